@@ -1,0 +1,14 @@
+# commands/NAME.c defines command_NAME; the table in main.c follows from the file names.
+file(GLOB commands CONFIGURE_DEPENDS commands/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(TRANSFORM commands REPLACE ".*/(.*)\\.c$" "X(\\1)")
+list(JOIN commands " " commands)
+file(CONFIGURE OUTPUT command_list.h CONTENT "#define COMMANDS(X) ${commands}\n")
+
+add_executable(stubscope ${sources})
+target_include_directories(stubscope PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(stubscope PRIVATE PkgConfig::GLIB PkgConfig::JANSSON)
+foreach(library stubscope_profile stubscope_bpf stubscope_client stubscope_attach stubgen perfmap)
+  target_link_libraries(stubscope PRIVATE $<TARGET_NAME_IF_EXISTS:${library}>)
+endforeach()
+install(TARGETS stubscope)

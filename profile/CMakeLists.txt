@@ -1,0 +1,11 @@
+pkg_check_modules(PROFILE_LIBRARIES REQUIRED IMPORTED_TARGET libelf libdw zlib)
+find_library(IBERTY iberty REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(stubscope_profile STATIC ${sources})
+# For the file formats alone: a reader does not link the library that writes them.
+target_include_directories(stubscope_profile PUBLIC ${PROJECT_SOURCE_DIR}/perfmap/include)
+target_link_libraries(stubscope_profile
+  PUBLIC PkgConfig::GLIB
+  PRIVATE PkgConfig::PROFILE_LIBRARIES PkgConfig::JANSSON ${IBERTY})
+add_all_subdirectories()

@@ -1,0 +1,16 @@
+/* cmocka, with the headers that it needs first. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+/* scripts/test collects these lines, so that no skip goes unseen. */
+#define skip_because(reason)                                 \
+    do {                                                     \
+        print_message("SKIP: %s: %s\n", __func__, (reason)); \
+        skip();                                              \
+    } while (0)
