@@ -1,0 +1,33 @@
+/* What `flame` and `record` share: the report's options, writing it, and the closing summary. */
+#pragma once
+
+#include "cli/command.h"
+#include "profile/stacks/profile.h"
+
+struct report_options {
+    char *output;
+    char *title;
+    char *base;  /* --diff */
+    char *event; /* for a command that has an --event of its own to set; picks the base's too */
+    gboolean mark_kinds;
+};
+extern struct report_options report_options;
+
+/* clang-format off */
+#define OPTIONS_REPORT                                                                       \
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &report_options.output,                        \
+     "The report: .html, .svg, .folded or .pb.gz (pprof); - prints folded stacks", "FILE"},  \
+    {"title", 0, 0, G_OPTION_ARG_FILENAME, &report_options.title,                            \
+     "The report's heading", "TEXT"},                                                        \
+    {"diff", 0, 0, G_OPTION_ARG_FILENAME, &report_options.base,                              \
+     "Compare with an earlier profile", "BASE"},                                             \
+    {"mark-kinds", 0, 0, G_OPTION_ARG_NONE, &report_options.mark_kinds,                      \
+     "In folded stacks, mark kernel, generated and inlined frames _[k], _[j] and _[i]", NULL}
+/* clang-format on */
+
+/* Call before any long work: checks the options and the output's place. Says what is wrong. */
+enum exit_status prepare_report(void);
+
+/* Writes the report, then on standard error the closing summary (samples taken, lost, unnamed and
+ * ambiguous) and the profile's notes, which is where the remedies belong. */
+enum exit_status finish_report(struct profile *profile);

@@ -1,0 +1,119 @@
+#include "profile/report/report.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "profile/error.h"
+#include "profile/report/writers.h"
+
+static report_writer *writer_for(const char *path, GError **error) {
+    static const struct {
+        const char *ending;
+        report_writer *write;
+    } formats[] = {
+        {".folded", write_folded},
+    };
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (g_str_has_suffix(lower, formats[i].ending))
+            return formats[i].write;
+    g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_UNSUPPORTED,
+                "'%s' must end in .html, .svg, .folded or .pb.gz, which says the format", path);
+    return NULL;
+}
+
+static bool cannot_write(const char *path, const char *reason, GError **error) {
+    g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM, "cannot write %s: %s", path, reason);
+    return false;
+}
+
+/* A file beside the report, which takes its place once it is whole. */
+struct draft {
+    char *target; /* where a symbolic link leads, so that the link stays */
+    char *path;   /* NULL when there is no file to remove */
+    FILE *stream;
+};
+
+static void draft_discard(struct draft *draft) {
+    if (draft->stream)
+        fclose(draft->stream);
+    if (draft->path)
+        unlink(draft->path);
+    g_free(draft->path);
+    g_free(draft->target);
+}
+
+static bool draft_open(struct draft *draft, const char *path, GError **error) {
+    struct stat old;
+    bool replaces = stat(path, &old) == 0;
+    if (!replaces && errno != ENOENT)
+        return cannot_write(path, g_strerror(errno), error);
+    if (replaces && !S_ISREG(old.st_mode))
+        return cannot_write(path, "it is not a regular file", error);
+    draft->target = replaces ? realpath(path, NULL) : g_strdup(path);
+    if (!draft->target || (replaces && access(path, W_OK) != 0))
+        return cannot_write(path, g_strerror(errno), error);
+
+    g_autofree char *folder = g_path_get_dirname(draft->target);
+    g_autofree char *name = g_build_filename(folder, ".stubscope-XXXXXX", NULL);
+    int fd = g_mkstemp_full(name, O_WRONLY | O_CLOEXEC, replaces ? (int)old.st_mode & 0777 : 0666);
+    if (fd < 0)
+        return cannot_write(path, g_strerror(errno), error);
+    draft->path = g_steal_pointer(&name);
+    draft->stream = fdopen(fd, "w");
+    if (!draft->stream) {
+        cannot_write(path, g_strerror(errno), error);
+        close(fd);
+    }
+    return draft->stream != NULL;
+}
+
+static bool draft_publish(struct draft *draft) {
+    if (fflush(draft->stream) != 0 || ferror(draft->stream) ||
+        fclose(g_steal_pointer(&draft->stream)) != 0 || rename(draft->path, draft->target) != 0)
+        return false;
+    g_clear_pointer(&draft->path, g_free);
+    return true;
+}
+
+bool report_check_path(const char *path, GError **error) {
+    if (strcmp(path, REPORT_STANDARD_OUTPUT) == 0)
+        return true;
+    __attribute__((cleanup(draft_discard))) struct draft draft = {0};
+    return writer_for(path, error) && draft_open(&draft, path, error);
+}
+
+static bool write_file(const struct profile *profile, const struct profile *base, const char *path,
+                       GError **error) {
+    __attribute__((cleanup(draft_discard))) struct draft draft = {0};
+    report_writer *writer = writer_for(path, error);
+    if (!writer || !draft_open(&draft, path, error))
+        return false;
+    writer(draft.stream, profile, base);
+    return draft_publish(&draft) || cannot_write(path, g_strerror(errno), error);
+}
+
+bool report_write(const struct profile *profile, const struct profile *base, const char *path,
+                  GError **error) {
+    if (strcmp(path, REPORT_STANDARD_OUTPUT) == 0) {
+        write_folded(stdout, profile, base);
+        return true;
+    }
+    /* A signal waits until the draft is gone, and a file size limit is an error like any other. */
+    sigset_t endings, old_mask;
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGINT);
+    sigaddset(&endings, SIGTERM);
+    sigaddset(&endings, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &endings, &old_mask);
+    struct sigaction old_action;
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &old_action);
+    bool written = write_file(profile, base, path, error);
+    sigaction(SIGXFSZ, &old_action, NULL);
+    pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
+    return written;
+}

@@ -1,0 +1,14 @@
+/* How folded stacks spell a name, for their reader and their writer. A semicolon would end the
+ * frame, so it is written \x3b; a name that itself holds \x3b or \x5c has that backslash as \x5c.
+ */
+#pragma once
+
+#include <glib.h>
+
+#include "profile/stacks/frame.h"
+
+void folded_name_append(GString *line, const char *name);
+void folded_name_decode(char *name);
+
+/* FlameGraph's suffix for the kind, such as "_[k]", or "". */
+const char *folded_mark(enum frame_kind kind);
