@@ -1,0 +1,123 @@
+#include "profile/published/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "profile/error.h"
+
+#define DELETED_SUFFIX " (deleted)"
+#define START_TIME_FIELD 19 /* of /proc/PID/stat, from 0 at the state */
+
+static char *read_proc(pid_t pid, const char *name, GError **error) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    g_autoptr(GError) failure = NULL;
+    char *text = NULL;
+    if (g_file_get_contents(path, &text, NULL, &failure))
+        return text;
+    if (failure->code == G_FILE_ERROR_NOENT)
+        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM, "there is no process %d", pid);
+    else if (failure->code == G_FILE_ERROR_ACCES || failure->code == G_FILE_ERROR_PERM)
+        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM,
+                    "cannot read %s: permission denied; run as the process's user or as root",
+                    path);
+    else
+        g_set_error_literal(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM, failure->message);
+    return NULL;
+}
+
+static void clear_mapping(gpointer mapping) {
+    g_free(((struct process_mapping *)mapping)->path);
+}
+
+/* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH, as only the kernel writes it. */
+static struct process_mapping parse_mapping(char *at) {
+    struct process_mapping mapping = {.start = strtoull(at, &at, 16)};
+    mapping.end = strtoull(at + 1, &at, 16);
+    mapping.executable = at[3] == 'x';
+    mapping.offset = strtoull(at + strlen(" rwxp"), &at, 16);
+    unsigned major_number = (unsigned)strtoul(at, &at, 16);
+    unsigned minor_number = (unsigned)strtoul(at + 1, &at, 16);
+    mapping.device = makedev(major_number, minor_number);
+    mapping.inode = strtoull(at, &at, 10);
+    at += strspn(at, " ");
+    mapping.deleted = g_str_has_suffix(at, DELETED_SUFFIX);
+    mapping.path = g_strndup(at, strlen(at) - (mapping.deleted ? strlen(DELETED_SUFFIX) : 0));
+    return mapping;
+}
+
+GArray *process_mappings(pid_t pid, GError **error) {
+    g_autofree char *text = read_proc(pid, "maps", error);
+    if (!text)
+        return NULL;
+    GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct process_mapping));
+    g_array_set_clear_func(mappings, clear_mapping);
+    char *rest = text;
+    for (char *line; (line = strsep(&rest, "\n")) && *line;) {
+        struct process_mapping mapping = parse_mapping(line);
+        g_array_append_val(mappings, mapping);
+    }
+    return mappings;
+}
+
+/* The last number on a line of /proc/PID/status. */
+static unsigned long last_number(const char *status, const char *key, unsigned long otherwise) {
+    const char *line = strstr(status, key);
+    if (!line)
+        return otherwise;
+    const char *last = memrchr(line, '\t', strcspn(line + 1, "\n") + 1);
+    return last ? strtoul(last, NULL, 10) : otherwise;
+}
+
+static int64_t start_time(const char *stat_text) {
+    /* The command's name may hold anything, parentheses too. */
+    const char *name_end = strrchr(stat_text, ')');
+    g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 2 : "", " ", -1);
+    if (g_strv_length(fields) <= START_TIME_FIELD)
+        return 0;
+    int64_t ticks = strtoll(fields[START_TIME_FIELD], NULL, 10);
+    struct timespec up;
+    clock_gettime(CLOCK_BOOTTIME, &up);
+    int64_t booted = g_get_real_time() - up.tv_sec * G_USEC_PER_SEC - up.tv_nsec / 1000;
+    return booted + ticks * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
+}
+
+bool process_identify(pid_t pid, struct process_identity *identity, GError **error) {
+    g_autofree char *status = read_proc(pid, "status", error);
+    g_autofree char *stat_text = status ? read_proc(pid, "stat", error) : NULL;
+    if (!stat_text)
+        return false;
+    *identity = (struct process_identity){
+        .inner_pid = (pid_t)last_number(status, "\nNSpid:", (unsigned long)pid),
+        .user = (uid_t)last_number(status, "\nUid:", 0),
+        .started = start_time(stat_text),
+    };
+    return true;
+}
+
+bool process_holds_open(pid_t pid, dev_t device, uint64_t inode) {
+    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
+    g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
+    for (const char *name; descriptors && (name = g_dir_read_name(descriptors));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        struct stat status;
+        if (stat(path, &status) == 0 && status.st_dev == device && status.st_ino == inode)
+            return true;
+    }
+    return false;
+}
+
+bool mapping_is_anonymous(const char *path) {
+    static const char *const prefixes[] = {"//anon",    "[heap]",         "[stack",
+                                           "/dev/zero", "/anon_hugepage", "/SYSV"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(path, prefixes[i]))
+            return true;
+    return !*path;
+}
