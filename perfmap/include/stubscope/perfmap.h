@@ -1,0 +1,361 @@
+/*
+ * libperfmap names generated code for perf, bpftrace, gdb and flame graphs.
+ *
+ * Unless its comment says otherwise, a call returns 0 or a negative errno, changes its outputs only
+ * on success, may be made from any thread, and is no cancellation point. The library never prints,
+ * exits or installs a signal handler. A sink that fails stops and is counted and reported; the
+ * call that ran into the failure still succeeds.
+ *
+ * Callbacks run on the calling thread while the library is locked. From one, only perfmap_lookup
+ * may be called; other calls give -EDEADLK.
+ *
+ * A struct whose first member is `size` may grow. Zero it, and set `size` to its sizeof.
+ *
+ * After fork(), the child's handles stay valid. Its first call (other than a lookup) makes files
+ * of its own with the inherited symbols, so fork-and-exec writes nothing.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PERFMAP_API __attribute__((visibility("default")))
+
+/* The longest symbol, "Group::name", in bytes. A longer one gives -ENAMETOOLONG. */
+#define PERFMAP_NAME_MAX 16383
+/* The most code in one symbol, install or reservation. More gives -E2BIG. */
+#define PERFMAP_CODE_MAX ((size_t)1 << 30)
+
+struct perfmap;
+
+/* ---- Opening ---- */
+
+/* Where names go. */
+enum perfmap_sink {
+    PERFMAP_SINK_JOURNAL = 1 << 0, /* what Stubscope's tools read: <stubscope/journal.h> */
+    PERFMAP_SINK_PERFMAP = 1 << 1, /* /tmp/perf-PID.map */
+    PERFMAP_SINK_JITDUMP = 1 << 2, /* jit-PID.dump, for perf inject and samply */
+    PERFMAP_SINK_RING = 1 << 3,    /* USDT probes: <stubscope/usdt.h> */
+    PERFMAP_SINK_GDB = 1 << 4,     /* gdb's JIT interface */
+    PERFMAP_SINKS_NONE = 1 << 30,  /* no sink; an option of 0 would mean "not set" */
+    PERFMAP_SINKS_DEFAULT =
+        PERFMAP_SINK_JOURNAL | PERFMAP_SINK_PERFMAP | PERFMAP_SINK_JITDUMP | PERFMAP_SINK_RING,
+};
+
+enum perfmap_code_cache {
+    PERFMAP_CACHE_UNSET,
+    /* Live ELF files, which take uprobes. Where none can be made, the cache reports that and goes
+     * on in anonymous memory. */
+    PERFMAP_CACHE_IMAGE,
+    PERFMAP_CACHE_ANONYMOUS,
+};
+
+/* A fault that the library worked around. */
+struct perfmap_diagnostic {
+    uint32_t sink;       /* the enum perfmap_sink concerned, or 0 for the code cache */
+    int error;           /* a negative errno */
+    const char *message; /* one line with the file, the cause and the consequence */
+};
+typedef void perfmap_diagnostic_fn(void *context, const struct perfmap_diagnostic *diagnostic);
+
+/* A member left zero takes its environment variable, and without one the default. */
+struct perfmap_options {
+    size_t size;
+    uint32_t sinks;                     /* enum perfmap_sink bits; STUBSCOPE_SINKS */
+    enum perfmap_code_cache code_cache; /* STUBSCOPE_CODE_CACHE; image */
+    const char *dir;                    /* STUBSCOPE_DIR; /var/tmp/stubscope-UID */
+    uint64_t disk_limit;                /* bytes in all files; STUBSCOPE_DISK_LIMIT; 256 MiB */
+    uint64_t cache_limit;               /* bytes of live and reserved code; 2 GiB */
+    perfmap_diagnostic_fn *diagnostic;
+    void *diagnostic_context;
+};
+
+/*
+ * Opens a handle. `options` may be NULL. A bad option or variable gives -EINVAL and a diagnostic.
+ * A folder that was asked for must exist: if it does not, what needs it stops with a diagnostic.
+ *
+ * The handles of a process share one registry, one code cache and one set of files. The first
+ * fixes the folder, the cache mode and the limits; each later one adds its sinks.
+ */
+PERFMAP_API int perfmap_open(const struct perfmap_options *options, struct perfmap **out);
+
+/* Accepts NULL. Closing the last handle unmaps installed code. The files stay, with their names. */
+PERFMAP_API void perfmap_close(struct perfmap *map);
+
+/* Read "journal,perfmap" or "none", and "image" or "anonymous". Anything else gives -EINVAL. */
+PERFMAP_API int perfmap_parse_sinks(const char *list, uint32_t *sinks);
+PERFMAP_API int perfmap_parse_code_cache(const char *word, enum perfmap_code_cache *mode);
+
+/* Starts sinks that are off or have stopped, and replays the live symbols into them. If one cannot
+ * start, the others still do, and its error is returned. */
+PERFMAP_API int perfmap_enable_sinks(struct perfmap *map, uint32_t sinks);
+
+/* Does now what would wait for the next call: makes a forked child's files, records released pages,
+ * and checks that no other writer has overwritten ours. */
+PERFMAP_API int perfmap_sync(struct perfmap *map);
+
+/* ---- The short way ---- */
+
+/* Names code in the caller's memory. Call it before the code first runs, and after the last mmap or
+ * mprotect of its pages. Live symbols that it overlaps are retired first. A name is any bytes but
+ * not empty. Code of size 0 is given one byte, unless a live symbol holds that byte. */
+PERFMAP_API int perfmap_publish(struct perfmap *map, const char *name, const void *code,
+                                size_t size);
+
+/* Copies position-independent code into the code cache, 16-byte aligned, and names it. Code of size
+ * 0 becomes a function that returns at once. A full cache gives -ENOSPC. */
+PERFMAP_API int perfmap_install(struct perfmap *map, const char *name, const void *bytes,
+                                size_t size, void **entry);
+
+/* Ends the symbol that starts at `code`, or gives -ENOENT. Installed code must never run again. */
+PERFMAP_API int perfmap_retire(struct perfmap *map, const void *code);
+
+/* Says that the caller has moved published code. Installed code cannot move: -EINVAL. */
+PERFMAP_API int perfmap_move(struct perfmap *map, const void *from, const void *to);
+
+/* ---- Symbols in full ---- */
+
+/* Picks a frame's colour in reports. The journal stores these numbers. */
+enum perfmap_kind {
+    PERFMAP_KIND_COMPILED = 0,
+    PERFMAP_KIND_STUB = 1,
+    PERFMAP_KIND_INTERPRETER = 2,
+};
+
+enum perfmap_symbol_flag {
+    /* Entered by a call, never throws, and never reads its return address. */
+    PERFMAP_RETURN_PROBE_SAFE = 1 << 0,
+};
+
+/* From `offset` up to the next entry, the code came from this line. Offsets must not descend. */
+struct perfmap_line {
+    uint32_t offset;
+    uint32_t line;
+    const char *file;
+};
+
+/* These bytes of a symbol belong to a function inlined into it. A function inlined into that one
+ * has an entry of its own, one deeper. Entries of one depth must not overlap. Any order will do. */
+struct perfmap_inline {
+    uint32_t offset;
+    uint32_t size;
+    uint32_t depth; /* 1: inlined into the symbol itself */
+    uint32_t line;  /* in the inlined function; 0 if unknown */
+    const char *name;
+    const char *file; /* may be NULL */
+};
+
+/* The frame address (DWARF's CFA) is the stack pointer as it was before the call. */
+enum perfmap_frame_rule {
+    PERFMAP_FRAME_ADDRESS,  /* the frame address is now `reg` + `value` */
+    PERFMAP_FRAME_SAVED,    /* the caller's `reg` is now at the frame address + `value` */
+    PERFMAP_FRAME_RESTORED, /* `reg` is again as it was on entry */
+};
+
+/*
+ * A change to the frame that holds from `offset` on, which is the end of the instruction that made
+ * it. Offsets must not descend. Before the first step, the frame is that of a function just called.
+ * After x86-64's `push rbp`: {1, ADDRESS, PERFMAP_REG_SP, 16}, {1, SAVED, PERFMAP_REG_FP, -16}.
+ */
+struct perfmap_frame_step {
+    uint32_t offset;
+    enum perfmap_frame_rule rule;
+    uint32_t reg;  /* a DWARF register number */
+    int32_t value; /* for SAVED, a multiple of 8 */
+};
+
+#if defined(__x86_64__)
+enum {
+    PERFMAP_REG_FP = 6,
+    PERFMAP_REG_SP = 7,
+    PERFMAP_REG_RETURN = 16
+};
+#elif defined(__aarch64__)
+enum {
+    PERFMAP_REG_FP = 29,
+    PERFMAP_REG_SP = 31,
+    PERFMAP_REG_RETURN = 30
+};
+#endif
+
+/* Every part is optional, and is copied. */
+struct perfmap_details {
+    size_t size;
+    const struct perfmap_line *lines;
+    size_t line_count;
+    const struct perfmap_inline *inlines;
+    size_t inline_count;
+    /* Unwind information as steps. For a leaf that never moves the stack pointer, give a pointer
+     * that is not NULL and a count of 0. */
+    const struct perfmap_frame_step *frame;
+    size_t frame_step_count;
+    /* Or as .eh_frame bytes: one CIE and one FDE, whose address range is replaced by the symbol's.
+     * Relative personality and LSDA pointers are read from where these bytes lie. */
+    const void *eh_frame;
+    size_t eh_frame_size;
+};
+
+/* Tools show it as "group::name", or as "name" if there is no group. Strings are copied. */
+struct perfmap_symbol {
+    const char *group; /* may be NULL */
+    const char *name;
+    const void *code; /* where it runs; for perfmap_install_batch, the bytes to copy */
+    size_t size;
+    uint32_t index; /* the caller's number for it; 0 takes the count of symbols so far, from 1 */
+    enum perfmap_kind kind;
+    uint32_t flags; /* enum perfmap_symbol_flag bits */
+    /* For code that is reported late: the CLOCK_MONOTONIC time from which it may have run. It is
+     * raised, if need be, to after the load of a symbol that this one replaces. 0 means now. */
+    uint64_t time_ns;
+    const struct perfmap_details *details; /* may be NULL */
+};
+
+/* As perfmap_publish and perfmap_install for each symbol in turn, with one write to each file. If
+ * one symbol is invalid, none is published. `entries` receives `count` addresses. */
+PERFMAP_API int perfmap_publish_batch(struct perfmap *map, const struct perfmap_symbol *symbols,
+                                      size_t count);
+PERFMAP_API int perfmap_install_batch(struct perfmap *map, const struct perfmap_symbol *symbols,
+                                      size_t count, void **entries);
+
+/* Retires those that are live, and gives -ENOENT if any was not. `time_ns` is as in a symbol. */
+PERFMAP_API int perfmap_retire_batch(struct perfmap *map, const void *const *codes, size_t count,
+                                     uint64_t time_ns);
+
+/*
+ * perf inject lays a symbol's unwind information behind its code, and it is left out of the jitdump
+ * (and counted) where it would cover the next symbol. This gives the bytes to leave free behind
+ * a symbol with these details, whatever its size: 0 if they hold no valid unwind information.
+ * Installs leave that gap themselves, and so does a commit behind its last symbol.
+ */
+PERFMAP_API size_t perfmap_unwind_gap(const struct perfmap_details *details);
+
+/* ---- Reserve, then commit: for generators that must know the final address ---- */
+
+struct perfmap_reservation {
+    uint8_t *writable; /* emit here; it is not cleared, and is gone after the commit */
+    uint8_t *code;     /* where writable[0] will run; 64-byte aligned */
+    size_t size;
+};
+
+/* Any number of reservations may be open at once. A full cache gives -ENOSPC. */
+PERFMAP_API int perfmap_reserve(struct perfmap *map, size_t size, struct perfmap_reservation *out);
+
+/*
+ * Makes the first `used` bytes executable, and publishes `symbols`. These must lie within those
+ * bytes at their final addresses, in ascending order, without overlap; at least one is needed. What
+ * lies between them (prologs, constants) lives until the last of them is retired.
+ *
+ * The reservation ends, whether or not the call succeeds. Its unused tail goes back to the cache if
+ * nothing was reserved behind it. In a forked child, one of the parent's gives -ESTALE.
+ */
+PERFMAP_API int perfmap_commit(struct perfmap *map, struct perfmap_reservation *reservation,
+                               size_t used, const struct perfmap_symbol *symbols, size_t count);
+
+/* Ends a reservation unused. Accepts one that is zeroed or has ended. */
+PERFMAP_API void perfmap_cancel(struct perfmap *map, struct perfmap_reservation *reservation);
+
+/* Each later install and commit calls `flush` on its executable bytes before it publishes them, in
+ * place of the compiler's instruction-cache flush. NULL restores that, as does closing `map`. */
+typedef void perfmap_flush_fn(void *context, const void *code, size_t size);
+PERFMAP_API int perfmap_set_flush_hook(struct perfmap *map, perfmap_flush_fn *flush, void *context);
+
+/* ---- Asking ---- */
+
+struct perfmap_range {
+    const void *code;
+    size_t size;
+};
+
+/*
+ * Finds the live symbol that covers `address`, or gives -ENOENT. Unless `name_size` is 0, copies
+ * "group::name" to `name`, cut to fit and always terminated. It takes no lock and makes no system
+ * call, so it is safe in a signal handler while any thread publishes or retires.
+ */
+PERFMAP_API int perfmap_lookup(struct perfmap *map, const void *address,
+                               struct perfmap_range *range, char *name, size_t name_size);
+
+#define PERFMAP_PATH_SIZE 4096
+#define PERFMAP_PROBE_NAME_SIZE 256
+
+/* bpftrace attaches at uprobe:IMAGE:"SYMBOL", and perf_event_open at IMAGE and OFFSET. */
+struct perfmap_probe_point {
+    char image[PERFMAP_PATH_SIZE];
+    char symbol[PERFMAP_PROBE_NAME_SIZE]; /* unique in the image, and safe between double quotes */
+    uint64_t offset;
+};
+
+/* For the symbol that starts at `code`: -ENOENT if there is none, -ENOTSUP if it is in no image. */
+PERFMAP_API int perfmap_probe_point(struct perfmap *map, const void *code,
+                                    struct perfmap_probe_point *out);
+
+struct perfmap_stats {
+    size_t size;
+    uint32_t sinks;                     /* those running */
+    uint32_t stopped_sinks;             /* those that a fault stopped */
+    enum perfmap_code_cache code_cache; /* where the next install goes */
+    int last_error;                     /* of the latest diagnostic, or 0 */
+    uint64_t errors;                    /* diagnostics so far, heard or not */
+    uint64_t live_symbols;
+    uint64_t sequence;        /* of the latest event */
+    uint64_t cache_bytes;     /* live and reserved code */
+    uint64_t disk_bytes;      /* in this process's files */
+    uint64_t history_drops;   /* times that the disk limit cost history */
+    uint64_t unwind_left_out; /* see perfmap_unwind_gap */
+    uint64_t repairs;         /* commits that met a page which a probe had copied */
+};
+PERFMAP_API int perfmap_get_stats(struct perfmap *map, struct perfmap_stats *out);
+
+/* ---- Listeners ---- */
+
+enum perfmap_event_type {
+    PERFMAP_EVENT_LOAD,
+    PERFMAP_EVENT_RETIRE,
+};
+
+/* Valid during the callback only. A move is a retirement and a load. */
+struct perfmap_event {
+    enum perfmap_event_type type;
+    uint64_t sequence;            /* as in the journal; a replayed load keeps its own */
+    const char *full_name;        /* "group::name" */
+    struct perfmap_symbol symbol; /* without details; `time_ns` is the event's time */
+};
+typedef void perfmap_listener_fn(void *context, const struct perfmap_event *event);
+
+/* The listener hears each later event of the process, after the sinks, and a load before its entry
+ * point is handed out. A subscription is the pair (listener, context), and ends with its handle. */
+PERFMAP_API int perfmap_subscribe(struct perfmap *map, perfmap_listener_fn *listener,
+                                  void *context);
+/* Once this returns, the listener is not running and will not be called. */
+PERFMAP_API int perfmap_unsubscribe(struct perfmap *map, perfmap_listener_fn *listener,
+                                    void *context);
+/* Calls `listener`, subscribed or not, with a load for each live symbol in address order. */
+PERFMAP_API int perfmap_replay(struct perfmap *map, perfmap_listener_fn *listener, void *context);
+
+/* ---- Probes on another generator's code ---- */
+
+/*
+ * Moves whole pages of the caller's readable, writable and executable memory into an image, at
+ * their own addresses, while other threads may run them. Symbols that start on them, published
+ * before or after, get probe points. Pages already adopted are skipped, and so are released ones.
+ *
+ * The pages become read-only, so a write to one raises SIGSEGV from the moment of this call: have
+ * the handler in place first. Where no image can be made, they stay as they were, and the error
+ * is returned. Closing the last handle makes them writable again.
+ */
+PERFMAP_API int perfmap_adopt_pages(struct perfmap *map, void *start, size_t size);
+
+/*
+ * Makes the adopted page that holds `address` writable again, for good, with its contents. Safe in
+ * a signal handler. 0 means that the faulting write can be retried, also where another thread
+ * released the page first; -ENOENT, that the page never was ours. The next other call withdraws
+ * the page's probe points.
+ */
+PERFMAP_API int perfmap_release_page(struct perfmap *map, const void *address);
+
+#ifdef __cplusplus
+}
+#endif
