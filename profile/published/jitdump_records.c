@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "profile/error.h"
+#include "profile/published/process.h"
 
 bool jitdump_has_magic(int fd) {
     uint32_t magic;
@@ -14,15 +15,15 @@ bool jitdump_has_magic(int fd) {
 
 static bool file_reaches(struct jitdump_records *records, uint64_t end) {
     struct stat status;
-    if (end > records->file_size && fstat(records->window.fd, &status) == 0)
+    if (end > records->file_size && fstat(records->window->fd, &status) == 0)
         records->file_size = (uint64_t)status.st_size;
     return end <= records->file_size;
 }
 
 bool jitdump_read_header(struct jitdump_records *records, GError **error) {
     struct jitdump_header *header = &records->header;
-    if (!file_window_copy(&records->window, 0, header, sizeof *header)) {
-        if (file_window_check(&records->window, error))
+    if (!file_window_copy(records->window, 0, header, sizeof *header)) {
+        if (file_window_check(records->window, error))
             g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_MALFORMED,
                         "the file ends inside the 40-byte header");
     } else if (header->magic == GUINT32_SWAP_LE_BE(JITDUMP_MAGIC)) {
@@ -69,7 +70,7 @@ static bool read_name(struct file_window *window, struct jitdump_record *record,
 enum jitdump_step jitdump_next_record(struct jitdump_records *records,
                                       struct jitdump_record *record) {
     *record = (struct jitdump_record){.offset = records->offset};
-    struct file_window *window = &records->window;
+    struct file_window *window = records->window;
     if (!file_window_copy(window, record->offset, &record->prefix, sizeof record->prefix))
         return file_window_get(window, record->offset, 1) ? JITDUMP_CUT_SHORT : JITDUMP_END;
     if (record->prefix.size < sizeof record->prefix)
@@ -88,4 +89,13 @@ enum jitdump_step jitdump_next_record(struct jitdump_records *records,
     if (record->prefix.type == JITDUMP_LOAD && !read_name(window, record, end))
         return JITDUMP_BAD_RECORD;
     return JITDUMP_RECORD;
+}
+
+bool jitdump_time_is_monotonic(uint64_t time) {
+    const uint64_t thirty_years = UINT64_C(1000000000) * 3600 * 24 * 365 * 30;
+    return time && time < thirty_years;
+}
+
+pid_t jitdump_pid_in_path(const char *path) {
+    return pid_in_path(path, "jit-", ".dump");
 }

@@ -92,9 +92,9 @@ enum jitdump_step {
     JITDUMP_BAD_RECORD, /* too short for its type or its name; the walk can go on */
 };
 
-/* Set `window.fd` and leave the rest zero. */
+/* To start at the top, set `window` and leave the rest zero. */
 struct jitdump_records {
-    struct file_window window;
+    struct file_window *window;
     struct jitdump_header header;
     uint64_t offset;
     uint64_t file_size; /* as last seen */
@@ -107,3 +107,9 @@ bool jitdump_has_magic(int fd);
 bool jitdump_read_header(struct jitdump_records *records, GError **error);
 enum jitdump_step jitdump_next_record(struct jitdump_records *records,
                                       struct jitdump_record *record);
+
+/* False for a stamp that no CLOCK_MONOTONIC shows: zero, or decades since the boot. */
+bool jitdump_time_is_monotonic(uint64_t time);
+
+/* The PID of a path that ends in jit-PID.dump, or 0. */
+pid_t jitdump_pid_in_path(const char *path);

@@ -75,7 +75,7 @@ bool perf_map_next_line(struct perf_map_lines *lines, struct perf_map_line *line
     size_t wanted;
     do {
         wanted = MIN(2 * available + 1, PERF_MAP_LINE_MAX);
-        text = (const char *)file_window_peek(&lines->window, lines->offset, wanted, &available);
+        text = (const char *)file_window_peek(lines->window, lines->offset, wanted, &available);
         newline = memchr(text, '\n', available);
     } while (!newline && available >= wanted && available < PERF_MAP_LINE_MAX);
 

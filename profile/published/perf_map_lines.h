@@ -31,9 +31,9 @@ struct perf_map_line {
     size_t length;
 };
 
-/* Set `window.fd` and leave the rest zero. */
+/* To start at the top, set `window` and leave the rest zero. */
 struct perf_map_lines {
-    struct file_window window;
+    struct file_window *window;
     uint64_t offset;
     uint64_t count;
     bool finished; /* nobody is writing, so a last line without a newline counts */

@@ -13,7 +13,7 @@
 #include "profile/error.h"
 
 #define DELETED_SUFFIX " (deleted)"
-#define START_TIME_FIELD 19 /* of /proc/PID/stat, from 0 at the state */
+#define START_TIME_FIELD 20 /* of /proc/PID/stat, from 0 at the command's name */
 
 static char *read_proc(pid_t pid, const char *name, GError **error) {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
@@ -75,17 +75,20 @@ static unsigned long last_number(const char *status, const char *key, unsigned l
     return last ? strtoul(last, NULL, 10) : otherwise;
 }
 
-static int64_t start_time(const char *stat_text) {
+static uint64_t start_ticks(const char *stat_text) {
     /* The command's name may hold anything, parentheses too. */
     const char *name_end = strrchr(stat_text, ')');
-    g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 2 : "", " ", -1);
-    if (g_strv_length(fields) <= START_TIME_FIELD)
-        return 0;
-    int64_t ticks = strtoll(fields[START_TIME_FIELD], NULL, 10);
+    g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 1 : "", " ", -1);
+    return g_strv_length(fields) > START_TIME_FIELD ? strtoull(fields[START_TIME_FIELD], NULL, 10)
+                                                    : 0;
+}
+
+/* In microseconds. */
+static int64_t age(uint64_t ticks) {
     struct timespec up;
     clock_gettime(CLOCK_BOOTTIME, &up);
-    int64_t booted = g_get_real_time() - up.tv_sec * G_USEC_PER_SEC - up.tv_nsec / 1000;
-    return booted + ticks * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
+    return up.tv_sec * G_USEC_PER_SEC + up.tv_nsec / 1000 -
+           (int64_t)ticks * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
 }
 
 bool process_identify(pid_t pid, struct process_identity *identity, GError **error) {
@@ -93,24 +96,28 @@ bool process_identify(pid_t pid, struct process_identity *identity, GError **err
     g_autofree char *stat_text = status ? read_proc(pid, "stat", error) : NULL;
     if (!stat_text)
         return false;
+    uint64_t ticks = start_ticks(stat_text);
     *identity = (struct process_identity){
         .inner_pid = (pid_t)last_number(status, "\nNSpid:", (unsigned long)pid),
         .user = (uid_t)last_number(status, "\nUid:", 0),
-        .started = start_time(stat_text),
+        .started = g_get_real_time() - age(ticks),
+        .started_monotonic = (uint64_t)MAX(g_get_monotonic_time() - age(ticks), 0) * 1000,
+        .start_ticks = ticks,
     };
     return true;
 }
 
-bool process_holds_open(pid_t pid, dev_t device, uint64_t inode) {
+char *process_descriptor_for(pid_t pid, const struct process_mapping *mapping) {
     g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
     g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
     for (const char *name; descriptors && (name = g_dir_read_name(descriptors));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         struct stat status;
-        if (stat(path, &status) == 0 && status.st_dev == device && status.st_ino == inode)
-            return true;
+        if (stat(path, &status) == 0 && status.st_dev == mapping->device &&
+            status.st_ino == mapping->inode)
+            return g_steal_pointer(&path);
     }
-    return false;
+    return NULL;
 }
 
 bool mapping_is_anonymous(const char *path) {
@@ -120,4 +127,14 @@ bool mapping_is_anonymous(const char *path) {
         if (g_str_has_prefix(path, prefixes[i]))
             return true;
     return !*path;
+}
+
+pid_t pid_in_path(const char *path, const char *prefix, const char *suffix) {
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    if (!g_str_has_prefix(name, prefix) || !g_ascii_isdigit(name[strlen(prefix)]))
+        return 0;
+    char *end;
+    unsigned long pid = strtoul(name + strlen(prefix), &end, 10);
+    return strcmp(end, suffix) == 0 && pid <= G_MAXINT ? (pid_t)pid : 0;
 }

@@ -21,15 +21,20 @@ struct process_mapping {
 GArray *process_mappings(pid_t pid, GError **error);
 
 struct process_identity {
-    pid_t inner_pid; /* what it calls itself, and so its files */
-    uid_t user;      /* whose files it makes */
-    int64_t started; /* in microseconds since 1970, up to a clock tick early */
+    pid_t inner_pid;            /* what it calls itself, and so its files */
+    uid_t user;                 /* whose files it makes */
+    int64_t started;            /* in microseconds since 1970, up to a clock tick early */
+    uint64_t started_monotonic; /* the same, in nanoseconds of CLOCK_MONOTONIC */
+    uint64_t start_ticks;       /* the same, as /proc/PID/stat gives it */
 };
 
 bool process_identify(pid_t pid, struct process_identity *identity, GError **error);
 
-/* Whether the process has a descriptor for the file. */
-bool process_holds_open(pid_t pid, dev_t device, uint64_t inode);
+/* The path in /proc/PID/fd of a descriptor for the mapping's device and inode, or NULL. */
+char *process_descriptor_for(pid_t pid, const struct process_mapping *mapping);
 
 /* Whether perf takes a mapping of this name for anonymous memory, and reads the perf map for it. */
 bool mapping_is_anonymous(const char *path);
+
+/* The PID of a path whose last part is the prefix, a PID and the suffix; or 0. */
+pid_t pid_in_path(const char *path, const char *prefix, const char *suffix);

@@ -59,6 +59,12 @@ void timeline_end(struct timeline *timeline, struct span *span, uint64_t time) {
     *longest = MAX(*longest, span->size);
 }
 
+void timeline_replace(struct timeline *timeline, struct span *span, struct span *copy) {
+    span_set_remove(&timeline->live, span, lower_address);
+    span_set_insert(&timeline->live, copy, lower_address);
+    g_free(span);
+}
+
 /* Finds the pivot of one level under which spans at the address would be filed, if any could be. */
 static bool pivot_within_reach(const struct timeline *timeline, uint64_t address, unsigned level,
                                uint64_t *found) {

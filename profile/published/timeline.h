@@ -39,6 +39,8 @@ struct span *timeline_overlap(const struct timeline *timeline, uint64_t address,
 /* The span must overlap no live one. */
 void timeline_begin(struct timeline *timeline, struct span *span);
 void timeline_end(struct timeline *timeline, struct span *span, uint64_t time);
+/* Frees a live span, and puts a copy of it in its place. */
+void timeline_replace(struct timeline *timeline, struct span *span, struct span *copy);
 
 const struct span *timeline_find(const struct timeline *timeline, uint64_t address, uint64_t time);
 

@@ -1,0 +1,77 @@
+#include "profile/published/code_reader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "profile/error.h"
+#include "profile/published/format_reader.h"
+
+static const struct {
+    const char *name;
+    enum read_result (*read)(struct code_reader *reader, uint64_t stop, GError **error);
+} formats[CODE_FORMATS] = {
+    [CODE_FORMAT_JOURNAL] = {"journal", read_journal},
+    [CODE_FORMAT_JITDUMP] = {"jitdump", read_jitdump},
+    [CODE_FORMAT_PERF_MAP] = {"perf map", read_perf_map},
+};
+
+const char *code_format_name(enum code_format format) {
+    return formats[format].name;
+}
+
+struct code_reader *code_reader_new(enum code_format format, int fd, struct code_table *table) {
+    struct code_reader *reader = g_new(struct code_reader, 1);
+    *reader = (struct code_reader){.format = format, .table = table, .window.fd = fd};
+    return reader;
+}
+
+void code_reader_free(struct code_reader *reader) {
+    if (!reader)
+        return;
+    close(reader->window.fd);
+    g_clear_pointer(&reader->journal.images, g_hash_table_unref);
+    g_free(reader);
+}
+
+enum read_result code_reader_read(struct code_reader *reader, uint64_t budget, GError **error) {
+    struct stat status;
+    uint64_t offset = reader->progress.offset;
+    if (fstat(reader->window.fd, &status) < 0) {
+        g_set_error_literal(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM, g_strerror(errno));
+        return READ_FAILED;
+    }
+    reader->file_size = (uint64_t)status.st_size;
+    if (reader->file_size < offset) {
+        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_MALFORMED,
+                    "the file shrank to %" PRIu64 " bytes after %" PRIu64 " were read",
+                    reader->file_size, offset);
+        return READ_FAILED;
+    }
+    uint64_t stop = offset + MIN(budget, UINT64_MAX - offset);
+    enum read_result result = formats[reader->format].read(reader, stop, error);
+    if (result != READ_FAILED && !file_window_check(&reader->window, error))
+        result = READ_FAILED;
+    file_window_drop(&reader->window);
+    return result;
+}
+
+bool code_reader_finish(struct code_reader *reader, GError **error) {
+    reader->finished = true;
+    return code_reader_read(reader, UINT64_MAX, error) != READ_FAILED;
+}
+
+const struct read_progress *code_reader_progress(const struct code_reader *reader) {
+    return &reader->progress;
+}
+
+void reader_load(struct code_reader *reader, const struct code_load *load) {
+    if (code_table_load(reader->table, load))
+        reader->progress.last_load = (struct code_range){load->address, load->size};
+}
+
+void reader_skip(struct code_reader *reader, uint64_t place) {
+    if (!reader->progress.skipped++)
+        reader->progress.first_skip = place;
+}

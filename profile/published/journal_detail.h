@@ -1,0 +1,14 @@
+/* What the table keeps of a journal's symbol beside its name. Most symbols have nothing. */
+#pragma once
+
+#include "profile/published/code_table.h"
+
+/* The name in the image's symbol table. */
+const char *journal_probe_name(const struct code_symbol *symbol);
+
+void journal_set_probe(struct code_table *table, const struct code_symbol *symbol, uint32_t image,
+                       const char *name);
+
+/* `ranges` is `count` of struct perfmap_journal_inline, then strings that end in a NUL. */
+void journal_set_inlining(struct code_table *table, const struct code_symbol *symbol,
+                          uint32_t count, const uint8_t *ranges, uint32_t size);
