@@ -1,0 +1,153 @@
+#include "profile/samples/namer.h"
+
+#include <string.h>
+
+#include "profile/samples/summary.h"
+
+#define MAX_WARNINGS 10
+
+/* A location as the profile knows it. */
+struct interned {
+    uint64_t innermost_count;
+    frame_id frames[];
+};
+
+/* One address of the last sample, and the stack up to and with it. */
+struct step {
+    const struct location *location;
+    stack_id stack;
+};
+
+struct namer {
+    struct symbolizer *symbolizer;
+    struct profile *profile;
+    GHashTable *interned;     /* by struct location */
+    GHashTable *thread_roots; /* stack_id by the name's address */
+    /* Neighbouring samples share their outer frames, which spares those two hash lookups each. */
+    stack_id root;
+    size_t known_steps;
+    struct step steps[SAMPLE_MAX_DEPTH + 1];
+    size_t depth;
+};
+
+struct namer *namer_new(struct symbolizer *symbolizer, struct profile *profile) {
+    struct namer *namer = g_new0(struct namer, 1);
+    namer->symbolizer = symbolizer;
+    namer->profile = profile;
+    namer->interned = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    namer->thread_roots = g_hash_table_new(NULL, NULL);
+    return namer;
+}
+
+static struct interned *intern(struct namer *namer, const struct location *location) {
+    struct interned *interned = g_hash_table_lookup(namer->interned, location);
+    if (interned)
+        return interned;
+    interned = g_malloc0(sizeof *interned + location->frame_count * sizeof(frame_id));
+    for (size_t i = 0; i < location->frame_count; i++)
+        interned->frames[i] =
+            profile_frame(namer->profile, location->frames[i].name, location->frames[i].kind);
+    g_hash_table_insert(namer->interned, (gpointer)location, interned);
+    return interned;
+}
+
+static stack_id push_thread(struct profile *profile, const char *name) {
+    return profile_push(profile, EMPTY_STACK, profile_frame(profile, name, FRAME_THREAD));
+}
+
+static stack_id thread_root(struct namer *namer, const char *name, pid_t tid) {
+    if (!name || !*name) {
+        char number[16];
+        g_snprintf(number, sizeof number, ":%d", tid);
+        return push_thread(namer->profile, tid == 0 ? "swapper" : number);
+    }
+    stack_id root = GPOINTER_TO_UINT(g_hash_table_lookup(namer->thread_roots, name));
+    if (root == EMPTY_STACK) {
+        root = push_thread(namer->profile, name);
+        g_hash_table_insert(namer->thread_roots, (gpointer)name, GUINT_TO_POINTER(root));
+    }
+    return root;
+}
+
+static void step_into(struct namer *namer, const struct location *location) {
+    size_t depth = namer->depth++;
+    if (depth < namer->known_steps && namer->steps[depth].location == location)
+        return;
+    const struct interned *interned = intern(namer, location);
+    stack_id stack = depth ? namer->steps[depth - 1].stack : namer->root;
+    for (size_t i = location->frame_count; i-- > 0;)
+        stack = profile_push(namer->profile, stack, interned->frames[i]);
+    namer->steps[depth] = (struct step){location, stack};
+    namer->known_steps = depth + 1;
+}
+
+static const struct location *locate(struct namer *namer, const struct sample *sample,
+                                     uint64_t address) {
+    return symbolizer_locate(namer->symbolizer, sample->pid, sample->time, address);
+}
+
+/* A walk of frame pointers misses the caller of a function that has not built its frame. */
+static void step_into_hidden_caller(struct namer *namer, const struct sample *sample, uint64_t ip) {
+    uint64_t offset;
+    uint64_t return_address;
+    if (sample->stack_top_size < sizeof return_address ||
+        !symbolizer_frameless(namer->symbolizer, sample->pid, sample->time, ip, &offset) ||
+        offset > sample->stack_top_size - sizeof return_address)
+        return;
+    memcpy(&return_address, sample->stack_top + offset, sizeof return_address);
+    const struct location *caller = locate(namer, sample, return_address - 1);
+    if (caller->doubt != DOUBT_NOT_MAPPED)
+        step_into(namer, caller);
+}
+
+void namer_add(struct namer *namer, const struct sample *sample, const char *thread,
+               uint64_t weight) {
+    stack_id root = thread_root(namer, thread, sample->tid);
+    if (root != namer->root)
+        namer->known_steps = 0;
+    namer->root = root;
+    namer->depth = 0;
+
+    /* A return address follows its call, which may be its function's last instruction. */
+    for (size_t i = sample->depth; i-- > sample->kernel_depth + 1U;)
+        step_into(namer, locate(namer, sample, sample->addresses[i] - 1));
+    if (sample->depth > sample->kernel_depth) {
+        uint64_t ip = sample->addresses[sample->kernel_depth];
+        step_into_hidden_caller(namer, sample, ip);
+        step_into(namer, locate(namer, sample, ip));
+    }
+    for (size_t i = sample->kernel_depth; i-- > 0;)
+        step_into(namer,
+                  symbolizer_locate_kernel(namer->symbolizer, sample->addresses[i] - (i > 0)));
+
+    const struct step *innermost = &namer->steps[namer->depth - 1];
+    profile_add_weight(namer->profile, innermost->stack, (double)weight, 1);
+    if (innermost->location->naming != NAMING_NAMED)
+        intern(namer, innermost->location)->innermost_count++;
+}
+
+static void note_warnings(struct namer *namer) {
+    const GPtrArray *warnings = symbolizer_warnings(namer->symbolizer);
+    for (guint i = 0; i < MIN(warnings->len, MAX_WARNINGS); i++)
+        profile_note(namer->profile, "%s", (const char *)warnings->pdata[i]);
+    if (warnings->len > MAX_WARNINGS)
+        profile_note(namer->profile, "and %u more such problems", warnings->len - MAX_WARNINGS);
+}
+
+void namer_finish(struct namer *namer) {
+    g_autoptr(GArray) doubts = g_array_new(FALSE, FALSE, sizeof(struct doubtful_samples));
+    GHashTableIter each;
+    gpointer location, value;
+    g_hash_table_iter_init(&each, namer->interned);
+    while (g_hash_table_iter_next(&each, &location, &value)) {
+        const struct interned *interned = value;
+        struct doubtful_samples samples = {location, interned->innermost_count};
+        if (samples.count > 0)
+            g_array_append_val(doubts, samples);
+    }
+    summarize_doubts(namer->profile, doubts);
+    note_warnings(namer);
+    g_hash_table_unref(namer->interned);
+    g_hash_table_unref(namer->thread_roots);
+    g_free(namer);
+}

@@ -1,0 +1,188 @@
+#include "profile/samples/perf_data.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "profile/error.h"
+#include "profile/samples/perf_file.h"
+#include "profile/samples/temporary.h"
+
+#define NANOSECONDS_PER_SECOND 1000000000U
+
+/* "cycles" also means "cycles:u" and "cycles/period=9/". */
+static bool is_called(const struct perf_file_event *event, const char *wanted, bool exactly) {
+    if (!g_str_has_prefix(event->name, wanted))
+        return false;
+    char next = event->name[strlen(wanted)];
+    return next == '\0' || (!exactly && (next == ':' || next == '/'));
+}
+
+static const struct perf_file_event *find_event(const struct perf_file *file, const char *wanted,
+                                                bool exactly) {
+    for (guint i = 0; i < file->events->len; i++) {
+        const struct perf_file_event *event = file->events->pdata[i];
+        if (event->samples > 0 && (!wanted || is_called(event, wanted, exactly)))
+            return event;
+    }
+    return NULL;
+}
+
+/* The events with samples, but for one. */
+static char *list_events(const struct perf_file *file, const struct perf_file_event *left_out) {
+    GString *list = g_string_new(NULL);
+    for (guint i = 0; i < file->events->len; i++) {
+        const struct perf_file_event *event = file->events->pdata[i];
+        if (event->samples > 0 && event != left_out)
+            g_string_append_printf(list, "%s%s", list->len ? ", " : "", event->name);
+    }
+    return g_string_free(list, FALSE);
+}
+
+static const struct perf_file_event *choose_event(const struct perf_file *file, const char *wanted,
+                                                  GError **error) {
+    const struct perf_file_event *event = find_event(file, wanted, true);
+    if (!event)
+        event = find_event(file, wanted, false);
+    if (event)
+        return event;
+    g_autofree char *others = list_events(file, NULL);
+    if (*others)
+        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_MALFORMED,
+                    "%s has no samples of '%s', only of %s", file->name, wanted, others);
+    else if (file->damage)
+        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_MALFORMED, "%s, and no sample can be read",
+                    file->damage);
+    else
+        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_MALFORMED, "%s has no samples", file->name);
+    return NULL;
+}
+
+static enum sample_clock clock_of(const struct perf_event_attr *attr) {
+    if (!(attr->sample_type & PERF_SAMPLE_TIME))
+        return SAMPLE_CLOCK_NONE;
+    return attr->use_clockid && attr->clockid == CLOCK_MONOTONIC ? SAMPLE_CLOCK_MONOTONIC
+                                                                 : SAMPLE_CLOCK_OTHER;
+}
+
+static struct symbolizer *symbolizer_for(const struct perf_file *file,
+                                         const struct perf_file_event *event) {
+    const struct recording_totals *totals = recording_totals(file->recording);
+    struct symbolizer_options options = {
+        .clock = clock_of(&event->attr),
+        .kernel_build_id = file->kernel_build_id,
+        .kernel_symbol = file->kernel_symbol,
+        .kernel_symbol_address = file->kernel_symbol_address,
+    };
+    struct stat status;
+    if (file->has_wall_clock && options.clock != SAMPLE_CLOCK_NONE) {
+        uint64_t lead = file->wall_clock_lead;
+        options.began = (int64_t)((totals->first_time + lead) / NANOSECONDS_PER_SECOND);
+        options.ended = (int64_t)((totals->last_time + lead) / NANOSECONDS_PER_SECOND) + 1;
+    } else if (fstat(file->fd, &status) == 0) {
+        /* A copy is younger than its recording, so the file's time says nothing of the start. */
+        options.ended = status.st_mtime + 1;
+    }
+    return symbolizer_new(&options);
+}
+
+static void describe(const struct perf_file *file, const struct perf_file_event *event,
+                     struct profile *profile) {
+    const struct recording_totals *totals = recording_totals(file->recording);
+    const struct perf_event_attr *attr = &event->attr;
+    bool counts_time =
+        attr->type == PERF_TYPE_SOFTWARE &&
+        (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+    struct profile_info *info = profile_info(profile);
+    g_free(info->title);
+    info->title = g_strdup(file->command ? file->command : file->name);
+    g_free(info->event);
+    info->event = g_strdup(event->name);
+    info->unit = counts_time ? WEIGHT_NANOSECONDS : WEIGHT_EVENTS;
+    if (attr->freq && !(attr->sample_type & PERF_SAMPLE_PERIOD))
+        info->unit = WEIGHT_SAMPLES;
+    info->lost_samples = totals->lost;
+    if (attr->sample_type & PERF_SAMPLE_TIME) {
+        info->duration_ns = totals->last_time - totals->first_time;
+        info->start_unix_ns = file->has_wall_clock ? totals->first_time + file->wall_clock_lead : 0;
+    }
+}
+
+static void add_notes(const struct perf_file *file, const struct perf_file_event *event,
+                      bool event_chosen, struct profile *profile) {
+    if (file->damage)
+        profile_note(profile, "%s; the report has what could be read", file->damage);
+    uint64_t lost = recording_totals(file->recording)->lost;
+    if (lost > 0)
+        profile_note(profile,
+                     "%" PRIu64 " lost: perf record fell behind; give it larger buffers (-m 1024) "
+                     "or a lower frequency (-F)",
+                     lost);
+    g_autofree char *others = list_events(file, event);
+    if (*others && !event_chosen)
+        profile_note(profile, "this is %s alone; --event picks another: %s", event->name, others);
+    if (!(event->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
+        profile_note(profile, "the samples have no callers; record with perf record -g");
+}
+
+/* Reads the records once, by whichever path can. */
+static bool read_records(struct perf_file *file, GError **error) {
+    const char *foreign;
+    if (!perf_file_read_records(file, &foreign, error))
+        return false;
+    if (!foreign)
+        return true;
+    recording_forget_records(file->recording);
+    for (guint i = 0; i < file->events->len; i++)
+        ((struct perf_file_event *)file->events->pdata[i])->samples = 0;
+    return perf_file_read_through_perf(file, foreign, error);
+}
+
+bool perf_data_read(int fd, const char *name, const char *event, struct profile *profile,
+                    GError **error) {
+    g_autoptr(PerfFile) file = perf_file_new(fd, name);
+    if (!perf_file_read_header(file, error))
+        return false;
+    if (file->in_several_files) {
+        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_UNSUPPORTED,
+                    "%s is one file of a recording made with --threads; record without that, or "
+                    "use the text of `perf script`",
+                    name);
+        return false;
+    }
+    if (!read_records(file, error))
+        return false;
+    const struct perf_file_event *chosen = choose_event(file, event, error);
+    if (!chosen)
+        return false;
+    describe(file, chosen, profile);
+    add_notes(file, chosen, event != NULL, profile);
+    g_autoptr(Symbolizer) symbolizer = symbolizer_for(file, chosen);
+    return recording_name_samples(file->recording, symbolizer, chosen->index, profile, error);
+}
+
+static bool copy_stream(FILE *stream, const char *name, int fd, GError **error) {
+    char chunk[1 << 16];
+    for (size_t size; (size = fread(chunk, 1, sizeof chunk, stream)) > 0;)
+        if (!write_temporary_file(fd, chunk, size, error))
+            return false;
+    if (ferror(stream))
+        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM, "cannot read %s: %s", name,
+                    g_strerror(errno));
+    return !ferror(stream);
+}
+
+/* The stream goes to a file, since `perf script` may have to read it from the start. */
+bool perf_data_read_stream(const void *head, size_t head_size, FILE *rest, const char *name,
+                           const char *event, struct profile *profile, GError **error) {
+    int fd = open_temporary_file(error);
+    if (fd < 0)
+        return false;
+    bool read = write_temporary_file(fd, head, head_size, error) &&
+                copy_stream(rest, name, fd, error) &&
+                perf_data_read(fd, name, event, profile, error);
+    close(fd);
+    return read;
+}

@@ -1,0 +1,142 @@
+#include "profile/samples/spool.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "profile/error.h"
+#include "profile/samples/temporary.h"
+
+#define BLOCK_SIZE ((size_t)2 << 20)
+
+/* Followed by the addresses that are not shared, then by the top of the stack. */
+struct entry {
+    uint64_t time;
+    uint64_t period;
+    pid_t pid;
+    pid_t tid;
+    uint32_t event;
+    uint16_t depth;
+    uint16_t kernel_depth;
+    uint16_t stack_top_size;
+    uint16_t shared_depth; /* how many outermost addresses the entry before it has too */
+};
+
+struct block {
+    size_t used;
+    uint8_t bytes[BLOCK_SIZE - sizeof(size_t)];
+};
+
+struct spool {
+    int fd;
+    size_t blocks_written;
+    size_t blocks_read;
+    struct block newest;
+    struct block loaded;
+    const struct block *reading; /* NULL before the first */
+    size_t read_position;
+    /* The last stack added or read, with its outermost address at the end. */
+    uint64_t stack[SAMPLE_MAX_DEPTH];
+    uint16_t stack_depth;
+    struct sample current;
+};
+
+struct spool *spool_new(void) {
+    struct spool *spool = g_new0(struct spool, 1);
+    spool->fd = -1;
+    return spool;
+}
+
+void spool_free(struct spool *spool) {
+    if (spool->fd >= 0)
+        close(spool->fd);
+    g_free(spool);
+}
+
+static bool write_block(struct spool *spool, GError **error) {
+    if (spool->fd < 0)
+        spool->fd = open_temporary_file(error);
+    if (spool->fd < 0 || !write_temporary_file(spool->fd, &spool->newest, BLOCK_SIZE, error))
+        return false;
+    spool->blocks_written++;
+    spool->newest.used = 0;
+    return true;
+}
+
+static void append(struct block *block, const void *bytes, size_t size) {
+    if (size > 0)
+        memcpy(block->bytes + block->used, bytes, size);
+    block->used += size;
+}
+
+bool spool_add(struct spool *spool, const struct sample *sample, GError **error) {
+    uint64_t *stack = spool->stack + SAMPLE_MAX_DEPTH - sample->depth;
+    size_t fewest = sample->depth - MIN(sample->depth, spool->stack_depth);
+    size_t fresh = sample->depth;
+    while (fresh > fewest && stack[fresh - 1] == sample->addresses[fresh - 1])
+        fresh--;
+
+    size_t size = sizeof(struct entry) + fresh * sizeof *stack + sample->stack_top_size;
+    if (size > sizeof spool->newest.bytes - spool->newest.used && !write_block(spool, error))
+        return false;
+    struct entry entry = {
+        .time = sample->time,
+        .period = sample->period,
+        .pid = sample->pid,
+        .tid = sample->tid,
+        .event = sample->event,
+        .depth = sample->depth,
+        .kernel_depth = sample->kernel_depth,
+        .stack_top_size = sample->stack_top_size,
+        .shared_depth = (uint16_t)(sample->depth - fresh),
+    };
+    append(&spool->newest, &entry, sizeof entry);
+    append(&spool->newest, sample->addresses, fresh * sizeof *stack);
+    append(&spool->newest, sample->stack_top, sample->stack_top_size);
+    memcpy(stack, sample->addresses, fresh * sizeof *stack);
+    spool->stack_depth = sample->depth;
+    return true;
+}
+
+static bool next_block(struct spool *spool, GError **error) {
+    if (spool->reading == &spool->newest)
+        return false;
+    spool->read_position = 0;
+    if (spool->blocks_read == spool->blocks_written) {
+        spool->reading = &spool->newest;
+        return spool->newest.used > 0;
+    }
+    spool->reading = &spool->loaded;
+    off_t place = (off_t)(spool->blocks_read++ * BLOCK_SIZE);
+    if (pread(spool->fd, &spool->loaded, BLOCK_SIZE, place) == BLOCK_SIZE)
+        return true;
+    g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM,
+                "cannot read samples back from the temporary file: %s", g_strerror(errno));
+    return false;
+}
+
+const struct sample *spool_next(struct spool *spool, GError **error) {
+    bool block_ended = !spool->reading || spool->read_position == spool->reading->used;
+    if (block_ended && !next_block(spool, error))
+        return NULL;
+    const uint8_t *bytes = spool->reading->bytes + spool->read_position;
+    struct entry entry;
+    memcpy(&entry, bytes, sizeof entry);
+    uint64_t *stack = spool->stack + SAMPLE_MAX_DEPTH - entry.depth;
+    size_t fresh_size = (size_t)(entry.depth - entry.shared_depth) * sizeof *stack;
+    memcpy(stack, bytes + sizeof entry, fresh_size);
+    spool->read_position += sizeof entry + fresh_size + entry.stack_top_size;
+    spool->current = (struct sample){
+        .time = entry.time,
+        .period = entry.period,
+        .pid = entry.pid,
+        .tid = entry.tid,
+        .event = entry.event,
+        .depth = entry.depth,
+        .kernel_depth = entry.kernel_depth,
+        .stack_top_size = entry.stack_top_size,
+        .addresses = stack,
+        .stack_top = bytes + sizeof entry + fresh_size,
+    };
+    return &spool->current;
+}
