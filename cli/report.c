@@ -1,12 +1,24 @@
 #include "cli/report.h"
 
 #include <inttypes.h>
+#include <string.h>
 
+#include "cli/input.h"
 #include "profile/error.h"
 #include "profile/report/numbers.h"
 #include "profile/report/report.h"
 
 struct report_options report_options;
+
+static struct profile *base;
+
+static enum exit_status read_base(void) {
+    if (is_same_file(report_options.base, report_options.output))
+        return fail_usage("the report would replace its base, %s", report_options.base);
+    g_autoptr(GError) error = NULL;
+    base = read_profile(report_options.base, report_options.event, &error);
+    return base ? STATUS_OK : fail("%s", error->message);
+}
 
 enum exit_status prepare_report(void) {
     if (!report_options.output)
@@ -15,13 +27,26 @@ enum exit_status prepare_report(void) {
     if (!report_check_path(report_options.output, &error))
         return error->code == PROFILE_ERROR_UNSUPPORTED ? fail_usage("%s", error->message)
                                                         : fail("%s", error->message);
-    return STATUS_OK;
+    return report_options.base ? read_base() : STATUS_OK;
+}
+
+static void note_base(struct profile *profile) {
+    const GPtrArray *notes = profile_notes(base);
+    for (guint i = 0; i < notes->len; i++)
+        if (!g_ptr_array_find_with_equal_func((GPtrArray *)profile_notes(profile), notes->pdata[i],
+                                              g_str_equal, NULL))
+            profile_note(profile, "in the base: %s", (const char *)notes->pdata[i]);
+    const char *event = profile_info(profile)->event, *base_event = profile_info(base)->event;
+    if (event && base_event && strcmp(event, base_event) != 0)
+        profile_note(profile, "this compares %s with a base of %s", event, base_event);
 }
 
 static void print_summary(const struct profile *profile) {
     const struct profile_totals *totals = profile_totals(profile);
+    bool is_file = strcmp(report_options.output, REPORT_STANDARD_OUTPUT) != 0;
     notice("wrote %s: %s, %" PRIu64 " lost, %s unnamed (%.1f%%), %s ambiguous (%.1f%%)",
-           report_options.output, weight_with_unit(totals->samples, WEIGHT_SAMPLES).text,
+           is_file ? report_options.output : "folded stacks",
+           weight_with_unit(totals->samples, WEIGHT_SAMPLES).text,
            profile_get_info(profile)->lost_samples, plain_number(totals->unnamed).text,
            percent_of(totals->unnamed, totals->samples), plain_number(totals->ambiguous).text,
            percent_of(totals->ambiguous, totals->samples));
@@ -37,8 +62,10 @@ enum exit_status finish_report(struct profile *profile) {
         g_free(info->title);
         info->title = g_strdup(report_options.title);
     }
+    if (base)
+        note_base(profile);
     g_autoptr(GError) error = NULL;
-    if (!report_write(profile, NULL, report_options.output, &error))
+    if (!report_write(profile, base, report_options.output, &error))
         return fail("%s", error->message);
     print_summary(profile);
     return STATUS_OK;

@@ -25,7 +25,8 @@ extern struct report_options report_options;
      "In folded stacks, mark kernel, generated and inlined frames _[k], _[j] and _[i]", NULL}
 /* clang-format on */
 
-/* Call before any long work: checks the options and the output's place. Says what is wrong. */
+/* Call before any long work: checks the options and the output's place, and reads the base of
+ * --diff. Says what is wrong. */
 enum exit_status prepare_report(void);
 
 /* Writes the report, then on standard error the closing summary (samples taken, lost, unnamed and

@@ -23,7 +23,8 @@ void write_folded(FILE *out, const struct profile *profile, const struct profile
             continue;
         fwrite(line->str, 1, line->len, out);
         if (base)
-            fprintf(out, " %s", plain_number(box->self[SIDE_BASE]).text);
+            fprintf(out, " %s",
+                    plain_number(box->self[SIDE_BASE] * base_scale(profile, base)).text);
         fprintf(out, " %s\n", plain_number(box->self[SIDE_PROFILE]).text);
     }
 }

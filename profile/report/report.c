@@ -9,6 +9,19 @@
 
 #include "profile/error.h"
 #include "profile/report/writers.h"
+#include "profile/stacks/spelling.h"
+
+char *report_title(const struct profile *profile) {
+    const char *title = profile_get_info(profile)->title;
+    return spell_as_text(title ? title : "Profile");
+}
+
+double base_scale(const struct profile *profile, const struct profile *base) {
+    if (!base || profile_get_info(base)->unit == profile_get_info(profile)->unit ||
+        profile_totals(base)->weight == 0)
+        return 1;
+    return profile_totals(profile)->weight / profile_totals(base)->weight;
+}
 
 static report_writer *writer_for(const char *path, GError **error) {
     static const struct {
@@ -16,6 +29,8 @@ static report_writer *writer_for(const char *path, GError **error) {
         report_writer *write;
     } formats[] = {
         {".folded", write_folded},
+        {".pb.gz", write_pprof},
+        {".svg", write_svg},
     };
     g_autofree char *lower = g_ascii_strdown(path, -1);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)

@@ -12,3 +12,10 @@ report_writer write_folded;
 report_writer write_html;
 report_writer write_pprof;
 report_writer write_svg;
+
+/* The profile's title as text, for g_free. */
+char *report_title(const struct profile *profile);
+
+/* What to multiply the base's weights by where a format sets them beside the profile's: 1, unless
+ * the units differ, when only shares can be compared and the base is brought to the same total. */
+double base_scale(const struct profile *profile, const struct profile *base);

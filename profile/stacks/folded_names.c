@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define SEMICOLON "\\x3b"
+#define HASH "\\x23"
 #define BACKSLASH "\\x5c"
 
 /* The character that an escape at the start of the text stands for, or 0. */
@@ -11,10 +12,16 @@ static char escaped_character(const char *text) {
         return 0;
     if (g_str_has_prefix(text, SEMICOLON))
         return ';';
+    if (g_str_has_prefix(text, HASH))
+        return '#';
     return g_str_has_prefix(text, BACKSLASH) ? '\\' : 0;
 }
 
 void folded_name_append(GString *line, const char *name) {
+    if (line->len == 0 && *name == '#') {
+        g_string_append(line, HASH);
+        name++;
+    }
     for (;; name++) {
         size_t plain = strcspn(name, ";\\");
         g_string_append_len(line, name, (gssize)plain);

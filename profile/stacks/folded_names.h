@@ -1,6 +1,6 @@
 /* How folded stacks spell a name, for their reader and their writer. A semicolon would end the
- * frame, so it is written \x3b; a name that itself holds \x3b or \x5c has that backslash as \x5c.
- */
+ * frame, so it is written \x3b, and a # that would begin a comment is \x23. Where a name itself
+ * holds such an escape, its backslash is \x5c. */
 #pragma once
 
 #include <glib.h>

@@ -1,0 +1,35 @@
+#include <string.h>
+
+#include "cli/input.h"
+#include "cli/report.h"
+
+static const GOptionEntry options[] = {
+    OPTIONS_REPORT,
+    {"event", 'e', 0, G_OPTION_ARG_STRING, &report_options.event,
+     "Which of perf's events or bpftrace's maps to show (default: the first)", "NAME"},
+    {0},
+};
+
+static enum exit_status run(G_GNUC_UNUSED int count, char **operands) {
+    const char *input = operands[0];
+    if (strcmp(input, "-") == 0 && g_strcmp0(report_options.base, "-") == 0)
+        return fail_usage("standard input cannot be both the profile and its base");
+    if (report_options.output && is_same_file(input, report_options.output))
+        return fail_usage("the report would replace its input, %s", input);
+    enum exit_status status = prepare_report();
+    if (status != STATUS_OK)
+        return status;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Profile) profile = read_profile(input, report_options.event, &error);
+    return profile ? finish_report(profile) : fail("%s", error->message);
+}
+
+const struct command command_flame = {
+    .name = "flame",
+    .operands = "INPUT -o FILE",
+    .summary = "Make a report from perf.data, perf script text, bpftrace output or folded stacks",
+    .min_operands = 1,
+    .max_operands = 1,
+    .options = options,
+    .run = run,
+};

@@ -1,0 +1,10 @@
+/* Reading a profile of any kind that `flame` and `--diff` take. */
+#pragma once
+
+#include "profile/stacks/profile.h"
+
+/* "-" is standard input. `event` may be NULL. The title is the input's name unless it has one. */
+struct profile *read_profile(const char *path, const char *event, GError **error);
+
+/* Whether both paths lead to one file. */
+bool is_same_file(const char *path, const char *other);

@@ -1,0 +1,12 @@
+/* The colours that the page and the SVG share. All are light enough for dark text. */
+#pragma once
+
+#include "profile/stacks/frame.h"
+
+struct colour {
+    int hue;        /* degrees */
+    int saturation; /* percent */
+    int lightness;  /* percent */
+};
+
+struct colour colour_of_kind(enum frame_kind kind);
