@@ -205,6 +205,28 @@ unsigned code_table_candidates(const struct code_table *table, uint64_t address,
     return candidates.count;
 }
 
+struct likeness {
+    const struct code_symbol *model;
+    const struct code_symbol *first;
+};
+
+static bool note_if_alike(const struct span *span, void *context) {
+    struct likeness *likeness = context;
+    const struct code_symbol *model = likeness->model;
+    if (span->address == model->span.address && span->size == model->span.size &&
+        strcmp(symbol_of(span)->symbol, model->symbol) == 0 &&
+        (!likeness->first || span->since < likeness->first->span.since))
+        likeness->first = symbol_of(span);
+    return true;
+}
+
+const struct code_symbol *code_table_first_like(const struct code_table *table,
+                                                const struct code_symbol *model) {
+    struct likeness likeness = {.model = model};
+    timeline_visit(&table->timeline, model->span.address, 0, note_if_alike, &likeness);
+    return likeness.first;
+}
+
 const struct code_symbol *code_table_next(const struct code_table *table, uint64_t address) {
     const struct span *span = timeline_overlap(&table->timeline, address, UINT64_MAX - address);
     if (span && span->address < address)

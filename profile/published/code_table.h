@@ -80,6 +80,10 @@ const struct code_symbol *code_table_find(const struct code_table *table, uint64
 unsigned code_table_candidates(const struct code_table *table, uint64_t address, uint64_t since,
                                const struct code_symbol *found[2]);
 
+/* The earliest symbol with the range and the name of one from another table, or NULL. */
+const struct code_symbol *code_table_first_like(const struct code_table *table,
+                                                const struct code_symbol *model);
+
 /* The lowest live symbol that begins at or above the address, or NULL. To list a table, start at 0
  * and go on from each symbol's end; the table may change in between. */
 const struct code_symbol *code_table_next(const struct code_table *table, uint64_t address);

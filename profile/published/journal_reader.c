@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "profile/error.h"
@@ -251,11 +252,19 @@ enum journal_end journal_end(const struct code_reader *reader) {
     return reader->journal.end;
 }
 
-void journal_continue(struct code_reader *reader, int fd) {
+bool journal_continue(struct code_reader *reader, int fd) {
+    struct stat old;
+    struct stat new;
+    if (fstat(reader->window.fd, &old) == 0 && fstat(fd, &new) == 0 && old.st_dev == new.st_dev &&
+        old.st_ino == new.st_ino) {
+        close(fd);
+        return false;
+    }
     close(reader->window.fd);
     reader->window.fd = fd;
     reader->progress.offset = 0;
     reader->journal.end = JOURNAL_OPEN;
+    return true;
 }
 
 void journal_stop_at_fork(struct code_reader *reader, uint64_t earliest, uint64_t latest) {

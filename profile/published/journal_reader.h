@@ -35,8 +35,9 @@ const struct perfmap_journal_header *journal_header(const struct code_reader *re
 enum journal_end journal_end(const struct code_reader *reader);
 
 /* Takes over the descriptor of the file that replaced the journal. If events were missed, all code
- * is retired and loaded again from the new file's snapshot. */
-void journal_continue(struct code_reader *reader, int fd);
+ * is retired and loaded again from the new file's snapshot. False if it is the same
+ * file again, which a caller would otherwise read for ever. */
+bool journal_continue(struct code_reader *reader, int fd);
 
 /* Reads a parent's journal for its child, which was forked between the two times. */
 void journal_stop_at_fork(struct code_reader *reader, uint64_t earliest, uint64_t latest);

@@ -27,11 +27,15 @@ int process_open_root(pid_t pid, GError **error) {
     return root >= 0 ? root : fail_to_open(path, g_strerror(errno), error);
 }
 
+int open_in_root(int root, const char *path) {
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    return root == AT_FDCWD ? open(path, O_PATH | O_CLOEXEC)
+                            : (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+}
+
 int open_regular_file(int root, const char *path, struct stat *status, GError **error) {
     /* Merely opening a device can act on it, so look at the file before opening it for real. */
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    int handle = root == AT_FDCWD ? open(path, O_PATH | O_CLOEXEC)
-                                  : (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    int handle = open_in_root(root, path);
     if (handle < 0)
         return fail_to_open(path, g_strerror(errno), error);
     bool regular = fstat(handle, status) == 0 && S_ISREG(status->st_mode);
@@ -90,9 +94,13 @@ bool path_is_published(const char *path, enum code_format *format) {
     return journal || jitdump_pid_in_path(path);
 }
 
+int64_t microseconds_of(const struct timespec *time) {
+    return CLAMP(time->tv_sec, 0, INT64_MAX / 2 / G_USEC_PER_SEC) * G_USEC_PER_SEC +
+           time->tv_nsec / 1000;
+}
+
 bool written_before(const struct stat *status, int64_t started) {
-    int64_t written = status->st_mtim.tv_sec * G_USEC_PER_SEC + status->st_mtim.tv_nsec / 1000;
-    return written + FILE_TIME_LAG_US < started;
+    return microseconds_of(&status->st_mtim) + FILE_TIME_LAG_US < started;
 }
 
 bool owner_is_trusted(const struct stat *status, uid_t user) {
@@ -221,6 +229,8 @@ enum read_result published_file_follow(pid_t pid, struct published_file *file, u
     int fd = open_in_process(pid, file->path, &status, error);
     if (fd < 0)
         return READ_FAILED;
-    journal_continue(file->reader, fd);
-    return READ_MORE;
+    if (journal_continue(file->reader, fd))
+        return READ_MORE;
+    fail_to_open(file->path, "the journal says that it was replaced, but it was not", error);
+    return READ_FAILED;
 }

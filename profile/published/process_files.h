@@ -10,8 +10,11 @@
 
 int process_open_root(pid_t pid, GError **error);
 
-/* Opens a regular file for reading, and never a device or a pipe. Links resolve inside `root`;
- * with AT_FDCWD the path is the caller's own. Fills `status`. */
+/* An O_PATH descriptor, or -1 with errno. Links resolve inside `root`; with AT_FDCWD the path is
+ * the caller's own. */
+int open_in_root(int root, const char *path);
+
+/* Opens a regular file for reading, and never a device or a pipe. Fills `status`. */
 int open_regular_file(int root, const char *path, struct stat *status, GError **error);
 
 /* Opens the very file behind a mapping, even a deleted one where the process still holds it. */
@@ -19,6 +22,8 @@ int process_open_mapped(pid_t pid, const struct process_mapping *mapping, GError
 
 /* Whether a mapped path is a journal or a jitdump, and which. */
 bool path_is_published(const char *path, enum code_format *format);
+
+int64_t microseconds_of(const struct timespec *time);
 
 /* Whether a perf map was last written before a process started, and so belongs to another. */
 bool written_before(const struct stat *status, int64_t started);

@@ -27,6 +27,9 @@ struct symbolizer_options {
      * tell its perf maps from those of earlier and later processes with the same pid. */
     int64_t began;
     int64_t ended;
+    /* The same more finely: nanoseconds that, added to an event's time, give its time since 1970 or
+     * a later one; or 0. It tells a file without a build id from one rebuilt a moment later. */
+    int64_t realtime_lead;
     /* For a saved recording: its kernel. With the address that a symbol had then (the kernel's
      * mapping names one, such as _text), names are right after a reboot too. */
     struct build_id kernel_build_id;
@@ -61,6 +64,7 @@ enum doubt {
     DOUBT_NOT_IN_PUBLISHED,
     DOUBT_STALE_MAP,
     DOUBT_PUBLISHED_UNREADABLE,
+    DOUBT_HISTORY_DROPPED,
     DOUBT_FILE_MISSING,
     DOUBT_FILE_CHANGED,
     DOUBT_NO_SYMBOL,
@@ -69,6 +73,7 @@ enum doubt {
     DOUBT_MAP_CONFLICT,
     DOUBT_OTHER_CLOCK,
     DOUBT_DUMP_CUT_SHORT,
+    DOUBT_FORKED_EARLIER,
     DOUBT_COUNT,
 };
 

@@ -1,0 +1,191 @@
+#include "profile/symbolizer/code_source.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "profile/published/jitdump_records.h"
+#include "profile/published/process_files.h"
+#include "profile/symbolizer/perf_map_search.h"
+
+#define TABLE_MEMORY_MAX ((size_t)1 << 30)
+
+void code_source_free(struct code_source *source) {
+    if (source)
+        code_table_free(source->table);
+    g_free(source);
+}
+
+static pid_t writer_of(const char *path, enum file_role role) {
+    if (role == FILE_JITDUMP)
+        return jitdump_pid_in_path(path);
+    const char *name = strrchr(path, '/') + 1;
+    return (pid_t)MIN(g_ascii_strtoull(name + strlen(PERFMAP_FILE_PREFIX), NULL, 10), G_MAXINT);
+}
+
+static bool is_known(const struct recorded_process *process, const struct session *session,
+                     const struct mapping_event *event) {
+    for (unsigned i = 0; i < process->sources->len; i++) {
+        const struct code_source *source = process->sources->pdata[i];
+        /* Of a file that was replaced, only a live recording has the earlier versions. */
+        if (strcmp(source->file.path, event->path) == 0 &&
+            (source->file.held < 0 || !session->options.live || source->file.inode == event->inode))
+            return true;
+    }
+    return false;
+}
+
+void code_source_add(struct recorded_process *process, struct session *session,
+                     const struct mapping_event *event, enum file_role role) {
+    bool inherited = !event->time && process->identified &&
+                     writer_of(event->path, role) != process->identity.inner_pid;
+    if (inherited && process->parent)
+        return;
+    if (!process->sources)
+        process->sources = g_ptr_array_new_with_free_func((GDestroyNotify)code_source_free);
+    if (process->sources->len >= SOURCES_MAX || is_known(process, session, event))
+        return;
+    struct code_source *source = g_new0(struct code_source, 1);
+    source->format = role == FILE_JOURNAL ? CODE_FORMAT_JOURNAL : CODE_FORMAT_JITDUMP;
+    source->inherited = inherited;
+    source->found_mapped = !event->time;
+    mapped_file_init(&source->file, session, event, role, process->root);
+    g_ptr_array_add(process->sources, source);
+}
+
+void code_source_search(struct recorded_process *process, struct session *session) {
+    g_autoptr(GArray) mappings = process->identified ? process_mappings(process->pid, NULL) : NULL;
+    for (unsigned i = 0; mappings && i < mappings->len; i++) {
+        const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
+        enum code_format format;
+        if (mapping->executable || !path_is_published(mapping->path, &format))
+            continue;
+        const struct mapping_event event = {.pid = process->pid,
+                                            .start = mapping->start,
+                                            .path = mapping->path,
+                                            .inode = mapping->inode};
+        code_source_add(process, session, &event,
+                        format == CODE_FORMAT_JOURNAL ? FILE_JOURNAL : FILE_JITDUMP);
+    }
+}
+
+static void report_damage(const struct code_source *source, struct session *session) {
+    const struct read_progress *progress = &source->progress;
+    const char *path = source->file.path;
+    bool is_map = source->format == CODE_FORMAT_PERF_MAP;
+    if (progress->skipped)
+        session_warn(session, "%s: skipped %" PRIu64 " damaged %s, the first at %s %" PRIu64, path,
+                     progress->skipped, is_map ? "lines" : "records", is_map ? "line" : "offset",
+                     progress->first_skip);
+    struct code_table_usage usage = code_table_usage(source->table);
+    if (usage.refused || usage.forgotten)
+        session_warn(session, "%s: its names need more than 1 GiB, so some were left out", path);
+}
+
+/* Takes the descriptor over. */
+static void read_table(struct code_source *source, int fd, struct session *session) {
+    source->table = code_table_new(TABLE_MEMORY_MAX);
+    g_autoptr(CodeReader) reader = code_reader_new(source->format, fd, source->table);
+    g_autoptr(GError) error = NULL;
+    bool whole = code_reader_finish(reader, &error);
+    source->progress = *code_reader_progress(reader);
+    source->progress.cut_short |= !whole;
+    source->header = *journal_header(reader);
+    if (!whole)
+        session_warn(session, "%s: %s", source->file.path, error->message);
+    report_damage(source, session);
+    if (!whole && !source->progress.offset) {
+        g_clear_pointer(&source->table, code_table_free);
+        source->doubt = DOUBT_PUBLISHED_UNREADABLE;
+    }
+}
+
+/* For a process that is gone, a journal from our own pid namespace still shows whose it is. */
+static bool is_parents_journal(const struct code_source *source, pid_t pid) {
+    struct stat own;
+    return source->found_mapped && source->header.pid != (uint32_t)pid &&
+           stat("/proc/self/ns/pid", &own) == 0 && own.st_ino == source->header.pid_namespace;
+}
+
+static int open_marked(struct code_source *source, const struct recorded_process *process,
+                       const struct session *session) {
+    enum doubt unused;
+    struct stat status;
+    int fd = mapped_file_open(&source->file, session, &unused);
+    source->doubt = DOUBT_PUBLISHED_UNREADABLE;
+    if (fd < 0 || source->format == CODE_FORMAT_JOURNAL || source->inherited ||
+        (fstat(fd, &status) == 0 && !written_by_successor(process, session, &status)))
+        return fd;
+    source->doubt = DOUBT_STALE_MAP;
+    close(fd);
+    return -1;
+}
+
+void code_source_load(struct code_source *source, const struct recorded_process *process,
+                      struct session *session) {
+    if (source->loaded)
+        return;
+    source->loaded = true;
+    int fd = open_marked(source, process, session);
+    if (fd >= 0)
+        read_table(source, fd, session);
+    source->inherited |= is_parents_journal(source, process->pid);
+}
+
+static struct code_source *perf_map_of(struct recorded_process *process) {
+    if (!process->perf_map) {
+        process->perf_map = g_new(struct code_source, 1);
+        *process->perf_map = (struct code_source){.format = CODE_FORMAT_PERF_MAP, .file.held = -1};
+    }
+    return process->perf_map;
+}
+
+void code_source_hold_perf_map(struct recorded_process *process, struct session *session) {
+    struct code_source *source = perf_map_of(process);
+    if (source->file.held < 0)
+        source->file.held = keeper_hold(
+            &session->keeper, perf_map_open(process, session, &source->file, &source->doubt),
+            KEEP_IF_POSSIBLE);
+}
+
+struct code_source *code_source_perf_map(struct recorded_process *process,
+                                         struct session *session) {
+    struct code_source *source = perf_map_of(process);
+    if (source->loaded)
+        return source;
+    source->loaded = true;
+    int fd = perf_map_open(process, session, &source->file, &source->doubt);
+    if (fd >= 0)
+        read_table(source, fd, session);
+    return source;
+}
+
+/* Through a descriptor of the folder, so that a container's links cannot lead out of it. */
+static void list_file(const struct mapped_file *file, struct session *session, GPtrArray *paths) {
+    if (file->root == AT_FDCWD) {
+        g_ptr_array_add(paths, g_strdup(file->path));
+        return;
+    }
+    g_autofree char *folder = g_path_get_dirname(file->path);
+    g_autofree char *name = g_path_get_basename(file->path);
+    int fd = keeper_hold(&session->keeper, open_in_root(file->root, folder), KEEP_IF_POSSIBLE);
+    if (fd >= 0)
+        g_ptr_array_add(paths, g_strdup_printf("/proc/self/fd/%d/%s", fd, name));
+}
+
+void code_source_list_files(struct recorded_process *process, struct session *session,
+                            GPtrArray *paths) {
+    for (unsigned i = 0; process->sources && i < process->sources->len; i++) {
+        const struct code_source *source = process->sources->pdata[i];
+        if (source->format == CODE_FORMAT_JITDUMP && !source->inherited && source->file.held >= 0)
+            list_file(&source->file, session, paths);
+    }
+    struct mapped_file map = {.held = -1};
+    enum doubt unused;
+    int fd = perf_map_open(process, session, &map, &unused);
+    if (fd < 0)
+        return;
+    close(fd);
+    list_file(&map, session, paths);
+}

@@ -1,0 +1,51 @@
+#include "profile/symbolizer/symbolizer.h"
+
+static const struct {
+    const char *cause;
+    const char *remedy;
+} doubts[DOUBT_COUNT] = {
+    [DOUBT_NONE] = {"", ""},
+    [DOUBT_NOT_MAPPED] = {"the address is in no known mapping",
+                          "build with frame pointers, and record so that no events are lost"},
+    [DOUBT_NOTHING_PUBLISHED] = {"no journal, jitdump or perf map names this generated code",
+                                 "turn on the runtime's jitdump or perf map, or let `stubscope "
+                                 "record` start it"},
+    [DOUBT_NOT_IN_PUBLISHED] = {"the runtime had published no code at that address and time",
+                                "have it publish all its code, stubs too, before the code runs"},
+    [DOUBT_STALE_MAP] = {"the perf map or jitdump is from another process with the same pid",
+                         "make the report before the pid is reused; copy such files with their "
+                         "times and owner (cp -p)"},
+    [DOUBT_PUBLISHED_UNREADABLE] = {"the journal, jitdump or perf map is gone or cannot be read",
+                                    "keep it until the report is made, and run as its owner; for "
+                                    "a container, run stubscoped or use `stubscope record`"},
+    [DOUBT_HISTORY_DROPPED] = {"the journal dropped its history at the disk limit",
+                               "raise the producer's disk limit, or use `stubscope record`"},
+    [DOUBT_FILE_MISSING] = {"the mapped file is gone or cannot be read",
+                            "put it back at its path, or use `stubscope record`"},
+    [DOUBT_FILE_CHANGED] = {"the mapped file has changed since the recording",
+                            "put the recorded build back, or record again"},
+    [DOUBT_NO_SYMBOL] = {"the file has no symbol there",
+                         "install its debug symbols, or do not strip it"},
+    [DOUBT_KERNEL_HIDDEN] = {"/proc/kallsyms hides the kernel's addresses",
+                             "run as root, or set kernel.kptr_restrict=0 and "
+                             "kernel.perf_event_paranoid=1"},
+    [DOUBT_KERNEL_CHANGED] = {"the recording is from another kernel or boot",
+                              "make the report on that machine before it reboots"},
+    [DOUBT_MAP_CONFLICT] = {"the perf map gives the address several names, and has no times",
+                            "have the runtime write a jitdump, and record with -k mono"},
+    [DOUBT_OTHER_CLOCK] = {"the address was reused, and samples and code have no clock in common",
+                           "record with `perf record -k mono` or `stubscope record`"},
+    [DOUBT_DUMP_CUT_SHORT] = {"the runtime had not yet written the end of its jitdump",
+                              "let it exit by itself before the report is made"},
+    [DOUBT_FORKED_EARLIER] = {"the process forked before the recording, and its parent reused the "
+                              "address",
+                              "record from before the fork"},
+};
+
+const char *doubt_cause(enum doubt doubt) {
+    return doubts[doubt].cause;
+}
+
+const char *doubt_remedy(enum doubt doubt) {
+    return doubts[doubt].remedy;
+}

@@ -1,0 +1,135 @@
+#include "profile/symbolizer/elf_symbols.h"
+
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "profile/symbolizer/debug_file.h"
+#include "profile/symbolizer/plt.h"
+#include "profile/symbolizer/symbol_table.h"
+
+struct segment {
+    uint64_t offset;
+    uint64_t size;
+    uint64_t address;
+};
+
+struct elf_symbols {
+    GArray *segments;
+    struct symbol_table *table;
+};
+
+/* libdw's own search would ask debuginfod servers, and knows no other root than ours. */
+static int find_debug_file(Dwfl_Module *module, void **search, G_GNUC_UNUSED const char *name,
+                           G_GNUC_UNUSED Dwarf_Addr base, G_GNUC_UNUSED const char *file,
+                           const char *link, GElf_Word checksum, G_GNUC_UNUSED char **found) {
+    const unsigned char *bytes = NULL;
+    GElf_Addr unused;
+    int size = dwfl_module_build_id(module, &bytes, &unused);
+    struct debug_wish wish = {.link = link, .checksum = checksum};
+    if (size > 0)
+        wish.id = build_id_from_bytes(bytes, (size_t)size);
+    return debug_file_open(*search, &wish);
+}
+
+static void read_segments(struct elf_symbols *symbols, Elf *elf) {
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+        struct segment segment = {header.p_offset, header.p_filesz, header.p_vaddr};
+        if (header.p_type == PT_LOAD)
+            g_array_append_val(symbols->segments, segment);
+    }
+}
+
+/* How far a symbol without a size may reach: to the end of its section, if that holds code. */
+static uint64_t room_in_code_section(Elf *elf, GElf_Word section, const GElf_Sym *symbol) {
+    GElf_Shdr header;
+    if (!gelf_getshdr(elf_getscn(elf, section), &header) || !(header.sh_flags & SHF_EXECINSTR) ||
+        symbol->st_value - header.sh_addr >= header.sh_size)
+        return 0;
+    return header.sh_addr + header.sh_size - symbol->st_value;
+}
+
+static enum symbol_rank rank_of(const GElf_Sym *symbol) {
+    if (GELF_ST_BIND(symbol->st_info) == STB_WEAK)
+        return RANK_WEAK;
+    return GELF_ST_BIND(symbol->st_info) == STB_GLOBAL ? RANK_GLOBAL : RANK_LOCAL;
+}
+
+static bool may_name_code(const GElf_Sym *symbol, const char *name) {
+    int type = GELF_ST_TYPE(symbol->st_info);
+    /* On Arm, $x and $d mark where code and data begin. */
+    return *name && symbol->st_shndx != SHN_UNDEF &&
+           (type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && *name != '$'));
+}
+
+static void read_symbols(struct elf_symbols *symbols, Dwfl_Module *module) {
+    int count = dwfl_module_getsymtab(module);
+    /* Where local functions were stripped, a label would take their samples for its own. */
+    bool has_local_functions = false;
+    for (int i = 1; i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        GElf_Word section;
+        Elf *elf;
+        const char *name =
+            dwfl_module_getsym_info(module, i, &symbol, &address, &section, &elf, NULL);
+        if (!name || !may_name_code(&symbol, name))
+            continue;
+        has_local_functions |= symbol.st_info == GELF_ST_INFO(STB_LOCAL, STT_FUNC);
+        if (symbol.st_size)
+            symbol_table_add(symbols->table, address, symbol.st_size, name, rank_of(&symbol));
+        else if (has_local_functions)
+            symbol_table_add_label(symbols->table, address,
+                                   room_in_code_section(elf, section, &symbol), name,
+                                   rank_of(&symbol));
+    }
+}
+
+struct elf_symbols *elf_symbols_read(int fd, const struct debug_search *search) {
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file};
+    Dwfl *session = dwfl_begin(&callbacks);
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    Dwfl_Module *module = copy < 0 ? NULL : dwfl_report_elf(session, "", "", copy, 0, true);
+    dwfl_report_end(session, NULL, NULL);
+    GElf_Addr bias;
+    Elf *elf = module ? dwfl_module_getelf(module, &bias) : NULL;
+    struct elf_symbols *symbols = NULL;
+    if (elf) {
+        void **context;
+        dwfl_module_info(module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
+        *context = (void *)search;
+        symbols = g_new(struct elf_symbols, 1);
+        symbols->segments = g_array_new(FALSE, FALSE, sizeof(struct segment));
+        symbols->table = symbol_table_new();
+        read_segments(symbols, elf);
+        read_symbols(symbols, module);
+        plt_add_symbols(symbols->table, elf);
+    }
+    if (!module && copy >= 0)
+        close(copy);
+    dwfl_end(session);
+    return symbols;
+}
+
+void elf_symbols_free(struct elf_symbols *symbols) {
+    if (!symbols)
+        return;
+    g_array_unref(symbols->segments);
+    symbol_table_free(symbols->table);
+    g_free(symbols);
+}
+
+uint64_t elf_symbols_address(const struct elf_symbols *symbols, uint64_t offset) {
+    for (unsigned i = 0; i < symbols->segments->len; i++) {
+        const struct segment *segment = &g_array_index(symbols->segments, struct segment, i);
+        if (offset - segment->offset < segment->size)
+            return offset - segment->offset + segment->address;
+    }
+    return offset;
+}
+
+const char *elf_symbols_find(struct elf_symbols *symbols, uint64_t offset) {
+    return symbol_table_find(symbols->table, elf_symbols_address(symbols, offset));
+}

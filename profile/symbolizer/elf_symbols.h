@@ -1,0 +1,23 @@
+/* The function names of an ELF file, by offset in the file. Nothing of it stays open or mapped. */
+#pragma once
+
+#include <stdint.h>
+
+/* Where separate debug files are sought: in each root, and beside `path` there. */
+struct debug_search {
+    const char *path;
+    const int *roots;
+    unsigned root_count;
+};
+
+struct elf_symbols;
+
+/* NULL if the file is not ELF. The descriptor stays the caller's. */
+struct elf_symbols *elf_symbols_read(int fd, const struct debug_search *search);
+void elf_symbols_free(struct elf_symbols *symbols);
+
+/* The address at which the file's own tables put an offset. */
+uint64_t elf_symbols_address(const struct elf_symbols *symbols, uint64_t offset);
+
+/* The name, still mangled, or NULL. */
+const char *elf_symbols_find(struct elf_symbols *symbols, uint64_t offset);

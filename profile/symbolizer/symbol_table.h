@@ -1,0 +1,29 @@
+/* The functions of one ELF file or of the kernel, by address. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* Of several names for one address, the first here wins. */
+enum symbol_rank {
+    RANK_GLOBAL,
+    RANK_LOCAL,
+    RANK_WEAK,
+    RANK_BOUNDARY, /* no function: it only ends the label before it */
+};
+
+struct symbol_table;
+
+struct symbol_table *symbol_table_new(void);
+void symbol_table_free(struct symbol_table *table);
+
+/* Copies the name. */
+void symbol_table_add(struct symbol_table *table, uint64_t address, uint64_t size, const char *name,
+                      enum symbol_rank rank);
+
+/* For a symbol without a size. It ends where the next begins, and after `reach` bytes at most. */
+void symbol_table_add_label(struct symbol_table *table, uint64_t address, uint64_t reach,
+                            const char *name, enum symbol_rank rank);
+
+/* The innermost symbol at the address, or NULL. The first call after an addition sorts. */
+const char *symbol_table_find(struct symbol_table *table, uint64_t address);
