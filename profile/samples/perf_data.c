@@ -1,6 +1,7 @@
 #include "profile/samples/perf_data.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -11,6 +12,8 @@
 #include "profile/samples/temporary.h"
 
 #define NANOSECONDS_PER_SECOND 1000000000U
+#define FILE_CLOCK_TICK_NS 10000000U
+#define QUICK_COPY_NS 100000000U
 
 /* "cycles" also means "cycles:u" and "cycles/period=9/". */
 static bool is_called(const struct perf_file_event *event, const char *wanted, bool exactly) {
@@ -67,6 +70,28 @@ static enum sample_clock clock_of(const struct perf_event_attr *attr) {
                                                                  : SAMPLE_CLOCK_OTHER;
 }
 
+static int64_t nanoseconds_of(struct statx_timestamp time) {
+    return (int64_t)((uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND + time.tv_nsec);
+}
+
+/* A copy is younger than its recording, and was written in a moment. So its last change still
+ * bounds the recording's end, but its birth says nothing of the start. */
+static void date_by_file(const struct perf_file *file, struct symbolizer_options *options) {
+    const struct recording_totals *totals = recording_totals(file->recording);
+    struct statx status;
+    if (statx(file->fd, "", AT_EMPTY_PATH, STATX_MTIME | STATX_BTIME, &status) != 0)
+        return;
+    options->ended = status.stx_mtime.tv_sec + 1;
+    if (options->clock == SAMPLE_CLOCK_NONE)
+        return;
+    int64_t changed = nanoseconds_of(status.stx_mtime);
+    int64_t born = nanoseconds_of(status.stx_btime);
+    options->realtime_lead = (int64_t)((uint64_t)changed - totals->last_time + FILE_CLOCK_TICK_NS);
+    uint64_t length = MAX(totals->last_time - totals->first_time, QUICK_COPY_NS);
+    if (status.stx_mask & STATX_BTIME && changed > born && (uint64_t)(changed - born) >= length)
+        options->began = status.stx_btime.tv_sec;
+}
+
 static struct symbolizer *symbolizer_for(const struct perf_file *file,
                                          const struct perf_file_event *event) {
     const struct recording_totals *totals = recording_totals(file->recording);
@@ -76,14 +101,13 @@ static struct symbolizer *symbolizer_for(const struct perf_file *file,
         .kernel_symbol = file->kernel_symbol,
         .kernel_symbol_address = file->kernel_symbol_address,
     };
-    struct stat status;
     if (file->has_wall_clock && options.clock != SAMPLE_CLOCK_NONE) {
         uint64_t lead = file->wall_clock_lead;
+        options.realtime_lead = (int64_t)lead;
         options.began = (int64_t)((totals->first_time + lead) / NANOSECONDS_PER_SECOND);
         options.ended = (int64_t)((totals->last_time + lead) / NANOSECONDS_PER_SECOND) + 1;
-    } else if (fstat(file->fd, &status) == 0) {
-        /* A copy is younger than its recording, so the file's time says nothing of the start. */
-        options.ended = status.st_mtime + 1;
+    } else {
+        date_by_file(file, &options);
     }
     return symbolizer_new(&options);
 }

@@ -61,8 +61,6 @@ bool recording_add(struct recording *recording, const struct record *record, GEr
         totals->lost += record->lost;
         break;
     case RECORD_THROTTLED:
-        totals->throttles++;
-        break;
     case RECORD_IGNORED:
         break;
     }

@@ -11,7 +11,6 @@
 struct recording_totals {
     uint64_t samples;
     uint64_t lost;
-    uint64_t throttles;
     uint64_t first_time; /* of a sample */
     uint64_t last_time;
 };
