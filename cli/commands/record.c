@@ -1,0 +1,107 @@
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/report.h"
+#include "profile/record/recorder.h"
+
+/* Not 1,000, so that sampling does not fall in step with the program's own timers. */
+#define DEFAULT_FREQUENCY 999
+#define PROGRESS_INTERVAL_SECONDS 0.5
+
+static struct recorder_options recording = {.frequency = DEFAULT_FREQUENCY};
+static gboolean leave_runtimes_alone;
+
+static gboolean store_frequency(const char *option, const char *value, G_GNUC_UNUSED gpointer data,
+                                GError **error) {
+    guint64 frequency;
+    if (!g_ascii_string_to_unsigned(value, 10, 1, G_MAXINT, &frequency, NULL)) {
+        g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
+                    "%s takes a whole number of samples a second, not '%s'", option, value);
+        return FALSE;
+    }
+    recording.frequency = (unsigned)frequency;
+    return TRUE;
+}
+
+static gboolean store_duration(const char *option, const char *value, G_GNUC_UNUSED gpointer data,
+                               GError **error) {
+    char *end;
+    recording.duration_seconds = g_ascii_strtod(value, &end);
+    if (*end || !isfinite(recording.duration_seconds) || recording.duration_seconds <= 0) {
+        g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
+                    "%s takes a number of seconds above 0, not '%s'", option, value);
+        return FALSE;
+    }
+    return TRUE;
+}
+
+/* Replaces the line of progress; "" removes it. A job in the background keeps quiet. */
+static void show_line(const char *text) {
+    static int width;
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    if ((foreground > 0 && foreground != getpgrp()) || (!*text && width == 0))
+        return;
+    fprintf(stderr, "\r%-*s%s", width, text, *text ? "" : "\r");
+    width = (int)strlen(text);
+}
+
+static void show_progress(enum recording_stage stage, double seconds, uint64_t samples) {
+    static double last_shown;
+    if (stage != STAGE_NAMING && seconds - last_shown < PROGRESS_INTERVAL_SECONDS)
+        return;
+    last_shown = seconds;
+    char line[100];
+    if (stage == STAGE_SAMPLING)
+        g_snprintf(line, sizeof line, "recording: %.0f s, %" PRIu64 " samples (Ctrl-C ends it) ",
+                   seconds, samples);
+    else if (stage == STAGE_WAITING)
+        g_strlcpy(line, "waiting for the command to end (Ctrl-C kills it) ", sizeof line);
+    else
+        g_snprintf(line, sizeof line, "naming %" PRIu64 " samples ", samples);
+    show_line(line);
+}
+
+static enum exit_status run(int count, char **operands) {
+    if ((count > 0) == (common_options.pid != 0))
+        return fail_usage("record needs either -p PID or -- COMMAND");
+    enum exit_status status = prepare_report();
+    if (status != STATUS_OK)
+        return status;
+
+    recording.command = count > 0 ? operands : NULL;
+    recording.pid = common_options.pid;
+    recording.leave_runtimes_alone = leave_runtimes_alone;
+    recording.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+    g_autoptr(Profile) profile = profile_new();
+    g_autoptr(GError) error = NULL;
+    int command_status;
+    bool recorded = record_profile(&recording, profile, &command_status, &error);
+    show_line("");
+    if (!recorded)
+        return fail("%s", error->message);
+    status = finish_report(profile);
+    return status == STATUS_OK ? (enum exit_status)command_status : status;
+}
+
+const struct command command_record = {
+    .name = "record",
+    .operands = "(-p PID | -- COMMAND...)",
+    .summary = "Sample a command or a running process, and write a report",
+    .max_operands = ANY_NUMBER,
+    .operands_end_options = true,
+    .options =
+        (const GOptionEntry[]){
+            OPTION_PID("Sample this process, with its threads and children"),
+            {"frequency", 'F', 0, G_OPTION_ARG_CALLBACK, (gpointer)store_frequency,
+             "Samples a second of processor time (" G_STRINGIFY(DEFAULT_FREQUENCY) ")", "HZ"},
+            {"duration", 'd', 0, G_OPTION_ARG_CALLBACK, (gpointer)store_duration,
+             "Stop after this long, and end the command", "SECONDS"},
+            {"no-publish", 0, 0, G_OPTION_ARG_NONE, &leave_runtimes_alone,
+             "Do not make runtimes publish their code", NULL},
+            OPTIONS_REPORT,
+            G_OPTION_ENTRY_NULL,
+        },
+    .run = run,
+};

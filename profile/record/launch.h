@@ -1,0 +1,26 @@
+/* A command about to be started, and what was added to make its runtimes publish their code. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct launch {
+    char **arguments;
+    char **environment;
+    char **as_typed;       /* the arguments before any runtime added its own */
+    GHashTable *additions; /* by variable: the text that we put in front of the user's */
+} Launch;
+
+/* With this process's environment. */
+struct launch *launch_new(char **command);
+void launch_free(struct launch *launch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Launch, launch_free)
+
+/* NULL if unset or empty. */
+const char *launch_variable(const struct launch *launch, const char *variable);
+
+/* Puts the text in front of what the user has in the variable, so that theirs has the last word. */
+void launch_add_to_variable(struct launch *launch, const char *variable, const char *text);
+
+/* Puts the options, separated by spaces, right behind the program's name. */
+void launch_add_options(struct launch *launch, const char *options);

@@ -1,0 +1,277 @@
+#include "profile/record/recorder.h"
+
+#include <errno.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "profile/error.h"
+#include "profile/record/attach.h"
+#include "profile/record/census.h"
+#include "profile/record/child.h"
+#include "profile/record/proc_files.h"
+#include "profile/record/refusal.h"
+
+/* The kernel wakes us only for a half-full ring. We look sooner, to reach the files of a
+ * short-lived process while it lives. */
+#define ROUND_MILLISECONDS 20
+#define NANOSECONDS_PER_MICROSECOND 1000U
+/* `timeout` sends its signal twice, to us and to our process group, and means it once. */
+#define ECHO_SECONDS 0.2
+#define SIGNAL_STATUS_BASE 128
+
+enum {
+    WAKEUP_SIGNAL,
+    WAKEUP_EXIT,
+    WAKEUP_RINGS,
+};
+
+struct recorder {
+    const struct recorder_options *options;
+    struct profile *profile;
+    struct inheritance inheritance;
+    struct launch *launch;
+    struct child child;
+    struct sampler *sampler;
+    struct recording *recording;
+    struct symbolizer *symbolizer;
+    struct census *census;
+    int signal_fd;
+    int process_fd;
+    GArray *wakeups; /* struct pollfd */
+    int64_t began;   /* as g_get_monotonic_time gives it */
+    bool out_of_room;
+};
+
+/* What ended the sampling. */
+struct ending {
+    int signal; /* that the command is to end by; 0 if it ended by itself */
+    bool already_sent;
+};
+
+static void recorder_clear(struct recorder *recorder) {
+    child_abandon(&recorder->child);
+    g_clear_pointer(&recorder->sampler, sampler_free);
+    g_clear_pointer(&recorder->symbolizer, symbolizer_free);
+    g_clear_pointer(&recorder->census, census_free);
+    g_clear_pointer(&recorder->recording, recording_free);
+    g_clear_pointer(&recorder->launch, launch_free);
+    g_array_unref(recorder->wakeups);
+    if (recorder->signal_fd >= 0)
+        close(recorder->signal_fd);
+    if (recorder->process_fd >= 0)
+        close(recorder->process_fd);
+}
+
+static bool is_ignored(int signal) {
+    struct sigaction action;
+    return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+static bool take_over_signals(struct recorder *recorder, GError **error) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    if (!is_ignored(SIGHUP)) /* as under nohup */
+        sigaddset(&signals, SIGHUP);
+    recorder->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (recorder->signal_fd < 0)
+        return explain_refusal(errno, 0, error);
+    /* Ctrl-\ is meant for the command: a JVM prints its threads and runs on. */
+    if (recorder->options->command)
+        sigaddset(&signals, SIGQUIT);
+    sigprocmask(SIG_BLOCK, &signals, &recorder->inheritance.signal_mask);
+    return true;
+}
+
+static void raise_descriptor_limit(struct recorder *recorder) {
+    struct rlimit *limit = &recorder->inheritance.descriptors;
+    getrlimit(RLIMIT_NOFILE, limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit->rlim_max, limit->rlim_max});
+}
+
+static bool watch_for_exit(struct recorder *recorder, pid_t pid, GError **error) {
+    recorder->process_fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (recorder->process_fd >= 0)
+        return true;
+    if (errno == ESRCH)
+        return explain_refusal(errno, pid, error);
+    if (errno == EINVAL || errno == ENOENT)
+        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM,
+                    "%d is a thread; give the id of its process (Tgid in /proc/%d/status)", pid,
+                    pid);
+    else
+        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM, "cannot watch process %d: %s", pid,
+                    g_strerror(errno));
+    return false;
+}
+
+static bool start_command(struct recorder *recorder, GError **error) {
+    struct launch *launch = recorder->launch = launch_new(recorder->options->command);
+    profile_info(recorder->profile)->title = g_strjoinv(" ", launch->as_typed);
+    if (!recorder->options->leave_runtimes_alone)
+        census_prepare_launch(recorder->census, launch);
+    struct child *child = &recorder->child;
+    if (!child_start(child, launch->arguments, launch->environment, &recorder->inheritance,
+                     error) ||
+        !watch_for_exit(recorder, child->pid, error))
+        return false;
+    int cause = sampler_add_thread(recorder->sampler, child->pid);
+    return cause ? explain_refusal(cause, child->pid, error)
+                 : child_release(child, launch->arguments[0], error);
+}
+
+static bool join_process(struct recorder *recorder, GError **error) {
+    pid_t pid = recorder->options->pid;
+    if (!watch_for_exit(recorder, pid, error))
+        return false;
+    g_autofree char *name = thread_name(pid, pid);
+    profile_info(recorder->profile)->title = g_strdup_printf("%s (pid %d)", name ? name : "", pid);
+    if (!recorder->options->leave_runtimes_alone)
+        census_prepare_family(recorder->census, pid);
+    return attach_to_family(recorder->sampler, pid, recorder->recording, recorder->profile, error);
+}
+
+static void take_record(struct recorder *recorder, const struct record *record) {
+    if (record->type == RECORD_SAMPLE)
+        census_count_sample(recorder->census, record->sample.pid);
+    g_autoptr(GError) error = NULL;
+    if ((record->type == RECORD_SAMPLE && recorder->out_of_room) ||
+        !recording_add(recorder->recording, record, &error))
+        profile_info(recorder->profile)->lost_samples++;
+    if (error) {
+        recorder->out_of_room = true;
+        profile_note(recorder->profile, "the later samples are lost: %s", error->message);
+    }
+}
+
+/* Whatever led to an event from before the round is in some ring by the time that we read it. */
+static void read_round(struct recorder *recorder, bool last) {
+    uint64_t settled = (uint64_t)g_get_monotonic_time() * NANOSECONDS_PER_MICROSECOND;
+    for (const struct record *record; (record = sampler_next(recorder->sampler));)
+        take_record(recorder, record);
+    bool ended;
+    for (const struct task_event *event;
+         (event = recording_advance(recorder->recording, recorder->symbolizer,
+                                    last ? UINT64_MAX : settled, &ended));)
+        census_take_event(recorder->census, event, ended);
+}
+
+static double seconds_since(int64_t moment) {
+    return (double)(g_get_monotonic_time() - moment) / G_USEC_PER_SEC;
+}
+
+static void show_progress(const struct recorder *recorder, enum recording_stage stage) {
+    if (recorder->options->progress)
+        recorder->options->progress(stage, seconds_since(recorder->began),
+                                    recording_totals(recorder->recording)->samples);
+}
+
+/* Waits for a round at most. Returns whether the process has ended. */
+static bool wait_a_round(struct recorder *recorder, guint wakeups) {
+    struct pollfd *descriptors = &g_array_index(recorder->wakeups, struct pollfd, 0);
+    return poll(descriptors, wakeups, ROUND_MILLISECONDS) > 0 && descriptors[WAKEUP_EXIT].revents;
+}
+
+static bool take_signal(struct recorder *recorder, struct ending *ending) {
+    struct signalfd_siginfo info;
+    if (read(recorder->signal_fd, &info, sizeof info) != sizeof info)
+        return false;
+    int signal = (int)info.ssi_signo;
+    /* A terminal sends Ctrl-C to the whole job. A shell's background jobs ignore SIGINT. */
+    bool from_terminal = signal == SIGINT && info.ssi_code == SI_KERNEL;
+    ending->signal = is_ignored(signal) ? SIGTERM : signal;
+    ending->already_sent =
+        from_terminal && !is_ignored(signal) && getpgid(recorder->child.pid) == getpgrp();
+    return true;
+}
+
+static struct ending sample_until_the_end(struct recorder *recorder) {
+    const struct pollfd own[WAKEUP_RINGS] = {
+        [WAKEUP_SIGNAL] = {.fd = recorder->signal_fd, .events = POLLIN},
+        [WAKEUP_EXIT] = {.fd = recorder->process_fd, .events = POLLIN},
+    };
+    g_array_append_vals(recorder->wakeups, own, WAKEUP_RINGS);
+    sampler_list_wakeups(recorder->sampler, recorder->wakeups);
+    double duration = recorder->options->duration_seconds;
+    for (struct ending ending = {0};;) {
+        read_round(recorder, false);
+        show_progress(recorder, STAGE_SAMPLING);
+        bool exited = wait_a_round(recorder, recorder->wakeups->len);
+        if (take_signal(recorder, &ending) || exited)
+            return ending;
+        if (duration > 0 && seconds_since(recorder->began) >= duration)
+            return (struct ending){.signal = SIGTERM};
+    }
+}
+
+static void end_command(struct recorder *recorder, struct ending ending) {
+    if (!ending.already_sent)
+        child_signal_family(&recorder->child, ending.signal);
+    for (int64_t told = g_get_monotonic_time(); !wait_a_round(recorder, WAKEUP_RINGS);) {
+        show_progress(recorder, STAGE_WAITING);
+        bool impatient = take_signal(recorder, &ending) && seconds_since(told) > ECHO_SECONDS;
+        if (impatient || seconds_since(told) >= GRACE_SECONDS) {
+            child_signal_family(&recorder->child, SIGKILL);
+            profile_note(recorder->profile, "the command did not end when told to, and was killed");
+            return;
+        }
+    }
+}
+
+static int finish_command(struct recorder *recorder, struct ending ending) {
+    if (ending.signal != 0)
+        end_command(recorder, ending);
+    int status = child_wait(&recorder->child);
+    int as_in_a_shell =
+        WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+    /* A JVM, for one, exits with the status that dying of the signal would give. */
+    bool our_doing = ending.signal != 0 && as_in_a_shell == SIGNAL_STATUS_BASE + ending.signal;
+    return our_doing ? 0 : as_in_a_shell;
+}
+
+static bool start(struct recorder *recorder, GError **error) {
+    const struct recorder_options *options = recorder->options;
+    raise_descriptor_limit(recorder);
+    recorder->sampler =
+        sampler_new(options->frequency, options->command ? START_AT_EXEC : START_AT_ONCE, error);
+    if (!recorder->sampler || !take_over_signals(recorder, error))
+        return false;
+    recorder->recording = recording_new();
+    recorder->symbolizer =
+        symbolizer_new(&(struct symbolizer_options){.live = true, .clock = SAMPLE_CLOCK_MONOTONIC});
+    recorder->census = census_new(recorder->profile);
+    return options->command ? start_command(recorder, error) : join_process(recorder, error);
+}
+
+bool record_profile(const struct recorder_options *options, struct profile *profile,
+                    int *exit_status, GError **error) {
+    __attribute__((cleanup(recorder_clear))) struct recorder recorder = {
+        .options = options,
+        .profile = profile,
+        .signal_fd = -1,
+        .process_fd = -1,
+        .wakeups = g_array_new(FALSE, FALSE, sizeof(struct pollfd)),
+    };
+    if (!start(&recorder, error))
+        return false;
+    struct profile_info *info = profile_info(profile);
+    info->start_unix_ns = (uint64_t)g_get_real_time() * NANOSECONDS_PER_MICROSECOND;
+    recorder.began = g_get_monotonic_time();
+
+    struct ending ending = sample_until_the_end(&recorder);
+    sampler_stop(recorder.sampler);
+    info->duration_ns =
+        (uint64_t)(g_get_monotonic_time() - recorder.began) * NANOSECONDS_PER_MICROSECOND;
+    read_round(&recorder, true);
+    *exit_status = options->command ? finish_command(&recorder, ending) : 0;
+
+    show_progress(&recorder, STAGE_NAMING);
+    sampler_describe(recorder.sampler, profile);
+    if (recording_totals(recorder.recording)->samples == 0)
+        profile_note(profile, "nothing ran for long enough to be sampled; a sleeping or waiting "
+                              "thread takes no samples");
+    return recording_name_samples(recorder.recording, recorder.symbolizer, 0, profile, error);
+}

@@ -1,0 +1,32 @@
+/* One recording from start to end: a command or a running process in, a named profile out. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "profile/stacks/profile.h"
+
+enum recording_stage {
+    STAGE_SAMPLING,
+    STAGE_WAITING, /* for the command, which was told to end */
+    STAGE_NAMING,
+};
+
+/* A command that was told to end is killed after this long, or at the next signal. */
+#define GRACE_SECONDS 10
+
+struct recorder_options {
+    char **command; /* or NULL, with a pid */
+    pid_t pid;
+    unsigned frequency;
+    double duration_seconds;   /* 0 for no limit */
+    bool leave_runtimes_alone; /* turns no runtime's publishing on */
+    /* Called many times a second; may be NULL. */
+    void (*progress)(enum recording_stage stage, double seconds, uint64_t samples);
+};
+
+/* Records until the process ends, the duration is over, or SIGINT, SIGTERM or SIGHUP comes. Those
+ * stay blocked afterwards, so that no further one costs the report. `*exit_status` is the command's
+ * as a shell gives it; 0 for a running process, and for a command that died of the recording's end.
+ */
+bool record_profile(const struct recorder_options *options, struct profile *profile,
+                    int *exit_status, GError **error);
