@@ -29,6 +29,7 @@ static report_writer *writer_for(const char *path, GError **error) {
         report_writer *write;
     } formats[] = {
         {".folded", write_folded},
+        {".html", write_html},
         {".pb.gz", write_pprof},
         {".svg", write_svg},
     };

@@ -1,0 +1,61 @@
+// Numbers and names as text. Names reach the page as text nodes only, never as markup.
+
+const byId = (id) => document.getElementById(id);
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+const NUMBER = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
+const SHORT_NUMBER = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 4 });
+
+function counted(count, noun) {
+  return `${NUMBER.format(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+function percent(share) {
+  return share > 0 && share < 0.00005 ? "<0.01%" : `${(100 * share).toFixed(2)}%`;
+}
+
+// A difference of two shares, in percentage points.
+function points(change) {
+  const size = Math.abs(100 * change).toFixed(2);
+  return size === "0.00" ? size : `${change > 0 ? "+" : "−"}${size}`;
+}
+
+function duration(nanoseconds) {
+  const [size, unit] = [[1e9, "s"], [1e6, "ms"]].find(([least]) => nanoseconds >= least) ?? [1e3, "µs"];
+  return nanoseconds ? `${(nanoseconds / size).toFixed(2)} ${unit}` : "0";
+}
+
+function bareWeight(weight, info) {
+  if (info.unit === "nanoseconds") return duration(weight);
+  return (weight < 1e6 ? NUMBER : SHORT_NUMBER).format(weight);
+}
+
+function weightText(weight, info) {
+  if (info.unit === "samples") return counted(weight, "sample");
+  return info.unit === "events" ? `${bareWeight(weight, info)} ${info.event || "events"}` : duration(weight);
+}
+
+// At most `room` characters. Packages and namespaces go first, since the end tells names apart.
+function shortened(name, room) {
+  if (name.length <= room) return name;
+  const qualified = name.slice(0, 400).match(/^[\w$.:/]*/)[0];
+  let start = 0;
+  for (const separator of qualified.matchAll(/::(?=.)|[./](?=[A-Z])/g)) {
+    if (qualified.length - start + (start ? 2 : 1) <= room) break;
+    start = separator.index + separator[0].length;
+  }
+  const rest = (start && room > 8 ? "…" : "") + name.slice(start, start + room + 1);
+  return rest.length <= room ? rest : `${rest.slice(0, room - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+// Throws a SyntaxError for a bad expression.
+function searchPattern(text, isRegex) {
+  const source = isRegex ? text : text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  return new RegExp(source, text === text.toLowerCase() ? "i" : "");
+}
+
