@@ -6,7 +6,33 @@
 #include <sys/stat.h>
 
 #include "profile/error.h"
+#include "profile/samples/perf_data.h"
 #include "profile/text/text.h"
+
+enum {
+    MAGIC_SIZE = 8
+};
+
+/* Of today, from a machine of the other byte order, or from before 2012. */
+static bool is_perf_magic(const char *head) {
+    return g_strv_contains((const char *[]){"PERFILE2", "2ELIFREP", "PERFFILE", NULL}, head);
+}
+
+static bool read_stream(FILE *stream, const char *name, const char *event, struct profile *profile,
+                        GError **error) {
+    char head[MAGIC_SIZE + 1] = {0};
+    size_t size = fread(head, 1, MAGIC_SIZE, stream);
+    if (!is_perf_magic(head)) {
+        /* C promises room to put back one byte; glibc has no limit. */
+        while (size > 0)
+            ungetc((unsigned char)head[--size], stream);
+        return text_read(stream, name, event, profile, error);
+    }
+    struct stat status;
+    if (fstat(fileno(stream), &status) == 0 && S_ISREG(status.st_mode))
+        return perf_data_read(fileno(stream), name, event, profile, error);
+    return perf_data_read_stream(head, size, stream, name, event, profile, error);
+}
 
 struct profile *read_profile(const char *path, const char *event, GError **error) {
     bool is_standard_input = strcmp(path, "-") == 0;
@@ -18,7 +44,7 @@ struct profile *read_profile(const char *path, const char *event, GError **error
         return NULL;
     }
     g_autoptr(Profile) profile = profile_new();
-    bool is_read = text_read(stream, name, event, profile, error);
+    bool is_read = read_stream(stream, name, event, profile, error);
     if (!is_standard_input)
         fclose(stream);
     if (!profile_info(profile)->title)
