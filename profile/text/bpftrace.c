@@ -240,6 +240,8 @@ static void take_line(struct reader *reader, const struct line *line) {
         /* Between entries stands whatever else the program printed. */
         if (*text == ']')
             lines_skip(reader->lines, line->number);
+    } else if (strcmp(line->text, DAMAGED_LINE) == 0) {
+        abandon_entry(reader);
     } else if (*text == ',' || *text == ']') {
         take_key_part(reader, text);
     } else if (*line->text != '#') {

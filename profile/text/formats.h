@@ -15,8 +15,13 @@ format_reader read_perf_script;
 bool is_bpftrace_line(const char *text);
 bool is_folded_line(const char *text);
 
-/* perf_script_parse, on lines that are open already. Returns how many samples it gave. */
-uint64_t parse_script_lines(struct lines *lines, struct script_consumer *consumer);
+struct script_counts {
+    uint64_t samples;
+    uint64_t lost; /* known only from `perf script --show-lost-events` */
+};
+
+/* perf_script_parse, on lines that are open already. */
+struct script_counts parse_script_lines(struct lines *lines, struct script_consumer *consumer);
 
 /* A frame of which only the name is known, and perhaps that it is of the kind `otherwise`. */
 frame_id intern_by_name(struct profile *profile, const char *name, enum frame_kind otherwise);

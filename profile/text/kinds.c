@@ -61,6 +61,11 @@ frame_id script_frame_intern(struct profile *profile, const struct script_frame 
     case ORIGIN_PERF_MAP:
     case ORIGIN_GENERATED:
         return profile_frame(profile, name, frame_kind_of_generated(name));
+    case ORIGIN_FILE:
+        /* V8 links generated code into its binary; libjvm's StubRoutines:: functions are C++. */
+        if (!g_str_has_prefix(name, "Builtins_"))
+            return profile_frame(profile, name, FRAME_NATIVE);
+        return profile_frame(profile, name, frame_kind_of_generated(name));
     default:
         return profile_frame(profile, name, frame_kind_from_name(name, FRAME_NATIVE));
     }

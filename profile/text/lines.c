@@ -87,10 +87,11 @@ static struct line *read_line(struct lines *lines) {
     line->after_blank = false;
     while (!lines->failure && fill_buffer(lines)) {
         if (strlen(lines->buffer->str) != lines->buffer->len) {
-            if (line->number == 1)
+            if (line->number == 1) {
                 refuse_binary(lines);
-            lines_skip(lines, line->number);
-            continue;
+                break;
+            }
+            g_string_assign(lines->buffer, DAMAGED_LINE);
         }
         line->text = g_strchomp(lines->buffer->str);
         /* On any line, since people join files. */

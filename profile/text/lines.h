@@ -12,6 +12,9 @@ enum text_limit {
     MAX_CALL_PATHS = 5000000,
 };
 
+/* Stands for a line with a zero byte in it. It is valid in no format. */
+#define DAMAGED_LINE "\t<damaged>"
+
 struct line {
     char *text; /* the reader's to change, until it takes the next line */
     size_t length;

@@ -8,10 +8,12 @@
 #include "profile/text/formats.h"
 #include "profile/text/script_line.h"
 
+#define LOST_RECORD "PERF_RECORD_LOST lost "
+
 struct parser {
     struct lines *lines;
     struct script_consumer *consumer;
-    uint64_t samples;
+    struct script_counts counts;
 
     /* What earlier samples had: a line without it was cut short. */
     bool layout_has_events;
@@ -48,7 +50,7 @@ static void end_sample(struct parser *parser) {
         parser->sample.frames = (const struct script_frame *)parser->frames->data;
         parser->sample.depth = parser->frames->len;
         parser->consumer->take(parser->consumer, &parser->sample);
-        parser->samples++;
+        parser->counts.samples++;
     }
     parser->header_line = parser->cut_line = 0;
     parser->damaged = false;
@@ -149,6 +151,12 @@ static void take_other_line(struct parser *parser, const struct line *line) {
     lines_skip(parser->lines, line->number);
 }
 
+static void count_lost_samples(struct parser *parser, const char *text) {
+    const char *record = strstr(text, LOST_RECORD);
+    if (record)
+        parser->counts.lost += g_ascii_strtoull(record + strlen(LOST_RECORD), NULL, 10);
+}
+
 static void take_line(struct parser *parser, const struct line *line) {
     struct script_line parsed = script_line_parse(line->text);
     if (line->maybe_comment && parsed.kind != SCRIPT_HEADER)
@@ -168,6 +176,7 @@ static void take_line(struct parser *parser, const struct line *line) {
         break;
     case SCRIPT_RECORD:
         end_sample(parser);
+        count_lost_samples(parser, line->text);
         break;
     case SCRIPT_OTHER:
         take_other_line(parser, line);
@@ -175,7 +184,7 @@ static void take_line(struct parser *parser, const struct line *line) {
     }
 }
 
-uint64_t parse_script_lines(struct lines *lines, struct script_consumer *consumer) {
+struct script_counts parse_script_lines(struct lines *lines, struct script_consumer *consumer) {
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct script_frame));
     g_autoptr(GStringChunk) strings = g_string_chunk_new(1 << 14);
     struct parser parser = {
@@ -183,14 +192,14 @@ uint64_t parse_script_lines(struct lines *lines, struct script_consumer *consume
     for (const struct line *line; (line = lines_next(lines));)
         take_line(&parser, line);
     end_sample(&parser);
-    return parser.samples;
+    return parser.counts;
 }
 
 bool perf_script_parse(FILE *stream, const char *name, struct script_consumer *consumer,
                        struct profile *profile, GError **error) {
     g_autoptr(Lines) lines = lines_new(stream, name);
     bool has_text = lines_look_ahead(lines) != NULL;
-    uint64_t samples = parse_script_lines(lines, consumer);
+    uint64_t samples = parse_script_lines(lines, consumer).samples;
     if (!lines_finish(lines, profile, error))
         return false;
     if (has_text && samples == 0)

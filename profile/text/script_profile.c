@@ -106,7 +106,7 @@ bool read_perf_script(struct lines *lines, const char *event, struct profile *pr
         .events.wanted = event,
         .first_ns = UINT64_MAX,
     };
-    parse_script_lines(lines, &filler.consumer);
+    profile_info(profile)->lost_samples = parse_script_lines(lines, &filler.consumer).lost;
     bool found = event_choice_finish(&filler.events, lines_name(lines), profile, error);
     event_choice_clear(&filler.events);
     if (filler.last_ns > filler.first_ns)

@@ -1,0 +1,2 @@
+scenario(formats)
+scenario(page)

@@ -1,0 +1,21 @@
+#!/usr/bin/env node
+// Takes a picture of a report. Run `npm ci` in this folder first.
+const { launch, open } = require("./browser");
+
+async function main([file, picture, size = "1280x800", colorScheme = "light"]) {
+  if (!picture) throw new Error("usage: screenshot.js PAGE[#STATE] PNG [WIDTHxHEIGHT [light|dark]]");
+  const [width, height] = size.split("x").map(Number);
+  const browser = await launch();
+  try {
+    const page = await open(browser, file, { viewport: { width, height }, colorScheme });
+    await page.screenshot({ path: picture });
+    if (page.problems.length) throw new Error(page.problems.join("\n"));
+  } finally {
+    await browser.close();
+  }
+}
+
+main(process.argv.slice(2)).catch((error) => {
+  console.error(error.message);
+  process.exitCode = 1;
+});

@@ -1,0 +1,41 @@
+"""Makes the pages that page.test.js clicks through in Chromium."""
+
+import json
+
+from support.reports import AWKWARD_NAMES, NODE_TESTS, flame, need_node_packages, script_text
+from support.scenario import Scenario
+
+PROFILE = """\
+main;parse_[j];scan_[i] 30
+main;parse_[j];StubRoutines::copy 10
+main;walk_[j];walk_[j];walk_[j];StubRoutines::copy 20
+main;walk_[j];Interpreter::iadd 15
+main;write;sys_write_[k] 20
+main;write 5
+"""
+BASE = """\
+main;parse;scan 120
+main;gone 30
+main;write;sys_write 50
+"""
+
+
+class Page(Scenario):
+    def test_clicking_through(self):
+        self.need_tools("chromium")
+        need_node_packages(self)
+        flame(self, PROFILE, "--title", "</title><i>run</i>", output="plain.html")
+        (self.scratch / "base.folded").write_text(BASE)
+        flame(self, PROFILE, "--diff", "base.folded", output="diff.html")
+
+        samples = [("app", 250000, (name, "/tmp/perf-1.map")) for name in AWKWARD_NAMES]
+        flame(self, script_text(samples), output="names.html")
+        (self.scratch / "names.json").write_text(json.dumps(AWKWARD_NAMES))
+
+        wide = "".join(f"main;group{i % 100};function{i} 1\n" for i in range(50_000))
+        flame(self, wide + "main;" + "recurse;" * 20_000 + "bottom 12500\n", output="large.html")
+
+        result = self.run_command(
+            "node", NODE_TESTS / "page.test.js", status=None, env={"HOME": self.scratch}
+        )
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
