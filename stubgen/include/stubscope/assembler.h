@@ -103,6 +103,8 @@ STUBGEN_API void masm_bind(struct masm *a, struct masm_label label);
 STUBGEN_API ptrdiff_t masm_label_offset(struct masm *a, struct masm_label label);
 /* Emits the label's final address, as a jump table holds it. */
 STUBGEN_API void masm_emit_address(struct masm *a, struct masm_label label);
+/* Copies constants to the end of the batch, outside every stub, aligned as far as their size. */
+STUBGEN_API struct masm_label masm_data(struct masm *a, const void *bytes, size_t size);
 /* Stores the label's final address in *entry once the commit has published the code. */
 STUBGEN_API void masm_export(struct masm *a, struct masm_label label, stub_code *entry);
 
@@ -117,6 +119,9 @@ STUBGEN_API void masm_relocate_to_address(struct masm *a, uint8_t kind, uintptr_
 STUBGEN_API void masm_unwind_cfa(struct masm *a, uint8_t dwarf_register, int32_t offset);
 STUBGEN_API void masm_unwind_saved(struct masm *a, uint8_t dwarf_register, int32_t cfa_offset);
 STUBGEN_API void masm_unwind_restored(struct masm *a, uint8_t dwarf_register);
+
+/* The stack has grown by `bytes`. That matters only while the CFA hangs on the stack pointer. */
+STUBGEN_API void masm_unwind_pushed(struct masm *a, int32_t bytes);
 
 /* A register or a constant, for generators that learn which only as they run. */
 struct masm_value {

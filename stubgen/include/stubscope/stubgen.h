@@ -30,7 +30,7 @@ struct stub_descriptor {
     const char *symbol; /* "group::name" */
     const char *group;
     const char *name;
-    size_t index; /* from 0, in the order of generation */
+    size_t index; /* from 1, in the order of generation */
     uintptr_t begin;
     uintptr_t end;
     const uint8_t *bytes;          /* as generated: the running code may hold breakpoints */
@@ -87,6 +87,8 @@ enum stub_flags {
     STUB_RETURN_PROBE_SAFE = 1,
     /* Runs on into the next stub, so no padding, epilog or prolog comes between them. */
     STUB_FALLS_THROUGH = 2,
+    /* Reports colour it as part of an interpreter. */
+    STUB_INTERPRETER = 4,
 };
 
 struct stub_mark {

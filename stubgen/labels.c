@@ -1,0 +1,199 @@
+/* Labels and relocation. References within the batch are patched as soon as both ends are known,
+ * and the others once the commit has an address. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "stubgen/backend.h"
+#include "stubgen/batch.h"
+
+struct masm_label masm_label_new(struct masm *a, const char *name) {
+    struct batch *batch = batch_of(a);
+    struct masm_label label = {batch->first_label_id + (uint32_t)batch->labels.count};
+    list_append(batch, batch->labels, {.name = name ? name : "label", .offset = NO_OFFSET});
+    return label;
+}
+
+/* NULL once the batch has failed, since its offsets then mean nothing. */
+static struct label *find_label(struct batch *batch, struct masm_label label) {
+    uint32_t index = label.id - batch->first_label_id;
+    if (index >= batch->labels.count)
+        masm_fail(&batch->cursor, -EINVAL, "the label was not made since the last commit");
+    return batch->error ? NULL : &batch->labels.items[index];
+}
+
+ptrdiff_t masm_label_offset(struct masm *a, struct masm_label label) {
+    const struct label *found = find_label(batch_of(a), label);
+    return found ? found->offset : NO_OFFSET;
+}
+
+static void patch_use(struct batch *batch, struct site site, const struct label *label) {
+    if (!stubgen_backend_patch(batch->cursor.start + site.offset, site.length, site.kind,
+                               site.offset, (uintptr_t)label->offset))
+        stubgen_batch_fail(batch, -ERANGE, site.offset, "label '%s' is out of reach", label->name);
+}
+
+void masm_bind(struct masm *a, struct masm_label handle) {
+    struct batch *batch = batch_of(a);
+    struct label *label = find_label(batch, handle);
+    if (!label)
+        return;
+    int32_t offset = (int32_t)masm_offset(a);
+    if (label->offset != NO_OFFSET) {
+        stubgen_batch_fail(batch, -EINVAL, offset, "label '%s' is bound twice", label->name);
+        return;
+    }
+    label->offset = offset;
+    uint32_t extra = label->last_extra_use;
+    for (uint32_t use = 0; use < label->use_count; use++) {
+        if (use < LABEL_INLINE_USES) {
+            patch_use(batch, label->uses[use], label);
+        } else {
+            patch_use(batch, batch->extra_uses.items[extra].site, label);
+            extra = batch->extra_uses.items[extra].previous;
+        }
+    }
+    list_append(batch, batch->notes, {.offset = offset, .label = label->name});
+}
+
+void masm_mark_instruction(struct masm *a) {
+    struct batch *batch = batch_of(a);
+    if (batch->marked_instruction != NO_OFFSET)
+        masm_fail(a, -EINVAL, "instruction marks overlap");
+    batch->marked_instruction = (int32_t)masm_offset(a);
+}
+
+static struct site end_instruction(struct batch *batch, uint8_t kind) {
+    int32_t begin = batch->marked_instruction;
+    size_t length = masm_offset(&batch->cursor) - (size_t)begin;
+    if (begin == NO_OFFSET || length == 0 || length > MASM_ROOM)
+        masm_fail(&batch->cursor, -EINVAL, "a relocation needs a mark before its instruction");
+    batch->marked_instruction = NO_OFFSET;
+    return (struct site){(uint32_t)begin, (uint8_t)length, kind};
+}
+
+void masm_relocate_to_label(struct masm *a, uint8_t kind, struct masm_label handle) {
+    struct batch *batch = batch_of(a);
+    struct site site = end_instruction(batch, kind);
+    struct label *label = find_label(batch, handle);
+    if (!label)
+        return;
+    if (label->offset != NO_OFFSET) {
+        patch_use(batch, site, label);
+    } else if (label->use_count < LABEL_INLINE_USES) {
+        label->uses[label->use_count++] = site;
+    } else if (list_append(batch, batch->extra_uses, {site, label->last_extra_use})) {
+        label->last_extra_use = (uint32_t)batch->extra_uses.count - 1;
+        label->use_count++;
+    }
+}
+
+void masm_relocate_to_address(struct masm *a, uint8_t kind, uintptr_t address) {
+    struct batch *batch = batch_of(a);
+    struct site site = end_instruction(batch, kind);
+    list_append(batch, batch->relocations, {site, address});
+}
+
+void masm_emit_address(struct masm *a, struct masm_label label) {
+    struct batch *batch = batch_of(a);
+    list_append(batch, batch->address_words, {(uint32_t)masm_offset(a), label});
+    masm_emit(a, &(uintptr_t){0}, sizeof(uintptr_t));
+}
+
+void masm_export(struct masm *a, struct masm_label label, stub_code *entry) {
+    struct batch *batch = batch_of(a);
+    list_append(batch, batch->exports, {label, entry});
+}
+
+void stub_export(struct masm *a, stub_code *entry) {
+    struct batch *batch = batch_of(a);
+    const struct queued_stub *stub = batch_open_stub(batch);
+    if (!stub) {
+        masm_fail(a, -EINVAL, "stub_export needs an open mark");
+        return;
+    }
+    MASM_LABEL(a, begin);
+    struct label *label = find_label(batch, begin);
+    if (label)
+        label->offset = (int32_t)stub->code.begin;
+    masm_export(a, begin, entry);
+}
+
+struct masm_label masm_data(struct masm *a, const void *bytes, size_t size) {
+    struct batch *batch = batch_of(a);
+    MASM_LABEL(a, data);
+    uint8_t *copy = size ? malloc(size) : NULL;
+    if (!copy)
+        masm_fail(a, size ? -ENOMEM : -EINVAL, size ? "out of memory" : "empty data");
+    else if (list_append(batch, batch->constants, {data, copy, size}))
+        memcpy(copy, bytes, size);
+    else
+        free(copy);
+    return data;
+}
+
+static void emit_constants(struct batch *batch) {
+    struct masm *a = &batch->cursor;
+    for (size_t i = 0; i < batch->constants.count; i++) {
+        const struct constant *constant = &batch->constants.items[i];
+        size_t alignment = 4;
+        while (alignment < constant->size && alignment < MASM_MAX_ALIGNMENT)
+            alignment *= 2;
+        masm_align_data(a, alignment);
+        masm_bind(a, constant->label);
+        masm_emit(a, constant->bytes, constant->size);
+    }
+}
+
+static void require_bound(struct batch *batch, const struct label *label, ptrdiff_t used_at) {
+    if (label && label->offset == NO_OFFSET)
+        stubgen_batch_fail(batch, -EINVAL, used_at, "label '%s' is never bound", label->name);
+}
+
+void stubgen_close_labels(struct batch *batch) {
+    if (batch->marked_instruction != NO_OFFSET)
+        stubgen_batch_fail(batch, -EINVAL, batch->marked_instruction,
+                           "an instruction mark is still open");
+    emit_constants(batch);
+    for (size_t i = 0; i < batch->labels.count; i++) {
+        const struct label *label = &batch->labels.items[i];
+        if (label->use_count > 0)
+            require_bound(batch, label, label->uses[0].offset);
+    }
+    for (size_t i = 0; i < batch->address_words.count; i++) {
+        const struct address_word *word = &batch->address_words.items[i];
+        require_bound(batch, find_label(batch, word->label), word->offset);
+    }
+    for (size_t i = 0; i < batch->exports.count; i++)
+        require_bound(batch, find_label(batch, batch->exports.items[i].label), NO_OFFSET);
+}
+
+static uintptr_t final_address(const struct batch *batch, struct masm_label label,
+                               uintptr_t address) {
+    return address + (uintptr_t)batch->labels.items[label.id - batch->first_label_id].offset;
+}
+
+void stubgen_relocate(struct batch *batch, uintptr_t address) {
+    uint8_t *code = batch->cursor.start;
+    for (size_t i = 0; i < batch->relocations.count; i++) {
+        struct site site = batch->relocations.items[i].site;
+        uintptr_t target = batch->relocations.items[i].target;
+        if (!stubgen_backend_patch(code + site.offset, site.length, site.kind,
+                                   address + site.offset, target))
+            stubgen_batch_fail(batch, -ERANGE, site.offset,
+                               "address 0x%lx is out of reach from the code cache", target);
+    }
+    for (size_t i = 0; i < batch->address_words.count; i++) {
+        const struct address_word *word = &batch->address_words.items[i];
+        uintptr_t target = final_address(batch, word->label, address);
+        memcpy(code + word->offset, &target, sizeof target);
+    }
+}
+
+void stubgen_hand_out_entries(struct batch *batch, uintptr_t address) {
+    for (size_t i = 0; i < batch->exports.count; i++) {
+        const struct export *export = &batch->exports.items[i];
+        uintptr_t target = final_address(batch, export->label, address);
+        /* The caller's variable may be a pointer to a function of any type. */
+        memcpy(export->entry, &target, sizeof target);
+    }
+}
