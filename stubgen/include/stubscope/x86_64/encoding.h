@@ -1,0 +1,236 @@
+/* The encoders behind the instruction tables. Generators do not call them. Each writes one
+ * instruction into the room that MASM_HERE has made. */
+#pragma once
+
+#include <errno.h>
+
+#include <stubscope/x86_64/operands.h>
+
+/* The opcode byte, with the flags below. */
+typedef uint32_t x64_opcode;
+
+enum {
+    X64_0F = 1 << 8,
+    X64_0F38 = 2 << 8,
+    X64_0F3A = 3 << 8,
+    X64_66 = 1 << 10,
+    X64_F3 = 2 << 10,
+    X64_F2 = 3 << 10,
+    X64_REG8 = 1 << 12, /* ModRM.reg names a byte register */
+    X64_RM8 = 1 << 13,  /* ModRM.rm does */
+
+    X64_B = X64_REG8 | X64_RM8,
+    X64_W = 1 << 14,
+    X64_L = 0,
+    X64_Q = 1 << 15,
+
+    /* Bits 16 to 18 hold X64_DIGIT. */
+    X64_VEX = 1 << 19,
+    X64_EVEX = 1 << 20,
+    X64_EVEX_Q = 1 << 21, /* the W bit is set in the EVEX form alone */
+    X64_256 = 1 << 22,
+    X64_512 = 2 << 22,
+    X64_ZEROING = 1 << 24,
+    /* Bits 25 to 27 hold X64_READS. */
+};
+
+/* The opcode extension in ModRM.reg. */
+#define X64_DIGIT(digit) ((digit) << 16)
+/* The memory operand has 1 << shift bytes, not a whole vector. EVEX scales displacements by it. */
+#define X64_READS(shift) (((shift) + 1) << 25)
+
+struct x64_immediate {
+    int64_t value;
+    size_t size;
+};
+#define X64_NO_IMMEDIATE ((struct x64_immediate){0, 0})
+
+/* Finishes an instruction whose memory operand has no base register; `modrm` is its next byte. */
+STUBGEN_API void x64_encode_baseless(struct masm *a, uint8_t *modrm, unsigned reg,
+                                     struct x64_mem rm, size_t immediate_size, int64_t immediate);
+/* VEX where the operands allow it, else EVEX. */
+STUBGEN_API void x64_encode_avx(struct masm *a, x64_opcode op, unsigned reg, unsigned source,
+                                struct x64_mem rm, unsigned mask, struct x64_immediate immediate);
+
+enum x64_branch {
+    X64_BRANCH_CALL,
+    X64_BRANCH_JUMP,
+    X64_BRANCH_SHORT_JUMP,
+    X64_BRANCH_IF,
+    X64_BRANCH_SHORT_IF,
+};
+STUBGEN_API void x64_branch_to_label(struct masm *a, enum x64_branch branch,
+                                     enum x64_condition condition, struct masm_label label);
+STUBGEN_API void x64_branch_to_target(struct masm *a, enum x64_branch branch,
+                                      enum x64_condition condition, struct x64_target target);
+
+MASM_INLINE void x64_require(struct masm *a, bool in_range, const char *reason) {
+    if (MASM_UNLIKELY(!in_range))
+        masm_fail(a, -ERANGE, reason);
+}
+
+MASM_INLINE bool x64_fits_8(int64_t value) {
+    return value == (int8_t)value;
+}
+
+MASM_INLINE bool x64_fits_32(int64_t value) {
+    return value == (int32_t)value;
+}
+
+MASM_INLINE size_t x64_width(x64_opcode op) {
+    return op & X64_Q ? 8 : op & X64_W ? 2 : op & X64_RM8 ? 1 : 4;
+}
+
+MASM_INLINE unsigned x64_digit(x64_opcode op) {
+    return op >> 16 & 7;
+}
+
+/* Most opcodes come in pairs: the even one works on bytes. */
+MASM_INLINE x64_opcode x64_sized(x64_opcode op) {
+    return op & X64_RM8 ? op : op + 1;
+}
+
+MASM_INLINE x64_opcode x64_if(struct masm *a, x64_opcode op, enum x64_condition condition) {
+    x64_require(a, (unsigned)condition < 16, "no such condition");
+    return op | (condition & 15);
+}
+
+/* An immediate as wide as the operation, signed or unsigned. 64-bit operations extend 32 bits. */
+MASM_INLINE struct x64_immediate x64_full_immediate(struct masm *a, x64_opcode op, int64_t value) {
+    size_t size = op & X64_Q ? 4 : x64_width(op);
+    int64_t narrow = size == 1 ? (int8_t)value : size == 2 ? (int16_t)value : (int32_t)value;
+    uint64_t half = UINT64_C(1) << (size * 8 - 1);
+    x64_require(a, (uint64_t)value + half < (op & X64_Q ? 2 : 3) * half, "immediate out of range");
+    return (struct x64_immediate){narrow, size};
+}
+
+MASM_INLINE struct x64_immediate x64_small_immediate(struct masm *a, int64_t value, size_t limit) {
+    x64_require(a, (uint64_t)value < limit, "immediate out of range");
+    return (struct x64_immediate){value, 1};
+}
+
+MASM_INLINE struct x64_mem x64_direct(unsigned code) {
+    return (struct x64_mem){0, 1, (uint8_t)code, 0, X64_MODE_REGISTER};
+}
+
+MASM_INLINE bool x64_is_accumulator(struct x64_mem rm) {
+    return rm.mode == X64_MODE_REGISTER && rm.base == X64_RAX;
+}
+
+/* Stores whole words, and keeps what it needs by advancing less: that spares branches. */
+MASM_INLINE void x64_finish(struct masm *a, uint8_t *next, struct x64_immediate immediate) {
+    if (!__builtin_constant_p(immediate.size) || immediate.size != 0)
+        memcpy(next, &immediate.value, sizeof immediate.value);
+    a->pc = next + immediate.size;
+}
+
+MASM_INLINE uint8_t *x64_put_opcode(uint8_t *next, x64_opcode op, unsigned rex) {
+    unsigned prefix = op >> 10 & 3, map = op >> 8 & 3;
+    if (op & X64_W)
+        *next++ = 0x66;
+    if (prefix)
+        *next++ = prefix == 1 ? 0x66 : prefix == 2 ? 0xf3 : 0xf2;
+    *next = (uint8_t)(0x40 | rex | (op & X64_Q ? 8 : 0));
+    next += (op & X64_Q) || rex;
+    if (map)
+        *next++ = 0x0f;
+    if (map > 1)
+        *next++ = map == 2 ? 0x38 : 0x3a;
+    *next = (uint8_t)op;
+    return next + 1;
+}
+
+/* Without a REX prefix, the codes of spl, bpl, sil and dil mean ah, ch, dh and bh. */
+MASM_INLINE unsigned x64_byte_rex(bool is_byte, unsigned code) {
+    return is_byte && code >= 4 ? 0x40 : 0;
+}
+
+MASM_INLINE unsigned x64_sib(struct masm *a, struct x64_mem rm) {
+    x64_require(a, rm.index != X64_RSP, "rsp cannot be an index");
+    x64_require(a, rm.scale <= 8 && (0x116 >> rm.scale & 1), "a scale is 1, 2, 4 or 8");
+    return (unsigned)__builtin_ctz(rm.scale | 8) << 6 | (rm.index & 7) << 3;
+}
+
+/* ModRM and all that follows it. An 8-bit displacement counts in units of 1 << `shift`. */
+MASM_INLINE void x64_put_operands(struct masm *a, uint8_t *next, unsigned reg, struct x64_mem rm,
+                                  unsigned shift, struct x64_immediate immediate) {
+    unsigned base = rm.base & 7, modrm = (reg & 7) << 3;
+    if (rm.mode == X64_MODE_REGISTER) {
+        *next = (uint8_t)(0xc0 | modrm | base);
+        x64_finish(a, next + 1, immediate);
+        return;
+    }
+    if (rm.mode > X64_MODE_BASE_INDEX) {
+        x64_encode_baseless(a, next, reg, rm, immediate.size, immediate.value);
+        return;
+    }
+    x64_require(a, x64_fits_32(rm.displacement), "displacement out of range");
+    int64_t units = rm.displacement >> shift;
+    size_t wide = rm.displacement != (int8_t)units * (INT64_C(1) << shift);
+    size_t displaced = (rm.displacement != 0) | (base == X64_RBP);
+    modrm |= (unsigned)(displaced + wide) << 6;
+    if (rm.mode == X64_MODE_BASE_INDEX) {
+        next[0] = (uint8_t)(modrm | 4);
+        next[1] = (uint8_t)(x64_sib(a, rm) | base);
+        next += 2;
+    } else {
+        next[0] = (uint8_t)(modrm | base);
+        next[1] = 0x24;
+        next += 1 + (base == X64_RSP);
+    }
+    int32_t field = (int32_t)(wide ? rm.displacement : units);
+    memcpy(next, &field, sizeof field);
+    x64_finish(a, next + displaced + 3 * wide, immediate);
+}
+
+MASM_INLINE void x64_encode(struct masm *a, x64_opcode op, unsigned reg, struct x64_mem rm,
+                            struct x64_immediate immediate) {
+    x64_require(a, (reg | rm.base | rm.index) < 16, "no such register");
+    unsigned rex = (reg >> 3) << 2 | (rm.index >> 3) << 1 | rm.base >> 3 |
+                   x64_byte_rex(op & X64_REG8, reg) |
+                   x64_byte_rex((op & X64_RM8) && rm.mode == X64_MODE_REGISTER, rm.base);
+    x64_put_operands(a, x64_put_opcode(a->pc, op, rex), reg, rm, 0, immediate);
+}
+
+MASM_INLINE void x64_encode_digit(struct masm *a, x64_opcode op, struct x64_mem rm,
+                                  struct x64_immediate immediate) {
+    x64_encode(a, op & ~(x64_opcode)X64_REG8, x64_digit(op), rm, immediate);
+}
+
+/* The register, if any, is in the opcode's low bits. */
+MASM_INLINE void x64_encode_short(struct masm *a, x64_opcode op, unsigned code,
+                                  struct x64_immediate immediate) {
+    x64_require(a, code < 16, "no such register");
+    unsigned rex = code >> 3 | x64_byte_rex(op & X64_RM8, code);
+    x64_finish(a, x64_put_opcode(a->pc, op | (code & 7), rex), immediate);
+}
+
+MASM_INLINE void x64_encode_fixed(struct masm *a, const char *bytes, size_t size) {
+    uint8_t *next = a->pc;
+    memcpy(next, bytes, size);
+    a->pc = next + size;
+}
+
+/* The macros below admit some kinds of operand, and give what the encoders take. */
+
+MASM_INLINE struct x64_mem x64_rm_mem(struct x64_mem mem) {
+    return mem;
+}
+
+#define X64_DEFINE_RM_(kind)                                              \
+    MASM_INLINE struct x64_mem x64_rm_##kind(struct x64_##kind operand) { \
+        return x64_direct(operand.code);                                  \
+    }
+X64_DEFINE_RM_(gpr)
+X64_DEFINE_RM_(xmm)
+X64_DEFINE_RM_(ymm)
+X64_DEFINE_RM_(zmm)
+
+// clang-format off
+#define X64_CODE(kind, x) _Generic((x), struct x64_##kind: (x).code)
+#define X64_RM(kind, x) _Generic((x), struct x64_##kind: x64_rm_##kind, struct x64_mem: x64_rm_mem)(x)
+#define X64_MEM(x) x64_rm_mem(x)
+/* Pointers and floating-point numbers would otherwise convert. */
+#define X64_INTEGER(x) ((int64_t)((x) | 0))
+#define X64_FIXED(bytes, a) x64_encode_fixed(MASM_HERE(a), bytes, sizeof(bytes) - 1)
+// clang-format on
