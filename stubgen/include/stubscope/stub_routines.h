@@ -114,8 +114,8 @@ STUBGEN_API int stubgen_generate_routines(struct stubgen *generator, enum stub_p
  */
 STUBGEN_API int stubgen_generate_copy(struct stubgen *generator, size_t bytes,
                                       const struct stub_descriptor **out);
-/* A stub_adapter for a method descriptor: "(IJD)D" gives StubRoutines::adapter_IJD_D. */
-STUBGEN_API int stubgen_generate_adapter(struct stubgen *generator, const char *signature,
+/* A stub_adapter for the text of a signature: "(IJD)D" gives StubRoutines::adapter_IJD_D. */
+STUBGEN_API int stubgen_generate_adapter(struct stubgen *generator, const char *text,
                                          const struct stub_descriptor **out);
 
 STUBGEN_API const struct stub_routines *stubgen_routines(const struct stubgen *generator);
