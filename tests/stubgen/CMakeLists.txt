@@ -1,0 +1,18 @@
+if(NOT TARGET perfmap)
+  return()
+endif()
+add_library(stubgen_fixture STATIC fixture.c)
+target_link_libraries(stubgen_fixture PUBLIC stubgen PkgConfig::CMOCKA)
+# Where each call is many times slower, the sweeps take a sample of their combinations.
+if(STUBSCOPE_SANITIZE OR CMAKE_CROSSCOMPILING)
+  target_compile_definitions(stubgen_fixture PRIVATE SWEEP_STRIDE=23)
+endif()
+
+unit_test(generator LIBRARIES stubgen_fixture)
+unit_test(arrays LIBRARIES stubgen_fixture)
+unit_test(routines LIBRARIES stubgen_fixture)
+unit_test(calls LIBRARIES stubgen_fixture m)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${CMAKE_SYSTEM_PROCESSOR}/CMakeLists.txt)
+  add_subdirectory(${CMAKE_SYSTEM_PROCESSOR})
+endif()
