@@ -1,0 +1,16 @@
+pkg_check_modules(LIBSYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
+
+add_library(stubscope_client STATIC client.c items.c protocol.c)
+target_link_libraries(stubscope_client PUBLIC stubscope_profile PkgConfig::JANSSON)
+
+file(GLOB parts CONFIGURE_DEPENDS collector/*.c helper/*.c server/*.c)
+add_library(stubscope_daemon STATIC log.c loop.c privileges.c ${parts})
+target_link_libraries(stubscope_daemon
+  PUBLIC stubscope_client stubscope_bpf PkgConfig::LIBSYSTEMD Threads::Threads)
+
+if(TARGET stubgen AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/collector)
+file(GLOB stubs CONFIGURE_DEPENDS stubs/*.c)
+add_executable(stubscoped main.c options.c service.c ${stubs})
+target_link_libraries(stubscoped PRIVATE stubscope_daemon stubgen perfmap ${CMAKE_DL_LIBS})
+install(TARGETS stubscoped)
+endif()

@@ -1,0 +1,208 @@
+#include "daemon/helper/attacher.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/inotify.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "bpf/code_probes.h"
+#include "daemon/log.h"
+#include "daemon/protocol.h"
+#include "profile/published/process_files.h"
+
+/* Processes that started before an upgrade still run the old file. */
+#define MAX_OLD_FILES 8
+#define FILE_IS_WHOLE (IN_CLOSE_WRITE | IN_MOVED_TO | IN_Q_OVERFLOW)
+
+struct target {
+    char *path;
+    bool optional;
+    bool complained;
+};
+
+struct attached_file {
+    int fd;
+    struct stat status;
+    /* As /proc/PID/maps shows it, which on btrfs and overlayfs is not what stat says. */
+    dev_t mapped_device;
+    uint64_t mapped_inode;
+    struct code_attachment *attachment;
+};
+
+struct attacher {
+    struct code_probes *probes;
+    GArray *targets;
+    GPtrArray *files; /* the one that a target last led to comes last */
+    int inotify;
+};
+
+static void detach(void *element) {
+    struct attached_file *file = element;
+    code_probes_detach(file->attachment);
+    close(file->fd);
+    g_free(file);
+}
+
+static void learn_mapped_identity(struct attached_file *file) {
+    void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, file->fd, 0);
+    g_autoptr(GArray) mappings = process_mappings(getpid(), NULL);
+    for (unsigned i = 0; mappings && i < mappings->len; i++) {
+        const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
+        if (mapping->start == (uintptr_t)page) {
+            file->mapped_device = mapping->device;
+            file->mapped_inode = mapping->inode;
+        }
+    }
+    munmap(page, 1);
+}
+
+static bool mark_current(struct attacher *attacher, const struct stat *status) {
+    for (unsigned i = 0; i < attacher->files->len; i++) {
+        const struct attached_file *file = attacher->files->pdata[i];
+        if (file->status.st_dev == status->st_dev && file->status.st_ino == status->st_ino) {
+            g_ptr_array_add(attacher->files, g_ptr_array_steal_index(attacher->files, i));
+            return true;
+        }
+    }
+    return false;
+}
+
+/* False without an error where the file is attached already. */
+static bool attach(struct attacher *attacher, const char *path, GError **error) {
+    struct attached_file file = {0};
+    file.fd = open_regular_file(AT_FDCWD, path, &file.status, error);
+    if (file.fd < 0)
+        return false;
+    if (!mark_current(attacher, &file.status) &&
+        !(file.attachment = code_probes_attach(attacher->probes, file.fd)))
+        g_set_error(error, DAEMON_ERROR, DAEMON_ERROR_FAILED, "cannot attach to %s: %s", path,
+                    errno == ENOENT || errno == EBADF ? "it does not hold libperfmap"
+                                                      : g_strerror(errno));
+    if (!file.attachment) {
+        close(file.fd);
+        return false;
+    }
+    learn_mapped_identity(&file);
+    g_ptr_array_add(attacher->files, g_memdup2(&file, sizeof file));
+    return true;
+}
+
+static void watch_folder_of(const struct attacher *attacher, const char *path) {
+    g_autofree char *folder = g_path_get_dirname(path);
+    inotify_add_watch(attacher->inotify, folder, FILE_IS_WHOLE | IN_CREATE | IN_MODIFY);
+}
+
+static bool attach_targets(struct attacher *attacher, bool complain) {
+    bool attached = false;
+    for (unsigned i = 0; i < attacher->targets->len; i++) {
+        struct target *target = &g_array_index(attacher->targets, struct target, i);
+        g_autofree char *real_path = realpath(target->path, NULL);
+        watch_folder_of(attacher, target->path);
+        if (real_path)
+            watch_folder_of(attacher, real_path);
+        g_autoptr(GError) error = NULL;
+        attached |= attach(attacher, target->path, &error);
+        bool worth_saying = error && complain && !target->optional;
+        if (worth_saying && !target->complained)
+            log_line("%s; trying again when it changes", error->message);
+        target->complained = error && (target->complained || worth_saying);
+    }
+    while (attacher->files->len > attacher->targets->len + MAX_OLD_FILES)
+        g_ptr_array_remove_index(attacher->files, 0);
+    return attached;
+}
+
+/* A probe is an offset in an inode: left on a file that was written over, it would damage code. */
+static void detach_overwritten(struct attacher *attacher) {
+    for (unsigned i = attacher->files->len; i-- > 0;) {
+        const struct attached_file *file = attacher->files->pdata[i];
+        struct stat now;
+        if (fstat(file->fd, &now) < 0 || now.st_size != file->status.st_size ||
+            now.st_mtim.tv_sec != file->status.st_mtim.tv_sec ||
+            now.st_mtim.tv_nsec != file->status.st_mtim.tv_nsec)
+            g_ptr_array_remove_index(attacher->files, i);
+    }
+}
+
+bool attacher_follow_changes(struct attacher *attacher) {
+    _Alignas(struct inotify_event) char events[4096];
+    ssize_t size = read(attacher->inotify, events, sizeof events);
+    uint32_t seen = 0;
+    for (ssize_t at = 0; at < size;) {
+        const struct inotify_event *event = (const struct inotify_event *)(events + at);
+        seen |= event->mask;
+        at += (ssize_t)(sizeof *event + event->len);
+    }
+    detach_overwritten(attacher);
+    /* What was just created is a link, or else too empty to complain about. */
+    return seen & (FILE_IS_WHOLE | IN_CREATE) && attach_targets(attacher, seen & FILE_IS_WHOLE);
+}
+
+static void add_target(struct attacher *attacher, const char *path, bool optional) {
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *real_folder = realpath(folder, NULL);
+    g_autofree char *name = g_path_get_basename(path);
+    struct target target = {
+        .path = g_build_filename(real_folder ? real_folder : folder, name, NULL),
+        .optional = optional,
+    };
+    g_array_append_val(attacher->targets, target);
+}
+
+static const char *explain_load_failure(int cause) {
+    if (cause == EPERM)
+        return "loading it needs root, or CAP_SYS_ADMIN";
+    if (access("/sys/kernel/btf/vmlinux", R_OK) < 0)
+        return "the kernel has no BTF (/sys/kernel/btf/vmlinux)";
+    return "the kernel refused its program; STUBSCOPE_BPF_DEBUG=1 shows why";
+}
+
+struct attacher *attacher_new(const struct helper_options *options, GError **error) {
+    struct code_probes *probes = code_probes_load(options->ring_bytes);
+    if (!probes) {
+        g_set_error_literal(error, DAEMON_ERROR, DAEMON_ERROR_RING_OFF,
+                            explain_load_failure(errno));
+        return NULL;
+    }
+    struct attacher *attacher = g_new(struct attacher, 1);
+    *attacher = (struct attacher){
+        .probes = probes,
+        .targets = g_array_new(FALSE, FALSE, sizeof(struct target)),
+        .files = g_ptr_array_new_with_free_func(detach),
+        .inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK),
+    };
+    if (attacher->inotify < 0)
+        log_line("an upgrade of the library will go unnoticed: inotify: %s", g_strerror(errno));
+    if (!attach(attacher, options->library, error))
+        return NULL;
+    add_target(attacher, options->library, false);
+    add_target(attacher, options->agent, true);
+    for (GStrv path = options->others; path && *path; path++)
+        add_target(attacher, *path, false);
+    attach_targets(attacher, true);
+    return attacher;
+}
+
+void attacher_maps(const struct attacher *attacher, int maps[CODE_RING_MAPS]) {
+    code_probes_maps(attacher->probes, maps);
+}
+
+int attacher_changes_fd(const struct attacher *attacher) {
+    return attacher->inotify;
+}
+
+bool attacher_covers(const struct attacher *attacher, const struct process_mapping *mapping) {
+    for (unsigned i = 0; mapping->inode && i < attacher->files->len; i++) {
+        const struct attached_file *file = attacher->files->pdata[i];
+        if (file->mapped_device == mapping->device && file->mapped_inode == mapping->inode)
+            return true;
+    }
+    /* libperfmap.so.0 begins the name of every version behind it. */
+    for (unsigned i = 0; mapping->deleted && i < attacher->targets->len; i++)
+        if (g_str_has_prefix(mapping->path,
+                             g_array_index(attacher->targets, struct target, i).path))
+            return true;
+    return false;
+}

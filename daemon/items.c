@@ -1,0 +1,50 @@
+#include "daemon/items.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "profile/stacks/spelling.h"
+
+json_t *json_text(const char *bytes) {
+    g_autofree char *text = spell_as_text(bytes);
+    return json_string_nocheck(text);
+}
+
+json_t *json_hex(uint64_t address) {
+    return json_sprintf("0x%" PRIx64, address);
+}
+
+struct symbol_facts facts_of_symbol(const struct code_symbol *symbol) {
+    return (struct symbol_facts){
+        .symbol = symbol->symbol,
+        .group_length = symbol->group_length,
+        .index = symbol->index,
+        .address = symbol->span.address,
+        .size = symbol->span.size,
+    };
+}
+
+json_t *symbol_item(struct symbol_facts facts) {
+    g_autofree char *group = g_strndup(facts.symbol, facts.group_length);
+    const char *name = facts.symbol + (*group ? facts.group_length + strlen("::") : 0);
+    return json_pack("{so so so sI so sI}", "symbol", json_text(facts.symbol), "group",
+                     json_text(group), "name", json_text(name), "index", (json_int_t)facts.index,
+                     "address", json_hex(facts.address), "size", (json_int_t)facts.size);
+}
+
+json_t *resolved_item(uint64_t address, struct symbol_facts facts) {
+    return json_pack("{so so sI}", "address", json_hex(address), "symbol", json_text(facts.symbol),
+                     "offset", (json_int_t)(address - facts.address));
+}
+
+json_t *unresolved_item(uint64_t address) {
+    return json_pack("{so sn sn}", "address", json_hex(address), "symbol", "offset");
+}
+
+json_t *process_item(struct process_facts facts) {
+    return json_pack("{si si sI so ss sI sI sI sb}", "pid", facts.pid, "inner_pid", facts.inner_pid,
+                     "uid", (json_int_t)facts.user, "command", json_text(facts.command), "state",
+                     facts.running ? "running" : "ended", "symbols", (json_int_t)facts.symbols,
+                     "retired", (json_int_t)facts.retired, "lost", (json_int_t)facts.lost,
+                     "complete", facts.complete);
+}

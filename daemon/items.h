@@ -1,0 +1,38 @@
+/* The objects that `list`, `resolve` and `ps` give, whether the daemon answers or the files do. */
+#pragma once
+
+#include <jansson.h>
+
+#include "profile/published/code_table.h"
+
+/* Any bytes as a JSON string: what is not text is spelled \xNN, as in reports. */
+json_t *json_text(const char *bytes);
+json_t *json_hex(uint64_t address);
+
+struct symbol_facts {
+    const char *symbol;
+    size_t group_length; /* 0 without a group */
+    uint64_t index;
+    uint64_t address;
+    uint64_t size;
+};
+
+struct symbol_facts facts_of_symbol(const struct code_symbol *symbol);
+
+json_t *symbol_item(struct symbol_facts facts);
+json_t *resolved_item(uint64_t address, struct symbol_facts facts);
+json_t *unresolved_item(uint64_t address);
+
+struct process_facts {
+    pid_t pid;
+    pid_t inner_pid;
+    uid_t user;
+    const char *command;
+    bool running;
+    bool complete; /* no code of it is known to be missing */
+    size_t symbols;
+    size_t retired;
+    uint64_t lost;
+};
+
+json_t *process_item(struct process_facts facts);

@@ -1,0 +1,131 @@
+#include "daemon/options.h"
+
+#include <string.h>
+
+#define KIB ((uint64_t)1 << 10)
+#define MIB ((uint64_t)1 << 20)
+#define GIB ((uint64_t)1 << 30)
+#define YEAR_SECONDS ((uint64_t)365 * 24 * 3600)
+
+static struct {
+    char *sinks, *code_cache, *dir, *cache_limit, *socket, *workload, *keep, *memory, *ring;
+    GStrv attach;
+    gboolean version;
+} given;
+
+static const GOptionEntry entries[] = {
+    {"socket", 0, 0, G_OPTION_ARG_FILENAME, &given.socket, "The control socket", "PATH"},
+    {"workload", 0, 0, G_OPTION_ARG_STRING, &given.workload,
+     "Do not serve: run a mix of the stubs this long, and exit", "SECONDS"},
+    {"sinks", 0, 0, G_OPTION_ARG_STRING, &given.sinks,
+     "Where its stubs are published: a list out of journal,perfmap,jitdump,ring,gdb, or none",
+     "LIST"},
+    {"code-cache", 0, 0, G_OPTION_ARG_STRING, &given.code_cache,
+     "Where its stubs live: image (default) or anonymous", "MODE"},
+    {"dir", 0, 0, G_OPTION_ARG_FILENAME, &given.dir, "Where its journal, jitdump and images go",
+     "FOLDER"},
+    {"cache-limit", 0, 0, G_OPTION_ARG_STRING, &given.cache_limit,
+     "The most code that it generates (default 64M)", "SIZE"},
+    {"attach", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.attach,
+     "Also hear processes that run this file's copy of libperfmap; may be repeated", "FILE"},
+    {"keep", 0, 0, G_OPTION_ARG_STRING, &given.keep,
+     "How long retired code and ended processes are remembered (default 3600)", "SECONDS"},
+    {"user-memory", 0, 0, G_OPTION_ARG_STRING, &given.memory,
+     "The most memory for the tables of one user's processes (default 512M)", "SIZE"},
+    {"ring-size", 0, 0, G_OPTION_ARG_STRING, &given.ring, "The size of the eBPF ring (default 4M)",
+     "SIZE"},
+    {"version", 0, 0, G_OPTION_ARG_NONE, &given.version, "Print the version", NULL},
+    G_OPTION_ENTRY_NULL,
+};
+
+static bool refuse(GError **error, const char *option, const char *value, const char *expected) {
+    g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, "%s takes %s, not '%s'", option,
+                expected, value);
+    return false;
+}
+
+/* Leaves the default where `text` is NULL. */
+static bool parse_size(const char *option, const char *text, uint64_t least, uint64_t most,
+                       uint64_t *bytes, GError **error) {
+    if (!text)
+        return true;
+    static const char units[] = "KMG";
+    g_autofree char *digits = g_strdup(text);
+    char *last = digits + MAX(strlen(digits), 1) - 1;
+    const char *unit = *last ? strchr(units, g_ascii_toupper(*last)) : NULL;
+    unsigned shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
+    if (unit)
+        *last = '\0';
+    guint64 count;
+    if (g_ascii_string_to_unsigned(digits, 10, 0, most >> shift, &count, NULL) &&
+        count << shift >= least) {
+        *bytes = count << shift;
+        return true;
+    }
+    g_autofree char *expected = g_strdup_printf(
+        "a size from %" G_GUINT64_FORMAT "K to %" G_GUINT64_FORMAT "G", least / KIB, most / GIB);
+    return refuse(error, option, text, expected);
+}
+
+static bool parse_times(struct options *options, GError **error) {
+    if (given.keep &&
+        !g_ascii_string_to_unsigned(given.keep, 10, 1, YEAR_SECONDS, &options->keep_seconds, NULL))
+        return refuse(error, "--keep", given.keep, "whole seconds, from 1 to a year's");
+    if (!given.workload)
+        return true;
+    char *end;
+    options->workload_seconds = g_ascii_strtod(given.workload, &end);
+    if (*end || !(options->workload_seconds > 0 && options->workload_seconds <= YEAR_SECONDS))
+        return refuse(error, "--workload", given.workload, "a positive number of seconds");
+    return true;
+}
+
+static const char *option_or_variable(const char *option, const char *variable) {
+    const char *value = g_getenv(variable);
+    return option || !value || !*value ? option : value;
+}
+
+static bool parse_library(struct perfmap_options *library, GError **error) {
+    const char *sinks = option_or_variable(given.sinks, "STUBSCOPE_SINKS");
+    if (sinks && perfmap_parse_sinks(sinks, &library->sinks) < 0)
+        return refuse(error, given.sinks ? "--sinks" : "STUBSCOPE_SINKS", sinks,
+                      "a list out of journal,perfmap,jitdump,ring,gdb, or none");
+    const char *mode = option_or_variable(given.code_cache, "STUBSCOPE_CODE_CACHE");
+    if (mode && perfmap_parse_code_cache(mode, &library->code_cache) < 0)
+        return refuse(error, given.code_cache ? "--code-cache" : "STUBSCOPE_CODE_CACHE", mode,
+                      "image or anonymous");
+    library->dir = option_or_variable(given.dir, "STUBSCOPE_DIR");
+    return parse_size("--cache-limit", given.cache_limit, 4 * KIB, 2 * GIB, &library->cache_limit,
+                      error);
+}
+
+bool options_parse(struct options *options, char **argv, GError **error) {
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_summary(
+        context, "Generates stubs and publishes them, and keeps track of the code that other "
+                 "processes publish.");
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_auto(GStrv) rest = g_strdupv(argv);
+    if (!g_option_context_parse_strv(context, &rest, error))
+        return false;
+    if (g_strv_length(rest) > 1) {
+        g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, "unexpected argument '%s'",
+                    rest[1]);
+        return false;
+    }
+    *options = (struct options){
+        .library = {.size = sizeof options->library,
+                    .sinks = PERFMAP_SINKS_DEFAULT,
+                    .cache_limit = 64 * MIB},
+        .socket = given.socket,
+        .attach = given.attach,
+        .keep_seconds = 3600,
+        .user_memory_bytes = 512 * MIB,
+        .ring_bytes = 4 * MIB,
+        .version = given.version,
+    };
+    return parse_library(&options->library, error) && parse_times(options, error) &&
+           parse_size("--user-memory", given.memory, MIB, 1024 * GIB, &options->user_memory_bytes,
+                      error) &&
+           parse_size("--ring-size", given.ring, 64 * KIB, GIB, &options->ring_bytes, error);
+}

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "daemon/options.h"
+
+/* Serves until SIGINT or SIGTERM. It forks, so no thread may have been started. */
+bool run_service(const struct options *options, GError **error);

@@ -1,0 +1,17 @@
+/* The daemon's own stubs. */
+#pragma once
+
+#include <glib.h>
+#include <stubscope/perfmap.h>
+#include <stubscope/stub_routines.h>
+
+typedef struct stub_host {
+    struct perfmap *perfmap;
+    struct stubgen *generator;
+} StubHost;
+
+/* Generates every routine. A process that runs generated code holds no capability, so it drops them
+ * first: no thread may have been started. */
+struct stub_host *stub_host_open(const struct perfmap_options *options, GError **error);
+void stub_host_close(struct stub_host *host);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StubHost, stub_host_close)

@@ -1,0 +1,15 @@
+/* The thread that calls stubs. It works on all calls in turn, so a long one holds up no other. */
+#pragma once
+
+#include <stubscope/stub_routines.h>
+#include <systemd/sd-event.h>
+
+#include "daemon/server/request.h"
+
+struct stub_worker *stub_worker_new(sd_event *loop, GError **error);
+/* Every request must have ended. */
+void stub_worker_free(struct stub_worker *worker);
+
+/* Replies once the calls are made, and gives up if the client goes. */
+void stub_worker_call(struct stub_worker *worker, struct request *request,
+                      const struct stub_descriptor *stub, uint64_t count);
