@@ -33,5 +33,5 @@ endforeach()
 
 include(interpreter/interpreter.cmake OPTIONAL)
 
-install(TARGETS stubgen stubgen_static EXPORT stubscope)
+install(TARGETS stubgen stubgen_static EXPORT stubscope-targets)
 install(DIRECTORY include/stubscope TYPE INCLUDE)

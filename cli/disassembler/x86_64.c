@@ -1,0 +1,38 @@
+#include <Zydis/Zydis.h>
+
+#include "cli/disassembler/disassembler.h"
+
+static ZydisFormatter intel_formatter(void) {
+    ZydisFormatter formatter;
+    ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+                              ZYDIS_PADDING_DISABLED);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_IMM_SIGNEDNESS,
+                              ZYDIS_SIGNEDNESS_AUTO);
+    return formatter;
+}
+
+struct stub_instruction disassemble(const struct stub_descriptor *stub, size_t offset) {
+    struct stub_instruction result = {0};
+    uintptr_t address = stub->begin + offset;
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction instruction;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, stub->bytes + offset, stub->end - address,
+                                             &instruction, operands)))
+        return result;
+
+    ZydisFormatter formatter = intel_formatter();
+    ZydisFormatterFormatInstruction(&formatter, &instruction, operands,
+                                    instruction.operand_count_visible, result.text,
+                                    sizeof result.text, address, NULL);
+    result.length = instruction.length;
+    for (size_t i = 0; i < instruction.operand_count_visible; i++) {
+        ZyanU64 target;
+        if (ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&instruction, &operands[i], address, &target)))
+            name_branch_target(&result, stub, target);
+    }
+    return result;
+}
