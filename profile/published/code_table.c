@@ -183,6 +183,11 @@ const struct code_symbol *code_table_find(const struct code_table *table, uint64
     return symbol_of(timeline_find(&table->timeline, address, MIN(time, TIME_LATEST)));
 }
 
+const struct code_symbol *code_table_overlap(const struct code_table *table, uint64_t address,
+                                             uint64_t size) {
+    return symbol_of(timeline_overlap(&table->timeline, address, size));
+}
+
 struct candidates {
     uint64_t since;
     const struct code_symbol **found;

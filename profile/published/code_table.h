@@ -75,6 +75,10 @@ void code_table_forget(struct code_table *table, uint64_t time);
 const struct code_symbol *code_table_find(const struct code_table *table, uint64_t address,
                                           uint64_t time);
 
+/* The lowest live symbol that shares a byte with the range, or NULL. */
+const struct code_symbol *code_table_overlap(const struct code_table *table, uint64_t address,
+                                             uint64_t size);
+
 /* For a question without a usable time: two symbols of different names that held the address and
  * were loaded at `since` or later. Returns how many it found. */
 unsigned code_table_candidates(const struct code_table *table, uint64_t address, uint64_t since,

@@ -44,9 +44,7 @@ static const struct code_symbol *live_at(const struct record *record, uint64_t a
 static bool retire_if_contested(const struct record *record, uint64_t address, uint64_t size) {
     struct code_table *table = record->reader->table;
     bool contested = false;
-    for (const struct code_symbol *old;
-         (old = code_table_find(table, address, TIME_LATEST)) ||
-         ((old = code_table_next(table, address)) && old->span.address - address < size);) {
+    for (const struct code_symbol *old; (old = code_table_overlap(table, address, size));) {
         code_table_retire(table, old->span.address, record->head.time_ns);
         contested = true;
     }

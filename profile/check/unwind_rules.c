@@ -1,0 +1,86 @@
+#include <dwarf.h>
+#include <inttypes.h>
+
+#include "profile/check/attachments.h"
+
+/* .eh_frame_hdr in the one encoding that unwinders search. The table follows. */
+struct search_header {
+    uint8_t version;
+    uint8_t pointer_encoding;
+    uint8_t count_encoding;
+    uint8_t table_encoding;
+    int32_t eh_frame; /* from this member */
+    uint32_t count;
+};
+
+/* Both from the start of the header. */
+struct search_entry {
+    int32_t code;
+    int32_t description;
+};
+
+uint64_t unwind_tables_offset(uint64_t code_size) {
+    return (code_size + 7) & ~(uint64_t)7;
+}
+
+static bool read_header(struct checker *checker, uint64_t offset, struct search_header *header) {
+    return file_window_copy(&checker->window, offset, header, sizeof *header) &&
+           header->version == 1 && header->pointer_encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata4) &&
+           header->count_encoding == DW_EH_PE_udata4 &&
+           header->table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4);
+}
+
+bool check_unwind_record(struct checker *checker, const struct jitdump_record *record) {
+    const struct jitdump_unwinding_info *info = &record->unwinding;
+    uint64_t room = record->offset + record->prefix.size - record->rest;
+    if (info->size > room || info->header_size > info->size) {
+        checker_report(checker, RULE_BAD_RECORD, record->offset,
+                       "%" PRIu64 " bytes of unwind tables with a header of %" PRIu64
+                       " do not fit the record's %" PRIu64,
+                       info->size, info->header_size, room);
+        return false;
+    }
+    if (!info->header_size)
+        checker_report(checker, RULE_UNWIND_NO_HEADER, record->offset,
+                       "the unwind record's header size is 0");
+    /* A header alone is how V8 says "use the frame pointer". */
+    if (info->size > info->header_size && info->mapped_size < info->size)
+        checker_report(checker, RULE_UNWIND_UNMAPPED, record->offset,
+                       "mapped_size is %" PRIu64 ", and the unwind tables have %" PRIu64 " bytes",
+                       info->mapped_size, info->size);
+    return true;
+}
+
+void check_unwind_fits(struct checker *checker, const struct jitdump_record *record,
+                       const struct jitdump_load *load) {
+    const struct jitdump_unwinding_info *info = &record->unwinding;
+    int64_t frames_size = (int64_t)(info->size - info->header_size);
+    struct search_header header;
+    if (!frames_size || info->header_size < sizeof header)
+        return;
+    if (!read_header(checker, record->rest + frames_size, &header)) {
+        checker_report(checker, RULE_UNWIND_ORDER, record->offset, "%s",
+                       read_header(checker, record->rest, &header)
+                           ? "the unwind tables begin with .eh_frame_hdr"
+                           : "the unwind tables do not end in a searchable .eh_frame_hdr");
+        return;
+    }
+    int64_t frames = header.eh_frame + (int64_t)offsetof(struct search_header, eh_frame);
+    if (frames != -frames_size) {
+        checker_report(checker, RULE_UNWIND_POINTERS, record->offset,
+                       ".eh_frame_hdr puts .eh_frame at %" PRId64 " from itself, not at %" PRId64,
+                       frames, -frames_size);
+        return;
+    }
+    struct search_entry first;
+    if (!header.count || info->header_size < sizeof header + sizeof first ||
+        !file_window_copy(&checker->window, record->rest + frames_size + sizeof header, &first,
+                          sizeof first))
+        return;
+    int64_t start = first.code + frames_size + (int64_t)unwind_tables_offset(load->size);
+    if (start < 0 || start >= (int64_t)load->size)
+        checker_report(checker, RULE_UNWIND_POINTERS, record->offset,
+                       "the search table's first function is at %" PRId64
+                       " from the code, which has %" PRIu64 " bytes",
+                       start, load->size);
+}
