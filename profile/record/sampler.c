@@ -70,6 +70,8 @@ static struct perf_event_attr sampling_attr(unsigned frequency, enum sampling_st
     attr.sample_type |= PERF_SAMPLE_STACK_USER;
     attr.sample_stack_user = STACK_TOP_SIZE;
 #endif
+    /* Linux 7.3 refuses the kernel's half of a chain to whoever may not sample the kernel. */
+    attr.exclude_callchain_kernel = true;
     attr.inherit = true;
     attr.enable_on_exec = start == START_AT_EXEC;
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.sample_id_all = true;
@@ -90,7 +92,7 @@ static bool adopt_if_allowed(struct sampler *sampler, struct perf_event_attr att
 
 static void take_what_is_allowed(struct sampler *sampler) {
     struct perf_event_attr with_kernel = sampler->attr;
-    with_kernel.exclude_kernel = false;
+    with_kernel.exclude_kernel = with_kernel.exclude_callchain_kernel = false;
     adopt_if_allowed(sampler, with_kernel);
 
     struct perf_event_attr counting_losses = sampler->attr;
