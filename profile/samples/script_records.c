@@ -173,14 +173,20 @@ static void add_address(struct script *script, uint64_t address) {
     script->buffer.addresses[sample->depth++] = address;
 }
 
-/* "1234 (/path)". An unwinder that is lost ends the chain with 0 or -1. */
+/* "1234 (/path)", with a symbol between the two if the input is in pipe form, whatever we ask for.
+ * An unwinder that is lost ends the chain with 0 or -1. */
 static void parse_frame(struct script *script, const char *text) {
     uint64_t printed;
     char *closing = strrchr(text, ')');
-    if (!closing || !take_number(&text, 16, &printed, " (") || closing < text)
+    if (!closing || !take_number(&text, 16, &printed, "") || closing < text)
         return;
     *closing = '\0';
-    uint64_t address = address_of(script, script->record.sample.pid, text, printed);
+    const char *path = strstr(text, " (/");
+    if (!path)
+        path = strstr(text, " ([");
+    uint64_t address =
+        path ? address_of(script, script->record.sample.pid, path + strlen(" ("), printed)
+             : printed;
     if (address != 0 && address != UINT64_MAX)
         add_address(script, address);
 }
@@ -204,7 +210,7 @@ static void begin_sample(struct script *script, const char *text, struct sample 
         script->record = (struct record){.type = RECORD_SAMPLE, .sample = sample};
         script->in_sample = true;
         uint64_t ip;
-        if (take_number(&rest, 16, &ip, " ("))
+        if (take_number(&rest, 16, &ip, " "))
             add_address(script, ip);
         return;
     }
