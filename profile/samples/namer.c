@@ -5,6 +5,7 @@
 #include "profile/samples/summary.h"
 
 #define MAX_WARNINGS 10
+#define MAX_HIDDEN_CALLERS (STACK_TOP_SIZE / sizeof(uint64_t))
 
 /* A location as the profile knows it. */
 struct interned {
@@ -26,7 +27,7 @@ struct namer {
     /* Neighbouring samples share their outer frames, which spares those two hash lookups each. */
     stack_id root;
     size_t known_steps;
-    struct step steps[SAMPLE_MAX_DEPTH + 1];
+    struct step steps[SAMPLE_MAX_DEPTH + MAX_HIDDEN_CALLERS];
     size_t depth;
 };
 
@@ -86,18 +87,29 @@ static const struct location *locate(struct namer *namer, const struct sample *s
     return symbolizer_locate(namer->symbolizer, sample->pid, sample->time, address);
 }
 
-/* A walk of frame pointers misses the caller of a function that has not built its frame. */
-static void step_into_hidden_caller(struct namer *namer, const struct sample *sample, uint64_t ip) {
+/* A walk of frame pointers misses the caller of a function that has not built its frame. That
+ * caller may have none either, and so on for as long as the sampled stack lasts. */
+static void step_into_hidden_callers(struct namer *namer, const struct sample *sample,
+                                     uint64_t address) {
+    const struct location *callers[MAX_HIDDEN_CALLERS];
+    size_t count = 0;
     uint64_t offset;
-    uint64_t return_address;
-    if (sample->stack_top_size < sizeof return_address ||
-        !symbolizer_frameless(namer->symbolizer, sample->pid, sample->time, ip, &offset) ||
-        offset > sample->stack_top_size - sizeof return_address)
-        return;
-    memcpy(&return_address, sample->stack_top + offset, sizeof return_address);
-    const struct location *caller = locate(namer, sample, return_address - 1);
-    if (caller->doubt != DOUBT_NOT_MAPPED)
-        step_into(namer, caller);
+    for (size_t used = 0;
+         sample->stack_top_size - used >= sizeof address &&
+         symbolizer_frameless(namer->symbolizer, sample->pid, sample->time, address, &offset) &&
+         offset <= sample->stack_top_size - used - sizeof address;
+         used += offset + sizeof address) {
+        memcpy(&address, sample->stack_top + used + offset, sizeof address);
+        const struct location *caller = locate(namer, sample, --address);
+        if (caller->doubt == DOUBT_NOT_MAPPED)
+            break;
+        callers[count++] = caller;
+        /* Only a binary says where its return address is in the middle of a function. */
+        if (caller->frames->kind != FRAME_NATIVE && caller->doubt != DOUBT_NO_SYMBOL)
+            break;
+    }
+    while (count > 0)
+        step_into(namer, callers[--count]);
 }
 
 void namer_add(struct namer *namer, const struct sample *sample, const char *thread,
@@ -109,11 +121,15 @@ void namer_add(struct namer *namer, const struct sample *sample, const char *thr
     namer->depth = 0;
 
     /* A return address follows its call, which may be its function's last instruction. */
-    for (size_t i = sample->depth; i-- > sample->kernel_depth + 1U;)
-        step_into(namer, locate(namer, sample, sample->addresses[i] - 1));
+    for (size_t i = sample->depth; i-- > sample->kernel_depth + 1U;) {
+        const struct location *caller = locate(namer, sample, sample->addresses[i] - 1);
+        /* Where code has no frame pointers, the walk ends in numbers that are not addresses. */
+        if (namer->depth > 0 || caller->doubt != DOUBT_NOT_MAPPED)
+            step_into(namer, caller);
+    }
     if (sample->depth > sample->kernel_depth) {
         uint64_t ip = sample->addresses[sample->kernel_depth];
-        step_into_hidden_caller(namer, sample, ip);
+        step_into_hidden_callers(namer, sample, ip);
         step_into(namer, locate(namer, sample, ip));
     }
     for (size_t i = sample->kernel_depth; i-- > 0;)

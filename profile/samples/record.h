@@ -12,8 +12,8 @@
 /* A record's size has 16 bits. */
 #define RECORD_MAX_SIZE UINT16_MAX
 #define SAMPLE_MAX_DEPTH (RECORD_MAX_SIZE / sizeof(uint64_t) + 1)
-/* As much of the stack as holds the return address of nearly any function without a frame. */
-#define STACK_TOP_SIZE 128
+/* The part of the stack in which callers of functions without a frame are looked for. */
+#define STACK_TOP_SIZE 1024
 
 struct sample {
     uint64_t time;
