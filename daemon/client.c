@@ -1,7 +1,6 @@
 #include "daemon/client.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -127,9 +126,4 @@ json_t *client_next(struct client *client, GError **error) {
 
 const json_t *client_summary(const struct client *client) {
     return client->summary;
-}
-
-bool client_would_wait(const struct client *client) {
-    struct pollfd input = {.fd = client->fd, .events = POLLIN};
-    return !line_end(client) && poll(&input, 1, 0) <= 0;
 }

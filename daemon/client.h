@@ -18,6 +18,3 @@ json_t *client_next(struct client *client, GError **error);
 
 /* What the reply's last line said besides. Valid from the end of a reply until the next request. */
 const json_t *client_summary(const struct client *client);
-
-/* Whether client_next would have to wait for the daemon. */
-bool client_would_wait(const struct client *client);

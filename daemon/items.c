@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "daemon/protocol.h"
 #include "profile/stacks/spelling.h"
 
 json_t *json_text(const char *bytes) {
@@ -39,6 +40,28 @@ json_t *resolved_item(uint64_t address, struct symbol_facts facts) {
 
 json_t *unresolved_item(uint64_t address) {
     return json_pack("{so sn sn}", "address", json_hex(address), "symbol", "offset");
+}
+
+/* Quotes do not protect wildcards, and a quote of either kind would end the user's own. */
+static bool is_quotable(const char *text) {
+    g_autofree char *spelled = spell_as_text(text);
+    return !strpbrk(spelled, "\"'\\*[");
+}
+
+json_t *probe_item(const char *symbol, const char *image, const char *image_symbol, uint64_t offset,
+                   GError **error) {
+    if (!is_quotable(image) || !is_quotable(image_symbol)) {
+        g_set_error(error, DAEMON_ERROR, DAEMON_ERROR_FAILED,
+                    "'%s' cannot be part of an attach point, which takes no quote, backslash, "
+                    "wildcard or control character",
+                    is_quotable(image) ? image_symbol : image);
+        return NULL;
+    }
+    bool plain = !image[strspn(image, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._-")];
+    const char *quote = plain ? "" : "\"";
+    return json_pack("{so so ss ss sI}", "symbol", json_text(symbol), "probe",
+                     json_sprintf("uprobe:%s%s%s:\"%s\"", quote, image, quote, image_symbol),
+                     "image", image, "image_symbol", image_symbol, "offset", (json_int_t)offset);
 }
 
 json_t *process_item(struct process_facts facts) {

@@ -1,4 +1,5 @@
-/* The objects that `list`, `resolve` and `ps` give, whether the daemon answers or the files do. */
+/* The objects that `list`, `resolve`, `probe` and `ps` give, whether the daemon answers or the
+ * files do. */
 #pragma once
 
 #include <jansson.h>
@@ -22,6 +23,10 @@ struct symbol_facts facts_of_symbol(const struct code_symbol *symbol);
 json_t *symbol_item(struct symbol_facts facts);
 json_t *resolved_item(uint64_t address, struct symbol_facts facts);
 json_t *unresolved_item(uint64_t address);
+
+/* Fails for a path or a name that bpftrace's language cannot spell. */
+json_t *probe_item(const char *symbol, const char *image, const char *image_symbol, uint64_t offset,
+                   GError **error);
 
 struct process_facts {
     pid_t pid;

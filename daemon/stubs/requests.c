@@ -103,9 +103,12 @@ void serve_stub_probe(struct request *request, struct stub_host *host,
                     stub->symbol);
         return;
     }
-    reply_with(request, json_pack("{so so so sI}", "symbol", json_text(stub->symbol), "image",
-                                  json_text(point.image), "image_symbol", json_text(point.symbol),
-                                  "offset", (json_int_t)point.offset));
+    g_autoptr(GError) error = NULL;
+    json_t *item = probe_item(stub->symbol, point.image, point.symbol, point.offset, &error);
+    if (item)
+        reply_with(request, item);
+    else
+        reply_error(request, DAEMON_ERROR_FAILED, "%s", error->message);
 }
 
 void serve_stub_generate(struct request *request, struct stub_host *host,

@@ -1,0 +1,26 @@
+/* Questions to the daemon, and the printing of its answers. */
+#pragma once
+
+#include "cli/command.h"
+#include "daemon/client.h"
+
+/* Prints one item as text. Its strings have been made safe for a terminal. */
+typedef void item_printer(const json_t *item);
+
+const char *item_text(const json_t *item, const char *key);
+long long item_number(const json_t *item, const char *key);
+
+/* Prints the item, as JSON under --json, and releases it. */
+void print_item(json_t *item, item_printer *print);
+
+/* Sends the request, which it takes, with the pid of -p. Prints each item of the reply. */
+bool ask_daemon(json_t *request, item_printer *print, GError **error);
+
+/* The same for a command that has nothing else to do. */
+enum exit_status relay(json_t *request, item_printer *print);
+
+/* After a failed question about a process: whether its files may still have the answer. */
+bool files_may_answer(const GError *error);
+
+/* A line of `list`. */
+void print_symbol(const json_t *item);
