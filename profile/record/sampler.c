@@ -289,7 +289,8 @@ void sampler_describe(const struct sampler *sampler, struct profile *profile) {
                      sampler->throttles);
     if (sampler->cut_stacks > 0)
         profile_note(profile,
-                     "%" PRIu64 " stacks were cut at %d frames; raise kernel.perf_event_max_stack",
+                     "%" PRIu64
+                     " cut at %d frames: raise kernel.perf_event_max_stack for whole stacks",
                      sampler->cut_stacks, sampler->max_depth);
     if (sampler->attr.exclude_kernel)
         profile_note(profile, "time in the kernel is left out; to see it, run as root or with "

@@ -94,12 +94,17 @@ static void step_into_hidden_callers(struct namer *namer, const struct sample *s
     const struct location *callers[MAX_HIDDEN_CALLERS];
     size_t count = 0;
     uint64_t offset;
+    size_t next = sample->kernel_depth + 1U;
+    uint64_t walked_caller = next < sample->depth ? sample->addresses[next] : 0;
     for (size_t used = 0;
          sample->stack_top_size - used >= sizeof address &&
          symbolizer_frameless(namer->symbolizer, sample->pid, sample->time, address, &offset) &&
          offset <= sample->stack_top_size - used - sizeof address;
          used += offset + sizeof address) {
         memcpy(&address, sample->stack_top + used + offset, sizeof address);
+        /* It has a frame after all, but describes it by the stack pointer. */
+        if (address == walked_caller)
+            break;
         const struct location *caller = locate(namer, sample, --address);
         if (caller->doubt == DOUBT_NOT_MAPPED)
             break;
