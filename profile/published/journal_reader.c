@@ -211,7 +211,7 @@ static void advance(struct code_reader *reader, const struct perfmap_journal_rec
     progress->offset += head->size;
     if (head->sequence > snapshot)
         progress->sequence = MAX(progress->sequence, head->sequence);
-    if (head->sequence)
+    if (head->sequence || head->type == PERFMAP_JOURNAL_END)
         progress->time = MAX(progress->time, MIN(head->time_ns, TIME_LATEST));
 }
 

@@ -51,6 +51,10 @@ void code_source_add(struct recorded_process *process, struct session *session,
     source->inherited = inherited;
     source->found_mapped = !event->time;
     mapped_file_init(&source->file, session, event, role, process->root);
+    for (unsigned i = 0; i < process->sources->len; i++) {
+        struct code_source *earlier = process->sources->pdata[i];
+        earlier->unfinished |= strcmp(earlier->file.path, source->file.path) == 0;
+    }
     g_ptr_array_add(process->sources, source);
 }
 
@@ -78,6 +82,12 @@ static void report_damage(const struct code_source *source, struct session *sess
         session_warn(session, "%s: skipped %" PRIu64 " damaged %s, the first at %s %" PRIu64, path,
                      progress->skipped, is_map ? "lines" : "records", is_map ? "line" : "offset",
                      progress->first_skip);
+    if (progress->cut_short)
+        session_warn(session, "%s: the file ends inside the record at offset %" PRIu64, path,
+                     progress->offset);
+    if (progress->no_newline)
+        session_warn(session, "%s: the last line has no newline, so its name may be cut short",
+                     path);
     struct code_table_usage usage = code_table_usage(source->table);
     if (usage.refused || usage.forgotten)
         session_warn(session, "%s: its names need more than 1 GiB, so some were left out", path);
@@ -90,10 +100,14 @@ static void read_table(struct code_source *source, int fd, struct session *sessi
     g_autoptr(GError) error = NULL;
     bool whole = code_reader_finish(reader, &error);
     source->progress = *code_reader_progress(reader);
-    source->progress.cut_short |= !whole;
+    source->unfinished |= !whole || journal_end(reader) == JOURNAL_REPLACED;
     source->header = *journal_header(reader);
-    if (!whole)
+    if (!whole) {
         session_warn(session, "%s: %s", source->file.path, error->message);
+        source->doubt = DOUBT_PUBLISHED_DAMAGED;
+    } else {
+        source->doubt = DOUBT_HISTORY_DROPPED;
+    }
     report_damage(source, session);
     if (!whole && !source->progress.offset) {
         g_clear_pointer(&source->table, code_table_free);

@@ -18,6 +18,8 @@ static const struct {
     [DOUBT_PUBLISHED_UNREADABLE] = {"the journal, jitdump or perf map is gone or cannot be read",
                                     "keep it until the report is made, and run as its owner; for "
                                     "a container, run stubscoped or use `stubscope record`"},
+    [DOUBT_PUBLISHED_DAMAGED] = {"the journal or jitdump is damaged before the time of the sample",
+                                 "let only one writer use the file, and record again"},
     [DOUBT_HISTORY_DROPPED] = {"the journal dropped its history at the disk limit",
                                "raise the producer's disk limit, or use `stubscope record`"},
     [DOUBT_FILE_MISSING] = {"the mapped file is gone or cannot be read",

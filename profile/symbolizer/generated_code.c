@@ -165,6 +165,13 @@ static const struct location *ask_jitdump(struct question *question,
     return symbol ? named(question, source, symbol) : refuse_if_known(question, source);
 }
 
+/* What was live where such a file ends may have been replaced at any time since. An inherited
+ * file need only reach the fork. */
+static bool ends_too_early(const struct question *question, const struct code_source *source) {
+    return source->unfinished && !source->inherited &&
+           (!is_timed(question, source) || question->time > source->progress.time);
+}
+
 static const struct location *ask_sources(struct question *question, enum code_format format,
                                           bool inherited) {
     const GPtrArray *sources = question->process->sources;
@@ -178,6 +185,10 @@ static const struct location *ask_sources(struct question *question, enum code_f
         doubt_source(question, source, source->table ? DOUBT_NOT_IN_PUBLISHED : source->doubt);
         if (!source->table)
             continue;
+        if (ends_too_early(question, source)) {
+            doubt_source(question, source, source->doubt);
+            continue;
+        }
         const struct location *location = format == CODE_FORMAT_JOURNAL
                                               ? ask_journal(question, source)
                                               : ask_jitdump(question, source);

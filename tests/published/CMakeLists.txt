@@ -1,0 +1,10 @@
+add_library(published_builders STATIC builders.c)
+target_link_libraries(published_builders PUBLIC stubscope_profile)
+
+unit_test(table LIBRARIES stubscope_profile)
+unit_test(readers LIBRARIES published_builders)
+unit_test(stored_format LIBRARIES stubscope_profile)
+target_compile_definitions(published.stored_format PRIVATE SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
+foreach(format perf_map jitdump journal)
+  fuzz_test(${format} SEEDS ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${format} LIBRARIES published_builders)
+endforeach()

@@ -1,0 +1,5 @@
+#include "tests/published/fuzz_reader.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    return fuzz_reader(CODE_FORMAT_JITDUMP, data, size);
+}

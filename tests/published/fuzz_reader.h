@@ -1,0 +1,49 @@
+/* Reads bytes in small steps into a small table, asks about all that it holds, and checks them. */
+#pragma once
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "profile/check/check.h"
+#include "profile/published/journal_reader.h"
+#include "tests/published/builders.h"
+#include "tests/support/fuzz.h"
+
+#define SMALL_TABLE 2000
+#define SMALL_BUDGET 100
+
+static inline void ask_journal(const struct code_reader *reader, const struct code_symbol *symbol) {
+    struct probe_point point;
+    if (journal_probe_point(reader, symbol, &point) &&
+        (strchr(point.image->name, '/') || strlen(point.symbol) > UINT16_MAX))
+        abort();
+    const char *names[INLINE_DEPTH_MAX];
+    for (size_t i = journal_inlined_at(symbol, symbol->span.address + 16, names); i-- > 0;)
+        if (strlen(names[i]) >= symbol->detail_size)
+            abort();
+}
+
+static inline int fuzz_reader(enum code_format format, const uint8_t *data, size_t size) {
+    int fd = file_with(data, size);
+    g_autoptr(CodeTable) table = code_table_new(SMALL_TABLE);
+    g_autoptr(CodeReader) reader = code_reader_new(format, fd, table);
+    while (code_reader_read(reader, SMALL_BUDGET, NULL) == READ_MORE)
+        continue;
+    code_reader_finish(reader, NULL);
+    for (const struct code_symbol *symbol = code_table_next(table, 0); symbol;
+         symbol = code_table_next(table, symbol->span.address + symbol->span.size)) {
+        const struct code_symbol *found[2];
+        if (code_table_find(table, symbol->span.address, symbol->span.since) != symbol ||
+            !code_table_candidates(table, symbol->span.address, 0, found) ||
+            strlen(code_symbol_name(symbol)) > size)
+            abort();
+        if (format == CODE_FORMAT_JOURNAL)
+            ask_journal(reader, symbol);
+    }
+    if (code_table_usage(table).bytes > SMALL_TABLE)
+        abort();
+    if (format != CODE_FORMAT_JOURNAL)
+        check_report_free(check_contents(fd, format, NULL));
+    return 0;
+}

@@ -1,0 +1,76 @@
+/* Journals outlive the release that wrote them. The file is version 1 as it lies on users' disks:
+ * never write it again, and add another beside it for a new version. */
+#include <fcntl.h>
+#include <stubscope/perfmap.h>
+
+#include "profile/published/journal_reader.h"
+#include "tests/support/unit.h"
+
+#define IMAGE_ADDRESS 0x7f0000000000
+#define STUB (IMAGE_ADDRESS + 0x1000)
+#define METHOD 0x500000
+
+static void assert_header(const struct perfmap_journal_header *header) {
+    assert_int_equal(header->id, 0x0123456789abcdef);
+    assert_int_equal(header->parent_id, 0xfedcba9876543210);
+    assert_int_equal(header->pid, 4242);
+    assert_int_equal(header->exec_id, 7);
+    assert_int_equal(header->pid_namespace, 4026531836);
+    assert_int_equal(header->start_ticks, 31337);
+    assert_int_equal(header->opened_ns, 900);
+    assert_int_equal(header->opened_realtime_ns, 1700000000000000000);
+    assert_int_equal(header->snapshot_sequence, 5);
+    assert_int_equal(header->snapshot_ns, 1500);
+    assert_int_equal(header->machine, 62);
+    assert_string_equal(header->boot_id, "00000000-1111-2222-3333-444444444444");
+    assert_string_equal(header->command, "runtime");
+}
+
+static void assert_stub(const struct code_reader *reader, const struct code_symbol *stub) {
+    assert_string_equal(stub->symbol, "StubRoutines::copy+1");
+    assert_string_equal(code_symbol_name(stub), "copy+1");
+    assert_memory_equal(&stub->span, (&(struct span){STUB, 48, 1000, TIME_NEVER}),
+                        sizeof stub->span);
+    assert_int_equal(stub->index, 3);
+    assert_int_equal(stub->kind, PERFMAP_KIND_STUB);
+    assert_int_equal(stub->flags, PERFMAP_RETURN_PROBE_SAFE);
+    struct probe_point point;
+    assert_true(journal_probe_point(reader, stub, &point));
+    assert_string_equal(point.image->name, "stubscope-4242-0123456789abcdef-1.elf");
+    assert_string_equal(point.symbol, "StubRoutines::copy_1");
+    assert_int_equal(point.offset, 0x1000);
+}
+
+static void assert_method(const struct code_symbol *method) {
+    assert_string_equal(method->symbol, "outer");
+    assert_memory_equal(&method->span, (&(struct span){METHOD, 64, 2000, 3000}),
+                        sizeof method->span);
+    const char *names[INLINE_DEPTH_MAX];
+    assert_int_equal(journal_inlined_at(method, METHOD + 7, names), 0);
+    assert_int_equal(journal_inlined_at(method, METHOD + 8, names), 1);
+    assert_int_equal(journal_inlined_at(method, METHOD + 16, names), 2);
+    assert_string_equal(names[0], "middle");
+    assert_string_equal(names[1], "inner");
+    assert_int_equal(journal_inlined_at(method, METHOD + 24, names), 1);
+    assert_int_equal(journal_inlined_at(method, METHOD + 40, names), 0);
+}
+
+static void version_1_is_read(G_GNUC_UNUSED void **state) {
+    g_autoptr(CodeTable) table = code_table_new(SIZE_MAX);
+    g_autoptr(CodeReader) reader = code_reader_new(
+        CODE_FORMAT_JOURNAL, open(SEEDS "/journal/version-1.journal", O_RDONLY), table);
+    assert_true(code_reader_finish(reader, NULL));
+    assert_header(journal_header(reader));
+    assert_stub(reader, code_table_find(table, STUB, TIME_LATEST));
+    assert_method(code_table_find(table, METHOD, 2500));
+    assert_string_equal(code_table_find(table, METHOD, 3500)->symbol, "any\n\xff bytes");
+    assert_int_equal(code_table_find(table, METHOD, 3500)->kind, PERFMAP_KIND_INTERPRETER);
+    assert_int_equal(code_reader_progress(reader)->sequence, 8);
+    assert_int_equal(code_reader_progress(reader)->skipped, 0);
+    assert_int_equal(journal_end(reader), JOURNAL_CLOSED);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(version_1_is_read)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
