@@ -1,6 +1,5 @@
 #include "profile/symbolizer/kernel_symbols.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysinfo.h>
@@ -55,11 +54,8 @@ static void add_line(struct kernel_symbols *kernel, const struct kallsyms_line *
 }
 
 /* Returns false if the file shows no address. */
-static bool read_kallsyms(struct kernel_symbols *kernel, const char *path,
+static bool read_kallsyms(struct kernel_symbols *kernel, FILE *file,
                           const struct symbolizer_options *options, bool *anchored) {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return false;
     g_autofree char *text = NULL;
     size_t capacity = 0;
     bool visible = false;
@@ -75,7 +71,6 @@ static bool read_kallsyms(struct kernel_symbols *kernel, const char *path,
         }
         add_line(kernel, &line);
     }
-    fclose(file);
     return visible;
 }
 
@@ -90,18 +85,27 @@ static bool recorded_since_boot(const struct symbolizer_options *options) {
                                options->ended + BOOT_TIME_SLACK >= time(NULL) - system.uptime);
 }
 
-struct kernel_symbols *kernel_symbols_read(const struct symbolizer_options *options) {
+struct kernel_symbols *kernel_symbols_parse(FILE *file, bool running,
+                                            const struct symbolizer_options *options) {
     struct kernel_symbols *kernel = g_new0(struct kernel_symbols, 1);
     kernel->table = symbol_table_new();
-    bool running = recorded_on_running_kernel(options);
     kernel->same_boot = running && recorded_since_boot(options);
-    g_autofree char *path = running ? g_strdup("/proc/kallsyms")
-                                    : build_id_cache_path(&options->kernel_build_id, "kallsyms");
     bool anchored = false;
-    if (!read_kallsyms(kernel, path, options, &anchored))
+    if (!file || !read_kallsyms(kernel, file, options, &anchored))
         kernel->doubt = running ? DOUBT_KERNEL_HIDDEN : DOUBT_KERNEL_CHANGED;
     else if (!kernel->same_boot && !(anchored && options->kernel_build_id.size))
         kernel->doubt = DOUBT_KERNEL_CHANGED;
+    return kernel;
+}
+
+struct kernel_symbols *kernel_symbols_read(const struct symbolizer_options *options) {
+    bool running = recorded_on_running_kernel(options);
+    g_autofree char *path = running ? g_strdup("/proc/kallsyms")
+                                    : build_id_cache_path(&options->kernel_build_id, "kallsyms");
+    FILE *file = fopen(path, "re");
+    struct kernel_symbols *kernel = kernel_symbols_parse(file, running, options);
+    if (file)
+        fclose(file);
     return kernel;
 }
 

@@ -1,0 +1,16 @@
+add_library(symbolizer_questions STATIC questions.c)
+target_link_libraries(symbolizer_questions PUBLIC published_builders PkgConfig::CMOCKA)
+add_executable(symbolizer_native programs/native.cpp)
+
+unit_test(generated LIBRARIES symbolizer_questions)
+unit_test(native LIBRARIES symbolizer_questions)
+scenario(binaries)
+
+# The fuzzer starts from a real, small library.
+add_library(symbolizer_seed MODULE programs/seed.c)
+set_target_properties(symbolizer_seed PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/seeds
+  COMPILE_OPTIONS -g0 LINK_OPTIONS "-nostdlib;-Wl,--build-id,-z,noseparate-code,-z,norelro")
+add_dependencies(fuzz-tests symbolizer_seed)
+fuzz_test(elf SEEDS ${CMAKE_CURRENT_BINARY_DIR}/seeds LIBRARIES published_builders)
+fuzz_test(kallsyms SEEDS ${CMAKE_CURRENT_SOURCE_DIR}/seeds/kallsyms LIBRARIES stubscope_profile)

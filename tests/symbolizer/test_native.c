@@ -1,0 +1,88 @@
+/* This process's own program and vDSO, and the kernel. */
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include "profile/symbolizer/demangle.h"
+#include "tests/symbolizer/questions.h"
+
+static void assert_demangled(const char *symbol, const char *expected) {
+    g_autofree char *name = demangle(symbol);
+    assert_string_equal(name, expected);
+}
+
+static void cpp_and_rust_are_demangled(G_GNUC_UNUSED void **state) {
+    assert_demangled("_ZNSt6vectorIiSaIiEE9push_backERKi",
+                     "std::vector<int, std::allocator<int> >::push_back");
+    assert_demangled("_Znwm@plt", "operator new@plt");
+    assert_demangled("_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE",
+                     "core::ptr::drop_in_place<u8>");
+    assert_demangled("_RINvNtCs1234_7mycrate4math3sumlEB4_", "mycrate::math::sum::<i32>");
+    assert_demangled("memcpy@@GLIBC_2.14", "memcpy");
+    assert_demangled("_Zbroken", "_Zbroken");
+    assert_demangled("f", "f");
+}
+
+static void a_symbol_that_doubles_thirty_times_stays_mangled(G_GNUC_UNUSED void **state) {
+    g_autoptr(GString) symbol = g_string_new("_Z1fI1PIiiE");
+    for (const char *previous = "123456789ABCDEFGHIJKLMNOPQRSTU"; *previous; previous++)
+        g_string_append_printf(symbol, "S0_IS%c_S%c_E", *previous, *previous);
+    g_string_append(symbol, "Evv");
+    assert_demangled(symbol->str, symbol->str);
+    assert_demangled("_Z1fI1PIiiES0_IS1_S1_EEvv", "f<P<int, int>, P<P<int, int>, P<int, int> > >");
+}
+
+static const struct location *locate_own(struct symbolizer *symbolizer, uintptr_t address) {
+    map_process(symbolizer, getpid(), 0);
+    return symbolizer_locate(symbolizer, getpid(), 1, address);
+}
+
+static void a_local_function_is_named(G_GNUC_UNUSED void **state) {
+    g_autoptr(Symbolizer) symbolizer = symbolizer_new(&(struct symbolizer_options){.live = true});
+    const struct location *own = locate_own(symbolizer, (uintptr_t)a_local_function_is_named + 4);
+    assert_named(own, __func__);
+    assert_int_equal(own->frames->kind, FRAME_NATIVE);
+}
+
+static void the_vdso_is_named(G_GNUC_UNUSED void **state) {
+    void *vdso = dlopen("linux-vdso.so.1", RTLD_NOW | RTLD_NOLOAD);
+    if (!vdso)
+        skip_because("the process has no vDSO");
+    uintptr_t on_x86 = (uintptr_t)dlsym(vdso, "__vdso_clock_getres");
+    uintptr_t address = on_x86 ? on_x86 : (uintptr_t)dlsym(vdso, "__kernel_clock_getres");
+    g_autoptr(Symbolizer) symbolizer = symbolizer_new(&(struct symbolizer_options){.live = true});
+    assert_named(locate_own(symbolizer, address),
+                 on_x86 ? "__vdso_clock_getres" : "__kernel_clock_getres");
+}
+
+static void another_kernel_is_named_from_its_own_list_alone(void **state) {
+    const struct symbolizer_options options = {.kernel_build_id = {2, {0xab, 0xcd}},
+                                               .kernel_symbol = "_text",
+                                               .kernel_symbol_address = 0x9000};
+    g_setenv("PERF_BUILDID_DIR", *state, TRUE);
+    g_autoptr(Symbolizer) without = symbolizer_new(&options);
+    assert_location(symbolizer_locate_kernel(without, 0x9110), "[kernel]", DOUBT_KERNEL_CHANGED);
+
+    g_autofree char *path = build_id_cache_path(&options.kernel_build_id, "kallsyms");
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_mkdir_with_parents(folder, 0700);
+    assert_true(g_file_set_contents(
+        path, "1000 T _text\n1100 t helper\nnonsense\n1200 T _etext\n5000 t driver\t[module]\n", -1,
+        NULL));
+    g_autoptr(Symbolizer) with = symbolizer_new(&options);
+    assert_named(symbolizer_locate_kernel(with, 0x9110), "helper");
+    assert_int_equal(symbolizer_locate_kernel(with, 0x9110)->frames->kind, FRAME_KERNEL);
+    assert_location(symbolizer_locate_kernel(with, 0x9210), "[kernel]", DOUBT_KERNEL_CHANGED);
+    assert_location(symbolizer_locate_kernel(with, 0xd010), "[kernel]", DOUBT_KERNEL_CHANGED);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(cpp_and_rust_are_demangled),
+        cmocka_unit_test(a_symbol_that_doubles_thirty_times_stays_mangled),
+        cmocka_unit_test(a_local_function_is_named),
+        cmocka_unit_test(the_vdso_is_named),
+        cmocka_unit_test_setup_teardown(another_kernel_is_named_from_its_own_list_alone,
+                                        make_folder, remove_folder),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
