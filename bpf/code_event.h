@@ -11,10 +11,11 @@ struct producer_identity {
     __s32 pid;         /* in the daemon's namespace */
     __s32 inner_pid;
     __u32 mount_namespace;
+    __u32 user; /* the real one, who is charged for its table */
     /* Who may see its addresses. As for ptrace, that is root alone where it has changed users. */
     __u32 owner;
     __u32 group;
-    char command[16];
+    char command[20];
 };
 
 enum code_event_type {

@@ -74,12 +74,12 @@ static __always_inline bool identify(struct producer_identity *who) {
     who->start_stack = BPF_CORE_READ(mm, start_stack);
     who->exec_count = BPF_CORE_READ(task, self_exec_id);
     who->mount_namespace = BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum);
-    bpf_core_read(who->command, sizeof who->command - 1, &leader->comm);
+    bpf_core_read(who->command, sizeof leader->comm, &leader->comm);
 
     const struct cred *cred = BPF_CORE_READ(task, real_cred);
     __u32 user = BPF_CORE_READ(cred, euid.val);
-    if (user == BPF_CORE_READ(cred, uid.val) && user == BPF_CORE_READ(cred, suid.val) &&
-        is_dumpable(mm)) {
+    who->user = BPF_CORE_READ(cred, uid.val);
+    if (user == who->user && user == BPF_CORE_READ(cred, suid.val) && is_dumpable(mm)) {
         who->owner = user;
         who->group = BPF_CORE_READ(cred, egid.val);
     }

@@ -36,7 +36,7 @@ static const struct route {
     const char *command;
     stub_request_handler *for_stubs;
     /* Takes a request that names a process, and any that has no meaning for the stubs. */
-    void (*for_processes)(struct request *, struct collector *);
+    process_request_handler *for_processes;
 } routes[] = {
     {"list", serve_stub_list, serve_process_list},
     {"resolve", serve_stub_resolve, serve_process_resolve},

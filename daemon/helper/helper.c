@@ -46,7 +46,7 @@ static bool start_job(int socket, const struct attacher *attacher) {
         return false;
     request.path[sizeof request.path - 1] = '\0';
     if (passed.count && fork() == 0) {
-        alarm(request.kind == HELPER_COPY ? HELPER_COPY_SECONDS : HELPER_JOB_SECONDS);
+        alarm(HELPER_JOB_SECONDS);
         keep_only(&passed);
         if (do_job(&request, &passed, attacher))
             send_report(passed.fds[0], &(struct helper_report){.kind = HELPER_DONE}, -1);

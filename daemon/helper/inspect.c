@@ -63,6 +63,7 @@ static bool read_users(struct process *process) {
     uid_t saved = (uid_t)strtoul(users, NULL, 10);
     strtoul(groups + strlen("\nGid:"), &groups, 10);
     process->group = (gid_t)strtoul(groups, NULL, 10);
+    process->identity.user = real;
     /* The files in /proc of a process that may not be dumped are root's. */
     if (real == process->user && saved == process->user && status.st_uid == process->user) {
         process->identity.owner = process->user;

@@ -11,8 +11,7 @@
 
 #include "bpf/code_ring.h"
 
-#define HELPER_JOB_SECONDS 10
-#define HELPER_COPY_SECONDS 60
+#define HELPER_JOB_SECONDS 60
 #define HELPER_MAX_FILES 128 /* that one inspection reports */
 
 enum helper_job_kind {

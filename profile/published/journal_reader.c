@@ -265,6 +265,11 @@ bool journal_continue(struct code_reader *reader, int fd) {
     return true;
 }
 
+void journal_skip_through(struct code_reader *reader, uint64_t sequence, uint64_t time) {
+    reader->journal.applied = reader->progress.sequence = sequence;
+    reader->progress.time = MAX(reader->progress.time, time);
+}
+
 void journal_stop_at_fork(struct code_reader *reader, uint64_t earliest, uint64_t latest) {
     reader->journal.fork_earliest = earliest;
     reader->journal.fork_latest = latest;

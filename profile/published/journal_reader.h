@@ -39,6 +39,10 @@ enum journal_end journal_end(const struct code_reader *reader);
  * file again, which a caller would otherwise read for ever. */
 bool journal_continue(struct code_reader *reader, int fd);
 
+/* Says that the table has had the events up to this one from elsewhere, so that the reader passes
+ * over them. Not while a snapshot is half read. */
+void journal_skip_through(struct code_reader *reader, uint64_t sequence, uint64_t time);
+
 /* Reads a parent's journal for its child, which was forked between the two times. */
 void journal_stop_at_fork(struct code_reader *reader, uint64_t earliest, uint64_t latest);
 
