@@ -42,7 +42,7 @@ def parse_folded(text):
 
 
 def script_text(samples, event="cpu-clock"):
-    """`perf script` text for samples given as (thread, period, (symbol, file) from the outermost)."""
+    """`perf script` text for samples (thread, period, (symbol, file) from the outermost)."""
     text = ""
     for second, (thread, period, *frames) in enumerate(samples, 100):
         text += f"{thread} {4242:5} {second:5}.000000: {period:10} {event}: \n"

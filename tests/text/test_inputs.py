@@ -117,6 +117,9 @@ class Inputs(Scenario):
         self.assertIn("has no samples", self.refusal(""))
         self.assertIn("has no samples", self.refusal("# only a comment\n"))
         self.assertIn("is none of", self.refusal("Dear reader,\nthis is a letter.\n"))
+        for report in ("report.html", "report.svg"):
+            flame(self, FOLDED, output=report)
+            self.assertIn("keep a .folded", self.refusal((self.scratch / report).read_text()))
         self.assertIn("UTF-16", self.refusal(FOLDED.encode("utf-16")))
         self.assertIn("compressed", self.refusal(gzip.compress(FOLDED.encode())))
         self.assertIn("not text", self.refusal(b"\x7fELF\2\1\1\0\0\0"))
