@@ -1,0 +1,1 @@
+add_executable(interrupted_work interrupted_work.c)

@@ -1,0 +1,61 @@
+/* A JIT that puts function_0, function_1 and so on at one address in turn. Its own record of which
+ * runs is its thread's name, turn_N. With an argument, it first waits for the end of its input. */
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <stubscope/perfmap.h>
+
+#define FUNCTIONS 100
+#define NANOSECONDS_EACH 4000000
+
+/* Builds a frame, and counts its argument down. */
+#ifdef __x86_64__
+static const uint8_t countdown[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xcf, 0x75, 0xfc, 0x5d, 0xc3};
+#else
+static const uint32_t countdown[] = {0xa9bf7bfd, 0x910003fd, 0x71000400,
+                                     0x54ffffe1, 0xa8c17bfd, 0xd65f03c0};
+#endif
+
+static int64_t thread_nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+__attribute__((noinline)) static void run_generated(void (*function)(unsigned)) {
+    for (int64_t end = thread_nanoseconds() + NANOSECONDS_EACH; thread_nanoseconds() < end;)
+        function(1000000);
+}
+
+int main(int argc, char **argv) {
+    struct perfmap *perfmap;
+    char *code = mmap(NULL, sizeof countdown, PROT_READ | PROT_WRITE | PROT_EXEC,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (code == MAP_FAILED || perfmap_open(NULL, &perfmap) != 0)
+        return 1;
+    memcpy(code, countdown, sizeof countdown);
+    __builtin___clear_cache(code, code + sizeof countdown);
+    printf("%d\n", getpid());
+    fflush(stdout);
+    if (argc > 1 && strcmp(argv[1], "await") == 0)
+        getchar();
+
+    for (int turn = 0; turn < FUNCTIONS; turn++) {
+        char name[32];
+        snprintf(name, sizeof name, "function_%d", turn);
+        if (perfmap_publish(perfmap, name, code, sizeof countdown) != 0)
+            return 1;
+        snprintf(name, sizeof name, "turn_%d", turn);
+        prctl(PR_SET_NAME, name);
+        run_generated((void (*)(unsigned))code);
+        prctl(PR_SET_NAME, "between");
+        perfmap_retire(perfmap, code);
+    }
+    perfmap_close(perfmap);
+    return 0;
+}

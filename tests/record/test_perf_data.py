@@ -1,0 +1,193 @@
+"""`stubscope flame` on what the real `perf record` writes."""
+
+import random
+import re
+import shutil
+import struct
+from collections import Counter
+
+from support.recording import RecordingScenario
+from support.scenario import STUBSCOPE
+from workloads import CHURN, JIT_FUNCTION, NODE_FUNCTION, REUSING_JIT, WORK
+from workloads import assert_named_right, judge
+
+RECORD = ("perf", "record", "-q", "-N", "--no-bpf-event", "-F", 999)
+CLOCK = ("-e", "cpu-clock:u", "--user-callchains")
+JITDUMP = {"STUBSCOPE_SINKS": "jitdump,perfmap"}
+
+
+class PerfDataScenario(RecordingScenario):
+    def setUp(self):
+        super().setUp()
+        self.need_tools("perf")
+        self.data = self.scratch / "perf.data"
+
+    def perf(self, options, *command, **start_options):
+        record = (*RECORD, "-o", self.data, *options)
+        result = self.run_command(*record, "--", *command, **start_options)
+        if result.stdout.strip().isdigit():
+            self.addCleanup(self.remove_perf_map, int(result.stdout))
+
+    def perf_report(self):
+        """For each event: its number of samples, and the periods by innermost function."""
+        text = self.run_command(
+            *("perf", "report", "-i", self.data, "--stdio", "--no-children", "-g", "none"),
+            *("-t", ";", "-F", "sample,period,sym"),
+        ).stdout
+        events = {}
+        for name, table in re.findall(r"of events? '(.*?)'\n(.*?)(?=# Samples:|\Z)", text, re.S):
+            rows = re.findall(r"^ *(\d+) *; *(\d+) *;\[.\] (.*?) *$", table, re.M)
+            periods = Counter()
+            for _, period, function in rows:
+                periods[function] += int(period)
+            events[name] = sum(int(row[0]) for row in rows), periods
+        return events
+
+    def assert_agrees(self, report, expected):
+        samples, periods = expected
+        self.assertEqual(report.summary.samples, samples)
+        self.assertEqual(report.weight(), sum(periods.values()))
+        for function in (name for name in periods if name.startswith("spin_")):
+            self.assertEqual(report.leaves()[function], periods[function], function)
+
+
+class Agreement(PerfDataScenario):
+    def test_totals_and_top_functions_with_threads_and_children(self):
+        self.perf((*CLOCK, "-g"), WORK, "shares", "thread", "children", "renaming")
+        report = self.flame(self.data)
+        (expected,) = self.perf_report().values()
+        self.assert_agrees(report, expected)
+        self.assertEqual(report.leaves().most_common(2), expected[1].most_common(2))
+        self.assertEqual(report.weight("spin_in_thread"), report.weight("^worker;.*spin_in_thread"))
+        self.assertEqual(report.weight("^first name;.*spin_short|^second:name;.*spin_long"), 0)
+
+    def test_kernel_functions(self):
+        self.need_root("sampling the kernel")
+        self.perf(("-e", "cpu-clock", "-g"), "dd", "if=/dev/zero", "of=/dev/null", "count=300000")
+        report = self.flame(self.data)
+        ((samples, periods),) = self.perf_report().values()
+        self.assertEqual(report.summary.samples, samples)
+        self.assertGreater(report.weight("vfs_read"), 0)
+        self.assertEqual(report.leaves()["do_syscall_64"], periods["do_syscall_64"])
+
+    def test_two_events_of_different_layouts(self):
+        events = ("-e", "task-clock/call-graph=fp/u", "-e", "page-faults/period=1,call-graph=no/u")
+        self.perf((*events, "--user-callchains"), WORK, "thread")
+        clock, faults = self.perf_report().values()
+        first = self.flame(self.data)
+        self.assert_agrees(first, clock)
+        self.assertRegex(first.stderr, "--event picks another: page-faults")
+        self.assert_agrees(self.flame(self.data, "--event", "page-faults"), faults)
+        refusal = self.stubscope("flame", self.data, "-o", self.output, "--event", "x", status=1)
+        self.assertRegex(refusal.stderr, "no samples of 'x', only of task-clock.*, page-faults")
+
+    def test_other_layouts(self):
+        for options in (
+            ("-g", "--buildid-mmap", "-d", "--sample-cpu", "-W"),
+            ("-g", "--per-thread", "--no-timestamp"),
+            ("-g", "-z"),
+            ("--call-graph", "dwarf,2048"),
+            (),
+        ):
+            with self.subTest(options):
+                self.perf((*CLOCK, *options), WORK, "renaming")
+                report = self.flame(self.data)
+                self.assert_agrees(report, *self.perf_report().values())
+                callers = "main;(.*;)?" if options else ""
+                self.assertGreater(report.weight(f"^first name;.*{callers}spin_long"), 0)
+                self.assertEqual("no callers" in report.stderr, not options)
+
+    def test_pipe_form_from_a_file_and_from_standard_input(self):
+        for options in ((), ("-z",)):
+            with self.subTest(options), self.data.open("wb") as data:
+                command = (*RECORD, *CLOCK, "-g", *options, "-o", "-", "--", WORK, "thread")
+                self.run_command(*command, stdout=data)
+                report = self.flame(self.data)
+                self.assert_agrees(report, *self.perf_report().values())
+                cat = self.start("cat", self.data)
+                self.assertEqual(self.flame("-", stdin=cat.stdout).stacks, report.stacks)
+
+    def test_a_program_rebuilt_since_is_not_named_from_the_new_file(self):
+        program = shutil.copy(WORK, self.scratch)
+        self.perf((*CLOCK, "-g"), program, "thread")
+        shutil.copyfile(STUBSCOPE, program)
+        report = self.flame(self.data)
+        self.assertGreater(report.summary.unnamed, report.summary.samples / 2)
+        self.assertIn(f"unnamed in {program}", report.stderr)
+
+
+class GeneratedCode(PerfDataScenario):
+    def test_reused_addresses_need_no_inject_step(self):
+        for options in (("-g",), ("--call-graph", "dwarf,1024", "-z")):
+            with self.subTest(options):
+                self.perf((*CLOCK, "-k", "mono", *options), REUSING_JIT, env=JITDUMP)
+                assert_named_right(self, self.flame(self.data), JIT_FUNCTION)
+
+    def test_node_under_churn(self):
+        self.need_tools("node")
+        options = {"NODE_OPTIONS": "--perf-prof --interpreted-frames-native-stack"}
+        self.perf((*CLOCK, "-k", "mono", "-g"), *CHURN, 150, 400000, env=options)
+        assert_named_right(self, self.flame(self.data), NODE_FUNCTION)
+
+    def test_on_perfs_own_clock_no_name_is_guessed(self):
+        self.perf((*CLOCK, "-g"), REUSING_JIT, env=JITDUMP)
+        report = self.flame(self.data)
+        self.assertEqual(judge(report, JIT_FUNCTION)["misnamed"], 0)
+        self.assertIn("-k mono", report.stderr)
+
+
+class Damage(PerfDataScenario):
+    def setUp(self):
+        super().setUp()
+        self.perf((*CLOCK, "-g"), WORK, "thread")
+        self.whole = self.data.read_bytes()
+        self.start_of_data, self.size_of_data = struct.unpack_from("QQ", self.whole, 40)
+
+    def flame_of(self, content, status):
+        self.data.write_bytes(content)
+        self.output.unlink(missing_ok=True)
+        result = self.stubscope("flame", self.data, "-o", self.output, status=status)
+        self.assertEqual(self.output.exists(), result.returncode == 0)
+        return result
+
+    def test_what_can_be_read_is_reported_with_the_place_of_the_damage(self):
+        complete = self.flame(self.data)
+        cut = self.start_of_data + self.size_of_data * 3 // 4
+        summary = self.flame_of(self.whole[:cut], 0).stderr
+        self.assertIn(f"byte {cut}: the file is cut short", summary)
+        self.assertTrue(0 < self.flame(self.data).weight("spin_in_thread") < complete.weight())
+
+        end_of_data = self.start_of_data + self.size_of_data
+        unfinished = self.whole[:48] + bytes(8) + self.whole[56:end_of_data]
+        self.assertIn("did not finish", self.flame_of(unfinished, 0).stderr)
+        self.assertEqual(self.flame(self.data).stacks, complete.stacks)
+
+        hole = self.whole[:cut] + bytes(400) + self.whole[cut + 400 :]
+        self.assertRegex(self.flame_of(hole, 0).stderr, r"byte \d+: a damaged record")
+
+        for size in (8, 50, self.start_of_data + 4):
+            self.assertRegex(self.flame_of(self.whole[:size], 1).stderr, r"byte \d+: ")
+
+    def test_more_events_than_the_limit_are_refused(self):
+        entry_size, first_entry = struct.unpack_from("QQ", self.whole, 16)
+        entry = self.whole[first_entry : first_entry + entry_size]
+        for count in (4096, 4097):
+            section = struct.pack("QQ", len(self.whole), count * entry_size)
+            content = self.whole[:24] + section + self.whole[40:] + entry * count
+            refused = "longer than 4096" in self.flame_of(content, None).stderr
+            self.assertEqual(refused, count > 4096)
+
+    def test_random_damage_never_crashes(self):
+        generator = random.Random(1)
+        for _ in range(40):
+            content = bytearray(self.whole)
+            reach = generator.choice((self.start_of_data, len(content)))
+            for _ in range(8):
+                content[generator.randrange(8, reach)] = generator.choice((0, 1, 0x80, 0xFF))
+            self.assertIn(self.flame_of(content, None).returncode, (0, 1))
+
+    def test_without_perf_compression_is_refused_by_name(self):
+        self.perf((*CLOCK, "-z"), WORK)
+        no_perf = {"PATH": self.dir}
+        result = self.stubscope("flame", self.data, "-o", self.output, status=1, env=no_perf)
+        self.assertRegex(result.stderr, "compressed records.*install perf")

@@ -1,0 +1,134 @@
+"""`stubscope record` makes real runtimes publish, keeps the user's settings, and tidies up."""
+
+import shutil
+import signal
+from collections import Counter
+from pathlib import Path
+
+from support.recording import RecordingScenario
+from support.scenario import IS_ROOT, NOBODY, as_user, perf_map_of
+from workloads import CHURN, ENOUGH, NODE_FUNCTION, assert_named_right
+
+HOT_SCRIPT = """
+function hot() { let sum = 0; for (let i = 0; i < 1e5; i++) sum = (sum * 31 + i) | 0; return sum; }
+for (const start = process.cpuUsage(); process.cpuUsage(start).user < 150000; ) hot();
+console.log(process.pid);
+"""
+
+
+class RuntimeScenario(RecordingScenario):
+    def files_of(self, pid):
+        """What runtimes left, in the working folder and in /tmp."""
+        in_tmp = [Path(f"/tmp/jit-{pid}.dump"), perf_map_of(pid)]
+        for path in in_tmp:
+            self.addCleanup(path.unlink, missing_ok=True)
+        paths = [*self.scratch.rglob(f"*-{pid}[-.]*"), *filter(Path.exists, in_tmp)]
+        return sorted(path.name.split("-")[0] for path in paths)
+
+
+class Environment(RuntimeScenario):
+    def environment(self, *options, **variables):
+        report = self.record(*options, "--", "env", "-0", env=variables)
+        return dict(entry.split("=", 1) for entry in report.stdout.split("\0") if entry)
+
+    def test_publishing_is_added_to_what_the_user_set(self):
+        seen = self.environment(NODE_OPTIONS="--max-old-space-size=99", ERL_FLAGS="+S 1")
+        self.assertRegex(seen["NODE_OPTIONS"], "--perf-prof .* --max-old-space-size=99$")
+        self.assertEqual(seen["ERL_FLAGS"], "+JPperf true +S 1")
+        self.assertEqual((seen["PYTHONPERFSUPPORT"], seen["DOTNET_PerfMapEnabled"]), ("1", "1"))
+
+    def test_the_users_own_choice_of_publishing_stands(self):
+        chosen = dict(ERL_FLAGS="+JPperf map", PYTHONPERFSUPPORT="0", DOTNET_PerfMapEnabled="3")
+        seen = self.environment(**chosen)
+        self.assertEqual({name: seen[name] for name in chosen}, chosen)
+
+    def test_no_publish_changes_nothing(self):
+        self.assertEqual(self.environment("--no-publish"), self.env)
+
+
+class Node(RuntimeScenario):
+    def setUp(self):
+        super().setUp()
+        self.need_tools("node")
+
+    def test_function_churn_is_named_right(self):
+        report = self.record("--", *CHURN, 300, 400000, env={"NODE_OPTIONS": "--perf-basic-prof"})
+        assert_named_right(self, report, NODE_FUNCTION)
+        pid = int(report.stdout)
+        self.assertEqual(self.files_of(pid), ["isolate", "perf"], "the user asked for these")
+        lines = perf_map_of(pid).read_text(errors="replace").splitlines()
+        addresses = Counter(line.split()[0] for line in lines if "churn_" in line)
+        self.assertGreater(max(addresses.values()), 1, "V8 did reuse addresses")
+
+    def test_names_outlive_a_signal_that_costs_node_its_buffer(self):
+        recorder = self.start_record("--", *CHURN, 150, 400000, "forever")
+        pid = int(recorder.stdout.readline())
+        recorder.send_signal(signal.SIGTERM)
+        assert_named_right(self, self.finish_record(recorder), NODE_FUNCTION)
+        self.assertEqual(self.files_of(pid), [])
+
+    def test_a_child_in_another_folder_leaves_only_what_its_script_asked_for(self):
+        (self.scratch / "sub").mkdir()
+        (self.scratch / "hot.js").write_text(HOT_SCRIPT)
+        (self.scratch / "run.sh").write_text("cd sub; node ../hot.js; node --perf-prof ../hot.js")
+        report = self.record("--", "sh", "run.sh")
+        self.assertGreater(report.weight(r"[*~^]hot "), ENOUGH)
+        plain, asking = map(int, report.stdout.split())
+        self.assertEqual((self.files_of(plain), self.files_of(asking)), ([], ["isolate", "jit"]))
+
+    def test_a_folder_that_it_cannot_write_to_costs_neither_names_nor_its_output(self):
+        if IS_ROOT and int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+            self.skipTest("kernel.perf_event_paranoid lets only root sample")
+        self.scratch.chmod(0o777)
+        (self.scratch / "closed").mkdir(mode=0o555)
+        report = self.record(
+            *("--", "node", "-e", HOT_SCRIPT),
+            program=self.private_build() / "bin/stubscope",
+            cwd=self.scratch / "closed",
+            **(as_user(NOBODY) if IS_ROOT else {}),
+        )
+        self.assertGreater(report.weight(r"[*~^]hot "), ENOUGH)
+        self.assertEqual(self.files_of(int(report.stdout)), [])
+
+    def test_a_running_node_that_does_not_publish_gets_advice(self):
+        node = self.start("node", "-e", "console.log(1); setInterval(() => {}, 1000)")
+        node.stdout.readline()
+        report = self.record("-p", node.pid, "--duration", 0.1)
+        self.assertIn("start it with NODE_OPTIONS='--perf-prof", report.stderr)
+
+
+class Erlang(RuntimeScenario):
+    def test_compiled_functions_are_named(self):
+        self.need_tools("erl")
+        program = """io:format("~s", [os:getpid()]), Numbers = lists:seq(1, 1000),
+            [lists:sum(lists:sort(Numbers)) || _ <- lists:seq(1, 20000)], halt()."""
+        report = self.record("--", "erl", "-noshell", "-eval", program)
+        self.assertGreater(report.weight(r"lists:s\w+/\d"), 10, report.stderr)
+        self.assertEqual(self.files_of(int(report.stdout)), [])
+
+
+class Python(RuntimeScenario):
+    SCRIPT = """
+import os, time
+def hot():
+    while time.process_time() < 0.25:
+        for _ in range(10000): pass
+hot()
+print(os.getpid())
+"""
+
+    def test_functions_are_named_from_3_12_and_before_that_the_summary_says_so(self):
+        python = shutil.which("python3")
+        probe = "import sys; print(hasattr(sys, 'activate_stack_trampoline'))"
+        can_publish = self.run_command(python, "-c", probe).stdout == "True\n"
+        report = self.record("--", python, "-c", self.SCRIPT)
+        if can_publish:
+            self.assertGreater(report.weight("py::hot"), ENOUGH)
+        else:
+            self.assertIn("3.12 or later", report.stderr)
+        self.assertEqual(self.files_of(int(report.stdout)), [])
+
+    def test_a_map_that_the_program_writes_itself_stays(self):
+        script = "import os; print('1 1 mine', file=open(f'/tmp/perf-{os.getpid()}.map', 'a'))"
+        report = self.record("--", "python3", "-c", f"{script}; print(os.getpid())")
+        self.assertEqual(self.files_of(int(report.stdout)), ["perf"])

@@ -1,0 +1,169 @@
+#include <errno.h>
+#include <time.h>
+
+#include "profile/record/sampler.h"
+#include "profile/samples/perf_data.h"
+#include "profile/samples/spool.h"
+#include "profile/samples/threads.h"
+#include "tests/record/made_up_file.h"
+#include "tests/support/unit.h"
+
+#define IDS(pid, tid) ((uint64_t)(tid) << 32 | (pid))
+#define APPEND(file, type, misc, ...)                                \
+    append_record(file, type, misc, (const uint64_t[]){__VA_ARGS__}, \
+                  sizeof((const uint64_t[]){__VA_ARGS__}))
+/* Above any pid_max, so that no real process's files are found. */
+#define PID 5000000U
+
+static struct profile *read_made_up(const GByteArray *file) {
+    int fd = descriptor_with(file->data, file->len);
+    struct profile *profile = profile_new();
+    assert_true(perf_data_read(fd, "made-up", NULL, profile, NULL));
+    close(fd);
+    return profile;
+}
+
+static double weight_under(const struct profile *profile, const char *thread) {
+    double weight = 0;
+    for (stack_id id = 1; id < profile_stack_count(profile); id++) {
+        const struct stack *root = profile_stack_at(profile, id);
+        while (root->caller != EMPTY_STACK)
+            root = profile_stack_at(profile, root->caller);
+        if (strcmp(profile_frame_at(profile, root->frame)->name, thread) == 0)
+            weight += profile_stack_at(profile, id)->weight;
+    }
+    return weight;
+}
+
+static void records_count_by_their_time_not_their_place(G_GNUC_UNUSED void **state) {
+    g_autoptr(GByteArray) file = begin_file(PERF_SAMPLE_PERIOD, 0);
+    const uint16_t user = PERF_RECORD_MISC_USER;
+    APPEND(file, PERF_RECORD_SAMPLE, user, 0x1000, IDS(PID, PID), 50, 1);
+    APPEND(file, PERF_RECORD_SAMPLE, user, 0x1000, IDS(PID, PID + 1), 60, 2);
+    APPEND(file, PERF_RECORD_COMM, 0, IDS(PID, PID), 'b', IDS(PID, PID), 40);
+    APPEND(file, PERF_RECORD_SAMPLE, user, 0x1000, IDS(PID, PID), 20, 4);
+    APPEND(file, PERF_RECORD_FORK, 0, IDS(PID, PID), IDS(PID + 1, PID), 30, IDS(PID, PID), 30);
+    APPEND(file, PERF_RECORD_COMM, 0, IDS(PID, PID), 'a', IDS(PID, PID), 10);
+    APPEND(file, PERF_RECORD_LOST, 0, 1, 7, IDS(PID, PID), 70);
+    g_autoptr(Profile) profile = read_made_up(file);
+    assert_int_equal(weight_under(profile, "a"), 2 + 4);
+    assert_int_equal(weight_under(profile, "b"), 1);
+    assert_int_equal(profile_get_info(profile)->lost_samples, 7);
+}
+
+static void a_record_that_lies_about_its_chain_costs_only_itself(G_GNUC_UNUSED void **state) {
+    g_autoptr(GByteArray) file = begin_file(PERF_SAMPLE_CALLCHAIN, 0);
+    g_autofree char *place = g_strdup_printf("byte %u:", file->len);
+    APPEND(file, PERF_RECORD_SAMPLE, 0, 0x1000, IDS(PID, PID), 1, (uint64_t)1 << 61);
+    APPEND(file, PERF_RECORD_SAMPLE, 0, 0x1000, IDS(PID, PID), 2, 0);
+    g_autoptr(Profile) profile = read_made_up(file);
+    assert_int_equal(profile_totals(profile)->samples, 1);
+    assert_non_null(strstr(profile_notes(profile)->pdata[0], place));
+}
+
+static void a_chain_without_the_kernel_gets_the_sampled_address(G_GNUC_UNUSED void **state) {
+    struct perf_event_attr attr = {
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN,
+        .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED,
+    };
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    APPEND(bytes, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, 0xffff0000, /* counters */ 2, 9, 9,
+           9, 9, 9, /* chain */ 3, (uint64_t)PERF_CONTEXT_USER, 0x10, 0x20);
+    g_autofree struct address_buffer *buffer = g_new(struct address_buffer, 1);
+    struct record record;
+    assert_true(record_decode(&attr, bytes->data, buffer, &record));
+    assert_int_equal(record.sample.depth, 3);
+    assert_int_equal(record.sample.kernel_depth, 1);
+    const uint64_t expected[] = {0xffff0000, 0x10, 0x20};
+    assert_memory_equal(record.sample.addresses, expected, sizeof expected);
+}
+
+static void a_process_ends_with_its_last_thread(G_GNUC_UNUSED void **state) {
+    struct threads *threads = threads_new();
+    const struct task_event events[] = {
+        {TASK_EXEC, 7, 7, 1, .text = "first"},
+        {TASK_FORK, 7, 8, 2, .parent = {7, 7}},
+        {TASK_EXIT, 7, 7, 3, .text = NULL},
+        {TASK_EXIT, 7, 7, 3, .text = NULL},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(events); i++)
+        assert_false(threads_apply(threads, &events[i]));
+    assert_true(threads_apply(threads, &(struct task_event){TASK_EXIT, 7, 8, 4, .text = NULL}));
+
+    threads_apply(threads, &(struct task_event){TASK_EXEC, 8, 8, 5, .text = "reused"});
+    assert_string_equal(threads_name_at(threads, 8, 3), "first");
+    assert_string_equal(threads_name_at(threads, 8, 6), "reused");
+    threads_free(threads);
+}
+
+static struct sample random_sample(GRand *random, uint64_t *addresses) {
+    struct sample sample = {
+        .time = g_rand_int(random),
+        .depth = (uint16_t)g_rand_int_range(random, 1, 200),
+        .stack_top_size = (uint16_t)g_rand_int_range(random, 0, STACK_TOP_SIZE),
+        .addresses = addresses,
+        .stack_top = (const uint8_t *)addresses,
+    };
+    for (int i = 0; i < 200; i++)
+        addresses[i] = (uint64_t)(sample.depth - i) + (g_rand_int_range(random, 0, 30) == 0);
+    return sample;
+}
+
+static void the_spool_gives_back_what_spilled_to_disk(G_GNUC_UNUSED void **state) {
+    enum {
+        COUNT = 10000
+    };
+    uint64_t addresses[200];
+    struct spool *spool = spool_new();
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int i = 0; i < COUNT; i++) {
+        struct sample sample = random_sample(random, addresses);
+        assert_true(spool_add(spool, &sample, NULL));
+    }
+    g_rand_set_seed(random, 1);
+    for (int i = 0; i < COUNT; i++) {
+        struct sample expected = random_sample(random, addresses);
+        const struct sample *sample = spool_next(spool, NULL);
+        assert_int_equal(sample->time, expected.time);
+        assert_int_equal(sample->depth, expected.depth);
+        assert_memory_equal(sample->addresses, addresses, expected.depth * sizeof *addresses);
+        assert_memory_equal(sample->stack_top, addresses, expected.stack_top_size);
+    }
+    assert_null(spool_next(spool, NULL));
+    spool_free(spool);
+}
+
+static int64_t thread_milliseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void a_thread_with_several_events_is_sampled_once(G_GNUC_UNUSED void **state) {
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Sampler) sampler = sampler_new(1000, START_AT_ONCE, &error);
+    if (!sampler)
+        skip_because(error->message);
+    for (int i = 0; i < 8; i++)
+        assert_int_equal(sampler_add_thread(sampler, gettid()), 0);
+    for (int64_t end = thread_milliseconds() + 100; thread_milliseconds() < end;)
+        for (volatile int turn = 0; turn < 100000; turn++)
+            continue;
+    sampler_stop(sampler);
+    int samples = 0;
+    for (const struct record *record; (record = sampler_next(sampler));)
+        samples += record->type == RECORD_SAMPLE;
+    assert_in_range(samples, 30, 300);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(records_count_by_their_time_not_their_place),
+        cmocka_unit_test(a_record_that_lies_about_its_chain_costs_only_itself),
+        cmocka_unit_test(a_chain_without_the_kernel_gets_the_sampled_address),
+        cmocka_unit_test(a_process_ends_with_its_last_thread),
+        cmocka_unit_test(the_spool_gives_back_what_spilled_to_disk),
+        cmocka_unit_test(a_thread_with_several_events_is_sampled_once),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

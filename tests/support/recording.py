@@ -1,0 +1,72 @@
+"""Runs `stubscope record` and `stubscope flame`, and reads their folded stacks and summary."""
+
+import os
+import re
+from collections import Counter, namedtuple
+from pathlib import Path
+
+from support.scenario import PATIENCE_SECONDS, STUBSCOPE, Scenario
+
+Summary = namedtuple("Summary", "samples lost unnamed ambiguous")
+SUMMARY = re.compile(r"([\d,]+) samples?, ([\d,]+) lost, ([\d,]+) unnamed .*?, ([\d,]+) ambiguous")
+
+
+class Report:
+    """`stacks` has the weight of each tuple of frames, the thread's name first."""
+
+    def __init__(self, path, stdout, stderr):
+        self.stdout, self.stderr = stdout, stderr
+        self.summary = Summary(*(int(n.replace(",", "")) for n in SUMMARY.search(stderr).groups()))
+        self.stacks = Counter()
+        for line in path.read_text().splitlines():
+            frames, weight = line.rsplit(" ", 1)
+            self.stacks[tuple(frames.split(";"))] += int(weight)
+
+    def weight(self, pattern=""):
+        """Of the stacks whose folded form matches the regular expression."""
+        return sum(n for stack, n in self.stacks.items() if re.search(pattern, ";".join(stack)))
+
+    def leaves(self):
+        leaves = Counter()
+        for stack, weight in self.stacks.items():
+            leaves[stack[-1]] += weight
+        return leaves
+
+
+class RecordingScenario(Scenario):
+    def setUp(self):
+        super().setUp()
+        self.need_sampling()
+        self.output = self.scratch / "out.folded"
+        for variable in ("NODE_OPTIONS", "ERL_FLAGS", "PYTHONPERFSUPPORT", "DOTNET_PerfMapEnabled"):
+            self.env.pop(variable, None)
+
+    def start_record(self, *arguments, program=STUBSCOPE, **options):
+        return self.start(program, "record", "-o", self.output, *arguments, **options)
+
+    def finish_record(self, recorder, status=0):
+        stdout, stderr = recorder.communicate(timeout=PATIENCE_SECONDS)
+        self.assertEqual(recorder.returncode, status, stderr)
+        return Report(self.output, stdout, stderr)
+
+    def record(self, *arguments, status=0, **options):
+        return self.finish_record(self.start_record(*arguments, **options), status)
+
+    def flame(self, data, *arguments, **options):
+        result = self.stubscope("flame", data, "-o", self.output, *arguments, **options)
+        return Report(self.output, result.stdout, result.stderr)
+
+    def wait_until_sampling(self, recorder):
+        """It is, once it sleeps with more events open than those that own its rings."""
+
+        def sampling():
+            self.assertIsNone(recorder.poll())
+            process = Path(f"/proc/{recorder.pid}")
+            try:
+                files = [os.readlink(link) for link in (process / "fd").iterdir()]
+                state = (process / "stat").read_text().rsplit(")", 1)[1].split()[0]
+            except FileNotFoundError:
+                return False
+            return files.count("anon_inode:[perf_event]") > os.cpu_count() and state == "S"
+
+        self.wait_until(sampling, "the recording has begun")
