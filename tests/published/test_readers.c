@@ -57,8 +57,7 @@ static void maps_in_any_layout_give_the_same_names(G_GNUC_UNUSED void **state) {
         "a0 10 int f(a, b)\nb0 8 g\xc0\x80\n",
         "b0 8 g\xc0\x80\na0 10 int f(a, b)",
         "0x00000000000000A0 0x0010 int f(a, b)\n0xb0 8 g\xc0\x80\n",
-        "\xef\xbb\xbf"
-        "a0 10 int f(a, b)\r\n\r\nb0 8 g\xc0\x80\r\n",
+        "\357\273\277a0 10 int f(a, b)\r\n\r\nb0 8 g\xc0\x80\r\n",
         "\n  a0\t10   int f(a, b) \n \nb0 8 g\xc0\x80\n\n",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(maps); i++) {

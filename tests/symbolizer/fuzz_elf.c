@@ -11,6 +11,12 @@
 
 #define STRIDE 13
 
+/* libelf 0.188 loses a buffer where a corrupt file makes it read one section twice. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void) {
+    return "leak:libelf.so";
+}
+
 static void ask(struct elf_symbols *symbols, struct call_frames *frames, uint64_t offset) {
     uint64_t return_offset;
     call_frames_state(frames, elf_symbols_address(symbols, offset), &return_offset);
