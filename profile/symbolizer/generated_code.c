@@ -4,212 +4,56 @@
 
 #include "profile/published/jitdump_reader.h"
 #include "profile/symbolizer/call_frames.h"
-#include "profile/symbolizer/generated_frames.h"
+#include "profile/symbolizer/question.h"
 
-/* The longest that JVMTI was seen to take over reporting code that already ran. */
-#define JVMTI_DELAY_NS 12000000
-
-struct question {
-    struct session *session;
-    struct recorded_process *process;
-    uint64_t address;
-    uint64_t time;
-    /* Why no name has been found so far, and in which file. */
-    enum doubt doubt;
-    const char *file;
-    uint64_t settled_journal; /* the id of one whose earlier versions have nothing to add */
+struct answer {
+    const struct location *location;
+    const struct code_source *source;
 };
 
-static void doubt_source(struct question *question, const struct code_source *source,
-                         enum doubt doubt) {
-    if (question->doubt != DOUBT_NOTHING_PUBLISHED && question->doubt != DOUBT_NOT_IN_PUBLISHED)
-        return;
-    if (doubt != DOUBT_NOTHING_PUBLISHED && doubt != question->doubt) {
-        question->doubt = doubt;
-        question->file = source->file.path;
-    }
-}
-
-static const struct location *unnamed(const struct question *question,
-                                      const struct code_source *source, enum doubt doubt) {
-    return location_unnamed(question->session->locations, source->file.path, doubt,
-                            UNKNOWN_FRAME_NAME);
-}
-
-static const struct location *named(const struct question *question,
-                                    const struct code_source *source,
-                                    const struct code_symbol *symbol) {
-    return generated_frames(question->session, question->process, source, symbol,
-                            question->address);
-}
-
-static const struct location *ambiguous(const struct question *question,
-                                        const struct code_source *source, enum doubt doubt,
-                                        const struct code_symbol *const rivals[2]) {
-    return location_ambiguous(question->session->locations, source->file.path, doubt,
-                              rivals[0]->symbol, rivals[1]->symbol);
-}
-
-/* Without a time, only an address that has had a single name is named. NULL if it had none. */
-static const struct location *ask_untimed(const struct question *question,
-                                          const struct code_source *source, enum doubt doubt) {
-    struct locations *locations = question->session->locations;
-    const struct location *location = locations_recall(locations, source, question->address);
-    if (location)
-        return location;
-    const struct code_symbol *found[2];
-    unsigned count = code_table_candidates(source->table, question->address, 0, found);
-    if (!count)
-        return NULL;
-    location =
-        count == 1 ? named(question, source, found[0]) : ambiguous(question, source, doubt, found);
-    return locations_remember(locations, source, question->address, location);
-}
-
-static bool is_timed(const struct question *question, const struct code_source *source) {
-    return question->session->options.clock == SAMPLE_CLOCK_MONOTONIC &&
-           !source->progress.untimed && !source->inherited;
-}
-
-static const struct location *ask_without_time(const struct question *question,
-                                               const struct code_source *source) {
-    return ask_untimed(question, source,
-                       source->inherited ? DOUBT_FORKED_EARLIER : DOUBT_OTHER_CLOCK);
-}
-
-/* Code that is known at other times only: a less exact file must not name it. */
-static const struct location *refuse_if_known(const struct question *question,
-                                              const struct code_source *source) {
-    return ask_without_time(question, source) ? unnamed(question, source, DOUBT_NOT_IN_PUBLISHED)
-                                              : NULL;
-}
-
-static bool history_begins_after_recording(const struct question *question,
-                                           const struct perfmap_journal_header *header) {
-    uint64_t snapshot = header->opened_realtime_ns + (header->snapshot_ns - header->opened_ns);
-    return header->snapshot_sequence && !header->parent_id &&
-           (int64_t)(snapshot / 1000) > session_earliest(question->session, 1);
-}
-
-static const struct location *ask_journal(struct question *question,
-                                          const struct code_source *source) {
-    const struct perfmap_journal_header *header = &source->header;
-    if (header->id == question->settled_journal)
-        return NULL;
-    if (!is_timed(question, source)) {
-        const struct location *location = ask_without_time(question, source);
-        bool has_gap = location && history_begins_after_recording(question, header);
-        return has_gap ? unnamed(question, source, DOUBT_HISTORY_DROPPED) : location;
-    }
+static uint64_t load_time(const struct question *question, const struct code_source *source) {
     const struct code_symbol *symbol =
         code_table_find(source->table, question->address, question->time);
-    if (symbol)
-        return named(question, source, symbol);
-    if (header->snapshot_sequence && question->time < header->snapshot_ns) {
-        doubt_source(question, source, DOUBT_HISTORY_DROPPED);
-        return NULL;
-    }
-    question->settled_journal = header->id;
-    if (question->doubt == DOUBT_HISTORY_DROPPED)
-        question->doubt = DOUBT_NOT_IN_PUBLISHED;
-    return refuse_if_known(question, source);
+    return symbol ? symbol->span.since : 0;
 }
 
-/* The line of the perf map that follows the dump's last load, or 0 if the map lacks that load. */
-static uint64_t first_line_past_dump(const struct code_source *dump, struct code_source *map) {
-    if (map->line_past_dump_known)
-        return map->line_past_dump;
-    map->line_past_dump_known = true;
-    const struct code_symbol *last =
-        code_table_find(dump->table, dump->progress.last_load.address, TIME_LATEST);
-    const struct code_symbol *line = last ? code_table_first_like(map->table, last) : NULL;
-    map->line_past_dump = line ? line->span.since + 1 : 0;
-    return map->line_past_dump;
-}
-
-/* V8 buffers its dump and loses the end when it is killed, but it writes its map line by line. */
-static const struct location *ask_past_dump(struct question *question,
-                                            const struct code_source *dump,
-                                            const struct code_symbol *symbol) {
-    struct code_source *map = code_source_perf_map(question->process, question->session);
-    const struct code_symbol *found[2];
-    if (!map->table) {
-        if (!dump->progress.cut_short)
-            return symbol ? named(question, dump, symbol) : NULL;
-        doubt_source(question, dump, DOUBT_DUMP_CUT_SHORT);
-        /* An address that was reused before may well have been reused again. */
-        return symbol ? ask_untimed(question, dump, DOUBT_DUMP_CUT_SHORT) : NULL;
-    }
-    unsigned count = code_table_candidates(map->table, question->address,
-                                           first_line_past_dump(dump, map), found);
-    if (!count || (count == 1 && symbol && strcmp(symbol->symbol, found[0]->symbol) == 0))
-        return symbol ? named(question, dump, symbol) : NULL;
-    /* A whole dump that the map does not continue: the map spells names in its own way. */
-    if (symbol && !dump->progress.cut_short && !map->line_past_dump)
-        return named(question, dump, symbol);
-    if (count == 1 && !symbol)
-        return named(question, map, found[0]);
-    if (count == 1)
-        found[1] = symbol;
-    return ambiguous(question, dump, DOUBT_DUMP_CUT_SHORT, found);
-}
-
-static const struct location *ask_jitdump(struct question *question,
-                                          const struct code_source *source) {
-    if (!is_timed(question, source))
-        return ask_without_time(question, source);
-    uint64_t time = question->time + (question->process->reports_late ? JVMTI_DELAY_NS : 0);
-    const struct code_symbol *symbol = code_table_find(source->table, question->address, time);
-    if (time > source->progress.time)
-        return ask_past_dump(question, source, symbol);
-    return symbol ? named(question, source, symbol) : refuse_if_known(question, source);
-}
-
-/* What was live where such a file ends may have been replaced at any time since. An inherited
- * file need only reach the fork. */
-static bool ends_too_early(const struct question *question, const struct code_source *source) {
-    return source->unfinished && !source->inherited &&
-           (!is_timed(question, source) || question->time > source->progress.time);
+/* Two generators in a process, or one that was closed and opened again, may use one address in
+ * turn, and neither knows of the other. */
+static struct answer settle(const struct question *question, struct answer one,
+                            struct answer other) {
+    if (!one.location || one.location->naming == NAMING_UNNAMED)
+        return other;
+    if (other.location->naming == NAMING_UNNAMED)
+        return one;
+    if (is_timed(question, one.source) && is_timed(question, other.source))
+        return load_time(question, other.source) > load_time(question, one.source) ? other : one;
+    const char *names[] = {one.location->frames->name, other.location->frames->name};
+    if (one.location->naming == NAMING_NAMED && strcmp(names[0], names[1]) != 0)
+        one.location = location_ambiguous(question->session->locations, one.location->file,
+                                          untimed_doubt(one.source), names[0], names[1]);
+    return one;
 }
 
 static const struct location *ask_sources(struct question *question, enum code_format format,
                                           bool inherited) {
     const GPtrArray *sources = question->process->sources;
+    struct answer best = {0};
     for (unsigned i = sources ? sources->len : 0; i-- > 0;) {
         struct code_source *source = sources->pdata[i];
         if (source->format != format)
             continue;
         code_source_load(source, question->process, question->session);
-        if (source->inherited != inherited)
-            continue;
-        doubt_source(question, source, source->table ? DOUBT_NOT_IN_PUBLISHED : source->doubt);
-        if (!source->table)
-            continue;
-        if (ends_too_early(question, source)) {
-            doubt_source(question, source, source->doubt);
-            continue;
-        }
-        const struct location *location = format == CODE_FORMAT_JOURNAL
-                                              ? ask_journal(question, source)
-                                              : ask_jitdump(question, source);
+        const struct location *location =
+            source->inherited == inherited ? ask_source(question, source) : NULL;
         if (location)
-            return location;
+            best = settle(question, best, (struct answer){location, source});
     }
-    return NULL;
+    return best.location;
 }
 
 static const struct location *ask_timed_sources(struct question *question, bool inherited) {
     const struct location *location = ask_sources(question, CODE_FORMAT_JOURNAL, inherited);
     return location ? location : ask_sources(question, CODE_FORMAT_JITDUMP, inherited);
-}
-
-static const struct location *ask_perf_map(struct question *question) {
-    /* The map was rewritten with the journal, and has only the code that was live then. */
-    if (question->doubt == DOUBT_HISTORY_DROPPED)
-        return NULL;
-    const struct code_source *map = code_source_perf_map(question->process, question->session);
-    doubt_source(question, map, map->table ? DOUBT_NOT_IN_PUBLISHED : map->doubt);
-    return map->table ? ask_untimed(question, map, DOUBT_MAP_CONFLICT) : NULL;
 }
 
 /* A child runs what its parent had at the fork, until it publishes something else there. */

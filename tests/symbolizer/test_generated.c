@@ -36,7 +36,9 @@ static void write_map(const char *text) {
 static void publish(struct symbolizer *symbolizer, const char *folder, const GByteArray *bytes) {
     bool is_journal = memcmp(bytes->data, PERFMAP_JOURNAL_MAGIC, 8) == 0;
     g_autofree char *path =
-        g_strdup_printf(is_journal ? "%s/stubscope-%d-1.journal" : "%s/jit-%d.dump", folder, pid);
+        is_journal ? g_strdup_printf("%s/stubscope-%d-%x.journal", folder, pid,
+                                     bytes->data[offsetof(struct perfmap_journal_header, id)])
+                   : g_strdup_printf("%s/jit-%d.dump", folder, pid);
     assert_true(g_file_set_contents_full(path, (const char *)bytes->data, bytes->len,
                                          G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL));
     struct stat status;
@@ -165,6 +167,27 @@ static void no_name_reaches_into_a_version_that_was_missed(void **state) {
     assert_named(AT(57, 0x1200), "Z");
 }
 
+static void of_two_journals_the_later_load_counts(void **state) {
+    g_autoptr(GByteArray) one = journal_new((struct perfmap_journal_header){.id = 1});
+    g_autoptr(GByteArray) other = journal_new((struct perfmap_journal_header){.id = 2});
+    journal_load(one, EVENT(1, 10, 0x1000), 16, "A");
+    journal_load(other, EVENT(1, 20, 0x1000), 16, "B");
+    journal_load(one, EVENT(2, 30, 0x1100), 16, "D");
+    journal_load(other, EVENT(2, 25, 0x1100), 16, "C");
+    g_autoptr(Symbolizer) symbolizer = begin((struct symbolizer_options){0});
+    g_autoptr(Symbolizer) untimed = begin((struct symbolizer_options){.clock = SAMPLE_CLOCK_OTHER});
+    publish(symbolizer, *state, one);
+    publish(symbolizer, *state, other);
+    publish(untimed, *state, one);
+    publish(untimed, *state, other);
+    assert_named(AT(15, 0x1000), "A");
+    assert_named(AT(25, 0x1000), "B");
+    assert_named(AT(27, 0x1100), "C");
+    assert_named(AT(35, 0x1100), "D");
+    assert_location(symbolizer_locate(untimed, pid, 15, 0x1000), "[ambiguous: A | B]",
+                    DOUBT_OTHER_CLOCK);
+}
+
 static void a_child_keeps_the_code_of_its_fork_until_it_execs(void **state) {
     g_autoptr(Symbolizer) symbolizer = begin((struct symbolizer_options){0});
     g_autoptr(GByteArray) dump = dump_with_reuse();
@@ -190,6 +213,7 @@ int main(void) {
         TEST(the_map_goes_on_where_a_dump_was_cut),
         TEST(no_name_outlives_damage),
         TEST(no_name_reaches_into_a_version_that_was_missed),
+        TEST(of_two_journals_the_later_load_counts),
         TEST(a_child_keeps_the_code_of_its_fork_until_it_execs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
