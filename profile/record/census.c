@@ -9,6 +9,7 @@ static const struct runtime *const runtimes[] = {
     &runtime_erlang,
     &runtime_python,
     &runtime_dotnet,
+    &runtime_java,
 };
 
 /* A bit for each row of the table. */

@@ -1,0 +1,33 @@
+file(GLOB attach_sources CONFIGURE_DEPENDS attach/*.c)
+add_library(stubscope_attach STATIC ${attach_sources})
+target_link_libraries(stubscope_attach PUBLIC PkgConfig::GLIB)
+file(RELATIVE_PATH installed_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+target_compile_definitions(stubscope_attach PRIVATE INSTALLED_LIBRARIES="${installed_libraries}")
+target_link_libraries(stubscope_profile PRIVATE stubscope_attach)
+
+# The headers are the same for every processor, so a cross build takes the host's.
+file(GLOB jdks /usr/lib/jvm/*)
+find_path(JVMTI_INCLUDE_DIR jvmticmlr.h HINTS ENV JAVA_HOME PATHS ${jdks} PATH_SUFFIXES include
+          NO_CMAKE_FIND_ROOT_PATH)
+if(NOT JVMTI_INCLUDE_DIR)
+  message(STATUS "No JDK found: libstubscope-jvmti.so will not be built")
+  return()
+endif()
+add_library(jdk_headers INTERFACE)
+target_include_directories(jdk_headers SYSTEM INTERFACE
+  ${JVMTI_INCLUDE_DIR} ${JVMTI_INCLUDE_DIR}/linux)
+
+if(NOT TARGET perfmap_static)
+  return()
+endif()
+file(GLOB agent_sources CONFIGURE_DEPENDS agent/*.c)
+add_library(agent_objects OBJECT ${agent_sources})
+set_target_properties(agent_objects PROPERTIES C_VISIBILITY_PRESET hidden)
+target_link_libraries(agent_objects PUBLIC jdk_headers perfmap_static ${CMAKE_DL_LIBS})
+
+# With libperfmap inside, the agent is the one file that a container needs. A JVM unloads an agent
+# whose attach fails, though its callbacks and its signal handler may be in use: hence nodelete.
+add_library(stubscope-jvmti MODULE)
+target_link_libraries(stubscope-jvmti PRIVATE agent_objects)
+target_link_options(stubscope-jvmti PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete,-z,now)
+install(TARGETS stubscope-jvmti LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -1,0 +1,80 @@
+#include "jvmti/agent/blob_kinds.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "jvmti/agent/names.h"
+#include "jvmti/agent/vector.h"
+
+#define STUBS "StubRoutines"
+#define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+struct rule {
+    const char *const *patterns;
+    enum blob_nature nature;
+    const char *group;
+};
+
+/* Blobs that hold many stubs. */
+static const struct rule containers[] = {
+    {PATTERNS("StubRoutines*", "VM_Version stub"), BLOB_STUB, STUBS},
+    {PATTERNS("MethodHandles adapters"), BLOB_STUB, "MethodHandles"},
+    {PATTERNS("vtable chunks"), BLOB_CHANGING, "VtableStubs"},
+};
+
+/* The first match wins. */
+static const struct rule rules[] = {
+    {PATTERNS("Interpreter"), BLOB_INTERPRETER, NULL},
+    {PATTERNS("adapters", "*[Tt]emp*Buffer", "Compile::*", "Compiler2*", "C2 scratch*"),
+     BLOB_IGNORED, NULL},
+    {PATTERNS("I2C/C2I adapters*"), BLOB_PERMANENT, "Adapters"},
+    {PATTERNS("[iv]table stub"), BLOB_CHANGING, "VtableStubs"},
+    {PATTERNS("flush_icache*", "get_cpu_info_stub", "getCPUIDNameInfo_stub"), BLOB_STUB, STUBS},
+    {PATTERNS("_invoke*", "_linkTo*"), BLOB_STUB, "MethodHandles"},
+    {PATTERNS("C1 Runtime *", "* Runtime1 stub", "*_barrier*_slow", "*_barrier_on_*"),
+     BLOB_PERMANENT, "Runtime1"},
+    {PATTERNS("C2 Runtime *", "_*_Java", "ExceptionBlob", "UncommonTrapBlob"), BLOB_PERMANENT,
+     "OptoRuntime"},
+    {PATTERNS("Shared Runtime *", "SafepointBlob", "DeoptimizationBlob", "* throw_exception",
+              "resolve_*_call", "wrong_method_*stub", "ic_miss_stub"),
+     BLOB_PERMANENT, "SharedRuntime"},
+    {PATTERNS("jni_fast_*"), BLOB_PERMANENT, "JNI"},
+    {PATTERNS("native signature handlers"), BLOB_CHANGING, "JNI"},
+};
+
+bool matches_any(const char *name, const char *const *patterns) {
+    while (*patterns && fnmatch(*patterns, name, 0) != 0)
+        patterns++;
+    return *patterns != NULL;
+}
+
+static const struct rule *find_rule(const struct rule *table, size_t count, const char *name) {
+    for (size_t i = 0; name && i < count; i++)
+        if (matches_any(name, table[i].patterns))
+            return &table[i];
+    return NULL;
+}
+
+/* Leaves out the words that only repeat the group. */
+static void spell_name(struct blob_kind *kind, const char *name) {
+    static const char prefix_end[] = " Runtime ";
+    const char *prefix = strstr(name, prefix_end);
+    if (prefix)
+        name = prefix + strlen(prefix_end);
+    const char *suffix = strstr(name, " Runtime1 stub");
+    spell_identifier(kind->name, sizeof kind->name, name,
+                     suffix ? (size_t)(suffix - name) : strlen(name));
+}
+
+struct blob_kind blob_kind_of(const char *name, const char *blob_name) {
+    if (find_rule(containers, COUNT_OF(containers), name))
+        return (struct blob_kind){.nature = BLOB_IGNORED};
+    const struct rule *rule = find_rule(containers, COUNT_OF(containers), blob_name);
+    if (!rule)
+        rule = find_rule(rules, COUNT_OF(rules), name);
+    struct blob_kind kind = {.nature = BLOB_CHANGING, .group = blob_name ? "CodeBlob" : STUBS};
+    if (rule)
+        kind = (struct blob_kind){.nature = rule->nature, .group = rule->group};
+    spell_name(&kind, name);
+    return kind;
+}

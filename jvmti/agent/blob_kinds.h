@@ -1,0 +1,25 @@
+/* What a piece of generated code is, going by the names that HotSpot gives it and its blob. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum blob_nature {
+    BLOB_IGNORED,   /* a compiler's scratch space, or a container of stubs with their own events */
+    BLOB_CHANGING,  /* the JVM may add to it or free it */
+    BLOB_PERMANENT, /* written once and never freed */
+    BLOB_STUB,      /* permanent, and worth a probe */
+    BLOB_INTERPRETER,
+};
+
+struct blob_kind {
+    enum blob_nature nature;
+    const char *group;
+    char name[128];
+};
+
+/* `blob_name` is that of the blob around the code, or NULL if the JVM's tables are missing. */
+struct blob_kind blob_kind_of(const char *name, const char *blob_name);
+
+/* Patterns are glob patterns; the list ends with NULL. */
+bool matches_any(const char *name, const char *const *patterns);

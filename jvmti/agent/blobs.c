@@ -1,0 +1,69 @@
+#include "jvmti/agent/blobs.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+#include "jvmti/agent/blob_kinds.h"
+#include "jvmti/agent/code_heap.h"
+#include "jvmti/agent/interpreter.h"
+#include "jvmti/agent/messages.h"
+#include "jvmti/agent/probes.h"
+#include "jvmti/agent/publisher.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Each returns whether the code was new: a replay repeats what the live events have told. */
+
+static bool publish_interpreter(struct span code) {
+    static bool published;
+    if (published)
+        return false;
+    published = true;
+    bool divided = interpreter_publish_codelets(code);
+    if (!divided) {
+        struct perfmap_symbol whole = {.name = INTERPRETER_GROUP,
+                                       .code = (const void *)code.start,
+                                       .size = code.end - code.start,
+                                       .kind = PERFMAP_KIND_INTERPRETER};
+        publish(&whole, 1);
+        say("this JVM's tables (gHotSpotVMStructs) do not describe its interpreter, so all "
+            "bytecodes are one symbol, " INTERPRETER_GROUP);
+    }
+    return true;
+}
+
+static bool publish_blob(const struct blob_kind *kind, struct span code) {
+    char full_name[2 * sizeof kind->name];
+    snprintf(full_name, sizeof full_name, "%s::%s", kind->group, kind->name);
+    /* A replay spells the names of some permanent blobs more briefly. */
+    if (is_published(code, kind->nature == BLOB_CHANGING ? full_name : NULL))
+        return false;
+    struct perfmap_symbol symbol = {.group = kind->group,
+                                    .name = kind->name,
+                                    .code = (const void *)code.start,
+                                    .size = code.end - code.start,
+                                    .kind = PERFMAP_KIND_STUB};
+    publish(&symbol, 1);
+    return true;
+}
+
+void JNICALL on_dynamic_code(jvmtiEnv *jvmti, const char *name, const void *code, jint size) {
+    (void)jvmti;
+    if (!name || size <= 0)
+        return;
+    struct span span = {(uintptr_t)code, (uintptr_t)code + size};
+    struct blob blob;
+    bool found = code_heap_find(span.start, &blob);
+    /* Nothing holds the memory while its event waits, so a method may have moved in. */
+    if (code_heap_is_known() && (!found || blob_is_method(&blob) || span.end > blob.block.end))
+        return;
+    struct blob_kind kind = blob_kind_of(name, found ? blob.name : NULL);
+    if (kind.nature == BLOB_IGNORED)
+        return;
+    pthread_mutex_lock(&lock);
+    bool is_new =
+        kind.nature == BLOB_INTERPRETER ? publish_interpreter(span) : publish_blob(&kind, span);
+    if (is_new && found)
+        probes_note_code(&kind, span, &blob);
+    pthread_mutex_unlock(&lock);
+}

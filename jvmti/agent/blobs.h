@@ -1,0 +1,6 @@
+/* JVMTI's callback for all generated code other than methods. */
+#pragma once
+
+#include <jvmti.h>
+
+void JNICALL on_dynamic_code(jvmtiEnv *jvmti, const char *name, const void *code, jint size);

@@ -1,0 +1,29 @@
+/* Finds the blob around an address in HotSpot's code cache. */
+#pragma once
+
+#include "jvmti/agent/vm_structs.h"
+
+struct blob {
+    struct span block; /* all that the code heap gave it, with the headers */
+    uintptr_t object;  /* the CodeBlob */
+    uintptr_t code_end;
+    const char *name; /* "" unless it is a constant */
+};
+
+struct compilation {
+    unsigned tier;
+    bool on_stack_replacement;
+};
+
+/* Unless the JVM's tables describe its code cache, nothing is found below. */
+void code_heap_open(void);
+bool code_heap_is_known(void);
+
+/* Takes none of the JVM's locks. For a blob that is being made or freed the answer may be wrong,
+ * but no read leaves the code cache. */
+bool code_heap_find(uintptr_t address, struct blob *blob);
+
+bool blob_is_method(const struct blob *blob);
+
+/* For a method that is held alive. */
+bool blob_compilation(const struct blob *blob, struct compilation *compilation);

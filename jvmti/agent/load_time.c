@@ -1,0 +1,40 @@
+#include "jvmti/agent/load_time.h"
+
+#include <stdatomic.h>
+#include <time.h>
+
+/* Addresses that share a slot only make each other's loads less early. */
+#define GRANULE_SHIFT 10
+#define SLOTS 8192
+
+static _Atomic uint64_t freed_at[SLOTS];
+static uint64_t began;
+
+uint64_t monotonic_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+void load_time_begin(uint64_t now) {
+    began = now;
+}
+
+void load_time_note_free(struct span code, uint64_t now) {
+    for (uintptr_t i = code.start >> GRANULE_SHIFT; i << GRANULE_SHIFT < code.end; i++)
+        freed_at[i % SLOTS] = now;
+}
+
+static uint64_t earlier_by(uint64_t now, uint64_t interval) {
+    return now > began + interval ? now - interval : began;
+}
+
+uint64_t load_time_estimate(struct span code, uint64_t now) {
+    uint64_t time = earlier_by(now, BACKDATE_MOST_NS);
+    for (uintptr_t i = code.start >> GRANULE_SHIFT; i << GRANULE_SHIFT < code.end; i++) {
+        uint64_t freed = freed_at[i % SLOTS];
+        time = freed > time ? freed : time;
+    }
+    uint64_t latest = earlier_by(now, BACKDATE_LEAST_NS);
+    return time < latest ? time : latest;
+}

@@ -1,0 +1,34 @@
+#include "jvmti/agent/messages.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static _Thread_local int redirected = -1;
+
+void say(const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        return;
+    if (redirected >= 0)
+        dprintf(redirected, "%s\n", text);
+    else
+        dprintf(STDERR_FILENO, MESSAGE_PREFIX "%s\n", text);
+    free(text);
+}
+
+void messages_redirect(const char *path) {
+    redirected = open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+}
+
+void messages_restore(void) {
+    if (redirected >= 0)
+        close(redirected);
+    redirected = -1;
+}

@@ -1,0 +1,113 @@
+#include "jvmti/agent/method_cache.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "jvmti/agent/names.h"
+
+#define BUCKETS 8192
+#define BYTES_MAX (2 << 20)
+#define NAME_SIZE 4096
+
+static struct method *buckets[BUCKETS];
+static size_t bytes;
+
+/* What JVMTI allocates for us. */
+struct description {
+    char *name;
+    char *class_signature;
+    char *file;
+    jvmtiLineNumberEntry *lines;
+    jint line_count;
+};
+
+/* The reference to the class is local to the event, and goes with it. */
+static jvmtiError describe(jvmtiEnv *jvmti, jmethodID id, struct description *out) {
+    jclass holder;
+    jvmtiError error = (*jvmti)->GetMethodDeclaringClass(jvmti, id, &holder);
+    if (!error)
+        error = (*jvmti)->GetClassSignature(jvmti, holder, &out->class_signature, NULL);
+    if (!error)
+        error = (*jvmti)->GetMethodName(jvmti, id, &out->name, NULL, NULL);
+    if (!error && (*jvmti)->GetSourceFileName(jvmti, holder, &out->file) == JVMTI_ERROR_NONE &&
+        (*jvmti)->GetLineNumberTable(jvmti, id, &out->line_count, &out->lines) != JVMTI_ERROR_NONE)
+        out->line_count = 0;
+    return error;
+}
+
+static int by_bytecode_index(const void *left, const void *right) {
+    const struct method_line *a = left, *b = right;
+    return a->bytecode_index - b->bytecode_index;
+}
+
+static struct method *method_new(const struct description *description) {
+    char name[NAME_SIZE];
+    char file[NAME_SIZE] = "";
+    spell_method(name, sizeof name, description->class_signature, description->name);
+    if (description->file)
+        spell_source_file(file, sizeof file, description->class_signature, description->file);
+    size_t count = (size_t)description->line_count;
+    size_t size = sizeof(struct method) + count * sizeof(struct method_line) + strlen(name) + 1 +
+                  strlen(file) + 1;
+    struct method *method = malloc(size);
+    if (!method)
+        return NULL;
+    bytes += size;
+    method->line_count = count;
+    for (size_t i = 0; i < count; i++)
+        method->lines[i] = (struct method_line){(uint16_t)description->lines[i].start_location,
+                                                (uint16_t)description->lines[i].line_number};
+    qsort(method->lines, count, sizeof *method->lines, by_bytecode_index);
+    char *strings = (char *)(method->lines + count);
+    method->name = strcpy(strings, name);
+    method->file = *file ? strcpy(strings + strlen(name) + 1, file) : NULL;
+    return method;
+}
+
+const struct method *method_cache_get(jvmtiEnv *jvmti, jmethodID id) {
+    struct method **bucket = &buckets[((uintptr_t)id * 0x9e3779b97f4a7c15U >> 32) % BUCKETS];
+    for (const struct method *method = *bucket; method; method = method->next)
+        if (method->id == id)
+            return method;
+
+    struct description description = {0};
+    struct method *method = describe(jvmti, id, &description) ? NULL : method_new(&description);
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)description.name);
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)description.class_signature);
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)description.file);
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)description.lines);
+    if (method) {
+        method->id = id;
+        method->next = *bucket;
+        *bucket = method;
+    }
+    return method;
+}
+
+void method_cache_trim(void) {
+    if (bytes <= BYTES_MAX)
+        return;
+    for (size_t i = 0; i < BUCKETS; i++) {
+        while (buckets[i]) {
+            struct method *method = buckets[i];
+            buckets[i] = method->next;
+            free(method);
+        }
+    }
+    bytes = 0;
+}
+
+/* A method's prologue has a negative index, and counts as its first line. */
+uint32_t method_line(const struct method *method, jint bytecode_index) {
+    if (method->line_count == 0)
+        return 0;
+    size_t low = 0;
+    for (size_t high = method->line_count; high - low > 1;) {
+        size_t middle = (low + high) / 2;
+        if (method->lines[middle].bytecode_index <= bytecode_index)
+            low = middle;
+        else
+            high = middle;
+    }
+    return method->lines[low].line;
+}

@@ -1,0 +1,27 @@
+/* Names and line tables by jmethodID. Asking the JVM for each inlined frame would cost far more.
+ * The caller serializes all calls. */
+#pragma once
+
+#include <jvmti.h>
+#include <stdint.h>
+
+struct method {
+    jmethodID id;
+    struct method *next; /* in its bucket */
+    const char *name;
+    const char *file; /* NULL if the class does not say */
+    size_t line_count;
+    struct method_line {
+        uint16_t bytecode_index;
+        uint16_t line;
+    } lines[]; /* by bytecode index */
+};
+
+/* NULL if the JVM no longer knows the method. Valid until the next method_cache_trim. */
+const struct method *method_cache_get(jvmtiEnv *jvmti, jmethodID id);
+
+/* Forgets everything if the cache has outgrown its limit. */
+void method_cache_trim(void);
+
+/* 0 if unknown. */
+uint32_t method_line(const struct method *method, jint bytecode_index);

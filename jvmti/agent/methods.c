@@ -1,0 +1,55 @@
+#include "jvmti/agent/methods.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+#include "jvmti/agent/code_heap.h"
+#include "jvmti/agent/method_cache.h"
+#include "jvmti/agent/publisher.h"
+#include "jvmti/agent/scopes.h"
+
+/* A replay runs beside the live events. Waiters are in native code, and hold up no safepoint. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void publish_method(jvmtiEnv *jvmti, const struct method *method, struct span code,
+                           const jvmtiCompiledMethodLoadRecordHeader *records) {
+    static char name[PERFMAP_NAME_MAX];
+    struct blob blob;
+    struct compilation compilation;
+    if (code_heap_find(code.start, &blob) && blob_compilation(&blob, &compilation)) {
+        if (compilation.tier == 0)
+            snprintf(name, sizeof name, "%s [native]", method->name);
+        else
+            snprintf(name, sizeof name, "%s [tier %u%s]", method->name, compilation.tier,
+                     compilation.on_stack_replacement ? ", OSR" : "");
+        /* JVMTI leaves out the method's own call stubs and exception handlers. */
+        if (blob.code_end > code.end)
+            code.end = blob.code_end;
+    } else {
+        snprintf(name, sizeof name, "%s", method->name);
+    }
+    if (is_published(code, name))
+        return;
+    struct perfmap_symbol symbol = {
+        .name = name, .code = (const void *)code.start, .size = code.end - code.start};
+    struct perfmap_details details = scopes_describe(jvmti, symbol.code, symbol.size, records);
+    symbol.details = &details;
+    publish(&symbol, 1);
+}
+
+void JNICALL on_method_load(jvmtiEnv *jvmti, jmethodID id, jint size, const void *code,
+                            jint map_length, const jvmtiAddrLocationMap *map, const void *records) {
+    (void)map_length, (void)map;
+    pthread_mutex_lock(&lock);
+    method_cache_trim();
+    const struct method *method = method_cache_get(jvmti, id);
+    if (method && size > 0)
+        publish_method(jvmti, method, (struct span){(uintptr_t)code, (uintptr_t)code + size},
+                       records);
+    pthread_mutex_unlock(&lock);
+}
+
+void JNICALL on_method_unload(jvmtiEnv *jvmti, jmethodID id, const void *code) {
+    (void)jvmti, (void)id;
+    retire(code);
+}

@@ -1,0 +1,8 @@
+/* JVMTI's callbacks for compiled methods. */
+#pragma once
+
+#include <jvmti.h>
+
+void JNICALL on_method_load(jvmtiEnv *jvmti, jmethodID id, jint size, const void *code,
+                            jint map_length, const jvmtiAddrLocationMap *map, const void *records);
+void JNICALL on_method_unload(jvmtiEnv *jvmti, jmethodID id, const void *code);

@@ -1,0 +1,116 @@
+#include "jvmti/agent/names.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define REPLACEMENT 0xfffd
+#define HIGH_SURROGATE 0xd800
+#define LOW_SURROGATE 0xdc00
+#define SURROGATE_MASK 0xfc00
+
+struct writer {
+    char *next;
+    char *last; /* kept for the NUL */
+};
+
+static struct writer begin(char *out, size_t size) {
+    *out = '\0';
+    return (struct writer){out, out + size - 1};
+}
+
+static void put(struct writer *writer, uint32_t point) {
+    static const uint8_t first_bits[] = {0, 0xc0, 0xe0, 0xf0};
+    int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+    if (writer->last - writer->next <= more) {
+        writer->last = writer->next;
+        return;
+    }
+    *writer->next++ = (char)(first_bits[more] | point >> 6 * more);
+    while (more-- > 0)
+        *writer->next++ = (char)(0x80 | (point >> 6 * more & 0x3f));
+    *writer->next = '\0';
+}
+
+/* Java's modified UTF-8 spells each UTF-16 unit by itself, and NUL in two bytes. */
+static uint32_t take_unit(const char **text, const char *end) {
+    uint8_t first = (uint8_t) * (*text)++;
+    if (first < 0x80)
+        return first;
+    if (first < 0xc0 || first >= 0xf0)
+        return REPLACEMENT;
+    int more = first < 0xe0 ? 1 : 2;
+    uint32_t unit = first & (0x3fU >> more);
+    for (; more > 0; more--) {
+        if (*text == end || (**text & 0xc0) != 0x80)
+            return REPLACEMENT;
+        unit = unit << 6 | (*(*text)++ & 0x3f);
+    }
+    return unit ? unit : REPLACEMENT;
+}
+
+static uint32_t take_point(const char **text, const char *end) {
+    uint32_t unit = take_unit(text, end);
+    if ((unit & SURROGATE_MASK) == HIGH_SURROGATE && *text < end) {
+        const char *behind = *text;
+        uint32_t low = take_unit(&behind, end);
+        if ((low & SURROGATE_MASK) == LOW_SURROGATE) {
+            *text = behind;
+            return 0x10000 + ((unit - HIGH_SURROGATE) << 10) + (low - LOW_SURROGATE);
+        }
+    }
+    bool alone =
+        (unit & SURROGATE_MASK) == HIGH_SURROGATE || (unit & SURROGATE_MASK) == LOW_SURROGATE;
+    return alone ? REPLACEMENT : unit;
+}
+
+static void put_text(struct writer *writer, const char *text, const char *end) {
+    while (text < end)
+        put(writer, take_point(&text, end));
+}
+
+static const char *class_name_in(const char *signature) {
+    return signature + (*signature == 'L');
+}
+
+void spell_method(char *out, size_t size, const char *class_signature, const char *method) {
+    struct writer writer = begin(out, size);
+    const char *name = class_name_in(class_signature);
+    /* As Class.getName has it: a hidden class's "A.0x1f" is "A/0x1f". */
+    for (const char *end = strchrnul(name, ';'); name < end;) {
+        uint32_t point = take_point(&name, end);
+        put(&writer, point == '/' ? '.' : point == '.' ? '/' : point);
+    }
+    put(&writer, '.');
+    put_text(&writer, method, method + strlen(method));
+}
+
+void spell_source_file(char *out, size_t size, const char *class_signature, const char *file) {
+    struct writer writer = begin(out, size);
+    const char *name = class_name_in(class_signature);
+    const char *last_slash = strrchr(name, '/');
+    if (last_slash)
+        put_text(&writer, name, last_slash + 1);
+    put_text(&writer, file, file + strlen(file));
+}
+
+/* isalnum would follow the JVM's locale. */
+static bool is_word_character(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
+void spell_identifier(char *out, size_t size, const char *text, size_t length) {
+    static const char filler[] = "(kind =";
+    struct writer writer = begin(out, size);
+    bool gap = false;
+    for (size_t i = 0; i < length; i++) {
+        if (strncmp(text + i, filler, strlen(filler)) == 0)
+            i += strlen(filler) - 1;
+        if (is_word_character(text[i])) {
+            if (gap && *out)
+                put(&writer, '_');
+            put(&writer, (uint8_t)text[i]);
+        }
+        gap = !is_word_character(text[i]);
+    }
+}

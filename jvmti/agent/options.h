@@ -1,0 +1,17 @@
+/* The text behind -agentpath:AGENT=, such as "probes,sinks=journal+perfmap,dir=/run/jit". */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct agent_options {
+    bool probes;
+    uint32_t sinks;          /* 0 if not given */
+    char dir[PATH_MAX];      /* "" if not given */
+    char messages[PATH_MAX]; /* likewise */
+    char refused[PATH_MAX];  /* the option that parsing stopped at */
+};
+
+/* `text` may be NULL. Two commas stand for one within a value. */
+bool options_parse(const char *text, struct agent_options *options);

@@ -1,0 +1,130 @@
+#include "jvmti/agent/probes.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "jvmti/agent/interpreter.h"
+#include "jvmti/agent/messages.h"
+#include "jvmti/agent/publisher.h"
+#include "jvmti/agent/settled.h"
+#include "jvmti/agent/write_net.h"
+
+enum report {
+    REPORT_ALL,
+    REPORT_LATE_STUBS,
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool enabled;
+static bool incomplete; /* some code could not be noted */
+
+static struct span page_of(uintptr_t address) {
+    uintptr_t size = (uintptr_t)sysconf(_SC_PAGESIZE);
+    return (struct span){address & -size, (address & -size) + size};
+}
+
+static int adopt(struct span run) {
+    if (run.start == run.end)
+        return 0;
+    return perfmap_adopt_pages(publisher_map(), (void *)run.start, run.end - run.start);
+}
+
+static bool move_settled_pages(const struct stub *stubs, size_t count) {
+    struct span run = {0};
+    int error = 0;
+    for (size_t i = 0; i < count && !error; i++) {
+        struct span code = stubs[i].code;
+        for (struct span page = page_of(code.start); page.start < code.end && !error;
+             page = page_of(page.end)) {
+            if (span_holds(run, page.start) || settled_judge(page) != PAGE_SETTLED)
+                continue;
+            if (page.start != run.end) {
+                error = adopt(run);
+                run.start = page.start;
+            }
+            run.end = page.end;
+        }
+    }
+    error = error ? error : adopt(run);
+    if (error)
+        say("cannot move stubs into an image, so they take no probes: %s", strerror(-error));
+    return !error;
+}
+
+/* The interpreter is one stub to the JVM, so its codelets are looked up. */
+static void list_codelets(FILE *list, struct span code, enum page_verdict verdict) {
+    for (uintptr_t address = code.start; address < code.end;) {
+        struct span page = page_of(address);
+        if (settled_judge(page) != verdict) {
+            address = page.end;
+            continue;
+        }
+        while (address < page.end && address < code.end) {
+            struct perfmap_range range = {.size = 1};
+            char name[PERFMAP_PROBE_NAME_SIZE];
+            bool starts_here = perfmap_lookup(publisher_map(), (const void *)address, &range, name,
+                                              sizeof name) == 0 &&
+                               (uintptr_t)range.code == address;
+            if (starts_here && !strstr(name, LEAD_IN_SUFFIX))
+                fprintf(list, " %s", name);
+            address += starts_here ? range.size : 1;
+        }
+    }
+}
+
+static void say_what_stayed(enum report report, enum page_verdict verdict, const char *reason) {
+    char *names = NULL;
+    size_t length = 0;
+    FILE *list = open_memstream(&names, &length);
+    if (!list)
+        return;
+    size_t count;
+    const struct stub *stubs = settled_stubs(&count);
+    for (size_t i = 0; i < count; i++) {
+        if (stubs[i].generated_late ? !settled_late_stubs_are_complete()
+                                    : report == REPORT_LATE_STUBS)
+            continue;
+        if (stubs[i].is_interpreter)
+            list_codelets(list, stubs[i].code, verdict);
+        else if (settled_judge(page_of(stubs[i].code.start)) == verdict)
+            fprintf(list, " %s", stubs[i].name);
+    }
+    if (fclose(list) == 0 && length > 0)
+        say("these stayed behind and take no probes, as %s:%s", reason, names);
+    free(names);
+}
+
+static bool move_and_report(enum report report) {
+    size_t count;
+    const struct stub *stubs = settled_stubs(&count);
+    if (incomplete || !move_settled_pages(stubs, count))
+        return false;
+    say_what_stayed(report, PAGE_SHARED, "the JVM may still write to their pages");
+    say_what_stayed(report, PAGE_PATCHED, "ZGC patches their pages");
+    return true;
+}
+
+void probes_note_code(const struct blob_kind *kind, struct span code, const struct blob *blob) {
+    pthread_mutex_lock(&lock);
+    bool were_complete = settled_late_stubs_are_complete();
+    incomplete |= !settled_note(kind, code, blob);
+    if (enabled && !were_complete && settled_late_stubs_are_complete())
+        move_and_report(REPORT_LATE_STUBS);
+    pthread_mutex_unlock(&lock);
+}
+
+bool probes_enable(void) {
+    pthread_mutex_lock(&lock);
+    if (!code_heap_is_known())
+        say("this JVM's tables do not describe its code cache, so no page can be moved for probes");
+    else if (incomplete || !write_net_install())
+        say("cannot prepare for probes: %s", strerror(incomplete ? ENOMEM : errno));
+    else
+        enabled = move_and_report(REPORT_ALL);
+    bool result = enabled;
+    pthread_mutex_unlock(&lock);
+    return result;
+}

@@ -1,0 +1,86 @@
+#include "jvmti/agent/publisher.h"
+
+#include <stdatomic.h>
+
+#include "jvmti/agent/load_time.h"
+#include "jvmti/agent/messages.h"
+
+#define NAME_COMPARED 256
+
+static struct perfmap *map;
+static atomic_int last_error;
+
+/* One cause, such as an unwritable folder, stops several sinks. */
+static void say_once(void *context, const struct perfmap_diagnostic *diagnostic) {
+    (void)context;
+    if (atomic_exchange(&last_error, diagnostic->error) != diagnostic->error)
+        say("%s", diagnostic->message);
+}
+
+bool publisher_open(const struct agent_options *options) {
+    const struct perfmap_options settings = {
+        .size = sizeof settings,
+        .sinks = options->sinks,
+        .dir = *options->dir ? options->dir : NULL,
+        .diagnostic = say_once,
+    };
+    last_error = 0;
+    struct perfmap *handle;
+    int error = perfmap_open(&settings, &handle);
+    if (error) {
+        if (!last_error)
+            say("cannot start publishing: %s", strerror(-error));
+        return false;
+    }
+    if (map) {
+        perfmap_close(handle);
+    } else {
+        map = handle;
+        load_time_begin(monotonic_ns());
+    }
+    return true;
+}
+
+struct perfmap *publisher_map(void) {
+    return map;
+}
+
+static bool find_live(uintptr_t address, struct span *code, char *name, size_t name_size) {
+    struct perfmap_range range;
+    if (perfmap_lookup(map, (const void *)address, &range, name, name_size) != 0)
+        return false;
+    *code = (struct span){(uintptr_t)range.code, (uintptr_t)range.code + range.size};
+    return true;
+}
+
+bool is_published(struct span code, const char *name) {
+    struct span live;
+    char live_name[NAME_COMPARED];
+    return find_live(code.start, &live, live_name, sizeof live_name) && live.start == code.start &&
+           live.end == code.end && (!name || strncmp(name, live_name, sizeof live_name - 1) == 0);
+}
+
+void publish(struct perfmap_symbol *symbols, size_t count) {
+    uint64_t now = monotonic_ns();
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t start = (uintptr_t)symbols[i].code;
+        struct span code = {start, start + symbols[i].size};
+        /* Blobs other than methods are freed without an event. */
+        struct span replaced;
+        if (find_live(code.start, &replaced, NULL, 0) ||
+            find_live(code.end - 1, &replaced, NULL, 0))
+            load_time_note_free(replaced, now);
+        symbols[i].time_ns = load_time_estimate(code, now);
+    }
+    /* Details past the library's limits must not cost a method its name. */
+    if (perfmap_publish_batch(map, symbols, count) != 0 && count == 1 && symbols->details) {
+        symbols->details = NULL;
+        perfmap_publish_batch(map, symbols, count);
+    }
+}
+
+void retire(const void *code) {
+    struct span live;
+    if (find_live((uintptr_t)code, &live, NULL, 0) && perfmap_retire(map, code) == 0)
+        load_time_note_free(live, monotonic_ns());
+}

@@ -1,0 +1,18 @@
+/* The agent's one handle on libperfmap. */
+#pragma once
+
+#include <stubscope/perfmap.h>
+
+#include "jvmti/agent/options.h"
+#include "jvmti/agent/vm_structs.h"
+
+/* A later call adds its sinks. False if no name would go anywhere; the cause has been said. */
+bool publisher_open(const struct agent_options *options);
+struct perfmap *publisher_map(void);
+
+/* Whether a live symbol has exactly these bytes; unless `name` is NULL, also this name. */
+bool is_published(struct span code, const char *name);
+
+/* Dates the symbols back, and publishes them. */
+void publish(struct perfmap_symbol *symbols, size_t count);
+void retire(const void *code);

@@ -1,0 +1,48 @@
+#include "jvmti/agent/write_net.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "jvmti/agent/messages.h"
+#include "jvmti/agent/publisher.h"
+
+static struct sigaction previous;
+
+static bool release(const void *address) {
+    static const char message[] = MESSAGE_PREFIX "the JVM wrote to a page that was moved for "
+                                                 "probes; it has the page back, without them\n";
+    static atomic_flag said = ATOMIC_FLAG_INIT;
+    int saved_errno = errno;
+    bool released = perfmap_release_page(publisher_map(), address) == 0;
+    if (released && !atomic_flag_test_and_set(&said))
+        (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    errno = saved_errno;
+    return released;
+}
+
+/* Most faults are the JVM's own: null checks, safepoint polls and stack overflows. */
+static void on_fault(int signal, siginfo_t *info, void *context) {
+    if (info->si_code == SEGV_ACCERR && release(info->si_addr))
+        return;
+    if (previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN)
+        sigaction(signal, &previous, NULL); /* the fault comes again, and takes its course */
+    else if (previous.sa_flags & SA_SIGINFO)
+        previous.sa_sigaction(signal, info, context);
+    else
+        previous.sa_handler(signal);
+}
+
+bool write_net_install(void) {
+    static bool installed;
+    if (installed)
+        return true;
+    if (sigaction(SIGSEGV, NULL, &previous) != 0)
+        return false;
+    struct sigaction ours = previous;
+    ours.sa_sigaction = on_fault;
+    ours.sa_flags |= SA_SIGINFO;
+    installed = sigaction(SIGSEGV, &ours, NULL) == 0;
+    return installed;
+}

@@ -1,0 +1,68 @@
+#include "jvmti/attach/agent_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+char *jvm_agent_path(GError **error) {
+    g_autofree char *program = g_file_read_link("/proc/self/exe", error);
+    if (!program)
+        return NULL;
+    g_autofree char *folder = g_path_get_dirname(program);
+    g_autofree char *built = g_canonicalize_filename("../lib/" JVM_AGENT_NAME, folder);
+    g_autofree char *installed =
+        g_canonicalize_filename(INSTALLED_LIBRARIES "/" JVM_AGENT_NAME, folder);
+    if (access(installed, F_OK) == 0)
+        return g_steal_pointer(&installed);
+    if (access(built, F_OK) == 0)
+        return g_steal_pointer(&built);
+    attach_failure(error, "%s is missing; it is built only where a JDK is installed", installed);
+    return NULL;
+}
+
+static bool sees_same_file(const struct target *target, const char *path, int our_fd) {
+    SCOPED_FD their_fd = target_open_path(target, path, O_RDONLY | O_NONBLOCK);
+    struct stat ours, theirs;
+    return fstat(their_fd, &theirs) == 0 && fstat(our_fd, &ours) == 0 &&
+           ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
+static bool copy_to(const struct target *target, const char *path, int agent_fd,
+                    struct guest_file *copy) {
+    struct statvfs mount;
+    if (!guest_file_create(copy, target, path) || fstatvfs(copy->fd, &mount) != 0)
+        return false;
+    if (mount.f_flag & ST_NOEXEC) {
+        errno = EPERM;
+        return false;
+    }
+    off_t offset = 0;
+    ssize_t count;
+    while ((count = sendfile(copy->fd, agent_fd, &offset, G_MAXINT)) > 0)
+        continue;
+    return count == 0;
+}
+
+char *agent_file_offer(const struct target *target, const char *agent, int agent_fd,
+                       struct guest_file *copy, GError **error) {
+    if (sees_same_file(target, agent, agent_fd))
+        return g_strdup(agent);
+    /* The JVM's loader knows an earlier copy by its name, and maps nothing new. */
+    const char *loaded = target->loaded_agent;
+    if (loaded && is_guest_file_path(loaded) && copy_to(target, loaded, agent_fd, copy))
+        return g_strdup(loaded);
+    static const char *const folders[] = {"/tmp", "/var/tmp", "/dev/shm"};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        g_autofree char *path = guest_file_path(folders[i], JVM_AGENT_NAME);
+        if (copy_to(target, path, agent_fd, copy))
+            return g_steal_pointer(&path);
+    }
+    attach_failure(error,
+                   "JVM %d cannot see %s, and none of its /tmp, /var/tmp and /dev/shm can hold an "
+                   "executable copy; mount the agent there at the same path",
+                   target->pid, agent);
+    return NULL;
+}

@@ -1,0 +1,9 @@
+/* Gets the agent to where a JVM can open it. */
+#pragma once
+
+#include "jvmti/attach/guest_file.h"
+
+/* The path for the JVM to load: of the agent that it has already, of ours if it sees the same file,
+ * or else of a `copy` in its own file system. The caller must have the JVM's user and group. */
+char *agent_file_offer(const struct target *target, const char *agent, int agent_fd,
+                       struct guest_file *copy, GError **error);

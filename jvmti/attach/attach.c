@@ -1,0 +1,78 @@
+#include "jvmti/attach/attach.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "jvmti/attach/agent_file.h"
+#include "jvmti/attach/protocol.h"
+
+static char *agent_options(const struct jvm_attach_options *options, const char *messages) {
+    GString *text = g_string_new(NULL);
+    g_string_append_printf(text, "messages=%s%s", messages, options->probes ? ",probes" : "");
+    if (options->sinks) {
+        g_autofree char *sinks = g_strdelimit(g_strdup(options->sinks), ",", '+');
+        g_string_append_printf(text, ",sinks=%s", sinks);
+    }
+    if (options->dir) {
+        g_autoptr(GString) dir = g_string_new(options->dir);
+        g_string_replace(dir, ",", ",,", 0);
+        g_string_append_printf(text, ",dir=%s", dir->str);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static char **load_agent(const struct target *target, const char *agent, int agent_fd,
+                         const struct jvm_attach_options *options, GError **error) {
+    /* An agent can answer with a number only, so its words come back through a file. */
+    SCOPED_GUEST_FILE(messages);
+    g_autofree char *messages_path = guest_file_path("/tmp", "messages");
+    if (!guest_file_create(&messages, target, messages_path)) {
+        attach_failure(error, "cannot write to the /tmp of JVM %d: %s", target->pid,
+                       g_strerror(errno));
+        return NULL;
+    }
+    SCOPED_GUEST_FILE(copy);
+    g_autofree char *path = agent_file_offer(target, agent, agent_fd, &copy, error);
+    SCOPED_FD connection = path ? protocol_connect(target, error) : -1;
+    if (connection < 0)
+        return NULL;
+    g_autofree char *text = agent_options(options, messages.path);
+    bool loaded = protocol_load(target, connection, path, text, error);
+    g_autofree char *said = read_reply(messages.fd);
+    if (loaded)
+        return g_strsplit(said ? g_strchomp(said) : "", "\n", -1);
+    if (said && *said) {
+        g_clear_error(error);
+        attach_failure(error, "JVM %d: %s", target->pid, g_strdelimit(g_strchomp(said), "\n", ' '));
+    }
+    return NULL;
+}
+
+char **jvm_attach(pid_t pid, const struct jvm_attach_options *options, GError **error) {
+    __attribute__((cleanup(target_close))) struct target target = TARGET_INIT;
+    if (!target_open(&target, pid, error))
+        return NULL;
+    g_autofree char *agent = jvm_agent_path(error);
+    if (!agent)
+        return NULL;
+    SCOPED_FD agent_fd = open(agent, O_RDONLY | O_CLOEXEC);
+    if (agent_fd < 0) {
+        attach_failure(error, "cannot read %s: %s", agent, g_strerror(errno));
+        return NULL;
+    }
+
+    /* A JVM in a user namespace does not know our root, and its folders are not to be trusted. */
+    uid_t own_user = geteuid();
+    gid_t own_group = getegid();
+    char **messages = NULL;
+    if (setegid(target.group) == 0 && seteuid(target.user) == 0)
+        messages = load_agent(&target, agent, agent_fd, options, error);
+    else
+        attach_failure(error, "JVM %d belongs to user %u and group %u; run as those, or as root",
+                       pid, target.user, target.group);
+    if (seteuid(own_user) != 0 || setegid(own_group) != 0)
+        g_error("cannot become user %u again: %s", own_user, g_strerror(errno));
+    return messages;
+}

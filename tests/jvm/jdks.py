@@ -1,0 +1,99 @@
+"""Runs each test on every JDK under /usr/lib/jvm."""
+
+import functools
+from pathlib import Path
+
+from support.scenario import BUILD, PATIENCE_SECONDS, TEST_BIN, Scenario, json_lines
+
+AGENT = BUILD / "lib/libstubscope-jvmti.so"
+CLASSES = TEST_BIN / "jvm-classes"
+OLDEST_FOR_THE_CLASSES = 17
+
+
+def version_of(jdk):
+    release = (jdk / "release").read_text()
+    return int(release.split('JAVA_VERSION="')[1].split('"')[0].split(".")[0].split("-")[0])
+
+
+JDKS = sorted(
+    jdk
+    for jdk in {javac.resolve().parents[1] for javac in Path("/usr/lib/jvm").glob("*/bin/javac")}
+    if (jdk / "release").exists() and version_of(jdk) >= OLDEST_FOR_THE_CLASSES
+)
+
+
+def on_every_jdk(test):
+    @functools.wraps(test)
+    def each(self):
+        for number, self.jdk in enumerate(JDKS):
+            if number > 0:
+                self.doCleanups()
+                self.setUp()
+            with self.subTest(jdk=self.jdk.name):
+                test(self)
+
+    return each
+
+
+def agent(options=None):
+    return f"-agentpath:{AGENT}" + (f"={options}" if options else "")
+
+
+class Puppet:
+    """A JVM that runs programs/Puppet.java."""
+
+    def __init__(self, test, *flags, wrapper=(), classes=CLASSES, **start_options):
+        self.test = test
+        self.process = test.start(
+            *wrapper, *test.java(*flags, "Puppet", classes=classes), **start_options
+        )
+        self.pid = self.process.pid
+        self.expect("ready")
+
+    def expect(self, answer):
+        line = self.process.stdout.readline()
+        self.test.assertEqual(line, answer + "\n", "" if line else self.process.stderr.read())
+
+    def do(self, *words):
+        print(*words, file=self.process.stdin, flush=True)
+        self.expect("done")
+
+    def finish(self):
+        """Checks for a clean end without further output, and returns the agent's messages."""
+        output, errors = self.process.communicate(timeout=PATIENCE_SECONDS)
+        self.test.assertEqual((self.process.returncode, output), (0, ""), errors)
+        return [line for line in errors.splitlines() if line.startswith("stubscope-jvmti: ")]
+
+    def symbols(self):
+        return json_lines(self.test.stubscope("list", "-p", self.pid, "--json").stdout)
+
+    def wait_for(self, prefix):
+        """The symbols whose names begin so, once their events have come through."""
+        return self.test.wait_until(
+            lambda: [each for each in self.symbols() if each["symbol"].startswith(prefix)],
+            f"{prefix} is published",
+        )
+
+    def probe(self, prefix):
+        """The attach point of the first such symbol, once it has one."""
+        symbol = self.wait_for(prefix)[0]["symbol"]
+        command = ("probe", "-p", self.pid, symbol)
+        return self.test.wait_until(
+            lambda: self.test.stubscope(*command, status=None).stdout.strip(),
+            f"{symbol} takes probes",
+        )
+
+
+class JvmScenario(Scenario):
+    jdk = JDKS[0] if JDKS else None
+
+    def setUp(self):
+        super().setUp()
+        if not (JDKS and AGENT.exists()):
+            self.missing_package("openjdk-17-jdk-headless")
+        for variable in ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"):
+            self.env.pop(variable, None)
+
+    def java(self, *arguments, classes=CLASSES):
+        # Without its counters, a JVM leaves no folder in /tmp.
+        return (self.jdk / "bin/java", "-XX:-UsePerfData", "-cp", classes, *arguments)

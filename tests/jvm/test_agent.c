@@ -1,0 +1,88 @@
+#include "tests/support/unit.h"
+
+#include <stubscope/perfmap.h>
+
+#include "jvmti/agent/blob_kinds.h"
+#include "jvmti/agent/load_time.h"
+#include "jvmti/agent/names.h"
+#include "jvmti/agent/options.h"
+
+#define MILLISECONDS 1000000ULL
+
+static void assert_method(const char *signature, const char *method, size_t room,
+                          const char *expected) {
+    char name[100];
+    spell_method(name, room, signature, method);
+    assert_string_equal(name, expected);
+}
+
+static void methods_are_spelled_as_in_java_and_in_valid_utf8(void **state) {
+    (void)state;
+    assert_method("Ljava/util/HashMap;", "get", 100, "java.util.HashMap.get");
+    assert_method("Lp/A$$Lambda.0x1f;", "run", 100, "p.A$$Lambda/0x1f.run");
+    assert_method("LA;", "\xed\xa0\xb5\xed\xb2\xb3", 100, "A.\xf0\x9d\x92\xb3");
+    assert_method("LA;", "\xed\xa0\xb5x\xed\xb2\xb3", 100, "A.\xef\xbf\xbdx\xef\xbf\xbd");
+    assert_method("LA;", "x\xc0\x80y\xe2\x82", 100, "A.x\xef\xbf\xbdy\xef\xbf\xbd");
+    assert_method("LA;", "\xe2\x82\xacx", 5, "A.");
+
+    char file[100];
+    spell_source_file(file, sizeof file, "Ljava/util/HashMap$Node;", "HashMap.java");
+    assert_string_equal(file, "java/util/HashMap.java");
+}
+
+static void assert_kind(const char *name, const char *blob, enum blob_nature nature,
+                        const char *group, const char *spelled) {
+    struct blob_kind kind = blob_kind_of(name, blob);
+    assert_int_equal(kind.nature, nature);
+    assert_string_equal(kind.group, group);
+    assert_string_equal(kind.name, spelled);
+}
+
+static void only_known_blobs_count_as_permanent(void **state) {
+    (void)state;
+    assert_kind("forward exception", "StubRoutines (1)", BLOB_STUB, "StubRoutines",
+                "forward_exception");
+    assert_kind("new_instance Runtime1 stub", "", BLOB_PERMANENT, "Runtime1", "new_instance");
+    assert_kind("C2 Runtime new_array", "", BLOB_PERMANENT, "OptoRuntime", "new_array");
+    assert_kind("itable stub", "vtable chunks", BLOB_CHANGING, "VtableStubs", "itable_stub");
+    assert_kind("something new", "something new", BLOB_CHANGING, "CodeBlob", "something_new");
+    assert_int_equal(blob_kind_of("StubRoutines (2)", "StubRoutines (2)").nature, BLOB_IGNORED);
+}
+
+static void options_are_matched_whole(void **state) {
+    (void)state;
+    static struct agent_options options;
+    assert_true(options_parse(NULL, &options));
+    assert_true(options_parse("dir=/a,,probes,sinks=journal+gdb", &options));
+    assert_false(options.probes);
+    assert_string_equal(options.dir, "/a,probes");
+    assert_int_equal(options.sinks, PERFMAP_SINK_JOURNAL | PERFMAP_SINK_GDB);
+    assert_false(options_parse("probes,noprobes", &options));
+    assert_string_equal(options.refused, "noprobes");
+    assert_false(options_parse("dir=", &options));
+
+    static char endless[2 * PATH_MAX] = "dir=";
+    memset(endless + 4, 'x', sizeof endless - 5);
+    assert_false(options_parse(endless, &options));
+}
+
+static void a_load_is_dated_back_to_when_its_address_fell_free(void **state) {
+    (void)state;
+    const struct span code = {0x10000, 0x11000};
+    load_time_begin(1000 * MILLISECONDS);
+    assert_int_equal(load_time_estimate(code, 1005 * MILLISECONDS), 1000 * MILLISECONDS);
+    assert_int_equal(load_time_estimate(code, 5000 * MILLISECONDS), 4000 * MILLISECONDS);
+    load_time_note_free((struct span){0x10ff0, 0x12000}, 4700 * MILLISECONDS);
+    assert_int_equal(load_time_estimate(code, 5000 * MILLISECONDS), 4700 * MILLISECONDS);
+    assert_int_equal(load_time_estimate(code, 4701 * MILLISECONDS), 4681 * MILLISECONDS);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(methods_are_spelled_as_in_java_and_in_valid_utf8),
+        cmocka_unit_test(only_known_blobs_count_as_permanent),
+        cmocka_unit_test(options_are_matched_whole),
+        cmocka_unit_test(a_load_is_dated_back_to_when_its_address_fell_free),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,132 @@
+"""stubscope attach."""
+
+import shutil
+import signal
+import socket
+import sys
+from pathlib import Path
+
+from jdks import AGENT, CLASSES, JvmScenario, Puppet, on_every_jdk
+from support.scenario import NOBODY, as_user, perf_map_of
+
+WITH_FRAMES = "-XX:+PreserveFramePointer"
+
+
+def agents_in(pid):
+    maps = Path(f"/proc/{pid}/maps").read_text().splitlines()
+    return [line for line in maps if AGENT.name in line and " r-xp " in line]
+
+
+class Attach(JvmScenario):
+    @on_every_jdk
+    def test_replays_existing_code_without_deoptimizing_or_growing(self):
+        log = self.scratch / "compilations"
+        jvm = Puppet(self, "-Xbatch", WITH_FRAMES, f"-Xlog:jit+compilation=debug:file={log}")
+        jvm.do("inline", 20_000)
+        before = log.read_text()
+        self.assertIn("Work::outer", before)
+        self.assertEqual(self.stubscope("attach", jvm.pid).stderr, "")
+        names = {symbol["symbol"] for symbol in jvm.symbols()}
+        self.assertLessEqual(
+            {"StubRoutines::call_stub", "Interpreter::iadd", "Work.outer [tier 4]"}, names
+        )
+        sizes = {path: path.stat().st_size for path in (*self.dir.iterdir(), perf_map_of(jvm.pid))}
+        for _ in range(20):
+            self.stubscope("attach", jvm.pid)
+        self.assertEqual({path: path.stat().st_size for path in sizes}, sizes)
+        self.assertEqual(len(agents_in(jvm.pid)), 1)
+        jvm.do("inline", 1)
+        self.assertNotIn("made not entrant", log.read_text()[len(before) :])
+        jvm.do("unicode")
+        jvm.wait_for("Puppet.größe")
+        self.assertEqual(jvm.finish(), [])
+
+    @on_every_jdk
+    def test_after_the_socket_was_deleted(self):
+        jvm = Puppet(self)
+        self.assertIn("stacks will be short", self.stubscope("attach", jvm.pid).stderr)
+        Path(f"/tmp/.java_pid{jvm.pid}").unlink()
+        self.stubscope("attach", jvm.pid)
+        self.assertFalse(Path(f"/tmp/.attach_pid{jvm.pid}").exists())
+        jvm.finish()
+
+    def test_a_socket_that_is_not_the_jvms_hears_nothing(self):
+        jvm = Puppet(self)
+        with socket.socket(socket.AF_UNIX) as stranger:
+            stranger.bind(f"/tmp/.java_pid{jvm.pid}")
+            stranger.listen(1000)
+            self.stubscope("attach", jvm.pid)
+            with stranger.accept()[0] as connection:
+                self.assertEqual(connection.recv(1), b"")
+        jvm.finish()
+
+    def test_options_reach_the_agent(self):
+        folder = self.scratch / "a,b=c d"
+        folder.mkdir()
+        jvm = Puppet(self)
+        refusal = self.stubscope("attach", "--sinks", "pigeon", jvm.pid, status=1)
+        self.assertIn("bad option 'sinks=pigeon'", refusal.stderr)
+        self.stubscope("attach", "--dir", folder.name, "--sinks", "journal,ring", jvm.pid)
+        self.assertEqual([path.suffix for path in folder.iterdir()], [".journal"])
+        self.assertEqual(jvm.finish(), [])
+
+    def test_signals_nothing_but_a_ready_jvm(self):
+        """Each of these would print its threads, or die, at a SIGQUIT."""
+        sleeper = self.start("sleep", "100")
+        self.assertIn("is not a JVM", self.stubscope("attach", sleeper.pid, status=1).stderr)
+        self.assertIsNone(sleeper.poll())
+
+        jvm = Puppet(self, "-XX:+DisableAttachMechanism")
+        self.assertIn("DisableAttach", self.stubscope("attach", jvm.pid, status=1).stderr)
+        jvm.finish()
+
+        jvm = Puppet(self, "-Xrs")
+        self.wait_until(Path(f"/tmp/.java_pid{jvm.pid}").exists, "the JVM listens")
+        self.stubscope("attach", jvm.pid)
+        Path(f"/tmp/.java_pid{jvm.pid}").unlink()
+        self.assertIn("-Xrs", self.stubscope("attach", jvm.pid, status=1).stderr)
+        jvm.finish()
+
+    def test_a_program_that_only_loaded_libjvm_gets_no_signal(self):
+        program = (
+            "import ctypes, signal, sys, time; ctypes.CDLL(sys.argv[1]);"
+            f"signal.signal({int(signal.SIGQUIT)}, lambda *_: sys.exit(3));"
+            "print(flush=True); time.sleep(0.5)"
+        )
+        host = self.start(sys.executable, "-c", program, self.jdk / "lib/server/libjvm.so")
+        host.stdout.readline()
+        self.stubscope("attach", host.pid, status=1)
+        self.assertEqual(host.wait(), 0)
+
+    def test_wrong_usage(self):
+        self.stubscope("attach", status=2)
+        self.stubscope("attach", "java", status=2)
+        self.assertIn("No such process", self.stubscope("attach", 2**31 - 1, status=1).stderr)
+
+    @on_every_jdk
+    def test_from_root_to_another_users_jvm(self):
+        self.need_root("becoming another user")
+        classes = shutil.copytree(CLASSES, self.scratch / "classes")
+        shutil.chown(self.dir, NOBODY)
+        jvm = Puppet(self, classes=classes, **as_user(NOBODY))
+        self.stubscope("attach", jvm.pid)
+        jvm.wait_for("Interpreter::iadd")
+        self.assertEqual(perf_map_of(jvm.pid).stat().st_uid, NOBODY)
+        jvm.finish()
+
+    @on_every_jdk
+    def test_into_a_container_that_cannot_see_the_agent(self):
+        self.need_root("a container")
+        self.need_tools("unshare", "mount")
+        classes = shutil.copytree(CLASSES, self.scratch / "classes")
+        setup = 'mount -t tmpfs none "$0" && mount -t tmpfs none /tmp && exec "$@"'
+        wrapper = ("unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c", setup)
+        jvm = Puppet(self, classes=classes, wrapper=(*wrapper, AGENT.parent))
+        jvm.pid = int(Path(f"/proc/{jvm.pid}/task/{jvm.pid}/children").read_text())
+        self.stubscope("attach", jvm.pid)
+        self.stubscope("attach", "--probes", jvm.pid)
+        jvm.probe("Interpreter::iadd")
+        self.assertEqual(len(agents_in(jvm.pid)), 1)
+        left = {path.name for path in Path(f"/proc/{jvm.pid}/root/tmp").iterdir()}
+        self.assertEqual(left, {".java_pid1", "perf-1.map"})
+        jvm.finish()

@@ -1,0 +1,65 @@
+"""bpftrace on a JVM's stubs and bytecodes."""
+
+from jdks import JvmScenario, Puppet, agent, on_every_jdk, version_of
+from support.tools import Bpftrace
+
+COPY = "StubRoutines::jbyte_disjoint_arraycopy"
+
+
+class Probes(JvmScenario):
+    @on_every_jdk
+    def test_bpftrace_counts_calls_and_reads_arguments(self):
+        self.need_root("bpftrace")
+        jvm = Puppet(self, "-Xbatch")
+        for _ in range(2):
+            jvm.do("copy", 50_000, 500)
+            jvm.do("checksum", 50_000, 500)
+            jvm.do("add", 1)
+        self.stubscope("attach", "--probes", jvm.pid)
+        jvm.probe("StubRoutines::sha256_implCompress")
+        tracer = Bpftrace(
+            self,
+            jvm.pid,
+            f"{jvm.probe(COPY)} {{ @copies[arg2] = count(); }}"
+            f"{jvm.probe('StubRoutines::updateBytesCRC32')} {{ @checksums[arg2] = count(); }}"
+            f"{jvm.probe('Interpreter::iadd')} {{ @additions = count(); }}"
+            f"{jvm.probe('StubRoutines::call_stub')} {{ @calls = count(); }}",
+        )
+        jvm.do("copy", 5000, 7777)
+        jvm.do("checksum", 700, 4321)
+        jvm.do("add", 40_000)
+        self.assertEqual(jvm.finish(), [])
+        maps = tracer.finish()
+        self.assertEqual(maps["@copies"]["7777"], 5000)
+        self.assertEqual(maps["@checksums"], {"4321": 700})
+        self.assertAlmostEqual(maps["@additions"], 40_000, delta=400)
+        self.assertGreater(maps["@calls"], 0)
+
+    @on_every_jdk
+    def test_a_write_to_a_moved_page_costs_only_its_probes(self):
+        jvm = Puppet(self, agent("probes"))
+        jvm.probe("StubRoutines::sha256_implCompress")
+        jvm.probe("Interpreter::iadd")
+        jvm.do("poke", jvm.wait_for("Interpreter::iadd")[0]["address"])
+        jvm.do("add", 1000)
+        jvm.do("fault")
+        jvm.do("unicode")
+        self.wait_until(
+            lambda: self.stubscope("probe", "-p", jvm.pid, "Interpreter::iadd", status=None).returncode,
+            "the probe point is withdrawn",
+        )
+        jvm.probe(COPY)
+        self.assertEqual(sum("wrote to a page" in message for message in jvm.finish()), 1)
+
+    @on_every_jdk
+    def test_says_which_stubs_zgc_keeps_behind(self):
+        jvm = Puppet(self, "-XX:+UseZGC", "-Xmx64m")
+        said = self.stubscope("attach", "--probes", jvm.pid).stderr
+        patched = [line.split() for line in said.splitlines() if "ZGC patches" in line]
+        if version_of(self.jdk) < 21:
+            self.assertEqual(patched, [])
+        else:
+            self.assertIn("checkcast_arraycopy", patched[0])
+            self.stubscope("probe", "-p", jvm.pid, "StubRoutines::checkcast_arraycopy", status=1)
+        jvm.do("collect")
+        self.assertEqual([message for message in jvm.finish() if "wrote to" in message], [])
