@@ -13,12 +13,15 @@
         size_t capacity; \
     }
 
-/* Appends a value, and is false if that failed the batch. */
-#define list_append(batch, list, ...)                                                      \
-    (((list).count < (list).capacity ||                                                    \
-      ((list).items =                                                                      \
-           stubgen_list_grow(batch, (list).items, &(list).capacity, sizeof *(list).items), \
-       (list).count < (list).capacity)) &&                                                 \
+/* Makes room for one more item, and is false if that failed the batch. */
+#define list_has_room(batch, list)                                                        \
+    (__builtin_expect((list).count < (list).capacity, 1) ||                               \
+     ((list).items =                                                                      \
+          stubgen_list_grow(batch, (list).items, &(list).capacity, sizeof *(list).items), \
+      (list).count < (list).capacity))
+
+#define list_append(batch, list, ...) \
+    (list_has_room(batch, list) &&    \
      ((list).items[(list).count++] = (__typeof__(*(list).items))__VA_ARGS__, true))
 
 enum {
@@ -132,7 +135,8 @@ __attribute__((format(printf, 4, 5), cold)) void
 stubgen_batch_fail(struct batch *batch, int error, ptrdiff_t offset, const char *format, ...);
 
 /* Returns the items, moved if `*capacity` has grown. */
-void *stubgen_list_grow(struct batch *batch, void *items, size_t *capacity, size_t item_size);
+__attribute__((cold)) void *stubgen_list_grow(struct batch *batch, void *items, size_t *capacity,
+                                              size_t item_size);
 
 size_t stubgen_line_count(const struct batch *batch);
 /* Its offset counts from the start of the batch. */

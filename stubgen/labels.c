@@ -4,21 +4,35 @@
 #include <stdlib.h>
 
 #include "stubgen/backend.h"
-#include "stubgen/batch.h"
+#include "stubgen/labels.h"
+
+static struct masm_label append_label(struct batch *batch, const char *name) {
+    struct label *label = &batch->labels.items[batch->labels.count];
+    label->name = name ?: "label";
+    label->offset = NO_OFFSET;
+    label->use_count = label->last_extra_use = 0;
+    return (struct masm_label){batch->first_label_id + (uint32_t)batch->labels.count++};
+}
+
+/* The rare cases of making and binding a label stand apart, so that the usual ones need no frame.
+ */
+__attribute__((noinline, cold)) static struct masm_label grow_labels(struct batch *batch,
+                                                                     const char *name) {
+    return list_has_room(batch, batch->labels) ? append_label(batch, name) : (struct masm_label){0};
+}
 
 struct masm_label masm_label_new(struct masm *a, const char *name) {
     struct batch *batch = batch_of(a);
-    struct masm_label label = {batch->first_label_id + (uint32_t)batch->labels.count};
-    list_append(batch, batch->labels, {.name = name ? name : "label", .offset = NO_OFFSET});
-    return label;
+    if (batch->labels.count == batch->labels.capacity)
+        return grow_labels(batch, name);
+    return append_label(batch, name);
 }
 
-/* NULL once the batch has failed, since its offsets then mean nothing. */
-static struct label *find_label(struct batch *batch, struct masm_label label) {
-    uint32_t index = label.id - batch->first_label_id;
-    if (index >= batch->labels.count)
+static struct label *find_label(struct batch *batch, struct masm_label handle) {
+    struct label *label = usable_label(batch, handle);
+    if (!label)
         masm_fail(&batch->cursor, -EINVAL, "the label was not made since the last commit");
-    return batch->error ? NULL : &batch->labels.items[index];
+    return label;
 }
 
 ptrdiff_t masm_label_offset(struct masm *a, struct masm_label label) {
@@ -32,27 +46,37 @@ static void patch_use(struct batch *batch, struct site site, const struct label 
         stubgen_batch_fail(batch, -ERANGE, site.offset, "label '%s' is out of reach", label->name);
 }
 
+__attribute__((noinline)) static void patch_uses(struct batch *batch, const struct label *label) {
+    uint32_t use = 0;
+    for (; use < label->use_count && use < LABEL_INLINE_USES; use++)
+        patch_use(batch, label->uses[use], label);
+    for (uint32_t extra = label->last_extra_use; use < label->use_count; use++) {
+        patch_use(batch, batch->extra_uses.items[extra].site, label);
+        extra = batch->extra_uses.items[extra].previous;
+    }
+}
+
+__attribute__((noinline, cold)) static void check_and_bind(struct batch *batch,
+                                                           struct masm_label handle) {
+    const struct label *label = find_label(batch, handle);
+    if (label && label->offset != NO_OFFSET)
+        stubgen_batch_fail(batch, -EINVAL, (ptrdiff_t)masm_offset(&batch->cursor),
+                           "label '%s' is bound twice", label->name);
+    else if (label && list_has_room(batch, batch->notes))
+        masm_bind(&batch->cursor, handle);
+}
+
 void masm_bind(struct masm *a, struct masm_label handle) {
     struct batch *batch = batch_of(a);
-    struct label *label = find_label(batch, handle);
-    if (!label)
-        return;
-    int32_t offset = (int32_t)masm_offset(a);
-    if (label->offset != NO_OFFSET) {
-        stubgen_batch_fail(batch, -EINVAL, offset, "label '%s' is bound twice", label->name);
+    struct label *label = usable_label(batch, handle);
+    if (!label || label->offset != NO_OFFSET || batch->notes.count == batch->notes.capacity) {
+        check_and_bind(batch, handle);
         return;
     }
-    label->offset = offset;
-    uint32_t extra = label->last_extra_use;
-    for (uint32_t use = 0; use < label->use_count; use++) {
-        if (use < LABEL_INLINE_USES) {
-            patch_use(batch, label->uses[use], label);
-        } else {
-            patch_use(batch, batch->extra_uses.items[extra].site, label);
-            extra = batch->extra_uses.items[extra].previous;
-        }
-    }
-    list_append(batch, batch->notes, {.offset = offset, .label = label->name});
+    label->offset = (int32_t)masm_offset(a);
+    batch->notes.items[batch->notes.count++] = (struct note){label->offset, label->name, NULL};
+    if (label->use_count > 0)
+        patch_uses(batch, label);
 }
 
 void masm_mark_instruction(struct masm *a) {
@@ -77,10 +101,10 @@ void masm_relocate_to_label(struct masm *a, uint8_t kind, struct masm_label hand
     struct label *label = find_label(batch, handle);
     if (!label)
         return;
-    if (label->offset != NO_OFFSET) {
-        patch_use(batch, site, label);
-    } else if (label->use_count < LABEL_INLINE_USES) {
+    if (has_room_for_use(label)) {
         label->uses[label->use_count++] = site;
+    } else if (label->offset != NO_OFFSET) {
+        patch_use(batch, site, label);
     } else if (list_append(batch, batch->extra_uses, {site, label->last_extra_use})) {
         label->last_extra_use = (uint32_t)batch->extra_uses.count - 1;
         label->use_count++;

@@ -2,6 +2,7 @@
 #include <stubscope/x86_64/encoding.h>
 
 #include "stubgen/backend.h"
+#include "stubgen/labels.h"
 #include "stubgen/x86_64/relocation.h"
 
 enum {
@@ -61,34 +62,67 @@ bool stubgen_backend_patch(uint8_t *instruction, size_t length, uint8_t kind, ui
     return true;
 }
 
-MASM_INLINE void put_branch(struct masm *a, enum x64_branch branch, enum x64_condition condition) {
-    struct x64_immediate near = {0, 4}, brief = {0, 1};
+/* A branch's bytes, with a distance of zero. */
+struct branch_form {
+    uint16_t opcode;
+    uint8_t length;
+    uint8_t relocation;
+    uint16_t condition_unit; /* 0 if it takes none */
+    uint8_t shortest;        /* the enum x64_branch for a target close by */
+};
+
+static const struct branch_form branch_forms[] = {
+    [X64_BRANCH_CALL] = {OPCODE_CALL, 5, RELOCATE_32, 0, X64_BRANCH_CALL},
+    [X64_BRANCH_JUMP] = {OPCODE_JUMP, 5, RELOCATE_32, 0, X64_BRANCH_SHORT_JUMP},
+    [X64_BRANCH_SHORT_JUMP] = {0xeb, 2, RELOCATE_8, 0, X64_BRANCH_SHORT_JUMP},
+    [X64_BRANCH_IF] = {0x800f, 6, RELOCATE_32, 1 << 8, X64_BRANCH_SHORT_IF},
+    [X64_BRANCH_SHORT_IF] = {0x70, 2, RELOCATE_8, 1, X64_BRANCH_SHORT_IF},
+};
+
+static struct x64_bytes branch_bytes(const struct branch_form *form, enum x64_condition condition) {
+    return (struct x64_bytes){form->opcode + condition * form->condition_unit, form->length};
+}
+
+static void put_marked_branch(struct masm *a, const struct branch_form *form,
+                              enum x64_condition condition) {
     masm_mark_instruction(a);
-    if (branch == X64_BRANCH_SHORT_IF)
-        x64_encode_short(a, x64_if(a, 0x70, condition), 0, brief);
-    else if (branch == X64_BRANCH_IF)
-        x64_encode_short(a, x64_if(a, X64_0F | 0x80, condition), 0, near);
-    else if (branch == X64_BRANCH_SHORT_JUMP)
-        x64_encode_short(a, 0xeb, 0, brief);
-    else
-        x64_encode_short(a, branch == X64_BRANCH_CALL ? OPCODE_CALL : OPCODE_JUMP, 0, near);
+    a->pc = x64_put(a->pc, branch_bytes(form, x64_if(a, 0, condition)));
+}
+
+__attribute__((noinline)) static void relocate_branch(struct masm *a,
+                                                      const struct branch_form *form,
+                                                      enum x64_condition condition,
+                                                      struct masm_label label) {
+    put_marked_branch(a, form, condition);
+    masm_relocate_to_label(a, form->relocation, label);
 }
 
 void x64_branch_to_label(struct masm *a, enum x64_branch branch, enum x64_condition condition,
-                         struct masm_label label) {
-    if (branch == X64_BRANCH_JUMP || branch == X64_BRANCH_IF) {
-        ptrdiff_t target = masm_label_offset(a, label);
-        if (target >= 0 && x64_fits_8(target - (ptrdiff_t)masm_offset(a) - SHORT_JUMP_LENGTH))
-            branch = branch == X64_BRANCH_IF ? X64_BRANCH_SHORT_IF : X64_BRANCH_SHORT_JUMP;
+                         struct masm_label handle) {
+    struct batch *batch = batch_of(a);
+    const struct branch_form *form = &branch_forms[branch];
+    struct label *label = usable_label(batch, handle);
+    if (label && condition < 16 && batch->marked_instruction == NO_OFFSET) {
+        uint32_t begin = (uint32_t)masm_offset(a);
+        if (has_room_for_use(label)) {
+            label->uses[label->use_count++] = (struct site){begin, form->length, form->relocation};
+            a->pc = x64_put(a->pc, branch_bytes(form, condition));
+            return;
+        }
+        int64_t distance = (int64_t)label->offset - begin - SHORT_JUMP_LENGTH;
+        if (label->offset != NO_OFFSET && branch != X64_BRANCH_CALL && distance >= INT8_MIN) {
+            struct x64_bytes bytes = branch_bytes(&branch_forms[form->shortest], condition);
+            bytes.bits |= (uint64_t)distance << 8;
+            a->pc = x64_put(a->pc, bytes);
+            return;
+        }
     }
-    put_branch(a, branch, condition);
-    bool is_short = branch == X64_BRANCH_SHORT_IF || branch == X64_BRANCH_SHORT_JUMP;
-    masm_relocate_to_label(a, is_short ? RELOCATE_8 : RELOCATE_32, label);
+    relocate_branch(a, form, condition, handle);
 }
 
 void x64_branch_to_target(struct masm *a, enum x64_branch branch, enum x64_condition condition,
                           struct x64_target target) {
-    put_branch(a, branch, condition);
+    put_marked_branch(a, &branch_forms[branch], condition);
     masm_relocate_to_address(a, RELOCATE_32, target.address);
 }
 
@@ -102,7 +136,9 @@ void x64_encode_baseless(struct masm *a, uint8_t *modrm, unsigned reg, struct x6
         masm_mark_instruction(a);
     } else {
         x64_require(a, x64_fits_32(rm.displacement), "displacement out of range");
-        *next++ = (uint8_t)((rm.mode == X64_MODE_INDEX ? x64_sib(a, rm) : X64_RSP << 3) | X64_RBP);
+        *next++ =
+            (uint8_t)((rm.mode == X64_MODE_INDEX ? x64_index_bits(a, rm) >> 24 : X64_RSP << 3) |
+                      X64_RBP);
     }
     x64_finish(a, mempcpy(next, &field, sizeof field),
                (struct x64_immediate){immediate, immediate_size});
@@ -164,5 +200,12 @@ void x64_encode_avx(struct masm *a, x64_opcode op, unsigned reg, unsigned source
     *next++ = (uint8_t)op;
     unsigned reads = op >> 25 & 7;
     unsigned shift = !is_evex ? 0 : reads ? reads - 1 : 4 + fields.length;
-    x64_put_operands(a, next, reg, rm, shift, immediate);
+    if (x64_is_baseless(rm)) {
+        x64_encode_baseless(a, next, reg, rm, immediate.size, immediate.value);
+        return;
+    }
+    rm.base &= 7; /* the prefix has the rest */
+    struct x64_bytes operand = x64_rm_bytes(a, rm, shift);
+    struct x64_bytes from_modrm = {operand.bits >> 16 | (reg & 7) << 3, operand.length - 2};
+    x64_finish(a, x64_put(next, from_modrm), immediate);
 }

@@ -81,7 +81,7 @@ MASM_INLINE size_t x64_width(x64_opcode op) {
     return op & X64_Q ? 8 : op & X64_W ? 2 : op & X64_RM8 ? 1 : 4;
 }
 
-MASM_INLINE unsigned x64_digit(x64_opcode op) {
+MASM_INLINE uint8_t x64_digit(x64_opcode op) {
     return op >> 16 & 7;
 }
 
@@ -124,72 +124,112 @@ MASM_INLINE void x64_finish(struct masm *a, uint8_t *next, struct x64_immediate 
     a->pc = next + immediate.size;
 }
 
-MASM_INLINE uint8_t *x64_put_opcode(uint8_t *next, x64_opcode op, unsigned rex) {
+/* Up to eight bytes of an instruction, gathered so that one store writes them. The operands of most
+ * make this order: REX, a byte left for the opcode, ModRM, SIB if there is one, displacement. */
+struct x64_bytes {
+    uint64_t bits;
+    size_t length;
+};
+
+MASM_INLINE uint8_t *x64_put(uint8_t *next, struct x64_bytes bytes) {
+    memcpy(next, &bytes.bits, sizeof bytes.bits);
+    return next + bytes.length;
+}
+
+enum {
+    X64_NEEDS_REX = 0x40,
+    X64_NO_SUCH_REGISTER = 0x80,
+};
+
+/* The bits of REX and of a later byte that a register sets in each of its roles. */
+enum x64_role {
+    X64_AS_OPCODE = 0x000007c1,
+    X64_AS_RM = 0x000700c1,
+    X64_AS_REG = 0x003800c4,
+    X64_AS_BASE = 0x070000c1,
+    X64_AS_INDEX = 0x380000c2,
+};
+
+MASM_INLINE uint64_t x64_register_bits(enum x64_role role, uint8_t code) {
+#define X64_PAIR_(low) [low] = (low)*0x09090100, [(low) + 8] = (low)*0x09090100 | 0x47
+    static const uint32_t in_every_role[256] = {
+        X64_PAIR_(0), X64_PAIR_(1), X64_PAIR_(2),
+        X64_PAIR_(3), X64_PAIR_(4), X64_PAIR_(5),
+        X64_PAIR_(6), X64_PAIR_(7), [16 ... 255] = X64_NO_SUCH_REGISTER,
+    };
+    return in_every_role[code] & role;
+}
+
+/* Without a REX prefix, the codes of spl, bpl, sil and dil mean ah, ch, dh and bh. */
+MASM_INLINE uint64_t x64_byte_rex(bool is_byte, uint8_t code) {
+    return is_byte && code >= 4 ? X64_NEEDS_REX : 0;
+}
+
+/* Writes the prefixes, and then the operands with the opcode in its place among them. */
+MASM_INLINE uint8_t *x64_put_opcode(struct masm *a, x64_opcode op, struct x64_bytes operands) {
     unsigned prefix = op >> 10 & 3, map = op >> 8 & 3;
+    uint64_t bits = operands.bits | (op & 0xff) << 8 | (op & X64_Q ? X64_NEEDS_REX | 8 : 0);
+    x64_require(a, (uint8_t)bits < X64_NO_SUCH_REGISTER, "no such register");
+    uint8_t *next = a->pc;
     if (op & X64_W)
         *next++ = 0x66;
     if (prefix)
         *next++ = prefix == 1 ? 0x66 : prefix == 2 ? 0xf3 : 0xf2;
-    *next = (uint8_t)(0x40 | rex | (op & X64_Q ? 8 : 0));
-    next += (op & X64_Q) || rex;
+    if ((op & X64_Q) && !map)
+        return x64_put(next, (struct x64_bytes){bits, operands.length});
+    *next = (uint8_t)bits;
+    next += op & X64_Q ? 1 : bits / X64_NEEDS_REX & 1;
     if (map)
         *next++ = 0x0f;
     if (map > 1)
         *next++ = map == 2 ? 0x38 : 0x3a;
-    *next = (uint8_t)op;
-    return next + 1;
+    return x64_put(next, (struct x64_bytes){bits >> 8, operands.length - 1});
 }
 
-/* Without a REX prefix, the codes of spl, bpl, sil and dil mean ah, ch, dh and bh. */
-MASM_INLINE unsigned x64_byte_rex(bool is_byte, unsigned code) {
-    return is_byte && code >= 4 ? 0x40 : 0;
-}
-
-MASM_INLINE unsigned x64_sib(struct masm *a, struct x64_mem rm) {
+MASM_INLINE uint64_t x64_index_bits(struct masm *a, struct x64_mem rm) {
     x64_require(a, rm.index != X64_RSP, "rsp cannot be an index");
     x64_require(a, rm.scale <= 8 && (0x116 >> rm.scale & 1), "a scale is 1, 2, 4 or 8");
-    return (unsigned)__builtin_ctz(rm.scale | 8) << 6 | (rm.index & 7) << 3;
+    return (uint64_t)__builtin_ctz(rm.scale | 8) << 30 | x64_register_bits(X64_AS_INDEX, rm.index);
 }
 
-/* ModRM and all that follows it. An 8-bit displacement counts in units of 1 << `shift`. */
-MASM_INLINE void x64_put_operands(struct masm *a, uint8_t *next, unsigned reg, struct x64_mem rm,
-                                  unsigned shift, struct x64_immediate immediate) {
-    unsigned base = rm.base & 7, modrm = (reg & 7) << 3;
-    if (rm.mode == X64_MODE_REGISTER) {
-        *next = (uint8_t)(0xc0 | modrm | base);
-        x64_finish(a, next + 1, immediate);
-        return;
-    }
-    if (rm.mode > X64_MODE_BASE_INDEX) {
-        x64_encode_baseless(a, next, reg, rm, immediate.size, immediate.value);
-        return;
-    }
+/* For a register, or memory with a base. An 8-bit displacement counts in units of 1 << `shift`. */
+MASM_INLINE struct x64_bytes x64_rm_bytes(struct masm *a, struct x64_mem rm, unsigned shift) {
+    const uint64_t direct = 0xc0 << 16, sib_follows = 4 << 16, no_index = X64_RSP << 27;
+    if (rm.mode == X64_MODE_REGISTER)
+        return (struct x64_bytes){direct | x64_register_bits(X64_AS_RM, rm.base), 3};
     x64_require(a, x64_fits_32(rm.displacement), "displacement out of range");
     int64_t units = rm.displacement >> shift;
     size_t wide = rm.displacement != (int8_t)units * (INT64_C(1) << shift);
-    size_t displaced = (rm.displacement != 0) | (base == X64_RBP);
-    modrm |= (unsigned)(displaced + wide) << 6;
-    if (rm.mode == X64_MODE_BASE_INDEX) {
-        next[0] = (uint8_t)(modrm | 4);
-        next[1] = (uint8_t)(x64_sib(a, rm) | base);
-        next += 2;
-    } else {
-        next[0] = (uint8_t)(modrm | base);
-        next[1] = 0x24;
-        next += 1 + (base == X64_RSP);
+    size_t displaced = (rm.displacement != 0) | ((rm.base & 7) == X64_RBP);
+    uint64_t field = (uint32_t)(wide ? rm.displacement : units);
+    struct x64_bytes bytes = {(displaced + wide) << 22, 3 + displaced + 3 * wide};
+    if (rm.mode == X64_MODE_BASE && (rm.base & 7) != X64_RSP) {
+        bytes.bits |= field << 24 | x64_register_bits(X64_AS_RM, rm.base);
+        return bytes;
     }
-    int32_t field = (int32_t)(wide ? rm.displacement : units);
-    memcpy(next, &field, sizeof field);
-    x64_finish(a, next + displaced + 3 * wide, immediate);
+    bytes.bits |= field << 32 | sib_follows | x64_register_bits(X64_AS_BASE, rm.base) |
+                  (rm.mode == X64_MODE_BASE ? no_index : x64_index_bits(a, rm));
+    bytes.length++;
+    return bytes;
 }
 
-MASM_INLINE void x64_encode(struct masm *a, x64_opcode op, unsigned reg, struct x64_mem rm,
+MASM_INLINE bool x64_is_baseless(struct x64_mem rm) {
+    return rm.mode > X64_MODE_BASE_INDEX;
+}
+
+MASM_INLINE void x64_encode(struct masm *a, x64_opcode op, uint8_t reg, struct x64_mem rm,
                             struct x64_immediate immediate) {
-    x64_require(a, (reg | rm.base | rm.index) < 16, "no such register");
-    unsigned rex = (reg >> 3) << 2 | (rm.index >> 3) << 1 | rm.base >> 3 |
-                   x64_byte_rex(op & X64_REG8, reg) |
-                   x64_byte_rex((op & X64_RM8) && rm.mode == X64_MODE_REGISTER, rm.base);
-    x64_put_operands(a, x64_put_opcode(a->pc, op, rex), reg, rm, 0, immediate);
+    uint64_t reg_bits = x64_register_bits(X64_AS_REG, reg) | x64_byte_rex(op & X64_REG8, reg);
+    if (x64_is_baseless(rm)) {
+        struct x64_bytes rex = {reg_bits | x64_register_bits(X64_AS_INDEX, rm.index), 2};
+        x64_encode_baseless(a, x64_put_opcode(a, op, rex), reg, rm, immediate.size,
+                            immediate.value);
+        return;
+    }
+    struct x64_bytes operands = x64_rm_bytes(a, rm, 0);
+    operands.bits |=
+        reg_bits | x64_byte_rex((op & X64_RM8) && rm.mode == X64_MODE_REGISTER, rm.base);
+    x64_finish(a, x64_put_opcode(a, op, operands), immediate);
 }
 
 MASM_INLINE void x64_encode_digit(struct masm *a, x64_opcode op, struct x64_mem rm,
@@ -198,11 +238,10 @@ MASM_INLINE void x64_encode_digit(struct masm *a, x64_opcode op, struct x64_mem 
 }
 
 /* The register, if any, is in the opcode's low bits. */
-MASM_INLINE void x64_encode_short(struct masm *a, x64_opcode op, unsigned code,
+MASM_INLINE void x64_encode_short(struct masm *a, x64_opcode op, uint8_t code,
                                   struct x64_immediate immediate) {
-    x64_require(a, code < 16, "no such register");
-    unsigned rex = code >> 3 | x64_byte_rex(op & X64_RM8, code);
-    x64_finish(a, x64_put_opcode(a->pc, op | (code & 7), rex), immediate);
+    uint64_t bits = x64_register_bits(X64_AS_OPCODE, code) | x64_byte_rex(op & X64_RM8, code);
+    x64_finish(a, x64_put_opcode(a, op, (struct x64_bytes){bits, 2}), immediate);
 }
 
 MASM_INLINE void x64_encode_fixed(struct masm *a, const char *bytes, size_t size) {

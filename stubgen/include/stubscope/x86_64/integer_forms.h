@@ -67,9 +67,9 @@ MASM_INLINE void x64_test_immediate(struct masm *a, x64_opcode op, struct x64_me
         x64_encode_digit(a, x64_sized(op | 0xf6), left, immediate);
 }
 
-MASM_INLINE void x64_exchange(struct masm *a, x64_opcode op, struct x64_mem left, unsigned right) {
+MASM_INLINE void x64_exchange(struct masm *a, x64_opcode op, struct x64_mem left, uint8_t right) {
     bool short_form = left.mode == X64_MODE_REGISTER && !(op & X64_RM8) && !(left.base && right);
-    unsigned other = left.base | right;
+    uint8_t other = left.base | right;
     /* 0x90 is a no-op, and would not clear the upper half of rax. */
     if (!short_form || (other == X64_RAX && x64_width(op) == 4))
         x64_encode(a, x64_sized(op | 0x86), right, left, X64_NO_IMMEDIATE);
@@ -119,7 +119,7 @@ MASM_INLINE void x64_multiply(struct masm *a, x64_opcode op, struct x64_gpr to, 
 }
 
 MASM_INLINE void x64_encode_if(struct masm *a, x64_opcode op, enum x64_condition condition,
-                               unsigned reg, struct x64_mem rm) {
+                               uint8_t reg, struct x64_mem rm) {
     x64_encode(a, x64_if(a, op, condition), reg, rm, X64_NO_IMMEDIATE);
 }
 

@@ -14,7 +14,7 @@ MASM_INLINE void x64_sse_store(struct masm *a, x64_opcode op, uint8_t store, str
     x64_encode(a, (op & ~0xffU) | store, from.code, to, X64_NO_IMMEDIATE);
 }
 
-MASM_INLINE void x64_transfer(struct masm *a, x64_opcode op, unsigned xmm, unsigned gpr) {
+MASM_INLINE void x64_transfer(struct masm *a, x64_opcode op, uint8_t xmm, uint8_t gpr) {
     x64_require(a, gpr < 16, "no such register");
     if (op & X64_VEX)
         x64_encode_avx(a, op, xmm, 0, x64_direct(gpr), 0, X64_NO_IMMEDIATE);
