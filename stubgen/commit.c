@@ -42,7 +42,7 @@ static size_t collect_lines(const struct batch *batch, const struct queued_stub 
 static struct perfmap_symbol symbol_of(const struct stub_descriptor *stub, enum stub_flags flags,
                                        const struct perfmap_details *details) {
     return (struct perfmap_symbol){
-        .group = stub->group,
+        .group = *stub->group ? stub->group : NULL,
         .name = stub->name,
         .code = (const void *)stub->begin,
         .size = stub->end - stub->begin,

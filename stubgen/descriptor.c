@@ -36,7 +36,9 @@ struct stub *stubgen_describe(const struct batch *batch, const struct queued_stu
     struct stub_descriptor *descriptor = &stub->descriptor;
     descriptor->symbol = put(&next, queued->symbol, symbol_length);
     descriptor->group = put(&next, queued->symbol, queued->group_length);
-    descriptor->name = descriptor->symbol + queued->group_length + strlen("::");
+    descriptor->name = descriptor->symbol;
+    if (queued->group_length > 0)
+        descriptor->name += queued->group_length + strlen("::");
     descriptor->begin = batch_address + queued->code.begin;
     descriptor->end = batch_address + queued->code.end;
     descriptor->bytes = (uint8_t *)put(&next, batch->cursor.start + queued->code.begin, code_size);

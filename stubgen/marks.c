@@ -33,11 +33,12 @@ struct stub_mark stub_mark_open(struct masm *a, const char *group, const char *n
     char *symbol;
     if (batch->stub_is_open)
         masm_fail(a, -EINVAL, "stub marks do not nest");
-    else if (!group || !name || !*group || !*name)
-        stubgen_batch_fail(batch, -EINVAL, NO_OFFSET, "a stub needs a group and a name");
+    else if (!name || !*name)
+        stubgen_batch_fail(batch, -EINVAL, NO_OFFSET, "a stub needs a name");
     if (batch->error)
         return (struct stub_mark){NULL};
-    if (asprintf(&symbol, "%s::%s", group, name) < 0) {
+    group = group ?: "";
+    if (asprintf(&symbol, "%s%s%s", group, *group ? "::" : "", name) < 0) {
         masm_fail(a, -ENOMEM, "out of memory");
         return (struct stub_mark){NULL};
     }

@@ -48,6 +48,22 @@ static void descriptors_appear_at_the_commit(void **state) {
     assert_int_equal(range.size, 8);
 }
 
+static void a_stub_needs_no_group(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_open(NULL);
+    {
+        STUB_MARK(f.a, NULL, "Fib.fib");
+        emit_text(f.a, "1234");
+    }
+    assert_finishes(&f);
+    const struct stub_descriptor *stub = stubgen_find_symbol(f.generator, "Fib.fib");
+    assert_string_equal(stub->name, "Fib.fib");
+    char name[32];
+    struct perfmap_range range;
+    assert_int_equal(perfmap_lookup(f.perfmap, (void *)stub->begin, &range, name, sizeof name), 0);
+    assert_string_equal(name, "Fib.fib");
+}
+
 static void thousands_of_stubs_are_all_found(void **state) {
     (void)state;
     AUTO_FIXTURE f = fixture_open(NULL);
@@ -190,7 +206,7 @@ static void misused_marks_are_errors(void **state) {
     queue(f.a, "empty", "");
     assert_refused(&f, -EINVAL, "the stub is empty");
     queue(f.a, "", "1234");
-    assert_refused(&f, -EINVAL, "needs a group and a name");
+    assert_refused(&f, -EINVAL, "needs a name");
     emit_text(f.a, "1234");
     assert_refused(&f, -EINVAL, "no stub mark");
     {
@@ -283,6 +299,7 @@ static void a_listing_shows_labels_and_comments(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(descriptors_appear_at_the_commit),
+        cmocka_unit_test(a_stub_needs_no_group),
         cmocka_unit_test(thousands_of_stubs_are_all_found),
         cmocka_unit_test(hooks_surround_stubs_but_not_a_fall_through),
         cmocka_unit_test(commits_call_the_flush_hook),

@@ -27,8 +27,8 @@ struct stub_note {
 };
 
 struct stub_descriptor {
-    const char *symbol; /* "group::name" */
-    const char *group;
+    const char *symbol; /* "group::name", or the name alone */
+    const char *group;  /* empty for none */
     const char *name;
     size_t index; /* from 1, in the order of generation */
     uintptr_t begin;
@@ -99,7 +99,8 @@ STUBGEN_API struct stub_mark stub_mark_open(struct masm *a, const char *group, c
                                             enum stub_flags flags);
 STUBGEN_API void stub_mark_close(struct stub_mark *mark);
 
-/* Names all that is emitted from here to the end of the scope. Marks do not nest. */
+/* Names all that is emitted from here to the end of the scope. Marks do not nest. `group` may be
+ * NULL. */
 #define STUB_MARK_WITH(a, group, name, flags)                                       \
     __attribute__((cleanup(stub_mark_close), unused)) struct stub_mark stub_mark_ = \
         stub_mark_open((a), (group), (name), (flags))
