@@ -2,7 +2,7 @@
 
 static const uint32_t reflected_one = UINT32_C(1) << 31;
 
-static uint32_t times_x(crc_polynomial polynomial, uint32_t value, size_t times) {
+uint32_t stubgen_crc_times_x(crc_polynomial polynomial, uint32_t value, size_t times) {
     while (times-- > 0)
         value = value >> 1 ^ (value & 1 ? polynomial : 0);
     return value;
@@ -10,11 +10,11 @@ static uint32_t times_x(crc_polynomial polynomial, uint32_t value, size_t times)
 
 void stubgen_crc_table(crc_polynomial polynomial, uint32_t table[static 256]) {
     for (uint32_t byte = 0; byte < 256; byte++)
-        table[byte] = times_x(polynomial, byte, 8);
+        table[byte] = stubgen_crc_times_x(polynomial, byte, 8);
 }
 
 uint64_t stubgen_crc_power(crc_polynomial polynomial, size_t exponent) {
-    return (uint64_t)times_x(polynomial, reflected_one, exponent) << 1;
+    return (uint64_t)stubgen_crc_times_x(polynomial, reflected_one, exponent) << 1;
 }
 
 struct crc_fold stubgen_crc_fold(crc_polynomial polynomial, size_t bytes) {
@@ -25,10 +25,10 @@ struct crc_fold stubgen_crc_fold(crc_polynomial polynomial, size_t bytes) {
 struct crc_fold stubgen_crc_barrett(crc_polynomial polynomial) {
     /* Each step from x^31 to x^64 that subtracts the polynomial is a bit of the quotient. */
     uint64_t quotient = 0;
-    uint32_t remainder = times_x(polynomial, reflected_one, 31);
+    uint32_t remainder = stubgen_crc_times_x(polynomial, reflected_one, 31);
     for (unsigned bit = 0; bit <= 32; bit++) {
         quotient |= (uint64_t)(remainder & 1) << bit;
-        remainder = times_x(polynomial, remainder, 1);
+        remainder = stubgen_crc_times_x(polynomial, remainder, 1);
     }
     return (struct crc_fold){quotient, (uint64_t)polynomial << 1 | 1};
 }

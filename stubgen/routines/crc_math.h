@@ -3,6 +3,9 @@
 
 #include "stubgen/backend.h"
 
+/* value * x^times, modulo the polynomial */
+uint32_t stubgen_crc_times_x(crc_polynomial polynomial, uint32_t value, size_t times);
+
 /* The CRC of each byte value. */
 void stubgen_crc_table(crc_polynomial polynomial, uint32_t table[static 256]);
 

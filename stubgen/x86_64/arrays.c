@@ -11,6 +11,12 @@
 enum {
     BLOCK_VECTORS = 4,
     MAX_UNROLLED_VECTORS = 16, /* of a copy_N */
+    /* From here on both ranges no longer fit the first-level cache, and rep movs is faster. */
+    MIN_STRING_VECTORS = 512,
+    /* But not where `to` is up to this far past `from` within a page: loads then wait for stores.
+     */
+    ALIASING_BYTES = 256,
+    PAGE_BYTES = 4096,
     /* The temporaries of the loops, after those of a block. */
     KEPT_BLOCK = BLOCK_VECTORS,
     KEPT_VECTOR = 2 * BLOCK_VECTORS,
@@ -18,7 +24,7 @@ enum {
 
 enum transfer_kind {
     COPY_UP,
-    COPY_DOWN,
+    COPY_EITHER_WAY,
     FILL, /* with the pattern in rax */
 };
 
@@ -26,12 +32,21 @@ struct transfer {
     enum transfer_kind kind;
     int64_t vector;
     int64_t element;
+    bool has_fast_strings;
     struct x64_gpr from, to, bytes;
+    struct masm_label no_overlap;
 };
 
 static struct transfer transfer_of(enum transfer_kind kind, struct array_kind array) {
-    return (struct transfer){kind, vector_width(array.features), 1 << array.element,
-                             arg0, kind == FILL ? arg0 : arg1,   arg2};
+    return (struct transfer){
+        .kind = kind,
+        .vector = vector_width(array.features),
+        .element = 1 << array.element,
+        .has_fast_strings = array.features & X64_ERMS,
+        .from = arg0,
+        .to = kind == FILL ? arg0 : arg1,
+        .bytes = arg2,
+    };
 }
 
 static struct piece piece_of(const struct transfer *t, int64_t size, int temporary) {
@@ -129,6 +144,75 @@ static void loop_down(struct masm *a, const struct transfer *t) {
     ASM(return_after, piece_of(t, vector, 0));
 }
 
+/* Whole words, so that no element is torn, between two vectors that cover the ends. */
+static void move_string(struct masm *a, const struct transfer *t) {
+    const struct run head = {t->vector, 1, 0}, tail = {t->vector, 1, 1};
+    const struct x64_gpr to = r8, distance = rax;
+    LABEL(by_vectors);
+    ASM(movq, distance, t->from);
+    ASM(subq, distance, t->to);
+    ASM(cmpq, distance, t->bytes);
+    ASM(jcc, CC_BELOW, by_vectors);
+    ASM(leal, rcx, mem(distance, ALIASING_BYTES));
+    ASM(testl, rcx, PAGE_BYTES - ALIASING_BYTES);
+    ASM(jcc, CC_ZERO, by_vectors);
+
+    ASM(comment, "upwards as a string of words, from an aligned destination");
+    load_run(a, t, head, mem(t->from, 0));
+    load_run(a, t, tail, mem_index_at(t->from, t->bytes, 1, -t->vector));
+    ASM(movq, to, t->to);
+    ASM(leaq, rdi, mem(to, t->vector - 1));
+    ASM(andq, rdi, -t->vector);
+    ASM(leaq, rsi, mem_index(rdi, distance, 1));
+    ASM(leaq, rcx, mem_index(to, t->bytes, 1));
+    ASM(subq, rcx, rdi);
+    ASM(shrq, rcx, 3);
+    ASM(rep);
+    ASM(movsq);
+    store_run(a, t, mem(to, 0), head);
+    store_run(a, t, mem_index_at(to, t->bytes, 1, -t->vector), tail);
+    ASM(return_after, piece_of(t, t->vector, 0));
+    ASM(bind, by_vectors);
+}
+
+static void copy_long_range_up(struct masm *a, const struct transfer *t) {
+    LABEL(upwards);
+    LABEL(long_enough_for_string);
+    if (t->has_fast_strings) {
+        ASM(cmpq, t->bytes, MIN_STRING_VECTORS * t->vector);
+        ASM(jcc, CC_ABOVE_EQUAL, long_enough_for_string);
+        ASM(bind, upwards);
+    }
+    loop_up(a, t);
+    if (t->has_fast_strings) {
+        ASM(bind, long_enough_for_string);
+        move_string(a, t);
+        ASM(jmp, upwards);
+    }
+}
+
+/* Only ranges that need a loop need a direction. */
+static void move_long_range(struct masm *a, const struct transfer *t) {
+    switch (t->kind) {
+    case COPY_UP:
+        ASM(bind, t->no_overlap);
+        copy_long_range_up(a, t);
+        break;
+    case COPY_EITHER_WAY:
+        ASM(comment,
+            "unless `to` lies inside the source, go on in the disjoint copy, at no_overlap");
+        ASM(movq, rax, t->to);
+        ASM(subq, rax, t->from);
+        ASM(cmpq, rax, t->bytes);
+        ASM(jcc, CC_ABOVE_EQUAL, t->no_overlap);
+        loop_down(a, t);
+        break;
+    case FILL:
+        loop_up(a, t);
+        break;
+    }
+}
+
 static struct masm_label label_above(struct masm *a, int64_t bytes) {
     static const char *const names[] = {"above_16",  "above_32",  "above_64",
                                         "above_128", "above_256", "above_512"};
@@ -165,10 +249,8 @@ static void choose_size(struct masm *a, const struct transfer *t, int64_t least_
             ASM(jcc, CC_BELOW, under_8);
         }
         move_ends(a, t, least_half);
-    } else if (t->kind == COPY_DOWN) {
-        loop_down(a, t);
     } else {
-        loop_up(a, t);
+        move_long_range(a, t);
     }
 }
 
@@ -185,22 +267,16 @@ static void move_any_size(struct masm *a, const struct transfer *t) {
 void stubgen_emit_disjoint_copy(struct masm *a, struct array_kind kind,
                                 struct masm_label no_overlap) {
     struct transfer t = transfer_of(COPY_UP, kind);
+    t.no_overlap = no_overlap;
     ASM(enter);
-    ASM(bind, no_overlap);
     move_any_size(a, &t);
 }
 
 void stubgen_emit_conjoint_copy(struct masm *a, struct array_kind kind,
                                 struct masm_label no_overlap) {
-    struct transfer t = transfer_of(COPY_DOWN, kind);
+    struct transfer t = transfer_of(COPY_EITHER_WAY, kind);
+    t.no_overlap = no_overlap;
     ASM(enter);
-    ASM(comment, "unless `to` lies inside the source, go on in the disjoint copy, at no_overlap");
-    ASM(movq, rax, t.to);
-    ASM(subq, rax, t.from);
-    if (kind.element != STUB_JBYTE)
-        ASM(shrq, rax, kind.element);
-    ASM(cmpq, rax, t.bytes);
-    ASM(jcc, CC_ABOVE_EQUAL, no_overlap);
     move_any_size(a, &t);
 }
 
@@ -232,6 +308,8 @@ void stubgen_emit_fixed_copy(struct masm *a, cpu_features features, size_t bytes
     ASM(enter);
     if (total > MAX_UNROLLED_VECTORS * t.vector) {
         ASM(movl, t.bytes, total);
+        if (t.has_fast_strings && total >= MIN_STRING_VECTORS * t.vector)
+            move_string(a, &t);
         loop_up(a, &t);
         return;
     }

@@ -6,15 +6,18 @@
 #include <stubscope/x86_64/shorthand.h>
 
 #include "stubgen/routines/crc_math.h"
+#include "stubgen/x86_64/crc_matrices.h"
 #include "stubgen/x86_64/pieces.h"
 
 enum {
     LANE = 16,
     ACCUMULATORS = 4, /* vectors 0 to 3: enough to hide the multiplier's latency */
-    /* The other vectors. */
-    FACTORS = ACCUMULATORS,
+    /* The other vectors. Matrices work beside four more accumulators. */
+    FACTORS = 2 * ACCUMULATORS,
     PRODUCT,
     INCOMING,
+    NEXT_SUMS,
+    MATRICES = 16,
     /* Which halves pclmulqdq multiplies. */
     LOW_LOW = 0x00,
     LOW_HIGH = 0x10,
@@ -110,6 +113,58 @@ static void fold_data(struct masm *a, int64_t width, int count, crc_polynomial p
     ASM(bind, done);
 }
 
+static struct x64_zmm matrix(int to, int from) {
+    return zmm(MATRICES + to * MATRIX_VECTORS + from);
+}
+
+static void fold_by_matrices(struct masm *a) {
+    const uint8_t *slots = stubgen_matrix_slots;
+    for (int to = 0; to < MATRIX_VECTORS; to++) {
+        load(a, 64, NEXT_SUMS + to, slots[to] * 64);
+        for (int from = 0; from < MATRIX_VECTORS; from += 2) {
+            ASM(vgf2p8affineqb, zmm(PRODUCT), zmm(slots[from]), matrix(to, from), 0);
+            ASM(vgf2p8affineqb, zmm(INCOMING), zmm(slots[from + 1]), matrix(to, from + 1), 0);
+            ASM(vpternlogq, zmm(NEXT_SUMS + to), zmm(PRODUCT), zmm(INCOMING), XOR_OF_THREE);
+        }
+    }
+    for (int to = 0; to < MATRIX_VECTORS; to++)
+        ASM(vmovdqa64, zmm(slots[to]), zmm(NEXT_SUMS + to));
+}
+
+/* The multiplier limits fold_data. This takes four sums and leaves four, but has eight meanwhile,
+ * of which matrices move half. */
+static void fold_double_blocks(struct masm *a, crc_polynomial polynomial) {
+    const struct crc_matrices matrices = stubgen_crc_matrices(polynomial);
+    LABEL(next_double_block);
+    LABEL(too_short_for_matrices);
+    ASM(cmpq, size, MATRIX_BLOCK / 2 + MATRIX_BLOCK);
+    ASM(jcc, CC_BELOW, too_short_for_matrices);
+    ASM(leaq, rcx, mem_label(masm_data(a, &matrices, sizeof matrices)));
+    for (int i = 0; i < MATRIX_VECTORS * MATRIX_VECTORS; i++)
+        ASM(vpbroadcastq, zmm(MATRICES + i), mem(rcx, i * (int64_t)sizeof(uint64_t)));
+    load_factors(a, 64, polynomial, MATRIX_BLOCK);
+    for (int i = 0; i < ACCUMULATORS; i++)
+        load(a, 64, ACCUMULATORS + i, i * 64);
+    consume(a, MATRIX_BLOCK / 2);
+
+    ASM(bind, next_double_block);
+    for (int slot = 0; slot < 2 * ACCUMULATORS; slot++) {
+        if (!memchr(stubgen_matrix_slots, slot, MATRIX_VECTORS)) {
+            load(a, 64, INCOMING, slot * 64);
+            fold(a, 64, slot, INCOMING);
+        }
+    }
+    fold_by_matrices(a);
+    consume(a, MATRIX_BLOCK);
+    ASM(cmpq, size, MATRIX_BLOCK);
+    ASM(jcc, CC_ABOVE_EQUAL, next_double_block);
+
+    load_factors(a, 64, polynomial, MATRIX_BLOCK / 2);
+    for (int i = 0; i < ACCUMULATORS; i++)
+        fold(a, 64, i, ACCUMULATORS + i);
+    ASM(bind, too_short_for_matrices);
+}
+
 static void fold_sums_into_one_lane(struct masm *a, int64_t width, crc_polynomial polynomial) {
     ASM(comment, "fold the four sums into one lane");
     load_factors(a, width, polynomial, 2 * width);
@@ -159,13 +214,16 @@ static void divide_lane(struct masm *a, crc_polynomial polynomial) {
 }
 
 /* Leaves less than a lane. */
-static void update_by_folding(struct masm *a, int64_t width, crc_polynomial polynomial) {
+static void update_by_folding(struct masm *a, cpu_features features, crc_polynomial polynomial) {
+    int64_t width = features & X64_VPCLMUL ? vector_width(features) : LANE;
     LABEL(under_a_block);
     LABEL(one_sum);
     LABEL(under_a_lane);
     ASM(cmpq, size, ACCUMULATORS * width);
     ASM(jcc, CC_BELOW, under_a_block);
     begin_sums(a, width, ACCUMULATORS);
+    if (width == 64 && (features & X64_GFNI))
+        fold_double_blocks(a, polynomial);
     fold_data(a, width, ACCUMULATORS, polynomial);
     fold_sums_into_one_lane(a, width, polynomial);
     ASM(jmpb, one_sum);
@@ -223,7 +281,7 @@ void stubgen_emit_crc(struct masm *a, cpu_features features, crc_polynomial poly
     ASM(movl, crc, arg0);
     ASM(notl, crc);
     if (features & X64_PCLMUL)
-        update_by_folding(a, features & X64_VPCLMUL ? vector_width(features) : LANE, polynomial);
+        update_by_folding(a, features, polynomial);
     if (has_instruction)
         update_words_by_instruction(a);
     update_bytes(a, has_instruction, polynomial);

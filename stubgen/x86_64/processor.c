@@ -9,6 +9,7 @@ enum {
     /* The bits of XCR0 by which the kernel says that it saves these registers. */
     SAVES_YMM = 0x06,
     SAVES_ZMM = 0xe6,
+    HAS_ERMS = 1 << 9,
 };
 
 enum cpu_word {
@@ -18,14 +19,18 @@ enum cpu_word {
     XCR0,
 };
 
+// clang-format off
 const struct cpu_feature stubgen_backend_features[] = {
     {"sse4.2", 0},
     {"pclmul", 0},
     {"avx2", 0},
     {"avx512", X64_AVX2},
     {"vpclmul", X64_AVX2 | X64_PCLMUL},
+    {"gfni", X64_AVX512},
+    {"erms", 0},
     {NULL, 0},
 };
+// clang-format on
 
 static struct x64_mem word(enum cpu_word index) {
     return mem(arg0, (int64_t)(index * sizeof(uint64_t)));
@@ -76,7 +81,10 @@ cpu_features stubgen_backend_decode_features(const struct cpu_info *info) {
                   has_all(info, XCR0, SAVES_ZMM);
     return (has_all(info, LEAF1_ECX, bit_SSE4_2) ? X64_SSE4_2 : 0) |
            (has_all(info, LEAF1_ECX, bit_PCLMUL) ? X64_PCLMUL : 0) | (avx2 ? X64_AVX2 : 0) |
-           (avx512 ? X64_AVX512 : 0) | (has_all(info, LEAF7_ECX, bit_VPCLMULQDQ) ? X64_VPCLMUL : 0);
+           (avx512 ? X64_AVX512 : 0) |
+           (has_all(info, LEAF7_ECX, bit_VPCLMULQDQ) ? X64_VPCLMUL : 0) |
+           (has_all(info, LEAF7_ECX, bit_GFNI) ? X64_GFNI : 0) |
+           (has_all(info, LEAF7_EBX, HAS_ERMS) ? X64_ERMS : 0);
 }
 
 /* void (const void *begin, size_t size) */

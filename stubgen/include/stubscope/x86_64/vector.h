@@ -185,6 +185,7 @@
 /* (v, v, v/m, immediate) */
 #define x64_vpclmulqdq(...)         X64_AVX_SELECT(BOTH, X64_66 | X64_0F3A | 0x44, __VA_ARGS__)
 #define x64_vpternlogq(...)         X64_AVX_SELECT(EVEX, X64_Q | X64_66 | X64_0F3A | 0x25, __VA_ARGS__)
+#define x64_vgf2p8affineqb(...)     X64_AVX_SELECT(BOTH, X64_Q | X64_66 | X64_0F3A | 0xce, __VA_ARGS__)
 
 /* (v, xmm/m) */
 #define x64_vpbroadcastb(...)       X64_AVX_BROADCAST(BOTH, X64_READS(0) | X64_66 | X64_0F38 | 0x78, __VA_ARGS__)
