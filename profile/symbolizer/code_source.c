@@ -24,16 +24,27 @@ static pid_t writer_of(const char *path, enum file_role role) {
     return (pid_t)MIN(g_ascii_strtoull(name + strlen(PERFMAP_FILE_PREFIX), NULL, 10), G_MAXINT);
 }
 
-static bool is_known(const struct recorded_process *process, const struct session *session,
+/* Whether the event tells of a file that is not yet among the sources, or of a new version. */
+static bool make_way(GPtrArray *sources, const struct session *session,
                      const struct mapping_event *event) {
-    for (unsigned i = 0; i < process->sources->len; i++) {
-        const struct code_source *source = process->sources->pdata[i];
+    for (unsigned i = sources->len; i-- > 0;) {
+        struct code_source *earlier = sources->pdata[i];
+        if (strcmp(earlier->file.path, event->path) != 0)
+            continue;
         /* Of a file that was replaced, only a live recording has the earlier versions. */
-        if (strcmp(source->file.path, event->path) == 0 &&
-            (source->file.held < 0 || !session->options.live || source->file.inode == event->inode))
-            return true;
+        if (!session->options.live ||
+            (earlier->file.held >= 0 && earlier->file.inode == event->inode))
+            return false;
+        if (earlier->file.held < 0)
+            g_ptr_array_remove_index(sources, i);
+        else
+            earlier->unfinished = true;
+        break;
     }
-    return false;
+    for (unsigned i = 0; sources->len == SOURCES_MAX && i < sources->len; i++)
+        if (((const struct code_source *)sources->pdata[i])->unfinished)
+            g_ptr_array_remove_index(sources, i);
+    return sources->len < SOURCES_MAX;
 }
 
 void code_source_add(struct recorded_process *process, struct session *session,
@@ -44,17 +55,13 @@ void code_source_add(struct recorded_process *process, struct session *session,
         return;
     if (!process->sources)
         process->sources = g_ptr_array_new_with_free_func((GDestroyNotify)code_source_free);
-    if (process->sources->len >= SOURCES_MAX || is_known(process, session, event))
+    if (!make_way(process->sources, session, event))
         return;
     struct code_source *source = g_new0(struct code_source, 1);
     source->format = role == FILE_JOURNAL ? CODE_FORMAT_JOURNAL : CODE_FORMAT_JITDUMP;
     source->inherited = inherited;
     source->found_mapped = !event->time;
     mapped_file_init(&source->file, session, event, role, process->root);
-    for (unsigned i = 0; i < process->sources->len; i++) {
-        struct code_source *earlier = process->sources->pdata[i];
-        earlier->unfinished |= strcmp(earlier->file.path, source->file.path) == 0;
-    }
     g_ptr_array_add(process->sources, source);
 }
 
@@ -129,7 +136,8 @@ static int open_marked(struct code_source *source, const struct recorded_process
     int fd = mapped_file_open(&source->file, session, &unused);
     source->doubt = DOUBT_PUBLISHED_UNREADABLE;
     if (fd < 0 || source->format == CODE_FORMAT_JOURNAL || source->inherited ||
-        (fstat(fd, &status) == 0 && !written_by_successor(process, session, &status)))
+        (fstat(fd, &status) == 0 && !written_before(&status, process->born_after) &&
+         !written_by_successor(process, session, &status)))
         return fd;
     source->doubt = DOUBT_STALE_MAP;
     close(fd);

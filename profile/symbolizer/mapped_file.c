@@ -105,11 +105,13 @@ static int open_while_mapped(const struct mapped_file *file, const struct mappin
         return fd;
     if (fd >= 0)
         close(fd);
-    /* It was deleted or replaced, as by an upgrade, but the process may still lead to it. */
+    /* It was deleted or replaced, as by an upgrade, or is a draft that has yet to get its name. The
+     * process may still lead to it. */
+    bool path_may_differ = file->root != AT_FDCWD || file->role != FILE_BINARY;
     g_autoptr(GArray) mappings = process_mappings(event->pid, NULL);
     for (unsigned i = 0; mappings && i < mappings->len; i++) {
         const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
-        if (mapping->start == event->start && (mapping->deleted || file->root != AT_FDCWD))
+        if (mapping->start == event->start && (mapping->deleted || path_may_differ))
             return keep_if_same_inode(file, process_open_mapped(event->pid, mapping, NULL));
     }
     return -1;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "profile/symbolizer/code_source.h"
 #include "tests/published/builders.h"
 #include "tests/symbolizer/questions.h"
 
@@ -79,25 +80,27 @@ static void a_map_names_a_memfd_in_each_runtimes_spelling(G_GNUC_UNUSED void **s
     assert_warned(symbolizer, "the last line has no newline, so its name may be cut short");
 }
 
-static void the_map_of_another_process_with_the_pid_is_refused(G_GNUC_UNUSED void **state) {
-    write_map("1000 100 A\n");
-    for (int64_t shift = -100; shift <= 100; shift += 200) {
-        int64_t then = time(NULL) + shift;
-        g_autoptr(Symbolizer) symbolizer =
-            symbolizer_new(&(struct symbolizer_options){.began = then, .ended = then + 1});
-        symbolizer_exec(symbolizer, pid, 1);
-        map_memory(symbolizer, 2, "//anon");
-        symbolizer_exit(symbolizer, pid, 9);
-        assert_unknown(AT(5, 0x1000), DOUBT_STALE_MAP);
-    }
-}
-
 static GByteArray *dump_with_reuse(void) {
     GByteArray *dump = dump_new();
     dump_load(dump, 10, 0x1000, 16, "A");
     dump_load(dump, 10, 0x1100, 16, "alone");
     dump_load(dump, 20, 0x1000, 16, "B");
     return dump;
+}
+
+static void files_of_another_process_with_the_pid_are_refused(void **state) {
+    write_map("1000 100 A\n");
+    g_autoptr(GByteArray) dump = dump_with_reuse();
+    for (int64_t shift = -100; shift <= 100; shift += 200) {
+        int64_t then = time(NULL) + shift;
+        g_autoptr(Symbolizer) symbolizer =
+            symbolizer_new(&(struct symbolizer_options){.began = then, .ended = then + 1});
+        symbolizer_exec(symbolizer, pid, 1);
+        map_memory(symbolizer, 2, "//anon");
+        publish(symbolizer, *state, dump);
+        symbolizer_exit(symbolizer, pid, 90);
+        assert_unknown(AT(15, 0x1000), DOUBT_STALE_MAP);
+    }
 }
 
 static void a_dump_settles_what_the_map_cannot(void **state) {
@@ -167,6 +170,19 @@ static void no_name_reaches_into_a_version_that_was_missed(void **state) {
     assert_named(AT(57, 0x1200), "Z");
 }
 
+static void past_the_limit_on_versions_the_oldest_goes(void **state) {
+    g_autoptr(Symbolizer) symbolizer = begin((struct symbolizer_options){.live = true});
+    const uint64_t last = 10 + SOURCES_MAX;
+    for (uint64_t time = 10; time <= last; time++) {
+        g_autoptr(GByteArray) dump = dump_new();
+        dump_load(dump, time, 0x1000, 16, time == last ? "last" : "earlier");
+        publish(symbolizer, *state, dump);
+    }
+    assert_unknown(AT(10, 0x1000), DOUBT_NOT_IN_PUBLISHED);
+    assert_named(AT(11, 0x1000), "earlier");
+    assert_named(AT(last + 1, 0x1000), "last");
+}
+
 static void of_two_journals_the_later_load_counts(void **state) {
     g_autoptr(GByteArray) one = journal_new((struct perfmap_journal_header){.id = 1});
     g_autoptr(GByteArray) other = journal_new((struct perfmap_journal_header){.id = 2});
@@ -207,12 +223,13 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(conflicting_map_entries_are_ambiguous),
         TEST(a_map_names_a_memfd_in_each_runtimes_spelling),
-        TEST(the_map_of_another_process_with_the_pid_is_refused),
+        TEST(files_of_another_process_with_the_pid_are_refused),
         TEST(a_dump_settles_what_the_map_cannot),
         TEST(on_another_clock_reuse_is_ambiguous),
         TEST(the_map_goes_on_where_a_dump_was_cut),
         TEST(no_name_outlives_damage),
         TEST(no_name_reaches_into_a_version_that_was_missed),
+        TEST(past_the_limit_on_versions_the_oldest_goes),
         TEST(of_two_journals_the_later_load_counts),
         TEST(a_child_keeps_the_code_of_its_fork_until_it_execs),
     };
