@@ -1,0 +1,9 @@
+if(NOT TARGET stubscoped)
+  return()
+endif()
+add_executable(daemon-producer programs/producer.c)
+target_link_libraries(daemon-producer PRIVATE stubgen perfmap)
+
+foreach(name stubs files collector containers access service)
+  scenario(${name})
+endforeach()

@@ -1,0 +1,124 @@
+/* Publishes code on command. It answers each line of its input, and its own start, with "ok".
+ *
+ *   publish SLOT NAME    prints the address      table       prints the live symbols
+ *   fill SLOT COUNT      names slots many_N      spin MS     runs a generated stub
+ *   retire SLOT COUNT                            reopen      closes the library and opens it again
+ *   install NAME         prints the address      fork        the child goes on, and prints its pid
+ *   call COUNT           of the last installed   exec PATH
+ *   hide                 turns undumpable        exit
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <stubscope/perfmap.h>
+#include <stubscope/stub_routines.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define SLOT_BYTES 32
+#define SLOTS (1 << 20)
+
+static struct perfmap *map;
+static char *arena;
+static void (*installed)(void);
+
+static void check(int result) {
+    if (result < 0) {
+        fprintf(stderr, "producer: %s\n", strerror(-result));
+        exit(EXIT_FAILURE);
+    }
+}
+
+static char *slot(long number) {
+    return arena + number % SLOTS * SLOT_BYTES;
+}
+
+static void fill(long first, long count) {
+    static long serial;
+    for (long i = first; i < first + count; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "many_%ld", serial++);
+        check(perfmap_publish(map, name, slot(i), SLOT_BYTES));
+    }
+}
+
+static void print_symbol(__attribute__((unused)) void *context, const struct perfmap_event *event) {
+    printf("%p %zu %s\n", event->symbol.code, event->symbol.size, event->full_name);
+}
+
+static void spin(long milliseconds) {
+    static struct stubgen *generator;
+    static struct stub_scratch *scratch;
+    if (!generator) {
+        check(stubgen_open(map, NULL, &generator));
+        check(stubgen_generate_routines(generator, STUB_PHASE_INITIAL));
+        check(stub_scratch_open(&scratch));
+    }
+    const struct stub_descriptor *stub =
+        stubgen_find_symbol(generator, "StubRoutines::updateBytesCRC32");
+    for (clock_t end = clock() + milliseconds * (CLOCKS_PER_SEC / 1000); clock() < end;)
+        check(stub_exercise(stub, scratch, 1000));
+}
+
+static void go_on_in_child(void) {
+    if (fork() > 0) {
+        wait(NULL);
+        _exit(EXIT_SUCCESS);
+    }
+    printf("%d\n", getpid());
+}
+
+static void obey(const char *command, char *text) {
+    char *rest;
+    long number = strtol(text, &rest, 10);
+    long count = strtol(rest, NULL, 10);
+    if (strcmp(command, "publish") == 0) {
+        check(perfmap_publish(map, rest + 1, slot(number), SLOT_BYTES));
+        printf("%p\n", (void *)slot(number));
+    } else if (strcmp(command, "fill") == 0) {
+        fill(number, count);
+    } else if (strcmp(command, "retire") == 0) {
+        for (long i = 0; i < count; i++)
+            check(perfmap_retire(map, slot(number + i)));
+    } else if (strcmp(command, "install") == 0) {
+        check(perfmap_install(map, text, "", 0, (void **)&installed));
+        printf("%p\n", (void *)installed);
+    } else if (strcmp(command, "call") == 0) {
+        while (installed && number--)
+            installed();
+    } else if (strcmp(command, "table") == 0) {
+        check(perfmap_replay(map, print_symbol, NULL));
+    } else if (strcmp(command, "spin") == 0) {
+        spin(number);
+    } else if (strcmp(command, "reopen") == 0) {
+        perfmap_close(map);
+        check(perfmap_open(NULL, &map));
+    } else if (strcmp(command, "hide") == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+    } else if (strcmp(command, "fork") == 0) {
+        go_on_in_child();
+    } else if (strcmp(command, "exec") == 0) {
+        execl(text, text, NULL);
+        exit(EXIT_FAILURE);
+    } else {
+        exit(strcmp(command, "exit") == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+    }
+}
+
+int main(void) {
+    arena = mmap(NULL, (size_t)SLOTS * SLOT_BYTES, PROT_READ | PROT_EXEC,
+                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    check(perfmap_open(NULL, &map));
+    static char line[2 * PERFMAP_NAME_MAX];
+    while (puts("ok") >= 0 && fflush(stdout) == 0 && fgets(line, sizeof line, stdin)) {
+        line[strcspn(line, "\n")] = '\0';
+        char *text = strchrnul(line, ' ');
+        if (*text)
+            *text++ = '\0';
+        obey(line, text);
+    }
+    return EXIT_SUCCESS;
+}

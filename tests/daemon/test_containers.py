@@ -1,0 +1,106 @@
+"""An unprivileged producer with pids and mounts of its own keeps its names after it has gone."""
+
+import signal
+import stat
+
+from support.daemon import ENTER_CONTAINER, DaemonScenario, Producer, children_of, symfs_of
+from support.scenario import NOBODY, PATIENCE_SECONDS, perf_map_of
+from support.tools import Bpftrace, perf_samples
+
+STUB = "StubRoutines::updateBytesCRC32"
+
+
+class Containers(DaemonScenario):
+    def setUp(self):
+        super().setUp()
+        self.need_ring()
+        self.need_tools("unshare", "setpriv")
+        self.start_daemon()
+
+    def contained(self, mode="image", own_pids=True, outside=()):
+        pids = ("--pid", "--fork", "--kill-child", "--mount-proc") if own_pids else ()
+        producer = Producer(
+            self,
+            wrapper=(*outside, "unshare", "--mount", *pids, "sh", "-c", ENTER_CONTAINER),
+            env={"STUBSCOPE_CODE_CACHE": mode},
+        )
+        while children := children_of(producer.pid):
+            producer.pid = children[0]
+        self.other_pids.append(producer.pid)
+        return producer
+
+    def record(self, mode):
+        self.need_tools("perf")
+        data = self.scratch / "perf.data"
+        perf = ("perf", "record", "-q", "-N", "-B", "--no-bpf-event", "-e", "cpu-clock:u", "-g")
+        producer = self.contained(mode, outside=(*perf, "-F", 999, "-k", "mono", "-o", data, "--"))
+        producer.do("spin", 300)
+        self.assertEqual(self.daemon_table(producer.pid), producer.table())
+        row = self.process_row(producer.pid)
+        self.assertEqual((row["inner_pid"], row["uid"]), (1, NOBODY))
+        producer.exit()
+        self.assertEqual(self.process_row(producer.pid)["state"], "ended")
+        return producer.pid, data
+
+    def assert_flame_names_the_stub(self, data):
+        self.stubscope("flame", data, "-o", "out.folded")
+        self.assertRegex((self.scratch / "out.folded").read_text(), rf";main;.*{STUB}\S* \d+\n")
+
+    def test_anonymous_code_is_named_by_perf_and_flame_after_exit(self):
+        pid, data = self.record("anonymous")
+        leaves = [sample.frames[0] for sample in perf_samples(self, data) if sample.frames]
+        generated = {leaf.symbol for leaf in leaves if leaf.file == str(perf_map_of(pid))}
+        self.assertIn(STUB, generated)
+        self.assertNotIn("[unknown]", generated)
+        self.assert_flame_names_the_stub(data)
+
+    def test_an_image_is_named_by_perf_and_flame_after_exit(self):
+        pid, data = self.record("image")
+        script = self.run_command(
+            "perf", "script", "-i", data, "--symfs", symfs_of(pid), "-G", "-F", "ip,sym,dso"
+        )
+        generated = {line.split()[1] for line in script.stdout.splitlines() if ".elf" in line}
+        self.assertIn(STUB, generated)
+        self.assertNotIn("[unknown]", generated)
+        self.assert_flame_names_the_stub(data)
+        for path in (perf_map_of(pid), symfs_of(pid), *symfs_of(pid).rglob("*")):
+            status = path.lstat()
+            self.assertEqual((status.st_uid, stat.S_IMODE(status.st_mode) & 0o77), (NOBODY, 0))
+
+    def test_a_private_tmp_gets_a_map_with_retired_code_also_after_a_restart(self):
+        producer = self.contained(own_pids=False)
+        first = producer.publish(0, "retired")
+        producer.do("retire", 0, 1)
+        self.stop(self.daemon)
+        second = producer.publish(1, "two\rparts")
+        self.start_daemon()
+        self.process_row(producer.pid)
+        producer.process.send_signal(signal.SIGKILL)
+        producer.process.wait(PATIENCE_SECONDS)
+        self.process_row(producer.pid)
+        self.assertEqual(
+            perf_map_of(producer.pid).read_text(),
+            f"{first:x} 20 retired\n{second:x} 20 two\\x0dparts\n",
+        )
+
+    def test_probe_reaches_into_the_container(self):
+        producer = self.contained()
+        producer.do("install", "inside")
+        probe = self.stubscope("probe", "-p", producer.pid, "inside").stdout.strip()
+        self.assertIn(f"/proc/{producer.pid}/root/tmp/code/", probe)
+        trace = Bpftrace(self, producer.pid, probe + " { @n = count(); }")
+        producer.do("call", 20)
+        self.assertEqual(trace.finish()["@n"], 20)
+
+    def test_links_in_place_of_the_host_files_are_not_followed(self):
+        producer = self.contained()
+        folder = self.folder_for(NOBODY)
+        symfs_of(producer.pid).symlink_to(folder)
+        self.addCleanup(symfs_of(producer.pid).unlink)
+        perf_map_of(producer.pid).symlink_to(folder / "map")
+        producer.do("install", "code")
+        self.assertEqual(self.daemon_table(producer.pid), producer.table())
+        producer.exit()
+        self.process_row(producer.pid)
+        self.assertEqual(list(folder.iterdir()), [])
+        self.assertIn(f"cannot write {symfs_of(producer.pid)}", self.log.read_text())

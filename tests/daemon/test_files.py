@@ -1,0 +1,51 @@
+"""list, resolve and probe with no daemon, from a process's files."""
+
+import time
+
+from support.daemon import DaemonScenario, Producer, table_of
+from support.tools import Bpftrace
+
+
+class Files(DaemonScenario):
+    def test_list_from_each_kind_of_file(self):
+        for sinks in ("journal", "jitdump", "perfmap"):
+            producer = Producer(self, env={"STUBSCOPE_SINKS": sinks})
+            producer.do("fill", 0, 300)
+            producer.publish(5, "in place of the sixth")
+            self.assertEqual(table_of(self.items("list", "-p", producer.pid)), producer.table())
+
+    def test_resolve_now_earlier_and_after_exit(self):
+        producer = Producer(self)
+        address = producer.publish(0, "first")
+        between = time.monotonic()
+        producer.publish(0, "second\x1b")
+        resolve = ("resolve", "-p", producer.pid, hex(address + 3))
+        self.assertEqual(self.stubscope(*resolve).stdout, f"{address + 3:#x} second\\x1b+0x3\n")
+        producer.exit()
+        result = self.stubscope(*resolve, "--at", between)
+        self.assertEqual(result.stdout, f"{address + 3:#x} first+0x3\n")
+        self.assertIn("has ended", result.stderr)
+
+    def test_what_has_no_answer(self):
+        silent = self.start("cat")
+        self.assert_fails(["list", "-p", silent.pid], "has no journal, jitdump or perf map")
+        self.assert_fails(["list", "-p", 2**30], "there is no process")
+        producer = Producer(self)
+        producer.publish(0, "plain")
+        self.assert_fails(["probe", "-p", producer.pid, "plain"], "anonymous memory")
+        self.assert_fails(["probe", "-p", producer.pid, "other"], "has no symbol 'other'")
+        untimed = Producer(self, env={"STUBSCOPE_SINKS": "perfmap"})
+        untimed.publish(0, "plain")
+        self.assert_fails(["resolve", "-p", untimed.pid, "--at", 1, 10], "publishes no times")
+
+    def test_probe_is_ready_to_paste_whatever_the_name_and_folder(self):
+        self.need_root("bpftrace")
+        folder = self.scratch / "a folder: with+signs"
+        folder.mkdir()
+        producer = Producer(self, env={"STUBSCOPE_DIR": folder})
+        name = 'operator+ "quoted" [1]*'
+        producer.do("install", name)
+        probe = self.stubscope("probe", "-p", producer.pid, name).stdout.strip()
+        trace = Bpftrace(self, producer.pid, probe + " { @n = count(); }")
+        producer.do("call", 50)
+        self.assertEqual(trace.finish()["@n"], 50)
