@@ -246,6 +246,8 @@ static bool start(struct recorder *recorder, GError **error) {
     if (!recorder->sampler || !take_over_signals(recorder, error))
         return false;
     recorder->recording = recording_new();
+    recording_set_depth_limit(recorder->recording, (unsigned)kernel_setting("perf_event_max_stack",
+                                                                            PERF_MAX_STACK_DEPTH));
     recorder->symbolizer =
         symbolizer_new(&(struct symbolizer_options){.live = true, .clock = SAMPLE_CLOCK_MONOTONIC});
     recorder->census = census_new(recorder->profile);

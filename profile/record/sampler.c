@@ -33,10 +33,8 @@ struct sampler {
     GArray *event_fds; /* int */
     guint current;
     bool in_ring;
-    int max_depth;
     uint64_t lost;
     uint64_t throttles;
-    uint64_t cut_stacks;
     struct record record;
     struct address_buffer addresses;
     uint8_t scratch[RECORD_MAX_SIZE];
@@ -144,7 +142,6 @@ struct sampler *sampler_new(unsigned frequency, enum sampling_start start, GErro
     g_autoptr(GArray) numbers = online_processors();
     g_autoptr(Sampler) sampler = g_new0(struct sampler, 1);
     sampler->event_fds = g_array_new(FALSE, FALSE, sizeof(int));
-    sampler->max_depth = kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH);
     sampler->processor_count = numbers->len;
     sampler->processors = g_new(struct processor, numbers->len);
     for (guint i = 0; i < numbers->len; i++)
@@ -223,10 +220,7 @@ static bool take_record(struct sampler *sampler, struct processor *processor) {
     const struct record *record = &sampler->record;
     switch (record->type) {
     case RECORD_SAMPLE:
-        if (is_second_sampling(processor, record))
-            return false;
-        sampler->cut_stacks += record->sample.depth >= sampler->max_depth;
-        return true;
+        return !is_second_sampling(processor, record);
     case RECORD_TASK:
         if (record->task.type == TASK_FORK || record->task.type == TASK_EXIT)
             forget_thread(sampler, record->task.tid);
@@ -287,11 +281,6 @@ void sampler_describe(const struct sampler *sampler, struct profile *profile) {
     if (sampler->throttles > 0)
         profile_note(profile, "the kernel paused sampling %" PRIu64 " times; lower -F",
                      sampler->throttles);
-    if (sampler->cut_stacks > 0)
-        profile_note(profile,
-                     "%" PRIu64
-                     " cut at %d frames: raise kernel.perf_event_max_stack for whole stacks",
-                     sampler->cut_stacks, sampler->max_depth);
     if (sampler->attr.exclude_kernel)
         profile_note(profile, "time in the kernel is left out; to see it, run as root or with "
                               "kernel.perf_event_paranoid at 1");

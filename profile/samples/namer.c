@@ -1,5 +1,6 @@
 #include "profile/samples/namer.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "profile/samples/summary.h"
@@ -24,6 +25,8 @@ struct namer {
     struct profile *profile;
     GHashTable *interned;     /* by struct location */
     GHashTable *thread_roots; /* stack_id by the name's address */
+    unsigned depth_limit;
+    uint64_t cut_stacks;
     /* Neighbouring samples share their outer frames, which spares those two hash lookups each. */
     stack_id root;
     size_t known_steps;
@@ -31,8 +34,10 @@ struct namer {
     size_t depth;
 };
 
-struct namer *namer_new(struct symbolizer *symbolizer, struct profile *profile) {
+struct namer *namer_new(struct symbolizer *symbolizer, struct profile *profile,
+                        unsigned depth_limit) {
     struct namer *namer = g_new0(struct namer, 1);
+    namer->depth_limit = depth_limit;
     namer->symbolizer = symbolizer;
     namer->profile = profile;
     namer->interned = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -132,6 +137,8 @@ void namer_add(struct namer *namer, const struct sample *sample, const char *thr
         if (namer->depth > 0 || caller->doubt != DOUBT_NOT_MAPPED)
             step_into(namer, caller);
     }
+    bool ends_in_code = namer->depth + sample->kernel_depth + 1 == sample->depth;
+    namer->cut_stacks += ends_in_code && sample->depth >= namer->depth_limit;
     if (sample->depth > sample->kernel_depth) {
         uint64_t ip = sample->addresses[sample->kernel_depth];
         step_into_hidden_callers(namer, sample, ip);
@@ -168,6 +175,11 @@ void namer_finish(struct namer *namer) {
     }
     summarize_doubts(namer->profile, doubts);
     note_warnings(namer);
+    if (namer->cut_stacks > 0)
+        profile_note(namer->profile,
+                     "%" PRIu64
+                     " cut at %u frames: raise kernel.perf_event_max_stack for whole stacks",
+                     namer->cut_stacks, namer->depth_limit);
     g_hash_table_unref(namer->interned);
     g_hash_table_unref(namer->thread_roots);
     g_free(namer);

@@ -5,7 +5,8 @@
 #include "profile/stacks/profile.h"
 #include "profile/symbolizer/symbolizer.h"
 
-struct namer *namer_new(struct symbolizer *symbolizer, struct profile *profile);
+struct namer *namer_new(struct symbolizer *symbolizer, struct profile *profile,
+                        unsigned depth_limit);
 
 /* `thread` is NULL where the name is unknown; equal names must be one pointer. */
 void namer_add(struct namer *namer, const struct sample *sample, const char *thread,

@@ -13,6 +13,7 @@ struct recording {
     GHashTable *build_ids; /* by the address of the path in `strings` */
     struct threads *threads;
     struct recording_totals totals;
+    unsigned depth_limit;
 };
 
 struct recording *recording_new(void) {
@@ -23,6 +24,7 @@ struct recording *recording_new(void) {
     recording->build_ids = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     recording->threads = threads_new();
     recording->totals.first_time = UINT64_MAX;
+    recording->depth_limit = UINT_MAX;
     return recording;
 }
 
@@ -78,6 +80,10 @@ void recording_set_build_id(struct recording *recording, const char *path,
                             const struct build_id *build_id) {
     g_hash_table_insert(recording->build_ids, g_string_chunk_insert_const(recording->strings, path),
                         g_memdup2(build_id, sizeof *build_id));
+}
+
+void recording_set_depth_limit(struct recording *recording, unsigned frames) {
+    recording->depth_limit = frames;
 }
 
 const struct recording_totals *recording_totals(const struct recording *recording) {
@@ -145,7 +151,7 @@ bool recording_name_samples(struct recording *recording, struct symbolizer *symb
     while (recording_advance(recording, symbolizer, UINT64_MAX, NULL))
         continue;
     bool by_period = profile_get_info(profile)->unit != WEIGHT_SAMPLES;
-    struct namer *namer = namer_new(symbolizer, profile);
+    struct namer *namer = namer_new(symbolizer, profile, recording->depth_limit);
     GError *read_error = NULL;
     for (const struct sample *sample; (sample = spool_next(recording->samples, &read_error));)
         if (sample->event == event)

@@ -31,6 +31,9 @@ void recording_forget_records(struct recording *recording);
 void recording_set_build_id(struct recording *recording, const char *path,
                             const struct build_id *build_id);
 
+/* Where the kernel cuts a stack, so that the summary can count those that it did cut. */
+void recording_set_depth_limit(struct recording *recording, unsigned frames);
+
 const struct recording_totals *recording_totals(const struct recording *recording);
 
 /* For a recording that has just ended: one of its processes that still runs, or 0. */

@@ -1,5 +1,6 @@
 """`stubscope record` makes real runtimes publish, keeps the user's settings, and tidies up."""
 
+import re
 import shutil
 import signal
 from collections import Counter
@@ -89,6 +90,13 @@ class Node(RuntimeScenario):
         )
         self.assertGreater(report.weight(r"[*~^]hot "), ENOUGH)
         self.assertEqual(self.files_of(int(report.stdout)), [])
+
+    def test_stacks_past_the_kernels_limit_are_counted(self):
+        limit = int(Path("/proc/sys/kernel/perf_event_max_stack").read_text())
+        deep = f"function deep(n) {{ if (n) deep(n - 1); else {{ {HOT_SCRIPT} }} }} deep({limit})"
+        report = self.record("--", "node", "-e", deep)
+        cut = re.search(rf"(\d+) cut at {limit} frames", report.stderr)
+        self.assertGreater(int(cut[1]), ENOUGH)
 
     def test_a_running_node_that_does_not_publish_gets_advice(self):
         node = self.start("node", "-e", "console.log(1); setInterval(() => {}, 1000)")
