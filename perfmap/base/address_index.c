@@ -1,0 +1,345 @@
+#include "perfmap/base/address_index.h"
+
+#include <errno.h>
+
+enum { DIGIT_BITS = 4, FANOUT = 1 << DIGIT_BITS, LEAF_MAX = 32, MERGE_MAX = 12, VALUE_BITS = 48 };
+
+/* A leaf's address plus IS_LEAF, a node's address, or 0. */
+typedef _Atomic uintptr_t link_t;
+enum { IS_LEAF = 1 };
+
+/* Linux hands out no address above 48 bits unasked, which leaves 16 for the size. */
+struct entry {
+    uintptr_t start;
+    _Atomic uint64_t packed; /* 0 once removed */
+};
+
+/* Entries are only ever appended, emptied or refilled in place. Any other change copies the leaf. */
+struct leaf {
+    _Atomic uint32_t count;
+    uint16_t capacity;
+    uint16_t live;
+    struct entry entries[];
+};
+
+/* Covers FANOUT << shift bytes from base, which may be only part of its parent's slot. */
+struct node {
+    uintptr_t base;
+    uintptr_t shift;
+    link_t children[FANOUT];
+};
+
+struct draft {
+    size_t count;
+    struct {
+        uintptr_t start;
+        uint64_t packed;
+    } entries[LEAF_MAX + 1];
+};
+
+#define LOAD(place) atomic_load_explicit(place, memory_order_acquire)
+#define STORE(place, value) atomic_store_explicit(place, value, memory_order_release)
+
+static uint64_t pack(size_t size, const void *value) {
+    return (size >> 16 ? 0 : (uint64_t)size << VALUE_BITS) | (uintptr_t)value;
+}
+
+static void *value_of(uint64_t packed) {
+    return (void *)(packed & (((uint64_t)1 << VALUE_BITS) - 1));
+}
+
+static struct leaf *leaf_of(uintptr_t link) {
+    return (struct leaf *)(link - IS_LEAF);
+}
+
+static bool is_node(uintptr_t link) {
+    return link && !(link & IS_LEAF);
+}
+
+static size_t leaf_size(size_t capacity) {
+    return sizeof(struct leaf) + capacity * sizeof(struct entry);
+}
+
+static bool covers(const struct node *node, uintptr_t address) {
+    return (address - node->base) >> node->shift < FANOUT;
+}
+
+static link_t *slot_of(struct node *node, uintptr_t address) {
+    return &node->children[(address - node->base) >> node->shift];
+}
+
+/* Without branches, so that the leaf's cache lines are fetched side by side. */
+static size_t count_up_to(const struct leaf *leaf, uintptr_t address) {
+    size_t below = 0;
+    for (size_t i = 0, count = LOAD(&leaf->count); i < count; i++)
+        below += leaf->entries[i].start <= address;
+    return below;
+}
+
+static struct index_item floor_under(uintptr_t link, uintptr_t address) {
+    if (link & IS_LEAF) {
+        const struct leaf *leaf = leaf_of(link);
+        for (size_t i = count_up_to(leaf, address); i-- > 0;) {
+            uint64_t packed = LOAD(&leaf->entries[i].packed);
+            if (packed)
+                return (struct index_item){leaf->entries[i].start, value_of(packed),
+                                           packed >> VALUE_BITS};
+        }
+    } else if (link && address >= ((const struct node *)link)->base) {
+        const struct node *node = (const struct node *)link;
+        for (size_t i = smaller((address - node->base) >> node->shift, FANOUT - 1) + 1; i-- > 0;) {
+            struct index_item item = floor_under(LOAD(&node->children[i]), address);
+            if (item.value)
+                return item;
+        }
+    }
+    return (struct index_item){0};
+}
+
+struct index_item pm_index_floor(const struct address_index *index, uintptr_t address) {
+    return floor_under(LOAD(&index->root), address);
+}
+
+void *pm_index_get(const struct address_index *index, uintptr_t start) {
+    struct index_item item = pm_index_floor(index, start);
+    return item.start == start ? item.value : NULL;
+}
+
+static void draft_add_leaf(struct draft *draft, const struct leaf *leaf) {
+    for (size_t i = 0, count = LOAD(&leaf->count); i < count; i++) {
+        draft->entries[draft->count].start = leaf->entries[i].start;
+        draft->entries[draft->count].packed = LOAD(&leaf->entries[i].packed);
+        draft->count += draft->entries[draft->count].packed != 0;
+    }
+}
+
+static void leaf_append(struct leaf *leaf, uintptr_t start, uint64_t packed) {
+    uint32_t count = LOAD(&leaf->count);
+    leaf->entries[count].start = start;
+    STORE(&leaf->entries[count].packed, packed);
+    leaf->live++;
+    STORE(&leaf->count, count + 1);
+}
+
+static uintptr_t new_leaf(struct pool *pool, const struct draft *draft, size_t from, size_t to,
+                          size_t spare) {
+    size_t capacity = smaller(to - from + spare, LEAF_MAX);
+    struct leaf *leaf = pool_allocate(pool, leaf_size(capacity));
+    if (!leaf)
+        return 0;
+    *leaf = (struct leaf){.capacity = (uint16_t)capacity};
+    for (size_t i = from; i < to; i++)
+        leaf_append(leaf, draft->entries[i].start, draft->entries[i].packed);
+    return (uintptr_t)leaf + IS_LEAF;
+}
+
+/* The narrowest node in which the two addresses fall into different slots. */
+static struct node *new_node(struct pool *pool, uintptr_t a, uintptr_t b) {
+    struct node *node = pool_allocate(pool, sizeof *node);
+    if (node) {
+        uintptr_t shift = align_down(63 - __builtin_clzll(a ^ b), DIGIT_BITS);
+        *node = (struct node){.base = align_down(a >> shift, FANOUT) << shift, .shift = shift};
+    }
+    return node;
+}
+
+static void discard(struct pool *pool, uintptr_t link) {
+    if (link & IS_LEAF) {
+        pm_pool_discard(pool, leaf_of(link), leaf_size(leaf_of(link)->capacity));
+    } else if (link) {
+        struct node *node = (struct node *)link;
+        for (size_t i = 0; i < FANOUT; i++)
+            discard(pool, LOAD(&node->children[i]));
+        pm_pool_discard(pool, node, sizeof *node);
+    }
+}
+
+static uintptr_t new_subtree(struct pool *pool, const struct draft *draft, size_t spare) {
+    if (draft->count <= LEAF_MAX)
+        return new_leaf(pool, draft, 0, draft->count, spare);
+    struct node *node = new_node(pool, draft->entries[0].start, draft->entries[LEAF_MAX].start);
+    for (size_t from = 0, to = 0; node && from < draft->count; from = to) {
+        link_t *slot = slot_of(node, draft->entries[from].start);
+        while (to < draft->count && slot_of(node, draft->entries[to].start) == slot)
+            to++;
+        STORE(slot, new_leaf(pool, draft, from, to, 0));
+        if (!LOAD(slot)) {
+            discard(pool, (uintptr_t)node);
+            return 0;
+        }
+    }
+    return (uintptr_t)node;
+}
+
+static bool swap_in(struct pool *pool, link_t *slot, uintptr_t link) {
+    uintptr_t old = LOAD(slot);
+    if (link) {
+        STORE(slot, link);
+        discard(pool, old);
+    }
+    return link != 0;
+}
+
+/* Stops at a leaf, an empty slot, or a node that does not cover the address. */
+static link_t *descend(struct address_index *index, uintptr_t address, link_t **parent_slot) {
+    link_t *slot = &index->root;
+    *parent_slot = NULL;
+    for (uintptr_t link; is_node(link = LOAD(slot)) && covers((struct node *)link, address);) {
+        *parent_slot = slot;
+        slot = slot_of((struct node *)link, address);
+    }
+    return slot;
+}
+
+static bool insert_in_place(struct leaf *leaf, uintptr_t start, uint64_t packed) {
+    size_t below = count_up_to(leaf, start);
+    if (below && leaf->entries[below - 1].start == start) {
+        STORE(&leaf->entries[below - 1].packed, packed);
+        leaf->live++;
+        return true;
+    }
+    if (below < LOAD(&leaf->count) || below == leaf->capacity)
+        return false;
+    leaf_append(leaf, start, packed);
+    return true;
+}
+
+static bool insert_at(struct address_index *index, link_t *slot, uintptr_t start, uint64_t packed) {
+    uintptr_t link = LOAD(slot);
+    if (is_node(link)) {
+        uintptr_t base = ((struct node *)link)->base;
+        struct node *node = new_node(index->pool, base, start);
+        if (!node)
+            return false;
+        STORE(slot_of(node, base), link);
+        STORE(slot, (uintptr_t)node);
+        return insert_at(index, slot_of(node, start), start, packed);
+    }
+    if (link && insert_in_place(leaf_of(link), start, packed))
+        return true;
+
+    struct draft draft;
+    draft.count = 0;
+    if (link)
+        draft_add_leaf(&draft, leaf_of(link));
+    size_t at = draft.count++;
+    for (; at > 0 && draft.entries[at - 1].start > start; at--)
+        draft.entries[at] = draft.entries[at - 1];
+    draft.entries[at].start = start;
+    draft.entries[at].packed = packed;
+    /* Code laid out in order will fill a new leaf about as it filled the one before. */
+    bool in_order = index->tail && at + 1 == draft.count;
+    size_t spare = !in_order ? 0 : link ? draft.count / 2 + 1 : index->tail->live;
+    return swap_in(index->pool, slot, new_subtree(index->pool, &draft, spare));
+}
+
+int pm_index_insert(struct address_index *index, uintptr_t start, size_t size, void *value) {
+    link_t *parent_slot;
+    bool done = insert_at(index, descend(index, start, &parent_slot), start, pack(size, value));
+    index->tail = NULL;
+    if (!done)
+        return -ENOMEM;
+    struct leaf *leaf = leaf_of(LOAD(descend(index, start, &parent_slot)));
+    if (leaf->entries[LOAD(&leaf->count) - 1].start == start) {
+        const struct node *parent = parent_slot ? (struct node *)LOAD(parent_slot) : NULL;
+        index->tail = leaf;
+        index->tail_free = start + size;
+        index->tail_last = parent ? start | (((uintptr_t)1 << parent->shift) - 1) : UINTPTR_MAX;
+    }
+    return 0;
+}
+
+bool pm_index_append(struct address_index *index, uintptr_t start, size_t size, void *value) {
+    struct leaf *leaf = index->tail;
+    if (!leaf || start < index->tail_free || start + size - 1 > index->tail_last ||
+        LOAD(&leaf->count) == leaf->capacity)
+        return false;
+    leaf_append(leaf, start, pack(size, value));
+    index->tail_free = start + size;
+    return true;
+}
+
+void pm_index_replace(struct address_index *index, uintptr_t start, void *value) {
+    link_t *parent_slot;
+    struct leaf *leaf = leaf_of(LOAD(descend(index, start, &parent_slot)));
+    struct entry *entry = &leaf->entries[count_up_to(leaf, start) - 1];
+    STORE(&entry->packed, pack(LOAD(&entry->packed) >> VALUE_BITS, value));
+}
+
+/* Replaces a node by its only child, or by one leaf if it holds little. */
+static void shrink_node(struct pool *pool, link_t *slot) {
+    struct node *node = (struct node *)LOAD(slot);
+    size_t children = 0, live = 0;
+    uintptr_t last = 0;
+    for (size_t i = 0; i < FANOUT; i++) {
+        uintptr_t child = LOAD(&node->children[i]);
+        if (child) {
+            children++;
+            live += is_node(child) ? LEAF_MAX : leaf_of(child)->live;
+            last = child;
+        }
+    }
+    if (children <= 1) {
+        STORE(slot, last);
+        pm_pool_discard(pool, node, sizeof *node);
+    } else if (live <= MERGE_MAX) {
+        struct draft draft = {0};
+        for (size_t i = 0; i < FANOUT; i++)
+            if (LOAD(&node->children[i]))
+                draft_add_leaf(&draft, leaf_of(LOAD(&node->children[i])));
+        swap_in(pool, slot, new_subtree(pool, &draft, 0));
+    }
+}
+
+void pm_index_remove(struct address_index *index, uintptr_t start) {
+    link_t *parent_slot;
+    link_t *slot = descend(index, start, &parent_slot);
+    uintptr_t link = LOAD(slot);
+    struct leaf *leaf = leaf_of(link);
+    STORE(&leaf->entries[count_up_to(leaf, start) - 1].packed, 0);
+    index->tail = NULL;
+    if (--leaf->live > leaf->capacity / 3)
+        return;
+    if (leaf->live == 0) {
+        STORE(slot, 0);
+        discard(index->pool, link);
+    } else {
+        struct draft draft = {0};
+        draft_add_leaf(&draft, leaf);
+        swap_in(index->pool, slot, new_subtree(index->pool, &draft, 0));
+    }
+    if (parent_slot)
+        shrink_node(index->pool, parent_slot);
+}
+
+struct scan {
+    uintptr_t from, last;
+    void **values;
+    size_t count, capacity;
+};
+
+static void scan_under(uintptr_t link, struct scan *scan) {
+    if (link & IS_LEAF) {
+        const struct leaf *leaf = leaf_of(link);
+        for (size_t i = 0; i < LOAD(&leaf->count) && scan->count < scan->capacity; i++) {
+            const struct entry *entry = &leaf->entries[i];
+            if (entry->start >= scan->from && entry->start <= scan->last && LOAD(&entry->packed)) {
+                scan->values[scan->count++] = value_of(LOAD(&entry->packed));
+                scan->from = entry->start + 1;
+            }
+        }
+    } else if (link && ((const struct node *)link)->base <= scan->last) {
+        const struct node *node = (const struct node *)link;
+        size_t first = scan->from > node->base ? (scan->from - node->base) >> node->shift : 0;
+        for (size_t i = first; i < FANOUT && scan->count < scan->capacity; i++)
+            scan_under(LOAD(&node->children[i]), scan);
+    }
+}
+
+size_t pm_index_scan(const struct address_index *index, uintptr_t *from, uintptr_t last,
+                     void **values, size_t capacity) {
+    struct scan scan = {*from, last, values, 0, capacity};
+    scan_under(LOAD(&index->root), &scan);
+    *from = scan.from;
+    return scan.count;
+}

@@ -1,0 +1,101 @@
+#include "perfmap/base/pool.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { FIRST_CHUNK = 64 << 10, HUGE_PAGE = 2 << 20 };
+
+struct chunk {
+    struct chunk *next;
+    size_t size;
+};
+
+struct discarded {
+    void *block;
+    size_t size;
+};
+
+static struct chunk *map_chunk(size_t size) {
+    size_t slack = size == HUGE_PAGE ? HUGE_PAGE : 0;
+    uint8_t *mapped =
+        mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED)
+        return NULL;
+    if (slack) {
+        /* Huge pages spare a large registry most of its page faults and TLB misses. */
+        size_t head = align_up((uintptr_t)mapped, HUGE_PAGE) - (uintptr_t)mapped;
+        if (head)
+            munmap(mapped, head);
+        mapped += head;
+        munmap(mapped + size, slack - head);
+        madvise(mapped, size, MADV_HUGEPAGE);
+    }
+    return (struct chunk *)mapped;
+}
+
+void *pm_pool_allocate_slowly(struct pool *pool, size_t size) {
+    if (size > POOL_LARGEST)
+        return malloc(size);
+    size_t chunk_size = smaller(HUGE_PAGE, larger(FIRST_CHUNK, pool->chunk_bytes));
+    struct chunk *chunk = map_chunk(chunk_size);
+    if (!chunk)
+        return NULL;
+    *chunk = (struct chunk){pool->chunks, chunk_size};
+    pool->chunks = chunk;
+    pool->chunk_bytes += chunk_size;
+    pool->fresh = (uint8_t *)(chunk + 1) + size;
+    pool->fresh_size = chunk_size - sizeof *chunk - size;
+    return chunk + 1;
+}
+
+void pm_pool_free(struct pool *pool, void *block, size_t size) {
+    if (size > POOL_LARGEST) {
+        free(block);
+        return;
+    }
+    struct free_block **list = &pool->free_lists[align_up(size, POOL_GRAIN) / POOL_GRAIN];
+    struct free_block *freed = block;
+    freed->next = *list;
+    *list = freed;
+}
+
+/* Without memory to note it in, the block is lost, which is safe. */
+void pm_pool_discard(struct pool *pool, void *block, size_t size) {
+    buffer_add(&pool->discarded, &(struct discarded){block, size}, sizeof(struct discarded));
+}
+
+static void free_all(struct pool *pool, struct buffer *list) {
+    const struct discarded *blocks = (const struct discarded *)list->bytes;
+    for (size_t i = 0; i < list->size / sizeof *blocks; i++)
+        pm_pool_free(pool, blocks[i].block, blocks[i].size);
+    pm_buffer_reset(list);
+}
+
+static bool drain(struct pool *pool) {
+    if (atomic_load(&pool->readers[~atomic_load(&pool->epoch) & 1]) != 0)
+        return false;
+    free_all(pool, &pool->draining);
+    return true;
+}
+
+void pm_pool_collect(struct pool *pool) {
+    if ((!pool->discarded.size && !pool->draining.size) || !drain(pool))
+        return;
+    struct buffer emptied = pool->draining;
+    pool->draining = pool->discarded;
+    pool->discarded = emptied;
+    atomic_fetch_add(&pool->epoch, 1);
+    drain(pool);
+}
+
+void pm_pool_destroy(struct pool *pool) {
+    free_all(pool, &pool->draining);
+    free_all(pool, &pool->discarded);
+    pm_buffer_free(&pool->draining);
+    pm_buffer_free(&pool->discarded);
+    while (pool->chunks) {
+        struct chunk *chunk = pool->chunks;
+        pool->chunks = chunk->next;
+        munmap(chunk, chunk->size);
+    }
+}

@@ -1,0 +1,151 @@
+/* Reads a caller's .eh_frame, which must hold one CIE and then one FDE. */
+#include <errno.h>
+
+#include "perfmap/debug/unwind.h"
+
+/* Reading past the end sticks as a failure and yields zeros. */
+struct cursor {
+    const uint8_t *at;
+    const uint8_t *end;
+    bool failed;
+};
+
+struct augmentation {
+    bool has_data;
+    uint8_t code_encoding;
+    uint8_t lsda_encoding;
+};
+
+static struct cursor take(struct cursor *cursor, uint64_t size) {
+    if (size > (size_t)(cursor->end - cursor->at)) {
+        cursor->failed = true;
+        size = 0;
+    }
+    cursor->at += size;
+    return (struct cursor){cursor->at - size, cursor->at, cursor->failed};
+}
+
+static uint64_t read_fixed(struct cursor *cursor, size_t size) {
+    struct cursor bytes = take(cursor, size);
+    uint64_t value = 0;
+    memcpy(&value, bytes.at, (size_t)(bytes.end - bytes.at));
+    return value;
+}
+
+static uint8_t read_byte(struct cursor *cursor) {
+    return (uint8_t)read_fixed(cursor, 1);
+}
+
+static uint64_t read_leb(struct cursor *cursor, bool is_signed) {
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        uint8_t byte = read_byte(cursor);
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (!(byte & 0x80))
+            return is_signed && byte & 0x40 && shift < 57 ? value | ~0ULL << (shift + 7) : value;
+    }
+    cursor->failed = true;
+    return 0;
+}
+
+static uint64_t read_number(struct cursor *cursor, uint8_t encoding) {
+    switch (encoding & 0x0f) {
+    case DW_EH_PE_absptr:
+    case DW_EH_PE_udata8:
+    case DW_EH_PE_sdata8:
+        return read_fixed(cursor, 8);
+    case DW_EH_PE_udata4:
+        return read_fixed(cursor, 4);
+    case DW_EH_PE_sdata4:
+        return (uint64_t)(int32_t)read_fixed(cursor, 4);
+    case DW_EH_PE_udata2:
+        return read_fixed(cursor, 2);
+    case DW_EH_PE_sdata2:
+        return (uint64_t)(int16_t)read_fixed(cursor, 2);
+    case DW_EH_PE_uleb128:
+        return read_leb(cursor, false);
+    case DW_EH_PE_sleb128:
+        return read_leb(cursor, true);
+    default:
+        cursor->failed = true;
+        return 0;
+    }
+}
+
+static uintptr_t read_pointer(struct cursor *cursor, uint8_t encoding) {
+    uintptr_t place = (uintptr_t)cursor->at;
+    uint64_t value = read_number(cursor, encoding);
+    uint8_t base = encoding & 0x70;
+    cursor->failed |= base != DW_EH_PE_absptr && base != DW_EH_PE_pcrel;
+    return value && base == DW_EH_PE_pcrel ? place + value : value;
+}
+
+static bool read_augmentation(struct cursor *data, const char *letters,
+                              struct augmentation *augmentation, struct unwind_rules *rules) {
+    for (; *letters; letters++) {
+        if (*letters == 'R') {
+            augmentation->code_encoding = read_byte(data);
+        } else if (*letters == 'L') {
+            augmentation->lsda_encoding = read_byte(data);
+        } else if (*letters == 'P') {
+            uint8_t encoding = read_byte(data);
+            rules->personality = read_pointer(data, encoding);
+            rules->personality_encoding = encoding & DW_EH_PE_indirect;
+        } else if (*letters == 'S') {
+            rules->signal_frame = true;
+        } else {
+            return false;
+        }
+    }
+    return !data->failed;
+}
+
+static bool read_cie(struct cursor cie, struct augmentation *augmentation,
+                     struct unwind_rules *rules) {
+    uint64_t id = read_fixed(&cie, 4);
+    uint8_t version = read_byte(&cie);
+    const char *letters = (const char *)cie.at;
+    take(&cie, strnlen(letters, (size_t)(cie.end - cie.at)) + 1);
+    if (cie.failed || id != 0 || (version != 1 && version != 3))
+        return false;
+    rules->code_alignment = read_leb(&cie, false);
+    rules->data_alignment = (int64_t)read_leb(&cie, true);
+    uint64_t return_register = version == 1 ? read_byte(&cie) : read_leb(&cie, false);
+    rules->return_register = (uint8_t)return_register;
+    augmentation->has_data = letters[0] == 'z';
+    if (augmentation->has_data) {
+        struct cursor data = take(&cie, read_leb(&cie, false));
+        if (!read_augmentation(&data, letters + 1, augmentation, rules))
+            return false;
+    }
+    rules->initial = cie.at;
+    rules->initial_size = (size_t)(cie.end - cie.at);
+    return !cie.failed && return_register <= UINT8_MAX && (augmentation->has_data || !letters[0]);
+}
+
+static bool read_fde(struct cursor fde, const struct augmentation *augmentation,
+                     struct unwind_rules *rules) {
+    if (read_fixed(&fde, 4) == 0)
+        return false;
+    read_number(&fde, augmentation->code_encoding);
+    read_number(&fde, augmentation->code_encoding);
+    struct cursor data = take(&fde, augmentation->has_data ? read_leb(&fde, false) : 0);
+    if (augmentation->lsda_encoding != DW_EH_PE_omit) {
+        rules->lsda = read_pointer(&data, augmentation->lsda_encoding);
+        rules->lsda_encoding = augmentation->lsda_encoding & DW_EH_PE_indirect;
+    }
+    rules->program = fde.at;
+    rules->program_size = (size_t)(fde.end - fde.at);
+    return !data.failed;
+}
+
+int pm_eh_frame_parse(const uint8_t *bytes, size_t size, struct unwind_rules *out) {
+    struct cursor all = {bytes, bytes + size, false};
+    struct augmentation augmentation = {.lsda_encoding = DW_EH_PE_omit};
+    *out = (struct unwind_rules){0};
+    if (!read_cie(take(&all, read_fixed(&all, 4)), &augmentation, out) ||
+        !read_fde(take(&all, read_fixed(&all, 4)), &augmentation, out))
+        return -EINVAL;
+    bool has_more = read_fixed(&all, 4) != 0;
+    return has_more ? -EINVAL : 0;
+}

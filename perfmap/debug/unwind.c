@@ -1,0 +1,215 @@
+#include "perfmap/debug/unwind.h"
+
+#include <stdlib.h>
+
+#include "perfmap/base/machine.h"
+#include "perfmap/base/sized.h"
+
+enum {
+    DW_CFA_advance_loc4 = 0x04,
+    DW_CFA_restore_extended = 0x06,
+    DW_CFA_same_value = 0x08,
+    DW_CFA_def_cfa = 0x0c,
+    DW_CFA_offset_extended_sf = 0x11,
+    DW_CFA_advance_loc = 0x40,
+    DW_CFA_offset = 0x80,
+    INLINE_OPERAND_LIMIT = 0x40,
+    DATA_ALIGNMENT = -8,
+    REGISTER_LIMIT = 128,
+    UNWIND_MAX = 1 << 20,
+};
+
+/* clang-format off */
+static const uint8_t entry_frame[] = {
+    DW_CFA_def_cfa, PERFMAP_REG_SP, ENTRY_FRAME_SIZE,
+#if ENTRY_FRAME_SIZE
+    DW_CFA_offset | PERFMAP_REG_RETURN, 1,
+#endif
+};
+/* clang-format on */
+
+static int add_rule(struct buffer *out, const struct perfmap_frame_step *step) {
+    if (step->reg >= REGISTER_LIMIT)
+        return -EINVAL;
+    switch (step->rule) {
+    case PERFMAP_FRAME_ADDRESS:
+        buffer_u8(out, DW_CFA_def_cfa);
+        pm_buffer_uleb(out, step->reg);
+        pm_buffer_uleb(out, (uint32_t)step->value);
+        return step->value < 0 ? -EINVAL : 0;
+    case PERFMAP_FRAME_SAVED:
+        buffer_u8(out, DW_CFA_offset_extended_sf);
+        pm_buffer_uleb(out, step->reg);
+        pm_buffer_sleb(out, step->value / DATA_ALIGNMENT);
+        return step->value % DATA_ALIGNMENT ? -EINVAL : 0;
+    case PERFMAP_FRAME_RESTORED:
+        if (ENTRY_FRAME_SIZE && step->reg == PERFMAP_REG_RETURN) {
+            /* libgcc reads "restore" as "not saved", whatever the CIE says. */
+            buffer_add(out, (uint8_t[]){DW_CFA_offset | PERFMAP_REG_RETURN, 1}, 2);
+        } else {
+            buffer_u8(out, DW_CFA_restore_extended);
+            pm_buffer_uleb(out, step->reg);
+        }
+        return 0;
+    }
+    return -EINVAL;
+}
+
+static int compile_steps(const struct perfmap_details *details, size_t code_size,
+                         struct buffer *program, struct unwind_rules *out) {
+    if (details->frame_step_count > UNWIND_MAX)
+        return -E2BIG;
+    uint32_t offset = 0;
+    for (size_t i = 0; i < details->frame_step_count; i++) {
+        const struct perfmap_frame_step *step = &details->frame[i];
+        if (step->offset < offset || step->offset > code_size)
+            return -EINVAL;
+        uint32_t advance = step->offset - offset;
+        if (advance >= INLINE_OPERAND_LIMIT) {
+            buffer_u8(program, DW_CFA_advance_loc4);
+            buffer_u32(program, advance);
+        } else if (advance) {
+            buffer_u8(program, (uint8_t)(DW_CFA_advance_loc | advance));
+        }
+        offset = step->offset;
+        int error = add_rule(program, step);
+        if (error)
+            return error;
+    }
+    *out = (struct unwind_rules){
+        .code_alignment = 1,
+        .data_alignment = DATA_ALIGNMENT,
+        .return_register = PERFMAP_REG_RETURN,
+        .initial = entry_frame,
+        .initial_size = sizeof entry_frame,
+        .program = program->bytes,
+        .program_size = program->size,
+    };
+    return program->failed ? -ENOMEM : 0;
+}
+
+/* Returns where the instructions went. Zero padding reads as DW_CFA_nop. */
+static size_t end_entry(struct buffer *out, size_t start, const uint8_t *program, size_t size) {
+    size_t program_at = out->size;
+    buffer_add(out, program, size);
+    buffer_pad(out, start);
+    buffer_patch_u32(out, start, out->size - start - sizeof(uint32_t));
+    return program_at;
+}
+
+static void begin_cie(struct buffer *out, const struct unwind_rules *rules, const char *letters) {
+    buffer_u64(out, 0); /* length, and the id of a CIE */
+    buffer_u8(out, 1);  /* version */
+    buffer_add(out, letters, strlen(letters));
+    buffer_string(out, rules->signal_frame ? "S" : "");
+    pm_buffer_uleb(out, rules->code_alignment);
+    pm_buffer_sleb(out, rules->data_alignment);
+    buffer_u8(out, rules->return_register);
+}
+
+static size_t begin_fde(struct buffer *out, size_t cie) {
+    size_t fde = out->size;
+    buffer_u32(out, 0);
+    buffer_u32(out, (uint32_t)(out->size - cie));
+    return fde;
+}
+
+/* Profilers run no personality routine, so files go without. */
+static size_t add_relative(struct buffer *out, const struct unwind_rules *rules, int64_t distance,
+                           size_t code_size) {
+    size_t cie = out->size;
+    begin_cie(out, rules, "zR");
+    buffer_add(out, (uint8_t[]){1, DW_EH_PE_pcrel | DW_EH_PE_sdata4}, 2);
+    end_entry(out, cie, rules->initial, rules->initial_size);
+    size_t fde = begin_fde(out, cie);
+    buffer_u32(out, (uint32_t)(distance - (int64_t)(out->size - cie)));
+    buffer_u32(out, (uint32_t)code_size);
+    buffer_u8(out, 0);
+    end_entry(out, fde, rules->program, rules->program_size);
+    return fde - cie;
+}
+
+size_t pm_unwind_add_relative(struct buffer *out, const struct unwind *unwind, int64_t distance,
+                              size_t code_size) {
+    return add_relative(out, &unwind->rules, distance, code_size);
+}
+
+void pm_unwind_add_table_header(struct buffer *out, int64_t eh_frame_distance, uint32_t rows) {
+    const uint8_t version_and_encodings[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+                                             DW_EH_PE_datarel | DW_EH_PE_sdata4};
+    buffer_add(out, version_and_encodings, sizeof version_and_encodings);
+    buffer_u32(out, (uint32_t)(eh_frame_distance - (int64_t)sizeof version_and_encodings));
+    buffer_u32(out, rows);
+}
+
+static int keep_rules(const struct unwind_rules *rules, struct unwind **out) {
+    SCOPED_BUFFER bytes = {0};
+    add_relative(&bytes, rules, 0, 0);
+    size_t file_size = bytes.size;
+    if (file_size > UNWIND_MAX)
+        return -E2BIG;
+
+    bytes.size = 0;
+    begin_cie(&bytes, rules, rules->personality ? "zPLR" : "zR");
+    buffer_u8(&bytes, rules->personality ? 3 + sizeof(uint64_t) : 1);
+    if (rules->personality) {
+        buffer_u8(&bytes, rules->personality_encoding);
+        buffer_u64(&bytes, rules->personality);
+        buffer_u8(&bytes, rules->lsda_encoding);
+    }
+    buffer_u8(&bytes, DW_EH_PE_absptr);
+    size_t initial_at = end_entry(&bytes, 0, rules->initial, rules->initial_size);
+    size_t fde = begin_fde(&bytes, 0);
+    buffer_add(&bytes, (uint64_t[2]){0}, 2 * sizeof(uint64_t)); /* for pm_unwind_place */
+    buffer_u8(&bytes, rules->personality ? sizeof(uint64_t) : 0);
+    if (rules->personality)
+        buffer_u64(&bytes, rules->lsda);
+    size_t program_at = end_entry(&bytes, fde, rules->program, rules->program_size);
+    buffer_u32(&bytes, 0);
+
+    struct unwind *unwind = bytes.failed ? NULL : malloc(sizeof *unwind + bytes.size);
+    if (!unwind)
+        return -ENOMEM;
+    *unwind = (struct unwind){
+        .rules = *rules, .file_size = file_size, .fde_offset = fde, .loaded_size = bytes.size};
+    memcpy(unwind->loaded, bytes.bytes, bytes.size);
+    unwind->rules.initial = unwind->loaded + initial_at;
+    unwind->rules.program = unwind->loaded + program_at;
+    *out = unwind;
+    return 0;
+}
+
+int pm_unwind_new(const struct perfmap_details *details, size_t code_size, struct unwind **out) {
+    if ((details->frame && details->eh_frame) || (details->frame_step_count && !details->frame) ||
+        (details->eh_frame_size && !details->eh_frame))
+        return -EINVAL;
+    if (!details->frame && !details->eh_frame)
+        return 0;
+    SCOPED_BUFFER program = {0};
+    struct unwind_rules rules;
+    int error = details->frame
+                    ? compile_steps(details, code_size, &program, &rules)
+                    : pm_eh_frame_parse(details->eh_frame, details->eh_frame_size, &rules);
+    return error ? error : keep_rules(&rules, out);
+}
+
+/* One that an unwinder could not be made to forget must stay. */
+void pm_unwind_free(struct unwind *unwind) {
+    if (unwind && !unwind->registered)
+        free(unwind);
+}
+
+void pm_unwind_place(struct unwind *unwind, uintptr_t start, size_t size) {
+    const uint64_t range[] = {start, size};
+    memcpy(unwind->loaded + unwind->fde_offset + 2 * sizeof(uint32_t), range, sizeof range);
+}
+
+size_t perfmap_unwind_gap(const struct perfmap_details *given) {
+    struct perfmap_details details;
+    struct unwind *unwind = NULL;
+    if (given && read_sized(&details, sizeof details, &given->size) == 0)
+        pm_unwind_new(&details, PERFMAP_CODE_MAX, &unwind);
+    size_t gap = unwind_gap(unwind);
+    pm_unwind_free(unwind);
+    return gap;
+}

@@ -1,0 +1,79 @@
+/* One function's unwind information, free of any address, and the .eh_frame forms made from it. */
+#pragma once
+
+#include <stubscope/perfmap.h>
+
+#include "perfmap/base/buffer.h"
+
+enum pointer_encoding {
+    DW_EH_PE_absptr = 0x00,
+    DW_EH_PE_uleb128 = 0x01,
+    DW_EH_PE_udata2 = 0x02,
+    DW_EH_PE_udata4 = 0x03,
+    DW_EH_PE_udata8 = 0x04,
+    DW_EH_PE_sleb128 = 0x09,
+    DW_EH_PE_sdata2 = 0x0a,
+    DW_EH_PE_sdata4 = 0x0b,
+    DW_EH_PE_sdata8 = 0x0c,
+    DW_EH_PE_pcrel = 0x10,
+    DW_EH_PE_datarel = 0x30,
+    DW_EH_PE_indirect = 0x80,
+    DW_EH_PE_omit = 0xff,
+};
+
+struct unwind_rules {
+    uint64_t code_alignment;
+    int64_t data_alignment;
+    uint8_t return_register;
+    bool signal_frame;
+    uint8_t personality_encoding; /* absolute, perhaps indirect */
+    uint8_t lsda_encoding;
+    uintptr_t personality;
+    uintptr_t lsda;
+    const uint8_t *initial; /* the CIE's instructions */
+    size_t initial_size;
+    const uint8_t *program; /* the FDE's */
+    size_t program_size;
+};
+
+struct unwind {
+    struct unwind_rules rules; /* its instructions lie in `loaded` */
+    size_t file_size;          /* of what pm_unwind_add_relative writes */
+    bool registered;
+    /* For unwinders in this process: a CIE, an FDE and a zero word, with absolute pointers. */
+    size_t fde_offset;
+    size_t loaded_size;
+    _Alignas(8) uint8_t loaded[];
+};
+
+enum { EH_FRAME_HDR_SIZE = 12 };
+
+/* A row of .eh_frame_hdr's search table. Both count from that section's start. */
+struct eh_table_row {
+    int32_t code;
+    int32_t fde;
+};
+
+/* Leaves *out alone if the details hold no unwind information. */
+int pm_unwind_new(const struct perfmap_details *details, size_t code_size, struct unwind **out);
+void pm_unwind_free(struct unwind *unwind);
+/* The rules point into `bytes`. */
+int pm_eh_frame_parse(const uint8_t *bytes, size_t size, struct unwind_rules *out);
+
+/* Makes `loaded` describe this range. */
+void pm_unwind_place(struct unwind *unwind, uintptr_t start, size_t size);
+/* Adds a CIE and an FDE for code that lies `distance` bytes after the CIE (so before it, if
+ * negative). Returns the FDE's offset from the CIE. */
+size_t pm_unwind_add_relative(struct buffer *out, const struct unwind *unwind, int64_t distance,
+                              size_t code_size);
+void pm_unwind_add_table_header(struct buffer *out, int64_t eh_frame_distance, uint32_t rows);
+
+/* What a jitdump holds: .eh_frame with its zero word, then .eh_frame_hdr with one row. */
+static inline size_t unwind_jitdump_size(const struct unwind *unwind) {
+    return unwind->file_size + sizeof(uint32_t) + EH_FRAME_HDR_SIZE + sizeof(struct eh_table_row);
+}
+
+/* perf rounds the code's size up to 8 before it adds the unwind information. */
+static inline size_t unwind_gap(const struct unwind *unwind) {
+    return unwind ? unwind_jitdump_size(unwind) + 7 : 0;
+}

@@ -1,0 +1,16 @@
+/* Tells this process's own unwinders about generated frames: backtrace() and C++ exceptions. */
+#pragma once
+
+#include "perfmap/base/address_index.h"
+#include "perfmap/symbol.h"
+
+struct unwinders {
+    struct address_index groups;
+    struct frame_group *resting, *last_resting;
+};
+
+/* Loads libgcc if a symbol needs it. That takes the loader's lock, so call it without ours. */
+void pm_unwinders_prepare(const struct perfmap_symbol *symbols, size_t count);
+int pm_unwinders_add(struct unwinders *unwinders, struct symbol *const *symbols, size_t count);
+void pm_unwinders_remove(struct unwinders *unwinders, const struct symbol *symbol);
+void pm_unwinders_destroy(struct unwinders *unwinders);

@@ -1,0 +1,177 @@
+#include "perfmap/files/log_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "perfmap/files/process.h"
+
+#define LOG_FLAGS (O_RDWR | O_APPEND)
+
+enum { TELLING_POSITION = 16 << 10, CHECK_INTERVAL_NS = 10 * 1000 * 1000 };
+
+static int open_log(struct log_file *log, const char *path, int flags, struct stat *status) {
+    *log = (struct log_file){.left_inode = log->left_inode, .left_size = log->left_size};
+    int error = pm_file_open(&log->file, path, LOG_FLAGS | flags, 0600, status);
+    if (!error)
+        log->size = (uint64_t)status->st_size;
+    return error;
+}
+
+int pm_log_join(struct log_file *log, const char *path) {
+    struct stat status;
+    int error = open_log(log, path, O_CREAT, &status);
+    if (error)
+        return error;
+    /* With the same pid in another namespace, a living process may have the same file name. */
+    if (pm_file_is_used(AT_FDCWD, path) && !pm_process_maps_as_code(path)) {
+        pm_file_close(&log->file);
+        return -EEXIST;
+    }
+    if (status.st_size && pm_process_started_after(status.st_mtim) &&
+        !pm_process_has_other_writer(log->file.fd)) {
+        pm_file_close(&log->file);
+        return unlink(path) < 0 ? -errno : open_log(log, path, O_CREAT, &status);
+    }
+    if (status.st_ino == log->left_inode && log->size == log->left_size)
+        log->own_bytes = log->size;
+    return 0;
+}
+
+int pm_log_draft(struct log_file *log, const char *path) {
+    struct stat status;
+    return open_log(log, path, O_CREAT | O_EXCL, &status);
+}
+
+int pm_log_rename(struct log_file *log, const char *path) {
+    char *copy = strdup(path);
+    if (!copy || rename(log->file.path, path) < 0) {
+        int error = -errno;
+        free(copy);
+        return error;
+    }
+    free(log->file.path);
+    log->file.path = copy;
+    return 0;
+}
+
+int pm_log_map_marker(struct log_file *log, bool must_be_code) {
+    pm_file_mark_used(&log->file);
+    /* perf inject replays a jitdump once for each marker. */
+    if (log->size != log->own_bytes && pm_process_maps_as_code(log->file.path))
+        return 0;
+    void *marker = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, log->file.fd, 0);
+    if (marker == MAP_FAILED && !must_be_code)
+        marker = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, log->file.fd, 0);
+    if (marker == MAP_FAILED)
+        return -errno;
+    log->marker = marker;
+    return 0;
+}
+
+void pm_log_close(struct log_file *log) {
+    struct log_file closed = {.left_inode = log->file.inode, .left_size = log->own_bytes};
+    if (log->marker)
+        munmap(log->marker, 1);
+    pm_file_close(&log->file);
+    *log = closed;
+}
+
+int pm_log_check(struct log_file *log) {
+    struct stat status;
+    int error = pm_file_check(&log->file, &status);
+    if (error == -ENOENT || (!error && status.st_nlink == 0))
+        return LOG_REMOVED;
+    if (error)
+        return error;
+    uint8_t found[sizeof log->first_bytes];
+    if ((uint64_t)status.st_size < log->size ||
+        pread(log->file.fd, found, log->first_size, (off_t)log->first_offset) !=
+            (ssize_t)log->first_size ||
+        memcmp(found, log->first_bytes, log->first_size) != 0)
+        return LOG_OVERWRITTEN;
+    log->size = (uint64_t)status.st_size;
+    return 0;
+}
+
+bool pm_log_is_shared(struct log_file *log) {
+    return log->size != log->own_bytes || pm_process_has_other_writer(log->file.fd);
+}
+
+/*
+ * The full check costs more than the write. Once the file is large, a descriptor that stands at
+ * exactly our position is ours, and any other writer's bytes would have moved that position.
+ */
+static int check_before_write(struct log_file *log, uint64_t now_ns) {
+    if (log->size >= TELLING_POSITION && now_ns - log->checked_ns < CHECK_INTERVAL_NS &&
+        lseek(log->file.fd, 0, SEEK_CUR) == (off_t)log->size)
+        return 0;
+    log->checked_ns = now_ns;
+    return pm_log_check(log);
+}
+
+static int write_part(const struct owned_file *file, struct iovec part, size_t *total) {
+    while (part.iov_len) {
+        ssize_t written = pm_file_write(file, &part, 1, AT_THE_END);
+        if (written == -EFAULT) {
+            written = (ssize_t)smaller(part.iov_len, 4096 - (uintptr_t)part.iov_base % 4096);
+            int error = pm_file_write_zeros(file, (size_t)written, AT_THE_END);
+            if (error)
+                return error;
+        }
+        if (written <= 0)
+            return written ? (int)written : -EIO;
+        *total += (size_t)written;
+        part = (struct iovec){(uint8_t *)part.iov_base + written, part.iov_len - (size_t)written};
+    }
+    return 0;
+}
+
+/* Half a line would give a wrong name, so on failure our bytes go again if they are the last. */
+static int finish_short_write(struct log_file *log, const struct iovec *parts, size_t count,
+                              size_t written) {
+    int error = 0;
+    for (size_t i = 0, skip = written; i < count && !error; i++) {
+        size_t done = smaller(skip, parts[i].iov_len);
+        skip -= done;
+        struct iovec rest = {(uint8_t *)parts[i].iov_base + done, parts[i].iov_len - done};
+        error = write_part(&log->file, rest, &written);
+    }
+    if (error && written) {
+        off_t position = lseek(log->file.fd, 0, SEEK_CUR);
+        if (position == lseek(log->file.fd, 0, SEEK_END) &&
+            ftruncate(log->file.fd, position - (off_t)written) < 0)
+            return -errno;
+    }
+    return error;
+}
+
+int pm_log_append_parts(struct log_file *log, struct iovec *parts, size_t count, uint64_t now_ns) {
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += parts[i].iov_len;
+    int error = size ? check_before_write(log, now_ns) : 0;
+    if (error || !size)
+        return error;
+    ssize_t written = pm_file_write(&log->file, parts, count, AT_THE_END);
+    if (written != (ssize_t)size)
+        error = finish_short_write(log, parts, count, written < 0 ? 0 : (size_t)written);
+    if (error)
+        return error;
+    if (!log->first_size && written == (ssize_t)size) {
+        log->first_offset = (uint64_t)lseek(log->file.fd, 0, SEEK_CUR) - size;
+        log->first_size = smaller(parts->iov_len, sizeof log->first_bytes);
+        memcpy(log->first_bytes, parts->iov_base, log->first_size);
+    }
+    log->size += size;
+    log->own_bytes += size;
+    return 0;
+}
+
+int pm_log_append(struct log_file *log, const struct buffer *bytes, uint64_t now_ns) {
+    struct iovec part = {bytes->bytes, bytes->size};
+    return bytes->failed ? -ENOMEM : pm_log_append_parts(log, &part, 1, now_ns);
+}

@@ -1,0 +1,41 @@
+/* A file that we append whole records to, perhaps beside another writer in this process. */
+#pragma once
+
+#include "perfmap/base/buffer.h"
+#include "perfmap/files/owned_file.h"
+
+/* Errors with a meaning of their own. */
+#define LOG_OVERWRITTEN (-EBUSY)
+#define LOG_REMOVED (-ESTALE)
+
+struct log_file {
+    struct owned_file file;
+    uint64_t size;      /* as last seen, and where the descriptor's position should be */
+    uint64_t own_bytes; /* how much of that we wrote */
+    uint64_t checked_ns;
+    void *marker;
+    /* A writer that truncates, or does not append, destroys our first bytes first. */
+    uint64_t first_offset;
+    size_t first_size;
+    uint8_t first_bytes[64];
+    /* The file as we last left it, so that our own lines are not taken for another writer's. */
+    ino_t left_inode;
+    uint64_t left_size;
+};
+
+/* Opens or makes the file. One that was last written before this process started is replaced. */
+int pm_log_join(struct log_file *log, const char *path);
+/* Makes a new file, which pm_log_rename moves into place once it is whole. */
+int pm_log_draft(struct log_file *log, const char *path);
+int pm_log_rename(struct log_file *log, const char *path);
+/* Maps the first page as code, so that perf's events and /proc/PID/maps lead to the file. */
+int pm_log_map_marker(struct log_file *log, bool must_be_code);
+void pm_log_close(struct log_file *log);
+
+/* Gives LOG_OVERWRITTEN or LOG_REMOVED if that has happened. */
+int pm_log_check(struct log_file *log);
+bool pm_log_is_shared(struct log_file *log);
+
+/* Appends all or nothing. The first part is ours; a later one that is unreadable becomes zeros. */
+int pm_log_append_parts(struct log_file *log, struct iovec *parts, size_t count, uint64_t now_ns);
+int pm_log_append(struct log_file *log, const struct buffer *bytes, uint64_t now_ns);

@@ -1,0 +1,181 @@
+#include "perfmap/files/owned_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "perfmap/base/buffer.h"
+
+/* O_NONBLOCK, so that a FIFO in a file's place cannot stall the host. */
+#define SAFE_FLAGS (O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY)
+
+static struct {
+    bool known;
+    struct rlimit value;
+} size_limit;
+
+/* A host that has closed its standard output must not print into our file. */
+static int move_past_standard(int fd) {
+    if (fd < 0)
+        return -errno;
+    if (fd > STDERR_FILENO)
+        return fd;
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    int error = -errno;
+    close(fd);
+    return moved < 0 ? error : moved;
+}
+
+static bool is_open_on(const struct owned_file *file, int fd, struct stat *status) {
+    return fd > 0 && fstat(fd, status) == 0 && status->st_ino == file->inode &&
+           status->st_dev == file->device;
+}
+
+static int take_over(struct owned_file *file, int opened, struct stat *status) {
+    int fd = move_past_standard(opened);
+    if (fd < 0)
+        return fd;
+    if (fstat(fd, status) < 0) {
+        close(fd);
+        return -EIO;
+    }
+    *file = (struct owned_file){.fd = fd, .device = status->st_dev, .inode = status->st_ino};
+    return 0;
+}
+
+int pm_file_wrap(struct owned_file *file, int fd) {
+    struct stat status;
+    return take_over(file, fd, &status);
+}
+
+int pm_file_open(struct owned_file *file, const char *path, int flags, mode_t mode,
+                 struct stat *status) {
+    struct stat unwanted = {0};
+    status = status ? status : &unwanted;
+    int error = take_over(file, open(path, flags | SAFE_FLAGS, mode), status);
+    if (error)
+        return error;
+    file->flags = flags & ~(O_CREAT | O_EXCL);
+    file->path = strdup(path);
+    bool is_plain = S_ISREG(status->st_mode) && status->st_nlink == 1;
+    if (!file->path)
+        error = -ENOMEM;
+    else if (!(flags & (O_DIRECTORY | O_EXCL)) && (!is_plain || status->st_uid != geteuid()))
+        error = -EPERM;
+    if (error)
+        pm_file_close(file);
+    return error;
+}
+
+int pm_file_check(struct owned_file *file, struct stat *status) {
+    struct stat unwanted;
+    status = status ? status : &unwanted;
+    if (is_open_on(file, file->fd, status))
+        return 0;
+    file->fd = 0;
+    int fd = file->path ? move_past_standard(open(file->path, file->flags | SAFE_FLAGS)) : -EBADF;
+    if (fd < 0)
+        return fd;
+    if (!is_open_on(file, fd, status)) {
+        close(fd);
+        return -ENOENT;
+    }
+    file->fd = fd;
+    return 0;
+}
+
+void pm_file_rest(struct owned_file *file) {
+    struct stat status;
+    if (is_open_on(file, file->fd, &status))
+        close(file->fd);
+    file->fd = 0;
+}
+
+void pm_file_close(struct owned_file *file) {
+    pm_file_rest(file);
+    free(file->path);
+    *file = (struct owned_file){0};
+}
+
+void pm_file_mark_used(const struct owned_file *file) {
+    flock(file->fd, LOCK_SH | LOCK_NB);
+}
+
+bool pm_file_is_used(int folder, const char *path) {
+    int fd = openat(folder, path, O_RDONLY | SAFE_FLAGS);
+    if (fd < 0)
+        return errno != ENOENT;
+    bool used = flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+    close(fd);
+    return used;
+}
+
+uint64_t pm_file_size_limit(void) {
+    /* libc would use prlimit, which takes twice as long. */
+    if (!size_limit.known && syscall(SYS_getrlimit, RLIMIT_FSIZE, &size_limit.value) < 0 &&
+        getrlimit(RLIMIT_FSIZE, &size_limit.value) < 0)
+        size_limit.value.rlim_cur = RLIM_INFINITY - 1;
+    size_limit.known = true;
+    return size_limit.value.rlim_cur;
+}
+
+void pm_file_forget_size_limit(void) {
+    size_limit.known = false;
+}
+
+/* Bare system calls: the parts may name unreadable memory, which sanitizers' wrappers would read. */
+static ssize_t write_once(int fd, const struct iovec *parts, size_t count, off_t offset) {
+    ssize_t written;
+    do {
+        if (offset != AT_THE_END)
+            written = syscall(SYS_pwritev, fd, parts, count, offset, 0);
+        else if (count == 1)
+            written = syscall(SYS_write, fd, parts->iov_base, parts->iov_len);
+        else
+            written = syscall(SYS_writev, fd, parts, count);
+    } while (written < 0 && errno == EINTR);
+    return written < 0 ? -errno : written;
+}
+
+ssize_t pm_file_write(const struct owned_file *file, const struct iovec *parts, size_t count,
+                      off_t offset) {
+    if (pm_file_size_limit() == RLIM_INFINITY)
+        return write_once(file->fd, parts, count, offset);
+
+    sigset_t too_large, blocked, pending;
+    sigemptyset(&too_large);
+    sigaddset(&too_large, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &too_large, &blocked);
+    sigpending(&pending);
+    ssize_t written = write_once(file->fd, parts, count, offset);
+    if (written == -EFBIG && !sigismember(&pending, SIGXFSZ))
+        sigtimedwait(&too_large, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+    return written;
+}
+
+int pm_file_write_all(const struct owned_file *file, const void *bytes, size_t size, off_t offset) {
+    for (size_t done = 0; done < size;) {
+        struct iovec rest = {(uint8_t *)bytes + done, size - done};
+        ssize_t written =
+            pm_file_write(file, &rest, 1, offset == AT_THE_END ? offset : offset + (off_t)done);
+        if (written <= 0)
+            return written ? (int)written : -EIO;
+        done += (size_t)written;
+    }
+    return 0;
+}
+
+int pm_file_write_zeros(const struct owned_file *file, size_t size, off_t offset) {
+    static uint8_t zeros[256 << 10];
+    int error = 0;
+    for (size_t done = 0; done < size && !error; done += sizeof zeros)
+        error = pm_file_write_all(file, zeros, smaller(size - done, sizeof zeros),
+                                  offset == AT_THE_END ? offset : offset + (off_t)done);
+    return error;
+}

@@ -1,0 +1,43 @@
+/* A descriptor in a process whose owner may close it, reuse its number, or limit file sizes. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+/* All zero is closed: our descriptors stay clear of the standard three. */
+struct owned_file {
+    int fd;
+    int flags;
+    dev_t device;
+    ino_t inode;
+    char *path;
+};
+
+/* Refuses a symbolic link, another user's file, and a file with a second name or of a special
+ * type. `status` may be NULL here and below. */
+int pm_file_open(struct owned_file *file, const char *path, int flags, mode_t mode,
+                 struct stat *status);
+/* Takes over a descriptor that has no path, also on failure. */
+int pm_file_wrap(struct owned_file *file, int fd);
+/* Makes sure that `fd` is still this file, opening it again if need be. */
+int pm_file_check(struct owned_file *file, struct stat *status);
+/* Lets go of the descriptor until the next check. */
+void pm_file_rest(struct owned_file *file);
+void pm_file_close(struct owned_file *file);
+
+/* Marks the file as in use for as long as this descriptor, or a mapping made from it, lasts. */
+void pm_file_mark_used(const struct owned_file *file);
+bool pm_file_is_used(int folder, const char *path);
+
+/* RLIMIT_FSIZE, read once for each call into the library: the host may lower it at any time. */
+uint64_t pm_file_size_limit(void);
+void pm_file_forget_size_limit(void);
+
+enum { AT_THE_END = -1 };
+/* One writev or pwritev that raises no SIGXFSZ. Returns the count or a negative errno. */
+ssize_t pm_file_write(const struct owned_file *file, const struct iovec *parts, size_t count,
+                      off_t offset);
+int pm_file_write_all(const struct owned_file *file, const void *bytes, size_t size, off_t offset);
+int pm_file_write_zeros(const struct owned_file *file, size_t size, off_t offset);

@@ -1,0 +1,102 @@
+#include "perfmap/files/process.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "perfmap/base/machine.h"
+
+uint64_t pm_process_random_id(void) {
+    uint64_t id;
+    if (getrandom(&id, sizeof id, GRND_NONBLOCK) != sizeof id)
+        id = clock_ns(CLOCK_REALTIME) ^ (uint64_t)getpid() << 40;
+    return id ? id : 1;
+}
+
+/* Leaves the first line, or as much of it as fits. */
+static void read_line(const char *path, char *line, size_t size) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, line, size - 1);
+    if (fd >= 0)
+        close(fd);
+    if (length > 0 && line[length - 1] == '\n')
+        length--;
+    line[length < 0 ? 0 : length] = '\0';
+}
+
+static uint64_t start_ticks(void) {
+    enum { COMMAND_FIELD = 2, START_FIELD = 22 };
+    char line[1024];
+    read_line("/proc/self/stat", line, sizeof line);
+    const char *at = strrchr(line, ')');
+    for (int field = COMMAND_FIELD; at && field < START_FIELD; field++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
+/* The kernel draws these bytes at each exec. They seed the stack canary, so only a digest leaves. */
+static uint32_t exec_id(void) {
+    const uint8_t *random = (const uint8_t *)getauxval(AT_RANDOM);
+    uint64_t digest = 0;
+    for (size_t i = 0; random && i < 16; i++)
+        digest = (digest ^ digest >> 29 ^ random[i]) * 0x9e3779b97f4a7c15;
+    return (uint32_t)(digest >> 32);
+}
+
+void pm_process_describe(struct perfmap_journal_header *header) {
+    struct stat namespace;
+    header->pid = (uint32_t)getpid();
+    header->exec_id = exec_id();
+    header->pid_namespace = stat("/proc/self/ns/pid", &namespace) == 0 ? namespace.st_ino : 0;
+    header->start_ticks = start_ticks();
+    header->machine = ELF_MACHINE;
+    read_line("/proc/sys/kernel/random/boot_id", header->boot_id, sizeof header->boot_id);
+    read_line("/proc/self/comm", header->command, sizeof header->command);
+}
+
+bool pm_process_started_after(struct timespec written) {
+    uint64_t ticks = start_ticks();
+    uint64_t started_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) +
+                          ticks * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    /* Files are stamped by the coarse clock, which lags. */
+    struct timespec lag = {0};
+    clock_getres(CLOCK_REALTIME_COARSE, &lag);
+    return ticks && timespec_ns(written) + timespec_ns(lag) < started_ns;
+}
+
+bool pm_process_maps_as_code(const char *path) {
+    FILE *maps = fopen("/proc/self/maps", "re");
+    if (!maps)
+        return false;
+    char *line = NULL;
+    size_t capacity = 0;
+    bool found = false;
+    for (ssize_t length; !found && (length = getline(&line, &capacity, maps)) > 0;) {
+        line[length - 1] = '\0';
+        const char *file = strchr(line, '/'), *permissions = strchr(line, ' ');
+        found = file && permissions && permissions[3] == 'x' && strcmp(file, path) == 0;
+    }
+    free(line);
+    fclose(maps);
+    return found;
+}
+
+bool pm_process_has_other_writer(int own) {
+    struct stat ours, theirs;
+    DIR *descriptors = fstat(own, &ours) == 0 ? opendir("/proc/self/fd") : NULL;
+    if (!descriptors)
+        return false;
+    bool found = false;
+    for (const struct dirent *entry; !found && (entry = readdir(descriptors));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        found = fd != own && fstat(fd, &theirs) == 0 && theirs.st_ino == ours.st_ino &&
+                theirs.st_dev == ours.st_dev && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
+    }
+    closedir(descriptors);
+    return found;
+}

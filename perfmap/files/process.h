@@ -1,0 +1,31 @@
+/* Facts about this process. Those from /proc are zero or false where it is not mounted. */
+#pragma once
+
+#include <stdbool.h>
+#include <stubscope/journal.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#define NS_PER_SECOND 1000000000ULL
+
+static inline uint64_t timespec_ns(struct timespec time) {
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
+static inline uint64_t clock_ns(clockid_t clock) {
+    struct timespec time = {0};
+    clock_gettime(clock, &time);
+    return timespec_ns(time);
+}
+
+static inline uint64_t monotonic_ns(void) {
+    return clock_ns(CLOCK_MONOTONIC);
+}
+
+uint64_t pm_process_random_id(void);
+/* Fills in the members that say whose journal it is. */
+void pm_process_describe(struct perfmap_journal_header *header);
+bool pm_process_started_after(struct timespec written);
+bool pm_process_maps_as_code(const char *path);
+/* Whether a descriptor other than `own` is open for writing on the same file. */
+bool pm_process_has_other_writer(int own);

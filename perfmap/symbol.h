@@ -1,0 +1,55 @@
+/* The registry's record of one piece of code. */
+#pragma once
+
+#include <stubscope/perfmap.h>
+
+#include "perfmap/base/pool.h"
+
+enum symbol_trait {
+    SYMBOL_INSTALLED = 1 << 0,
+    SYMBOL_PROBEABLE = 1 << 1,
+    SYMBOL_NUMBERED = 1 << 2, /* its ELF name ends in #SLOT */
+    SYMBOL_ALIASED = 1 << 3,  /* probes use a second ELF symbol, in the next slot */
+};
+
+/* What most symbols lack. Each member may be NULL. Lookups never come here. */
+struct extras {
+    struct source *source;
+    struct unwind *unwind;
+    struct block *block; /* the committed reservation that it shares */
+};
+
+struct symbol {
+    uintptr_t start;
+    uint64_t sequence;
+    uint64_t time_ns;
+    struct extras *extras;
+    uint32_t size;
+    uint32_t index;
+    uint32_t slot; /* where it entered its image's symbol table; 0 if it is in none */
+    uint16_t name_length;
+    uint16_t group_length;
+    uint8_t kind;
+    uint8_t flags;
+    uint8_t traits;
+    char name[]; /* "group::name" */
+};
+
+/* Checks and copies what the caller gave. */
+int pm_symbol_new(struct pool *pool, const struct perfmap_symbol *given, struct symbol **out);
+/* Makes a record without extras for the same code at another address. */
+struct symbol *pm_symbol_moved(struct pool *pool, const struct symbol *symbol, uintptr_t start);
+int pm_symbol_need_extras(struct symbol *symbol);
+void pm_symbol_discard(struct pool *pool, struct symbol *symbol);
+
+static inline uintptr_t symbol_end(const struct symbol *symbol) {
+    return symbol->start + symbol->size;
+}
+
+static inline struct source *symbol_source(const struct symbol *symbol) {
+    return symbol->extras ? symbol->extras->source : NULL;
+}
+
+static inline struct unwind *symbol_unwind(const struct symbol *symbol) {
+    return symbol->extras ? symbol->extras->unwind : NULL;
+}
