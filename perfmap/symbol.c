@@ -66,17 +66,34 @@ int pm_symbol_new(struct pool *pool, const struct perfmap_symbol *given, struct 
     return error;
 }
 
-struct symbol *pm_symbol_moved(struct pool *pool, const struct symbol *symbol, uintptr_t start) {
+static int copy_extras(struct symbol *copy, const struct symbol *symbol) {
+    const struct source *source = symbol_source(symbol);
+    const struct unwind *unwind = symbol_unwind(symbol);
+    if (pm_symbol_need_extras(copy) < 0 ||
+        (source && !(copy->extras->source = malloc(source_size(source)))))
+        return -ENOMEM;
+    if (source)
+        memcpy(copy->extras->source, source, source_size(source));
+    return unwind ? pm_unwind_from_rules(&unwind->rules, &copy->extras->unwind) : 0;
+}
+
+int pm_symbol_moved(struct pool *pool, const struct symbol *symbol, uintptr_t start,
+                    struct symbol **out) {
     struct symbol *moved = pool_allocate(pool, record_size(symbol->name_length));
-    if (moved) {
-        memcpy(moved, symbol, record_size(symbol->name_length));
-        moved->start = start;
-        moved->time_ns = 0;
-        moved->extras = NULL;
-        moved->slot = 0;
-        moved->traits = 0;
-    }
-    return moved;
+    if (!moved)
+        return -ENOMEM;
+    memcpy(moved, symbol, record_size(symbol->name_length));
+    moved->start = start;
+    moved->time_ns = 0;
+    moved->extras = NULL;
+    moved->slot = 0;
+    moved->traits = 0;
+    int error = symbol->extras ? copy_extras(moved, symbol) : 0;
+    if (error)
+        pm_symbol_discard(pool, moved);
+    else
+        *out = moved;
+    return error;
 }
 
 void pm_symbol_discard(struct pool *pool, struct symbol *symbol) {

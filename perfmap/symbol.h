@@ -8,8 +8,8 @@
 enum symbol_trait {
     SYMBOL_INSTALLED = 1 << 0,
     SYMBOL_PROBEABLE = 1 << 1,
-    SYMBOL_NUMBERED = 1 << 2, /* its ELF name ends in #SLOT */
-    SYMBOL_ALIASED = 1 << 3,  /* probes use a second ELF symbol, in the next slot */
+    SYMBOL_ALIASED = 1 << 2, /* probes use a second ELF symbol, in the next slot */
+    SYMBOL_UNWIND_LEFT_OUT = 1 << 3,
 };
 
 /* What most symbols lack. Each member may be NULL. Lookups never come here. */
@@ -26,7 +26,8 @@ struct symbol {
     struct extras *extras;
     uint32_t size;
     uint32_t index;
-    uint32_t slot; /* where it entered its image's symbol table; 0 if it is in none */
+    uint32_t slot;     /* where it entered its image's symbol table; 0 if it is in none */
+    uint32_t map_line; /* where its line begins in the perf map */
     uint16_t name_length;
     uint16_t group_length;
     uint8_t kind;
@@ -37,8 +38,9 @@ struct symbol {
 
 /* Checks and copies what the caller gave. */
 int pm_symbol_new(struct pool *pool, const struct perfmap_symbol *given, struct symbol **out);
-/* Makes a record without extras for the same code at another address. */
-struct symbol *pm_symbol_moved(struct pool *pool, const struct symbol *symbol, uintptr_t start);
+/* Makes a record for the same code at another address. */
+int pm_symbol_moved(struct pool *pool, const struct symbol *symbol, uintptr_t start,
+                    struct symbol **out);
 int pm_symbol_need_extras(struct symbol *symbol);
 void pm_symbol_discard(struct pool *pool, struct symbol *symbol);
 

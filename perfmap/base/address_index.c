@@ -2,11 +2,19 @@
 
 #include <errno.h>
 
-enum { DIGIT_BITS = 4, FANOUT = 1 << DIGIT_BITS, LEAF_MAX = 32, MERGE_MAX = 12, VALUE_BITS = 48 };
+enum {
+    DIGIT_BITS = 4,
+    FANOUT = 1 << DIGIT_BITS,
+    LEAF_MAX = 32,
+    MERGE_MAX = 12,
+    VALUE_BITS = 48
+};
 
 /* A leaf's address plus IS_LEAF, a node's address, or 0. */
 typedef _Atomic uintptr_t link_t;
-enum { IS_LEAF = 1 };
+enum {
+    IS_LEAF = 1
+};
 
 /* Linux hands out no address above 48 bits unasked, which leaves 16 for the size. */
 struct entry {
@@ -14,7 +22,8 @@ struct entry {
     _Atomic uint64_t packed; /* 0 once removed */
 };
 
-/* Entries are only ever appended, emptied or refilled in place. Any other change copies the leaf. */
+/* Entries are only ever appended, emptied or refilled in place. Any other change copies the leaf.
+ */
 struct leaf {
     _Atomic uint32_t count;
     uint16_t capacity;
@@ -310,6 +319,11 @@ void pm_index_remove(struct address_index *index, uintptr_t start) {
     }
     if (parent_slot)
         shrink_node(index->pool, parent_slot);
+}
+
+void pm_index_clear(struct address_index *index) {
+    discard(index->pool, atomic_exchange(&index->root, 0));
+    index->tail = NULL;
 }
 
 struct scan {

@@ -29,12 +29,40 @@ void *pm_index_get(const struct address_index *index, uintptr_t start);
 
 /* `start` must not be in the index. */
 int pm_index_insert(struct address_index *index, uintptr_t start, size_t size, void *value);
-/* The quick way for code that is laid out in order. True means inserted, and overlapping nothing. */
+/* The quick way for code that is laid out in order. True means inserted, and overlapping nothing.
+ */
 bool pm_index_append(struct address_index *index, uintptr_t start, size_t size, void *value);
 /* These two cannot fail. `start` must be in the index. */
 void pm_index_replace(struct address_index *index, uintptr_t start, void *value);
 void pm_index_remove(struct address_index *index, uintptr_t start);
 
-/* Fills `values` from the items that start in [*from, last], in order, and moves *from past them. */
+/* Forgets every item. */
+void pm_index_clear(struct address_index *index);
+
+/* Fills `values` from the items that start in [*from, last], in order, and moves *from past them.
+ */
 size_t pm_index_scan(const struct address_index *index, uintptr_t *from, uintptr_t last,
                      void **values, size_t capacity);
+
+struct index_walk {
+    const struct address_index *index;
+    uintptr_t from, last;
+    size_t next, count;
+    void *values[32];
+};
+
+static inline void *index_next(struct index_walk *walk) {
+    if (walk->next == walk->count) {
+        walk->next = 0;
+        walk->count = pm_index_scan(walk->index, &walk->from, walk->last, walk->values,
+                                    ARRAY_SIZE(walk->values));
+    }
+    return walk->count ? walk->values[walk->next++] : NULL;
+}
+
+/* Visits the values that start in [first, final], in order. The body may remove the current one. */
+#define INDEX_EACH_IN(declaration, name, in, first, final)                                  \
+    for (struct index_walk name##_walk = {.index = (in), .from = (first), .last = (final)}; \
+         name##_walk.index; name##_walk.index = NULL)                                       \
+        for (declaration name; ((name) = index_next(&name##_walk));)
+#define INDEX_EACH(declaration, name, in) INDEX_EACH_IN (declaration, name, in, 0, UINTPTR_MAX)

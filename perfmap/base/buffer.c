@@ -2,7 +2,10 @@
 
 #include <stdlib.h>
 
-enum { SMALLEST = 256, LARGEST_KEPT = 256 << 10 };
+enum {
+    SMALLEST = 256,
+    LARGEST_KEPT = 256 << 10
+};
 
 bool pm_buffer_grow(struct buffer *buffer, size_t more) {
     size_t capacity = larger(SMALLEST, larger(2 * buffer->capacity, buffer->size + more + 1));

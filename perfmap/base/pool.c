@@ -3,7 +3,10 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { FIRST_CHUNK = 64 << 10, HUGE_PAGE = 2 << 20 };
+enum {
+    FIRST_CHUNK = 64 << 10,
+    HUGE_PAGE = 2 << 20
+};
 
 struct chunk {
     struct chunk *next;

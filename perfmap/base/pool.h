@@ -8,7 +8,10 @@
 
 #include "perfmap/base/buffer.h"
 
-enum { POOL_GRAIN = 8, POOL_LARGEST = 640 };
+enum {
+    POOL_GRAIN = 8,
+    POOL_LARGEST = 640
+};
 
 struct pool {
     struct free_block *free_lists[POOL_LARGEST / POOL_GRAIN + 1];

@@ -7,7 +7,9 @@
 
 /* Members that the caller lacks read as zero; ones that we lack must be zero. */
 static inline int read_sized(void *ours, size_t our_size, const size_t *theirs) {
-    enum { LARGEST = 4096 };
+    enum {
+        LARGEST = 4096
+    };
     if (*theirs < sizeof *theirs || *theirs > LARGEST)
         return -EINVAL;
     for (size_t i = our_size; i < *theirs; i++)

@@ -3,7 +3,9 @@
 
 #include "perfmap/symbol.h"
 
-enum { DWARF_ABBREV_SIZE = 14 };
+enum {
+    DWARF_ABBREV_SIZE = 14
+};
 extern const uint8_t pm_dwarf_abbrev[DWARF_ABBREV_SIZE];
 
 /* Adds the symbol's unit, if it has lines. `lines` will lie `lines_offset` into .debug_line. */

@@ -5,7 +5,10 @@
 
 #include "perfmap/base/buffer.h"
 
-enum { SOURCE_MAX = 4 << 20, REMEMBERED = 64 };
+enum {
+    SOURCE_MAX = 4 << 20,
+    REMEMBERED = 64
+};
 
 /* Tables repeat a few strings many times. One that was forgotten is merely stored again. */
 struct strings {

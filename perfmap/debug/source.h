@@ -19,6 +19,10 @@ static inline size_t source_tables_size(const struct source *source) {
            source->inline_count * sizeof(struct perfmap_journal_inline);
 }
 
+static inline size_t source_size(const struct source *source) {
+    return sizeof *source + source_tables_size(source) + source->strings_size;
+}
+
 static inline const char *source_string(const struct source *source, uint32_t offset) {
     return (const char *)source->lines + source_tables_size(source) + offset;
 }

@@ -142,7 +142,7 @@ void pm_unwind_add_table_header(struct buffer *out, int64_t eh_frame_distance, u
     buffer_u32(out, rows);
 }
 
-static int keep_rules(const struct unwind_rules *rules, struct unwind **out) {
+int pm_unwind_from_rules(const struct unwind_rules *rules, struct unwind **out) {
     SCOPED_BUFFER bytes = {0};
     add_relative(&bytes, rules, 0, 0);
     size_t file_size = bytes.size;
@@ -190,7 +190,7 @@ int pm_unwind_new(const struct perfmap_details *details, size_t code_size, struc
     int error = details->frame
                     ? compile_steps(details, code_size, &program, &rules)
                     : pm_eh_frame_parse(details->eh_frame, details->eh_frame_size, &rules);
-    return error ? error : keep_rules(&rules, out);
+    return error ? error : pm_unwind_from_rules(&rules, out);
 }
 
 /* One that an unwinder could not be made to forget must stay. */

@@ -46,7 +46,9 @@ struct unwind {
     _Alignas(8) uint8_t loaded[];
 };
 
-enum { EH_FRAME_HDR_SIZE = 12 };
+enum {
+    EH_FRAME_HDR_SIZE = 12
+};
 
 /* A row of .eh_frame_hdr's search table. Both count from that section's start. */
 struct eh_table_row {
@@ -56,6 +58,7 @@ struct eh_table_row {
 
 /* Leaves *out alone if the details hold no unwind information. */
 int pm_unwind_new(const struct perfmap_details *details, size_t code_size, struct unwind **out);
+int pm_unwind_from_rules(const struct unwind_rules *rules, struct unwind **out);
 void pm_unwind_free(struct unwind *unwind);
 /* The rules point into `bytes`. */
 int pm_eh_frame_parse(const uint8_t *bytes, size_t size, struct unwind_rules *out);

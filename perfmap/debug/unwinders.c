@@ -14,13 +14,19 @@
 #include "perfmap/files/process.h"
 
 /* libgcc cannot search registrations that interleave, so a stretch must hold no foreign code. */
-enum { CACHE_STRETCH = 64 << 10, CALLER_STRETCH = 4 << 10, REST_SECONDS = 10 };
+enum {
+    CACHE_STRETCH = 64 << 10,
+    CALLER_STRETCH = 4 << 10,
+    REST_SECONDS = 10,
+    DRAFT_SPARE = 64
+};
 
 struct frame_group {
     uintptr_t libgcc_object[8];
     struct frame_group *next_resting;
     uint64_t withdrawn_ns;
-    size_t count;
+    uintptr_t stretch;
+    size_t count, capacity;
     const uint8_t *fdes[]; /* ends in NULL */
 };
 
@@ -103,72 +109,58 @@ static void withdraw(struct unwinders *unwinders, struct frame_group *group) {
     unwinders->last_resting = group;
 }
 
-static int regroup(struct unwinders *unwinders, uintptr_t stretch, struct symbol *const *added,
-                   size_t added_count, const uint8_t *removed) {
+static struct frame_group *draft_for(struct unwinders *unwinders, uintptr_t stretch) {
+    struct frame_group *draft = unwinders->draft;
+    if (draft && draft->stretch == stretch && draft->count < draft->capacity)
+        return draft;
+    pm_unwinders_commit(unwinders);
     struct frame_group *old = pm_index_get(&unwinders->groups, stretch);
-    size_t old_count = old ? old->count : 0;
-    if (old_count == 1 && removed) {
-        pm_index_remove(&unwinders->groups, stretch);
-        withdraw(unwinders, old);
-        return 0;
+    size_t count = old ? old->count : 0, capacity = count + DRAFT_SPARE;
+    draft = malloc(sizeof *draft + (capacity + 1) * sizeof draft->fdes[0]);
+    if (!draft || (!old && pm_index_insert(&unwinders->groups, stretch, 1, draft) < 0)) {
+        free(draft);
+        return NULL;
     }
-    struct frame_group *group =
-        malloc(sizeof *group + (old_count + added_count + 1) * sizeof group->fdes[0]);
-    if (!group)
-        return -ENOMEM;
-    *group = (struct frame_group){0};
-    const uint8_t **end = group->fdes;
-    for (size_t i = 0; i < old_count; i++)
-        if (old->fdes[i] != removed)
-            *end++ = old->fdes[i];
-    for (size_t i = 0; i < added_count; i++)
-        if (symbol_unwind(added[i]))
-            *end++ = fde_of(symbol_unwind(added[i]));
-    *end = NULL;
-    group->count = (size_t)(end - group->fdes);
-    if (old) {
-        pm_index_replace(&unwinders->groups, stretch, group);
-    } else if (pm_index_insert(&unwinders->groups, stretch, 1, group) < 0) {
-        free(group);
-        return -ENOMEM;
-    }
-    libgcc.add_table(group->fdes, group->libgcc_object);
+    *draft = (struct frame_group){.stretch = stretch, .count = count, .capacity = capacity};
     if (old)
+        memcpy(draft->fdes, old->fdes, count * sizeof draft->fdes[0]);
+    return unwinders->draft = draft;
+}
+
+void pm_unwinders_commit(struct unwinders *unwinders) {
+    struct frame_group *draft = unwinders->draft;
+    if (!draft)
+        return;
+    unwinders->draft = NULL;
+    struct frame_group *old = pm_index_get(&unwinders->groups, draft->stretch);
+    draft->fdes[draft->count] = NULL;
+    if (draft->count) {
+        pm_index_replace(&unwinders->groups, draft->stretch, draft);
+        libgcc.add_table(draft->fdes, draft->libgcc_object);
+    } else {
+        pm_index_remove(&unwinders->groups, draft->stretch);
+    }
+    if (old != draft)
         withdraw(unwinders, old);
-    return 0;
+    if (!draft->count)
+        free(draft);
 }
 
-static int add_stretch(struct unwinders *unwinders, struct symbol *const *symbols, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (symbol_unwind(symbols[i]))
-            pm_unwind_place(symbol_unwind(symbols[i]), symbols[i]->start, symbols[i]->size);
-    if (libgcc.add_table && regroup(unwinders, stretch_of(symbols[0]), symbols, count, NULL) < 0)
-        return -ENOMEM;
-    for (size_t i = 0; i < count; i++) {
-        struct unwind *unwind = symbol_unwind(symbols[i]);
-        if (!unwind)
-            continue;
-        if (libgcc.add && !libgcc.add_table)
-            libgcc.add(fde_of(unwind));
-        if (host_has_another_unwinder())
-            __register_frame(fde_of(unwind));
-        unwind->registered = true;
+int pm_unwinders_add(struct unwinders *unwinders, const struct symbol *symbol) {
+    struct unwind *unwind = symbol_unwind(symbol);
+    pm_unwind_place(unwind, symbol->start, symbol->size);
+    if (libgcc.add_table) {
+        struct frame_group *draft = draft_for(unwinders, stretch_of(symbol));
+        if (!draft)
+            return -ENOMEM;
+        draft->fdes[draft->count++] = fde_of(unwind);
+    } else if (libgcc.add) {
+        libgcc.add(fde_of(unwind));
     }
+    if (host_has_another_unwinder())
+        __register_frame(fde_of(unwind));
+    unwind->registered = true;
     return 0;
-}
-
-int pm_unwinders_add(struct unwinders *unwinders, struct symbol *const *symbols, size_t count) {
-    int error = 0;
-    for (size_t first = 0, end; first < count; first = end) {
-        end = first + 1;
-        if (!symbol_unwind(symbols[first]))
-            continue;
-        while (end < count && stretch_of(symbols[end]) == stretch_of(symbols[first]))
-            end++;
-        if (add_stretch(unwinders, symbols + first, end - first) < 0)
-            error = -ENOMEM;
-    }
-    return error;
 }
 
 void pm_unwinders_remove(struct unwinders *unwinders, const struct symbol *symbol) {
@@ -177,12 +169,21 @@ void pm_unwinders_remove(struct unwinders *unwinders, const struct symbol *symbo
         return;
     if (host_has_another_unwinder())
         __deregister_frame(fde_of(unwind));
-    if (libgcc.add && !libgcc.add_table)
+    if (libgcc.add_table) {
+        struct frame_group *draft = draft_for(unwinders, stretch_of(symbol));
+        if (!draft) {
+            pm_unwind_place(unwind, symbol->start, 0);
+            return;
+        }
+        size_t at = 0;
+        while (draft->fdes[at] != fde_of(unwind))
+            at++;
+        memmove(&draft->fdes[at], &draft->fdes[at + 1],
+                (--draft->count - at) * sizeof *draft->fdes);
+    } else if (libgcc.add) {
         libgcc.remove(fde_of(unwind));
-    if (libgcc.add_table && regroup(unwinders, stretch_of(symbol), NULL, 0, fde_of(unwind)) < 0)
-        pm_unwind_place(unwind, symbol->start, 0);
-    else
-        unwind->registered = false;
+    }
+    unwind->registered = false;
 }
 
 void pm_unwinders_destroy(struct unwinders *unwinders) {

@@ -6,11 +6,14 @@
 
 struct unwinders {
     struct address_index groups;
+    struct frame_group *draft;
     struct frame_group *resting, *last_resting;
 };
 
 /* Loads libgcc if a symbol needs it. That takes the loader's lock, so call it without ours. */
 void pm_unwinders_prepare(const struct perfmap_symbol *symbols, size_t count);
-int pm_unwinders_add(struct unwinders *unwinders, struct symbol *const *symbols, size_t count);
+int pm_unwinders_add(struct unwinders *unwinders, const struct symbol *symbol);
 void pm_unwinders_remove(struct unwinders *unwinders, const struct symbol *symbol);
+/* Additions and removals may wait for this. Only then may a removed symbol be freed. */
+void pm_unwinders_commit(struct unwinders *unwinders);
 void pm_unwinders_destroy(struct unwinders *unwinders);

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,7 +9,10 @@
 
 #define LOG_FLAGS (O_RDWR | O_APPEND)
 
-enum { TELLING_POSITION = 16 << 10, CHECK_INTERVAL_NS = 10 * 1000 * 1000 };
+enum {
+    TELLING_POSITION = 16 << 10,
+    CHECK_INTERVAL_NS = 10 * 1000 * 1000
+};
 
 static int open_log(struct log_file *log, const char *path, int flags, struct stat *status) {
     *log = (struct log_file){.left_inode = log->left_inode, .left_size = log->left_size};
@@ -26,36 +27,29 @@ int pm_log_join(struct log_file *log, const char *path) {
     int error = open_log(log, path, O_CREAT, &status);
     if (error)
         return error;
+    enum other_writer other = pm_process_other_writer(log->file.fd);
+    bool left_by_us = status.st_ino == log->left_inode;
     /* With the same pid in another namespace, a living process may have the same file name. */
-    if (pm_file_is_used(AT_FDCWD, path) && !pm_process_maps_as_code(path)) {
+    if (other == WRITER_NONE && !left_by_us && pm_file_is_used(AT_FDCWD, path))
+        error = -EEXIST;
+    if (other == WRITER_OVERWRITES)
+        error = LOG_OVERWRITTEN;
+    if (error) {
         pm_file_close(&log->file);
-        return -EEXIST;
+        return error;
     }
-    if (status.st_size && pm_process_started_after(status.st_mtim) &&
-        !pm_process_has_other_writer(log->file.fd)) {
+    if (status.st_size && other == WRITER_NONE && pm_process_started_after(status.st_mtim)) {
         pm_file_close(&log->file);
         return unlink(path) < 0 ? -errno : open_log(log, path, O_CREAT, &status);
     }
-    if (status.st_ino == log->left_inode && log->size == log->left_size)
+    if (left_by_us && log->size == log->left_size)
         log->own_bytes = log->size;
     return 0;
 }
 
 int pm_log_draft(struct log_file *log, const char *path) {
-    struct stat status;
-    return open_log(log, path, O_CREAT | O_EXCL, &status);
-}
-
-int pm_log_rename(struct log_file *log, const char *path) {
-    char *copy = strdup(path);
-    if (!copy || rename(log->file.path, path) < 0) {
-        int error = -errno;
-        free(copy);
-        return error;
-    }
-    free(log->file.path);
-    log->file.path = copy;
-    return 0;
+    *log = (struct log_file){0};
+    return pm_file_draft(&log->file, path, LOG_FLAGS);
 }
 
 int pm_log_map_marker(struct log_file *log, bool must_be_code) {
@@ -98,14 +92,14 @@ int pm_log_check(struct log_file *log) {
 }
 
 bool pm_log_is_shared(struct log_file *log) {
-    return log->size != log->own_bytes || pm_process_has_other_writer(log->file.fd);
+    return log->size != log->own_bytes || pm_process_other_writer(log->file.fd) != WRITER_NONE;
 }
 
 /*
  * The full check costs more than the write. Once the file is large, a descriptor that stands at
  * exactly our position is ours, and any other writer's bytes would have moved that position.
  */
-static int check_before_write(struct log_file *log, uint64_t now_ns) {
+int pm_log_prepare(struct log_file *log, uint64_t now_ns) {
     if (log->size >= TELLING_POSITION && now_ns - log->checked_ns < CHECK_INTERVAL_NS &&
         lseek(log->file.fd, 0, SEEK_CUR) == (off_t)log->size)
         return 0;
@@ -149,19 +143,16 @@ static int finish_short_write(struct log_file *log, const struct iovec *parts, s
     return error;
 }
 
-int pm_log_append_parts(struct log_file *log, struct iovec *parts, size_t count, uint64_t now_ns) {
+static int write_parts(struct log_file *log, const struct iovec *parts, size_t count) {
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
         size += parts[i].iov_len;
-    int error = size ? check_before_write(log, now_ns) : 0;
-    if (error || !size)
-        return error;
     ssize_t written = pm_file_write(&log->file, parts, count, AT_THE_END);
-    if (written != (ssize_t)size)
-        error = finish_short_write(log, parts, count, written < 0 ? 0 : (size_t)written);
-    if (error)
-        return error;
-    if (!log->first_size && written == (ssize_t)size) {
+    if (written != (ssize_t)size) {
+        int error = finish_short_write(log, parts, count, written < 0 ? 0 : (size_t)written);
+        if (error)
+            return error;
+    } else if (!log->first_size) {
         log->first_offset = (uint64_t)lseek(log->file.fd, 0, SEEK_CUR) - size;
         log->first_size = smaller(parts->iov_len, sizeof log->first_bytes);
         memcpy(log->first_bytes, parts->iov_base, log->first_size);
@@ -171,7 +162,23 @@ int pm_log_append_parts(struct log_file *log, struct iovec *parts, size_t count,
     return 0;
 }
 
+int pm_log_write(struct log_file *log, const struct buffer *bytes) {
+    return write_parts(log, &(struct iovec){bytes->bytes, bytes->size}, 1);
+}
+
+int pm_log_append_parts(struct log_file *log, const struct iovec *parts, size_t count,
+                        uint64_t now_ns) {
+    return count ? pm_log_prepare(log, now_ns) ?: write_parts(log, parts, count) : 0;
+}
+
 int pm_log_append(struct log_file *log, const struct buffer *bytes, uint64_t now_ns) {
     struct iovec part = {bytes->bytes, bytes->size};
-    return bytes->failed ? -ENOMEM : pm_log_append_parts(log, &part, 1, now_ns);
+    return bytes->failed ? -ENOMEM : pm_log_append_parts(log, &part, part.iov_len > 0, now_ns);
+}
+
+void pm_log_note_overwrite(struct log_file *log, const uint8_t *bytes, size_t size,
+                           uint64_t offset) {
+    for (size_t i = 0; i < size; i++)
+        if (offset + i - log->first_offset < log->first_size)
+            log->first_bytes[offset + i - log->first_offset] = bytes[i];
 }

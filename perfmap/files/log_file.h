@@ -25,9 +25,8 @@ struct log_file {
 
 /* Opens or makes the file. One that was last written before this process started is replaced. */
 int pm_log_join(struct log_file *log, const char *path);
-/* Makes a new file, which pm_log_rename moves into place once it is whole. */
+/* As pm_file_draft. */
 int pm_log_draft(struct log_file *log, const char *path);
-int pm_log_rename(struct log_file *log, const char *path);
 /* Maps the first page as code, so that perf's events and /proc/PID/maps lead to the file. */
 int pm_log_map_marker(struct log_file *log, bool must_be_code);
 void pm_log_close(struct log_file *log);
@@ -37,5 +36,12 @@ int pm_log_check(struct log_file *log);
 bool pm_log_is_shared(struct log_file *log);
 
 /* Appends all or nothing. The first part is ours; a later one that is unreadable becomes zeros. */
-int pm_log_append_parts(struct log_file *log, struct iovec *parts, size_t count, uint64_t now_ns);
+int pm_log_append_parts(struct log_file *log, const struct iovec *parts, size_t count,
+                        uint64_t now_ns);
 int pm_log_append(struct log_file *log, const struct buffer *bytes, uint64_t now_ns);
+/* The two halves of that, between which `size` says where the bytes will go. */
+int pm_log_prepare(struct log_file *log, uint64_t now_ns);
+int pm_log_write(struct log_file *log, const struct buffer *bytes);
+/* Keeps a change that we make to our own bytes from being taken for another writer's. */
+void pm_log_note_overwrite(struct log_file *log, const uint8_t *bytes, size_t size,
+                           uint64_t offset);

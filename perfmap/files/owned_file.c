@@ -2,8 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <stubscope/journal.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -72,6 +75,28 @@ int pm_file_open(struct owned_file *file, const char *path, int flags, mode_t mo
     return error;
 }
 
+int pm_file_draft(struct owned_file *file, const char *path, int flags) {
+    char draft[PATH_MAX];
+    if (snprintf(draft, sizeof draft, "%s" PERFMAP_DRAFT_SUFFIX, path) >= (int)sizeof draft)
+        return -ENAMETOOLONG;
+    unlink(draft);
+    return pm_file_open(file, draft, flags | O_CREAT | O_EXCL, 0600, NULL);
+}
+
+int pm_file_end_draft(struct owned_file *file, int error) {
+    if (!file->path)
+        return error;
+    char final[PATH_MAX];
+    size_t length = strlen(file->path) - strlen(PERFMAP_DRAFT_SUFFIX);
+    snprintf(final, sizeof final, "%.*s", (int)length, file->path);
+    if (!error && rename(file->path, final) < 0)
+        error = -errno;
+    if (error)
+        unlink(file->path);
+    file->path[length] = '\0';
+    return error;
+}
+
 int pm_file_check(struct owned_file *file, struct stat *status) {
     struct stat unwanted;
     status = status ? status : &unwanted;
@@ -128,7 +153,8 @@ void pm_file_forget_size_limit(void) {
     size_limit.known = false;
 }
 
-/* Bare system calls: the parts may name unreadable memory, which sanitizers' wrappers would read. */
+/* Bare system calls: the parts may name unreadable memory, which sanitizers' wrappers would read.
+ */
 static ssize_t write_once(int fd, const struct iovec *parts, size_t count, off_t offset) {
     ssize_t written;
     do {

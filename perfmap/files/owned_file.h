@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -19,6 +20,10 @@ struct owned_file {
  * type. `status` may be NULL here and below. */
 int pm_file_open(struct owned_file *file, const char *path, int flags, mode_t mode,
                  struct stat *status);
+/* Makes a new file that is to become `path`, so that no reader meets it before it is whole. */
+int pm_file_draft(struct owned_file *file, const char *path, int flags);
+/* Moves a draft into place or, given an error, removes it. Returns the first error. */
+int pm_file_end_draft(struct owned_file *file, int error);
 /* Takes over a descriptor that has no path, also on failure. */
 int pm_file_wrap(struct owned_file *file, int fd);
 /* Makes sure that `fd` is still this file, opening it again if need be. */
@@ -35,7 +40,9 @@ bool pm_file_is_used(int folder, const char *path);
 uint64_t pm_file_size_limit(void);
 void pm_file_forget_size_limit(void);
 
-enum { AT_THE_END = -1 };
+enum {
+    AT_THE_END = -1
+};
 /* One writev or pwritev that raises no SIGXFSZ. Returns the count or a negative errno. */
 ssize_t pm_file_write(const struct owned_file *file, const struct iovec *parts, size_t count,
                       off_t offset);

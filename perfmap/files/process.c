@@ -30,7 +30,10 @@ static void read_line(const char *path, char *line, size_t size) {
 }
 
 static uint64_t start_ticks(void) {
-    enum { COMMAND_FIELD = 2, START_FIELD = 22 };
+    enum {
+        COMMAND_FIELD = 2,
+        START_FIELD = 22
+    };
     char line[1024];
     read_line("/proc/self/stat", line, sizeof line);
     const char *at = strrchr(line, ')');
@@ -39,7 +42,8 @@ static uint64_t start_ticks(void) {
     return at ? strtoull(at, NULL, 10) : 0;
 }
 
-/* The kernel draws these bytes at each exec. They seed the stack canary, so only a digest leaves. */
+/* The kernel draws these bytes at each exec. They seed the stack canary, so only a digest leaves.
+ */
 static uint32_t exec_id(void) {
     const uint8_t *random = (const uint8_t *)getauxval(AT_RANDOM);
     uint64_t digest = 0;
@@ -86,17 +90,23 @@ bool pm_process_maps_as_code(const char *path) {
     return found;
 }
 
-bool pm_process_has_other_writer(int own) {
+enum other_writer pm_process_other_writer(int own) {
     struct stat ours, theirs;
     DIR *descriptors = fstat(own, &ours) == 0 ? opendir("/proc/self/fd") : NULL;
     if (!descriptors)
-        return false;
-    bool found = false;
-    for (const struct dirent *entry; !found && (entry = readdir(descriptors));) {
+        return WRITER_NONE;
+    enum other_writer worst = WRITER_NONE;
+    for (const struct dirent *entry;
+         worst != WRITER_OVERWRITES && (entry = readdir(descriptors));) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
-        found = fd != own && fstat(fd, &theirs) == 0 && theirs.st_ino == ours.st_ino &&
-                theirs.st_dev == ours.st_dev && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
+        if (fd == own || fstat(fd, &theirs) < 0 || theirs.st_ino != ours.st_ino ||
+            theirs.st_dev != ours.st_dev)
+            continue;
+        int flags = fcntl(fd, F_GETFL);
+        /* Another copy of this library marks the descriptor with which it mends its own lines. */
+        if ((flags & O_ACCMODE) != O_RDONLY)
+            worst = flags & (O_APPEND | O_NONBLOCK) ? WRITER_APPENDS : WRITER_OVERWRITES;
     }
     closedir(descriptors);
-    return found;
+    return worst;
 }

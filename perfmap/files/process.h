@@ -27,5 +27,11 @@ uint64_t pm_process_random_id(void);
 void pm_process_describe(struct perfmap_journal_header *header);
 bool pm_process_started_after(struct timespec written);
 bool pm_process_maps_as_code(const char *path);
-/* Whether a descriptor other than `own` is open for writing on the same file. */
-bool pm_process_has_other_writer(int own);
+
+enum other_writer {
+    WRITER_NONE,
+    WRITER_APPENDS,
+    WRITER_OVERWRITES,
+};
+/* The worst that a descriptor other than `own` can do to the same file. */
+enum other_writer pm_process_other_writer(int own);

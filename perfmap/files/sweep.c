@@ -13,7 +13,11 @@
 #include "perfmap/files/process.h"
 
 /* A file that has just been made may not be locked yet. Each start does a bounded share. */
-enum { GRACE_SECONDS = 60, MOST_REMOVED = 2000, MOST_SEEN = 20000 };
+enum {
+    GRACE_SECONDS = 60,
+    MOST_REMOVED = 2000,
+    MOST_SEEN = 20000
+};
 
 struct leftover {
     char name[80];

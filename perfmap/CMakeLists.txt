@@ -1,0 +1,22 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(perfmap_objects OBJECT ${sources})
+target_include_directories(perfmap_objects PUBLIC include)
+set_target_properties(perfmap_objects PROPERTIES C_VISIBILITY_PRESET hidden)
+
+add_library(perfmap SHARED $<TARGET_OBJECTS:perfmap_objects>)
+add_library(perfmap_static STATIC $<TARGET_OBJECTS:perfmap_objects>)
+set_target_properties(perfmap_static PROPERTIES OUTPUT_NAME perfmap)
+set_target_properties(perfmap PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/perfmap.version)
+# Bound at load, so that a first lookup from a signal handler never enters the loader.
+target_link_options(perfmap PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/perfmap.version LINKER:-z,now,-z,nodelete)
+foreach(library perfmap perfmap_static)
+  target_include_directories(${library} PUBLIC
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()
+
+install(TARGETS perfmap perfmap_static EXPORT stubscope-targets)
+install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -1,0 +1,165 @@
+/* Moving pages into an image, and out again. */
+#include "perfmap/cache/adoption.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "perfmap/files/process.h"
+#include "perfmap/library.h"
+
+#define ORIGINAL_PROTECTION (PROT_READ | PROT_WRITE | PROT_EXEC)
+
+static const char consequence[] = "the pages stay as they were, and take no uprobes";
+
+static int take_room(struct library *library, size_t size, struct extent *out) {
+    struct cache *cache = &library->cache;
+    struct image **image = &library->adoption.image;
+    size_t page_size = (size_t)getpagesize();
+    int error = *image ? pm_cache_take_from(cache, *image, size, page_size, out) : -ERANGE;
+    if (error == -ERANGE) {
+        error = pm_cache_add_file(library, size, consequence, image);
+        if (error)
+            return error;
+        error = pm_cache_take_from(cache, *image, size, page_size, out);
+    }
+    if (error || (error = pm_file_check(&(*image)->file, NULL)))
+        pm_report(library, 0, error, (*image)->file.path, consequence);
+    return error;
+}
+
+/* Returns how many bytes of pages it could record. */
+static size_t record_pages(struct library *library, uintptr_t start, struct extent room) {
+    size_t page_size = room.image->page_size, done = 0;
+    for (; done < room.size; done += page_size) {
+        struct adopted_page *page = pool_allocate(&library->pool, sizeof *page);
+        if (!page)
+            break;
+        *page = (struct adopted_page){.address = start + done,
+                                      .copy = {room.image, room.offset + done, page_size}};
+        if (pm_index_insert(&library->adoption.pages, page->address, page_size, page) < 0)
+            break;
+        library->adoption.page_count++;
+    }
+    return done;
+}
+
+/* Writers are stopped before the copy is taken, and the new mapping replaces the old at once. */
+static int move_in(uint8_t *start, struct extent room) {
+    struct image *image = room.image;
+    int error = mprotect(start, room.size, PROT_READ | PROT_EXEC) < 0 ? -errno : 0;
+    if (!error) {
+        memcpy(image->writable + room.offset, start, room.size);
+        if (mmap(start, room.size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, image->file.fd,
+                 (off_t)room.offset) != MAP_FAILED) {
+            __builtin___clear_cache((char *)start, (char *)start + room.size);
+            return 0;
+        }
+        error = -errno;
+    }
+    mprotect(start, room.size, ORIGINAL_PROTECTION);
+    return error;
+}
+
+static int adopt_run(struct library *library, uintptr_t start, size_t size) {
+    struct extent room;
+    int error =
+        pm_cache_has_room(&library->cache, size) ? take_room(library, size, &room) : -ENOSPC;
+    if (error)
+        return error;
+    error = record_pages(library, start, room) < size ? -ENOMEM : move_in((uint8_t *)start, room);
+    INDEX_EACH_IN (struct adopted_page *, page, &library->adoption.pages, start, start + size - 1) {
+        page->has_names = !error;
+        page->state = error ? PAGE_RELEASED : PAGE_ADOPTED;
+    }
+    if (error)
+        return error;
+    pm_cache_hold(&library->cache, room);
+    struct area *text = &room.image->areas[SECTION_TEXT];
+    text->size = room.offset + size - text->offset;
+    pm_adoption_name_range(library, start, start + size);
+    return 0;
+}
+
+int perfmap_adopt_pages(struct perfmap *map, void *start, size_t size) {
+    uintptr_t at = (uintptr_t)start, end = at + size, page_size = (uintptr_t)getpagesize();
+    if (size > PERFMAP_CODE_MAX)
+        return -E2BIG;
+    SCOPED_CALL call = pm_enter(at && end >= at && (at | size) % page_size == 0 ? map : NULL);
+    if (call.error || !size)
+        return call.error;
+    struct library *library = call.library;
+    if (pm_cache_overlaps(&library->cache, at, size))
+        return -EINVAL;
+    /* This fails where a page is not mapped. */
+    if (msync(start, size, MS_ASYNC) < 0)
+        return -EFAULT;
+    int error = 0;
+    for (uintptr_t run_end; at < end && !error; at = run_end + page_size) {
+        for (run_end = at; run_end < end && !pm_index_get(&library->adoption.pages, run_end);)
+            run_end += page_size;
+        if (run_end > at)
+            error = adopt_run(library, at, run_end - at);
+    }
+    pm_registry_deliver(library, monotonic_ns());
+    return error;
+}
+
+/*
+ * Anonymous memory from the image's bytes is free of breakpoints, and the last mprotect tells perf
+ * that the perf map names it again. If no such memory is to be had, the page turns writable as it
+ * is.
+ */
+static int move_out(const struct adopted_page *page) {
+    size_t size = page->copy.size;
+    char *fresh = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (fresh != MAP_FAILED) {
+        memcpy(fresh, page->copy.image->writable + page->copy.offset, size);
+        __builtin___clear_cache(fresh, fresh + size);
+        if (mprotect(fresh, size, PROT_READ | PROT_EXEC) < 0 ||
+            mremap(fresh, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, page->address) == MAP_FAILED)
+            munmap(fresh, size);
+    }
+    return mprotect((void *)page->address, size, ORIGINAL_PROTECTION) < 0 ? -errno : 0;
+}
+
+/* A thread that finds the page moving retries its write, and faults until the move is over. */
+static int release(struct adoption *adoption, struct adopted_page *page) {
+    enum page_state expected = PAGE_ADOPTED;
+    if (!atomic_compare_exchange_strong(&page->state, &expected, PAGE_MOVING))
+        return 0;
+    int error = move_out(page);
+    page->state = error ? PAGE_ADOPTED : PAGE_RELEASED;
+    adoption->has_news = true;
+    return error;
+}
+
+int perfmap_release_page(struct perfmap *map, const void *address) {
+    if (!map)
+        return -EINVAL;
+    struct library *library = map->library;
+    int saved_errno = errno;
+    unsigned ticket = pool_read_begin(&library->pool);
+    struct adopted_page *page = pm_index_floor(&library->adoption.pages, (uintptr_t)address).value;
+    bool is_ours = page && (uintptr_t)address - page->address < page->copy.size;
+    int error = is_ours ? release(&library->adoption, page) : -ENOENT;
+    pool_read_end(&library->pool, ticket);
+    errno = saved_errno;
+    return error;
+}
+
+void pm_adoption_inherit(struct adoption *adoption) {
+    adoption->image = NULL;
+    /* The thread that was releasing a page is not here to finish. */
+    INDEX_EACH (struct adopted_page *, page, &adoption->pages) {
+        if (page->state == PAGE_MOVING) {
+            page->state = PAGE_ADOPTED;
+            release(adoption, page);
+        }
+    }
+}
+
+void pm_adoption_destroy(struct library *library) {
+    INDEX_EACH (struct adopted_page *, page, &library->adoption.pages)
+        release(&library->adoption, page);
+}

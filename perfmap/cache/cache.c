@@ -1,0 +1,162 @@
+/* Finding room for code, and making it live. */
+#include "perfmap/cache/cache.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stubscope/journal.h>
+#include <unistd.h>
+
+#include "perfmap/library.h"
+
+enum {
+    SMALLEST_IMAGE = 64 << 10,
+    LARGEST_IMAGE = 16 << 20,
+    IMAGES_IN_DISK_LIMIT = 16
+};
+
+/* History goes an image at a time, so one must be a small part of the disk limit. */
+static size_t image_scale(const struct library *library) {
+    size_t scale = LARGEST_IMAGE;
+    while (scale > SMALLEST_IMAGE && scale > library->disk_limit.bytes / IMAGES_IN_DISK_LIMIT)
+        scale /= 2;
+    return scale;
+}
+
+static int add_image(struct library *library, const char *path, size_t size, struct image **out) {
+    struct cache *cache = &library->cache;
+    size_t scale = path ? image_scale(library) : LARGEST_IMAGE;
+    struct image *image;
+    int error = pm_image_new(path, align_up(size, scale), scale, &image);
+    if (error)
+        return error;
+    if (pm_index_insert(&cache->by_address, (uintptr_t)image->code, 1, image) < 0) {
+        if (path)
+            unlink(path);
+        pm_image_free(image);
+        return -ENOMEM;
+    }
+    if (cache->token_owner != library->identity.pid) {
+        /* A parent's token stays mapped, because its code may be in use here to the end. */
+        pm_file_close(&cache->token.file);
+        pm_fork_token_make(&cache->token);
+        cache->token_owner = library->identity.pid;
+    }
+    image->number = path ? ++cache->last_number : 0;
+    image->next = cache->images;
+    cache->images = *out = image;
+    cache_count_disk(cache, image, 0);
+    return 0;
+}
+
+int pm_cache_add_file(struct library *library, size_t size, const char *consequence,
+                      struct image **out) {
+    char name[80], path[PERFMAP_PATH_SIZE];
+    snprintf(name, sizeof name, PERFMAP_FILE_PREFIX "%d-%016" PRIx64 "-%u" PERFMAP_IMAGE_SUFFIX,
+             library->identity.pid, library->identity.id, library->cache.last_number + 1);
+    int error = pm_folder_path(&library->folder, name, path) ?: add_image(library, path, size, out);
+    if (error)
+        pm_report(library, 0, error, path, consequence);
+    return error;
+}
+
+int pm_cache_take_from(struct cache *cache, struct image *image, size_t size, size_t alignment,
+                       struct extent *out) {
+    const struct area *text = &image->areas[SECTION_TEXT];
+    size_t offset = align_up(image->next_free, alignment);
+    if (offset + size > text->offset + text->capacity || pm_image_tables_are_full(image))
+        return -ERANGE;
+    uint64_t before = image->disk_bytes;
+    int error = image_back(image, SECTION_TEXT, offset + size - text->offset);
+    cache_count_disk(cache, image, before);
+    if (!error) {
+        image->next_free = offset + size;
+        *out = (struct extent){image, offset, size};
+    }
+    return error;
+}
+
+int pm_cache_take(struct library *library, size_t size, size_t alignment, struct extent *out) {
+    static const char consequence[] = "new code goes to anonymous memory, which takes no uprobes";
+    struct cache *cache = &library->cache;
+    int error =
+        cache->current ? pm_cache_take_from(cache, cache->current, size, alignment, out) : -ERANGE;
+    if (error == -ERANGE && cache->mode == PERFMAP_CACHE_IMAGE) {
+        pm_cache_close_current(cache);
+        error = pm_cache_add_file(library, size, consequence, &cache->current)
+                    ?: pm_cache_take_from(cache, cache->current, size, alignment, out);
+    }
+    if (!error)
+        return 0;
+    if (cache->current && image_is_file(cache->current))
+        pm_report(library, 0, error, cache->current->file.path, consequence);
+    pm_cache_close_current(cache);
+    return add_image(library, NULL, size, &cache->current)
+               ?: pm_cache_take_from(cache, cache->current, size, alignment, out);
+}
+
+static void enter_symbols(struct library *library, struct extent extent,
+                          struct symbol *const *symbols, size_t count) {
+    struct image *image = extent.image;
+    struct area *text = &image->areas[SECTION_TEXT];
+    uint64_t before = image->disk_bytes;
+    text->size = larger(text->size, extent.offset + extent.size - text->offset);
+    int error = 0;
+    for (size_t i = 0; i < count && !error; i++) {
+        struct symbol *symbol = symbols[i];
+        error =
+            pm_image_add_entry(image, symbol, symbol->start - (uintptr_t)image->code, symbol->size);
+        if (!error && symbol->extras)
+            error = pm_image_add_details(image, symbol);
+    }
+    pm_image_publish_sizes(image);
+    cache_count_disk(&library->cache, image, before);
+    if (!error)
+        return;
+    pm_report(library, 0, error, image->file.path, "some new code is not named in it");
+    if (image == library->cache.current)
+        pm_cache_close_current(&library->cache);
+}
+
+int pm_cache_make_live(struct library *library, struct extent extent, struct symbol *const *symbols,
+                       size_t count) {
+    struct cache *cache = &library->cache;
+    int repaired = pm_image_show_code(extent);
+    if (repaired < 0)
+        return repaired;
+    cache->repairs += (unsigned)repaired;
+    char *code = (char *)extent_code(extent);
+    if (cache->flush.function)
+        cache->flush.function(cache->flush.context, code, extent.size);
+    else
+        __builtin___clear_cache(code, code + extent.size);
+    if (image_is_file(extent.image))
+        enter_symbols(library, extent, symbols, count);
+    return 0;
+}
+
+struct image *pm_cache_image_at(const struct cache *cache, uintptr_t address) {
+    return pm_index_floor(&cache->by_address, address).value;
+}
+
+bool pm_cache_overlaps(const struct cache *cache, uintptr_t start, size_t size) {
+    const struct image *image = pm_cache_image_at(cache, start + size - 1);
+    return image && start < (uintptr_t)image->writable + image->size;
+}
+
+enum perfmap_code_cache pm_cache_next_mode(const struct cache *cache) {
+    return cache->current && !image_is_file(cache->current) ? PERFMAP_CACHE_ANONYMOUS : cache->mode;
+}
+
+struct probe pm_cache_probe(const struct library *library, const struct symbol *symbol) {
+    if (!(symbol->traits & SYMBOL_PROBEABLE))
+        return (struct probe){0};
+    const struct image *image = symbol->traits & SYMBOL_INSTALLED
+                                    ? pm_cache_image_at(&library->cache, symbol->start)
+                                    : pm_adoption_image_at(&library->adoption, symbol->start);
+    const Elf64_Sym *entry =
+        &image_symbols(image)[symbol->slot + !!(symbol->traits & SYMBOL_ALIASED)];
+    return (struct probe){image,
+                          (const char *)section_bytes(image, SECTION_STRTAB) + entry->st_name,
+                          entry->st_value};
+}

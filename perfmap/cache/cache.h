@@ -1,0 +1,90 @@
+/* The code cache: a list of images, of which the newest takes new code. */
+#pragma once
+
+#include "perfmap/base/address_index.h"
+#include "perfmap/cache/fork_token.h"
+#include "perfmap/cache/image.h"
+
+struct library;
+
+/* The bytes of one commit, which live as long as any of its symbols. */
+struct block {
+    struct extent extent;
+    size_t symbols;
+};
+
+/* The generator's bytes follow it. */
+struct reservation {
+    struct reservation *next;
+    struct extent extent;
+};
+
+struct flush_hook {
+    perfmap_flush_fn *function;
+    void *context;
+    const struct perfmap *owner;
+};
+
+struct cache {
+    enum perfmap_code_cache mode;
+    uint64_t limit;
+    uint64_t bytes;
+    uint64_t disk_bytes;
+    uint64_t repairs;
+    struct image *images; /* newest first, with the retired ones whose files remain */
+    struct image *current;
+    struct address_index by_address;
+    uint32_t last_number;
+    struct reservation *reservations;
+    struct flush_hook flush;
+    struct fork_token token;
+    pid_t token_owner;
+};
+
+struct probe {
+    const struct image *image; /* NULL if there is none */
+    const char *name;
+    uint64_t offset;
+};
+
+static inline bool pm_cache_has_room(const struct cache *cache, uint64_t size) {
+    return size <= cache->limit - cache->bytes;
+}
+
+/* Makes an image that is a file, and reports it if that fails. */
+int pm_cache_add_file(struct library *library, size_t size, const char *consequence,
+                      struct image **out);
+/* Finds room in one image, or gives -ERANGE. */
+int pm_cache_take_from(struct cache *cache, struct image *image, size_t size, size_t alignment,
+                       struct extent *out);
+/* Finds room in the current image or a new one. It stays only if the caller holds it. */
+int pm_cache_take(struct library *library, size_t size, size_t alignment, struct extent *out);
+/* Makes written code executable, and enters its symbols into the image. */
+int pm_cache_make_live(struct library *library, struct extent extent, struct symbol *const *symbols,
+                       size_t count);
+/* Brings the total up to date after an image's own count has changed from `before`. */
+static inline void cache_count_disk(struct cache *cache, const struct image *image,
+                                    uint64_t before) {
+    cache->disk_bytes += image->disk_bytes - before;
+}
+
+struct image *pm_cache_image_at(const struct cache *cache, uintptr_t address);
+bool pm_cache_overlaps(const struct cache *cache, uintptr_t start, size_t size);
+enum perfmap_code_cache pm_cache_next_mode(const struct cache *cache);
+struct probe pm_cache_probe(const struct library *library, const struct symbol *symbol);
+
+/* ---- Lifetime, in reclaim.c ---- */
+
+void pm_cache_hold(struct cache *cache, struct extent extent);
+void pm_cache_release(struct cache *cache, struct extent extent);
+void pm_cache_release_symbol(struct cache *cache, const struct symbol *symbol);
+/* In place of that, when the whole cache is about to go. */
+void pm_cache_forget_symbol(const struct symbol *symbol);
+void pm_cache_close_current(struct cache *cache);
+/* Gives back now the free pages that would wait for more. */
+void pm_cache_give_back(struct cache *cache);
+void pm_cache_drop_history(struct library *library);
+/* Both run in fork handlers: the first before the fork, the second in the child. */
+void pm_cache_note_fork(struct cache *cache);
+void pm_cache_inherit(struct cache *cache);
+void pm_cache_destroy(struct cache *cache);

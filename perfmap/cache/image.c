@@ -1,0 +1,157 @@
+/* An image's file and its two views. */
+#include "perfmap/cache/image.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    SECTION_ALIGNMENT = 256 << 10,
+    LARGEST_STEP = 256 << 10
+};
+
+/* The kernel would hand a dead image's addresses to the next, and perf maps know no time. */
+static uintptr_t lowest_address;
+
+static void lay_out(struct image *image, bool is_file, size_t code_capacity, size_t scale) {
+    static const uint8_t sixteenths[GROWING_SECTIONS] = {
+        [SECTION_EH_FRAME_HDR] = 2, [SECTION_EH_FRAME] = 8,   [SECTION_SYMTAB] = 8,
+        [SECTION_STRTAB] = 16,      [SECTION_DEBUG_INFO] = 4, [SECTION_DEBUG_LINE] = 8,
+    };
+    size_t offset = is_file ? SECTION_ALIGNMENT : 0;
+    image->next_free = offset;
+    for (size_t i = SECTION_TEXT; i < (is_file ? GROWING_SECTIONS : SECTION_TEXT + 1); i++) {
+        size_t capacity =
+            i == SECTION_TEXT ? code_capacity : scale / 16 * sixteenths[i] + IMAGE_TABLE_SPARE;
+        image->areas[i] = (struct area){offset, capacity, 0, is_file ? 0 : capacity};
+        offset += align_up(capacity, SECTION_ALIGNMENT);
+    }
+    image->size = offset;
+}
+
+/* Where a file system copies on write, a store could need new space long after the first. */
+static void ask_for_writes_in_place(int fd) {
+    int flags = 0;
+    if (ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0)
+        ioctl(fd, FS_IOC_SETFLAGS, &(int){flags | FS_NOCOW_FL});
+}
+
+static int make_file(struct image *image, const char *path) {
+    if (image->size > pm_file_size_limit())
+        return -EFBIG;
+    int error = pm_file_draft(&image->file, path, O_RDWR);
+    if (error)
+        return error;
+    pm_file_mark_used(&image->file);
+    ask_for_writes_in_place(image->file.fd);
+    error = ftruncate(image->file.fd, (off_t)image->size) < 0 ? -errno : 0;
+    return pm_file_end_draft(&image->file, error ? error : pm_image_write_headers(image));
+}
+
+/* Uprobes reach only a private mapping. */
+static bool map_file(struct image *image) {
+    return mmap(image->code, image->areas[SECTION_SYMTAB].offset, PROT_READ | PROT_EXEC,
+                MAP_PRIVATE | MAP_FIXED, image->file.fd, 0) != MAP_FAILED &&
+           mmap(image->writable, image->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                image->file.fd, 0) != MAP_FAILED;
+}
+
+/* Born executable, since hardened services may not make memory executable later. */
+static bool map_anonymous(struct image *image) {
+    return mmap(image->code, image->size, PROT_READ | PROT_EXEC,
+                MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) != MAP_FAILED &&
+           mremap(image->code, 0, image->size, MREMAP_MAYMOVE | MREMAP_FIXED, image->writable) !=
+               MAP_FAILED &&
+           mprotect(image->writable, image->size, PROT_READ | PROT_WRITE) == 0;
+}
+
+static size_t mapped_size(const struct image *image) {
+    return 2 * image->size;
+}
+
+static int map_views(struct image *image) {
+    size_t size = mapped_size(image);
+    void *hint = lowest_address > size + UINT32_MAX ? (void *)(lowest_address - size) : NULL;
+    uint8_t *both = mmap(hint, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (both == MAP_FAILED)
+        return -errno;
+    lowest_address = (uintptr_t)both;
+    /* perf's unwinder takes a file's lowest mapping for its base. */
+    image->code = both;
+    image->writable = both + image->size;
+    return (image_is_file(image) ? map_file(image) : map_anonymous(image)) ? 0 : -errno;
+}
+
+int pm_image_new(const char *path, size_t code_capacity, size_t scale, struct image **out) {
+    struct image *image = calloc(1, sizeof *image);
+    if (!image)
+        return -ENOMEM;
+    image->page_size = (size_t)getpagesize();
+    lay_out(image, path != NULL, align_up(code_capacity, image->page_size), scale);
+    const struct area *text = &image->areas[SECTION_TEXT];
+    image->page_holds =
+        calloc((text->offset + text->capacity) / image->page_size, sizeof(uint16_t));
+    int error = !image->page_holds ? -ENOMEM : path ? make_file(image, path) : 0;
+    if (!error && (error = map_views(image)) && path)
+        unlink(path);
+    if (error)
+        pm_image_free(image);
+    else
+        *out = image;
+    return error;
+}
+
+void pm_image_unmap(struct image *image) {
+    if (image->code)
+        munmap(image->code, mapped_size(image));
+    pm_file_rest(&image->file);
+    pm_name_set_free(&image->names);
+    free(image->page_holds);
+    image->code = image->writable = NULL;
+    image->page_holds = NULL;
+}
+
+void pm_image_free(struct image *image) {
+    pm_image_unmap(image);
+    pm_file_close(&image->file);
+    free(image);
+}
+
+int pm_image_back_slowly(struct image *image, enum section section, size_t size) {
+    struct area *area = &image->areas[section];
+    if (size > area->capacity)
+        return -EFBIG;
+    size_t step = smaller(LARGEST_STEP, image->areas[SECTION_TEXT].capacity / 16);
+    while (step > larger(image->page_size, area->backed))
+        step /= 2;
+    size_t backed = smaller(align_up(align_up(size, step), image->page_size), area->capacity);
+    int error = pm_file_check(&image->file, NULL);
+    if (!error)
+        error = pm_file_write_zeros(&image->file, backed - area->backed,
+                                    (off_t)(area->offset + area->backed));
+    if (error)
+        return error;
+    image->disk_bytes += backed - area->backed;
+    area->backed = backed;
+    return 0;
+}
+
+void pm_image_erase(struct image *image, size_t offset, size_t end) {
+    size_t first = smaller(align_up(offset, image->page_size), end);
+    size_t last = larger(align_down(end, image->page_size), first);
+    memset(image->writable + offset, 0, first - offset);
+    memset(image->writable + last, 0, end - last);
+    if (first < last && madvise(image->writable + first, last - first, MADV_REMOVE) < 0)
+        memset(image->writable + first, 0, last - first);
+}
+
+bool pm_image_tables_are_full(const struct image *image) {
+    bool full = false;
+    for (size_t i = SECTION_TEXT + 1; image_is_file(image) && i < GROWING_SECTIONS; i++)
+        full |= image->areas[i].size + IMAGE_TABLE_SPARE > image->areas[i].capacity;
+    return full;
+}

@@ -1,0 +1,22 @@
+/* The names that an image's symbol table already has. It holds slots, and compares in the table. */
+#pragma once
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct name_set {
+    uint32_t *entries;
+    size_t capacity;
+    size_t count;
+};
+
+struct symbol_tables {
+    const Elf64_Sym *symbols;
+    const char *strings;
+};
+
+/* Adds `name` as that of `slot`. False means that it is taken, or that memory ran out. */
+bool pm_name_set_add(struct name_set *set, struct symbol_tables tables, uint32_t slot,
+                     const char *name, size_t length);
+void pm_name_set_free(struct name_set *set);

@@ -1,0 +1,135 @@
+#include "perfmap/library.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "perfmap/base/name_text.h"
+#include "perfmap/files/process.h"
+#include "perfmap/sinks/sink.h"
+
+static struct library the_library;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic pthread_t owner;
+static bool locked_for_fork;
+
+static bool lock(void) {
+    pthread_t self = pthread_self();
+    if (atomic_load_explicit(&owner, memory_order_relaxed) == self)
+        return false;
+    pthread_mutex_lock(&mutex);
+    atomic_store_explicit(&owner, self, memory_order_relaxed);
+    return true;
+}
+
+static void unlock(void) {
+    atomic_store_explicit(&owner, 0, memory_order_relaxed);
+    pthread_mutex_unlock(&mutex);
+}
+
+static void before_fork(void) {
+    locked_for_fork = lock();
+    pm_cache_note_fork(&the_library.cache);
+}
+
+static void after_fork(void) {
+    if (locked_for_fork)
+        unlock();
+}
+
+static void after_fork_in_child(void) {
+    the_library.forked = true;
+    the_library.identity.opened_ns = monotonic_ns();
+    the_library.identity.opened_realtime_ns = clock_ns(CLOCK_REALTIME);
+    /* The threads that were looking something up are not here to finish. */
+    the_library.pool.readers[0] = the_library.pool.readers[1] = 0;
+    pm_cache_inherit(&the_library.cache);
+    pm_adoption_inherit(&the_library.adoption);
+    after_fork();
+}
+
+static int watch_error;
+
+static void watch_forks(void) {
+    watch_error = -pthread_atfork(before_fork, after_fork, after_fork_in_child);
+}
+
+int pm_watch_forks(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    return watch_error;
+}
+
+struct call pm_lock(void) {
+    if (!lock())
+        return (struct call){.error = -EDEADLK};
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pm_file_forget_size_limit();
+    return (struct call){&the_library, 0, cancel_state};
+}
+
+static void become_child(struct library *library) {
+    uint32_t wanted = library->sinks | library->stopped_sinks;
+    pm_sinks_stop(library);
+    library->forked = false;
+    library->identity.parent_id = library->identity.id;
+    library->identity.id = pm_process_random_id();
+    library->identity.pid = getpid();
+    pm_sinks_start(library, wanted);
+}
+
+void pm_catch_up(struct library *library) {
+    if (library->forked)
+        become_child(library);
+    if (atomic_load_explicit(&library->adoption.has_news, memory_order_relaxed))
+        pm_adoption_record_releases(library);
+}
+
+struct call pm_enter(const struct perfmap *map) {
+    if (!map)
+        return (struct call){.error = -EINVAL};
+    struct call call = pm_lock();
+    if (!call.error)
+        pm_catch_up(call.library);
+    return call;
+}
+
+void pm_leave(struct call *call) {
+    if (call->error)
+        return;
+    unlock();
+    pthread_setcancelstate(call->cancel_state, NULL);
+}
+
+static const char *cause_of(int error) {
+    switch (error) {
+    case LOG_OVERWRITTEN:
+        return "another writer in this process overwrites it";
+    case LOG_REMOVED:
+        return "it was removed";
+    case -ELOOP:
+        return "it is a symbolic link";
+    case -EPERM:
+        return "it is not this user's own, or is mounted noexec";
+    default:
+        return strerrordesc_np(-error);
+    }
+}
+
+void pm_report(struct library *library, uint32_t sink, int error, const char *subject,
+               const char *consequence) {
+    enum {
+        SUBJECT_MAX = 400
+    };
+    char line[NAME_TEXT_MAX(SUBJECT_MAX) + 256];
+    char *end = pm_name_text(line, subject, strnlen(subject, SUBJECT_MAX));
+    snprintf(end, sizeof line - (size_t)(end - line), ": %s; %s", cause_of(error), consequence);
+    library->errors++;
+    library->last_error = error;
+    for (const struct perfmap *map = library->handles; map; map = map->next)
+        if (map->diagnostic)
+            map->diagnostic(map->diagnostic_context,
+                            &(struct perfmap_diagnostic){sink, error, line});
+}

@@ -1,0 +1,105 @@
+#include <errno.h>
+
+#include "perfmap/library.h"
+
+struct subscription {
+    const struct perfmap *map;
+    perfmap_listener_fn *listener;
+    void *context;
+};
+
+static struct subscription *subscriptions(const struct library *library, size_t *count) {
+    *count = library->subscriptions.size / sizeof(struct subscription);
+    return (struct subscription *)library->subscriptions.bytes;
+}
+
+static int tell(struct library *library, const struct subscription *to, const struct event *event) {
+    const struct symbol *symbol = event->symbol;
+    char *group = (char *)buffer_room(&library->bytes, symbol->group_length + 1);
+    if (!group)
+        return -ENOMEM;
+    *(char *)mempcpy(group, symbol->name, symbol->group_length) = '\0';
+    struct perfmap_event told = {
+        .type = event->type == EVENT_LOAD ? PERFMAP_EVENT_LOAD : PERFMAP_EVENT_RETIRE,
+        .sequence = event->sequence,
+        .full_name = symbol->name,
+        .symbol = {.group = symbol->group_length ? group : NULL,
+                   .name = symbol->name + (symbol->group_length ? symbol->group_length + 2 : 0),
+                   .code = (const void *)symbol->start,
+                   .size = symbol->size,
+                   .index = symbol->index,
+                   .kind = symbol->kind,
+                   .flags = symbol->flags,
+                   .time_ns = event->time_ns},
+    };
+    to->listener(to->context, &told);
+    return 0;
+}
+
+void pm_listeners_notify(struct library *library, const struct event *events, size_t count) {
+    size_t subscribed;
+    const struct subscription *all = subscriptions(library, &subscribed);
+    for (size_t i = 0; subscribed && i < count; i++)
+        for (size_t j = 0; j < subscribed && events[i].type != EVENT_PROBE; j++)
+            if (tell(library, &all[j], &events[i]) < 0)
+                pm_report(library, 0, -ENOMEM, events[i].symbol->name, "a listener missed it");
+}
+
+static struct subscription *find(const struct library *library, perfmap_listener_fn *listener,
+                                 const void *context) {
+    size_t count;
+    struct subscription *all = subscriptions(library, &count);
+    for (size_t i = 0; i < count; i++)
+        if (all[i].listener == listener && all[i].context == context)
+            return &all[i];
+    return NULL;
+}
+
+static void drop(struct library *library, struct subscription *dropped) {
+    size_t count;
+    const struct subscription *all = subscriptions(library, &count);
+    memmove(dropped, dropped + 1, (size_t)(all + count - dropped - 1) * sizeof *dropped);
+    library->subscriptions.size -= sizeof *dropped;
+}
+
+void pm_listeners_forget(struct library *library, const struct perfmap *map) {
+    size_t count;
+    struct subscription *all = subscriptions(library, &count);
+    while (count--)
+        if (all[count].map == map)
+            drop(library, &all[count]);
+}
+
+int perfmap_subscribe(struct perfmap *map, perfmap_listener_fn *listener, void *context) {
+    SCOPED_CALL call = pm_enter(listener ? map : NULL);
+    if (call.error)
+        return call.error;
+    if (find(call.library, listener, context))
+        return -EEXIST;
+    struct buffer *all = &call.library->subscriptions;
+    all->failed = false;
+    buffer_add(all, &(struct subscription){map, listener, context}, sizeof(struct subscription));
+    return all->failed ? -ENOMEM : 0;
+}
+
+int perfmap_unsubscribe(struct perfmap *map, perfmap_listener_fn *listener, void *context) {
+    SCOPED_CALL call = pm_enter(map);
+    if (call.error)
+        return call.error;
+    struct subscription *found = find(call.library, listener, context);
+    if (found)
+        drop(call.library, found);
+    return found ? 0 : -ENOENT;
+}
+
+int perfmap_replay(struct perfmap *map, perfmap_listener_fn *listener, void *context) {
+    SCOPED_CALL call = pm_enter(listener ? map : NULL);
+    if (call.error)
+        return call.error;
+    INDEX_EACH (struct symbol *, symbol, &call.library->registry.symbols) {
+        struct event event = load_event(symbol);
+        if (tell(call.library, &(struct subscription){map, listener, context}, &event) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}

@@ -1,0 +1,71 @@
+/* Naming code that lies in the caller's memory, and ending any symbol. */
+#include <errno.h>
+
+#include "perfmap/files/process.h"
+#include "perfmap/library.h"
+
+/* A name laid over installed code would retire it, and so free code that is still in use. */
+static bool is_callers(const struct library *library, const void *code, size_t size) {
+    return code && !(library->cache.images &&
+                     pm_cache_overlaps(&library->cache, (uintptr_t)code, larger(size, 1)));
+}
+
+int perfmap_publish_batch(struct perfmap *map, const struct perfmap_symbol *given, size_t count) {
+    pm_unwinders_prepare(given, count);
+    SCOPED_CALL call = pm_enter(map);
+    if (call.error)
+        return call.error;
+    for (size_t i = 0; given && i < count; i++)
+        if (given[i].size <= PERFMAP_CODE_MAX &&
+            !is_callers(call.library, given[i].code, given[i].size))
+            return -EINVAL;
+    struct symbol **symbols;
+    int error = pm_registry_prepare(call.library, given, count, &symbols);
+    return error ? error : pm_registry_publish(call.library, symbols, count);
+}
+
+int perfmap_publish(struct perfmap *map, const char *name, const void *code, size_t size) {
+    return perfmap_publish_batch(
+        map, &(struct perfmap_symbol){.name = name, .code = code, .size = size}, 1);
+}
+
+int perfmap_retire_batch(struct perfmap *map, const void *const *codes, size_t count,
+                         uint64_t time_ns) {
+    SCOPED_CALL call = pm_enter(codes || !count ? map : NULL);
+    if (call.error)
+        return call.error;
+    uint64_t now_ns = monotonic_ns();
+    time_ns = time_ns ? smaller(time_ns, now_ns) : now_ns;
+    int result = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct symbol *symbol = pm_index_get(&call.library->registry.symbols, (uintptr_t)codes[i]);
+        result = (symbol ? pm_registry_retire(call.library, symbol, time_ns) : -ENOENT) ?: result;
+    }
+    pm_registry_deliver(call.library, now_ns);
+    return result;
+}
+
+int perfmap_retire(struct perfmap *map, const void *code) {
+    return perfmap_retire_batch(map, &code, 1, 0);
+}
+
+int perfmap_move(struct perfmap *map, const void *from, const void *to) {
+    SCOPED_CALL call = pm_enter(map);
+    if (call.error)
+        return call.error;
+    struct library *library = call.library;
+    struct symbol *old = pm_index_get(&library->registry.symbols, (uintptr_t)from);
+    if (!old)
+        return -ENOENT;
+    if (old->traits & SYMBOL_INSTALLED || (uintptr_t)to >= UINTPTR_MAX - old->size ||
+        !is_callers(library, to, old->size))
+        return -EINVAL;
+    struct symbol *moved;
+    int error = pm_symbol_moved(&library->pool, old, (uintptr_t)to, &moved);
+    if (error)
+        return error;
+    error = pm_registry_retire(library, old, monotonic_ns());
+    if (error)
+        pm_registry_discard(library, &moved, 1);
+    return error ? error : pm_registry_publish(library, &moved, 1);
+}

@@ -1,0 +1,167 @@
+/*
+ * gdb's JIT interface. Each object costs gdb a stop, so the loads of one call share objects, and a
+ * retirement registers its object again without it.
+ *
+ * The descriptor is weak and exported, so that it survives stripping and links beside another
+ * JIT's. The list may then be shared with a writer that has a lock of its own. So our entries lie
+ * between two empty ones, and neither writer touches a pointer that the other does.
+ */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "perfmap/library.h"
+#include "perfmap/sinks/gdb_object.h"
+#include "perfmap/sinks/sink.h"
+
+enum {
+    GROUP_MAX = 64
+};
+enum jit_action {
+    JIT_NOACTION,
+    JIT_REGISTER,
+    JIT_UNREGISTER
+};
+
+struct jit_code_entry {
+    struct jit_code_entry *next, *previous;
+    uint8_t *object;
+    uint64_t size;
+};
+
+struct jit_descriptor {
+    uint32_t version;
+    uint32_t action;
+    struct jit_code_entry *relevant, *first;
+};
+
+PERFMAP_API void __jit_debug_register_code(void);
+PERFMAP_API __attribute__((weak)) struct jit_descriptor __jit_debug_descriptor = {.version = 1};
+
+__attribute__((weak, noinline)) void __jit_debug_register_code(void) {
+    __asm__ volatile("" ::: "memory");
+}
+
+struct group {
+    struct jit_code_entry entry; /* in the list while it has an object */
+    struct group *next_changed;
+    bool changed;
+    size_t count;
+    const struct symbol *symbols[];
+};
+
+static struct jit_code_entry front, back;
+static struct address_index groups; /* by each symbol's address */
+
+static void notify(struct jit_code_entry *entry, enum jit_action action) {
+    __jit_debug_descriptor.relevant = entry;
+    __jit_debug_descriptor.action = action;
+    __jit_debug_register_code();
+}
+
+static int enter(struct jit_code_entry *entry, struct jit_code_entry *after,
+                 const struct symbol *const *symbols, size_t count) {
+    struct buffer object = {0};
+    pm_gdb_object_write(&object, symbols, count);
+    if (object.failed) {
+        pm_buffer_free(&object);
+        return -ENOMEM;
+    }
+    struct jit_code_entry **link = after ? &after->next : &__jit_debug_descriptor.first;
+    *entry = (struct jit_code_entry){*link, after, object.bytes, object.size};
+    if (entry->next)
+        entry->next->previous = entry;
+    *link = entry;
+    notify(entry, JIT_REGISTER);
+    return 0;
+}
+
+static void withdraw(struct jit_code_entry *entry) {
+    if (!entry->object)
+        return;
+    *(entry->previous ? &entry->previous->next : &__jit_debug_descriptor.first) = entry->next;
+    if (entry->next)
+        entry->next->previous = entry->previous;
+    notify(entry, JIT_UNREGISTER);
+    free(entry->object);
+    entry->object = NULL;
+}
+
+static void note_change(struct group *group, struct group **changed) {
+    if (!group->changed) {
+        group->changed = true;
+        group->next_changed = *changed;
+        *changed = group;
+    }
+}
+
+static struct group *leave_group(const struct symbol *symbol) {
+    struct group *group = pm_index_get(&groups, symbol->start);
+    pm_index_remove(&groups, symbol->start);
+    size_t at = 0;
+    while (group->symbols[at] != symbol)
+        at++;
+    group->symbols[at] = group->symbols[--group->count];
+    return group;
+}
+
+/* All old objects go first, because new code may lie where they say that retired code does. */
+static int register_changed(struct group *changed, int error) {
+    for (struct group *group = changed; group; group = group->next_changed)
+        withdraw(&group->entry);
+    for (struct group *group = changed, *next; group; group = next) {
+        next = group->next_changed;
+        group->changed = false;
+        if (!group->count)
+            free(group);
+        else if (!error)
+            error = enter(&group->entry, &front, group->symbols, group->count);
+    }
+    return error;
+}
+
+static int write_change(struct library *library, const struct change *change) {
+    (void)library;
+    struct group *changed = NULL, *open = NULL;
+    for (size_t i = 0, room = 0; i < change->count; i++) {
+        const struct symbol *symbol = change->events[i].symbol;
+        if (change->events[i].type == EVENT_RETIRE)
+            note_change(leave_group(symbol), &changed);
+        if (change->events[i].type != EVENT_LOAD)
+            continue;
+        if (!room) {
+            room = smaller(GROUP_MAX, change->count - i);
+            open = calloc(1, sizeof *open + room * sizeof open->symbols[0]);
+            if (!open)
+                return register_changed(changed, -ENOMEM);
+            note_change(open, &changed);
+        }
+        if (pm_index_insert(&groups, symbol->start, 1, open) < 0)
+            return register_changed(changed, -ENOMEM);
+        open->symbols[open->count++] = symbol;
+        room--;
+    }
+    return register_changed(changed, 0);
+}
+
+static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
+    (void)path;
+    groups = (struct address_index){.pool = &library->pool};
+    int error = enter(&back, NULL, NULL, 0) ?: enter(&front, NULL, NULL, 0);
+    return error ?: pm_sink_replay(library, write_change);
+}
+
+static void stop(struct library *library, bool failed) {
+    (void)library, (void)failed;
+    INDEX_EACH (struct group *, group, &groups) {
+        if (--group->count == 0) {
+            withdraw(&group->entry);
+            free(group);
+        }
+    }
+    pm_index_clear(&groups);
+    withdraw(&front);
+    withdraw(&back);
+}
+
+const struct sink pm_gdb_sink = {
+    .bit = PERFMAP_SINK_GDB, .name = "gdb", .start = start, .write = write_change, .stop = stop};

@@ -1,0 +1,83 @@
+#include "perfmap/sinks/gdb_object.h"
+
+#include "perfmap/base/machine.h"
+#include "perfmap/base/name_text.h"
+#include "perfmap/debug/dwarf_lines.h"
+#include "perfmap/debug/unwind.h"
+
+/* Each symbol has a section of its own after these, since other code may lie between two. */
+enum table {
+    STRTAB = 1,
+    SYMTAB,
+    EH_FRAME,
+    DEBUG_INFO,
+    DEBUG_LINE,
+    DEBUG_ABBREV,
+    FIRST_TEXT
+};
+
+static const char *const section_names[] = {
+    "", ".strtab", ".symtab", ".eh_frame", ".debug_info", ".debug_line", ".debug_abbrev", ".text",
+};
+
+static void add_symbol(struct buffer tables[FIRST_TEXT], const struct symbol *symbol,
+                       size_t section) {
+    struct buffer *names = &tables[STRTAB];
+    Elf64_Sym entry = {.st_name = (Elf64_Word)names->size,
+                       .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
+                       .st_shndx = (Elf64_Section)section,
+                       .st_value = symbol->start,
+                       .st_size = symbol->size};
+    buffer_add(&tables[SYMTAB], &entry, sizeof entry);
+    char *name = (char *)buffer_room(names, NAME_TEXT_MAX(symbol->name_length));
+    if (name)
+        names->size += (size_t)(pm_name_text(name, symbol->name, symbol->name_length) - name);
+    buffer_u8(names, 0);
+    const struct unwind *unwind = symbol_unwind(symbol);
+    if (unwind)
+        buffer_add(&tables[EH_FRAME], unwind->loaded, unwind->loaded_size - sizeof(uint32_t));
+    pm_dwarf_add_unit(&tables[DEBUG_INFO], &tables[DEBUG_LINE], 0, symbol, symbol->start);
+}
+
+void pm_gdb_object_write(struct buffer *out, const struct symbol *const *symbols, size_t count) {
+    struct buffer tables[FIRST_TEXT] = {0};
+    Elf64_Shdr sections[FIRST_TEXT + 1] = {0};
+    for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+        sections[i].sh_name = (Elf64_Word)tables[STRTAB].size;
+        buffer_string(&tables[STRTAB], section_names[i]);
+    }
+    buffer_add(&tables[SYMTAB], &(Elf64_Sym){0}, sizeof(Elf64_Sym));
+    buffer_add(&tables[DEBUG_ABBREV], pm_dwarf_abbrev, sizeof pm_dwarf_abbrev);
+    for (size_t i = 0; i < count; i++)
+        add_symbol(tables, symbols[i], FIRST_TEXT + i);
+    buffer_u32(&tables[EH_FRAME], 0);
+
+    Elf64_Ehdr header = elf_header(ET_EXEC);
+    buffer_add(out, &header, sizeof header);
+    for (size_t i = STRTAB; i < FIRST_TEXT; i++) {
+        sections[i].sh_type = i == STRTAB ? SHT_STRTAB : i == SYMTAB ? SHT_SYMTAB : SHT_PROGBITS;
+        sections[i].sh_offset = out->size;
+        sections[i].sh_size = tables[i].size;
+        buffer_add(out, tables[i].bytes, tables[i].size);
+        buffer_pad(out, 0);
+        out->failed |= tables[i].failed;
+        pm_buffer_free(&tables[i]);
+    }
+    sections[SYMTAB].sh_link = STRTAB;
+    sections[SYMTAB].sh_info = 1; /* the first symbol that is not local */
+    sections[SYMTAB].sh_entsize = sizeof(Elf64_Sym);
+
+    header.e_shoff = out->size;
+    header.e_shnum = (Elf64_Half)(FIRST_TEXT + count);
+    header.e_shstrndx = STRTAB;
+    buffer_patch(out, 0, &header, sizeof header);
+    buffer_add(out, sections, FIRST_TEXT * sizeof sections[0]);
+    for (size_t i = 0; i < count; i++) {
+        Elf64_Shdr text = {.sh_name = sections[FIRST_TEXT].sh_name,
+                           .sh_type = SHT_NOBITS,
+                           .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
+                           .sh_addr = symbols[i]->start,
+                           .sh_size = symbols[i]->size};
+        buffer_add(out, &text, sizeof text);
+    }
+}

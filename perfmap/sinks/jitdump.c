@@ -1,0 +1,239 @@
+/* jit-PID.dump, as perf inject and samply read it. It cannot say that code was retired. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "perfmap/base/machine.h"
+#include "perfmap/base/name_text.h"
+#include "perfmap/debug/source.h"
+#include "perfmap/debug/unwind.h"
+#include "perfmap/files/process.h"
+#include "perfmap/library.h"
+#include "perfmap/sinks/sink.h"
+
+enum {
+    JITDUMP_MAGIC = 0x4a695444,
+    JITDUMP_VERSION = 1,
+    LOADS_IN_A_WRITE = 256
+};
+enum record_type {
+    CODE_LOAD = 0,
+    CODE_DEBUG_INFO = 2,
+    CODE_UNWINDING_INFO = 4
+};
+
+struct header {
+    uint32_t magic, version, size, machine, reserved, pid;
+    uint64_t time_ns, flags;
+};
+
+struct record {
+    uint32_t type, size;
+    uint64_t time_ns;
+};
+
+/* Followed by the name and the code, with no padding: readers differ on where it would go. */
+struct code_load {
+    struct record record;
+    uint32_t pid, tid;
+    uint64_t mapped_address, code_address, code_size, code_index;
+};
+
+static struct log_file dump;
+
+static size_t begin_record(struct buffer *out, enum record_type type, uint64_t time_ns) {
+    size_t start = out->size;
+    buffer_add(out, &(struct record){type, 0, time_ns}, sizeof(struct record));
+    return start;
+}
+
+static void end_record(struct buffer *out, size_t start) {
+    buffer_pad(out, start);
+    buffer_patch_u32(out, start + offsetof(struct record, size), out->size - start);
+}
+
+static void add_text(struct buffer *out, const char *text, size_t length) {
+    char *room = (char *)buffer_room(out, NAME_TEXT_MAX(length) + 1);
+    if (room) {
+        char *end = pm_name_text(room, text, length);
+        *end++ = '\0';
+        out->size += (size_t)(end - room);
+    }
+}
+
+/* perf ends the table at the last entry's address, so one more closes it. */
+static void add_lines(struct buffer *out, const struct symbol *symbol, uint64_t time_ns) {
+    const struct source *source = symbol_source(symbol);
+    size_t start = begin_record(out, CODE_DEBUG_INFO, time_ns);
+    buffer_u64(out, symbol->start);
+    buffer_u64(out, source->line_count + 1);
+    for (size_t i = 0; i <= source->line_count; i++) {
+        const struct perfmap_journal_line *line =
+            &source->lines[smaller(i, source->line_count - 1)];
+        const char *file = source_string(source, line->file);
+        buffer_u64(out, symbol->start + (i < source->line_count ? line->offset : symbol->size));
+        buffer_u32(out, line->line);
+        buffer_u32(out, 0); /* discriminator */
+        add_text(out, file, strlen(file));
+    }
+    end_record(out, start);
+}
+
+/* perf lays .eh_frame behind the code and .eh_frame_hdr behind that, whatever its manual says. */
+static void add_unwind(struct buffer *out, const struct symbol *symbol, uint64_t time_ns) {
+    const struct unwind *unwind = symbol_unwind(symbol);
+    int64_t code_size = (int64_t)align_up(symbol->size, 8);
+    int64_t frame_size = (int64_t)(unwind->file_size + sizeof(uint32_t));
+    size_t start = begin_record(out, CODE_UNWINDING_INFO, time_ns);
+    buffer_u64(out, unwind_jitdump_size(unwind));
+    buffer_u64(out, EH_FRAME_HDR_SIZE + sizeof(struct eh_table_row));
+    buffer_u64(out, unwind_jitdump_size(unwind)); /* how much of it perf maps */
+    int64_t fde = (int64_t)pm_unwind_add_relative(out, unwind, -code_size, symbol->size);
+    buffer_u32(out, 0);
+    pm_unwind_add_table_header(out, -frame_size, 1);
+    struct eh_table_row row = {(int32_t)(-frame_size - code_size), (int32_t)(fde - frame_size)};
+    buffer_add(out, &row, sizeof row);
+    end_record(out, start);
+}
+
+static uintptr_t unwind_end(const struct symbol *symbol) {
+    return symbol->start + align_up(symbol->size, 8) + unwind_jitdump_size(symbol_unwind(symbol));
+}
+
+static void count_left_out(struct library *library, struct symbol *symbol) {
+    library->unwind_left_out += !(symbol->traits & SYMBOL_UNWIND_LEFT_OUT);
+    symbol->traits |= SYMBOL_UNWIND_LEFT_OUT;
+}
+
+static void add_details(struct library *library, struct symbol *symbol, uint64_t time_ns) {
+    if (symbol_source(symbol) && symbol_source(symbol)->line_count)
+        add_lines(&library->bytes, symbol, time_ns);
+    if (!symbol_unwind(symbol))
+        return;
+    if (pm_registry_overlap(&library->registry, symbol_end(symbol), unwind_end(symbol)))
+        count_left_out(library, symbol);
+    else
+        add_unwind(&library->bytes, symbol, time_ns);
+    /* In perf, this load cuts off the unwind information of an earlier one just before it. */
+    struct symbol *before = pm_index_floor(&library->registry.symbols, symbol->start - 1).value;
+    if (before && symbol_unwind(before) && unwind_end(before) > symbol->start)
+        count_left_out(library, before);
+}
+
+static void add_load(struct library *library, struct symbol *symbol) {
+    struct buffer *out = &library->bytes;
+    /* For perf, a forked child has no code before it exists. */
+    uint64_t time_ns = library->identity.parent_id
+                           ? larger(symbol->time_ns, library->identity.opened_ns)
+                           : symbol->time_ns;
+    if (symbol->extras)
+        add_details(library, symbol, time_ns);
+    size_t start = out->size;
+    struct code_load load = {
+        .record = {CODE_LOAD, 0, time_ns},
+        .pid = (uint32_t)library->identity.pid,
+        .tid = (uint32_t)library->identity.pid,
+        .mapped_address = symbol->start,
+        .code_address = symbol->start,
+        .code_size = symbol->size,
+        /* It names a file of perf's, so it must differ from those of other writers. */
+        .code_index = (library->identity.id >> 44 | 1) << 40 | symbol->sequence,
+    };
+    buffer_add(out, &load, sizeof load);
+    add_text(out, symbol->name, symbol->name_length);
+    buffer_patch_u32(out, start + offsetof(struct record, size), out->size - start + symbol->size);
+}
+
+/* The kernel reads the code, because a caller's may be unreadable. */
+static int write_loads(struct library *library, struct symbol *const *symbols, size_t count,
+                       uint64_t now_ns) {
+    struct iovec parts[2 * LOADS_IN_A_WRITE];
+    struct buffer *out = &library->bytes;
+    out->size = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t start = out->size;
+        add_load(library, symbols[i]);
+        parts[2 * i].iov_len = out->size - start;
+        parts[2 * i + 1] = (struct iovec){(void *)symbols[i]->start, symbols[i]->size};
+    }
+    if (out->failed)
+        return -ENOMEM;
+    for (size_t i = 0, at = 0; i < count; at += parts[2 * i++].iov_len)
+        parts[2 * i].iov_base = out->bytes + at;
+    return pm_log_append_parts(&dump, parts, 2 * count, now_ns);
+}
+
+static int write_change(struct library *library, const struct change *change) {
+    int error = 0;
+    for (size_t next = 0; next < change->count && !error;) {
+        struct symbol *symbols[LOADS_IN_A_WRITE];
+        size_t count = 0;
+        for (; next < change->count && count < LOADS_IN_A_WRITE; next++)
+            if (change->events[next].type == EVENT_LOAD)
+                symbols[count++] = change->events[next].symbol;
+        error = write_loads(library, symbols, count, change->now_ns);
+    }
+    return error;
+}
+
+static int write_header(const struct library *library) {
+    struct header header = {
+        .magic = JITDUMP_MAGIC,
+        .version = JITDUMP_VERSION,
+        .size = sizeof header,
+        .machine = ELF_MACHINE,
+        .pid = (uint32_t)library->identity.pid,
+        .time_ns = monotonic_ns(),
+    };
+    return pm_log_append_parts(&dump, &(struct iovec){&header, sizeof header}, 1, header.time_ns);
+}
+
+static int join(struct library *library, const char *folder, char path[PERFMAP_PATH_SIZE]) {
+    char name[80];
+    snprintf(name, sizeof name, "%sjit-%d.dump", folder, library->identity.pid);
+    return pm_folder_path(&library->folder, name, path) ?: pm_log_join(&dump, path);
+}
+
+/* Readers take the name in any folder, so beside another writer's file ours gets one of its own. */
+static int join_apart(struct library *library, char path[PERFMAP_PATH_SIZE]) {
+    char folder[48];
+    snprintf(folder, sizeof folder, PERFMAP_FILE_PREFIX "%d-%016" PRIx64 "/", library->identity.pid,
+             library->identity.id);
+    int error = pm_folder_path(&library->folder, folder, path);
+    if (!error && mkdir(path, 0700) < 0 && errno != EEXIST)
+        return -errno;
+    return error ?: join(library, folder, path);
+}
+
+static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
+    int error = join(library, "", path);
+    if (error == LOG_OVERWRITTEN || error == -EEXIST ||
+        (!error && pm_process_other_writer(dump.file.fd) != WRITER_NONE)) {
+        pm_log_close(&dump);
+        error = join_apart(library, path);
+    }
+    if (error)
+        return error;
+    bool is_new = !dump.size;
+    /* perf inject fails on a marker whose file has no header. */
+    error = (is_new ? write_header(library) : 0) ?: pm_log_map_marker(&dump, true);
+    if (error && is_new)
+        unlink(path);
+    return error ?: pm_sink_replay(library, write_change);
+}
+
+static int drop_history(struct library *library) {
+    int error = pm_log_check(&dump);
+    if (error || pm_log_is_shared(&dump))
+        return error ?: pm_sink_keep_shared(library, &dump);
+    struct log_file old = dump;
+    error = pm_log_draft(&dump, old.file.path) ?: write_header(library);
+    error = pm_file_end_draft(&dump.file, error ?: pm_sink_replay(library, write_change));
+    pm_log_close(&old);
+    return error ?: pm_log_map_marker(&dump, true);
+}
+
+const struct sink pm_jitdump_sink = {
+    PERFMAP_SINK_JITDUMP, "jitdump", start, write_change, NULL, drop_history, &dump,
+};

@@ -1,0 +1,156 @@
+/* The journal, as <stubscope/journal.h> lays it out. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "perfmap/debug/source.h"
+#include "perfmap/files/process.h"
+#include "perfmap/library.h"
+#include "perfmap/sinks/sink.h"
+
+static struct log_file journal;
+static uint32_t last_image;
+
+/* `head` begins with a struct perfmap_journal_record, whose size this fills in. */
+static inline void add_record(struct buffer *out, const void *head, size_t head_size,
+                              const void *tail, size_t tail_size) {
+    uint32_t size = (uint32_t)align_up(head_size + tail_size, 8);
+    uint8_t *room = buffer_room(out, size);
+    if (!room)
+        return;
+    memset(room + size - 8, 0, 8);
+    memcpy(room, head, head_size);
+    memcpy(room, &size, sizeof size);
+    memcpy(room + head_size, tail, tail_size);
+    out->size += size;
+}
+
+static struct perfmap_journal_record record_of(const struct event *event,
+                                               enum perfmap_journal_type type) {
+    return (struct perfmap_journal_record){0, type, event->sequence, event->time_ns};
+}
+
+static void add_new_images(struct library *library, uint64_t now_ns) {
+    if (last_image == library->cache.last_number)
+        return;
+    for (const struct image *image = library->cache.images; image; image = image->next) {
+        if (image->number <= last_image || !image->code)
+            continue;
+        const char *name = strrchr(image->file.path, '/') + 1;
+        struct perfmap_journal_image head = {{0, PERFMAP_JOURNAL_IMAGE, 0, now_ns},
+                                             (uintptr_t)image->code,
+                                             image->number,
+                                             (uint32_t)strlen(name)};
+        add_record(&library->bytes, &head, sizeof head, name, head.name_length + 1);
+    }
+    last_image = library->cache.last_number;
+}
+
+static void add_probe(struct library *library, const struct event *event) {
+    struct probe probe = pm_cache_probe(library, event->symbol);
+    const char *name = probe.image ? probe.name : "";
+    struct perfmap_journal_probe head = {
+        record_of(event, PERFMAP_JOURNAL_PROBE), event->symbol->start, probe.offset,
+        probe.image ? probe.image->number : 0, (uint32_t)strlen(name)};
+    add_record(&library->bytes, &head, sizeof head, name, head.name_length + 1);
+}
+
+static void add_load(struct library *library, const struct event *event) {
+    const struct symbol *symbol = event->symbol;
+    struct perfmap_journal_load load = {
+        .record = record_of(event, PERFMAP_JOURNAL_LOAD),
+        .address = symbol->start,
+        .code_size = symbol->size,
+        .index = symbol->index,
+        .name_length = symbol->name_length,
+        .group_length = symbol->group_length,
+        .kind = symbol->kind,
+        .flags = symbol->flags,
+    };
+    add_record(&library->bytes, &load, sizeof load, symbol->name, symbol->name_length + 1);
+    const struct source *source = symbol_source(symbol);
+    if (source) {
+        struct perfmap_journal_source head = {record_of(event, PERFMAP_JOURNAL_SOURCE),
+                                              symbol->start,
+                                              source->line_count,
+                                              source->inline_count,
+                                              source->strings_size,
+                                              0};
+        add_record(&library->bytes, &head, sizeof head, source->lines,
+                   source_tables_size(source) + source->strings_size);
+    }
+    if (symbol->traits & SYMBOL_PROBEABLE)
+        add_probe(library, event);
+}
+
+static int write_change(struct library *library, const struct change *change) {
+    library->bytes.size = 0;
+    add_new_images(library, change->now_ns);
+    for (const struct event *event = change->events; event < change->events + change->count;
+         event++) {
+        if (event->type == EVENT_LOAD) {
+            add_load(library, event);
+        } else if (event->type == EVENT_PROBE) {
+            add_probe(library, event);
+        } else {
+            struct perfmap_journal_retire retire = {record_of(event, PERFMAP_JOURNAL_RETIRE),
+                                                    event->symbol->start};
+            add_record(&library->bytes, &retire, sizeof retire, "", 0);
+        }
+    }
+    return pm_log_append(&journal, &library->bytes, change->now_ns);
+}
+
+static int write_header(const struct library *library) {
+    struct perfmap_journal_header header = {
+        .magic = PERFMAP_JOURNAL_MAGIC,
+        .version = PERFMAP_JOURNAL_VERSION,
+        .header_size = sizeof header,
+        .id = library->identity.id,
+        .parent_id = library->identity.parent_id,
+        .opened_ns = library->identity.opened_ns,
+        .opened_realtime_ns = library->identity.opened_realtime_ns,
+        .snapshot_sequence = library->registry.sequence,
+        .snapshot_ns = monotonic_ns(),
+    };
+    pm_process_describe(&header);
+    return pm_log_append_parts(&journal, &(struct iovec){&header, sizeof header}, 1,
+                               header.snapshot_ns);
+}
+
+static void write_end(struct log_file *log, enum perfmap_journal_end_reason reason) {
+    struct perfmap_journal_end end = {
+        {sizeof end, PERFMAP_JOURNAL_END, 0, monotonic_ns()}, reason, 0};
+    pm_file_write_all(&log->file, &end, sizeof end, AT_THE_END);
+}
+
+static int write_snapshot(struct library *library, const char *path) {
+    last_image = 0;
+    int error = pm_log_draft(&journal, path) ?: write_header(library);
+    error = pm_file_end_draft(&journal.file, error ?: pm_sink_replay(library, write_change));
+    return error ?: pm_log_map_marker(&journal, false);
+}
+
+static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
+    char name[80];
+    snprintf(name, sizeof name, PERFMAP_FILE_PREFIX "%d-%016" PRIx64 PERFMAP_JOURNAL_SUFFIX,
+             library->identity.pid, library->identity.id);
+    return pm_folder_path(&library->folder, name, path) ?: write_snapshot(library, path);
+}
+
+static int drop_history(struct library *library) {
+    struct log_file old = journal;
+    int error = write_snapshot(library, old.file.path);
+    if (!error && pm_file_check(&old.file, NULL) == 0)
+        write_end(&old, PERFMAP_JOURNAL_END_REPLACED);
+    pm_log_close(&old);
+    return error;
+}
+
+static void stop(struct library *library, bool failed) {
+    if (!failed && !library->forked && pm_log_check(&journal) == 0)
+        write_end(&journal, PERFMAP_JOURNAL_END_CLOSED);
+}
+
+const struct sink pm_journal_sink = {
+    PERFMAP_SINK_JOURNAL, "journal", start, write_change, stop, drop_history, &journal,
+};

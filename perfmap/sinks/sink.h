@@ -1,0 +1,43 @@
+/* Where names go. A sink is one file, which keeps its own state, and a line in sinks.c. */
+#pragma once
+
+#include "perfmap/files/log_file.h"
+#include "perfmap/registry.h"
+
+struct change {
+    const struct event *events;
+    size_t count;
+    uint64_t now_ns;
+};
+
+typedef int sink_write_fn(struct library *library, const struct change *change);
+
+/* A function that fails has the sink stopped and the error reported. */
+struct sink {
+    enum perfmap_sink bit;
+    const char *name;
+    /* Begins with the live symbols. It says in `path` which file it tried, if any. */
+    int (*start)(struct library *library, char path[PERFMAP_PATH_SIZE]);
+    sink_write_fn *write;
+    /* The rest may be NULL. In a forked child, `stop` must leave the parent's files alone. */
+    void (*stop)(struct library *library, bool failed);
+    int (*drop_history)(struct library *library);
+    struct log_file *log;
+};
+
+extern const struct sink pm_journal_sink, pm_perf_map_sink, pm_jitdump_sink, pm_ring_sink,
+    pm_gdb_sink;
+
+/* Calls `write` with a load for each live symbol, in address order. */
+int pm_sink_replay(struct library *library, sink_write_fn *write);
+/* For a file that is another writer's too, and so must keep its history: -EDQUOT if too large. */
+int pm_sink_keep_shared(const struct library *library, const struct log_file *log);
+
+uint32_t pm_sink_named(const char *name, size_t length);
+bool pm_sinks_are_valid(uint32_t bits);
+int pm_sinks_start(struct library *library, uint32_t bits);
+void pm_sinks_write(struct library *library, const struct change *change);
+void pm_sinks_check(struct library *library);
+void pm_sinks_drop_history(struct library *library);
+void pm_sinks_stop(struct library *library);
+uint64_t pm_sinks_disk_bytes(void);

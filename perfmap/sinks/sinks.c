@@ -1,0 +1,110 @@
+#include <errno.h>
+#include <stdio.h>
+
+#include "perfmap/files/process.h"
+#include "perfmap/library.h"
+#include "perfmap/sinks/sink.h"
+
+/* The ring comes after the journal, in which its readers look up what they have missed. */
+static const struct sink *const sinks[] = {
+    &pm_journal_sink, &pm_perf_map_sink, &pm_jitdump_sink, &pm_gdb_sink, &pm_ring_sink,
+};
+
+#define EACH_SINK(sink, bits)                                                             \
+    for (size_t position = 0; position < ARRAY_SIZE(sinks); position++)                   \
+        for (const struct sink *(sink) = sinks[position]; (sink) && (sink)->bit & (bits); \
+             (sink) = NULL)
+
+uint32_t pm_sink_named(const char *name, size_t length) {
+    EACH_SINK (sink, UINT32_MAX) {
+        if (strlen(sink->name) == length && memcmp(sink->name, name, length) == 0)
+            return sink->bit;
+    }
+    return 0;
+}
+
+bool pm_sinks_are_valid(uint32_t bits) {
+    EACH_SINK (sink, UINT32_MAX)
+        bits &= ~(uint32_t)sink->bit;
+    return !(bits & ~(uint32_t)PERFMAP_SINKS_NONE);
+}
+
+static void stop(struct library *library, const struct sink *sink, bool failed) {
+    if (sink->stop)
+        sink->stop(library, failed);
+    if (sink->log)
+        pm_log_close(sink->log);
+    library->sinks &= ~(uint32_t)sink->bit;
+}
+
+static int check(struct library *library, const struct sink *sink, int error, const char *path) {
+    pm_buffer_reset(&library->bytes);
+    if (!error)
+        return 0;
+    if (sink->log && sink->log->file.path)
+        path = sink->log->file.path;
+    char consequence[64];
+    snprintf(consequence, sizeof consequence, "the %s sink has stopped", sink->name);
+    pm_report(library, sink->bit, error, path && path[0] ? path : sink->name, consequence);
+    stop(library, sink, true);
+    library->stopped_sinks |= sink->bit;
+    return error;
+}
+
+int pm_sinks_start(struct library *library, uint32_t bits) {
+    int first_error = 0;
+    EACH_SINK (sink, bits & ~library->sinks) {
+        char path[PERFMAP_PATH_SIZE] = "";
+        library->sinks |= sink->bit;
+        library->stopped_sinks &= ~(uint32_t)sink->bit;
+        int error = check(library, sink, sink->start(library, path), path);
+        first_error = first_error ?: error;
+    }
+    return first_error;
+}
+
+void pm_sinks_write(struct library *library, const struct change *change) {
+    EACH_SINK (sink, library->sinks)
+        check(library, sink, sink->write(library, change), NULL);
+}
+
+void pm_sinks_check(struct library *library) {
+    EACH_SINK (sink, library->sinks)
+        check(library, sink, sink->log ? pm_log_check(sink->log) : 0, NULL);
+}
+
+void pm_sinks_drop_history(struct library *library) {
+    EACH_SINK (sink, library->sinks)
+        check(library, sink, sink->drop_history ? sink->drop_history(library) : 0, NULL);
+}
+
+void pm_sinks_stop(struct library *library) {
+    EACH_SINK (sink, library->sinks)
+        stop(library, sink, false);
+}
+
+uint64_t pm_sinks_disk_bytes(void) {
+    uint64_t bytes = 0;
+    EACH_SINK (sink, UINT32_MAX)
+        bytes += sink->log ? sink->log->own_bytes : 0;
+    return bytes;
+}
+
+int pm_sink_replay(struct library *library, sink_write_fn *write) {
+    struct event events[256];
+    struct change change = {events, 0, monotonic_ns()};
+    INDEX_EACH (struct symbol *, symbol, &library->registry.symbols) {
+        events[change.count++] = load_event(symbol);
+        if (change.count < ARRAY_SIZE(events))
+            continue;
+        int error = write(library, &change);
+        if (error)
+            return error;
+        change.count = 0;
+    }
+    return write(library, &change);
+}
+
+int pm_sink_keep_shared(const struct library *library, const struct log_file *log) {
+    return log->own_bytes > library->disk_limit.bytes / 2 ? -EDQUOT : 0;
+}
