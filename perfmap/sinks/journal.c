@@ -1,4 +1,5 @@
 /* The journal, as <stubscope/journal.h> lays it out. */
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -137,17 +138,29 @@ static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
     return pm_folder_path(&library->folder, name, path) ?: write_snapshot(library, path);
 }
 
+/* In place, which needs no room on a full disk. */
+static void mark_stopped(struct log_file *log) {
+    uint32_t flags = PERFMAP_JOURNAL_STOPPED;
+    if (pm_file_check(&log->file, NULL) == 0 && fcntl(log->file.fd, F_SETFL, 0) == 0)
+        pm_file_write_all(&log->file, &flags, sizeof flags,
+                          offsetof(struct perfmap_journal_header, flags));
+}
+
 static int drop_history(struct library *library) {
     struct log_file old = journal;
     int error = write_snapshot(library, old.file.path);
-    if (!error && pm_file_check(&old.file, NULL) == 0)
+    if (error)
+        mark_stopped(&old);
+    else if (pm_file_check(&old.file, NULL) == 0)
         write_end(&old, PERFMAP_JOURNAL_END_REPLACED);
     pm_log_close(&old);
     return error;
 }
 
 static void stop(struct library *library, bool failed) {
-    if (!failed && !library->forked && pm_log_check(&journal) == 0)
+    if (failed)
+        mark_stopped(&journal);
+    else if (!library->forked && pm_log_check(&journal) == 0)
         write_end(&journal, PERFMAP_JOURNAL_END_CLOSED);
 }
 

@@ -47,6 +47,11 @@
 /* No record is larger. */
 #define PERFMAP_JOURNAL_RECORD_MAX (32u << 20)
 
+enum perfmap_journal_flag {
+    /* Set in place when a fault stops the sink: what happened after the last record is unknown. */
+    PERFMAP_JOURNAL_STOPPED = 1 << 0,
+};
+
 /* Times are CLOCK_MONOTONIC nanoseconds. A member whose source could not be read is zero. */
 struct perfmap_journal_header {
     char magic[8]; /* without a NUL */
@@ -63,7 +68,7 @@ struct perfmap_journal_header {
     uint64_t snapshot_sequence;
     uint64_t snapshot_ns; /* code retired before this time is not in the file */
     uint32_t machine;     /* EM_X86_64, EM_AARCH64 */
-    uint32_t reserved;
+    uint32_t flags;       /* enum perfmap_journal_flag bits */
     char boot_id[40]; /* as /proc/sys/kernel/random/boot_id, with a NUL for the newline */
     char command[16]; /* the process's name, with a NUL */
 };

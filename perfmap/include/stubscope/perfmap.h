@@ -288,9 +288,13 @@ struct perfmap_probe_point {
     uint64_t offset;
 };
 
+/* In C++, a function with a struct's name hides its constructor, as stat() does. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
 /* For the symbol that starts at `code`: -ENOENT if there is none, -ENOTSUP if it is in no image. */
 PERFMAP_API int perfmap_probe_point(struct perfmap *map, const void *code,
                                     struct perfmap_probe_point *out);
+#pragma GCC diagnostic pop
 
 struct perfmap_stats {
     size_t size;
