@@ -1,3 +1,5 @@
+unit_test(feed SOURCES ../published/builders.c LIBRARIES stubscope_daemon)
+
 if(NOT TARGET stubscoped)
   return()
 endif()

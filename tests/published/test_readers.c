@@ -157,6 +157,19 @@ static void a_journal_cannot_point_at_other_files(G_GNUC_UNUSED void **state) {
     assert_int_equal(journal.progress->skipped, 2);
 }
 
+static void events_known_from_elsewhere_are_passed_over(G_GNUC_UNUSED void **state) {
+    g_autoptr(GByteArray) bytes = journal_new((struct perfmap_journal_header){.id = 1});
+    journal_load(bytes, EVENT(1, 10, 0xa0), 16, "known");
+    journal_load(bytes, EVENT(2, 20, 0xb0), 16, "news");
+    g_autoptr(CodeTable) table = code_table_new(1 << 20);
+    g_autoptr(CodeReader) reader =
+        code_reader_new(CODE_FORMAT_JOURNAL, file_with(bytes->data, bytes->len), table);
+    journal_skip_through(reader, 1, 10);
+    assert_true(code_reader_finish(reader, NULL));
+    assert_string_equal(code_table_next(table, 0)->symbol, "news");
+    assert_int_equal(code_reader_progress(reader)->sequence, 2);
+}
+
 static void continue_with(struct reading *journal, const GByteArray *successor) {
     assert_int_equal(journal_end(journal->reader), JOURNAL_REPLACED);
     assert_true(journal_continue(journal->reader, file_with(successor->data, successor->len)));
@@ -212,6 +225,7 @@ int main(void) {
         cmocka_unit_test(a_later_journal_version_is_refused),
         cmocka_unit_test(a_journal_may_grow_within_its_version),
         cmocka_unit_test(a_journal_cannot_point_at_other_files),
+        cmocka_unit_test(events_known_from_elsewhere_are_passed_over),
         cmocka_unit_test(a_successor_goes_on_or_starts_afresh),
         cmocka_unit_test(a_child_gets_only_what_was_surely_there_at_the_fork),
     };
