@@ -20,6 +20,7 @@ struct read_progress {
     uint64_t time;       /* the latest stamp read */
     uint64_t skipped;    /* damaged records or lines */
     uint64_t first_skip; /* the offset, or a map's line, of the first */
+    uint64_t first_void; /* the first line of a map that its writer has withdrawn, or 0 */
     bool cut_short;      /* the file now ends inside a record */
     bool no_newline;     /* a finished map's last line has none, so its name may be cut short */
     bool untimed;        /* its stamps are not CLOCK_MONOTONIC, or it has none */

@@ -61,6 +61,8 @@ enum read_result read_perf_map(struct code_reader *reader, uint64_t stop, GError
             load_entry(reader, &lines, &line, name);
         else if (line.form == LINE_MALFORMED)
             reader_skip(reader, line.number);
+        else if (line.form == LINE_VOID && !reader->progress.first_void)
+            reader->progress.first_void = line.number;
         reader->progress.no_newline = line.form == LINE_ENTRY && line.oddities & LINE_UNTERMINATED;
         reader->progress.offset = lines.offset;
         reader->lines = lines.count;

@@ -48,8 +48,15 @@ static const struct location *ask_untimed(const struct question *question,
     unsigned count = code_table_candidates(source->table, question->address, 0, found);
     if (!count)
         return NULL;
-    location =
-        count == 1 ? named(question, source, found[0]) : ambiguous(question, source, doubt, found);
+    /* A withdrawn line no longer says where it was, so any later one may have taken its place. */
+    uint64_t first_void = source->progress.first_void;
+    if (count > 1)
+        location = ambiguous(question, source, doubt, found);
+    else if (first_void && found[0]->span.since > first_void)
+        location = location_ambiguous(locations, source->file.path, doubt, found[0]->symbol,
+                                      "retired code");
+    else
+        location = named(question, source, found[0]);
     return locations_remember(locations, source, question->address, location);
 }
 

@@ -68,6 +68,13 @@ static void conflicting_map_entries_are_ambiguous(G_GNUC_UNUSED void **state) {
     assert_unknown(AT(5, 0x5000), DOUBT_NOT_MAPPED);
 }
 
+static void a_line_behind_a_withdrawn_one_is_ambiguous(G_GNUC_UNUSED void **state) {
+    write_map("1000 10 before\n0000 00 withdrawn\n1100 10 behind\n");
+    g_autoptr(Symbolizer) symbolizer = begin((struct symbolizer_options){0});
+    assert_named(AT(5, 0x1000), "before");
+    assert_location(AT(5, 0x1100), "[ambiguous: behind | retired code]", DOUBT_MAP_CONFLICT);
+}
+
 static void a_map_names_a_memfd_in_each_runtimes_spelling(G_GNUC_UNUSED void **state) {
     write_map(
         "1000 10 Lpkg/A;::run\n1010 10 LA;::run->LB;::get\n1020 10 _ZN4llvm3jitEv\n1030 8 cu");
@@ -222,6 +229,7 @@ int main(void) {
     snprintf(map_path, sizeof map_path, "/tmp/perf-%d.map", pid);
     const struct CMUnitTest tests[] = {
         TEST(conflicting_map_entries_are_ambiguous),
+        TEST(a_line_behind_a_withdrawn_one_is_ambiguous),
         TEST(a_map_names_a_memfd_in_each_runtimes_spelling),
         TEST(files_of_another_process_with_the_pid_are_refused),
         TEST(a_dump_settles_what_the_map_cannot),
