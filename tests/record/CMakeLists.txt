@@ -1,9 +1,7 @@
 add_executable(sampled_work programs/sampled_work.c)
 target_link_libraries(sampled_work PRIVATE Threads::Threads)
-if(TARGET perfmap_static)
-  add_executable(reusing_jit programs/reusing_jit.c)
-  target_link_libraries(reusing_jit PRIVATE perfmap_static)
-endif()
+add_executable(reusing_jit programs/reusing_jit.c)
+target_link_libraries(reusing_jit PRIVATE perfmap_static)
 add_executable(without_perf_events programs/without_perf_events.c)
 
 unit_test(samples LIBRARIES stubscope_profile)

@@ -63,7 +63,7 @@ class RunningProcess(RecordingScenario):
         script = 'exec 3<"$0" && mount -t tmpfs none /tmp && exec /proc/self/fd/3 await'
         target = self.start_target(
             *("unshare", "--pid", "--mount-proc", "--kill-child", "sh", "-c", script, REUSING_JIT),
-            env={"STUBSCOPE_DIR": "/tmp/published", "STUBSCOPE_SINKS": "jitdump"},
+            env={"STUBSCOPE_DIR": "/tmp", "STUBSCOPE_SINKS": "jitdump"},
         )
         assert_named_right(self, self.record_to_its_end(target), JIT_FUNCTION)
 
