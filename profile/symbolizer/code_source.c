@@ -107,13 +107,14 @@ static void read_table(struct code_source *source, int fd, struct session *sessi
     g_autoptr(GError) error = NULL;
     bool whole = code_reader_finish(reader, &error);
     source->progress = *code_reader_progress(reader);
-    source->unfinished |= !whole || journal_end(reader) == JOURNAL_REPLACED;
     source->header = *journal_header(reader);
+    bool stopped = source->header.flags & PERFMAP_JOURNAL_STOPPED;
+    source->unfinished |= !whole || stopped || journal_end(reader) == JOURNAL_REPLACED;
     if (!whole) {
         session_warn(session, "%s: %s", source->file.path, error->message);
         source->doubt = DOUBT_PUBLISHED_DAMAGED;
     } else {
-        source->doubt = DOUBT_HISTORY_DROPPED;
+        source->doubt = stopped ? DOUBT_PUBLISHING_STOPPED : DOUBT_HISTORY_DROPPED;
     }
     report_damage(source, session);
     if (!whole && !source->progress.offset) {

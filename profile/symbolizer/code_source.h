@@ -11,7 +11,7 @@ struct code_source {
     struct mapped_file file; /* a perf map is not mapped, and fills only path, root and held */
     bool inherited;          /* a parent's, from a fork before the recording */
     bool found_mapped;       /* no event says who mapped it */
-    bool unfinished;         /* a successor goes on from its last stamp, or damage hides the rest */
+    bool unfinished;         /* replaced, stopped or damaged: it says nothing past its last stamp */
     bool loaded;
     enum doubt doubt;         /* why there is no table, or why it is unfinished */
     struct code_table *table; /* NULL if the file cannot be used */

@@ -20,6 +20,8 @@ static const struct {
                                     "a container, run stubscoped or use `stubscope record`"},
     [DOUBT_PUBLISHED_DAMAGED] = {"the journal or jitdump is damaged before the time of the sample",
                                  "let only one writer use the file, and record again"},
+    [DOUBT_PUBLISHING_STOPPED] = {"a fault had stopped the journal by the time of the sample",
+                                  "give its folder more room, or raise the file size limit"},
     [DOUBT_HISTORY_DROPPED] = {"the journal dropped its history at the disk limit",
                                "raise the producer's disk limit, or use `stubscope record`"},
     [DOUBT_FILE_MISSING] = {"the mapped file is gone or cannot be read",

@@ -77,8 +77,10 @@ static const struct location *ask_without_time(const struct question *question,
 /* Code that is known at other times only: a less exact file must not name it. */
 static const struct location *refuse_if_known(const struct question *question,
                                               const struct code_source *source) {
-    return ask_without_time(question, source) ? unnamed(question, source, DOUBT_NOT_IN_PUBLISHED)
-                                              : NULL;
+    if (!ask_without_time(question, source))
+        return NULL;
+    return location_unnamed(question->session->locations, question->file, question->doubt,
+                            UNKNOWN_FRAME_NAME);
 }
 
 static bool history_begins_after_recording(const struct question *question,
@@ -163,7 +165,9 @@ static const struct location *ask_jitdump(struct question *question,
 /* What was live where such a file ends may have been replaced at any time since. An inherited
  * file need only reach the fork. */
 static bool ends_too_early(const struct question *question, const struct code_source *source) {
-    return source->unfinished && !source->inherited &&
+    /* Only a journal can say that it has stopped, but the same fault may have met the others. */
+    bool unfinished = source->unfinished || question->doubt == DOUBT_PUBLISHING_STOPPED;
+    return unfinished && !source->inherited &&
            (!is_timed(question, source) || question->time > source->progress.time);
 }
 
@@ -180,8 +184,9 @@ const struct location *ask_source(struct question *question, const struct code_s
 }
 
 const struct location *ask_perf_map(struct question *question) {
-    /* The map was rewritten with the journal, and has only the code that was live then. */
-    if (question->doubt == DOUBT_HISTORY_DROPPED)
+    /* The map was rewritten with the journal, and has only the code that was live then; or it may
+     * have stopped with the journal. */
+    if (question->doubt == DOUBT_HISTORY_DROPPED || question->doubt == DOUBT_PUBLISHING_STOPPED)
         return NULL;
     const struct code_source *map = code_source_perf_map(question->process, question->session);
     doubt_source(question, map, map->table ? DOUBT_NOT_IN_PUBLISHED : map->doubt);

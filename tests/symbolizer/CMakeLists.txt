@@ -1,10 +1,14 @@
 add_library(symbolizer_questions STATIC questions.c)
 target_link_libraries(symbolizer_questions PUBLIC published_builders PkgConfig::CMOCKA)
 add_executable(symbolizer_native programs/native.cpp)
+add_executable(symbolizer_jit programs/jit.c)
+target_link_libraries(symbolizer_jit PRIVATE perfmap)
 
 unit_test(generated LIBRARIES symbolizer_questions)
 unit_test(native LIBRARIES symbolizer_questions)
+unit_test(own_files LIBRARIES symbolizer_questions perfmap)
 scenario(binaries)
+scenario(processes)
 
 # The fuzzer starts from a real, small library.
 add_library(symbolizer_seed MODULE programs/seed.c)

@@ -40,8 +40,9 @@ static void publish(struct symbolizer *symbolizer, const char *folder, const GBy
         is_journal ? g_strdup_printf("%s/stubscope-%d-%x.journal", folder, pid,
                                      bytes->data[offsetof(struct perfmap_journal_header, id)])
                    : g_strdup_printf("%s/jit-%d.dump", folder, pid);
+    remove(path);
     assert_true(g_file_set_contents_full(path, (const char *)bytes->data, bytes->len,
-                                         G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL));
+                                         G_FILE_SET_CONTENTS_NONE, 0600, NULL));
     struct stat status;
     assert_int_equal(stat(path, &status), 0);
     symbolizer_mmap(symbolizer,
