@@ -1,6 +1,3 @@
-if(NOT TARGET perfmap)
-  return()
-endif()
 set(processor ${CMAKE_SYSTEM_PROCESSOR})
 if(NOT IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${processor})
   message(FATAL_ERROR "libstubgen has no back end for ${processor}")
