@@ -1,7 +1,4 @@
-if(NOT TARGET perfmap)
-  return()
-endif()
-add_library(stubgen_fixture STATIC fixture.c)
+add_library(stubgen_fixture STATIC fixture.c stepping.c ${CMAKE_SYSTEM_PROCESSOR}/machine.c)
 target_link_libraries(stubgen_fixture PUBLIC stubgen PkgConfig::CMOCKA)
 # Where each call is many times slower, the sweeps take a sample of their combinations.
 if(STUBSCOPE_SANITIZE OR CMAKE_CROSSCOMPILING)
@@ -12,6 +9,7 @@ unit_test(generator LIBRARIES stubgen_fixture)
 unit_test(arrays LIBRARIES stubgen_fixture)
 unit_test(routines LIBRARIES stubgen_fixture)
 unit_test(calls LIBRARIES stubgen_fixture m)
+unit_test(unwinding LIBRARIES stubgen_fixture)
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${CMAKE_SYSTEM_PROCESSOR}/CMakeLists.txt)
   add_subdirectory(${CMAKE_SYSTEM_PROCESSOR})

@@ -6,6 +6,8 @@
 
 #include "tests/stubgen/fixture.h"
 
+/* Its code shows the vector width alone. Other features matter only to long copies. */
+#define A_FILL "StubRoutines::jbyte_fill"
 #define A_COPY "StubRoutines::jbyte_disjoint_arraycopy"
 
 enum {
@@ -116,6 +118,8 @@ static void copy_small_and_large_beside_guards(struct variant v) {
         check_both_copies(v, 8, (2 << 20) + 24, count);
         check_both_copies(v, (2 << 20) + 8, 24, count);
         check_both_copies(v, 4096 + 8, 24, count);
+        for (size_t to = 0; to < LINE && large_sizes[i] <= 65536; to += v.alignment)
+            check_both_copies(v, v.alignment, (2 << 20) + 2048 + to, count + to % 7);
     }
 }
 
@@ -151,7 +155,8 @@ static void check_variants(const struct fixture *f) {
 
 static void for_each_variant(void **state) {
     variant_check = (void (*)(struct variant)) * state;
-    at_each_feature_level(A_COPY, check_variants);
+    bool has_long_copies = variant_check == copy_small_and_large_beside_guards;
+    at_each_feature_level(has_long_copies ? A_COPY : A_FILL, check_variants);
 }
 
 static void check_fixed_copies(const struct fixture *f) {

@@ -1,7 +1,7 @@
-/* call_stub and adapters, with C functions as their targets. */
+/* call_stub and adapters, with C functions as their targets, and exceptions. */
 #include <fenv.h>
 
-#include "tests/stubgen/fixture.h"
+#include "tests/stubgen/throwing.h"
 
 static const int64_t wide_step = INT64_C(0x100000001);
 
@@ -101,6 +101,38 @@ static void call_stub_keeps_the_callers_rounding_mode(void **state) {
     assert_true(after > nearest);
 }
 
+static void an_exception_without_a_handler_is_left_pending(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_with_routines("");
+    struct throwing t = generate_throwing(&f);
+    char exception;
+    assert_ptr_equal(throw_through(&t, t.thrower, &exception), &t);
+    assert_ptr_equal(t.thread.pending_exception, &exception);
+    assert_ptr_equal(throw_through(&t, t.outer, &exception), &t);
+    assert_ptr_equal(t.thread.pending_exception, &exception);
+
+    t.thread.find_handler = drop_then_handle;
+    t.frames_to_drop = 2;
+    assert_ptr_equal(throw_through(&t, t.outer, &exception), &t);
+    assert_ptr_equal(t.thread.pending_exception, &exception);
+    assert_int_equal(t.asked, 2);
+    assert_string_equal(stubgen_find_address(f.generator, t.return_addresses[0])->name, "inner");
+    assert_string_equal(stubgen_find_address(f.generator, t.return_addresses[1])->name, "outer");
+}
+
+static void the_nearest_handler_takes_an_exception(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_with_routines("");
+    struct throwing t = generate_throwing(&f);
+    char exception;
+    t.thread.find_handler = drop_then_handle;
+    for (t.frames_to_drop = 0; t.frames_to_drop < 2; t.frames_to_drop++) {
+        assert_ptr_equal(throw_through(&t, t.outer, &exception), &exception);
+        assert_null(t.thread.pending_exception);
+        assert_int_equal(t.asked, t.frames_to_drop + 1);
+    }
+}
+
 static union stub_value adapt(const struct fixture *f, const char *signature, stub_code function,
                               const union stub_value *parameters) {
     const struct stub_descriptor *stub = NULL;
@@ -155,6 +187,8 @@ int main(void) {
         cmocka_unit_test(call_stub_pushes_parameters_in_order),
         cmocka_unit_test(call_stub_stores_the_result_by_type),
         cmocka_unit_test(call_stub_keeps_the_callers_rounding_mode),
+        cmocka_unit_test(an_exception_without_a_handler_is_left_pending),
+        cmocka_unit_test(the_nearest_handler_takes_an_exception),
         cmocka_unit_test(adapters_call_c_functions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

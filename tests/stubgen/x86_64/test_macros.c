@@ -1,0 +1,233 @@
+/* Labels, relocation and the macro assembler, in code that runs. */
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <stubscope/x86_64/shorthand.h>
+
+#include "tests/stubgen/stepping.h"
+
+typedef int64_t function(int64_t, int64_t);
+
+static function *finish(const struct fixture *f) {
+    assert_finishes(f);
+    return (function *)stubgen_find_index(f->generator, stubgen_count(f->generator))->begin;
+}
+
+/* A function that returns rax after these statements. */
+#define FUNCTION(f, ...)                      \
+    ({                                        \
+        {                                     \
+            struct masm *a = (f)->a;          \
+            STUB_MARK(a, "Test", "function"); \
+            __VA_ARGS__;                      \
+            ASM(ret, 0);                      \
+        }                                     \
+        finish(f);                            \
+    })
+
+static void pad(struct masm *a, int bytes) {
+    while (bytes-- > 0)
+        ASM(nop);
+}
+
+static void emit_comparisons(struct masm *a, int count) {
+    LABEL(found);
+    for (int i = 0; i < count; i++) {
+        ASM(movl, rax, i * 3);
+        ASM(cmpq, arg0, i);
+        ASM(jcc, CC_EQUAL, found);
+    }
+    ASM(movq, rax, -1);
+    ASM(bind, found);
+}
+
+static void every_forward_reference_is_patched(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_open(NULL);
+    /* The last count makes the buffer move while references are open. */
+    static const int counts[] = {1, 4, 5, 6, 3000};
+    for (size_t i = 0; i < COUNT(counts); i++) {
+        function *triple = FUNCTION(&f, emit_comparisons(a, counts[i]));
+        for (int n = 0; n <= counts[i]; n++)
+            assert_int_equal(triple(n, 0), n < counts[i] ? n * 3 : -1);
+    }
+}
+
+static void bad_branches_are_errors_that_name_their_line(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_open(NULL);
+    struct masm *a = f.a;
+    char expected[128];
+    {
+        STUB_MARK(a, "Test", "far");
+        LABEL(ahead);
+        ASM(nop);
+        sprintf(expected, "Test::far+1: label 'ahead' is out of reach (test_macros.c:%d)",
+                __LINE__ + 1);
+        ASM(jmpb, ahead);
+        pad(a, 128);
+        ASM(bind, ahead);
+    }
+    assert_refused(&f, -ERANGE, expected);
+    {
+        STUB_MARK(a, "Test", "far");
+        LABEL(behind);
+        ASM(bind, behind);
+        pad(a, 127);
+        ASM(jccb, CC_ZERO, behind);
+    }
+    assert_refused(&f, -ERANGE, "label 'behind' is out of reach");
+    LABEL(nowhere);
+    {
+        STUB_MARK(a, "Test", "lost");
+        ASM(jmp, nowhere);
+    }
+    assert_refused(&f, -EINVAL, "Test::lost+0: label 'nowhere' is never bound");
+    ASM(jmp, nowhere);
+    assert_refused(&f, -EINVAL, "not made since the last commit");
+    ASM(jcc, (enum x64_condition)16, masm_label_new(a, "any"));
+    assert_refused(&f, -ERANGE, "no such condition");
+    masm_mark_instruction(a);
+    ASM(jmp, masm_label_new(a, "any"));
+    assert_refused(&f, -EINVAL, "instruction marks overlap");
+}
+
+static void external_addresses_are_relocated(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_open(NULL);
+    uintptr_t seven = (uintptr_t)FUNCTION(&f, ASM(movl, rax, 7));
+    assert_int_equal(FUNCTION(&f, ASM(leaq, rax, mem_external(seven)))(0, 0), seven);
+    assert_int_equal(FUNCTION(&f, ASM(call, x64_target(seven)), ASM(incl, rax))(0, 0), 8);
+    /* An immediate follows the displacement here, and the 7 is the second byte of its mov. */
+    assert_int_equal(FUNCTION(&f, ASM(imull_by, rax, mem_external(seven + 1), 1000))(0, 0), 7000);
+    {
+        STUB_MARK(f.a, "Test", "far");
+        x64_movq(f.a, rax, mem_external(seven ^ UINT64_C(1) << 40));
+    }
+    assert_refused(&f, -ERANGE, "out of reach from the code cache");
+}
+
+static void far_branches_reach_anything_and_near_ones_are_direct(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_open(NULL);
+    function *near = FUNCTION(&f, ASM(leaq, rax, mem_index(arg0, arg1, 1)));
+    uint8_t *far =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
+    assert_ptr_not_equal(far, MAP_FAILED);
+    memcpy(far, (const void *)near, 5);
+    assert_int_equal(mprotect(far, 4096, PROT_READ | PROT_EXEC), 0);
+
+    const uintptr_t targets[] = {(uintptr_t)near, (uintptr_t)far};
+    for (size_t i = 0; i < COUNT(targets); i++) {
+        function *calling = FUNCTION(&f, ASM(call_far, targets[i]), ASM(negq, rax));
+        function *jumping = FUNCTION(&f, ASM(jump_far, targets[i]), ASM(negq, rax));
+        assert_int_equal(calling(2, 3), -5);
+        assert_int_equal(jumping(2, 3), 5);
+        bool holds_address = memmem((const void *)calling, 13, &targets[i], 8);
+        assert_int_equal(holds_address, targets[i] == (uintptr_t)far);
+    }
+    munmap(far, 4096);
+}
+
+static void constants_and_increments_take_any_value(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_open(NULL);
+    static const int64_t values[] = {0,         1,         -1,         127,      128,
+                                     INT32_MIN, INT32_MAX, UINT32_MAX, INT64_MIN};
+    for (size_t i = 0; i < COUNT(values); i++) {
+        int64_t value = values[i], word = 5;
+        assert_int_equal(FUNCTION(&f, ASM(load_constant, rax, value))(0, 0), value);
+        if (!x64_fits_32(value))
+            continue;
+        function *add = FUNCTION(&f, ASM(incrementq, mem(arg0, 0), value), ASM(movq, rax, -1),
+                                 ASM(incrementl, rax, value));
+        assert_int_equal((int32_t)add((int64_t)&word, 0), (int32_t)(value - 1));
+        assert_int_equal(word, 5 + value);
+    }
+    x64_incrementq(f.a, rax, UINT32_MAX);
+    assert_refused(&f, -ERANGE, "immediate out of range");
+    x64_movq(f.a, rax, x64_argument(X64_INTEGER_ARGUMENTS));
+    assert_refused(&f, -ERANGE, "no such register");
+}
+
+static void a_value_is_a_register_or_a_constant(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_open(NULL);
+    const int64_t words[] = {10, 20, 30};
+    const struct masm_value twos[] = {masm_constant(2), masm_register(arg1.code)};
+    for (size_t i = 0; i < COUNT(twos); i++) {
+        function *sum = FUNCTION(&f, ASM(move_value, rax, twos[i]), ASM(add_value, rax, twos[i]),
+                                 ASM(addq, rax, x64_mem_value(arg0, twos[i], 8)));
+        assert_int_equal(sum((int64_t)words, 2), 34);
+    }
+}
+
+static uint64_t counter;
+static function *counting;
+
+/* Gives arg1 + arg1 + whether arg0 is less, by way of r11, the red zone and the flags. */
+static void emit_counting(struct masm *a) {
+    ASM(push, arg1);
+    ASM(pop, r11);
+    ASM(movq, mem(rsp, -8), arg1);
+    ASM(xorl, rax, rax);
+    ASM(cmpq, arg0, arg1);
+    ASM(count_if, CC_LESS, &counter);
+    ASM(setcc, CC_LESS, rax);
+    ASM(addq, rax, r11);
+    ASM(addq, rax, mem(rsp, -8));
+}
+
+static void count_once(void) {
+    assert_int_equal(counting(1, 5), 11);
+}
+
+static void a_counter_disturbs_nothing_and_unwinds(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_open(NULL);
+    counting = FUNCTION(&f, emit_counting(a));
+    assert_int_equal(counting(9, 5), 10);
+    assert_int_equal(counter, 0);
+    assert_unwinds_throughout(&f, count_once);
+    assert_int_equal(counter, 1);
+    assert_all_stepped(stubgen_find_index(f.generator, 1));
+}
+
+static void stop_prints_its_message_and_traps(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_open(NULL);
+    function *stopping = FUNCTION(&f, ASM(stop, "100% broken"));
+    int pipe_ends[2], status;
+    assert_int_equal(pipe(pipe_ends), 0);
+    pid_t child = fork();
+    if (child == 0) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        signal(SIGILL, SIG_DFL);
+        dup2(pipe_ends[1], STDERR_FILENO);
+        _exit((int)stopping(0, 0));
+    }
+    close(pipe_ends[1]);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    char message[64] = "";
+    assert_true(read(pipe_ends[0], message, sizeof message - 1) > 0);
+    close(pipe_ends[0]);
+    assert_string_equal(message, "generated code stopped: 100% broken\n");
+    assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGILL);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_forward_reference_is_patched),
+        cmocka_unit_test(bad_branches_are_errors_that_name_their_line),
+        cmocka_unit_test(external_addresses_are_relocated),
+        cmocka_unit_test(far_branches_reach_anything_and_near_ones_are_direct),
+        cmocka_unit_test(constants_and_increments_take_any_value),
+        cmocka_unit_test(a_value_is_a_register_or_a_constant),
+        cmocka_unit_test(a_counter_disturbs_nothing_and_unwinds),
+        cmocka_unit_test(stop_prints_its_message_and_traps),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
