@@ -197,10 +197,15 @@ static void move_any_size(struct masm *a, const struct transfer *t) {
     ASM(bcond, CC_LO, under_16);
     move_ends(a, t, 16);
     ASM(bind, under_16);
-    ASM(tbz, length, 3, under_8);
-    move_ends(a, t, 8);
-    ASM(bind, under_8);
-    move_under_8(a, t);
+    /* An empty range overlaps nothing, so it never goes down. */
+    if (t->kind == COPY_DOWN && t->element == STUB_JLONG) {
+        move_ends(a, t, 8);
+    } else {
+        ASM(tbz, length, 3, under_8);
+        move_ends(a, t, 8);
+        ASM(bind, under_8);
+        move_under_8(a, t);
+    }
 
     ASM(bind, above_32);
     ASM(cmp, length, 64);

@@ -186,7 +186,6 @@ void stubgen_emit_forward_exception(struct masm *a, struct masm_label call_stub_
     ASM(b, next_frame);
 
     ASM(bind, nothing_pending);
-    ASM(enter);
     ASM(stop, "forward_exception without a pending exception");
 }
 

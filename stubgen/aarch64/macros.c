@@ -2,10 +2,11 @@
 #include <errno.h>
 #include <stubscope/aarch64/shorthand.h>
 
+#include "stubgen/batch.h"
+
 enum {
     WORD = 8,
     PAIR = 2 * WORD,
-    DWARF_SP = 31,
     DWARF_V0 = 64,
     STOP_CODE = 1000, /* as __builtin_trap has it */
 };
@@ -27,7 +28,7 @@ void a64_inside_frame(struct masm *a) {
 
 void a64_macro_enter(struct masm *a) {
     ASM(stp, fp, lr, mem_pre(sp, -PAIR));
-    masm_unwind_cfa(a, DWARF_SP, PAIR);
+    masm_unwind_cfa(a, PERFMAP_REG_SP, PAIR);
     pair_saved(a, fp.code, lr.code, 0);
     ASM(mov, fp, sp);
     masm_unwind_cfa(a, fp.code, PAIR);
@@ -35,7 +36,7 @@ void a64_macro_enter(struct masm *a) {
 
 static void pop_frame_record(struct masm *a) {
     ASM(ldp, fp, lr, mem_post(sp, PAIR));
-    masm_unwind_cfa(a, DWARF_SP, 0);
+    masm_unwind_cfa(a, PERFMAP_REG_SP, 0);
     pair_restored(a, fp.code, lr.code);
 }
 
@@ -75,14 +76,25 @@ void a64_macro_restore_doubles(struct masm *a, struct a64_vreg first, struct a64
     pair_restored(a, DWARF_V0 + first.code, DWARF_V0 + second.code);
 }
 
+/* Inside a frame, the frame record has it instead. */
+static bool holds_return_address(struct masm *a, struct a64_gpr first, struct a64_gpr second) {
+    return batch_of(a)->frame_address.reg == PERFMAP_REG_SP &&
+           (first.code == lr.code || second.code == lr.code);
+}
+
 void a64_macro_push(struct masm *a, struct a64_gpr first, struct a64_gpr second) {
     ASM(stp, first, second, mem_pre(sp, -PAIR));
     masm_unwind_pushed(a, PAIR);
+    if (holds_return_address(a, first, second))
+        masm_unwind_saved(a, lr.code,
+                          (first.code == lr.code ? 0 : WORD) - batch_of(a)->frame_address.value);
 }
 
 void a64_macro_pop(struct masm *a, struct a64_gpr first, struct a64_gpr second) {
     ASM(ldp, first, second, mem_post(sp, PAIR));
     masm_unwind_pushed(a, -PAIR);
+    if (holds_return_address(a, first, second))
+        masm_unwind_restored(a, lr.code);
 }
 
 static uint16_t halfword(uint64_t value, int shift) {

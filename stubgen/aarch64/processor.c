@@ -43,15 +43,19 @@ cpu_features stubgen_backend_decode_features(const struct cpu_info *info) {
            (level(info, ISAR0_ATOMIC) >= 2 ? A64_LSE : 0);
 }
 
-static const struct a64_gpr begin = {0}, end = {1}, cache_type = {2}, line = {3}, line_size = {4};
+static const struct a64_gpr begin = {0}, end = {1}, line = {2};
+
+/* Where cores differ, the kernel answers with the values that are safe on all. */
+static uint64_t cache_type(int field, int bit_count) {
+    uint64_t value;
+    __asm__("mrs %0, ctr_el0" : "=r"(value));
+    return value >> field & ((1U << bit_count) - 1);
+}
 
 static void maintain_each_line(struct masm *a, int line_field) {
+    int64_t line_size = 4 << cache_type(line_field, 4);
     LABEL(next_line);
-    ASM(ubfx, line, cache_type, line_field, 4);
-    ASM(movz, line_size, 4, 0);
-    ASM(lsl, line_size, line_size, line);
-    ASM(neg, line, line_size);
-    ASM(and, line, line, begin);
+    ASM(and, line, begin, -line_size);
     ASM(bind, next_line);
     if (line_field == CTR_DATA_LINE)
         ASM(dc_cvau, line);
@@ -64,25 +68,21 @@ static void maintain_each_line(struct masm *a, int line_field) {
 
 /* void (const void *begin, size_t size) */
 void stubgen_emit_flush_icache(struct masm *a) {
-    LABEL(cleaned);
     LABEL(done);
     ASM(enter);
     ASM(cbz, arg1, done);
     ASM(add, end, begin, arg1);
-    ASM(mrs, cache_type, A64_CTR_EL0);
-
-    ASM(comment, "write the data cache out to where instructions are fetched from");
-    ASM(tbnz, cache_type, CTR_NEEDS_NO_CLEANING, cleaned);
-    maintain_each_line(a, CTR_DATA_LINE);
-    ASM(bind, cleaned);
+    if (!cache_type(CTR_NEEDS_NO_CLEANING, 1)) {
+        ASM(comment, "write the data cache out to where instructions are fetched from");
+        maintain_each_line(a, CTR_DATA_LINE);
+    }
     ASM(dsb, A64_ISH);
-
-    ASM(comment, "drop the old instructions from every core's cache");
-    ASM(tbnz, cache_type, CTR_NEEDS_NO_INVALIDATION, done);
-    maintain_each_line(a, CTR_INSTRUCTION_LINE);
-    ASM(dsb, A64_ISH);
-
-    ASM(bind, done);
+    if (!cache_type(CTR_NEEDS_NO_INVALIDATION, 1)) {
+        ASM(comment, "drop the old instructions from every core's cache");
+        maintain_each_line(a, CTR_INSTRUCTION_LINE);
+        ASM(dsb, A64_ISH);
+    }
     ASM(isb);
+    ASM(bind, done);
     ASM(leaf_return);
 }

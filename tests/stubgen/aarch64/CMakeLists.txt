@@ -1,3 +1,4 @@
+target_link_libraries(stubgen_fixture PRIVATE m)
 unit_test(macros LIBRARIES stubgen_fixture)
 
 file(GLOB tables ${PROJECT_SOURCE_DIR}/stubgen/include/stubscope/aarch64/*.h)

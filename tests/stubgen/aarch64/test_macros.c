@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/stubgen/fixture.h"
+#include "tests/stubgen/stepping.h"
 
 typedef int64_t function(int64_t first, int64_t second);
 
@@ -220,6 +220,23 @@ static void count_if_is_atomic_and_keeps_registers_and_flags(void **state) {
     assert_int_equal(counter, 1 + 2 * ROUNDS);
 }
 
+static const struct stub_descriptor *stepped_stub;
+
+static void run_stepped_stub(void) {
+    run(stepped_stub, 1, 2);
+}
+
+static void macros_unwind_in_code_without_a_frame(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_open(NULL);
+    uint64_t counter = 0;
+    stepped_stub = STUB_OF(f, count_if_lower(a, &counter); ASM(push, x0, x1); ASM(push, lr, x2);
+                           ASM(call_far, subtract); ASM(pop, lr, x2); ASM(pop, x0, x1));
+    assert_unwinds_throughout(&f, run_stepped_stub);
+    assert_all_stepped(stepped_stub);
+    assert_int_equal(counter, 1);
+}
+
 static void exit_with_signal_number(int signal_number) {
     _exit(signal_number);
 }
@@ -265,6 +282,7 @@ int main(void) {
         cmocka_unit_test(labels_reach_as_far_as_their_field),
         cmocka_unit_test(errors_name_the_line_that_emitted),
         cmocka_unit_test(count_if_is_atomic_and_keeps_registers_and_flags),
+        cmocka_unit_test(macros_unwind_in_code_without_a_frame),
         cmocka_unit_test(stop_prints_its_message_and_traps),
         cmocka_unit_test(the_feature_stub_agrees_with_the_kernel),
     };
