@@ -76,24 +76,38 @@ void a64_macro_restore_doubles(struct masm *a, struct a64_vreg first, struct a64
     pair_restored(a, DWARF_V0 + first.code, DWARF_V0 + second.code);
 }
 
-/* Inside a frame, the frame record has it instead. */
-static bool holds_return_address(struct masm *a, struct a64_gpr first, struct a64_gpr second) {
-    return batch_of(a)->frame_address.reg == PERFMAP_REG_SP &&
-           (first.code == lr.code || second.code == lr.code);
+/* Each of these is an offset from the CFA, or 0 for none. */
+static int32_t slot_of_return_address(struct masm *a) {
+    struct batch *batch = batch_of(a);
+    const struct queued_stub *stub = batch_open_stub(batch);
+    for (size_t i = batch->frame_steps.count; stub && i-- > stub->frame.begin;) {
+        struct perfmap_frame_step step = batch->frame_steps.items[i];
+        if (step.rule != PERFMAP_FRAME_ADDRESS && step.reg == lr.code)
+            return step.value;
+    }
+    return 0;
+}
+
+static int32_t slot_of_lr_in_top_pair(struct masm *a, struct a64_gpr first, struct a64_gpr second) {
+    struct perfmap_frame_step cfa = batch_of(a)->frame_address;
+    if (cfa.reg != PERFMAP_REG_SP || (first.code != lr.code && second.code != lr.code))
+        return 0;
+    return (first.code == lr.code ? 0 : WORD) - cfa.value;
 }
 
 void a64_macro_push(struct masm *a, struct a64_gpr first, struct a64_gpr second) {
     ASM(stp, first, second, mem_pre(sp, -PAIR));
     masm_unwind_pushed(a, PAIR);
-    if (holds_return_address(a, first, second))
-        masm_unwind_saved(a, lr.code,
-                          (first.code == lr.code ? 0 : WORD) - batch_of(a)->frame_address.value);
+    int32_t slot = slot_of_lr_in_top_pair(a, first, second);
+    if (slot && !slot_of_return_address(a))
+        masm_unwind_saved(a, lr.code, slot);
 }
 
 void a64_macro_pop(struct masm *a, struct a64_gpr first, struct a64_gpr second) {
+    int32_t slot = slot_of_lr_in_top_pair(a, first, second);
     ASM(ldp, first, second, mem_post(sp, PAIR));
     masm_unwind_pushed(a, -PAIR);
-    if (holds_return_address(a, first, second))
+    if (slot && slot == slot_of_return_address(a))
         masm_unwind_restored(a, lr.code);
 }
 

@@ -14,7 +14,7 @@ enum {
 
 struct fixture fixture_open(const struct stubgen_options *options) {
     struct perfmap_options quiet = {
-        .size = sizeof quiet, .sinks = PERFMAP_SINKS_NONE, .code_cache = PERFMAP_CACHE_ANONYMOUS};
+        .size = sizeof quiet, .sinks = PERFMAP_SINKS_NONE, .code_cache = FIXTURE_CACHE};
     struct fixture fixture;
     assert_int_equal(perfmap_open(&quiet, &fixture.perfmap), 0);
     assert_int_equal(stubgen_open(fixture.perfmap, options, &fixture.generator), 0);

@@ -6,6 +6,10 @@
 
 #include "tests/support/unit.h"
 
+#ifndef FIXTURE_CACHE
+#define FIXTURE_CACHE PERFMAP_CACHE_ANONYMOUS
+#endif
+
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 /* A generator on an anonymous code cache without sinks, which leaves no files. */

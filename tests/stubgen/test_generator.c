@@ -231,7 +231,7 @@ static void a_full_cache_is_an_error_that_passes(void **state) {
     (void)state;
     struct perfmap_options small = {.size = sizeof small,
                                     .sinks = PERFMAP_SINKS_NONE,
-                                    .code_cache = PERFMAP_CACHE_ANONYMOUS,
+                                    .code_cache = FIXTURE_CACHE,
                                     .cache_limit = 1 << 20};
     struct perfmap *first;
     assert_int_equal(perfmap_open(&small, &first), 0);

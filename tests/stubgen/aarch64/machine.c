@@ -1,5 +1,6 @@
 /* A process cannot single-step itself here, and qemu-user has no ptrace. So every instruction of
- * every stub becomes a breakpoint, and each gets its own bits back for as long as it takes to run. */
+ * every stub becomes a breakpoint, and each gets its own bits back for as long as it takes to run.
+ */
 #include "tests/stubgen/machine.h"
 
 #include <fenv.h>

@@ -231,7 +231,8 @@ static void macros_unwind_in_code_without_a_frame(void **state) {
     AUTO_FIXTURE f = fixture_open(NULL);
     uint64_t counter = 0;
     stepped_stub = STUB_OF(f, count_if_lower(a, &counter); ASM(push, x0, x1); ASM(push, lr, x2);
-                           ASM(call_far, subtract); ASM(pop, lr, x2); ASM(pop, x0, x1));
+                           ASM(call_far, subtract); ASM(push, x3, lr); ASM(pop, x3, lr);
+                           ASM(pop, lr, x2); ASM(pop, x0, x1));
     assert_unwinds_throughout(&f, run_stepped_stub);
     assert_all_stepped(stepped_stub);
     assert_int_equal(counter, 1);
