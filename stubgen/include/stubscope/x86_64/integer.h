@@ -235,6 +235,12 @@
 #define x64_fldcw(...)              X64_MEMORY(X64_DIGIT(5) | 0xd9, __VA_ARGS__)
 #define x64_fnstcw(...)             X64_MEMORY(X64_DIGIT(7) | 0xd9, __VA_ARGS__)
 
+/* (m): a float or a double onto the x87's stack, and off it */
+#define x64_flds(...)               X64_MEMORY(X64_DIGIT(0) | 0xd9, __VA_ARGS__)
+#define x64_fldl(...)               X64_MEMORY(X64_DIGIT(0) | 0xdd, __VA_ARGS__)
+#define x64_fstps(...)              X64_MEMORY(X64_DIGIT(3) | 0xd9, __VA_ARGS__)
+#define x64_fstpl(...)              X64_MEMORY(X64_DIGIT(3) | 0xdd, __VA_ARGS__)
+
 /* Prefixes, written before their instruction */
 #define x64_lock(...)               X64_FIXED("\xf0", __VA_ARGS__)
 #define x64_rep(...)                X64_FIXED("\xf3", __VA_ARGS__)
@@ -272,5 +278,7 @@
 #define x64_xgetbv(...)             X64_FIXED("\x0f\x01\xd0", __VA_ARGS__)
 #define x64_rdtsc(...)              X64_FIXED("\x0f\x31", __VA_ARGS__)
 #define x64_syscall(...)            X64_FIXED("\x0f\x05", __VA_ARGS__)
+#define x64_fprem(...)              X64_FIXED("\xd9\xf8", __VA_ARGS__)
+#define x64_fnstsw_ax(...)          X64_FIXED("\xdf\xe0", __VA_ARGS__)
 #define x64_endbr64(...)            X64_FIXED("\xf3\x0f\x1e\xfa", __VA_ARGS__)
 // clang-format on

@@ -1,0 +1,107 @@
+/* What is known of each bytecode, and the decoding of one instruction. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "stubgen/interpreter/bytecode_list.h"
+
+#define BYTECODE_ENUMERATOR(name, ...) BC_##name,
+enum opcode {
+    BYTECODES(BYTECODE_ENUMERATOR, BYTECODE_ENUMERATOR) OPCODE_COUNT
+};
+
+/* What the register that caches the top of the stack holds. */
+enum tos_state {
+    VTOS, /* nothing */
+    ITOS,
+    LTOS,
+    FTOS,
+    DTOS,
+    ATOS,
+    TOS_STATES,
+    SELF = TOS_STATES,
+};
+
+static inline uint32_t tos_slots(enum tos_state state) {
+    return state == LTOS || state == DTOS ? 2 : state != VTOS;
+}
+
+enum bytecode_kind {
+    KIND_LACKING,
+    KIND_PLAIN,
+    KIND_CONSTANT,
+    KIND_LOAD,
+    KIND_STORE,
+    KIND_INCREMENT,
+    KIND_SHUFFLE,
+    KIND_IF,
+    KIND_GOTO,
+    KIND_SWITCH,
+    KIND_RETURN,
+    KIND_GET,
+    KIND_PUT,
+    KIND_CALL,
+    KIND_NEW_ARRAY,
+    KIND_WIDE,
+};
+
+struct bytecode {
+    const char *name;
+    const char *wide_name;
+    const char *effect;
+    const char *needs; /* for KIND_LACKING */
+    uint8_t length;
+    enum bytecode_kind kind;
+    enum tos_state in, out;
+};
+
+extern const struct bytecode java_bytecodes[OPCODE_COUNT];
+
+static inline bool has_wide_form(const struct bytecode *bytecode) {
+    return bytecode->kind == KIND_INCREMENT ||
+           ((bytecode->kind == KIND_LOAD || bytecode->kind == KIND_STORE) && bytecode->length == 2);
+}
+
+static inline uint32_t wide_length(const struct bytecode *bytecode) {
+    return 2U * bytecode->length;
+}
+
+/* Of iload_0 to aload_3, and of istore_0 to astore_3. */
+static inline uint32_t implied_local(enum opcode opcode) {
+    return (opcode - (opcode < BC_istore_0 ? BC_iload_0 : BC_istore_0)) % 4;
+}
+
+enum {
+    MAX_SHUFFLED_SLOTS = 4
+};
+
+/* The slot that a letter in a SHUFFLE's effect stands for, from the deepest. */
+static inline int shuffled_slot(char letter) {
+    return letter - (letter < 'a' ? 'A' : 'a');
+}
+
+static inline uint16_t big_endian_16(const uint8_t *bytes) {
+    return (uint16_t)(bytes[0] << 8 | bytes[1]);
+}
+
+static inline uint32_t big_endian_32(const uint8_t *bytes) {
+    return (uint32_t)big_endian_16(bytes) << 16 | big_endian_16(bytes + 2);
+}
+
+struct instruction {
+    const struct bytecode *bytecode; /* after `wide`, the one that it widens */
+    enum opcode opcode;
+    bool is_wide;
+    uint32_t offset;
+    uint32_t length;
+    uint32_t index;        /* of a local or a constant, or the type code of newarray */
+    uint32_t target_count; /* a switch's default is its first target */
+    const uint8_t *operands;
+};
+
+/* Returns NULL, or what is wrong with the bytes. Of a lacking bytecode only the name is read. */
+const char *java_decode(const uint8_t *code, uint32_t size, uint32_t offset,
+                        struct instruction *out);
+int64_t java_branch_target(const struct instruction *instruction, uint32_t which);

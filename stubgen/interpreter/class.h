@@ -1,0 +1,167 @@
+/* A class as it was read, and the steps that read it: parse, resolve, verify, rewrite. */
+#pragma once
+
+#include <stubscope/interpreter.h>
+
+#include "stubgen/interpreter/bytecodes.h"
+#include "stubgen/interpreter/intrinsics.h"
+
+enum constant_tag {
+    TAG_UNUSABLE = 0,
+    TAG_UTF8 = 1,
+    TAG_INTEGER = 3,
+    TAG_FLOAT = 4,
+    TAG_LONG = 5,
+    TAG_DOUBLE = 6,
+    TAG_CLASS = 7,
+    TAG_STRING = 8,
+    TAG_FIELD = 9,
+    TAG_METHOD = 10,
+    TAG_INTERFACE_METHOD = 11,
+    TAG_NAME_AND_TYPE = 12,
+    TAG_METHOD_HANDLE = 15,
+    TAG_METHOD_TYPE = 16,
+    TAG_DYNAMIC = 17,
+    TAG_INVOKE_DYNAMIC = 18,
+    TAG_MODULE = 19,
+    TAG_PACKAGE = 20,
+};
+
+enum access_flag {
+    ACCESS_STATIC = 0x0008,
+    ACCESS_SYNCHRONIZED = 0x0020,
+    ACCESS_NATIVE = 0x0100,
+    ACCESS_ABSTRACT = 0x0400,
+};
+
+enum {
+    MAX_PARAMETER_SLOTS = 255
+};
+
+struct java_field {
+    const char *name;
+    const char *descriptor;
+    struct stub_java_type type;
+    bool is_static;
+    uint64_t initial_bits;
+    uint16_t cell; /* the first constant that refers to it, or 0 */
+};
+
+struct java_line {
+    uint16_t offset;
+    uint16_t line;
+};
+
+struct java_method {
+    struct stub_method public; /* first, so that one pointer converts to the other */
+    uint16_t access;
+    uint16_t max_stack;
+    uint16_t max_locals;
+    uint32_t parameter_slots;
+    uint8_t *code; /* aligned to 4; once verified, its operands are in the processor's byte order */
+    uint32_t code_size;
+    int32_t first_handler; /* an offset, or -1 */
+    struct java_line *lines;
+    size_t line_count;
+    struct java_caller *callers;
+    /* Set if it cannot run: the method to blame, whose `refusal` says why. */
+    const struct java_method *culprit;
+    const char *refusal;
+    struct java_method *next_refused;
+};
+
+struct java_caller {
+    struct java_method *method;
+    struct java_caller *next;
+};
+
+struct java_constant {
+    enum constant_tag tag;
+    uint32_t file_offset;
+    uint16_t first, second; /* the constants that it refers to */
+    uint64_t bits;
+    const char *text;
+    /* What a reference leads to, if the interpreter has it. */
+    struct java_field *field;
+    struct java_method *method;
+    const struct java_intrinsic *intrinsic;
+    const struct stub_method *signature;
+};
+
+struct stub_class {
+    const char *name; /* as the file spells it, with slashes */
+    const char *source_file;
+    struct java_constant *constants;
+    size_t constant_count;
+    struct java_field *fields;
+    size_t field_count;
+    struct java_method *methods;
+    size_t method_count;
+    struct java_method *initializer;
+    struct java_block *blocks;
+    size_t allocated_bytes;
+};
+
+/* The first error sticks. */
+struct class_loader {
+    struct stub_class *loaded;
+    struct stub_problem *problem;
+    int error;
+    uint64_t work; /* slots that the verifier has visited */
+};
+
+#define PRINTF_LIKE(at) __attribute__((format(printf, (at), (at) + 1)))
+
+/* Returns `error`. */
+PRINTF_LIKE(3) int java_report(struct stub_problem *problem, int error, const char *format, ...);
+/* Both return false. */
+PRINTF_LIKE(3) bool java_fail(struct class_loader *loader, int error, const char *format, ...);
+PRINTF_LIKE(4)
+bool java_fail_at(struct class_loader *loader, const struct java_method *method,
+                  const struct instruction *instruction, const char *format, ...);
+
+/* Zeroed memory and text that live as long as the class. NULL after a failure. */
+void *java_allocate(struct class_loader *loader, size_t count, size_t size);
+PRINTF_LIKE(2) char *java_format(struct class_loader *loader, const char *format, ...);
+
+bool java_parse(struct class_loader *loader, const uint8_t *bytes, size_t size);
+/* Binds each reference to its field, method or intrinsic, and gives each method its symbol. */
+bool java_resolve(struct class_loader *loader);
+/* Refuses the method if it uses what the interpreter lacks, and notes whom it calls. */
+bool java_screen(struct class_loader *loader, struct java_method *method);
+/* Refuses every method that can reach a refused one. */
+void java_spread_refusals(struct stub_class *loaded);
+/* These two take only a method that passed the screen. */
+bool java_verify(struct class_loader *loader, const struct java_method *method);
+void java_rewrite(const struct stub_class *loaded, struct java_method *method);
+
+struct java_reference {
+    const char *class_name;
+    const char *name;
+    const char *descriptor;
+};
+
+/* For a constant that refers to a field or a method. */
+struct java_reference java_reference_of(const struct stub_class *loaded,
+                                        const struct java_constant *constant);
+
+/* Each returns false for a malformed descriptor. */
+bool java_parse_type(const char *descriptor, struct stub_java_type *type);
+bool java_parse_signature(struct class_loader *loader, struct stub_method *method);
+/* The primitive type of a number in the constant pool; otherwise STUB_TYPE_OBJECT. */
+enum stub_type java_constant_type(enum constant_tag tag);
+/* The element type for newarray's operand; STUB_TYPE_VOID for a wrong one. */
+enum stub_type java_array_element(uint32_t type_code);
+enum tos_state java_tos_state(struct stub_java_type type);
+uint32_t java_slots(struct stub_java_type type);
+uint32_t java_parameter_slots(const struct stub_method *method);
+uint32_t java_line_of(const struct java_method *method, uint32_t offset);
+
+static inline const struct java_method *java_method_of(const struct stub_method *method) {
+    return (const struct java_method *)method;
+}
+
+/* Out of range, the unusable constant 0. */
+static inline struct java_constant *java_constant(const struct stub_class *loaded, size_t index) {
+    return &loaded->constants[index < loaded->constant_count ? index : 0];
+}

@@ -1,0 +1,62 @@
+/* The interpreter's macro assembler. What it emits is credited to the template that asked. */
+#define MASM_KEEP_CALLERS_LINE
+#include "stubgen/interpreter/x86_64/templates.h"
+
+void java_x64_load_tos(struct masm *a, enum tos_state state, struct x64_mem from) {
+    if (is_floating(state))
+        FLOATING(state == DTOS, mov, xmm0, from);
+    else
+        INTEGER(state != ITOS, mov, rax, from);
+}
+
+void java_x64_store_tos(struct masm *a, enum tos_state state, struct x64_mem to) {
+    if (is_floating(state))
+        FLOATING(state == DTOS, mov, to, xmm0);
+    else
+        INTEGER(state != ITOS, mov, to, rax);
+}
+
+void java_x64_pop(struct masm *a, enum tos_state state, struct x64_gpr to,
+                  struct x64_xmm floating) {
+    if (is_floating(state)) {
+        FLOATING(state == DTOS, mov, floating, stack_slot(0));
+        ASM(addq, rsp, tos_slots(state) * SLOT);
+        return;
+    }
+    for (uint32_t i = 0; i < tos_slots(state); i++)
+        ASM(popq, to);
+}
+
+void java_x64_dispatch_next(const struct template_context *t, enum tos_state state, uint32_t step) {
+    struct masm *a = t->a;
+    ASM(movzbl, rbx, operand(step));
+    ASM(incrementq, bcp, step);
+    ASM(jmp, mem_index_at(thread, rbx, 8, table_offset(state)));
+}
+
+void java_x64_dispatch_via_table(const struct template_context *t) {
+    struct masm *a = t->a;
+    ASM(movzbl, rbx, operand(t->bytecode->length));
+    ASM(incrementq, bcp, t->bytecode->length);
+    ASM(jmp, mem_index(next_table, rbx, 8));
+}
+
+void java_x64_dispatch_branch(const struct template_context *t) {
+    struct masm *a = t->a;
+    ASM(addq, bcp, rdx);
+    java_x64_dispatch_next(t, VTOS, 0);
+}
+
+void java_x64_call_runtime(struct masm *a, stub_code function) {
+    ASM(movq, arg0, thread);
+    ASM(movq, rbx, rsp);
+    ASM(andq, rsp, -16);
+    ASM(call_far, function);
+    ASM(movq, rsp, rbx);
+}
+
+void java_x64_throw_if_pending(const struct template_context *t) {
+    struct masm *a = t->a;
+    ASM(cmpq, in_thread(thread.pending_exception), 0);
+    ASM(jcc, CC_NOT_EQUAL, t->shared.throw_exception);
+}
