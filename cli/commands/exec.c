@@ -1,0 +1,197 @@
+#include <errno.h>
+#include <stubscope/perfmap.h>
+#include <unistd.h>
+
+#include "cli/disassembler/disassembler.h"
+#include "cli/java/class_file.h"
+#include "cli/java/outcome.h"
+#include "cli/java/values.h"
+#include "cli/output.h"
+
+enum {
+    MAX_HEAP_MIB = 1 << 20
+};
+
+static struct {
+    gboolean disasm, count, wait, time;
+    int heap_mib;
+    char *sinks, *code_cache, *dir;
+} given = {.heap_mib = STUB_DEFAULT_HEAP_BYTES >> 20};
+
+static const GOptionEntry options[] = {
+    OPTION_JSON,
+    {"disasm", 0, 0, G_OPTION_ARG_NONE, &given.disasm,
+     "List the templates and the class's entries; the operands are then optional", NULL},
+    {"count", 0, 0, G_OPTION_ARG_NONE, &given.count, "Also print how often each bytecode ran",
+     NULL},
+    {"time", 0, 0, G_OPTION_ARG_NONE, &given.time, "Also print how long the method ran", NULL},
+    {"wait", 0, 0, G_OPTION_ARG_NONE, &given.wait,
+     "Publish the code, then wait for a line of input, so that probes can attach", NULL},
+    {"heap", 0, 0, G_OPTION_ARG_INT, &given.heap_mib,
+     "The most memory for all arrays together (default 1024)", "MIB"},
+    {"sinks", 0, 0, G_OPTION_ARG_STRING, &given.sinks,
+     "Where names go: a list out of journal,perfmap,jitdump,ring,gdb, or none", "LIST"},
+    {"code-cache", 0, 0, G_OPTION_ARG_STRING, &given.code_cache,
+     "Where the code lives: image (default) or anonymous", "MODE"},
+    {"dir", 0, 0, G_OPTION_ARG_FILENAME, &given.dir, "Where the journal, jitdump and image go",
+     "FOLDER"},
+    {0},
+};
+
+struct machine {
+    struct stub_class *loaded;
+    struct perfmap *map;
+    struct stubgen *generator;
+    struct stub_interpreter *interpreter;
+};
+
+static void machine_done(struct machine *machine) {
+    stub_interpreter_close(machine->interpreter);
+    stubgen_close(machine->generator);
+    perfmap_close(machine->map);
+    stub_class_free(machine->loaded);
+}
+
+static void show_diagnostic(G_GNUC_UNUSED void *context,
+                            const struct perfmap_diagnostic *diagnostic) {
+    notice("%s", diagnostic->message);
+}
+
+static enum exit_status open_perfmap(struct machine *machine) {
+    struct perfmap_options settings = {
+        .size = sizeof settings, .dir = given.dir, .diagnostic = show_diagnostic};
+    if (given.sinks && perfmap_parse_sinks(given.sinks, &settings.sinks) < 0)
+        return fail_usage("'%s' is not a list of sinks", given.sinks);
+    if (given.code_cache && perfmap_parse_code_cache(given.code_cache, &settings.code_cache) < 0)
+        return fail_usage("--code-cache takes image or anonymous, not '%s'", given.code_cache);
+    int error = perfmap_open(&settings, &machine->map);
+    return error ? fail("cannot publish code: %s", g_strerror(-error)) : STATUS_OK;
+}
+
+static enum exit_status open_interpreter(struct machine *machine) {
+    int error = stubgen_open(machine->map, NULL, &machine->generator);
+    if (error)
+        return fail("cannot open the stub generator: %s", g_strerror(-error));
+    struct stub_interpreter_options settings = {sizeof settings, (uint64_t)given.heap_mib << 20,
+                                                given.count};
+    struct stub_problem problem;
+    error = stub_interpreter_open(machine->generator, machine->loaded, &settings,
+                                  &machine->interpreter, &problem);
+    return error ? fail("%s", problem.text) : STATUS_OK;
+}
+
+static void list_code(const struct stubgen *generator) {
+    for (size_t i = 1; i <= stubgen_count(generator); i++) {
+        struct stub_descriptor stub = *stubgen_find_index(generator, i);
+        if (g_str_has_prefix(stub.symbol, "StubRoutines::"))
+            continue;
+        g_autofree char *symbol = printable(stub.symbol);
+        stub.symbol = symbol;
+        stub_print(&stub, disassemble, stdout);
+        putchar('\n');
+    }
+}
+
+static enum exit_status parse_arguments(struct machine *machine, const struct stub_method *method,
+                                        char **words, union stub_value *arguments) {
+    for (size_t i = 0; i < method->parameter_count; i++) {
+        g_autofree char *type = java_type_text(method->parameters[i]);
+        int error =
+            parse_java_value(machine->interpreter, method->parameters[i], words[i], &arguments[i]);
+        if (error == -ENOMEM)
+            return fail("the arguments do not fit in the heap");
+        if (error)
+            return fail_usage("argument %zu of %s is of type %s, which '%s' is not", i + 1,
+                              method->symbol, type, words[i]);
+    }
+    return STATUS_OK;
+}
+
+static void wait_for_line(void) {
+    fflush(stdout);
+    notice("process %d waits for a line on standard input", getpid());
+    for (int byte = 0; byte != '\n' && byte != EOF;)
+        byte = getchar();
+}
+
+static void print_time(gint64 microseconds) {
+    if (common_options.json)
+        print_json_line(json_pack("{sI}", "microseconds", (json_int_t)microseconds));
+    else
+        notice("ran for %.3f ms", (double)microseconds / 1000);
+}
+
+static enum exit_status execute(struct machine *machine, const struct stub_method *method,
+                                char **words) {
+    g_autofree union stub_value *arguments = g_new0(union stub_value, method->parameter_count);
+    enum exit_status status = parse_arguments(machine, method, words, arguments);
+    if (status != STATUS_OK)
+        return status;
+    const struct stub_method *initializer = stub_class_initializer(machine->loaded);
+    struct stub_problem problem;
+    if (initializer && stub_method_check(initializer, &problem) < 0)
+        notice("%s uses no static field, so it runs without the class initializer (%s)",
+               method->symbol, problem.text);
+    if (given.wait)
+        wait_for_line();
+
+    union stub_value result = {0};
+    gint64 start = g_get_monotonic_time();
+    int error = stub_interpreter_call(machine->interpreter, method, arguments, &result);
+    gint64 elapsed = g_get_monotonic_time() - start;
+    if (error == -ECANCELED)
+        print_java_exception(stub_interpreter_exception(machine->interpreter),
+                             stub_class_source_file(machine->loaded));
+    else if (error)
+        return fail("cannot run %s: %s", method->symbol, g_strerror(-error));
+    else
+        print_java_result(method, result);
+    if (given.count)
+        print_bytecode_counts(machine->interpreter);
+    if (given.time)
+        print_time(elapsed);
+    return error ? STATUS_FAILED : STATUS_OK;
+}
+
+static enum exit_status check_usage(int count, char **operands) {
+    for (int i = 1; i < count; i++) {
+        if (g_str_has_prefix(operands[i], "--"))
+            return fail_usage("options such as %s go before the class file", operands[i]);
+    }
+    if (count < 2 && !given.disasm)
+        return fail_usage("exec needs CLASSFILE METHOD [ARG...]");
+    if (given.disasm && common_options.json)
+        return fail_usage("a listing has no JSON form");
+    if (given.heap_mib < 1 || given.heap_mib > MAX_HEAP_MIB)
+        return fail_usage("--heap takes 1 to %d MiB", MAX_HEAP_MIB);
+    return STATUS_OK;
+}
+
+static enum exit_status run(int count, char **operands) {
+    __attribute__((cleanup(machine_done))) struct machine machine = {0};
+    const struct stub_method *method = NULL;
+    enum exit_status status = check_usage(count, operands);
+    if (status == STATUS_OK && count >= 1)
+        status = read_class_file(operands[0], &machine.loaded);
+    if (status == STATUS_OK && count >= 2)
+        status = choose_method(machine.loaded, operands[1], (size_t)count - 2, &method);
+    if (status == STATUS_OK)
+        status = open_perfmap(&machine);
+    if (status == STATUS_OK)
+        status = open_interpreter(&machine);
+    if (status != STATUS_OK)
+        return status;
+    if (given.disasm)
+        list_code(machine.generator);
+    return method ? execute(&machine, method, operands + 2) : STATUS_OK;
+}
+
+const struct command command_exec = {
+    .name = "exec",
+    .operands = "CLASSFILE METHOD [ARG...]",
+    .summary = "Run a static Java method on the template interpreter and print its result",
+    .max_operands = ANY_NUMBER,
+    .operands_end_options = true,
+    .options = options,
+    .run = run,
+};
