@@ -38,12 +38,12 @@ static const struct stub_descriptor *named_stub(struct request *request,
 
 struct listing {
     const struct stubgen *generator;
-    size_t next;
+    size_t index;
 };
 
 static void list_next(struct request *request, void *state) {
     struct listing *listing = state;
-    const struct stub_descriptor *stub = stubgen_find_index(listing->generator, listing->next++);
+    const struct stub_descriptor *stub = stubgen_find_index(listing->generator, ++listing->index);
     if (stub)
         reply_item(request, symbol_item(facts_of_stub(stub)));
     else

@@ -34,7 +34,7 @@ bool run_workload(const struct perfmap_options *options, double seconds, GError 
     int64_t end = g_get_monotonic_time() + (int64_t)(seconds * G_USEC_PER_SEC);
     for (size_t turn = 0; g_get_monotonic_time() < end; turn++) {
         const struct stub_descriptor *stub =
-            stubgen_find_index(host->generator, turn % stubgen_count(host->generator));
+            stubgen_find_index(host->generator, 1 + turn % stubgen_count(host->generator));
         if (stub_can_exercise(stub))
             take_turn(stub, scratch);
     }

@@ -123,7 +123,7 @@ class Service(DaemonScenario):
         finally:
             os.kill(pid, signal.SIGTERM)
         self.assertEqual(tracer.wait(PATIENCE_SECONDS), 0)
-        used = set(re.findall(r"^\d+ +(\w+)\(", calls.read_text().split("bin/stubscoped", 2)[2], re.M))
+        used = set(re.findall(r"^\d+ +(\w+)\(", calls.read_text().split(f'execve("{self.build}')[1], re.M))
         self.assertIn("bpf", used)
         self.assertEqual(used - set(self.allowed_calls(self.setting("SystemCallFilter"))), set())
 

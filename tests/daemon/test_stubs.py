@@ -35,7 +35,7 @@ class Commands(DaemonScenario):
         self.assertEqual(self.items("generate", "copy", 100), [copy])
         listed = self.items("list")
         self.assertEqual(listed[-1], copy)
-        self.assertEqual([stub["index"] for stub in listed], list(range(len(listed))))
+        self.assertEqual([stub["index"] for stub in listed], list(range(1, len(listed) + 1)))
         self.assertCountEqual(table_of(listed), map_entries(perf_map_of(self.daemon.pid)))
         self.assertRegex(self.stubscope("list").stdout, rf"{copy['address']} +{copy['size']}  Stub")
 
