@@ -1,5 +1,6 @@
 """`stubscope flame` on what the real `perf record` writes."""
 
+import os
 import random
 import re
 import shutil
@@ -139,7 +140,9 @@ class GeneratedCode(PerfDataScenario):
 class Damage(PerfDataScenario):
     def setUp(self):
         super().setUp()
-        self.perf((*CLOCK, "-g"), WORK, "thread")
+        # On one processor the records are in order, so that a cut loses no earlier mapping.
+        one = [min(os.sched_getaffinity(0))]
+        self.perf((*CLOCK, "-g"), WORK, "thread", preexec_fn=lambda: os.sched_setaffinity(0, one))
         self.whole = self.data.read_bytes()
         self.start_of_data, self.size_of_data = struct.unpack_from("QQ", self.whole, 40)
 
