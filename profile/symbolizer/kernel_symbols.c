@@ -46,11 +46,11 @@ static void add_line(struct kernel_symbols *kernel, const struct kallsyms_line *
     bool is_code = strchr("tTwW", line->type) && !g_str_has_suffix(line->name, "_etext") &&
                    strcmp(line->name, "_einittext") != 0;
     uint64_t reach = line->in_module ? MODULE_FUNCTION_MAX : CORE_FUNCTION_MAX;
-    enum symbol_rank rank = line->type == 'T'   ? RANK_GLOBAL
-                            : line->type == 't' ? RANK_LOCAL
-                                                : RANK_WEAK;
+    /* Of aliases, perf takes the last: __x64_sys_getpid, and not __ia32_sys_getpid. */
+    if (is_code)
+        symbol_table_take_back(kernel->table, line->address);
     symbol_table_add_label(kernel->table, line->address, is_code ? reach : 0,
-                           is_code ? line->name : "", is_code ? rank : RANK_BOUNDARY);
+                           is_code ? line->name : "", is_code ? RANK_GLOBAL : RANK_BOUNDARY);
 }
 
 /* Returns false if the file shows no address. */

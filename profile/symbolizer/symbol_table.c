@@ -50,6 +50,12 @@ void symbol_table_add_label(struct symbol_table *table, uint64_t address, uint64
     g_array_index(table->entries, struct entry, table->entries->len - 1).is_label = true;
 }
 
+void symbol_table_take_back(struct symbol_table *table, uint64_t address) {
+    unsigned count = table->entries->len;
+    if (count && g_array_index(table->entries, struct entry, count - 1).address == address)
+        g_array_set_size(table->entries, count - 1);
+}
+
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* Aliases are ranked as perf ranks them, so that both call a function the same. */

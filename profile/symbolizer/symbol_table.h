@@ -25,5 +25,8 @@ void symbol_table_add(struct symbol_table *table, uint64_t address, uint64_t siz
 void symbol_table_add_label(struct symbol_table *table, uint64_t address, uint64_t reach,
                             const char *name, enum symbol_rank rank);
 
+/* Takes back the latest addition, if that is at the address. */
+void symbol_table_take_back(struct symbol_table *table, uint64_t address);
+
 /* The innermost symbol at the address, or NULL. The first call after an addition sorts. */
 const char *symbol_table_find(struct symbol_table *table, uint64_t address);

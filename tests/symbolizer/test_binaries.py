@@ -33,8 +33,9 @@ class Binaries(RecordingScenario):
         ours = self.flame(data)
         leaves = [sample.frames[0] for sample in perf_samples(self, data) if sample.frames]
         in_kernel = [leaf.symbol for leaf in leaves if "kernel" in leaf.file]
-        for name in (FILL, max(in_kernel, key=in_kernel.count)):
-            self.assertGreater(ours[name], 0, name)
+        self.assertIn(FILL, ours)
+        self.assertTrue(in_kernel)
+        for name in {FILL, *in_kernel}:
             share = sum(leaf.symbol == name for leaf in leaves) / len(leaves)
             self.assertAlmostEqual(ours[name] / sum(ours.values()), share, 2, name)
         # Some kernels' vDSO does its work in functions that have no symbol.

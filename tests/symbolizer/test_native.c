@@ -65,9 +65,10 @@ static void another_kernel_is_named_from_its_own_list_alone(void **state) {
     g_autofree char *path = build_id_cache_path(&options.kernel_build_id, "kallsyms");
     g_autofree char *folder = g_path_get_dirname(path);
     g_mkdir_with_parents(folder, 0700);
-    assert_true(g_file_set_contents(
-        path, "1000 T _text\n1100 t helper\nnonsense\n1200 T _etext\n5000 t driver\t[module]\n", -1,
-        NULL));
+    assert_true(g_file_set_contents(path,
+                                    "1000 T _text\n1100 T longer_alias\n1100 t "
+                                    "helper\nnonsense\n1200 T _etext\n5000 t driver\t[module]\n",
+                                    -1, NULL));
     g_autoptr(Symbolizer) with = symbolizer_new(&options);
     assert_named(symbolizer_locate_kernel(with, 0x9110), "helper");
     assert_int_equal(symbolizer_locate_kernel(with, 0x9110)->frames->kind, FRAME_KERNEL);

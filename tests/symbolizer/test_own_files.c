@@ -4,6 +4,7 @@
 #include <stubscope/perfmap.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include "tests/symbolizer/questions.h"
 
 #define MEMORY_SIZE 0x10000
+#define THREE_CLOCK_TICKS_US 30000 /* /proc dates a fork to one */
 #define SMALL_DISK (1 << 20)
 
 static const uint8_t bytes[64];
@@ -159,6 +161,32 @@ static void probe_points_agree_with_the_library(void **state) {
     }
 }
 
+static void a_child_that_has_published_nothing_has_its_parents_code(void **state) {
+    open_map(*state, PERFMAP_SINKS_DEFAULT, 0);
+    publish("inherited", memory);
+    int lifeline[2];
+    assert_int_equal(pipe(lifeline), 0);
+    pid_t child = fork();
+    if (child == 0) {
+        close(lifeline[1]);
+        _exit((int)read(lifeline[0], &child, 1));
+    }
+    g_usleep(THREE_CLOCK_TICKS_US);
+    publish("parent's", memory);
+    g_autoptr(CodeTable) table = code_table_new(SIZE_MAX);
+    g_autoptr(GArray) files = process_published_files(child, table, NULL);
+    g_autoptr(Symbolizer) symbolizer = symbolizer_new(&(struct symbolizer_options){.live = true});
+    map_process(symbolizer, child, 0);
+    close(lifeline[0]);
+    close(lifeline[1]);
+    waitpid(child, NULL, 0);
+    catch_up(child, files);
+    assert_string_equal(code_table_find(table, (uintptr_t)memory, TIME_LATEST)->symbol,
+                        "inherited");
+    assert_location(symbolizer_locate(symbolizer, child, now(), (uintptr_t)memory),
+                    "[ambiguous: inherited | parent's]", DOUBT_FORKED_EARLIER);
+}
+
 static void churn_until_history_drops(uint64_t times) {
     struct perfmap_stats stats = {.size = sizeof stats};
     for (int i = 0; stats.history_drops < times; i++) {
@@ -247,6 +275,7 @@ int main(void) {
         TEST(the_journal_gives_inlined_frames),
         TEST(an_image_alone_names_its_code),
         TEST(probe_points_agree_with_the_library),
+        TEST(a_child_that_has_published_nothing_has_its_parents_code),
         TEST(at_the_disk_limit_old_samples_get_no_new_name),
         TEST(after_a_fault_reused_addresses_get_no_old_name),
         TEST(the_check_finds_no_problem),

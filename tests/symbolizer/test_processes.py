@@ -25,6 +25,7 @@ class Processes(RecordingScenario):
         return names
 
     def test_each_file_of_a_container_that_has_gone(self):
+        self.need_root("a mount namespace")
         for sink, expected in (
             ("journal", RIGHT),
             ("jitdump", RIGHT),
