@@ -142,6 +142,9 @@ class Rules(CheckScenario):
         self.stubscope("check", status=2)
 
     def test_the_manual_lists_every_rule(self):
-        rules = re.findall(r'\{"([a-z0-9-]+)",\s+SEVERITY', (SOURCE / "profile/check/rules.c").read_text())
-        listed = re.findall(r"^\| `([a-z0-9-]+)` \| (?:problem|note) ", (SOURCE / "docs/check.md").read_text(), re.M)
-        self.assertCountEqual(listed, rules)
+        table = (SOURCE / "profile/check/rules.c").read_text()
+        manual = (SOURCE / "docs/check.md").read_text()
+        self.assertCountEqual(
+            re.findall(r"^\| `([a-z0-9-]+)` \| (?:problem|note) ", manual, re.M),
+            re.findall(r'\{"([a-z0-9-]+)",\s+SEVERITY', table),
+        )
