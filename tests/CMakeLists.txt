@@ -31,7 +31,7 @@ endfunction()
 function(scenario name)
   cmake_parse_arguments(ARG SERIAL "" "" ${ARGN})
   name_test_after_folder(test ${name})
-  add_test(NAME ${test} COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/tests/support/run.py
+  add_test(NAME ${test} COMMAND ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/tests/support/run.py
            ${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(${test} PROPERTIES
     LABELS scenario TIMEOUT 300 SKIP_RETURN_CODE 77 RUN_SERIAL ${ARG_SERIAL})
