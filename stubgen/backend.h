@@ -72,7 +72,7 @@ void stubgen_emit_atomic(struct masm *a, cpu_features features, enum atomic_oper
 void stubgen_emit_fence(struct masm *a);
 void stubgen_emit_crc(struct masm *a, cpu_features features, crc_polynomial polynomial);
 
-/* The first binds `no_overlap` past the building of its frame, and the second jumps there. */
+/* The first binds `no_overlap` past the building of its frame, and the second may jump there. */
 void stubgen_emit_disjoint_copy(struct masm *a, struct array_kind kind,
                                 struct masm_label no_overlap);
 void stubgen_emit_conjoint_copy(struct masm *a, struct array_kind kind,

@@ -164,8 +164,8 @@ MASM_INLINE void x64_branch_to_register(struct masm *a, enum x64_branch branch,
 // clang-format off
 
 /* Each takes a register or an immediate, which it makes an int64_t. */
-#define X64_OR_INTEGER(type, x) _Generic((x), type: (x), default: \
-    X64_INTEGER(_Generic((x), type: 0, default: (x))))
+#define X64_OR_INTEGER(kind, x) _Generic((x), struct x64_##kind: (x), default: \
+    X64_INTEGER(_Generic((x), struct x64_##kind: 0, default: (x))))
 #define X64_ANY_SOURCE(x) _Generic((x), struct x64_gpr: (x), struct x64_mem: (x), default: \
     X64_INTEGER(_Generic((x), struct x64_gpr: 0, struct x64_mem: 0, default: (x))))
 
@@ -199,13 +199,13 @@ MASM_INLINE void x64_branch_to_register(struct masm *a, enum x64_branch branch,
 
 #define X64_SHIFT(op, a, to, count)                                              \
     _Generic((count), struct x64_cl: x64_shift_cl, default: x64_shift_immediate) \
-        (MASM_HERE(a), op, X64_RM(gpr, to), X64_OR_INTEGER(struct x64_cl, count))
+        (MASM_HERE(a), op, X64_RM(gpr, to), X64_OR_INTEGER(cl, count))
 #define X64_DOUBLE_SHIFT(op, a, to, from, count)                                               \
     _Generic((count), struct x64_cl: x64_double_shift_cl, default: x64_double_shift_immediate) \
-        (MASM_HERE(a), op, X64_RM(gpr, to), from, X64_OR_INTEGER(struct x64_cl, count))
+        (MASM_HERE(a), op, X64_RM(gpr, to), from, X64_OR_INTEGER(cl, count))
 #define X64_BIT(op, a, word, bit)                                                 \
     _Generic((bit), struct x64_gpr: x64_bit_register, default: x64_bit_immediate) \
-        (MASM_HERE(a), op, X64_RM(gpr, word), X64_OR_INTEGER(struct x64_gpr, bit))
+        (MASM_HERE(a), op, X64_RM(gpr, word), X64_OR_INTEGER(gpr, bit))
 /* (r, r/m, r), with a VEX prefix */
 #define X64_BMI(op, a, to, from, control)                                                   \
     x64_encode_avx(MASM_HERE(a), (op) | X64_VEX, X64_CODE(gpr, to), X64_CODE(gpr, control), \
