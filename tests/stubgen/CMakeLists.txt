@@ -13,7 +13,10 @@ unit_test(generator LIBRARIES stubgen_fixture)
 unit_test(arrays LIBRARIES stubgen_fixture)
 unit_test(routines LIBRARIES stubgen_fixture)
 unit_test(calls LIBRARIES stubgen_fixture m)
-unit_test(unwinding LIBRARIES stubgen_fixture)
+# Sanitizers see nothing of generated code, and only add steps.
+if(NOT STUBSCOPE_SANITIZE)
+  unit_test(unwinding LIBRARIES stubgen_fixture)
+endif()
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${CMAKE_SYSTEM_PROCESSOR}/CMakeLists.txt)
   add_subdirectory(${CMAKE_SYSTEM_PROCESSOR})

@@ -15,6 +15,7 @@ enum {
     LINE = 64,
     MARGIN = 64, /* on each side of a destination, which must stay as it was */
     ARENA = 5 << 20,
+    RACED = 33 << 10, /* long enough for every way to copy */
 };
 
 static const size_t large_sizes[] = {
@@ -187,13 +188,13 @@ static struct {
     struct variant variant;
     atomic_bool done;
     atomic_uint rounds;
-    _Alignas(LINE) uint8_t shared[4096], seen[4096];
-    uint8_t ones[4096];
+    _Alignas(LINE) uint8_t shared[RACED], seen[RACED];
+    uint8_t ones[RACED];
 } race;
 
 static size_t racing_count(unsigned round) {
     static const size_t sizes[] = {8, 24, 40, 72, 200, 504, 4000};
-    return sizes[round % COUNT(sizes)] / race.variant.element;
+    return (round % 64 ? sizes[round % COUNT(sizes)] : RACED - LINE) / race.variant.element;
 }
 
 static uint8_t *racing_place(void) {

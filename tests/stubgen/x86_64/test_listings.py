@@ -30,6 +30,14 @@ class Lines(Scenario):
         self.assertEqual(seen, [(name, str(line_of(f"ASM({words}"))) for name, words in EMITTERS],
                          output)
 
+    def test_later_commits_run_the_generated_flush(self):
+        self.need_tools("gdb")
+        commands = ["set breakpoint pending on", "break stubgen_detect_features", "run",
+                    "break *'ICache::flush_icache_stub'", "continue", "bt", "delete", "continue"]
+        output = self.run_command("gdb", "-nx", "-batch", *(f"-ex={c}" for c in commands), "--args",
+                                  STUBSCOPED, "--sinks", "gdb", "--workload", "0.01").stdout
+        self.assertRegex(output, r"(?s)#0  [^\n]*flush_icache_stub.* perfmap_commit .* stubgen_finish ")
+
     def assert_annotated(self, data):
         self.need_tools("objdump")
         # Under ccache, __FILE__ may be relative to the build folder.
