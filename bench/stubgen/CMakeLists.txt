@@ -7,4 +7,4 @@ add_executable(stubgen_emit emit.c emit_asmjit.cpp)
 target_link_libraries(stubgen_emit PRIVATE stubgen ${ASMJIT} m)
 
 add_executable(stubgen_routines routines.c)
-target_link_libraries(stubgen_routines PRIVATE stubgen m)
+target_link_libraries(stubgen_routines PRIVATE stubgen m z)

@@ -1,3 +1,4 @@
+import java.util.Random;
 import java.util.zip.CRC32;
 
 /** HotSpot's side of routines.c: the same sizes, placements and output. */
@@ -24,7 +25,7 @@ public class Routines {
     }
 
     static void measure(String name, Work work, byte[] arena, int size) {
-        // With -Xbatch, these calls end in C2's code, compiled for this size.
+        // With -Xbatch, these calls end in C2's code.
         for (int i = 0; i < 20000; i++)
             work.run(arena, 0, ARENA / 2, Math.min(size, 4096), 10);
         int calls = Math.min(BYTES_PER_TIMING / size, MOST_CALLS);
@@ -46,8 +47,7 @@ public class Routines {
 
     public static void main(String[] arguments) {
         byte[] arena = new byte[ARENA];
-        for (int i = 0; i < ARENA; i++)
-            arena[i] = (byte) (i * 31);
+        new Random(1).nextBytes(arena);
         for (int size : COPY_SIZES)
             measure("copy", Routines::copy, arena, size);
         for (int size : CRC_SIZES)

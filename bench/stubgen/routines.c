@@ -1,6 +1,7 @@
 /* Prints "WHO WORK BYTES NANOSECONDS" for copies and checksums, measured as Routines.java does. */
 #include <math.h>
 #include <stdlib.h>
+#include <zlib.h>
 
 #include "bench/stubgen/harness.h"
 
@@ -64,7 +65,11 @@ int main(void) {
     routines = stubgen_routines(generator);
     static _Alignas(4096) uint8_t arena[ARENA];
     for (size_t i = 0; i < ARENA; i++)
-        arena[i] = (uint8_t)(i * 31);
+        arena[i] = (uint8_t)random();
+    routines->array[STUB_JBYTE].arraycopy(arena + 1, arena + ARENA / 2, ARENA / 4);
+    if (routines->updateBytesCRC32(0, arena + ARENA / 2, ARENA / 4) !=
+        crc32(0, arena + 1, ARENA / 4))
+        errx(1, "the CRC of a copy is not zlib's of the original");
     for (size_t i = 0; i < sizeof copy_sizes / sizeof *copy_sizes; i++) {
         measure("stubscope copy", our_copy, arena, copy_sizes[i]);
         measure("glibc copy", glibc_copy, arena, copy_sizes[i]);
