@@ -1,7 +1,5 @@
 #include "jvmti/agent/interpreter.h"
 
-#include <stdio.h>
-
 #include "jvmti/agent/names.h"
 #include "jvmti/agent/publisher.h"
 #include "jvmti/agent/vector.h"
@@ -15,7 +13,6 @@ struct codelet {
     uintptr_t body; /* where a bytecode's entries meet; otherwise the same as `code` */
     int32_t bytecode;
     char name[NAME_SIZE];
-    char lead_in_name[NAME_SIZE + sizeof LEAD_IN_SUFFIX];
 };
 
 typedef VECTOR(struct codelet) codelet_list;
@@ -50,8 +47,6 @@ static bool list_codelets(const struct layout *layout, struct span blob, codelet
         struct codelet codelet = {.whole = {next, next + size},
                                   .bytecode = (int32_t)vm_read(next, layout->bytecode)};
         spell_identifier(codelet.name, sizeof codelet.name, description, strlen(description));
-        snprintf(codelet.lead_in_name, sizeof codelet.lead_in_name, "%s" LEAD_IN_SUFFIX,
-                 codelet.name);
         if (!VECTOR_APPEND(*codelets, codelet))
             return false;
         next += size;
@@ -102,8 +97,9 @@ static void find_bodies(codelet_list *codelets) {
     }
 }
 
-static struct perfmap_symbol symbol_for(const char *name, uintptr_t start, uintptr_t end) {
-    return (struct perfmap_symbol){.group = INTERPRETER_GROUP,
+static struct perfmap_symbol symbol_for(const char *group, const char *name, uintptr_t start,
+                                        uintptr_t end) {
+    return (struct perfmap_symbol){.group = group,
                                    .name = name,
                                    .code = (const void *)start,
                                    .size = end - start,
@@ -118,9 +114,11 @@ static bool publish_codelets(const codelet_list *codelets) {
     for (size_t i = 0; i < codelets->count; i++) {
         const struct codelet *codelet = &codelets->items[i];
         if (codelet->code < codelet->body)
-            symbols[count++] = symbol_for(codelet->lead_in_name, codelet->code, codelet->body);
+            symbols[count++] =
+                symbol_for(LEAD_IN_GROUP, codelet->name, codelet->code, codelet->body);
         if (codelet->body < codelet->whole.end)
-            symbols[count++] = symbol_for(codelet->name, codelet->body, codelet->whole.end);
+            symbols[count++] =
+                symbol_for(INTERPRETER_GROUP, codelet->name, codelet->body, codelet->whole.end);
     }
     publish(symbols, count);
     free(symbols);

@@ -4,8 +4,8 @@
 #include "jvmti/agent/vm_structs.h"
 
 #define INTERPRETER_GROUP "Interpreter"
-/* Of the symbol for the code between a bytecode's entries and its body. */
-#define LEAD_IN_SUFFIX "_lead_in"
+/* For the code between a bytecode's entries and its body. */
+#define LEAD_IN_GROUP "InterpreterLeadIn"
 
 /* Publishes each codelet, or nothing if the tables are missing or do not fit the blob. */
 bool interpreter_publish_codelets(struct span blob);

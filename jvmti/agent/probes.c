@@ -68,7 +68,7 @@ static void list_codelets(FILE *list, struct span code, enum page_verdict verdic
             bool starts_here = perfmap_lookup(publisher_map(), (const void *)address, &range, name,
                                               sizeof name) == 0 &&
                                (uintptr_t)range.code == address;
-            if (starts_here && !strstr(name, LEAD_IN_SUFFIX))
+            if (starts_here && !strstr(name, LEAD_IN_GROUP))
                 fprintf(list, " %s", name);
             address += starts_here ? range.size : 1;
         }

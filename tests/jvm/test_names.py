@@ -43,7 +43,7 @@ class Names(JvmScenario):
                 "StubRoutines::forward_exception",
                 "StubRoutines::updateBytesCRC32",
                 "Interpreter::iadd",
-                "Interpreter::iadd_lead_in",
+                "InterpreterLeadIn::iadd",
                 "Interpreter::fast_iload",
                 "Interpreter::method_entry_point_zerolocals",
                 "MethodHandles::_invokeBasic",
