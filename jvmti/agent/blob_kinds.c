@@ -1,6 +1,5 @@
 #include "jvmti/agent/blob_kinds.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "jvmti/agent/names.h"
@@ -25,10 +24,10 @@ static const struct rule containers[] = {
 /* The first match wins. */
 static const struct rule rules[] = {
     {PATTERNS("Interpreter"), BLOB_INTERPRETER, NULL},
-    {PATTERNS("adapters", "*[Tt]emp*Buffer", "Compile::*", "Compiler2*", "C2 scratch*"),
-     BLOB_IGNORED, NULL},
+    {PATTERNS("adapters", "* Temp Buffer", "* temporary CodeBuffer", "Compile::*"), BLOB_IGNORED,
+     NULL},
     {PATTERNS("I2C/C2I adapters*"), BLOB_PERMANENT, "Adapters"},
-    {PATTERNS("[iv]table stub"), BLOB_CHANGING, "VtableStubs"},
+    {PATTERNS("itable stub", "vtable stub"), BLOB_CHANGING, "VtableStubs"},
     {PATTERNS("flush_icache*", "get_cpu_info_stub", "getCPUIDNameInfo_stub"), BLOB_STUB, STUBS},
     {PATTERNS("_invoke*", "_linkTo*"), BLOB_STUB, "MethodHandles"},
     {PATTERNS("C1 Runtime *", "* Runtime1 stub", "*_barrier*_slow", "*_barrier_on_*"),
@@ -42,8 +41,19 @@ static const struct rule rules[] = {
     {PATTERNS("native signature handlers"), BLOB_CHANGING, "JNI"},
 };
 
+/* fnmatch would follow the JVM's locale, and convert each name to wide characters. */
+static bool matches(const char *name, const char *pattern) {
+    for (; *pattern != '*'; name++, pattern++)
+        if (*name != *pattern || !*name)
+            return *name == *pattern;
+    for (; *name; name++)
+        if (matches(name, pattern + 1))
+            return true;
+    return !pattern[1];
+}
+
 bool matches_any(const char *name, const char *const *patterns) {
-    while (*patterns && fnmatch(*patterns, name, 0) != 0)
+    while (*patterns && !matches(name, *patterns))
         patterns++;
     return *patterns != NULL;
 }

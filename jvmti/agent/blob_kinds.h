@@ -21,5 +21,5 @@ struct blob_kind {
 /* `blob_name` is that of the blob around the code, or NULL if the JVM's tables are missing. */
 struct blob_kind blob_kind_of(const char *name, const char *blob_name);
 
-/* Patterns are glob patterns; the list ends with NULL. */
+/* A `*` in a pattern stands for any text. The list ends with NULL. */
 bool matches_any(const char *name, const char *const *patterns);

@@ -49,7 +49,7 @@ static bool move_settled_pages(const struct stub *stubs, size_t count) {
         }
     }
     error = error ? error : adopt(run);
-    if (error)
+    if (error && publisher_error_is_news(error))
         say("cannot move stubs into an image, so they take no probes: %s", strerror(-error));
     return !error;
 }

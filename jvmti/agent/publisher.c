@@ -10,10 +10,13 @@
 static struct perfmap *map;
 static atomic_int last_error;
 
-/* One cause, such as an unwritable folder, stops several sinks. */
+bool publisher_error_is_news(int error) {
+    return atomic_exchange(&last_error, error) != error;
+}
+
 static void say_once(void *context, const struct perfmap_diagnostic *diagnostic) {
     (void)context;
-    if (atomic_exchange(&last_error, diagnostic->error) != diagnostic->error)
+    if (publisher_error_is_news(diagnostic->error))
         say("%s", diagnostic->message);
 }
 

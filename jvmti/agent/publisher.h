@@ -10,6 +10,9 @@
 bool publisher_open(const struct agent_options *options);
 struct perfmap *publisher_map(void);
 
+/* One cause, such as an unwritable folder, makes several things fail, and is told once. */
+bool publisher_error_is_news(int error);
+
 /* Whether a live symbol has exactly these bytes; unless `name` is NULL, also this name. */
 bool is_published(struct span code, const char *name);
 

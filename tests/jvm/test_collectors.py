@@ -8,6 +8,9 @@ COLLECTORS = ("Serial", "Parallel", "G1", "Z", "Shenandoah", "Epsilon")
 
 
 class Collectors(JvmScenario):
+    def can_run(self, *flags):
+        return self.run_command(*self.java(*flags, "-version"), status=None).returncode == 0
+
     def compile(self, jvm, name):
         jvm.do("collect")
         jvm.do("javac", "-proc:none", "-d", name, "Generated.java")
@@ -24,9 +27,8 @@ class Collectors(JvmScenario):
         self.assertEqual(len(expected), CLASS_COUNT)
         for collector in COLLECTORS:
             flags = ("-XX:+UnlockExperimentalVMOptions", f"-XX:+Use{collector}GC", "-Xmx512m")
-            if self.run_command(*self.java(*flags, "-version"), status=None).returncode != 0:
-                self.assertIn(collector, ("Shenandoah", "Z"), "only these are optional in a build")
-                continue
+            if collector == "Shenandoah" and not self.can_run(*flags):
+                continue  # some vendors leave it out
             with self.subTest(collector=collector):
                 jvm = Puppet(self, agent("probes"), "-Xlog:disable", *flags)
                 probes = (

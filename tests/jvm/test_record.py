@@ -83,7 +83,7 @@ class Record(JvmScenario):
         data = perf_record(self, *churn, options=("-F", 999, "--all-user"))
         (dump,) = self.dir.glob("jit-*.dump")
         pid = dump.stem.split("-")[1]
-        (report,) = json_lines(self.stubscope("check", "--json", perf_map_of(pid), status=None).stdout)
+        (report,) = json_lines(self.stubscope("check", "--json", dump, status=None).stdout)
         self.assertGreater(report["overlaps"], 100, "the addresses were not reused")
 
         stacks = parse_folded(self.stubscope("flame", data, "-o", "-").stdout)

@@ -8,8 +8,10 @@ public class Puppet {
     static final Puppet[] nothing = new Puppet[1];
     int field;
 
+    /** Too long for C1 to inline. */
     static void größe𝒳() {
-        Work.sink++;
+        Work.sink += (Work.sink >> 1) * (Work.sink >> 2) + (Work.sink >> 3) * (Work.sink >> 4)
+                + (Work.sink >> 5) * (Work.sink >> 6);
     }
 
     static void poke(long address) throws Exception {

@@ -37,7 +37,7 @@ public class Work {
     }
 
     public static void main(String[] arguments) throws Exception {
-        int scale = arguments.length > 0 ? Integer.parseInt(arguments[0]) : 3;
+        int scale = arguments.length > 0 ? Integer.parseInt(arguments[0]) : 6;
         MessageDigest sha = MessageDigest.getInstance("SHA-256");
         repeat(scale * 80_000, () -> copy(from.length));
         repeat(scale * 30_000, () -> checksum(from.length));
