@@ -1,0 +1,15 @@
+install(DIRECTORY ./ DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples PATTERN CMakeLists.txt EXCLUDE)
+
+if(NOT BUILD_TESTING OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  return()
+endif()
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/example-bin)
+find_package(asmjit REQUIRED)
+find_package(xbyak REQUIRED)
+
+add_executable(tiny_jit tiny_jit.c)
+target_link_libraries(tiny_jit PRIVATE perfmap)
+add_executable(asmjit_square asmjit_square.cpp)
+target_link_libraries(asmjit_square PRIVATE perfmap asmjit::asmjit)
+add_executable(xbyak_triangle xbyak_triangle.cpp)
+target_link_libraries(xbyak_triangle PRIVATE perfmap xbyak::xbyak)

@@ -1,0 +1,2 @@
+scenario(perf_routes)
+scenario(demo)

@@ -1,0 +1,42 @@
+"""The .deb from CPack holds the whole product, and the product runs from it."""
+
+from support.scenario import BUILD, Scenario
+
+EXPECTED = (
+    "usr/bin/stubscope",
+    "usr/bin/stubscoped",
+    "usr/include/stubscope/perfmap.h",
+    "usr/include/stubscope/stubgen.h",
+    "usr/lib/**/libperfmap.so.0",
+    "usr/lib/**/libperfmap.a",
+    "usr/lib/**/libstubgen.so.0",
+    "usr/lib/**/libstubgen.a",
+    "usr/lib/**/libstubscope-jvmti.so",
+    "usr/lib/**/pkgconfig/perfmap.pc",
+    "usr/lib/**/cmake/stubscope/stubscope-config.cmake",
+    "usr/lib/systemd/system/stubscoped.service",
+    "usr/lib/systemd/system/stubscoped.socket",
+    "usr/lib/systemd/system/stubscope-clean.timer",
+    "usr/lib/sysusers.d/stubscope.conf",
+    "usr/lib/tmpfiles.d/stubscope.conf",
+    "usr/share/bash-completion/completions/stubscope",
+    "usr/share/man/man1/stubscope.1",
+    "usr/share/doc/stubscope/docs/library.md",
+)
+
+
+class Package(Scenario):
+    def test_contents(self):
+        self.need_tools("cpack", "dpkg-deb", "dpkg-shlibdeps", "file")
+        self.run_command("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.scratch)
+        [package] = self.scratch.glob("stubscope_*.deb")
+        root = self.scratch / "root"
+        self.run_command("dpkg-deb", "--raw-extract", package, root)
+
+        self.assertEqual([pattern for pattern in EXPECTED if not any(root.glob(pattern))], [])
+        depends = self.run_command("dpkg-deb", "--field", package, "Depends").stdout
+        for library in ("libc6", "libbpf", "libdw", "libsystemd"):
+            self.assertIn(library, depends)
+        service = (root / "usr/lib/systemd/system/stubscoped.service").read_text()
+        self.assertRegex(service, r"(?m)^ExecStart=\W*/usr/bin/stubscoped\b")
+        self.run_command(root / "usr/bin/stubscoped", "--workload", "0.05")
