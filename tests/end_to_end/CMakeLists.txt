@@ -1,2 +1,1 @@
 scenario(perf_routes)
-scenario(demo)
