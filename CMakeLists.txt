@@ -15,10 +15,8 @@ pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 # Each folder depends only on those before it.
-foreach(folder perfmap stubgen bpf profile jvmti daemon cli systemd examples)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+foreach(folder perfmap stubgen bpf profile jvmti daemon cli systemd examples packaging)
+  add_subdirectory(${folder})
 endforeach()
 
 if(BUILD_TESTING)

@@ -7,10 +7,9 @@ file(CONFIGURE OUTPUT command_list.h CONTENT "#define COMMANDS(X) ${commands}\n"
 
 add_executable(stubscope ${sources})
 target_include_directories(stubscope PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(stubscope PRIVATE PkgConfig::GLIB PkgConfig::JANSSON)
-foreach(library stubscope_profile stubscope_bpf stubscope_client stubscope_attach stubgen perfmap)
-  target_link_libraries(stubscope PRIVATE $<TARGET_NAME_IF_EXISTS:${library}>)
-endforeach()
+target_link_libraries(stubscope PRIVATE
+  stubscope_profile stubscope_bpf stubscope_client stubscope_attach stubgen perfmap
+  PkgConfig::GLIB PkgConfig::JANSSON)
 file(GLOB parts CONFIGURE_DEPENDS *.cmake)
 foreach(part ${parts})
   include(${part})

@@ -47,7 +47,7 @@ int main() {
         std::cerr << "cannot install the code\n";
         return 1;
     }
-    perfmap_probe_point point;
+    struct perfmap_probe_point point;
     if (perfmap_probe_point(map, entry, &point) == 0)
         std::cerr << "uprobe:" << point.image << ":\"" << point.symbol << "\"\n";
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from support.daemon import Daemon
-from support.scenario import SOURCE, STUBSCOPE, STUBSCOPED, Scenario
+from support.daemon import DaemonScenario
+from support.scenario import SOURCE, STUBSCOPE, STUBSCOPED
 
 LIBRARY = Path("/usr/share/bash-completion/bash_completion")
 DRIVER = """
@@ -15,7 +15,7 @@ printf '%s\\n' "${COMPREPLY[@]}"
 """
 
 
-class Completion(Scenario):
+class Completion(DaemonScenario):
     def complete(self, *words):
         if not LIBRARY.exists():
             self.missing_package("bash-completion")
@@ -31,7 +31,7 @@ class Completion(Scenario):
         self.assertEqual(self.complete(STUBSCOPED, "--code-cache", "a"), ["anonymous"])
 
     def test_symbols_of_the_daemon(self):
-        Daemon(self)
+        self.start_daemon()
         # Bash breaks words at colons, and replaces only the last piece.
         offered = self.complete(STUBSCOPE, "call", "StubRoutines::atomic_x")
         self.assertEqual(offered, ["atomic_xchg", "atomic_xchg_long"])

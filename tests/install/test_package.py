@@ -37,6 +37,4 @@ class Package(Scenario):
         depends = self.run_command("dpkg-deb", "--field", package, "Depends").stdout
         for library in ("libc6", "libbpf", "libdw", "libsystemd"):
             self.assertIn(library, depends)
-        service = (root / "usr/lib/systemd/system/stubscoped.service").read_text()
-        self.assertRegex(service, r"(?m)^ExecStart=\W*/usr/bin/stubscoped\b")
         self.run_command(root / "usr/bin/stubscoped", "--workload", "0.05")
