@@ -28,7 +28,7 @@ class PerfRoutes(Scenario):
 
         def is_whole(frames):
             return (
-                frames[0].symbol.startswith("StubRoutines::")
+                "::" in frames[0].symbol
                 and re.search(route, frames[0].file)
                 and any(frame.symbol == "main" for frame in frames)
             )

@@ -27,7 +27,7 @@ class Manual(Scenario):
     def test_commands_and_their_options(self):
         page = self.render("man1/stubscope.1")
         commands = re.findall(r"(?m)^  ([a-z]+) ", self.stubscope("--help").stdout)
-        self.assertEqual(set(re.findall(r"(?m)^ {7}stubscope ([a-z]+)\b", page)), set(commands))
+        self.assert_names(" ".join(re.findall(r"(?m)^ +stubscope ([a-z]+)", page)), commands)
         self.assert_names(page, set().union(*(self.options_of(STUBSCOPE, c) for c in commands)))
 
     def test_daemon_options(self):

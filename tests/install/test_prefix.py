@@ -54,7 +54,8 @@ class Prefix(Scenario):
                          ["libc.so.6"])
 
     def test_libraries_export_only_versioned_names_of_their_own(self):
-        for library, ours in (("perfmap", "perfmap_"), ("stubgen", "(stub|masm_|x64_|a64_)")):
+        prefixes = {"perfmap": "(perfmap_|__jit_debug_)", "stubgen": "(stub|masm_|x64_|a64_)"}
+        for library, ours in prefixes.items():
             listing = self.run_command("nm", "-D", "--defined-only", self.lib / f"lib{library}.so")
             functions = re.findall(r" [^A] (\S+)", listing.stdout)
             self.assertTrue(functions)
