@@ -14,7 +14,6 @@
 #define NS_PER_TICK 10000000
 #define MAX_PID_NAMESPACE_DEPTH 32
 #define DUMPABLE_MASK 3
-#define DUMPABLE_BY_USER 1
 #define SHORT_NAME_SIZE 128
 
 /* The kernel gives the helpers that read memory only to programs that are GPL-compatible. */
@@ -54,14 +53,16 @@ static __always_inline bool read_pids(struct task_struct *leader, struct produce
     return who->pid != 0;
 }
 
-static __always_inline bool is_dumpable(struct mm_struct *mm) {
+static __always_inline bool is_dumpable(struct task_struct *task, struct mm_struct *mm) {
+    if (bpf_core_field_exists(task->exec_state))
+        return BPF_CORE_READ(task, exec_state, dumpable) == TASK_DUMPABLE_OWNER;
     struct mm_struct___bitmap *newer = (struct mm_struct___bitmap *)mm;
     unsigned long flags = 0;
     if (bpf_core_field_exists(mm->flags))
         bpf_core_read(&flags, sizeof flags, &mm->flags);
     else if (bpf_core_field_exists(newer->flags))
         bpf_core_read(&flags, sizeof flags, &newer->flags);
-    return (flags & DUMPABLE_MASK) == DUMPABLE_BY_USER;
+    return (flags & DUMPABLE_MASK) == TASK_DUMPABLE_OWNER;
 }
 
 static __always_inline bool identify(struct producer_identity *who) {
@@ -79,7 +80,7 @@ static __always_inline bool identify(struct producer_identity *who) {
     const struct cred *cred = BPF_CORE_READ(task, real_cred);
     __u32 user = BPF_CORE_READ(cred, euid.val);
     who->user = BPF_CORE_READ(cred, uid.val);
-    if (user == who->user && user == BPF_CORE_READ(cred, suid.val) && is_dumpable(mm)) {
+    if (user == who->user && user == BPF_CORE_READ(cred, suid.val) && is_dumpable(task, mm)) {
         who->owner = user;
         who->group = BPF_CORE_READ(cred, egid.val);
     }

@@ -58,7 +58,15 @@ struct mm_struct___bitmap {
     } flags;
 };
 
+/* Later still, whether a process may be dumped has moved here. */
+struct task_exec_state {
+    enum task_dumpable {
+        TASK_DUMPABLE_OWNER = 1
+    } dumpable;
+};
+
 struct task_struct {
+    struct task_exec_state *exec_state;
     struct task_struct *group_leader;
     struct pid *thread_pid;
     const struct cred *real_cred;

@@ -50,11 +50,13 @@ static bool is_quotable(const char *text) {
 
 json_t *probe_item(const char *symbol, const char *image, const char *image_symbol, uint64_t offset,
                    GError **error) {
-    if (!is_quotable(image) || !is_quotable(image_symbol)) {
-        g_set_error(error, DAEMON_ERROR, DAEMON_ERROR_FAILED,
-                    "'%s' cannot be part of an attach point, which takes no quote, backslash, "
-                    "wildcard or control character",
-                    is_quotable(image) ? image_symbol : image);
+    bool usable_path = is_quotable(image) && !strchr(image, ':');
+    if (!usable_path || !is_quotable(image_symbol)) {
+        g_set_error(
+            error, DAEMON_ERROR, DAEMON_ERROR_FAILED,
+            "bpftrace cannot attach to '%s': it has a quote, backslash, wildcard or control "
+            "character, or is a path with a colon",
+            usable_path ? image_symbol : image);
         return NULL;
     }
     bool plain = !image[strspn(image, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._-")];

@@ -1,30 +1,17 @@
 #include "daemon/collector/host_copy.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "profile/stacks/spelling.h"
-
 #define MAX_COPIED_BYTES ((uint64_t)1 << 30)
 #define STAT_BLOCK_BYTES 512
-#define SHORTEST_NAME 3 /* that perf reads */
 
 struct held_file {
     char *path;
     int fd;
     bool copied;
     uint64_t bytes; /* that its copy may take */
-};
-
-struct host_copy {
-    GString *lines; /* not yet written; NULL once the map is given up */
-    size_t map_room;
-    int map;
-    bool map_asked;
-    GPtrArray *files;
 };
 
 static void held_file_free(gpointer element) {
@@ -37,55 +24,16 @@ static void held_file_free(gpointer element) {
 struct host_copy *host_copy_new(size_t map_limit) {
     struct host_copy *copy = g_new(struct host_copy, 1);
     *copy = (struct host_copy){
-        .lines = g_string_new(NULL),
-        .map_room = map_limit,
-        .map = -1,
+        .map = host_map_new(map_limit),
         .files = g_ptr_array_new_with_free_func(held_file_free),
     };
     return copy;
 }
 
-static void close_map(struct host_copy *copy) {
-    if (copy->lines)
-        g_string_free(g_steal_pointer(&copy->lines), TRUE);
-    if (copy->map >= 0)
-        close(g_steal_fd(&copy->map));
-}
-
 void host_copy_free(struct host_copy *copy) {
-    close_map(copy);
+    g_clear_pointer(&copy->map, host_map_free);
     g_ptr_array_unref(copy->files);
     g_free(copy);
-}
-
-void host_copy_add_symbol(struct host_copy *copy, const struct code_symbol *symbol) {
-    if (!copy->lines || copy->lines->len > copy->map_room || !*symbol->symbol)
-        return;
-    g_autofree char *name = spell_as_text(symbol->symbol);
-    g_string_append_printf(copy->lines, "%" PRIx64 " %" PRIx64 " %-*s\n", symbol->span.address,
-                           symbol->span.size, SHORTEST_NAME, name);
-}
-
-void host_copy_set_map(struct host_copy *copy, int fd) {
-    copy->map = fd;
-}
-
-bool host_copy_flush(struct host_copy *copy) {
-    if (copy->map < 0 || !copy->lines->len)
-        return true;
-    size_t size = copy->lines->len;
-    bool fits = size <= copy->map_room;
-    if (fits && write(copy->map, copy->lines->str, size) == (ssize_t)size) {
-        copy->map_room -= size;
-        g_string_free(copy->lines, TRUE);
-        copy->lines = g_string_new(NULL);
-        return true;
-    }
-    /* A map that stops half-way would give old names to new code. */
-    int cause = ftruncate(copy->map, 0) < 0 ? errno : fits ? ENOSPC : EFBIG;
-    close_map(copy);
-    errno = cause;
-    return false;
 }
 
 void host_copy_hold(struct host_copy *copy, const char *path, int fd) {
@@ -124,8 +72,8 @@ bool host_copy_next_job(struct host_copy *copy, struct helper_request *request, 
         request->kind = HELPER_MAKE_MAP;
         return true;
     }
-    if (copy->map < 0)
-        close_map(copy);
+    if (copy->map && !host_map_has_file(copy->map))
+        g_clear_pointer(&copy->map, host_map_free);
     for (unsigned i = 0; i < copy->files->len; i++) {
         struct held_file *file = copy->files->pdata[i];
         struct stat status;
@@ -144,7 +92,7 @@ bool host_copy_next_job(struct host_copy *copy, struct helper_request *request, 
 
 struct holdings host_copy_holdings(const struct host_copy *copy) {
     return (struct holdings){
-        .memory = (copy->lines ? copy->lines->allocated_len : 0) + copy->files->len * PATH_MAX,
-        .descriptors = copy->files->len + (copy->map >= 0),
+        .memory = (copy->map ? host_map_memory(copy->map) : 0) + copy->files->len * PATH_MAX,
+        .descriptors = copy->files->len + (copy->map && host_map_has_file(copy->map)),
     };
 }

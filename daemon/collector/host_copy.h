@@ -3,18 +3,17 @@
 #pragma once
 
 #include "daemon/collector/account.h"
+#include "daemon/collector/host_map.h"
 #include "daemon/helper/messages.h"
-#include "profile/published/code_table.h"
 
-/* Lines gather from the start, because a process may be gone before it is known to need them. */
+struct host_copy {
+    struct host_map *map; /* NULL once it is given up */
+    bool map_asked;
+    GPtrArray *files;
+};
+
 struct host_copy *host_copy_new(size_t map_limit);
 void host_copy_free(struct host_copy *copy);
-
-void host_copy_add_symbol(struct host_copy *copy, const struct code_symbol *symbol);
-/* Takes the descriptor of the map. */
-void host_copy_set_map(struct host_copy *copy, int fd);
-/* False, with errno, the one time that the map has to be given up. */
-bool host_copy_flush(struct host_copy *copy);
 
 /* Takes the descriptor, in place of any for the same path. */
 void host_copy_hold(struct host_copy *copy, const char *path, int fd);

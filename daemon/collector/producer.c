@@ -31,11 +31,23 @@ static void balance_account(struct producer *producer) {
     feed_set_limit(&producer->code, (code.memory + room) / 2);
 }
 
+static struct host_map *host_map_of(const struct producer *producer) {
+    return producer->host_copy ? producer->host_copy->map : NULL;
+}
+
+static void flush_host_map(struct producer *producer) {
+    if (!host_map_of(producer) || host_map_flush(host_map_of(producer)))
+        return;
+    log_line("cannot go on with /tmp/perf-%d.map, and emptied it: %s", producer->identity.pid,
+             g_strerror(errno));
+    g_clear_pointer(&producer->host_copy->map, host_map_free);
+}
+
 static void on_table_change(enum code_event event, const struct code_symbol *symbol,
                             void *context) {
     struct producer *producer = context;
-    if (event == CODE_LOADED && producer->host_copy)
-        host_copy_add_symbol(producer->host_copy, symbol);
+    if (event == CODE_LOADED && host_map_of(producer))
+        host_map_add(host_map_of(producer), symbol);
 }
 
 static struct feed *add_feed(struct producer *producer, uint64_t id) {
@@ -133,8 +145,7 @@ static void on_inspection_report(const struct helper_report *report, int fd, voi
 }
 
 static void on_map_made(G_GNUC_UNUSED const struct helper_report *report, int fd, void *context) {
-    struct producer *producer = context;
-    host_copy_set_map(producer->host_copy, fd);
+    host_map_set_file(host_map_of(context), fd);
 }
 
 static void on_job_ended(G_GNUC_UNUSED bool succeeded, void *context) {
@@ -200,9 +211,7 @@ bool producer_take_turn(struct producer *producer) {
     if (needs.successor || (needs.images && producer->place == PLACE_CONTAINER))
         producer_inspect(producer);
     forget_old_history(producer);
-    if (producer->host_copy && !host_copy_flush(producer->host_copy))
-        log_line("cannot go on with /tmp/perf-%d.map, and emptied it: %s", producer->identity.pid,
-                 g_strerror(errno));
+    flush_host_map(producer);
     if (!producer->has_job)
         start_next_job(producer);
     bool caught_up =

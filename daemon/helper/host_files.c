@@ -28,7 +28,7 @@ bool make_host_map(const struct helper_request *request, int socket) {
         return give_up(path, producer->pid);
     if (request->replace)
         unlink(path);
-    int fd = open(path, NEW_FILE | O_APPEND, 0600);
+    int fd = open(path, NEW_FILE, 0600);
     if (fd < 0)
         return (request->replace || errno != EEXIST) && give_up(path, producer->pid);
     send_report(socket, &(struct helper_report){.kind = HELPER_FILE}, fd);

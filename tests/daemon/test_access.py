@@ -62,7 +62,7 @@ class Users(DaemonScenario):
             journal.unlink()
             replace()
             self.start_daemon()
-            self.assertEqual(self.daemon_table(producer.pid), [])
+            self.assert_table(producer.pid, [])
             self.stop(self.daemon)
 
     def test_one_producer_cannot_take_all_the_memory(self):
@@ -74,14 +74,14 @@ class Users(DaemonScenario):
         for uid, count in ((NOBODY, 1000), (OTHER, 3000)):
             modest = self.producer_of(uid)
             modest.do("fill", 0, count)
-            self.assertEqual(self.daemon_table(modest.pid), modest.table())
+            self.assert_table(modest.pid, modest.table())
 
     def test_ended_processes_make_way_for_running_ones(self):
         self.start_daemon("--user-memory", "1M")
         for _ in range(8):
             producer = Producer(self)
             producer.do("fill", 0, 2000)
-            self.assertEqual(self.daemon_table(producer.pid), producer.table())
+            self.assert_table(producer.pid, producer.table())
             producer.exit()
         self.assertLess(len(self.items("ps")), 6)
 

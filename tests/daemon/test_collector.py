@@ -29,7 +29,7 @@ class Collector(DaemonScenario):
             self.daemon.send_signal(signal.SIGCONT)
 
     def assert_matches(self, producer):
-        self.assertEqual(self.daemon_table(producer.pid), producer.table())
+        self.assert_table(producer.pid, producer.table())
         self.assertTrue(self.process_row(producer.pid)["complete"])
 
     def resolve(self, pid, address, **request):
@@ -50,7 +50,7 @@ class Collector(DaemonScenario):
             self.assert_matches(producer)
             table = producer.table()
             producer.exit()
-            self.assertEqual(self.daemon_table(producer.pid), table)
+            self.assert_table(producer.pid, table)
             self.assertEqual(self.resolve(producer.pid, address), "second")
             self.assertEqual(self.resolve(producer.pid, address, time=between), "first")
             self.assertIsNone(self.resolve(producer.pid, address, time=time.monotonic_ns()))
@@ -72,7 +72,7 @@ class Collector(DaemonScenario):
             producer.do("fill", 0, 100)
             table = producer.table()
             producer.exit()
-        self.assertEqual(self.daemon_table(producer.pid), table)
+        self.assert_table(producer.pid, table)
 
     def test_tables_match_after_kill_and_restart(self):
         producers = [Producer(self) for _ in range(3)]
@@ -152,7 +152,7 @@ class Collector(DaemonScenario):
             file.write(b"\xff" * 500)
         self.start_daemon()
         self.assert_matches(sound)
-        self.assertEqual(self.daemon_table(damaged.pid), [])
+        self.assert_table(damaged.pid, [])
         self.assertFalse(self.process_row(damaged.pid)["complete"])
 
     def test_exec_starts_a_new_table_or_leaves_none(self):
@@ -201,7 +201,7 @@ class Collector(DaemonScenario):
         self.other_pids.append(producer.pid)
         producer.publish(0, "the child's")
         self.assert_matches(producer)
-        self.assertEqual(self.daemon_table(parent), parents_table)
+        self.assert_table(parent, parents_table)
         producer.do("reopen")
         address = producer.publish(1, "by the second library")
         self.assertEqual(self.resolve(producer.pid, address), "by the second library")

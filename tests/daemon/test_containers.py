@@ -35,7 +35,7 @@ class Containers(DaemonScenario):
         perf = ("perf", "record", "-q", "-N", "-B", "--no-bpf-event", "-e", "cpu-clock:u", "-g")
         producer = self.contained(mode, outside=(*perf, "-F", 999, "-k", "mono", "-o", data, "--"))
         producer.do("spin", 300)
-        self.assertEqual(self.daemon_table(producer.pid), producer.table())
+        self.assert_table(producer.pid, producer.table())
         row = self.process_row(producer.pid)
         self.assertEqual((row["inner_pid"], row["uid"]), (1, NOBODY))
         producer.exit()
@@ -67,20 +67,23 @@ class Containers(DaemonScenario):
             status = path.lstat()
             self.assertEqual((status.st_uid, stat.S_IMODE(status.st_mode) & 0o77), (NOBODY, 0))
 
-    def test_a_private_tmp_gets_a_map_with_retired_code_also_after_a_restart(self):
+    def test_a_private_tmp_gets_a_map_without_overlaps_also_after_a_restart(self):
         producer = self.contained(own_pids=False)
         first = producer.publish(0, "retired")
         producer.do("retire", 0, 1)
+        producer.publish(1, "replaced")
         self.stop(self.daemon)
         second = producer.publish(1, "two\rparts")
         self.start_daemon()
         self.process_row(producer.pid)
+        producer.publish(1, "C")
         producer.process.send_signal(signal.SIGKILL)
         producer.process.wait(PATIENCE_SECONDS)
         self.process_row(producer.pid)
+        void = "0" * len(f"{second:x}") + " 00"
         self.assertEqual(
             perf_map_of(producer.pid).read_text(),
-            f"{first:x} 20 retired\n{second:x} 20 two\\x0dparts\n",
+            f"{first:x} 20 retired\n{void} replaced\n{void} two\\x0dparts\n{second:x} 20 C  \n",
         )
 
     def test_probe_reaches_into_the_container(self):
@@ -99,7 +102,7 @@ class Containers(DaemonScenario):
         self.addCleanup(symfs_of(producer.pid).unlink)
         perf_map_of(producer.pid).symlink_to(folder / "map")
         producer.do("install", "code")
-        self.assertEqual(self.daemon_table(producer.pid), producer.table())
+        self.assert_table(producer.pid, producer.table())
         producer.exit()
         self.process_row(producer.pid)
         self.assertEqual(list(folder.iterdir()), [])

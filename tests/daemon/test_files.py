@@ -34,13 +34,17 @@ class Files(DaemonScenario):
         producer.publish(0, "plain")
         self.assert_fails(["probe", "-p", producer.pid, "plain"], "anonymous memory")
         self.assert_fails(["probe", "-p", producer.pid, "other"], "has no symbol 'other'")
+        (self.scratch / "a:b").mkdir()
+        colon = Producer(self, env={"STUBSCOPE_DIR": self.scratch / "a:b"})
+        colon.do("install", "code")
+        self.assert_fails(["probe", "-p", colon.pid, "code"], "a path with a colon")
         untimed = Producer(self, env={"STUBSCOPE_SINKS": "perfmap"})
         untimed.publish(0, "plain")
         self.assert_fails(["resolve", "-p", untimed.pid, "--at", 1, 10], "publishes no times")
 
     def test_probe_is_ready_to_paste_whatever_the_name_and_folder(self):
         self.need_root("bpftrace")
-        folder = self.scratch / "a folder: with+signs"
+        folder = self.scratch / "a folder with+signs"
         folder.mkdir()
         producer = Producer(self, env={"STUBSCOPE_DIR": folder})
         name = 'operator+ "quoted" [1]*'

@@ -115,7 +115,7 @@ class Service(DaemonScenario):
             producer = Producer(self, wrapper=("unshare", "--mount", "sh", "-c", ENTER_CONTAINER))
             producer.do("install", "code")
             self.other_pids.append(producer.pid)
-            self.assertEqual(self.daemon_table(producer.pid), producer.table())
+            self.assert_table(producer.pid, producer.table())
             producer.exit()
             self.process_row(producer.pid)
             self.assertIn(" code\n", perf_map_of(producer.pid).read_text())

@@ -164,6 +164,12 @@ class DaemonScenario(Scenario):
         self.assertIn("done", end)
         return table_of(items)
 
+    def assert_table(self, pid, expected):
+        """unittest's own comparison takes minutes to explain two long lists."""
+        table = self.daemon_table(pid)
+        differing = sorted(set(table) ^ set(expected))[:5]
+        self.assertTrue(table == expected, f"{len(table)} for {len(expected)} symbols: {differing}")
+
     def process_row(self, pid):
         return [row for row in self.items("ps") if row["pid"] == pid][-1]
 

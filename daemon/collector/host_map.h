@@ -1,0 +1,20 @@
+/* A container's perf map on the host. Lines gather from the start, because a process may be gone
+ * before the file is made. As in the library's own map, a line lasts until its addresses are used
+ * again, and then its numbers become zeros: readers disagree on which of two lines wins. */
+#pragma once
+
+#include "profile/published/code_table.h"
+
+struct host_map *host_map_new(size_t max_bytes);
+void host_map_free(struct host_map *map);
+
+void host_map_add(struct host_map *map, const struct code_symbol *symbol);
+
+/* Takes the descriptor of an empty file. */
+void host_map_set_file(struct host_map *map, int fd);
+bool host_map_has_file(const struct host_map *map);
+
+/* After a failure, which sets errno, the file is empty and the map must be freed. */
+bool host_map_flush(struct host_map *map);
+
+size_t host_map_memory(const struct host_map *map);
