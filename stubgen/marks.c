@@ -141,6 +141,30 @@ void masm_unwind_restored(struct masm *a, uint8_t dwarf_register) {
     add_frame_step(a, PERFMAP_FRAME_RESTORED, dwarf_register, 0);
 }
 
+/* The step before `end` that last saved the register, or NULL. */
+static const struct perfmap_frame_step *latest_save(const struct batch *batch, size_t begin,
+                                                    size_t end, uint32_t reg) {
+    while (end-- > begin) {
+        const struct perfmap_frame_step *step = &batch->frame_steps.items[end];
+        if (step->rule == PERFMAP_FRAME_SAVED && step->reg == reg)
+            return step;
+    }
+    return NULL;
+}
+
+void masm_unwind_saved_again(struct masm *a) {
+    struct batch *batch = batch_of(a);
+    const struct queued_stub *stub = batch_open_stub(batch);
+    for (size_t i = batch->frame_steps.count; stub && i-- > stub->frame.begin;) {
+        struct perfmap_frame_step step = batch->frame_steps.items[i];
+        if (step.rule == PERFMAP_FRAME_SAVED)
+            return;
+        const struct perfmap_frame_step *save = latest_save(batch, stub->frame.begin, i, step.reg);
+        if (step.rule == PERFMAP_FRAME_RESTORED && save)
+            masm_unwind_saved(a, (uint8_t)save->reg, save->value);
+    }
+}
+
 void masm_unwind_pushed(struct masm *a, int32_t bytes) {
     struct perfmap_frame_step now = batch_of(a)->frame_address;
     if (now.reg == PERFMAP_REG_SP)

@@ -44,6 +44,7 @@ void x64_macro_return(struct masm *a, bool is_leaf) {
         ASM(leaveq);
     outside_frame(a);
     ASM(ret, 0);
+    masm_unwind_saved_again(a);
     ASM(inside_frame);
 }
 

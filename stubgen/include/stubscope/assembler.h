@@ -119,6 +119,8 @@ STUBGEN_API void masm_relocate_to_address(struct masm *a, uint8_t kind, uintptr_
 STUBGEN_API void masm_unwind_cfa(struct masm *a, uint8_t dwarf_register, int32_t offset);
 STUBGEN_API void masm_unwind_saved(struct masm *a, uint8_t dwarf_register, int32_t cfa_offset);
 STUBGEN_API void masm_unwind_restored(struct masm *a, uint8_t dwarf_register);
+/* For the code behind a return: the registers that its epilog restored count as saved again. */
+STUBGEN_API void masm_unwind_saved_again(struct masm *a);
 
 /* The stack has grown by `bytes`. That matters only while the CFA hangs on the stack pointer. */
 STUBGEN_API void masm_unwind_pushed(struct masm *a, int32_t bytes);

@@ -196,6 +196,36 @@ static void a_counter_disturbs_nothing_and_unwinds(void **state) {
     assert_all_stepped(stubgen_find_index(f.generator, 1));
 }
 
+static function *twice_returning;
+
+static void take_second_return(void) {
+    assert_int_equal(twice_returning(7, 0), 7);
+}
+
+static void code_behind_a_return_has_its_saves(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_open(NULL);
+    struct masm *a = f.a;
+    {
+        STUB_MARK(a, "Test", "twice_returning");
+        LABEL(second);
+        ASM(enter);
+        ASM(subq, rsp, 16);
+        ASM(save, rbx, -8);
+        ASM(movq, rbx, arg0);
+        ASM(jmpb, second);
+        for (int exit = 0; exit < 2; exit++) {
+            if (exit == 1)
+                ASM(bind, second);
+            ASM(movq, rax, rbx);
+            ASM(restore, rbx, -8);
+            ASM(leave_and_return);
+        }
+    }
+    twice_returning = finish(&f);
+    assert_unwinds_throughout(&f, take_second_return);
+}
+
 static void stop_prints_its_message_and_traps(void **state) {
     (void)state;
     AUTO_FIXTURE f = fixture_open(NULL);
@@ -227,6 +257,7 @@ int main(void) {
         cmocka_unit_test(constants_and_increments_take_any_value),
         cmocka_unit_test(a_value_is_a_register_or_a_constant),
         cmocka_unit_test(a_counter_disturbs_nothing_and_unwinds),
+        cmocka_unit_test(code_behind_a_return_has_its_saves),
         cmocka_unit_test(stop_prints_its_message_and_traps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -41,7 +41,7 @@ MASM_INLINE struct x64_gpr x64_argument(size_t index) {
 #define x64_enter(a) x64_macro_enter(MASM_HERE(a))
 /* Drops the frame. */
 #define x64_leave(a) x64_macro_leave(MASM_HERE(a))
-/* Drops the frame and returns. The code after it is inside the frame again. */
+/* Drops the frame and returns. The code after it is inside the frame again, with its saves. */
 #define x64_leave_and_return(a) x64_macro_return(MASM_HERE(a), false)
 /* The same and quicker, where rsp has not moved since x64_enter. */
 #define x64_leaf_return(a) x64_macro_return(MASM_HERE(a), true)
