@@ -34,9 +34,11 @@ size_t asmjit_end_round() {
     return bytes;
 }
 
+// The analyzer misses that AsmJit's inherited constructors set a register's signature.
+// NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult)
 void asmjit_emit_mix(const operands *o) {
-    const Gpq p = gpq(o->gpr[0]), q = gpq(o->gpr[1]), r = gpq(o->gpr[2]), index = gpq(o->gpr[3]);
-    const Xmm x = xmm(o->xmm[0]), y = xmm(o->xmm[1]);
+    const Gpq p(o->gpr[0]), q(o->gpr[1]), r(o->gpr[2]), index(o->gpr[3]);
+    const Xmm x(o->xmm[0]), y(o->xmm[1]);
     const int32_t d0 = o->displacement[0], d1 = o->displacement[1];
     const int32_t i0 = o->immediate[0], i1 = o->immediate[1];
     const Label loop = a.newLabel(), done = a.newLabel();
@@ -83,3 +85,4 @@ void asmjit_emit_mix(const operands *o) {
     a.pop(p);
     a.ret();
 }
+// NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult)
