@@ -13,7 +13,7 @@ from support.daemon import (
     proc_status,
     symfs_of,
 )
-from support.scenario import BUILD, NOBODY, PATIENCE_SECONDS, SOURCE, perf_map_of
+from support.scenario import NOBODY, PATIENCE_SECONDS, SOURCE, perf_map_of
 
 SERVICE_USER = NOBODY - 2
 UNITS = ("stubscoped.service", "stubscoped.socket", "stubscope-clean.service", "stubscope-clean.timer")
@@ -24,8 +24,8 @@ class Service(DaemonScenario):
         super().setUp()
         self.need_tools("systemd-analyze", "systemd-socket-activate")
         for name in UNITS:
-            text = ((BUILD if name.endswith(".service") else SOURCE) / "systemd" / name).read_text()
-            text = re.sub(r"ExecStart=\S*/", f"ExecStart={self.build}/bin/", text)
+            text = (SOURCE / "systemd" / name).read_text()
+            text = text.replace("ExecStart=", f"ExecStart={self.build}/bin/")
             (self.scratch / name).write_text(text)
 
     def setting(self, key):
