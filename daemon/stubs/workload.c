@@ -35,7 +35,7 @@ bool run_workload(const struct perfmap_options *options, double seconds, GError 
     for (size_t turn = 0; g_get_monotonic_time() < end; turn++) {
         const struct stub_descriptor *stub =
             stubgen_find_index(host->generator, 1 + turn % stubgen_count(host->generator));
-        if (stub_can_exercise(stub))
+        if (g_strcmp0(stub->group, "StubRoutines") == 0 && stub_can_exercise(stub))
             take_turn(stub, scratch);
     }
     stub_scratch_close(scratch);
