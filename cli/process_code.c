@@ -64,6 +64,15 @@ static bool of_one_program(const struct perfmap_journal_header *a,
            strcmp(a->boot_id, b->boot_id) == 0;
 }
 
+/* What a process did after its journal stopped is unknown, so no name holds from then on. */
+static void end_names_if_stopped(struct process_code *code, const struct code_reader *reader,
+                                 const char *path) {
+    if (!(journal_header(reader)->flags & PERFMAP_JOURNAL_STOPPED))
+        return;
+    code_table_retire_all(code->table, code_reader_progress(reader)->time + 1);
+    notice("%s stopped early, as on a full disk, so it names only earlier times", path);
+}
+
 /* Of all that had this pid, the last. */
 static bool read_ended(struct process_code *code, GError **error) {
     g_autoptr(GArray) journals = left_journals(code->pid);
@@ -83,6 +92,7 @@ static bool read_ended(struct process_code *code, GError **error) {
             g_prefix_error(error, "%s: ", journal->path);
             return false;
         }
+        end_names_if_stopped(code, reader, journal->path);
     }
     notice("process %d has ended; this is the code that it had", code->pid);
     return true;

@@ -8,9 +8,7 @@ add_library(stubscope_daemon STATIC log.c loop.c privileges.c ${parts})
 target_link_libraries(stubscope_daemon
   PUBLIC stubscope_client stubscope_bpf PkgConfig::LIBSYSTEMD Threads::Threads)
 
-if(TARGET stubgen)
 file(GLOB stubs CONFIGURE_DEPENDS stubs/*.c)
 add_executable(stubscoped main.c options.c service.c ${stubs})
 target_link_libraries(stubscoped PRIVATE stubscope_daemon stubgen perfmap ${CMAKE_DL_LIBS})
 install(TARGETS stubscoped)
-endif()

@@ -71,7 +71,13 @@ static bool take_journal(struct feed *feed, int fd) {
         return false;
     if (feed->journal) {
         feed->successor_asked = !journal_continue(feed->journal, fd);
+        if (!feed->successor_asked)
+            feed->journal_fd = fd;
+    } else if (header.flags & PERFMAP_JOURNAL_STOPPED) {
+        feed->whole &= feed->applied > 0;
+        return false;
     } else {
+        feed->journal_fd = fd;
         if (!feed->whole || feed->applied < header.snapshot_sequence)
             start_table(feed);
         feed->journal = code_reader_new(CODE_FORMAT_JOURNAL, fd, feed->table);
@@ -127,9 +133,15 @@ void feed_read(struct feed *feed, struct feed_needs *needs) {
         needs->successor = feed->successor_asked = true;
 }
 
+static bool journal_has_every_event(const struct feed *feed) {
+    struct perfmap_journal_header header;
+    return feed->journal && journal_end(feed->journal) != JOURNAL_REPLACED &&
+           journal_read_header(feed->journal_fd, &header, NULL) &&
+           !(header.flags & PERFMAP_JOURNAL_STOPPED);
+}
+
 void feed_settle(struct feed *feed) {
-    bool replaced = feed->journal && journal_end(feed->journal) == JOURNAL_REPLACED;
-    if (feed->behind || (feed->doubted && (!feed->journal || replaced))) {
+    if (feed->behind || (feed->doubted && !journal_has_every_event(feed))) {
         lose_track(feed);
         if (feed->journal)
             feed_close_journal(feed);

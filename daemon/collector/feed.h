@@ -12,6 +12,7 @@ struct feed {
     uint64_t id;
     struct code_table *table;
     struct code_reader *journal; /* NULL before it has come, and after it has ended */
+    int journal_fd;              /* the reader's */
     code_listener *listener;
     void *context;
     uint64_t applied;      /* the sequence number that the table stands at */

@@ -1,8 +1,5 @@
 unit_test(feed SOURCES ../published/builders.c LIBRARIES stubscope_daemon)
 
-if(NOT TARGET stubscoped)
-  return()
-endif()
 add_executable(daemon-producer programs/producer.c)
 target_link_libraries(daemon-producer PRIVATE stubgen perfmap)
 

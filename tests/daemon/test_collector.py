@@ -142,6 +142,22 @@ class Collector(DaemonScenario):
             producer.do("fill", 100, 500)
         self.assert_matches(producer)
 
+    def test_a_journal_that_has_stopped_gives_no_old_names(self):
+        self.need_tools("prlimit")
+        self.start_daemon("--ring-size", "64K")
+        wrapper = ("prlimit", "--fsize=200000")
+        producer = Producer(self, wrapper, env={"STUBSCOPE_SINKS": "journal,ring"})
+        address = producer.publish(0, "old")
+        self.assert_matches(producer)
+        with self.daemon_stopped():
+            producer.do("fill", 1, 6000)
+            producer.publish(0, "new")
+        self.assertIsNone(self.resolve(producer.pid, address))
+        self.stop(self.daemon)
+        producer.exit()
+        self.assertIn("stopped early", self.stubscope("list", "-p", producer.pid).stderr)
+        self.assertEqual(self.items("list", "-p", producer.pid), [])
+
     def test_a_damaged_journal_harms_only_its_own_table(self):
         damaged, sound = Producer(self), Producer(self)
         for producer in (damaged, sound):
@@ -171,7 +187,7 @@ class Collector(DaemonScenario):
         self.assertEqual(end["error"]["code"], "unknown_process")
 
     def test_a_reused_pid_starts_a_new_table(self):
-        """In a pid namespace of its own with the daemon, where the next pid can be chosen."""
+        # In a pid namespace of its own with the daemon, where the next pid can be chosen.
         self.need_tools("unshare")
         script = """
             "$0"/stubscoped --sinks none 2>"$1" & until grep -q serving "$1"; do sleep 0.02; done

@@ -74,6 +74,8 @@ class Producer:
     def __init__(self, test, wrapper=(), program=None, **options):
         self.test = test
         self.process = test.start(*wrapper, program or test.producer_program, **options)
+        # Ends it even behind a wrapper that passes on no signal.
+        test.addCleanup(self.process.stdin.close)
         self.pid = self.process.pid
         self.read()
 
