@@ -33,10 +33,14 @@ class Emulated(Scenario):
         self.daemon = self.start(*EMULATOR, STUBSCOPED)
         self.assertTrue(any("serving" in line for line in self.daemon.stderr))
 
+    def stop_daemon(self):
+        self.daemon.terminate()
+        self.assertEqual(self.daemon.wait(PATIENCE_SECONDS), 0)
+
     def image(self):
         """Its path, and the address of its first byte."""
         maps = Path(f"/proc/{self.daemon.pid}/maps").read_text()
-        start, path = re.search(rf"^(\w+)-\w+ r..p 0+ .* ({self.dir}/\S+\.(?:so|elf|img))$", maps, re.M).groups()
+        start, path = re.search(rf"^(\w+)-\w+ r..p 0+ .* ({self.dir}/\S+\.elf)$", maps, re.M).groups()
         return path, int(start, 16)
 
 
@@ -52,14 +56,16 @@ class MainJob(Emulated):
                          "StubRoutines::copy_100+0x4")
         for name in ("copy_100", "adapter_IJD_D", "call_stub", "updateBytesCRC32"):
             self.assertEqual(self.items("call", name, "--count", 100)[0]["count"], 100)
-        self.daemon.terminate()
-        self.assertEqual(self.daemon.wait(PATIENCE_SECONDS), 0)
+        self.stop_daemon()
 
     def test_every_published_file_agrees_with_the_daemon(self):
         self.start_daemon()
         self.stubscope("generate", "copy", 77)
         table = table_of(self.items("list"))
         self.assertGreater(len(table), 38)
+        image, base = self.image()
+        # qemu maps nothing of its guest executable, which `check` would hold against a live process.
+        self.stop_daemon()
 
         perf_map, jitdump = perf_map_of(self.daemon.pid), self.dir / f"jit-{self.daemon.pid}.dump"
         rows = (line.split(" ", 2) for line in perf_map.read_text().splitlines())
@@ -70,8 +76,8 @@ class MainJob(Emulated):
             self.assertEqual(verdict["entries"], len(table))
             self.assertFalse(verdict["overlaps"] or verdict["problems"], verdict)
 
-        image, base = self.image()
-        self.assertEqual(struct.unpack_from("<H", Path(image).open("rb").read(20), 18)[0], ELF_MACHINE)
+        with open(image, "rb") as header:
+            self.assertEqual(struct.unpack_from("<H", header.read(20), 18)[0], ELF_MACHINE)
         symbols = re.findall(r": (\w+) +(\d+) FUNC +GLOBAL .* (\S+)$",
                              self.binutils("readelf", "--wide", "--syms", image), re.M)
         self.assertCountEqual([(name, base + int(at, 16), int(size)) for at, size, name in symbols], table)
