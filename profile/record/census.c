@@ -5,11 +5,7 @@
 #include "profile/record/runtime.h"
 
 static const struct runtime *const runtimes[] = {
-    &runtime_node,
-    &runtime_erlang,
-    &runtime_python,
-    &runtime_dotnet,
-    &runtime_java,
+    &runtime_node, &runtime_erlang, &runtime_python, &runtime_dotnet, &runtime_java,
 };
 
 /* A bit for each row of the table. */

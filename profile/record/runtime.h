@@ -37,7 +37,8 @@ struct runtime {
     void (*clean_up)(void);
 };
 
-extern const struct runtime runtime_dotnet, runtime_erlang, runtime_java, runtime_node, runtime_python;
+extern const struct runtime runtime_dotnet, runtime_erlang, runtime_java, runtime_node,
+    runtime_python;
 
 /* Patterns are glob patterns, separated by spaces. */
 bool file_name_matches(const char *path, const char *patterns);
