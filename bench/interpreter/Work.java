@@ -1,3 +1,5 @@
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.util.function.IntUnaryOperator;
 
 /** The benchmark's methods. On a JVM, main prints the result and the microseconds of one call. */
@@ -34,9 +36,10 @@ public class Work {
             default -> Work::sieve;
         };
         int argument = Integer.parseInt(args[1]);
-        long start = System.nanoTime();
+        ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+        long start = threads.getCurrentThreadCpuTime();
         int result = method.applyAsInt(argument);
-        long microseconds = (System.nanoTime() - start) / 1000;
+        long microseconds = (threads.getCurrentThreadCpuTime() - start) / 1000;
         System.out.println(result + " " + microseconds);
     }
 }

@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <stubscope/perfmap.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cli/disassembler/disassembler.h"
@@ -24,7 +25,7 @@ static const GOptionEntry options[] = {
      "List the templates and the class's entries; the operands are then optional", NULL},
     {"count", 0, 0, G_OPTION_ARG_NONE, &given.count, "Also print how often each bytecode ran",
      NULL},
-    {"time", 0, 0, G_OPTION_ARG_NONE, &given.time, "Also print how long the method ran", NULL},
+    {"time", 0, 0, G_OPTION_ARG_NONE, &given.time, "Also print the method's processor time", NULL},
     {"wait", 0, 0, G_OPTION_ARG_NONE, &given.wait,
      "Publish the code, then wait for a line of input, so that probes can attach", NULL},
     {"heap", 0, 0, G_OPTION_ARG_INT, &given.heap_mib,
@@ -114,11 +115,17 @@ static void wait_for_line(void) {
         byte = getchar();
 }
 
+static gint64 processor_microseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * G_USEC_PER_SEC + now.tv_nsec / 1000;
+}
+
 static void print_time(gint64 microseconds) {
     if (common_options.json)
         print_json_line(json_pack("{sI}", "microseconds", (json_int_t)microseconds));
     else
-        notice("ran for %.3f ms", (double)microseconds / 1000);
+        notice("the method took %.3f ms of processor time", (double)microseconds / 1000);
 }
 
 static enum exit_status execute(struct machine *machine, const struct stub_method *method,
@@ -136,9 +143,9 @@ static enum exit_status execute(struct machine *machine, const struct stub_metho
         wait_for_line();
 
     union stub_value result = {0};
-    gint64 start = g_get_monotonic_time();
+    gint64 start = processor_microseconds();
     int error = stub_interpreter_call(machine->interpreter, method, arguments, &result);
-    gint64 elapsed = g_get_monotonic_time() - start;
+    gint64 elapsed = processor_microseconds() - start;
     if (error == -ECANCELED)
         print_java_exception(stub_interpreter_exception(machine->interpreter),
                              stub_class_source_file(machine->loaded));

@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "stubgen/interpreter/successors.h"
+
 enum {
     MAX_CLASS_MEMORY = 256 << 20
 };
@@ -81,7 +83,7 @@ static bool prepare_methods(struct class_loader *loader) {
             return false;
         if (method->culprit)
             continue;
-        if (!java_verify(loader, method))
+        if (!java_verify(loader, method) || !java_weigh_successors(loader, method))
             return false;
         java_rewrite(loaded, method);
     }

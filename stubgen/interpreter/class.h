@@ -98,6 +98,7 @@ struct stub_class {
     struct java_method *methods;
     size_t method_count;
     struct java_method *initializer;
+    struct java_successors *successors; /* NULL while no method is verified */
     struct java_block *blocks;
     size_t allocated_bytes;
 };

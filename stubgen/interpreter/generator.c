@@ -12,25 +12,16 @@ static void generate_and_dispatch(const struct template_context *t) {
 }
 
 /* A symbol of its own, so that every entry passes the first byte of the plain name. */
-static void generate_lead_in(const struct template_context *t,
-                             const struct masm_label entries[TOS_STATES]) {
+static void generate_lead_in(const struct template_context *t) {
     STUB_MARK_WITH(t->a, "InterpreterLeadIn", t->bytecode->name,
                    STUB_INTERPRETER | STUB_FALLS_THROUGH);
-    java_templates->lead_in(t, entries);
+    java_templates->lead_in(t);
 }
 
 static void generate_template(const struct template_context *t) {
-    static const char *const state_names[] = {"vtos", "itos", "ltos", "ftos", "dtos", "atos"};
-    struct masm_label entries[TOS_STATES] = {0};
-    for (enum tos_state state = VTOS; state < TOS_STATES; state++) {
-        if (!can_enter(t->bytecode, state))
-            continue;
-        entries[state] = masm_label_new(t->a, state_names[state]);
-        masm_export(t->a, entries[state], &t->interpreter->dispatch[state][t->opcode]);
-    }
-    generate_lead_in(t, entries);
+    generate_lead_in(t);
     CODELET_MARK(t->a, t->bytecode->name);
-    masm_bind(t->a, entries[t->bytecode->in]);
+    masm_bind(t->a, t->entries[t->opcode][t->bytecode->in]);
     generate_and_dispatch(t);
 }
 
@@ -58,6 +49,18 @@ static void generate_method(const struct template_context *t, size_t index) {
     java_templates->method(t, method);
 }
 
+static void declare_entries(struct template_context *t) {
+    static const char *const state_names[] = {"vtos", "itos", "ltos", "ftos", "dtos", "atos"};
+    for (enum opcode opcode = 0; opcode < OPCODE_COUNT; opcode++) {
+        for (enum tos_state state = VTOS; state < TOS_STATES; state++) {
+            if (!can_enter(&java_bytecodes[opcode], state))
+                continue;
+            t->entries[opcode][state] = masm_label_new(t->a, state_names[state]);
+            masm_export(t->a, t->entries[opcode][state], &t->interpreter->dispatch[state][opcode]);
+        }
+    }
+}
+
 void java_generate(struct masm *a, struct stub_interpreter *interpreter) {
 #define SHARED(name) .shared.name = masm_label_new(a, #name)
     struct template_context t = {
@@ -70,6 +73,7 @@ void java_generate(struct masm *a, struct stub_interpreter *interpreter) {
         SHARED(throw_bad_index),
         SHARED(throw_stack_overflow),
     };
+    declare_entries(&t);
     java_templates->shared(&t);
     for (t.opcode = 0; t.opcode < OPCODE_COUNT; t.opcode++) {
         t.bytecode = &java_bytecodes[t.opcode];

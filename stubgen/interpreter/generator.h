@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stubgen/interpreter/runtime.h"
+#include "stubgen/interpreter/successors.h"
 
 /* Code that templates jump to. */
 struct shared_labels {
@@ -17,6 +18,7 @@ struct template_context {
     struct masm *a;
     struct stub_interpreter *interpreter;
     struct shared_labels shared;
+    struct masm_label entries[OPCODE_COUNT][TOS_STATES]; /* where can_enter() holds */
     /* The template that is being generated */
     const struct bytecode *bytecode;
     enum opcode opcode;
@@ -26,8 +28,8 @@ struct template_context {
 /* Each function emits into a mark that is open, except `shared`, which opens its own. */
 struct template_set {
     void (*shared)(const struct template_context *t);
-    /* Binds `entries` for each state that can precede the bytecode, and leaves its input state. */
-    void (*lead_in)(const struct template_context *t, const struct masm_label entries[TOS_STATES]);
+    /* Binds the template's entries other than that of its input state, and falls into that. */
+    void (*lead_in)(const struct template_context *t);
     void (*count)(const struct template_context *t, const uint64_t *counter);
     /* A wide template is entered in VTOS, and has no lead-in. */
     void (*body)(const struct template_context *t);
@@ -44,7 +46,8 @@ extern const struct template_set *const java_templates;
 /* Verified code reaches a template with nothing cached, or with what it takes; one that takes
  * nothing spills whatever is cached. */
 static inline bool can_enter(const struct bytecode *bytecode, enum tos_state state) {
-    return bytecode->in == VTOS || state == VTOS || state == bytecode->in;
+    return bytecode->kind != KIND_LACKING &&
+           (bytecode->in == VTOS || state == VTOS || state == bytecode->in);
 }
 
 /* Queues the whole interpreter. The commit fills in its tables and entry points. */

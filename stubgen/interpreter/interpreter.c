@@ -48,6 +48,8 @@ static int reserve_heap(struct stub_interpreter *interpreter, size_t size,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (heap == MAP_FAILED)
         return java_report(problem, -ENOMEM, "cannot reserve %zu bytes for the heap", size);
+    /* Only advice: large arrays take far fewer page faults and TLB misses. */
+    madvise(heap, size, MADV_HUGEPAGE);
     interpreter->heap = heap;
     interpreter->heap_size = size;
     return 0;

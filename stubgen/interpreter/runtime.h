@@ -40,6 +40,7 @@ struct stub_interpreter {
     struct stub_thread thread;
     uintptr_t stack_limit;
     struct cell *cells;
+    const uint8_t *loop_end, *loop_start; /* the latest goto that led backwards, and its target */
     stub_code dispatch[TOS_STATES][OPCODE_COUNT];
     stub_code wide_dispatch[OPCODE_COUNT];
     uint64_t counts[2][OPCODE_COUNT]; /* plain, then wide */

@@ -7,12 +7,34 @@ static enum x64_condition condition_of(enum opcode opcode) {
     return in_order[opcode >= BC_ifnull ? opcode - BC_ifnull : (opcode - BC_ifeq) % 6];
 }
 
-void java_x64_goto(struct masm *a, const struct template_context *t) {
+static void branch(struct masm *a, const struct template_context *t) {
     if (t->opcode == BC_goto_w)
         ASM(movslq, rdx, operand(1));
     else
         ASM(movswq, rdx, operand(1));
-    java_x64_dispatch_branch(t);
+    ASM(addq, bcp, rdx);
+}
+
+/* Each step of bcp waits for the one before, round and round a loop. Taking the loop's start from
+ * memory, on a branch that the processor predicts, lets one round begin before the last has ended.
+ */
+void java_x64_goto(struct masm *a, const struct template_context *t) {
+    LABEL(another_goto);
+    LABEL(moved);
+    ASM(cmpq, bcp, in_thread(loop_end));
+    ASM(jccb, CC_NOT_EQUAL, another_goto);
+    ASM(movq, bcp, in_thread(loop_start));
+    java_x64_dispatch_target(t);
+
+    ASM(bind, another_goto);
+    ASM(movq, rax, bcp);
+    branch(a, t);
+    ASM(cmpq, bcp, rax);
+    ASM(jccb, CC_ABOVE, moved);
+    ASM(movq, in_thread(loop_end), rax);
+    ASM(movq, in_thread(loop_start), bcp);
+    ASM(bind, moved);
+    java_x64_dispatch_target(t);
 }
 
 /* The taken path comes first, and the dispatch that ends the template is the other one. */
@@ -26,7 +48,8 @@ void java_x64_if(struct masm *a, const struct template_context *t) {
         INTEGER(is_pointer, test, rax, rax);
     }
     ASM(jccb, x64_negate(condition_of(t->opcode)), not_taken);
-    java_x64_goto(a, t);
+    branch(a, t);
+    java_x64_dispatch_target(t);
     ASM(bind, not_taken);
 }
 
@@ -52,7 +75,8 @@ void java_x64_tableswitch(struct masm *a, const struct template_context *t) {
     ASM(jccb, CC_LESS, chosen);
     ASM(movslq, rdx, mem_index_at(rsi, rax, 4, OFFSETS));
     ASM(bind, chosen);
-    java_x64_dispatch_branch(t);
+    ASM(addq, bcp, rdx);
+    java_x64_dispatch_target(t);
 }
 
 void java_x64_lookupswitch(struct masm *a, const struct template_context *t) {
@@ -85,7 +109,8 @@ void java_x64_lookupswitch(struct masm *a, const struct template_context *t) {
     ASM(bind, found);
     ASM(movslq, rdx, mem_index_at(rsi, middle, PAIR, OFFSETS));
     ASM(bind, chosen);
-    java_x64_dispatch_branch(t);
+    ASM(addq, bcp, rdx);
+    java_x64_dispatch_target(t);
 }
 
 /* Back into the method's entry, with the result still cached. */

@@ -27,11 +27,27 @@ void java_x64_pop(struct masm *a, enum tos_state state, struct x64_gpr to,
         ASM(popq, to);
 }
 
-void java_x64_dispatch_next(const struct template_context *t, enum tos_state state, uint32_t step) {
+static void dispatch(const struct template_context *t, enum tos_state state, uint32_t step,
+                     enum edge edge) {
     struct masm *a = t->a;
+    struct likely_successors likely = {0};
+    if (t->bytecode && !t->is_wide)
+        likely = java_likely_successors(t->interpreter->loaded, t->opcode, edge);
     ASM(movzbl, rbx, operand(step));
     ASM(incrementq, bcp, step);
+    for (size_t i = 0; i < likely.count; i++) {
+        const struct bytecode *next = &java_bytecodes[likely.opcodes[i]];
+        if (!can_enter(next, state))
+            continue;
+        ASM(comment, "is the next one %s?", next->name);
+        ASM(cmpb, rbx, likely.opcodes[i]);
+        ASM(jcc, CC_EQUAL, t->entries[likely.opcodes[i]][state]);
+    }
     ASM(jmp, mem_index_at(thread, rbx, 8, table_offset(state)));
+}
+
+void java_x64_dispatch_next(const struct template_context *t, enum tos_state state, uint32_t step) {
+    dispatch(t, state, step, EDGE_NEXT);
 }
 
 void java_x64_dispatch_via_table(const struct template_context *t) {
@@ -41,10 +57,8 @@ void java_x64_dispatch_via_table(const struct template_context *t) {
     ASM(jmp, mem_index(next_table, rbx, 8));
 }
 
-void java_x64_dispatch_branch(const struct template_context *t) {
-    struct masm *a = t->a;
-    ASM(addq, bcp, rdx);
-    java_x64_dispatch_next(t, VTOS, 0);
+void java_x64_dispatch_target(const struct template_context *t) {
+    dispatch(t, VTOS, 0, EDGE_TAKEN);
 }
 
 void java_x64_call_runtime(struct masm *a, stub_code function) {

@@ -41,7 +41,8 @@ static template_generator *const generators[OPCODE_COUNT] = {
     [BC_goto_w] = java_x64_goto,
 };
 
-static void lead_in(const struct template_context *t, const struct masm_label entries[TOS_STATES]) {
+static void lead_in(const struct template_context *t) {
+    const struct masm_label *entries = t->entries[t->opcode];
     struct masm *a = t->a;
     ASM(inside_frame);
     if (t->bytecode->in != VTOS) {

@@ -63,11 +63,11 @@ void java_x64_pop(struct masm *a, enum tos_state state, struct x64_gpr to, struc
 void java_x64_narrow(struct masm *a, enum stub_type type);
 void java_x64_return_to_caller(struct masm *a, enum tos_state result, uint32_t argument_slots);
 
-/* Each moves to another bytecode and jumps to its template: the next one, through the table of
- * `state` or through `next_table`, or the one at the offset in rdx, with nothing cached. */
+/* Each jumps to another bytecode's template: the next one, through the table of
+ * `state` or through `next_table`, or a branch's target, which bcp points to already. */
 void java_x64_dispatch_next(const struct template_context *t, enum tos_state state, uint32_t step);
 void java_x64_dispatch_via_table(const struct template_context *t);
-void java_x64_dispatch_branch(const struct template_context *t);
+void java_x64_dispatch_target(const struct template_context *t);
 
 /* Calls a C function with the interpreter as its first argument. The others are in place. */
 #define call_runtime(a, function) java_x64_call_runtime(a, (stub_code)(function))
