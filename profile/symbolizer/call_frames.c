@@ -7,7 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define DWARF_RBP 6
 #define DWARF_RSP 7
 #define WORD 8
 
@@ -43,14 +42,6 @@ void call_frames_free(struct call_frames *frames) {
     g_free(frames);
 }
 
-static bool rbp_saved_first(Dwarf_Frame *frame) {
-    Dwarf_Op room[3];
-    Dwarf_Op *steps;
-    size_t count;
-    return dwarf_frame_register(frame, DWARF_RBP, room, &steps, &count) == 0 && count == 2 &&
-           steps[1].atom == DW_OP_plus_uconst && steps[1].number == -(Dwarf_Word)2 * WORD;
-}
-
 enum frame_state call_frames_state(struct call_frames *frames, uint64_t address,
                                    uint64_t *return_offset) {
     g_autofree Dwarf_Frame *frame = NULL;
@@ -59,9 +50,7 @@ enum frame_state call_frames_state(struct call_frames *frames, uint64_t address,
     if (!frames || dwarf_cfi_addrframe(frames->rules, address, &frame) != 0 ||
         dwarf_frame_cfa(frame, &rule, &count) != 0 || count != 1 || rule->atom != DW_OP_bregx)
         return FRAME_STATE_UNKNOWN;
-    /* Some generators build a frame, and still describe it by the stack pointer. */
-    if (rule->number != DWARF_RSP || rule->number2 < WORD ||
-        (rule->number2 > 2 * WORD && rbp_saved_first(frame)))
+    if (rule->number != DWARF_RSP || rule->number2 < WORD)
         return FRAME_STATE_BUILT;
     *return_offset = rule->number2 - WORD;
     return FRAME_STATE_MISSING;
