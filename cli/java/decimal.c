@@ -2,9 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* digits * 10^exponent */
 struct decimal {
@@ -40,11 +38,11 @@ static struct decimal shortest(double value, bool is_float) {
     }
 }
 
-void append_java_decimal(GString *text, double value, bool is_float) {
+void print_java_decimal(FILE *out, double value, bool is_float) {
     if (signbit(value) && !isnan(value))
-        g_string_append_c(text, '-');
+        fputc('-', out);
     if (!isfinite(value) || value == 0) {
-        g_string_append(text, isnan(value) ? "NaN" : isinf(value) ? "Infinity" : "0.0");
+        fputs(isnan(value) ? "NaN" : isinf(value) ? "Infinity" : "0.0", out);
         return;
     }
     struct decimal decimal = shortest(fabs(value), is_float);
@@ -54,12 +52,11 @@ void append_java_decimal(GString *text, double value, bool is_float) {
     int count = snprintf(digits, sizeof digits, "%" PRIu64, decimal.digits);
     int before_point = count + decimal.exponent;
     if (before_point < -2 || before_point > 7)
-        g_string_append_printf(text, "%c.%sE%d", digits[0], count > 1 ? digits + 1 : "0",
-                               before_point - 1);
+        fprintf(out, "%c.%sE%d", digits[0], count > 1 ? digits + 1 : "0", before_point - 1);
     else if (before_point <= 0)
-        g_string_append_printf(text, "0.%.*s%s", -before_point, "00", digits);
+        fprintf(out, "0.%.*s%s", -before_point, "00", digits);
     else if (decimal.exponent >= 0)
-        g_string_append_printf(text, "%s%.*s.0", digits, decimal.exponent, "000000");
+        fprintf(out, "%s%.*s.0", digits, decimal.exponent, "000000");
     else
-        g_string_append_printf(text, "%.*s.%s", before_point, digits, digits + before_point);
+        fprintf(out, "%.*s.%s", before_point, digits, digits + before_point);
 }

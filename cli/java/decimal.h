@@ -1,7 +1,7 @@
 /* Floats and doubles as Java has printed them since JDK 19. */
 #pragma once
 
-#include <glib.h>
 #include <stdbool.h>
+#include <stdio.h>
 
-void append_java_decimal(GString *text, double value, bool is_float);
+void print_java_decimal(FILE *out, double value, bool is_float);

@@ -6,17 +6,26 @@
 #include "cli/java/values.h"
 #include "cli/output.h"
 
+static json_t *json_java_value(struct stub_java_type type, union stub_value value) {
+    g_autofree char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (out)
+        print_java_value(out, type, value);
+    if (!out || fclose(out) != 0)
+        g_error("out of memory");
+    return json_stringn(text, size);
+}
+
 void print_java_result(const struct stub_method *method, union stub_value result) {
-    g_autoptr(GString) text = g_string_new(NULL);
-    append_java_value(text, method->result, result);
     bool is_void = method->result.element == STUB_TYPE_VOID;
     if (common_options.json) {
         g_autofree char *name = printable(method->symbol);
         g_autofree char *type = java_type_text(method->result);
         print_json_line(json_pack("{ss ss so}", "method", name, "type", type, "result",
-                                  is_void ? json_null() : json_stringn(text->str, text->len)));
+                                  is_void ? json_null() : json_java_value(method->result, result)));
     } else if (!is_void) {
-        fwrite(text->str, 1, text->len, stdout);
+        print_java_value(stdout, method->result, result);
         putchar('\n');
     }
 }

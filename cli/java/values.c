@@ -64,36 +64,41 @@ int parse_java_value(struct stub_interpreter *interpreter, struct stub_java_type
     return 0;
 }
 
-static void append_primitive(GString *text, enum stub_type type, union stub_value value) {
-    if (type == STUB_TYPE_BOOLEAN)
-        g_string_append(text, value.as_int ? "true" : "false");
-    else if (type == STUB_TYPE_CHAR) /* half of a surrogate pair has no UTF-8 */
-        g_string_append_unichar(text, g_unichar_validate(value.as_int) ? value.as_int : '?');
-    else if (type == STUB_TYPE_FLOAT)
-        append_java_decimal(text, value.as_float, true);
-    else if (type == STUB_TYPE_DOUBLE)
-        append_java_decimal(text, value.as_double, false);
-    else if (type != STUB_TYPE_VOID)
-        g_string_append_printf(text, "%" G_GINT64_FORMAT,
-                               type == STUB_TYPE_LONG ? value.as_long : value.as_int);
+/* Half of a surrogate pair has no UTF-8. */
+static void print_char(FILE *out, gunichar unit) {
+    char bytes[6];
+    fwrite(bytes, 1, g_unichar_to_utf8(g_unichar_validate(unit) ? unit : '?', bytes), out);
 }
 
-void append_java_value(GString *text, struct stub_java_type type, union stub_value value) {
+static void print_primitive(FILE *out, enum stub_type type, union stub_value value) {
+    if (type == STUB_TYPE_BOOLEAN)
+        fputs(value.as_int ? "true" : "false", out);
+    else if (type == STUB_TYPE_CHAR)
+        print_char(out, value.as_int);
+    else if (type == STUB_TYPE_FLOAT)
+        print_java_decimal(out, value.as_float, true);
+    else if (type == STUB_TYPE_DOUBLE)
+        print_java_decimal(out, value.as_double, false);
+    else if (type != STUB_TYPE_VOID)
+        fprintf(out, "%" G_GINT64_FORMAT, type == STUB_TYPE_LONG ? value.as_long : value.as_int);
+}
+
+void print_java_value(FILE *out, struct stub_java_type type, union stub_value value) {
     if (!type.is_array) {
-        append_primitive(text, type.element, value);
+        print_primitive(out, type.element, value);
         return;
     }
     const struct stub_array *array = value.as_object;
     if (!array) {
-        g_string_append(text, "null");
+        fputs("null", out);
         return;
     }
-    g_string_append_c(text, '[');
+    fputc('[', out);
     for (int32_t i = 0; i < array->length; i++) {
-        g_string_append(text, i ? ", " : "");
-        append_primitive(text, type.element, stub_array_get(array, i));
+        fputs(i ? ", " : "", out);
+        print_primitive(out, type.element, stub_array_get(array, i));
     }
-    g_string_append_c(text, ']');
+    fputc(']', out);
 }
 
 char *java_type_text(struct stub_java_type type) {

@@ -9,8 +9,8 @@
 int parse_java_value(struct stub_interpreter *interpreter, struct stub_java_type type,
                      const char *text, union stub_value *value);
 
-/* Appends nothing for void. A char may be the zero byte. */
-void append_java_value(GString *text, struct stub_java_type type, union stub_value value);
+/* Prints nothing for void. A char may be the zero byte. */
+void print_java_value(FILE *out, struct stub_java_type type, union stub_value value);
 
 /* "int[]", for g_free */
 char *java_type_text(struct stub_java_type type);
