@@ -32,13 +32,14 @@ int stub_interpreter_new_array(struct stub_interpreter *interpreter, enum stub_t
     return 0;
 }
 
-struct stub_array *java_new_array(struct stub_interpreter *interpreter, uint32_t type_code,
-                                  int32_t length) {
+struct stub_array *stubgen_java_new_array(struct stub_interpreter *interpreter, uint32_t type_code,
+                                          int32_t length) {
     struct stub_array *array = NULL;
     if (length < 0)
-        java_raise(interpreter, "java.lang.NegativeArraySizeException", "%d", length);
-    else if (stub_interpreter_new_array(interpreter, java_array_element(type_code), length, &array))
-        java_raise(interpreter, "java.lang.OutOfMemoryError", "Java heap space");
+        stubgen_java_raise(interpreter, "java.lang.NegativeArraySizeException", "%d", length);
+    else if (stub_interpreter_new_array(interpreter, stubgen_java_array_element(type_code), length,
+                                        &array))
+        stubgen_java_raise(interpreter, "java.lang.OutOfMemoryError", "Java heap space");
     return array;
 }
 
@@ -68,24 +69,24 @@ static void raise_bad_copy(struct stub_interpreter *interpreter, const struct st
     bool is_source = is_negative ? from_index < 0 : !holds(from, from_index, count);
     int64_t index = (is_source ? from_index : to_index) + (int64_t)(is_negative ? 0 : count);
     if (count < 0 && !is_negative)
-        java_raise(interpreter, OUT_OF_BOUNDS, "arraycopy: length %d is negative", count);
+        stubgen_java_raise(interpreter, OUT_OF_BOUNDS, "arraycopy: length %d is negative", count);
     else
-        java_raise(
+        stubgen_java_raise(
             interpreter, OUT_OF_BOUNDS, "arraycopy: %s%s index %lld out of bounds for %s[%d]",
             is_negative ? "" : "last ", is_source ? "source" : "destination", (long long)index,
             stub_java_type_name(from->element), (is_source ? from : to)->length);
 }
 
-void java_arraycopy(struct stub_interpreter *interpreter, const union stub_value *last,
-                    __attribute__((unused)) enum stub_type element) {
+void stubgen_java_arraycopy(struct stub_interpreter *interpreter, const union stub_value *last,
+                            __attribute__((unused)) enum stub_type element) {
     const struct stub_array *from = last[4].as_object, *to = last[2].as_object;
     int32_t from_index = last[3].as_int, to_index = last[1].as_int, count = last[0].as_int;
     if (!from || !to) {
-        java_raise_null_array(interpreter);
+        stubgen_java_raise_null_array(interpreter);
     } else if (from->element != to->element) {
-        java_raise(interpreter, "java.lang.ArrayStoreException",
-                   "arraycopy: type mismatch: can not copy %s[] into %s[]",
-                   stub_java_type_name(from->element), stub_java_type_name(to->element));
+        stubgen_java_raise(interpreter, "java.lang.ArrayStoreException",
+                           "arraycopy: type mismatch: can not copy %s[] into %s[]",
+                           stub_java_type_name(from->element), stub_java_type_name(to->element));
     } else if (!holds(from, from_index, count) || !holds(to, to_index, count)) {
         raise_bad_copy(interpreter, from, from_index, to, to_index, count);
     } else {
@@ -99,28 +100,28 @@ void java_arraycopy(struct stub_interpreter *interpreter, const union stub_value
 static void fill(struct stub_interpreter *interpreter, const struct stub_array *array, int32_t from,
                  int32_t to, union stub_value value) {
     if (!array)
-        java_raise_null_array(interpreter);
+        stubgen_java_raise_null_array(interpreter);
     else if (from > to)
-        java_raise(interpreter, "java.lang.IllegalArgumentException", "fromIndex(%d) > toIndex(%d)",
-                   from, to);
+        stubgen_java_raise(interpreter, "java.lang.IllegalArgumentException",
+                           "fromIndex(%d) > toIndex(%d)", from, to);
     else if (from < 0 || to > array->length)
-        java_raise(interpreter, OUT_OF_BOUNDS, "Array index out of range: %d",
-                   from < 0 ? from : to);
+        stubgen_java_raise(interpreter, OUT_OF_BOUNDS, "Array index out of range: %d",
+                           from < 0 ? from : to);
     else
         interpreter->routines->array[width_of(array->element)].fill(
             address_of(array, from), value.as_long & (int64_t)array->store_mask,
             (size_t)(to - from));
 }
 
-void java_fill(struct stub_interpreter *interpreter, const union stub_value *last,
-               enum stub_type element) {
+void stubgen_java_fill(struct stub_interpreter *interpreter, const union stub_value *last,
+                       enum stub_type element) {
     const struct stub_array *array =
-        last[java_slots((struct stub_java_type){element, false})].as_object;
+        last[stubgen_java_slots((struct stub_java_type){element, false})].as_object;
     fill(interpreter, array, 0, array ? array->length : 0, *last);
 }
 
-void java_fill_range(struct stub_interpreter *interpreter, const union stub_value *last,
-                     enum stub_type element) {
-    const union stub_value *to = last + java_slots((struct stub_java_type){element, false});
+void stubgen_java_fill_range(struct stub_interpreter *interpreter, const union stub_value *last,
+                             enum stub_type element) {
+    const union stub_value *to = last + stubgen_java_slots((struct stub_java_type){element, false});
     fill(interpreter, to[2].as_object, to[1].as_int, to[0].as_int, *last);
 }

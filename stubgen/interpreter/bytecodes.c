@@ -8,7 +8,7 @@
     {#word, "wide_" #word, stack_effect, NULL, bytes, KIND_##class, state_in, state_out},
 #define LACKS(word, feature) {.name = #word, .needs = NEEDS_##feature},
 
-const struct bytecode java_bytecodes[OPCODE_COUNT] = {BYTECODES(RUNS, LACKS)};
+const struct bytecode stubgen_java_bytecodes[OPCODE_COUNT] = {BYTECODES(RUNS, LACKS)};
 
 static const char cut_short[] = "the code ends inside the instruction";
 
@@ -49,8 +49,8 @@ static uint32_t decode_index(const struct instruction *instruction) {
                                             : big_endian_16(instruction->operands);
 }
 
-const char *java_decode(const uint8_t *code, uint32_t size, uint32_t offset,
-                        struct instruction *out) {
+const char *stubgen_java_decode(const uint8_t *code, uint32_t size, uint32_t offset,
+                                struct instruction *out) {
     bool is_wide = code[offset] == BC_wide;
     *out = (struct instruction){.offset = offset, .is_wide = is_wide};
     if (offset + is_wide >= size)
@@ -59,7 +59,7 @@ const char *java_decode(const uint8_t *code, uint32_t size, uint32_t offset,
         return "no bytecode has this number";
     out->opcode = code[offset + is_wide];
     out->operands = code + offset + is_wide + 1;
-    const struct bytecode *bytecode = out->bytecode = &java_bytecodes[out->opcode];
+    const struct bytecode *bytecode = out->bytecode = &stubgen_java_bytecodes[out->opcode];
     if (is_wide && !has_wide_form(bytecode) && out->opcode != BC_ret)
         return "it has no wide form";
     if (bytecode->kind == KIND_LACKING)
@@ -74,7 +74,7 @@ const char *java_decode(const uint8_t *code, uint32_t size, uint32_t offset,
     return NULL;
 }
 
-int64_t java_branch_target(const struct instruction *instruction, uint32_t which) {
+int64_t stubgen_java_branch_target(const struct instruction *instruction, uint32_t which) {
     int64_t from = instruction->offset;
     if (instruction->bytecode->length == 3)
         return from + (int16_t)big_endian_16(instruction->operands);

@@ -57,7 +57,7 @@ struct bytecode {
     enum tos_state in, out;
 };
 
-extern const struct bytecode java_bytecodes[OPCODE_COUNT];
+extern const struct bytecode stubgen_java_bytecodes[OPCODE_COUNT];
 
 static inline bool has_wide_form(const struct bytecode *bytecode) {
     return bytecode->kind == KIND_INCREMENT ||
@@ -102,6 +102,6 @@ struct instruction {
 };
 
 /* Returns NULL, or what is wrong with the bytes. Of a lacking bytecode only the name is read. */
-const char *java_decode(const uint8_t *code, uint32_t size, uint32_t offset,
-                        struct instruction *out);
-int64_t java_branch_target(const struct instruction *instruction, uint32_t which);
+const char *stubgen_java_decode(const uint8_t *code, uint32_t size, uint32_t offset,
+                                struct instruction *out);
+int64_t stubgen_java_branch_target(const struct instruction *instruction, uint32_t which);

@@ -24,12 +24,12 @@ struct java_block {
         va_end(arguments);                                \
     } while (0)
 
-int java_report(struct stub_problem *problem, int error, const char *format, ...) {
+int stubgen_java_report(struct stub_problem *problem, int error, const char *format, ...) {
     FORMAT_INTO(problem->text, format);
     return error;
 }
 
-bool java_fail(struct class_loader *loader, int error, const char *format, ...) {
+bool stubgen_java_fail(struct class_loader *loader, int error, const char *format, ...) {
     if (!loader->error) {
         loader->error = error;
         FORMAT_INTO(loader->problem->text, format);
@@ -37,24 +37,25 @@ bool java_fail(struct class_loader *loader, int error, const char *format, ...) 
     return false;
 }
 
-bool java_fail_at(struct class_loader *loader, const struct java_method *method,
-                  const struct instruction *instruction, const char *format, ...) {
+bool stubgen_java_fail_at(struct class_loader *loader, const struct java_method *method,
+                          const struct instruction *instruction, const char *format, ...) {
     char reason[sizeof loader->problem->text];
     FORMAT_INTO(reason, format);
-    return java_fail(loader, -EBADMSG, "%s, %s at offset %u: %s", method->public.symbol,
-                     instruction->bytecode ? instruction->bytecode->name : "instruction",
-                     instruction->offset, reason);
+    return stubgen_java_fail(loader, -EBADMSG, "%s, %s at offset %u: %s", method->public.symbol,
+                             instruction->bytecode ? instruction->bytecode->name : "instruction",
+                             instruction->offset, reason);
 }
 
-void *java_allocate(struct class_loader *loader, size_t count, size_t size) {
+void *stubgen_java_allocate(struct class_loader *loader, size_t count, size_t size) {
     struct stub_class *loaded = loader->loaded;
     size_t bytes = sizeof(struct java_block) + count * size;
     loaded->allocated_bytes += bytes;
     if (loaded->allocated_bytes > MAX_CLASS_MEMORY)
-        java_fail(loader, -E2BIG, "the class needs more than %d MiB", MAX_CLASS_MEMORY >> 20);
+        stubgen_java_fail(loader, -E2BIG, "the class needs more than %d MiB",
+                          MAX_CLASS_MEMORY >> 20);
     struct java_block *block = loader->error ? NULL : calloc(1, bytes);
     if (!block) {
-        java_fail(loader, -ENOMEM, "out of memory");
+        stubgen_java_fail(loader, -ENOMEM, "out of memory");
         return NULL;
     }
     block->next = loaded->blocks;
@@ -62,12 +63,12 @@ void *java_allocate(struct class_loader *loader, size_t count, size_t size) {
     return block->data;
 }
 
-char *java_format(struct class_loader *loader, const char *format, ...) {
+char *stubgen_java_format(struct class_loader *loader, const char *format, ...) {
     va_list arguments, again;
     va_start(arguments, format);
     va_copy(again, arguments);
     size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-    char *text = java_allocate(loader, size, 1);
+    char *text = stubgen_java_allocate(loader, size, 1);
     if (text)
         vsnprintf(text, size, format, again);
     va_end(again);
@@ -79,15 +80,15 @@ static bool prepare_methods(struct class_loader *loader) {
     struct stub_class *loaded = loader->loaded;
     for (size_t i = 0; i < loaded->method_count; i++) {
         struct java_method *method = &loaded->methods[i];
-        if (!java_screen(loader, method))
+        if (!stubgen_java_screen(loader, method))
             return false;
         if (method->culprit)
             continue;
-        if (!java_verify(loader, method) || !java_weigh_successors(loader, method))
+        if (!stubgen_java_verify(loader, method) || !stubgen_java_weigh_successors(loader, method))
             return false;
-        java_rewrite(loaded, method);
+        stubgen_java_rewrite(loaded, method);
     }
-    java_spread_refusals(loaded);
+    stubgen_java_spread_refusals(loaded);
     return true;
 }
 
@@ -95,8 +96,9 @@ int stub_class_read(const void *bytes, size_t size, struct stub_class **out,
                     struct stub_problem *problem) {
     struct class_loader loader = {.loaded = calloc(1, sizeof **out), .problem = problem};
     if (!loader.loaded)
-        return java_report(problem, -ENOMEM, "out of memory");
-    if (java_parse(&loader, bytes, size) && java_resolve(&loader) && prepare_methods(&loader))
+        return stubgen_java_report(problem, -ENOMEM, "out of memory");
+    if (stubgen_java_parse(&loader, bytes, size) && stubgen_java_resolve(&loader) &&
+        prepare_methods(&loader))
         *out = loader.loaded;
     else
         stub_class_free(loader.loaded);
@@ -129,13 +131,13 @@ int stub_method_check(const struct stub_method *method, struct stub_problem *pro
     if (!culprit)
         return 0;
     if (&culprit->public == method)
-        return java_report(problem, -ENOTSUP, "cannot run %s: %s", method->symbol,
-                           culprit->refusal);
-    return java_report(problem, -ENOTSUP, "cannot run %s, which can reach %s: %s", method->symbol,
-                       culprit->public.symbol, culprit->refusal);
+        return stubgen_java_report(problem, -ENOTSUP, "cannot run %s: %s", method->symbol,
+                                   culprit->refusal);
+    return stubgen_java_report(problem, -ENOTSUP, "cannot run %s, which can reach %s: %s",
+                               method->symbol, culprit->public.symbol, culprit->refusal);
 }
 
-uint32_t java_line_of(const struct java_method *method, uint32_t offset) {
+uint32_t stubgen_java_line_of(const struct java_method *method, uint32_t offset) {
     struct java_line best = {0, 0};
     for (size_t i = 0; i < method->line_count; i++) {
         if (method->lines[i].offset <= offset && method->lines[i].offset >= best.offset)

@@ -114,27 +114,29 @@ struct class_loader {
 #define PRINTF_LIKE(at) __attribute__((format(printf, (at), (at) + 1)))
 
 /* Returns `error`. */
-PRINTF_LIKE(3) int java_report(struct stub_problem *problem, int error, const char *format, ...);
+PRINTF_LIKE(3)
+int stubgen_java_report(struct stub_problem *problem, int error, const char *format, ...);
 /* Both return false. */
-PRINTF_LIKE(3) bool java_fail(struct class_loader *loader, int error, const char *format, ...);
+PRINTF_LIKE(3)
+bool stubgen_java_fail(struct class_loader *loader, int error, const char *format, ...);
 PRINTF_LIKE(4)
-bool java_fail_at(struct class_loader *loader, const struct java_method *method,
-                  const struct instruction *instruction, const char *format, ...);
+bool stubgen_java_fail_at(struct class_loader *loader, const struct java_method *method,
+                          const struct instruction *instruction, const char *format, ...);
 
 /* Zeroed memory and text that live as long as the class. NULL after a failure. */
-void *java_allocate(struct class_loader *loader, size_t count, size_t size);
-PRINTF_LIKE(2) char *java_format(struct class_loader *loader, const char *format, ...);
+void *stubgen_java_allocate(struct class_loader *loader, size_t count, size_t size);
+PRINTF_LIKE(2) char *stubgen_java_format(struct class_loader *loader, const char *format, ...);
 
-bool java_parse(struct class_loader *loader, const uint8_t *bytes, size_t size);
+bool stubgen_java_parse(struct class_loader *loader, const uint8_t *bytes, size_t size);
 /* Binds each reference to its field, method or intrinsic, and gives each method its symbol. */
-bool java_resolve(struct class_loader *loader);
+bool stubgen_java_resolve(struct class_loader *loader);
 /* Refuses the method if it uses what the interpreter lacks, and notes whom it calls. */
-bool java_screen(struct class_loader *loader, struct java_method *method);
+bool stubgen_java_screen(struct class_loader *loader, struct java_method *method);
 /* Refuses every method that can reach a refused one. */
-void java_spread_refusals(struct stub_class *loaded);
+void stubgen_java_spread_refusals(struct stub_class *loaded);
 /* These two take only a method that passed the screen. */
-bool java_verify(struct class_loader *loader, const struct java_method *method);
-void java_rewrite(const struct stub_class *loaded, struct java_method *method);
+bool stubgen_java_verify(struct class_loader *loader, const struct java_method *method);
+void stubgen_java_rewrite(const struct stub_class *loaded, struct java_method *method);
 
 struct java_reference {
     const char *class_name;
@@ -143,20 +145,20 @@ struct java_reference {
 };
 
 /* For a constant that refers to a field or a method. */
-struct java_reference java_reference_of(const struct stub_class *loaded,
-                                        const struct java_constant *constant);
+struct java_reference stubgen_java_reference_of(const struct stub_class *loaded,
+                                                const struct java_constant *constant);
 
 /* Each returns false for a malformed descriptor. */
-bool java_parse_type(const char *descriptor, struct stub_java_type *type);
-bool java_parse_signature(struct class_loader *loader, struct stub_method *method);
+bool stubgen_java_parse_type(const char *descriptor, struct stub_java_type *type);
+bool stubgen_java_parse_signature(struct class_loader *loader, struct stub_method *method);
 /* The primitive type of a number in the constant pool; otherwise STUB_TYPE_OBJECT. */
-enum stub_type java_constant_type(enum constant_tag tag);
+enum stub_type stubgen_java_constant_type(enum constant_tag tag);
 /* The element type for newarray's operand; STUB_TYPE_VOID for a wrong one. */
-enum stub_type java_array_element(uint32_t type_code);
-enum tos_state java_tos_state(struct stub_java_type type);
-uint32_t java_slots(struct stub_java_type type);
-uint32_t java_parameter_slots(const struct stub_method *method);
-uint32_t java_line_of(const struct java_method *method, uint32_t offset);
+enum stub_type stubgen_java_array_element(uint32_t type_code);
+enum tos_state stubgen_java_tos_state(struct stub_java_type type);
+uint32_t stubgen_java_slots(struct stub_java_type type);
+uint32_t stubgen_java_parameter_slots(const struct stub_method *method);
+uint32_t stubgen_java_line_of(const struct java_method *method, uint32_t offset);
 
 static inline const struct java_method *java_method_of(const struct stub_method *method) {
     return (const struct java_method *)method;

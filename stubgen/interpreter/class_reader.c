@@ -3,47 +3,48 @@
 #include <errno.h>
 #include <stdarg.h>
 
-bool java_damaged(struct class_reader *reader, const char *format, ...) {
+bool stubgen_java_damaged(struct class_reader *reader, const char *format, ...) {
     char reason[sizeof(struct stub_problem)];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
-    return java_fail(reader->loader, -EBADMSG, "byte %zu, in %s: %s", reader->item, reader->part,
-                     reason);
+    return stubgen_java_fail(reader->loader, -EBADMSG, "byte %zu, in %s: %s", reader->item,
+                             reader->part, reason);
 }
 
-const uint8_t *java_read_bytes(struct class_reader *reader, size_t size) {
+const uint8_t *stubgen_java_read_bytes(struct class_reader *reader, size_t size) {
     reader->item = reader->position;
     if (size > reader->end - reader->position)
-        java_damaged(reader, "the %s ends too early", reader->in_attribute ? "attribute" : "file");
+        stubgen_java_damaged(reader, "the %s ends too early",
+                             reader->in_attribute ? "attribute" : "file");
     if (reader->loader->error)
         return NULL;
     reader->position += size;
     return reader->file + reader->item;
 }
 
-uint16_t java_read_16(struct class_reader *reader) {
-    const uint8_t *bytes = java_read_bytes(reader, 2);
+uint16_t stubgen_java_read_16(struct class_reader *reader) {
+    const uint8_t *bytes = stubgen_java_read_bytes(reader, 2);
     return bytes ? big_endian_16(bytes) : 0;
 }
 
-uint32_t java_read_32(struct class_reader *reader) {
-    const uint8_t *bytes = java_read_bytes(reader, 4);
+uint32_t stubgen_java_read_32(struct class_reader *reader) {
+    const uint8_t *bytes = stubgen_java_read_bytes(reader, 4);
     return bytes ? big_endian_32(bytes) : 0;
 }
 
 static const char *read_utf8(struct class_reader *reader) {
-    uint16_t length = java_read_16(reader);
-    const uint8_t *bytes = java_read_bytes(reader, length);
+    uint16_t length = stubgen_java_read_16(reader);
+    const uint8_t *bytes = stubgen_java_read_bytes(reader, length);
     if (bytes && memchr(bytes, 0, length))
-        java_damaged(reader, "a text holds a zero byte");
-    char *text = java_allocate(reader->loader, length + 1U, 1);
+        stubgen_java_damaged(reader, "a text holds a zero byte");
+    char *text = stubgen_java_allocate(reader->loader, length + 1U, 1);
     return bytes && text ? memcpy(text, bytes, length) : NULL;
 }
 
 static void read_constant(struct class_reader *reader, struct java_constant *constant) {
-    const uint8_t *tag = java_read_bytes(reader, 1);
+    const uint8_t *tag = stubgen_java_read_bytes(reader, 1);
     constant->file_offset = (uint32_t)reader->item;
     constant->tag = tag ? *tag : TAG_UNUSABLE;
     switch (constant->tag) {
@@ -52,11 +53,11 @@ static void read_constant(struct class_reader *reader, struct java_constant *con
         break;
     case TAG_LONG:
     case TAG_DOUBLE:
-        constant->bits = (uint64_t)java_read_32(reader) << 32;
+        constant->bits = (uint64_t)stubgen_java_read_32(reader) << 32;
         __attribute__((fallthrough));
     case TAG_INTEGER:
     case TAG_FLOAT:
-        constant->bits |= java_read_32(reader);
+        constant->bits |= stubgen_java_read_32(reader);
         break;
     case TAG_FIELD:
     case TAG_METHOD:
@@ -64,21 +65,21 @@ static void read_constant(struct class_reader *reader, struct java_constant *con
     case TAG_NAME_AND_TYPE:
     case TAG_DYNAMIC:
     case TAG_INVOKE_DYNAMIC:
-        constant->first = java_read_16(reader);
-        constant->second = java_read_16(reader);
+        constant->first = stubgen_java_read_16(reader);
+        constant->second = stubgen_java_read_16(reader);
         break;
     case TAG_CLASS:
     case TAG_STRING:
     case TAG_METHOD_TYPE:
     case TAG_MODULE:
     case TAG_PACKAGE:
-        constant->first = java_read_16(reader);
+        constant->first = stubgen_java_read_16(reader);
         break;
     case TAG_METHOD_HANDLE:
-        java_read_bytes(reader, 3);
+        stubgen_java_read_bytes(reader, 3);
         break;
     default:
-        java_damaged(reader, "no constant has the tag %u", constant->tag);
+        stubgen_java_damaged(reader, "no constant has the tag %u", constant->tag);
     }
 }
 
@@ -86,10 +87,10 @@ static const struct java_constant *expect(struct class_reader *reader, uint16_t 
                                           enum constant_tag tag) {
     const struct java_constant *constant = java_constant(reader->loader->loaded, index);
     if (constant->tag != tag)
-        java_damaged(reader, "constant %u is no %s", index,
-                     tag == TAG_UTF8    ? "text"
-                     : tag == TAG_CLASS ? "class"
-                                        : "name and type");
+        stubgen_java_damaged(reader, "constant %u is no %s", index,
+                             tag == TAG_UTF8    ? "text"
+                             : tag == TAG_CLASS ? "class"
+                                                : "name and type");
     return reader->loader->error ? NULL : constant;
 }
 
@@ -106,13 +107,13 @@ static void check_references(struct class_reader *reader, const struct java_cons
     }
 }
 
-bool java_read_constant_pool(struct class_reader *reader) {
+bool stubgen_java_read_constant_pool(struct class_reader *reader) {
     struct class_loader *loader = reader->loader;
     reader->part = "the constant pool";
-    size_t count = java_read_16(reader);
+    size_t count = stubgen_java_read_16(reader);
     if (count == 0)
-        java_damaged(reader, "its count is zero");
-    struct java_constant *constants = java_allocate(loader, count, sizeof *constants);
+        stubgen_java_damaged(reader, "its count is zero");
+    struct java_constant *constants = stubgen_java_allocate(loader, count, sizeof *constants);
     if (!constants)
         return false;
     loader->loaded->constants = constants;
@@ -126,12 +127,12 @@ bool java_read_constant_pool(struct class_reader *reader) {
     return !loader->error;
 }
 
-const char *java_read_text(struct class_reader *reader) {
-    const struct java_constant *constant = expect(reader, java_read_16(reader), TAG_UTF8);
+const char *stubgen_java_read_text(struct class_reader *reader) {
+    const struct java_constant *constant = expect(reader, stubgen_java_read_16(reader), TAG_UTF8);
     return constant ? constant->text : "";
 }
 
-const char *java_read_class_name(struct class_reader *reader) {
-    const struct java_constant *constant = expect(reader, java_read_16(reader), TAG_CLASS);
+const char *stubgen_java_read_class_name(struct class_reader *reader) {
+    const struct java_constant *constant = expect(reader, stubgen_java_read_16(reader), TAG_CLASS);
     return constant ? java_constant(reader->loader->loaded, constant->first)->text : "";
 }

@@ -14,14 +14,14 @@ struct class_reader {
 };
 
 /* Names the latest read as the place. Returns false. */
-PRINTF_LIKE(2) bool java_damaged(struct class_reader *reader, const char *format, ...);
+PRINTF_LIKE(2) bool stubgen_java_damaged(struct class_reader *reader, const char *format, ...);
 
 /* NULL after an error. */
-const uint8_t *java_read_bytes(struct class_reader *reader, size_t size);
-uint16_t java_read_16(struct class_reader *reader);
-uint32_t java_read_32(struct class_reader *reader);
+const uint8_t *stubgen_java_read_bytes(struct class_reader *reader, size_t size);
+uint16_t stubgen_java_read_16(struct class_reader *reader);
+uint32_t stubgen_java_read_32(struct class_reader *reader);
 
-bool java_read_constant_pool(struct class_reader *reader);
+bool stubgen_java_read_constant_pool(struct class_reader *reader);
 /* Each reads the index of a constant, and returns its text: empty after an error. */
-const char *java_read_text(struct class_reader *reader);
-const char *java_read_class_name(struct class_reader *reader);
+const char *stubgen_java_read_text(struct class_reader *reader);
+const char *stubgen_java_read_class_name(struct class_reader *reader);

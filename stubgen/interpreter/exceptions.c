@@ -10,7 +10,8 @@ static void make_pending(struct stub_interpreter *interpreter, const char *name)
     interpreter->thread.pending_exception = exception;
 }
 
-void java_raise(struct stub_interpreter *interpreter, const char *name, const char *format, ...) {
+void stubgen_java_raise(struct stub_interpreter *interpreter, const char *name, const char *format,
+                        ...) {
     make_pending(interpreter, name);
     va_list arguments;
     va_start(arguments, format);
@@ -19,21 +20,21 @@ void java_raise(struct stub_interpreter *interpreter, const char *name, const ch
     va_end(arguments);
 }
 
-void java_raise_division_by_zero(struct stub_interpreter *interpreter) {
-    java_raise(interpreter, "java.lang.ArithmeticException", "/ by zero");
+void stubgen_java_raise_division_by_zero(struct stub_interpreter *interpreter) {
+    stubgen_java_raise(interpreter, "java.lang.ArithmeticException", "/ by zero");
 }
 
-void java_raise_null_array(struct stub_interpreter *interpreter) {
+void stubgen_java_raise_null_array(struct stub_interpreter *interpreter) {
     make_pending(interpreter, "java.lang.NullPointerException");
 }
 
-void java_raise_bad_index(struct stub_interpreter *interpreter, const struct stub_array *array,
-                          int32_t index) {
-    java_raise(interpreter, "java.lang.ArrayIndexOutOfBoundsException",
-               "Index %d out of bounds for length %d", index, array->length);
+void stubgen_java_raise_bad_index(struct stub_interpreter *interpreter,
+                                  const struct stub_array *array, int32_t index) {
+    stubgen_java_raise(interpreter, "java.lang.ArrayIndexOutOfBoundsException",
+                       "Index %d out of bounds for length %d", index, array->length);
 }
 
-void java_raise_stack_overflow(struct stub_interpreter *interpreter) {
+void stubgen_java_raise_stack_overflow(struct stub_interpreter *interpreter) {
     make_pending(interpreter, "java.lang.StackOverflowError");
 }
 
@@ -45,14 +46,14 @@ static const struct java_method *method_holding(const struct stub_class *loaded,
     return method;
 }
 
-void java_record_stack(struct stub_interpreter *interpreter, const struct interpreter_frame *frame,
-                       const uint8_t *bytecode) {
+void stubgen_java_record_stack(struct stub_interpreter *interpreter,
+                               const struct interpreter_frame *frame, const uint8_t *bytecode) {
     struct stub_exception *exception = &interpreter->exception;
     size_t count = 0;
     for (; bytecode && count < STUB_MAX_JAVA_FRAMES; frame = frame->caller) {
         const struct java_method *method = method_holding(interpreter->loaded, bytecode);
         exception->frames[count++] = (struct stub_java_frame){
-            &method->public, java_line_of(method, (uint32_t)(bytecode - method->code))};
+            &method->public, stubgen_java_line_of(method, (uint32_t)(bytecode - method->code))};
         bytecode = frame->slots[method->max_locals].as_object;
     }
     exception->frame_count = count;

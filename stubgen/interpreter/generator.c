@@ -4,18 +4,18 @@
 static void generate_and_dispatch(const struct template_context *t) {
     const struct bytecode *bytecode = t->bytecode;
     if (t->interpreter->counts_bytecodes)
-        java_templates->count(t, &t->interpreter->counts[t->is_wide][t->opcode]);
-    java_templates->body(t);
+        stubgen_java_templates->count(t, &t->interpreter->counts[t->is_wide][t->opcode]);
+    stubgen_java_templates->body(t);
     if (bytecode->out != SELF)
-        java_templates->dispatch_next(t, bytecode->out,
-                                      t->is_wide ? wide_length(bytecode) : bytecode->length);
+        stubgen_java_templates->dispatch_next(
+            t, bytecode->out, t->is_wide ? wide_length(bytecode) : bytecode->length);
 }
 
 /* A symbol of its own, so that every entry passes the first byte of the plain name. */
 static void generate_lead_in(const struct template_context *t) {
     STUB_MARK_WITH(t->a, "InterpreterLeadIn", t->bytecode->name,
                    STUB_INTERPRETER | STUB_FALLS_THROUGH);
-    java_templates->lead_in(t);
+    stubgen_java_templates->lead_in(t);
 }
 
 static void generate_template(const struct template_context *t) {
@@ -39,21 +39,21 @@ static void generate_intrinsic(const struct template_context *t,
         if (loaded->constants[i].intrinsic == intrinsic)
             stub_export(t->a, &t->interpreter->cells[i].entry);
     }
-    java_templates->intrinsic(t, intrinsic);
+    stubgen_java_templates->intrinsic(t, intrinsic);
 }
 
 static void generate_method(const struct template_context *t, size_t index) {
     const struct java_method *method = &t->interpreter->loaded->methods[index];
     STUB_MARK(t->a, NULL, method->public.symbol);
     stub_export(t->a, &t->interpreter->method_entries[index]);
-    java_templates->method(t, method);
+    stubgen_java_templates->method(t, method);
 }
 
 static void declare_entries(struct template_context *t) {
     static const char *const state_names[] = {"vtos", "itos", "ltos", "ftos", "dtos", "atos"};
     for (enum opcode opcode = 0; opcode < OPCODE_COUNT; opcode++) {
         for (enum tos_state state = VTOS; state < TOS_STATES; state++) {
-            if (!can_enter(&java_bytecodes[opcode], state))
+            if (!can_enter(&stubgen_java_bytecodes[opcode], state))
                 continue;
             t->entries[opcode][state] = masm_label_new(t->a, state_names[state]);
             masm_export(t->a, t->entries[opcode][state], &t->interpreter->dispatch[state][opcode]);
@@ -61,7 +61,7 @@ static void declare_entries(struct template_context *t) {
     }
 }
 
-void java_generate(struct masm *a, struct stub_interpreter *interpreter) {
+void stubgen_java_generate(struct masm *a, struct stub_interpreter *interpreter) {
 #define SHARED(name) .shared.name = masm_label_new(a, #name)
     struct template_context t = {
         a,
@@ -74,9 +74,9 @@ void java_generate(struct masm *a, struct stub_interpreter *interpreter) {
         SHARED(throw_stack_overflow),
     };
     declare_entries(&t);
-    java_templates->shared(&t);
+    stubgen_java_templates->shared(&t);
     for (t.opcode = 0; t.opcode < OPCODE_COUNT; t.opcode++) {
-        t.bytecode = &java_bytecodes[t.opcode];
+        t.bytecode = &stubgen_java_bytecodes[t.opcode];
         t.is_wide = false;
         if (t.bytecode->kind != KIND_LACKING)
             generate_template(&t);
@@ -85,7 +85,7 @@ void java_generate(struct masm *a, struct stub_interpreter *interpreter) {
             generate_wide_template(&t);
     }
     for (size_t i = 0; i < INTRINSIC_COUNT; i++)
-        generate_intrinsic(&t, &java_intrinsics[i]);
+        generate_intrinsic(&t, &stubgen_java_intrinsics[i]);
     for (size_t i = 0; i < interpreter->loaded->method_count; i++) {
         if (!interpreter->loaded->methods[i].culprit)
             generate_method(&t, i);

@@ -39,7 +39,7 @@ struct template_set {
 };
 
 /* NULL on a processor without templates. */
-extern const struct template_set *const java_templates;
+extern const struct template_set *const stubgen_java_templates;
 
 #define CODELET_MARK(a, name) STUB_MARK_WITH(a, "Interpreter", name, STUB_INTERPRETER)
 
@@ -51,4 +51,4 @@ static inline bool can_enter(const struct bytecode *bytecode, enum tos_state sta
 }
 
 /* Queues the whole interpreter. The commit fills in its tables and entry points. */
-void java_generate(struct masm *a, struct stub_interpreter *interpreter);
+void stubgen_java_generate(struct masm *a, struct stub_interpreter *interpreter);

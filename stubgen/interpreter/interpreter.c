@@ -22,8 +22,8 @@ static struct cell value_cell(const struct stub_interpreter *interpreter,
     bool is_narrow = !type.is_array && type.element < STUB_TYPE_INT;
     struct cell cell = is_narrow ? narrowing[type.element] : (struct cell){.mask = UINT64_MAX};
     cell.bits = ((bits & cell.mask) ^ cell.sign) - cell.sign;
-    cell.dispatch = interpreter->dispatch[java_tos_state(type)];
-    cell.stack_bytes = java_slots(type) * SLOT;
+    cell.dispatch = interpreter->dispatch[stubgen_java_tos_state(type)];
+    cell.stack_bytes = stubgen_java_slots(type) * SLOT;
     return cell;
 }
 
@@ -31,7 +31,7 @@ static void fill_cells(struct stub_interpreter *interpreter) {
     const struct stub_class *loaded = interpreter->loaded;
     for (size_t i = 0; i < loaded->constant_count; i++) {
         const struct java_constant *constant = &loaded->constants[i];
-        struct stub_java_type type = {java_constant_type(constant->tag), false};
+        struct stub_java_type type = {stubgen_java_constant_type(constant->tag), false};
         struct cell *cell = &interpreter->cells[i];
         if (constant->method)
             cell->entry = interpreter->method_entries[constant->method - loaded->methods];
@@ -47,7 +47,7 @@ static int reserve_heap(struct stub_interpreter *interpreter, size_t size,
     uint8_t *heap = mmap(NULL, size, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (heap == MAP_FAILED)
-        return java_report(problem, -ENOMEM, "cannot reserve %zu bytes for the heap", size);
+        return stubgen_java_report(problem, -ENOMEM, "cannot reserve %zu bytes for the heap", size);
     /* Only advice: large arrays take far fewer page faults and TLB misses. */
     madvise(heap, size, MADV_HUGEPAGE);
     interpreter->heap = heap;
@@ -62,7 +62,7 @@ static int prepare(struct stub_interpreter *interpreter, struct stubgen *generat
     interpreter->cells = calloc(loaded->constant_count + 1, sizeof *interpreter->cells);
     interpreter->method_entries = calloc(loaded->method_count + 1, sizeof(stub_code));
     if (!interpreter->cells || !interpreter->method_entries)
-        return java_report(problem, -ENOMEM, "out of memory");
+        return stubgen_java_report(problem, -ENOMEM, "out of memory");
     int error = reserve_heap(interpreter, options->heap_bytes ?: STUB_DEFAULT_HEAP_BYTES, problem);
     if (error)
         return error;
@@ -70,11 +70,11 @@ static int prepare(struct stub_interpreter *interpreter, struct stubgen *generat
     interpreter->routines = stubgen_routines(generator);
     error = stubgen_generate_routines(generator, STUB_PHASE_ALL);
     if (!error) {
-        java_generate(stubgen_assembler(generator), interpreter);
+        stubgen_java_generate(stubgen_assembler(generator), interpreter);
         error = stubgen_finish(generator);
     }
     if (error)
-        return java_report(problem, error, "%s", stubgen_error_message(generator));
+        return stubgen_java_report(problem, error, "%s", stubgen_error_message(generator));
     fill_cells(interpreter);
     return 0;
 }
@@ -85,13 +85,14 @@ int stub_interpreter_open(struct stubgen *generator, const struct stub_class *lo
     static const struct stub_interpreter_options defaults = {.size = sizeof defaults};
     options = options ?: &defaults;
     if (options->size != sizeof defaults)
-        return java_report(problem, -EINVAL, "the options have the wrong size");
-    if (!java_templates)
-        return java_report(problem, -ENOSYS,
-                           "the interpreter has no templates for this processor, only for x86-64");
+        return stubgen_java_report(problem, -EINVAL, "the options have the wrong size");
+    if (!stubgen_java_templates)
+        return stubgen_java_report(
+            problem, -ENOSYS,
+            "the interpreter has no templates for this processor, only for x86-64");
     struct stub_interpreter *interpreter = calloc(1, sizeof *interpreter);
     if (!interpreter)
-        return java_report(problem, -ENOMEM, "out of memory");
+        return stubgen_java_report(problem, -ENOMEM, "out of memory");
     static const struct stub_class no_class;
     interpreter->loaded = loaded ?: &no_class;
     int error = prepare(interpreter, generator, options, problem);
@@ -162,7 +163,7 @@ int stub_interpreter_call(struct stub_interpreter *interpreter, const struct stu
         const struct stub_array *array = type.is_array ? arguments[i].as_object : NULL;
         if (array && array->element != type.element)
             return -EINVAL;
-        for (uint32_t half = 0; half < java_slots(type); half++)
+        for (uint32_t half = 0; half < stubgen_java_slots(type); half++)
             *next++ = arguments[i];
     }
     int error = set_stack_limit(interpreter) ?: initialize_class(interpreter);
@@ -180,7 +181,7 @@ bool stub_interpreter_count(const struct stub_interpreter *interpreter, size_t i
                             struct stub_bytecode_count *out) {
     for (size_t i = 0; i < 2 * OPCODE_COUNT; i++) {
         bool is_wide = i >= OPCODE_COUNT;
-        const struct bytecode *bytecode = &java_bytecodes[i % OPCODE_COUNT];
+        const struct bytecode *bytecode = &stubgen_java_bytecodes[i % OPCODE_COUNT];
         if ((is_wide ? has_wide_form(bytecode) : bytecode->kind != KIND_LACKING) && index-- == 0) {
             out->name = is_wide ? bytecode->wide_name : bytecode->name;
             out->count = interpreter->counts[is_wide][i % OPCODE_COUNT];

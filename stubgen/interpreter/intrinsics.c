@@ -13,7 +13,7 @@
     FILL(FILL, "([" T T ")V", "Arrays_fill_" word, type), \
     FILL(FILL_RANGE, "([" T "II" T ")V", "Arrays_fill_range_" word, type)
 
-const struct java_intrinsic java_intrinsics[INTRINSIC_COUNT] = {
+const struct java_intrinsic stubgen_java_intrinsics[INTRINSIC_COUNT] = {
     MATH("sqrt", SQRT, "(D)D", "double", DOUBLE),
     NUMBER("I", "int", INT),
     NUMBER("J", "long", LONG),

@@ -26,4 +26,4 @@ enum {
     INTRINSIC_COUNT = 30
 };
 
-extern const struct java_intrinsic java_intrinsics[INTRINSIC_COUNT];
+extern const struct java_intrinsic stubgen_java_intrinsics[INTRINSIC_COUNT];

@@ -19,8 +19,8 @@ static bool next_attribute(struct class_reader *reader, uint16_t *remaining,
     if (*remaining == 0)
         return false;
     --*remaining;
-    attribute->name = java_read_text(reader);
-    if (!java_read_bytes(reader, java_read_32(reader)))
+    attribute->name = stubgen_java_read_text(reader);
+    if (!stubgen_java_read_bytes(reader, stubgen_java_read_32(reader)))
         return false;
     attribute->body = *reader;
     attribute->body.position = reader->item;
@@ -31,32 +31,33 @@ static bool next_attribute(struct class_reader *reader, uint16_t *remaining,
 
 /* Reads the count of attributes, and visits those with this name. */
 #define FOR_EACH_ATTRIBUTE(reader, attribute, wanted)       \
-    for (uint16_t remaining = java_read_16(reader);         \
+    for (uint16_t remaining = stubgen_java_read_16(reader); \
          next_attribute(reader, &remaining, &(attribute));) \
         if (strcmp((attribute).name, wanted) == 0)
 
 static const char *limit_name(struct class_reader *reader, const char *name) {
     if (strnlen(name, MAX_NAME_BYTES + 1) > MAX_NAME_BYTES)
-        java_damaged(reader, "a name is longer than %d bytes", MAX_NAME_BYTES);
+        stubgen_java_damaged(reader, "a name is longer than %d bytes", MAX_NAME_BYTES);
     return name;
 }
 
 static void read_constant_value(struct class_reader *reader, struct java_field *field) {
-    const struct java_constant *value = java_constant(reader->loader->loaded, java_read_16(reader));
+    const struct java_constant *value =
+        java_constant(reader->loader->loaded, stubgen_java_read_16(reader));
     if (!field->is_static || field->type.element == STUB_TYPE_OBJECT)
         return;
-    struct stub_java_type type = {java_constant_type(value->tag), false};
-    if (field->type.is_array || java_tos_state(type) != java_tos_state(field->type))
-        java_damaged(reader, "the value of %s has the wrong type", field->name);
+    struct stub_java_type type = {stubgen_java_constant_type(value->tag), false};
+    if (field->type.is_array || stubgen_java_tos_state(type) != stubgen_java_tos_state(field->type))
+        stubgen_java_damaged(reader, "the value of %s has the wrong type", field->name);
     field->initial_bits = value->bits;
 }
 
 static void read_field(struct class_reader *reader, struct java_field *field) {
-    field->is_static = java_read_16(reader) & ACCESS_STATIC;
-    field->name = limit_name(reader, java_read_text(reader));
-    field->descriptor = limit_name(reader, java_read_text(reader));
-    if (!java_parse_type(field->descriptor, &field->type))
-        java_damaged(reader, "'%s' is no type", field->descriptor);
+    field->is_static = stubgen_java_read_16(reader) & ACCESS_STATIC;
+    field->name = limit_name(reader, stubgen_java_read_text(reader));
+    field->descriptor = limit_name(reader, stubgen_java_read_text(reader));
+    if (!stubgen_java_parse_type(field->descriptor, &field->type))
+        stubgen_java_damaged(reader, "'%s' is no type", field->descriptor);
     struct attribute attribute;
     FOR_EACH_ATTRIBUTE(reader, attribute, "ConstantValue") {
         read_constant_value(&attribute.body, field);
@@ -64,30 +65,31 @@ static void read_field(struct class_reader *reader, struct java_field *field) {
 }
 
 static void read_lines(struct class_reader *reader, struct java_method *method) {
-    size_t count = java_read_16(reader);
-    const uint8_t *bytes = java_read_bytes(reader, 4 * count);
-    method->lines = java_allocate(reader->loader, count, sizeof *method->lines);
+    size_t count = stubgen_java_read_16(reader);
+    const uint8_t *bytes = stubgen_java_read_bytes(reader, 4 * count);
+    method->lines = stubgen_java_allocate(reader->loader, count, sizeof *method->lines);
     method->line_count = method->lines ? count : 0;
     for (size_t i = 0; i < method->line_count; i++, bytes += 4)
         method->lines[i] = (struct java_line){big_endian_16(bytes), big_endian_16(bytes + 2)};
 }
 
 static void read_code(struct class_reader *reader, struct java_method *method) {
-    method->max_stack = java_read_16(reader);
-    method->max_locals = java_read_16(reader);
+    method->max_stack = stubgen_java_read_16(reader);
+    method->max_locals = stubgen_java_read_16(reader);
     if (method->max_locals < method->parameter_slots)
-        java_damaged(reader, "%s has fewer locals than parameters", method->public.name);
-    method->code_size = java_read_32(reader);
+        stubgen_java_damaged(reader, "%s has fewer locals than parameters", method->public.name);
+    method->code_size = stubgen_java_read_32(reader);
     if (method->code_size == 0 || method->code_size > MAX_CODE_BYTES)
-        java_damaged(reader, "%s has %u bytes of code", method->public.name, method->code_size);
-    const uint8_t *code = java_read_bytes(reader, method->code_size);
-    method->code = java_allocate(reader->loader, method->code_size, 1);
+        stubgen_java_damaged(reader, "%s has %u bytes of code", method->public.name,
+                             method->code_size);
+    const uint8_t *code = stubgen_java_read_bytes(reader, method->code_size);
+    method->code = stubgen_java_allocate(reader->loader, method->code_size, 1);
     if (!method->code)
         return;
     memcpy(method->code, code, method->code_size);
 
-    size_t handler_count = java_read_16(reader);
-    const uint8_t *handlers = java_read_bytes(reader, handler_count * HANDLER_BYTES);
+    size_t handler_count = stubgen_java_read_16(reader);
+    const uint8_t *handlers = stubgen_java_read_bytes(reader, handler_count * HANDLER_BYTES);
     method->first_handler = handlers && handler_count ? big_endian_16(handlers + 4) : -1;
     struct attribute attribute;
     FOR_EACH_ATTRIBUTE(reader, attribute, "LineNumberTable") {
@@ -96,32 +98,32 @@ static void read_code(struct class_reader *reader, struct java_method *method) {
 }
 
 static void read_method(struct class_reader *reader, struct java_method *method) {
-    method->access = java_read_16(reader);
-    method->public.name = limit_name(reader, java_read_text(reader));
-    method->public.descriptor = limit_name(reader, java_read_text(reader));
-    if (!java_parse_signature(reader->loader, &method->public))
-        java_damaged(reader, "'%s' is no signature", method->public.descriptor);
-    method->parameter_slots = java_parameter_slots(&method->public);
+    method->access = stubgen_java_read_16(reader);
+    method->public.name = limit_name(reader, stubgen_java_read_text(reader));
+    method->public.descriptor = limit_name(reader, stubgen_java_read_text(reader));
+    if (!stubgen_java_parse_signature(reader->loader, &method->public))
+        stubgen_java_damaged(reader, "'%s' is no signature", method->public.descriptor);
+    method->parameter_slots = stubgen_java_parameter_slots(&method->public);
     struct attribute attribute;
     FOR_EACH_ATTRIBUTE(reader, attribute, "Code") {
         read_code(&attribute.body, method);
     }
     if (!method->code && !(method->access & (ACCESS_NATIVE | ACCESS_ABSTRACT)))
-        java_damaged(reader, "%s has no code", method->public.name);
+        stubgen_java_damaged(reader, "%s has no code", method->public.name);
 }
 
 static void read_members(struct class_reader *reader) {
     struct class_loader *loader = reader->loader;
     struct stub_class *loaded = loader->loaded;
     reader->part = "the fields";
-    loaded->field_count = java_read_16(reader);
-    loaded->fields = java_allocate(loader, loaded->field_count, sizeof *loaded->fields);
+    loaded->field_count = stubgen_java_read_16(reader);
+    loaded->fields = stubgen_java_allocate(loader, loaded->field_count, sizeof *loaded->fields);
     for (size_t i = 0; i < loaded->field_count && !loader->error; i++)
         read_field(reader, &loaded->fields[i]);
 
     reader->part = "the methods";
-    loaded->method_count = java_read_16(reader);
-    loaded->methods = java_allocate(loader, loaded->method_count, sizeof *loaded->methods);
+    loaded->method_count = stubgen_java_read_16(reader);
+    loaded->methods = stubgen_java_allocate(loader, loaded->method_count, sizeof *loaded->methods);
     for (size_t i = 0; i < loaded->method_count && !loader->error; i++)
         read_method(reader, &loaded->methods[i]);
 }
@@ -130,31 +132,32 @@ static bool begins_with(const uint8_t *bytes, size_t size, const char magic[stat
     return size >= 4 && memcmp(bytes, magic, 4) == 0;
 }
 
-bool java_parse(struct class_loader *loader, const uint8_t *bytes, size_t size) {
+bool stubgen_java_parse(struct class_loader *loader, const uint8_t *bytes, size_t size) {
     if (begins_with(bytes, size, "PK\3\4"))
-        return java_fail(loader, -EBADMSG, "byte 0: this is a jar; extract the class file from it");
+        return stubgen_java_fail(loader, -EBADMSG,
+                                 "byte 0: this is a jar; extract the class file from it");
     if (!begins_with(bytes, size, "\xca\xfe\xba\xbe"))
-        return java_fail(loader, -EBADMSG,
-                         "byte 0: this is not a class file, as javac writes them");
+        return stubgen_java_fail(loader, -EBADMSG,
+                                 "byte 0: this is not a class file, as javac writes them");
     struct class_reader reader = {loader, bytes, .end = size, .part = "the header"};
-    java_read_bytes(&reader, 8); /* the magic and the version */
-    if (!java_read_constant_pool(&reader))
+    stubgen_java_read_bytes(&reader, 8); /* the magic and the version */
+    if (!stubgen_java_read_constant_pool(&reader))
         return false;
 
     reader.part = "the description of the class";
-    java_read_16(&reader); /* access */
-    loader->loaded->name = limit_name(&reader, java_read_class_name(&reader));
-    java_read_16(&reader);                                       /* the superclass */
-    java_read_bytes(&reader, 2 * (size_t)java_read_16(&reader)); /* interfaces */
+    stubgen_java_read_16(&reader); /* access */
+    loader->loaded->name = limit_name(&reader, stubgen_java_read_class_name(&reader));
+    stubgen_java_read_16(&reader); /* the superclass */
+    stubgen_java_read_bytes(&reader, 2 * (size_t)stubgen_java_read_16(&reader)); /* interfaces */
     read_members(&reader);
 
     reader.part = "the attributes of the class";
     struct attribute attribute;
     FOR_EACH_ATTRIBUTE(&reader, attribute, "SourceFile") {
-        loader->loaded->source_file = java_read_text(&attribute.body);
+        loader->loaded->source_file = stubgen_java_read_text(&attribute.body);
     }
     reader.item = reader.position;
     if (reader.position < size)
-        java_damaged(&reader, "more bytes follow the end of the class");
+        stubgen_java_damaged(&reader, "more bytes follow the end of the class");
     return !loader->error;
 }

@@ -26,7 +26,7 @@ static int compare_members(const void *left_member, const void *right_member) {
 static bool index_members(struct class_loader *loader, struct member_index *index) {
     const struct stub_class *loaded = loader->loaded;
     index->count = loaded->field_count + loaded->method_count;
-    struct member *next = index->sorted = java_allocate(loader, index->count, sizeof *next);
+    struct member *next = index->sorted = stubgen_java_allocate(loader, index->count, sizeof *next);
     if (!next)
         return false;
     for (size_t i = 0; i < loaded->field_count; i++) {
@@ -40,8 +40,8 @@ static bool index_members(struct class_loader *loader, struct member_index *inde
     qsort(index->sorted, index->count, sizeof *next, compare_members);
     for (size_t i = 1; i < index->count; i++) {
         if (compare_members(&index->sorted[i - 1], &index->sorted[i]) == 0)
-            return java_fail(loader, -EBADMSG, "the class defines %s %s twice",
-                             index->sorted[i].name, index->sorted[i].descriptor);
+            return stubgen_java_fail(loader, -EBADMSG, "the class defines %s %s twice",
+                                     index->sorted[i].name, index->sorted[i].descriptor);
     }
     return true;
 }
@@ -51,18 +51,19 @@ static bool is_method_named(const struct member_index *index, size_t at, const c
 }
 
 static void name_methods(struct class_loader *loader, const struct member_index *index) {
-    char *dotted = java_format(loader, "%s", loader->loaded->name);
+    char *dotted = stubgen_java_format(loader, "%s", loader->loaded->name);
     for (char *slash = dotted; slash && (slash = strchr(slash, '/'));)
         *slash = '.';
     for (size_t i = 0; i < index->count && !loader->error; i++) {
         if (!index->sorted[i].method)
             continue;
         struct stub_method *method = &index->sorted[i].method->public;
-        method->symbol = method->full_name = java_format(loader, "%s.%s", dotted, method->name);
+        method->symbol = method->full_name =
+            stubgen_java_format(loader, "%s.%s", dotted, method->name);
         if (is_method_named(index, i - 1, method->name) ||
             is_method_named(index, i + 1, method->name))
             method->symbol =
-                java_format(loader, "%s.%s%s", dotted, method->name, method->descriptor);
+                stubgen_java_format(loader, "%s.%s%s", dotted, method->name, method->descriptor);
     }
 }
 
@@ -76,23 +77,23 @@ static const struct member *find_member(const struct member_index *index, struct
 static void bind_intrinsic(struct class_loader *loader, struct java_constant *constant,
                            struct java_reference reference) {
     for (size_t i = 0; i < INTRINSIC_COUNT; i++) {
-        const struct java_intrinsic *intrinsic = &java_intrinsics[i];
+        const struct java_intrinsic *intrinsic = &stubgen_java_intrinsics[i];
         if (strcmp(intrinsic->class_name, reference.class_name) != 0 ||
             strcmp(intrinsic->name, reference.name) != 0 ||
             strcmp(intrinsic->descriptor, reference.descriptor) != 0)
             continue;
-        struct stub_method *signature = java_allocate(loader, 1, sizeof *signature);
+        struct stub_method *signature = stubgen_java_allocate(loader, 1, sizeof *signature);
         if (!signature)
             return;
         signature->descriptor = intrinsic->descriptor;
-        java_parse_signature(loader, signature);
+        stubgen_java_parse_signature(loader, signature);
         constant->intrinsic = intrinsic;
         constant->signature = signature;
     }
 }
 
-struct java_reference java_reference_of(const struct stub_class *loaded,
-                                        const struct java_constant *constant) {
+struct java_reference stubgen_java_reference_of(const struct stub_class *loaded,
+                                                const struct java_constant *constant) {
     const struct java_constant *pool = loaded->constants, *member = &pool[constant->second];
     return (struct java_reference){pool[pool[constant->first].first].text, pool[member->first].text,
                                    pool[member->second].text};
@@ -101,7 +102,7 @@ struct java_reference java_reference_of(const struct stub_class *loaded,
 static void bind_reference(struct class_loader *loader, const struct member_index *index,
                            uint16_t number) {
     struct java_constant *constant = &loader->loaded->constants[number];
-    struct java_reference reference = java_reference_of(loader->loaded, constant);
+    struct java_reference reference = stubgen_java_reference_of(loader->loaded, constant);
     if (strcmp(reference.class_name, loader->loaded->name) != 0) {
         if (constant->tag == TAG_METHOD)
             bind_intrinsic(loader, constant, reference);
@@ -119,7 +120,7 @@ static void bind_reference(struct class_loader *loader, const struct member_inde
     }
 }
 
-bool java_resolve(struct class_loader *loader) {
+bool stubgen_java_resolve(struct class_loader *loader) {
     struct stub_class *loaded = loader->loaded;
     struct member_index index;
     if (!index_members(loader, &index))

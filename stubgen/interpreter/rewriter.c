@@ -23,11 +23,11 @@ static void rewrite_operands(const struct stub_class *loaded, const struct instr
     }
 }
 
-void java_rewrite(const struct stub_class *loaded, struct java_method *method) {
+void stubgen_java_rewrite(const struct stub_class *loaded, struct java_method *method) {
     uint8_t *code = method->code;
     struct instruction at;
     for (uint32_t offset = 0; offset < method->code_size; offset += at.length) {
-        java_decode(code, method->code_size, offset, &at);
+        stubgen_java_decode(code, method->code_size, offset, &at);
         rewrite_operands(loaded, &at, code + (at.operands - code), code + offset + at.length);
     }
 }

@@ -62,21 +62,22 @@ struct stub_interpreter {
 };
 
 /* Each of these makes an exception pending; generated code then jumps to throw_exception. */
-void java_raise_division_by_zero(struct stub_interpreter *interpreter);
-void java_raise_null_array(struct stub_interpreter *interpreter);
-void java_raise_bad_index(struct stub_interpreter *interpreter, const struct stub_array *array,
-                          int32_t index);
-void java_raise_stack_overflow(struct stub_interpreter *interpreter);
+void stubgen_java_raise_division_by_zero(struct stub_interpreter *interpreter);
+void stubgen_java_raise_null_array(struct stub_interpreter *interpreter);
+void stubgen_java_raise_bad_index(struct stub_interpreter *interpreter,
+                                  const struct stub_array *array, int32_t index);
+void stubgen_java_raise_stack_overflow(struct stub_interpreter *interpreter);
 PRINTF_LIKE(3)
-void java_raise(struct stub_interpreter *interpreter, const char *name, const char *format, ...);
+void stubgen_java_raise(struct stub_interpreter *interpreter, const char *name, const char *format,
+                        ...);
 
 /* Gives the pending exception its method stack. */
-void java_record_stack(struct stub_interpreter *interpreter, const struct interpreter_frame *frame,
-                       const uint8_t *bytecode);
+void stubgen_java_record_stack(struct stub_interpreter *interpreter,
+                               const struct interpreter_frame *frame, const uint8_t *bytecode);
 
 /* These may leave an exception pending. `last` is the last argument, on the operand stack. */
-struct stub_array *java_new_array(struct stub_interpreter *interpreter, uint32_t type_code,
-                                  int32_t length);
+struct stub_array *stubgen_java_new_array(struct stub_interpreter *interpreter, uint32_t type_code,
+                                          int32_t length);
 typedef void java_native(struct stub_interpreter *interpreter, const union stub_value *last,
                          enum stub_type element);
-java_native java_arraycopy, java_fill, java_fill_range;
+java_native stubgen_java_arraycopy, stubgen_java_fill, stubgen_java_fill_range;

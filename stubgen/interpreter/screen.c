@@ -12,18 +12,19 @@ static bool refuse(struct java_method *method, const char *reason) {
 static bool refuse_at(struct class_loader *loader, struct java_method *method, const char *what,
                       uint32_t offset, const char *needs) {
     char line[sizeof " (line 65535)"] = "";
-    uint16_t number = (uint16_t)java_line_of(method, offset);
+    uint16_t number = (uint16_t)stubgen_java_line_of(method, offset);
     if (number)
         snprintf(line, sizeof line, " (line %u)", number);
-    return needs && refuse(method, java_format(loader, "%s at offset %u%s needs %s" UNSUPPORTED,
-                                               what, offset, line, needs));
+    return needs &&
+           refuse(method, stubgen_java_format(loader, "%s at offset %u%s needs %s" UNSUPPORTED,
+                                              what, offset, line, needs));
 }
 
 static bool add_caller(struct class_loader *loader, struct java_method *callee,
                        struct java_method *caller) {
     if (!callee || (callee->callers && callee->callers->method == caller))
         return true;
-    struct java_caller *link = java_allocate(loader, 1, sizeof *link);
+    struct java_caller *link = stubgen_java_allocate(loader, 1, sizeof *link);
     if (!link)
         return false;
     *link = (struct java_caller){caller, callee->callers};
@@ -38,9 +39,11 @@ static bool screen_constant(struct class_loader *loader, struct java_method *met
         return refuse_at(loader, method, at->bytecode->name, at->offset, "strings");
     if (tag == TAG_CLASS || (tag >= TAG_METHOD_HANDLE && tag <= TAG_DYNAMIC))
         return refuse_at(loader, method, at->bytecode->name, at->offset, "objects");
-    struct stub_java_type type = {java_constant_type(tag), false};
-    if (type.element == STUB_TYPE_OBJECT || (java_slots(type) == 2) != (at->opcode == BC_ldc2_w))
-        return java_fail_at(loader, method, at, "constant %u is not one that it loads", at->index);
+    struct stub_java_type type = {stubgen_java_constant_type(tag), false};
+    if (type.element == STUB_TYPE_OBJECT ||
+        (stubgen_java_slots(type) == 2) != (at->opcode == BC_ldc2_w))
+        return stubgen_java_fail_at(loader, method, at, "constant %u is not one that it loads",
+                                    at->index);
     return true;
 }
 
@@ -50,17 +53,17 @@ static bool screen_reference(struct class_loader *loader, struct java_method *me
     bool is_call = at->bytecode->kind == KIND_CALL;
     if (is_call ? constant->tag != TAG_METHOD && constant->tag != TAG_INTERFACE_METHOD
                 : constant->tag != TAG_FIELD)
-        return java_fail_at(loader, method, at, "constant %u is no %s", at->index,
-                            is_call ? "method" : "field");
+        return stubgen_java_fail_at(loader, method, at, "constant %u is no %s", at->index,
+                                    is_call ? "method" : "field");
     if (constant->field && constant->field->type.element == STUB_TYPE_OBJECT)
         return refuse_at(loader, method, at->bytecode->name, at->offset, "objects");
     if (constant->field)
         return add_caller(loader, loader->loaded->initializer, method);
     if (constant->signature)
         return add_caller(loader, constant->method, method);
-    struct java_reference missing = java_reference_of(loader->loaded, constant);
+    struct java_reference missing = stubgen_java_reference_of(loader->loaded, constant);
     return refuse_at(loader, method, at->bytecode->name, at->offset,
-                     java_format(loader, "%s.%s", missing.class_name, missing.name));
+                     stubgen_java_format(loader, "%s.%s", missing.class_name, missing.name));
 }
 
 static bool screen_instruction(struct class_loader *loader, struct java_method *method,
@@ -86,24 +89,25 @@ static bool has_object_in_signature(const struct stub_method *method) {
     return found;
 }
 
-bool java_screen(struct class_loader *loader, struct java_method *method) {
+bool stubgen_java_screen(struct class_loader *loader, struct java_method *method) {
     if (!(method->access & ACCESS_STATIC))
         return refuse(method, "it is not static");
     if (method->access & (ACCESS_NATIVE | ACCESS_ABSTRACT))
         return refuse(method, "it is native or abstract");
     struct instruction at;
     for (uint32_t offset = 0; offset < method->code_size; offset += at.length) {
-        const char *fault = java_decode(method->code, method->code_size, offset, &at);
+        const char *fault = stubgen_java_decode(method->code, method->code_size, offset, &at);
         if (fault)
-            return java_fail_at(loader, method, &at, "%s", fault);
+            return stubgen_java_fail_at(loader, method, &at, "%s", fault);
         if ((int32_t)offset == method->first_handler)
             return refuse_at(loader, method, at.bytecode->name, offset, "exception handlers");
         if (!screen_instruction(loader, method, &at) || method->culprit)
             return !loader->error;
     }
     if (method->first_handler >= 0)
-        return java_fail_at(loader, method, &(struct instruction){.offset = method->first_handler},
-                            "a handler begins where no instruction does");
+        return stubgen_java_fail_at(loader, method,
+                                    &(struct instruction){.offset = method->first_handler},
+                                    "a handler begins where no instruction does");
     if (method->access & ACCESS_SYNCHRONIZED)
         return refuse(method, "it is synchronized, and so needs threads" UNSUPPORTED);
     if (has_object_in_signature(&method->public))
@@ -111,7 +115,7 @@ bool java_screen(struct class_loader *loader, struct java_method *method) {
     return true;
 }
 
-void java_spread_refusals(struct stub_class *loaded) {
+void stubgen_java_spread_refusals(struct stub_class *loaded) {
     struct java_method *pending = NULL;
     for (size_t i = 0; i < loaded->method_count; i++) {
         if (loaded->methods[i].culprit) {

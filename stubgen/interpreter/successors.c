@@ -13,8 +13,8 @@ enum {
 static void find_loops(const struct java_method *method, int32_t *depth_changes) {
     struct instruction at;
     for (uint32_t offset = 0; offset < method->code_size; offset += at.length) {
-        java_decode(method->code, method->code_size, offset, &at);
-        int64_t target = at.target_count == 1 ? java_branch_target(&at, 0) : INT64_MAX;
+        stubgen_java_decode(method->code, method->code_size, offset, &at);
+        int64_t target = at.target_count == 1 ? stubgen_java_branch_target(&at, 0) : INT64_MAX;
         if (target <= offset) {
             depth_changes[target]++;
             depth_changes[offset + at.length]--;
@@ -27,7 +27,7 @@ static void weigh(struct java_successors *successors, const struct java_method *
     struct instruction at;
     int32_t depth = 0;
     for (uint32_t offset = 0; offset < method->code_size; offset += at.length) {
-        java_decode(method->code, method->code_size, offset, &at);
+        stubgen_java_decode(method->code, method->code_size, offset, &at);
         depth += depth_changes[offset];
         uint64_t weight =
             1ULL << LOOP_WEIGHT_BITS * (depth < MAX_LOOP_DEPTH ? depth : MAX_LOOP_DEPTH);
@@ -36,27 +36,27 @@ static void weigh(struct java_successors *successors, const struct java_method *
         if (offset + at.length < method->code_size)
             successors->weights[EDGE_NEXT][at.opcode][method->code[offset + at.length]] += weight;
         for (uint32_t i = 0; i < at.target_count; i++)
-            successors->weights[EDGE_TAKEN][at.opcode][method->code[java_branch_target(&at, i)]] +=
-                weight;
+            successors->weights[EDGE_TAKEN][at.opcode]
+                               [method->code[stubgen_java_branch_target(&at, i)]] += weight;
     }
 }
 
-bool java_weigh_successors(struct class_loader *loader, const struct java_method *method) {
+bool stubgen_java_weigh_successors(struct class_loader *loader, const struct java_method *method) {
     struct stub_class *loaded = loader->loaded;
     if (!loaded->successors)
-        loaded->successors = java_allocate(loader, 1, sizeof *loaded->successors);
+        loaded->successors = stubgen_java_allocate(loader, 1, sizeof *loaded->successors);
     int32_t *depth_changes =
         loaded->successors ? calloc(method->code_size + 1, sizeof *depth_changes) : NULL;
     if (!depth_changes)
-        return java_fail(loader, -ENOMEM, "out of memory");
+        return stubgen_java_fail(loader, -ENOMEM, "out of memory");
     find_loops(method, depth_changes);
     weigh(loaded->successors, method, depth_changes);
     free(depth_changes);
     return true;
 }
 
-struct likely_successors java_likely_successors(const struct stub_class *loaded, enum opcode opcode,
-                                                enum edge edge) {
+struct likely_successors stubgen_java_likely_successors(const struct stub_class *loaded,
+                                                        enum opcode opcode, enum edge edge) {
     struct likely_successors likely = {0};
     if (!loaded->successors)
         return likely;

@@ -27,6 +27,6 @@ struct likely_successors {
 };
 
 /* Takes a method that is verified, and not yet rewritten. */
-bool java_weigh_successors(struct class_loader *loader, const struct java_method *method);
-struct likely_successors java_likely_successors(const struct stub_class *loaded, enum opcode opcode,
-                                                enum edge edge);
+bool stubgen_java_weigh_successors(struct class_loader *loader, const struct java_method *method);
+struct likely_successors stubgen_java_likely_successors(const struct stub_class *loaded,
+                                                        enum opcode opcode, enum edge edge);

@@ -1,6 +1,7 @@
 #include "stubgen/interpreter/type_state.h"
 
-#define REJECT(state, ...) java_fail_at((state)->loader, (state)->method, &(state)->at, __VA_ARGS__)
+#define REJECT(state, ...) \
+    stubgen_java_fail_at((state)->loader, (state)->method, &(state)->at, __VA_ARGS__)
 
 static const char array_letters[] = "-zbcsijfd"; /* in the order of enum stub_type */
 
@@ -39,7 +40,7 @@ static const char *describe(enum slot_type type) {
     return names[type];
 }
 
-enum slot_type java_merge_types(enum slot_type left, enum slot_type right) {
+enum slot_type stubgen_java_merge_types(enum slot_type left, enum slot_type right) {
     if (left == right)
         return left;
     if (!is_reference(left) || !is_reference(right))
@@ -48,7 +49,7 @@ enum slot_type java_merge_types(enum slot_type left, enum slot_type right) {
 }
 
 static bool is_assignable(enum slot_type found, enum slot_type wanted) {
-    return java_merge_types(found, wanted) == wanted;
+    return stubgen_java_merge_types(found, wanted) == wanted;
 }
 
 static enum slot_type *stack_end(const struct type_state *state) {
@@ -148,35 +149,35 @@ static bool call(struct type_state *state, const struct stub_method *callee) {
 
 static bool return_result(struct type_state *state) {
     struct stub_java_type result = state->method->public.result;
-    if (java_tos_state(result) != state->at.bytecode->in)
+    if (stubgen_java_tos_state(result) != state->at.bytecode->in)
         return REJECT(state, "the method returns %s%s", stub_java_type_name(result.element),
                       result.is_array ? "[]" : "");
     return result.element == STUB_TYPE_VOID || pop(state, slot_type_of(result));
 }
 
 static bool new_array(struct type_state *state) {
-    struct stub_java_type type = {java_array_element(state->at.index), true};
+    struct stub_java_type type = {stubgen_java_array_element(state->at.index), true};
     if (type.element == STUB_TYPE_VOID)
         return REJECT(state, "no array has the type code %u", state->at.index);
     return apply_effect(state) && push(state, slot_type_of(type));
 }
 
-void java_enter_types(struct type_state *state) {
+void stubgen_java_enter_types(struct type_state *state) {
     const struct stub_method *method = &state->method->public;
     uint32_t local = 0;
     for (size_t i = 0; i < method->parameter_count; i++) {
         set_local(state, local, slot_type_of(method->parameters[i]));
-        local += java_slots(method->parameters[i]);
+        local += stubgen_java_slots(method->parameters[i]);
     }
 }
 
-bool java_step_types(struct type_state *state) {
+bool stubgen_java_step_types(struct type_state *state) {
     const char *effect = state->at.bytecode->effect;
     const struct java_constant *constant = java_constant(state->loader->loaded, state->at.index);
     switch (state->at.bytecode->kind) {
     case KIND_CONSTANT:
-        return push(
-            state, slot_type_of((struct stub_java_type){java_constant_type(constant->tag), false}));
+        return push(state, slot_type_of((struct stub_java_type){
+                               stubgen_java_constant_type(constant->tag), false}));
     case KIND_LOAD:
         return read_local(state, (enum slot_type)effect[1]) &&
                push(state, state->slots[state->at.index]);

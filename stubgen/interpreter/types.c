@@ -20,12 +20,12 @@ static const char *read_type(const char *text, struct stub_java_type *type) {
     return text + 1;
 }
 
-bool java_parse_type(const char *descriptor, struct stub_java_type *type) {
+bool stubgen_java_parse_type(const char *descriptor, struct stub_java_type *type) {
     const char *end = read_type(descriptor, type);
     return end && !*end && type->element != STUB_TYPE_VOID;
 }
 
-bool java_parse_signature(struct class_loader *loader, struct stub_method *method) {
+bool stubgen_java_parse_signature(struct class_loader *loader, struct stub_method *method) {
     struct stub_java_type found[MAX_PARAMETER_SLOTS];
     size_t count = 0;
     const char *text = method->descriptor;
@@ -37,21 +37,21 @@ bool java_parse_signature(struct class_loader *loader, struct stub_method *metho
             return false;
     }
     text = read_type(text + 1, &method->result);
-    struct stub_java_type *parameters = java_allocate(loader, count, sizeof *parameters);
+    struct stub_java_type *parameters = stubgen_java_allocate(loader, count, sizeof *parameters);
     if (!text || *text || !parameters)
         return false;
     method->parameters = memcpy(parameters, found, count * sizeof *parameters);
     method->parameter_count = count;
-    return java_parameter_slots(method) <= MAX_PARAMETER_SLOTS;
+    return stubgen_java_parameter_slots(method) <= MAX_PARAMETER_SLOTS;
 }
 
-enum stub_type java_constant_type(enum constant_tag tag) {
+enum stub_type stubgen_java_constant_type(enum constant_tag tag) {
     static const enum stub_type types[] = {STUB_TYPE_INT, STUB_TYPE_FLOAT, STUB_TYPE_LONG,
                                            STUB_TYPE_DOUBLE};
     return tag >= TAG_INTEGER && tag <= TAG_DOUBLE ? types[tag - TAG_INTEGER] : STUB_TYPE_OBJECT;
 }
 
-enum stub_type java_array_element(uint32_t type_code) {
+enum stub_type stubgen_java_array_element(uint32_t type_code) {
     static const enum stub_type types[] = {[4] = STUB_TYPE_BOOLEAN, STUB_TYPE_CHAR, STUB_TYPE_FLOAT,
                                            STUB_TYPE_DOUBLE,        STUB_TYPE_BYTE, STUB_TYPE_SHORT,
                                            STUB_TYPE_INT,           STUB_TYPE_LONG};
@@ -64,19 +64,19 @@ const char *stub_java_type_name(enum stub_type type) {
     return names[type];
 }
 
-enum tos_state java_tos_state(struct stub_java_type type) {
+enum tos_state stubgen_java_tos_state(struct stub_java_type type) {
     static const enum tos_state states[] = {VTOS, ITOS, ITOS, ITOS, ITOS,
                                             ITOS, LTOS, FTOS, DTOS, ATOS};
     return type.is_array ? ATOS : states[type.element];
 }
 
-uint32_t java_slots(struct stub_java_type type) {
-    return tos_slots(java_tos_state(type));
+uint32_t stubgen_java_slots(struct stub_java_type type) {
+    return tos_slots(stubgen_java_tos_state(type));
 }
 
-uint32_t java_parameter_slots(const struct stub_method *method) {
+uint32_t stubgen_java_parameter_slots(const struct stub_method *method) {
     uint32_t slots = 0;
     for (size_t i = 0; i < method->parameter_count; i++)
-        slots += java_slots(method->parameters[i]);
+        slots += stubgen_java_slots(method->parameters[i]);
     return slots;
 }

@@ -27,10 +27,10 @@ struct verifier {
 };
 
 #define REJECT(v, ...) \
-    java_fail_at((v)->state.loader, (v)->state.method, &(v)->state.at, __VA_ARGS__)
+    stubgen_java_fail_at((v)->state.loader, (v)->state.method, &(v)->state.at, __VA_ARGS__)
 
 static void decode(struct verifier *v, uint32_t offset) {
-    java_decode(v->state.method->code, v->state.method->code_size, offset, &v->state.at);
+    stubgen_java_decode(v->state.method->code, v->state.method->code_size, offset, &v->state.at);
 }
 
 static bool find_targets(struct verifier *v) {
@@ -43,7 +43,7 @@ static bool find_targets(struct verifier *v) {
     for (uint32_t offset = 0; offset < size; offset += at->length) {
         decode(v, offset);
         for (uint32_t i = 0; i < at->target_count; i++) {
-            int64_t target = java_branch_target(at, i);
+            int64_t target = stubgen_java_branch_target(at, i);
             if (target < 0 || target >= size || !v->places[target].begins_instruction)
                 return REJECT(v, "no instruction begins at its target, %lld", (long long)target);
             v->places[target].is_target = true;
@@ -56,8 +56,8 @@ static bool spend(struct verifier *v, size_t work) {
     struct class_loader *loader = v->state.loader;
     loader->work += work;
     return loader->work <= MAX_WORK ||
-           java_fail(loader, -E2BIG, "%s has too many locals and branches to verify",
-                     v->state.method->public.symbol);
+           stubgen_java_fail(loader, -E2BIG, "%s has too many locals and branches to verify",
+                             v->state.method->public.symbol);
 }
 
 static bool flow_to(struct verifier *v, int64_t offset) {
@@ -70,7 +70,7 @@ static bool flow_to(struct verifier *v, int64_t offset) {
     if (!place->slots) {
         place->slots = malloc(count + 1);
         if (!place->slots)
-            return java_fail(state->loader, -ENOMEM, "out of memory");
+            return stubgen_java_fail(state->loader, -ENOMEM, "out of memory");
         memcpy(place->slots, state->slots, count);
         place->depth = state->depth;
     }
@@ -80,7 +80,7 @@ static bool flow_to(struct verifier *v, int64_t offset) {
     for (size_t i = 0; i < count; i++) {
         if (place->slots[i] == state->slots[i])
             continue;
-        enum slot_type merged = java_merge_types(place->slots[i], state->slots[i]);
+        enum slot_type merged = stubgen_java_merge_types(place->slots[i], state->slots[i]);
         if (i >= locals && merged == SLOT_UNUSABLE)
             return REJECT(v, "paths reach offset %lld with different types on the stack",
                           (long long)offset);
@@ -106,10 +106,10 @@ static bool follow(struct verifier *v, const struct place *from) {
     uint32_t offset = (uint32_t)(from - v->places);
     do {
         decode(v, offset);
-        if (!spend(v, INSTRUCTION_WORK + state->at.target_count) || !java_step_types(state))
+        if (!spend(v, INSTRUCTION_WORK + state->at.target_count) || !stubgen_java_step_types(state))
             return false;
         for (uint32_t i = 0; i < state->at.target_count; i++) {
-            if (!flow_to(v, java_branch_target(&state->at, i)))
+            if (!flow_to(v, stubgen_java_branch_target(&state->at, i)))
                 return false;
         }
         enum bytecode_kind kind = state->at.bytecode->kind;
@@ -123,7 +123,7 @@ static bool follow(struct verifier *v, const struct place *from) {
 }
 
 static bool infer(struct verifier *v) {
-    java_enter_types(&v->state);
+    stubgen_java_enter_types(&v->state);
     if (!find_targets(v) || !flow_to(v, 0))
         return false;
     while (v->pending) {
@@ -136,13 +136,13 @@ static bool infer(struct verifier *v) {
     return true;
 }
 
-bool java_verify(struct class_loader *loader, const struct java_method *method) {
+bool stubgen_java_verify(struct class_loader *loader, const struct java_method *method) {
     struct verifier v = {
         .state = {loader, method, .slots = calloc(method->max_locals + method->max_stack + 1U, 1)},
         .places = calloc(method->code_size, sizeof *v.places),
     };
     bool is_sound =
-        v.state.slots && v.places ? infer(&v) : java_fail(loader, -ENOMEM, "out of memory");
+        v.state.slots && v.places ? infer(&v) : stubgen_java_fail(loader, -ENOMEM, "out of memory");
     for (uint32_t i = 0; v.places && i < method->code_size; i++)
         free(v.places[i].slots);
     free(v.places);

@@ -1,3 +1,3 @@
 #include "stubgen/interpreter/generator.h"
 
-const struct template_set *const java_templates = NULL;
+const struct template_set *const stubgen_java_templates = NULL;

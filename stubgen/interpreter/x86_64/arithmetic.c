@@ -1,9 +1,9 @@
 /* Templates that compute. The right operand is cached, and the left one is on the stack. */
 #include "stubgen/interpreter/x86_64/templates.h"
 
-void java_x64_integer_operation(struct masm *a, const struct template_context *t) {
+void stubgen_x64_integer_operation(struct masm *a, const struct template_context *t) {
     bool is_long = t->bytecode->in == LTOS;
-    java_x64_pop(a, t->bytecode->in, rdx, xmm1);
+    stubgen_x64_pop(a, t->bytecode->in, rdx, xmm1);
     switch (t->opcode - is_long) {
     case BC_iadd:
         INTEGER(is_long, add, rax, rdx);
@@ -26,11 +26,11 @@ void java_x64_integer_operation(struct masm *a, const struct template_context *t
     }
 }
 
-void java_x64_integer_division(struct masm *a, const struct template_context *t) {
+void stubgen_x64_integer_division(struct masm *a, const struct template_context *t) {
     bool is_long = t->bytecode->in == LTOS;
     LABEL(divide);
     INTEGER(is_long, mov, rcx, rax);
-    java_x64_pop(a, t->bytecode->in, rax, xmm0);
+    stubgen_x64_pop(a, t->bytecode->in, rax, xmm0);
     INTEGER(is_long, test, rcx, rcx);
     ASM(jcc, CC_ZERO, t->shared.throw_division_by_zero);
     ASM(comment, "MIN_VALUE / -1 would trap, so x / -1 becomes -x / 1");
@@ -49,10 +49,10 @@ void java_x64_integer_division(struct masm *a, const struct template_context *t)
 }
 
 /* The processor masks the count as Java does. */
-void java_x64_shift(struct masm *a, const struct template_context *t) {
+void stubgen_x64_shift(struct masm *a, const struct template_context *t) {
     bool is_long = t->bytecode->out == LTOS;
     ASM(movl, rcx, rax);
-    java_x64_pop(a, t->bytecode->out, rax, xmm0);
+    stubgen_x64_pop(a, t->bytecode->out, rax, xmm0);
     if (t->opcode - is_long == BC_ishl)
         INTEGER(is_long, shl, rax, cl);
     else if (t->opcode - is_long == BC_ishr)
@@ -61,10 +61,10 @@ void java_x64_shift(struct masm *a, const struct template_context *t) {
         INTEGER(is_long, shr, rax, cl);
 }
 
-void java_x64_floating_operation(struct masm *a, const struct template_context *t) {
+void stubgen_x64_floating_operation(struct masm *a, const struct template_context *t) {
     bool is_double = t->bytecode->in == DTOS;
     ASM(movaps, xmm1, xmm0);
-    java_x64_pop(a, t->bytecode->in, rax, xmm0);
+    stubgen_x64_pop(a, t->bytecode->in, rax, xmm0);
     if (t->opcode - is_double == BC_fadd)
         FLOATING(is_double, add, xmm0, xmm1);
     else if (t->opcode - is_double == BC_fsub)
@@ -78,14 +78,14 @@ void java_x64_floating_operation(struct masm *a, const struct template_context *
 #define X87(is_double, mnemonic, at) ((is_double) ? ASM(mnemonic##l, at) : ASM(mnemonic##s, at))
 
 /* SSE has no remainder. That of the x87 is exact, and truncates as Java's does. */
-void java_x64_floating_remainder(struct masm *a, const struct template_context *t) {
+void stubgen_x64_floating_remainder(struct masm *a, const struct template_context *t) {
     enum {
         X87_INCOMPLETE = 0x400
     };
     enum tos_state state = t->bytecode->in;
     const struct x64_mem left = stack_slot(0), right = stack_slot(-1);
     LABEL(reduce);
-    java_x64_store_tos(a, state, right);
+    stubgen_x64_store_tos(a, state, right);
     X87(state == DTOS, fld, right);
     X87(state == DTOS, fld, left);
     ASM(bind, reduce);
@@ -95,10 +95,10 @@ void java_x64_floating_remainder(struct masm *a, const struct template_context *
     ASM(jcc, CC_NOT_ZERO, reduce);
     X87(state == DTOS, fstp, left);
     X87(state == DTOS, fstp, right);
-    java_x64_pop(a, state, rax, xmm0);
+    stubgen_x64_pop(a, state, rax, xmm0);
 }
 
-void java_x64_negate(struct masm *a, const struct template_context *t) {
+void stubgen_x64_negate(struct masm *a, const struct template_context *t) {
     enum tos_state state = t->bytecode->in;
     const uint64_t sign[2] = {state == DTOS ? 1ULL << 63 : 1ULL << 31};
     if (is_floating(state))
@@ -125,7 +125,7 @@ static void truncate_floating(struct masm *a, bool from_double, bool to_long) {
     ASM(bind, fits);
 }
 
-void java_x64_narrow(struct masm *a, enum stub_type type) {
+void stubgen_x64_narrow(struct masm *a, enum stub_type type) {
     if (type == STUB_TYPE_BOOLEAN)
         ASM(andl, rax, 1);
     else if (type == STUB_TYPE_BYTE)
@@ -136,10 +136,10 @@ void java_x64_narrow(struct masm *a, enum stub_type type) {
         ASM(movswl, rax, rax);
 }
 
-void java_x64_convert(struct masm *a, const struct template_context *t) {
+void stubgen_x64_convert(struct masm *a, const struct template_context *t) {
     enum tos_state from = t->bytecode->in, to = t->bytecode->out;
     if (from == to) {
-        java_x64_narrow(a, STUB_TYPE_BYTE + (t->opcode - BC_i2b));
+        stubgen_x64_narrow(a, STUB_TYPE_BYTE + (t->opcode - BC_i2b));
     } else if (is_floating(from) && !is_floating(to)) {
         truncate_floating(a, from == DTOS, to == LTOS);
     } else if (from == FTOS) {
@@ -158,8 +158,8 @@ void java_x64_convert(struct masm *a, const struct template_context *t) {
     }
 }
 
-void java_x64_lcmp(struct masm *a, const struct template_context *t) {
-    java_x64_pop(a, t->bytecode->in, rdx, xmm1);
+void stubgen_x64_lcmp(struct masm *a, const struct template_context *t) {
+    stubgen_x64_pop(a, t->bytecode->in, rdx, xmm1);
     ASM(cmpq, rdx, rax);
     ASM(setcc, CC_GREATER, rax);
     ASM(setcc, CC_LESS, rcx);
@@ -168,9 +168,9 @@ void java_x64_lcmp(struct masm *a, const struct template_context *t) {
 }
 
 /* Unordered counts as below, so the forms that give 1 for NaN compare the other way round. */
-void java_x64_floating_compare(struct masm *a, const struct template_context *t) {
+void stubgen_x64_floating_compare(struct masm *a, const struct template_context *t) {
     bool nan_is_greater = t->opcode == BC_fcmpg || t->opcode == BC_dcmpg;
-    java_x64_pop(a, t->bytecode->in, rdx, xmm1);
+    stubgen_x64_pop(a, t->bytecode->in, rdx, xmm1);
     ASM(xorl, rax, rax);
     FLOATING(t->bytecode->in == DTOS, ucomi, nan_is_greater ? xmm0 : xmm1,
              nan_is_greater ? xmm1 : xmm0);

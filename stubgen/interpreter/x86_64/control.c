@@ -18,13 +18,13 @@ static void branch(struct masm *a, const struct template_context *t) {
 /* Each step of bcp waits for the one before, round and round a loop. Taking the loop's start from
  * memory, on a branch that the processor predicts, lets one round begin before the last has ended.
  */
-void java_x64_goto(struct masm *a, const struct template_context *t) {
+void stubgen_x64_goto(struct masm *a, const struct template_context *t) {
     LABEL(another_goto);
     LABEL(moved);
     ASM(cmpq, bcp, in_thread(loop_end));
     ASM(jccb, CC_NOT_EQUAL, another_goto);
     ASM(movq, bcp, in_thread(loop_start));
-    java_x64_dispatch_target(t);
+    stubgen_x64_dispatch_target(t);
 
     ASM(bind, another_goto);
     ASM(movq, rax, bcp);
@@ -34,11 +34,11 @@ void java_x64_goto(struct masm *a, const struct template_context *t) {
     ASM(movq, in_thread(loop_end), rax);
     ASM(movq, in_thread(loop_start), bcp);
     ASM(bind, moved);
-    java_x64_dispatch_target(t);
+    stubgen_x64_dispatch_target(t);
 }
 
 /* The taken path comes first, and the dispatch that ends the template is the other one. */
-void java_x64_if(struct masm *a, const struct template_context *t) {
+void stubgen_x64_if(struct masm *a, const struct template_context *t) {
     bool is_pointer = t->bytecode->in == ATOS;
     LABEL(not_taken);
     if (t->opcode >= BC_if_icmpeq && t->opcode <= BC_if_acmpne) {
@@ -49,7 +49,7 @@ void java_x64_if(struct masm *a, const struct template_context *t) {
     }
     ASM(jccb, x64_negate(condition_of(t->opcode)), not_taken);
     branch(a, t);
-    java_x64_dispatch_target(t);
+    stubgen_x64_dispatch_target(t);
     ASM(bind, not_taken);
 }
 
@@ -59,7 +59,7 @@ static void find_switch_words(struct masm *a, struct x64_gpr words) {
     ASM(andq, words, -4);
 }
 
-void java_x64_tableswitch(struct masm *a, const struct template_context *t) {
+void stubgen_x64_tableswitch(struct masm *a, const struct template_context *t) {
     enum {
         DEFAULT = 0,
         LOW = 4,
@@ -76,10 +76,10 @@ void java_x64_tableswitch(struct masm *a, const struct template_context *t) {
     ASM(movslq, rdx, mem_index_at(rsi, rax, 4, OFFSETS));
     ASM(bind, chosen);
     ASM(addq, bcp, rdx);
-    java_x64_dispatch_target(t);
+    stubgen_x64_dispatch_target(t);
 }
 
-void java_x64_lookupswitch(struct masm *a, const struct template_context *t) {
+void stubgen_x64_lookupswitch(struct masm *a, const struct template_context *t) {
     enum {
         DEFAULT = 0,
         COUNT = 4,
@@ -110,15 +110,15 @@ void java_x64_lookupswitch(struct masm *a, const struct template_context *t) {
     ASM(movslq, rdx, mem_index_at(rsi, middle, PAIR, OFFSETS));
     ASM(bind, chosen);
     ASM(addq, bcp, rdx);
-    java_x64_dispatch_target(t);
+    stubgen_x64_dispatch_target(t);
 }
 
 /* Back into the method's entry, with the result still cached. */
-void java_x64_return(struct masm *a, __attribute__((unused)) const struct template_context *t) {
+void stubgen_x64_return(struct masm *a, __attribute__((unused)) const struct template_context *t) {
     ASM(leave_and_return);
 }
 
-void java_x64_wide(struct masm *a, __attribute__((unused)) const struct template_context *t) {
+void stubgen_x64_wide(struct masm *a, __attribute__((unused)) const struct template_context *t) {
     ASM(movzbl, rbx, operand(1));
     ASM(jmp, mem_index_at(thread, rbx, 8, offsetof(struct stub_interpreter, wide_dispatch)));
 }

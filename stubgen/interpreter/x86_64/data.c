@@ -14,7 +14,7 @@ static void floating_constant(struct masm *a, bool is_double, int value) {
         ASM(movss, xmm0, mem_label(masm_data(a, &single, sizeof single)));
 }
 
-void java_x64_constant(struct masm *a, const struct template_context *t) {
+void stubgen_x64_constant(struct masm *a, const struct template_context *t) {
     int opcode = (int)t->opcode;
     if (opcode == BC_sipush)
         ASM(movswl, rax, operand(1));
@@ -40,16 +40,16 @@ static void find_cell(struct masm *a, const struct template_context *t) {
     ASM(leal, rcx, mem_index(rcx, rcx, 4));
 }
 
-void java_x64_load_cell(struct masm *a, const struct template_context *t) {
+void stubgen_x64_load_cell(struct masm *a, const struct template_context *t) {
     find_cell(a, t);
     ASM(comment, "into both registers: the cell's table knows which one counts");
     ASM(movq, rax, cell_member(bits));
     ASM(movsd, xmm0, cell_member(bits));
     ASM(movq, next_table, cell_member(dispatch));
-    java_x64_dispatch_via_table(t);
+    stubgen_x64_dispatch_via_table(t);
 }
 
-void java_x64_putstatic(struct masm *a, const struct template_context *t) {
+void stubgen_x64_putstatic(struct masm *a, const struct template_context *t) {
     find_cell(a, t);
     ASM(movq, rax, stack_slot(0));
     ASM(addq, rsp, cell_member(stack_bytes));
@@ -60,10 +60,10 @@ void java_x64_putstatic(struct masm *a, const struct template_context *t) {
     ASM(movq, cell_member(bits), rax);
 }
 
-void java_x64_invokestatic(struct masm *a, const struct template_context *t) {
+void stubgen_x64_invokestatic(struct masm *a, const struct template_context *t) {
     find_cell(a, t);
     ASM(call, cell_member(entry));
-    java_x64_dispatch_via_table(t);
+    stubgen_x64_dispatch_via_table(t);
 }
 
 static struct x64_mem find_local(struct masm *a, const struct template_context *t) {
@@ -77,15 +77,15 @@ static struct x64_mem find_local(struct masm *a, const struct template_context *
     return mem_index_at(rbp, rcx, SLOT, locals);
 }
 
-void java_x64_load(struct masm *a, const struct template_context *t) {
-    java_x64_load_tos(a, t->bytecode->out, find_local(a, t));
+void stubgen_x64_load(struct masm *a, const struct template_context *t) {
+    stubgen_x64_load_tos(a, t->bytecode->out, find_local(a, t));
 }
 
-void java_x64_store(struct masm *a, const struct template_context *t) {
-    java_x64_store_tos(a, t->bytecode->in, find_local(a, t));
+void stubgen_x64_store(struct masm *a, const struct template_context *t) {
+    stubgen_x64_store_tos(a, t->bytecode->in, find_local(a, t));
 }
 
-void java_x64_iinc(struct masm *a, const struct template_context *t) {
+void stubgen_x64_iinc(struct masm *a, const struct template_context *t) {
     struct x64_mem local = find_local(a, t);
     if (t->is_wide)
         ASM(movswl, rdx, operand(4));
@@ -109,7 +109,7 @@ static struct x64_mem find_element(struct masm *a, const struct template_context
     return mem_index_at(array, array_index, size, sizeof(struct stub_array));
 }
 
-void java_x64_array_load(struct masm *a, const struct template_context *t) {
+void stubgen_x64_array_load(struct masm *a, const struct template_context *t) {
     struct x64_mem element = find_element(a, t, rax);
     if (t->opcode == BC_baload)
         ASM(movsbl, rax, element);
@@ -118,10 +118,10 @@ void java_x64_array_load(struct masm *a, const struct template_context *t) {
     else if (t->opcode == BC_saload)
         ASM(movswl, rax, element);
     else
-        java_x64_load_tos(a, t->bytecode->out, element);
+        stubgen_x64_load_tos(a, t->bytecode->out, element);
 }
 
-void java_x64_array_store(struct masm *a, const struct template_context *t) {
+void stubgen_x64_array_store(struct masm *a, const struct template_context *t) {
     ASM(popq, rcx);
     struct x64_mem element = find_element(a, t, rcx);
     if (t->opcode == BC_bastore) {
@@ -130,24 +130,24 @@ void java_x64_array_store(struct masm *a, const struct template_context *t) {
     } else if (t->opcode == BC_castore || t->opcode == BC_sastore) {
         ASM(movw, element, rax);
     } else {
-        java_x64_store_tos(a, t->bytecode->in, element);
+        stubgen_x64_store_tos(a, t->bytecode->in, element);
     }
 }
 
-void java_x64_array_length(struct masm *a, const struct template_context *t) {
+void stubgen_x64_array_length(struct masm *a, const struct template_context *t) {
     ASM(testq, rax, rax);
     ASM(jcc, CC_ZERO, t->shared.throw_null_array);
     ASM(movl, rax, mem(rax, offsetof(struct stub_array, length)));
 }
 
-void java_x64_new_array(struct masm *a, const struct template_context *t) {
+void stubgen_x64_new_array(struct masm *a, const struct template_context *t) {
     ASM(movzbl, arg1, operand(1));
     ASM(movl, arg2, rax);
-    call_runtime(a, java_new_array);
-    java_x64_throw_if_pending(t);
+    call_runtime(a, stubgen_java_new_array);
+    stubgen_x64_throw_if_pending(t);
 }
 
-void java_x64_shuffle(struct masm *a, const struct template_context *t) {
+void stubgen_x64_shuffle(struct masm *a, const struct template_context *t) {
     const struct x64_gpr held[MAX_SHUFFLED_SLOTS] = {rax, rcx, rdx, rsi};
     const char *effect = t->bytecode->effect, *colon = strchr(effect, ':');
     for (const char *letter = colon; letter > effect; letter--)

@@ -37,7 +37,7 @@ static void method_entry(struct masm *a, const struct template_context *t) {
     CODELET_MARK(a, "method_entry");
     ASM(bind, t->shared.method_entry);
     ASM(enter);
-    java_x64_dispatch_next(t, VTOS, 0);
+    stubgen_x64_dispatch_next(t, VTOS, 0);
 }
 
 static void throw_exception(struct masm *a, const struct template_context *t) {
@@ -46,7 +46,7 @@ static void throw_exception(struct masm *a, const struct template_context *t) {
     ASM(bind, t->shared.throw_exception);
     ASM(movq, arg1, rbp);
     ASM(movq, arg2, bcp);
-    call_runtime(a, java_record_stack);
+    call_runtime(a, stubgen_java_record_stack);
     ASM(leave);
     ASM(jump_far, t->interpreter->routines->forward_exception);
 }
@@ -61,9 +61,9 @@ static void thrower(const struct template_context *t, const char *name, struct m
     ASM(jmp, t->shared.throw_exception);
 }
 
-void java_x64_shared(const struct template_context *t) {
+void stubgen_x64_shared(const struct template_context *t) {
 #define THROWER(fault) \
-    thrower(t, "throw_" #fault, t->shared.throw_##fault, (stub_code)java_raise_##fault)
+    thrower(t, "throw_" #fault, t->shared.throw_##fault, (stub_code)stubgen_java_raise_##fault)
     call_entry(t->a, t);
     method_entry(t->a, t);
     throw_exception(t->a, t);
@@ -90,12 +90,12 @@ static void push_zeros(struct masm *a, uint32_t count) {
     ASM(jcc, CC_NOT_ZERO, next_local);
 }
 
-void java_x64_return_to_caller(struct masm *a, enum tos_state result, uint32_t argument_slots) {
+void stubgen_x64_return_to_caller(struct masm *a, enum tos_state result, uint32_t argument_slots) {
     ASM(leaq, next_table, mem(thread, table_offset(result)));
     ASM(ret, argument_slots * SLOT);
 }
 
-void java_x64_method(const struct template_context *t, const struct java_method *method) {
+void stubgen_x64_method(const struct template_context *t, const struct java_method *method) {
     struct masm *a = t->a;
     struct stub_java_type result = method->public.result;
     int64_t frame_bytes = (int64_t)sizeof(struct interpreter_frame) +
@@ -117,6 +117,6 @@ void java_x64_method(const struct template_context *t, const struct java_method 
     ASM(incrementq, rsp, method->max_locals * SLOT);
     ASM(popq, bcp);
     if (!result.is_array)
-        java_x64_narrow(a, result.element);
-    java_x64_return_to_caller(a, java_tos_state(result), method->parameter_slots);
+        stubgen_x64_narrow(a, result.element);
+    stubgen_x64_return_to_caller(a, stubgen_java_tos_state(result), method->parameter_slots);
 }

@@ -47,7 +47,7 @@ static void floating_extreme(struct masm *a, bool is_double, bool is_max, struct
 static void math(struct masm *a, enum intrinsic_kind kind, enum tos_state state) {
     bool is_binary = kind == INTRINSIC_MIN || kind == INTRINSIC_MAX;
     uint32_t slots = tos_slots(state);
-    java_x64_load_tos(MASM_HERE(a), state, argument(0));
+    stubgen_x64_load_tos(MASM_HERE(a), state, argument(0));
     if (kind == INTRINSIC_SQRT)
         ASM(sqrtsd, xmm0, xmm0);
     else if (kind == INTRINSIC_ABS)
@@ -56,7 +56,7 @@ static void math(struct masm *a, enum intrinsic_kind kind, enum tos_state state)
         floating_extreme(a, state == DTOS, kind == INTRINSIC_MAX, argument(slots));
     else
         integer_extreme(a, state == LTOS, kind == INTRINSIC_MAX, argument(slots));
-    java_x64_return_to_caller(a, state, is_binary ? 2 * slots : slots);
+    stubgen_x64_return_to_caller(a, state, is_binary ? 2 * slots : slots);
 }
 
 /* The C function checks the arguments, and calls one of StubRoutines. */
@@ -66,19 +66,20 @@ static void native(const struct template_context *t, java_native *function, enum
     ASM(leaq, arg1, argument(0));
     ASM(movl, arg2, element);
     call_runtime(a, function);
-    java_x64_throw_if_pending(t);
-    java_x64_return_to_caller(a, VTOS, slots);
+    stubgen_x64_throw_if_pending(t);
+    stubgen_x64_return_to_caller(a, VTOS, slots);
 }
 
-void java_x64_intrinsic(const struct template_context *t, const struct java_intrinsic *intrinsic) {
-    enum tos_state state = java_tos_state((struct stub_java_type){intrinsic->type, false});
+void stubgen_x64_intrinsic(const struct template_context *t,
+                           const struct java_intrinsic *intrinsic) {
+    enum tos_state state = stubgen_java_tos_state((struct stub_java_type){intrinsic->type, false});
     x64_inside_frame(t->a);
     if (intrinsic->kind == INTRINSIC_ARRAYCOPY)
-        native(t, java_arraycopy, intrinsic->type, 5);
+        native(t, stubgen_java_arraycopy, intrinsic->type, 5);
     else if (intrinsic->kind == INTRINSIC_FILL)
-        native(t, java_fill, intrinsic->type, 1 + tos_slots(state));
+        native(t, stubgen_java_fill, intrinsic->type, 1 + tos_slots(state));
     else if (intrinsic->kind == INTRINSIC_FILL_RANGE)
-        native(t, java_fill_range, intrinsic->type, 3 + tos_slots(state));
+        native(t, stubgen_java_fill_range, intrinsic->type, 3 + tos_slots(state));
     else
         math(t->a, intrinsic->kind, state);
 }

@@ -2,22 +2,22 @@
 #define MASM_KEEP_CALLERS_LINE
 #include "stubgen/interpreter/x86_64/templates.h"
 
-void java_x64_load_tos(struct masm *a, enum tos_state state, struct x64_mem from) {
+void stubgen_x64_load_tos(struct masm *a, enum tos_state state, struct x64_mem from) {
     if (is_floating(state))
         FLOATING(state == DTOS, mov, xmm0, from);
     else
         INTEGER(state != ITOS, mov, rax, from);
 }
 
-void java_x64_store_tos(struct masm *a, enum tos_state state, struct x64_mem to) {
+void stubgen_x64_store_tos(struct masm *a, enum tos_state state, struct x64_mem to) {
     if (is_floating(state))
         FLOATING(state == DTOS, mov, to, xmm0);
     else
         INTEGER(state != ITOS, mov, to, rax);
 }
 
-void java_x64_pop(struct masm *a, enum tos_state state, struct x64_gpr to,
-                  struct x64_xmm floating) {
+void stubgen_x64_pop(struct masm *a, enum tos_state state, struct x64_gpr to,
+                     struct x64_xmm floating) {
     if (is_floating(state)) {
         FLOATING(state == DTOS, mov, floating, stack_slot(0));
         ASM(addq, rsp, tos_slots(state) * SLOT);
@@ -32,11 +32,11 @@ static void dispatch(const struct template_context *t, enum tos_state state, uin
     struct masm *a = t->a;
     struct likely_successors likely = {0};
     if (t->bytecode && !t->is_wide)
-        likely = java_likely_successors(t->interpreter->loaded, t->opcode, edge);
+        likely = stubgen_java_likely_successors(t->interpreter->loaded, t->opcode, edge);
     ASM(movzbl, rbx, operand(step));
     ASM(incrementq, bcp, step);
     for (size_t i = 0; i < likely.count; i++) {
-        const struct bytecode *next = &java_bytecodes[likely.opcodes[i]];
+        const struct bytecode *next = &stubgen_java_bytecodes[likely.opcodes[i]];
         if (!can_enter(next, state))
             continue;
         ASM(comment, "is the next one %s?", next->name);
@@ -46,22 +46,23 @@ static void dispatch(const struct template_context *t, enum tos_state state, uin
     ASM(jmp, mem_index_at(thread, rbx, 8, table_offset(state)));
 }
 
-void java_x64_dispatch_next(const struct template_context *t, enum tos_state state, uint32_t step) {
+void stubgen_x64_dispatch_next(const struct template_context *t, enum tos_state state,
+                               uint32_t step) {
     dispatch(t, state, step, EDGE_NEXT);
 }
 
-void java_x64_dispatch_via_table(const struct template_context *t) {
+void stubgen_x64_dispatch_via_table(const struct template_context *t) {
     struct masm *a = t->a;
     ASM(movzbl, rbx, operand(t->bytecode->length));
     ASM(incrementq, bcp, t->bytecode->length);
     ASM(jmp, mem_index(next_table, rbx, 8));
 }
 
-void java_x64_dispatch_target(const struct template_context *t) {
+void stubgen_x64_dispatch_target(const struct template_context *t) {
     dispatch(t, VTOS, 0, EDGE_TAKEN);
 }
 
-void java_x64_call_runtime(struct masm *a, stub_code function) {
+void stubgen_x64_call_runtime(struct masm *a, stub_code function) {
     ASM(movq, arg0, thread);
     ASM(movq, rbx, rsp);
     ASM(andq, rsp, -16);
@@ -69,7 +70,7 @@ void java_x64_call_runtime(struct masm *a, stub_code function) {
     ASM(movq, rsp, rbx);
 }
 
-void java_x64_throw_if_pending(const struct template_context *t) {
+void stubgen_x64_throw_if_pending(const struct template_context *t) {
     struct masm *a = t->a;
     ASM(cmpq, in_thread(thread.pending_exception), 0);
     ASM(jcc, CC_NOT_EQUAL, t->shared.throw_exception);

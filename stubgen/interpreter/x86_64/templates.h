@@ -40,36 +40,39 @@ static inline int64_t table_offset(enum tos_state state) {
 
 typedef void template_generator(struct masm *a, const struct template_context *t);
 
-template_generator java_x64_constant, java_x64_load_cell, java_x64_load, java_x64_store,
-    java_x64_iinc, java_x64_array_load, java_x64_array_store, java_x64_array_length,
-    java_x64_new_array, java_x64_shuffle, java_x64_putstatic;
-template_generator java_x64_integer_operation, java_x64_integer_division, java_x64_shift,
-    java_x64_floating_operation, java_x64_floating_remainder, java_x64_negate, java_x64_convert,
-    java_x64_lcmp, java_x64_floating_compare;
-template_generator java_x64_if, java_x64_goto, java_x64_tableswitch, java_x64_lookupswitch,
-    java_x64_return, java_x64_invokestatic, java_x64_wide;
+template_generator stubgen_x64_constant, stubgen_x64_load_cell, stubgen_x64_load, stubgen_x64_store,
+    stubgen_x64_iinc, stubgen_x64_array_load, stubgen_x64_array_store, stubgen_x64_array_length,
+    stubgen_x64_new_array, stubgen_x64_shuffle, stubgen_x64_putstatic;
+template_generator stubgen_x64_integer_operation, stubgen_x64_integer_division, stubgen_x64_shift,
+    stubgen_x64_floating_operation, stubgen_x64_floating_remainder, stubgen_x64_negate,
+    stubgen_x64_convert, stubgen_x64_lcmp, stubgen_x64_floating_compare;
+template_generator stubgen_x64_if, stubgen_x64_goto, stubgen_x64_tableswitch,
+    stubgen_x64_lookupswitch, stubgen_x64_return, stubgen_x64_invokestatic, stubgen_x64_wide;
 
-void java_x64_shared(const struct template_context *t);
-void java_x64_method(const struct template_context *t, const struct java_method *method);
-void java_x64_intrinsic(const struct template_context *t, const struct java_intrinsic *intrinsic);
+void stubgen_x64_shared(const struct template_context *t);
+void stubgen_x64_method(const struct template_context *t, const struct java_method *method);
+void stubgen_x64_intrinsic(const struct template_context *t,
+                           const struct java_intrinsic *intrinsic);
 
 /* Between the cached top of the stack and memory. */
-void java_x64_load_tos(struct masm *a, enum tos_state state, struct x64_mem from);
-void java_x64_store_tos(struct masm *a, enum tos_state state, struct x64_mem to);
+void stubgen_x64_load_tos(struct masm *a, enum tos_state state, struct x64_mem from);
+void stubgen_x64_store_tos(struct masm *a, enum tos_state state, struct x64_mem to);
 /* Pops a value of that state into `to`, or into `floating` if it is a float or a double. */
-void java_x64_pop(struct masm *a, enum tos_state state, struct x64_gpr to, struct x64_xmm floating);
+void stubgen_x64_pop(struct masm *a, enum tos_state state, struct x64_gpr to,
+                     struct x64_xmm floating);
 
 /* Cuts rax down to a type that is narrower than int. */
-void java_x64_narrow(struct masm *a, enum stub_type type);
-void java_x64_return_to_caller(struct masm *a, enum tos_state result, uint32_t argument_slots);
+void stubgen_x64_narrow(struct masm *a, enum stub_type type);
+void stubgen_x64_return_to_caller(struct masm *a, enum tos_state result, uint32_t argument_slots);
 
 /* Each jumps to another bytecode's template: the next one, through the table of
  * `state` or through `next_table`, or a branch's target, which bcp points to already. */
-void java_x64_dispatch_next(const struct template_context *t, enum tos_state state, uint32_t step);
-void java_x64_dispatch_via_table(const struct template_context *t);
-void java_x64_dispatch_target(const struct template_context *t);
+void stubgen_x64_dispatch_next(const struct template_context *t, enum tos_state state,
+                               uint32_t step);
+void stubgen_x64_dispatch_via_table(const struct template_context *t);
+void stubgen_x64_dispatch_target(const struct template_context *t);
 
 /* Calls a C function with the interpreter as its first argument. The others are in place. */
-#define call_runtime(a, function) java_x64_call_runtime(a, (stub_code)(function))
-void java_x64_call_runtime(struct masm *a, stub_code function);
-void java_x64_throw_if_pending(const struct template_context *t);
+#define call_runtime(a, function) stubgen_x64_call_runtime(a, (stub_code)(function))
+void stubgen_x64_call_runtime(struct masm *a, stub_code function);
+void stubgen_x64_throw_if_pending(const struct template_context *t);
