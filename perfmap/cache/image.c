@@ -125,7 +125,7 @@ int pm_image_back_slowly(struct image *image, enum section section, size_t size)
     struct area *area = &image->areas[section];
     if (size > area->capacity)
         return -EFBIG;
-    size_t step = smaller(LARGEST_STEP, image->areas[SECTION_TEXT].capacity / 16);
+    size_t step = image_step(image);
     while (step > larger(image->page_size, area->backed))
         step /= 2;
     size_t backed = smaller(align_up(align_up(size, step), image->page_size), area->capacity);
@@ -138,15 +138,6 @@ int pm_image_back_slowly(struct image *image, enum section section, size_t size)
     image->disk_bytes += backed - area->backed;
     area->backed = backed;
     return 0;
-}
-
-void pm_image_erase(struct image *image, size_t offset, size_t end) {
-    size_t first = smaller(align_up(offset, image->page_size), end);
-    size_t last = larger(align_down(end, image->page_size), first);
-    memset(image->writable + offset, 0, first - offset);
-    memset(image->writable + last, 0, end - last);
-    if (first < last && madvise(image->writable + first, last - first, MADV_REMOVE) < 0)
-        memset(image->writable + first, 0, last - first);
 }
 
 bool pm_image_tables_are_full(const struct image *image) {

@@ -50,7 +50,6 @@ struct image {
     struct area areas[GROWING_SECTIONS];
     struct name_set names;
     uint64_t disk_bytes;
-    uint64_t erased_name_bytes;
 
     size_t next_free;     /* no offset is handed out twice */
     uint16_t *page_holds; /* how many extents touch each page of code */
@@ -89,13 +88,19 @@ static inline size_t image_symbol_count(const struct image *image) {
     return image->areas[SECTION_SYMTAB].size / sizeof(Elf64_Sym);
 }
 
+/* The most that a section grows by at once. The kernel may keep so much as one large page. */
+static inline size_t image_step(const struct image *image) {
+    size_t step = 256 << 10;
+    while (step > larger(image->page_size, image->areas[SECTION_TEXT].capacity / 16))
+        step /= 2;
+    return step;
+}
+
 /* `path` is NULL for anonymous memory. The tables grow with `scale`. */
 int pm_image_new(const char *path, size_t code_capacity, size_t scale, struct image **out);
 void pm_image_unmap(struct image *image);
 void pm_image_free(struct image *image);
 int pm_image_back_slowly(struct image *image, enum section section, size_t size);
-/* Zeroes a range, and gives its whole pages back to the kernel. */
-void pm_image_erase(struct image *image, size_t offset, size_t end);
 bool pm_image_tables_are_full(const struct image *image);
 
 /* Makes sure that the first `size` bytes of a section can be written. */

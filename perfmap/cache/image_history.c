@@ -1,4 +1,6 @@
 /* Takes retired symbols out of an image that live ones keep in use. */
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 
 #include "perfmap/cache/image.h"
@@ -9,69 +11,70 @@ static int by_slot(const void *a, const void *b) {
     return (first->slot > second->slot) - (first->slot < second->slot);
 }
 
-/* Erases a section piece by piece, in order, around what stays. */
-struct eraser {
-    struct image *image;
-    struct area *area;
-    size_t done;
-    uint64_t freed;
-};
-
-static void skip_over(struct eraser *eraser, size_t start, size_t end) {
-    size_t page = eraser->image->page_size;
-    pm_image_erase(eraser->image, eraser->area->offset + eraser->done,
-                   eraser->area->offset + start);
-    eraser->freed += larger(align_down(start, page), align_up(eraser->done, page)) -
-                     align_up(eraser->done, page);
-    eraser->done = end;
+/* Not through the mapping, where a store would claim disk space for a whole large page again. */
+static int erase(const struct image *image, enum section section, size_t start, size_t end) {
+    if (start < end &&
+        fallocate(image->file.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                  (off_t)(image->areas[section].offset + start), (off_t)(end - start)) < 0)
+        return -errno;
+    return 0;
 }
 
 /* Live symbols keep their slots, so that a probe being attached meanwhile still finds them. */
-static uint64_t erase_names(struct image *image, struct symbol *const *symbols, size_t count) {
-    struct eraser entries = {image, &image->areas[SECTION_SYMTAB], 0, 0};
-    struct eraser names = {image, &image->areas[SECTION_STRTAB], 0, 0};
+static int erase_names(struct image *image, struct symbol *const *symbols, size_t count) {
     const Elf64_Sym *table = image_symbols(image);
     const char *strings = (const char *)section_bytes(image, SECTION_STRTAB);
+    size_t entries_done = 0, names_done = 0;
     for (size_t i = 0; i < count; i++) {
         size_t first = symbols[i]->slot, last = first + !!(symbols[i]->traits & SYMBOL_ALIASED);
-        skip_over(&entries, first * sizeof *table, (last + 1) * sizeof *table);
-        skip_over(&names, table[first].st_name,
-                  table[last].st_name + strlen(strings + table[last].st_name) + 1);
+        size_t name = table[first].st_name;
+        size_t name_end = table[last].st_name + strlen(strings + table[last].st_name) + 1;
+        int error = erase(image, SECTION_SYMTAB, entries_done, first * sizeof *table)
+                        ?: erase(image, SECTION_STRTAB, names_done, name);
+        if (error)
+            return error;
+        entries_done = (last + 1) * sizeof *table;
+        names_done = name_end;
     }
-    skip_over(&entries, entries.area->size, 0);
-    skip_over(&names, names.area->size, 0);
-    return entries.freed + names.freed;
+    return erase(image, SECTION_SYMTAB, entries_done, image->areas[SECTION_SYMTAB].backed)
+               ?: erase(image, SECTION_STRTAB, names_done, image->areas[SECTION_STRTAB].backed);
 }
 
-static void empty(struct image *image, enum section section, size_t size) {
+/* The first page stays. It was written alone, and so is part of no larger one. */
+static int empty(struct image *image, enum section section, size_t size) {
     struct area *area = &image->areas[section];
-    size_t backed = smaller(area->backed, image->page_size);
+    size_t kept = smaller(area->backed, image->page_size), backed = area->backed;
     area->size = size;
+    area->backed = kept;
     pm_image_publish_sizes(image);
-    if (backed)
-        pm_image_erase(image, area->offset + backed, area->offset + area->backed);
-    if (backed && section == SECTION_EH_FRAME)
-        memset(section_bytes(image, section), 0, backed);
-    image->disk_bytes -= area->backed - backed;
-    area->backed = backed;
+    if (kept && section == SECTION_EH_FRAME)
+        memset(section_bytes(image, section), 0, kept);
+    return erase(image, section, kept, backed);
+}
+
+static int write_details_again(struct image *image, struct symbol *const *symbols, size_t count) {
+    uint8_t *rows = section_bytes(image, SECTION_EH_FRAME_HDR) + EH_FRAME_HDR_SIZE;
+    memset(rows - sizeof(uint32_t), 0, sizeof(uint32_t));
+    int error = empty(image, SECTION_EH_FRAME_HDR, EH_FRAME_HDR_SIZE);
+    error = empty(image, SECTION_EH_FRAME, sizeof(uint32_t)) ?: error;
+    error = empty(image, SECTION_DEBUG_INFO, 0) ?: error;
+    error = empty(image, SECTION_DEBUG_LINE, 0) ?: error;
+    for (size_t i = 0; i < count; i++)
+        error = pm_image_add_details(image, symbols[i]) ?: error;
+    pm_image_publish_sizes(image);
+    return error;
 }
 
 int pm_image_keep_only(struct image *image, struct symbol **symbols, size_t count) {
-    memset(section_bytes(image, SECTION_EH_FRAME_HDR) + EH_FRAME_HDR_SIZE - sizeof(uint32_t), 0,
-           sizeof(uint32_t));
-    empty(image, SECTION_EH_FRAME_HDR, EH_FRAME_HDR_SIZE);
-    empty(image, SECTION_EH_FRAME, sizeof(uint32_t));
-    empty(image, SECTION_DEBUG_INFO, 0);
-    empty(image, SECTION_DEBUG_LINE, 0);
-    int error = 0;
-    for (size_t i = 0; i < count && !error; i++)
-        error = pm_image_add_details(image, symbols[i]);
-    pm_image_publish_sizes(image);
-
+    struct stat status;
+    int error = pm_file_check(&image->file, &status);
+    if (error)
+        return error;
+    error = write_details_again(image, symbols, count);
     if (count)
         qsort(symbols, count, sizeof *symbols, by_slot);
-    uint64_t erased = erase_names(image, symbols, count);
-    image->disk_bytes -= erased - image->erased_name_bytes;
-    image->erased_name_bytes = erased;
+    error = error ?: erase_names(image, symbols, count);
+    if (fstat(image->file.fd, &status) == 0)
+        image->disk_bytes = (uint64_t)status.st_blocks * 512;
     return error;
 }

@@ -42,9 +42,22 @@ static void give_back_run(struct cache *cache, struct image *image, size_t first
     if (image_is_file(image)) {
         /* A page that a probe has copied is not the file's. */
         madvise(image->code + offset, size, MADV_DONTNEED);
+        size = smaller(size, image->disk_bytes);
         image->disk_bytes -= size;
         cache->disk_bytes -= size;
     }
+}
+
+/* A store into a large page that has a hole would need disk space, and raise SIGBUS without it. */
+static size_t end_of_finished_code(const struct cache *cache, const struct image *image) {
+    const struct area *text = &image->areas[SECTION_TEXT];
+    size_t end = image->closed ? text->offset + text->capacity : image->next_free;
+    for (const struct reservation *open = cache->reservations; open; open = open->next)
+        if (open->extent.image == image)
+            end = smaller(end, open->extent.offset);
+    return image_is_file(image)
+               ? smaller(align_down(end, image_step(image)), text->offset + text->backed)
+               : end;
 }
 
 static void give_back(struct cache *cache, struct image *image) {
@@ -53,7 +66,7 @@ static void give_back(struct cache *cache, struct image *image) {
     const struct area *text = &image->areas[SECTION_TEXT];
     size_t start = is_shared(cache, image) ? image->shared_below : text->offset;
     size_t first = page_of(image, align_up(start, image->page_size));
-    size_t end = page_of(image, image->closed ? text->offset + text->backed : image->next_free);
+    size_t end = page_of(image, end_of_finished_code(cache, image));
     for (size_t page = first; page <= end; page++) {
         if (page == end || image->page_holds[page]) {
             give_back_run(cache, image, first, page);
@@ -129,7 +142,7 @@ void pm_cache_close_current(struct cache *cache) {
 
 void pm_cache_give_back(struct cache *cache) {
     for (struct image *image = cache->images; image; image = image->next)
-        if (image->code && (image->idle_pages || image->shared_below))
+        if (image->code && image->has_history)
             give_back(cache, image);
 }
 
@@ -146,7 +159,7 @@ static void erase_retired_names(struct library *library, struct image *image) {
     int error = pm_image_keep_only(image, (struct symbol **)live.bytes,
                                    live.size / sizeof(struct symbol *));
     if (error)
-        pm_report(library, 0, error, image->file.path, "it has lost lines or unwind information");
+        pm_report(library, 0, error, image->file.path, "it keeps some history");
     cache_count_disk(&library->cache, image, before);
     pm_file_rest(&image->file);
     image->has_history = false;

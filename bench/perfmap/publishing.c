@@ -1,0 +1,91 @@
+/* Each sink beside what a JIT would write for itself: stdio, with a flush for each function. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "bench/perfmap/measure.h"
+
+enum {
+    COUNT = 512 * BATCH
+};
+
+typedef void stdio_writer(FILE *file, const struct perfmap_symbol *symbol);
+
+static void write_map_line(FILE *file, const struct perfmap_symbol *symbol) {
+    fprintf(file, "%lx %zx %s\n", (unsigned long)symbol->code, symbol->size, symbol->name);
+}
+
+static void write_jitdump_load(FILE *file, const struct perfmap_symbol *symbol) {
+    size_t name_size = strlen(symbol->name) + 1;
+    uint64_t address = (uintptr_t)symbol->code;
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    uint64_t load[7] = {(sizeof load + name_size + symbol->size) << 32,
+                        (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec,
+                        0,
+                        address,
+                        address,
+                        symbol->size,
+                        address};
+    fwrite(load, sizeof load, 1, file);
+    fwrite(symbol->name, name_size, 1, file);
+    fwrite(symbol->code, symbol->size, 1, file);
+}
+
+static double time_stdio(const struct perfmap_symbol *symbols, stdio_writer *write) {
+    const char *path = write == write_map_line ? perf_map_path() : "jit-peer.dump";
+    FILE *file = fopen(path, "wx");
+    if (!file)
+        exit(1);
+    double start = now_ns();
+    for (size_t i = 0; i < COUNT; i++) {
+        write(file, &symbols[i]);
+        fflush(file);
+    }
+    double each = (now_ns() - start) / COUNT;
+    unlink(path);
+    fclose(file);
+    return each;
+}
+
+static double time_sink(const struct perfmap_symbol *symbols, uint32_t sink, size_t batch) {
+    struct perfmap *map = open_with(sink, PERFMAP_CACHE_UNSET);
+    double start = now_ns();
+    for (size_t i = 0; i < COUNT; i += batch)
+        must(perfmap_publish_batch(map, symbols + i, batch));
+    double each = (now_ns() - start) / COUNT;
+    close_and_clean(map);
+    return each;
+}
+
+void bench_publish(void) {
+    static const struct {
+        const char *work;
+        uint32_t sink;
+        size_t batch;
+        stdio_writer *peer;
+        double goal;
+    } cases[] = {
+        {"perf map, one at a time", PERFMAP_SINK_PERFMAP, 1, write_map_line, 1},
+        {"jitdump, one at a time", PERFMAP_SINK_JITDUMP, 1, write_jitdump_load, 1},
+        {"journal, one at a time", PERFMAP_SINK_JOURNAL, 1, write_map_line, 1},
+        {"ring, one at a time", PERFMAP_SINK_RING, 1, write_map_line, 1},
+        {"gdb, one at a time", PERFMAP_SINK_GDB, 1, write_map_line, 1},
+        {"perf map, batches of 64", PERFMAP_SINK_PERFMAP, BATCH, write_map_line, 10},
+        {"jitdump, batches of 64", PERFMAP_SINK_JITDUMP, BATCH, write_jitdump_load, 4},
+        {"no sink, batches of 64", PERFMAP_SINKS_NONE, BATCH, write_map_line, 0},
+    };
+    const struct perfmap_symbol *symbols = make_symbols(COUNT);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        double ours[ROUNDS], theirs[ROUNDS];
+        for (size_t round = 0; round < ROUNDS; round++) {
+            theirs[round] = time_stdio(symbols, cases[i].peer);
+            ours[round] = time_sink(symbols, cases[i].sink, cases[i].batch);
+        }
+        print_speed(cases[i].work, median(ours),
+                    cases[i].peer == write_map_line ? "stdio perf map" : "stdio jitdump",
+                    median(theirs), cases[i].goal);
+    }
+}

@@ -1,0 +1,198 @@
+/* Other writers, other people's files, and faults. */
+#include <fcntl.h>
+#include <stubscope/journal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "tests/perfmap/fixture.h"
+
+static const char *jitdump_path(void) {
+    static char path[128];
+    snprintf(path, sizeof path, "%s/jit-%d.dump", fixture.dir, getpid());
+    return path;
+}
+
+static void publish_many(size_t first, size_t count) {
+    for (size_t i = first; i < first + count; i++)
+        must(perfmap_publish(fixture.map, "one of many", AT(16 * i), 16));
+}
+
+TEST(every_name_is_one_line_and_differs_from_the_others) {
+    static const char *const names[][2] = {
+        {"a", "a  "},
+        {"a ", "a\\x20"},
+        {"new\nline\r", "new\\x0aline\\x0d"},
+        {"new\\x0aline", "new\\x5cx0aline"},
+        {"Lpkg/A;::run", "Lpkg/A;::run"},
+        {"caf\xc3\xa9 \xff\xc3", "caf\xc3\xa9 \\xff\\xc3"},
+    };
+    open_sinks(0);
+    for (size_t i = 0; i < COUNT(names); i++) {
+        must(perfmap_publish(fixture.map, names[i][0], AT(16 * i), 16));
+        assert_entry(read_perf_map(getpid()), AT(16 * i), names[i][1]);
+        assert_entry(read_journal(find_file("*.journal")), AT(16 * i), names[i][0]);
+    }
+}
+
+TEST(a_reused_address_voids_the_old_line) {
+    struct perfmap *map = open_sinks(0);
+    must(perfmap_publish(map, "first", AT(0), 256));
+    must(perfmap_retire(map, AT(0)));
+    assert_entry(read_perf_map(getpid()), AT(0), "first");
+    must(perfmap_publish(map, "second", AT(64), 64));
+    must(perfmap_sync(map));
+    assert_int_equal(read_perf_map(getpid()).count, 1);
+    assert_string_equal(name_at(AT(0)), "");
+    assert_string_equal(name_at(AT(127)), "second");
+    assert_int_equal(stats().errors, 0);
+}
+
+TEST(lines_stay_disjoint_after_many_retirements_and_after_reopening) {
+    open_sinks(PERFMAP_SINK_PERFMAP);
+    for (size_t i = 0; i < 20000; i++) {
+        publish_many(i, 1);
+        must(perfmap_retire(fixture.map, AT(16 * i)));
+    }
+    must(perfmap_publish(fixture.map, "reused", AT(8), 16));
+    assert_disjoint(read_perf_map(getpid()));
+    close_map();
+    must(perfmap_publish(open_sinks(PERFMAP_SINK_PERFMAP), "reopened", AT(0), 16));
+    assert_disjoint(read_perf_map(getpid()));
+    assert_entry(read_perf_map(getpid()), AT(0), "reopened");
+}
+
+TEST(beside_a_buffered_appender_no_line_is_lost) {
+    enum {
+        LINES = 3000
+    };
+    FILE *other = fopen(perf_map_path(getpid()), "a");
+    open_with((struct perfmap_options){.sinks = PERFMAP_SINK_PERFMAP});
+    for (size_t i = 0; i < LINES; i++) {
+        fprintf(other, "%zx 10 the other writer's\n", 0x1000 + 16 * i);
+        publish_many(i, 1);
+    }
+    must(perfmap_publish(fixture.map, "reused", AT(16 * 2000), 16));
+    fclose(other);
+    struct entries lines = read_perf_map(getpid());
+    assert_int_equal(lines.count, 2 * LINES);
+    assert_disjoint(lines);
+    for (size_t i = 0; i < LINES; i++)
+        assert_string_equal(lines.all[i].name, "the other writer's");
+    assert_int_equal(stats().errors, 0);
+}
+
+TEST(a_writer_that_overwrites_is_reported_and_left_alone) {
+    open_sinks(PERFMAP_SINK_PERFMAP);
+    publish_many(0, 1);
+    FILE *other = fopen(perf_map_path(getpid()), "w");
+    fputs("1000 10 a longer line than ours was\n", other);
+    fflush(other);
+    publish_many(1, 1);
+    assert_int_equal(stats().stopped_sinks, PERFMAP_SINK_PERFMAP);
+    assert_non_null(strstr(fixture.message, "another writer"));
+    assert_int_equal(perfmap_enable_sinks(fixture.map, PERFMAP_SINK_PERFMAP), -EBUSY);
+    fclose(other);
+    assert_int_equal(read_perf_map(getpid()).count, 1);
+}
+
+TEST(beside_another_jitdump_ours_gets_a_folder) {
+    FILE *other = fopen(jitdump_path(), "w");
+    open_sinks(PERFMAP_SINK_JITDUMP);
+    publish_many(0, 5);
+    fputs("theirs", other);
+    fclose(other);
+    assert_string_equal(read_file(jitdump_path(), NULL), "theirs");
+    assert_int_equal(read_jitdump(find_file("*/jit-*.dump")).count, 5);
+}
+
+TEST(files_from_before_this_process_are_replaced) {
+    const struct timespec long_ago[] = {{.tv_sec = 1000}, {.tv_sec = 1000}};
+    write_file(perf_map_path(getpid()), "1000 10 stale\n");
+    write_file(jitdump_path(), "stale");
+    utimensat(AT_FDCWD, perf_map_path(getpid()), long_ago, 0);
+    utimensat(AT_FDCWD, jitdump_path(), long_ago, 0);
+    open_sinks(0);
+    publish_many(0, 1);
+    assert_int_equal(read_perf_map(getpid()).count, 1);
+    assert_int_equal(read_jitdump(jitdump_path()).count, 1);
+}
+
+TEST(files_are_private_and_never_opened_through_a_link) {
+    char target[128];
+    snprintf(target, sizeof target, "%s/target", fixture.dir);
+    write_file(target, "precious");
+    must(symlink(target, perf_map_path(getpid())));
+    must(link(target, jitdump_path()));
+    install_constant(open_sinks(0), "function", 1);
+    assert_int_equal(stats().stopped_sinks, PERFMAP_SINK_PERFMAP | PERFMAP_SINK_JITDUMP);
+    assert_string_equal(read_file(target, NULL), "precious");
+    struct stat journal, image;
+    must(stat(find_file("*.journal"), &journal));
+    must(stat(find_file("*.elf"), &image));
+    assert_int_equal((journal.st_mode | image.st_mode) & 077, 0);
+}
+
+TEST(another_users_file_is_not_written_to) {
+    write_file(perf_map_path(getpid()), "");
+    if (geteuid() != 0 || chown(perf_map_path(getpid()), 65534, 65534) < 0)
+        skip_because("giving a file to another user needs root");
+    open_sinks(PERFMAP_SINK_PERFMAP);
+    publish_many(0, 1);
+    assert_int_equal(stats().stopped_sinks, PERFMAP_SINK_PERFMAP);
+    assert_int_equal(read_perf_map(getpid()).count, 0);
+}
+
+TEST(without_its_folder_code_still_runs_and_is_named) {
+    void *entry =
+        install_constant(open_with((struct perfmap_options){.dir = "/no/such"}), "abc", 4);
+    assert_int_equal(call_constant(entry), 4);
+    assert_int_equal(stats().stopped_sinks, PERFMAP_SINK_JOURNAL | PERFMAP_SINK_JITDUMP);
+    assert_int_equal(stats().code_cache, PERFMAP_CACHE_ANONYMOUS);
+    assert_non_null(strstr(fixture.message, "/no/such/"));
+    assert_entry(read_perf_map(getpid()), entry, "abc");
+}
+
+TEST(a_file_size_limit_stops_the_sinks_and_leaves_whole_records) {
+    static const rlim_t limits[] = {0, 4096, 100001};
+    for (size_t i = 0; i < COUNT(limits); i++) {
+        open_sinks(0);
+        publish_many(0, 1000);
+        struct rlimit old;
+        getrlimit(RLIMIT_FSIZE, &old);
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){limits[i], old.rlim_max});
+        publish_many(1000, 4000);
+        uint32_t result = call_constant(install_constant(fixture.map, "function", 9));
+        setrlimit(RLIMIT_FSIZE, &old);
+        assert_int_equal(result, 9);
+        assert_int_equal(stats().sinks, PERFMAP_SINK_RING);
+        assert_int_equal(stats().last_error, -EFBIG);
+        assert_true(read_perf_map(getpid()).count >= 1000);
+        assert_true(read_jitdump(jitdump_path()).count >= 1000);
+        const struct perfmap_journal_header *header =
+            (const void *)read_file(find_file("*.journal"), NULL);
+        assert_int_equal(header->flags, limits[i] ? PERFMAP_JOURNAL_STOPPED : 0);
+        close_map();
+        unlink(perf_map_path(getpid()));
+        unlink(find_file("*.journal"));
+        unlink(jitdump_path());
+    }
+}
+
+TEST(a_host_may_close_our_descriptors_and_reuse_their_numbers) {
+    pid_t child = fork();
+    if (child == 0) {
+        open_sinks(0);
+        install_constant(fixture.map, "function", 1);
+        publish_many(0, 2000);
+        closefrom(3);
+        FILE *own = tmpfile();
+        for (int fd = 4; fd < 64; fd++)
+            dup2(fileno(own), fd);
+        publish_many(2000, 2000);
+        for (uint32_t i = 0; i < 1000; i++)
+            install_constant(fixture.map, "function", i);
+        bool unharmed = lseek(fileno(own), 0, SEEK_END) == 0;
+        _exit(!unharmed || stats().errors || read_perf_map(getpid()).count != 5001);
+    }
+    expect_success(child);
+}

@@ -1,0 +1,125 @@
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "tests/perfmap/fixture.h"
+
+enum {
+    FUNCTIONS = 40000
+};
+static void *entries[FUNCTIONS];
+
+static void install_all(void) {
+    for (uint32_t i = 0; i < FUNCTIONS; i++)
+        entries[i] = install_constant(fixture.map, "inherited", i);
+}
+
+static void retire_all(void) {
+    must(perfmap_retire_batch(fixture.map, (const void **)entries, FUNCTIONS, 0));
+    must(perfmap_sync(fixture.map));
+}
+
+static bool all_run(void) {
+    for (uint32_t i = 0; i < FUNCTIONS; i++)
+        if (call_constant(entries[i]) != i)
+            return false;
+    return true;
+}
+
+static const char *file_of(pid_t pid, const char *format) {
+    char pattern[64];
+    snprintf(pattern, sizeof pattern, "*-%d%s", pid, format);
+    return find_file(pattern);
+}
+
+TEST(workers_write_nothing_until_their_first_call) {
+    open_sinks(0);
+    for (size_t i = 0; i < 10000; i++)
+        must(perfmap_publish(fixture.map, "inherited", AT(16 * i), 16));
+    for (int worker = 0; worker < 32; worker++) {
+        bool publishes = worker % 16 == 0;
+        pid_t child = fork();
+        if (child == 0) {
+            bool named = strcmp(name_at(AT(0)), "inherited") == 0;
+            if (publishes)
+                install_constant(fixture.map, "the child's", 1);
+            close_map();
+            _exit(!named);
+        }
+        waitid(P_PID, (id_t)child, &(siginfo_t){0}, WEXITED | WNOWAIT);
+        if (publishes) {
+            assert_int_equal(read_perf_map(child).count, 10001);
+            assert_int_equal(read_jitdump(file_of(child, ".dump")).count, 10001);
+            assert_int_equal(read_journal(file_of(child, "-*.journal")).count, 10001);
+        } else {
+            assert_null(file_of(child, "[-.]*"));
+            assert_int_equal(access(perf_map_path(child), F_OK), -1);
+        }
+        expect_success(child);
+    }
+    assert_int_equal(read_perf_map(getpid()).count, 10000);
+    assert_int_equal(read_journal(file_of(getpid(), "-*.journal")).count, 10000);
+}
+
+/* It closes every descriptor, as a daemon does, and stops until it is told to go on. */
+static pid_t fork_waiting_child(void) {
+    pid_t child = fork();
+    if (child == 0) {
+        closefrom(3);
+        raise(SIGSTOP);
+        _exit(!all_run() || call_constant(install_constant(fixture.map, "own", 7)) != 7);
+    }
+    waitpid(child, NULL, WUNTRACED);
+    return child;
+}
+
+TEST(a_child_runs_on_when_the_parent_retires_everything_and_closes) {
+    for (enum perfmap_code_cache mode = PERFMAP_CACHE_IMAGE; mode <= PERFMAP_CACHE_ANONYMOUS;
+         mode++) {
+        open_with((struct perfmap_options){
+            .sinks = PERFMAP_SINKS_NONE, .code_cache = mode, .disk_limit = 2 << 20});
+        install_all();
+        pid_t child = fork_waiting_child();
+        retire_all();
+        install_all();
+        retire_all();
+        close_map();
+        kill(child, SIGCONT);
+        expect_success(child);
+    }
+}
+
+TEST(pages_go_back_once_the_child_has_gone) {
+    open_sinks(PERFMAP_SINKS_NONE);
+    install_all();
+    pid_t child = fork_waiting_child();
+    uint64_t before = stats().disk_bytes;
+    retire_all();
+    uint64_t while_shared = stats().disk_bytes;
+    kill(child, SIGCONT);
+    expect_success(child);
+    must(perfmap_sync(fixture.map));
+    assert_int_equal(while_shared, before);
+    assert_in_range(stats().disk_bytes, 0, before - (256 << 10));
+}
+
+TEST(a_child_cannot_harm_the_parents_code) {
+    open_sinks(PERFMAP_SINKS_NONE);
+    install_all();
+    struct perfmap_reservation reservation;
+    must(perfmap_reserve(fixture.map, 64, &reservation));
+    struct code code = code_constant(5);
+    memcpy(reservation.writable, code.bytes, code.size);
+    struct perfmap_symbol symbol = {.name = "open", .code = reservation.code, .size = code.size};
+    pid_t child = fork();
+    if (child == 0) {
+        memset(reservation.writable, 0, code.size);
+        int result = perfmap_commit(fixture.map, &reservation, code.size, &symbol, 1);
+        retire_all();
+        install_all();
+        _exit(result != -ESTALE || !all_run());
+    }
+    expect_success(child);
+    must(perfmap_commit(fixture.map, &reservation, code.size, &symbol, 1));
+    assert_int_equal(call_constant(symbol.code), 5);
+    assert_true(all_run());
+}
