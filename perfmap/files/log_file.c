@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "perfmap/files/process.h"
@@ -10,7 +11,6 @@
 #define LOG_FLAGS (O_RDWR | O_APPEND)
 
 enum {
-    TELLING_POSITION = 16 << 10,
     CHECK_INTERVAL_NS = 10 * 1000 * 1000
 };
 
@@ -95,13 +95,17 @@ bool pm_log_is_shared(struct log_file *log) {
     return log->size != log->own_bytes || pm_process_other_writer(log->file.fd) != WRITER_NONE;
 }
 
-/*
- * The full check costs more than the write. Once the file is large, a descriptor that stands at
- * exactly our position is ours, and any other writer's bytes would have moved that position.
- */
+/* Asking for no time stamp spares the next write the fine-grained one that fstat brings about. */
+static bool is_as_we_left_it(const struct log_file *log) {
+    struct statx status;
+    return statx(log->file.fd, "", AT_EMPTY_PATH, STATX_INO | STATX_SIZE, &status) == 0 &&
+           status.stx_ino == log->file.inode && status.stx_size == log->size &&
+           makedev(status.stx_dev_major, status.stx_dev_minor) == log->file.device;
+}
+
+/* The full check, which costs more than the write, also finds a removal or a change in place. */
 int pm_log_prepare(struct log_file *log, uint64_t now_ns) {
-    if (log->size >= TELLING_POSITION && now_ns - log->checked_ns < CHECK_INTERVAL_NS &&
-        lseek(log->file.fd, 0, SEEK_CUR) == (off_t)log->size)
+    if (now_ns - log->checked_ns < CHECK_INTERVAL_NS && is_as_we_left_it(log))
         return 0;
     log->checked_ns = now_ns;
     return pm_log_check(log);

@@ -10,7 +10,7 @@
 
 struct log_file {
     struct owned_file file;
-    uint64_t size;      /* as last seen, and where the descriptor's position should be */
+    uint64_t size;      /* as last seen */
     uint64_t own_bytes; /* how much of that we wrote */
     uint64_t checked_ns;
     void *marker;

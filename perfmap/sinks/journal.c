@@ -149,9 +149,12 @@ static void mark_stopped(struct log_file *log) {
 static int drop_history(struct library *library) {
     struct log_file old = journal;
     int error = write_snapshot(library, old.file.path);
-    if (error)
-        mark_stopped(&old);
-    else if (pm_file_check(&old.file, NULL) == 0)
+    if (error) {
+        pm_log_close(&journal);
+        journal = old;
+        return error;
+    }
+    if (pm_file_check(&old.file, NULL) == 0)
         write_end(&old, PERFMAP_JOURNAL_END_REPLACED);
     pm_log_close(&old);
     return error;

@@ -124,13 +124,15 @@ static int append(struct buffer *lines, const struct event *events, size_t count
 static int make_way(const struct symbol *symbol) {
     struct retired_line line;
     while (pm_retired_lines_take(&retired, symbol->start, symbol_end(symbol), &line)) {
+        retired.reused = true;
         int error = void_line(&line);
         if (error == -ENOENT)
             pm_retired_lines_forget(&retired, line.start, line.start + line.size);
         else if (error)
             return error;
     }
-    retired.in_the_way |= pm_retired_lines_may_cover(&retired, symbol->start, symbol_end(symbol));
+    if (pm_retired_lines_may_cover(&retired, symbol->start, symbol_end(symbol)))
+        retired.in_the_way = retired.reused = true;
     return 0;
 }
 
@@ -155,6 +157,21 @@ static int write_lines(struct library *library, const struct change *change) {
     return error;
 }
 
+/*
+ * A void line tells our own readers that older samples may have been in other code. Until there is
+ * one, the forgotten range must stay, to bring about a rewrite that adds it.
+ */
+static int write_live_lines(struct library *library) {
+    static const char void_mark[] = "0 0 retired\n";
+    uintptr_t forgotten_end = retired.reused ? 0 : retired.forgotten_end;
+    if (retired.reused)
+        buffer_add(&library->bytes, void_mark, sizeof void_mark - 1);
+    retired.forgotten_end = 0;
+    int error = pm_sink_replay(library, write_lines);
+    retired.forgotten_end = forgotten_end;
+    return error;
+}
+
 /* Some readers map the file, so it is replaced and never truncated. */
 static int drop_history(struct library *library) {
     pm_file_close(&mender);
@@ -166,9 +183,9 @@ static int drop_history(struct library *library) {
         retired.forgotten_end = 0;
         return pm_sink_keep_shared(library, &map);
     }
-    pm_retired_lines_clear(&retired);
+    pm_retired_lines_forget_all(&retired);
     struct log_file old = map;
-    error = pm_log_draft(&map, old.file.path) ?: pm_sink_replay(library, write_lines);
+    error = pm_log_draft(&map, old.file.path) ?: write_live_lines(library);
     pm_log_close(&old);
     return pm_file_end_draft(&map.file, error);
 }

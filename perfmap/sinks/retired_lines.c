@@ -24,7 +24,7 @@ void pm_retired_lines_forget_all(struct retired_lines *retired) {
 void pm_retired_lines_clear(struct retired_lines *retired) {
     pm_retired_lines_forget_all(retired);
     retired->forgotten_end = 0;
-    retired->in_the_way = false;
+    retired->reused = retired->in_the_way = false;
 }
 
 void pm_retired_lines_add(struct retired_lines *retired, const struct symbol *symbol,

@@ -32,8 +32,9 @@ bool pm_sinks_are_valid(uint32_t bits) {
 static void stop(struct library *library, const struct sink *sink, bool failed) {
     if (sink->stop)
         sink->stop(library, failed);
+    /* Its marker stays, so that readers can find a journal that says it has stopped. */
     if (sink->log)
-        pm_log_close(sink->log);
+        pm_file_rest(&sink->log->file);
     library->sinks &= ~(uint32_t)sink->bit;
 }
 
@@ -55,6 +56,8 @@ int pm_sinks_start(struct library *library, uint32_t bits) {
     int first_error = 0;
     EACH_SINK (sink, bits & ~library->sinks) {
         char path[PERFMAP_PATH_SIZE] = "";
+        if (sink->log && sink->log->file.path)
+            pm_log_close(sink->log);
         library->sinks |= sink->bit;
         library->stopped_sinks &= ~(uint32_t)sink->bit;
         int error = check(library, sink, sink->start(library, path), path);
@@ -81,6 +84,10 @@ void pm_sinks_drop_history(struct library *library) {
 void pm_sinks_stop(struct library *library) {
     EACH_SINK (sink, library->sinks)
         stop(library, sink, false);
+    EACH_SINK(sink, UINT32_MAX) {
+        if (sink->log && sink->log->file.path)
+            pm_log_close(sink->log);
+    }
 }
 
 uint64_t pm_sinks_disk_bytes(void) {

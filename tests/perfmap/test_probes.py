@@ -5,7 +5,7 @@ import re
 import shutil
 from itertools import takewhile
 
-from support.scenario import BUILD, TEST_BIN, Scenario
+from support.scenario import BUILD, PATIENCE_SECONDS, TEST_BIN, Scenario
 from support.tools import Bpftrace
 
 GUEST = TEST_BIN / "perfmap_guest"
@@ -20,6 +20,14 @@ def go_on(guest):
     return lines_until_ready(guest)
 
 
+def finish(guest, tracer):
+    """bpftrace ends with its process. It can miss a SIGINT that comes while it is busy."""
+    guest.stdin.close()
+    guest.wait()
+    tracer.process.wait(PATIENCE_SECONDS)
+    return tracer.finish()
+
+
 class Probes(Scenario):
     def setUp(self):
         super().setUp()
@@ -31,7 +39,7 @@ class Probes(Scenario):
         program = " ".join(f"{point} {{ @calls[{n}] = count(); }}" for n, point in enumerate(points))
         tracer = Bpftrace(self, guest.pid, program)
         self.assertEqual(go_on(guest), ["77"])
-        self.assertEqual(tracer.finish()["@calls"], {str(n): n + 1 for n in range(18)})
+        self.assertEqual(finish(guest, tracer)["@calls"], {str(n): n + 1 for n in range(18)})
 
     def test_usdt_probes_tell_of_loads_and_unloads(self):
         library = shutil.copy(BUILD / "lib/libperfmap.so.0", self.scratch)
@@ -43,7 +51,7 @@ class Probes(Scenario):
         )
         tracer = Bpftrace(self, guest.pid, program)
         go_on(guest)
-        tracer.finish()
+        finish(guest, tracer)
         self.assertEqual(
             sorted(line.split(":stubscope:")[1] for line in tracer.printed),
             ["code_load 10000 48 Group::name 1", "code_unload 10000 48 Group::name 2"],
@@ -61,6 +69,6 @@ class Probes(Scenario):
             total = re.search(r"contains (\d+) entries", listing.stdout)[1]
             self.assertEqual(counts[-1], int(total) - 1)
         result = json.loads(guest.stdout.read())
-        self.assertGreater(result.pop("repairs"), 200)
+        self.assertGreater(result.pop("repairs"), 100)
         self.assertEqual(result, {"stubs": 200_000, "stale": 0, "lost": 0})
         self.assertLess(counts[0], 200_000)

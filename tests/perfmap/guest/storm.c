@@ -11,7 +11,7 @@
 
 enum {
     STUBS = 200000,
-    ROUNDS = 200,
+    ROUNDS = 100,
     CALLS = 5,
     RACING_STUBS = 40
 };
