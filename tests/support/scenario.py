@@ -1,5 +1,6 @@
 """The base of every scenario: a scratch folder, child processes, and what the machine allows."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -98,7 +99,9 @@ class Scenario(unittest.TestCase):
                 process.kill()
 
     def remove_perf_map(self, pid):
-        perf_map_of(pid).unlink(missing_ok=True)
+        # Where pids wrap, the map may be one that another user's process left.
+        with contextlib.suppress(FileNotFoundError, PermissionError):
+            perf_map_of(pid).unlink()
 
     def run_command(self, *command, status=0, input=None, **options):
         """Runs a command to its end and checks its exit status, unless that is None."""
