@@ -113,15 +113,23 @@ void stub_interpreter_close(struct stub_interpreter *interpreter) {
     free(interpreter);
 }
 
-static int set_stack_limit(struct stub_interpreter *interpreter) {
+static int find_lowest_stack_address(void **lowest) {
     pthread_attr_t attributes;
-    void *lowest;
     size_t size;
     int error = pthread_getattr_np(pthread_self(), &attributes);
     if (error)
         return -error;
-    pthread_attr_getstack(&attributes, &lowest, &size);
+    pthread_attr_getstack(&attributes, lowest, &size);
     pthread_attr_destroy(&attributes);
+    return 0;
+}
+
+static int set_stack_limit(struct stub_interpreter *interpreter) {
+    /* Kept, because for the main thread glibc reads all of /proc/self/maps. */
+    static _Thread_local __attribute__((tls_model("initial-exec"))) void *lowest;
+    int error = lowest ? 0 : find_lowest_stack_address(&lowest);
+    if (error)
+        return error;
     uintptr_t of_thread = (uintptr_t)lowest + STACK_RESERVE;
     uintptr_t of_call = (uintptr_t)__builtin_frame_address(0) - STUB_MAX_STACK_BYTES;
     interpreter->stack_limit = of_thread > of_call ? of_thread : of_call;

@@ -1,8 +1,4 @@
 unit_test(library LIBRARIES stubgen_fixture)
-# Sanitizers see nothing of generated code, and only add steps.
-if(NOT STUBSCOPE_SANITIZE)
-  target_compile_definitions(interpreter.library PRIVATE CHECK_UNWINDING)
-endif()
 scenario(against_java)
 scenario(exec)
 scenario(verifier)

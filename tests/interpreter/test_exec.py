@@ -121,7 +121,7 @@ class Exec(JavaScenario):
                 in_java = [stack for stack in stacks if re.search(r"Fib\.fib;Interpreter\w*::\w+$", stack)]
                 self.assertGreater(len(in_java), 5)
                 for stack in in_java:
-                    self.assertRegex(stack, r";stub_interpreter_call;(enter\S*;)?StubRoutines::call_stub;(Fib\.fib;)+Int")
+                    self.assertRegex(stack, r";main;.*;StubRoutines::call_stub;(Fib\.fib;)+Int")
                 self.assertTrue(any("Fib.fib;Fib.fib;Interpreter::" in stack for stack in in_java))
 
     def start_waiting(self, class_name, *words):

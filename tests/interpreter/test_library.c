@@ -146,7 +146,6 @@ static void an_array_of_another_type_is_refused(__attribute__((unused)) void **s
     assert_int_equal(t.call_error, -EINVAL);
 }
 
-#ifdef CHECK_UNWINDING
 static void calls_and_throws_unwind_at_each_instruction(__attribute__((unused)) void **state) {
     need_templates();
     for (int32_t divisor = 0; divisor < 2; divisor++) {
@@ -155,7 +154,6 @@ static void calls_and_throws_unwind_at_each_instruction(__attribute__((unused)) 
         assert_int_equal(t.call_error, divisor ? 0 : -ECANCELED);
     }
 }
-#endif
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_all, close_all)
 
@@ -165,9 +163,7 @@ int main(void) {
         TEST(a_file_cut_anywhere_is_refused_with_the_place),
         TEST(fields_outlive_calls_and_exceptions),
         TEST(an_array_of_another_type_is_refused),
-#ifdef CHECK_UNWINDING
         TEST(calls_and_throws_unwind_at_each_instruction),
-#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
