@@ -3,6 +3,8 @@
 import re
 import signal
 from collections import namedtuple
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 
 from support.scenario import PATIENCE_SECONDS, has_sys_admin, json_lines
 
@@ -65,8 +67,15 @@ class Bpftrace:
 
     def finish(self):
         """Detaches, and returns the maps by name. What the program printed is in `printed`."""
-        self.process.send_signal(signal.SIGINT)
-        records = json_lines(self.process.stdout.read())
+        with ThreadPoolExecutor() as pool:
+            output = pool.submit(self.process.stdout.read)
+            self.process.send_signal(signal.SIGINT)
+            # bpftrace 0.17 loses a signal that comes between two of its waits for events. But one
+            # that comes while it prints its maps kills it, so repeat only while it is waiting.
+            while not wait([output], timeout=1).done:
+                if "poll" in Path(f"/proc/{self.process.pid}/wchan").read_text():
+                    self.process.send_signal(signal.SIGINT)
+        records = json_lines(output.result())
         self.test.assertEqual(self.process.wait(PATIENCE_SECONDS), 0, self.process.stderr.read())
         self.printed = [record["data"] for record in records if record["type"] == "printf"]
         maps = {}
