@@ -108,7 +108,7 @@ static double run_asmjit(const struct operands *operands, size_t our_bytes) {
 }
 
 int main(void) {
-    static struct batch batch;
+    struct batch batch = {0};
     static struct operands operands[MIXES];
     if (stubgen_batch_init(&batch) < 0)
         errx(1, "out of memory");

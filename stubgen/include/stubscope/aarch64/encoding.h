@@ -47,10 +47,10 @@ STUBGEN_API void a64_put_to_target(struct masm *a, a64_bits bits, enum a64_reloc
 MASM_INLINE void a64_put(struct masm *a, a64_bits bits) {
     if (MASM_UNLIKELY(bits >> 32))
         a64_refuse(a, bits);
-    uint32_t word = (uint32_t)bits;
-    uint8_t *pc = a->pc;
-    memcpy(pc, &word, sizeof word);
-    a->pc = pc + sizeof word;
+    /* Unlike memcpy, this store cannot change the cursor, which therefore stays in registers. */
+    typedef uint32_t __attribute__((aligned(1))) word;
+    *(word *)a->pc = (uint32_t)bits;
+    a->pc += sizeof(word);
 }
 
 MASM_INLINE a64_bits a64_unless(bool holds, a64_bits fault) {
