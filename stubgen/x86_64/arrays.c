@@ -10,6 +10,7 @@
 #include "stubgen/x86_64/transfers.h"
 
 enum {
+    CHAINED_CLASSES = 4,
     MAX_UNROLLED_VECTORS = 16, /* of a copy_N */
     /* From here on both ranges no longer fit the first-level cache, and rep movs is faster. */
     MIN_STRING_VECTORS = 512,
@@ -83,16 +84,18 @@ static void move_under_8(struct masm *a, const struct transfer *t) {
     ASM(leaf_return);
 }
 
-/* Halves the choice of sizes with each branch. The class after the largest pair of ends loops. */
+/* Only taken branches cost time, so a few classes of size are tested in a chain, and more are
+ * halved first. The class after the largest pair of ends loops. */
 static void choose_size(struct masm *a, const struct transfer *t, int64_t least_half,
                         int64_t most_half, struct masm_label under_8) {
     if (least_half < most_half) {
         int classes = __builtin_ctzl(most_half / least_half) + 1;
-        int64_t split = least_half << (classes / 2);
+        int64_t split = classes > CHAINED_CLASSES ? least_half << (classes / 2) : most_half;
         struct masm_label above = label_above(a, split);
         ASM(cmpq, t->bytes, split);
         ASM(jcc, CC_ABOVE, above);
         choose_size(a, t, least_half, split / 2, under_8);
+        ASM(align, 64); /* never run; a target inside a line costs a cycle more */
         ASM(bind, above);
         choose_size(a, t, split, most_half, under_8);
     } else if (least_half <= BLOCK_VECTORS * t->vector) {

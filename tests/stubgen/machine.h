@@ -15,6 +15,7 @@ typedef void step_visitor(const ucontext_t *context);
 void machine_step_through(const struct stubgen *generator, void (*run)(void), step_visitor *visit);
 
 uintptr_t machine_pc(const ucontext_t *context);
+/* A return's includes the padding behind it. */
 size_t machine_instruction_length(const struct stub_descriptor *stub, size_t offset);
 
 enum {

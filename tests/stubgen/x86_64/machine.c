@@ -55,7 +55,15 @@ uintptr_t machine_pc(const ucontext_t *context) {
 }
 
 size_t machine_instruction_length(const struct stub_descriptor *stub, size_t offset) {
-    return disassemble(stub, offset).length;
+    struct stub_instruction instruction = disassemble(stub, offset);
+    size_t end = offset + instruction.length;
+    while (strcmp(instruction.text, "ret") == 0 && end < stub->end - stub->begin) {
+        struct stub_instruction next = disassemble(stub, end);
+        if (strncmp(next.text, "nop", 3) != 0)
+            break;
+        end += next.length;
+    }
+    return end - offset;
 }
 
 struct frame_state machine_caller(const ucontext_t *context) {
