@@ -35,7 +35,8 @@ static int install_slice(struct library *library, struct symbol *const *symbols,
                symbols[i]->size);
         symbols[i]->start = (uintptr_t)image->code + offset;
         symbols[i]->traits |= SYMBOL_INSTALLED;
-        pm_cache_hold(&library->cache, (struct extent){image, offset, symbols[i]->size});
+        pm_name_set_expect(&image->names, symbols[i]->name, symbols[i]->name_length);
+        cache_hold(&library->cache, (struct extent){image, offset, symbols[i]->size});
     }
     return pm_cache_make_live(library, extent, symbols, count);
 }
@@ -49,7 +50,7 @@ static int install(struct library *library, struct symbol *const *symbols,
         symbols[i]->size = symbols[i]->size ?: sizeof RETURN_INSTRUCTION - 1;
         total += symbols[i]->size;
     }
-    int error = pm_cache_has_room(&library->cache, total) ? 0 : -ENOSPC;
+    int error = cache_has_room(&library->cache, total) ? 0 : -ENOSPC;
     for (size_t first = 0, end = 0; first < count && !error; first = end) {
         size_t size = 0;
         for (size_t sum = 0; end < count && sum < SLICE_WEIGHT; end++) {

@@ -132,9 +132,10 @@ void pm_registry_deliver(struct library *library, uint64_t now_ns) {
     pm_unwinders_commit(&library->unwinders);
     pm_sinks_write(library, &change);
     pm_listeners_notify(library, change.events, change.count);
-    for (size_t i = 0; i < change.count; i++)
+    for (size_t i = 0; registry->retired != registry->discarded && i < change.count; i++)
         if (change.events[i].type == EVENT_RETIRE)
             discard(library, change.events[i].symbol);
+    registry->discarded = registry->retired;
     pm_buffer_reset(&registry->events);
     pm_disk_keep_limit(library);
     pm_pool_collect(&library->pool);
@@ -150,22 +151,4 @@ void pm_registry_destroy(struct library *library) {
         pm_pool_collect(&library->pool);
     }
     pm_buffer_free(&library->registry.events);
-}
-
-int perfmap_lookup(struct perfmap *map, const void *address, struct perfmap_range *range,
-                   char *name, size_t name_size) {
-    if (!map || (name_size && !name))
-        return -EINVAL;
-    struct library *library = map->library;
-    unsigned ticket = pool_read_begin(&library->pool);
-    struct index_item item = pm_index_floor(&library->registry.symbols, (uintptr_t)address);
-    const struct symbol *symbol = item.value;
-    size_t size = item.short_size || !symbol ? item.short_size : symbol->size;
-    bool found = symbol && (uintptr_t)address - item.start < size;
-    if (found && range)
-        *range = (struct perfmap_range){(const void *)item.start, size};
-    if (found && name_size)
-        *(char *)mempcpy(name, symbol->name, smaller(symbol->name_length, name_size - 1)) = '\0';
-    pool_read_end(&library->pool, ticket);
-    return found ? 0 : -ENOENT;
 }

@@ -25,6 +25,7 @@ struct registry {
     uint64_t sequence;
     uint64_t live;
     uint64_t retired;
+    uint64_t discarded; /* the retired ones that have been delivered */
 };
 
 static inline struct event load_event(struct symbol *symbol) {

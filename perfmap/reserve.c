@@ -18,7 +18,7 @@ int perfmap_reserve(struct perfmap *map, size_t size, struct perfmap_reservation
     if (call.error)
         return call.error;
     struct cache *cache = &call.library->cache;
-    if (!pm_cache_has_room(cache, size))
+    if (!cache_has_room(cache, size))
         return -ENOSPC;
     struct reservation *open = malloc(sizeof *open + size + RESERVE_ALIGNMENT);
     if (!open)
@@ -32,7 +32,7 @@ int perfmap_reserve(struct perfmap *map, size_t size, struct perfmap_reservation
     open->extent.image->reservations++;
     open->next = cache->reservations;
     cache->reservations = open;
-    pm_cache_hold(cache, open->extent);
+    cache_hold(cache, open->extent);
     *out = (struct perfmap_reservation){
         .writable = (uint8_t *)align_up((uintptr_t)(open + 1), RESERVE_ALIGNMENT),
         .code = extent_code(open->extent),
@@ -90,7 +90,7 @@ static int share_block(struct cache *cache, struct extent extent, struct symbol 
     if (!block)
         return -ENOMEM;
     *block = (struct block){extent, count};
-    pm_cache_hold(cache, extent);
+    cache_hold(cache, extent);
     for (size_t i = 0; i < count; i++) {
         symbols[i]->extras->block = block;
         symbols[i]->traits |= SYMBOL_INSTALLED;

@@ -8,7 +8,7 @@
 #include "bench/perfmap/measure.h"
 
 enum {
-    COUNT = 512 * BATCH
+    COUNT = 1024 * BATCH
 };
 
 typedef void stdio_writer(FILE *file, const struct perfmap_symbol *symbol);

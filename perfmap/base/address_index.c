@@ -1,42 +1,7 @@
-#include "perfmap/base/address_index.h"
-
+/* Changing an address index. */
 #include <errno.h>
 
-enum {
-    DIGIT_BITS = 4,
-    FANOUT = 1 << DIGIT_BITS,
-    LEAF_MAX = 32,
-    MERGE_MAX = 12,
-    VALUE_BITS = 48
-};
-
-/* A leaf's address plus IS_LEAF, a node's address, or 0. */
-typedef _Atomic uintptr_t link_t;
-enum {
-    IS_LEAF = 1
-};
-
-/* Linux hands out no address above 48 bits unasked, which leaves 16 for the size. */
-struct entry {
-    uintptr_t start;
-    _Atomic uint64_t packed; /* 0 once removed */
-};
-
-/* Entries are only ever appended, emptied or refilled in place. Any other change copies the leaf.
- */
-struct leaf {
-    _Atomic uint32_t count;
-    uint16_t capacity;
-    uint16_t live;
-    struct entry entries[];
-};
-
-/* Covers FANOUT << shift bytes from base, which may be only part of its parent's slot. */
-struct node {
-    uintptr_t base;
-    uintptr_t shift;
-    link_t children[FANOUT];
-};
+#include "perfmap/base/index_layout.h"
 
 struct draft {
     size_t count;
@@ -45,74 +10,6 @@ struct draft {
         uint64_t packed;
     } entries[LEAF_MAX + 1];
 };
-
-#define LOAD(place) atomic_load_explicit(place, memory_order_acquire)
-#define STORE(place, value) atomic_store_explicit(place, value, memory_order_release)
-
-static uint64_t pack(size_t size, const void *value) {
-    return (size >> 16 ? 0 : (uint64_t)size << VALUE_BITS) | (uintptr_t)value;
-}
-
-static void *value_of(uint64_t packed) {
-    return (void *)(packed & (((uint64_t)1 << VALUE_BITS) - 1));
-}
-
-static struct leaf *leaf_of(uintptr_t link) {
-    return (struct leaf *)(link - IS_LEAF);
-}
-
-static bool is_node(uintptr_t link) {
-    return link && !(link & IS_LEAF);
-}
-
-static size_t leaf_size(size_t capacity) {
-    return sizeof(struct leaf) + capacity * sizeof(struct entry);
-}
-
-static bool covers(const struct node *node, uintptr_t address) {
-    return (address - node->base) >> node->shift < FANOUT;
-}
-
-static link_t *slot_of(struct node *node, uintptr_t address) {
-    return &node->children[(address - node->base) >> node->shift];
-}
-
-/* Without branches, so that the leaf's cache lines are fetched side by side. */
-static size_t count_up_to(const struct leaf *leaf, uintptr_t address) {
-    size_t below = 0;
-    for (size_t i = 0, count = LOAD(&leaf->count); i < count; i++)
-        below += leaf->entries[i].start <= address;
-    return below;
-}
-
-static struct index_item floor_under(uintptr_t link, uintptr_t address) {
-    if (link & IS_LEAF) {
-        const struct leaf *leaf = leaf_of(link);
-        for (size_t i = count_up_to(leaf, address); i-- > 0;) {
-            uint64_t packed = LOAD(&leaf->entries[i].packed);
-            if (packed)
-                return (struct index_item){leaf->entries[i].start, value_of(packed),
-                                           packed >> VALUE_BITS};
-        }
-    } else if (link && address >= ((const struct node *)link)->base) {
-        const struct node *node = (const struct node *)link;
-        for (size_t i = smaller((address - node->base) >> node->shift, FANOUT - 1) + 1; i-- > 0;) {
-            struct index_item item = floor_under(LOAD(&node->children[i]), address);
-            if (item.value)
-                return item;
-        }
-    }
-    return (struct index_item){0};
-}
-
-struct index_item pm_index_floor(const struct address_index *index, uintptr_t address) {
-    return floor_under(LOAD(&index->root), address);
-}
-
-void *pm_index_get(const struct address_index *index, uintptr_t start) {
-    struct index_item item = pm_index_floor(index, start);
-    return item.start == start ? item.value : NULL;
-}
 
 static void draft_add_leaf(struct draft *draft, const struct leaf *leaf) {
     for (size_t i = 0, count = LOAD(&leaf->count); i < count; i++) {
@@ -133,7 +30,7 @@ static void leaf_append(struct leaf *leaf, uintptr_t start, uint64_t packed) {
 static uintptr_t new_leaf(struct pool *pool, const struct draft *draft, size_t from, size_t to,
                           size_t spare) {
     size_t capacity = smaller(to - from + spare, LEAF_MAX);
-    struct leaf *leaf = pool_allocate(pool, leaf_size(capacity));
+    struct leaf *leaf = pool_allocate_at(pool, leaf_size(capacity), POOL_FAR);
     if (!leaf)
         return 0;
     *leaf = (struct leaf){.capacity = (uint16_t)capacity};
@@ -144,7 +41,7 @@ static uintptr_t new_leaf(struct pool *pool, const struct draft *draft, size_t f
 
 /* The narrowest node in which the two addresses fall into different slots. */
 static struct node *new_node(struct pool *pool, uintptr_t a, uintptr_t b) {
-    struct node *node = pool_allocate(pool, sizeof *node);
+    struct node *node = pool_allocate_at(pool, sizeof *node, POOL_FAR);
     if (node) {
         uintptr_t shift = align_down(63 - __builtin_clzll(a ^ b), DIGIT_BITS);
         *node = (struct node){.base = align_down(a >> shift, FANOUT) << shift, .shift = shift};
@@ -238,17 +135,20 @@ static bool insert_at(struct address_index *index, link_t *slot, uintptr_t start
     draft.entries[at].packed = packed;
     /* Code laid out in order will fill a new leaf about as it filled the one before. */
     bool in_order = index->tail && at + 1 == draft.count;
-    size_t spare = !in_order ? 0 : link ? draft.count / 2 + 1 : index->tail->live;
+    size_t spare = !in_order ? 0 : link ? draft.count / 2 + 1 : index->tail->live + 1U;
     return swap_in(index->pool, slot, new_subtree(index->pool, &draft, spare));
 }
 
 int pm_index_insert(struct address_index *index, uintptr_t start, size_t size, void *value) {
     link_t *parent_slot;
-    bool done = insert_at(index, descend(index, start, &parent_slot), start, pack(size, value));
+    link_t *slot = descend(index, start, &parent_slot);
+    bool done = insert_at(index, slot, start, pack(size, value));
     index->tail = NULL;
     if (!done)
         return -ENOMEM;
-    struct leaf *leaf = leaf_of(LOAD(descend(index, start, &parent_slot)));
+    if (is_node(LOAD(slot)))
+        slot = descend(index, start, &parent_slot);
+    struct leaf *leaf = leaf_of(LOAD(slot));
     if (leaf->entries[LOAD(&leaf->count) - 1].start == start) {
         const struct node *parent = parent_slot ? (struct node *)LOAD(parent_slot) : NULL;
         index->tail = leaf;
@@ -324,36 +224,4 @@ void pm_index_remove(struct address_index *index, uintptr_t start) {
 void pm_index_clear(struct address_index *index) {
     discard(index->pool, atomic_exchange(&index->root, 0));
     index->tail = NULL;
-}
-
-struct scan {
-    uintptr_t from, last;
-    void **values;
-    size_t count, capacity;
-};
-
-static void scan_under(uintptr_t link, struct scan *scan) {
-    if (link & IS_LEAF) {
-        const struct leaf *leaf = leaf_of(link);
-        for (size_t i = 0; i < LOAD(&leaf->count) && scan->count < scan->capacity; i++) {
-            const struct entry *entry = &leaf->entries[i];
-            if (entry->start >= scan->from && entry->start <= scan->last && LOAD(&entry->packed)) {
-                scan->values[scan->count++] = value_of(LOAD(&entry->packed));
-                scan->from = entry->start + 1;
-            }
-        }
-    } else if (link && ((const struct node *)link)->base <= scan->last) {
-        const struct node *node = (const struct node *)link;
-        size_t first = scan->from > node->base ? (scan->from - node->base) >> node->shift : 0;
-        for (size_t i = first; i < FANOUT && scan->count < scan->capacity; i++)
-            scan_under(LOAD(&node->children[i]), scan);
-    }
-}
-
-size_t pm_index_scan(const struct address_index *index, uintptr_t *from, uintptr_t last,
-                     void **values, size_t capacity) {
-    struct scan scan = {*from, last, values, 0, capacity};
-    scan_under(LOAD(&index->root), &scan);
-    *from = scan.from;
-    return scan.count;
 }

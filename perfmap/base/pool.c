@@ -1,10 +1,9 @@
 #include "perfmap/base/pool.h"
 
-#include <stdlib.h>
 #include <sys/mman.h>
 
 enum {
-    FIRST_CHUNK = 64 << 10,
+    FIRST_CHUNK = 16 << 10,
     HUGE_PAGE = 2 << 20
 };
 
@@ -20,8 +19,8 @@ struct discarded {
 
 static struct chunk *map_chunk(size_t size) {
     size_t slack = size == HUGE_PAGE ? HUGE_PAGE : 0;
-    uint8_t *mapped =
-        mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | (slack ? 0 : MAP_POPULATE);
+    uint8_t *mapped = mmap(NULL, size + slack, PROT_READ | PROT_WRITE, flags, -1, 0);
     if (mapped == MAP_FAILED)
         return NULL;
     if (slack) {
@@ -36,19 +35,18 @@ static struct chunk *map_chunk(size_t size) {
     return (struct chunk *)mapped;
 }
 
-void *pm_pool_allocate_slowly(struct pool *pool, size_t size) {
-    if (size > POOL_LARGEST)
-        return malloc(size);
-    size_t chunk_size = smaller(HUGE_PAGE, larger(FIRST_CHUNK, pool->chunk_bytes));
-    struct chunk *chunk = map_chunk(chunk_size);
+bool pm_pool_grow(struct pool *pool) {
+    size_t size =
+        pool->chunk_bytes >= HUGE_PAGE / 4 ? HUGE_PAGE : larger(FIRST_CHUNK, pool->chunk_bytes);
+    struct chunk *chunk = map_chunk(size);
     if (!chunk)
-        return NULL;
-    *chunk = (struct chunk){pool->chunks, chunk_size};
+        return false;
+    *chunk = (struct chunk){pool->chunks, size};
     pool->chunks = chunk;
-    pool->chunk_bytes += chunk_size;
-    pool->fresh = (uint8_t *)(chunk + 1) + size;
-    pool->fresh_size = chunk_size - sizeof *chunk - size;
-    return chunk + 1;
+    pool->chunk_bytes += size;
+    pool->fresh = (uint8_t *)(chunk + 1);
+    pool->fresh_size = size - sizeof *chunk - POOL_LARGEST;
+    return true;
 }
 
 void pm_pool_free(struct pool *pool, void *block, size_t size) {

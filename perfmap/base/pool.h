@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "perfmap/base/buffer.h"
 
@@ -29,7 +30,13 @@ struct free_block {
     struct free_block *next;
 };
 
-void *pm_pool_allocate_slowly(struct pool *pool, size_t size);
+/* The index takes from the far end of a chunk, so that a search meets no other data's lines. */
+enum pool_end {
+    POOL_NEAR,
+    POOL_FAR,
+};
+
+bool pm_pool_grow(struct pool *pool);
 /* For a block that no reader can have seen. */
 void pm_pool_free(struct pool *pool, void *block, size_t size);
 /* For a block that has just been made unreachable. */
@@ -39,21 +46,35 @@ void pm_pool_collect(struct pool *pool);
 /* Blocks over POOL_LARGEST must have been freed or discarded. */
 void pm_pool_destroy(struct pool *pool);
 
-static inline void *pool_allocate(struct pool *pool, size_t size) {
+static inline void *pool_allocate_at(struct pool *pool, size_t size, enum pool_end end) {
     size = align_up(size, POOL_GRAIN);
     if (size > POOL_LARGEST)
-        return pm_pool_allocate_slowly(pool, size);
+        return malloc(size);
     struct free_block **list = &pool->free_lists[size / POOL_GRAIN];
     struct free_block *reused = *list;
     if (reused) {
         *list = reused->next;
         return reused;
     }
-    if (size > pool->fresh_size)
-        return pm_pool_allocate_slowly(pool, size);
-    pool->fresh += size;
+    if (size > pool->fresh_size && !pm_pool_grow(pool))
+        return NULL;
     pool->fresh_size -= size;
+    if (end == POOL_FAR)
+        return pool->fresh + pool->fresh_size;
+    pool->fresh += size;
     return pool->fresh - size;
+}
+
+static inline void *pool_allocate(struct pool *pool, size_t size) {
+    return pool_allocate_at(pool, size, POOL_NEAR);
+}
+
+/*
+ * A reader may also go unannounced: what it has read is sound if the epoch is still the one that it
+ * began in. A small block, and POOL_LARGEST bytes from its start, stay readable after reuse.
+ */
+static inline unsigned pool_epoch(const struct pool *pool) {
+    return atomic_load_explicit(&pool->epoch, memory_order_acquire);
 }
 
 /* Returns the ticket for pool_read_end. Both are safe in a signal handler. */

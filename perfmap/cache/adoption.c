@@ -63,8 +63,7 @@ static int move_in(uint8_t *start, struct extent room) {
 
 static int adopt_run(struct library *library, uintptr_t start, size_t size) {
     struct extent room;
-    int error =
-        pm_cache_has_room(&library->cache, size) ? take_room(library, size, &room) : -ENOSPC;
+    int error = cache_has_room(&library->cache, size) ? take_room(library, size, &room) : -ENOSPC;
     if (error)
         return error;
     error = record_pages(library, start, room) < size ? -ENOMEM : move_in((uint8_t *)start, room);
@@ -74,7 +73,7 @@ static int adopt_run(struct library *library, uintptr_t start, size_t size) {
     }
     if (error)
         return error;
-    pm_cache_hold(&library->cache, room);
+    cache_hold(&library->cache, room);
     struct area *text = &room.image->areas[SECTION_TEXT];
     text->size = room.offset + size - text->offset;
     pm_adoption_name_range(library, start, start + size);

@@ -47,7 +47,7 @@ struct probe {
     uint64_t offset;
 };
 
-static inline bool pm_cache_has_room(const struct cache *cache, uint64_t size) {
+static inline bool cache_has_room(const struct cache *cache, uint64_t size) {
     return size <= cache->limit - cache->bytes;
 }
 
@@ -75,7 +75,22 @@ struct probe pm_cache_probe(const struct library *library, const struct symbol *
 
 /* ---- Lifetime, in reclaim.c ---- */
 
-void pm_cache_hold(struct cache *cache, struct extent extent);
+static inline size_t page_of(const struct image *image, size_t offset) {
+    return offset >> __builtin_ctzl(image->page_size);
+}
+
+static inline size_t last_page_of(struct extent extent) {
+    return page_of(extent.image, extent.offset + extent.size - 1);
+}
+
+static inline void cache_hold(struct cache *cache, struct extent extent) {
+    size_t last = last_page_of(extent);
+    for (size_t page = page_of(extent.image, extent.offset); page <= last; page++)
+        extent.image->page_holds[page]++;
+    extent.image->holds++;
+    cache->bytes += extent.size;
+}
+
 void pm_cache_release(struct cache *cache, struct extent extent);
 void pm_cache_release_symbol(struct cache *cache, const struct symbol *symbol);
 /* In place of that, when the whole cache is about to go. */

@@ -21,10 +21,28 @@ static bool is_word_byte(char byte) {
            byte == ':';
 }
 
+typedef uint8_t bytes16 __attribute__((vector_size(16)));
+
+/* The common case, 16 bytes at a time. The table has room behind a name, and zeros there. */
+static bool is_one_word(const char *text, size_t length) {
+    bytes16 other = {0};
+    for (size_t at = 0; at < length; at += sizeof other) {
+        bytes16 bytes;
+        memcpy(&bytes, text + at, sizeof bytes);
+        other |= (bytes16) ~(((bytes | 0x20) - 'a' < 26) | (bytes - '0' <= ':' - '0') |
+                             (bytes == '_') | (bytes == 0));
+    }
+    uint64_t halves[2];
+    memcpy(halves, &other, sizeof halves);
+    return !(halves[0] | halves[1]);
+}
+
 /* bpftrace takes digits for an address, and skips what looks like a part of a function. */
 static bool bpftrace_can_spell(const char *text, size_t length) {
     if (length > SPELLED_MAX || is_digit(text[0]))
         return false;
+    if (is_one_word(text, length))
+        return true;
     for (size_t i = 0; i < length; i++)
         if (!is_word_byte(text[i]) && (!strchr(".$#-", text[i]) || !strncmp(text + i, ".part.", 6)))
             return false;

@@ -15,7 +15,7 @@ static uint64_t mix(uint64_t hash, uint64_t word) {
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-static uint64_t hash_of(const char *name, size_t length) {
+static inline uint64_t hash_of(const char *name, size_t length) {
     uint64_t hash = length, word = 0;
     if (length < sizeof word) {
         memcpy(&word, name, length);
@@ -33,8 +33,8 @@ static const char *name_of(struct symbol_tables tables, uint32_t entry) {
     return tables.strings + tables.symbols[entry & SLOT_MASK].st_name;
 }
 
-static bool insert(struct name_set *set, struct symbol_tables tables, uint32_t slot,
-                   const char *name, size_t length) {
+static inline bool insert(struct name_set *set, struct symbol_tables tables, uint32_t slot,
+                          const char *name, size_t length) {
     uint64_t hash = hash_of(name, length);
     uint32_t tag = (uint32_t)(hash >> 32) & ~(uint32_t)SLOT_MASK;
     for (size_t at = hash;; at++) {
@@ -51,7 +51,7 @@ static bool insert(struct name_set *set, struct symbol_tables tables, uint32_t s
 
 /* Reads the table in order, which is quicker than following the old entries. */
 static bool grow(struct name_set *set, struct symbol_tables tables, uint32_t slots) {
-    struct name_set grown = {.capacity = set->capacity ? 2 * set->capacity : FIRST_CAPACITY};
+    struct name_set grown = {.capacity = set->capacity ? 4 * set->capacity : FIRST_CAPACITY};
     while (grown.capacity < 2 * (size_t)slots)
         grown.capacity *= 2;
     grown.entries = calloc(grown.capacity, sizeof *grown.entries);
@@ -66,9 +66,14 @@ static bool grow(struct name_set *set, struct symbol_tables tables, uint32_t slo
 
 bool pm_name_set_add(struct name_set *set, struct symbol_tables tables, uint32_t slot,
                      const char *name, size_t length) {
-    if (slot > SLOT_MASK || (set->count >= set->capacity / 4 * 3 && !grow(set, tables, slot)))
+    if (slot > SLOT_MASK || (set->count >= set->capacity / 2 && !grow(set, tables, slot)))
         return false;
     return insert(set, tables, slot, name, length);
+}
+
+void pm_name_set_expect(const struct name_set *set, const char *name, size_t length) {
+    if (set->capacity)
+        __builtin_prefetch(&set->entries[hash_of(name, length) & (set->capacity - 1)], 1);
 }
 
 void pm_name_set_free(struct name_set *set) {

@@ -19,4 +19,6 @@ struct symbol_tables {
 /* Adds `name` as that of `slot`. False means that it is taken, or that memory ran out. */
 bool pm_name_set_add(struct name_set *set, struct symbol_tables tables, uint32_t slot,
                      const char *name, size_t length);
+/* Starts to fetch the memory that adding this name will need. */
+void pm_name_set_expect(const struct name_set *set, const char *name, size_t length);
 void pm_name_set_free(struct name_set *set);

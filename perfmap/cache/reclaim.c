@@ -11,21 +11,6 @@ enum {
     IDLE_BYTES_MAX = 256 << 10
 };
 
-static size_t page_of(const struct image *image, size_t offset) {
-    return offset >> __builtin_ctzl(image->page_size);
-}
-
-static size_t last_page_of(struct extent extent) {
-    return page_of(extent.image, extent.offset + extent.size - 1);
-}
-
-void pm_cache_hold(struct cache *cache, struct extent extent) {
-    for (size_t page = page_of(extent.image, extent.offset); page <= last_page_of(extent); page++)
-        extent.image->page_holds[page]++;
-    extent.image->holds++;
-    cache->bytes += extent.size;
-}
-
 static bool is_shared(struct cache *cache, const struct image *image) {
     if (image->shared_below && !pm_fork_token_is_shared(&cache->token))
         for (struct image *each = cache->images; each; each = each->next)

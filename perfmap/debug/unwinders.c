@@ -62,10 +62,14 @@ static void find_libgcc(void) {
 }
 
 void pm_unwinders_prepare(const struct perfmap_symbol *symbols, size_t count) {
-    for (size_t i = 0; symbols && i < count && !libgcc.looked_for; i++) {
+    if (libgcc.looked_for)
+        return;
+    for (size_t i = 0; symbols && i < count; i++) {
         const struct perfmap_details *details = symbols[i].details;
-        if (details && details->size >= sizeof *details && (details->frame || details->eh_frame))
+        if (details && details->size >= sizeof *details && (details->frame || details->eh_frame)) {
             find_libgcc();
+            return;
+        }
     }
 }
 

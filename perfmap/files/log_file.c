@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "perfmap/files/process.h"
@@ -11,6 +11,7 @@
 #define LOG_FLAGS (O_RDWR | O_APPEND)
 
 enum {
+    TELLING_POSITION = 16 << 10,
     CHECK_INTERVAL_NS = 10 * 1000 * 1000
 };
 
@@ -95,12 +96,14 @@ bool pm_log_is_shared(struct log_file *log) {
     return log->size != log->own_bytes || pm_process_other_writer(log->file.fd) != WRITER_NONE;
 }
 
-/* Asking for no time stamp spares the next write the fine-grained one that fstat brings about. */
+/*
+ * Once the file is large, a descriptor that stands at exactly our position is ours. Bytes behind
+ * that position are another writer's. fstat would tell both, at twice the cost.
+ */
 static bool is_as_we_left_it(const struct log_file *log) {
-    struct statx status;
-    return statx(log->file.fd, "", AT_EMPTY_PATH, STATX_INO | STATX_SIZE, &status) == 0 &&
-           status.stx_ino == log->file.inode && status.stx_size == log->size &&
-           makedev(status.stx_dev_major, status.stx_dev_minor) == log->file.device;
+    int behind = 0;
+    return log->size >= TELLING_POSITION && lseek(log->file.fd, 0, SEEK_CUR) == (off_t)log->size &&
+           (!log->expects_others || (ioctl(log->file.fd, FIONREAD, &behind) == 0 && !behind));
 }
 
 /* The full check, which costs more than the write, also finds a removal or a change in place. */

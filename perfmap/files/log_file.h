@@ -13,6 +13,7 @@ struct log_file {
     uint64_t size;      /* as last seen */
     uint64_t own_bytes; /* how much of that we wrote */
     uint64_t checked_ns;
+    bool expects_others;
     void *marker;
     /* A writer that truncates, or does not append, destroys our first bytes first. */
     uint64_t first_offset;

@@ -58,16 +58,16 @@ static void notify(struct jit_code_entry *entry, enum jit_action action) {
     __jit_debug_register_code();
 }
 
-static int enter(struct jit_code_entry *entry, struct jit_code_entry *after,
+static int enter(struct buffer *scratch, struct jit_code_entry *entry, struct jit_code_entry *after,
                  const struct symbol *const *symbols, size_t count) {
-    struct buffer object = {0};
-    pm_gdb_object_write(&object, symbols, count);
-    if (object.failed) {
-        pm_buffer_free(&object);
+    scratch->size = 0;
+    pm_gdb_object_write(scratch, symbols, count);
+    uint8_t *object = scratch->failed ? NULL : malloc(scratch->size);
+    if (!object)
         return -ENOMEM;
-    }
     struct jit_code_entry **link = after ? &after->next : &__jit_debug_descriptor.first;
-    *entry = (struct jit_code_entry){*link, after, object.bytes, object.size};
+    *entry = (struct jit_code_entry){*link, after, memcpy(object, scratch->bytes, scratch->size),
+                                     scratch->size};
     if (entry->next)
         entry->next->previous = entry;
     *link = entry;
@@ -105,7 +105,7 @@ static struct group *leave_group(const struct symbol *symbol) {
 }
 
 /* All old objects go first, because new code may lie where they say that retired code does. */
-static int register_changed(struct group *changed, int error) {
+static int register_changed(struct library *library, struct group *changed, int error) {
     for (struct group *group = changed; group; group = group->next_changed)
         withdraw(&group->entry);
     for (struct group *group = changed, *next; group; group = next) {
@@ -114,13 +114,12 @@ static int register_changed(struct group *changed, int error) {
         if (!group->count)
             free(group);
         else if (!error)
-            error = enter(&group->entry, &front, group->symbols, group->count);
+            error = enter(&library->bytes, &group->entry, &front, group->symbols, group->count);
     }
     return error;
 }
 
 static int write_change(struct library *library, const struct change *change) {
-    (void)library;
     struct group *changed = NULL, *open = NULL;
     for (size_t i = 0, room = 0; i < change->count; i++) {
         const struct symbol *symbol = change->events[i].symbol;
@@ -132,21 +131,22 @@ static int write_change(struct library *library, const struct change *change) {
             room = smaller(GROUP_MAX, change->count - i);
             open = calloc(1, sizeof *open + room * sizeof open->symbols[0]);
             if (!open)
-                return register_changed(changed, -ENOMEM);
+                return register_changed(library, changed, -ENOMEM);
             note_change(open, &changed);
         }
         if (pm_index_insert(&groups, symbol->start, 1, open) < 0)
-            return register_changed(changed, -ENOMEM);
+            return register_changed(library, changed, -ENOMEM);
         open->symbols[open->count++] = symbol;
         room--;
     }
-    return register_changed(changed, 0);
+    return register_changed(library, changed, 0);
 }
 
 static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
     (void)path;
     groups = (struct address_index){.pool = &library->pool};
-    int error = enter(&back, NULL, NULL, 0) ?: enter(&front, NULL, NULL, 0);
+    int error = enter(&library->bytes, &back, NULL, NULL, 0)
+                    ?: enter(&library->bytes, &front, NULL, NULL, 0);
     return error ?: pm_sink_replay(library, write_change);
 }
 

@@ -25,7 +25,8 @@ static struct owned_file mender;
 static struct retired_lines retired;
 
 /* Stores eight bytes, of which `digits` count. */
-static char *add_hex_word(char *out, uint32_t value, unsigned digits) {
+static inline __attribute__((always_inline)) char *add_hex_word(char *out, uint32_t value,
+                                                                unsigned digits) {
     uint64_t nibbles = value;
     nibbles = (nibbles | nibbles << 16) & 0x0000ffff0000ffff;
     nibbles = (nibbles | nibbles << 8) & 0x00ff00ff00ff00ff;
@@ -109,6 +110,7 @@ static int append_beside_other(struct buffer *lines, uint64_t now_ns, uint64_t *
 static int append(struct buffer *lines, const struct event *events, size_t count, uint64_t now_ns) {
     if (lines->failed || !lines->size)
         return lines->failed ? -ENOMEM : 0;
+    map.expects_others = true;
     int error = pm_log_prepare(&map, now_ns);
     uint64_t offset = map.size;
     if (!error)

@@ -1,0 +1,108 @@
+/* Reading an address index. */
+#include "perfmap/base/index_layout.h"
+
+static struct index_item floor_under(uintptr_t link, uintptr_t address) {
+    if (link & IS_LEAF) {
+        const struct leaf *leaf = leaf_of(link);
+        for (size_t i = count_up_to(leaf, address); i-- > 0;) {
+            uint64_t packed = LOAD(&leaf->entries[i].packed);
+            if (packed)
+                return (struct index_item){leaf->entries[i].start, value_of(packed),
+                                           packed >> VALUE_BITS};
+        }
+    } else if (link && address >= ((const struct node *)link)->base) {
+        const struct node *node = (const struct node *)link;
+        for (size_t i = smaller((address - node->base) >> node->shift, FANOUT - 1) + 1; i-- > 0;) {
+            struct index_item item = floor_under(LOAD(&node->children[i]), address);
+            if (item.value)
+                return item;
+        }
+    }
+    return (struct index_item){0};
+}
+
+struct index_item pm_index_floor(const struct address_index *index, uintptr_t address) {
+    return floor_under(LOAD(&index->root), address);
+}
+
+void *pm_index_get(const struct address_index *index, uintptr_t start) {
+    struct index_item item = pm_index_floor(index, start);
+    return item.start == start ? item.value : NULL;
+}
+
+struct scan {
+    uintptr_t from, last;
+    void **values;
+    size_t count, capacity;
+};
+
+static void scan_under(uintptr_t link, struct scan *scan) {
+    if (link & IS_LEAF) {
+        const struct leaf *leaf = leaf_of(link);
+        for (size_t i = 0; i < LOAD(&leaf->count) && scan->count < scan->capacity; i++) {
+            const struct entry *entry = &leaf->entries[i];
+            if (entry->start >= scan->from && entry->start <= scan->last && LOAD(&entry->packed)) {
+                scan->values[scan->count++] = value_of(LOAD(&entry->packed));
+                scan->from = entry->start + 1;
+            }
+        }
+    } else if (link && ((const struct node *)link)->base <= scan->last) {
+        const struct node *node = (const struct node *)link;
+        size_t first = scan->from > node->base ? (scan->from - node->base) >> node->shift : 0;
+        for (size_t i = first; i < FANOUT && scan->count < scan->capacity; i++)
+            scan_under(LOAD(&node->children[i]), scan);
+    }
+}
+
+size_t pm_index_scan(const struct address_index *index, uintptr_t *from, uintptr_t last,
+                     void **values, size_t capacity) {
+    struct scan scan = {*from, last, values, 0, capacity};
+    scan_under(LOAD(&index->root), &scan);
+    *from = scan.from;
+    return scan.count;
+}
+
+/* It reads memory that the writer may be reusing, and heeds it only if the epoch says otherwise. */
+#define RACES_BY_DESIGN __attribute__((no_sanitize("thread")))
+
+/* A fixed number of steps and no branch, so that the processor runs ahead while memory is slow. */
+RACES_BY_DESIGN static inline const struct entry *search_leaf(const struct leaf *leaf,
+                                                              uintptr_t address) {
+    __builtin_prefetch((const char *)leaf + 64);
+    __builtin_prefetch((const char *)leaf + 128);
+    const struct entry *entry = leaf->entries;
+    size_t count = (LOAD(&leaf->count) - 1) % LEAF_MAX + 1;
+#pragma GCC unroll 5
+    for (size_t span = LEAF_MAX; span > 1; span /= 2) {
+        size_t half = count / 2;
+        const struct entry *middle = entry + half;
+        entry =
+            __builtin_expect_with_probability(middle->start <= address, 1, 0.5) ? middle : entry;
+        count -= half;
+    }
+    return entry;
+}
+
+RACES_BY_DESIGN struct perfmap_range pm_index_glance(const struct address_index *index,
+                                                     uintptr_t address) {
+    const struct pool *pool = index->pool;
+    unsigned epoch = pool_epoch(pool);
+    /* The item starts in the address's own leaf, or else most likely in the one before. */
+    for (uintptr_t sought = address, tries = 0; tries < 2; tries++) {
+        uintptr_t link = LOAD(&index->root), shift = 0;
+        while (is_node(link) && pool_epoch(pool) == epoch) {
+            const struct node *node = (const struct node *)link;
+            shift = node->shift % 64;
+            link = LOAD(&node->children[(sought >> shift) % FANOUT]);
+        }
+        if (!link || pool_epoch(pool) != epoch)
+            break;
+        const struct entry *entry = search_leaf(leaf_of(link), sought);
+        uintptr_t start = __atomic_load_n(&entry->start, __ATOMIC_ACQUIRE);
+        size_t size = LOAD(&entry->packed) >> VALUE_BITS;
+        if (address - start < size && pool_epoch(pool) == epoch)
+            return (struct perfmap_range){(const void *)start, size};
+        sought = (sought >> shift << shift) - 1;
+    }
+    return (struct perfmap_range){0};
+}
