@@ -1,7 +1,7 @@
 import java.nio.charset.StandardCharsets;
 import java.util.function.LongUnaryOperator;
 
-/** Runs a new class every 10 ms, on a thread that takes the name of the class. */
+/** Runs a new class every 10 ms of its time, on a thread that takes the name of the class. */
 public class Churn {
     static final String TEMPLATE = "Hot00000";
     static long sink;
@@ -18,12 +18,15 @@ public class Churn {
     static void churn(int count) throws Exception {
         byte[] bytes = Churn.class.getResourceAsStream(TEMPLATE + ".class").readAllBytes();
         String template = new String(bytes, StandardCharsets.ISO_8859_1);
+        var clock = java.lang.management.ManagementFactory.getThreadMXBean();
         for (int i = 1; i <= count; i++) {
             String name = "Hot".concat(Integer.toString(10_000 + i));
             LongUnaryOperator hot = new Loader().create(template, name);
             Thread.currentThread().setName(name);
-            for (long end = System.nanoTime() + 10_000_000; System.nanoTime() < end;)
-                sink = hot.applyAsLong(sink);
+            long end = clock.getCurrentThreadCpuTime() + 10_000_000;
+            while (clock.getCurrentThreadCpuTime() < end)
+                for (int call = 0; call < 20; call++)
+                    sink = hot.applyAsLong(sink);
             // Unloads classes, so that a short run already reuses their addresses.
             if (i % 20 == 0)
                 System.gc();
