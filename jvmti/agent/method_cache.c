@@ -5,7 +5,7 @@
 
 #include "jvmti/agent/names.h"
 
-#define BUCKETS 8192
+#define BUCKETS 32768
 #define BYTES_MAX (2 << 20)
 #define NAME_SIZE 4096
 

@@ -34,8 +34,8 @@ static bool enter(jvmtiEnv *jvmti, struct nesting *nesting, jmethodID id, uint32
 
 static void add_line(const struct method *method, jint bytecode_index, uint32_t offset) {
     struct perfmap_line line = {offset, method_line(method, bytecode_index), method->file};
-    const struct perfmap_line *last = lines.count ? &lines.items[lines.count - 1] : NULL;
-    if (!last || last->line != line.line || last->file != line.file)
+    if (lines.count == 0 || lines.items[lines.count - 1].line != line.line ||
+        lines.items[lines.count - 1].file != line.file)
         VECTOR_APPEND(lines, line);
 }
 

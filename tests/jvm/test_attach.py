@@ -24,7 +24,7 @@ class Attach(JvmScenario):
         jvm = Puppet(self, "-Xbatch", WITH_FRAMES, f"-Xlog:jit+compilation=debug:file={log}")
         jvm.do("inline", 20_000)
         before = log.read_text()
-        self.assertIn("Work::outer", before)
+        self.assertRegex(before, "Work::outer .* made not entrant")
         self.assertEqual(self.stubscope("attach", jvm.pid).stderr, "")
         names = {symbol["symbol"] for symbol in jvm.symbols()}
         self.assertLessEqual(

@@ -4,7 +4,10 @@ from jdks import JvmScenario, Puppet, agent, on_every_jdk
 from support.tools import Bpftrace
 
 CLASS_COUNT = 2000
-COLLECTORS = ("Serial", "Parallel", "G1", "Z", "Shenandoah", "Epsilon")
+# C1 alone is quicker, and lays the code cache out as one heap.
+QUICK = "-XX:TieredStopAtLevel=1"
+FULL = "-XX:TieredStopAtLevel=4"
+COLLECTORS = dict(G1=FULL, Z=FULL, Shenandoah=QUICK, Serial=QUICK, Parallel=QUICK, Epsilon=QUICK)
 
 
 class Collectors(JvmScenario):
@@ -23,14 +26,14 @@ class Collectors(JvmScenario):
         (self.scratch / "Generated.java").write_text(
             "".join(f"interface C{i} {{ int N = {i} * 7; }}\n" for i in range(CLASS_COUNT))
         )
-        expected = self.compile(Puppet(self, "-XX:TieredStopAtLevel=1"), "plain")
+        expected = self.compile(Puppet(self, QUICK), "plain")
         self.assertEqual(len(expected), CLASS_COUNT)
-        for collector in COLLECTORS:
+        for collector, compilers in COLLECTORS.items():
             flags = ("-XX:+UnlockExperimentalVMOptions", f"-XX:+Use{collector}GC", "-Xmx512m")
             if collector == "Shenandoah" and not self.can_run(*flags):
                 continue  # some vendors leave it out
             with self.subTest(collector=collector):
-                jvm = Puppet(self, agent("probes"), "-Xlog:disable", *flags)
+                jvm = Puppet(self, agent("probes"), "-Xlog:disable", compilers, *flags)
                 probes = (
                     "StubRoutines::call_stub",
                     "StubRoutines::jbyte_disjoint_arraycopy",

@@ -73,7 +73,6 @@ class Record(JvmScenario):
                 verdicts["unnamed"] += count
             elif thread.startswith("Hot") and re.match(r"Hot\d+\.", leaf):
                 verdicts["right" if leaf.startswith(thread + ".") else "misnamed"] += count
-        print(f"{self.jdk.name}: {dict(verdicts)}")
         self.assertGreater(verdicts["right"], 200)
         self.assertLessEqual(verdicts["misnamed"], verdicts["right"] / 100, verdicts)
         self.assertLessEqual(verdicts["unnamed"], verdicts["right"] / 100, verdicts)
