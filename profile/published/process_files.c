@@ -195,7 +195,8 @@ static void clear_file(gpointer element) {
     code_reader_free(file->reader);
 }
 
-GArray *process_published_files(pid_t pid, struct code_table *table, GError **error) {
+static GArray *find_files(pid_t pid, struct code_table *table, bool map_before_jitdump,
+                          GError **error) {
     struct search search = {.pid = pid, .table = table};
     g_autoptr(GArray) mappings = process_mappings(pid, error);
     if (!mappings || !process_identify(pid, &search.identity, error))
@@ -204,9 +205,11 @@ GArray *process_published_files(pid_t pid, struct code_table *table, GError **er
     g_array_set_clear_func(found, clear_file);
     search.found = found;
     add_mapped(&search, mappings, CODE_FORMAT_JOURNAL);
+    if (!found->len && map_before_jitdump)
+        add_perf_map(&search);
     if (!found->len)
         add_mapped(&search, mappings, CODE_FORMAT_JITDUMP);
-    if (!found->len)
+    if (!found->len && !map_before_jitdump)
         add_perf_map(&search);
     if (found->len) {
         g_clear_error(&search.failure);
@@ -216,6 +219,14 @@ GArray *process_published_files(pid_t pid, struct code_table *table, GError **er
                 "process %d has no journal, jitdump or perf map", pid);
     g_propagate_error(error, search.failure);
     return NULL;
+}
+
+GArray *process_published_files(pid_t pid, struct code_table *table, GError **error) {
+    return find_files(pid, table, false, error);
+}
+
+GArray *process_prompt_files(pid_t pid, struct code_table *table, GError **error) {
+    return find_files(pid, table, true, error);
 }
 
 enum read_result published_file_follow(pid_t pid, struct published_file *file, uint64_t budget,

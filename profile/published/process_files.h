@@ -41,6 +41,9 @@ struct published_file {
 /* An array of struct published_file, with readers that have read nothing yet: on the process's
  * journals, one for each copy of the library; or else on its jitdump; or else on its perf map. */
 GArray *process_published_files(pid_t pid, struct code_table *table, GError **error);
+/* The same for a reader that must hear of code at once: a perf map comes before a jitdump, whose
+ * end V8 keeps in a buffer. */
+GArray *process_prompt_files(pid_t pid, struct code_table *table, GError **error);
 
 /* Reads on as code_reader_read does, and into the successor of a journal that was replaced. */
 enum read_result published_file_follow(pid_t pid, struct published_file *file, uint64_t budget,

@@ -1,0 +1,192 @@
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/trace/display.h"
+#include "cli/trace/follower.h"
+#include "cli/trace/tracer.h"
+#include "jvmti/attach/attach.h"
+
+#define FOLLOW_INTERVAL_MS 5
+#define LIVE_INTERVAL_NS 500000000
+
+static struct {
+    double duration_seconds;
+    gboolean latency, probes;
+} given = {.duration_seconds = INFINITY};
+
+static const GOptionEntry options[] = {
+    OPTION_PID("The process to trace"),
+    {"duration", 'd', 0, G_OPTION_ARG_DOUBLE, &given.duration_seconds,
+     "Stop after this long, and not only at Ctrl-C", "SECONDS"},
+    {"latency", 0, 0, G_OPTION_ARG_NONE, &given.latency,
+     "Add histograms for the symbols that are safe for a return probe", NULL},
+    {"probes", 0, 0, G_OPTION_ARG_NONE, &given.probes,
+     "Let a JVM's stubs and bytecodes take uprobes, by moving their pages", NULL},
+    OPTION_JSON,
+    {0},
+};
+
+enum ending {
+    END_BY_SIGNAL,
+    END_OF_PROCESS,
+    ENDINGS,
+};
+
+static bool maps_file(const GArray *mappings, const char *name) {
+    for (unsigned i = 0; i < mappings->len; i++)
+        if (g_str_has_suffix(g_array_index(mappings, struct process_mapping, i).path, name))
+            return true;
+    return false;
+}
+
+static bool prepare_jvm(struct trace_options *wanted, GError **error) {
+    g_autoptr(GArray) mappings = process_mappings(wanted->pid, error);
+    if (!mappings)
+        return false;
+    wanted->hotspot = maps_file(mappings, "/libjvm.so");
+    if (!given.probes && (!wanted->hotspot || maps_file(mappings, JVM_AGENT_NAME)))
+        return true;
+    g_auto(GStrv) messages =
+        jvm_attach(wanted->pid, &(struct jvm_attach_options){.probes = given.probes}, error);
+    for (char **message = messages; message && *message; message++)
+        notice("%s", *message);
+    return messages;
+}
+
+/* Each link takes one, and each breakpoint one a thread. */
+static void allow_all_descriptors(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+static int open_signals(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    return signalfd(-1, &signals, SFD_CLOEXEC);
+}
+
+struct census {
+    unsigned matched, counted, by_breakpoint, timed;
+    const char *obstacle;
+};
+
+static struct census take_census(const GArray *rows) {
+    struct census census = {.matched = rows->len};
+    for (unsigned i = 0; i < rows->len; i++) {
+        const struct trace_row *row = &g_array_index(rows, struct trace_row, i);
+        census.counted += row->means != 0;
+        census.by_breakpoint += (row->means & BY_BREAKPOINT) != 0;
+        census.timed += row->timed;
+        census.obstacle = census.obstacle ?: row->obstacle;
+    }
+    return census;
+}
+
+static void explain_breakpoints(const struct trace_options *wanted) {
+    notice("code that takes no uprobe is counted by hardware breakpoints: %d at a time, and each "
+           "hit stops the thread for up to 25 microseconds",
+           BREAKPOINTS_MAX);
+    if (wanted->hotspot)
+        notice("calls of a Java method are not counted while it is interpreted, or where it is "
+               "inlined");
+}
+
+static bool announce(const struct tracer *tracer, const struct trace_options *wanted) {
+    g_autoptr(GArray) rows = tracer_rows(tracer);
+    struct census census = take_census(rows);
+    if (census.by_breakpoint)
+        explain_breakpoints(wanted);
+    if (given.latency && census.timed < census.matched)
+        notice("%u of the %u symbols get no histogram, which needs a uprobe and a symbol that is "
+               "declared safe for a return probe",
+               census.matched - census.timed, census.matched);
+    if (!census.counted && census.obstacle)
+        notice("cannot count %s yet: %s", g_array_index(rows, struct trace_row, 0).symbol,
+               census.obstacle);
+    notice("tracing %u symbol%s of process %d, and those that come later; Ctrl-C ends it",
+           census.counted, census.counted == 1 ? "" : "s", wanted->pid);
+    return census.by_breakpoint;
+}
+
+static bool follow(struct tracer *tracer, struct pollfd endings[ENDINGS], GError **error) {
+    bool live = isatty(STDOUT_FILENO) && !common_options.json;
+    uint64_t start = monotonic_ns(), shown = 0;
+    bool healthy = true;
+    for (bool ended = false; healthy && !ended;) {
+        ended = poll(endings, ENDINGS, FOLLOW_INTERVAL_MS) > 0;
+        uint64_t now = monotonic_ns();
+        ended |= (double)(now - start) >= given.duration_seconds * 1e9;
+        healthy = tracer_follow(tracer, error);
+        if (live && now - shown > LIVE_INTERVAL_NS) {
+            g_autoptr(GArray) rows = tracer_rows(tracer);
+            show_live_rows(rows);
+            shown = now;
+        }
+    }
+    if (live)
+        show_live_rows(NULL);
+    return healthy;
+}
+
+static enum exit_status run(G_GNUC_UNUSED int count, char **patterns) {
+    if (!common_options.pid)
+        return fail_usage("trace needs -p PID");
+    if (!(given.duration_seconds > 0))
+        return fail_usage("--duration takes a number of seconds above 0");
+    struct trace_options wanted = {common_options.pid, patterns, .latency = given.latency};
+    struct pollfd endings[ENDINGS] = {
+        [END_OF_PROCESS] = {(int)syscall(SYS_pidfd_open, wanted.pid, 0), .events = POLLIN}};
+    if (endings[END_OF_PROCESS].fd < 0)
+        return fail("there is no process %d%s", wanted.pid,
+                    errno == ESRCH ? "" : "; a thread's id will not do");
+    g_autoptr(GError) error = NULL;
+    if (!prepare_jvm(&wanted, &error))
+        return fail("%s", error->message);
+    allow_all_descriptors();
+    endings[END_BY_SIGNAL] = (struct pollfd){open_signals(), .events = POLLIN};
+    g_autoptr(Tracer) tracer = tracer_start(&wanted, &error);
+    if (!tracer)
+        return fail("%s", error->message);
+    bool explained = announce(tracer, &wanted);
+
+    bool healthy = follow(tracer, endings, &error);
+    tracer_stop(tracer);
+    g_autoptr(GArray) rows = tracer_rows(tracer);
+    struct census census = take_census(rows);
+    if (common_options.json)
+        print_rows_as_json(rows);
+    else if (rows->len)
+        print_rows(rows);
+    fflush(stdout);
+    if (census.by_breakpoint && !explained)
+        explain_breakpoints(&wanted);
+    if (tracer_may_miss_threads(tracer))
+        notice("threads began while a breakpoint was being set, and their calls may be missing");
+    if (!healthy)
+        return fail("%s", error->message);
+    if (!census.matched)
+        return fail("nothing matched; 'stubscope list -p %d' shows the symbols", wanted.pid);
+    return census.counted ? STATUS_OK : fail("nothing was counted: %s", census.obstacle);
+}
+
+const struct command command_trace = {
+    .name = "trace",
+    .operands = "PATTERN...",
+    .summary = "Count the calls of a process's generated code",
+    .min_operands = 1,
+    .max_operands = ANY_NUMBER,
+    .options = options,
+    .run = run,
+};

@@ -1,0 +1,104 @@
+#include "cli/trace/breakpoint.h"
+
+#include <errno.h>
+#include <linux/hw_breakpoint.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "profile/record/proc_files.h"
+
+#define ATTEMPTS 20
+
+#ifdef __x86_64__
+#define INSTRUCTION_LENGTH sizeof(long) /* the only value that the kernel takes */
+#else
+#define INSTRUCTION_LENGTH HW_BREAKPOINT_LEN_4
+#endif
+
+struct breakpoint {
+    GArray *events; /* a descriptor for each thread; those that it starts count into it */
+    bool may_miss_threads;
+};
+
+static int open_event(pid_t thread, uint64_t address) {
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_BREAKPOINT,
+        .size = sizeof attributes,
+        .bp_type = HW_BREAKPOINT_X,
+        .bp_addr = address,
+        .bp_len = INSTRUCTION_LENGTH,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .inherit = 1,
+        .inherit_thread = 1,
+        .remove_on_exec = 1,
+    };
+    return (int)syscall(SYS_perf_event_open, &attributes, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static void close_events(GArray *events) {
+    for (unsigned i = 0; i < events->len; i++)
+        close(g_array_index(events, int, i));
+    g_array_set_size(events, 0);
+}
+
+/* Returns an errno. */
+static int open_events(GArray *events, const GArray *threads, uint64_t address) {
+    for (unsigned i = 0; i < threads->len; i++) {
+        int event = open_event(g_array_index(threads, pid_t, i), address);
+        if (event >= 0)
+            g_array_append_val(events, event);
+        else if (errno != ESRCH)
+            return errno;
+    }
+    return events->len ? 0 : ESRCH;
+}
+
+/* The kernel lists threads in the order of their birth, so a new one comes last. */
+static bool has_new_thread(pid_t pid, const GArray *known) {
+    g_autoptr(GArray) threads = threads_of(pid);
+    for (unsigned i = 0; threads->len && i < known->len; i++)
+        if (g_array_index(known, pid_t, i) == g_array_index(threads, pid_t, threads->len - 1))
+            return false;
+    return threads->len > 0;
+}
+
+/* A thread that began meanwhile may have inherited the breakpoint or not. Nothing tells which, and
+ * a second one would count it twice, so only starting again helps. */
+struct breakpoint *breakpoint_set(pid_t pid, uint64_t address) {
+    struct breakpoint *breakpoint = g_new(struct breakpoint, 1);
+    *breakpoint = (struct breakpoint){g_array_new(FALSE, FALSE, sizeof(int)), true};
+    int error = 0;
+    for (int i = 0; i < ATTEMPTS && breakpoint->may_miss_threads && !error; i++) {
+        close_events(breakpoint->events);
+        g_autoptr(GArray) threads = threads_of(pid);
+        error = open_events(breakpoint->events, threads, address);
+        breakpoint->may_miss_threads = has_new_thread(pid, threads);
+    }
+    if (!error)
+        return breakpoint;
+    breakpoint_free(breakpoint);
+    errno = error;
+    return NULL;
+}
+
+void breakpoint_free(struct breakpoint *breakpoint) {
+    close_events(breakpoint->events);
+    g_array_unref(breakpoint->events);
+    g_free(breakpoint);
+}
+
+uint64_t breakpoint_count(const struct breakpoint *breakpoint) {
+    uint64_t sum = 0;
+    for (unsigned i = 0; i < breakpoint->events->len; i++) {
+        uint64_t count;
+        if (read(g_array_index(breakpoint->events, int, i), &count, sizeof count) == sizeof count)
+            sum += count;
+    }
+    return sum;
+}
+
+bool breakpoint_may_miss_threads(const struct breakpoint *breakpoint) {
+    return breakpoint->may_miss_threads;
+}

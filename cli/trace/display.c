@@ -1,0 +1,139 @@
+#include "cli/trace/display.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "cli/output.h"
+#include "cli/trace/site.h"
+
+#define BAR "########################################"
+#define DEFAULT_TERMINAL_ROWS 24
+#define HEADING "       COUNT  UNCOUNTED  SYMBOL"
+
+struct duration {
+    char text[24];
+};
+
+static struct duration spell_duration(double ns) {
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    size_t unit = 0;
+    for (; ns >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        ns /= 1000;
+    struct duration duration;
+    g_snprintf(duration.text, sizeof duration.text, ns < 999.5 ? "%.3g %s" : "%.0f %s", ns,
+               units[unit]);
+    return duration;
+}
+
+static uint64_t bucket_start(size_t bucket) {
+    return bucket ? (uint64_t)1 << bucket : 0;
+}
+
+static uint64_t timed_calls(const struct latency *latency) {
+    uint64_t calls = 0;
+    for (size_t i = 0; i < LATENCY_BUCKETS; i++)
+        calls += latency->buckets[i];
+    return calls;
+}
+
+static void print_row(const struct trace_row *row) {
+    g_autofree char *symbol = printable(row->symbol);
+    if (row->means)
+        printf("%12" PRIu64, row->count);
+    else
+        printf("%12s", "-");
+    printf("  %9s  %s", row->uncounted_ns ? spell_duration((double)row->uncounted_ns).text : "",
+           symbol);
+    if (row->uncertain)
+        printf("  (and %" PRIu64 " that may belong to later code there)", row->uncertain);
+    if (row->obstacle)
+        printf("  (%s)", row->obstacle);
+    putchar('\n');
+}
+
+static void print_histogram(const struct trace_row *row) {
+    const struct latency *latency = &row->latency;
+    uint64_t calls = timed_calls(latency), highest = 0;
+    if (!calls)
+        return;
+    size_t first = LATENCY_BUCKETS, last = 0;
+    for (size_t i = 0; i < LATENCY_BUCKETS; i++) {
+        if (latency->buckets[i]) {
+            first = MIN(first, i);
+            last = i;
+            highest = MAX(highest, latency->buckets[i]);
+        }
+    }
+    g_autofree char *symbol = printable(row->symbol);
+    printf("\n%s: %" PRIu64 " calls, mean %s\n", symbol, calls,
+           spell_duration((double)latency->total_ns / (double)calls).text);
+    for (size_t i = first; i <= last; i++)
+        printf("  from %8s %12" PRIu64 "  %.*s\n", spell_duration((double)bucket_start(i)).text,
+               (uint64_t)latency->buckets[i],
+               (int)((latency->buckets[i] * (sizeof BAR - 1) + highest - 1) / highest), BAR);
+}
+
+void print_rows(const GArray *rows) {
+    puts(HEADING);
+    for (unsigned i = 0; i < rows->len; i++)
+        print_row(&g_array_index(rows, struct trace_row, i));
+    for (unsigned i = 0; i < rows->len; i++)
+        print_histogram(&g_array_index(rows, struct trace_row, i));
+}
+
+static json_t *latency_as_json(const struct latency *latency) {
+    json_t *buckets = json_array();
+    for (size_t i = 0; i < LATENCY_BUCKETS; i++)
+        if (latency->buckets[i])
+            json_array_append_new(buckets,
+                                  json_pack("{sI sI}", "from_ns", (json_int_t)bucket_start(i),
+                                            "count", (json_int_t)latency->buckets[i]));
+    return json_pack("{sI sI so}", "calls", (json_int_t)timed_calls(latency), "total_ns",
+                     (json_int_t)latency->total_ns, "buckets", buckets);
+}
+
+void print_rows_as_json(const GArray *rows) {
+    static const char *const means[] = {
+        [BY_UPROBE] = "uprobe",
+        [BY_BREAKPOINT] = "breakpoint",
+        [BY_UPROBE | BY_BREAKPOINT] = "both",
+    };
+    for (unsigned i = 0; i < rows->len; i++) {
+        const struct trace_row *row = &g_array_index(rows, struct trace_row, i);
+        g_autofree char *symbol = g_utf8_make_valid(row->symbol, -1);
+        print_json_line(json_pack("{ss so? ss? sI sI ss* so*}", "symbol", symbol, "count",
+                                  row->means ? json_integer((json_int_t)row->count) : NULL, "by",
+                                  means[row->means], "uncounted_ns", (json_int_t)row->uncounted_ns,
+                                  "uncertain", (json_int_t)row->uncertain, "obstacle",
+                                  row->obstacle, "latency",
+                                  row->timed ? latency_as_json(&row->latency) : NULL));
+    }
+}
+
+void show_live_rows(const GArray *rows) {
+    static unsigned lines_shown;
+    /* A job in the background keeps quiet. */
+    pid_t foreground = tcgetpgrp(STDOUT_FILENO);
+    if (foreground > 0 && foreground != getpgrp()) {
+        lines_shown = 0;
+        return;
+    }
+    if (lines_shown)
+        printf("\r\033[%uA\033[J", lines_shown);
+    lines_shown = 0;
+    if (rows) {
+        struct winsize size = {0};
+        ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+        unsigned room = size.ws_row > 2 ? size.ws_row - 2U : DEFAULT_TERMINAL_ROWS - 2;
+        unsigned count = MIN(rows->len, room);
+        /* Wrapping is off meanwhile, so that a row is one line. */
+        puts("\033[?7l" HEADING);
+        for (unsigned i = 0; i < count; i++)
+            print_row(&g_array_index(rows, struct trace_row, i));
+        fputs("\033[?7h", stdout);
+        lines_shown = count + 1;
+    }
+    fflush(stdout);
+}

@@ -1,0 +1,93 @@
+#include "cli/trace/follower.h"
+
+#include <string.h>
+
+#include "profile/error.h"
+
+#define TABLE_MEMORY_MAX ((size_t)2 << 30)
+#define SEARCH_INTERVAL_NS 200000000
+
+uint64_t monotonic_ns(void) {
+    return (uint64_t)g_get_monotonic_time() * 1000;
+}
+
+static struct published_file *file_at(GArray *files, unsigned index) {
+    return &g_array_index(files, struct published_file, index);
+}
+
+bool follower_open(struct follower *follower, pid_t pid, code_listener *listener, void *context,
+                   GError **error) {
+    *follower = (struct follower){
+        .code = {.pid = pid, .table = code_table_new(TABLE_MEMORY_MAX)},
+        .searched_ns = monotonic_ns(),
+    };
+    code_table_listen(follower->code.table, listener, context);
+    follower->code.files = process_prompt_files(pid, follower->code.table, error);
+    return follower->code.files;
+}
+
+void follower_clear(struct follower *follower) {
+    g_clear_pointer(&follower->code.files, g_array_unref);
+    g_clear_pointer(&follower->code.table, code_table_free);
+}
+
+static bool has_path(GArray *files, const char *path) {
+    for (unsigned i = 0; i < files->len; i++)
+        if (strcmp(file_at(files, i)->path, path) == 0)
+            return true;
+    return false;
+}
+
+/* Another copy of the library adds a journal. After an exec, or a forked child's first call, new
+ * files take the place of all that were there. */
+static void search(struct process_code *code) {
+    g_autoptr(GArray) found = process_prompt_files(code->pid, code->table, NULL);
+    /* A process that has closed the library, or is ending, shows only the perf map that it left. */
+    if (!found || file_at(found, 0)->format > file_at(code->files, 0)->format)
+        return;
+    bool continues = false;
+    for (unsigned i = 0; i < found->len; i++)
+        continues |= has_path(code->files, file_at(found, i)->path);
+    if (!continues) {
+        code_table_retire_all(code->table, monotonic_ns());
+        g_array_set_size(code->files, 0);
+    }
+    for (unsigned i = 0; i < found->len; i++) {
+        if (has_path(code->files, file_at(found, i)->path))
+            continue;
+        g_array_append_val(code->files, *file_at(found, i));
+        *file_at(found, i) = (struct published_file){0};
+    }
+}
+
+static bool read_file(pid_t pid, struct published_file *file, GError **error) {
+    enum read_result result = READ_MORE;
+    while (result == READ_MORE)
+        result = published_file_follow(pid, file, UINT64_MAX, error);
+    if (result == READ_FAILED)
+        return false;
+    if (!(journal_header(file->reader)->flags & PERFMAP_JOURNAL_STOPPED))
+        return true;
+    g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM,
+                "%s has stopped, as on a full disk, so its names no longer hold", file->path);
+    return false;
+}
+
+bool follower_read(struct follower *follower, GError **error) {
+    struct process_code *code = &follower->code;
+    uint64_t now = monotonic_ns();
+    if (now - follower->searched_ns > SEARCH_INTERVAL_NS) {
+        follower->searched_ns = now;
+        search(code);
+    }
+    for (unsigned i = 0; i < code->files->len; i++) {
+        struct published_file *file = file_at(code->files, i);
+        code->timed =
+            file->format != CODE_FORMAT_PERF_MAP && !code_reader_progress(file->reader)->untimed;
+        if (!read_file(code->pid, file, error))
+            return false;
+    }
+    code_table_forget(code->table, TIME_LATEST);
+    follower->read_ns = now;
+    return true;
+}

@@ -1,0 +1,56 @@
+/* A site is one piece of live code that a pattern matched. A row sums the sites of one name. */
+#pragma once
+
+#include "bpf/entry_counters.h"
+#include "cli/trace/breakpoint.h"
+
+enum counting_means {
+    BY_UPROBE = 1 << 0,
+    BY_BREAKPOINT = 1 << 1,
+};
+
+struct trace_row {
+    const char *symbol;
+    unsigned means; /* enum counting_means bits; 0 if it was never counted */
+    uint64_t count;
+    uint64_t uncertain; /* further hits, which may belong to the code that took its place */
+    uint64_t uncounted_ns;
+    const char *obstacle; /* what kept it from being counted, for some time or all; or NULL */
+    bool timed;
+    struct latency latency;
+};
+
+enum site_state {
+    SITE_NEW,
+    SITE_PROBED,
+    SITE_WAITING, /* for a breakpoint */
+    SITE_WATCHED, /* by a breakpoint */
+    SITE_UNCOUNTABLE,
+};
+
+struct site {
+    uint64_t address; /* first, as the key of a hash table */
+    uint64_t entry;   /* the instruction that every call runs */
+    uint64_t serial;  /* newer code has a higher one */
+    struct trace_row *row;
+    char *function;
+    bool in_image;
+    enum site_state state;
+    uint64_t uncounted_since;
+    struct entry_probe probe;
+    struct breakpoint *breakpoint;
+    uint64_t latest;  /* its count */
+    uint64_t vouched; /* its count when the code was last known to be live */
+};
+
+/* Zero for code that was there when counting began, and until then. */
+static inline uint64_t site_uncounted_ns(const struct site *site, uint64_t until) {
+    return site->uncounted_since && until > site->uncounted_since ? until - site->uncounted_since
+                                                                  : 0;
+}
+
+static inline void site_begin_counting(struct site *site, enum site_state state, uint64_t now) {
+    site->state = state;
+    site->row->means |= state == SITE_PROBED ? BY_UPROBE : BY_BREAKPOINT;
+    site->row->uncounted_ns += site_uncounted_ns(site, now);
+}

@@ -1,0 +1,19 @@
+/* Counts the sites that lie in images. */
+#pragma once
+
+#include "cli/process_code.h"
+#include "cli/trace/site.h"
+
+struct uprobes {
+    bool latency;
+    bool hotspot;
+    struct entry_counters *counters; /* loaded for the first site */
+    int load_error;
+};
+
+/* Of an array of struct site *, probes those that can take a uprobe, and leaves the others new. */
+void uprobes_attach(struct uprobes *uprobes, const struct process_code *code, GPtrArray *sites);
+
+/* Adds what a probed site has counted so far. */
+void uprobes_add_counts(const struct uprobes *uprobes, const struct site *site,
+                        struct trace_row *row);

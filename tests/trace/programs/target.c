@@ -1,0 +1,162 @@
+/*
+ * A small JIT that obeys one command a line, and answers each with "ok".
+ *
+ *   install NAME | install-safe NAME   a function in the code cache; safe for a return probe
+ *   install-vector NAME                one that begins with a VEX prefix (x86-64)
+ *   install-locked NAME                one whose first instruction the kernel refuses (x86-64)
+ *   many COUNT                         Many::0 and so on, in one batch
+ *   publish SLOT NAME                  a function in the program's own anonymous memory
+ *   retire NAME
+ *   call NAME COUNT                    prints the nanoseconds that a call took
+ *   call-pool NAME COUNT               on each of four threads that are as old as the process
+ *   call-new NAME COUNT                on each of four new threads
+ *   call-child NAME COUNT              in a forked child
+ *   exec                               starts afresh
+ */
+#include <glib.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <stubscope/perfmap.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define THREADS 4
+#define SLOT_SIZE 64
+#define SLOTS 64
+
+#ifdef __x86_64__
+static const uint8_t plain[] = {0x55, 0x48, 0x89, 0xe5, 0x5d, 0xc3};
+#else
+static const uint8_t plain[] = {0xfd, 0x7b, 0xbf, 0xa9, 0xfd, 0x7b,
+                                0xc1, 0xa8, 0xc0, 0x03, 0x5f, 0xd6};
+#endif
+/* vmovdqu [rdi], xmm0; ret */
+static const uint8_t vector[] = {0xc5, 0xfa, 0x7f, 0x07, 0xc3};
+/* lock inc dword [rdi]; ret */
+static const uint8_t locked[] = {0xf0, 0xff, 0x07, 0xc3};
+
+typedef void function(uint8_t *scratch);
+
+static struct perfmap *map;
+static GHashTable *functions;
+static pthread_barrier_t barrier;
+static struct {
+    function *code;
+    unsigned long count;
+} job;
+
+static void check(int result) {
+    if (result != 0)
+        g_error("%s", g_strerror(abs(result)));
+}
+
+static void *do_job(G_GNUC_UNUSED void *unused) {
+    uint8_t scratch[16] = {0};
+    for (unsigned long i = 0; i < job.count; i++)
+        job.code(scratch);
+    return NULL;
+}
+
+static void *serve_pool(G_GNUC_UNUSED void *unused) {
+    for (;;) {
+        pthread_barrier_wait(&barrier);
+        do_job(NULL);
+        pthread_barrier_wait(&barrier);
+    }
+    return NULL;
+}
+
+static void call(const char *how) {
+    pthread_t threads[THREADS];
+    if (strcmp(how, "call-pool") == 0) {
+        pthread_barrier_wait(&barrier);
+        pthread_barrier_wait(&barrier);
+    } else if (strcmp(how, "call-new") == 0) {
+        for (int i = 0; i < THREADS; i++)
+            check(pthread_create(&threads[i], NULL, do_job, NULL));
+        for (int i = 0; i < THREADS; i++)
+            pthread_join(threads[i], NULL);
+    } else if (strcmp(how, "call-child") == 0) {
+        if (fork() == 0)
+            _exit(do_job(NULL) != NULL);
+        int status;
+        wait(&status);
+        check(status);
+    } else {
+        gint64 start = g_get_monotonic_time();
+        do_job(NULL);
+        printf("%.0f\n", (double)(g_get_monotonic_time() - start) * 1000 / (double)job.count);
+    }
+}
+
+static void install(const char *name, const uint8_t *code, size_t size, uint32_t flags) {
+    const struct perfmap_symbol symbol = {.name = name, .code = code, .size = size, .flags = flags};
+    void *entry;
+    check(perfmap_install_batch(map, &symbol, 1, &entry));
+    g_hash_table_insert(functions, g_strdup(name), entry);
+}
+
+static void install_many(size_t count) {
+    g_autofree struct perfmap_symbol *symbols = g_new(struct perfmap_symbol, count);
+    g_autofree void **entries = g_new(void *, count);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < count; i++) {
+        g_ptr_array_add(names, g_strdup_printf("%zu", i));
+        symbols[i] = (struct perfmap_symbol){"Many", names->pdata[i], plain, .size = sizeof plain};
+    }
+    check(perfmap_install_batch(map, symbols, count, entries));
+    for (size_t i = 0; i < count; i++)
+        g_hash_table_insert(functions, g_strdup_printf("Many::%zu", i), entries[i]);
+}
+
+static void publish(size_t slot, const char *name) {
+    static uint8_t *slots;
+    if (!slots)
+        slots = mmap(NULL, SLOTS * SLOT_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
+                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *code = memcpy(slots + slot % SLOTS * SLOT_SIZE, plain, sizeof plain);
+    __builtin___clear_cache(code, code + sizeof plain);
+    check(perfmap_publish(map, name, code, sizeof plain));
+    g_hash_table_insert(functions, g_strdup(name), code);
+}
+
+static void obey(char **words, char **argv) {
+    if (strcmp(words[0], "install") == 0) {
+        install(words[1], plain, sizeof plain, 0);
+    } else if (strcmp(words[0], "install-safe") == 0) {
+        install(words[1], plain, sizeof plain, PERFMAP_RETURN_PROBE_SAFE);
+    } else if (strcmp(words[0], "install-vector") == 0) {
+        install(words[1], vector, sizeof vector, 0);
+    } else if (strcmp(words[0], "install-locked") == 0) {
+        install(words[1], locked, sizeof locked, 0);
+    } else if (strcmp(words[0], "many") == 0) {
+        install_many(strtoul(words[1], NULL, 10));
+    } else if (strcmp(words[0], "publish") == 0) {
+        publish(strtoul(words[1], NULL, 10), words[2]);
+    } else if (strcmp(words[0], "retire") == 0) {
+        check(perfmap_retire(map, g_hash_table_lookup(functions, words[1])));
+    } else if (strcmp(words[0], "exec") == 0) {
+        check(execv(argv[0], argv));
+    } else {
+        job.code = (function *)g_hash_table_lookup(functions, words[1]);
+        job.count = strtoul(words[2], NULL, 10);
+        call(words[0]);
+    }
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv) {
+    check(perfmap_open(NULL, &map));
+    functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    pthread_barrier_init(&barrier, NULL, THREADS + 1);
+    for (int i = 0; i < THREADS; i++)
+        check(pthread_create(&(pthread_t){0}, NULL, serve_pool, NULL));
+    for (char line[256];
+         puts("ok") >= 0 && fflush(stdout) == 0 && fgets(line, sizeof line, stdin);) {
+        g_auto(GStrv) words = g_strsplit(g_strchomp(line), " ", -1);
+        obey(words, argv);
+    }
+    return 0;
+}

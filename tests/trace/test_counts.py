@@ -1,0 +1,224 @@
+"""What trace counts in a small JIT, by uprobes and by hardware breakpoints."""
+
+import os
+import platform
+import pty
+import shutil
+import signal
+from pathlib import Path
+
+from support.scenario import NOBODY, TEST_BIN, as_user, json_lines
+from tracing import Trace, TraceScenario
+
+OLD_KERNEL = {"LD_PRELOAD": TEST_BIN / "libtrace_old_kernel.so"}
+
+
+def call_everywhere(target, name):
+    """Makes 4,407 calls in the process, and some in its child."""
+    target.do("call-pool", name, 1000)
+    target.do("call-new", name, 100)
+    target.do("call-child", name, 50)
+    target.do("call", name, 7)
+
+
+class Images(TraceScenario):
+    def setUp(self):
+        super().setUp()
+        self.need_uprobes()
+
+    def count_and_time(self, **options):
+        target = self.target("install-safe leaf", "install thrower", "install idle", "install other")
+        target.do("call", "leaf", 5)
+        trace = Trace(self, target.pid, "--latency", "leaf", "thrower", "idle", **options)
+        descriptors = trace.descriptors()
+        for name in ("leaf", "thrower", "other"):
+            call_everywhere(target, name)
+        self.assertEqual(trace.finish(), {"leaf": 4407, "thrower": 4407, "idle": 0})
+        self.assertEqual({(r["by"], r["uncounted_ns"]) for r in trace.rows.values()}, {("uprobe", 0)})
+
+        latency = trace.rows["leaf"]["latency"]
+        self.assertEqual(latency["calls"], 4407)
+        self.assertEqual(sum(bucket["count"] for bucket in latency["buckets"]), 4407)
+        floor = sum(bucket["from_ns"] * bucket["count"] for bucket in latency["buckets"])
+        self.assertTrue(floor <= latency["total_ns"] < 2 * floor, latency)
+        self.assertNotIn("latency", trace.rows["thrower"])
+        self.assertIn("2 of the 3 symbols get no histogram", trace.said)
+        return descriptors
+
+    def test_exact_on_four_threads_and_times_only_safe_symbols(self):
+        self.count_and_time()
+
+    def test_the_same_on_a_kernel_without_multi_uprobe_links(self):
+        self.assertEqual(self.count_and_time(env=OLD_KERNEL).count("anon_inode:[perf_event]"), 4)
+
+    def test_patterns(self):
+        target = self.target("many 200", "install a[1]", "install a1")
+        trace = Trace(self, target.pid, "Many::1?", "19*", "a[1]")
+        target.do("call", "Many::199", 3)
+        counts = trace.finish()
+        numbers = [*range(10, 20), *range(190, 200)]
+        self.assertEqual(set(counts), {"a[1]", *(f"Many::{number}" for number in numbers)})
+        self.assertEqual(next(iter(counts.items())), ("Many::199", 3))
+
+    def test_follows_later_code_and_lets_go_of_retired_code(self):
+        target = self.target()
+        trace = Trace(self, target.pid, "late")
+        at_rest = None
+        for _ in range(3):
+            target.do("install", "late")
+            trace.catch_up()
+            target.do("call-pool", "late", 10)
+            at_rest = at_rest or len(trace.descriptors()) - 1
+            target.do("retire", "late")
+        self.wait_until(lambda: len(trace.descriptors()) == at_rest, "the links are closed")
+        self.assertEqual(trace.finish(), {"late": 120})
+        self.assertGreater(trace.rows["late"]["uncounted_ns"], 0)
+
+    def test_follows_an_exec(self):
+        target = self.target("install before")
+        trace = Trace(self, target.pid, "*")
+        target.do("call", "before", 3)
+        target.do("exec")
+        target.do("install", "after")
+        journals = lambda: {name for name in trace.descriptors() if name.endswith(".journal")}
+        mapped = Path(f"/proc/{target.pid}/maps").read_text()
+        self.wait_until(lambda: all(name in mapped for name in journals()), "trace has changed over")
+        trace.catch_up()
+        target.do("call", "after", 4)
+        self.assertEqual(trace.finish(), {"before": 3, "after": 4})
+
+    def test_instructions_that_uprobes_cannot_step_get_breakpoints(self):
+        if platform.machine() != "x86_64" or " avx " not in Path("/proc/cpuinfo").read_text():
+            self.skipTest("these are instructions of x86-64 with AVX")
+        target = self.target("many 6", "install-vector vector", "install-locked locked")
+        trace = Trace(self, target.pid, "*")
+        for name in ("vector", "locked", "Many::5"):
+            target.do("call", name, 10)
+        trace.finish()
+        self.assertEqual(
+            {name: (row["count"], row["by"]) for name, row in trace.rows.items() if row["count"]},
+            {"vector": (10, "breakpoint"), "locked": (10, "breakpoint"), "Many::5": (10, "uprobe")},
+        )
+
+    def test_a_deleted_image_in_another_namespace(self):
+        target = self.target("install stub", wrapper=("unshare", "--mount"))
+        for image in self.dir.glob("*.elf"):
+            image.unlink()
+        trace = Trace(self, target.pid, "stub")
+        target.do("call", "stub", 9)
+        self.assertEqual((trace.finish(), trace.rows["stub"]["by"]), ({"stub": 9}, "uprobe"))
+
+    def test_text_has_a_table_and_histograms(self):
+        target = self.target("install-safe leaf", "install e\x1b[2Jvil")
+        trace = Trace(self, target.pid, "--latency", "*", json=False)
+        target.do("call", "leaf", 12)
+        target.process.stdin.close()
+        output = trace.output()
+        self.assertRegex(output, r"COUNT +UNCOUNTED +SYMBOL\n +12 +leaf\n +0 +e\\x1b\[2Jvil\n")
+        self.assertRegex(output, r"leaf: 12 calls, mean [\d.]+ .?s\n +from +[\d.]+ .?s +\d+  #")
+
+    def test_runs_with_its_callers_privileges(self):
+        self.need_sampling()
+        build = self.private_build()
+        os.chown(self.dir, NOBODY, NOBODY)
+        program = shutil.copy(TEST_BIN / "trace-target", build / "bin")
+        nobody = {"env": {"LD_LIBRARY_PATH": build / "lib"}, **as_user(NOBODY)}
+        roots = self.target()
+        refused = self.run_command(
+            build / "bin/stubscope", "trace", "-p", roots.pid, "*", status=1, **nobody
+        )
+        self.assertIn("permission denied", refused.stderr)
+
+        if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+            self.skipTest("kernel.perf_event_paranoid forbids a user's breakpoints")
+        own = self.target("install stub", program=program, **nobody)
+        trace = Trace(self, own.pid, "stub", program=build / "bin/stubscope", **nobody)
+        own.do("call-pool", "stub", 10)
+        self.assertEqual((trace.finish(), trace.rows["stub"]["by"]), ({"stub": 40}, "breakpoint"))
+        self.assertIn("cannot use uprobes", trace.said)
+
+
+class Anonymous(TraceScenario):
+    def setUp(self):
+        super().setUp()
+        self.need_sampling()
+
+    def test_exact_on_four_threads(self):
+        target = self.target("publish 0 own", "install cached", env={"STUBSCOPE_CODE_CACHE": "anonymous"})
+        trace = Trace(self, target.pid, "own", "cached")
+        call_everywhere(target, "own")
+        call_everywhere(target, "cached")
+        self.assertEqual(trace.finish(), {"own": 4407, "cached": 4407})
+        self.assertEqual({row["by"] for row in trace.rows.values()}, {"breakpoint"})
+        self.assertRegex(trace.said, "breakpoints: 4 at a time.*microseconds")
+
+    def test_follows_more_recompilations_than_there_are_breakpoints(self):
+        target = self.target("publish 0 steady")
+        trace = Trace(self, target.pid, "steady", "hot")
+        for slot in range(1, 8):
+            target.do("publish", slot, "hot")
+            trace.catch_up()
+            target.do("call-pool", "hot", 5)
+            target.do("call", "steady", 1)
+        self.assertEqual(trace.finish(), {"hot": 140, "steady": 7})
+        self.assertEqual(trace.rows["steady"]["uncounted_ns"], 0)
+        self.assertGreater(trace.rows["hot"]["uncounted_ns"], 0)
+
+    def test_a_reused_address_does_not_count_for_the_old_name(self):
+        target = self.target("publish 0 old", "publish 1 freed")
+        trace = Trace(self, target.pid, "old", "freed")
+        target.do("call", "old", 10)
+        trace.catch_up()
+        trace.process.send_signal(signal.SIGSTOP)
+        self.wait_until(lambda: ") T" in Path(f"/proc/{trace.process.pid}/stat").read_text(), "it stops")
+        for command in ("publish 0 new", "call new 500", "call freed 20", "retire freed"):
+            target.do(command)
+        trace.process.send_signal(signal.SIGCONT)
+        self.assertEqual(trace.finish(), {"old": 10, "freed": 20})
+        self.assertEqual([trace.rows[name]["uncertain"] for name in ("old", "freed")], [500, 0])
+
+    def test_five_functions_are_refused_and_a_late_fifth_waits(self):
+        target = self.target(*(f"publish {slot} f{slot}" for slot in range(4)))
+        trace = Trace(self, target.pid, "f*")
+        target.do("publish 4 f4")
+        trace.catch_up()
+        self.assertEqual(trace.finish(), {"f0": 0, "f1": 0, "f2": 0, "f3": 0, "f4": None})
+        self.assertIn("no hardware breakpoint was free", trace.rows["f4"]["obstacle"])
+        refused = self.stubscope("trace", "-p", target.pid, "f*", status=1)
+        self.assertRegex(refused.stderr, "5 of the matching functions .* 4 hardware breakpoints")
+
+    def test_is_live_on_a_terminal(self):
+        target = self.target("publish 0 hot")
+        terminal, follower = pty.openpty()
+        self.addCleanup(os.close, terminal)
+        self.addCleanup(os.close, follower)
+        trace = Trace(self, target.pid, "hot", json=False, stdout=follower)
+        target.do("call", "hot", 321)
+        shown = b""
+        while b" 321 " not in shown:
+            shown += os.read(terminal, 4096)
+        self.assertIsNone(trace.process.poll())
+
+    def test_duration(self):
+        target = self.target("publish 0 hot")
+        result = self.stubscope("trace", "-p", target.pid, "--duration", 0.05, "--json", "hot")
+        self.assertEqual([row["symbol"] for row in json_lines(result.stdout)], ["hot"])
+
+
+class Refusals(TraceScenario):
+    def test_each_names_its_cause(self):
+        target = self.target()
+        silent = self.start("cat")
+        for arguments, status, message in (
+            (["x"], 2, "needs -p"),
+            (["-p", target.pid], 2, "needs PATTERN"),
+            (["-p", target.pid, "-d", "0", "x"], 2, "above 0"),
+            (["-p", 2**31 - 1, "x"], 1, "there is no process"),
+            (["-p", silent.pid, "x"], 1, "no journal, jitdump or perf map"),
+            (["-p", target.pid, "--probes", "x"], 1, "JVM"),
+            (["-p", target.pid, "-d", "0.01", "x"], 1, "nothing matched"),
+        ):
+            with self.subTest(arguments=arguments):
+                result = self.stubscope("trace", *arguments, status=status)
+                self.assertEqual(result.stdout, "")
+                self.assertIn(message, result.stderr)
