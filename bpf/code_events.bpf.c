@@ -40,10 +40,10 @@ struct {
 } losses SEC(".maps");
 
 /* False for a process outside the daemon's pid namespace, which has no number there. */
-static __always_inline bool read_pids(struct task_struct *leader, struct producer_identity *who) {
-    struct pid *pid = BPF_CORE_READ(leader, thread_pid);
-    unsigned int innermost = BPF_CORE_READ(pid, level);
-    char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
+static __always_inline bool read_pids(const struct pid *pid, struct producer_identity *who) {
+    /* The numbers lie past the end of the type, where only a helper may read. */
+    __u64 numbers = (__u64)pid + bpf_core_field_offset(pid->numbers);
+    unsigned int innermost = pid->level;
     for (unsigned int level = 0; level <= MAX_PID_NAMESPACE_DEPTH && level <= innermost; level++) {
         struct upid *number = (struct upid *)(numbers + level * bpf_core_type_size(struct upid));
         who->inner_pid = BPF_CORE_READ(number, nr);
@@ -53,9 +53,10 @@ static __always_inline bool read_pids(struct task_struct *leader, struct produce
     return who->pid != 0;
 }
 
-static __always_inline bool is_dumpable(struct task_struct *task, struct mm_struct *mm) {
+static __always_inline bool is_dumpable(struct task_struct *task) {
     if (bpf_core_field_exists(task->exec_state))
-        return BPF_CORE_READ(task, exec_state, dumpable) == TASK_DUMPABLE_OWNER;
+        return task->exec_state->dumpable == TASK_DUMPABLE_OWNER;
+    struct mm_struct *mm = task->mm;
     struct mm_struct___bitmap *newer = (struct mm_struct___bitmap *)mm;
     unsigned long flags = 0;
     if (bpf_core_field_exists(mm->flags))
@@ -65,24 +66,23 @@ static __always_inline bool is_dumpable(struct task_struct *task, struct mm_stru
     return (flags & DUMPABLE_MASK) == TASK_DUMPABLE_OWNER;
 }
 
+/* The producer pays for this at each event, so it takes plain loads where it can. */
 static __always_inline bool identify(struct producer_identity *who) {
-    struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-    struct task_struct *leader = BPF_CORE_READ(task, group_leader);
-    if (!read_pids(leader, who))
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct task_struct *leader = task->group_leader;
+    if (!read_pids(leader->thread_pid, who))
         return false;
-    struct mm_struct *mm = BPF_CORE_READ(task, mm);
-    who->start_ticks = BPF_CORE_READ(leader, start_boottime) / NS_PER_TICK;
-    who->start_stack = BPF_CORE_READ(mm, start_stack);
-    who->exec_count = BPF_CORE_READ(task, self_exec_id);
-    who->mount_namespace = BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum);
+    who->start_ticks = leader->start_boottime / NS_PER_TICK;
+    who->start_stack = task->mm->start_stack;
+    who->exec_count = task->self_exec_id;
+    who->mount_namespace = task->nsproxy->mnt_ns->ns.inum;
     bpf_core_read(who->command, sizeof leader->comm, &leader->comm);
 
-    const struct cred *cred = BPF_CORE_READ(task, real_cred);
-    __u32 user = BPF_CORE_READ(cred, euid.val);
-    who->user = BPF_CORE_READ(cred, uid.val);
-    if (user == who->user && user == BPF_CORE_READ(cred, suid.val) && is_dumpable(task, mm)) {
-        who->owner = user;
-        who->group = BPF_CORE_READ(cred, egid.val);
+    const struct cred *cred = task->real_cred;
+    who->user = cred->uid.val;
+    if (cred->euid.val == who->user && cred->suid.val == who->user && is_dumpable(task)) {
+        who->owner = who->user;
+        who->group = cred->egid.val;
     }
     return true;
 }
