@@ -27,9 +27,12 @@ static const struct stub_descriptor *named_stub(struct request *request,
     const char *symbol;
     if (!request_unpack(request, "{ss}", "symbol", &symbol))
         return NULL;
-    g_autofree char *in_group = g_strconcat("StubRoutines::", symbol, NULL);
-    const struct stub_descriptor *stub =
-        stubgen_find_symbol(host->generator, strstr(symbol, "::") ? symbol : in_group);
+    const struct stub_descriptor *stub = stubgen_find_symbol(host->generator, symbol);
+    for (size_t index = stubgen_count(host->generator); !stub && index; index--) {
+        const struct stub_descriptor *candidate = stubgen_find_index(host->generator, index);
+        if (strcmp(candidate->name, symbol) == 0)
+            stub = candidate;
+    }
     if (!stub)
         reply_error(request, DAEMON_ERROR_UNKNOWN_STUB,
                     "there is no stub '%.200s'; 'stubscope list' shows them", symbol);

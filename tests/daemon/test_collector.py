@@ -4,9 +4,7 @@ import json
 import os
 import select
 import shutil
-import signal
 import time
-from contextlib import contextmanager
 
 from support.daemon import Connection, DaemonScenario, Producer, children_of, proc_status
 from support.scenario import PATIENCE_SECONDS
@@ -18,15 +16,6 @@ class Collector(DaemonScenario):
     def setUp(self):
         super().setUp()
         self.need_ring()
-
-    @contextmanager
-    def daemon_stopped(self):
-        self.daemon.send_signal(signal.SIGSTOP)
-        self.wait_until(lambda: proc_status(self.daemon.pid)["State"][0] == "T", "it stops")
-        try:
-            yield
-        finally:
-            self.daemon.send_signal(signal.SIGCONT)
 
     def assert_matches(self, producer):
         self.assert_table(producer.pid, producer.table())
@@ -237,6 +226,14 @@ class Collector(DaemonScenario):
         producer.publish(1, "heard")
         self.assertRegex(watch.stdout.readline(), rf"^load +{producer.pid}  0x\w+ +32  heard$")
         self.assert_matches(producer)
+
+    def test_a_jvm_with_the_agent_is_heard(self):
+        self.need_tools("java")
+        self.start_daemon()
+        agent = f"-agentpath:{self.build}/lib/libstubscope-jvmti.so"
+        java = self.run_command("java", agent, "-XX:-UsePerfData", "-version")
+        names = [name for name, _, _ in self.daemon_table(java.pid)]
+        self.assertIn("StubRoutines::call_stub", names)
 
     def test_an_upgraded_library_is_attached_and_the_old_one_stays_so(self):
         self.start_daemon()

@@ -86,6 +86,14 @@ class Containers(DaemonScenario):
             f"{first:x} 20 retired\n{void} replaced\n{void} two\\x0dparts\n{second:x} 20 C  \n",
         )
 
+    def test_one_that_has_gone_before_the_daemon_looks_still_gets_a_map(self):
+        with self.daemon_stopped():
+            producer = self.contained()
+            address = producer.publish(0, "brief")
+            producer.exit()
+        self.process_row(producer.pid)
+        self.assertEqual(perf_map_of(producer.pid).read_text(), f"{address:x} 20 brief\n")
+
     def test_probe_reaches_into_the_container(self):
         producer = self.contained()
         producer.do("install", "inside")

@@ -47,6 +47,7 @@ class Commands(DaemonScenario):
         many = self.items("resolve", *[copy["address"]] * 700)
         self.assertEqual([item["symbol"] for item in many], [copy["symbol"]] * 700)
         self.assertEqual(self.items("call", "copy_100", "--count", 7)[0]["count"], 7)
+        self.assertEqual(self.items("probe", listed[0]["name"])[0]["symbol"], listed[0]["symbol"])
         [adapter] = self.items("generate", "adapter", "(IJD)D")
         self.assertEqual(adapter["name"], "adapter_IJD_D")
 

@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+import signal
 import socket
+from contextlib import contextmanager
 from pathlib import Path
 
 from support.scenario import (
@@ -141,6 +143,15 @@ class DaemonScenario(Scenario):
         )
         self.assertIsNone(self.daemon.poll(), self.log.read_text())
         return self.daemon
+
+    @contextmanager
+    def daemon_stopped(self):
+        self.daemon.send_signal(signal.SIGSTOP)
+        self.wait_until(lambda: proc_status(self.daemon.pid)["State"][0] == "T", "it stops")
+        try:
+            yield
+        finally:
+            self.daemon.send_signal(signal.SIGCONT)
 
     def folder_for(self, uid):
         folder = self.scratch / f"user-{uid}"
