@@ -118,14 +118,6 @@ void profile_add_weight(struct profile *profile, stack_id stack, double weight, 
         profile->totals.ambiguous += samples;
 }
 
-void profile_add_sample(struct profile *profile, frame_id thread, const frame_id *frames,
-                        size_t depth, uint64_t weight) {
-    stack_id stack = profile_push(profile, EMPTY_STACK, thread);
-    while (depth > 0)
-        stack = profile_push(profile, stack, frames[--depth]);
-    profile_add_weight(profile, stack, (double)weight, 1);
-}
-
 void profile_note(struct profile *profile, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -57,11 +57,7 @@ struct profile_info *profile_info(struct profile *profile);
  * the name, so a hot caller keeps the id. */
 frame_id profile_frame(struct profile *profile, const char *name, enum frame_kind kind);
 
-/* Adds one sample. `thread` is a frame of kind FRAME_THREAD; `frames` has the innermost first. */
-void profile_add_sample(struct profile *profile, frame_id thread, const frame_id *frames,
-                        size_t depth, uint64_t weight);
-
-/* The same in steps, from EMPTY_STACK inwards, and for several samples at once. */
+/* Builds a stack from EMPTY_STACK inwards, and then adds samples to it. */
 stack_id profile_push(struct profile *profile, stack_id caller, frame_id frame);
 void profile_add_weight(struct profile *profile, stack_id stack, double weight, double samples);
 

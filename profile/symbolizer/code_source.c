@@ -183,32 +183,3 @@ struct code_source *code_source_perf_map(struct recorded_process *process,
         read_table(source, fd, session);
     return source;
 }
-
-/* Through a descriptor of the folder, so that a container's links cannot lead out of it. */
-static void list_file(const struct mapped_file *file, struct session *session, GPtrArray *paths) {
-    if (file->root == AT_FDCWD) {
-        g_ptr_array_add(paths, g_strdup(file->path));
-        return;
-    }
-    g_autofree char *folder = g_path_get_dirname(file->path);
-    g_autofree char *name = g_path_get_basename(file->path);
-    int fd = keeper_hold(&session->keeper, open_in_root(file->root, folder), KEEP_IF_POSSIBLE);
-    if (fd >= 0)
-        g_ptr_array_add(paths, g_strdup_printf("/proc/self/fd/%d/%s", fd, name));
-}
-
-void code_source_list_files(struct recorded_process *process, struct session *session,
-                            GPtrArray *paths) {
-    for (unsigned i = 0; process->sources && i < process->sources->len; i++) {
-        const struct code_source *source = process->sources->pdata[i];
-        if (source->format == CODE_FORMAT_JITDUMP && !source->inherited && source->file.held >= 0)
-            list_file(&source->file, session, paths);
-    }
-    struct mapped_file map = {.held = -1};
-    enum doubt unused;
-    int fd = perf_map_open(process, session, &map, &unused);
-    if (fd < 0)
-        return;
-    close(fd);
-    list_file(&map, session, paths);
-}

@@ -38,7 +38,3 @@ void code_source_load(struct code_source *source, const struct recorded_process 
 
 /* Loaded, and never NULL. */
 struct code_source *code_source_perf_map(struct recorded_process *process, struct session *session);
-
-/* Adds the paths of the process's own perf map and jitdumps, as symbolizer_published_files says. */
-void code_source_list_files(struct recorded_process *process, struct session *session,
-                            GPtrArray *paths);

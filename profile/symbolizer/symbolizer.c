@@ -255,13 +255,3 @@ bool symbolizer_frameless(struct symbolizer *symbolizer, pid_t pid, uint64_t tim
 const GPtrArray *symbolizer_warnings(const struct symbolizer *symbolizer) {
     return symbolizer->session.warnings;
 }
-
-GPtrArray *symbolizer_published_files(struct symbolizer *symbolizer) {
-    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, symbolizer->processes);
-    for (gpointer value; g_hash_table_iter_next(&iterator, NULL, &value);)
-        for (struct recorded_process *process = value; process; process = process->previous)
-            code_source_list_files(process, &symbolizer->session, paths);
-    return paths;
-}

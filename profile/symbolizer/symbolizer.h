@@ -118,7 +118,3 @@ bool symbolizer_frameless(struct symbolizer *symbolizer, pid_t pid, uint64_t tim
 
 /* Messages (char *) about damaged files met so far, each with the file and the place. */
 const GPtrArray *symbolizer_warnings(const struct symbolizer *symbolizer);
-
-/* For a live recording: the perf maps and jitdumps (char *) that recorded processes wrote, by paths
- * that are valid while the symbolizer lives. Free the array with g_ptr_array_unref. */
-GPtrArray *symbolizer_published_files(struct symbolizer *symbolizer);

@@ -155,9 +155,10 @@ static void repeated_stacks_are_kept_once(G_GNUC_UNUSED void **state) {
     frame_id thread = profile_frame(profile, "thread", FRAME_THREAD);
     for (int i = 0; i < 3 * FUNCTIONS; i++) {
         g_autofree char *name = g_strdup_printf("f\n\xff%d", i % FUNCTIONS);
-        frame_id frames[] = {profile_frame(profile, name, FRAME_COMPILED),
-                             profile_frame(profile, "main", FRAME_NATIVE)};
-        profile_add_sample(profile, thread, frames, 2, 7);
+        stack_id stack = profile_push(profile, EMPTY_STACK, thread);
+        stack = profile_push(profile, stack, profile_frame(profile, "main", FRAME_NATIVE));
+        stack = profile_push(profile, stack, profile_frame(profile, name, FRAME_COMPILED));
+        profile_add_weight(profile, stack, 7, 1);
     }
     assert_int_equal(profile_stack_count(profile), FUNCTIONS + 3);
     const struct stack *last = profile_stack_at(profile, FUNCTIONS + 2);
