@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "profile/symbolizer/call_frames.h"
-#include "profile/symbolizer/demangle.h"
 #include "profile/symbolizer/elf_symbols.h"
 #include "profile/symbolizer/kernel_symbols.h"
 
@@ -90,7 +89,7 @@ static const struct location *named(const struct binary *binary, struct location
                                     const char *symbol) {
     bool generated = binary->file.role == FILE_IMAGE ||
                      g_pattern_match_simple("*/jitted-*-*.so", binary->file.path);
-    g_autofree char *name = generated ? g_strdup(symbol) : demangle(symbol);
+    g_autofree char *name = generated ? g_strdup(symbol) : elf_symbols_demangle(binary->symbols, symbol);
     struct frame frame = {
         .name = strcmp(name, symbol) == 0 ? symbol : locations_keep(locations, name),
         .kind = generated ? frame_kind_of_generated(name) : FRAME_NATIVE,

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "profile/symbolizer/debug_file.h"
+#include "profile/symbolizer/overloads.h"
 #include "profile/symbolizer/plt.h"
 #include "profile/symbolizer/symbol_table.h"
 
@@ -18,6 +19,7 @@ struct segment {
 struct elf_symbols {
     GArray *segments;
     struct symbol_table *table;
+    struct overloads *overloads;
 };
 
 /* libdw's own search would ask debuginfod servers, and knows no other root than ours. */
@@ -106,6 +108,7 @@ struct elf_symbols *elf_symbols_read(int fd, const struct debug_search *search) 
         read_segments(symbols, elf);
         read_symbols(symbols, module);
         plt_add_symbols(symbols->table, elf);
+        symbols->overloads = overloads_new(symbols->table);
     }
     if (!module && copy >= 0)
         close(copy);
@@ -117,6 +120,7 @@ void elf_symbols_free(struct elf_symbols *symbols) {
     if (!symbols)
         return;
     g_array_unref(symbols->segments);
+    overloads_free(symbols->overloads);
     symbol_table_free(symbols->table);
     g_free(symbols);
 }
@@ -132,4 +136,8 @@ uint64_t elf_symbols_address(const struct elf_symbols *symbols, uint64_t offset)
 
 const char *elf_symbols_find(struct elf_symbols *symbols, uint64_t offset) {
     return symbol_table_find(symbols->table, elf_symbols_address(symbols, offset));
+}
+
+char *elf_symbols_demangle(struct elf_symbols *symbols, const char *symbol) {
+    return overloads_name(symbols->overloads, symbol);
 }

@@ -21,3 +21,6 @@ uint64_t elf_symbols_address(const struct elf_symbols *symbols, uint64_t offset)
 
 /* The name, still mangled, or NULL. */
 const char *elf_symbols_find(struct elf_symbols *symbols, uint64_t offset);
+
+/* What elf_symbols_find gave, as people read it, for g_free. */
+char *elf_symbols_demangle(struct elf_symbols *symbols, const char *symbol);

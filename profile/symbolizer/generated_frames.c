@@ -5,7 +5,7 @@
 
 #include "profile/symbolizer/demangle.h"
 
-enum frame_kind foreign_kind(const char *name, bool is_jvm) {
+static enum frame_kind foreign_kind(const char *name, bool is_jvm) {
     /* CPython's trampolines each stand for a function that the interpreter runs. */
     if (g_str_has_prefix(name, "py::"))
         return FRAME_INTERPRETER;
@@ -50,9 +50,9 @@ static size_t foreign_frames(struct locations *locations, const char *name, bool
                              struct frame *frames) {
     if (*name == 'L' && strstr(name, ";::") && strstr(name, "->L"))
         return unfolded_frames(locations, name, frames);
-    /* LLVM's JITs publish linker names. */
+    /* LLVM's JITs publish linker names, and an overload may come at any time. */
     if (g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R")) {
-        g_autofree char *plain = demangle(name);
+        g_autofree char *plain = demangle(name, WITH_PARAMETERS);
         name = locations_keep(locations, plain);
     }
     *frames = (struct frame){name, foreign_kind(name, is_jvm)};

@@ -108,3 +108,13 @@ const char *symbol_table_find(struct symbol_table *table, uint64_t address) {
             return entries[behind - back].name;
     return NULL;
 }
+
+unsigned symbol_table_count(struct symbol_table *table) {
+    if (!table->sorted)
+        sort(table);
+    return table->entries->len;
+}
+
+const char *symbol_table_name(const struct symbol_table *table, unsigned index) {
+    return g_array_index(table->entries, struct entry, index).name;
+}

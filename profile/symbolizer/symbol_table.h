@@ -30,3 +30,7 @@ void symbol_table_take_back(struct symbol_table *table, uint64_t address);
 
 /* The innermost symbol at the address, or NULL. The first call after an addition sorts. */
 const char *symbol_table_find(struct symbol_table *table, uint64_t address);
+
+/* The symbols in the order of their addresses, without aliases. Counting sorts, as finding does. */
+unsigned symbol_table_count(struct symbol_table *table);
+const char *symbol_table_name(const struct symbol_table *table, unsigned index);

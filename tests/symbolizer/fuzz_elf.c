@@ -21,7 +21,7 @@ static void ask(struct elf_symbols *symbols, struct call_frames *frames, uint64_
     uint64_t return_offset;
     call_frames_state(frames, elf_symbols_address(symbols, offset), &return_offset);
     const char *symbol = elf_symbols_find(symbols, offset);
-    g_autofree char *name = symbol ? demangle(symbol) : NULL;
+    g_autofree char *name = symbol ? elf_symbols_demangle(symbols, symbol) : NULL;
     if (name && strlen(name) > DEMANGLED_MAX + strlen(symbol))
         abort();
 }

@@ -84,7 +84,7 @@ static void a_map_names_a_memfd_in_each_runtimes_spelling(G_GNUC_UNUSED void **s
     assert_named(AT(5, 0x1000), "Lpkg/A;::run");
     assert_named(AT(5, 0x1010), "LA;::run > LB;::get");
     assert_int_equal(AT(5, 0x1010)->frames->kind, FRAME_INLINED);
-    assert_named(AT(5, 0x1020), "llvm::jit");
+    assert_named(AT(5, 0x1020), "llvm::jit()");
     assert_warned(symbolizer, "the last line has no newline, so its name may be cut short");
 }
 

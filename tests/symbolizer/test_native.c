@@ -3,10 +3,11 @@
 #include <unistd.h>
 
 #include "profile/symbolizer/demangle.h"
+#include "profile/symbolizer/overloads.h"
 #include "tests/symbolizer/questions.h"
 
 static void assert_demangled(const char *symbol, const char *expected) {
-    g_autofree char *name = demangle(symbol);
+    g_autofree char *name = demangle(symbol, WITHOUT_PARAMETERS);
     assert_string_equal(name, expected);
 }
 
@@ -19,7 +20,38 @@ static void cpp_and_rust_are_demangled(G_GNUC_UNUSED void **state) {
     assert_demangled("_RINvNtCs1234_7mycrate4math3sumlEB4_", "mycrate::math::sum::<i32>");
     assert_demangled("memcpy@@GLIBC_2.14", "memcpy");
     assert_demangled("_Zbroken", "_Zbroken");
-    assert_demangled("f", "f");
+    assert_demangled("f.part.0", "f.part.0");
+}
+
+static void only_overloads_keep_their_parameters(G_GNUC_UNUSED void **state) {
+    static const char *const names[][2] = {
+        {"_Z4worki", "work(int)"},
+        {"_Z4worki.cold", "work(int)"},
+        {"_ZL4workd", "work(double)"},
+        {"_ZN1n4stepEi", "n::step(int)"},
+        {"_ZN1nL4stepEd", "n::step(double)"},
+        {"_ZN4Grid2atEi", "Grid::at(int)"},
+        {"_ZNK4Grid2atEi", "Grid::at(int) const"},
+        {"_Z1fIPFviEEvT_", "f<void (*)(int)>(void (*)(int))"},
+        {"_Z1fIPFviEEvT_i", "f<void (*)(int)>(void (*)(int), int)"},
+        {"_Z1fIiEvT_", "f<int>"},
+        {"_ZN4GridD0Ev", "Grid::~Grid"},
+        {"_ZN4GridD2Ev", "Grid::~Grid"},
+        {"_ZN4Grid4fillEl", "Grid::fill"},
+        {"_ZN4Grid4fillEl.constprop.0", "Grid::fill"},
+        {"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"},
+        {"_ZN4core3fmt5write17hfedcba9876543210E", "core::fmt::write"},
+    };
+    struct symbol_table *table = symbol_table_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        symbol_table_add(table, i + 1, 1, names[i][0], RANK_GLOBAL);
+    struct overloads *overloads = overloads_new(table);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *name = overloads_name(overloads, names[i][0]);
+        assert_string_equal(name, names[i][1]);
+    }
+    overloads_free(overloads);
+    symbol_table_free(table);
 }
 
 static void a_symbol_that_doubles_thirty_times_stays_mangled(G_GNUC_UNUSED void **state) {
@@ -79,6 +111,7 @@ static void another_kernel_is_named_from_its_own_list_alone(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cpp_and_rust_are_demangled),
+        cmocka_unit_test(only_overloads_keep_their_parameters),
         cmocka_unit_test(a_symbol_that_doubles_thirty_times_stays_mangled),
         cmocka_unit_test(a_local_function_is_named),
         cmocka_unit_test(the_vdso_is_named),
