@@ -1,13 +1,15 @@
 """Each rule of `stubscope check`, on a file that breaks it and no other."""
 
+import ctypes
 import mmap
 import os
 import re
 
 from check.jitdump import CODE, PID, close, header, lines, load, move, record, unwinding
 from check.verdicts import CheckScenario, findings
-from support.scenario import SOURCE, perf_map_of
+from support.scenario import IS_ROOT, NOBODY, SOURCE, as_user, json_lines, perf_map_of
 
+EXECUTABLE = {"flags": mmap.MAP_PRIVATE, "prot": mmap.PROT_READ | mmap.PROT_EXEC}
 GOOD_LINE = b"1000 10 good\n"
 SECOND_LINES = {
     "malformed-line": b"2000 name\n",
@@ -111,14 +113,40 @@ class Rules(CheckScenario):
         os.utime(perf_map_of(pid), (1, 1))
         self.assertEqual(findings(self.check(perf_map_of(pid))), [("stale-map", None)])
 
+    def test_code_inside_a_file_of_a_running_process(self):
+        pid = os.getpid()
+        self.addCleanup(self.remove_perf_map, pid)
+        in_libc = ctypes.cast(ctypes.CDLL(None).getpid, ctypes.c_void_p).value
+        perf_map_of(pid).write_text(f"{in_libc:x} 10 in libc\n")
+        self.assertEqual(findings(self.check(perf_map_of(pid))), [("inside-file", 1)])
+        path = self.write(f"jit-{pid}.dump", header(pid=pid) + load(in_libc, pid=pid))
+        with open(path, "rb") as dump, mmap.mmap(dump.fileno(), 0, **EXECUTABLE):
+            self.assertEqual(findings(self.check(path)), [("covered-by-file", len(header()))])
+
+    def test_map_of_another_user(self):
+        self.need_root("giving a file away")
+        pid = PID + os.getpid()
+        self.check_map(GOOD_LINE)
+        os.chown(perf_map_of(pid), NOBODY, NOBODY)
+        self.assertEqual(findings(self.check(perf_map_of(pid))), [("map-owner", None)])
+
+    def test_dump_in_a_folder_that_you_cannot_write_to(self):
+        path = self.write(f"jit-{PID}.dump", header())
+        path.chmod(0o644)
+        program = self.private_build() / "bin/stubscope"
+        self.scratch.chmod(0o555)
+        self.addCleanup(self.scratch.chmod, 0o755)
+        user = as_user(NOBODY) if IS_ROOT else {}
+        (verdict,) = json_lines(self.run_command(program, "check", "--json", path, **user).stdout)
+        self.assertEqual(findings(verdict), [("folder-read-only", None)])
+
     def test_marker_of_a_running_process(self):
         path = self.write(f"jit-{os.getpid()}.dump", header(pid=os.getpid()))
-        executable = {"flags": mmap.MAP_PRIVATE, "prot": mmap.PROT_READ | mmap.PROT_EXEC}
         with open(path, "rb") as dump:
             self.assertEqual(findings(self.check(path)), [("marker-missing", None)])
-            with mmap.mmap(dump.fileno(), 0, **executable):
+            with mmap.mmap(dump.fileno(), 0, **EXECUTABLE):
                 self.assertEqual(findings(self.check(path)), [])
-                with mmap.mmap(dump.fileno(), 0, **executable):
+                with mmap.mmap(dump.fileno(), 0, **EXECUTABLE):
                     self.assertEqual(findings(self.check(path)), [("marker-repeated", None)])
 
     def test_text_names_the_place_and_the_consumer(self):
