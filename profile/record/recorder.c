@@ -12,6 +12,7 @@
 #include "profile/record/child.h"
 #include "profile/record/proc_files.h"
 #include "profile/record/refusal.h"
+#include "profile/samples/temporary.h"
 
 /* The kernel wakes us only for a half-full ring. We look sooner, to reach the files of a
  * short-lived process while it lives. */
@@ -240,6 +241,8 @@ static int finish_command(struct recorder *recorder, struct ending ending) {
 
 static bool start(struct recorder *recorder, GError **error) {
     const struct recorder_options *options = recorder->options;
+    if (!check_temporary_folder(error))
+        return false;
     raise_descriptor_limit(recorder);
     recorder->sampler =
         sampler_new(options->frequency, options->command ? START_AT_EXEC : START_AT_ONCE, error);

@@ -62,6 +62,12 @@ bool user_asked_for(const struct launched_process *process, const char *variable
            (arguments && any_word_matches(arguments, patterns, false));
 }
 
+bool wrote_perf_map(const struct launched_process *process) {
+    g_autofree char *map =
+        g_strdup_printf("%s/perf-%d.map", process->tmp_folder, process->inner_pid);
+    return access(map, F_OK) == 0;
+}
+
 bool process_matters(const struct launched_process *process) {
     return process->samples >= SAMPLES_THAT_MATTER;
 }

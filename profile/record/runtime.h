@@ -51,6 +51,8 @@ bool process_has_our_addition(const struct launched_process *process, const char
 bool user_asked_for(const struct launched_process *process, const char *variable,
                     const char *patterns);
 
+bool wrote_perf_map(const struct launched_process *process);
+
 /* Whether it ran for long enough that advice on it is worth a line. */
 bool process_matters(const struct launched_process *process);
 

@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "profile/error.h"
 #include "profile/samples/temporary.h"
 
-#define BLOCK_SIZE ((size_t)2 << 20)
+/* Small enough to be compressed before a ring fills. */
+#define BLOCK_SIZE ((size_t)512 << 10)
 
 /* Followed by the addresses that are not shared, then by the top of the stack. */
 struct entry {
@@ -24,13 +26,14 @@ struct entry {
 
 struct block {
     size_t used;
-    uint8_t bytes[BLOCK_SIZE - sizeof(size_t)];
+    uint8_t bytes[BLOCK_SIZE];
 };
 
 struct spool {
     int fd;
-    size_t blocks_written;
-    size_t blocks_read;
+    GArray *packed_sizes; /* uLong, for each block in the file */
+    guint blocks_read;
+    off_t bytes_read;
     struct block newest;
     struct block loaded;
     const struct block *reading; /* NULL before the first */
@@ -44,21 +47,29 @@ struct spool {
 struct spool *spool_new(void) {
     struct spool *spool = g_new0(struct spool, 1);
     spool->fd = -1;
+    spool->packed_sizes = g_array_new(FALSE, FALSE, sizeof(uLong));
     return spool;
 }
 
 void spool_free(struct spool *spool) {
     if (spool->fd >= 0)
         close(spool->fd);
+    g_array_unref(spool->packed_sizes);
     g_free(spool);
 }
 
 static bool write_block(struct spool *spool, GError **error) {
     if (spool->fd < 0)
         spool->fd = open_temporary_file(error);
-    if (spool->fd < 0 || !write_temporary_file(spool->fd, &spool->newest, BLOCK_SIZE, error))
+    if (spool->fd < 0)
         return false;
-    spool->blocks_written++;
+    uLong size = compressBound(spool->newest.used);
+    g_autofree Bytef *packed = g_malloc(size);
+    if (compress2(packed, &size, spool->newest.bytes, spool->newest.used, Z_BEST_SPEED) != Z_OK)
+        g_error("out of memory");
+    if (!write_temporary_file(spool->fd, packed, size, error))
+        return false;
+    g_array_append_val(spool->packed_sizes, size);
     spool->newest.used = 0;
     return true;
 }
@@ -98,17 +109,29 @@ bool spool_add(struct spool *spool, const struct sample *sample, GError **error)
     return true;
 }
 
+static bool load_block(struct spool *spool) {
+    uLong packed_size = g_array_index(spool->packed_sizes, uLong, spool->blocks_read++);
+    g_autofree Bytef *packed = g_malloc(packed_size);
+    uLong size = BLOCK_SIZE;
+    errno = EIO;
+    if (pread(spool->fd, packed, packed_size, spool->bytes_read) != (ssize_t)packed_size ||
+        uncompress(spool->loaded.bytes, &size, packed, packed_size) != Z_OK)
+        return false;
+    spool->bytes_read += (off_t)packed_size;
+    spool->loaded.used = size;
+    return true;
+}
+
 static bool next_block(struct spool *spool, GError **error) {
     if (spool->reading == &spool->newest)
         return false;
     spool->read_position = 0;
-    if (spool->blocks_read == spool->blocks_written) {
+    if (spool->blocks_read == spool->packed_sizes->len) {
         spool->reading = &spool->newest;
         return spool->newest.used > 0;
     }
     spool->reading = &spool->loaded;
-    off_t place = (off_t)(spool->blocks_read++ * BLOCK_SIZE);
-    if (pread(spool->fd, &spool->loaded, BLOCK_SIZE, place) == BLOCK_SIZE)
+    if (load_block(spool))
         return true;
     g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM,
                 "cannot read samples back from the temporary file: %s", g_strerror(errno));

@@ -3,9 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdint.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "profile/error.h"
+
+/* What stays free for the sampled programs, whose disk this may be: the lesser of the two. */
+#define RESERVE_BYTES ((uint64_t)256 << 20)
+#define RESERVE_PERCENT 5
 
 /* /tmp comes last because it is often memory. */
 static const char *temporary_folder(void) {
@@ -15,34 +21,55 @@ static const char *temporary_folder(void) {
     return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
-static void set_error(GError **error, int cause) {
+static void set_error(GError **error, const char *cause) {
     g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM,
                 "cannot keep samples in %s: %s; set TMPDIR to a folder with room",
-                temporary_folder(), g_strerror(cause));
+                temporary_folder(), cause);
 }
 
 int open_temporary_file(GError **error) {
     g_autofree char *path = g_build_filename(temporary_folder(), "stubscope-XXXXXX", NULL);
     int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
     if (fd < 0)
-        set_error(error, errno);
+        set_error(error, g_strerror(errno));
     else
         unlink(path);
     return fd;
 }
 
-gboolean write_temporary_file(int fd, const void *bytes, size_t size, GError **error) {
+static bool has_room(int fd, size_t size) {
+    struct statvfs disk;
+    if (fstatvfs(fd, &disk) != 0 || disk.f_blocks == 0)
+        return true;
+    uint64_t reserve = MIN(RESERVE_BYTES, disk.f_blocks * disk.f_frsize / 100 * RESERVE_PERCENT);
+    return disk.f_bavail * disk.f_frsize >= reserve + size;
+}
+
+bool write_temporary_file(int fd, const void *bytes, size_t size, GError **error) {
+    if (!has_room(fd, size)) {
+        set_error(error, "the disk is nearly full");
+        return false;
+    }
     struct sigaction old_action;
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &old_action);
     size_t done = 0;
     while (done < size) {
         ssize_t written = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
         if (written < 0) {
-            set_error(error, errno);
+            set_error(error, g_strerror(errno));
             break;
         }
         done += (size_t)written;
     }
     sigaction(SIGXFSZ, &old_action, NULL);
     return done == size;
+}
+
+bool check_temporary_folder(GError **error) {
+    int fd = open_temporary_file(error);
+    if (fd < 0)
+        return false;
+    bool usable = write_temporary_file(fd, "", 1, error);
+    close(fd);
+    return usable;
 }

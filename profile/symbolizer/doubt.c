@@ -40,7 +40,8 @@ static const struct {
     [DOUBT_OTHER_CLOCK] = {"the address was reused, and samples and code have no clock in common",
                            "record with `perf record -k mono` or `stubscope record`"},
     [DOUBT_DUMP_CUT_SHORT] = {"the runtime had not yet written the end of its jitdump",
-                              "let it exit by itself before the report is made"},
+                              "have it write a perf map too (node --perf-basic-prof), or let it "
+ "exit before the report is made"},
     [DOUBT_FORKED_EARLIER] = {"the process forked before the recording, and its parent reused the "
                               "address",
                               "record from before the fork"},

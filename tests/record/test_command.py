@@ -83,6 +83,19 @@ class Stacks(RecordingScenario):
         self.assertGreater(report.summary.lost + report.summary.samples, 2500)
         self.assertIn("lower -F", report.stderr)
 
+    def test_waiting_samples_leave_the_last_of_a_disk_to_the_command(self):
+        self.need_root("a small file system")
+        fill = "fallocate -l $(($(stat -f -c %a $TMPDIR) * $(stat -f -c %S $TMPDIR) - 500000))"
+        script = f"""mkdir small; mount -t tmpfs -o size=10m tmpfs small; export TMPDIR=small
+            {STUBSCOPE} record -F 5000 -o {self.output} -- \\
+                sh -c '{fill} small/own; {WORK} shares; stat -f -c "%a %S" small'"""
+        result = self.run_command("unshare", "-m", "sh", "-ec", script)
+        report = Report(self.output, result.stdout, result.stderr)
+        blocks, block_size = map(int, report.stdout.split())
+        self.assertGreater(blocks * block_size, 499999 - block_size)
+        self.assertGreater(min(report.summary.samples, report.summary.lost), ENOUGH)
+        self.assertIn("the disk is nearly full", report.stderr)
+
 
 class ReusedAddresses(RecordingScenario):
     def record_jit(self, sinks):
@@ -203,6 +216,7 @@ class Refusals(RecordingScenario):
         for option in (("-F", "0"), ("-F", "fast"), ("--duration", "-1"), ("--duration", "nan")):
             self.assertIn(f"'{option[1]}'", self.refusal(*out, *option, *touch, status=2))
         self.assertIn("max_sample_rate", self.refusal(*out, "-F", 10**9, *touch))
+        self.assertIn("set TMPDIR", self.refusal(*out, *touch, prefix=("env", "TMPDIR=missing")))
 
     def test_missing_command(self):
         message = self.refusal("-o", self.output, "--", "no-such-program")

@@ -82,14 +82,17 @@ class Node(RuntimeScenario):
             self.skipTest("kernel.perf_event_paranoid lets only root sample")
         self.scratch.chmod(0o777)
         (self.scratch / "closed").mkdir(mode=0o555)
-        report = self.record(
-            *("--", "node", "-e", HOT_SCRIPT),
-            program=self.private_build() / "bin/stubscope",
-            cwd=self.scratch / "closed",
+        options = {
+            "program": self.private_build() / "bin/stubscope",
             **(as_user(NOBODY) if IS_ROOT else {}),
-        )
+        }
+        report = self.record("--", "node", "-e", HOT_SCRIPT, cwd=self.scratch / "closed", **options)
         self.assertGreater(report.weight(r"[*~^]hot "), ENOUGH)
         self.assertEqual(self.files_of(int(report.stdout)), [])
+        self.assertNotIn("V8 printed", report.stderr)
+
+        report = self.record("-F", 9, "--", "sh", "-c", "cd closed; node -e 0", **options)
+        self.assertEqual("V8 printed its log" in report.stderr, report.stdout != "")
 
     def test_stacks_past_the_kernels_limit_are_counted(self):
         limit = int(Path("/proc/sys/kernel/perf_event_max_stack").read_text())

@@ -67,7 +67,13 @@ static void after_process(const struct launched_process *process, struct litter 
         if (!user_asked_for(process, VARIABLE, ASKS_FOR_LOG))
             litter_add(litter, process->dump_folder, NULL, ISOLATE_LOG, pid);
     }
-    if (!process->dump_folder && process_matters(process))
+    if (process->dump_folder)
+        return;
+    if (through_variable && wrote_perf_map(process))
+        profile_note(profile, "node could not write to its working folder, so it wrote no jitdump "
+                              "and V8 printed its log on standard output; start stubscope record "
+                              "in that folder and as that user, or give it --no-publish");
+    else if (process_matters(process))
         profile_note(profile, "node wrote no jitdump; it needs a working folder that it can write "
                               "to, and the " VARIABLE " that stubscope record sets");
 }

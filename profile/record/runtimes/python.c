@@ -39,14 +39,12 @@ static bool names_only_python(const char *path) {
 
 static void after_process(const struct launched_process *process, struct litter *litter,
                           struct profile *profile) {
-    g_autofree char *name = g_strdup_printf("perf-%d.map", process->inner_pid);
-    g_autoptr(GPtrArray) maps = files_matching(process->tmp_folder, name);
-    if (maps->len == 0 && process_matters(process))
+    if (!wrote_perf_map(process) && process_matters(process))
         profile_note(profile, "Python did not name its functions; that takes 3.12 or later, and "
                               "neither -E nor -I");
-    if (maps->len > 0 && process_has_our_addition(process, VARIABLE) &&
+    if (process_has_our_addition(process, VARIABLE) &&
         !user_asked_for(process, VARIABLE, ASKS_FOR_MAP))
-        litter_add(litter, process->tmp_folder, names_only_python, "%s", name);
+        litter_add(litter, process->tmp_folder, names_only_python, "perf-%d.map", process->inner_pid);
 }
 
 const struct runtime runtime_python = {
