@@ -21,8 +21,9 @@ int perfmap_lookup(struct perfmap *map, const void *address, struct perfmap_rang
     if (!map || (name_size && !name))
         return -EINVAL;
     struct perfmap_range found = {0};
-    if (!name_size)
-        found = pm_index_glance(&map->library->registry.symbols, (uintptr_t)address);
+    const struct range_cache *ranges = &map->library->registry.ranges;
+    if (!name_size && range_cache_is_on(ranges))
+        found = pm_range_cache_find(ranges, (uintptr_t)address);
     if (!found.size)
         found = search(map->library, (uintptr_t)address, name, name_size);
     if (found.size && range)

@@ -62,7 +62,10 @@ int pm_registry_retire(struct library *library, struct symbol *symbol, uint64_t 
     pm_unwinders_remove(&library->unwinders, symbol);
     if (library->adoption.page_count)
         pm_adoption_unname(library, symbol);
+    if (range_cache_is_on(&registry->ranges))
+        pm_range_cache_remove(&registry->ranges, symbol->start, symbol->size);
     registry->live--;
+    registry->live_bytes -= symbol->size;
     registry->retired++;
     queue(registry, EVENT_RETIRE, symbol, larger(time_ns, symbol->time_ns));
     return 0;
@@ -101,7 +104,10 @@ static int load(struct library *library, struct symbol *symbol, uint64_t now_ns)
         (!pm_index_append(&registry->symbols, symbol->start, symbol->size, symbol) &&
          displace(library, symbol) < 0))
         return -ENOMEM;
+    if (range_cache_is_on(&registry->ranges))
+        pm_range_cache_add(&registry->ranges, symbol->start, symbol->size);
     registry->live++;
+    registry->live_bytes += symbol->size;
     if (!symbol->index)
         symbol->index = (uint32_t)(registry->live + registry->retired);
     queue(registry, EVENT_LOAD, symbol, symbol->time_ns);
@@ -125,6 +131,14 @@ int pm_registry_publish(struct library *library, struct symbol *const *symbols, 
     return -ENOMEM;
 }
 
+static void refill_ranges(struct registry *registry) {
+    pm_range_cache_reset(&registry->ranges, registry->live,
+                         registry->live_bytes / larger(registry->live, 1));
+    if (range_cache_is_on(&registry->ranges))
+        INDEX_EACH (const struct symbol *, symbol, &registry->symbols)
+            pm_range_cache_add(&registry->ranges, symbol->start, symbol->size);
+}
+
 void pm_registry_deliver(struct library *library, uint64_t now_ns) {
     struct registry *registry = &library->registry;
     struct change change = {(const struct event *)registry->events.bytes,
@@ -137,6 +151,8 @@ void pm_registry_deliver(struct library *library, uint64_t now_ns) {
             discard(library, change.events[i].symbol);
     registry->discarded = registry->retired;
     pm_buffer_reset(&registry->events);
+    if (pm_range_cache_is_misfit(&registry->ranges, registry->live))
+        refill_ranges(registry);
     pm_disk_keep_limit(library);
     pm_pool_collect(&library->pool);
 }
@@ -150,5 +166,6 @@ void pm_registry_destroy(struct library *library) {
         pm_symbol_discard(&library->pool, symbol);
         pm_pool_collect(&library->pool);
     }
+    pm_range_cache_destroy(&library->registry.ranges);
     pm_buffer_free(&library->registry.events);
 }

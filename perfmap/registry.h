@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perfmap/base/address_index.h"
+#include "perfmap/base/range_cache.h"
 #include "perfmap/symbol.h"
 
 struct library;
@@ -21,9 +22,11 @@ struct event {
 
 struct registry {
     struct address_index symbols;
+    struct range_cache ranges;
     struct buffer events;
     uint64_t sequence;
     uint64_t live;
+    uint64_t live_bytes;
     uint64_t retired;
     uint64_t discarded; /* the retired ones that have been delivered */
 };

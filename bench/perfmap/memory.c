@@ -8,7 +8,7 @@
 #include "bench/perfmap/measure.h"
 
 enum {
-    SYMBOLS = 8192 * BATCH,
+    SYMBOLS = 10000 * BATCH,
     CYCLES = 10000000,
     LIVE = 160 * BATCH,
     KEPT_ONE_IN = 10000
@@ -35,7 +35,7 @@ static const char *verdict(bool met) {
 void bench_memory(void) {
     const struct perfmap_symbol *symbols = make_symbols(SYMBOLS);
     for (int installing = 0; installing < 2; installing++) {
-        struct perfmap *map = open_with(PERFMAP_SINK_PERFMAP, PERFMAP_CACHE_IMAGE);
+        struct perfmap *map = open_with(PERFMAP_SINKS_NONE, PERFMAP_CACHE_IMAGE);
         void *entries[BATCH];
         double before = anonymous_bytes();
         for (size_t i = 0; i < SYMBOLS; i += BATCH)

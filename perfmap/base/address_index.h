@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include <stubscope/perfmap.h>
-
 #include "perfmap/base/pool.h"
 
 struct address_index {
@@ -26,9 +24,6 @@ struct index_item {
 
 /* The item with the greatest start at or below `address`. */
 struct index_item pm_index_floor(const struct address_index *index, uintptr_t address);
-/* The range of the item that covers `address`, in the common case and else size 0. This reader
- * needs no bracket, whose atomic instructions would cost more than the search. */
-struct perfmap_range pm_index_glance(const struct address_index *index, uintptr_t address);
 /* The value that starts exactly there, or NULL. */
 void *pm_index_get(const struct address_index *index, uintptr_t start);
 

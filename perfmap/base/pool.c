@@ -45,7 +45,7 @@ bool pm_pool_grow(struct pool *pool) {
     pool->chunks = chunk;
     pool->chunk_bytes += size;
     pool->fresh = (uint8_t *)(chunk + 1);
-    pool->fresh_size = size - sizeof *chunk - POOL_LARGEST;
+    pool->fresh_size = size - sizeof *chunk;
     return true;
 }
 

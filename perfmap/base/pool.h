@@ -69,14 +69,6 @@ static inline void *pool_allocate(struct pool *pool, size_t size) {
     return pool_allocate_at(pool, size, POOL_NEAR);
 }
 
-/*
- * A reader may also go unannounced: what it has read is sound if the epoch is still the one that it
- * began in. A small block, and POOL_LARGEST bytes from its start, stay readable after reuse.
- */
-static inline unsigned pool_epoch(const struct pool *pool) {
-    return atomic_load_explicit(&pool->epoch, memory_order_acquire);
-}
-
 /* Returns the ticket for pool_read_end. Both are safe in a signal handler. */
 static inline unsigned pool_read_begin(struct pool *pool) {
     for (;;) {

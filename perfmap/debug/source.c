@@ -13,6 +13,7 @@ enum {
 /* Tables repeat a few strings many times. One that was forgotten is merely stored again. */
 struct strings {
     struct buffer bytes;
+    const char *given[REMEMBERED];
     uint32_t remembered[REMEMBERED];
     size_t count;
 };
@@ -20,6 +21,9 @@ struct strings {
 static uint32_t intern(struct strings *strings, const char *text) {
     if (!text || !text[0] || strings->bytes.failed || strings->bytes.size > SOURCE_MAX)
         return 0;
+    for (size_t i = 0; i < smaller(strings->count, REMEMBERED); i++)
+        if (strings->given[i] == text)
+            return strings->remembered[i];
     for (size_t age = 1; age <= smaller(strings->count, REMEMBERED); age++) {
         uint32_t offset = strings->remembered[(strings->count - age) % REMEMBERED];
         if (strcmp((const char *)strings->bytes.bytes + offset, text) == 0)
@@ -27,6 +31,7 @@ static uint32_t intern(struct strings *strings, const char *text) {
     }
     uint32_t offset = (uint32_t)strings->bytes.size;
     buffer_string(&strings->bytes, text);
+    strings->given[strings->count % REMEMBERED] = text;
     strings->remembered[strings->count++ % REMEMBERED] = offset;
     return offset;
 }

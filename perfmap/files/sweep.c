@@ -20,7 +20,7 @@ enum {
 };
 
 struct leftover {
-    char name[80];
+    char name[128];
     uint64_t written_ns;
     uint64_t bytes;
 };
@@ -35,20 +35,33 @@ static bool is_injected(const char *name) {
     return fnmatch("jitted-[0-9]*-[0-9]*.so", name, 0) == 0;
 }
 
+static long pid_in(const char *name) {
+    return strtol(name + strlen(PERFMAP_FILE_PREFIX), NULL, 10);
+}
+
+/* A folder of ours stands for the jitdump in it. */
+static bool describe(int folder, const char *name, struct leftover *file) {
+    struct stat status;
+    if (strlen(name) >= sizeof file->name / 2 || !(is_ours(name) || is_injected(name)) ||
+        fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return false;
+    char *end = stpcpy(file->name, name);
+    if (S_ISDIR(status.st_mode) && strlen(name) > strlen(PERFMAP_FILE_PREFIX)) {
+        snprintf(end, sizeof file->name / 2, "/jit-%ld.dump", pid_in(name));
+        if (fstatat(folder, file->name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+            return false;
+    }
+    file->written_ns = timespec_ns(status.st_mtim);
+    file->bytes = (uint64_t)status.st_blocks * 512;
+    return S_ISREG(status.st_mode);
+}
+
 static void list_leftovers(DIR *folder, struct buffer *list) {
     for (const struct dirent *entry;
          list->size < MOST_SEEN * sizeof(struct leftover) && (entry = readdir(folder));) {
         struct leftover file = {0};
-        struct stat status;
-        if (strlen(entry->d_name) >= sizeof file.name ||
-            !(is_ours(entry->d_name) || is_injected(entry->d_name)) ||
-            fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
-            !S_ISREG(status.st_mode))
-            continue;
-        strcpy(file.name, entry->d_name);
-        file.written_ns = timespec_ns(status.st_mtim);
-        file.bytes = (uint64_t)status.st_blocks * 512;
-        buffer_add(list, &file, sizeof file);
+        if (describe(dirfd(folder), entry->d_name, &file))
+            buffer_add(list, &file, sizeof file);
     }
 }
 
@@ -59,7 +72,7 @@ static int newest_first(const void *a, const void *b) {
 
 /* The perf map goes with the journal, unless its pid has been used since. */
 static void remove_perf_map(const struct leftover *journal) {
-    long pid = strtol(journal->name + strlen(PERFMAP_FILE_PREFIX), NULL, 10);
+    long pid = pid_in(journal->name);
     char path[64];
     struct stat status;
     snprintf(path, sizeof path, "/tmp/perf-%ld.map", pid);
@@ -94,6 +107,11 @@ void pm_folder_sweep(const char *path, const struct sweep_limits *limits) {
             removed++;
             if (fnmatch(PERFMAP_FILE_PREFIX "*" PERFMAP_JOURNAL_SUFFIX, files[i].name, 0) == 0)
                 remove_perf_map(&files[i]);
+            char *slash = strchr(files[i].name, '/');
+            if (slash) {
+                *slash = '\0';
+                unlinkat(dirfd(folder), files[i].name, AT_REMOVEDIR);
+            }
         }
     }
     closedir(folder);

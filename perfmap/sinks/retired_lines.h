@@ -17,7 +17,7 @@ struct retired_lines {
     struct address_index lines;
     size_t count;
     uintptr_t forgotten_start, forgotten_end; /* an end of 0 means that none was */
-    bool reused; /* new code has lain where retired code did */
+    bool reused;                              /* new code has lain where retired code did */
     bool in_the_way;                          /* new code may overlap a forgotten line */
 };
 

@@ -84,7 +84,7 @@ void pm_sinks_drop_history(struct library *library) {
 void pm_sinks_stop(struct library *library) {
     EACH_SINK (sink, library->sinks)
         stop(library, sink, false);
-    EACH_SINK(sink, UINT32_MAX) {
+    EACH_SINK (sink, UINT32_MAX) {
         if (sink->log && sink->log->file.path)
             pm_log_close(sink->log);
     }

@@ -1,14 +1,14 @@
 add_library(perfmap_test_code OBJECT code.c)
-target_link_libraries(perfmap_test_code PUBLIC perfmap)
+target_link_libraries(perfmap_test_code PUBLIC perfmap_static)
 
 unit_test(library
   SOURCES fixture.c readers.c cache.c files.c forks.c random_sets.c unwinding.c thrower.cpp
   LIBRARIES perfmap_test_code)
 unit_test(threads THREADS SOURCES fixture.c readers.c LIBRARIES perfmap_test_code)
-fuzz_test(details LIBRARIES perfmap)
+fuzz_test(details LIBRARIES perfmap_static)
 
-# The programs that scenarios put under the real tools. All but the first have another JIT's
-# gdb descriptor or unwinder beside ours.
+# The programs that scenarios put under the real tools. All but the first also link another JIT
+# or another unwinder.
 add_library(perfmap_guest_modes OBJECT guest/main.c guest/profiled.c guest/probed.c guest/storm.c)
 target_include_directories(perfmap_guest_modes PRIVATE ${PROJECT_SOURCE_DIR}/perfmap/include)
 add_library(perfmap_other_jit OBJECT guest/other_jit.c)

@@ -4,12 +4,17 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "perfmap/files/folder.h"
 #include "tests/perfmap/fixture.h"
 
 static const char *jitdump_path(void) {
     static char path[128];
     snprintf(path, sizeof path, "%s/jit-%d.dump", fixture.dir, getpid());
     return path;
+}
+
+static void make_old(const char *path) {
+    must(utimensat(AT_FDCWD, path, (struct timespec[]){{.tv_sec = 1000}, {.tv_sec = 1000}}, 0));
 }
 
 static void publish_many(size_t first, size_t count) {
@@ -107,11 +112,10 @@ TEST(beside_another_jitdump_ours_gets_a_folder) {
 }
 
 TEST(files_from_before_this_process_are_replaced) {
-    const struct timespec long_ago[] = {{.tv_sec = 1000}, {.tv_sec = 1000}};
     write_file(perf_map_path(getpid()), "1000 10 stale\n");
     write_file(jitdump_path(), "stale");
-    utimensat(AT_FDCWD, perf_map_path(getpid()), long_ago, 0);
-    utimensat(AT_FDCWD, jitdump_path(), long_ago, 0);
+    make_old(perf_map_path(getpid()));
+    make_old(jitdump_path());
     open_sinks(0);
     publish_many(0, 1);
     assert_int_equal(read_perf_map(getpid()).count, 1);
@@ -196,4 +200,28 @@ TEST(a_host_may_close_our_descriptors_and_reuse_their_numbers) {
         _exit(!unharmed || stats().errors || read_perf_map(getpid()).count != 5001);
     }
     expect_success(child);
+}
+
+static void leave_file(const char *name, bool old) {
+    char path[256];
+    snprintf(path, sizeof path, "%s/%s", fixture.dir, name);
+    write_file(path, "left behind");
+    if (old)
+        make_old(path);
+}
+
+TEST(a_sweep_removes_only_old_files_of_ours_that_nobody_uses) {
+    char folder[128];
+    snprintf(folder, sizeof folder, "%s/stubscope-7-0123456789abcdef", fixture.dir);
+    must(mkdir(folder, 0700));
+    leave_file("stubscope-7-0123456789abcdef/jit-7.dump", true);
+    leave_file("stubscope-7-0123456789abcdef-1.elf", true);
+    leave_file("jit-8.dump", false);
+    leave_file("notes.txt", true);
+    open_sinks(PERFMAP_SINK_JITDUMP);
+    make_old(jitdump_path());
+    pm_folder_sweep(fixture.dir, &(struct sweep_limits){3600, 1 << 20, 100});
+    assert_null(find_file("stubscope-7-*"));
+    assert_true(find_file("jit-8.dump") && find_file("notes.txt"));
+    assert_int_equal(access(jitdump_path(), F_OK), 0);
 }

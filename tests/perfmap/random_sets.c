@@ -113,3 +113,40 @@ TEST(random_sets_read_back_as_they_were_published) {
         unlink(find_file("jit-*.dump"));
     }
 }
+
+enum {
+    MANY = 340000,
+    STRIDE = 512
+};
+
+/* Odd symbols lie in a second region, which competes with the first for the range cache's lines. */
+static const char *start_of(size_t number) {
+    return AT((number % 2 << 32) + number / 2 * STRIDE + number % 7);
+}
+
+static void assert_ranges(const uint16_t *sizes) {
+    for (size_t i = 0; i < MANY; i += 1 + below(8)) {
+        size_t offset = below(STRIDE - 7);
+        struct perfmap_range range = {0};
+        perfmap_lookup(fixture.map, start_of(i) + offset, &range, NULL, 0);
+        assert_ptr_equal(range.code, offset < sizes[i] ? start_of(i) : NULL);
+        assert_int_equal(range.size, offset < sizes[i] ? sizes[i] : 0);
+    }
+}
+
+TEST(lookups_stay_right_while_a_large_registry_grows_and_shrinks) {
+    static uint16_t sizes[MANY];
+    struct perfmap *map = open_sinks(PERFMAP_SINKS_NONE);
+    for (size_t round = 0; round < 4; round++) {
+        for (size_t i = 0; i < MANY; i++) {
+            if (round && below(4) >= round)
+                continue;
+            if (sizes[i])
+                must(perfmap_retire(map, start_of(i)));
+            sizes[i] = round > 1 ? 0 : (uint16_t)(1 + below(STRIDE - 7));
+            if (sizes[i])
+                must(perfmap_publish(map, "one of many", start_of(i), sizes[i]));
+        }
+        assert_ranges(sizes);
+    }
+}

@@ -69,8 +69,8 @@ struct perfmap_journal_header {
     uint64_t snapshot_ns; /* code retired before this time is not in the file */
     uint32_t machine;     /* EM_X86_64, EM_AARCH64 */
     uint32_t flags;       /* enum perfmap_journal_flag bits */
-    char boot_id[40]; /* as /proc/sys/kernel/random/boot_id, with a NUL for the newline */
-    char command[16]; /* the process's name, with a NUL */
+    char boot_id[40];     /* as /proc/sys/kernel/random/boot_id, with a NUL for the newline */
+    char command[16];     /* the process's name, with a NUL */
 };
 
 enum perfmap_journal_type {
