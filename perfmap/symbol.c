@@ -28,7 +28,7 @@ static int copy_details(struct symbol *symbol, const struct perfmap_details *giv
 
 int pm_symbol_new(struct pool *pool, const struct perfmap_symbol *given, struct symbol **out) {
     if (!given->name || !given->name[0] || (unsigned)given->kind > PERFMAP_KIND_INTERPRETER ||
-        given->flags & ~(uint32_t)PERFMAP_RETURN_PROBE_SAFE)
+        given->flags & ~(uint32_t)(PERFMAP_RETURN_PROBE_SAFE | PERFMAP_NO_ADOPTED_PROBE))
         return -EINVAL;
     if (given->size > PERFMAP_CODE_MAX)
         return -E2BIG;

@@ -88,3 +88,18 @@ struct blob_kind blob_kind_of(const char *name, const char *blob_name) {
     spell_name(&kind, name);
     return kind;
 }
+
+#if defined(__x86_64__)
+static const unsigned char frame_start[] = {0x55, 0x48, 0x8b, 0xec}; /* push rbp; mov rbp, rsp */
+#else
+static const unsigned char frame_start[] = {0xfd, 0x7b, 0xbf, 0xa9}; /* stp x29, x30, [sp, -16]! */
+#endif
+
+static const char *const *const frameless_code =
+    PATTERNS("_invoke*", "_linkTo*", "*_exception", "*_fixup", "cont_*", "method_entry_barrier",
+             "*_fill", "generic_arraycopy", "hf2f", "f2hf", "lookup_secondary_supers_table*");
+
+bool blob_is_surely_code(const struct blob_kind *kind, const void *start, size_t size) {
+    return kind->nature != BLOB_STUB || matches_any(kind->name, frameless_code) ||
+           (size >= sizeof frame_start && memcmp(start, frame_start, sizeof frame_start) == 0);
+}

@@ -21,5 +21,9 @@ struct blob_kind {
 /* `blob_name` is that of the blob around the code, or NULL if the JVM's tables are missing. */
 struct blob_kind blob_kind_of(const char *name, const char *blob_name);
 
+/* HotSpot reports its tables of constants as stubs too, and a probe's breakpoint would corrupt one.
+ * So a stub counts as code only if it builds a frame, or is known by name. */
+bool blob_is_surely_code(const struct blob_kind *kind, const void *start, size_t size);
+
 /* A `*` in a pattern stands for any text. The list ends with NULL. */
 bool matches_any(const char *name, const char *const *patterns);

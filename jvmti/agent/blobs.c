@@ -43,6 +43,8 @@ static bool publish_blob(const struct blob_kind *kind, struct span code) {
                                     .code = (const void *)code.start,
                                     .size = code.end - code.start,
                                     .kind = PERFMAP_KIND_STUB};
+    if (!blob_is_surely_code(kind, symbol.code, symbol.size))
+        symbol.flags = PERFMAP_NO_ADOPTED_PROBE;
     publish(&symbol, 1);
     return true;
 }

@@ -45,7 +45,7 @@ static void name_part(struct library *library, struct symbol *symbol, uintptr_t 
          start = piece.start + piece.copy.size) {
         struct image *image = piece.copy.image;
         uint64_t before = image->disk_bytes;
-        int error = piece.start == symbol->start
+        int error = piece.start == symbol->start && !(symbol->flags & PERFMAP_NO_ADOPTED_PROBE)
                         ? pm_image_add_entry(image, symbol, piece.copy.offset, piece.copy.size)
                         : pm_image_add_label(image, symbol, piece.copy.offset, piece.copy.size);
         pm_image_publish_sizes(image);

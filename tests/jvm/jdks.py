@@ -54,9 +54,9 @@ class Puppet:
         line = self.process.stdout.readline()
         self.test.assertEqual(line, answer + "\n", "" if line else self.process.stderr.read())
 
-    def do(self, *words):
+    def do(self, *words, answer="done"):
         print(*words, file=self.process.stdin, flush=True)
-        self.expect("done")
+        self.expect(answer)
 
     def finish(self):
         """Checks for a clean end without further output, and returns the agent's messages."""

@@ -1,5 +1,7 @@
 """bpftrace on a JVM's stubs and bytecodes."""
 
+from hashlib import sha256
+
 from jdks import JvmScenario, Puppet, agent, on_every_jdk, version_of
 from support.tools import Bpftrace
 
@@ -34,6 +36,18 @@ class Probes(JvmScenario):
         self.assertEqual(maps["@checksums"], {"4321": 700})
         self.assertAlmostEqual(maps["@additions"], 40_000, delta=400)
         self.assertGreater(maps["@calls"], 0)
+
+    @on_every_jdk
+    def test_a_wildcard_spares_the_tables_among_the_stubs(self):
+        self.need_root("bpftrace")
+        jvm = Puppet(self, agent("probes"), "-Xbatch")
+        image = jvm.probe("StubRoutines::sha256_implCompress").split(':"')[0]
+        jvm.wait_for("StubRoutines::pshuffle_byte_flip_mask")
+        probes = f'{image}:"StubRoutines::*sh*"'
+        tracer = Bpftrace(self, jvm.pid, f"{probes} {{ @calls = count(); }}")
+        jvm.do("hash", 50_000, answer=sha256(bytes(50_000 * 64)).hexdigest())
+        jvm.finish()
+        self.assertGreater(tracer.finish()["@calls"], 0)
 
     @on_every_jdk
     def test_a_write_to_a_moved_page_costs_only_its_probes(self):

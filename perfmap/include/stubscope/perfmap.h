@@ -129,6 +129,8 @@ enum perfmap_kind {
 enum perfmap_symbol_flag {
     /* Entered by a call, never throws, and never reads its return address. */
     PERFMAP_RETURN_PROBE_SAFE = 1 << 0,
+    /* May be data, which a probe would corrupt: on adopted pages it gets no probe point. */
+    PERFMAP_NO_ADOPTED_PROBE = 1 << 1,
 };
 
 /* From `offset` up to the next entry, the code came from this line. Offsets must not descend. */

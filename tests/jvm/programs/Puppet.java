@@ -51,6 +51,11 @@ public class Puppet {
             int length = Integer.parseInt(words[2]);
             Work.repeat(Integer.parseInt(words[1]), () -> Work.checksum(length));
         }
+        case "hash" -> {
+            var sha = java.security.MessageDigest.getInstance("SHA-256");
+            Work.repeat(Integer.parseInt(words[1]), () -> sha.update(Work.from, 0, 64));
+            return java.util.HexFormat.of().formatHex(sha.digest());
+        }
         case "add" -> Huge.add(Integer.parseInt(words[1]));
         case "inline" -> Work.repeat(Integer.parseInt(words[1]), () -> Work.outer(100));
         case "unicode" -> Work.repeat(20_000, Puppet::größe𝒳);
