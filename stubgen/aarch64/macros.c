@@ -50,6 +50,7 @@ void a64_macro_return(struct masm *a, bool is_leaf) {
         ASM(mov, sp, fp);
     pop_frame_record(a);
     ASM(ret);
+    masm_unwind_saved_again(a);
     ASM(inside_frame);
 }
 

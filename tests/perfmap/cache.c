@@ -23,6 +23,7 @@ static void *commit_constant(struct perfmap_reservation *reservation, uint32_t v
 }
 
 TEST(installed_and_committed_code_runs_in_both_modes) {
+    skip_under_qemu("cannot map anonymous memory twice");
     for (size_t i = 0; i < COUNT(modes); i++) {
         struct perfmap *map = open_with((struct perfmap_options){.code_cache = modes[i]});
         struct perfmap_reservation first, second;
@@ -94,6 +95,7 @@ TEST(a_commit_repairs_a_page_that_was_copied) {
 }
 
 TEST(retired_pages_go_back_and_their_neighbours_stay) {
+    skip_under_qemu("ignores MADV_REMOVE");
     struct perfmap *map = open_sinks(PERFMAP_SINKS_NONE);
     const void *fillers[64];
     void *kept[COUNT(fillers)];
@@ -110,6 +112,7 @@ TEST(retired_pages_go_back_and_their_neighbours_stay) {
 }
 
 TEST(at_the_disk_limit_history_goes_and_live_code_stays_named) {
+    skip_under_qemu("ignores MADV_REMOVE");
     enum {
         LIMIT = 2 << 20,
         CYCLES = 60000,

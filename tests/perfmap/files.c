@@ -148,6 +148,7 @@ TEST(another_users_file_is_not_written_to) {
 }
 
 TEST(without_its_folder_code_still_runs_and_is_named) {
+    skip_under_qemu("cannot map anonymous memory twice");
     void *entry =
         install_constant(open_with((struct perfmap_options){.dir = "/no/such"}), "abc", 4);
     assert_int_equal(call_constant(entry), 4);
@@ -158,6 +159,7 @@ TEST(without_its_folder_code_still_runs_and_is_named) {
 }
 
 TEST(a_file_size_limit_stops_the_sinks_and_leaves_whole_records) {
+    skip_under_qemu("cannot map anonymous memory twice");
     static const rlim_t limits[] = {0, 4096, 100001};
     for (size_t i = 0; i < COUNT(limits); i++) {
         open_sinks(0);

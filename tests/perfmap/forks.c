@@ -73,6 +73,7 @@ static pid_t fork_waiting_child(void) {
 }
 
 TEST(a_child_runs_on_when_the_parent_retires_everything_and_closes) {
+    skip_under_qemu("cannot map anonymous memory twice");
     for (enum perfmap_code_cache mode = PERFMAP_CACHE_IMAGE; mode <= PERFMAP_CACHE_ANONYMOUS;
          mode++) {
         open_with((struct perfmap_options){

@@ -4,10 +4,6 @@ target_link_libraries(stubgen_fixture PUBLIC stubgen PkgConfig::CMOCKA)
 if(STUBSCOPE_SANITIZE OR CMAKE_CROSSCOMPILING)
   target_compile_definitions(stubgen_fixture PRIVATE SWEEP_STRIDE=23)
 endif()
-# qemu-user cannot map anonymous memory twice. scripts/cross removes the images.
-if(CMAKE_CROSSCOMPILING)
-  target_compile_definitions(stubgen_fixture PUBLIC FIXTURE_CACHE=PERFMAP_CACHE_IMAGE)
-endif()
 
 unit_test(generator LIBRARIES stubgen_fixture)
 unit_test(arrays LIBRARIES stubgen_fixture)

@@ -6,7 +6,10 @@
 
 #include "tests/support/unit.h"
 
-#ifndef FIXTURE_CACHE
+/* qemu-user cannot map anonymous memory twice. scripts/cross removes the images. */
+#ifdef EMULATED
+#define FIXTURE_CACHE PERFMAP_CACHE_IMAGE
+#else
 #define FIXTURE_CACHE PERFMAP_CACHE_ANONYMOUS
 #endif
 

@@ -14,3 +14,10 @@
         print_message("SKIP: %s: %s\n", __func__, (reason)); \
         skip();                                              \
     } while (0)
+
+/* `lack` completes "qemu-user ...". */
+#ifdef EMULATED
+#define skip_under_qemu(lack) skip_because("qemu-user " lack)
+#else
+#define skip_under_qemu(lack) ((void)0)
+#endif

@@ -1,5 +1,4 @@
 /* What libperfmap writes in this process, read back as a saved recording would be. */
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <stubscope/perfmap.h>
@@ -198,8 +197,7 @@ static void churn_until_history_drops(uint64_t times) {
 }
 
 static void at_the_disk_limit_old_samples_get_no_new_name(void **state) {
-    if (open_in_root(-1, "missing") < 0 && errno == ENOSYS)
-        skip_because("this kernel or emulator has no openat2");
+    skip_under_qemu("has no openat2");
     open_map(*state, PERFMAP_SINKS_DEFAULT, SMALL_DISK);
     publish("stays", memory);
     uint64_t early = publish("early", memory + 64);

@@ -238,6 +238,31 @@ static void macros_unwind_in_code_without_a_frame(void **state) {
     assert_int_equal(counter, 1);
 }
 
+static void return_twice(struct masm *a) {
+    LABEL(second);
+    ASM(enter);
+    ASM(sub, sp, sp, 32);
+    ASM(save, x19, x20, -16);
+    ASM(save, v8, v9, -32);
+    ASM(mvn, x19, x19);
+    ASM(vnot, T8B, v9, v9);
+    ASM(b, second);
+    for (int exit = 0; exit < 2; exit++) {
+        if (exit == 1)
+            ASM(bind, second);
+        ASM(restore, x19, x20, -16);
+        ASM(restore, v8, v9, -32);
+        ASM(leave_and_return);
+    }
+}
+
+static void code_behind_a_return_has_its_saves(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_open(NULL);
+    stepped_stub = STUB_OF(f, return_twice(a));
+    assert_unwinds_throughout(&f, run_stepped_stub);
+}
+
 static void exit_with_signal_number(int signal_number) {
     _exit(signal_number);
 }
@@ -284,6 +309,7 @@ int main(void) {
         cmocka_unit_test(errors_name_the_line_that_emitted),
         cmocka_unit_test(count_if_is_atomic_and_keeps_registers_and_flags),
         cmocka_unit_test(macros_unwind_in_code_without_a_frame),
+        cmocka_unit_test(code_behind_a_return_has_its_saves),
         cmocka_unit_test(stop_prints_its_message_and_traps),
         cmocka_unit_test(the_feature_stub_agrees_with_the_kernel),
     };
