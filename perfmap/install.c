@@ -65,7 +65,9 @@ static int install(struct library *library, struct symbol *const *symbols,
 int perfmap_install_batch(struct perfmap *map, const struct perfmap_symbol *given, size_t count,
                           void **entries) {
     pm_unwinders_prepare(given, count);
-    SCOPED_CALL call = pm_enter(entries || !count ? map : NULL);
+    if (count && !entries)
+        return -EINVAL;
+    SCOPED_CALL call = pm_enter(map);
     if (call.error)
         return call.error;
     struct symbol **symbols;
@@ -97,7 +99,9 @@ int perfmap_set_flush_hook(struct perfmap *map, perfmap_flush_fn *flush, void *c
 }
 
 int perfmap_probe_point(struct perfmap *map, const void *code, struct perfmap_probe_point *out) {
-    SCOPED_CALL call = pm_enter(out ? map : NULL);
+    if (!out)
+        return -EINVAL;
+    SCOPED_CALL call = pm_enter(map);
     if (call.error)
         return call.error;
     const struct symbol *symbol = pm_index_get(&call.library->registry.symbols, (uintptr_t)code);

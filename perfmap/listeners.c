@@ -71,7 +71,9 @@ void pm_listeners_forget(struct library *library, const struct perfmap *map) {
 }
 
 int perfmap_subscribe(struct perfmap *map, perfmap_listener_fn *listener, void *context) {
-    SCOPED_CALL call = pm_enter(listener ? map : NULL);
+    if (!listener)
+        return -EINVAL;
+    SCOPED_CALL call = pm_enter(map);
     if (call.error)
         return call.error;
     if (find(call.library, listener, context))
@@ -93,7 +95,9 @@ int perfmap_unsubscribe(struct perfmap *map, perfmap_listener_fn *listener, void
 }
 
 int perfmap_replay(struct perfmap *map, perfmap_listener_fn *listener, void *context) {
-    SCOPED_CALL call = pm_enter(listener ? map : NULL);
+    if (!listener)
+        return -EINVAL;
+    SCOPED_CALL call = pm_enter(map);
     if (call.error)
         return call.error;
     INDEX_EACH (struct symbol *, symbol, &call.library->registry.symbols) {

@@ -33,7 +33,9 @@ int perfmap_publish(struct perfmap *map, const char *name, const void *code, siz
 
 int perfmap_retire_batch(struct perfmap *map, const void *const *codes, size_t count,
                          uint64_t time_ns) {
-    SCOPED_CALL call = pm_enter(codes || !count ? map : NULL);
+    if (count && !codes)
+        return -EINVAL;
+    SCOPED_CALL call = pm_enter(map);
     if (call.error)
         return call.error;
     uint64_t now_ns = monotonic_ns();

@@ -14,7 +14,9 @@ enum {
 int perfmap_reserve(struct perfmap *map, size_t size, struct perfmap_reservation *out) {
     if (size > PERFMAP_CODE_MAX)
         return -E2BIG;
-    SCOPED_CALL call = pm_enter(out && size ? map : NULL);
+    if (!out || !size)
+        return -EINVAL;
+    SCOPED_CALL call = pm_enter(map);
     if (call.error)
         return call.error;
     struct cache *cache = &call.library->cache;
@@ -123,7 +125,9 @@ static int commit(struct library *library, struct extent extent, const uint8_t *
 int perfmap_commit(struct perfmap *map, struct perfmap_reservation *reservation, size_t used,
                    const struct perfmap_symbol *symbols, size_t count) {
     pm_unwinders_prepare(symbols, count);
-    SCOPED_CALL call = pm_enter(reservation ? map : NULL);
+    if (!reservation)
+        return -EINVAL;
+    SCOPED_CALL call = pm_enter(map);
     if (call.error)
         return call.error;
     struct reservation *open = unlink_reservation(&call.library->cache, reservation->code);
@@ -140,7 +144,9 @@ int perfmap_commit(struct perfmap *map, struct perfmap_reservation *reservation,
 }
 
 void perfmap_cancel(struct perfmap *map, struct perfmap_reservation *reservation) {
-    SCOPED_CALL call = pm_enter(reservation && reservation->code ? map : NULL);
+    if (!reservation || !reservation->code)
+        return;
+    SCOPED_CALL call = pm_enter(map);
     if (call.error)
         return;
     struct reservation *open = unlink_reservation(&call.library->cache, reservation->code);

@@ -84,7 +84,9 @@ int perfmap_adopt_pages(struct perfmap *map, void *start, size_t size) {
     uintptr_t at = (uintptr_t)start, end = at + size, page_size = (uintptr_t)getpagesize();
     if (size > PERFMAP_CODE_MAX)
         return -E2BIG;
-    SCOPED_CALL call = pm_enter(at && end >= at && (at | size) % page_size == 0 ? map : NULL);
+    if (!at || end < at || (at | size) % page_size)
+        return -EINVAL;
+    SCOPED_CALL call = pm_enter(map);
     if (call.error || !size)
         return call.error;
     struct library *library = call.library;

@@ -87,8 +87,8 @@ static void assert_holds_model(struct entries entries) {
 }
 
 TEST(random_sets_read_back_as_they_were_published) {
-    for (unsigned short run = 0; run < SEEDS; run++) {
-        memcpy(seed, (unsigned short[]){run, run, run}, sizeof seed);
+    for (int run = 0; run < SEEDS; run++) {
+        memset(seed, run, sizeof seed);
         model_count = 0;
         size_t spread = (size_t)512 << run;
         open_with((struct perfmap_options){.sinks = PERFMAP_SINKS_DEFAULT |

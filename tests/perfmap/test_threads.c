@@ -15,7 +15,7 @@ static atomic_bool done;
 static atomic_uint wrong, lookups;
 
 static void run_threads(size_t count, void *(*work)(void *), void (*meanwhile)(pthread_t first)) {
-    pthread_t threads[THREADS];
+    pthread_t threads[THREADS] = {0};
     done = false;
     wrong = lookups = 0;
     for (uintptr_t i = 0; i < count; i++)
@@ -117,7 +117,7 @@ TEST(lookups_are_right_in_threads_and_in_the_writers_signal_handler) {
     /* So many bring the range cache into use. */
     for (size_t i = 0; i < 210000; i++)
         must(perfmap_publish(fixture.map, "ballast", AT((SLOTS + i) * SLOT_SIZE), 32));
-    signal(SIGUSR1, check_a_slot);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = check_a_slot}, NULL);
     run_threads(2, churn_or_look_up, interrupt_the_writer);
     assert_true(lookups > 0);
 }
