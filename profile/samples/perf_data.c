@@ -97,6 +97,7 @@ static struct symbolizer *symbolizer_for(const struct perf_file *file,
     const struct recording_totals *totals = recording_totals(file->recording);
     struct symbolizer_options options = {
         .clock = clock_of(&event->attr),
+        .last_sample = totals->last_time,
         .kernel_build_id = file->kernel_build_id,
         .kernel_symbol = file->kernel_symbol,
         .kernel_symbol_address = file->kernel_symbol_address,

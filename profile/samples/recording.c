@@ -112,6 +112,7 @@ static void tell_mapping(const struct recording *recording, struct symbolizer *s
         .path = event->text,
         .inode = event->map.inode,
         .build_id = listed && !event->map.build_id.size ? *listed : event->map.build_id,
+        .identified_late = !event->map.build_id.size,
     };
     symbolizer_mmap(symbolizer, &mapping);
 }

@@ -89,7 +89,8 @@ static const struct location *named(const struct binary *binary, struct location
                                     const char *symbol) {
     bool generated = binary->file.role == FILE_IMAGE ||
                      g_pattern_match_simple("*/jitted-*-*.so", binary->file.path);
-    g_autofree char *name = generated ? g_strdup(symbol) : elf_symbols_demangle(binary->symbols, symbol);
+    g_autofree char *name =
+        generated ? g_strdup(symbol) : elf_symbols_demangle(binary->symbols, symbol);
     struct frame frame = {
         .name = strcmp(name, symbol) == 0 ? symbol : locations_keep(locations, name),
         .kind = generated ? frame_kind_of_generated(name) : FRAME_NATIVE,

@@ -41,7 +41,7 @@ static const struct {
                            "record with `perf record -k mono` or `stubscope record`"},
     [DOUBT_DUMP_CUT_SHORT] = {"the runtime had not yet written the end of its jitdump",
                               "have it write a perf map too (node --perf-basic-prof), or let it "
- "exit before the report is made"},
+                              "exit before the report is made"},
     [DOUBT_FORKED_EARLIER] = {"the process forked before the recording, and its parent reused the "
                               "address",
                               "record from before the fork"},

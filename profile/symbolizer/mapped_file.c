@@ -117,6 +117,24 @@ static int open_while_mapped(const struct mapped_file *file, const struct mappin
     return -1;
 }
 
+static int64_t microseconds_at(struct statx_timestamp time) {
+    return microseconds_of(&(struct timespec){time.tv_sec, time.tv_nsec});
+}
+
+/* When the file now at the path was made, if that was during a saved recording and after the
+ * mapping; else 0. Its status time is of no use: perf's cache links to it. */
+static int64_t replacement_time(const struct mapped_file *file, const struct session *session) {
+    struct statx status;
+    if (!session->options.began ||
+        statx(AT_FDCWD, file->path, 0, STATX_MTIME | STATX_BTIME, &status) != 0)
+        return 0;
+    int64_t born = status.stx_mask & STATX_BTIME ? microseconds_at(status.stx_btime) : 0;
+    int64_t made = MAX(born, microseconds_at(status.stx_mtime));
+    return made > file->mapped_by && made <= session_latest(session, session->options.last_sample)
+               ? made
+               : 0;
+}
+
 void mapped_file_init(struct mapped_file *file, struct session *session,
                       const struct mapping_event *event, enum file_role role, int root) {
     *file = (struct mapped_file){
@@ -129,6 +147,8 @@ void mapped_file_init(struct mapped_file *file, struct session *session,
         .mapped_by = session_latest(session, event->time),
         .held = -1,
     };
+    if (event->identified_late && role == FILE_BINARY && root == AT_FDCWD)
+        file->replaced = replacement_time(file, session);
     if (!session->options.live || *file->path != '/')
         return;
     file->held = keeper_hold(&session->keeper, open_while_mapped(file, event),
@@ -138,16 +158,24 @@ void mapped_file_init(struct mapped_file *file, struct session *session,
         file->held_mtime = status.st_mtim;
 }
 
-bool mapped_file_overwritten(const struct mapped_file *file) {
+static bool is_overwritten(const struct mapped_file *file) {
     struct stat status;
     return file->role == FILE_BINARY && file->held >= 0 && fstat(file->held, &status) == 0 &&
            memcmp(&status.st_mtim, &file->held_mtime, sizeof status.st_mtim) != 0;
 }
 
+bool mapped_file_superseded(const struct mapped_file *file, const struct session *session,
+                            uint64_t time) {
+    return is_overwritten(file) ||
+           (file->replaced && session_latest(session, time) >= file->replaced);
+}
+
 int mapped_file_open(const struct mapped_file *file, const struct session *session,
                      enum doubt *doubt) {
-    *doubt = DOUBT_FILE_MISSING;
-    if (file->held >= 0 && !mapped_file_overwritten(file) &&
+    *doubt = file->replaced ? DOUBT_FILE_CHANGED : DOUBT_FILE_MISSING;
+    if (file->replaced)
+        return -1;
+    if (file->held >= 0 && !is_overwritten(file) &&
         (!file->build_id.size || has_build_id(file, file->held)))
         return fcntl(file->held, F_DUPFD_CLOEXEC, 0);
     int fd = -1;

@@ -20,6 +20,7 @@ struct mapped_file {
     uint64_t inode;
     struct build_id build_id;
     int64_t mapped_by; /* microseconds since 1970 */
+    int64_t replaced;  /* likewise: when a saved recording's file gave way to another; or 0 */
     int held;          /* the keeper's descriptor, or -1 */
     struct timespec held_mtime;
 };
@@ -31,8 +32,9 @@ char *mapped_file_classify(const char *path, enum file_role *role);
 void mapped_file_init(struct mapped_file *file, struct session *session,
                       const struct mapping_event *event, enum file_role role, int root);
 
-/* Whether the file that is held has been written since. */
-bool mapped_file_overwritten(const struct mapped_file *file);
+/* Whether a mapping of the same path and inode at this time is of other contents. */
+bool mapped_file_superseded(const struct mapped_file *file, const struct session *session,
+                            uint64_t time);
 
 /* A descriptor for the caller to close, or -1 with the reason in *doubt. */
 int mapped_file_open(const struct mapped_file *file, const struct session *session,

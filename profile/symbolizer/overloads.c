@@ -16,9 +16,9 @@ struct link {
 struct overloads {
     struct symbol_table *table;
     unsigned count;
-    struct link *links; /* NULL until the first C++ name */
+    struct link *links;             /* NULL until the first C++ name */
     const struct link **unexamined; /* by stem, modulo the count */
-    GHashTable *shared;     /* the plain names that stand for more than one function */
+    GHashTable *shared;             /* the plain names that stand for more than one function */
 };
 
 struct overloads *overloads_new(struct symbol_table *table) {

@@ -183,6 +183,18 @@ const struct location *ask_source(struct question *question, const struct code_s
                                                  : ask_jitdump(question, source);
 }
 
+/* An exec keeps the pid, so the new program may have written the map afresh. */
+static bool is_reused_after_exec(const struct question *question) {
+    for (const struct recorded_process *later = question->process->became; later;
+         later = later->became) {
+        const struct mapping *mapping =
+            recorded_process_mapping(later, question->address, TIME_LATEST);
+        if (mapping && !mapping->binary)
+            return true;
+    }
+    return false;
+}
+
 const struct location *ask_perf_map(struct question *question) {
     /* The map was rewritten with the journal, and has only the code that was live then; or it may
      * have stopped with the journal. */
@@ -190,5 +202,10 @@ const struct location *ask_perf_map(struct question *question) {
         return NULL;
     const struct code_source *map = code_source_perf_map(question->process, question->session);
     doubt_source(question, map, map->table ? DOUBT_NOT_IN_PUBLISHED : map->doubt);
-    return map->table ? ask_untimed(question, map, DOUBT_MAP_CONFLICT) : NULL;
+    const struct location *location =
+        map->table ? ask_untimed(question, map, DOUBT_MAP_CONFLICT) : NULL;
+    if (!location || location->naming != NAMING_NAMED || !is_reused_after_exec(question))
+        return location;
+    return location_ambiguous(question->session->locations, map->file.path, DOUBT_MAP_CONFLICT,
+                              location->frames->name, "retired code");
 }

@@ -16,6 +16,7 @@ struct recorded_process {
     uint64_t began;
     struct recorded_process *parent;   /* whose memory it got at `began`, or NULL */
     struct recorded_process *previous; /* under the same pid, or NULL */
+    struct recorded_process *became;   /* by exec, or NULL */
     struct timeline mappings;
 
     int root;        /* AT_FDCWD for ours, also where we cannot tell */

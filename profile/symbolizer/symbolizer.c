@@ -80,10 +80,11 @@ void symbolizer_fork(struct symbolizer *symbolizer, pid_t parent, pid_t child, u
 
 void symbolizer_exec(struct symbolizer *symbolizer, pid_t pid, uint64_t time) {
     struct recorded_process *process = begin(symbolizer, pid, time);
-    const struct recorded_process *old = process->previous;
+    struct recorded_process *old = process->previous;
     /* What the new program publishes is younger than this, and what the old one did is void. */
     process->born_after = session_earliest(&symbolizer->session, time);
     if (old) {
+        old->became = process;
         process->root = old->root;
         process->identified = old->identified;
         process->identity = old->identity;
@@ -107,7 +108,7 @@ static struct binary *binary_for(struct symbolizer *symbolizer,
     char *key =
         g_strdup_printf("%d %" PRIu64 " %s %s", process->root, event->inode, id, event->path);
     struct binary *binary = g_hash_table_lookup(symbolizer->binaries, key);
-    if (!binary || mapped_file_overwritten(&binary->file)) {
+    if (!binary || mapped_file_superseded(&binary->file, &symbolizer->session, event->time)) {
         binary = binary_new(&symbolizer->session, event, role, process->root);
         g_ptr_array_add(symbolizer->all_binaries, binary);
     }

@@ -27,6 +27,7 @@ struct symbolizer_options {
      * tell its perf maps from those of earlier and later processes with the same pid. */
     int64_t began;
     int64_t ended;
+    uint64_t last_sample; /* its time, on the events' clock */
     /* The same more finely: nanoseconds that, added to an event's time, give its time since 1970 or
      * a later one; or 0. It tells a file without a build id from one rebuilt a moment later. */
     int64_t realtime_lead;
@@ -48,6 +49,8 @@ struct mapping_event {
     const char *path;
     uint64_t inode;           /* 0 if unknown */
     struct build_id build_id; /* size 0 if unknown */
+    /* The id is of the file that had the path when the recording ended, as in perf's own list. */
+    bool identified_late;
 };
 
 enum naming {

@@ -13,14 +13,15 @@ Sample = namedtuple("Sample", "pid frames")
 FRAME_LINE = re.compile(r"\s*([0-9a-f]+) (.*) \((.*)\)$")
 
 
-def perf_record(test, *command, options=("-g",), status=0, **start_options):
+def perf_record(test, *command, options=("-g",), status=0, build_ids=False, **start_options):
     """Samples a command on the jitdump's clock, and returns the path of the perf.data."""
     test.need_tools("perf")
     test.need_sampling()
     data = test.scratch / "perf.data"
     unprivileged = () if has_sys_admin() else ("--user-callchains",)
     test.run_command(
-        *("perf", "record", "-q", "-N", "-B", "--no-bpf-event", "-e", "cpu-clock", "-k", "mono"),
+        *("perf", "record", "-q", "-N", "--no-bpf-event", "-e", "cpu-clock", "-k", "mono"),
+        *(() if build_ids else ("-B",)),
         *("-o", data, *unprivileged, *options, "--", *command),
         status=status,
         **start_options,

@@ -10,6 +10,7 @@ from symbolizer.recordings import RecordingScenario
 
 NATIVE = TEST_BIN / "symbolizer_native"
 OTHER_BUILD = TEST_BIN / "symbolizer.generated"
+MANGLED_FILL = "_ZN8geometry4GridIlE4fillEv"
 FILL = "geometry::Grid<long>::fill"
 
 
@@ -73,4 +74,13 @@ class Binaries(RecordingScenario):
         data = perf_record(self, self.program)
         shutil.copy(OTHER_BUILD, self.program)
         self.assertGreater(self.flame(data)["[program]"], 10)
+        self.assertIn("has changed since the recording", self.summary)
+
+    def test_program_replaced_during_a_perf_recording(self):
+        """perf lists the build ids of the files that are there at its end."""
+        self.objcopy("--redefine-sym", f"{MANGLED_FILL}=successor", "program", "next")
+        script = "./program; cp next program; ./program"
+        leaves = self.flame(perf_record(self, "sh", "-c", script, build_ids=True))
+        self.assertGreater(leaves["successor"], 0)
+        self.assertGreater(leaves["[program]"], leaves["successor"] / 4)
         self.assertIn("has changed since the recording", self.summary)

@@ -45,8 +45,8 @@ static void publish(struct symbolizer *symbolizer, const char *folder, const GBy
                                          G_FILE_SET_CONTENTS_NONE, 0600, NULL));
     struct stat status;
     assert_int_equal(stat(path, &status), 0);
-    symbolizer_mmap(symbolizer,
-                    &(struct mapping_event){pid, 2, 0x9000, 0x1000, 0, path, status.st_ino, {0}});
+    symbolizer_mmap(symbolizer, &(struct mapping_event){pid, 2, 0x9000, 0x1000, 0, path,
+                                                        .inode = status.st_ino});
 }
 
 static void assert_warned(const struct symbolizer *symbolizer, const char *ending) {
@@ -223,6 +223,17 @@ static void a_child_keeps_the_code_of_its_fork_until_it_execs(void **state) {
     assert_unknown(symbolizer_locate(symbolizer, child, 50, 0x1000), DOUBT_NOT_MAPPED);
 }
 
+static void a_map_may_be_that_of_the_program_after_an_exec(G_GNUC_UNUSED void **state) {
+    write_map("1000 10 new\n3000 10 old\n");
+    g_autoptr(Symbolizer) symbolizer = begin((struct symbolizer_options){0});
+    symbolizer_mmap(symbolizer, &(struct mapping_event){pid, 1, 0x3000, 0x1000, .path = "//anon"});
+    symbolizer_exec(symbolizer, pid, 10);
+    map_memory(symbolizer, 11, "//anon");
+    assert_location(AT(5, 0x1000), "[ambiguous: new | retired code]", DOUBT_MAP_CONFLICT);
+    assert_named(AT(5, 0x3000), "old");
+    assert_named(AT(15, 0x1000), "new");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_folder, tear_down)
 
 int main(void) {
@@ -240,6 +251,7 @@ int main(void) {
         TEST(no_name_reaches_into_a_version_that_was_missed),
         TEST(past_the_limit_on_versions_the_oldest_goes),
         TEST(of_two_journals_the_later_load_counts),
+        TEST(a_map_may_be_that_of_the_program_after_an_exec),
         TEST(a_child_keeps_the_code_of_its_fork_until_it_execs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -44,7 +44,8 @@ static void after_process(const struct launched_process *process, struct litter 
                               "neither -E nor -I");
     if (process_has_our_addition(process, VARIABLE) &&
         !user_asked_for(process, VARIABLE, ASKS_FOR_MAP))
-        litter_add(litter, process->tmp_folder, names_only_python, "perf-%d.map", process->inner_pid);
+        litter_add(litter, process->tmp_folder, names_only_python, "perf-%d.map",
+                   process->inner_pid);
 }
 
 const struct runtime runtime_python = {
