@@ -78,6 +78,7 @@ char *stubgen_java_format(struct class_loader *loader, const char *format, ...) 
 
 static bool prepare_methods(struct class_loader *loader) {
     struct stub_class *loaded = loader->loaded;
+    stubgen_java_disable_assertions(loaded);
     for (size_t i = 0; i < loaded->method_count; i++) {
         struct java_method *method = &loaded->methods[i];
         if (!stubgen_java_screen(loader, method))

@@ -29,6 +29,7 @@ enum constant_tag {
 
 enum access_flag {
     ACCESS_STATIC = 0x0008,
+    ACCESS_FINAL = 0x0010,
     ACCESS_SYNCHRONIZED = 0x0020,
     ACCESS_NATIVE = 0x0100,
     ACCESS_ABSTRACT = 0x0400,
@@ -43,6 +44,7 @@ struct java_field {
     const char *descriptor;
     struct stub_java_type type;
     bool is_static;
+    bool is_final;
     uint64_t initial_bits;
     uint16_t cell; /* the first constant that refers to it, or 0 */
 };
@@ -91,6 +93,9 @@ struct java_constant {
 struct stub_class {
     const char *name; /* as the file spells it, with slashes */
     const char *source_file;
+    /* The first superclass or interface outside the JDK, or NULL. Java may run its initializer
+     * before this class's, and that can set any field here that is not final. */
+    const char *foreign_supertype;
     struct java_constant *constants;
     size_t constant_count;
     struct java_field *fields;
@@ -130,6 +135,8 @@ PRINTF_LIKE(2) char *stubgen_java_format(struct class_loader *loader, const char
 bool stubgen_java_parse(struct class_loader *loader, const uint8_t *bytes, size_t size);
 /* Binds each reference to its field, method or intrinsic, and gives each method its symbol. */
 bool stubgen_java_resolve(struct class_loader *loader);
+/* Leaves assertions off, as java does by default, so that the initializer needs no objects. */
+void stubgen_java_disable_assertions(struct stub_class *loaded);
 /* Refuses the method if it uses what the interpreter lacks, and notes whom it calls. */
 bool stubgen_java_screen(struct class_loader *loader, struct java_method *method);
 /* Refuses every method that can reach a refused one. */

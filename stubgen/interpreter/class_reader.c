@@ -34,13 +34,32 @@ uint32_t stubgen_java_read_32(struct class_reader *reader) {
     return bytes ? big_endian_32(bytes) : 0;
 }
 
+/* A class file spells a character above U+FFFF as two surrogates of three bytes each. */
+static void join_surrogates(uint8_t *to, const uint8_t *from, const uint8_t *end) {
+    while (from < end) {
+        if (end - from < 6 || from[0] != 0xed || from[1] >> 4 != 0xa || from[2] >> 6 != 2 ||
+            from[3] != 0xed || from[4] >> 4 != 0xb || from[5] >> 6 != 2) {
+            *to++ = *from++;
+            continue;
+        }
+        int plane = (from[1] & 0xf) + 1;
+        *to++ = (uint8_t)(0xf0 | plane >> 2);
+        *to++ = (uint8_t)(0x80 | (plane & 3) << 4 | (from[2] >> 2 & 0xf));
+        *to++ = (uint8_t)(0x80 | (from[2] & 3) << 4 | (from[4] & 0xf));
+        *to++ = from[5];
+        from += 6;
+    }
+}
+
 static const char *read_utf8(struct class_reader *reader) {
     uint16_t length = stubgen_java_read_16(reader);
     const uint8_t *bytes = stubgen_java_read_bytes(reader, length);
     if (bytes && memchr(bytes, 0, length))
         stubgen_java_damaged(reader, "a text holds a zero byte");
     char *text = stubgen_java_allocate(reader->loader, length + 1U, 1);
-    return bytes && text ? memcpy(text, bytes, length) : NULL;
+    if (text)
+        join_surrogates((uint8_t *)text, bytes, bytes + length);
+    return text;
 }
 
 static void read_constant(struct class_reader *reader, struct java_constant *constant) {
@@ -132,7 +151,7 @@ const char *stubgen_java_read_text(struct class_reader *reader) {
     return constant ? constant->text : "";
 }
 
-const char *stubgen_java_read_class_name(struct class_reader *reader) {
-    const struct java_constant *constant = expect(reader, stubgen_java_read_16(reader), TAG_CLASS);
+const char *stubgen_java_class_name(struct class_reader *reader, uint16_t index) {
+    const struct java_constant *constant = expect(reader, index, TAG_CLASS);
     return constant ? java_constant(reader->loader->loaded, constant->first)->text : "";
 }

@@ -22,6 +22,6 @@ uint16_t stubgen_java_read_16(struct class_reader *reader);
 uint32_t stubgen_java_read_32(struct class_reader *reader);
 
 bool stubgen_java_read_constant_pool(struct class_reader *reader);
-/* Each reads the index of a constant, and returns its text: empty after an error. */
+/* Each returns the text of a constant: empty after an error. The first reads its index. */
 const char *stubgen_java_read_text(struct class_reader *reader);
-const char *stubgen_java_read_class_name(struct class_reader *reader);
+const char *stubgen_java_class_name(struct class_reader *reader, uint16_t index);

@@ -53,7 +53,9 @@ static void read_constant_value(struct class_reader *reader, struct java_field *
 }
 
 static void read_field(struct class_reader *reader, struct java_field *field) {
-    field->is_static = stubgen_java_read_16(reader) & ACCESS_STATIC;
+    uint16_t access = stubgen_java_read_16(reader);
+    field->is_static = access & ACCESS_STATIC;
+    field->is_final = access & ACCESS_FINAL;
     field->name = limit_name(reader, stubgen_java_read_text(reader));
     field->descriptor = limit_name(reader, stubgen_java_read_text(reader));
     if (!stubgen_java_parse_type(field->descriptor, &field->type))
@@ -128,6 +130,26 @@ static void read_members(struct class_reader *reader) {
         read_method(reader, &loaded->methods[i]);
 }
 
+static void note_supertype(struct class_reader *reader, uint16_t index) {
+    static const char jdk[] = "java/";
+    struct stub_class *loaded = reader->loader->loaded;
+    const char *name = stubgen_java_class_name(reader, index);
+    if (!loaded->foreign_supertype && strncmp(name, jdk, strlen(jdk)) != 0)
+        loaded->foreign_supertype = name;
+}
+
+static void read_description(struct class_reader *reader) {
+    reader->part = "the description of the class";
+    stubgen_java_read_16(reader); /* access */
+    reader->loader->loaded->name =
+        limit_name(reader, stubgen_java_class_name(reader, stubgen_java_read_16(reader)));
+    uint16_t superclass = stubgen_java_read_16(reader);
+    if (superclass)
+        note_supertype(reader, superclass);
+    for (uint16_t interfaces = stubgen_java_read_16(reader); interfaces > 0; interfaces--)
+        note_supertype(reader, stubgen_java_read_16(reader));
+}
+
 static bool begins_with(const uint8_t *bytes, size_t size, const char magic[static 4]) {
     return size >= 4 && memcmp(bytes, magic, 4) == 0;
 }
@@ -144,11 +166,7 @@ bool stubgen_java_parse(struct class_loader *loader, const uint8_t *bytes, size_
     if (!stubgen_java_read_constant_pool(&reader))
         return false;
 
-    reader.part = "the description of the class";
-    stubgen_java_read_16(&reader); /* access */
-    loader->loaded->name = limit_name(&reader, stubgen_java_read_class_name(&reader));
-    stubgen_java_read_16(&reader); /* the superclass */
-    stubgen_java_read_bytes(&reader, 2 * (size_t)stubgen_java_read_16(&reader)); /* interfaces */
+    read_description(&reader);
     read_members(&reader);
 
     reader.part = "the attributes of the class";

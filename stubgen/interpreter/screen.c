@@ -57,6 +57,11 @@ static bool screen_reference(struct class_loader *loader, struct java_method *me
                                     is_call ? "method" : "field");
     if (constant->field && constant->field->type.element == STUB_TYPE_OBJECT)
         return refuse_at(loader, method, at->bytecode->name, at->offset, "objects");
+    const char *supertype = loader->loaded->foreign_supertype;
+    if (supertype && at->opcode == BC_getstatic && constant->field && !constant->field->is_final)
+        return refuse_at(loader, method, at->bytecode->name, at->offset,
+                         stubgen_java_format(loader, "whatever the initializer of %s stores in %s",
+                                             supertype, constant->field->name));
     if (constant->field)
         return add_caller(loader, loader->loaded->initializer, method);
     if (constant->signature)

@@ -17,13 +17,12 @@ struct place {
     bool is_pending;
     uint32_t depth;
     enum slot_type *slots; /* NULL until a path has reached the target */
-    struct place *next_pending;
 };
 
 struct verifier {
     struct type_state state;
     struct place *places;
-    struct place *pending;
+    uint32_t pending_count;
 };
 
 #define REJECT(v, ...) \
@@ -89,8 +88,7 @@ static bool flow_to(struct verifier *v, int64_t offset) {
     }
     if (changed && !place->is_pending) {
         place->is_pending = true;
-        place->next_pending = v->pending;
-        v->pending = place;
+        v->pending_count++;
     }
     return true;
 }
@@ -122,15 +120,26 @@ static bool follow(struct verifier *v, const struct place *from) {
     return flow_to(v, offset);
 }
 
+/* In the order of the code, so that all paths have met at a target before it is followed. */
+static bool sweep(struct verifier *v) {
+    uint32_t size = v->state.method->code_size;
+    for (struct place *place = v->places; place < v->places + size; place++) {
+        if (!place->is_pending)
+            continue;
+        place->is_pending = false;
+        v->pending_count--;
+        if (!follow(v, place))
+            return false;
+    }
+    return spend(v, size);
+}
+
 static bool infer(struct verifier *v) {
     stubgen_java_enter_types(&v->state);
     if (!find_targets(v) || !flow_to(v, 0))
         return false;
-    while (v->pending) {
-        struct place *place = v->pending;
-        v->pending = place->next_pending;
-        place->is_pending = false;
-        if (!follow(v, place))
+    while (v->pending_count > 0) {
+        if (!sweep(v))
             return false;
     }
     return true;

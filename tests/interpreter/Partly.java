@@ -27,3 +27,27 @@ class Partly {
         }
     }
 }
+
+class Parent {
+    static { Child.inherited = 5; }
+}
+
+class Child extends Parent {
+    static final int[] TABLE = {7};
+    static int inherited;
+
+    static int reads() { return inherited; }
+    static int looksUp() { return TABLE[0]; }
+}
+
+interface Contract {
+    int SET = Signer.signed = 9;
+
+    default void act() {}
+}
+
+class Signer implements Cloneable, Contract {
+    static int signed;
+
+    static int reads() { return signed; }
+}

@@ -20,7 +20,12 @@ WIDE_FORMS = {f"wide_{t}{op}" for t in "ilfda" for op in ("load", "store")} | {"
 def large_class():
     """So many locals, constants and bytes that javac needs wide, ldc_w and goto_w."""
     padding = "".join(f"long p{n} = {100000 + n} * n + {n}.5f > 0 ? 1 : 2;\n" for n in range(150))
+    branches = "".join(f"int v{n}; if (n > {n}) n += v{n} = 1; else n--;\n" for n in range(900))
     return f"""class Large {{
+        static int branches(int n) {{
+            {branches}
+            return n;
+        }}
         static double locals(int n) {{
             {padding}
             int i = n; long j = n; float f = n; double d = n; int[] a = {{n}};
@@ -118,7 +123,7 @@ class AgainstJava(JavaScenario):
             *(f"{path.stem} {case}" for path in PROGRAMS
               for case in re.findall("^// run: (.*)", path.read_text("utf-8"), re.MULTILINE)),
             *write_unusual_class(self.classes),
-            "Large locals 3", "Large far 2", "Fib fib 20", "Mix run 1",
+            "Large locals 3", "Large far 2", "Large branches 5", "Fib fib 20", "Mix run 1",
         ]
 
     def test_programs_print_the_same(self):

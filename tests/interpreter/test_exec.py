@@ -41,6 +41,12 @@ class Exec(JavaScenario):
         self.assertEqual(ran.stdout, "-4\n")
         self.assertIn("runs without the class initializer", ran.stderr)
 
+    def test_a_field_that_a_supertype_may_have_set_is_not_read(self):
+        for name, supertype in {"Child": "Parent", "Signer": "Contract"}.items():
+            self.assertRegex(self.exec(name, "reads", status=1).stderr,
+                             f"cannot run {name}.reads: getstatic .* the initializer of {supertype} ")
+        self.assertEqual(self.exec("Child", "looksUp").stdout, "7\n")
+
     def test_wrong_usage_says_what_would_be_right(self):
         for case, hint in {
             "Fib": "needs CLASSFILE METHOD",

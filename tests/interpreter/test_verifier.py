@@ -75,13 +75,15 @@ class Verifier(JavaScenario):
         def sound():
             return ClassWriter("Wrong").method("run", "()V", "return")
 
-        dangling, unknown, mistyped = sound(), sound(), sound()
+        dangling, unknown, mistyped, orphan = sound(), sound(), sound(), sound()
+        orphan.parent = 999
         dangling.constant(9, u2(2, 999))
         unknown.constant(2, b"")
         mistyped.field("array", "[I", 1234)
         for writer, reason in [
             (dangling, r"byte \d+, in the constant pool: constant 999 is no name and type"),
             (unknown, r"byte \d+, in the constant pool: no constant has the tag 2"),
+            (orphan, r"byte \d+, in the description of the class: constant 999 is no class"),
             (mistyped, r"byte \d+, in the fields: the value of array has the wrong type"),
             (sound().method("run", "()V", "return"), r"defines run \(\)V twice"),
             (sound().method("other", "(V)V", "return"), "is no signature"),

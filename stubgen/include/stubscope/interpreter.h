@@ -50,7 +50,8 @@ STUBGEN_API const struct stub_method *stub_class_initializer(const struct stub_c
 STUBGEN_API const char *stub_class_source_file(const struct stub_class *loaded);
 
 /* Gives -ENOTSUP, with the method and the instruction, if `method` can reach what the interpreter
- * lacks. A method that uses a static field reaches the class initializer. */
+ * lacks. A method that uses a static field reaches the class initializer. One that reads a field
+ * that is not final also reaches those of its class's supertypes outside the JDK. */
 STUBGEN_API int stub_method_check(const struct stub_method *method, struct stub_problem *problem);
 
 /* What `as_object` points to, unless it is NULL. The elements follow it. */

@@ -1,6 +1,7 @@
 // run: afterSteps 300
 // run: sameArray
-class Statics {
+// run: 𝑥größe
+class Statics implements Cloneable {
     static final long CONSTANT = 1L << 40;
     static boolean flag = true;
     static byte tiny = 100;
@@ -15,6 +16,14 @@ class Statics {
     static {
         for (int i = 0; i < squares.length; i++)
             wide += squares[i] = square(i);
+    }
+
+    static void check() {
+        assert whole >= 0;
+    }
+
+    static int 𝑥größe() {
+        return whole;
     }
 
     static int square(int n) {
