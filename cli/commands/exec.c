@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "cli/disassembler/disassembler.h"
+#include "cli/java/arguments.h"
 #include "cli/java/class_file.h"
 #include "cli/java/outcome.h"
-#include "cli/java/values.h"
 #include "cli/output.h"
 
 enum {
@@ -58,13 +58,18 @@ static void show_diagnostic(G_GNUC_UNUSED void *context,
     notice("%s", diagnostic->message);
 }
 
-static enum exit_status open_perfmap(struct machine *machine) {
+static enum exit_status open_perfmap(struct machine *machine, bool will_run) {
     struct perfmap_options settings = {
         .size = sizeof settings, .dir = given.dir, .diagnostic = show_diagnostic};
     if (given.sinks && perfmap_parse_sinks(given.sinks, &settings.sinks) < 0)
         return fail_usage("'%s' is not a list of sinks", given.sinks);
     if (given.code_cache && perfmap_parse_code_cache(given.code_cache, &settings.code_cache) < 0)
         return fail_usage("--code-cache takes image or anonymous, not '%s'", given.code_cache);
+    if (!will_run) {
+        /* No profiler could want the files. */
+        settings.sinks = PERFMAP_SINKS_NONE;
+        settings.code_cache = PERFMAP_CACHE_ANONYMOUS;
+    }
     int error = perfmap_open(&settings, &machine->map);
     return error ? fail("cannot publish code: %s", g_strerror(-error)) : STATUS_OK;
 }
@@ -93,21 +98,6 @@ static void list_code(const struct stubgen *generator) {
     }
 }
 
-static enum exit_status parse_arguments(struct machine *machine, const struct stub_method *method,
-                                        char **words, union stub_value *arguments) {
-    for (size_t i = 0; i < method->parameter_count; i++) {
-        g_autofree char *type = java_type_text(method->parameters[i]);
-        int error =
-            parse_java_value(machine->interpreter, method->parameters[i], words[i], &arguments[i]);
-        if (error == -ENOMEM)
-            return fail("the arguments do not fit in the heap");
-        if (error)
-            return fail_usage("argument %zu of %s is of type %s, which '%s' is not", i + 1,
-                              method->symbol, type, words[i]);
-    }
-    return STATUS_OK;
-}
-
 static void wait_for_line(void) {
     fflush(stdout);
     notice("process %d waits for a line on standard input", getpid());
@@ -129,11 +119,10 @@ static void print_time(gint64 microseconds) {
 }
 
 static enum exit_status execute(struct machine *machine, const struct stub_method *method,
-                                char **words) {
-    g_autofree union stub_value *arguments = g_new0(union stub_value, method->parameter_count);
-    enum exit_status status = parse_arguments(machine, method, words, arguments);
-    if (status != STATUS_OK)
-        return status;
+                                const struct java_arguments *arguments) {
+    g_autofree union stub_value *values = g_new0(union stub_value, method->parameter_count);
+    if (!java_arguments_pass(arguments, machine->interpreter, values))
+        return fail("the arguments do not fit in the heap");
     const struct stub_method *initializer = stub_class_initializer(machine->loaded);
     struct stub_problem problem;
     if (initializer && stub_method_check(initializer, &problem) < 0)
@@ -144,7 +133,7 @@ static enum exit_status execute(struct machine *machine, const struct stub_metho
 
     union stub_value result = {0};
     gint64 start = processor_microseconds();
-    int error = stub_interpreter_call(machine->interpreter, method, arguments, &result);
+    int error = stub_interpreter_call(machine->interpreter, method, values, &result);
     gint64 elapsed = processor_microseconds() - start;
     if (error == -ECANCELED)
         print_java_exception(stub_interpreter_exception(machine->interpreter),
@@ -177,20 +166,23 @@ static enum exit_status check_usage(int count, char **operands) {
 static enum exit_status run(int count, char **operands) {
     __attribute__((cleanup(machine_done))) struct machine machine = {0};
     const struct stub_method *method = NULL;
+    g_autoptr(JavaArguments) arguments = NULL;
     enum exit_status status = check_usage(count, operands);
     if (status == STATUS_OK && count >= 1)
         status = read_class_file(operands[0], &machine.loaded);
     if (status == STATUS_OK && count >= 2)
         status = choose_method(machine.loaded, operands[1], (size_t)count - 2, &method);
+    if (status == STATUS_OK && method)
+        status = java_arguments_parse(method, operands + 2, &arguments);
     if (status == STATUS_OK)
-        status = open_perfmap(&machine);
+        status = open_perfmap(&machine, method != NULL);
     if (status == STATUS_OK)
         status = open_interpreter(&machine);
     if (status != STATUS_OK)
         return status;
     if (given.disasm)
         list_code(machine.generator);
-    return method ? execute(&machine, method, operands + 2) : STATUS_OK;
+    return method ? execute(&machine, method, arguments) : STATUS_OK;
 }
 
 const struct command command_exec = {

@@ -52,16 +52,19 @@ class Exec(JavaScenario):
             "Fib": "needs CLASSFILE METHOD",
             "Fib fob 1": r"those that can run: fib\(I\)I \(",
             "Fib fib": "takes 1 argument, not 0",
-            "Fib fib 2147483648": "is of type int",
+            "Fib fib 2147483648": "is of type int: write a decimal from -2147483648 to 2147483647",
             "Fib fib 1.5": "is of type int",
             "Fib fib 1 --json": "before the class file",
             "Signatures twice 1": r"twice\(I\)I, twice\(D\)D",
+            "Signatures twice(D)D 1e999": "double: write a number in its range",
+            "Signatures twice(D)D 1e-999": "double: write a number in its range",
             "Faults length [1,x]": r"is of type int\[\]",
             "Signatures mixed true 128 c 0 0 0 0 0": "argument 2 .* byte",
             "Signatures mixed true 0 cc 0 0 0 0 0": "argument 3 .* char",
         }.items():
             with self.subTest(case):
                 self.assertRegex(self.exec(*case.split(), status=2).stderr, hint)
+        self.assertEqual(list(self.dir.iterdir()), [])
 
     def test_other_files_are_named_for_what_they_are(self):
         whole = self.class_file("Fib").read_bytes()
@@ -117,6 +120,7 @@ class Exec(JavaScenario):
         self.assertLessEqual(SUPPORTED, set(re.findall(r"^Interpreter::(\w+)", listing, re.MULTILINE)))
         self.assertRegex(listing, r"(?s)\nInterpreter::iadd [^\n]*\n *itos:\n[^\n]*pop[^\n]*\n[^\n]*add ")
         self.assertIn("\nFib.fib ", self.exec("Fib", options=["--disasm"]).stdout)
+        self.assertEqual(list(self.dir.iterdir()), [])
 
     def test_perf_sees_methods_call_methods_and_bytecodes(self):
         command = (STUBSCOPE, "exec", self.class_file("Fib"), "fib", 32)
