@@ -30,11 +30,13 @@ static int add_image(struct library *library, const char *path, size_t size, str
     int error = pm_image_new(path, align_up(size, scale), scale, &image);
     if (error)
         return error;
-    if (pm_index_insert(&cache->by_address, (uintptr_t)image->code, 1, image) < 0) {
+    if (!path && library->sinks & PERFMAP_SINK_GDB)
+        error = pm_image_allow_breakpoints(image);
+    if (error || (error = pm_index_insert(&cache->by_address, (uintptr_t)image->code, 1, image))) {
         if (path)
             unlink(path);
         pm_image_free(image);
-        return -ENOMEM;
+        return error;
     }
     if (cache->token_owner != library->identity.pid) {
         /* A parent's token stays mapped, because its code may be in use here to the end. */

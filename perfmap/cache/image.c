@@ -91,6 +91,7 @@ int pm_image_new(const char *path, size_t code_capacity, size_t scale, struct im
     if (!image)
         return -ENOMEM;
     image->page_size = (size_t)getpagesize();
+    image->is_private = path != NULL;
     lay_out(image, path != NULL, align_up(code_capacity, image->page_size), scale);
     const struct area *text = &image->areas[SECTION_TEXT];
     image->page_holds =

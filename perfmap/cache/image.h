@@ -60,6 +60,7 @@ struct image {
     bool closed;         /* takes no more code */
     bool inherited;      /* a parent's, which this process must not change */
     bool has_history;
+    bool is_private; /* the executable view, which breakpoints need and which can go stale */
 };
 
 struct extent {
@@ -111,8 +112,13 @@ static inline int image_back(struct image *image, enum section section, size_t s
 /* Makes the executable view hold what was written. Returns 1 if that took a repair. */
 int pm_image_show_code(struct extent extent);
 
+/* Lets a debugger set breakpoints in a new anonymous image, where the kernel allows the copying. */
+int pm_image_allow_breakpoints(struct image *image);
+
 /* Writes the headers of a new file. */
 int pm_image_write_headers(struct image *image);
+/* An erased entry reads as a local symbol, and readelf objects to those among the global ones. */
+void pm_image_allow_erased_symbols(struct image *image);
 /* Lets readers see what has been added. */
 void pm_image_publish_sizes(struct image *image);
 /* Adds an ELF symbol for the code at `offset`, which becomes the symbol's probe point. */

@@ -110,3 +110,8 @@ void pm_image_publish_sizes(struct image *image) {
     store(&headers->eh_frame_hdr.p_memsz, image->areas[SECTION_EH_FRAME_HDR].size);
     store(&headers->eh_frame_hdr.p_filesz, image->areas[SECTION_EH_FRAME_HDR].size);
 }
+
+void pm_image_allow_erased_symbols(struct image *image) {
+    struct headers *headers = (struct headers *)image->writable;
+    headers->sections[SECTION_SYMTAB].sh_info = (Elf64_Word)image_symbol_count(image);
+}

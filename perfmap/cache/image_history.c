@@ -25,6 +25,7 @@ static int erase_names(struct image *image, struct symbol *const *symbols, size_
     const Elf64_Sym *table = image_symbols(image);
     const char *strings = (const char *)section_bytes(image, SECTION_STRTAB);
     size_t entries_done = 0, names_done = 0;
+    pm_image_allow_erased_symbols(image);
     for (size_t i = 0; i < count; i++) {
         size_t first = symbols[i]->slot, last = first + !!(symbols[i]->traits & SYMBOL_ALIASED);
         size_t name = table[first].st_name;

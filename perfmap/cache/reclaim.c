@@ -24,9 +24,10 @@ static void give_back_run(struct cache *cache, struct image *image, size_t first
         return;
     for (size_t page = first; page < end; page++)
         image->page_holds[page] = GIVEN_BACK;
-    if (image_is_file(image)) {
-        /* A page that a probe has copied is not the file's. */
+    /* A page that a probe has copied is not the file's. */
+    if (image->is_private)
         madvise(image->code + offset, size, MADV_DONTNEED);
+    if (image_is_file(image)) {
         size = smaller(size, image->disk_bytes);
         image->disk_bytes -= size;
         cache->disk_bytes -= size;

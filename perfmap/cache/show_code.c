@@ -31,7 +31,7 @@ static int map_again(struct image *image, size_t page) {
 
 int pm_image_show_code(struct extent extent) {
     struct image *image = extent.image;
-    if (!image_is_file(image))
+    if (!image->is_private)
         return 0;
     /* The kernel may be copying a page right now. It holds the mmap lock, for which this waits. */
     unsigned char resident;
@@ -47,7 +47,23 @@ int pm_image_show_code(struct extent extent) {
         int error = write_through_proc(part) ? 0 : map_again(image, page);
         if (error)
             return error;
-        repaired = 1;
+        repaired = image_is_file(image);
     }
     return repaired;
+}
+
+/* No debugger can write to a shared view. A private one stays empty, so each commit "repairs" it.
+ */
+int pm_image_allow_breakpoints(struct image *image) {
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    struct image trial = {.writable = image->writable};
+    trial.code = mmap(NULL, 1, PROT_READ | PROT_EXEC, flags, -1, 0);
+    if (trial.code == MAP_FAILED)
+        return -errno;
+    image->is_private = write_through_proc((struct extent){&trial, 0, 1});
+    munmap(trial.code, 1);
+    if (image->is_private && mmap(image->code, image->size, PROT_READ | PROT_EXEC,
+                                  flags | MAP_FIXED, -1, 0) == MAP_FAILED)
+        return -errno;
+    return 0;
 }

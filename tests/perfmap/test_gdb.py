@@ -38,6 +38,9 @@ class Gdb(Scenario):
         self.run_command("strip", shutil.copy(BUILD / "lib/libperfmap.so.0", self.scratch))
         self.debug("perfmap_guest", LD_LIBRARY_PATH=self.scratch)
 
+    def test_anonymous_memory_takes_breakpoints(self):
+        self.debug("perfmap_guest", STUBSCOPE_CODE_CACHE="anonymous")
+
     def test_beside_another_jit(self):
         for linked in ("shared", "static"):
             with self.subTest(linked):

@@ -27,10 +27,10 @@ class Perf(Scenario):
         places = ("/tmp/perf-", str(self.dir), "//anon", "/dev/zero")
         return Counter(leaf.symbol for leaf in leaves if leaf.file.startswith(places))
 
-    def assert_chain(self, data):
+    def assert_chain(self, data, chain=CHAIN):
         stacks = [[frame.symbol for frame in sample.frames] for sample in perf_samples(self, data)]
-        busy = [stack for stack in stacks if stack[:1] == CHAIN[:1]]
-        whole = [stack for stack in busy if stack[:4] == CHAIN and "main" in stack]
+        busy = [stack for stack in stacks if stack[:1] == chain[:1]]
+        whole = [stack for stack in busy if stack[: len(chain)] == chain and "main" in stack]
         self.assertGreater(len(whole), max(10, 0.95 * len(busy)), busy[:3])
 
     def test_dwarf_unwinds_without_frame_pointers(self):
@@ -40,6 +40,14 @@ class Perf(Scenario):
 
     def test_frame_pointers_lead_through_the_chain(self):
         self.assert_chain(self.record("framed-chain", PERF_MAP))
+
+    def test_live_code_keeps_name_and_frames_when_history_goes(self):
+        self.need_tools("readelf")
+        data = self.record("capped", {**IMAGE, "STUBSCOPE_DISK_LIMIT": "2M"}, graph="dwarf,2048")
+        self.assert_chain(data, ["busy_leaf", "late", "early"])
+        listing = self.run_command("readelf", "-Ws", "-wfL", *self.dir.glob("*-1.elf"))
+        self.assertEqual(listing.stderr, "")
+        self.assertNotIn("short_lived", listing.stdout)
 
     def test_lines_reach_perf(self):
         for env in (IMAGE, JITDUMP):

@@ -33,13 +33,20 @@ class Probes(Scenario):
         super().setUp()
         self.need_root("a uprobe")
 
-    def test_bpftrace_counts_every_name_at_the_reported_point(self):
-        guest = self.start(GUEST, "names")
+    def assert_counts(self, guest):
         points = lines_until_ready(guest)
         program = " ".join(f"{point} {{ @calls[{n}] = count(); }}" for n, point in enumerate(points))
         tracer = Bpftrace(self, guest.pid, program)
         self.assertEqual(go_on(guest), ["77"])
         self.assertEqual(finish(guest, tracer)["@calls"], {str(n): n + 1 for n in range(18)})
+
+    def test_bpftrace_counts_every_name_at_the_reported_point(self):
+        self.assert_counts(self.start(GUEST, "names"))
+
+    def test_without_proc_a_probed_page_is_mapped_again(self):
+        script = 'mount -t tmpfs none /proc && exec "$0" names'
+        command = ("unshare", "--mount", "sh", "-c", script, GUEST)
+        self.assert_counts(self.start(*command, env={"LD_LIBRARY_PATH": BUILD / "lib"}))
 
     def test_usdt_probes_tell_of_loads_and_unloads(self):
         library = shutil.copy(BUILD / "lib/libperfmap.so.0", self.scratch)

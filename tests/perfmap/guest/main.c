@@ -12,7 +12,7 @@ static const struct {
     {"backtrace", run_backtrace}, {"debugged", run_debugged},
     {"names", run_names},         {"events", run_events},
     {"silent", run_silent},       {"filling", run_filling},
-    {"storm", run_storm},
+    {"storm", run_storm},         {"capped", run_capped},
 };
 
 void wait_for_scenario(void) {

@@ -105,6 +105,18 @@ void run_debugged(void) {
     printf("after the breakpoint: %u\n", call_constant(install_constant(map, "later", 77)));
 }
 
+void run_capped(void) {
+    link_fn *early = install_link(map, "early", &link_details);
+    struct perfmap_stats stats = {.size = sizeof stats};
+    while (stats.history_drops < 2) {
+        must(perfmap_retire(map, (const void *)install_link(map, "short_lived", &link_details)));
+        must(perfmap_get_stats(map, &stats));
+    }
+    const struct link chain[] = {{install_link(map, "late", &link_details)}, {busy_leaf}};
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 10; clock() < end;)
+        early(chain);
+}
+
 void run_reuse(void) {
     size_t page = (size_t)getpagesize();
     uint8_t *pages = map_code_pages(2 * page);
