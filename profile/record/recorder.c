@@ -228,10 +228,11 @@ static int finish_command(struct recorder *recorder, struct ending ending) {
     int status = child_wait(&recorder->child);
     pid_t survivor = ending.signal == 0 ? recording_survivor(recorder->recording) : 0;
     if (survivor)
-        profile_note(recorder->profile,
-                     "the command has ended, but its descendant %d runs on; to sample that, use "
-                     "-p %d, or keep it in the foreground",
-                     survivor, survivor);
+        profile_note(
+            recorder->profile,
+            "the command has ended, but its descendant %d runs on, and may leave a "
+            "runtime's files behind; to sample it, use -p %d, or keep it in the foreground",
+            survivor, survivor);
     int as_in_a_shell =
         WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
     /* A JVM, for one, exits with the status that dying of the signal would give. */

@@ -117,7 +117,9 @@ bool report_write(const struct profile *profile, const struct profile *base, con
                   GError **error) {
     if (strcmp(path, REPORT_STANDARD_OUTPUT) == 0) {
         write_folded(stdout, profile, base);
-        return true;
+        bool printed = fflush(stdout) == 0 && !ferror(stdout);
+        clearerr(stdout);
+        return printed || cannot_write("standard output", g_strerror(errno), error);
     }
     /* A signal waits until the draft is gone, and a file size limit is an error like any other. */
     sigset_t endings, old_mask;

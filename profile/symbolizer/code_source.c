@@ -89,7 +89,8 @@ static void report_damage(const struct code_source *source, struct session *sess
         session_warn(session, "%s: skipped %" PRIu64 " damaged %s, the first at %s %" PRIu64, path,
                      progress->skipped, is_map ? "lines" : "records", is_map ? "line" : "offset",
                      progress->first_skip);
-    if (progress->cut_short)
+    /* A runtime that runs on, or that we ended, has more in its buffer: that is no damage. */
+    if (progress->cut_short && !session->options.live)
         session_warn(session, "%s: the file ends inside the record at offset %" PRIu64, path,
                      progress->offset);
     if (progress->no_newline)

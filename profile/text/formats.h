@@ -20,7 +20,7 @@ struct script_counts {
     uint64_t lost; /* known only from `perf script --show-lost-events` */
 };
 
-/* perf_script_parse, on lines that are open already. */
+/* Hands each sample of every event to the consumer, which the caller embeds in its own state. */
 struct script_counts parse_script_lines(struct lines *lines, struct script_consumer *consumer);
 
 /* A frame of which only the name is known, and perhaps that it is of the kind `otherwise`. */

@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "profile/error.h"
 #include "profile/text/formats.h"
 #include "profile/text/script_line.h"
 
@@ -193,17 +192,4 @@ struct script_counts parse_script_lines(struct lines *lines, struct script_consu
         take_line(&parser, line);
     end_sample(&parser);
     return parser.counts;
-}
-
-bool perf_script_parse(FILE *stream, const char *name, struct script_consumer *consumer,
-                       struct profile *profile, GError **error) {
-    g_autoptr(Lines) lines = lines_new(stream, name);
-    bool has_text = lines_look_ahead(lines) != NULL;
-    uint64_t samples = parse_script_lines(lines, consumer).samples;
-    if (!lines_finish(lines, profile, error))
-        return false;
-    if (has_text && samples == 0)
-        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_MALFORMED,
-                    "%s has no sample as 'perf script' prints them", name);
-    return !has_text || samples > 0;
 }

@@ -1,7 +1,6 @@
 /* The text that `perf script` prints, sample by sample. */
 #pragma once
 
-#include <stdio.h>
 #include <sys/types.h>
 
 #include "profile/stacks/profile.h"
@@ -28,12 +27,6 @@ struct script_sample {
 struct script_consumer {
     void (*take)(struct script_consumer *self, const struct script_sample *sample);
 };
-
-/* Hands each sample of every event to the consumer, which the caller embeds in its own state.
- * Lines that cannot be read become a note on `profile`, with `name` and their place; the profile
- * is not otherwise changed. False for a read error, a passed limit, or text of another kind. */
-bool perf_script_parse(FILE *stream, const char *name, struct script_consumer *consumer,
-                       struct profile *profile, GError **error);
 
 /* The frame as perf named it, with the kind that its file, address and name suggest. */
 frame_id script_frame_intern(struct profile *profile, const struct script_frame *frame);

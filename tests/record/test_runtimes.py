@@ -65,7 +65,9 @@ class Node(RuntimeScenario):
         recorder = self.start_record("--", *CHURN, 150, 400000, "forever")
         pid = int(recorder.stdout.readline())
         recorder.send_signal(signal.SIGTERM)
-        assert_named_right(self, self.finish_record(recorder), NODE_FUNCTION)
+        report = self.finish_record(recorder)
+        assert_named_right(self, report, NODE_FUNCTION)
+        self.assertNotIn("ends inside", report.stderr)
         self.assertEqual(self.files_of(pid), [])
 
     def test_a_child_in_another_folder_leaves_only_what_its_script_asked_for(self):

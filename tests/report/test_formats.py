@@ -145,3 +145,8 @@ class Formats(Scenario):
         (self.scratch / "link.folded").symlink_to(report)
         flame(self, "a 1\n", output="link.folded")
         self.assertEqual((report.read_text(), report.stat().st_mode & 0o777), ("a 1\n", 0o600))
+
+    def test_a_failed_print_is_not_called_written(self):
+        with open("/dev/full", "w") as full:
+            result = self.stubscope("flame", "-", "-o", "-", input="a 1\n", stdout=full, status=1)
+        self.assertRegex(result.stderr, r"\Astubscope: cannot write standard output: [^\n]*\n\Z")

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "profile/text/formats.h"
 #include "profile/text/perf_script.h"
 #include "profile/text/text.h"
 #include "tests/support/unit.h"
@@ -32,7 +33,9 @@ static void assert_parsed(const char *text, const char *expected) {
     struct describer describer = {{describe_sample}, description};
     g_autoptr(Profile) profile = profile_new();
     FILE *stream = open_text(text);
-    assert_true(perf_script_parse(stream, "text", &describer.consumer, profile, NULL));
+    g_autoptr(Lines) lines = lines_new(stream, "text");
+    parse_script_lines(lines, &describer.consumer);
+    assert_true(lines_finish(lines, profile, NULL));
     fclose(stream);
     assert_string_equal(description->str, expected);
     assert_int_equal(profile_notes(profile)->len, 0);
