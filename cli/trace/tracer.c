@@ -146,11 +146,11 @@ static void add_live_sites(struct tracer *tracer) {
         add_site(tracer, symbols->pdata[i], 0);
 }
 
-/* Counting an arbitrary four would look like an answer. */
+/* Counting an arbitrary four, and nothing else, would look like an answer. */
 static bool check_limit(const struct tracer *tracer, GError **error) {
     unsigned functions = watches_functions(&tracer->watches);
     if (functions <= BREAKPOINTS_MAX ||
-        g_hash_table_size(tracer->watches.sites) < g_hash_table_size(tracer->sites) / 2)
+        g_hash_table_size(tracer->watches.sites) < g_hash_table_size(tracer->sites))
         return true;
     g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_LIMIT,
                 "%u of the matching functions take no uprobe, and there are %d hardware "

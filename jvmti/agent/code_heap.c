@@ -9,6 +9,7 @@ static struct {
     struct vm_field memory, segment_map, segment_shift, low, high;
     struct vm_field block_length, block_used, name, data_offset;
     struct vm_field tier, entry_index;
+    struct vm_field verified_entry, code_offset, verified_offset;
     size_t block_size, blob_size;
     bool known, compilations_known;
 } layout;
@@ -30,6 +31,10 @@ void code_heap_open(void) {
                    vm_find_size("CodeBlob", &layout.blob_size);
     layout.compilations_known = vm_find_field("nmethod", "_comp_level", &layout.tier) &&
                                 vm_find_field("nmethod", "_entry_bci", &layout.entry_index);
+    /* An address in JDK 17, and an offset in JDK 25. A field that is not there has no width. */
+    if (!vm_find_field("nmethod", "_verified_entry_point", &layout.verified_entry) &&
+        vm_find_field("CodeBlob", "_code_offset", &layout.code_offset))
+        vm_find_field("nmethod", "_verified_entry_offset", &layout.verified_offset);
 }
 
 bool code_heap_is_known(void) {
@@ -84,5 +89,9 @@ bool blob_compilation(const struct blob *blob, struct compilation *compilation) 
     compilation->tier = (unsigned)vm_read(blob->object, layout.tier);
     compilation->on_stack_replacement =
         (int32_t)vm_read(blob->object, layout.entry_index) != NORMAL_ENTRY;
+    compilation->verified_entry = layout.verified_offset.width
+                                      ? blob->object + vm_read(blob->object, layout.code_offset) +
+                                            vm_read(blob->object, layout.verified_offset)
+                                      : vm_read(blob->object, layout.verified_entry);
     return true;
 }

@@ -13,6 +13,7 @@ struct blob {
 struct compilation {
     unsigned tier;
     bool on_stack_replacement;
+    uintptr_t verified_entry; /* behind the receiver check; 0 if unknown */
 };
 
 /* Unless the JVM's tables describe its code cache, nothing is found below. */

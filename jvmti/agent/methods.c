@@ -15,7 +15,7 @@ static void publish_method(jvmtiEnv *jvmti, const struct method *method, struct 
                            const jvmtiCompiledMethodLoadRecordHeader *records) {
     static char name[PERFMAP_NAME_MAX];
     struct blob blob;
-    struct compilation compilation;
+    struct compilation compilation = {0};
     if (code_heap_find(code.start, &blob) && blob_compilation(&blob, &compilation)) {
         if (compilation.tier == 0)
             snprintf(name, sizeof name, "%s [native]", method->name);
@@ -32,7 +32,10 @@ static void publish_method(jvmtiEnv *jvmti, const struct method *method, struct 
         return;
     struct perfmap_symbol symbol = {
         .name = name, .code = (const void *)code.start, .size = code.end - code.start};
-    struct perfmap_details details = scopes_describe(jvmti, symbol.code, symbol.size, records);
+    uintptr_t entry = compilation.verified_entry;
+    uint32_t check_size = span_holds(code, entry) ? (uint32_t)(entry - code.start) : 0;
+    struct perfmap_details details =
+        scopes_describe(jvmti, symbol.code, symbol.size, check_size, records);
     symbol.details = &details;
     publish(&symbol, 1);
 }

@@ -1,6 +1,7 @@
 #include "jvmti/agent/scopes.h"
 
 #include "jvmti/agent/method_cache.h"
+#include "jvmti/agent/receiver_check.h"
 #include "jvmti/agent/vector.h"
 
 #define DEPTH_MAX 64
@@ -66,11 +67,10 @@ static void add_range(jvmtiEnv *jvmti, struct nesting *nesting, const PCStackInf
 }
 
 /* Each address ends the range that it describes: a call's entry is its return address. */
-static void add_record(jvmtiEnv *jvmti, const void *code, size_t size,
+static void add_record(jvmtiEnv *jvmti, const void *code, size_t size, uint32_t start,
                        const jvmtiCompiledMethodLoadInlineRecord *record) {
     struct nesting nesting;
     nesting.count = 0;
-    uint32_t start = 0;
     for (jint i = 0; i < record->numpcs; i++) {
         const PCStackInfo *stack = &record->pcinfo[i];
         uintptr_t end = (uintptr_t)stack->pc - (uintptr_t)code;
@@ -82,12 +82,18 @@ static void add_record(jvmtiEnv *jvmti, const void *code, size_t size,
 }
 
 struct perfmap_details scopes_describe(jvmtiEnv *jvmti, const void *code, size_t size,
+                                       uint32_t receiver_check_size,
                                        const jvmtiCompiledMethodLoadRecordHeader *records) {
     lines.count = inlines.count = 0;
+    struct perfmap_inline check = {
+        .size = receiver_check_size, .depth = 1, .name = RECEIVER_CHECK_NAME};
+    if (check.size)
+        VECTOR_APPEND(inlines, check);
     while (records && records->kind != JVMTI_CMLR_INLINE_INFO)
         records = records->next;
     if (records)
-        add_record(jvmti, code, size, (const jvmtiCompiledMethodLoadInlineRecord *)records);
+        add_record(jvmti, code, size, receiver_check_size,
+                   (const jvmtiCompiledMethodLoadInlineRecord *)records);
     return (struct perfmap_details){
         .size = sizeof(struct perfmap_details),
         .lines = lines.items,

@@ -7,4 +7,5 @@
 
 /* `records` may be NULL. The details hold until the next call; the caller serializes calls. */
 struct perfmap_details scopes_describe(jvmtiEnv *jvmti, const void *code, size_t size,
+                                       uint32_t receiver_check_size,
                                        const jvmtiCompiledMethodLoadRecordHeader *records);

@@ -6,6 +6,17 @@ target_link_libraries(trace_old_kernel PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(trace_old_kernel PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
-foreach(name counts)
+if(TARGET stubscope-jvmti)
+  set(programs ${CMAKE_CURRENT_SOURCE_DIR}/programs/Calls.java
+               ${PROJECT_SOURCE_DIR}/examples/java/Fib.java)
+  set(classes ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/trace-classes)
+  add_custom_command(OUTPUT ${classes}/Calls.class
+    COMMAND ${JVMTI_INCLUDE_DIR}/../bin/javac -J-XX:TieredStopAtLevel=1 --release 17
+            -d ${classes} ${programs}
+    DEPENDS ${programs})
+  add_custom_target(trace_classes ALL DEPENDS ${classes}/Calls.class)
+endif()
+
+foreach(name counts runtimes)
   scenario(${name})
 endforeach()

@@ -1,0 +1,44 @@
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.util.zip.CRC32;
+
+/** Obeys "WHAT COUNT" on four threads, and answers each line with "ok". */
+public class Calls {
+    static final Calls instance = new Calls();
+    static final byte[] bytes = new byte[100];
+    static long sink;
+    int field;
+
+    static int shared(int n) {
+        return n * 31;
+    }
+
+    int own(int n) {
+        return n + field;
+    }
+
+    static void repeat(String what, int count) {
+        CRC32 checksum = new CRC32();
+        for (int i = 0; i < count; i++) {
+            if (what.equals("checksum"))
+                checksum.update(bytes);
+            else
+                sink += shared(i) + instance.own(i);
+        }
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        var input = new BufferedReader(new InputStreamReader(System.in));
+        System.out.println("ok");
+        for (String line; (line = input.readLine()) != null; System.out.println("ok")) {
+            String[] words = line.split(" ");
+            Thread[] threads = new Thread[4];
+            for (int i = 0; i < threads.length; i++) {
+                threads[i] = new Thread(() -> repeat(words[0], Integer.parseInt(words[1])));
+                threads[i].start();
+            }
+            for (Thread thread : threads)
+                thread.join();
+        }
+    }
+}
