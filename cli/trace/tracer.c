@@ -147,7 +147,7 @@ static void add_live_sites(struct tracer *tracer) {
 }
 
 /* Counting an arbitrary four, and nothing else, would look like an answer. */
-static bool check_limit(const struct tracer *tracer, GError **error) {
+static bool check_limit(const struct tracer *tracer, bool hotspot, GError **error) {
     unsigned functions = watches_functions(&tracer->watches);
     if (functions <= BREAKPOINTS_MAX ||
         g_hash_table_size(tracer->watches.sites) < g_hash_table_size(tracer->sites))
@@ -156,7 +156,7 @@ static bool check_limit(const struct tracer *tracer, GError **error) {
                 "%u of the matching functions take no uprobe, and there are %d hardware "
                 "breakpoints; name fewer%s",
                 functions, BREAKPOINTS_MAX,
-                tracer->uprobes.hotspot && !tracer->uprobes.counters && !tracer->uprobes.load_error
+                hotspot && !tracer->uprobes.counters && !tracer->uprobes.load_error
                     ? ", or add --probes for the JVM's stubs and bytecodes"
                     : "");
     return false;
@@ -166,7 +166,7 @@ struct tracer *tracer_start(const struct trace_options *options, GError **error)
     g_autoptr(Tracer) tracer = g_new(struct tracer, 1);
     *tracer = (struct tracer){
         .patterns = patterns_compile(options->patterns),
-        .uprobes = {.latency = options->latency, .hotspot = options->hotspot},
+        .uprobes = {.latency = options->latency},
         .names = g_string_chunk_new(4096),
         .rows = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .sites = g_hash_table_new_full(g_int64_hash, g_int64_equal, free_site, NULL),
@@ -178,7 +178,7 @@ struct tracer *tracer_start(const struct trace_options *options, GError **error)
         return NULL;
     add_live_sites(tracer);
     place_arrivals(tracer);
-    if (!check_limit(tracer, error))
+    if (!check_limit(tracer, options->hotspot, error))
         return NULL;
     watches_assign(&tracer->watches);
 

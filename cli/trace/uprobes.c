@@ -2,39 +2,23 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <stubscope/perfmap.h>
 #include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/trace/follower.h"
 
-#define START_SIZE 4
-
-#ifdef __x86_64__
-static const uint8_t hotspot_prologue[START_SIZE] = {0x55, 0x48, 0x8b, 0xec}; /* push rbp; mov */
-
-/* Linux looks at the opcode without its VEX or EVEX prefix, and takes vzeroupper or a vmovdqu store
- * for a conditional jump. */
-static bool kernel_can_step(const uint8_t *start) {
-    return *start != 0xc4 && *start != 0xc5 && *start != 0x62;
-}
-#else
-static const uint8_t hotspot_prologue[START_SIZE] = {0xfd, 0x7b, 0xbf, 0xa9}; /* stp fp, lr */
-
-static bool kernel_can_step(G_GNUC_UNUSED const uint8_t *start) {
-    return true;
-}
-#endif
-
-/* A uprobe overwrites its first bytes, and some of HotSpot's stubs are tables of constants. */
-static bool takes_uprobe(const struct uprobes *uprobes, const struct code_symbol *symbol, int image,
-                         uint64_t offset) {
-    uint8_t start[START_SIZE] = {0};
-    if (pread(image, start, sizeof start, (off_t)offset) <= 0 || !kernel_can_step(start))
+/* On x86-64, Linux looks at an opcode without its VEX or EVEX prefix, and so takes vzeroupper or a
+ * vmovdqu store for a conditional jump. */
+static bool takes_uprobe(int image, uint64_t offset) {
+    uint8_t first;
+    if (pread(image, &first, 1, (off_t)offset) != 1)
         return false;
-    return !uprobes->hotspot || symbol->kind == PERFMAP_KIND_INTERPRETER ||
-           memcmp(start, hotspot_prologue, sizeof start) == 0;
+#ifdef __x86_64__
+    return first != 0xc4 && first != 0xc5 && first != 0x62;
+#else
+    return true;
+#endif
 }
 
 static bool load(struct uprobes *uprobes, pid_t pid) {
@@ -71,12 +55,9 @@ static void attach_in_image(struct uprobes *uprobes, const struct process_code *
     g_autoptr(GPtrArray) probes = g_ptr_array_new();
     for (unsigned i = 0; i < sites->len; i++) {
         struct site *site = sites->pdata[i];
-        const struct code_symbol *symbol = symbol_of(code, site);
-        site->probe = (struct entry_probe){
-            .offset = site->address - image->address,
-            .timed = uprobes->latency && symbol->flags & PERFMAP_RETURN_PROBE_SAFE,
-        };
-        if (takes_uprobe(uprobes, symbol, fd, site->probe.offset))
+        site->probe.timed =
+            uprobes->latency && symbol_of(code, site)->flags & PERFMAP_RETURN_PROBE_SAFE;
+        if (takes_uprobe(fd, site->probe.offset))
             g_ptr_array_add(probes, &site->probe);
     }
     entry_counters_attach(uprobes->counters, fd, (struct entry_probe **)probes->pdata, probes->len);
@@ -105,12 +86,14 @@ void uprobes_attach(struct uprobes *uprobes, const struct process_code *code, GP
     g_autoptr(GHashTable) by_image =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (unsigned i = 0; i < sites->len; i++) {
+        struct site *site = sites->pdata[i];
         struct probe_point point;
-        if (!process_code_probe_point(code, symbol_of(code, sites->pdata[i]), &point))
+        if (!process_code_probe_point(code, symbol_of(code, site), &point))
             continue;
+        site->probe.offset = point.offset;
         if (!g_hash_table_contains(by_image, point.image))
             g_hash_table_insert(by_image, (gpointer)point.image, g_ptr_array_new());
-        g_ptr_array_add(g_hash_table_lookup(by_image, point.image), sites->pdata[i]);
+        g_ptr_array_add(g_hash_table_lookup(by_image, point.image), site);
     }
     GHashTableIter each;
     g_hash_table_iter_init(&each, by_image);

@@ -6,7 +6,6 @@
 
 struct uprobes {
     bool latency;
-    bool hotspot;
     struct entry_counters *counters; /* loaded for the first site */
     int load_error;
 };

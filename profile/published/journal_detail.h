@@ -6,8 +6,16 @@
 /* The name in the image's symbol table. */
 const char *journal_probe_name(const struct code_symbol *symbol);
 
+/* Where the code of an adopted page lies in its image. All zero for other code, whose address says
+ * that. */
+struct adopted_place {
+    uint64_t image_address;
+    uint64_t file_offset;
+};
+struct adopted_place journal_adopted_place(const struct code_symbol *symbol);
+
 void journal_set_probe(struct code_table *table, const struct code_symbol *symbol, uint32_t image,
-                       const char *name);
+                       const char *name, struct adopted_place place);
 
 /* `ranges` is `count` of struct perfmap_journal_inline, then strings that end in a NUL. */
 void journal_set_inlining(struct code_table *table, const struct code_symbol *symbol,

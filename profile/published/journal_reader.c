@@ -98,14 +98,24 @@ static bool apply_source(const struct record *record) {
     return ranges;
 }
 
+static const struct journal_image *image_numbered(const struct code_reader *reader,
+                                                  uint32_t number) {
+    GHashTable *images = reader->journal.images;
+    return number && images ? g_hash_table_lookup(images, GUINT_TO_POINTER(number)) : NULL;
+}
+
 static bool apply_probe(const struct record *record) {
     struct perfmap_journal_probe probe;
     if (!copy_fixed_part(record, &probe, sizeof probe) || probe.name_length > UINT16_MAX)
         return false;
     const char *name = probe.image ? terminated(record, sizeof probe, probe.name_length + 1) : "";
     const struct code_symbol *symbol = live_at(record, probe.address);
+    const struct journal_image *image = image_numbered(record->reader, probe.image);
+    struct adopted_place place = {0};
+    if (image && probe.address - image->address != probe.file_offset)
+        place = (struct adopted_place){image->address, probe.file_offset};
     if (name && symbol)
-        journal_set_probe(record->reader->table, symbol, probe.image, name);
+        journal_set_probe(record->reader->table, symbol, probe.image, name, place);
     return name;
 }
 
@@ -281,12 +291,12 @@ GList *journal_images(const struct code_reader *reader) {
 
 bool journal_probe_point(const struct code_reader *reader, const struct code_symbol *symbol,
                          struct probe_point *point) {
-    if (!symbol->image || !reader->journal.images)
+    const struct journal_image *image = image_numbered(reader, symbol->image);
+    struct adopted_place place = journal_adopted_place(symbol);
+    /* Another copy of the library has an image of this number too. */
+    if (!image || (place.file_offset && place.image_address != image->address))
         return false;
-    const struct journal_image *image =
-        g_hash_table_lookup(reader->journal.images, GUINT_TO_POINTER(symbol->image));
-    if (image)
-        *point = (struct probe_point){image, journal_probe_name(symbol),
-                                      symbol->span.address - image->address};
-    return image;
+    *point = (struct probe_point){image, journal_probe_name(symbol),
+                                  place.file_offset ?: symbol->span.address - image->address};
+    return true;
 }
