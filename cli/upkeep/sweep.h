@@ -1,0 +1,21 @@
+/* Removes our files of ended processes. */
+#pragma once
+
+#include "cli/upkeep/found.h"
+#include "cli/upkeep/living.h"
+
+struct sweep {
+    const struct living *living;
+    const struct folder *tmp; /* where perf maps are; may be NULL */
+    int64_t cutoff;           /* files written since stay; microseconds since 1970 */
+    bool dry_run;
+    /* `error` is an errno, or 0 if the file was removed. */
+    void (*report)(const char *path, uint64_t bytes, int error);
+};
+
+/* A folder of journals, jitdumps and images, and the perf maps of its journals. Where other
+ * programs may write too, a jitdump needs a journal's proof. */
+void sweep_folder(const struct sweep *sweep, const struct folder *folder, bool ours_alone);
+
+/* What the daemon keeps in /tmp for containers. */
+void sweep_host_copies(const struct sweep *sweep);

@@ -1,0 +1,2 @@
+scenario(clean)
+scenario(doctor)
