@@ -1,7 +1,7 @@
 /* Into generated code and out of it: call_stub, the exception stubs, and adapters. */
 #include <stubscope/aarch64/shorthand.h>
 
-#include "stubgen/backend.h"
+#include "stubgen/routines/value_types.h"
 
 /* call_stub's frame, from fp. The parameters lie below it, the first one highest. */
 enum {
@@ -23,10 +23,6 @@ enum {
 };
 
 static const struct a64_gpr thread = {28};
-
-static bool is_floating(enum stub_type type) {
-    return type == STUB_TYPE_FLOAT || type == STUB_TYPE_DOUBLE;
-}
 
 static void store_result(struct masm *a, enum stub_type type, struct a64_mem result) {
     /* C leaves the bits of a register above a narrow value undefined. */
@@ -65,15 +61,12 @@ static void push_parameters(struct masm *a, struct a64_gpr parameters, struct a6
 }
 
 static void store_result_by_type(struct masm *a) {
-    static const char *const names[] = {"is_void",   "is_boolean", "is_byte", "is_char",
-                                        "is_short",  "is_int",     "is_long", "is_float",
-                                        "is_double", "is_object"};
     struct masm_label cases[STUB_TYPE_OBJECT + 1];
     LABEL(stored);
     ASM(ldr, x1, mem(fp, RESULT));
     ASM(ldrw, x2, mem(fp, RESULT_TYPE));
     for (enum stub_type type = STUB_TYPE_OBJECT; type > STUB_TYPE_VOID; type--) {
-        cases[type] = masm_label_new(a, names[type]);
+        cases[type] = label_for_type(a, type);
         ASM(cmpw, x2, type);
         ASM(bcond, CC_EQ, cases[type]);
     }
@@ -205,21 +198,13 @@ static void load_integer(struct masm *a, enum stub_type type, struct a64_gpr to,
         ASM(ldr, to, from);
 }
 
-static size_t count_stack_arguments(const struct signature *signature) {
-    size_t floats = 0;
-    for (size_t i = 0; i < signature->count; i++)
-        floats += is_floating(signature->parameters[i]);
-    size_t integers = signature->count - floats;
-    return (floats > A64_FLOAT_ARGUMENTS ? floats - A64_FLOAT_ARGUMENTS : 0) +
-           (integers > A64_INTEGER_ARGUMENTS ? integers - A64_INTEGER_ARGUMENTS : 0);
-}
-
 /* void (stub_code function, const union stub_value *parameters, union stub_value *result) */
 void stubgen_emit_adapter(struct masm *a, const struct signature *signature) {
     const struct a64_gpr function = x9, parameters = x10, passing = x11;
     const struct a64_mem saved_result = mem(fp, -SLOT);
+    size_t slots = count_stack_arguments(signature, A64_INTEGER_ARGUMENTS, A64_FLOAT_ARGUMENTS);
     ASM(enter);
-    ASM(sub, sp, sp, (count_stack_arguments(signature) + 2) / 2 * 2 * SLOT);
+    ASM(sub, sp, sp, (slots + 2) / 2 * 2 * SLOT);
     ASM(str, arg2, saved_result);
     ASM(mov, function, arg0);
     ASM(mov, parameters, arg1);

@@ -1,7 +1,7 @@
 /* Into generated code and out of it: call_stub, the exception stubs, and adapters. */
 #include <stubscope/x86_64/shorthand.h>
 
-#include "stubgen/backend.h"
+#include "stubgen/routines/value_types.h"
 
 /* call_stub's frame, from rbp. The parameters lie below it, the first one highest. */
 enum {
@@ -35,10 +35,6 @@ static const struct x64_gpr callee_saved[] = {
 
 static bool is_narrow(enum stub_type type) {
     return type >= STUB_TYPE_BOOLEAN && type < STUB_TYPE_INT;
-}
-
-static bool is_floating(enum stub_type type) {
-    return type == STUB_TYPE_FLOAT || type == STUB_TYPE_DOUBLE;
 }
 
 static void store_result(struct masm *a, enum stub_type type, struct x64_mem result) {
@@ -75,15 +71,12 @@ static void push_parameters(struct masm *a, struct x64_gpr parameters) {
 }
 
 static void store_result_by_type(struct masm *a) {
-    static const char *const names[] = {"is_void",   "is_boolean", "is_byte", "is_char",
-                                        "is_short",  "is_int",     "is_long", "is_float",
-                                        "is_double", "is_object"};
     struct masm_label cases[STUB_TYPE_OBJECT + 1];
     LABEL(stored);
     ASM(movq, rdi, mem(rbp, RESULT));
     ASM(movl, rsi, mem(rbp, RESULT_TYPE));
     for (enum stub_type type = STUB_TYPE_OBJECT; type > STUB_TYPE_VOID; type--) {
-        cases[type] = masm_label_new(a, names[type]);
+        cases[type] = label_for_type(a, type);
         ASM(cmpl, rsi, type);
         ASM(jccb, CC_EQUAL, cases[type]);
     }
@@ -200,21 +193,13 @@ static void load_integer(struct masm *a, enum stub_type type, struct x64_gpr to,
         ASM(movq, to, from);
 }
 
-static size_t count_stack_arguments(const struct signature *signature) {
-    size_t floats = 0;
-    for (size_t i = 0; i < signature->count; i++)
-        floats += is_floating(signature->parameters[i]);
-    size_t integers = signature->count - floats;
-    return (floats > X64_FLOAT_ARGUMENTS ? floats - X64_FLOAT_ARGUMENTS : 0) +
-           (integers > X64_INTEGER_ARGUMENTS ? integers - X64_INTEGER_ARGUMENTS : 0);
-}
-
 /* void (stub_code function, const union stub_value *parameters, union stub_value *result) */
 void stubgen_emit_adapter(struct masm *a, const struct signature *signature) {
     const struct x64_gpr function = r11, parameters = r10;
     const struct x64_mem saved_result = mem(rbp, -SLOT);
+    size_t slots = count_stack_arguments(signature, X64_INTEGER_ARGUMENTS, X64_FLOAT_ARGUMENTS);
     ASM(enter);
-    ASM(subq, rsp, (count_stack_arguments(signature) + 2) / 2 * 2 * SLOT);
+    ASM(subq, rsp, (slots + 2) / 2 * 2 * SLOT);
     ASM(movq, saved_result, arg2);
     ASM(movq, function, arg0);
     ASM(movq, parameters, arg1);
