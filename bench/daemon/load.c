@@ -1,6 +1,6 @@
 /* Usage: daemon-load EVENTS EVENTS_A_SECOND
- * After a byte of input, makes that many events: three loads to one retirement. Then it prints its
- * live symbols as `stubscope list` does, and stays until its input ends. */
+ * After a byte of input, makes that many events, in batches of loads and retirements. Then it
+ * prints its live symbols as `stubscope list` does, and stays until its input ends. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <stubscope/perfmap.h>
@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 #define CODE_BYTES 64
-#define BURST 40
+#define LOADS 30
+#define RETIREMENTS 10
 #define NS_PER_SECOND 1000000000L
 
 static void check(int result) {
@@ -27,6 +28,21 @@ static void print_symbol(__attribute__((unused)) void *context, const struct per
     printf("%-18p %8zu  %s\n", event->symbol.code, event->symbol.size, event->full_name);
 }
 
+static void make_burst(struct perfmap *map, const char *code, long serial) {
+    char names[LOADS][64];
+    struct perfmap_symbol symbols[LOADS];
+    for (int i = 0; i < LOADS; i++) {
+        snprintf(names[i], sizeof names[i], "com.example.shop.OrderService.m%09ld", serial + i);
+        symbols[i] = (struct perfmap_symbol){
+            .name = names[i], .code = code + i * CODE_BYTES, .size = CODE_BYTES};
+    }
+    check(perfmap_publish_batch(map, symbols, LOADS));
+    const void *retired[RETIREMENTS];
+    for (int i = 0; i < RETIREMENTS; i++)
+        retired[i] = symbols[i * (LOADS / RETIREMENTS)].code;
+    check(perfmap_retire_batch(map, retired, RETIREMENTS, 0));
+}
+
 int main(int argc, char **argv) {
     if (argc != 3)
         return 2;
@@ -39,13 +55,9 @@ int main(int argc, char **argv) {
     getchar();
     struct timespec start;
     clock_gettime(CLOCK_MONOTONIC, &start);
-    for (long i = 0; i < events; i++) {
-        if (i % BURST == 0)
-            sleep_until(&start, i * NS_PER_SECOND / rate);
-        char name[64];
-        snprintf(name, sizeof name, "com.example.shop.OrderService.m%09ld", i);
-        check(i % 4 == 3 ? perfmap_retire(map, code + (i - 2) * CODE_BYTES)
-                         : perfmap_publish(map, name, code + i * CODE_BYTES, CODE_BYTES));
+    for (long done = 0; done < events; done += LOADS + RETIREMENTS) {
+        sleep_until(&start, done * NS_PER_SECOND / rate);
+        make_burst(map, code + done * CODE_BYTES, done);
     }
     puts("done");
     fflush(stdout);
