@@ -1,6 +1,7 @@
 /* Other writers, other people's files, and faults. */
 #include <fcntl.h>
 #include <stubscope/journal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -226,4 +227,23 @@ TEST(a_sweep_removes_only_old_files_of_ours_that_nobody_uses) {
     assert_null(find_file("stubscope-7-*"));
     assert_true(find_file("jit-8.dump") && find_file("notes.txt"));
     assert_int_equal(access(jitdump_path(), F_OK), 0);
+}
+
+TEST(the_jitdump_has_a_batchs_code_and_zeros_for_what_cannot_be_read) {
+    size_t page = (size_t)getpagesize();
+    uint8_t *pages = map_code_pages(2 * page);
+    memset(pages, 'c', 2 * page);
+    struct perfmap_symbol symbols[32];
+    for (size_t i = 0; i < COUNT(symbols); i++)
+        symbols[i] =
+            (struct perfmap_symbol){.name = "abc", .code = pages + page - 64 + 4 * i, .size = 4};
+    open_sinks(PERFMAP_SINK_JITDUMP);
+    must(perfmap_publish_batch(fixture.map, symbols, COUNT(symbols)));
+    mprotect(pages + page, page, PROT_NONE);
+    must(perfmap_publish_batch(fixture.map, symbols, COUNT(symbols)));
+    munmap(pages, 2 * page);
+    struct entries loads = read_jitdump(jitdump_path());
+    assert_int_equal(loads.count, 64);
+    for (size_t i = 0; i < loads.count; i++)
+        assert_memory_equal(loads.all[i].name + 4, i < 48 ? "cccc" : "\0\0\0", 4);
 }
