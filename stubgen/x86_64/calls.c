@@ -20,6 +20,7 @@ enum {
     SLOT = sizeof(union stub_value),
     PENDING_EXCEPTION = offsetof(struct stub_thread, pending_exception),
     FIND_HANDLER = offsetof(struct stub_thread, find_handler),
+    X87_EXCEPTION_MASKS = 0x3f,
 };
 
 static const struct x64_gpr callee_saved[] = {
@@ -88,10 +89,32 @@ static void store_result_by_type(struct masm *a) {
     ASM(bind, stored);
 }
 
+/* C expects SSE and the x87 to agree. */
+static void set_default_floating_point(struct masm *a) {
+    static const uint32_t mxcsr = 0x1f80;
+    static const uint16_t x87_control = 0x37f;
+    ASM(stmxcsr, mem(rbp, SAVED_MXCSR));
+    ASM(fnstcw, mem(rbp, SAVED_X87_CONTROL));
+    ASM(ldmxcsr, mem_label(masm_data(a, &mxcsr, sizeof mxcsr)));
+    ASM(fldcw, mem_label(masm_data(a, &x87_control, sizeof x87_control)));
+}
+
+static void restore_floating_point(struct masm *a) {
+    LABEL(nothing_to_trap);
+    ASM(ldmxcsr, mem(rbp, SAVED_MXCSR));
+    ASM(comment, "the x87 traps once an exception that it has seen is unmasked");
+    ASM(movzwl, rcx, mem(rbp, SAVED_X87_CONTROL));
+    ASM(notl, rcx);
+    ASM(testl, rcx, X87_EXCEPTION_MASKS);
+    ASM(jccb, CC_ZERO, nothing_to_trap);
+    ASM(fnclex);
+    ASM(bind, nothing_to_trap);
+    ASM(fldcw, mem(rbp, SAVED_X87_CONTROL));
+}
+
 /* Beside its three C arguments, the entry point finds the method in rbx, the last parameter's
  * address in r13 and the thread in r15. */
 void stubgen_emit_call_stub(struct masm *a, struct masm_label return_address) {
-    static const uint32_t default_mxcsr = 0x1f80;
     const struct x64_gpr method = arg3, entry_point = arg4, parameters = arg5;
     ASM(enter);
     ASM(subq, rsp, FRAME_SIZE);
@@ -102,9 +125,7 @@ void stubgen_emit_call_stub(struct masm *a, struct masm_label return_address) {
     ASM(comment, "save the caller's state, and round to nearest with every exception masked");
     for (int i = 0; i < CALLEE_SAVED_COUNT; i++)
         ASM(save, callee_saved[i], -SLOT * (i + 1));
-    ASM(stmxcsr, mem(rbp, SAVED_MXCSR));
-    ASM(fnstcw, mem(rbp, SAVED_X87_CONTROL));
-    ASM(ldmxcsr, mem_label(masm_data(a, &default_mxcsr, sizeof default_mxcsr)));
+    set_default_floating_point(a);
 
     push_parameters(a, parameters);
     ASM(comment, "call the entry point");
@@ -120,8 +141,7 @@ void stubgen_emit_call_stub(struct masm *a, struct masm_label return_address) {
     ASM(comment, "store the result");
     store_result_by_type(a);
     ASM(comment, "restore the caller's state");
-    ASM(ldmxcsr, mem(rbp, SAVED_MXCSR));
-    ASM(fldcw, mem(rbp, SAVED_X87_CONTROL));
+    restore_floating_point(a);
     for (int i = 0; i < CALLEE_SAVED_COUNT; i++)
         ASM(restore, callee_saved[i], -SLOT * (i + 1));
     ASM(leave_and_return);

@@ -11,7 +11,7 @@ unit_test(routines LIBRARIES stubgen_fixture)
 unit_test(calls LIBRARIES stubgen_fixture m)
 # Sanitizers see nothing of generated code, and only add steps.
 if(NOT STUBSCOPE_SANITIZE)
-  unit_test(unwinding LIBRARIES stubgen_fixture)
+  unit_test(unwinding LIBRARIES stubgen_fixture m)
 endif()
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${CMAKE_SYSTEM_PROCESSOR}/CMakeLists.txt)

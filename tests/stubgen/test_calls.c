@@ -1,5 +1,6 @@
 /* call_stub and adapters, with C functions as their targets, and exceptions. */
 #include <fenv.h>
+#include <math.h>
 
 #include "tests/stubgen/throwing.h"
 
@@ -82,7 +83,7 @@ __attribute__((noinline)) static double third(void) {
 }
 
 static double third_then_round_down(void) {
-    volatile double result = third();
+    volatile double result = fegetround() == FE_TONEAREST ? third() : 0;
     fesetround(FE_DOWNWARD);
     return result;
 }
@@ -99,6 +100,27 @@ static void call_stub_keeps_the_callers_rounding_mode(void **state) {
     assert_int_equal(mode, FE_UPWARD);
     assert_true(inside == nearest);
     assert_true(after > nearest);
+}
+
+/* On x86-64 long double is the x87's, which has a control word of its own. */
+static double divide_by_zero(void) {
+    volatile long double zero = 0;
+    return (double)(1 / zero) + 1 / (double)zero;
+}
+
+static void call_stub_masks_the_callers_traps(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_with_routines("");
+    feclearexcept(FE_ALL_EXCEPT);
+    if (feenableexcept(FE_DIVBYZERO) < 0)
+        print_message("This processor has no floating-point traps.\n");
+    int enabled = fegetexcept();
+    double quotient = call(&f, STUB_TYPE_DOUBLE, (stub_code)divide_by_zero).as_double;
+    volatile long double after = quotient;
+    int still_enabled = fegetexcept();
+    fedisableexcept(FE_ALL_EXCEPT);
+    assert_true(after == INFINITY);
+    assert_int_equal(still_enabled, enabled);
 }
 
 static void an_exception_without_a_handler_is_left_pending(void **state) {
@@ -187,6 +209,7 @@ int main(void) {
         cmocka_unit_test(call_stub_pushes_parameters_in_order),
         cmocka_unit_test(call_stub_stores_the_result_by_type),
         cmocka_unit_test(call_stub_keeps_the_callers_rounding_mode),
+        cmocka_unit_test(call_stub_masks_the_callers_traps),
         cmocka_unit_test(an_exception_without_a_handler_is_left_pending),
         cmocka_unit_test(the_nearest_handler_takes_an_exception),
         cmocka_unit_test(adapters_call_c_functions),

@@ -1,4 +1,6 @@
 /* Unwinding at every instruction of every routine, with calls that together reach them all. */
+#include <fenv.h>
+
 #include "tests/stubgen/stepping.h"
 #include "tests/stubgen/throwing.h"
 
@@ -149,6 +151,9 @@ static void all_other_routines_unwind(void **state) {
     STEP(&f, stubgen_find_symbol(f.generator, "VM_Version::get_cpu_info_stub")->begin, AT(0));
     for (enum stub_type type = STUB_TYPE_VOID; type <= STUB_TYPE_OBJECT; type++)
         step_call_stub(&f, type, do_nothing, 0, NULL);
+    feenableexcept(FE_DIVBYZERO);
+    step_call_stub(&f, STUB_TYPE_VOID, do_nothing, 0, NULL);
+    fedisableexcept(FE_DIVBYZERO);
     step_exceptions(&f);
 
     const struct stub_descriptor *stub;

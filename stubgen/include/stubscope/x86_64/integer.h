@@ -279,6 +279,7 @@
 #define x64_rdtsc(...)              X64_FIXED("\x0f\x31", __VA_ARGS__)
 #define x64_syscall(...)            X64_FIXED("\x0f\x05", __VA_ARGS__)
 #define x64_fprem(...)              X64_FIXED("\xd9\xf8", __VA_ARGS__)
+#define x64_fnclex(...)             X64_FIXED("\xdb\xe2", __VA_ARGS__)
 #define x64_fnstsw_ax(...)          X64_FIXED("\xdf\xe0", __VA_ARGS__)
 #define x64_endbr64(...)            X64_FIXED("\xf3\x0f\x1e\xfa", __VA_ARGS__)
 // clang-format on
