@@ -1,4 +1,4 @@
-/* Stub marks, and what is recorded for the open stub: comments and unwind rules. */
+/* Stub marks, and the comments of the open stub. */
 #include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -112,61 +112,4 @@ void masm_comment(struct masm *a, const char *format, ...) {
     else if (!list_append(batch, batch->notes,
                           {.offset = (uint32_t)masm_offset(a), .comment = text}))
         free(text);
-}
-
-static void add_frame_step(struct masm *a, enum perfmap_frame_rule rule, uint32_t reg,
-                           int32_t value) {
-    struct batch *batch = batch_of(a);
-    const struct queued_stub *stub = batch_open_stub(batch);
-    if (!stub)
-        return;
-    struct perfmap_frame_step step = {(uint32_t)(masm_offset(a) - stub->code.begin), rule, reg,
-                                      value};
-    list_append(batch, batch->frame_steps, step);
-    if (rule == PERFMAP_FRAME_ADDRESS)
-        batch->frame_address = step;
-}
-
-void masm_unwind_cfa(struct masm *a, uint8_t dwarf_register, int32_t offset) {
-    add_frame_step(a, PERFMAP_FRAME_ADDRESS, dwarf_register, offset);
-}
-
-void masm_unwind_saved(struct masm *a, uint8_t dwarf_register, int32_t cfa_offset) {
-    if (cfa_offset % 8 != 0)
-        masm_fail(a, -EINVAL, "a saved register must lie at a multiple of 8");
-    add_frame_step(a, PERFMAP_FRAME_SAVED, dwarf_register, cfa_offset);
-}
-
-void masm_unwind_restored(struct masm *a, uint8_t dwarf_register) {
-    add_frame_step(a, PERFMAP_FRAME_RESTORED, dwarf_register, 0);
-}
-
-/* The step before `end` that last saved the register, or NULL. */
-static const struct perfmap_frame_step *latest_save(const struct batch *batch, size_t begin,
-                                                    size_t end, uint32_t reg) {
-    while (end-- > begin) {
-        const struct perfmap_frame_step *step = &batch->frame_steps.items[end];
-        if (step->rule == PERFMAP_FRAME_SAVED && step->reg == reg)
-            return step;
-    }
-    return NULL;
-}
-
-void masm_unwind_saved_again(struct masm *a) {
-    struct batch *batch = batch_of(a);
-    const struct queued_stub *stub = batch_open_stub(batch);
-    for (size_t i = batch->frame_steps.count; stub && i-- > stub->frame.begin;) {
-        struct perfmap_frame_step step = batch->frame_steps.items[i];
-        if (step.rule == PERFMAP_FRAME_SAVED)
-            return;
-        const struct perfmap_frame_step *save = latest_save(batch, stub->frame.begin, i, step.reg);
-        if (step.rule == PERFMAP_FRAME_RESTORED && save)
-            masm_unwind_saved(a, (uint8_t)save->reg, save->value);
-    }
-}
-
-void masm_unwind_pushed(struct masm *a, int32_t bytes) {
-    struct perfmap_frame_step now = batch_of(a)->frame_address;
-    if (now.reg == PERFMAP_REG_SP)
-        masm_unwind_cfa(a, PERFMAP_REG_SP, now.value + bytes);
 }

@@ -1,8 +1,10 @@
 #define MASM_KEEP_CALLERS_LINE
 #include <errno.h>
+#include <stdio.h>
 #include <stubscope/aarch64/shorthand.h>
+#include <stubscope/perfmap.h>
 
-#include "stubgen/batch.h"
+#include "stubgen/unwind.h"
 
 enum {
     WORD = 8,
@@ -11,9 +13,9 @@ enum {
     STOP_CODE = 1000, /* as __builtin_trap has it */
 };
 
-static void pair_saved(struct masm *a, int first, int second, int32_t frame_offset) {
-    masm_unwind_saved(a, (uint8_t)first, frame_offset - PAIR);
-    masm_unwind_saved(a, (uint8_t)second, frame_offset - PAIR + WORD);
+static void pair_saved(struct masm *a, int first, int second, int64_t frame_offset) {
+    masm_unwind_saved(a, (uint8_t)first, (int32_t)(frame_offset - PAIR));
+    masm_unwind_saved(a, (uint8_t)second, (int32_t)(frame_offset - PAIR + WORD));
 }
 
 static void pair_restored(struct masm *a, int first, int second) {
@@ -22,11 +24,13 @@ static void pair_restored(struct masm *a, int first, int second) {
 }
 
 void a64_inside_frame(struct masm *a) {
+    masm_unwind_saved_again(a);
     masm_unwind_cfa(a, fp.code, PAIR);
     pair_saved(a, fp.code, lr.code, 0);
 }
 
 void a64_macro_enter(struct masm *a) {
+    stubgen_unwind_entered(a);
     ASM(stp, fp, lr, mem_pre(sp, -PAIR));
     masm_unwind_cfa(a, PERFMAP_REG_SP, PAIR);
     pair_saved(a, fp.code, lr.code, 0);
@@ -50,66 +54,50 @@ void a64_macro_return(struct masm *a, bool is_leaf) {
         ASM(mov, sp, fp);
     pop_frame_record(a);
     ASM(ret);
-    masm_unwind_saved_again(a);
     ASM(inside_frame);
 }
 
-void a64_macro_save(struct masm *a, struct a64_gpr first, struct a64_gpr second, int32_t offset) {
+void a64_macro_save(struct masm *a, struct a64_gpr first, struct a64_gpr second, int64_t offset) {
     ASM(stp, first, second, mem(fp, offset));
     pair_saved(a, first.code, second.code, offset);
 }
 
 void a64_macro_restore(struct masm *a, struct a64_gpr first, struct a64_gpr second,
-                       int32_t offset) {
+                       int64_t offset) {
     ASM(ldp, first, second, mem(fp, offset));
     pair_restored(a, first.code, second.code);
 }
 
 void a64_macro_save_doubles(struct masm *a, struct a64_vreg first, struct a64_vreg second,
-                            int32_t offset) {
+                            int64_t offset) {
     ASM(stpd, first, second, mem(fp, offset));
     pair_saved(a, DWARF_V0 + first.code, DWARF_V0 + second.code, offset);
 }
 
 void a64_macro_restore_doubles(struct masm *a, struct a64_vreg first, struct a64_vreg second,
-                               int32_t offset) {
+                               int64_t offset) {
     ASM(ldpd, first, second, mem(fp, offset));
     pair_restored(a, DWARF_V0 + first.code, DWARF_V0 + second.code);
 }
 
-/* Each of these is an offset from the CFA, or 0 for none. */
-static int32_t slot_of_return_address(struct masm *a) {
-    struct batch *batch = batch_of(a);
-    const struct queued_stub *stub = batch_open_stub(batch);
-    for (size_t i = batch->frame_steps.count; stub && i-- > stub->frame.begin;) {
-        struct perfmap_frame_step step = batch->frame_steps.items[i];
-        if (step.rule != PERFMAP_FRAME_ADDRESS && step.reg == lr.code)
-            return step.value;
-    }
-    return 0;
-}
-
-static int32_t slot_of_lr_in_top_pair(struct masm *a, struct a64_gpr first, struct a64_gpr second) {
-    struct perfmap_frame_step cfa = batch_of(a)->frame_address;
-    if (cfa.reg != PERFMAP_REG_SP || (first.code != lr.code && second.code != lr.code))
-        return 0;
-    return (first.code == lr.code ? 0 : WORD) - cfa.value;
+static bool is_callers(struct a64_gpr reg) {
+    return reg.code >= x19.code && reg.code <= lr.code;
 }
 
 void a64_macro_push(struct masm *a, struct a64_gpr first, struct a64_gpr second) {
     ASM(stp, first, second, mem_pre(sp, -PAIR));
     masm_unwind_pushed(a, PAIR);
-    int32_t slot = slot_of_lr_in_top_pair(a, first, second);
-    if (slot && !slot_of_return_address(a))
-        masm_unwind_saved(a, lr.code, slot);
+    if (is_callers(first))
+        stubgen_unwind_stacked(a, first.code, 0);
+    if (is_callers(second))
+        stubgen_unwind_stacked(a, second.code, WORD);
 }
 
 void a64_macro_pop(struct masm *a, struct a64_gpr first, struct a64_gpr second) {
-    int32_t slot = slot_of_lr_in_top_pair(a, first, second);
     ASM(ldp, first, second, mem_post(sp, PAIR));
+    stubgen_unwind_unstacked(a, first.code, 0);
+    stubgen_unwind_unstacked(a, second.code, WORD);
     masm_unwind_pushed(a, -PAIR);
-    if (slot && slot == slot_of_return_address(a))
-        masm_unwind_restored(a, lr.code);
 }
 
 static uint16_t halfword(uint64_t value, int shift) {

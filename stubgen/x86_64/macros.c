@@ -1,6 +1,7 @@
 #define MASM_KEEP_CALLERS_LINE
 #include <stubscope/x86_64/shorthand.h>
 
+#include "stubgen/unwind.h"
 #include "stubgen/x86_64/relocation.h"
 
 enum {
@@ -14,7 +15,12 @@ static uint8_t dwarf(struct x64_gpr reg) {
     return reg.code < 8 ? first_eight[reg.code] : reg.code;
 }
 
+static bool is_callee_saved(struct x64_gpr reg) {
+    return reg.code == X64_RBX || reg.code == X64_RBP || reg.code >= X64_R12;
+}
+
 void x64_inside_frame(struct masm *a) {
+    masm_unwind_saved_again(a);
     masm_unwind_cfa(a, dwarf(rbp), FRAME_LINK);
     masm_unwind_saved(a, dwarf(rbp), -FRAME_LINK);
 }
@@ -25,6 +31,7 @@ static void outside_frame(struct masm *a) {
 }
 
 void x64_macro_enter(struct masm *a) {
+    stubgen_unwind_entered(a);
     ASM(pushq, rbp);
     masm_unwind_cfa(a, dwarf(rsp), FRAME_LINK);
     masm_unwind_saved(a, dwarf(rbp), -FRAME_LINK);
@@ -44,16 +51,15 @@ void x64_macro_return(struct masm *a, bool is_leaf) {
         ASM(leaveq);
     outside_frame(a);
     ASM(ret, 0);
-    masm_unwind_saved_again(a);
     ASM(inside_frame);
 }
 
-void x64_macro_save(struct masm *a, struct x64_gpr reg, int32_t offset) {
+void x64_macro_save(struct masm *a, struct x64_gpr reg, int64_t offset) {
     ASM(movq, mem(rbp, offset), reg);
-    masm_unwind_saved(a, dwarf(reg), offset - FRAME_LINK);
+    masm_unwind_saved(a, dwarf(reg), (int32_t)(offset - FRAME_LINK));
 }
 
-void x64_macro_restore(struct masm *a, struct x64_gpr reg, int32_t offset) {
+void x64_macro_restore(struct masm *a, struct x64_gpr reg, int64_t offset) {
     ASM(movq, reg, mem(rbp, offset));
     masm_unwind_restored(a, dwarf(reg));
 }
@@ -61,10 +67,13 @@ void x64_macro_restore(struct masm *a, struct x64_gpr reg, int32_t offset) {
 void x64_macro_push(struct masm *a, struct x64_gpr reg) {
     ASM(pushq, reg);
     masm_unwind_pushed(a, WORD);
+    if (is_callee_saved(reg))
+        stubgen_unwind_stacked(a, dwarf(reg), 0);
 }
 
 void x64_macro_pop(struct masm *a, struct x64_gpr reg) {
     ASM(popq, reg);
+    stubgen_unwind_unstacked(a, dwarf(reg), 0);
     masm_unwind_pushed(a, -WORD);
 }
 

@@ -35,6 +35,16 @@ void at_each_feature_level(const char *symbol, void (*check)(const struct fixtur
 void assert_finishes(const struct fixture *fixture);
 /* The commit fails with this error and these words, and publishes nothing. */
 void assert_refused(const struct fixture *fixture, int error, const char *words);
+/* The same for a stub of these statements, which emit through `a`. */
+#define ASSERT_REFUSED(f, error, words, ...) \
+    do {                                     \
+        {                                    \
+            struct masm *a = (f)->a;          \
+            STUB_MARK(a, "Test", "refused"); \
+            __VA_ARGS__;                     \
+        }                                    \
+        assert_refused(f, error, words);  \
+    } while (0)
 void assert_contains(const char *text, const char *words);
 
 /* Memory between two pages that fault. */

@@ -52,16 +52,6 @@ static const struct stub_descriptor *finish_stub(const struct fixture *f) {
         finish_stub(&(f));                \
     })
 
-#define ASSERT_REFUSED(f, error, words, ...) \
-    do {                                     \
-        {                                    \
-            struct masm *a = (f).a;          \
-            STUB_MARK(a, "Test", "refused"); \
-            __VA_ARGS__;                     \
-        }                                    \
-        assert_refused(&(f), error, words);  \
-    } while (0)
-
 static int64_t run(const struct stub_descriptor *stub, int64_t first, int64_t second) {
     return ((function *)stub->begin)(first, second);
 }
@@ -84,7 +74,7 @@ static void constants_load_in_few_instructions(void **state) {
     assert_int_equal(run(STUB_OF(f, ASM(move_value, x0, masm_register(1))), 1, 2), 2);
     assert_int_equal(run(STUB_OF(f, ASM(add_value, x0, masm_register(1))), 1, 2), 3);
     assert_int_equal(run(STUB_OF(f, ASM(add_value, x0, masm_constant(-5))), 1, 2), -4);
-    ASSERT_REFUSED(f, -EINVAL, "register", ASM(load_constant, a64_argument(8), 1));
+    ASSERT_REFUSED(&f, -EINVAL, "register", ASM(load_constant, a64_argument(8), 1));
 }
 
 static void increments_add_any_constant(void **state) {
@@ -97,7 +87,7 @@ static void increments_add_any_constant(void **state) {
         run(STUB_OF(f, ASM(increment, mem(x0, 0), by)), (intptr_t)&word, 0);
         assert_int_equal(word, sum);
         if (by < INT32_MIN || by > UINT32_MAX) {
-            ASSERT_REFUSED(f, -ERANGE, "immediate", ASM(incrementw, x0, by));
+            ASSERT_REFUSED(&f, -ERANGE, "immediate", ASM(incrementw, x0, by));
             continue;
         }
         uint32_t halves[] = {9, 5};
@@ -105,8 +95,8 @@ static void increments_add_any_constant(void **state) {
         assert_int_equal(halves[0], (uint32_t)sum);
         assert_int_equal(halves[1], 5);
     }
-    ASSERT_REFUSED(f, -EINVAL, "x16 or x17", ASM(increment, mem(x17, 0), 1));
-    ASSERT_REFUSED(f, -EINVAL, "write back", ASM(increment, mem_post(x0, 8), 1));
+    ASSERT_REFUSED(&f, -EINVAL, "x16 or x17", ASM(increment, mem(x17, 0), 1));
+    ASSERT_REFUSED(&f, -EINVAL, "write back", ASM(increment, mem_post(x0, 8), 1));
 }
 
 static int64_t subtract(int64_t first, int64_t second) {
@@ -145,8 +135,8 @@ static void external_addresses_are_relocated_or_refused(void **state) {
     assert_int_equal(run(STUB_OF(f, ASM(adr, x0, external(near + 3))), 0, 0), near + 3);
     assert_int_equal(run(STUB_OF(f, ASM(adrp, x0, external(near + INT32_MAX))), 0, 0),
                      (near + INT32_MAX) & -4096);
-    ASSERT_REFUSED(f, -ERANGE, "out of reach", ASM(adrp, x0, external(far)));
-    ASSERT_REFUSED(f, -ERANGE, "out of reach", ASM(bl, external(far)));
+    ASSERT_REFUSED(&f, -ERANGE, "out of reach", ASM(adrp, x0, external(far)));
+    ASSERT_REFUSED(&f, -ERANGE, "out of reach", ASM(bl, external(far)));
 }
 
 static void branch_over(struct masm *a, size_t bytes) {
@@ -163,9 +153,9 @@ static void labels_reach_as_far_as_their_field(void **state) {
     const struct stub_descriptor *longest = STUB_OF(f, branch_over(a, 32764));
     assert_int_equal(run(longest, 2, 0), 2);
     assert_int_equal(run(longest, 1, 0), 32764 / 4);
-    ASSERT_REFUSED(f, -ERANGE, "label 'over' is out of reach", branch_over(a, 32768));
-    ASSERT_REFUSED(f, -EINVAL, "never bound", LABEL(nowhere); ASM(b, nowhere));
-    ASSERT_REFUSED(f, -EINVAL, "marks overlap", LABEL(here); ASM(bind, here);
+    ASSERT_REFUSED(&f, -ERANGE, "label 'over' is out of reach", branch_over(a, 32768));
+    ASSERT_REFUSED(&f, -EINVAL, "never bound", LABEL(nowhere); ASM(b, nowhere));
+    ASSERT_REFUSED(&f, -EINVAL, "marks overlap", LABEL(here); ASM(bind, here);
                    masm_mark_instruction(a); ASM(b, here));
 
     const int32_t datum = -3;
@@ -178,9 +168,9 @@ static void errors_name_the_line_that_emitted(void **state) {
     AUTO_FIXTURE f = fixture_open(NULL);
     char words[96];
     sprintf(words, "+8: the instruction cannot hold this address (test_macros.c:%d)", __LINE__ + 1);
-    ASSERT_REFUSED(f, -ERANGE, words, ASM(enter); ASM(save, x19, x20, -4096));
-    ASSERT_REFUSED(f, -EINVAL, "unpredictable", ASM(ldr, x1, mem_post(x1, 8)));
-    ASSERT_REFUSED(f, -EINVAL, "lanes", ASM(vmul, T2D, v0, v1, v2));
+    ASSERT_REFUSED(&f, -ERANGE, words, ASM(enter); ASM(save, x19, x20, -4096));
+    ASSERT_REFUSED(&f, -EINVAL, "unpredictable", ASM(ldr, x1, mem_post(x1, 8)));
+    ASSERT_REFUSED(&f, -EINVAL, "lanes", ASM(vmul, T2D, v0, v1, v2));
 }
 
 enum {
@@ -232,10 +222,11 @@ static void macros_unwind_in_code_without_a_frame(void **state) {
     uint64_t counter = 0;
     stepped_stub = STUB_OF(f, count_if_lower(a, &counter); ASM(push, x0, x1); ASM(push, lr, x2);
                            ASM(call_far, subtract); ASM(push, x3, lr); ASM(pop, x3, lr);
-                           ASM(pop, lr, x2); ASM(pop, x0, x1));
+                           ASM(pop, lr, x2); ASM(pop, x0, x1); ASM(push, x19, fp); ASM(mvn, x19, x19); ASM(mvn, fp, fp); ASM(pop, x19, fp));
     assert_unwinds_throughout(&f, run_stepped_stub);
     assert_all_stepped(stepped_stub);
     assert_int_equal(counter, 1);
+    ASSERT_REFUSED(&f, -EINVAL, "pops more than was pushed", ASM(pop, x0, x1));
 }
 
 static void return_twice(struct masm *a) {

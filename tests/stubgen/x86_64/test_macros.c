@@ -196,34 +196,54 @@ static void a_counter_disturbs_nothing_and_unwinds(void **state) {
     assert_all_stepped(stubgen_find_index(f.generator, 1));
 }
 
-static function *twice_returning;
+static function *stepped;
 
-static void take_second_return(void) {
-    assert_int_equal(twice_returning(7, 0), 7);
+static void return_seven(void) {
+    assert_int_equal(stepped(7, 0), 7);
 }
 
-static void code_behind_a_return_has_its_saves(void **state) {
+static void pushes_save_the_callers_registers(void **state) {
     (void)state;
     AUTO_FIXTURE f = fixture_open(NULL);
-    struct masm *a = f.a;
-    {
-        STUB_MARK(a, "Test", "twice_returning");
-        LABEL(second);
-        ASM(enter);
-        ASM(subq, rsp, 16);
-        ASM(save, rbx, -8);
-        ASM(movq, rbx, arg0);
-        ASM(jmpb, second);
-        for (int exit = 0; exit < 2; exit++) {
-            if (exit == 1)
-                ASM(bind, second);
-            ASM(movq, rax, rbx);
-            ASM(restore, rbx, -8);
-            ASM(leave_and_return);
-        }
-    }
-    twice_returning = finish(&f);
-    assert_unwinds_throughout(&f, take_second_return);
+    stepped = FUNCTION(&f, ASM(push, rbp), ASM(push, r12), ASM(movq, rbp, arg0), ASM(notq, r12),
+                       ASM(push, rbp), ASM(push, r12), ASM(pop, r12), ASM(pop, rax), ASM(pop, r12),
+                       ASM(pop, rbp));
+    assert_unwinds_throughout(&f, return_seven);
+
+    ASSERT_REFUSED(&f, -EINVAL, "pops more than was pushed", ASM(pop, rax));
+    ASSERT_REFUSED(&f, -EINVAL, "before anything is pushed", ASM(push, rbx), ASM(enter));
+}
+
+/* Jumps over a return and a tail jump to the last way out. */
+static void emit_three_exits(struct masm *a, int32_t slot) {
+    LABEL(last);
+    ASM(enter);
+    ASM(subq, rsp, 16);
+    ASM(save, rbx, slot);
+    ASM(movq, rbx, arg0);
+    ASM(jmpb, last);
+    ASM(restore, rbx, slot);
+    ASM(leave_and_return);
+    ASM(restore, rbx, slot);
+    ASM(leave);
+    ASM(jmp, arg1);
+    ASM(inside_frame);
+    ASM(bind, last);
+    ASM(movq, rax, rbx);
+    ASM(restore, rbx, slot);
+    ASM(leave_and_return);
+}
+
+static void later_exits_and_entries_have_their_own_rules(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_open(NULL);
+    stub_code second_entry;
+    MASM_LABEL(f.a, second);
+    masm_export(f.a, second, &second_entry);
+    stepped = FUNCTION(&f, emit_three_exits(a, -8), ASM(bind, second), emit_three_exits(a, -16));
+    assert_unwinds_throughout(&f, return_seven);
+    stepped = (function *)second_entry;
+    assert_unwinds_throughout(&f, return_seven);
 }
 
 static void stop_prints_its_message_and_traps(void **state) {
@@ -257,7 +277,8 @@ int main(void) {
         cmocka_unit_test(constants_and_increments_take_any_value),
         cmocka_unit_test(a_value_is_a_register_or_a_constant),
         cmocka_unit_test(a_counter_disturbs_nothing_and_unwinds),
-        cmocka_unit_test(code_behind_a_return_has_its_saves),
+        cmocka_unit_test(pushes_save_the_callers_registers),
+        cmocka_unit_test(later_exits_and_entries_have_their_own_rules),
         cmocka_unit_test(stop_prints_its_message_and_traps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -35,11 +35,12 @@ MASM_INLINE struct a64_gpr a64_argument(size_t index) {
 #define a64_enter(a) a64_macro_enter(MASM_HERE(a))
 /* Drops the frame. */
 #define a64_leave(a) a64_macro_leave(MASM_HERE(a))
-/* Drops the frame and returns. The code after it is inside the frame again. */
+/* Drops the frame and returns. The code after it is inside the frame again, with its saves. */
 #define a64_leave_and_return(a) a64_macro_return(MASM_HERE(a), false)
 /* The same and quicker, where sp has not moved since a64_enter. */
 #define a64_leaf_return(a) a64_macro_return(MASM_HERE(a), true)
-/* Emits nothing: the code from here runs inside a frame that a64_enter built elsewhere. */
+/* Emits nothing: the code from here runs inside a frame that a64_enter built elsewhere, or
+ * before the a64_leave above; then with its saves. */
 STUBGEN_API void a64_inside_frame(struct masm *a);
 /* Stores two callee-saved registers of one kind at [fp + offset], and loads them again. */
 // clang-format off
@@ -85,13 +86,13 @@ STUBGEN_API void a64_macro_enter(struct masm *a);
 STUBGEN_API void a64_macro_leave(struct masm *a);
 STUBGEN_API void a64_macro_return(struct masm *a, bool is_leaf);
 STUBGEN_API void a64_macro_save(struct masm *a, struct a64_gpr first, struct a64_gpr second,
-                                int32_t offset);
+                                int64_t offset);
 STUBGEN_API void a64_macro_restore(struct masm *a, struct a64_gpr first, struct a64_gpr second,
-                                   int32_t offset);
+                                   int64_t offset);
 STUBGEN_API void a64_macro_save_doubles(struct masm *a, struct a64_vreg first,
-                                        struct a64_vreg second, int32_t offset);
+                                        struct a64_vreg second, int64_t offset);
 STUBGEN_API void a64_macro_restore_doubles(struct masm *a, struct a64_vreg first,
-                                           struct a64_vreg second, int32_t offset);
+                                           struct a64_vreg second, int64_t offset);
 STUBGEN_API void a64_macro_push(struct masm *a, struct a64_gpr first, struct a64_gpr second);
 STUBGEN_API void a64_macro_pop(struct masm *a, struct a64_gpr first, struct a64_gpr second);
 STUBGEN_API void a64_macro_move_value(struct masm *a, struct a64_gpr to, struct masm_value value);

@@ -45,12 +45,14 @@ MASM_INLINE struct x64_gpr x64_argument(size_t index) {
 #define x64_leave_and_return(a) x64_macro_return(MASM_HERE(a), false)
 /* The same and quicker, where rsp has not moved since x64_enter. */
 #define x64_leaf_return(a) x64_macro_return(MASM_HERE(a), true)
-/* Emits nothing: the code from here runs inside a frame that x64_enter built elsewhere. */
+/* Emits nothing: the code from here runs inside a frame that x64_enter built elsewhere, or
+ * before the x64_leave above; then with its saves. */
 STUBGEN_API void x64_inside_frame(struct masm *a);
 /* Stores a callee-saved register at [rbp + offset], and loads it again. */
 #define x64_save(a, reg, offset) x64_macro_save(MASM_HERE(a), reg, offset)
 #define x64_restore(a, reg, offset) x64_macro_restore(MASM_HERE(a), reg, offset)
-/* pushq and popq that keep the unwinder right in code without a frame. */
+/* pushq and popq that keep the unwinder right in code without a frame. Inside one, only x64_save
+ * tells it where a callee-saved register lies. */
 #define x64_push(a, reg) x64_macro_push(MASM_HERE(a), reg)
 #define x64_pop(a, reg) x64_macro_pop(MASM_HERE(a), reg)
 
@@ -83,8 +85,8 @@ STUBGEN_API void x64_inside_frame(struct masm *a);
 STUBGEN_API void x64_macro_enter(struct masm *a);
 STUBGEN_API void x64_macro_leave(struct masm *a);
 STUBGEN_API void x64_macro_return(struct masm *a, bool is_leaf);
-STUBGEN_API void x64_macro_save(struct masm *a, struct x64_gpr reg, int32_t offset);
-STUBGEN_API void x64_macro_restore(struct masm *a, struct x64_gpr reg, int32_t offset);
+STUBGEN_API void x64_macro_save(struct masm *a, struct x64_gpr reg, int64_t offset);
+STUBGEN_API void x64_macro_restore(struct masm *a, struct x64_gpr reg, int64_t offset);
 STUBGEN_API void x64_macro_push(struct masm *a, struct x64_gpr reg);
 STUBGEN_API void x64_macro_pop(struct masm *a, struct x64_gpr reg);
 STUBGEN_API void x64_macro_move_value(struct masm *a, struct x64_gpr to, struct masm_value value);
