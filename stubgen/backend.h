@@ -13,6 +13,7 @@ void stubgen_backend_nops(uint8_t *bytes, size_t size);
 void stubgen_backend_traps(uint8_t *bytes, size_t size);
 /* The CFA less the stack pointer, at a function's first instruction. */
 extern const int32_t stubgen_backend_entry_cfa;
+extern const uint32_t stubgen_backend_instruction_alignment;
 
 /* ---- Features ---- */
 

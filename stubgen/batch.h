@@ -103,6 +103,7 @@ struct batch {
     int32_t marked_instruction; /* NO_OFFSET outside an instruction mark */
     bool stub_is_open;          /* the last of `stubs` */
     size_t next_stub_offset;    /* past the room that perf needs behind the last stub */
+    size_t named_lines;         /* the line records up to the end of its epilog */
     struct perfmap_frame_step frame_address;
     uint32_t first_label_id; /* ids never repeat, so that a stale label is noticed */
 
@@ -143,6 +144,8 @@ size_t stubgen_line_count(const struct batch *batch);
 struct perfmap_line stubgen_line(const struct batch *batch, size_t index);
 
 void stubgen_pad_with_traps(struct masm *a, size_t size);
+/* Fails the batch if an instruction has come since the last mark closed. Data may. */
+void stubgen_refuse_unnamed_code(struct batch *batch);
 /* The stub's unwind information, without its lines. */
 struct perfmap_details stubgen_frame_details(const struct batch *batch,
                                              const struct queued_stub *stub);

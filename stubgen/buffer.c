@@ -59,7 +59,7 @@ void stubgen_batch_reset(struct batch *batch) {
     batch->error = 0;
     batch->marked_instruction = NO_OFFSET;
     batch->stub_is_open = false;
-    batch->next_stub_offset = 0;
+    batch->next_stub_offset = batch->named_lines = 0;
     rewind_buffer(batch);
 }
 

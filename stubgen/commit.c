@@ -82,6 +82,8 @@ static bool describe_all(struct stubgen *generator, struct commit *commit) {
 static void fail_in_cache(struct batch *batch, int error) {
     if (error == -ENOSPC)
         stubgen_batch_fail(batch, error, NO_OFFSET, "the code cache is full");
+    else if (error == -ENAMETOOLONG)
+        stubgen_batch_fail(batch, error, NO_OFFSET, "the name of a stub is too long");
     else
         stubgen_batch_fail(batch, error, NO_OFFSET, "cannot commit to the code cache: %s",
                            strerror(-error));
@@ -126,6 +128,7 @@ static void check_marks(struct batch *batch) {
     else if (count > 0 && (batch->stubs.items[count - 1].flags & STUB_FALLS_THROUGH))
         stubgen_batch_fail(batch, -EINVAL, (ptrdiff_t)batch->stubs.items[count - 1].code.end - 1,
                            "no stub follows to fall into");
+    stubgen_refuse_unnamed_code(batch);
 }
 
 int stubgen_finish(struct stubgen *generator) {

@@ -16,8 +16,26 @@ static bool follows_lead_in(const struct batch *batch) {
            (batch->stubs.items[batch->stubs.count - 1].flags & STUB_FALLS_THROUGH);
 }
 
+void stubgen_refuse_unnamed_code(struct batch *batch) {
+    if (stubgen_line_count(batch) <= batch->named_lines)
+        return;
+    uint32_t offset = stubgen_line(batch, batch->named_lines).offset;
+    if (offset < masm_offset(&batch->cursor))
+        stubgen_batch_fail(batch, -EINVAL, offset, "no stub mark names the code");
+}
+
+static void refuse_misaligned_code(struct batch *batch, const struct queued_stub *stub) {
+    uint32_t low_bits = stubgen_backend_instruction_alignment - 1;
+    for (size_t i = stub->lines.begin; low_bits && i < stub->lines.end; i++) {
+        uint32_t offset = stubgen_line(batch, i).offset;
+        if (offset & low_bits)
+            stubgen_batch_fail(batch, -EINVAL, offset, "the instruction is not aligned");
+    }
+}
+
 static void begin_stub(struct batch *batch, const char *symbol) {
     struct masm *a = &batch->cursor;
+    stubgen_refuse_unnamed_code(batch);
     if (follows_lead_in(batch))
         return;
     if (masm_offset(a) < batch->next_stub_offset)
@@ -94,10 +112,12 @@ void stub_mark_close(struct stub_mark *mark) {
     stub->lines.end = stubgen_line_count(batch);
     stub->notes.end = batch->notes.count;
     stub->frame.end = batch->frame_steps.count;
+    refuse_misaligned_code(batch, stub);
     struct perfmap_details details = stubgen_frame_details(batch, stub);
     batch->next_stub_offset = stub->code.end + perfmap_unwind_gap(&details);
     if (batch->options.epilog && !(stub->flags & STUB_FALLS_THROUGH))
         batch->options.epilog(a, stub->symbol, batch->options.hook_context);
+    batch->named_lines = stubgen_line_count(batch);
 }
 
 void masm_comment(struct masm *a, const char *format, ...) {

@@ -13,6 +13,7 @@ static const uint32_t nop = 0xd503201f, branch = 0x14000000, branch_and_link = 0
                       call_x16 = 0xd63f0200;
 
 const int32_t stubgen_backend_entry_cfa = 0;
+const uint32_t stubgen_backend_instruction_alignment = INSTRUCTION;
 
 void a64_refuse(struct masm *a, a64_bits bits) {
     if (bits & A64_BAD_REGISTER)

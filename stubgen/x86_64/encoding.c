@@ -13,6 +13,7 @@ enum {
 };
 
 const int32_t stubgen_backend_entry_cfa = 8;
+const uint32_t stubgen_backend_instruction_alignment = 1;
 
 void stubgen_backend_traps(uint8_t *bytes, size_t size) {
     memset(bytes, 0xcc, size);

@@ -39,11 +39,11 @@ void assert_refused(const struct fixture *fixture, int error, const char *words)
 #define ASSERT_REFUSED(f, error, words, ...) \
     do {                                     \
         {                                    \
-            struct masm *a = (f)->a;          \
+            struct masm *a = (f)->a;         \
             STUB_MARK(a, "Test", "refused"); \
             __VA_ARGS__;                     \
         }                                    \
-        assert_refused(f, error, words);  \
+        assert_refused(f, error, words);     \
     } while (0)
 void assert_contains(const char *text, const char *words);
 

@@ -227,6 +227,31 @@ static void misused_marks_are_errors(void **state) {
     assert_finishes(&f);
 }
 
+static void emit_instruction(struct masm *a, const char *symbol, void *context) {
+    (void)symbol, (void)context;
+    emit_text(MASM_HERE(a), "1234");
+}
+
+static void only_hooks_and_data_may_lie_outside_marks(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_open(&(struct stubgen_options){.size = sizeof(struct stubgen_options),
+                                                            .prolog = emit_instruction,
+                                                            .epilog = emit_instruction});
+    for (int place = 0; place < 3; place++) {
+        for (int i = 0; i < 3; i++) {
+            if (i == place)
+                emit_instruction(f.a, NULL, NULL);
+            if (i < 2)
+                queue(f.a, "named", "1234");
+        }
+        assert_refused(&f, -EINVAL, "no stub mark names the code (test_generator.c:");
+    }
+    queue(f.a, "first", "1234");
+    emit_text(f.a, "data");
+    queue(f.a, "second", "1234");
+    assert_finishes(&f);
+}
+
 static void a_full_cache_is_an_error_that_passes(void **state) {
     (void)state;
     struct perfmap_options small = {.size = sizeof small,
@@ -307,6 +332,7 @@ int main(void) {
         cmocka_unit_test(the_first_error_sticks_and_spoils_only_its_batch),
         cmocka_unit_test(misused_labels_are_errors),
         cmocka_unit_test(misused_marks_are_errors),
+        cmocka_unit_test(only_hooks_and_data_may_lie_outside_marks),
         cmocka_unit_test(a_full_cache_is_an_error_that_passes),
         cmocka_unit_test(options_of_another_size_are_checked),
         cmocka_unit_test(a_listing_shows_labels_and_comments),

@@ -67,6 +67,29 @@ static void step_array_routines(const struct fixture *f, const struct stub_array
     }
 }
 
+static struct {
+    const struct stub_descriptor *stub;
+    size_t at_begin, inside;
+} visits;
+
+static void count_visit(const ucontext_t *context) {
+    uintptr_t pc = machine_pc(context);
+    visits.at_begin += pc == visits.stub->begin;
+    visits.inside += pc > visits.stub->begin && pc < visits.stub->end;
+}
+
+static void a_conjoint_copy_goes_on_past_the_disjoint_probe_point(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_with_routines("");
+    visits.stub = stubgen_find_symbol(f.generator, "StubRoutines::jbyte_disjoint_arraycopy");
+    next_call =
+        (__typeof__(next_call)){(any_routine *)(uintptr_t)f.routines->array[STUB_JBYTE].arraycopy,
+                                {AT(0), AT(APART), 1032}};
+    machine_step_through(f.generator, make_call, count_visit);
+    assert_int_equal(visits.at_begin, 0);
+    assert_int_not_equal(visits.inside, 0);
+}
+
 static void step_arrays(const struct fixture *f) {
     for (enum stub_element element = STUB_JBYTE; element < STUB_ELEMENTS; element++) {
         step_array_routines(f, &f->routines->array[element], element);
@@ -171,6 +194,7 @@ static void all_other_routines_unwind(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(copies_and_fills_unwind),
+        cmocka_unit_test(a_conjoint_copy_goes_on_past_the_disjoint_probe_point),
         cmocka_unit_test(crcs_unwind),
         cmocka_unit_test(atomics_unwind),
         cmocka_unit_test(all_other_routines_unwind),

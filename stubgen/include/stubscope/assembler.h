@@ -125,6 +125,11 @@ STUBGEN_API void masm_unwind_saved_again(struct masm *a);
 /* The stack has grown by `bytes`. That matters only while the CFA hangs on the stack pointer. */
 STUBGEN_API void masm_unwind_pushed(struct masm *a, int32_t bytes);
 
+/* A number that no register has stays one, so that instructions refuse it. */
+MASM_INLINE uint8_t masm_register_code(uint64_t number) {
+    return number < UINT8_MAX ? (uint8_t)number : UINT8_MAX;
+}
+
 /* A register or a constant, for generators that learn which only as they run. */
 struct masm_value {
     int64_t constant;
@@ -137,8 +142,8 @@ MASM_INLINE struct masm_value masm_constant(int64_t constant) {
     return value;
 }
 
-MASM_INLINE struct masm_value masm_register(uint8_t code) {
-    struct masm_value value = {0, code, true};
+MASM_INLINE struct masm_value masm_register(int64_t code) {
+    struct masm_value value = {0, masm_register_code((uint64_t)code), true};
     return value;
 }
 

@@ -41,8 +41,8 @@ struct stub_thread {
 /* Pushes the parameters, first to last, and calls `entry_point` as the C function
  *     TYPE entry(void *method, union stub_value *last_parameter, struct stub_thread *thread);
  * which may destroy every register but the frame and stack pointers. `result` stays as it was for
- * STUB_TYPE_VOID, and when an exception is left pending. `call_wrapper` is only kept in the frame,
- * for stack walkers. */
+ * STUB_TYPE_VOID, and when forward_exception ends the call. `call_wrapper` is only kept in the
+ * frame, for stack walkers. */
 typedef void stub_call(void *call_wrapper, union stub_value *result, enum stub_type result_type,
                        void *method, stub_code entry_point, const union stub_value *parameters,
                        size_t parameter_count, struct stub_thread *thread);

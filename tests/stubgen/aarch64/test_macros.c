@@ -171,6 +171,11 @@ static void errors_name_the_line_that_emitted(void **state) {
     ASSERT_REFUSED(&f, -ERANGE, words, ASM(enter); ASM(save, x19, x20, -4096));
     ASSERT_REFUSED(&f, -EINVAL, "unpredictable", ASM(ldr, x1, mem_post(x1, 8)));
     ASSERT_REFUSED(&f, -EINVAL, "lanes", ASM(vmul, T2D, v0, v1, v2));
+    ASSERT_REFUSED(&f, -EINVAL, "+3: the instruction is not aligned", masm_emit(a, "odd", 3);
+                   ASM(ret));
+    ASSERT_REFUSED(&f, -EINVAL, "register", ASM(mov, x0, gpr(256)));
+    ASSERT_REFUSED(&f, -EINVAL, "register", ASM(vorr, T16B, v0, v0, vreg(-256)));
+    ASSERT_REFUSED(&f, -ERANGE, "address", ASM(save, x19, x20, INT64_C(1) << 32));
 }
 
 enum {
@@ -222,7 +227,8 @@ static void macros_unwind_in_code_without_a_frame(void **state) {
     uint64_t counter = 0;
     stepped_stub = STUB_OF(f, count_if_lower(a, &counter); ASM(push, x0, x1); ASM(push, lr, x2);
                            ASM(call_far, subtract); ASM(push, x3, lr); ASM(pop, x3, lr);
-                           ASM(pop, lr, x2); ASM(pop, x0, x1); ASM(push, x19, fp); ASM(mvn, x19, x19); ASM(mvn, fp, fp); ASM(pop, x19, fp));
+                           ASM(pop, lr, x2); ASM(pop, x0, x1); ASM(push, x19, fp);
+                           ASM(mvn, x19, x19); ASM(mvn, fp, fp); ASM(pop, x19, fp));
     assert_unwinds_throughout(&f, run_stepped_stub);
     assert_all_stepped(stepped_stub);
     assert_int_equal(counter, 1);

@@ -153,6 +153,17 @@ static void constants_and_increments_take_any_value(void **state) {
     assert_refused(&f, -ERANGE, "no such register");
 }
 
+static void large_operands_do_not_wrap_into_range(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_open(NULL);
+    const int64_t wrap = INT64_C(1) << 32;
+    ASSERT_REFUSED(&f, -ERANGE, "no such register", ASM(pxor, xmm(wrap), xmm0));
+    ASSERT_REFUSED(&f, -ERANGE, "no such register", ASM(vpxorq, zmm0, zmm(-256), zmm0));
+    ASSERT_REFUSED(&f, -ERANGE, "no such register", ASM(add_value, rax, masm_register(256)));
+    ASSERT_REFUSED(&f, -ERANGE, "a scale is", ASM(incq, mem_index(rax, rcx, wrap + 8)));
+    ASSERT_REFUSED(&f, -ERANGE, "displacement out of range", ASM(save, rbx, wrap - 8));
+}
+
 static void a_value_is_a_register_or_a_constant(void **state) {
     (void)state;
     AUTO_FIXTURE f = fixture_open(NULL);
@@ -268,6 +279,19 @@ static void stop_prints_its_message_and_traps(void **state) {
     assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGILL);
 }
 
+static void the_feature_stub_agrees_with_the_compiler(void **state) {
+    (void)state;
+    AUTO_FIXTURE f = fixture_with_routines("");
+#define HAS(name) (!!__builtin_cpu_supports(name))
+    bool avx512 = HAS("avx512f") && HAS("avx512bw") && HAS("avx512vl");
+    assert_int_equal(stubgen_has_feature(f.generator, "sse4.2"), HAS("sse4.2"));
+    assert_int_equal(stubgen_has_feature(f.generator, "pclmul"), HAS("pclmul"));
+    assert_int_equal(stubgen_has_feature(f.generator, "avx2"), HAS("avx2"));
+    assert_int_equal(stubgen_has_feature(f.generator, "avx512"), avx512);
+    assert_int_equal(stubgen_has_feature(f.generator, "vpclmul"), HAS("avx2") && HAS("vpclmulqdq"));
+    assert_int_equal(stubgen_has_feature(f.generator, "gfni"), avx512 && HAS("gfni"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_forward_reference_is_patched),
@@ -275,11 +299,13 @@ int main(void) {
         cmocka_unit_test(external_addresses_are_relocated),
         cmocka_unit_test(far_branches_reach_anything_and_near_ones_are_direct),
         cmocka_unit_test(constants_and_increments_take_any_value),
+        cmocka_unit_test(large_operands_do_not_wrap_into_range),
         cmocka_unit_test(a_value_is_a_register_or_a_constant),
         cmocka_unit_test(a_counter_disturbs_nothing_and_unwinds),
         cmocka_unit_test(pushes_save_the_callers_registers),
         cmocka_unit_test(later_exits_and_entries_have_their_own_rules),
         cmocka_unit_test(stop_prints_its_message_and_traps),
+        cmocka_unit_test(the_feature_stub_agrees_with_the_compiler),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -34,8 +34,8 @@ A64_CONDITIONS(A64_SHORT_CONDITION_)
 // clang-format on
 
 /* Any register by number. */
-#define gpr(code) ((struct a64_gpr){(uint8_t)(code)})
-#define vreg(code) ((struct a64_vreg){(uint8_t)(code)})
+#define gpr(code) ((struct a64_gpr){masm_register_code((uint64_t)(code))})
+#define vreg(code) ((struct a64_vreg){masm_register_code((uint64_t)(code))})
 
 #define lsl(reg, amount) a64_shifted(reg, A64_LSL, amount)
 #define lsr(reg, amount) a64_shifted(reg, A64_LSR, amount)

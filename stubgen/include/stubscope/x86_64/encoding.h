@@ -85,6 +85,10 @@ MASM_INLINE uint8_t x64_digit(x64_opcode op) {
     return op >> 16 & 7;
 }
 
+MASM_INLINE x64_opcode x64_digit_in_opcode(x64_opcode op) {
+    return (x64_opcode)x64_digit(op) << 3;
+}
+
 /* Most opcodes come in pairs: the even one works on bytes. */
 MASM_INLINE x64_opcode x64_sized(x64_opcode op) {
     return op & X64_RM8 ? op : op + 1;

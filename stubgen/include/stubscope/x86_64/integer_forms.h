@@ -6,7 +6,7 @@
 
 MASM_INLINE void x64_alu_store(struct masm *a, x64_opcode op, struct x64_mem to,
                                struct x64_gpr from) {
-    x64_encode(a, x64_sized(op | x64_digit(op) << 3), from.code, to, X64_NO_IMMEDIATE);
+    x64_encode(a, x64_sized(op | x64_digit_in_opcode(op)), from.code, to, X64_NO_IMMEDIATE);
 }
 
 MASM_INLINE void x64_alu_load(struct masm *a, x64_opcode op, struct x64_gpr to,
@@ -19,7 +19,7 @@ MASM_INLINE void x64_alu_immediate(struct masm *a, x64_opcode op, struct x64_mem
     struct x64_immediate immediate = x64_full_immediate(a, op, value);
     bool extended = !(op & X64_RM8) && x64_fits_8(immediate.value);
     if (MASM_UNLIKELY(x64_is_accumulator(to) && !extended)) {
-        x64_encode_short(a, x64_sized(op | x64_digit(op) << 3 | 4), 0, immediate);
+        x64_encode_short(a, x64_sized(op | x64_digit_in_opcode(op) | 4), 0, immediate);
         return;
     }
     immediate.size = extended ? 1 : immediate.size;
@@ -102,7 +102,7 @@ MASM_INLINE void x64_double_shift_immediate(struct masm *a, x64_opcode op, struc
 
 MASM_INLINE void x64_bit_register(struct masm *a, x64_opcode op, struct x64_mem word,
                                   struct x64_gpr bit) {
-    x64_encode(a, op | X64_0F | 0x83 | x64_digit(op) << 3, bit.code, word, X64_NO_IMMEDIATE);
+    x64_encode(a, op | X64_0F | 0x83 | x64_digit_in_opcode(op), bit.code, word, X64_NO_IMMEDIATE);
 }
 
 MASM_INLINE void x64_bit_immediate(struct masm *a, x64_opcode op, struct x64_mem word,

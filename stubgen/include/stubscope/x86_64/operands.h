@@ -83,21 +83,26 @@ struct x64_mem {
     uint8_t mode;
 };
 
+MASM_INLINE uint32_t x64_scale(int64_t scale) {
+    return scale == (uint32_t)scale ? (uint32_t)scale : 0;
+}
+
 /* [base + displacement] */
 MASM_INLINE struct x64_mem x64_mem(struct x64_gpr base, int64_t displacement) {
     return (struct x64_mem){displacement, 1, base.code, 0, X64_MODE_BASE};
 }
 
 /* [base + index * scale + displacement] */
-MASM_INLINE struct x64_mem x64_mem_index(struct x64_gpr base, struct x64_gpr index, uint32_t scale,
+MASM_INLINE struct x64_mem x64_mem_index(struct x64_gpr base, struct x64_gpr index, int64_t scale,
                                          int64_t displacement) {
-    return (struct x64_mem){displacement, scale, base.code, index.code, X64_MODE_BASE_INDEX};
+    return (struct x64_mem){displacement, x64_scale(scale), base.code, index.code,
+                            X64_MODE_BASE_INDEX};
 }
 
 /* [index * scale + displacement] */
-MASM_INLINE struct x64_mem x64_mem_scaled(struct x64_gpr index, uint32_t scale,
+MASM_INLINE struct x64_mem x64_mem_scaled(struct x64_gpr index, int64_t scale,
                                           int64_t displacement) {
-    return (struct x64_mem){displacement, scale, 0, index.code, X64_MODE_INDEX};
+    return (struct x64_mem){displacement, x64_scale(scale), 0, index.code, X64_MODE_INDEX};
 }
 
 /* [address], within 2 GB of zero */
@@ -117,7 +122,7 @@ MASM_INLINE struct x64_mem x64_mem_external(uintptr_t address) {
 
 /* [base + index * scale], where the index is a register or a constant */
 MASM_INLINE struct x64_mem x64_mem_value(struct x64_gpr base, struct masm_value index,
-                                         uint32_t scale) {
+                                         int64_t scale) {
     if (index.is_register)
         return x64_mem_index(base, (struct x64_gpr){index.register_code}, scale, 0);
     int64_t displacement;

@@ -34,9 +34,9 @@ X64_CONDITIONS(X64_SHORT_CONDITION_)
 // clang-format on
 
 /* Any register by number. AVX-512 has vectors up to 31. */
-#define xmm(code) ((struct x64_xmm){(uint8_t)(code)})
-#define ymm(code) ((struct x64_ymm){(uint8_t)(code)})
-#define zmm(code) ((struct x64_zmm){(uint8_t)(code)})
+#define xmm(code) ((struct x64_xmm){masm_register_code((uint64_t)(code))})
+#define ymm(code) ((struct x64_ymm){masm_register_code((uint64_t)(code))})
+#define zmm(code) ((struct x64_zmm){masm_register_code((uint64_t)(code))})
 
 #define mem(base, displacement) x64_mem(base, displacement)
 #define mem_index(base, index, scale) x64_mem_index(base, index, scale, 0)
