@@ -238,5 +238,5 @@ static int drop_history(struct library *library) {
 }
 
 const struct sink pm_jitdump_sink = {
-    PERFMAP_SINK_JITDUMP, "jitdump", start, write_change, NULL, drop_history, &dump,
+    PERFMAP_SINK_JITDUMP, "jitdump", start, write_change, NULL, drop_history, &dump, NULL,
 };

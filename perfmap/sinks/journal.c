@@ -168,5 +168,5 @@ static void stop(struct library *library, bool failed) {
 }
 
 const struct sink pm_journal_sink = {
-    PERFMAP_SINK_JOURNAL, "journal", start, write_change, stop, drop_history, &journal,
+    PERFMAP_SINK_JOURNAL, "journal", start, write_change, stop, drop_history, &journal, NULL,
 };

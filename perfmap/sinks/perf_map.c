@@ -209,7 +209,9 @@ static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
 
 /* The lines outlive the sink, and must not be covered if it starts again. */
 static void stop(struct library *library, bool failed) {
-    (void)failed;
+    if (failed)
+        INDEX_EACH (const struct retired_line *, line, &retired.lines)
+            void_line(line);
     pm_file_close(&mender);
     if (library->forked) {
         pm_retired_lines_clear(&retired);
@@ -220,6 +222,16 @@ static void stop(struct library *library, bool failed) {
         pm_retired_lines_forget(&retired, symbol->start, symbol_end(symbol));
 }
 
+/* New code gets no line any more, and must not take an old one's name. Voiding needs no room. */
+static void void_retired(const struct change *change) {
+    for (size_t i = 0; i < change->count; i++) {
+        const struct symbol *symbol = change->events[i].symbol;
+        if (change->events[i].type == EVENT_RETIRE && pm_file_check(&map.file, NULL) == 0)
+            void_line(&(struct retired_line){symbol->start, symbol->size, symbol->map_line});
+    }
+    pm_file_close(&mender);
+}
+
 const struct sink pm_perf_map_sink = {
-    PERFMAP_SINK_PERFMAP, "perfmap", start, write_change, stop, drop_history, &map,
+    PERFMAP_SINK_PERFMAP, "perfmap", start, write_change, stop, drop_history, &map, void_retired,
 };

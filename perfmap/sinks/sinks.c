@@ -69,6 +69,10 @@ int pm_sinks_start(struct library *library, uint32_t bits) {
 void pm_sinks_write(struct library *library, const struct change *change) {
     EACH_SINK (sink, library->sinks)
         check(library, sink, sink->write(library, change), NULL);
+    EACH_SINK (sink, library->stopped_sinks) {
+        if (sink->write_stopped)
+            sink->write_stopped(change);
+    }
 }
 
 void pm_sinks_check(struct library *library) {

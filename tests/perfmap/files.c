@@ -247,3 +247,18 @@ TEST(the_jitdump_has_a_batchs_code_and_zeros_for_what_cannot_be_read) {
     for (size_t i = 0; i < loads.count; i++)
         assert_memory_equal(loads.all[i].name + 4, i < 48 ? "cccc" : "\0\0\0", 4);
 }
+
+TEST(a_perf_map_that_cannot_grow_gives_new_code_no_old_name) {
+    open_sinks(PERFMAP_SINK_PERFMAP);
+    publish_many(0, 3);
+    must(perfmap_retire(fixture.map, AT(0)));
+    struct rlimit old;
+    getrlimit(RLIMIT_FSIZE, &old);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){stats().disk_bytes, old.rlim_max});
+    publish_many(3, 1);
+    must(perfmap_publish(fixture.map, "reused", AT(0), 32));
+    setrlimit(RLIMIT_FSIZE, &old);
+    assert_int_equal(stats().stopped_sinks, PERFMAP_SINK_PERFMAP);
+    assert_int_equal(read_perf_map(getpid()).count, 1);
+    assert_entry(read_perf_map(getpid()), AT(32), "one of many");
+}
