@@ -149,8 +149,9 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **patterns) {
     struct pollfd endings[ENDINGS] = {
         [END_OF_PROCESS] = {(int)syscall(SYS_pidfd_open, wanted.pid, 0), .events = POLLIN}};
     if (endings[END_OF_PROCESS].fd < 0)
-        return fail("there is no process %d%s", wanted.pid,
-                    errno == ESRCH ? "" : "; a thread's id will not do");
+        return errno == ESRCH || errno == ENOENT || errno == EINVAL /* a thread's id */
+                   ? fail("there is no process %d", wanted.pid)
+                   : fail("cannot follow process %d: %s", wanted.pid, g_strerror(errno));
     g_autoptr(GError) error = NULL;
     if (!prepare_jvm(&wanted, &error))
         return fail("%s", error->message);

@@ -8,8 +8,8 @@
 #include "cli/command.h"
 #include "cli/trace/follower.h"
 
-/* On x86-64, Linux looks at an opcode without its VEX or EVEX prefix, and so takes vzeroupper or a
- * vmovdqu store for a conditional jump. */
+/* On x86-64, older kernels judge an opcode without its VEX or EVEX prefix (branch_setup_xol_ops),
+ * and so would emulate vzeroupper or a vmovdqu store as a conditional jump. */
 static bool takes_uprobe(int image, uint64_t offset) {
     uint8_t first;
     if (pread(image, &first, 1, (off_t)offset) != 1)
@@ -76,10 +76,12 @@ static void attach_in_image(struct uprobes *uprobes, const struct process_code *
             cause = site->probe.error;
         }
     }
-    if (refused && cause != ESRCH)
-        notice("the kernel refused a uprobe on %u of the symbols: %s", refused,
-               cause == E2BIG ? "at most " G_STRINGIFY(ENTRY_PROBES_MAX) " can be live"
-                              : g_strerror(cause));
+    if (!refused || cause == ESRCH || cause == uprobes->last_refusal)
+        return;
+    uprobes->last_refusal = cause;
+    notice("the kernel refused a uprobe on %u of the symbols: %s", refused,
+           cause == E2BIG ? "at most " G_STRINGIFY(ENTRY_PROBES_MAX) " can be live"
+                          : g_strerror(cause));
 }
 
 void uprobes_attach(struct uprobes *uprobes, const struct process_code *code, GPtrArray *sites) {

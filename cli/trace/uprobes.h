@@ -8,6 +8,7 @@ struct uprobes {
     bool latency;
     struct entry_counters *counters; /* loaded for the first site */
     int load_error;
+    int last_refusal; /* an errno, which is told once */
 };
 
 /* Of an array of struct site *, probes those that can take a uprobe, and leaves the others new. */

@@ -51,7 +51,7 @@ def perf_samples(test, data):
 class Bpftrace:
     """A bpftrace program on one process. Its probes are in place when the constructor returns."""
 
-    def __init__(self, test, pid, program, **start_options):
+    def __init__(self, test, pid, program, *parameters, **start_options):
         test.need_tools("bpftrace")
         test.need_root("bpftrace")
         self.test = test
@@ -59,6 +59,7 @@ class Bpftrace:
         announce = 'interval:ms:20 /!@announced/ { @announced = 1; printf("attached"); }'
         self.process = test.start(
             *("bpftrace", "-f", "json", "-B", "line", "-p", pid, "-e", f"{announce} {program}"),
+            *parameters,
             **start_options,
         )
         for line in self.process.stdout:

@@ -17,6 +17,6 @@ if(TARGET stubscope-jvmti)
   add_custom_target(trace_classes ALL DEPENDS ${classes}/Calls.class)
 endif()
 
-foreach(name counts runtimes)
+foreach(name counts runtimes examples)
   scenario(${name})
 endforeach()

@@ -10,6 +10,7 @@ from pathlib import Path
 from support.scenario import NOBODY, TEST_BIN, as_user, json_lines
 from tracing import Trace, TraceScenario
 
+JOURNAL_FLAGS_OFFSET = 92
 OLD_KERNEL = {"LD_PRELOAD": TEST_BIN / "libtrace_old_kernel.so"}
 
 
@@ -63,14 +64,14 @@ class Images(TraceScenario):
     def test_follows_later_code_and_lets_go_of_retired_code(self):
         target = self.target()
         trace = Trace(self, target.pid, "late")
-        at_rest = None
+        is_attached = lambda: any("link" in n or "perf_event" in n for n in trace.descriptors())
         for _ in range(3):
             target.do("install", "late")
             trace.catch_up()
             target.do("call-pool", "late", 10)
-            at_rest = at_rest or len(trace.descriptors()) - 1
+            self.assertTrue(is_attached())
             target.do("retire", "late")
-        self.wait_until(lambda: len(trace.descriptors()) == at_rest, "the links are closed")
+        self.wait_until(lambda: not is_attached(), "the links are closed")
         self.assertEqual(trace.finish(), {"late": 120})
         self.assertGreater(trace.rows["late"]["uncounted_ns"], 0)
 
@@ -186,6 +187,17 @@ class Anonymous(TraceScenario):
         self.assertIn("no hardware breakpoint was free", trace.rows["f4"]["obstacle"])
         refused = self.stubscope("trace", "-p", target.pid, "f*", status=1)
         self.assertRegex(refused.stderr, "5 of the matching functions .* 4 hardware breakpoints")
+
+    def test_ends_with_what_it_has_when_the_journal_stops(self):
+        target = self.target("publish 0 hot")
+        trace = Trace(self, target.pid, "hot")
+        target.do("call", "hot", 6)
+        trace.catch_up()
+        with next(self.dir.glob("*.journal")).open("r+b") as journal:
+            journal.seek(JOURNAL_FLAGS_OFFSET)
+            journal.write(b"\1")
+        self.assertEqual(trace.finish(status=1, interrupt=False), {"hot": 6})
+        self.assertIn("has stopped", trace.said)
 
     def test_is_live_on_a_terminal(self):
         target = self.target("publish 0 hot")
