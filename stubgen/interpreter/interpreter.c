@@ -163,6 +163,10 @@ static int initialize_class(struct stub_interpreter *interpreter) {
 
 int stub_interpreter_call(struct stub_interpreter *interpreter, const struct stub_method *method,
                           const union stub_value *arguments, union stub_value *result) {
+    const struct stub_class *loaded = interpreter->loaded;
+    if ((uintptr_t)method - (uintptr_t)loaded->methods >=
+        loaded->method_count * sizeof *loaded->methods)
+        return -EINVAL;
     if (java_method_of(method)->culprit)
         return -ENOTSUP;
     union stub_value slots[MAX_PARAMETER_SLOTS], *next = slots;
@@ -175,7 +179,7 @@ int stub_interpreter_call(struct stub_interpreter *interpreter, const struct stu
             *next++ = arguments[i];
     }
     int error = set_stack_limit(interpreter) ?: initialize_class(interpreter);
-    if (error || java_method_of(method) == interpreter->loaded->initializer)
+    if (error || java_method_of(method) == loaded->initializer)
         return error;
     return enter(interpreter, java_method_of(method), slots, result);
 }

@@ -146,6 +146,17 @@ static void an_array_of_another_type_is_refused(__attribute__((unused)) void **s
     assert_int_equal(t.call_error, -EINVAL);
 }
 
+static void a_method_of_another_class_is_refused(__attribute__((unused)) void **state) {
+    need_templates();
+    struct stub_class *other;
+    assert_int_equal(stub_class_read(class_file, sizeof class_file, &other, &t.problem), 0);
+    t.argument.as_int = 1;
+    assert_int_equal(
+        stub_interpreter_call(t.interpreter, stub_class_method(other, 0), &t.argument, &t.result),
+        -EINVAL);
+    stub_class_free(other);
+}
+
 static void calls_and_throws_unwind_at_each_instruction(__attribute__((unused)) void **state) {
     need_templates();
     for (int32_t divisor = 0; divisor < 2; divisor++) {
@@ -163,6 +174,7 @@ int main(void) {
         TEST(a_file_cut_anywhere_is_refused_with_the_place),
         TEST(fields_outlive_calls_and_exceptions),
         TEST(an_array_of_another_type_is_refused),
+        TEST(a_method_of_another_class_is_refused),
         TEST(calls_and_throws_unwind_at_each_instruction),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -105,7 +105,8 @@ STUBGEN_API void stub_array_set(struct stub_array *array, int32_t index, union s
 
 /* Runs a method of the interpreter's class, with one argument for each parameter. The first call
  * runs the class initializer before it, if that can run. Gives -ENOTSUP as stub_method_check does,
- * -EINVAL for an array of the wrong type, and -ECANCELED if an exception was thrown. */
+ * -EINVAL for another class's method or an array of the wrong type, and -ECANCELED if an exception
+ * was thrown. Call it on the thread's own stack, not on a coroutine's or a signal stack. */
 STUBGEN_API int stub_interpreter_call(struct stub_interpreter *interpreter,
                                       const struct stub_method *method,
                                       const union stub_value *arguments, union stub_value *result);
