@@ -3,6 +3,9 @@ pkg_check_modules(LIBSYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 add_library(stubscope_client STATIC client.c items.c protocol.c)
 target_link_libraries(stubscope_client PUBLIC stubscope_profile PkgConfig::JANSSON)
 
+add_library(stubscope_publishing STATIC publishing_options.c)
+target_link_libraries(stubscope_publishing PUBLIC perfmap PkgConfig::GLIB)
+
 file(GLOB parts CONFIGURE_DEPENDS collector/*.c helper/*.c server/*.c)
 add_library(stubscope_daemon STATIC log.c loop.c privileges.c ${parts})
 target_link_libraries(stubscope_daemon
@@ -10,5 +13,5 @@ target_link_libraries(stubscope_daemon
 
 file(GLOB stubs CONFIGURE_DEPENDS stubs/*.c)
 add_executable(stubscoped main.c options.c service.c ${stubs})
-target_link_libraries(stubscoped PRIVATE stubscope_daemon stubgen perfmap ${CMAKE_DL_LIBS})
+target_link_libraries(stubscoped PRIVATE stubscope_daemon stubscope_publishing stubgen ${CMAKE_DL_LIBS})
 install(TARGETS stubscoped)

@@ -2,13 +2,16 @@
 
 #include <string.h>
 
+#include "daemon/publishing_options.h"
+
 #define KIB ((uint64_t)1 << 10)
 #define MIB ((uint64_t)1 << 20)
 #define GIB ((uint64_t)1 << 30)
 #define YEAR_SECONDS ((uint64_t)365 * 24 * 3600)
 
 static struct {
-    char *sinks, *code_cache, *dir, *cache_limit, *socket, *workload, *keep, *memory, *ring;
+    struct publishing_options publishing;
+    char *cache_limit, *socket, *workload, *keep, *memory, *ring;
     GStrv attach;
     gboolean version;
 } given;
@@ -17,13 +20,7 @@ static const GOptionEntry entries[] = {
     {"socket", 0, 0, G_OPTION_ARG_FILENAME, &given.socket, "The control socket", "PATH"},
     {"workload", 0, 0, G_OPTION_ARG_STRING, &given.workload,
      "Do not serve: run a mix of the stubs this long, and exit", "SECONDS"},
-    {"sinks", 0, 0, G_OPTION_ARG_STRING, &given.sinks,
-     "Where its stubs are published: a list out of journal,perfmap,jitdump,ring,gdb, or none",
-     "LIST"},
-    {"code-cache", 0, 0, G_OPTION_ARG_STRING, &given.code_cache,
-     "Where its stubs live: image (default) or anonymous", "MODE"},
-    {"dir", 0, 0, G_OPTION_ARG_FILENAME, &given.dir, "Where its journal, jitdump and images go",
-     "FOLDER"},
+    PUBLISHING_OPTION_ENTRIES(given.publishing),
     {"cache-limit", 0, 0, G_OPTION_ARG_STRING, &given.cache_limit,
      "The most code that it generates (default 64M)", "SIZE"},
     {"attach", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.attach,
@@ -37,12 +34,6 @@ static const GOptionEntry entries[] = {
     {"version", 0, 0, G_OPTION_ARG_NONE, &given.version, "Print the version", NULL},
     G_OPTION_ENTRY_NULL,
 };
-
-static bool refuse(GError **error, const char *option, const char *value, const char *expected) {
-    g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, "%s takes %s, not '%s'", option,
-                expected, value);
-    return false;
-}
 
 /* Leaves the default where `text` is NULL. */
 static bool parse_size(const char *option, const char *text, uint64_t least, uint64_t most,
@@ -64,39 +55,20 @@ static bool parse_size(const char *option, const char *text, uint64_t least, uin
     }
     g_autofree char *expected = g_strdup_printf(
         "a size from %" G_GUINT64_FORMAT "K to %" G_GUINT64_FORMAT "G", least / KIB, most / GIB);
-    return refuse(error, option, text, expected);
+    return refuse_option(error, option, text, expected);
 }
 
 static bool parse_times(struct options *options, GError **error) {
     if (given.keep &&
         !g_ascii_string_to_unsigned(given.keep, 10, 1, YEAR_SECONDS, &options->keep_seconds, NULL))
-        return refuse(error, "--keep", given.keep, "whole seconds, from 1 to a year's");
+        return refuse_option(error, "--keep", given.keep, "whole seconds, from 1 to a year's");
     if (!given.workload)
         return true;
     char *end;
     options->workload_seconds = g_ascii_strtod(given.workload, &end);
     if (*end || !(options->workload_seconds > 0 && options->workload_seconds <= YEAR_SECONDS))
-        return refuse(error, "--workload", given.workload, "a positive number of seconds");
+        return refuse_option(error, "--workload", given.workload, "a positive number of seconds");
     return true;
-}
-
-static const char *option_or_variable(const char *option, const char *variable) {
-    const char *value = g_getenv(variable);
-    return option || !value || !*value ? option : value;
-}
-
-static bool parse_library(struct perfmap_options *library, GError **error) {
-    const char *sinks = option_or_variable(given.sinks, "STUBSCOPE_SINKS");
-    if (sinks && perfmap_parse_sinks(sinks, &library->sinks) < 0)
-        return refuse(error, given.sinks ? "--sinks" : "STUBSCOPE_SINKS", sinks,
-                      "a list out of journal,perfmap,jitdump,ring,gdb, or none");
-    const char *mode = option_or_variable(given.code_cache, "STUBSCOPE_CODE_CACHE");
-    if (mode && perfmap_parse_code_cache(mode, &library->code_cache) < 0)
-        return refuse(error, given.code_cache ? "--code-cache" : "STUBSCOPE_CODE_CACHE", mode,
-                      "image or anonymous");
-    library->dir = option_or_variable(given.dir, "STUBSCOPE_DIR");
-    return parse_size("--cache-limit", given.cache_limit, 4 * KIB, 2 * GIB, &library->cache_limit,
-                      error);
 }
 
 bool options_parse(struct options *options, char **argv, GError **error) {
@@ -124,7 +96,10 @@ bool options_parse(struct options *options, char **argv, GError **error) {
         .ring_bytes = 4 * MIB,
         .version = given.version,
     };
-    return parse_library(&options->library, error) && parse_times(options, error) &&
+    return publishing_options_apply(&given.publishing, &options->library, error) &&
+           parse_size("--cache-limit", given.cache_limit, 4 * KIB, 2 * GIB,
+                      &options->library.cache_limit, error) &&
+           parse_times(options, error) &&
            parse_size("--user-memory", given.memory, MIB, 1024 * GIB, &options->user_memory_bytes,
                       error) &&
            parse_size("--ring-size", given.ring, 64 * KIB, GIB, &options->ring_bytes, error);

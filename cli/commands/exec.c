@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <stubscope/perfmap.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -8,6 +7,7 @@
 #include "cli/java/class_file.h"
 #include "cli/java/outcome.h"
 #include "cli/output.h"
+#include "daemon/publishing_options.h"
 
 enum {
     MAX_HEAP_MIB = 1 << 20
@@ -16,7 +16,7 @@ enum {
 static struct {
     gboolean disasm, count, wait, time;
     int heap_mib;
-    char *sinks, *code_cache, *dir;
+    struct publishing_options publishing;
 } given = {.heap_mib = STUB_DEFAULT_HEAP_BYTES >> 20};
 
 static const GOptionEntry options[] = {
@@ -30,12 +30,7 @@ static const GOptionEntry options[] = {
      "Publish the code, then wait for a line of input, so that probes can attach", NULL},
     {"heap", 0, 0, G_OPTION_ARG_INT, &given.heap_mib,
      "The most memory for all arrays together (default 1024)", "MIB"},
-    {"sinks", 0, 0, G_OPTION_ARG_STRING, &given.sinks,
-     "Where names go: a list out of journal,perfmap,jitdump,ring,gdb, or none", "LIST"},
-    {"code-cache", 0, 0, G_OPTION_ARG_STRING, &given.code_cache,
-     "Where the code lives: image (default) or anonymous", "MODE"},
-    {"dir", 0, 0, G_OPTION_ARG_FILENAME, &given.dir, "Where the journal, jitdump and image go",
-     "FOLDER"},
+    PUBLISHING_OPTION_ENTRIES(given.publishing),
     {0},
 };
 
@@ -59,12 +54,10 @@ static void show_diagnostic(G_GNUC_UNUSED void *context,
 }
 
 static enum exit_status open_perfmap(struct machine *machine, bool will_run) {
-    struct perfmap_options settings = {
-        .size = sizeof settings, .dir = given.dir, .diagnostic = show_diagnostic};
-    if (given.sinks && perfmap_parse_sinks(given.sinks, &settings.sinks) < 0)
-        return fail_usage("'%s' is not a list of sinks", given.sinks);
-    if (given.code_cache && perfmap_parse_code_cache(given.code_cache, &settings.code_cache) < 0)
-        return fail_usage("--code-cache takes image or anonymous, not '%s'", given.code_cache);
+    struct perfmap_options settings = {.size = sizeof settings, .diagnostic = show_diagnostic};
+    g_autoptr(GError) wrong = NULL;
+    if (!publishing_options_apply(&given.publishing, &settings, &wrong))
+        return fail_usage("%s", wrong->message);
     if (!will_run) {
         /* No profiler could want the files. */
         settings.sinks = PERFMAP_SINKS_NONE;

@@ -64,6 +64,7 @@ class Exec(JavaScenario):
         }.items():
             with self.subTest(case):
                 self.assertRegex(self.exec(*case.split(), status=2).stderr, hint)
+        self.assertIn("--sinks takes a list", self.exec("Fib", "fib", 1, options=["--sinks=x"], status=2).stderr)
         self.assertEqual(list(self.dir.iterdir()), [])
 
     def test_other_files_are_named_for_what_they_are(self):
