@@ -5,7 +5,10 @@
 #include "profile/samples/threads.h"
 
 struct recording {
-    struct spool *samples;
+    /* Those without kernel frames are named first, while the kernel's symbols are being read. */
+    struct spool *user_samples;
+    struct spool *kernel_samples;
+    bool has_kernel_frames;
     GArray *events; /* struct task_event */
     guint events_told;
     bool events_sorted;
@@ -18,7 +21,8 @@ struct recording {
 
 struct recording *recording_new(void) {
     struct recording *recording = g_new0(struct recording, 1);
-    recording->samples = spool_new();
+    recording->user_samples = spool_new();
+    recording->kernel_samples = spool_new();
     recording->events = g_array_new(FALSE, FALSE, sizeof(struct task_event));
     recording->strings = g_string_chunk_new(4096);
     recording->build_ids = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -29,7 +33,8 @@ struct recording *recording_new(void) {
 }
 
 void recording_free(struct recording *recording) {
-    spool_free(recording->samples);
+    spool_free(recording->user_samples);
+    spool_free(recording->kernel_samples);
     g_array_unref(recording->events);
     g_string_chunk_free(recording->strings);
     g_hash_table_unref(recording->build_ids);
@@ -50,8 +55,11 @@ bool recording_add(struct recording *recording, const struct record *record, GEr
     struct recording_totals *totals = &recording->totals;
     switch (record->type) {
     case RECORD_SAMPLE:
-        if (!spool_add(recording->samples, &record->sample, error))
+        if (!spool_add(record->sample.kernel_depth ? recording->kernel_samples
+                                                   : recording->user_samples,
+                       &record->sample, error))
             return false;
+        recording->has_kernel_frames |= record->sample.kernel_depth > 0;
         totals->samples++;
         totals->first_time = MIN(totals->first_time, record->sample.time);
         totals->last_time = MAX(totals->last_time, record->sample.time);
@@ -70,8 +78,10 @@ bool recording_add(struct recording *recording, const struct record *record, GEr
 }
 
 void recording_forget_records(struct recording *recording) {
-    spool_free(recording->samples);
-    recording->samples = spool_new();
+    spool_free(recording->user_samples);
+    spool_free(recording->kernel_samples);
+    recording->user_samples = spool_new();
+    recording->kernel_samples = spool_new();
     g_array_set_size(recording->events, 0);
     recording->totals = (struct recording_totals){.first_time = UINT64_MAX};
 }
@@ -149,15 +159,20 @@ const struct task_event *recording_advance(struct recording *recording,
 
 bool recording_name_samples(struct recording *recording, struct symbolizer *symbolizer,
                             uint32_t event, struct profile *profile, GError **error) {
+    if (recording->has_kernel_frames)
+        symbolizer_prepare_kernel(symbolizer);
     while (recording_advance(recording, symbolizer, UINT64_MAX, NULL))
         continue;
     bool by_period = profile_get_info(profile)->unit != WEIGHT_SAMPLES;
     struct namer *namer = namer_new(symbolizer, profile, recording->depth_limit);
     GError *read_error = NULL;
-    for (const struct sample *sample; (sample = spool_next(recording->samples, &read_error));)
-        if (sample->event == event)
-            namer_add(namer, sample, threads_name_at(recording->threads, sample->tid, sample->time),
-                      by_period ? sample->period : 1);
+    struct spool *spools[] = {recording->user_samples, recording->kernel_samples};
+    for (size_t i = 0; i < G_N_ELEMENTS(spools) && !read_error; i++)
+        for (const struct sample *sample; (sample = spool_next(spools[i], &read_error));)
+            if (sample->event == event)
+                namer_add(namer, sample,
+                          threads_name_at(recording->threads, sample->tid, sample->time),
+                          by_period ? sample->period : 1);
     namer_finish(namer);
     if (read_error)
         g_propagate_error(error, read_error);

@@ -95,6 +95,7 @@ struct kernel_symbols *kernel_symbols_parse(FILE *file, bool running,
         kernel->doubt = running ? DOUBT_KERNEL_HIDDEN : DOUBT_KERNEL_CHANGED;
     else if (!kernel->same_boot && !(anchored && options->kernel_build_id.size))
         kernel->doubt = DOUBT_KERNEL_CHANGED;
+    symbol_table_sort(kernel->table);
     return kernel;
 }
 

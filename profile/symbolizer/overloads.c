@@ -7,6 +7,8 @@
 
 #include "profile/symbolizer/demangle.h"
 
+#define AHEAD 16
+
 /* A symbol of the table, on the list of those with its stem. */
 struct link {
     const char *symbol;
@@ -64,6 +66,8 @@ static void list_by_stem(struct overloads *overloads) {
     overloads->links = g_new(struct link, overloads->count);
     overloads->unexamined = g_new0(const struct link *, overloads->count);
     for (unsigned i = 0; i < overloads->count; i++) {
+        /* The names lie in the file's order, so each would otherwise miss the cache. */
+        __builtin_prefetch(symbol_table_name(overloads->table, (i + AHEAD) % overloads->count));
         const char *symbol = symbol_table_name(overloads->table, i);
         if (!is_cpp(symbol))
             continue;

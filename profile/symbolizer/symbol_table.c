@@ -74,7 +74,9 @@ static int by_address_then_merit(gconstpointer first, gconstpointer second) {
     return order;
 }
 
-static void sort(struct symbol_table *table) {
+void symbol_table_sort(struct symbol_table *table) {
+    if (table->sorted)
+        return;
     g_array_sort(table->entries, by_address_then_merit);
     struct entry *entries = (struct entry *)table->entries->data;
     unsigned kept = 0;
@@ -92,8 +94,7 @@ static void sort(struct symbol_table *table) {
 }
 
 const char *symbol_table_find(struct symbol_table *table, uint64_t address) {
-    if (!table->sorted)
-        sort(table);
+    symbol_table_sort(table);
     const struct entry *entries = (const struct entry *)table->entries->data;
     unsigned behind = 0;
     for (unsigned end = table->entries->len; behind < end;) {
@@ -110,8 +111,7 @@ const char *symbol_table_find(struct symbol_table *table, uint64_t address) {
 }
 
 unsigned symbol_table_count(struct symbol_table *table) {
-    if (!table->sorted)
-        sort(table);
+    symbol_table_sort(table);
     return table->entries->len;
 }
 

@@ -28,6 +28,9 @@ void symbol_table_add_label(struct symbol_table *table, uint64_t address, uint64
 /* Takes back the latest addition, if that is at the address. */
 void symbol_table_take_back(struct symbol_table *table, uint64_t address);
 
+/* Does now what the first question would. */
+void symbol_table_sort(struct symbol_table *table);
+
 /* The innermost symbol at the address, or NULL. The first call after an addition sorts. */
 const char *symbol_table_find(struct symbol_table *table, uint64_t address);
 

@@ -15,6 +15,7 @@ struct symbolizer {
     GHashTable *binaries;  /* by what identifies a file */
     GPtrArray *all_binaries;
     struct kernel_symbols *kernel;
+    GThread *kernel_reader; /* returns them */
 };
 
 struct symbolizer *symbolizer_new(const struct symbolizer_options *options) {
@@ -33,7 +34,8 @@ void symbolizer_free(struct symbolizer *symbolizer) {
     g_hash_table_unref(symbolizer->processes);
     g_hash_table_unref(symbolizer->binaries);
     g_ptr_array_unref(symbolizer->all_binaries);
-    kernel_symbols_free(symbolizer->kernel);
+    kernel_symbols_free(symbolizer->kernel_reader ? g_thread_join(symbolizer->kernel_reader)
+                                                  : symbolizer->kernel);
     session_clear(&symbolizer->session);
     g_free(symbolizer);
 }
@@ -229,8 +231,20 @@ const struct location *symbolizer_locate(struct symbolizer *symbolizer, pid_t pi
     return locate_in(session, process, mapping, address, time);
 }
 
+static gpointer read_kernel(gpointer options) {
+    return kernel_symbols_read(options);
+}
+
+void symbolizer_prepare_kernel(struct symbolizer *symbolizer) {
+    if (!symbolizer->kernel && !symbolizer->kernel_reader)
+        symbolizer->kernel_reader =
+            g_thread_try_new("kallsyms", read_kernel, &symbolizer->session.options, NULL);
+}
+
 const struct location *symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address) {
     struct locations *locations = symbolizer->session.locations;
+    if (symbolizer->kernel_reader)
+        symbolizer->kernel = g_thread_join(g_steal_pointer(&symbolizer->kernel_reader));
     if (!symbolizer->kernel)
         symbolizer->kernel = kernel_symbols_read(&symbolizer->session.options);
     const struct location *location = locations_recall(locations, symbolizer->kernel, address);

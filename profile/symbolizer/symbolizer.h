@@ -109,6 +109,9 @@ void symbolizer_fork(struct symbolizer *symbolizer, pid_t parent, pid_t child, u
 void symbolizer_exec(struct symbolizer *symbolizer, pid_t pid, uint64_t time);
 void symbolizer_exit(struct symbolizer *symbolizer, pid_t pid, uint64_t time);
 
+/* Optional: begins to read the kernel's symbols, which is slow, on another thread. */
+void symbolizer_prepare_kernel(struct symbolizer *symbolizer);
+
 /* Neither returns NULL. For a return address, pass the byte before it. */
 const struct location *symbolizer_locate(struct symbolizer *symbolizer, pid_t pid, uint64_t time,
                                          uint64_t address);
