@@ -66,7 +66,7 @@ static bool read_file(pid_t pid, struct published_file *file, GError **error) {
         result = published_file_follow(pid, file, UINT64_MAX, error);
     if (result == READ_FAILED)
         return false;
-    if (!(journal_header(file->reader)->flags & PERFMAP_JOURNAL_STOPPED))
+    if (!journal_has_stopped(file->reader))
         return true;
     g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM,
                 "%s has stopped, as on a full disk, so its names no longer hold", file->path);

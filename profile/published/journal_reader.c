@@ -260,6 +260,13 @@ enum journal_end journal_end(const struct code_reader *reader) {
     return reader->journal.end;
 }
 
+bool journal_has_stopped(const struct code_reader *reader) {
+    struct perfmap_journal_header header;
+    return reader->format == CODE_FORMAT_JOURNAL &&
+           journal_read_header(reader->window.fd, &header, NULL) &&
+           header.flags & PERFMAP_JOURNAL_STOPPED;
+}
+
 bool journal_continue(struct code_reader *reader, int fd) {
     struct stat old;
     struct stat new;

@@ -33,6 +33,8 @@ bool journal_read_header(int fd, struct perfmap_journal_header *header, GError *
 /* All zero before the first read. */
 const struct perfmap_journal_header *journal_header(const struct code_reader *reader);
 enum journal_end journal_end(const struct code_reader *reader);
+/* Asks the file, since its producer sets that flag in place. False for another format. */
+bool journal_has_stopped(const struct code_reader *reader);
 
 /* Takes over the descriptor of the file that replaced the journal. If events were missed, all code
  * is retired and loaded again from the new file's snapshot. False if it is the same

@@ -7,7 +7,7 @@ import shutil
 import time
 from pathlib import Path
 
-from support.daemon import Producer
+from support.daemon import ENTER_CONTAINER, DaemonScenario, Producer, symfs_of
 from support.scenario import NOBODY, TEST_BIN, Scenario, as_user, json_lines, perf_map_of
 
 DAY = 24 * 3600
@@ -189,3 +189,26 @@ class Clean(Scenario):
             self.assertEqual(self.clean(age=age, status=2), set())
         self.assertEqual(self.clean("--dir", "", status=2), set())
         self.assertEqual(self.clean("--dir", self.scratch / "absent", status=1), set())
+
+
+class AfterTheDaemon(DaemonScenario):
+    def test_removes_what_the_daemon_kept_for_a_private_tmp(self):
+        self.need_ring()
+        self.need_tools("unshare", "setpriv")
+        self.start_daemon()
+        producer = Producer(self, wrapper=("unshare", "--mount", "sh", "-c", ENTER_CONTAINER))
+        self.other_pids.append(producer.pid)
+        producer.do("install", "stub")
+        self.assert_table(producer.pid, producer.table())
+        for name in ("first", "second"):
+            producer.publish(0, name)
+        producer.exit()
+        self.assertEqual(self.process_row(producer.pid)["state"], "ended")
+        self.stop(self.daemon)
+
+        tmp = self.scratch / "root/tmp"
+        tmp.mkdir(parents=True)
+        self.run_command("cp", "-a", perf_map_of(producer.pid), symfs_of(producer.pid), tmp)
+        self.assertEqual({path.suffix for path in files_below(tmp)}, {".map", ".journal", ".elf"})
+        self.stubscope("clean", "--root", tmp.parent, "--older-than", 0, env={"STUBSCOPE_DIR": ""})
+        self.assertEqual(list(tmp.iterdir()), [])
