@@ -70,7 +70,9 @@ static enum exit_status open_perfmap(struct machine *machine, bool will_run) {
 static enum exit_status open_interpreter(struct machine *machine) {
     int error = stubgen_open(machine->map, NULL, &machine->generator);
     if (error)
-        return fail("cannot open the stub generator: %s", g_strerror(-error));
+        return fail("cannot open the stub generator: %s",
+                    error == -EINVAL ? "STUBSCOPE_CPU_MASK names an unknown feature"
+                                     : g_strerror(-error));
     struct stub_interpreter_options settings = {sizeof settings, (uint64_t)given.heap_mib << 20,
                                                 given.count};
     struct stub_problem problem;

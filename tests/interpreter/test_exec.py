@@ -47,6 +47,10 @@ class Exec(JavaScenario):
                              f"cannot run {name}.reads: getstatic .* the initializer of {supertype} ")
         self.assertEqual(self.exec("Child", "looksUp").stdout, "7\n")
 
+    def test_an_unknown_feature_in_the_mask_is_named_as_the_cause(self):
+        run = self.stubscope("exec", "--disasm", env={"STUBSCOPE_CPU_MASK": "avx9"}, status=1)
+        self.assertIn("STUBSCOPE_CPU_MASK names an unknown feature", run.stderr)
+
     def test_wrong_usage_says_what_would_be_right(self):
         for case, hint in {
             "Fib": "needs CLASSFILE METHOD",
