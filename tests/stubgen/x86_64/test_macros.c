@@ -213,12 +213,28 @@ static void return_seven(void) {
     assert_int_equal(stepped(7, 0), 7);
 }
 
+static void emit_two_frameless_exits(struct masm *a) {
+    LABEL(second);
+    ASM(push, rbx);
+    ASM(movq, rbx, arg0);
+    ASM(jmpb, second);
+    ASM(pop, rbx);
+    ASM(ret, 0);
+    masm_unwind_pushed(a, 8);
+    masm_unwind_saved_again(a);
+    ASM(bind, second);
+    ASM(movq, rax, rbx);
+    ASM(pop, rbx);
+}
+
 static void pushes_save_the_callers_registers(void **state) {
     (void)state;
     AUTO_FIXTURE f = fixture_open(NULL);
     stepped = FUNCTION(&f, ASM(push, rbp), ASM(push, r12), ASM(movq, rbp, arg0), ASM(notq, r12),
                        ASM(push, rbp), ASM(push, r12), ASM(pop, r12), ASM(pop, rax), ASM(pop, r12),
                        ASM(pop, rbp));
+    assert_unwinds_throughout(&f, return_seven);
+    stepped = FUNCTION(&f, emit_two_frameless_exits(a));
     assert_unwinds_throughout(&f, return_seven);
 
     ASSERT_REFUSED(&f, -EINVAL, "pops more than was pushed", ASM(pop, rax));

@@ -99,15 +99,16 @@ MASM_INLINE a64_bits a64_form_extract(a64_bits opcode, struct a64_gpr rd, struct
                                       int64_t lowest, int64_t count) {
     if (!a64_field_fits(opcode, lowest, count))
         return A64_BAD_IMMEDIATE;
-    return a64_form_rr(a64_with_n(opcode), rd, rn) | lowest << 16 | (lowest + count - 1) << 10;
+    return a64_form_rr(a64_with_n(opcode), rd, rn) |
+           (a64_bits)(lowest << 16 | (lowest + count - 1) << 10);
 }
 
 MASM_INLINE a64_bits a64_form_insert(a64_bits opcode, struct a64_gpr rd, struct a64_gpr rn,
                                      int64_t lowest, int64_t count) {
     if (!a64_field_fits(opcode, lowest, count))
         return A64_BAD_IMMEDIATE;
-    return a64_form_rr(a64_with_n(opcode), rd, rn) | (-lowest & (a64_width(opcode) - 1)) << 16 |
-           (count - 1) << 10;
+    return a64_form_rr(a64_with_n(opcode), rd, rn) |
+           (a64_bits)((-lowest & (a64_width(opcode) - 1)) << 16 | (count - 1) << 10);
 }
 
 MASM_INLINE a64_bits a64_form_funnel(a64_bits opcode, struct a64_gpr rd, struct a64_gpr rn,

@@ -65,7 +65,7 @@ MASM_INLINE a64_bits a64_form_lane_shift(a64_bits opcode, struct a64_lanes lanes
     int64_t bits = 8 << (lanes.code >> 1 & 3);
     bool left = opcode & 1 << 14 && opcode & 1 << 12;
     int64_t field = left ? amount : (int64_t)((uint64_t)bits - (uint64_t)amount);
-    return a64_form_vv(opcode, vd, vn) | a64_full(A64_BHSD, lanes) | bits << 16 |
+    return a64_form_vv(opcode, vd, vn) | a64_full(A64_BHSD, lanes) | (a64_bits)bits << 16 |
            a64_below(field, bits, 16);
 }
 
