@@ -2,5 +2,5 @@
  * over. The agent publishes those bytes as an inlined range of this name. */
 #pragma once
 
-#define RECEIVER_CHECK_NAME "[receiver check]"
+#define RECEIVER_CHECK_NAME "receiver_check"
 #define RECEIVER_CHECK_MAX 256 /* bytes */
