@@ -183,9 +183,15 @@ int pm_log_append(struct log_file *log, const struct buffer *bytes, uint64_t now
     return bytes->failed ? -ENOMEM : pm_log_append_parts(log, &part, part.iov_len > 0, now_ns);
 }
 
-void pm_log_note_overwrite(struct log_file *log, const uint8_t *bytes, size_t size,
-                           uint64_t offset) {
-    for (size_t i = 0; i < size; i++)
+/* A second descriptor could not be had by a host that is out of them, or has changed its user. */
+int pm_log_overwrite(struct log_file *log, const void *bytes, size_t size, uint64_t offset) {
+    if (fcntl(log->file.fd, F_SETFL, O_NONBLOCK) < 0)
+        return -errno;
+    int error = pm_file_write_all(&log->file, bytes, size, (off_t)offset);
+    fcntl(log->file.fd, F_SETFL, O_NONBLOCK | O_APPEND);
+    /* The change must not be taken for another writer's. */
+    for (size_t i = 0; i < size && !error; i++)
         if (offset + i - log->first_offset < log->first_size)
-            log->first_bytes[offset + i - log->first_offset] = bytes[i];
+            log->first_bytes[offset + i - log->first_offset] = ((const uint8_t *)bytes)[i];
+    return error;
 }

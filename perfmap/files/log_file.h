@@ -43,6 +43,5 @@ int pm_log_append(struct log_file *log, const struct buffer *bytes, uint64_t now
 /* The two halves of that, between which `size` says where the bytes will go. */
 int pm_log_prepare(struct log_file *log, uint64_t now_ns);
 int pm_log_write(struct log_file *log, const struct buffer *bytes);
-/* Keeps a change that we make to our own bytes from being taken for another writer's. */
-void pm_log_note_overwrite(struct log_file *log, const uint8_t *bytes, size_t size,
-                           uint64_t offset);
+/* Changes bytes in place. The descriptor must have been checked. */
+int pm_log_overwrite(struct log_file *log, const void *bytes, size_t size, uint64_t offset);

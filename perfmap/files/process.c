@@ -103,7 +103,7 @@ enum other_writer pm_process_other_writer(int own) {
             theirs.st_dev != ours.st_dev)
             continue;
         int flags = fcntl(fd, F_GETFL);
-        /* Another copy of this library marks the descriptor with which it mends its own lines. */
+        /* Another copy of this library stops appending for a moment to void a line. */
         if ((flags & O_ACCMODE) != O_RDONLY)
             worst = flags & (O_APPEND | O_NONBLOCK) ? WRITER_APPENDS : WRITER_OVERWRITES;
     }

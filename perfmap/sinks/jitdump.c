@@ -238,5 +238,10 @@ static int drop_history(struct library *library) {
 }
 
 const struct sink pm_jitdump_sink = {
-    PERFMAP_SINK_JITDUMP, "jitdump", start, write_change, NULL, drop_history, &dump, NULL,
+    .bit = PERFMAP_SINK_JITDUMP,
+    .name = "jitdump",
+    .start = start,
+    .write = write_change,
+    .drop_history = drop_history,
+    .log = &dump,
 };

@@ -1,5 +1,4 @@
 /* The journal, as <stubscope/journal.h> lays it out. */
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -141,9 +140,8 @@ static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
 /* In place, which needs no room on a full disk. */
 static void mark_stopped(struct log_file *log) {
     uint32_t flags = PERFMAP_JOURNAL_STOPPED;
-    if (pm_file_check(&log->file, NULL) == 0 && fcntl(log->file.fd, F_SETFL, 0) == 0)
-        pm_file_write_all(&log->file, &flags, sizeof flags,
-                          offsetof(struct perfmap_journal_header, flags));
+    if (pm_file_check(&log->file, NULL) == 0)
+        pm_log_overwrite(log, &flags, sizeof flags, offsetof(struct perfmap_journal_header, flags));
 }
 
 static int drop_history(struct library *library) {
@@ -168,5 +166,11 @@ static void stop(struct library *library, bool failed) {
 }
 
 const struct sink pm_journal_sink = {
-    PERFMAP_SINK_JOURNAL, "journal", start, write_change, stop, drop_history, &journal, NULL,
+    .bit = PERFMAP_SINK_JOURNAL,
+    .name = "journal",
+    .start = start,
+    .write = write_change,
+    .stop = stop,
+    .drop_history = drop_history,
+    .log = &journal,
 };

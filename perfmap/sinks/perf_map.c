@@ -1,14 +1,11 @@
-/*
- * /tmp/perf-PID.map. Its lines have no time, and readers disagree on which of two wins, so a
- * retired line stays only until its addresses are used again. Then its numbers are overwritten with
- * zeros.
- */
+/* /tmp/perf-PID.map. Its lines have no time, and readers disagree on which of two wins, so none
+ * may overlap. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "perfmap/base/name_text.h"
+#include "perfmap/files/process.h"
 #include "perfmap/library.h"
 #include "perfmap/sinks/retired_lines.h"
 #include "perfmap/sinks/sink.h"
@@ -20,9 +17,8 @@ enum {
 };
 
 static struct log_file map;
-/* A second descriptor, since one that appends cannot write anywhere else. */
-static struct owned_file mender;
-static struct retired_lines retired;
+static struct log_file draft;
+static struct retired_lines retired = {.map = &map};
 
 /* Stores eight bytes, of which `digits` count. */
 static inline __attribute__((always_inline)) char *add_hex_word(char *out, uint32_t value,
@@ -59,27 +55,6 @@ static void add_line(struct buffer *out, const struct symbol *symbol) {
     out->size += (size_t)(end - line);
 }
 
-static int overwrite(const void *bytes, size_t size, uint64_t offset) {
-    int error = mender.path ? pm_file_check(&mender, NULL)
-                            : pm_file_open(&mender, map.file.path, O_WRONLY, 0, NULL);
-    if (!error && mender.inode != map.file.inode)
-        return LOG_REMOVED;
-    pm_log_note_overwrite(&map, bytes, size, offset);
-    return error ?: pm_file_write_all(&mender, bytes, size, (off_t)offset);
-}
-
-/* Gives -ENOENT if the line is not where it was put, which another writer can bring about. */
-static int void_line(const struct retired_line *line) {
-    char numbers[NUMBERS_MAX + 8], found[NUMBERS_MAX];
-    size_t size = (size_t)(add_hex(add_hex(numbers, line->start), line->size) - numbers);
-    if (pread(map.file.fd, found, size, line->offset) != (ssize_t)size ||
-        memcmp(found, numbers, size) != 0)
-        return -ENOENT;
-    for (size_t i = 0; i < size; i++)
-        numbers[i] = numbers[i] == ' ' ? ' ' : '0';
-    return overwrite(numbers, size, line->offset);
-}
-
 /* The length of the line that another writer's buffer has left unfinished at the file's end. */
 static size_t read_unfinished(char *out, size_t capacity) {
     size_t size = smaller(map.size, capacity);
@@ -103,7 +78,7 @@ static int append_beside_other(struct buffer *lines, uint64_t now_ns, uint64_t *
     if (error || !length || *offset != end + 1)
         return error;
     memset(unfinished, '\n', length);
-    return overwrite(unfinished, length, end - length);
+    return pm_log_overwrite(&map, unfinished, length, end - length);
 }
 
 /* Appends the lines of a run of loads, each of which knows where in the run its line begins. */
@@ -118,82 +93,98 @@ static int append(struct buffer *lines, const struct event *events, size_t count
                                           : append_beside_other(lines, now_ns, &offset);
     for (size_t i = 0; i < count; i++)
         events[i].symbol->map_line =
-            (uint32_t)smaller(offset + events[i].symbol->map_line, LINE_UNKNOWN);
+            (uint32_t)smaller(offset + events[i].symbol->map_line, LINE_TOO_FAR);
     lines->size = 0;
     return error;
 }
 
-static int make_way(const struct symbol *symbol) {
-    struct retired_line line;
-    while (pm_retired_lines_take(&retired, symbol->start, symbol_end(symbol), &line)) {
-        retired.reused = true;
-        int error = void_line(&line);
-        if (error == -ENOENT)
-            pm_retired_lines_forget(&retired, line.start, line.start + line.size);
-        else if (error)
-            return error;
-    }
-    if (pm_retired_lines_may_cover(&retired, symbol->start, symbol_end(symbol)))
-        retired.in_the_way = retired.reused = true;
-    return 0;
-}
-
-static int write_lines(struct library *library, const struct change *change) {
+/* Given an error, it appends nothing but still voids, which needs no room. */
+static int write_lines(struct library *library, const struct change *change, int error) {
     struct buffer *lines = &library->bytes;
     const struct event *events = change->events;
-    int error = 0;
-    for (size_t next = 0; next < change->count && !error;) {
+    for (size_t next = 0; next < change->count;) {
         for (; next < change->count && events[next].type != EVENT_LOAD; next++)
             if (events[next].type == EVENT_RETIRE)
                 pm_retired_lines_add(&retired, events[next].symbol, library->registry.live);
         size_t first = next;
-        for (; next < change->count && events[next].type == EVENT_LOAD && !error; next++) {
+        for (; next < change->count && events[next].type == EVENT_LOAD; next++) {
             struct symbol *symbol = events[next].symbol;
-            if (retired.count || retired.forgotten_end)
-                error = make_way(symbol);
+            if (retired.count || retired.forgotten.count)
+                error = pm_retired_lines_make_way(&retired, symbol) ?: error;
             symbol->map_line = (uint32_t)lines->size;
-            add_line(lines, symbol);
+            if (!error)
+                add_line(lines, symbol);
         }
         error = error ?: append(lines, events + first, next - first, change->now_ns);
+        for (size_t i = first; error && i < next; i++)
+            events[i].symbol->map_line = LINE_NONE;
     }
     return error;
 }
 
-/*
- * A void line tells our own readers that older samples may have been in other code. Until there is
- * one, the forgotten range must stay, to bring about a rewrite that adds it.
- */
-static int write_live_lines(struct library *library) {
-    static const char void_mark[] = "0 0 retired\n";
-    uintptr_t forgotten_end = retired.reused ? 0 : retired.forgotten_end;
-    if (retired.reused)
-        buffer_add(&library->bytes, void_mark, sizeof void_mark - 1);
-    retired.forgotten_end = 0;
-    int error = pm_sink_replay(library, write_lines);
-    retired.forgotten_end = forgotten_end;
+static int write_draft(struct library *library, const struct change *change) {
+    for (size_t i = 0; i < change->count; i++)
+        add_line(&library->bytes, change->events[i].symbol);
+    int error = pm_log_append(&draft, &library->bytes, change->now_ns);
+    library->bytes.size = 0;
     return error;
 }
 
-/* Some readers map the file, so it is replaced and never truncated. */
-static int drop_history(struct library *library) {
-    pm_file_close(&mender);
-    retired.in_the_way = false;
-    int error = pm_log_check(&map);
+/* Some readers map the file, so it is replaced and never truncated. Failing changes nothing. */
+static int rewrite(struct library *library) {
+    /* A void line tells our own readers that older samples may have been in other code. */
+    static const char void_mark[] = "0 0 retired\n";
+    uint64_t offset = retired.reused ? sizeof void_mark - 1 : 0;
+    buffer_add(&library->bytes, void_mark, offset);
+    int error = pm_log_draft(&draft, map.file.path) ?: pm_sink_replay(library, write_draft);
+    error = pm_file_end_draft(&draft.file, error);
+    pm_log_close(error ? &draft : &map);
     if (error)
         return error;
-    if (pm_log_is_shared(&map)) {
-        retired.forgotten_end = 0;
-        return pm_sink_keep_shared(library, &map);
+    map = draft;
+    INDEX_EACH (struct symbol *, symbol, &library->registry.symbols) {
+        symbol->map_line = (uint32_t)smaller(offset, LINE_TOO_FAR);
+        add_line(&library->bytes, symbol);
+        offset += library->bytes.size;
+        library->bytes.size = 0;
     }
     pm_retired_lines_forget_all(&retired);
-    struct log_file old = map;
-    error = pm_log_draft(&map, old.file.path) ?: write_live_lines(library);
-    pm_log_close(&old);
-    return pm_file_end_draft(&map.file, error);
+    /* Until there is a void line, the addresses must stay, to bring about a rewrite with one. */
+    if (retired.reused)
+        retired.forgotten.count = 0;
+    return 0;
+}
+
+/* Reading the lines back takes memory for them, so that is for a file that cannot be replaced. */
+static int clear_the_way(struct library *library, int error) {
+    retired.in_the_way = false;
+    if (!error && pm_log_check(&map) == 0 && !pm_log_is_shared(&map)) {
+        retired.reused = true;
+        if (rewrite(library) == 0)
+            return 0;
+    }
+    return pm_retired_lines_recall(&retired, &library->registry) ?: error;
 }
 
 static int write_change(struct library *library, const struct change *change) {
-    return write_lines(library, change) ?: retired.in_the_way ? drop_history(library) : 0;
+    int error = write_lines(library, change, 0);
+    return retired.in_the_way ? clear_the_way(library, error) : error;
+}
+
+/* New code gets no line any more, and must not take an old one's name. */
+static void write_stopped(struct library *library, const struct change *change) {
+    if (map.file.path && write_lines(library, change, -ECANCELED) && retired.in_the_way)
+        clear_the_way(library, -ECANCELED);
+}
+
+static int drop_history(struct library *library) {
+    return pm_log_check(&map)
+               ?: pm_log_is_shared(&map) ? pm_sink_keep_shared(library, &map)
+                                         : rewrite(library);
+}
+
+static int write_replayed(struct library *library, const struct change *change) {
+    return write_lines(library, change, 0);
 }
 
 static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
@@ -202,36 +193,35 @@ static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
     if (error)
         return error;
     retired.lines = (struct address_index){.pool = &library->pool};
-    if (!map.own_bytes)
+    INDEX_EACH (struct symbol *, symbol, &library->registry.symbols)
+        symbol->map_line = LINE_NONE;
+    if (!map.size)
         pm_retired_lines_clear(&retired);
-    return pm_sink_replay(library, write_lines) ?: retired.in_the_way ? drop_history(library) : 0;
+    /* Lines whose writer has gone may be from before an exec. */
+    if (map.size != map.own_bytes && pm_process_other_writer(map.file.fd) == WRITER_NONE)
+        pm_coarse_ranges_add(&retired.forgotten, 0, UINTPTR_MAX);
+    error = pm_sink_replay(library, write_replayed);
+    return retired.in_the_way ? clear_the_way(library, error) : error;
 }
 
 /* The lines outlive the sink, and must not be covered if it starts again. */
-static void stop(struct library *library, bool failed) {
-    if (failed)
-        INDEX_EACH (const struct retired_line *, line, &retired.lines)
-            void_line(line);
-    pm_file_close(&mender);
+static void leave_file(struct library *library) {
     if (library->forked) {
         pm_retired_lines_clear(&retired);
         return;
     }
-    pm_retired_lines_forget_all(&retired);
     INDEX_EACH (const struct symbol *, symbol, &library->registry.symbols)
-        pm_retired_lines_forget(&retired, symbol->start, symbol_end(symbol));
-}
-
-/* New code gets no line any more, and must not take an old one's name. Voiding needs no room. */
-static void void_retired(const struct change *change) {
-    for (size_t i = 0; i < change->count; i++) {
-        const struct symbol *symbol = change->events[i].symbol;
-        if (change->events[i].type == EVENT_RETIRE && pm_file_check(&map.file, NULL) == 0)
-            void_line(&(struct retired_line){symbol->start, symbol->size, symbol->map_line});
-    }
-    pm_file_close(&mender);
+        pm_retired_lines_add(&retired, symbol, 0);
+    pm_retired_lines_forget_all(&retired);
 }
 
 const struct sink pm_perf_map_sink = {
-    PERFMAP_SINK_PERFMAP, "perfmap", start, write_change, stop, drop_history, &map, void_retired,
+    .bit = PERFMAP_SINK_PERFMAP,
+    .name = "perfmap",
+    .start = start,
+    .write = write_change,
+    .drop_history = drop_history,
+    .log = &map,
+    .leave_file = leave_file,
+    .write_stopped = write_stopped,
 };

@@ -1,54 +1,155 @@
 #include "perfmap/sinks/retired_lines.h"
 
-/* Meeting a forgotten line costs a rewrite of all live ones, so more of those allow more lines. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* Meeting a forgotten line costs a pass over the map, so a larger one allows more lines. */
 enum {
     ALWAYS_REMEMBERED = 16384,
-    LIVE_FOR_ONE_MORE = 8
+    LIVE_FOR_ONE_MORE = 8,
+    NUMBERS_SIZE = sizeof "ffffffffffffffff ffffffff ",
+    READ_SIZE = 128 << 10,
+    /* Neighbours this close are forgotten as one, which is quicker. */
+    SMALL_GAP = 256
 };
 
-void pm_retired_lines_forget(struct retired_lines *retired, uintptr_t start, uintptr_t end) {
-    retired->forgotten_start =
-        retired->forgotten_end ? smaller(retired->forgotten_start, start) : start;
-    retired->forgotten_end = larger(retired->forgotten_end, end);
+struct retired_line {
+    uintptr_t start;
+    uint32_t size;
+    uint32_t offset;
+};
+
+static uintptr_t line_end(const struct retired_line *line) {
+    return line->start + line->size;
 }
 
-void pm_retired_lines_forget_all(struct retired_lines *retired) {
-    INDEX_EACH (struct retired_line *, line, &retired->lines) {
-        pm_retired_lines_forget(retired, line->start, line->start + line->size);
-        pm_pool_free(retired->lines.pool, line, sizeof *line);
+static size_t write_numbers(char numbers[NUMBERS_SIZE], const struct retired_line *line) {
+    return (size_t)snprintf(numbers, NUMBERS_SIZE, "%" PRIxPTR " %" PRIx32 " ", line->start,
+                            line->size);
+}
+
+static void forget(struct retired_lines *retired, const struct retired_line *line) {
+    pm_coarse_ranges_add(&retired->forgotten, line->start, line_end(line));
+}
+
+/* Another writer can bring about that the line is not where it was put. */
+static int void_line(struct retired_lines *retired, const struct retired_line *line) {
+    char numbers[NUMBERS_SIZE], found[NUMBERS_SIZE];
+    size_t size = write_numbers(numbers, line);
+    retired->reused = true;
+    int error = pm_file_check(&retired->map->file, NULL);
+    if (error || pread(retired->map->file.fd, found, size, line->offset) != (ssize_t)size ||
+        memcmp(found, numbers, size) != 0) {
+        forget(retired, line);
+        return error;
     }
-    pm_index_clear(&retired->lines);
-    retired->count = 0;
+    for (size_t i = 0; i < size; i++)
+        numbers[i] = numbers[i] == ' ' ? ' ' : '0';
+    return pm_log_overwrite(retired->map, numbers, size, line->offset);
 }
 
-void pm_retired_lines_clear(struct retired_lines *retired) {
-    pm_retired_lines_forget_all(retired);
-    retired->forgotten_end = 0;
-    retired->reused = retired->in_the_way = false;
+static struct retired_line *overlap(const struct retired_lines *retired, uintptr_t start,
+                                    uintptr_t end) {
+    struct retired_line *line = pm_index_floor(&retired->lines, end - 1).value;
+    return line && line_end(line) > start ? line : NULL;
+}
+
+static void remember(struct retired_lines *retired, struct retired_line line) {
+    struct retired_line *kept = pool_allocate(retired->lines.pool, sizeof *kept);
+    if (kept && pm_index_insert(&retired->lines, line.start, line.size, kept) == 0) {
+        *kept = line;
+        retired->count++;
+    } else {
+        forget(retired, &line);
+    }
 }
 
 void pm_retired_lines_add(struct retired_lines *retired, const struct symbol *symbol,
                           uint64_t live_symbols) {
-    if (retired->count >= ALWAYS_REMEMBERED + live_symbols / LIVE_FOR_ONE_MORE)
+    if (retired->count >=
+        ALWAYS_REMEMBERED + live_symbols / LIVE_FOR_ONE_MORE + 2 * retired->recalled)
         pm_retired_lines_forget_all(retired);
-    struct retired_line *line =
-        symbol->map_line == LINE_UNKNOWN ? NULL : pool_allocate(retired->lines.pool, sizeof *line);
-    if (line && pm_index_insert(&retired->lines, symbol->start, symbol->size, line) == 0) {
-        *line = (struct retired_line){symbol->start, symbol->size, symbol->map_line};
-        retired->count++;
-    } else {
-        pm_retired_lines_forget(retired, symbol->start, symbol_end(symbol));
-    }
+    if (symbol->map_line != LINE_NONE)
+        remember(retired, (struct retired_line){symbol->start, symbol->size, symbol->map_line});
 }
 
-bool pm_retired_lines_take(struct retired_lines *retired, uintptr_t start, uintptr_t end,
-                           struct retired_line *out) {
-    struct retired_line *line = pm_index_floor(&retired->lines, end - 1).value;
-    if (!line || line->start + line->size <= start)
-        return false;
-    *out = *line;
-    pm_index_remove(&retired->lines, line->start);
-    pm_pool_free(retired->lines.pool, line, sizeof *line);
-    retired->count--;
-    return true;
+int pm_retired_lines_make_way(struct retired_lines *retired, const struct symbol *symbol) {
+    int error = 0;
+    for (struct retired_line *line; (line = overlap(retired, symbol->start, symbol_end(symbol)));) {
+        error = void_line(retired, line) ?: error;
+        pm_index_remove(&retired->lines, line->start);
+        pm_pool_free(retired->lines.pool, line, sizeof *line);
+        retired->count--;
+    }
+    if (coarse_ranges_overlap(&retired->forgotten, symbol->start, symbol_end(symbol)))
+        retired->in_the_way = true;
+    return error;
+}
+
+void pm_retired_lines_forget_all(struct retired_lines *retired) {
+    struct address_range run = {0};
+    INDEX_EACH (struct retired_line *, line, &retired->lines) {
+        if (run.end && line->start - run.end > SMALL_GAP) {
+            pm_coarse_ranges_add(&retired->forgotten, run.start, run.end);
+            run.end = 0;
+        }
+        run = (struct address_range){run.end ? run.start : line->start, line_end(line)};
+        pm_pool_free(retired->lines.pool, line, sizeof *line);
+    }
+    if (run.end)
+        pm_coarse_ranges_add(&retired->forgotten, run.start, run.end);
+    pm_index_clear(&retired->lines);
+    retired->count = retired->recalled = 0;
+}
+
+void pm_retired_lines_clear(struct retired_lines *retired) {
+    pm_retired_lines_forget_all(retired);
+    retired->forgotten.count = 0;
+    retired->reused = retired->in_the_way = false;
+}
+
+/* Only a line whose numbers are written our way can be ours. */
+static bool parse(const char *text, struct retired_line *line) {
+    char numbers[NUMBERS_SIZE], *size;
+    line->start = strtoull(text, &size, 16);
+    line->size = (uint32_t)strtoul(size, NULL, 16);
+    return line_end(line) > line->start &&
+           strncmp(text, numbers, write_numbers(numbers, line)) == 0;
+}
+
+static int recall_line(struct retired_lines *retired, const struct registry *registry,
+                       struct retired_line line) {
+    const struct symbol *live = pm_registry_overlap(registry, line.start, line_end(&line));
+    if (live)
+        return live->map_line == line.offset ? 0 : void_line(retired, &line);
+    if (!overlap(retired, line.start, line_end(&line)))
+        remember(retired, line);
+    return 0;
+}
+
+int pm_retired_lines_recall(struct retired_lines *retired, const struct registry *registry) {
+    SCOPED_BUFFER buffer = {0};
+    char *text = (char *)buffer_room(&buffer, READ_SIZE);
+    int error = text ? pm_log_check(retired->map) : -ENOMEM;
+    if (error)
+        return error;
+    struct coarse_ranges wanted = retired->forgotten;
+    retired->forgotten.count = 0;
+    uint64_t offset = 0, end = smaller(retired->map->size, LINE_TOO_FAR - READ_SIZE);
+    for (size_t used = 1; used && offset < end; offset += used) {
+        ssize_t size = pread(retired->map->file.fd, text, READ_SIZE, (off_t)offset);
+        used = 0;
+        for (char *newline; size > 0 && (newline = memchr(text + used, '\n', (size_t)size - used));
+             used = (size_t)(newline + 1 - text)) {
+            struct retired_line line = {.offset = (uint32_t)(offset + used)};
+            *newline = '\0';
+            if (parse(text + used, &line) &&
+                coarse_ranges_overlap(&wanted, line.start, line_end(&line)))
+                error = recall_line(retired, registry, line) ?: error;
+        }
+    }
+    retired->recalled = retired->count;
+    return error;
 }

@@ -1,37 +1,34 @@
-/* The perf map's lines for retired code. So that memory stays flat, old ones merge into one range.
+/*
+ * The perf map's lines for retired code. Each stays until its addresses are used again, and then
+ * its numbers are overwritten with zeros. So that memory stays flat, the place of an old one is
+ * forgotten, and only its addresses are kept, roughly.
  */
 #pragma once
 
-#include "perfmap/base/address_index.h"
-#include "perfmap/symbol.h"
+#include "perfmap/base/coarse_ranges.h"
+#include "perfmap/files/log_file.h"
+#include "perfmap/registry.h"
 
-#define LINE_UNKNOWN UINT32_MAX
-
-struct retired_line {
-    uintptr_t start;
-    uint32_t size;
-    uint32_t offset;
-};
+/* What a symbol's `map_line` holds in place of an offset. */
+#define LINE_NONE UINT32_MAX
+#define LINE_TOO_FAR (UINT32_MAX - 1)
 
 struct retired_lines {
+    struct log_file *map;
     struct address_index lines;
     size_t count;
-    uintptr_t forgotten_start, forgotten_end; /* an end of 0 means that none was */
-    bool reused;                              /* new code has lain where retired code did */
-    bool in_the_way;                          /* new code may overlap a forgotten line */
+    size_t recalled; /* the count after the latest recall */
+    struct coarse_ranges forgotten;
+    bool reused;     /* new code has lain where retired code did */
+    bool in_the_way; /* new code may overlap a forgotten line */
 };
 
 void pm_retired_lines_add(struct retired_lines *retired, const struct symbol *symbol,
                           uint64_t live_symbols);
-/* Removes one line that overlaps the range, if there is one. */
-bool pm_retired_lines_take(struct retired_lines *retired, uintptr_t start, uintptr_t end,
-                           struct retired_line *out);
-void pm_retired_lines_forget(struct retired_lines *retired, uintptr_t start, uintptr_t end);
+/* Voids the remembered lines that new code overlaps, and sets `in_the_way` for forgotten ones. */
+int pm_retired_lines_make_way(struct retired_lines *retired, const struct symbol *symbol);
 void pm_retired_lines_forget_all(struct retired_lines *retired);
+/* Finds the forgotten lines in the file again, and voids those that live code overlaps. */
+int pm_retired_lines_recall(struct retired_lines *retired, const struct registry *registry);
 /* For when the file has none of them any more. */
 void pm_retired_lines_clear(struct retired_lines *retired);
-
-static inline bool pm_retired_lines_may_cover(const struct retired_lines *retired, uintptr_t start,
-                                              uintptr_t end) {
-    return start < retired->forgotten_end && end > retired->forgotten_start;
-}

@@ -23,8 +23,10 @@ struct sink {
     void (*stop)(struct library *library, bool failed);
     int (*drop_history)(struct library *library);
     struct log_file *log;
-    /* Hears the changes from the one that stopped it on. */
-    void (*write_stopped)(const struct change *change);
+    /* Comes before the log is closed, whether the sink runs or has stopped. */
+    void (*leave_file)(struct library *library);
+    /* Hears the changes after the one that stopped it. */
+    void (*write_stopped)(struct library *library, const struct change *change);
 };
 
 extern const struct sink pm_journal_sink, pm_perf_map_sink, pm_jitdump_sink, pm_ring_sink,

@@ -29,13 +29,19 @@ bool pm_sinks_are_valid(uint32_t bits) {
     return !(bits & ~(uint32_t)PERFMAP_SINKS_NONE);
 }
 
+/* The log stays open: readers must find a journal that says it has stopped. */
 static void stop(struct library *library, const struct sink *sink, bool failed) {
     if (sink->stop)
         sink->stop(library, failed);
-    /* Its marker stays, so that readers can find a journal that says it has stopped. */
-    if (sink->log)
-        pm_file_rest(&sink->log->file);
     library->sinks &= ~(uint32_t)sink->bit;
+}
+
+static void close_log(struct library *library, const struct sink *sink) {
+    if (!sink->log || !sink->log->file.path)
+        return;
+    if (sink->leave_file)
+        sink->leave_file(library);
+    pm_log_close(sink->log);
 }
 
 static int check(struct library *library, const struct sink *sink, int error, const char *path) {
@@ -56,8 +62,7 @@ int pm_sinks_start(struct library *library, uint32_t bits) {
     int first_error = 0;
     EACH_SINK (sink, bits & ~library->sinks) {
         char path[PERFMAP_PATH_SIZE] = "";
-        if (sink->log && sink->log->file.path)
-            pm_log_close(sink->log);
+        close_log(library, sink);
         library->sinks |= sink->bit;
         library->stopped_sinks &= ~(uint32_t)sink->bit;
         int error = check(library, sink, sink->start(library, path), path);
@@ -67,12 +72,12 @@ int pm_sinks_start(struct library *library, uint32_t bits) {
 }
 
 void pm_sinks_write(struct library *library, const struct change *change) {
-    EACH_SINK (sink, library->sinks)
-        check(library, sink, sink->write(library, change), NULL);
     EACH_SINK (sink, library->stopped_sinks) {
         if (sink->write_stopped)
-            sink->write_stopped(change);
+            sink->write_stopped(library, change);
     }
+    EACH_SINK (sink, library->sinks)
+        check(library, sink, sink->write(library, change), NULL);
 }
 
 void pm_sinks_check(struct library *library) {
@@ -88,10 +93,8 @@ void pm_sinks_drop_history(struct library *library) {
 void pm_sinks_stop(struct library *library) {
     EACH_SINK (sink, library->sinks)
         stop(library, sink, false);
-    EACH_SINK (sink, UINT32_MAX) {
-        if (sink->log && sink->log->file.path)
-            pm_log_close(sink->log);
-    }
+    EACH_SINK (sink, UINT32_MAX)
+        close_log(library, sink);
 }
 
 uint64_t pm_sinks_disk_bytes(void) {

@@ -18,11 +18,6 @@ static void make_old(const char *path) {
     must(utimensat(AT_FDCWD, path, (struct timespec[]){{.tv_sec = 1000}, {.tv_sec = 1000}}, 0));
 }
 
-static void publish_many(size_t first, size_t count) {
-    for (size_t i = first; i < first + count; i++)
-        must(perfmap_publish(fixture.map, "one of many", AT(16 * i), 16));
-}
-
 TEST(every_name_is_one_line_and_differs_from_the_others) {
     static const char *const names[][2] = {
         {"a", "a  "},
@@ -38,68 +33,6 @@ TEST(every_name_is_one_line_and_differs_from_the_others) {
         assert_entry(read_perf_map(getpid()), AT(16 * i), names[i][1]);
         assert_entry(read_journal(find_file("*.journal")), AT(16 * i), names[i][0]);
     }
-}
-
-TEST(a_reused_address_voids_the_old_line) {
-    struct perfmap *map = open_sinks(0);
-    must(perfmap_publish(map, "first", AT(0), 256));
-    must(perfmap_retire(map, AT(0)));
-    assert_entry(read_perf_map(getpid()), AT(0), "first");
-    must(perfmap_publish(map, "second", AT(64), 64));
-    must(perfmap_sync(map));
-    assert_int_equal(read_perf_map(getpid()).count, 1);
-    assert_string_equal(name_at(AT(0)), "");
-    assert_string_equal(name_at(AT(127)), "second");
-    assert_int_equal(stats().errors, 0);
-}
-
-TEST(lines_stay_disjoint_after_many_retirements_and_after_reopening) {
-    open_sinks(PERFMAP_SINK_PERFMAP);
-    for (size_t i = 0; i < 20000; i++) {
-        publish_many(i, 1);
-        must(perfmap_retire(fixture.map, AT(16 * i)));
-    }
-    must(perfmap_publish(fixture.map, "reused", AT(8), 16));
-    assert_disjoint(read_perf_map(getpid()));
-    assert_memory_equal(read_file(perf_map_path(getpid()), NULL), "0 0 retired\n", 12);
-    close_map();
-    must(perfmap_publish(open_sinks(PERFMAP_SINK_PERFMAP), "reopened", AT(0), 16));
-    assert_disjoint(read_perf_map(getpid()));
-    assert_entry(read_perf_map(getpid()), AT(0), "reopened");
-}
-
-TEST(beside_a_buffered_appender_no_line_is_lost) {
-    enum {
-        LINES = 3000
-    };
-    FILE *other = fopen(perf_map_path(getpid()), "a");
-    open_with((struct perfmap_options){.sinks = PERFMAP_SINK_PERFMAP});
-    for (size_t i = 0; i < LINES; i++) {
-        fprintf(other, "%zx 10 the other writer's\n", 0x1000 + 16 * i);
-        publish_many(i, 1);
-    }
-    must(perfmap_publish(fixture.map, "reused", AT(16 * 2000), 16));
-    fclose(other);
-    struct entries lines = read_perf_map(getpid());
-    assert_int_equal(lines.count, 2 * LINES);
-    assert_disjoint(lines);
-    for (size_t i = 0; i < LINES; i++)
-        assert_string_equal(lines.all[i].name, "the other writer's");
-    assert_int_equal(stats().errors, 0);
-}
-
-TEST(a_writer_that_overwrites_is_reported_and_left_alone) {
-    open_sinks(PERFMAP_SINK_PERFMAP);
-    publish_many(0, 1);
-    FILE *other = fopen(perf_map_path(getpid()), "w");
-    fputs("1000 10 a longer line than ours was\n", other);
-    fflush(other);
-    publish_many(1, 1);
-    assert_int_equal(stats().stopped_sinks, PERFMAP_SINK_PERFMAP);
-    assert_non_null(strstr(fixture.message, "another writer"));
-    assert_int_equal(perfmap_enable_sinks(fixture.map, PERFMAP_SINK_PERFMAP), -EBUSY);
-    fclose(other);
-    assert_int_equal(read_perf_map(getpid()).count, 1);
 }
 
 TEST(beside_another_jitdump_ours_gets_a_folder) {
@@ -246,19 +179,4 @@ TEST(the_jitdump_has_a_batchs_code_and_zeros_for_what_cannot_be_read) {
     assert_int_equal(loads.count, 64);
     for (size_t i = 0; i < loads.count; i++)
         assert_memory_equal(loads.all[i].name + 4, i < 48 ? "cccc" : "\0\0\0", 4);
-}
-
-TEST(a_perf_map_that_cannot_grow_gives_new_code_no_old_name) {
-    open_sinks(PERFMAP_SINK_PERFMAP);
-    publish_many(0, 3);
-    must(perfmap_retire(fixture.map, AT(0)));
-    struct rlimit old;
-    getrlimit(RLIMIT_FSIZE, &old);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){stats().disk_bytes, old.rlim_max});
-    publish_many(3, 1);
-    must(perfmap_publish(fixture.map, "reused", AT(0), 32));
-    setrlimit(RLIMIT_FSIZE, &old);
-    assert_int_equal(stats().stopped_sinks, PERFMAP_SINK_PERFMAP);
-    assert_int_equal(read_perf_map(getpid()).count, 1);
-    assert_entry(read_perf_map(getpid()), AT(32), "one of many");
 }

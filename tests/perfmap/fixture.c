@@ -41,6 +41,11 @@ const char *name_at(const void *address) {
     return perfmap_lookup(fixture.map, address, NULL, name, sizeof name) == 0 ? name : "";
 }
 
+void publish_many(size_t first, size_t count) {
+    for (size_t i = first; i < first + count; i++)
+        must(perfmap_publish(fixture.map, "one of many", AT(16 * i), 16));
+}
+
 const char *perf_map_path(pid_t pid) {
     static char path[64];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", pid);

@@ -37,6 +37,8 @@ struct perfmap *open_with(struct perfmap_options options);
 struct perfmap *open_sinks(uint32_t sinks);
 void close_map(void);
 struct perfmap_stats stats(void);
+/* Function number N is 16 bytes at AT(16 * N). */
+void publish_many(size_t first, size_t count);
 /* "" where there is no symbol. These strings last until the next call. */
 const char *name_at(const void *address);
 const char *perf_map_path(pid_t pid);
