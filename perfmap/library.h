@@ -26,6 +26,7 @@ struct disk_limit {
     uint64_t bytes;
     uint64_t next_drop_bytes;
     uint64_t retired_at_drop;
+    uint64_t live_weight_at_drop;
     uint64_t drops;
     bool reported;
 };

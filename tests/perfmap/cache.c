@@ -149,6 +149,24 @@ TEST(live_code_past_the_disk_limit_is_reported_once) {
     assert_true(stats().errors == 1 && stats().last_error == -EDQUOT);
 }
 
+TEST(the_disk_limit_holds_again_once_most_code_is_retired) {
+    open_with((struct perfmap_options){.sinks = PERFMAP_SINK_JITDUMP, .disk_limit = 1 << 20});
+    for (size_t i = 0; i < 4; i++)
+        must(perfmap_publish(fixture.map, "large", AT(i << 20), 600 << 10));
+    for (size_t i = 0; i < 3; i++)
+        must(perfmap_retire(fixture.map, AT(i << 20)));
+    assert_in_range(stats().disk_bytes, 0, 1 << 20);
+}
+
+TEST(the_disk_limit_holds_while_live_code_takes_most_of_it) {
+    open_with((struct perfmap_options){.sinks = PERFMAP_SINK_JITDUMP, .disk_limit = 1 << 20});
+    must(perfmap_publish(fixture.map, "large", AT(0), 900 << 10));
+    for (size_t i = 0; i < 40; i++) {
+        must(perfmap_publish(fixture.map, "replaced", AT(1 << 20), 10 << 10));
+        assert_in_range(stats().disk_bytes, 0, 1 << 20);
+    }
+}
+
 static void release_on_fault(int number, siginfo_t *fault, void *context) {
     (void)number, (void)context;
     must(perfmap_release_page(fixture.map, fault->si_addr));
