@@ -73,10 +73,20 @@ static size_t mapped_size(const struct image *image) {
     return 2 * image->size;
 }
 
+/* Where the hint is taken, the kernel picks the highest gap, which a dead image may have left. */
+static uint8_t *map_below_the_others(size_t size) {
+    for (size_t step = size;; step *= 2) {
+        void *hint = lowest_address > step + UINT32_MAX ? (void *)(lowest_address - step) : NULL;
+        uint8_t *room =
+            mmap(hint, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (!hint || room == MAP_FAILED || (uintptr_t)room + size <= lowest_address)
+            return room;
+        munmap(room, size);
+    }
+}
+
 static int map_views(struct image *image) {
-    size_t size = mapped_size(image);
-    void *hint = lowest_address > size + UINT32_MAX ? (void *)(lowest_address - size) : NULL;
-    uint8_t *both = mmap(hint, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    uint8_t *both = map_below_the_others(mapped_size(image));
     if (both == MAP_FAILED)
         return -errno;
     lowest_address = (uintptr_t)both;

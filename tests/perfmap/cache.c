@@ -111,6 +111,18 @@ TEST(retired_pages_go_back_and_their_neighbours_stay) {
         assert_int_equal(call_constant(kept[i]), i);
 }
 
+TEST(a_new_image_avoids_a_dead_ones_addresses_when_the_room_below_is_taken) {
+    skip_under_qemu("cannot map anonymous memory twice");
+    struct perfmap_options options = {.code_cache = PERFMAP_CACHE_ANONYMOUS};
+    open_with(options);
+    char *dead = install_filler(16);
+    void *below = mmap(dead - getpagesize(), 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    close_map();
+    open_with(options);
+    assert_true((uintptr_t)install_filler(16) < (uintptr_t)dead);
+    munmap(below, 1);
+}
+
 TEST(at_the_disk_limit_history_goes_and_live_code_stays_named) {
     skip_under_qemu("ignores MADV_REMOVE");
     enum {
