@@ -77,6 +77,7 @@ static void become_child(struct library *library) {
     library->identity.parent_id = library->identity.id;
     library->identity.id = pm_process_random_id();
     library->identity.pid = getpid();
+    pm_folder_follow_user(&library->folder);
     pm_sinks_start(library, wanted);
 }
 

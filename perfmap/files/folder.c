@@ -21,9 +21,18 @@ int pm_folder_choose(struct folder *folder, const char *asked) {
     else
         length = asprintf(&folder->path, "%s", asked);
     folder->is_default = !asked;
+    folder->user = geteuid();
     if (length < 0)
         folder->path = NULL;
     return length < 0 ? -ENOMEM : 0;
+}
+
+void pm_folder_follow_user(struct folder *folder) {
+    struct folder own = {0};
+    if (folder->is_default && folder->user != geteuid() && pm_folder_choose(&own, NULL) == 0) {
+        pm_folder_close(folder);
+        *folder = own;
+    }
 }
 
 /* Anybody can make a name in /var/tmp, so what is there must prove to be ours. */

@@ -8,11 +8,14 @@
 struct folder {
     char *path; /* absolute, so that the host may change its working folder */
     bool is_default;
+    uid_t user; /* whose default it is */
     struct owned_file lock;
 };
 
 /* `asked` is NULL for the default. */
 int pm_folder_choose(struct folder *folder, const char *asked);
+/* Changes to the present user's default, if it was another's. */
+void pm_folder_follow_user(struct folder *folder);
 /* Opens the folder if need be. `path` is filled in even on failure, for the message. */
 int pm_folder_path(struct folder *folder, const char *name, char path[PERFMAP_PATH_SIZE]);
 void pm_folder_close(struct folder *folder);

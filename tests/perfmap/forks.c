@@ -1,10 +1,13 @@
+#include <sched.h>
 #include <signal.h>
+#include <sys/mount.h>
 #include <sys/wait.h>
 
 #include "tests/perfmap/fixture.h"
 
 enum {
-    FUNCTIONS = 40000
+    FUNCTIONS = 40000,
+    SKIPPED = 77
 };
 static void *entries[FUNCTIONS];
 
@@ -123,4 +126,34 @@ TEST(a_child_cannot_harm_the_parents_code) {
     must(perfmap_commit(fixture.map, &reservation, code.size, &symbol, 1));
     assert_int_equal(call_constant(symbol.code), 5);
     assert_true(all_run());
+}
+
+static int install_as_a_worker_of(uid_t user) {
+    if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
+        mount("none", "/var/tmp", "tmpfs", 0, NULL) < 0)
+        return SKIPPED;
+    unsetenv("STUBSCOPE_DIR");
+    must(perfmap_open(&(struct perfmap_options){.size = sizeof(struct perfmap_options),
+                                                .sinks = PERFMAP_SINK_JOURNAL},
+                      &fixture.map));
+    if (fork() != 0) {
+        int status;
+        return wait(&status) < 0 || !WIFEXITED(status) ? 1 : WEXITSTATUS(status);
+    }
+    if (setuid(user) < 0)
+        return SKIPPED;
+    struct perfmap_probe_point point;
+    must(perfmap_probe_point(fixture.map, install_constant(fixture.map, "own", 1), &point));
+    return stats().errors || !strstr(point.image, "/stubscope-65534/");
+}
+
+TEST(a_worker_that_changes_its_user_gets_that_users_default_folder) {
+    pid_t child = fork();
+    if (child == 0)
+        _exit(install_as_a_worker_of(65534));
+    int status = -1;
+    waitpid(child, &status, 0);
+    if (WEXITSTATUS(status) == SKIPPED)
+        skip_because("a mount namespace and another user need root");
+    assert_int_equal(status, 0);
 }
