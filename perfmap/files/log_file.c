@@ -23,9 +23,19 @@ static int open_log(struct log_file *log, const char *path, int flags, struct st
     return error;
 }
 
+/* For a file that we may not open. Another user's goes only if we are root. */
+static bool remove_if_stale(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           pm_process_started_after(status.st_mtim) && !pm_file_is_used(AT_FDCWD, path) &&
+           unlink(path) == 0;
+}
+
 int pm_log_join(struct log_file *log, const char *path) {
     struct stat status;
     int error = open_log(log, path, O_CREAT, &status);
+    if ((error == -EACCES || error == -EPERM) && remove_if_stale(path))
+        error = open_log(log, path, O_CREAT, &status);
     if (error)
         return error;
     enum other_writer other = pm_process_other_writer(log->file.fd);

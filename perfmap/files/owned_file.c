@@ -70,6 +70,9 @@ int pm_file_open(struct owned_file *file, const char *path, int flags, mode_t mo
         error = -ENOMEM;
     else if (!(flags & (O_DIRECTORY | O_EXCL)) && (!is_plain || status->st_uid != geteuid()))
         error = -EPERM;
+    /* The host's umask must not shut us out when we open it again. */
+    else if ((status->st_mode & mode) != mode)
+        fchmod(file->fd, mode);
     if (error)
         pm_file_close(file);
     return error;

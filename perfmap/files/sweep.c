@@ -22,6 +22,7 @@ enum {
 struct leftover {
     char name[128];
     uint64_t written_ns;
+    uint64_t age_seconds;
     uint64_t bytes;
 };
 
@@ -52,6 +53,8 @@ static bool describe(int folder, const char *name, struct leftover *file) {
             return false;
     }
     file->written_ns = timespec_ns(status.st_mtim);
+    uint64_t now_ns = clock_ns(CLOCK_REALTIME);
+    file->age_seconds = (now_ns - smaller(now_ns, file->written_ns)) / NS_PER_SECOND;
     file->bytes = (uint64_t)status.st_blocks * 512;
     return S_ISREG(status.st_mode);
 }
@@ -82,6 +85,50 @@ static void remove_perf_map(const struct leftover *journal) {
         unlink(path);
 }
 
+/* Injected files come by the thousand, so they have an allowance of their own. */
+struct allowances {
+    struct sweep_limits own, injected;
+};
+
+static struct allowances allowances_of(const struct sweep_limits *limits) {
+    return (struct allowances){*limits, {limits->seconds, limits->bytes, SIZE_MAX}};
+}
+
+/* Takes the file out of what is left, and says whether it fitted. */
+static bool allow(struct allowances *all, const struct leftover *file) {
+    struct sweep_limits *left = is_injected(file->name) ? &all->injected : &all->own;
+    bool fits = file->age_seconds <= left->seconds && file->bytes <= left->bytes && left->files;
+    left->bytes -= smaller(left->bytes, file->bytes);
+    left->files -= left->files > 0;
+    return fits;
+}
+
+static void remove_leftover(int folder, struct leftover *file) {
+    if (unlinkat(folder, file->name, 0) < 0)
+        return;
+    if (fnmatch(PERFMAP_FILE_PREFIX "*" PERFMAP_JOURNAL_SUFFIX, file->name, 0) == 0)
+        remove_perf_map(file);
+    char *slash = strchr(file->name, '/');
+    if (slash) {
+        *slash = '\0';
+        unlinkat(folder, file->name, AT_REMOVEDIR);
+    }
+}
+
+/* What running processes use does not count. */
+static void remove_excess(int folder, struct leftover *files, size_t count,
+                          struct allowances left) {
+    qsort(files, count, sizeof *files, newest_first);
+    for (size_t i = 0, removed = 0; i < count && removed < MOST_REMOVED; i++) {
+        if (!is_injected(files[i].name) && pm_file_is_used(folder, files[i].name))
+            continue;
+        if (!allow(&left, &files[i]) && files[i].age_seconds >= GRACE_SECONDS) {
+            remove_leftover(folder, &files[i]);
+            removed++;
+        }
+    }
+}
+
 void pm_folder_sweep(const char *path, const struct sweep_limits *limits) {
     DIR *folder = opendir(path);
     if (!folder)
@@ -89,30 +136,11 @@ void pm_folder_sweep(const char *path, const struct sweep_limits *limits) {
     SCOPED_BUFFER list = {0};
     list_leftovers(folder, &list);
     struct leftover *files = (struct leftover *)list.bytes;
-    size_t count = list.size / sizeof *files;
-    if (count)
-        qsort(files, count, sizeof *files, newest_first);
-
-    uint64_t now_ns = clock_ns(CLOCK_REALTIME), bytes = 0;
-    for (size_t i = 0, seen = 0, removed = 0; i < count && removed < MOST_REMOVED; i++) {
-        uint64_t age = (now_ns - smaller(now_ns, files[i].written_ns)) / NS_PER_SECOND;
-        bytes += files[i].bytes;
-        /* Injected files come by the thousand, and must not push out the rest. */
-        bool too_many = !is_injected(files[i].name) && ++seen > limits->files;
-        if (age < GRACE_SECONDS || (age <= limits->seconds && bytes <= limits->bytes && !too_many))
-            continue;
-        if (pm_file_is_used(dirfd(folder), files[i].name)) {
-            bytes -= files[i].bytes;
-        } else if (unlinkat(dirfd(folder), files[i].name, 0) == 0) {
-            removed++;
-            if (fnmatch(PERFMAP_FILE_PREFIX "*" PERFMAP_JOURNAL_SUFFIX, files[i].name, 0) == 0)
-                remove_perf_map(&files[i]);
-            char *slash = strchr(files[i].name, '/');
-            if (slash) {
-                *slash = '\0';
-                unlinkat(dirfd(folder), files[i].name, AT_REMOVEDIR);
-            }
-        }
-    }
+    size_t count = list.size / sizeof *files, fitting = 0;
+    struct allowances left = allowances_of(limits);
+    while (fitting < count && allow(&left, &files[fitting]))
+        fitting++;
+    if (fitting < count)
+        remove_excess(dirfd(folder), files, count, allowances_of(limits));
     closedir(folder);
 }

@@ -62,16 +62,19 @@ TEST(files_are_private_and_never_opened_through_a_link) {
     write_file(target, "precious");
     must(symlink(target, perf_map_path(getpid())));
     must(link(target, jitdump_path()));
+    mode_t old_mask = umask(0700);
     install_constant(open_sinks(0), "function", 1);
+    umask(old_mask);
     assert_int_equal(stats().stopped_sinks, PERFMAP_SINK_PERFMAP | PERFMAP_SINK_JITDUMP);
     assert_string_equal(read_file(target, NULL), "precious");
     struct stat journal, image;
     must(stat(find_file("*.journal"), &journal));
     must(stat(find_file("*.elf"), &image));
-    assert_int_equal((journal.st_mode | image.st_mode) & 077, 0);
+    assert_int_equal(journal.st_mode & 0777, 0600);
+    assert_int_equal(image.st_mode & 0777, 0600);
 }
 
-TEST(another_users_file_is_not_written_to) {
+TEST(another_users_file_is_not_written_to_and_root_replaces_a_stale_one) {
     write_file(perf_map_path(getpid()), "");
     if (geteuid() != 0 || chown(perf_map_path(getpid()), 65534, 65534) < 0)
         skip_because("giving a file to another user needs root");
@@ -79,6 +82,9 @@ TEST(another_users_file_is_not_written_to) {
     publish_many(0, 1);
     assert_int_equal(stats().stopped_sinks, PERFMAP_SINK_PERFMAP);
     assert_int_equal(read_perf_map(getpid()).count, 0);
+    make_old(perf_map_path(getpid()));
+    must(perfmap_enable_sinks(fixture.map, PERFMAP_SINK_PERFMAP));
+    assert_int_equal(read_perf_map(getpid()).count, 1);
 }
 
 TEST(without_its_folder_code_still_runs_and_is_named) {
@@ -160,6 +166,21 @@ TEST(a_sweep_removes_only_old_files_of_ours_that_nobody_uses) {
     assert_null(find_file("stubscope-7-*"));
     assert_true(find_file("jit-8.dump") && find_file("notes.txt"));
     assert_int_equal(access(jitdump_path(), F_OK), 0);
+}
+
+TEST(files_in_use_and_injected_ones_do_not_push_out_those_of_an_ended_process) {
+    leave_file("jit-8.dump", true);
+    leave_file("jitted-8-1.so", false);
+    leave_file("jitted-8-2.so", false);
+    struct stat one;
+    must(stat(find_file("jit-8.dump"), &one));
+    open_sinks(0);
+    publish_many(0, 1);
+    pm_folder_sweep(fixture.dir, &(struct sweep_limits){UINT64_MAX, one.st_blocks * 512ULL, 1});
+    assert_non_null(find_file("jit-8.dump"));
+    leave_file("jit-9.dump", false);
+    pm_folder_sweep(fixture.dir, &(struct sweep_limits){UINT64_MAX, 1 << 20, 1});
+    assert_null(find_file("jit-8.dump"));
 }
 
 TEST(the_jitdump_has_a_batchs_code_and_zeros_for_what_cannot_be_read) {
