@@ -1,8 +1,6 @@
 #include "cli/process_code.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -120,7 +118,7 @@ struct process_code *process_code_read(pid_t pid, GError **error) {
     *code = (struct process_code){
         .pid = pid,
         .table = code_table_new(TABLE_MEMORY_MAX),
-        .ended = kill(pid, 0) < 0 && errno == ESRCH,
+        .ended = !process_is_running(pid),
         .timed = true,
     };
     if (!(code->ended ? read_ended(code, error) : read_running(code, error)))
@@ -169,7 +167,8 @@ char *process_image_path(pid_t pid, const struct journal_image *image, GError **
             continue;
         if (leads_to(mapping->path, mapping))
             return g_strdup(mapping->path);
-        g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", pid, mapping->path);
+        g_autofree char *inside =
+            g_strdup_printf("/proc/%d/root%s", process_live_thread(pid), mapping->path);
         char *path = leads_to(inside, mapping) ? g_steal_pointer(&inside)
                                                : process_descriptor_for(pid, mapping);
         if (path)

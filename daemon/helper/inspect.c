@@ -2,22 +2,16 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <linux/openat2.h>
 #include <stdlib.h>
 #include <string.h>
 #include <stubscope/journal.h>
 #include <sys/statfs.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "daemon/privileges.h"
 #include "profile/published/process_files.h"
 
-/* Of /proc/PID/stat, from 0 at the state. */
-enum stat_field {
-    STAT_START_TICKS = 19,
-    STAT_START_STACK = 25,
-};
+#define STAT_START_STACK 25 /* the field of /proc/PID/stat, from 0 at the state */
 
 struct process {
     struct producer_identity identity;
@@ -29,8 +23,8 @@ static char *proc_path(pid_t pid, const char *name) {
     return g_strdup_printf("/proc/%d/%s", pid, name);
 }
 
-static bool read_stat(struct producer_identity *identity) {
-    g_autofree char *path = proc_path(identity->pid, "stat");
+static bool read_stat(pid_t thread, struct producer_identity *identity) {
+    g_autofree char *path = proc_path(thread, "stat");
     g_autofree char *text = NULL;
     if (!g_file_get_contents(path, &text, NULL, NULL))
         return false;
@@ -39,17 +33,17 @@ static bool read_stat(struct producer_identity *identity) {
     if (!name || !name_end)
         return false;
     *name_end = '\0';
-    g_strlcpy(identity->command, name + 1, sizeof identity->command);
     g_auto(GStrv) fields = g_strsplit(name_end + 2, " ", -1);
     if (g_strv_length(fields) <= STAT_START_STACK)
         return false;
-    identity->start_ticks = strtoull(fields[STAT_START_TICKS], NULL, 10);
+    if (thread == identity->pid)
+        g_strlcpy(identity->command, name + 1, sizeof identity->command);
     identity->start_stack = strtoull(fields[STAT_START_STACK], NULL, 10);
     return true;
 }
 
-static bool read_users(struct process *process) {
-    g_autofree char *path = proc_path(process->identity.pid, "status");
+static bool read_users(pid_t thread, struct process *process) {
+    g_autofree char *path = proc_path(thread, "status");
     g_autofree char *text = NULL;
     struct stat status;
     if (!g_file_get_contents(path, &text, NULL, NULL) || stat(path, &status) < 0)
@@ -76,8 +70,11 @@ static bool read_process(pid_t pid, struct process *process) {
     struct process_identity known;
     if (!process_identify(pid, &known, NULL))
         return false;
-    *process = (struct process){.identity = {.pid = pid, .inner_pid = known.inner_pid}};
-    return read_users(process) && read_stat(&process->identity);
+    *process = (struct process){
+        .identity = {.pid = pid, .inner_pid = known.inner_pid, .start_ticks = known.start_ticks}};
+    pid_t thread = process_live_thread(pid);
+    return read_users(thread, process) && read_stat(pid, &process->identity) &&
+           (thread == pid || read_stat(thread, &process->identity));
 }
 
 static const char *last_part(const char *path) {
@@ -125,8 +122,7 @@ bool scan_processes(const struct attacher *attacher, int socket) {
 }
 
 static bool shares_our_tmp(int root) {
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    int tmp = (int)syscall(SYS_openat2, root, "/tmp", &how, sizeof how);
+    int tmp = open_in_root(root, "/tmp");
     struct stat theirs, ours;
     return fstat(tmp, &theirs) == 0 && stat("/tmp", &ours) == 0 && theirs.st_dev == ours.st_dev &&
            theirs.st_ino == ours.st_ino;
@@ -186,7 +182,7 @@ static bool report_gone(const struct producer_identity *expected, int socket) {
 
 bool inspect_process(const struct producer_identity *expected, int socket) {
     pid_t pid = expected->pid;
-    g_autofree char *root_link = proc_path(pid, "root");
+    g_autofree char *root_link = proc_path(process_live_thread(pid), "root");
     g_autofree char *root_path = g_file_read_link(root_link, NULL);
     g_autoptr(GArray) mappings = process_mappings(pid, NULL);
     struct view view = {

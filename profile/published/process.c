@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/pidfd.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <time.h>
@@ -32,6 +34,33 @@ static char *read_proc(pid_t pid, const char *name, GError **error) {
     return NULL;
 }
 
+bool process_is_running(pid_t pid) {
+    struct pollfd exited = {.fd = pidfd_open(pid, 0), .events = POLLIN};
+    if (exited.fd < 0)
+        return false;
+    bool running = poll(&exited, 1, 0) == 0;
+    close(exited.fd);
+    return running;
+}
+
+static bool has_memory(pid_t thread) {
+    g_autofree char *sizes = read_proc(thread, "statm", NULL);
+    return sizes && *sizes != '0';
+}
+
+pid_t process_live_thread(pid_t pid) {
+    if (has_memory(pid))
+        return pid;
+    g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) threads = g_dir_open(folder, 0, NULL);
+    for (const char *name; threads && (name = g_dir_read_name(threads));) {
+        pid_t thread = pid_in_path(name, "", "");
+        if (has_memory(thread))
+            return thread;
+    }
+    return pid;
+}
+
 static void clear_mapping(gpointer mapping) {
     g_free(((struct process_mapping *)mapping)->path);
 }
@@ -53,7 +82,7 @@ static struct process_mapping parse_mapping(char *at) {
 }
 
 GArray *process_mappings(pid_t pid, GError **error) {
-    g_autofree char *text = read_proc(pid, "maps", error);
+    g_autofree char *text = read_proc(process_live_thread(pid), "maps", error);
     if (!text)
         return NULL;
     GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct process_mapping));
@@ -108,7 +137,7 @@ bool process_identify(pid_t pid, struct process_identity *identity, GError **err
 }
 
 char *process_descriptor_for(pid_t pid, const struct process_mapping *mapping) {
-    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
+    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", process_live_thread(pid));
     g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
     for (const char *name; descriptors && (name = g_dir_read_name(descriptors));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);

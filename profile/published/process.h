@@ -17,6 +17,13 @@ struct process_mapping {
     char *path; /* "" if anonymous; without " (deleted)" */
 };
 
+/* False for one that has exited, even if its parent has yet to wait for it. */
+bool process_is_running(pid_t pid);
+
+/* /proc/PID shows no memory, root or descriptors once the main thread has exited, but /proc/THREAD
+ * does. Gives `pid` itself unless that is so. */
+pid_t process_live_thread(pid_t pid);
+
 /* An array of struct process_mapping, by address. */
 GArray *process_mappings(pid_t pid, GError **error);
 

@@ -22,7 +22,7 @@ static int fail_to_open(const char *path, const char *reason, GError **error) {
 }
 
 int process_open_root(pid_t pid, GError **error) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/root", pid);
+    g_autofree char *path = g_strdup_printf("/proc/%d/root", process_live_thread(pid));
     int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     return root >= 0 ? root : fail_to_open(path, g_strerror(errno), error);
 }
@@ -66,8 +66,8 @@ static int keep_if_inode(int fd, const struct stat *status, uint64_t inode) {
 /* The kernel writes the path from the reader's root where it can, so a chroot's is in ours. */
 int process_open_mapped(pid_t pid, const struct process_mapping *mapping, GError **error) {
     struct stat status;
-    g_autofree char *link = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
-                                            mapping->start, mapping->end);
+    g_autofree char *link = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
+                                            process_live_thread(pid), mapping->start, mapping->end);
     g_autoptr(GError) failure = NULL;
     int fd = open_in_process(pid, mapping->path, &status, &failure);
     fd = keep_if_inode(fd, &status, mapping->inode);
