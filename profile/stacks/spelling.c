@@ -20,7 +20,10 @@ char *spell_as_text(const char *bytes) {
             g_string_append_unichar(text, character);
             rest = g_utf8_next_char(rest);
         } else {
-            g_string_append_printf(text, "\\x%02x", (unsigned char)*rest++);
+            static const char digits[] = "0123456789abcdef";
+            unsigned char byte = (unsigned char)*rest++;
+            char escape[] = {'\\', 'x', digits[byte >> 4], digits[byte & 0xf]};
+            g_string_append_len(text, escape, sizeof escape);
         }
     }
     return g_string_free(text, FALSE);
