@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -16,9 +17,16 @@
 #define MAX_OLD_FILES 8
 #define FILE_IS_WHOLE (IN_CLOSE_WRITE | IN_MOVED_TO | IN_Q_OVERFLOW)
 
+enum target_kind {
+    TARGET_LIBRARY,
+    TARGET_AGENT, /* need not exist */
+    TARGET_OTHER, /* may come and go with the folders above it, as a deployed program does */
+};
+
 struct target {
     char *path;
-    bool optional;
+    char *mapped_path; /* without links among its folders */
+    enum target_kind kind;
     bool complained;
 };
 
@@ -94,17 +102,27 @@ static void watch_folder_of(const struct attacher *attacher, const char *path) {
     inotify_add_watch(attacher->inotify, folder, FILE_IS_WHOLE | IN_CREATE | IN_MODIFY);
 }
 
+/* From the top, so that a folder is either there already or will be announced. */
+static void watch_way_to(const struct attacher *attacher, const char *path) {
+    for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
+        g_autofree char *folder = g_strndup(path, (size_t)(slash - path) + 1);
+        inotify_add_watch(attacher->inotify, folder, IN_CREATE | IN_MOVED_TO | IN_MASK_ADD);
+    }
+}
+
 static bool attach_targets(struct attacher *attacher, bool complain) {
     bool attached = false;
     for (unsigned i = 0; i < attacher->targets->len; i++) {
         struct target *target = &g_array_index(attacher->targets, struct target, i);
         g_autofree char *real_path = realpath(target->path, NULL);
+        if (target->kind == TARGET_OTHER)
+            watch_way_to(attacher, target->path);
         watch_folder_of(attacher, target->path);
         if (real_path)
             watch_folder_of(attacher, real_path);
         g_autoptr(GError) error = NULL;
         attached |= attach(attacher, target->path, &error);
-        bool worth_saying = error && complain && !target->optional;
+        bool worth_saying = error && complain && target->kind != TARGET_AGENT;
         if (worth_saying && !target->complained)
             log_line("%s; trying again when it changes", error->message);
         target->complained = error && (target->complained || worth_saying);
@@ -140,13 +158,20 @@ bool attacher_follow_changes(struct attacher *attacher) {
     return seen & (FILE_IS_WHOLE | IN_CREATE) && attach_targets(attacher, seen & FILE_IS_WHOLE);
 }
 
-static void add_target(struct attacher *attacher, const char *path, bool optional) {
+/* Links stay as they are: one may come to lead elsewhere, or be a container's /proc/PID/root. */
+static char *absolute_path(const char *path) {
+    g_autofree char *here = g_get_current_dir();
+    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(here, path, NULL);
+}
+
+static void add_target(struct attacher *attacher, const char *path, enum target_kind kind) {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *real_folder = realpath(folder, NULL);
     g_autofree char *name = g_path_get_basename(path);
     struct target target = {
-        .path = g_build_filename(real_folder ? real_folder : folder, name, NULL),
-        .optional = optional,
+        .path = absolute_path(path),
+        .mapped_path = g_build_filename(real_folder ? real_folder : folder, name, NULL),
+        .kind = kind,
     };
     g_array_append_val(attacher->targets, target);
 }
@@ -177,10 +202,10 @@ struct attacher *attacher_new(const struct helper_options *options, GError **err
         log_line("an upgrade of the library will go unnoticed: inotify: %s", g_strerror(errno));
     if (!attach(attacher, options->library, error))
         return NULL;
-    add_target(attacher, options->library, false);
-    add_target(attacher, options->agent, true);
+    add_target(attacher, options->library, TARGET_LIBRARY);
+    add_target(attacher, options->agent, TARGET_AGENT);
     for (GStrv path = options->others; path && *path; path++)
-        add_target(attacher, *path, false);
+        add_target(attacher, *path, TARGET_OTHER);
     attach_targets(attacher, true);
     return attacher;
 }
@@ -202,7 +227,7 @@ bool attacher_covers(const struct attacher *attacher, const struct process_mappi
     /* libperfmap.so.0 begins the name of every version behind it. */
     for (unsigned i = 0; mapping->deleted && i < attacher->targets->len; i++)
         if (g_str_has_prefix(mapping->path,
-                             g_array_index(attacher->targets, struct target, i).path))
+                             g_array_index(attacher->targets, struct target, i).mapped_path))
             return true;
     return false;
 }
