@@ -69,6 +69,11 @@ static char *prepare_default_path(void) {
     return path;
 }
 
+static ino_t inode_at(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0 ? status.st_ino : 0;
+}
+
 struct listener *listener_open(const char *option, GError **error) {
     g_autofree char *path = NULL;
     int passed = sd_listen_fds(true);
@@ -79,11 +84,14 @@ struct listener *listener_open(const char *option, GError **error) {
         return NULL;
     struct listener *listener = g_new(struct listener, 1);
     *listener = (struct listener){.fd = fd, .path = g_steal_pointer(&path)};
+    if (listener->path)
+        listener->inode = inode_at(listener->path);
     return listener;
 }
 
 void listener_close(struct listener *listener) {
-    if (listener->path)
+    /* If its socket was removed, the one there now is another daemon's. */
+    if (listener->path && inode_at(listener->path) == listener->inode)
         unlink(listener->path);
     close(listener->fd);
     g_free(listener->path);

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <glib.h>
+#include <sys/types.h>
 
 typedef struct listener {
     int fd;
     char *path; /* NULL if the socket is systemd's, which also removes it */
+    ino_t inode;
 } Listener;
 
 /* `option` is --socket, or NULL. */

@@ -28,7 +28,7 @@ size_t reply_backlog(const struct request *request);
 /* For a reply that outlasts its handler. `release` runs once: when the reply ends, when the client
  * goes, or when a later continuation takes this one's place. */
 struct continuation {
-    /* If set, is called whenever the client has room. Adds an item or ends the reply. */
+    /* If set, is called whenever the client has room. Takes the reply a step further. */
     void (*produce)(struct request *request, void *state);
     GDestroyNotify release;
     void *state;
