@@ -4,6 +4,7 @@
 #include "cli/ask.h"
 #include "cli/process_code.h"
 #include "daemon/items.h"
+#include "profile/stacks/spelling.h"
 
 static const GOptionEntry options[] = {
     OPTION_PID("Probe this process's code, not a stub of the daemon"),
@@ -16,20 +17,35 @@ static void print_attach_point(const json_t *item) {
     puts(item_text(item, "probe"));
 }
 
-/* The group may be left out. Of several symbols with one name, the latest. */
-static const struct code_symbol *find_named(const struct code_table *table, const char *name) {
-    const struct code_symbol *best = NULL;
-    bool best_is_exact = false;
+/* As it was published, or as `list` prints it. */
+static bool is_called(const char *bytes, const char *name) {
+    g_autofree char *spelled = strchr(name, '\\') ? spell_as_text(bytes) : NULL;
+    return strcmp(bytes, name) == 0 || g_strcmp0(spelled, name) == 0;
+}
+
+struct match {
+    const struct code_symbol *latest;
+    const struct code_symbol *rival; /* one that fits too, but is not the same symbol */
+};
+
+static void add_match(struct match *match, const struct code_symbol *symbol) {
+    if (match->latest && strcmp(match->latest->symbol, symbol->symbol) != 0)
+        match->rival = symbol;
+    else if (!match->latest || symbol->span.since >= match->latest->span.since)
+        match->latest = symbol;
+}
+
+/* The group may be left out. */
+static struct match find_named(const struct code_table *table, const char *name) {
+    struct match whole = {0}, bare = {0};
     for (const struct code_symbol *symbol = code_table_next(table, 0); symbol;
          symbol = code_table_next(table, symbol->span.address + symbol->span.size)) {
-        bool exact = strcmp(symbol->symbol, name) == 0;
-        if (!exact && (best_is_exact || strcmp(code_symbol_name(symbol), name) != 0))
-            continue;
-        if (!best || exact != best_is_exact || symbol->span.since >= best->span.since)
-            best = symbol;
-        best_is_exact = exact;
+        if (is_called(symbol->symbol, name))
+            add_match(&whole, symbol);
+        else if (is_called(code_symbol_name(symbol), name))
+            add_match(&bare, symbol);
     }
-    return best;
+    return whole.latest ? whole : bare;
 }
 
 static enum exit_status probe_process(pid_t pid, const char *name) {
@@ -39,7 +55,10 @@ static enum exit_status probe_process(pid_t pid, const char *name) {
         return fail("%s", error->message);
     if (code->ended)
         return fail("only a running process can be probed");
-    const struct code_symbol *symbol = find_named(code->table, name);
+    struct match match = find_named(code->table, name);
+    const struct code_symbol *symbol = match.latest;
+    if (match.rival)
+        return fail("'%s' may be %s or %s", name, symbol->symbol, match.rival->symbol);
     if (!symbol)
         return fail("process %d has no symbol '%s'; 'stubscope list -p %d' shows them", pid, name,
                     pid);
