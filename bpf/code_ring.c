@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <glib.h>
 
+#define BYTES_PER_EVENT 512
+
 struct code_ring {
     struct ring_buffer *buffer;
     int lost_total_fd;
@@ -19,7 +21,8 @@ static int take_record(void *context, void *data, size_t size) {
     /* A shorter record only wakes us up after a loss. */
     if (size > sizeof(struct code_event_record))
         ring->handlers.event(data, ring->handlers.context);
-    return --ring->allowance ? 0 : -EAGAIN;
+    ring->allowance -= (unsigned)MIN(ring->allowance, 1 + size / BYTES_PER_EVENT);
+    return ring->allowance ? 0 : -EAGAIN;
 }
 
 struct code_ring *code_ring_open(const int maps[CODE_RING_MAPS],

@@ -29,8 +29,8 @@ struct code_ring *code_ring_open(const int maps[CODE_RING_MAPS],
                                  struct code_ring_handlers handlers);
 void code_ring_close(struct code_ring *ring);
 
-/* Hands on at most `limit` events and then the losses since the last call. Returns the number of
- * records taken. */
+/* Hands on at most `limit` events and then the losses since the last call. Returns the number
+ * taken. One with a long name counts as several. */
 unsigned code_ring_drain(struct code_ring *ring, unsigned limit);
 
 /* Events that did not fit, as of the last drain. */

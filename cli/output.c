@@ -1,7 +1,6 @@
 #include "cli/output.h"
 
 #include <glib.h>
-#include <inttypes.h>
 #include <stdio.h>
 
 char *printable(const char *text) {
@@ -22,8 +21,4 @@ void print_json_line(json_t *object) {
     json_dumpf(object, stdout, JSON_COMPACT);
     putchar('\n');
     json_decref(object);
-}
-
-json_t *json_address(uint64_t address) {
-    return json_sprintf("0x%" PRIx64, address);
 }

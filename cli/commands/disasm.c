@@ -3,6 +3,7 @@
 #include "cli/ask.h"
 #include "cli/disassembler/disassembler.h"
 #include "cli/output.h"
+#include "daemon/items.h"
 
 /* Under --json too the reply is decoded, so it must not pass through print_item. */
 static gboolean as_json;
@@ -30,7 +31,7 @@ static void print_instructions_as_json(const struct stub_descriptor *stub) {
         for (size_t i = 0; i < length; i++)
             g_string_append_printf(bytes, "%02x", stub->bytes[offset + i]);
         print_json_line(json_pack("{ss so sI ss ss? so so}", "symbol", stub->symbol, "address",
-                                  json_address(stub->begin + offset), "offset", (json_int_t)offset,
+                                  json_hex(stub->begin + offset), "offset", (json_int_t)offset,
                                   "bytes", bytes->str, "text",
                                   instruction.length ? instruction.text : NULL, "labels",
                                   notes_at(stub, offset, STUB_NOTE_LABEL), "comments",

@@ -2,7 +2,9 @@
 
 void accounts_init(struct accounts *accounts, size_t user_memory, size_t descriptors) {
     *accounts = (struct accounts){
-        .user_limit = {MAX_PROCESSES_PER_USER, user_memory, descriptors / USER_SHARES},
+        .user_limit = {.processes = MAX_PROCESSES_PER_USER,
+                       .memory = user_memory,
+                       .descriptors = descriptors / USER_SHARES},
         .by_user = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
 }
@@ -15,6 +17,7 @@ static void exchange(struct holdings *sum, struct holdings before, struct holdin
     sum->processes += after.processes - before.processes;
     sum->memory += after.memory - before.memory;
     sum->descriptors += after.descriptors - before.descriptors;
+    sum->symbols += after.symbols - before.symbols;
 }
 
 void accounts_charge(struct accounts *accounts, uid_t user, struct holdings *held,
@@ -36,9 +39,9 @@ static size_t left(size_t limit, size_t used) {
 }
 
 static struct holdings room(struct holdings limit, size_t shares, struct holdings used) {
-    return (struct holdings){left(limit.processes * shares, used.processes),
-                             left(limit.memory * shares, used.memory),
-                             left(limit.descriptors * shares, used.descriptors)};
+    return (struct holdings){.processes = left(limit.processes * shares, used.processes),
+                             .memory = left(limit.memory * shares, used.memory),
+                             .descriptors = left(limit.descriptors * shares, used.descriptors)};
 }
 
 struct holdings accounts_user_room(const struct accounts *accounts, uid_t user) {
@@ -53,6 +56,7 @@ struct holdings accounts_common_room(const struct accounts *accounts) {
 struct holdings accounts_room(const struct accounts *accounts, uid_t user) {
     struct holdings own = accounts_user_room(accounts, user);
     struct holdings common = accounts_common_room(accounts);
-    return (struct holdings){MIN(own.processes, common.processes), MIN(own.memory, common.memory),
-                             MIN(own.descriptors, common.descriptors)};
+    return (struct holdings){.processes = MIN(own.processes, common.processes),
+                             .memory = MIN(own.memory, common.memory),
+                             .descriptors = MIN(own.descriptors, common.descriptors)};
 }

@@ -13,6 +13,7 @@ struct holdings {
     size_t processes;
     size_t memory;
     size_t descriptors;
+    size_t symbols; /* live ones; only counted */
 };
 
 struct accounts {

@@ -185,14 +185,11 @@ void collector_free(struct collector *collector) {
 
 struct collector_totals collector_totals(const struct collector *collector) {
     const struct holdings *held = &collector->setting.accounts.total;
-    struct collector_totals totals = {
+    return (struct collector_totals){
         .processes = held->processes,
+        .symbols = held->symbols,
         .memory = held->memory,
         .events = collector->events,
         .lost = code_ring_lost(collector->ring),
     };
-    g_autoptr(GPtrArray) all = roster_list(collector->roster, 0);
-    for (unsigned i = 0; i < all->len; i++)
-        totals.symbols += feed_set_usage(&((const struct producer *)all->pdata[i])->code).live;
-    return totals;
 }

@@ -71,19 +71,17 @@ static bool take_journal(struct feed *feed, int fd) {
         return false;
     if (feed->journal) {
         feed->successor_asked = !journal_continue(feed->journal, fd);
-        if (!feed->successor_asked)
-            feed->journal_fd = fd;
     } else if (header.flags & PERFMAP_JOURNAL_STOPPED) {
         feed->whole &= feed->applied > 0;
         return false;
     } else {
-        feed->journal_fd = fd;
         if (!feed->whole || feed->applied < header.snapshot_sequence)
             start_table(feed);
         feed->journal = code_reader_new(CODE_FORMAT_JOURNAL, fd, feed->table);
         journal_skip_through(feed->journal, feed->applied, feed->time);
     }
     feed->first_time = MIN(feed->first_time, header.opened_ns);
+    feed->exec_id = header.exec_id;
     feed->behind = true;
     return true;
 }
@@ -96,6 +94,7 @@ void feed_offer_journal(struct feed *feed, int fd) {
 /* Any live symbol may have been replaced unheard, and a wrong name is worse than none. */
 static void lose_track(struct feed *feed) {
     code_table_retire_all(feed->table, feed->time + 1);
+    feed->lost_track = true;
     feed->whole = false;
     feed->behind = false;
 }
@@ -134,10 +133,8 @@ void feed_read(struct feed *feed, struct feed_needs *needs) {
 }
 
 static bool journal_has_every_event(const struct feed *feed) {
-    struct perfmap_journal_header header;
     return feed->journal && journal_end(feed->journal) != JOURNAL_REPLACED &&
-           journal_read_header(feed->journal_fd, &header, NULL) &&
-           !(header.flags & PERFMAP_JOURNAL_STOPPED);
+           !journal_has_stopped(feed->journal);
 }
 
 void feed_settle(struct feed *feed) {

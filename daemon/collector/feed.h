@@ -12,18 +12,19 @@ struct feed {
     uint64_t id;
     struct code_table *table;
     struct code_reader *journal; /* NULL before it has come, and after it has ended */
-    int journal_fd;              /* the reader's */
     code_listener *listener;
     void *context;
     uint64_t applied;      /* the sequence number that the table stands at */
     uint64_t heard;        /* the highest from the ring */
     uint64_t read_through; /* the highest from the journal */
     uint64_t first_time;
-    uint64_t time; /* of the latest event applied */
+    uint64_t time;    /* of the latest event applied */
+    uint32_t exec_id; /* 0 until a journal has come */
     unsigned image_count;
     bool whole;   /* no event has been skipped for good */
     bool behind;  /* the journal has to be read before events count again */
     bool doubted; /* the ring has lost events, which may be this feed's */
+    bool lost_track;
     bool journal_ended;
     bool successor_asked;
 };

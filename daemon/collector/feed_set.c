@@ -52,8 +52,26 @@ struct feed_set_usage feed_set_usage(const struct feed_set *set) {
         sum.memory += feed_memory(feed);
         sum.descriptors += feed->journal != NULL;
         sum.complete &= feed_is_complete(feed);
+        sum.missed_loads |= feed->lost_track || usage.refused;
     }
     return sum;
+}
+
+/* Where addresses are not randomized, only the journals may show that there was an exec. */
+static void end_if_replaced(const struct feed_set *set, struct feed *feed) {
+    for (unsigned i = 0; feed->exec_id && i < set->count; i++) {
+        const struct feed *other = set->feeds[i];
+        if (other->exec_id && other->exec_id != feed->exec_id &&
+            other->first_time > feed->first_time)
+            code_table_retire_all(feed->table, other->first_time);
+    }
+}
+
+void feed_set_settle(struct feed_set *set) {
+    for (unsigned i = 0; i < set->count; i++) {
+        feed_settle(set->feeds[i]);
+        end_if_replaced(set, set->feeds[i]);
+    }
 }
 
 uint64_t feed_set_first_time(const struct feed_set *set) {

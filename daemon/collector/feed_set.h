@@ -18,6 +18,7 @@ struct feed_set_usage {
     size_t memory;
     size_t descriptors;
     bool complete;
+    bool missed_loads; /* which may have reused the addresses of retired code */
 };
 
 void feed_set_clear(struct feed_set *set);
@@ -29,6 +30,9 @@ void feed_set_add(struct feed_set *set, struct feed *feed);
 /* Lets the feeds grow until they hold this much together. */
 void feed_set_limit(struct feed_set *set, size_t memory);
 struct feed_set_usage feed_set_usage(const struct feed_set *set);
+
+/* feed_settle for each. */
+void feed_set_settle(struct feed_set *set);
 
 /* When its first code was published, as far as is known. */
 uint64_t feed_set_first_time(const struct feed_set *set);

@@ -21,19 +21,49 @@ static void held_file_free(gpointer element) {
     g_free(file);
 }
 
-struct host_copy *host_copy_new(size_t map_limit) {
+struct host_copy *host_copy_new(void) {
     struct host_copy *copy = g_new(struct host_copy, 1);
     *copy = (struct host_copy){
-        .map = host_map_new(map_limit),
+        .map = host_map_new(false),
         .files = g_ptr_array_new_with_free_func(held_file_free),
     };
     return copy;
 }
 
 void host_copy_free(struct host_copy *copy) {
-    g_clear_pointer(&copy->map, host_map_free);
+    host_copy_drop_map(copy);
     g_ptr_array_unref(copy->files);
     g_free(copy);
+}
+
+void host_copy_follow(struct host_copy *copy, enum code_event event,
+                      const struct code_symbol *symbol) {
+    if (copy->map && event == CODE_LOADED)
+        host_map_add(copy->map, symbol);
+    else if (copy->map && event == CODE_RETIRED && copy->live_only)
+        host_map_void(copy->map, symbol);
+}
+
+bool host_copy_needs_new_map(const struct host_copy *copy, const struct feed_set *code) {
+    struct feed_set_usage usage = feed_set_usage(code);
+    return copy->map &&
+           ((usage.missed_loads && !copy->live_only) || host_map_is_clogged(copy->map, usage.live));
+}
+
+void host_copy_renew_map(struct host_copy *copy, const struct feed_set *code, size_t max_bytes) {
+    copy->map_renewed |= host_map_has_file(copy->map);
+    copy->map_asked = false;
+    copy->live_only |= feed_set_usage(code).missed_loads;
+    host_map_free(copy->map);
+    copy->map = host_map_new(true);
+    host_map_set_limit(copy->map, max_bytes);
+    for (const struct code_symbol *symbol = feed_set_next(code, 0); symbol;
+         symbol = feed_set_next(code, symbol->span.address + symbol->span.size))
+        host_map_add(copy->map, symbol);
+}
+
+void host_copy_drop_map(struct host_copy *copy) {
+    g_clear_pointer(&copy->map, host_map_free);
 }
 
 void host_copy_hold(struct host_copy *copy, const char *path, int fd) {
@@ -67,13 +97,18 @@ static uint64_t room_beside(const struct host_copy *copy, const struct held_file
 }
 
 bool host_copy_next_job(struct host_copy *copy, struct helper_request *request, int *fd) {
-    if (!copy->map_asked) {
+    if (!copy->maker.pid)
+        copy->maker = request->producer;
+    request->producer.owner = copy->maker.owner;
+    request->producer.group = copy->maker.group;
+    if (copy->map && !copy->map_asked) {
         copy->map_asked = true;
+        request->replace |= copy->map_renewed;
         request->kind = HELPER_MAKE_MAP;
         return true;
     }
     if (copy->map && !host_map_has_file(copy->map))
-        g_clear_pointer(&copy->map, host_map_free);
+        host_copy_drop_map(copy);
     for (unsigned i = 0; i < copy->files->len; i++) {
         struct held_file *file = copy->files->pdata[i];
         struct stat status;

@@ -3,17 +3,28 @@
 #pragma once
 
 #include "daemon/collector/account.h"
+#include "daemon/collector/feed_set.h"
 #include "daemon/collector/host_map.h"
 #include "daemon/helper/messages.h"
 
 struct host_copy {
     struct host_map *map; /* NULL once it is given up */
     bool map_asked;
+    bool map_renewed;
+    bool live_only; /* loads have been missed, so retired code's addresses may be another's */
+    struct producer_identity maker; /* as of the first job: all the files are one user's */
     GPtrArray *files;
 };
 
-struct host_copy *host_copy_new(size_t map_limit);
+struct host_copy *host_copy_new(void);
 void host_copy_free(struct host_copy *copy);
+
+void host_copy_follow(struct host_copy *copy, enum code_event event,
+                      const struct code_symbol *symbol);
+/* Whether the map has to be written anew, from the live code. Do that only between jobs. */
+bool host_copy_needs_new_map(const struct host_copy *copy, const struct feed_set *code);
+void host_copy_renew_map(struct host_copy *copy, const struct feed_set *code, size_t max_bytes);
+void host_copy_drop_map(struct host_copy *copy);
 
 /* Takes the descriptor, in place of any for the same path. */
 void host_copy_hold(struct host_copy *copy, const char *path, int fd);

@@ -16,6 +16,8 @@ struct host_map {
     size_t written;
     GString *pending;
     struct code_table *lines; /* nameless; an index is an offset in the file */
+    size_t line_count;        /* void ones too */
+    bool overflowed;
     int failure;
 };
 
@@ -43,13 +45,13 @@ static void void_if_replaced(enum code_event event, const struct code_symbol *li
         write_at(map, numbers, size, line->index);
 }
 
-struct host_map *host_map_new(size_t max_bytes) {
+struct host_map *host_map_new(bool after_another) {
     struct host_map *map = g_new(struct host_map, 1);
     *map = (struct host_map){
         .fd = -1,
-        .max_bytes = MIN(max_bytes, G_MAXINT),
-        .pending = g_string_new(NULL),
-        .lines = code_table_new(max_bytes),
+        /* By a void line, readers know that addresses may have been reused. */
+        .pending = g_string_new(after_another ? "0 0 retired\n" : NULL),
+        .lines = code_table_new(0),
     };
     code_table_listen(map->lines, void_if_replaced, map);
     return map;
@@ -63,18 +65,35 @@ void host_map_free(struct host_map *map) {
     g_free(map);
 }
 
+void host_map_set_limit(struct host_map *map, size_t max_bytes) {
+    map->max_bytes = MIN(max_bytes, G_MAXINT);
+    code_table_set_limit(map->lines, max_bytes);
+}
+
+/* A good part must be dead, so that the lines added since have paid for writing it anew. */
+bool host_map_is_clogged(const struct host_map *map, size_t live) {
+    return map->overflowed && map->line_count > live + live / 4;
+}
+
+void host_map_void(struct host_map *map, const struct code_symbol *symbol) {
+    const struct span *span = &symbol->span;
+    for (const struct code_symbol *line;
+         (line = code_table_overlap(map->lines, span->address, span->size));)
+        code_table_retire(map->lines, line->span.address, 0);
+}
+
 void host_map_add(struct host_map *map, const struct code_symbol *symbol) {
     size_t offset = map->written + map->pending->len;
     const struct code_load line = {.address = symbol->span.address,
                                    .size = symbol->span.size,
                                    .index = (uint32_t)offset,
                                    .symbol = ""};
-    if (map->failure || !*symbol->symbol)
-        return;
-    if (offset > map->max_bytes || !code_table_load(map->lines, &line)) {
-        map->failure = EFBIG;
+    if (!*symbol->symbol || offset > map->max_bytes || !code_table_load(map->lines, &line)) {
+        map->overflowed |= *symbol->symbol != '\0';
+        host_map_void(map, symbol);
         return;
     }
+    map->line_count++;
     char numbers[NUMBERS_SIZE];
     format_numbers(numbers, &symbol->span);
     g_autofree char *name = spell_as_text(symbol->symbol);

@@ -5,10 +5,18 @@
 
 #include "profile/published/code_table.h"
 
-struct host_map *host_map_new(size_t max_bytes);
+/* It has no room until it is given a limit. `after_another` says that it replaces one with history.
+ */
+struct host_map *host_map_new(bool after_another);
 void host_map_free(struct host_map *map);
 
+/* For the file, and for its memory. Beyond it new code still voids old lines, but gets none. */
+void host_map_set_limit(struct host_map *map, size_t max_bytes);
+/* Whether it has left code out that a new map of the `live` symbols would have room for. */
+bool host_map_is_clogged(const struct host_map *map, size_t live);
+
 void host_map_add(struct host_map *map, const struct code_symbol *symbol);
+void host_map_void(struct host_map *map, const struct code_symbol *symbol);
 
 /* Takes the descriptor of an empty file. */
 void host_map_set_file(struct host_map *map, int fd);

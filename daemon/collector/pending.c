@@ -39,10 +39,12 @@ static void look_again(gpointer context) {
         pending->inspecting_since_ns = now_ns();
 
     bool current = true;
+    uid_t user = request_user(pending->request);
     g_autoptr(GPtrArray) producers = roster_list(collector->roster, pending->pid);
     for (unsigned i = 0; i < producers->len; i++) {
         struct producer *producer = producers->pdata[i];
-        if (!may_see(request_user(pending->request), &producer->identity) ||
+        /* A process of the client's own may have become dumpable. */
+        if ((!may_see(user, &producer->identity) && producer->identity.user != user) ||
             producer->known_ns > pending->inspecting_since_ns ||
             producer_is_current(producer, pending->asked_ns))
             continue;

@@ -17,37 +17,62 @@ static void queue_turn(struct producer *producer) {
         producer->setting->queue_turn(producer, producer->setting->context);
 }
 
-/* A process may grow to half of what the others leave, so there is always room for the next. */
-static void balance_account(struct producer *producer) {
-    struct accounts *accounts = &producer->setting->accounts;
-    struct feed_set_usage code = feed_set_usage(&producer->code);
-    struct holdings now =
-        producer->host_copy ? host_copy_holdings(producer->host_copy) : (struct holdings){0};
-    now.processes = 1;
-    now.memory += PRODUCER_OVERHEAD + code.memory;
-    now.descriptors += code.descriptors + (producer->exit_watch != NULL);
-    accounts_charge(accounts, producer->identity.user, &producer->held, now);
-    size_t room = accounts_room(accounts, producer->identity.user).memory;
-    feed_set_limit(&producer->code, (code.memory + room) / 2);
-}
-
 static struct host_map *host_map_of(const struct producer *producer) {
     return producer->host_copy ? producer->host_copy->map : NULL;
 }
 
-static void flush_host_map(struct producer *producer) {
-    if (!host_map_of(producer) || host_map_flush(host_map_of(producer)))
-        return;
-    log_line("cannot go on with /tmp/perf-%d.map, and emptied it: %s", producer->identity.pid,
-             g_strerror(errno));
-    g_clear_pointer(&producer->host_copy->map, host_map_free);
+/* Each may grow to half of what the others leave, so there is always room for the next. */
+static size_t memory_share(const struct producer *producer, size_t held) {
+    return (held + accounts_room(&producer->setting->accounts, producer->identity.user).memory) / 2;
+}
+
+static void balance_account(struct producer *producer) {
+    struct feed_set_usage code = feed_set_usage(&producer->code);
+    struct holdings now =
+        producer->host_copy ? host_copy_holdings(producer->host_copy) : (struct holdings){0};
+    now.processes = 1;
+    now.symbols = code.live;
+    now.memory += PRODUCER_OVERHEAD + code.memory;
+    now.descriptors += code.descriptors + (producer->exit_watch != NULL);
+    accounts_charge(&producer->setting->accounts, producer->identity.user, &producer->held, now);
+    feed_set_limit(&producer->code, memory_share(producer, code.memory));
+    struct host_map *map = host_map_of(producer);
+    if (map)
+        host_map_set_limit(map, memory_share(producer, host_map_memory(map)));
+}
+
+static bool needs_new_map(const struct producer *producer) {
+    return !producer->has_job && producer->host_copy &&
+           host_copy_needs_new_map(producer->host_copy, &producer->code);
+}
+
+static void keep_host_map(struct producer *producer) {
+    struct host_map *map = host_map_of(producer);
+    if (map && !host_map_flush(map)) {
+        log_line("cannot go on with /tmp/perf-%d.map, and emptied it: %s", producer->identity.pid,
+                 g_strerror(errno));
+        host_copy_drop_map(producer->host_copy);
+    } else if (needs_new_map(producer)) {
+        host_copy_renew_map(producer->host_copy, &producer->code,
+                            memory_share(producer, host_map_memory(map)));
+    }
 }
 
 static void on_table_change(enum code_event event, const struct code_symbol *symbol,
                             void *context) {
     struct producer *producer = context;
-    if (event == CODE_LOADED && host_map_of(producer))
-        host_map_add(host_map_of(producer), symbol);
+    if (producer->host_copy)
+        host_copy_follow(producer->host_copy, event, symbol);
+}
+
+/* Events and inspections come in any order. */
+static void learn_owner(struct producer *producer, const struct producer_identity *seen,
+                        uint64_t as_of_ns) {
+    if (as_of_ns < producer->owner_ns)
+        return;
+    producer->owner_ns = as_of_ns;
+    producer->identity.owner = seen->owner;
+    producer->identity.group = seen->group;
 }
 
 static struct feed *add_feed(struct producer *producer, uint64_t id) {
@@ -70,6 +95,7 @@ void producer_hear(struct producer *producer, const struct code_event_record *ev
         feed = add_feed(producer, event->journal_id);
         producer_inspect(producer);
     }
+    learn_owner(producer, &event->producer, event->heard_ns);
     feed_hear(feed, event);
     if (producer->state == PRODUCER_FINISHED)
         balance_account(producer);
@@ -98,6 +124,12 @@ void producer_end(struct producer *producer) {
     if (producer->host_copy)
         host_copy_outdate(producer->host_copy);
     queue_turn(producer);
+}
+
+void producer_give_way(struct producer *producer) {
+    producer_end(producer);
+    if (producer->host_copy)
+        host_copy_drop_map(producer->host_copy);
 }
 
 static void learn_place(struct producer *producer, bool foreign) {
@@ -138,14 +170,16 @@ static void on_inspection_report(const struct helper_report *report, int fd, voi
         return;
     }
     producer->seen_alive = true;
-    producer->identity.owner = report->producer.owner;
-    producer->identity.group = report->producer.group;
+    learn_owner(producer, &report->producer, producer->inspection_began_ns);
     g_strlcpy(producer->identity.command, report->producer.command,
               sizeof producer->identity.command);
 }
 
 static void on_map_made(G_GNUC_UNUSED const struct helper_report *report, int fd, void *context) {
-    host_map_set_file(host_map_of(context), fd);
+    if (host_map_of(context))
+        host_map_set_file(host_map_of(context), fd);
+    else
+        close(fd);
 }
 
 static void on_job_ended(G_GNUC_UNUSED bool succeeded, void *context) {
@@ -192,9 +226,8 @@ static void conclude(struct producer *producer) {
     producer->checked_ns = producer->inspected_ns;
     if (producer->wants_inspection || producer->inspected_ns != producer->inspection_began_ns)
         return;
-    for (unsigned i = 0; i < producer->code.count; i++)
-        feed_settle(producer->code.feeds[i]);
-    if (producer->state != PRODUCER_ENDING || producer->has_job)
+    feed_set_settle(&producer->code);
+    if (producer->state != PRODUCER_ENDING || producer->has_job || needs_new_map(producer))
         return;
     producer->state = PRODUCER_FINISHED;
     for (unsigned i = 0; i < producer->code.count; i++)
@@ -211,7 +244,7 @@ bool producer_take_turn(struct producer *producer) {
     if (needs.successor || (needs.images && producer->place == PLACE_CONTAINER))
         producer_inspect(producer);
     forget_old_history(producer);
-    flush_host_map(producer);
+    keep_host_map(producer);
     if (!producer->has_job)
         start_next_job(producer);
     bool caught_up =
@@ -219,7 +252,7 @@ bool producer_take_turn(struct producer *producer) {
     if (caught_up)
         conclude(producer);
     balance_account(producer);
-    return caught_up;
+    return caught_up && !needs_new_map(producer);
 }
 
 static int on_process_exit(G_GNUC_UNUSED sd_event_source *source, G_GNUC_UNUSED int fd,
@@ -236,7 +269,7 @@ struct producer *producer_new(struct producer_setting *setting,
         .identity = *identity,
         .setting = setting,
         .known_ns = now_ns(),
-        .host_copy = host_copy_new(setting->accounts.user_limit.memory / 2),
+        .host_copy = host_copy_new(),
     };
     int pidfd = pidfd_open(identity->pid, 0);
     if (pidfd >= 0) {

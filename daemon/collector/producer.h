@@ -54,6 +54,7 @@ struct producer {
     uint64_t inspected_ns; /* when the last finished one began */
     uint64_t checked_ns;   /* the tables have all that happened before */
     uint64_t awaited_ns;   /* the ring has to be read this far before anything is concluded */
+    uint64_t owner_ns;     /* when the owner was last seen */
     uint64_t tidied_ns;
 };
 
@@ -68,6 +69,8 @@ void producer_count_loss(struct producer *producer, uint64_t count);
 /* Has the helper look whether it still runs the same program, and for its files. */
 void producer_inspect(struct producer *producer);
 void producer_end(struct producer *producer);
+/* Ends it for the next program with its pid, to which the perf map of that pid now belongs. */
+void producer_give_way(struct producer *producer);
 
 /* False if it needs another turn. */
 bool producer_take_turn(struct producer *producer);

@@ -1,12 +1,9 @@
 #include "daemon/collector/queries.h"
 
-#include <poll.h>
-#include <sys/pidfd.h>
-#include <unistd.h>
-
 #include "daemon/collector/pending.h"
 #include "daemon/items.h"
 #include "daemon/server/addresses.h"
+#include "profile/published/process.h"
 
 /* Leaves 0 where the request names none. */
 static bool request_pid(struct request *request, pid_t *pid) {
@@ -22,22 +19,13 @@ static bool request_pid(struct request *request, pid_t *pid) {
     return true;
 }
 
-static bool pid_is_running(pid_t pid) {
-    struct pollfd exited = {.fd = pidfd_open(pid, 0), .events = POLLIN};
-    if (exited.fd < 0)
-        return false;
-    bool running = poll(&exited, 1, 0) == 0;
-    close(exited.fd);
-    return running;
-}
-
 /* What an earlier program of this pid published says nothing about the one that runs now. */
 static const struct producer *present_producer(const struct collector *collector, pid_t pid) {
     const struct producer *newest = roster_find(collector->roster, pid);
     for (const struct producer *producer = newest; producer; producer = producer->older)
         if (producer->state == PRODUCER_RUNNING)
             return producer;
-    return newest && !pid_is_running(pid) ? newest : NULL;
+    return newest && !process_is_running(pid) ? newest : NULL;
 }
 
 static const struct producer *producer_at(const struct collector *collector, pid_t pid,
@@ -71,31 +59,51 @@ static json_t *summary_of(const struct producer *producer, uint64_t asked_ns) {
                      is_complete(producer, asked_ns));
 }
 
-/* The producer may be dropped between two items, so it is looked up for each. */
-struct listing {
-    const struct roster *roster;
+/* A reply is made an item at a time. The producer may be dropped between two, so each looks it up.
+ */
+struct subject {
     pid_t pid;
     uint64_t known_ns;
-    uint64_t asked_ns;
-    uint64_t address;
 };
 
-static void list_next(struct request *request, void *state) {
-    struct listing *listing = state;
-    const struct producer *producer = roster_find(listing->roster, listing->pid);
-    while (producer && producer->known_ns != listing->known_ns)
+struct reply {
+    const struct roster *roster;
+    uint64_t asked_ns;
+    struct subject subject;
+    uint64_t next; /* an address, or an index */
+};
+
+static struct subject subject_of(const struct producer *producer) {
+    return (struct subject){producer->identity.pid, producer->known_ns};
+}
+
+static const struct producer *find_subject(const struct roster *roster, struct subject subject) {
+    const struct producer *producer = roster_find(roster, subject.pid);
+    while (producer && producer->known_ns != subject.known_ns)
         producer = producer->older;
-    if (!producer) {
-        reply_error(request, DAEMON_ERROR_FAILED, "process %d was forgotten while it was listed",
-                    listing->pid);
+    return producer;
+}
+
+/* Replies and gives NULL if it has been dropped. */
+static const struct producer *producer_of(struct request *request, const struct reply *reply) {
+    const struct producer *producer = find_subject(reply->roster, reply->subject);
+    if (!producer)
+        reply_error(request, DAEMON_ERROR_FAILED, "process %d was forgotten during the reply",
+                    reply->subject.pid);
+    return producer;
+}
+
+static void list_next(struct request *request, void *state) {
+    struct reply *reply = state;
+    const struct producer *producer = producer_of(request, reply);
+    if (!producer)
         return;
-    }
-    const struct code_symbol *symbol = feed_set_next(&producer->code, listing->address);
+    const struct code_symbol *symbol = feed_set_next(&producer->code, reply->next);
     if (!symbol) {
-        reply_done(request, summary_of(producer, listing->asked_ns));
+        reply_done(request, summary_of(producer, reply->asked_ns));
         return;
     }
-    listing->address = symbol->span.address + symbol->span.size;
+    reply->next = symbol->span.address + symbol->span.size;
     reply_item(request, symbol_item(facts_of_symbol(symbol)));
 }
 
@@ -104,9 +112,9 @@ static void answer_list(struct request *request, struct collector *collector, pi
     const struct producer *producer = present_producer(collector, pid);
     if (!check_access(request, producer, pid))
         return;
-    struct listing listing = {collector->roster, pid, producer->known_ns, asked_ns, 0};
+    struct reply reply = {collector->roster, asked_ns, subject_of(producer), 0};
     request_continue(request,
-                     (struct continuation){list_next, g_free, g_memdup2(&listing, sizeof listing)});
+                     (struct continuation){list_next, g_free, g_memdup2(&reply, sizeof reply)});
 }
 
 void serve_process_list(struct request *request, struct collector *collector) {
@@ -115,27 +123,46 @@ void serve_process_list(struct request *request, struct collector *collector) {
         answer_when_current(request, collector, pid, answer_list);
 }
 
+struct resolving {
+    struct reply reply;
+    uint64_t time;
+    struct addresses addresses;
+};
+
+static void resolve_next(struct request *request, void *state) {
+    struct resolving *resolving = state;
+    struct reply *reply = &resolving->reply;
+    const struct producer *producer = producer_of(request, reply);
+    if (!producer)
+        return;
+    if (reply->next == resolving->addresses.count) {
+        reply_done(request, summary_of(producer, reply->asked_ns));
+        return;
+    }
+    uint64_t address = resolving->addresses.values[reply->next++];
+    uint64_t time = resolving->time;
+    bool after_its_end = time != TIME_LATEST && producer->ended_ns && time > producer->ended_ns;
+    const struct code_symbol *symbol =
+        after_its_end ? NULL : feed_set_find(&producer->code, address, time);
+    reply_item(request,
+               symbol ? resolved_item(address, facts_of_symbol(symbol)) : unresolved_item(address));
+}
+
 static void answer_resolve(struct request *request, struct collector *collector, pid_t pid,
                            uint64_t asked_ns) {
-    struct addresses addresses;
+    g_autofree struct resolving *resolving = g_new(struct resolving, 1);
     json_int_t given = -1;
-    if (!request_addresses(request, &addresses) ||
+    if (!request_addresses(request, &resolving->addresses) ||
         !request_unpack(request, "{s?I}", "time", &given))
         return;
-    uint64_t time = given < 0 ? TIME_LATEST : (uint64_t)given;
+    resolving->time = given < 0 ? TIME_LATEST : (uint64_t)given;
     const struct producer *producer =
-        given < 0 ? present_producer(collector, pid) : producer_at(collector, pid, time);
+        given < 0 ? present_producer(collector, pid) : producer_at(collector, pid, resolving->time);
     if (!check_access(request, producer, pid))
         return;
-    bool after_its_end = given >= 0 && producer->ended_ns && time > producer->ended_ns;
-    for (size_t i = 0; i < addresses.count; i++) {
-        uint64_t address = addresses.values[i];
-        const struct code_symbol *symbol =
-            after_its_end ? NULL : feed_set_find(&producer->code, address, time);
-        reply_item(request, symbol ? resolved_item(address, facts_of_symbol(symbol))
-                                   : unresolved_item(address));
-    }
-    reply_done(request, summary_of(producer, asked_ns));
+    resolving->reply = (struct reply){collector->roster, asked_ns, subject_of(producer), 0};
+    request_continue(request,
+                     (struct continuation){resolve_next, g_free, g_steal_pointer(&resolving)});
 }
 
 void serve_process_resolve(struct request *request, struct collector *collector) {
@@ -144,28 +171,48 @@ void serve_process_resolve(struct request *request, struct collector *collector)
         answer_when_current(request, collector, pid, answer_resolve);
 }
 
+struct census {
+    struct reply reply;
+    size_t count;
+    struct subject subjects[];
+};
+
+static void ps_next(struct request *request, void *state) {
+    struct census *census = state;
+    struct reply *reply = &census->reply;
+    if (reply->next == census->count) {
+        reply_done(request, NULL);
+        return;
+    }
+    const struct producer *producer = find_subject(reply->roster, census->subjects[reply->next++]);
+    if (!producer)
+        return;
+    const struct producer_identity *identity = &producer->identity;
+    struct feed_set_usage usage = feed_set_usage(&producer->code);
+    reply_item(request, process_item((struct process_facts){
+                            .pid = identity->pid,
+                            .inner_pid = identity->inner_pid,
+                            .user = identity->user,
+                            .command = identity->command,
+                            .running = producer->state == PRODUCER_RUNNING,
+                            .complete = is_complete(producer, reply->asked_ns),
+                            .symbols = usage.live,
+                            .retired = usage.retired,
+                            .lost = producer->lost,
+                        }));
+}
+
 static void answer_ps(struct request *request, struct collector *collector, pid_t pid,
                       uint64_t asked_ns) {
     g_autoptr(GPtrArray) producers = roster_list(collector->roster, pid);
+    struct census *census = g_malloc(sizeof *census + producers->len * sizeof *census->subjects);
+    *census = (struct census){.reply = {.roster = collector->roster, .asked_ns = asked_ns}};
     for (unsigned i = 0; i < producers->len; i++) {
         const struct producer *producer = producers->pdata[i];
-        const struct producer_identity *identity = &producer->identity;
-        if (!may_see(request_user(request), identity))
-            continue;
-        struct feed_set_usage usage = feed_set_usage(&producer->code);
-        reply_item(request, process_item((struct process_facts){
-                                .pid = identity->pid,
-                                .inner_pid = identity->inner_pid,
-                                .user = identity->user,
-                                .command = identity->command,
-                                .running = producer->state == PRODUCER_RUNNING,
-                                .complete = is_complete(producer, asked_ns),
-                                .symbols = usage.live,
-                                .retired = usage.retired,
-                                .lost = producer->lost,
-                            }));
+        if (may_see(request_user(request), &producer->identity))
+            census->subjects[census->count++] = subject_of(producer);
     }
-    reply_done(request, NULL);
+    request_continue(request, (struct continuation){ps_next, g_free, census});
 }
 
 void serve_ps(struct request *request, struct collector *collector) {
@@ -177,7 +224,7 @@ void serve_ps(struct request *request, struct collector *collector) {
 static void answer_watch(struct request *request, struct collector *collector, pid_t pid,
                          G_GNUC_UNUSED uint64_t asked_ns) {
     const struct producer *producer = present_producer(collector, pid);
-    if (!pid_is_running(pid))
+    if (!process_is_running(pid))
         reply_error(request, DAEMON_ERROR_UNKNOWN_PROCESS, "there is no process %d", pid);
     else if (!producer || check_access(request, producer, pid))
         watchers_add(&collector->watchers, request, pid);

@@ -99,7 +99,7 @@ struct producer *roster_admit(struct roster *roster, const struct producer_ident
     }
     for (struct producer *known = newest; known; known = known->older)
         if (sighting == SIGHTED_IN_RING && known->identity.exec_count)
-            producer_end(known);
+            producer_give_way(known);
         else
             producer_inspect(known);
     if (!has_room(roster, identity))

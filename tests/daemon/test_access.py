@@ -10,6 +10,10 @@ from support.scenario import NOBODY, as_user
 OTHER = NOBODY - 1
 
 
+def resident_kibibytes(pid):
+    return int(proc_status(pid)["VmRSS"].split()[0])
+
+
 class Users(DaemonScenario):
     def setUp(self):
         super().setUp()
@@ -49,8 +53,25 @@ class Users(DaemonScenario):
             ["generate", "copy", 8],
         ):
             self.assert_fails(command, "permission denied", **user)
-        own.do("hide")
+        own.do("dumpable", 0)
         self.assert_fails(["list", "-p", own.pid], "permission denied", **user)
+        own.do("dumpable", 1)
+        self.assertEqual(len(self.items("list", "-p", own.pid, **user)), 1)
+        own.do("dumpable", 0)
+        own.publish(1, "hidden")
+        own.exit()
+        self.assert_fails(["list", "-p", own.pid], "permission denied", **user)
+
+    def test_a_reply_is_made_no_faster_than_it_is_read(self):
+        self.start_daemon()
+        producer = self.producer_of(NOBODY)
+        address = producer.publish(0, "\x01" * 16000)
+        self.process_row(producer.pid)
+        before = resident_kibibytes(self.daemon.pid)
+        stalled = Connection(self)
+        stalled.send(command="resolve", pid=producer.pid, addresses=[hex(address)] * 256)
+        self.assertEqual(stalled.read()["item"]["symbol"], "\\x01" * 16000)
+        self.assertLess(resident_kibibytes(self.daemon.pid) - before, 8000)
 
     def test_a_journals_name_leads_to_no_file_of_another(self):
         producer = self.producer_of(NOBODY)

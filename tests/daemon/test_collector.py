@@ -7,7 +7,7 @@ import shutil
 import time
 
 from support.daemon import Connection, DaemonScenario, Producer, children_of, proc_status
-from support.scenario import PATIENCE_SECONDS
+from support.scenario import NOBODY, PATIENCE_SECONDS, as_user
 
 RING_ONLY = {"STUBSCOPE_SINKS": "ring"}
 
@@ -175,6 +175,30 @@ class Collector(DaemonScenario):
         _, end = Connection(self).ask(command="list", pid=producer.pid)
         self.assertEqual(end["error"]["code"], "unknown_process")
 
+    def test_exec_is_seen_where_addresses_are_not_randomized(self):
+        producer = Producer(self, wrapper=("setarch", "-R"))
+        producer.publish(0, "before")
+        self.start_daemon()
+        self.assert_matches(producer)
+        producer.do("exec", self.producer_program)
+        producer.publish(1, "after")
+        self.assert_matches(producer)
+
+    def test_a_process_outlives_its_main_thread(self):
+        early, late = Producer(self), self.producer_of(NOBODY)
+        early.do("leave")
+        early.do("install", "code")
+        self.start_daemon()
+        late.publish(0, "before")
+        self.assert_matches(late)
+        late.do("leave")
+        late.do("install", "code")
+        for producer, user in ((early, {}), (late, as_user(NOBODY))):
+            self.assert_matches(producer)
+            self.assertEqual(self.process_row(producer.pid)["state"], "running")
+            [probe] = self.items("probe", "-p", producer.pid, "code", **user)
+            self.assertEqual(probe["image_symbol"], "code")
+
     def test_a_reused_pid_starts_a_new_table(self):
         # In a pid namespace of its own with the daemon, where the next pid can be chosen.
         self.need_tools("unshare")
@@ -226,6 +250,18 @@ class Collector(DaemonScenario):
         producer.publish(1, "heard")
         self.assertRegex(watch.stdout.readline(), rf"^load +{producer.pid}  0x\w+ +32  heard$")
         self.assert_matches(producer)
+
+    def test_an_attached_path_may_lead_to_new_folders(self):
+        current = self.scratch / "app/current"
+        self.start_daemon("--attach", current / "lib/libperfmap.so.0")
+        for count, release in enumerate(("first", "second"), 2):
+            folder = shutil.copytree(self.build, current.with_name(release), symlinks=True)
+            (self.scratch / "link").symlink_to(folder)
+            os.replace(self.scratch / "link", current)
+            producer = Producer(self, program=current / "bin/daemon-producer")
+            producer.publish(0, release)
+            self.wait_until(lambda: self.status()["processes"] == count, "it is known")
+            self.assert_matches(producer)
 
     def test_a_jvm_with_the_agent_is_heard(self):
         self.need_tools("java")

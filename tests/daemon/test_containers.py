@@ -3,7 +3,14 @@
 import signal
 import stat
 
-from support.daemon import ENTER_CONTAINER, DaemonScenario, Producer, children_of, symfs_of
+from support.daemon import (
+    ENTER_CONTAINER,
+    DaemonScenario,
+    Producer,
+    children_of,
+    map_entries,
+    symfs_of,
+)
 from support.scenario import NOBODY, PATIENCE_SECONDS, perf_map_of
 from support.tools import Bpftrace, perf_samples
 
@@ -15,14 +22,13 @@ class Containers(DaemonScenario):
         super().setUp()
         self.need_ring()
         self.need_tools("unshare", "setpriv")
-        self.start_daemon()
 
-    def contained(self, mode="image", own_pids=True, outside=()):
+    def contained(self, mode="image", own_pids=True, outside=(), sinks=""):
         pids = ("--pid", "--fork", "--kill-child", "--mount-proc") if own_pids else ()
         producer = Producer(
             self,
             wrapper=(*outside, "unshare", "--mount", *pids, "sh", "-c", ENTER_CONTAINER),
-            env={"STUBSCOPE_CODE_CACHE": mode},
+            env={"STUBSCOPE_CODE_CACHE": mode, **({"STUBSCOPE_SINKS": sinks} if sinks else {})},
         )
         while children := children_of(producer.pid):
             producer.pid = children[0]
@@ -31,6 +37,7 @@ class Containers(DaemonScenario):
 
     def record(self, mode):
         self.need_tools("perf")
+        self.start_daemon()
         data = self.scratch / "perf.data"
         perf = ("perf", "record", "-q", "-N", "-B", "--no-bpf-event", "-e", "cpu-clock:u", "-g")
         producer = self.contained(mode, outside=(*perf, "-F", 999, "-k", "mono", "-o", data, "--"))
@@ -68,6 +75,7 @@ class Containers(DaemonScenario):
             self.assertEqual((status.st_uid, stat.S_IMODE(status.st_mode) & 0o77), (NOBODY, 0))
 
     def test_a_private_tmp_gets_a_map_without_overlaps_also_after_a_restart(self):
+        self.start_daemon()
         producer = self.contained(own_pids=False)
         first = producer.publish(0, "retired")
         producer.do("retire", 0, 1)
@@ -87,6 +95,7 @@ class Containers(DaemonScenario):
         )
 
     def test_one_that_has_gone_before_the_daemon_looks_still_gets_a_map(self):
+        self.start_daemon()
         with self.daemon_stopped():
             producer = self.contained()
             address = producer.publish(0, "brief")
@@ -94,7 +103,48 @@ class Containers(DaemonScenario):
         self.process_row(producer.pid)
         self.assertEqual(perf_map_of(producer.pid).read_text(), f"{address:x} 20 brief\n")
 
+    def final_map(self, producer):
+        producer.exit()
+        self.process_row(producer.pid)
+        lines = [line for line in map_entries(perf_map_of(producer.pid)) if line[1]]
+        return sorted(lines, key=lambda line: line[1])
+
+    def test_a_map_at_its_limit_keeps_the_live_names(self):
+        self.start_daemon("--user-memory", "1M")
+        producer = self.contained(sinks="journal,ring")
+        producer.publish(200, "stays")
+        for _ in range(4):
+            for _ in range(50):
+                producer.do("fill", 0, 100)
+            self.process_row(producer.pid)
+        table = producer.table()
+        self.assertEqual(self.final_map(producer), table)
+        self.assertTrue(perf_map_of(producer.pid).read_text().startswith("0 0 retired\n"))
+
+    def test_a_map_keeps_no_name_that_unheard_code_may_have_replaced(self):
+        self.start_daemon("--ring-size", "64K")
+        producer = self.contained(sinks="ring")
+        producer.publish(0, "old")
+        producer.do("retire", 0, 1)
+        self.process_row(producer.pid)
+        with self.daemon_stopped():
+            producer.do("fill", 1, 1000)
+            producer.publish(0, "unheard")
+        self.process_row(producer.pid)
+        address = producer.publish(1, "heard")
+        self.assertEqual(self.final_map(producer), [("heard", address, 32)])
+
+    def test_attach_reaches_a_containers_own_copy(self):
+        script = '''mount -t tmpfs tmpfs /tmp && cp -a build/lib /tmp &&
+            mount --bind /tmp/lib build/lib && exec "$0" '''
+        producer = Producer(self, wrapper=("unshare", "--mount", "sh", "-c", script))
+        producer.publish(0, "inside")
+        self.other_pids.append(producer.pid)
+        self.start_daemon("--attach", f"/proc/{producer.pid}/root{self.build}/lib/libperfmap.so.0")
+        self.assert_table(producer.pid, producer.table())
+
     def test_probe_reaches_into_the_container(self):
+        self.start_daemon()
         producer = self.contained()
         producer.do("install", "inside")
         probe = self.stubscope("probe", "-p", producer.pid, "inside").stdout.strip()
@@ -104,6 +154,7 @@ class Containers(DaemonScenario):
         self.assertEqual(trace.finish()["@n"], 20)
 
     def test_links_in_place_of_the_host_files_are_not_followed(self):
+        self.start_daemon()
         producer = self.contained()
         folder = self.folder_for(NOBODY)
         symfs_of(producer.pid).symlink_to(folder)

@@ -2,7 +2,7 @@
 
 import time
 
-from support.daemon import DaemonScenario, Producer, table_of
+from support.daemon import DaemonScenario, Producer, proc_status, table_of
 from support.tools import Bpftrace
 
 
@@ -21,10 +21,22 @@ class Files(DaemonScenario):
         producer.publish(0, "second\x1b")
         resolve = ("resolve", "-p", producer.pid, hex(address + 3))
         self.assertEqual(self.stubscope(*resolve).stdout, f"{address + 3:#x} second\\x1b+0x3\n")
-        producer.exit()
+        producer.send("exit")
+        self.wait_until(lambda: proc_status(producer.pid)["State"][0] == "Z", "it has exited")
         result = self.stubscope(*resolve, "--at", between)
         self.assertEqual(result.stdout, f"{address + 3:#x} first+0x3\n")
         self.assertIn("has ended", result.stderr)
+
+    def test_probe_takes_a_name_as_list_prints_it_and_guesses_no_group(self):
+        producer = Producer(self)
+        producer.do("install", "odd\x1b")
+        [listed] = self.items("list", "-p", producer.pid)
+        [probe] = self.items("probe", "-p", producer.pid, listed["symbol"])
+        self.assertEqual(probe["symbol"], "odd\\x1b")
+        producer.publish(0, "A::twin")
+        self.assert_fails(["probe", "-p", producer.pid, "twin"], "A::twin is in anonymous memory")
+        producer.publish(1, "B::twin")
+        self.assert_fails(["probe", "-p", producer.pid, "twin"], "may be A::twin or B::twin")
 
     def test_what_has_no_answer(self):
         silent = self.start("cat")

@@ -4,7 +4,7 @@ import json
 import signal
 import struct
 
-from support.daemon import Connection, DaemonScenario, table_of
+from support.daemon import Connection, DaemonScenario, map_entries, table_of
 from support.scenario import IS_ROOT, NOBODY, PATIENCE_SECONDS, as_user, perf_map_of
 from support.tools import Bpftrace
 
@@ -20,11 +20,6 @@ def jitdump_loads(path):
             name = data[at + 56 : data.index(0, at + 56)].decode()
             yield (name, *struct.unpack_from("QQ", data, at + 32))
         at += size
-
-
-def map_entries(path):
-    rows = (line.split(" ", 2) for line in path.read_text().splitlines())
-    return [(name, int(address, 16), int(size, 16)) for address, size, name in rows]
 
 
 class Commands(DaemonScenario):
@@ -148,10 +143,15 @@ class Faults(DaemonScenario):
             self.assertEqual(connection.read()["error"]["code"], code, line[:60])
         self.assertEqual(connection.ask(command="status")[1]["done"]["pid"], self.daemon.pid)
 
-    def test_a_second_daemon_leaves_the_first_alone(self):
+    def test_two_daemons_leave_each_others_socket_alone(self):
         self.start_daemon()
         result = self.run_command(self.build / "bin/stubscoped", status=1)
         self.assertIn("another daemon is listening", result.stderr)
+        self.stubscope("call", XCHG)
+        first = self.daemon
+        (self.scratch / "socket").unlink()
+        self.start_daemon()
+        self.stop(first)
         self.stubscope("call", XCHG)
 
     def test_unprivileged_it_says_once_that_the_ring_is_off(self):

@@ -41,6 +41,11 @@ def table_of(items):
     return [(item["symbol"], int(item["address"], 16), item["size"]) for item in items]
 
 
+def map_entries(path):
+    rows = (line.split(" ", 2) for line in path.read_text().splitlines())
+    return [(name, int(address, 16), int(size, 16)) for address, size, name in rows]
+
+
 class Connection:
     """Speaks the protocol by hand."""
 

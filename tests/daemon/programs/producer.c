@@ -5,8 +5,10 @@
  *   retire SLOT COUNT                            reopen      closes the library and opens it again
  *   install NAME         prints the address      fork        the child goes on, and prints its pid
  *   call COUNT           of the last installed   exec PATH
- *   hide                 turns undumpable        exit
+ *   dumpable 0|1                                 exit
+ *   leave                the main thread exits, and another goes on
  */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,6 +36,17 @@ static void check(int result) {
 
 static char *slot(long number) {
     return arena + number % SLOTS * SLOT_BYTES;
+}
+
+static void publish(long number, char *name) {
+    struct perfmap_symbol symbol = {.name = name, .code = slot(number), .size = SLOT_BYTES};
+    char *separator = strstr(name, "::");
+    if (separator) {
+        *separator = '\0';
+        symbol.group = name;
+        symbol.name = separator + strlen("::");
+    }
+    check(perfmap_publish_batch(map, &symbol, 1));
 }
 
 static void fill(long first, long count) {
@@ -71,12 +84,26 @@ static void go_on_in_child(void) {
     printf("%d\n", getpid());
 }
 
+static void serve(void);
+
+static void *serve_after(void *main_thread) {
+    pthread_join((pthread_t)main_thread, NULL);
+    serve();
+    exit(EXIT_SUCCESS);
+}
+
+static void go_on_in_thread(void) {
+    pthread_t thread;
+    check(-pthread_create(&thread, NULL, serve_after, (void *)pthread_self()));
+    pthread_exit(NULL);
+}
+
 static void obey(const char *command, char *text) {
     char *rest;
     long number = strtol(text, &rest, 10);
     long count = strtol(rest, NULL, 10);
     if (strcmp(command, "publish") == 0) {
-        check(perfmap_publish(map, rest + 1, slot(number), SLOT_BYTES));
+        publish(number, rest + 1);
         printf("%p\n", (void *)slot(number));
     } else if (strcmp(command, "fill") == 0) {
         fill(number, count);
@@ -96,8 +123,10 @@ static void obey(const char *command, char *text) {
     } else if (strcmp(command, "reopen") == 0) {
         perfmap_close(map);
         check(perfmap_open(NULL, &map));
-    } else if (strcmp(command, "hide") == 0) {
-        prctl(PR_SET_DUMPABLE, 0);
+    } else if (strcmp(command, "dumpable") == 0) {
+        prctl(PR_SET_DUMPABLE, number);
+    } else if (strcmp(command, "leave") == 0) {
+        go_on_in_thread();
     } else if (strcmp(command, "fork") == 0) {
         go_on_in_child();
     } else if (strcmp(command, "exec") == 0) {
@@ -108,10 +137,7 @@ static void obey(const char *command, char *text) {
     }
 }
 
-int main(void) {
-    arena = mmap(NULL, (size_t)SLOTS * SLOT_BYTES, PROT_READ | PROT_EXEC,
-                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    check(perfmap_open(NULL, &map));
+static void serve(void) {
     static char line[2 * PERFMAP_NAME_MAX];
     while (puts("ok") >= 0 && fflush(stdout) == 0 && fgets(line, sizeof line, stdin)) {
         line[strcspn(line, "\n")] = '\0';
@@ -120,5 +146,12 @@ int main(void) {
             *text++ = '\0';
         obey(line, text);
     }
+}
+
+int main(void) {
+    arena = mmap(NULL, (size_t)SLOTS * SLOT_BYTES, PROT_READ | PROT_EXEC,
+                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    check(perfmap_open(NULL, &map));
+    serve();
     return EXIT_SUCCESS;
 }
