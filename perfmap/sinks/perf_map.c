@@ -13,6 +13,7 @@
 /* perf drops a line whose name is shorter. */
 enum {
     SHORTEST_NAME = 3,
+    UNFINISHED_MAX = 16 << 10,
     NUMBERS_MAX = sizeof "ffffffffffffffff ffffffff "
 };
 
@@ -55,30 +56,34 @@ static void add_line(struct buffer *out, const struct symbol *symbol) {
     out->size += (size_t)(end - line);
 }
 
-/* The length of the line that another writer's buffer has left unfinished at the file's end. */
-static size_t read_unfinished(char *out, size_t capacity) {
-    size_t size = smaller(map.size, capacity);
-    if (pread(map.file.fd, out, size, (off_t)(map.size - size)) != (ssize_t)size)
-        return 0;
-    const char *newline = memrchr(out, '\n', size);
-    size_t length = newline ? (size_t)(out + size - newline - 1) : size;
-    memmove(out, out + size - length, length);
-    return length;
+/* Adds to `out` what another writer's buffer has left of a line before `offset`. */
+static void add_unfinished(struct buffer *out, uint64_t offset) {
+    char last;
+    if (!offset || pread(map.file.fd, &last, 1, (off_t)offset - 1) != 1 || last == '\n')
+        return;
+    size_t size = smaller(offset, UNFINISHED_MAX);
+    char *text = (char *)buffer_room(out, size);
+    if (!text || pread(map.file.fd, text, size, (off_t)(offset - size)) != (ssize_t)size)
+        return;
+    const char *newline = memrchr(text, '\n', size);
+    size_t length = newline ? (size_t)(text + size - newline - 1) : size;
+    memmove(text, text + size - length, length);
+    out->size += length;
 }
 
-/* An unfinished line moves behind ours, where its writer will finish it. */
-static int append_beside_other(struct buffer *lines, uint64_t now_ns, uint64_t *offset) {
-    char unfinished[4096];
-    size_t length = read_unfinished(unfinished, sizeof unfinished);
-    uint64_t end = map.size;
-    struct iovec parts[] = {
-        {(char[]){"\n"}, length ? 1 : 0}, {lines->bytes, lines->size}, {unfinished, length}};
-    int error = pm_log_append_parts(&map, parts + !length, length ? 3 : 1, now_ns);
-    *offset = (uint64_t)lseek(map.file.fd, 0, SEEK_CUR) - length - lines->size;
-    if (error || !length || *offset != end + 1)
+/*
+ * An unfinished line changes places with ours, so that its writer will finish it. That comes after
+ * the write, because until then another thread may be adding to the file.
+ */
+static int append_beside_other(struct buffer *lines, uint64_t *offset) {
+    int error = pm_log_write(&map, lines);
+    if (error)
         return error;
-    memset(unfinished, '\n', length);
-    return pm_log_overwrite(&map, unfinished, length, end - length);
+    size_t own_size = lines->size;
+    uint64_t end = (uint64_t)lseek(map.file.fd, 0, SEEK_CUR);
+    add_unfinished(lines, end - own_size);
+    *offset = end - lines->size;
+    return lines->size > own_size ? pm_log_overwrite(&map, lines->bytes, lines->size, *offset) : 0;
 }
 
 /* Appends the lines of a run of loads, each of which knows where in the run its line begins. */
@@ -90,7 +95,7 @@ static int append(struct buffer *lines, const struct event *events, size_t count
     uint64_t offset = map.size;
     if (!error)
         error = map.size == map.own_bytes ? pm_log_write(&map, lines)
-                                          : append_beside_other(lines, now_ns, &offset);
+                                          : append_beside_other(lines, &offset);
     for (size_t i = 0; i < count; i++)
         events[i].symbol->map_line =
             (uint32_t)smaller(offset + events[i].symbol->map_line, LINE_TOO_FAR);

@@ -7,6 +7,7 @@
 enum {
     THREADS = 8,
     EACH = 1500,
+    OTHERS_LINES = 40000,
     SLOTS = 512,
     SLOT_SIZE = 64
 };
@@ -63,6 +64,37 @@ TEST(eight_threads_install_while_a_reader_parses) {
     assert_disjoint(read_perf_map(getpid()));
     assert_int_equal(read_jitdump(find_file("jit-*.dump")).count, THREADS * EACH);
     assert_int_equal(read_journal(find_file("*.journal")).count, THREADS * EACH / 2);
+}
+
+/* Its buffer ends in the middle of a line, and is large enough to be seen half written. */
+static void *append_through_stdio(void *number) {
+    (void)number;
+    static char buffer[10000];
+    FILE *other = fopen(perf_map_path(getpid()), "a");
+    setvbuf(other, buffer, _IOFBF, sizeof buffer);
+    for (size_t i = 0; i < OTHERS_LINES; i++)
+        fprintf(other, "%zx 10 the other writer's\n", 0x1000 + 16 * i);
+    fclose(other);
+    done = true;
+    return NULL;
+}
+
+static void publish_meanwhile(pthread_t first) {
+    (void)first;
+    for (size_t i = 0; !done && i < OTHERS_LINES; i++)
+        publish_many(i, 1);
+}
+
+TEST(no_line_is_damaged_while_another_thread_appends) {
+    write_file(perf_map_path(getpid()), "10 10 the other writer's\n");
+    open_sinks(PERFMAP_SINK_PERFMAP);
+    run_threads(1, append_through_stdio, publish_meanwhile);
+    struct entries lines = read_perf_map(getpid());
+    assert_int_equal(lines.count, 1 + OTHERS_LINES + stats().live_symbols);
+    assert_disjoint(lines);
+    for (size_t i = 0; i < lines.count; i++)
+        assert_string_equal(lines.all[i].name,
+                            i <= OTHERS_LINES ? "the other writer's" : "one of many");
 }
 
 /* Even slots are always live. A slot's size and name follow from its number. */
