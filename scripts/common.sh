@@ -24,6 +24,15 @@ is_installed() {
     dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed
 }
 
+# A list may have a companion for this machine's processor, such as test.x86_64.
+list_packages() {
+    local list
+    for list in "$@"; do
+        cat "scripts/packages/$list"
+        [ ! -e "scripts/packages/$list.$(uname -m)" ] || cat "scripts/packages/$list.$(uname -m)"
+    done | grep -v '^#' | sort -u
+}
+
 # install_packages LIST...: installs what is missing of the lists in scripts/packages/.
 install_packages() {
     command -v apt-get >/dev/null ||
@@ -31,7 +40,7 @@ install_packages() {
     local package command missing=()
     while read -r package command; do
         is_installed "$package" "$command" || missing+=("$package")
-    done < <(cd scripts/packages && grep -hv '^#' "$@" | sort -u)
+    done < <(list_packages "$@")
     [ ${#missing[@]} -gt 0 ] || return 0
 
     step "Installing Debian packages: ${missing[*]}"

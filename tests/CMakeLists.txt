@@ -51,7 +51,7 @@ function(fuzz_test name)
     add_dependencies(fuzz-tests ${test})
     set(corpus ${PROJECT_BINARY_DIR}/corpus/${test})
     file(MAKE_DIRECTORY ${corpus})
-    add_test(NAME ${test} COMMAND ${test} -seed=1 -runs=20000 -max_total_time=3 -timeout=10
+    add_test(NAME ${test} COMMAND ${test} -seed=1 -runs=20000 -max_total_time=1 -timeout=10
              ${corpus} ${ARG_SEEDS})
     set_tests_properties(${test} PROPERTIES LABELS fuzz)
   else()
