@@ -104,10 +104,11 @@ static __always_inline void count_loss(const struct producer_identity *who) {
     bpf_ringbuf_output(&ring, &zero, sizeof zero, 0);
 }
 
-static __always_inline __u64 argument(struct pt_regs *context, enum perfmap_usdt_argument which) {
-    long value;
-    bpf_usdt_arg(context, which, &value);
-    return value;
+static __always_inline bool read_arguments(struct pt_regs *context,
+                                           __u64 arguments[PERFMAP_USDT_ALL]) {
+    long all;
+    return bpf_usdt_arg(context, PERFMAP_USDT_ALL, &all) == 0 &&
+           bpf_probe_read_user(arguments, PERFMAP_USDT_ALL * sizeof *arguments, (void *)all) == 0;
 }
 
 /* A reservation has a constant size. */
@@ -132,19 +133,24 @@ static __always_inline int send(struct pt_regs *context, enum code_event_type ty
     struct code_event_record *event = &record.event;
     if (!identify(&event->producer))
         return 0;
-    __u64 traits = argument(context, PERFMAP_USDT_TRAITS);
+    __u64 arguments[PERFMAP_USDT_ALL];
+    if (!read_arguments(context, arguments)) {
+        count_loss(&event->producer);
+        return 0;
+    }
+    __u64 traits = arguments[PERFMAP_USDT_TRAITS];
     event->heard_ns = bpf_ktime_get_ns();
     event->type = type;
-    event->journal_id = argument(context, PERFMAP_USDT_JOURNAL_ID);
-    event->sequence = argument(context, PERFMAP_USDT_SEQUENCE);
-    event->time_ns = argument(context, PERFMAP_USDT_TIME_NS);
-    event->address = argument(context, PERFMAP_USDT_ADDRESS);
-    event->size = argument(context, PERFMAP_USDT_SIZE);
-    event->index = argument(context, PERFMAP_USDT_INDEX);
+    event->journal_id = arguments[PERFMAP_USDT_JOURNAL_ID];
+    event->sequence = arguments[PERFMAP_USDT_SEQUENCE];
+    event->time_ns = arguments[PERFMAP_USDT_TIME_NS];
+    event->address = arguments[PERFMAP_USDT_ADDRESS];
+    event->size = arguments[PERFMAP_USDT_SIZE];
+    event->index = arguments[PERFMAP_USDT_INDEX];
     event->group_length = PERFMAP_USDT_GROUP_LENGTH(traits);
     event->flags = PERFMAP_USDT_FLAGS(traits);
 
-    const char *name = (const char *)argument(context, PERFMAP_USDT_NAME);
+    const char *name = (const char *)arguments[PERFMAP_USDT_NAME];
     bool sent;
     if (PERFMAP_USDT_NAME_LENGTH(traits) < SHORT_NAME_SIZE) {
         long size = bpf_probe_read_user_str(record.name, sizeof record.name, name);

@@ -18,12 +18,12 @@ SEMAPHORE pm_load_semaphore, pm_unload_semaphore;
                      "3: .balign 4\n"                                               \
                      "4: .8byte 1b, _.stapsdt.base, " #semaphore "\n"               \
                      ".asciz \"" PERFMAP_USDT_PROVIDER "\", \"" probe "\"\n"        \
-                     ".asciz \"8@%0 8@%1 8@%2 8@%3 8@%4 8@%5 8@%6 8@%7\"\n"         \
+                     ".asciz \"8@%0 8@%1 8@%2 8@%3 8@%4 8@%5 8@%6 8@%7 8@%8\"\n"    \
                      "5: .balign 4\n"                                               \
                      ".popsection\n" ::"r"((arguments)[0]),                         \
                      "r"((arguments)[1]), "r"((arguments)[2]), "r"((arguments)[3]), \
                      "r"((arguments)[4]), "r"((arguments)[5]), "r"((arguments)[6]), \
-                     "r"((arguments)[7])                                            \
+                     "r"((arguments)[7]), "r"(arguments)                            \
                      : "memory")
 
 /* By this byte, which all probes of a file share, tools tell whether the file was relocated. */

@@ -26,6 +26,7 @@ enum perfmap_usdt_argument {
     PERFMAP_USDT_TIME_NS, /* as in the journal */
     PERFMAP_USDT_INDEX,
     PERFMAP_USDT_TRAITS, /* four members of struct perfmap_journal_load: see below */
+    PERFMAP_USDT_ALL, /* points to all of the above: one read costs a BPF program less than eight */
 };
 
 #define PERFMAP_USDT_NAME_LENGTH(traits) ((traits)&0xffff)
