@@ -16,7 +16,7 @@ struct attachment {
     struct profile *profile;
     pid_t root;
     GHashTable *seen_threads;
-    GHashTable *processes; /* by pid: one of its sampled threads */
+    GHashTable *processes; /* the pids of those with a sampled thread */
 };
 
 static void tell(struct attachment *attachment, struct task_event event) {
@@ -24,13 +24,8 @@ static void tell(struct attachment *attachment, struct task_event event) {
                   NULL);
 }
 
-/* /proc shows a process's memory only through a thread that lives, and the first may have ended. */
-static void tell_mappings(struct attachment *attachment, pid_t pid, pid_t live_thread) {
+static void tell_mappings(struct attachment *attachment, pid_t pid) {
     g_autoptr(GArray) mappings = process_mappings(pid, NULL);
-    if (!mappings || mappings->len == 0) {
-        g_clear_pointer(&mappings, g_array_unref);
-        mappings = process_mappings(live_thread, NULL);
-    }
     for (guint i = 0; mappings && i < mappings->len; i++) {
         const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
         if (!mapping->executable)
@@ -69,8 +64,7 @@ static bool attach_threads(struct attachment *attachment, pid_t pid, GError **er
             tell(attachment,
                  (struct task_event){.type = TASK_RENAME, .pid = pid, .tid = tid, .text = name});
         /* The oldest threads tend to live longest. */
-        if (!g_hash_table_contains(attachment->processes, GINT_TO_POINTER(pid)))
-            g_hash_table_insert(attachment->processes, GINT_TO_POINTER(pid), GINT_TO_POINTER(tid));
+        g_hash_table_add(attachment->processes, GINT_TO_POINTER(pid));
     }
     return true;
 }
@@ -94,9 +88,9 @@ bool attach_to_family(struct sampler *sampler, pid_t pid, struct recording *reco
 
     /* Only now, so that no mapping falls between this list and the kernel's records. */
     GHashTableIter each;
-    gpointer process, thread;
+    gpointer process;
     g_hash_table_iter_init(&each, processes);
-    while (g_hash_table_iter_next(&each, &process, &thread))
-        tell_mappings(&attachment, GPOINTER_TO_INT(process), GPOINTER_TO_INT(thread));
+    while (g_hash_table_iter_next(&each, &process, NULL))
+        tell_mappings(&attachment, GPOINTER_TO_INT(process));
     return true;
 }
