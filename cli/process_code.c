@@ -65,7 +65,7 @@ static bool of_one_program(const struct perfmap_journal_header *a,
 /* What a process did after its journal stopped is unknown, so no name holds from then on. */
 static void end_names_if_stopped(struct process_code *code, const struct code_reader *reader,
                                  const char *path) {
-    if (!(journal_header(reader)->flags & PERFMAP_JOURNAL_STOPPED))
+    if (!journal_has_stopped(reader))
         return;
     code_table_retire_all(code->table, code_reader_progress(reader)->time + 1);
     notice("%s stopped early, as on a full disk, so it names only earlier times", path);
@@ -109,6 +109,7 @@ static bool read_running(struct process_code *code, GError **error) {
         code->timed &= !progress->untimed;
         if (progress->skipped)
             notice("%s: skipped %zu damaged entries", file->path, (size_t)progress->skipped);
+        end_names_if_stopped(code, file->reader, file->path);
     }
     return code->files;
 }

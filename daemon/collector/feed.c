@@ -138,7 +138,8 @@ static bool journal_has_every_event(const struct feed *feed) {
 }
 
 void feed_settle(struct feed *feed) {
-    if (feed->behind || (feed->doubted && !journal_has_every_event(feed))) {
+    bool silenced = !feed->heard && feed->journal && journal_has_stopped(feed->journal);
+    if (feed->behind || silenced || (feed->doubted && !journal_has_every_event(feed))) {
         lose_track(feed);
         if (feed->journal)
             feed_close_journal(feed);

@@ -1,8 +1,11 @@
 #include "daemon/collector/host_copy.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "daemon/log.h"
 
 #define MAX_COPIED_BYTES ((uint64_t)1 << 30)
 #define STAT_BLOCK_BYTES 512
@@ -64,6 +67,21 @@ void host_copy_renew_map(struct host_copy *copy, const struct feed_set *code, si
 
 void host_copy_drop_map(struct host_copy *copy) {
     g_clear_pointer(&copy->map, host_map_free);
+}
+
+void host_copy_take_map_file(struct host_copy *copy, int fd) {
+    if (copy->map)
+        host_map_set_file(copy->map, fd);
+    else
+        close(fd);
+}
+
+void host_copy_flush_map(struct host_copy *copy) {
+    if (!copy->map || host_map_flush(copy->map))
+        return;
+    log_line("cannot go on with /tmp/perf-%d.map, and emptied it: %s", copy->maker.pid,
+             g_strerror(errno));
+    host_copy_drop_map(copy);
 }
 
 void host_copy_hold(struct host_copy *copy, const char *path, int fd) {

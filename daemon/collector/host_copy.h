@@ -25,6 +25,8 @@ void host_copy_follow(struct host_copy *copy, enum code_event event,
 bool host_copy_needs_new_map(const struct host_copy *copy, const struct feed_set *code);
 void host_copy_renew_map(struct host_copy *copy, const struct feed_set *code, size_t max_bytes);
 void host_copy_drop_map(struct host_copy *copy);
+void host_copy_take_map_file(struct host_copy *copy, int fd);
+void host_copy_flush_map(struct host_copy *copy);
 
 /* Takes the descriptor, in place of any for the same path. */
 void host_copy_hold(struct host_copy *copy, const char *path, int fd);

@@ -1,11 +1,9 @@
 #include "daemon/collector/producer.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/pidfd.h>
 #include <unistd.h>
 
-#include "daemon/log.h"
 #include "daemon/loop.h"
 
 #define PRODUCER_OVERHEAD 1024
@@ -17,13 +15,13 @@ static void queue_turn(struct producer *producer) {
         producer->setting->queue_turn(producer, producer->setting->context);
 }
 
-static struct host_map *host_map_of(const struct producer *producer) {
-    return producer->host_copy ? producer->host_copy->map : NULL;
-}
-
 /* Each may grow to half of what the others leave, so there is always room for the next. */
 static size_t memory_share(const struct producer *producer, size_t held) {
     return (held + accounts_room(&producer->setting->accounts, producer->identity.user).memory) / 2;
+}
+
+static size_t map_share(const struct producer *producer) {
+    return memory_share(producer, host_map_memory(producer->host_copy->map));
 }
 
 static void balance_account(struct producer *producer) {
@@ -36,9 +34,8 @@ static void balance_account(struct producer *producer) {
     now.descriptors += code.descriptors + (producer->exit_watch != NULL);
     accounts_charge(&producer->setting->accounts, producer->identity.user, &producer->held, now);
     feed_set_limit(&producer->code, memory_share(producer, code.memory));
-    struct host_map *map = host_map_of(producer);
-    if (map)
-        host_map_set_limit(map, memory_share(producer, host_map_memory(map)));
+    if (producer->host_copy && producer->host_copy->map)
+        host_map_set_limit(producer->host_copy->map, map_share(producer));
 }
 
 static bool needs_new_map(const struct producer *producer) {
@@ -47,15 +44,10 @@ static bool needs_new_map(const struct producer *producer) {
 }
 
 static void keep_host_map(struct producer *producer) {
-    struct host_map *map = host_map_of(producer);
-    if (map && !host_map_flush(map)) {
-        log_line("cannot go on with /tmp/perf-%d.map, and emptied it: %s", producer->identity.pid,
-                 g_strerror(errno));
-        host_copy_drop_map(producer->host_copy);
-    } else if (needs_new_map(producer)) {
-        host_copy_renew_map(producer->host_copy, &producer->code,
-                            memory_share(producer, host_map_memory(map)));
-    }
+    if (producer->host_copy)
+        host_copy_flush_map(producer->host_copy);
+    if (needs_new_map(producer))
+        host_copy_renew_map(producer->host_copy, &producer->code, map_share(producer));
 }
 
 static void on_table_change(enum code_event event, const struct code_symbol *symbol,
@@ -176,10 +168,8 @@ static void on_inspection_report(const struct helper_report *report, int fd, voi
 }
 
 static void on_map_made(G_GNUC_UNUSED const struct helper_report *report, int fd, void *context) {
-    if (host_map_of(context))
-        host_map_set_file(host_map_of(context), fd);
-    else
-        close(fd);
+    const struct producer *producer = context;
+    host_copy_take_map_file(producer->host_copy, fd);
 }
 
 static void on_job_ended(G_GNUC_UNUSED bool succeeded, void *context) {

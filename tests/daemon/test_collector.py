@@ -133,19 +133,25 @@ class Collector(DaemonScenario):
 
     def test_a_journal_that_has_stopped_gives_no_old_names(self):
         self.need_tools("prlimit")
-        self.start_daemon("--ring-size", "64K")
         wrapper = ("prlimit", "--fsize=200000")
+        unheard = Producer(self, wrapper, env={"STUBSCOPE_SINKS": "journal"})
         producer = Producer(self, wrapper, env={"STUBSCOPE_SINKS": "journal,ring"})
-        address = producer.publish(0, "old")
-        self.assert_matches(producer)
+        addresses = {each: each.publish(0, "old") for each in (unheard, producer)}
+        self.start_daemon("--ring-size", "64K")
+        for each in addresses:
+            self.assert_matches(each)
         with self.daemon_stopped():
-            producer.do("fill", 1, 6000)
-            producer.publish(0, "new")
-        self.assertIsNone(self.resolve(producer.pid, address))
+            for each in addresses:
+                each.do("fill", 1, 6000)
+                each.publish(0, "new")
+        for each, address in addresses.items():
+            self.assertIsNone(self.resolve(each.pid, address))
         self.stop(self.daemon)
         producer.exit()
-        self.assertIn("stopped early", self.stubscope("list", "-p", producer.pid).stderr)
-        self.assertEqual(self.items("list", "-p", producer.pid), [])
+        for each in addresses:
+            result = self.stubscope("list", "-p", each.pid)
+            self.assertIn("stopped early", result.stderr)
+            self.assertEqual(result.stdout, "")
 
     def test_a_damaged_journal_harms_only_its_own_table(self):
         damaged, sound = Producer(self), Producer(self)
