@@ -108,7 +108,7 @@ static void publish_slot(size_t slot) {
     must(perfmap_publish(fixture.map, name, AT(slot * SLOT_SIZE), size_of(slot)));
 }
 
-static void check_a_slot(int signal_number) {
+SIGNAL_HANDLER static void check_a_slot(int signal_number) {
     (void)signal_number;
     unsigned turn = lookups++;
     size_t slot = turn * 37 % SLOTS, name_size = turn / SLOTS % 2 ? SLOT_SIZE : 0;
@@ -183,6 +183,9 @@ static void cancel_it(pthread_t first) {
 }
 
 TEST(a_cancelled_thread_leaves_the_library_usable) {
+#ifdef __x86_64__
+    skip_under_qemu("misaligns the stack for glibc's cancellation handler");
+#endif
     open_sinks(0);
     run_threads(1, publish_until_done, cancel_it);
     assert_int_equal(call_constant(install_constant(fixture.map, "after", 1)), 1);

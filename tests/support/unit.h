@@ -21,3 +21,10 @@
 #else
 #define skip_under_qemu(lack) ((void)0)
 #endif
+
+/* qemu-x86_64 7.2 enters signal handlers with the stack 8 bytes out of line, so movaps faults. */
+#if defined(EMULATED) && defined(__x86_64__)
+#define SIGNAL_HANDLER __attribute__((force_align_arg_pointer))
+#else
+#define SIGNAL_HANDLER
+#endif

@@ -69,6 +69,9 @@ static const struct location *locate_own(struct symbolizer *symbolizer, uintptr_
 }
 
 static void a_local_function_is_named(G_GNUC_UNUSED void **state) {
+#ifdef __x86_64__
+    skip_under_qemu("lists the program's code as not executable in /proc/PID/maps");
+#endif
     g_autoptr(Symbolizer) symbolizer = symbolizer_new(&(struct symbolizer_options){.live = true});
     const struct location *own = locate_own(symbolizer, (uintptr_t)a_local_function_is_named + 4);
     assert_named(own, __func__);

@@ -6,6 +6,7 @@
 #include <stubscope/x86_64/shorthand.h>
 
 #include "cli/disassembler/disassembler.h"
+#include "tests/support/unit.h"
 
 enum {
     TRAP_FLAG = 0x100
@@ -17,7 +18,7 @@ static volatile sig_atomic_t stepping;
 static uintptr_t last_pc;
 static sigjmp_buf stopped;
 
-static void on_trap(int signal, siginfo_t *info, void *untyped) {
+SIGNAL_HANDLER static void on_trap(int signal, siginfo_t *info, void *untyped) {
     (void)info;
     ucontext_t *context = untyped;
     if (signal == SIGILL)

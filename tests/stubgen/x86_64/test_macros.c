@@ -1,7 +1,6 @@
 /* Labels, relocation and the macro assembler, in code that runs. */
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -273,6 +272,10 @@ static void later_exits_and_entries_have_their_own_rules(void **state) {
     assert_unwinds_throughout(&f, return_seven);
 }
 
+static void exit_with_signal_number(int number) {
+    _exit(number);
+}
+
 static void stop_prints_its_message_and_traps(void **state) {
     (void)state;
     AUTO_FIXTURE f = fixture_open(NULL);
@@ -281,10 +284,10 @@ static void stop_prints_its_message_and_traps(void **state) {
     assert_int_equal(pipe(pipe_ends), 0);
     pid_t child = fork();
     if (child == 0) {
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-        signal(SIGILL, SIG_DFL);
+        signal(SIGILL, exit_with_signal_number);
         dup2(pipe_ends[1], STDERR_FILENO);
-        _exit((int)stopping(0, 0));
+        stopping(0, 0);
+        _exit(0);
     }
     close(pipe_ends[1]);
     assert_int_equal(waitpid(child, &status, 0), child);
@@ -292,7 +295,7 @@ static void stop_prints_its_message_and_traps(void **state) {
     assert_true(read(pipe_ends[0], message, sizeof message - 1) > 0);
     close(pipe_ends[0]);
     assert_string_equal(message, "generated code stopped: 100% broken\n");
-    assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGILL);
+    assert_int_equal(WEXITSTATUS(status), SIGILL);
 }
 
 static void the_feature_stub_agrees_with_the_compiler(void **state) {
