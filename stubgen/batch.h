@@ -15,7 +15,7 @@
 
 /* Makes room for one more item, and is false if that failed the batch. */
 #define list_has_room(batch, list)                                                        \
-    (__builtin_expect((list).count < (list).capacity, 1) ||                               \
+    (MASM_LIKELY((list).count < (list).capacity) ||                                       \
      ((list).items =                                                                      \
           stubgen_list_grow(batch, (list).items, &(list).capacity, sizeof *(list).items), \
       (list).count < (list).capacity))

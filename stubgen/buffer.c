@@ -159,8 +159,10 @@ static void double_buffer(struct batch *batch) {
 }
 
 /* Always makes room. A failed batch gets it by writing over itself, so encoders need no test. */
-void masm_grow(struct masm *a) {
+void masm_grow(struct masm *a, uint8_t *pc, uint8_t *limit) {
     struct batch *batch = batch_of(a);
+    a->pc = pc;
+    a->limit = limit;
     if (!batch->error)
         double_buffer(batch);
     if (batch->error)

@@ -3,6 +3,7 @@
 #include <stubscope/aarch64.h>
 
 #include "stubgen/backend.h"
+#include "stubgen/labels.h"
 
 enum {
     INSTRUCTION = 4,
@@ -15,14 +16,20 @@ static const uint32_t nop = 0xd503201f, branch = 0x14000000, branch_and_link = 0
 const int32_t stubgen_backend_entry_cfa = 0;
 const uint32_t stubgen_backend_instruction_alignment = INSTRUCTION;
 
-void a64_refuse(struct masm *a, a64_bits bits) {
-    if (bits & A64_BAD_REGISTER)
+static bool has_fault(a64_bits bits, a64_bits fault) {
+    return (bits & fault) == fault;
+}
+
+void a64_refuse(struct masm *a, uint8_t *pc, uint8_t *limit, a64_bits bits) {
+    a->pc = pc;
+    a->limit = limit;
+    if (has_fault(bits, A64_BAD_REGISTER))
         masm_fail(a, -EINVAL, "the instruction cannot take this register");
-    else if (bits & A64_BAD_LANES)
+    else if (has_fault(bits, A64_BAD_LANES))
         masm_fail(a, -EINVAL, "the instruction does not have these lanes");
-    else if (bits & A64_BAD_IMMEDIATE)
+    else if (has_fault(bits, A64_BAD_IMMEDIATE))
         masm_fail(a, -ERANGE, "the instruction cannot hold this immediate");
-    else if (bits & A64_BAD_ADDRESS)
+    else if (has_fault(bits, A64_BAD_ADDRESS))
         masm_fail(a, -ERANGE, "the instruction cannot hold this address");
     else
         masm_fail(a, -EINVAL, "one register in two of these roles is unpredictable");
@@ -52,11 +59,55 @@ a64_bits a64_bitmask(int64_t value, int64_t width) {
            (a64_bits)((-2 * period | (ones - 1)) & 63) << 10;
 }
 
-void a64_put_to_label(struct masm *a, a64_bits bits, enum a64_relocation field,
-                      struct masm_label label) {
+static a64_bits split_field(int64_t distance) {
+    return a64_signed(distance >> 2, 0, 19, 5) | (a64_bits)(distance & 3) << 29;
+}
+
+__attribute__((always_inline)) static inline a64_bits
+distance_field(enum a64_relocation kind, uintptr_t address, uintptr_t target) {
+    int64_t distance = (int64_t)(target - address);
+    /* Conditional branches are the most common, and need not wait for a jump table. */
+    if (MASM_LIKELY(kind == A64_RELOCATE_19))
+        return a64_signed(distance, 2, 19, 5);
+    switch (kind) {
+    case A64_RELOCATE_26:
+        return a64_signed(distance, 2, 26, 0);
+    case A64_RELOCATE_14:
+        return a64_signed(distance, 2, 14, 5);
+    case A64_RELOCATE_ADR:
+        return split_field(distance);
+    case A64_RELOCATE_ADRP:
+        return split_field(((int64_t)target >> PAGE_BITS) - ((int64_t)address >> PAGE_BITS));
+    default:
+        return A64_BAD_ADDRESS;
+    }
+}
+
+__attribute__((noinline)) static void
+put_marked(struct masm *a, a64_bits bits, enum a64_relocation field, struct masm_label label) {
     masm_mark_instruction(a);
     a64_put(a, bits);
     masm_relocate_to_label(a, (uint8_t)field, label);
+}
+
+void a64_put_to_label(struct masm *a, a64_bits bits, enum a64_relocation field,
+                      struct masm_label handle) {
+    struct batch *batch = batch_of(a);
+    struct label *label = usable_label(batch, handle);
+    if (label && !a64_is_faulty(bits) && batch->marked_instruction == NO_OFFSET) {
+        uint32_t begin = (uint32_t)masm_offset(a);
+        if (has_room_for_use(label)) {
+            label->uses[label->use_count++] = (struct site){begin, INSTRUCTION, (uint8_t)field};
+            a64_put(a, bits);
+            return;
+        }
+        a64_bits whole = bits | distance_field(field, begin, (uintptr_t)label->offset);
+        if (label->offset != NO_OFFSET && !a64_is_faulty(whole)) {
+            a64_put(a, whole);
+            return;
+        }
+    }
+    put_marked(a, bits, field, handle);
 }
 
 void a64_put_to_target(struct masm *a, a64_bits bits, enum a64_relocation field,
@@ -83,28 +134,6 @@ void a64_put_literal_load(struct masm *a, a64_bits bits, struct masm_label label
     a64_put_to_label(a, (bits ^ based) | literal, A64_RELOCATE_19, label);
 }
 
-static a64_bits split_field(int64_t distance) {
-    return a64_signed(distance >> 2, 0, 19, 5) | (a64_bits)(distance & 3) << 29;
-}
-
-static a64_bits distance_field(enum a64_relocation kind, uintptr_t address, uintptr_t target) {
-    int64_t distance = (int64_t)(target - address);
-    switch (kind) {
-    case A64_RELOCATE_26:
-        return a64_signed(distance, 2, 26, 0);
-    case A64_RELOCATE_19:
-        return a64_signed(distance, 2, 19, 5);
-    case A64_RELOCATE_14:
-        return a64_signed(distance, 2, 14, 5);
-    case A64_RELOCATE_ADR:
-        return split_field(distance);
-    case A64_RELOCATE_ADRP:
-        return split_field(((int64_t)target >> PAGE_BITS) - ((int64_t)address >> PAGE_BITS));
-    default:
-        return A64_BAD_ADDRESS;
-    }
-}
-
 bool stubgen_backend_patch(uint8_t *instruction, size_t length, uint8_t kind, uintptr_t address,
                            uintptr_t target) {
     bool is_far = kind == A64_RELOCATE_FAR;
@@ -112,7 +141,7 @@ bool stubgen_backend_patch(uint8_t *instruction, size_t length, uint8_t kind, ui
         return false;
     size_t last = length - INSTRUCTION;
     a64_bits field = distance_field(is_far ? A64_RELOCATE_26 : kind, address + last, target);
-    if (field >> 32)
+    if (a64_is_faulty(field))
         return is_far;
     uint32_t word;
     memcpy(&word, instruction + last, sizeof word);

@@ -112,7 +112,7 @@ static int halfwords_unlike(uint64_t value, uint16_t background) {
 }
 
 static bool is_bitmask(uint64_t value) {
-    return !(a64_bitmask((int64_t)value, 64) & A64_BAD_IMMEDIATE);
+    return !a64_is_faulty(a64_bitmask((int64_t)value, 64));
 }
 
 static void move_constant(struct masm *a, struct a64_gpr to, uint64_t value) {
@@ -162,7 +162,7 @@ void a64_macro_far(struct masm *a, bool is_call, uintptr_t target) {
 
 void a64_macro_increment(struct masm *a, a64_bits width, struct a64_gpr to, int64_t by) {
     if (width == A64_W && (by < INT32_MIN || by > UINT32_MAX)) {
-        a64_refuse(a, A64_BAD_IMMEDIATE);
+        a64_refuse(a, a->pc, a->limit, A64_BAD_IMMEDIATE);
     } else if (by > -(1 << 24) && by < 1 << 24) {
         int64_t low = by % 4096;
         if (by != low)

@@ -20,6 +20,7 @@ extern "C" {
 #else
 #define MASM_INLINE static inline __attribute__((unused))
 #endif
+#define MASM_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define MASM_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 enum {
@@ -35,8 +36,8 @@ typedef void (*stub_code)(void);
  * line records grow down from the buffer's end, taking `limit` with them: one check serves both. */
 struct masm {
     uint8_t *pc;
-    uint8_t *start;
     uint8_t *limit;
+    uint8_t *start;
 };
 
 struct masm_line {
@@ -47,15 +48,23 @@ struct masm_line {
 
 /* Keeps the first error: a negative errno and its reason. */
 STUBGEN_API __attribute__((cold)) void masm_fail(struct masm *a, int error, const char *reason);
-STUBGEN_API __attribute__((cold)) void masm_grow(struct masm *a);
+STUBGEN_API __attribute__((cold)) void masm_grow(struct masm *a, uint8_t *pc, uint8_t *limit);
+
+/* An encoder's rare calls get pc and limit as arguments, and put them back. Wiping both first tells
+ * the compiler that no call reads them, so a run of instructions stores them only at its end. */
+MASM_INLINE struct masm *masm_wiped(struct masm *a) {
+    memset(a, 0, offsetof(struct masm, start));
+    return a;
+}
 
 MASM_INLINE size_t masm_offset(const struct masm *a) {
     return (size_t)(a->pc - a->start);
 }
 
 MASM_INLINE struct masm *masm_room(struct masm *a) {
-    if (MASM_UNLIKELY(a->pc >= a->limit))
-        masm_grow(a);
+    uint8_t *pc = a->pc, *limit = a->limit;
+    if (MASM_UNLIKELY(pc >= limit))
+        masm_grow(masm_wiped(a), pc, limit);
     return a;
 }
 

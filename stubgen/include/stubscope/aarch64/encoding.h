@@ -6,11 +6,13 @@
 
 typedef uint64_t a64_bits;
 
-#define A64_BAD_REGISTER (UINT64_C(1) << 32)
-#define A64_BAD_IMMEDIATE (UINT64_C(1) << 33)
-#define A64_BAD_ADDRESS (UINT64_C(1) << 34)
-#define A64_BAD_LANES (UINT64_C(1) << 35)
-#define A64_UNPREDICTABLE (UINT64_C(1) << 36)
+/* Each fault has a bit of its own and the sign, which is the cheapest to test. */
+#define A64_FAULT(number) (UINT64_C(1) << 63 | UINT64_C(1) << (32 + (number)))
+#define A64_BAD_REGISTER A64_FAULT(0)
+#define A64_BAD_IMMEDIATE A64_FAULT(1)
+#define A64_BAD_ADDRESS A64_FAULT(2)
+#define A64_BAD_LANES A64_FAULT(3)
+#define A64_UNPREDICTABLE A64_FAULT(4)
 
 /* The bit that makes an integer instruction work on 64 bits. */
 #define A64_X UINT32_C(0x80000000)
@@ -35,7 +37,8 @@ enum a64_relocation {
     A64_RELOCATE_FAR, /* moves into x16 and a branch through it, made direct if that reaches */
 };
 
-STUBGEN_API __attribute__((cold)) void a64_refuse(struct masm *a, a64_bits bits);
+STUBGEN_API __attribute__((cold)) void a64_refuse(struct masm *a, uint8_t *pc, uint8_t *limit,
+                                                  a64_bits bits);
 /* The N, immr and imms fields for a repeating run of ones. */
 STUBGEN_API __attribute__((const)) a64_bits a64_bitmask(int64_t value, int64_t width);
 STUBGEN_API void a64_put_to_label(struct masm *a, a64_bits bits, enum a64_relocation field,
@@ -43,10 +46,15 @@ STUBGEN_API void a64_put_to_label(struct masm *a, a64_bits bits, enum a64_reloca
 STUBGEN_API void a64_put_to_target(struct masm *a, a64_bits bits, enum a64_relocation field,
                                    struct a64_target target);
 
+MASM_INLINE bool a64_is_faulty(a64_bits bits) {
+    return (int64_t)bits < 0;
+}
+
 /* The caller has made room. */
 MASM_INLINE void a64_put(struct masm *a, a64_bits bits) {
-    if (MASM_UNLIKELY(bits >> 32))
-        a64_refuse(a, bits);
+    uint8_t *pc = a->pc, *limit = a->limit;
+    if (MASM_UNLIKELY(a64_is_faulty(bits)))
+        a64_refuse(masm_wiped(a), pc, limit, bits);
     /* Unlike memcpy, this store cannot change the cursor, which therefore stays in registers. */
     typedef uint32_t __attribute__((aligned(1))) word;
     *(word *)a->pc = (uint32_t)bits;
@@ -54,7 +62,7 @@ MASM_INLINE void a64_put(struct masm *a, a64_bits bits) {
 }
 
 MASM_INLINE a64_bits a64_unless(bool holds, a64_bits fault) {
-    return holds ? 0 : fault;
+    return MASM_LIKELY(holds) ? 0 : fault;
 }
 
 MASM_INLINE int64_t a64_width(a64_bits opcode) {
@@ -66,8 +74,9 @@ MASM_INLINE a64_bits a64_or_zr(struct a64_gpr reg, enum a64_place place) {
 }
 
 MASM_INLINE a64_bits a64_or_sp(struct a64_gpr reg, enum a64_place place) {
-    return (a64_bits)(reg.code & 31) << place |
-           a64_unless(reg.code < A64_ZR || reg.code == A64_SP, A64_BAD_REGISTER);
+    if (MASM_LIKELY(reg.code < A64_ZR))
+        return (a64_bits)reg.code << place;
+    return reg.code == A64_SP ? (a64_bits)31 << place : A64_BAD_REGISTER;
 }
 
 MASM_INLINE a64_bits a64_vector(struct a64_vreg reg, enum a64_place place) {
@@ -76,13 +85,14 @@ MASM_INLINE a64_bits a64_vector(struct a64_vreg reg, enum a64_place place) {
 
 /* A value from 0 up to, but not including, `limit`. */
 MASM_INLINE a64_bits a64_below(int64_t value, int64_t limit, int place) {
-    return (uint64_t)value < (uint64_t)limit ? (a64_bits)value << place : A64_BAD_IMMEDIATE;
+    return MASM_LIKELY((uint64_t)value < (uint64_t)limit) ? (a64_bits)value << place
+                                                          : A64_BAD_IMMEDIATE;
 }
 
 /* An offset, in units of 1 << scale bytes, as a signed field. */
 MASM_INLINE a64_bits a64_signed(int64_t offset, int scale, int bit_count, int place) {
     int64_t units = offset >> scale, half = INT64_C(1) << (bit_count - 1);
-    if (units < -half || units >= half || offset & ((1 << scale) - 1))
+    if (MASM_UNLIKELY(units < -half || units >= half || offset & ((1 << scale) - 1)))
         return A64_BAD_ADDRESS;
     return ((a64_bits)units & (a64_bits)(2 * half - 1)) << place;
 }

@@ -60,7 +60,7 @@ MASM_INLINE a64_bits a64_form_add_register(a64_bits opcode, struct a64_gpr rd, s
 MASM_INLINE a64_bits a64_form_add_immediate(a64_bits opcode, struct a64_gpr rd, struct a64_gpr rn,
                                             int64_t value) {
     uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
-    a64_bits field = magnitude < 4096                  ? magnitude << 10
+    a64_bits field = MASM_LIKELY(magnitude < 4096)     ? magnitude << 10
                      : magnitude & ~UINT64_C(0xfff000) ? A64_BAD_IMMEDIATE
                                                        : magnitude >> 2 | 1 << 22;
     opcode = (opcode & 0xe0000000) ^ (value < 0 ? A64_SUBTRACTS : 0);
@@ -75,7 +75,7 @@ MASM_INLINE a64_bits a64_form_logic_immediate(a64_bits opcode, struct a64_gpr rd
 }
 
 MASM_INLINE a64_bits a64_form_move(a64_bits opcode, struct a64_gpr rd, struct a64_gpr rn) {
-    return rd.code == A64_SP || rn.code == A64_SP
+    return MASM_UNLIKELY(rd.code == A64_SP || rn.code == A64_SP)
                ? a64_form_add_immediate(opcode & A64_X, rd, rn, 0)
                : a64_form_rrr(opcode, rd, A64_ZERO, rn);
 }
@@ -97,7 +97,7 @@ MASM_INLINE bool a64_field_fits(a64_bits opcode, int64_t lowest, int64_t count) 
 
 MASM_INLINE a64_bits a64_form_extract(a64_bits opcode, struct a64_gpr rd, struct a64_gpr rn,
                                       int64_t lowest, int64_t count) {
-    if (!a64_field_fits(opcode, lowest, count))
+    if (MASM_UNLIKELY(!a64_field_fits(opcode, lowest, count)))
         return A64_BAD_IMMEDIATE;
     return a64_form_rr(a64_with_n(opcode), rd, rn) |
            (a64_bits)(lowest << 16 | (lowest + count - 1) << 10);

@@ -36,7 +36,7 @@ MASM_INLINE a64_bits a64_address_of_one(a64_bits opcode, struct a64_mem mem) {
     int scale = opcode & A64_IS_VECTOR && opcode & 1 << 23 ? 4 : (int)(opcode >> 30 & 3);
     switch (mem.mode) {
     case A64_MODE_OFFSET:
-        if (!((uint64_t)mem.value & ~(UINT64_C(0xfff) << scale)))
+        if (MASM_LIKELY(!((uint64_t)mem.value & ~(UINT64_C(0xfff) << scale))))
             return 1 << 24 | (a64_bits)mem.value >> scale << 10;
         return a64_signed(mem.value, 0, 9, 12);
     case A64_MODE_PRE:
