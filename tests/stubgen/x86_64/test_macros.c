@@ -113,9 +113,10 @@ static void far_branches_reach_anything_and_near_ones_are_direct(void **state) {
     (void)state;
     AUTO_FIXTURE f = fixture_open(NULL);
     function *near = FUNCTION(&f, ASM(leaq, rax, mem_index(arg0, arg1, 1)));
+    uintptr_t page = ((uintptr_t)near ^ UINT64_C(1) << 40) & -4096;
     uint8_t *far =
-        mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
-    assert_ptr_not_equal(far, MAP_FAILED);
+        mmap((void *)page, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_ptr_equal(far, page);
     memcpy(far, (const void *)near, 5);
     assert_int_equal(mprotect(far, 4096, PROT_READ | PROT_EXEC), 0);
 
