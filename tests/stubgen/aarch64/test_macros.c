@@ -147,6 +147,19 @@ static void branch_over(struct masm *a, size_t bytes) {
     ASM(bind, over);
 }
 
+/* Returns arg0 + 1 if arg0 is even. */
+static void branch_back(struct masm *a, size_t bytes) {
+    LABEL(back);
+    LABEL(start);
+    ASM(b, start);
+    ASM(bind, back);
+    ASM(add, x0, x0, 1);
+    for (size_t i = 4; i < bytes; i += 4)
+        ASM(nop);
+    ASM(bind, start);
+    ASM(tbz, x0, 0, back);
+}
+
 static void labels_reach_as_far_as_their_field(void **state) {
     (void)state;
     AUTO_FIXTURE f = fixture_open(NULL);
@@ -154,6 +167,9 @@ static void labels_reach_as_far_as_their_field(void **state) {
     assert_int_equal(run(longest, 2, 0), 2);
     assert_int_equal(run(longest, 1, 0), 32764 / 4);
     ASSERT_REFUSED(&f, -ERANGE, "label 'over' is out of reach", branch_over(a, 32768));
+    assert_int_equal(run(STUB_OF(f, branch_back(a, 32768)), 6, 0), 7);
+    ASSERT_REFUSED(&f, -ERANGE, "label 'back' is out of reach", branch_back(a, 32772));
+    ASSERT_REFUSED(&f, -EINVAL, "register", LABEL(ahead); ASM(cbz, sp, ahead); ASM(bind, ahead));
     ASSERT_REFUSED(&f, -EINVAL, "never bound", LABEL(nowhere); ASM(b, nowhere));
     ASSERT_REFUSED(&f, -EINVAL, "marks overlap", LABEL(here); ASM(bind, here);
                    masm_mark_instruction(a); ASM(b, here));
