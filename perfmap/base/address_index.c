@@ -3,6 +3,11 @@
 
 #include "perfmap/base/index_layout.h"
 
+/* Code that starts this soon after the latest is taken to be laid out in order. */
+enum {
+    NEARBY = 4096
+};
+
 struct draft {
     size_t count;
     struct {
@@ -144,6 +149,7 @@ int pm_index_insert(struct address_index *index, uintptr_t start, size_t size, v
     link_t *slot = descend(index, start, &parent_slot);
     bool done = insert_at(index, slot, start, pack(size, value));
     index->tail = NULL;
+    index->gap_end = 0;
     if (!done)
         return -ENOMEM;
     if (is_node(LOAD(slot)))
@@ -158,11 +164,29 @@ int pm_index_insert(struct address_index *index, uintptr_t start, size_t size, v
     return 0;
 }
 
+static uintptr_t first_start_from(const struct address_index *index, uintptr_t from) {
+    void *value;
+    return pm_index_scan(index, &from, UINTPTR_MAX, &value, 1) ? from - 1 : UINTPTR_MAX;
+}
+
+__attribute__((noinline)) static bool append_slowly(struct address_index *index, uintptr_t start,
+                                                    size_t size, void *value) {
+    if (!index->gap_end && start - index->tail_free < NEARBY)
+        index->gap_end = first_start_from(index, index->tail_free);
+    uintptr_t gap_end = index->gap_end;
+    if (start + size > gap_end || pm_index_insert(index, start, size, value) < 0)
+        return false;
+    index->gap_end = gap_end;
+    return true;
+}
+
 bool pm_index_append(struct address_index *index, uintptr_t start, size_t size, void *value) {
     struct leaf *leaf = index->tail;
-    if (!leaf || start < index->tail_free || start + size - 1 > index->tail_last ||
-        LOAD(&leaf->count) == leaf->capacity)
+    if (!leaf || start < index->tail_free)
         return false;
+    if (start + size > index->gap_end || start > index->tail_last ||
+        LOAD(&leaf->count) == leaf->capacity)
+        return append_slowly(index, start, size, value);
     leaf_append(leaf, start, pack(size, value));
     index->tail_free = start + size;
     return true;

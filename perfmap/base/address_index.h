@@ -14,6 +14,7 @@ struct address_index {
     struct leaf *tail;
     uintptr_t tail_free; /* the end of that entry */
     uintptr_t tail_last; /* the last address that belongs to the leaf */
+    uintptr_t gap_end;   /* nothing starts between tail_free and this; 0 if unknown */
 };
 
 struct index_item {
