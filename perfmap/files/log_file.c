@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "perfmap/files/process.h"
@@ -11,7 +12,10 @@
 #define LOG_FLAGS (O_RDWR | O_APPEND)
 
 enum {
-    TELLING_POSITION = 16 << 10,
+    SMALL_FILE = 16 << 10,
+    SMALL_WRITE = 1 << 10,
+    PARKING_DISTANCE = 1 << 30,
+    LARGEST_RESERVE = 1 << 20,
     CHECK_INTERVAL_NS = 10 * 1000 * 1000
 };
 
@@ -87,6 +91,7 @@ void pm_log_close(struct log_file *log) {
 
 int pm_log_check(struct log_file *log) {
     struct stat status;
+    log->parked_at = 0;
     int error = pm_file_check(&log->file, &status);
     if (error == -ENOENT || (!error && status.st_nlink == 0))
         return LOG_REMOVED;
@@ -107,13 +112,32 @@ bool pm_log_is_shared(struct log_file *log) {
 }
 
 /*
- * Once the file is large, a descriptor that stands at exactly our position is ours. Bytes behind
- * that position are another writer's. fstat would tell both, at twice the cost.
+ * FIONREAD gives a file's size less its descriptor's position. With the position parked far past
+ * the end, at a place that differs for each file, that one cheap call tells both that the
+ * descriptor is still ours and that nobody else has written. pwrite appends and leaves it there.
  */
+static void park(struct log_file *log) {
+    uint64_t scatter = (uint64_t)log->file.inode * 0x9e3779b97f4a7c15 >> 34;
+    off_t position = (off_t)(log->size + PARKING_DISTANCE + scatter);
+    if (lseek(log->file.fd, position, SEEK_SET) == position)
+        log->parked_at = (uint64_t)position;
+}
+
 static bool is_as_we_left_it(const struct log_file *log) {
-    int behind = 0;
-    return log->size >= TELLING_POSITION && lseek(log->file.fd, 0, SEEK_CUR) == (off_t)log->size &&
-           (!log->expects_others || (ioctl(log->file.fd, FIONREAD, &behind) == 0 && !behind));
+    int unread = 0;
+    return log->parked_at > log->size + PARKING_DISTANCE / 2 &&
+           ioctl(log->file.fd, FIONREAD, &unread) == 0 &&
+           unread == (int64_t)(log->size - log->parked_at);
+}
+
+/* A batch goes quicker into blocks that exist. tmpfs would answer a size limit with SIGXFSZ. */
+static void reserve_ahead(struct log_file *log, size_t size) {
+    uint64_t ahead = smaller(log->size / 4, LARGEST_RESERVE);
+    if (size < SMALL_WRITE || log->size + size <= log->reserved || ahead < 4 * size ||
+        pm_file_size_limit() != RLIM_INFINITY)
+        return;
+    fallocate(log->file.fd, FALLOC_FL_KEEP_SIZE, (off_t)log->size, (off_t)ahead);
+    log->reserved = log->size + ahead;
 }
 
 /* The full check, which costs more than the write, also finds a removal or a change in place. */
@@ -121,7 +145,10 @@ int pm_log_prepare(struct log_file *log, uint64_t now_ns) {
     if (now_ns - log->checked_ns < CHECK_INTERVAL_NS && is_as_we_left_it(log))
         return 0;
     log->checked_ns = now_ns;
-    return pm_log_check(log);
+    int error = pm_log_check(log);
+    if (!error && log->size >= SMALL_FILE && log->size == log->own_bytes && log->first_size)
+        park(log);
+    return error;
 }
 
 static int write_part(const struct owned_file *file, struct iovec part, size_t *total) {
@@ -153,8 +180,9 @@ static int finish_short_write(struct log_file *log, const struct iovec *parts, s
     }
     if (error && written) {
         off_t position = lseek(log->file.fd, 0, SEEK_CUR);
-        if (position == lseek(log->file.fd, 0, SEEK_END) &&
-            ftruncate(log->file.fd, position - (off_t)written) < 0)
+        off_t end = lseek(log->file.fd, 0, SEEK_END);
+        if ((end == position || end == (off_t)(log->size + written)) &&
+            ftruncate(log->file.fd, end - (off_t)written) < 0)
             return -errno;
     }
     return error;
@@ -164,7 +192,10 @@ static int write_parts(struct log_file *log, const struct iovec *parts, size_t c
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
         size += parts[i].iov_len;
-    ssize_t written = pm_file_write(&log->file, parts, count, AT_THE_END);
+    if (log->parked_at)
+        reserve_ahead(log, size);
+    ssize_t written =
+        pm_file_write(&log->file, parts, count, log->parked_at ? (off_t)log->size : AT_THE_END);
     if (written != (ssize_t)size) {
         int error = finish_short_write(log, parts, count, written < 0 ? 0 : (size_t)written);
         if (error)

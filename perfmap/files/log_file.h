@@ -13,7 +13,8 @@ struct log_file {
     uint64_t size;      /* as last seen */
     uint64_t own_bytes; /* how much of that we wrote */
     uint64_t checked_ns;
-    bool expects_others;
+    uint64_t parked_at; /* the descriptor's position, or 0 if that follows the writes */
+    uint64_t reserved;  /* disk space reaches this far, which may be past the end */
     void *marker;
     /* A writer that truncates, or does not append, destroys our first bytes first. */
     uint64_t first_offset;

@@ -161,7 +161,9 @@ void pm_file_forget_size_limit(void) {
 static ssize_t write_once(int fd, const struct iovec *parts, size_t count, off_t offset) {
     ssize_t written;
     do {
-        if (offset != AT_THE_END)
+        if (offset != AT_THE_END && count == 1)
+            written = syscall(SYS_pwrite64, fd, parts->iov_base, parts->iov_len, offset);
+        else if (offset != AT_THE_END)
             written = syscall(SYS_pwritev, fd, parts, count, offset, 0);
         else if (count == 1)
             written = syscall(SYS_write, fd, parts->iov_base, parts->iov_len);

@@ -90,7 +90,6 @@ static int append_beside_other(struct buffer *lines, uint64_t *offset) {
 static int append(struct buffer *lines, const struct event *events, size_t count, uint64_t now_ns) {
     if (lines->failed || !lines->size)
         return lines->failed ? -ENOMEM : 0;
-    map.expects_others = true;
     int error = pm_log_prepare(&map, now_ns);
     uint64_t offset = map.size;
     if (!error)

@@ -100,7 +100,7 @@ void pm_sinks_stop(struct library *library) {
 uint64_t pm_sinks_disk_bytes(void) {
     uint64_t bytes = 0;
     EACH_SINK (sink, UINT32_MAX)
-        bytes += sink->log ? sink->log->own_bytes : 0;
+        bytes += sink->log ? larger(sink->log->own_bytes, sink->log->reserved) : 0;
     return bytes;
 }
 
