@@ -20,15 +20,8 @@ int pm_registry_prepare(struct library *library, const struct perfmap_symbol *gi
     struct symbol **symbols = (void *)buffer_room(&library->batch, count * sizeof *symbols);
     if (!symbols)
         return -ENOMEM;
-    for (size_t i = 0; i < count; i++) {
-        int error = pm_symbol_new(&library->pool, &given[i], &symbols[i]);
-        if (error) {
-            pm_registry_discard(library, symbols, i);
-            return error;
-        }
-    }
     *out = symbols;
-    return 0;
+    return pm_symbols_new(&library->pool, given, count, symbols);
 }
 
 static void discard(struct library *library, struct symbol *symbol) {

@@ -26,7 +26,7 @@ static int copy_details(struct symbol *symbol, const struct perfmap_details *giv
     return error ? error : pm_unwind_new(&details, symbol->size, &symbol->extras->unwind);
 }
 
-int pm_symbol_new(struct pool *pool, const struct perfmap_symbol *given, struct symbol **out) {
+static int new_symbol(struct pool *pool, const struct perfmap_symbol *given, struct symbol **out) {
     if (!given->name || !given->name[0] || (unsigned)given->kind > PERFMAP_KIND_INTERPRETER ||
         given->flags & ~(uint32_t)(PERFMAP_RETURN_PROBE_SAFE | PERFMAP_NO_ADOPTED_PROBE))
         return -EINVAL;
@@ -64,6 +64,20 @@ int pm_symbol_new(struct pool *pool, const struct perfmap_symbol *given, struct 
     else
         *out = symbol;
     return error;
+}
+
+int pm_symbols_new(struct pool *pool, const struct perfmap_symbol *given, size_t count,
+                   struct symbol **out) {
+    for (size_t i = 0; i < count; i++) {
+        int error = new_symbol(pool, &given[i], &out[i]);
+        if (error) {
+            while (i--)
+                pm_symbol_discard(pool, out[i]);
+            pm_pool_collect(pool);
+            return error;
+        }
+    }
+    return 0;
 }
 
 static int copy_extras(struct symbol *copy, const struct symbol *symbol) {

@@ -36,8 +36,9 @@ struct symbol {
     char name[]; /* "group::name" */
 };
 
-/* Checks and copies what the caller gave. */
-int pm_symbol_new(struct pool *pool, const struct perfmap_symbol *given, struct symbol **out);
+/* Checks and copies what the caller gave: all of it, or none. */
+int pm_symbols_new(struct pool *pool, const struct perfmap_symbol *given, size_t count,
+                   struct symbol **out);
 /* Makes a record for the same code at another address. */
 int pm_symbol_moved(struct pool *pool, const struct symbol *symbol, uintptr_t start,
                     struct symbol **out);

@@ -21,27 +21,19 @@ static struct log_file map;
 static struct log_file draft;
 static struct retired_lines retired = {.map = &map};
 
-/* Stores eight bytes, of which `digits` count. */
-static inline __attribute__((always_inline)) char *add_hex_word(char *out, uint32_t value,
-                                                                unsigned digits) {
-    uint64_t nibbles = value;
-    nibbles = (nibbles | nibbles << 16) & 0x0000ffff0000ffff;
-    nibbles = (nibbles | nibbles << 8) & 0x00ff00ff00ff00ff;
-    nibbles = (nibbles | nibbles << 4) & 0x0f0f0f0f0f0f0f0f;
-    uint64_t letters = (nibbles + 0x0606060606060606) >> 4 & 0x0101010101010101;
-    uint64_t text = nibbles + 0x3030303030303030 + letters * ('a' - '0' - 10);
-    text = __builtin_bswap64(text) >> 8 * (8 - digits);
-    memcpy(out, &text, sizeof text);
-    return out + digits;
-}
+typedef int8_t bytes16 __attribute__((vector_size(16)));
+typedef uint64_t words2 __attribute__((vector_size(16)));
 
+/* Adds the digits and a space, but stores 16 bytes. */
 static inline char *add_hex(char *out, uint64_t value) {
     unsigned digits = (unsigned)(67 - __builtin_clzll(value | 1)) / 4;
-    if (digits > 8)
-        out = add_hex_word(out, (uint32_t)(value >> 32), digits - 8);
-    out = add_hex_word(out, (uint32_t)value, digits > 8 ? 8 : digits);
-    *out = ' ';
-    return out + 1;
+    words2 low = {__builtin_bswap64(value << (64 - 4 * digits))};
+    bytes16 nibbles = __builtin_shufflevector((bytes16)(low >> 4), (bytes16)low, 0, 16, 1, 17, 2,
+                                              18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23) & 15;
+    bytes16 text = nibbles + '0' + ((nibbles > 9) & ('a' - '0' - 10));
+    memcpy(out, &text, sizeof text);
+    out[digits] = ' ';
+    return out + digits + 1;
 }
 
 static void add_line(struct buffer *out, const struct symbol *symbol) {
