@@ -141,9 +141,12 @@ int pm_image_back_slowly(struct image *image, enum section section, size_t size)
         step /= 2;
     size_t backed = smaller(align_up(align_up(size, step), image->page_size), area->capacity);
     int error = pm_file_check(&image->file, NULL);
-    if (!error)
-        error = pm_file_write_zeros(&image->file, backed - area->backed,
-                                    (off_t)(area->offset + area->backed));
+    if (error)
+        return error;
+    /* Only for speed: the write would claim its blocks one by one. */
+    off_t offset = (off_t)(area->offset + area->backed);
+    fallocate(image->file.fd, FALLOC_FL_KEEP_SIZE, offset, (off_t)(backed - area->backed));
+    error = pm_file_write_zeros(&image->file, backed - area->backed, offset);
     if (error)
         return error;
     image->disk_bytes += backed - area->backed;
