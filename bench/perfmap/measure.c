@@ -84,3 +84,8 @@ void print_speed(const char *work, double ours, const char *peer, double theirs,
         printf(", goal %g: %s", goal, theirs / ours >= goal ? "met" : "MISSED");
     putchar('\n');
 }
+
+void print_floor(double floor, double theirs) {
+    printf("%-30s %7.1f ns   %29s   %5.2f\n", "  the kernel's part alone", floor, "",
+           theirs / floor);
+}

@@ -29,6 +29,12 @@ const char *perf_map_path(void);
 struct perfmap_symbol *make_symbols(size_t count);
 double median(double samples[ROUNDS]);
 void print_speed(const char *work, double ours, const char *peer, double theirs, double goal);
+void print_floor(double floor, double theirs);
+
+/* Nanoseconds for each record: the two guards and the write of each batch. */
+double time_bare_appends(size_t count, size_t batch, size_t record_size);
+/* Nanoseconds for each function: getting and filling new pages of a cache. */
+double time_bare_pages(size_t count, size_t bytes_each, enum perfmap_code_cache cache);
 
 /* Nanoseconds for each of `count` calls of a dual-mapped JitRuntime::add. */
 double time_asmjit(const void *code, size_t count);

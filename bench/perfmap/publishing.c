@@ -8,7 +8,10 @@
 #include "bench/perfmap/measure.h"
 
 enum {
-    COUNT = 1024 * BATCH
+    COUNT = 1024 * BATCH,
+    LINE_SIZE = 41,
+    JITDUMP_SIZE = 281,
+    JOURNAL_SIZE = 80
 };
 
 typedef void stdio_writer(FILE *file, const struct perfmap_symbol *symbol);
@@ -67,25 +70,30 @@ void bench_publish(void) {
         size_t batch;
         stdio_writer *peer;
         double goal;
+        size_t record_size;
     } cases[] = {
-        {"perf map, one at a time", PERFMAP_SINK_PERFMAP, 1, write_map_line, 1},
-        {"jitdump, one at a time", PERFMAP_SINK_JITDUMP, 1, write_jitdump_load, 1},
-        {"journal, one at a time", PERFMAP_SINK_JOURNAL, 1, write_map_line, 1},
-        {"ring, one at a time", PERFMAP_SINK_RING, 1, write_map_line, 1},
-        {"gdb, one at a time", PERFMAP_SINK_GDB, 1, write_map_line, 1},
-        {"perf map, batches of 64", PERFMAP_SINK_PERFMAP, BATCH, write_map_line, 10},
-        {"jitdump, batches of 64", PERFMAP_SINK_JITDUMP, BATCH, write_jitdump_load, 4},
-        {"no sink, batches of 64", PERFMAP_SINKS_NONE, BATCH, write_map_line, 0},
+        {"perf map, one at a time", PERFMAP_SINK_PERFMAP, 1, write_map_line, 1, LINE_SIZE},
+        {"jitdump, one at a time", PERFMAP_SINK_JITDUMP, 1, write_jitdump_load, 1, JITDUMP_SIZE},
+        {"journal, one at a time", PERFMAP_SINK_JOURNAL, 1, write_map_line, 1, JOURNAL_SIZE},
+        {"ring, one at a time", PERFMAP_SINK_RING, 1, write_map_line, 1, 0},
+        {"gdb, one at a time", PERFMAP_SINK_GDB, 1, write_map_line, 1, 0},
+        {"perf map, batches of 64", PERFMAP_SINK_PERFMAP, BATCH, write_map_line, 10, LINE_SIZE},
+        {"jitdump, batches of 64", PERFMAP_SINK_JITDUMP, BATCH, write_jitdump_load, 4,
+         JITDUMP_SIZE},
+        {"no sink, batches of 64", PERFMAP_SINKS_NONE, BATCH, write_map_line, 0, 0},
     };
     const struct perfmap_symbol *symbols = make_symbols(COUNT);
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        double ours[ROUNDS], theirs[ROUNDS];
+        double ours[ROUNDS], theirs[ROUNDS], bare[ROUNDS];
         for (size_t round = 0; round < ROUNDS; round++) {
             theirs[round] = time_stdio(symbols, cases[i].peer);
             ours[round] = time_sink(symbols, cases[i].sink, cases[i].batch);
+            bare[round] = time_bare_appends(COUNT, cases[i].batch, cases[i].record_size);
         }
         print_speed(cases[i].work, median(ours),
                     cases[i].peer == write_map_line ? "stdio perf map" : "stdio jitdump",
                     median(theirs), cases[i].goal);
+        if (cases[i].record_size)
+            print_floor(median(bare), median(theirs));
     }
 }

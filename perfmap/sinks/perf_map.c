@@ -29,7 +29,8 @@ static inline char *add_hex(char *out, uint64_t value) {
     unsigned digits = (unsigned)(67 - __builtin_clzll(value | 1)) / 4;
     words2 low = {__builtin_bswap64(value << (64 - 4 * digits))};
     bytes16 nibbles = __builtin_shufflevector((bytes16)(low >> 4), (bytes16)low, 0, 16, 1, 17, 2,
-                                              18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23) & 15;
+                                              18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23) &
+                      15;
     bytes16 text = nibbles + '0' + ((nibbles > 9) & ('a' - '0' - 10));
     memcpy(out, &text, sizeof text);
     out[digits] = ' ';
