@@ -21,6 +21,7 @@ static int set_up(struct library *library, const struct perfmap_options *options
                      .opened_realtime_ns = clock_ns(CLOCK_REALTIME),
                      .pid = getpid()},
     };
+    pm_log_fit_disk_limit(options->disk_limit);
     return pm_folder_choose(&library->folder, options->dir);
 }
 

@@ -16,8 +16,15 @@ enum {
     SMALL_WRITE = 1 << 10,
     PARKING_DISTANCE = 1 << 30,
     LARGEST_RESERVE = 1 << 20,
+    RESERVES_IN_DISK_LIMIT = 256,
     CHECK_INTERVAL_NS = 10 * 1000 * 1000
 };
+
+static uint64_t largest_reserve;
+
+void pm_log_fit_disk_limit(uint64_t bytes) {
+    largest_reserve = smaller(bytes / RESERVES_IN_DISK_LIMIT, LARGEST_RESERVE);
+}
 
 static int open_log(struct log_file *log, const char *path, int flags, struct stat *status) {
     *log = (struct log_file){.left_inode = log->left_inode, .left_size = log->left_size};
@@ -132,7 +139,7 @@ static bool is_as_we_left_it(const struct log_file *log) {
 
 /* A batch goes quicker into blocks that exist. tmpfs would answer a size limit with SIGXFSZ. */
 static void reserve_ahead(struct log_file *log, size_t size) {
-    uint64_t ahead = smaller(log->size / 4, LARGEST_RESERVE);
+    uint64_t ahead = smaller(log->size / 2, largest_reserve);
     if (size < SMALL_WRITE || log->size + size <= log->reserved || ahead < 4 * size ||
         pm_file_size_limit() != RLIM_INFINITY)
         return;

@@ -25,6 +25,9 @@ struct log_file {
     uint64_t left_size;
 };
 
+/* Keeps the disk space that logs reserve ahead a small part of this. */
+void pm_log_fit_disk_limit(uint64_t bytes);
+
 /* Opens or makes the file. One that was last written before this process started is replaced. */
 int pm_log_join(struct log_file *log, const char *path);
 /* As pm_file_draft. */
