@@ -35,13 +35,25 @@ bool pm_range_cache_is_misfit(const struct range_cache *cache, uint64_t count) {
     return cache->lines != MAP_FAILED && (lines < lines_for(count) || lines > lines_for(2 * count));
 }
 
+/* Were it writable from the start, a host that locks its memory would get all of it at once. */
+static struct range_line *map_lines(void) {
+    struct range_line *lines =
+        mmap(NULL, MAPPED_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (lines == MAP_FAILED)
+        return MAP_FAILED;
+    munlock(lines, MAPPED_SIZE);
+    madvise(lines, MAPPED_SIZE, MADV_HUGEPAGE);
+    if (mprotect(lines, MAPPED_SIZE, PROT_READ | PROT_WRITE) == 0)
+        return lines;
+    munmap(lines, MAPPED_SIZE);
+    return MAP_FAILED;
+}
+
 void pm_range_cache_reset(struct range_cache *cache, uint64_t count, uint64_t mean_size) {
     if (!cache->lines) {
-        cache->lines = mmap(NULL, MAPPED_SIZE, PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        cache->lines = map_lines();
         if (cache->lines == MAP_FAILED)
             return;
-        madvise(cache->lines, MAPPED_SIZE, MADV_HUGEPAGE);
     } else if (madvise(cache->lines, MAPPED_SIZE, MADV_DONTNEED) < 0) {
         /* The host has locked its memory. */
         for (size_t i = 0; i <= LOAD(&cache->mask); i++)
