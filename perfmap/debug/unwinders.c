@@ -27,7 +27,7 @@ struct frame_group {
     uint64_t withdrawn_ns;
     uintptr_t stretch;
     size_t count, capacity;
-    const uint8_t *fdes[]; /* ends in NULL */
+    const uint8_t **fdes; /* ends in NULL; freed before the group rests */
 };
 
 typedef void frame_fn(const void *fde);
@@ -98,6 +98,7 @@ static void free_rested(struct unwinders *unwinders, uint64_t withdrawn_before_n
 static void withdraw(struct unwinders *unwinders, struct frame_group *group) {
     if (!libgcc.remove_table(group->fdes))
         return;
+    free(group->fdes);
     bool searched = group->libgcc_object[0] != UINTPTR_MAX;
     if (!searched) {
         free(group);
@@ -120,12 +121,15 @@ static struct frame_group *draft_for(struct unwinders *unwinders, uintptr_t stre
     pm_unwinders_commit(unwinders);
     struct frame_group *old = pm_index_get(&unwinders->groups, stretch);
     size_t count = old ? old->count : 0, capacity = count + DRAFT_SPARE;
-    draft = malloc(sizeof *draft + (capacity + 1) * sizeof draft->fdes[0]);
-    if (!draft || (!old && pm_index_insert(&unwinders->groups, stretch, 1, draft) < 0)) {
+    draft = malloc(sizeof *draft);
+    const uint8_t **fdes = malloc((capacity + 1) * sizeof *fdes);
+    if (!draft || !fdes || (!old && pm_index_insert(&unwinders->groups, stretch, 1, draft) < 0)) {
         free(draft);
+        free(fdes);
         return NULL;
     }
-    *draft = (struct frame_group){.stretch = stretch, .count = count, .capacity = capacity};
+    *draft = (struct frame_group){
+        .stretch = stretch, .count = count, .capacity = capacity, .fdes = fdes};
     if (old)
         memcpy(draft->fdes, old->fdes, count * sizeof draft->fdes[0]);
     return unwinders->draft = draft;
@@ -146,8 +150,10 @@ void pm_unwinders_commit(struct unwinders *unwinders) {
     }
     if (old != draft)
         withdraw(unwinders, old);
-    if (!draft->count)
+    if (!draft->count) {
+        free(draft->fdes);
         free(draft);
+    }
 }
 
 int pm_unwinders_add(struct unwinders *unwinders, const struct symbol *symbol) {

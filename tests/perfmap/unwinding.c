@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include "tests/perfmap/fixture.h"
@@ -54,4 +55,17 @@ TEST(forty_thousand_frames_go_oldest_first) {
         must(perfmap_retire(map, (const void *)links[i]));
     }
     assert_int_equal(stats().cache_bytes + stats().errors, 0);
+}
+
+TEST(exceptions_between_installs_pile_up_no_tables) {
+    enum {
+        LINKS = 400
+    };
+    struct perfmap *map = open_sinks(PERFMAP_SINKS_NONE);
+    size_t before = mallinfo2().uordblks;
+    for (size_t i = 0; i < LINKS; i++) {
+        link_fn *link = install_link(map, "link", &link_details);
+        assert_int_equal(throw_through(link, link, 5), 5);
+    }
+    assert_true(mallinfo2().uordblks < before + LINKS * 1024UL);
 }
