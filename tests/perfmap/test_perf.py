@@ -21,11 +21,14 @@ class Perf(Scenario):
         )
         return perf_inject(self, data) if env in (JITDUMP, DEFAULT) else data
 
+    def places(self):
+        """How the files that perf gives for generated code begin."""
+        return ("/tmp/perf-", str(self.dir), "//anon", "/dev/zero")
+
     def generated_leaves(self, data):
         """How often each name was sampled in generated code."""
         leaves = (sample.frames[0] for sample in perf_samples(self, data) if sample.frames)
-        places = ("/tmp/perf-", str(self.dir), "//anon", "/dev/zero")
-        return Counter(leaf.symbol for leaf in leaves if leaf.file.startswith(places))
+        return Counter(leaf.symbol for leaf in leaves if leaf.file.startswith(self.places()))
 
     def assert_chain(self, data, chain=CHAIN):
         stacks = [[frame.symbol for frame in sample.frames] for sample in perf_samples(self, data)]
@@ -67,6 +70,12 @@ class Perf(Scenario):
         leaves = self.generated_leaves(self.record("reuse", JITDUMP))
         self.assertEqual(set(leaves), {"first", "second"})
         self.assertGreater(leaves["second"], leaves["first"])
+
+    def test_with_every_sink_on_a_function_is_one_entry_from_its_first_sample(self):
+        samples = perf_samples(self, self.record("reuse", DEFAULT))
+        leaves = {(leaf.symbol, leaf.file) for sample in samples for leaf in sample.frames[:1]}
+        generated = [symbol for symbol, file in leaves if file.startswith(self.places())]
+        self.assertCountEqual(generated, ["first", "second"])
 
     def test_the_perf_map_never_gives_new_code_the_old_name(self):
         self.assertEqual(
