@@ -44,8 +44,9 @@ static bool needs_new_map(const struct producer *producer) {
 }
 
 static void keep_host_map(struct producer *producer) {
-    if (producer->host_copy)
-        host_copy_flush_map(producer->host_copy);
+    if (!producer->host_copy)
+        return;
+    host_copy_flush_map(producer->host_copy);
     if (needs_new_map(producer))
         host_copy_renew_map(producer->host_copy, &producer->code, map_share(producer));
 }
