@@ -78,6 +78,10 @@ void entry_counters_unload(struct entry_counters *counters) {
     g_free(counters);
 }
 
+bool entry_counters_outlive_first_thread(const struct entry_counters *counters) {
+    return counters->multi;
+}
+
 static int counts_map(const struct entry_counters *counters) {
     return bpf_map__fd(counters->skeleton->maps.counts);
 }
@@ -99,8 +103,6 @@ static int make_counter(struct entry_counters *counters, struct entry_probe *pro
     if (result == 0 && probe->timed)
         result = bpf_map_update_elem(latencies_map(counters), &probe->cookie, &(struct latency){0},
                                      BPF_ANY);
-    if (result < 0)
-        delete_counter(counters, probe);
     return -result;
 }
 
@@ -149,18 +151,12 @@ static int attach_together(const struct entry_counters *counters, const char *pa
 }
 
 /* A link fails as a whole, so halving finds the probes that are to blame. */
-static void attach_some(struct entry_counters *counters, const char *path,
+static void attach_some(const struct entry_counters *counters, const char *path,
                         struct entry_probe **probes, size_t count) {
     if (count == 1 || counters->multi) {
-        int error = 0;
-        for (size_t i = 0; i < count && !error; i++)
-            error = make_counter(counters, probes[i]);
-        error = error ?: attach_together(counters, path, probes, count);
-        for (size_t i = 0; i < count; i++) {
+        int error = attach_together(counters, path, probes, count);
+        for (size_t i = 0; i < count; i++)
             probes[i]->error = error;
-            if (error)
-                delete_counter(counters, probes[i]);
-        }
         if (!error || count == 1 || error == EMFILE || error == EPERM || error == ESRCH)
             return;
     }
@@ -170,9 +166,19 @@ static void attach_some(struct entry_counters *counters, const char *path,
 
 void entry_counters_attach(struct entry_counters *counters, int fd, struct entry_probe **probes,
                            size_t count) {
+    g_autofree struct entry_probe **ready = g_new(struct entry_probe *, count);
+    size_t ready_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        probes[i]->error = make_counter(counters, probes[i]);
+        if (!probes[i]->error)
+            ready[ready_count++] = probes[i];
+    }
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
-    if (count)
-        attach_some(counters, path, probes, count);
+    if (ready_count)
+        attach_some(counters, path, ready, ready_count);
+    for (size_t i = 0; i < count; i++)
+        if (probes[i]->error)
+            delete_counter(counters, probes[i]);
 }
 
 void entry_counters_remove(struct entry_counters *counters, const struct entry_probe *probe) {

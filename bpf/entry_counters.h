@@ -25,6 +25,9 @@ struct entry_counters *entry_counters_load(pid_t pid);
 /* Remove all probes first. Returns once the process is rid of them. */
 void entry_counters_unload(struct entry_counters *counters);
 
+/* Whether attached probes go on counting when the process's first thread ends before the others. */
+bool entry_counters_outlive_first_thread(const struct entry_counters *counters);
+
 /* Attaches probes to an open file. One that the kernel refuses does not hold up the others. */
 void entry_counters_attach(struct entry_counters *counters, int fd, struct entry_probe **probes,
                            size_t count);

@@ -128,7 +128,7 @@ static bool follow(struct tracer *tracer, struct pollfd endings[ENDINGS], GError
         ended = poll(endings, ENDINGS, FOLLOW_INTERVAL_MS) > 0;
         uint64_t now = monotonic_ns();
         ended |= (double)(now - start) >= given.duration_seconds * 1e9;
-        healthy = tracer_follow(tracer, error);
+        healthy = tracer_follow(tracer, ended, error);
         if (live && now - shown > LIVE_INTERVAL_NS) {
             g_autoptr(GArray) rows = tracer_rows(tracer);
             show_live_rows(rows);
@@ -179,6 +179,9 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **patterns) {
         return fail("%s", error->message);
     if (!census.matched)
         return fail("nothing matched; 'stubscope list -p %d' shows the symbols", wanted.pid);
+    for (size_t i = 0; patterns[i]; i++)
+        if (!tracer_has_matched(tracer, i))
+            notice("nothing matched '%s'", patterns[i]);
     return census.counted ? STATUS_OK : fail("nothing was counted: %s", census.obstacle);
 }
 

@@ -5,8 +5,8 @@
 
 struct follower {
     struct process_code code;
-    uint64_t searched_ns; /* when it last looked for new files */
-    uint64_t read_ns;     /* all that was in the files at this time has been heard */
+    uint64_t next_search_ns; /* when it looks for new files again */
+    uint64_t read_ns;        /* all that was in the files at this time has been heard */
 };
 
 /* The listener hears nothing before the first read. Clear the follower even after a failure. */

@@ -23,35 +23,44 @@ char *function_of(const char *symbol) {
     return tier ? g_strndup(symbol, (size_t)(tier - symbol)) : g_strdup(symbol);
 }
 
-char **patterns_compile(char **patterns) {
-    char **compiled = g_new0(char *, g_strv_length(patterns) + 1);
-    for (size_t i = 0; patterns[i]; i++) {
-        GString *pattern = g_string_new(patterns[i]);
-        g_string_replace(pattern, "\\", "\\\\", 0);
-        g_string_replace(pattern, "[", "\\[", 0);
-        compiled[i] = g_string_free(pattern, FALSE);
+static void clear_pattern(gpointer pattern) {
+    g_free(((struct pattern *)pattern)->glob);
+}
+
+GArray *patterns_compile(char **texts) {
+    GArray *patterns = g_array_new(FALSE, FALSE, sizeof(struct pattern));
+    g_array_set_clear_func(patterns, clear_pattern);
+    for (; *texts; texts++) {
+        GString *glob = g_string_new(*texts);
+        g_string_replace(glob, "\\", "\\\\", 0);
+        g_string_replace(glob, "[", "\\[", 0);
+        g_array_append_vals(patterns, &(struct pattern){.glob = g_string_free(glob, FALSE)}, 1);
     }
-    return compiled;
+    return patterns;
 }
 
-static bool any_matches(char **compiled, const char *name) {
-    for (; *compiled; compiled++)
-        if (fnmatch(*compiled, name, 0) == 0)
-            return true;
-    return false;
+static bool match_name(GArray *patterns, const char *name) {
+    bool any = false;
+    for (unsigned i = 0; i < patterns->len; i++) {
+        struct pattern *pattern = &g_array_index(patterns, struct pattern, i);
+        if (fnmatch(pattern->glob, name, 0) == 0)
+            any = pattern->has_matched = true;
+    }
+    return any;
 }
 
-bool patterns_match(char **compiled, const struct code_symbol *symbol) {
+bool patterns_match(GArray *patterns, const struct code_symbol *symbol) {
+    bool any = match_name(patterns, symbol->symbol);
     /* A call that enters a lead-in runs on into the symbol with the plain name. */
-    bool is_lead_in = g_strstr_len(symbol->symbol, symbol->group_length, "LeadIn") != NULL;
-    if (any_matches(compiled, symbol->symbol) ||
-        (!is_lead_in && any_matches(compiled, code_symbol_name(symbol))))
-        return true;
+    if (symbol->group_length && !g_strstr_len(symbol->symbol, symbol->group_length, "LeadIn"))
+        any |= match_name(patterns, code_symbol_name(symbol));
     g_autofree char *function = function_of(symbol->symbol);
-    if (any_matches(compiled, function))
-        return true;
+    if (strcmp(function, symbol->symbol) != 0)
+        any |= match_name(patterns, function);
     char *place = behind_v8_mark(symbol->symbol) ? strchr(function, ' ') : NULL;
-    if (place)
+    if (place) {
         *place = '\0';
-    return place && any_matches(compiled, function);
+        any |= match_name(patterns, function);
+    }
+    return any;
 }

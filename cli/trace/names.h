@@ -8,8 +8,14 @@
 /* The symbol without what changes on recompilation: HotSpot's tier, V8's mark. For g_free. */
 char *function_of(const char *symbol);
 
-/* For fnmatch. Only * and ? are wildcards, as brackets are common in names. For g_strfreev. */
-char **patterns_compile(char **patterns);
+struct pattern {
+    char *glob; /* for fnmatch */
+    bool has_matched;
+};
 
-/* The group, the tier and V8's place in the source may each be left out. */
-bool patterns_match(char **compiled, const struct code_symbol *symbol);
+/* An array of struct pattern. Only * and ? are wildcards, as brackets are common in names. */
+GArray *patterns_compile(char **texts);
+
+/* The group, the tier and V8's place in the source may each be left out. Marks each pattern
+ * that matches. */
+bool patterns_match(GArray *patterns, const struct code_symbol *symbol);

@@ -9,7 +9,7 @@
 #include "profile/error.h"
 
 struct tracer {
-    char **patterns;
+    GArray *patterns; /* of struct pattern */
     struct follower follower;
     struct uprobes uprobes;
     struct watches watches;
@@ -73,8 +73,8 @@ static void end_site(struct tracer *tracer, struct site *site, uint64_t time) {
 }
 
 /* On-stack replacement enters a method in the middle of a loop, and no call ever does. */
-static bool is_wanted(const struct tracer *tracer, const struct code_symbol *symbol) {
-    return patterns_match(tracer->patterns, symbol) && !g_str_has_suffix(symbol->symbol, ", OSR]");
+static bool is_wanted(struct tracer *tracer, const struct code_symbol *symbol) {
+    return !g_str_has_suffix(symbol->symbol, ", OSR]") && patterns_match(tracer->patterns, symbol);
 }
 
 static void hear(enum code_event event, const struct code_symbol *symbol, void *context) {
@@ -120,9 +120,28 @@ static void place_arrivals(struct tracer *tracer) {
     watches_add(&tracer->watches, &tracer->follower.code, sites);
 }
 
-bool tracer_follow(struct tracer *tracer, GError **error) {
+/* Each becomes a new site, which will get a breakpoint if there is one. */
+static void replace_probed_sites(struct tracer *tracer, uint64_t since) {
+    g_autoptr(GList) sites = g_hash_table_get_keys(tracer->sites);
+    for (const GList *each = sites; each; each = each->next) {
+        struct site *site = each->data;
+        if (site->state != SITE_PROBED)
+            continue;
+        const struct code_symbol *symbol =
+            code_table_find(tracer->follower.code.table, site->address, TIME_LATEST);
+        end_site(tracer, site, since);
+        add_site(tracer, symbol, since);
+    }
+}
+
+bool tracer_follow(struct tracer *tracer, bool is_last, GError **error) {
+    uint64_t last_reading = tracer->follower.read_ns;
+    if (is_last)
+        tracer->follower.next_search_ns = 0;
     if (!read_files(tracer, error))
         return false;
+    if (uprobes_have_just_lapsed(&tracer->uprobes, tracer->follower.code.pid))
+        replace_probed_sites(tracer, last_reading);
     place_arrivals(tracer);
     watches_assign(&tracer->watches);
     return true;
@@ -208,7 +227,7 @@ void tracer_free(struct tracer *tracer) {
     g_hash_table_unref(tracer->sites);
     g_hash_table_unref(tracer->rows);
     g_string_chunk_free(tracer->names);
-    g_strfreev(tracer->patterns);
+    g_array_unref(tracer->patterns);
     g_free(tracer);
 }
 
@@ -238,6 +257,10 @@ GArray *tracer_rows(const struct tracer *tracer) {
     }
     g_array_sort(rows, highest_first);
     return rows;
+}
+
+bool tracer_has_matched(const struct tracer *tracer, size_t pattern) {
+    return g_array_index(tracer->patterns, struct pattern, pattern).has_matched;
 }
 
 bool tracer_may_miss_threads(const struct tracer *tracer) {

@@ -20,14 +20,18 @@ struct tracer *tracer_start(const struct trace_options *options, GError **error)
 void tracer_free(struct tracer *tracer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracer, tracer_free)
 
-/* Catches up with the code that was published and retired since the last call. */
-bool tracer_follow(struct tracer *tracer, GError **error);
+/* Catches up with the code that was published and retired since the last call. The last call also
+ * makes sure that no new file is overlooked. */
+bool tracer_follow(struct tracer *tracer, bool is_last, GError **error);
 
 /* Ends the counting. */
 void tracer_stop(struct tracer *tracer);
 
 /* An array of struct trace_row, the highest count first. Its strings are the tracer's. */
 GArray *tracer_rows(const struct tracer *tracer);
+
+/* Whether the pattern with this index in the options has matched anything. */
+bool tracer_has_matched(const struct tracer *tracer, size_t pattern);
 
 /* See breakpoint_may_miss_threads. */
 bool tracer_may_miss_threads(const struct tracer *tracer);

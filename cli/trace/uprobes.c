@@ -21,6 +21,24 @@ static bool takes_uprobe(int image, uint64_t offset) {
 #endif
 }
 
+/* The kernel finds a process's memory through its first thread. Without that it accepts a uprobe,
+ * and never sets it. */
+static bool lacks_first_thread(struct uprobes *uprobes, pid_t pid) {
+    if (!uprobes->first_thread_has_ended && process_live_thread(pid) != pid) {
+        uprobes->first_thread_has_ended = true;
+        notice("the first thread of process %d has ended, so it takes no more uprobes", pid);
+    }
+    return uprobes->first_thread_has_ended;
+}
+
+bool uprobes_have_just_lapsed(struct uprobes *uprobes, pid_t pid) {
+    if (!uprobes->counters || uprobes->lapsed ||
+        entry_counters_outlive_first_thread(uprobes->counters))
+        return false;
+    uprobes->lapsed = lacks_first_thread(uprobes, pid);
+    return uprobes->lapsed;
+}
+
 static bool load(struct uprobes *uprobes, pid_t pid) {
     if (uprobes->counters || uprobes->load_error)
         return uprobes->counters;
@@ -64,6 +82,12 @@ static void attach_in_image(struct uprobes *uprobes, const struct process_code *
     close(fd);
 
     uint64_t now = monotonic_ns();
+    if (lacks_first_thread(uprobes, code->pid)) {
+        for (unsigned i = 0; i < probes->len; i++)
+            if (((struct entry_probe *)probes->pdata[i])->group)
+                entry_counters_remove(uprobes->counters, probes->pdata[i]);
+        return;
+    }
     unsigned refused = 0;
     int cause = 0;
     for (unsigned i = 0; i < sites->len; i++) {
@@ -99,8 +123,8 @@ void uprobes_attach(struct uprobes *uprobes, const struct process_code *code, GP
     }
     GHashTableIter each;
     g_hash_table_iter_init(&each, by_image);
-    for (gpointer image, members;
-         g_hash_table_iter_next(&each, &image, &members) && load(uprobes, code->pid);)
+    for (gpointer image, members; g_hash_table_iter_next(&each, &image, &members) &&
+                                  !uprobes->first_thread_has_ended && load(uprobes, code->pid);)
         attach_in_image(uprobes, code, image, members);
 }
 

@@ -9,10 +9,15 @@ struct uprobes {
     struct entry_counters *counters; /* loaded for the first site */
     int load_error;
     int last_refusal; /* an errno, which is told once */
+    bool first_thread_has_ended;
+    bool lapsed;
 };
 
 /* Of an array of struct site *, probes those that can take a uprobe, and leaves the others new. */
 void uprobes_attach(struct uprobes *uprobes, const struct process_code *code, GPtrArray *sites);
+
+/* True once, if the uprobes that are attached may have stopped counting since the last call. */
+bool uprobes_have_just_lapsed(struct uprobes *uprobes, pid_t pid);
 
 /* Adds what a probed site has counted so far. */
 void uprobes_add_counts(const struct uprobes *uprobes, const struct site *site,

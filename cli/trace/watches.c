@@ -31,11 +31,14 @@ void watches_clear(struct watches *watches) {
     g_array_unref(watches->tails);
 }
 
-static uint64_t entry_of(const struct code_symbol *symbol) {
+static uint64_t entry_of(const struct process_code *code, uint64_t address) {
+    if (g_array_index(code->files, struct published_file, 0).format != CODE_FORMAT_JOURNAL)
+        return address;
+    const struct code_symbol *symbol = code_table_find(code->table, address, TIME_LATEST);
     const char *names[INLINE_DEPTH_MAX];
-    uint64_t entry = symbol->span.address;
-    while (entry - symbol->span.address < RECEIVER_CHECK_MAX &&
-           journal_inlined_at(symbol, entry, names) && strcmp(*names, RECEIVER_CHECK_NAME) == 0)
+    uint64_t entry = address;
+    while (entry - address < RECEIVER_CHECK_MAX && journal_inlined_at(symbol, entry, names) &&
+           strcmp(*names, RECEIVER_CHECK_NAME) == 0)
         entry++;
     return entry;
 }
@@ -64,7 +67,7 @@ void watches_add(struct watches *watches, const struct process_code *code, GPtrA
             site->row->obstacle = "it is bytecode; node needs --interpreted-frames-native-stack";
             continue;
         }
-        site->entry = entry_of(code_table_find(code->table, site->address, TIME_LATEST));
+        site->entry = entry_of(code, site->address);
         site->state = SITE_WAITING;
         g_hash_table_add(watches->sites, site);
         watches->changed = true;

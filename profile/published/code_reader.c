@@ -66,6 +66,11 @@ const struct read_progress *code_reader_progress(const struct code_reader *reade
     return &reader->progress;
 }
 
+bool code_reader_is_unlinked(const struct code_reader *reader) {
+    struct stat status;
+    return fstat(reader->window.fd, &status) == 0 && status.st_nlink == 0;
+}
+
 void reader_load(struct code_reader *reader, const struct code_load *load) {
     if (code_table_load(reader->table, load))
         reader->progress.last_load = (struct code_range){load->address, load->size};

@@ -50,3 +50,6 @@ enum read_result code_reader_read(struct code_reader *reader, uint64_t budget, G
 bool code_reader_finish(struct code_reader *reader, GError **error);
 
 const struct read_progress *code_reader_progress(const struct code_reader *reader);
+
+/* Whether its file has been removed, or another has been renamed over it. */
+bool code_reader_is_unlinked(const struct code_reader *reader);

@@ -299,9 +299,11 @@ GList *journal_images(const struct code_reader *reader) {
 bool journal_probe_point(const struct code_reader *reader, const struct code_symbol *symbol,
                          struct probe_point *point) {
     const struct journal_image *image = image_numbered(reader, symbol->image);
+    if (!image)
+        return false;
     struct adopted_place place = journal_adopted_place(symbol);
     /* Another copy of the library has an image of this number too. */
-    if (!image || (place.file_offset && place.image_address != image->address))
+    if (place.file_offset && place.image_address != image->address)
         return false;
     *point = (struct probe_point){image, journal_probe_name(symbol),
                                   place.file_offset ?: symbol->span.address - image->address};

@@ -3,6 +3,7 @@
 import os
 import platform
 import pty
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -54,12 +55,13 @@ class Images(TraceScenario):
 
     def test_patterns(self):
         target = self.target("many 200", "install a[1]", "install a1")
-        trace = Trace(self, target.pid, "Many::1?", "19*", "a[1]")
+        trace = Trace(self, target.pid, "Many::1?", "19*", "a[1]", "Many::199", "tpyo")
         target.do("call", "Many::199", 3)
         counts = trace.finish()
         numbers = [*range(10, 20), *range(190, 200)]
         self.assertEqual(set(counts), {"a[1]", *(f"Many::{number}" for number in numbers)})
         self.assertEqual(next(iter(counts.items())), ("Many::199", 3))
+        self.assertEqual(re.findall("nothing matched.*", trace.said), ["nothing matched 'tpyo'"])
 
     def test_follows_later_code_and_lets_go_of_retired_code(self):
         target = self.target()
@@ -87,6 +89,28 @@ class Images(TraceScenario):
         trace.catch_up()
         target.do("call", "after", 4)
         self.assertEqual(trace.finish(), {"before": 3, "after": 4})
+
+    def test_names_the_code_of_an_exec_just_before_the_end(self):
+        target = self.target("install before")
+        trace = Trace(self, target.pid, "*")
+        target.do("exec")
+        target.do("install", "after")
+        self.assertEqual(trace.finish(), {"before": 0, "after": 0})
+        self.assertGreater(trace.rows["after"]["uncounted_ns"], 0)
+
+    def test_exact_after_the_first_thread_has_ended(self):
+        for env in ({}, OLD_KERNEL):
+            target = self.target("install early")
+            trace = Trace(self, target.pid, "early", "late", env=env)
+            for command in ("call-pool early 10", "end-main", "install late"):
+                target.do(command)
+            trace.catch_up()
+            afterwards = Trace(self, target.pid, "late", env=env)
+            target.do("call-pool early 1")
+            target.do("call-new late 2")
+            self.assertEqual(afterwards.finish(), {"late": 8})
+            self.assertEqual(trace.finish(), {"early": 44, "late": 8})
+            self.assertIn("first thread", trace.said)
 
     def test_instructions_that_uprobes_cannot_step_get_breakpoints(self):
         if platform.machine() != "x86_64" or " avx " not in Path("/proc/cpuinfo").read_text():
@@ -177,6 +201,23 @@ class Anonymous(TraceScenario):
         trace.process.send_signal(signal.SIGCONT)
         self.assertEqual(trace.finish(), {"old": 10, "freed": 20})
         self.assertEqual([trace.rows[name]["uncertain"] for name in ("old", "freed")], [500, 0])
+
+    def test_follows_each_kind_of_file_when_it_is_rewritten(self):
+        for sink in ("journal", "perfmap", "jitdump"):
+            with self.subTest(sink=sink):
+                env = {"STUBSCOPE_SINKS": sink, "STUBSCOPE_DISK_LIMIT": "65536"}
+                target = self.target("publish 0 old", "publish 1 steady", env=env)
+                trace = Trace(self, target.pid, "old", "new", "steady")
+                target.do("call old 10")
+                target.do("call steady 1")
+                trace.catch_up()
+                for _ in range(400):
+                    target.do("publish", 2, "filler" * 35)
+                target.do("publish 0 new")
+                trace.catch_up()
+                target.do("call new 500")
+                target.do("call steady 1")
+                self.assertEqual(trace.finish(), {"new": 500, "old": 10, "steady": 2})
 
     def test_five_functions_are_refused_and_a_late_fifth_waits(self):
         target = self.target(*(f"publish {slot} f{slot}" for slot in range(4)))

@@ -75,6 +75,17 @@ class Clean(Scenario):
         self.assertFalse(apart.exists())
         living.do("call stub 1")
 
+    def test_proves_a_map_after_history_was_dropped_at_the_disk_limit(self):
+        env = {"STUBSCOPE_DIR": self.default, "STUBSCOPE_DISK_LIMIT": "65536"}
+        producer = Producer(self, program=TEST_BIN / "trace-target", env=env)
+        for number in range(200):
+            producer.do("publish", number, "filler" * 35)
+        shutil.copy2(perf_map_of(producer.pid), self.tmp)
+        self.stop(producer.process)
+        self.assertLess(next(self.default.glob("*.journal")).read_bytes().count(b"filler"), 200 * 35)
+        self.clean()
+        self.assertEqual(files_below(self.root), set())
+
     def test_keeps_what_is_younger_than_a_week(self):
         self.ended_producer(self.default).map.unlink()
         files = files_below(self.root)

@@ -12,6 +12,7 @@
  *   call-new NAME COUNT                on each of four new threads
  *   call-child NAME COUNT              in a forked child
  *   exec                               starts afresh
+ *   end-main                           the first thread ends, and another obeys from then on
  */
 #include <glib.h>
 #include <pthread.h>
@@ -40,6 +41,7 @@ static const uint8_t locked[] = {0xf0, 0xff, 0x07, 0xc3};
 
 typedef void function(uint8_t *scratch);
 
+static char **arguments;
 static struct perfmap *map;
 static GHashTable *functions;
 static pthread_barrier_t barrier;
@@ -123,7 +125,7 @@ static void publish(size_t slot, const char *name) {
     g_hash_table_insert(functions, g_strdup(name), code);
 }
 
-static void obey(char **words, char **argv) {
+static void obey(char **words) {
     if (strcmp(words[0], "install") == 0) {
         install(words[1], plain, sizeof plain, 0);
     } else if (strcmp(words[0], "install-safe") == 0) {
@@ -139,7 +141,7 @@ static void obey(char **words, char **argv) {
     } else if (strcmp(words[0], "retire") == 0) {
         check(perfmap_retire(map, g_hash_table_lookup(functions, words[1])));
     } else if (strcmp(words[0], "exec") == 0) {
-        check(execv(argv[0], argv));
+        check(execv(arguments[0], arguments));
     } else {
         job.code = (function *)g_hash_table_lookup(functions, words[1]);
         job.count = strtoul(words[2], NULL, 10);
@@ -147,16 +149,27 @@ static void obey(char **words, char **argv) {
     }
 }
 
+static void *serve_commands(void *predecessor) {
+    if (predecessor)
+        check(pthread_join((pthread_t)predecessor, NULL));
+    for (char line[256];
+         puts("ok") >= 0 && fflush(stdout) == 0 && fgets(line, sizeof line, stdin);) {
+        if (strcmp(line, "end-main\n") == 0) {
+            check(pthread_create(&(pthread_t){0}, NULL, serve_commands, (void *)pthread_self()));
+            pthread_exit(NULL);
+        }
+        g_auto(GStrv) words = g_strsplit(g_strchomp(line), " ", -1);
+        obey(words);
+    }
+    exit(0);
+}
+
 int main(G_GNUC_UNUSED int argc, char **argv) {
+    arguments = argv;
     check(perfmap_open(NULL, &map));
     functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     pthread_barrier_init(&barrier, NULL, THREADS + 1);
     for (int i = 0; i < THREADS; i++)
         check(pthread_create(&(pthread_t){0}, NULL, serve_pool, NULL));
-    for (char line[256];
-         puts("ok") >= 0 && fflush(stdout) == 0 && fgets(line, sizeof line, stdin);) {
-        g_auto(GStrv) words = g_strsplit(g_strchomp(line), " ", -1);
-        obey(words, argv);
-    }
-    return 0;
+    serve_commands(NULL);
 }
