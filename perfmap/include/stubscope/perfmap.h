@@ -216,7 +216,7 @@ struct perfmap_symbol {
     const struct perfmap_details *details; /* may be NULL */
 };
 
-/* As perfmap_publish and perfmap_install for each symbol in turn, with one write to each file. If
+/* As perfmap_publish and perfmap_install for each symbol in turn, with far fewer writes. If
  * one symbol is invalid, none is published. `entries` receives `count` addresses. */
 PERFMAP_API int perfmap_publish_batch(struct perfmap *map, const struct perfmap_symbol *symbols,
                                       size_t count);
