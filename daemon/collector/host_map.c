@@ -39,6 +39,7 @@ static void void_if_replaced(enum code_event event, const struct code_symbol *li
     char numbers[NUMBERS_SIZE];
     size_t size = format_numbers(numbers, &line->span);
     g_strcanon(numbers, " ", '0');
+    numbers[size - 2] = '1';
     if (line->index >= map->written)
         memcpy(map->pending->str + (line->index - map->written), numbers, size);
     else
@@ -50,7 +51,7 @@ struct host_map *host_map_new(bool after_another) {
     *map = (struct host_map){
         .fd = -1,
         /* By a void line, readers know that addresses may have been reused. */
-        .pending = g_string_new(after_another ? "0 0 retired\n" : NULL),
+        .pending = g_string_new(after_another ? "0 1 retired\n" : NULL),
         .lines = code_table_new(0),
     };
     code_table_listen(map->lines, void_if_replaced, map);

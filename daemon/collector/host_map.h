@@ -1,6 +1,6 @@
 /* A container's perf map on the host. Lines gather from the start, because a process may be gone
  * before the file is made. As in the library's own map, a line lasts until its addresses are used
- * again, and then its numbers become zeros: readers disagree on which of two lines wins. */
+ * again, and then it becomes one byte at address 0: readers disagree on which of two lines wins. */
 #pragma once
 
 #include "profile/published/code_table.h"

@@ -130,7 +130,7 @@ static int write_draft(struct library *library, const struct change *change) {
 /* Some readers map the file, so it is replaced and never truncated. Failing changes nothing. */
 static int rewrite(struct library *library) {
     /* A void line tells our own readers that older samples may have been in other code. */
-    static const char void_mark[] = "0 0 retired\n";
+    static const char void_mark[] = "0 1 retired\n";
     uint64_t offset = retired.reused ? sizeof void_mark - 1 : 0;
     buffer_add(&library->bytes, void_mark, offset);
     int error = pm_log_draft(&draft, map.file.path) ?: pm_sink_replay(library, write_draft);

@@ -47,6 +47,8 @@ static int void_line(struct retired_lines *retired, const struct retired_line *l
     }
     for (size_t i = 0; i < size; i++)
         numbers[i] = numbers[i] == ' ' ? ' ' : '0';
+    /* Behind a line of size 0, samply loses the next one's name. */
+    numbers[size - 2] = '1';
     return pm_log_overwrite(retired->map, numbers, size, line->offset);
 }
 
@@ -115,7 +117,7 @@ static bool parse(const char *text, struct retired_line *line) {
     char numbers[NUMBERS_SIZE], *size;
     line->start = strtoull(text, &size, 16);
     line->size = (uint32_t)strtoul(size, NULL, 16);
-    return line_end(line) > line->start &&
+    return line->start && line_end(line) > line->start &&
            strncmp(text, numbers, write_numbers(numbers, line)) == 0;
 }
 

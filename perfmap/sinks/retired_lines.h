@@ -1,7 +1,7 @@
 /*
  * The perf map's lines for retired code. Each stays until its addresses are used again, and then
- * its numbers are overwritten with zeros. So that memory stays flat, the place of an old one is
- * forgotten, and only its addresses are kept, roughly.
+ * it is voided: it becomes one byte at address 0. So that memory stays flat, the place of an old
+ * one is forgotten, and only its addresses are kept, roughly.
  */
 #pragma once
 

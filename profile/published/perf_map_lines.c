@@ -58,7 +58,7 @@ static void parse(struct perf_map_line *line) {
         line->form = LINE_BLANK;
     } else if (scan_field(&scanner, &line->address) && scan_field(&scanner, &line->size) &&
                scanner.at < scanner.end) {
-        line->form = line->address || line->size ? LINE_ENTRY : LINE_VOID;
+        line->form = line->address || line->size > 1 ? LINE_ENTRY : LINE_VOID;
         line->text = scanner.at;
         line->length = (size_t)(scanner.end - scanner.at);
     } else {

@@ -15,7 +15,7 @@ enum line_oddity {
 
 enum line_form {
     LINE_ENTRY,
-    LINE_VOID, /* both numbers are 0: libperfmap has withdrawn it, to reuse its addresses */
+    LINE_VOID, /* at most a byte at address 0: its writer has reused its addresses */
     LINE_BLANK,
     LINE_MALFORMED,
     LINE_TOO_LONG, /* reading ends here */

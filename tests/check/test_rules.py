@@ -79,7 +79,7 @@ class Rules(CheckScenario):
         return self.check(self.write(f"jit-{PID}.dump", contents))
 
     def test_clean_files(self):
-        verdict = self.check_map(GOOD_LINE + "0000 00 withdrawn\n1010 8 函数 two\n".encode())
+        verdict = self.check_map(GOOD_LINE + "0000 01 withdrawn\n1010 8 函数 two\n".encode())
         self.assertEqual((verdict["entries"], verdict["overlaps"], findings(verdict)), (2, 0, []))
         reuse = load(index=2, time=200)
         verdict = self.check_dump(header() + lines() + unwinding() + load() + reuse + close())

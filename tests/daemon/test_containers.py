@@ -119,7 +119,7 @@ class Containers(DaemonScenario):
             self.process_row(producer.pid)
         table = producer.table()
         self.assertEqual(self.final_map(producer), table)
-        self.assertTrue(perf_map_of(producer.pid).read_text().startswith("0 0 retired\n"))
+        self.assertTrue(perf_map_of(producer.pid).read_text().startswith("0 1 retired\n"))
 
     def test_a_map_keeps_no_name_that_unheard_code_may_have_replaced(self):
         self.start_daemon("--ring-size", "64K")

@@ -43,7 +43,7 @@ TEST(lines_stay_disjoint_after_many_retirements_and_after_reopening) {
     retire_many(0, PAST_REMEMBERING);
     must(perfmap_publish(fixture.map, "reused", AT(8), 16));
     assert_disjoint(read_perf_map(getpid()));
-    assert_memory_equal(read_file(perf_map_path(getpid()), NULL), "0 0 retired\n", 12);
+    assert_memory_equal(read_file(perf_map_path(getpid()), NULL), "0 1 retired\n", 12);
     close_map();
     must(perfmap_publish(open_sinks(PERFMAP_SINK_PERFMAP), "reopened", AT(0), 16));
     assert_disjoint(read_perf_map(getpid()));

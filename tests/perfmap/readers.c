@@ -47,7 +47,8 @@ struct entries read_perf_map(pid_t pid) {
         *end = '\0';
         uint64_t start = read_hex(&at), length = read_hex(&at);
         assert_true(end - at >= 3);
-        if (start || length)
+        assert_true(length > 0); /* or samply loses the next name */
+        if (start)
             add(&entries, (struct entry){start, length, at});
     }
     return entries;

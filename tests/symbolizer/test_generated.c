@@ -70,7 +70,7 @@ static void conflicting_map_entries_are_ambiguous(G_GNUC_UNUSED void **state) {
 }
 
 static void a_line_behind_a_withdrawn_one_is_ambiguous(G_GNUC_UNUSED void **state) {
-    write_map("1000 10 before\n0000 00 withdrawn\n1100 10 behind\n");
+    write_map("1000 10 before\n0000 01 withdrawn\n1100 10 behind\n");
     g_autoptr(Symbolizer) symbolizer = begin((struct symbolizer_options){0});
     assert_named(AT(5, 0x1000), "before");
     assert_location(AT(5, 0x1100), "[ambiguous: behind | retired code]", DOUBT_MAP_CONFLICT);
