@@ -12,6 +12,7 @@
 #include "cli/trace/display.h"
 #include "cli/trace/follower.h"
 #include "cli/trace/tracer.h"
+#include "cli/trace/uprobes.h"
 #include "jvmti/attach/attach.h"
 
 #define FOLLOW_INTERVAL_MS 5
@@ -152,6 +153,10 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **patterns) {
         return errno == ESRCH || errno == ENOENT || errno == EINVAL /* a thread's id */
                    ? fail("there is no process %d", wanted.pid)
                    : fail("cannot follow process %d: %s", wanted.pid, g_strerror(errno));
+    if (given.latency && return_probes_may_kill(wanted.pid))
+        return fail("--latency could kill process %d, which has a seccomp filter; that needs Linux "
+                    "6.12.14, 6.13.3 or later",
+                    wanted.pid);
     g_autoptr(GError) error = NULL;
     if (!prepare_jvm(&wanted, &error))
         return fail("%s", error->message);

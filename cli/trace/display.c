@@ -112,17 +112,13 @@ void print_rows_as_json(const GArray *rows) {
     }
 }
 
+/* The cursor rests at the table's top, so that a message written meanwhile stays above the next. */
 void show_live_rows(const GArray *rows) {
-    static unsigned lines_shown;
     /* A job in the background keeps quiet. */
     pid_t foreground = tcgetpgrp(STDOUT_FILENO);
-    if (foreground > 0 && foreground != getpgrp()) {
-        lines_shown = 0;
+    if (foreground > 0 && foreground != getpgrp())
         return;
-    }
-    if (lines_shown)
-        printf("\r\033[%uA\033[J", lines_shown);
-    lines_shown = 0;
+    fputs("\r\033[J", stdout);
     if (rows) {
         struct winsize size = {0};
         ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
@@ -132,8 +128,7 @@ void show_live_rows(const GArray *rows) {
         puts("\033[?7l" HEADING);
         for (unsigned i = 0; i < count; i++)
             print_row(&g_array_index(rows, struct trace_row, i));
-        fputs("\033[?7h", stdout);
-        lines_shown = count + 1;
+        printf("\033[?7h\033[%uA", count + 1);
     }
     fflush(stdout);
 }

@@ -19,7 +19,7 @@ struct tracer {
     GHashTable *arrivals; /* the set of new sites */
     uint64_t serial;
     uint64_t start_ns; /* 0 until counting begins */
-    bool stopped;
+    uint64_t stop_ns;  /* 0 until it ends */
 };
 
 static void free_site(gpointer data) {
@@ -81,7 +81,7 @@ static void hear(enum code_event event, const struct code_symbol *symbol, void *
     struct tracer *tracer = context;
     if (event == CODE_LOADED)
         watches_note_load(&tracer->watches, symbol);
-    if (!tracer->start_ns || tracer->stopped)
+    if (!tracer->start_ns || tracer->stop_ns)
         return;
     /* Without stamps, it happened at some time since the last reading. */
     bool timed = tracer->follower.code.timed;
@@ -213,7 +213,7 @@ void tracer_stop(struct tracer *tracer) {
     g_autoptr(GList) sites = g_hash_table_get_keys(tracer->sites);
     for (const GList *each = sites; each; each = each->next)
         end_site(tracer, each->data, now);
-    tracer->stopped = true;
+    tracer->stop_ns = now;
     if (tracer->watches.tails->len)
         read_files(tracer, NULL);
 }
@@ -254,6 +254,12 @@ GArray *tracer_rows(const struct tracer *tracer) {
         struct trace_row *copy = g_hash_table_lookup(copies, site->row);
         add_site_to_row(tracer, site, copy, now);
         copy->count += site->vouched;
+    }
+    /* Versions of one name can go uncounted side by side. */
+    uint64_t elapsed = (tracer->stop_ns ?: now) - tracer->start_ns;
+    for (unsigned i = 0; i < rows->len; i++) {
+        struct trace_row *row = &g_array_index(rows, struct trace_row, i);
+        row->uncounted_ns = MIN(row->uncounted_ns, elapsed);
     }
     g_array_sort(rows, highest_first);
     return rows;

@@ -2,11 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <stubscope/perfmap.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/trace/follower.h"
+#include "profile/record/proc_files.h"
 
 /* On x86-64, older kernels judge an opcode without its VEX or EVEX prefix (branch_setup_xol_ops),
  * and so would emulate vzeroupper or a vmovdqu store as a conditional jump. */
@@ -37,6 +40,22 @@ bool uprobes_have_just_lapsed(struct uprobes *uprobes, pid_t pid) {
         return false;
     uprobes->lapsed = lacks_first_thread(uprobes, pid);
     return uprobes->lapsed;
+}
+
+static bool is_between(const char *release, const char *first, const char *beyond) {
+    return strverscmp(release, first) >= 0 && strverscmp(release, beyond) < 0;
+}
+
+/* On x86-64 these kernels return from a probed call through a system call of their own, and show
+ * it to seccomp filters, which have not heard of it. */
+bool return_probes_may_kill(pid_t pid) {
+    struct utsname system;
+    uname(&system);
+    bool affected =
+        strcmp(system.machine, "x86_64") == 0 && (is_between(system.release, "6.11", "6.12.14") ||
+                                                  is_between(system.release, "6.13", "6.13.3"));
+    g_auto(GStrv) status = affected ? process_strings(pid, "status") : NULL;
+    return status && strstr(*status, "\nSeccomp:\t2");
 }
 
 static bool load(struct uprobes *uprobes, pid_t pid) {

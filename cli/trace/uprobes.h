@@ -13,6 +13,9 @@ struct uprobes {
     bool lapsed;
 };
 
+/* Whether this kernel's return probes are known to be fatal to such a process. */
+bool return_probes_may_kill(pid_t pid);
+
 /* Of an array of struct site *, probes those that can take a uprobe, and leaves the others new. */
 void uprobes_attach(struct uprobes *uprobes, const struct process_code *code, GPtrArray *sites);
 

@@ -6,6 +6,7 @@ import pty
 import re
 import shutil
 import signal
+import time
 from pathlib import Path
 
 from support.scenario import NOBODY, TEST_BIN, as_user, json_lines
@@ -89,6 +90,20 @@ class Images(TraceScenario):
         trace.catch_up()
         target.do("call", "after", 4)
         self.assertEqual(trace.finish(), {"before": 3, "after": 4})
+
+    def test_killing_it_in_mid_call_leaves_the_process_whole(self):
+        target = self.target("install-safe leaf", "publish 0 own")
+        trace = Trace(self, target.pid, "--latency", "*")
+        target.process.stdin.write("call-pool leaf 100000\n")
+        target.process.stdin.flush()
+        trace.catch_up()
+        trace.process.kill()
+        trace.process.wait()
+        target.read()
+        again = Trace(self, target.pid, "*")
+        for name in ("leaf", "own"):
+            target.do("call-pool", name, 1)
+        self.assertEqual(again.finish(), {"leaf": 4, "own": 4})
 
     def test_names_the_code_of_an_exec_just_before_the_end(self):
         target = self.target("install before")
@@ -221,11 +236,14 @@ class Anonymous(TraceScenario):
 
     def test_five_functions_are_refused_and_a_late_fifth_waits(self):
         target = self.target(*(f"publish {slot} f{slot}" for slot in range(4)))
+        started = time.monotonic_ns()
         trace = Trace(self, target.pid, "f*")
-        target.do("publish 4 f4")
+        for slot in range(4, 64):
+            target.do("publish", slot, "f4")
         trace.catch_up()
         self.assertEqual(trace.finish(), {"f0": 0, "f1": 0, "f2": 0, "f3": 0, "f4": None})
         self.assertIn("no hardware breakpoint was free", trace.rows["f4"]["obstacle"])
+        self.assertLess(trace.rows["f4"]["uncounted_ns"], time.monotonic_ns() - started)
         refused = self.stubscope("trace", "-p", target.pid, "f*", status=1)
         self.assertRegex(refused.stderr, "5 of the matching functions .* 4 hardware breakpoints")
 
@@ -248,7 +266,8 @@ class Anonymous(TraceScenario):
         trace = Trace(self, target.pid, "hot", json=False, stdout=follower)
         target.do("call", "hot", 321)
         shown = b""
-        while b" 321 " not in shown:
+        # The cursor goes back to the top of the two lines.
+        while not re.search(rb" 321 +hot\r\n.*\x1b\[2A", shown):
             shown += os.read(terminal, 4096)
         self.assertIsNone(trace.process.poll())
 
@@ -275,3 +294,16 @@ class Refusals(TraceScenario):
                 result = self.stubscope("trace", *arguments, status=status)
                 self.assertEqual(result.stdout, "")
                 self.assertIn(message, result.stderr)
+
+    def test_no_return_probes_where_seccomp_would_see_them(self):
+        if platform.machine() != "x86_64":
+            self.skipTest("only on x86-64 does a return probe make a system call")
+        target = self.target("confine")
+        fatal = ("6.11.0-29-generic", "6.12.9", "6.13.2-arch1")
+        for release in (*fatal, "6.8.0-45", "6.12.38+deb13", "6.13.10"):
+            result = self.stubscope(
+                *("trace", "-p", target.pid, "--latency", "-d", "0.001", "x"),
+                env={**OLD_KERNEL, "KERNEL_RELEASE": release},
+                status=1,
+            )
+            self.assertIn("seccomp" if release in fatal else "nothing matched", result.stderr)

@@ -12,15 +12,19 @@
  *   call-new NAME COUNT                on each of four new threads
  *   call-child NAME COUNT              in a forked child
  *   exec                               starts afresh
+ *   confine                            takes a seccomp filter, which allows everything
  *   end-main                           the first thread ends, and another obeys from then on
  */
 #include <glib.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <stubscope/perfmap.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -125,6 +129,12 @@ static void publish(size_t slot, const char *name) {
     g_hash_table_insert(functions, g_strdup(name), code);
 }
 
+static void confine(void) {
+    struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    check(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){1, &allow}));
+}
+
 static void obey(char **words) {
     if (strcmp(words[0], "install") == 0) {
         install(words[1], plain, sizeof plain, 0);
@@ -140,6 +150,8 @@ static void obey(char **words) {
         publish(strtoul(words[1], NULL, 10), words[2]);
     } else if (strcmp(words[0], "retire") == 0) {
         check(perfmap_retire(map, g_hash_table_lookup(functions, words[1])));
+    } else if (strcmp(words[0], "confine") == 0) {
+        confine();
     } else if (strcmp(words[0], "exec") == 0) {
         check(execv(arguments[0], arguments));
     } else {
