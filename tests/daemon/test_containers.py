@@ -88,7 +88,7 @@ class Containers(DaemonScenario):
         producer.process.send_signal(signal.SIGKILL)
         producer.process.wait(PATIENCE_SECONDS)
         self.process_row(producer.pid)
-        void = "0" * len(f"{second:x}") + " 00"
+        void = "0" * len(f"{second:x}") + " 01"
         self.assertEqual(
             perf_map_of(producer.pid).read_text(),
             f"{first:x} 20 retired\n{void} replaced\n{void} two\\x0dparts\n{second:x} 20 C  \n",
