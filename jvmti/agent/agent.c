@@ -6,6 +6,7 @@
 #include "jvmti/agent/blobs.h"
 #include "jvmti/agent/code_heap.h"
 #include "jvmti/agent/messages.h"
+#include "jvmti/agent/method_cache.h"
 #include "jvmti/agent/methods.h"
 #include "jvmti/agent/probes.h"
 #include "jvmti/agent/publisher.h"
@@ -65,6 +66,7 @@ static bool begin_listening(JavaVM *vm, bool is_running) {
     }
     vm_structs_open(vm);
     code_heap_open();
+    method_cache_open();
     jvmtiError error = subscribe(jvmti);
     if (error) {
         say("this JVM does not report its code (JVMTI error %d), so none is published", error);

@@ -4,13 +4,28 @@
 #include <string.h>
 
 #include "jvmti/agent/names.h"
+#include "jvmti/agent/vm_structs.h"
 
 #define BUCKETS 32768
 #define BYTES_MAX (2 << 20)
 #define NAME_SIZE 4096
+#define LAST_JDK_WITH_POINTER_IDS 25
 
 static struct method *buckets[BUCKETS];
+static struct method *newest;
 static size_t bytes;
+static bool ids_are_pointers;
+
+void method_cache_open(void) {
+    unsigned version = vm_major_version();
+    ids_are_pointers = version != 0 && version <= LAST_JDK_WITH_POINTER_IDS;
+}
+
+/* An id outlives the redefinition of its class, and no event tells of one. But it is the address of
+ * a word, never freed, that points to the method's present version. */
+static uintptr_t version_of(jmethodID id) {
+    return ids_are_pointers ? *(const volatile uintptr_t *)id : 0;
+}
 
 /* What JVMTI allocates for us. */
 struct description {
@@ -64,11 +79,20 @@ static struct method *method_new(const struct description *description) {
     return method;
 }
 
+static struct method **bucket_of(jmethodID id) {
+    return &buckets[((uintptr_t)id * 0x9e3779b97f4a7c15U >> 32) % BUCKETS];
+}
+
 const struct method *method_cache_get(jvmtiEnv *jvmti, jmethodID id) {
-    struct method **bucket = &buckets[((uintptr_t)id * 0x9e3779b97f4a7c15U >> 32) % BUCKETS];
-    for (const struct method *method = *bucket; method; method = method->next)
-        if (method->id == id)
-            return method;
+    if (!id)
+        return NULL;
+    uintptr_t version = version_of(id);
+    struct method **bucket = bucket_of(id);
+    const struct method *latest = *bucket;
+    while (latest && latest->id != id)
+        latest = latest->next;
+    if (latest && latest->version == version)
+        return latest;
 
     struct description description = {0};
     struct method *method = describe(jvmti, id, &description) ? NULL : method_new(&description);
@@ -78,21 +102,22 @@ const struct method *method_cache_get(jvmtiEnv *jvmti, jmethodID id) {
     (*jvmti)->Deallocate(jvmti, (unsigned char *)description.lines);
     if (method) {
         method->id = id;
+        method->version = version;
         method->next = *bucket;
-        *bucket = method;
+        method->older = newest;
+        newest = *bucket = method;
     }
     return method;
 }
 
 void method_cache_trim(void) {
-    if (bytes <= BYTES_MAX)
+    if (ids_are_pointers && bytes <= BYTES_MAX)
         return;
-    for (size_t i = 0; i < BUCKETS; i++) {
-        while (buckets[i]) {
-            struct method *method = buckets[i];
-            buckets[i] = method->next;
-            free(method);
-        }
+    while (newest) {
+        struct method *method = newest;
+        newest = method->older;
+        *bucket_of(method->id) = NULL;
+        free(method);
     }
     bytes = 0;
 }

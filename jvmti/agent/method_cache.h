@@ -7,7 +7,9 @@
 
 struct method {
     jmethodID id;
-    struct method *next; /* in its bucket */
+    uintptr_t version;    /* changes when its class is redefined */
+    struct method *next;  /* in its bucket */
+    struct method *older; /* in the whole cache */
     const char *name;
     const char *file; /* NULL if the class does not say */
     size_t line_count;
@@ -17,10 +19,13 @@ struct method {
     } lines[]; /* by bytecode index */
 };
 
+/* After vm_structs_open. */
+void method_cache_open(void);
+
 /* NULL if the JVM no longer knows the method. Valid until the next method_cache_trim. */
 const struct method *method_cache_get(jvmtiEnv *jvmti, jmethodID id);
 
-/* Forgets everything if the cache has outgrown its limit. */
+/* Forgets everything if the cache has outgrown its limit, or cannot notice a redefinition. */
 void method_cache_trim(void);
 
 /* 0 if unknown. */

@@ -7,6 +7,7 @@ from support.scenario import BUILD, PATIENCE_SECONDS, TEST_BIN, Scenario, json_l
 
 AGENT = BUILD / "lib/libstubscope-jvmti.so"
 CLASSES = TEST_BIN / "jvm-classes"
+C1_ALONE = "-XX:TieredStopAtLevel=1"
 OLDEST_FOR_THE_CLASSES = 17
 
 

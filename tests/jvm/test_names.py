@@ -1,8 +1,9 @@
 """What the agent publishes when it is named at the JVM's start."""
 
 import struct
+from zipfile import ZipFile
 
-from jdks import AGENT, JvmScenario, Puppet, agent, on_every_jdk
+from jdks import AGENT, C1_ALONE, CLASSES, JvmScenario, Puppet, agent, on_every_jdk
 from support.scenario import SOURCE, TEST_BIN, json_lines, perf_map_of
 
 
@@ -65,6 +66,24 @@ class Names(JvmScenario):
         (line,) = (n for n, text in enumerate(source, 1) if text.endswith("// the line of inner"))
         functions = jitdump_lines(self.dir / f"jit-{jvm.pid}.dump")
         self.assertIn(("Work.java", line), functions["Work.outer [tier 4]"])
+
+    @on_every_jdk
+    def test_a_redefined_class_has_its_new_source(self):
+        with ZipFile(self.scratch / "redefiner.jar", "w") as jar:
+            manifest = "Premain-Class: Puppet\nCan-Redefine-Classes: true\n"
+            jar.writestr("META-INF/MANIFEST.MF", manifest)
+        edited = (CLASSES / "Work.class").read_bytes().replace(b"Work.java", b"Edit.java")
+        (self.scratch / "edited").write_bytes(edited)
+        jvm = Puppet(self, agent(), "-javaagent:redefiner.jar", "-Xbatch", C1_ALONE)
+        jvm.do("inline", 1000)
+        jvm.wait_for("Work.outer")
+        jvm.do("redefine", "edited")
+        jvm.do("inline", 1000)
+        jvm.do("unicode")
+        jvm.wait_for("Puppet.größe")
+        jvm.finish()
+        lines = jitdump_lines(self.dir / f"jit-{jvm.pid}.dump")["Work.outer [tier 1]"]
+        self.assertEqual({file for file, _ in lines}, {"Edit.java"})
 
     @on_every_jdk
     def test_without_the_tables_the_interpreter_is_one_symbol(self):

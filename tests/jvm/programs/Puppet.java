@@ -1,12 +1,26 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.lang.instrument.ClassDefinition;
+import java.lang.instrument.Instrumentation;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.spi.ToolProvider;
 
 /** Obeys one command a line, and answers each with a line. */
 public class Puppet {
     static final Puppet[] nothing = new Puppet[1];
+    static Instrumentation instrumentation;
     int field;
+
+    public static void premain(String options, Instrumentation given) {
+        instrumentation = given;
+    }
+
+    static void redefineWork(String classFile) throws Exception {
+        byte[] bytes = Files.readAllBytes(Path.of(classFile));
+        instrumentation.redefineClasses(new ClassDefinition(Work.class, bytes));
+    }
 
     /** Too long for C1 to inline. */
     static void größe𝒳() {
@@ -60,6 +74,7 @@ public class Puppet {
         case "inline" -> Work.repeat(Integer.parseInt(words[1]), () -> Work.outer(100));
         case "unicode" -> Work.repeat(20_000, Puppet::größe𝒳);
         case "poke" -> poke(Long.decode(words[1]));
+        case "redefine" -> redefineWork(words[1]);
         case "collect" -> System.gc();
         case "fault" -> {
             return fault();
