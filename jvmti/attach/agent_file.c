@@ -1,11 +1,12 @@
 #include "jvmti/attach/agent_file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
+
+const char *const agent_copy_folders[] = {"/tmp", "/var/tmp", "/dev/shm", NULL};
 
 char *jvm_agent_path(GError **error) {
     g_autofree char *program = g_file_read_link("/proc/self/exe", error);
@@ -30,20 +31,20 @@ static bool sees_same_file(const struct target *target, const char *path, int ou
            ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
-static bool copy_to(const struct target *target, const char *path, int agent_fd,
-                    struct guest_file *copy) {
+bool agent_file_copy(int agent_fd, int copy_fd) {
     struct statvfs mount;
-    if (!guest_file_create(copy, target, path) || fstatvfs(copy->fd, &mount) != 0)
+    if (fstatvfs(copy_fd, &mount) != 0 || mount.f_flag & ST_NOEXEC)
         return false;
-    if (mount.f_flag & ST_NOEXEC) {
-        errno = EPERM;
-        return false;
-    }
     off_t offset = 0;
     ssize_t count;
-    while ((count = sendfile(copy->fd, agent_fd, &offset, G_MAXINT)) > 0)
+    while ((count = sendfile(copy_fd, agent_fd, &offset, G_MAXINT)) > 0)
         continue;
     return count == 0;
+}
+
+static bool copy_to(const struct target *target, const char *path, int agent_fd,
+                    struct guest_file *copy) {
+    return guest_file_create(copy, target, path) && agent_file_copy(agent_fd, copy->fd);
 }
 
 char *agent_file_offer(const struct target *target, const char *agent, int agent_fd,
@@ -54,9 +55,8 @@ char *agent_file_offer(const struct target *target, const char *agent, int agent
     const char *loaded = target->loaded_agent;
     if (loaded && is_guest_file_path(loaded) && copy_to(target, loaded, agent_fd, copy))
         return g_strdup(loaded);
-    static const char *const folders[] = {"/tmp", "/var/tmp", "/dev/shm"};
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        g_autofree char *path = guest_file_path(folders[i], JVM_AGENT_NAME);
+    for (const char *const *folder = agent_copy_folders; *folder; folder++) {
+        g_autofree char *path = guest_file_path(*folder, JVM_AGENT_NAME);
         if (copy_to(target, path, agent_fd, copy))
             return g_steal_pointer(&path);
     }

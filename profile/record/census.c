@@ -154,8 +154,8 @@ void census_free(struct census *census) {
         see_off(census, member);
     litter_remove(census->litter);
     for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
-        if (runtimes[i]->clean_up)
-            runtimes[i]->clean_up();
+        if (census->launch && runtimes[i]->clean_up)
+            runtimes[i]->clean_up(census->launch);
     g_hash_table_unref(census->members);
     g_hash_table_unref(census->by_mapped);
     g_free(census);

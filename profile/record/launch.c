@@ -1,7 +1,7 @@
 #include "profile/record/launch.h"
 
 struct launch *launch_new(char **command) {
-    struct launch *launch = g_new(struct launch, 1);
+    struct launch *launch = g_new0(struct launch, 1);
     launch->arguments = g_strdupv(command);
     launch->as_typed = g_strdupv(command);
     launch->environment = g_get_environ();

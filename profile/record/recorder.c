@@ -55,6 +55,8 @@ static void recorder_clear(struct recorder *recorder) {
     child_abandon(&recorder->child);
     g_clear_pointer(&recorder->sampler, sampler_free);
     g_clear_pointer(&recorder->symbolizer, symbolizer_free);
+    if (recorder->launch)
+        recorder->launch->outlived = recording_survivor(recorder->recording) != 0;
     g_clear_pointer(&recorder->census, census_free);
     g_clear_pointer(&recorder->recording, recording_free);
     g_clear_pointer(&recorder->launch, launch_free);

@@ -33,8 +33,8 @@ struct runtime {
     void (*after_process)(const struct launched_process *process, struct litter *litter,
                           struct profile *profile);
 
-    /* Once all names are read, or the recording has failed. */
-    void (*clean_up)(void);
+    /* For a prepared launch, once all names are read or the recording has failed. */
+    void (*clean_up)(const struct launch *launch);
 };
 
 extern const struct runtime runtime_dotnet, runtime_erlang, runtime_java, runtime_node,

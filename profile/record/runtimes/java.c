@@ -1,7 +1,9 @@
 /* HotSpot publishes through our agent, which is named at its start or attached later. */
 #include <string.h>
+#include <unistd.h>
 
 #include "jvmti/attach/attach.h"
+#include "jvmti/attach/public_agent.h"
 #include "profile/record/runtime.h"
 
 /* Every JVM reads it, also one that a script or another JVM starts. */
@@ -14,6 +16,9 @@
 #define OUR_SINKS "=sinks=journal+jitdump+ring"
 
 static const char *const option_variables[] = {VARIABLE, "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"};
+
+/* Of an agent that other users cannot read; otherwise NULL. */
+static char *public_copy;
 
 static bool recognize(const char *path) {
     return file_name_matches(path, "libjvm.so");
@@ -28,7 +33,7 @@ static bool user_wrote(const struct launched_process *process, const char *patte
 
 /* NULL, with an error, if a JVM could not load it: that would stop the JVM from starting. */
 static char *agent_option(const struct launch *launch, GError **error) {
-    g_autofree char *agent = jvm_agent_path(error);
+    g_autofree char *agent = public_copy ? g_strdup(public_copy) : jvm_agent_path(error);
     if (!agent)
         return NULL;
     if (strpbrk(agent, "=\"")) {
@@ -44,6 +49,9 @@ static char *agent_option(const struct launch *launch, GError **error) {
 static void before_launch(struct launch *launch, G_GNUC_UNUSED struct profile *profile) {
     /* The first load of the agent fixes its folder, so the user's own must stay the first. */
     bool has_agent = user_wrote(&(struct launched_process){.launch = launch}, ASKS_FOR_AGENT);
+    /* Root's command may become any user, whose JVM would not start without its agent. */
+    if (!has_agent && geteuid() == 0)
+        public_copy = jvm_agent_copy_if_private();
     g_autofree char *agent = has_agent ? NULL : agent_option(launch, NULL);
     g_autofree char *options = g_strjoin(" ", FRAME_POINTERS, agent, NULL);
     launch_add_to_variable(launch, VARIABLE, options);
@@ -79,9 +87,17 @@ static void after_process(const struct launched_process *process, struct litter 
     }
 }
 
+static void clean_up(const struct launch *launch) {
+    /* A survivor has the copy's name in its environment, and may yet start a JVM. */
+    if (public_copy && !launch->outlived)
+        unlink(public_copy);
+    g_clear_pointer(&public_copy, g_free);
+}
+
 const struct runtime runtime_java = {
     .recognize = recognize,
     .before_launch = before_launch,
     .before_sampling = before_sampling,
     .after_process = after_process,
+    .clean_up = clean_up,
 };
