@@ -131,7 +131,15 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
     return JNI_OK;
 }
 
+/* JDK 17 loads an agent even while it is starting, when it has no JVMTI to give. The result has
+ * `stubscope attach` try again. */
 JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved) {
     (void)reserved;
+    jvmtiEnv *jvmti;
+    jint result = (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_0);
+    if (result == JNI_EDETACHED)
+        return result;
+    if (result == JNI_OK)
+        (*jvmti)->DisposeEnvironment(jvmti);
     return first_copy()(vm, options, true) ? JNI_OK : JNI_ERR;
 }

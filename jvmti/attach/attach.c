@@ -23,6 +23,23 @@ static char *agent_options(const struct jvm_attach_options *options, const char 
     return g_string_free(text, FALSE);
 }
 
+/* A JVM answers on its socket some time before it can run an agent. */
+static bool load_once_started(const struct target *target, const char *path, const char *options,
+                              GError **error) {
+    gint64 deadline = patience_deadline();
+    do {
+        g_autoptr(GError) refusal = NULL;
+        SCOPED_FD connection = protocol_connect(target, &refusal);
+        if (connection >= 0 && protocol_load(target, connection, path, options, &refusal))
+            return true;
+        if (refusal->code != JVM_ATTACH_STILL_STARTING || g_get_monotonic_time() > deadline) {
+            g_propagate_error(error, g_steal_pointer(&refusal));
+            return false;
+        }
+    } while (target_pause(target, error));
+    return false;
+}
+
 static char **load_agent(const struct target *target, const char *agent, int agent_fd,
                          const struct jvm_attach_options *options, GError **error) {
     /* An agent can answer with a number only, so its words come back through a file. */
@@ -35,11 +52,10 @@ static char **load_agent(const struct target *target, const char *agent, int age
     }
     SCOPED_GUEST_FILE(copy);
     g_autofree char *path = agent_file_offer(target, agent, agent_fd, &copy, error);
-    SCOPED_FD connection = path ? protocol_connect(target, error) : -1;
-    if (connection < 0)
+    if (!path)
         return NULL;
     g_autofree char *text = agent_options(options, messages.path);
-    bool loaded = protocol_load(target, connection, path, text, error);
+    bool loaded = load_once_started(target, path, text, error);
     g_autofree char *said = read_reply(messages.fd);
     if (loaded)
         return g_strsplit(said ? g_strchomp(said) : "", "\n", -1);

@@ -12,6 +12,7 @@ GQuark jvm_attach_error_quark(void);
 
 enum jvm_attach_error {
     JVM_ATTACH_NOT_A_JVM,
+    JVM_ATTACH_STILL_STARTING,
     JVM_ATTACH_FAILED,
 };
 

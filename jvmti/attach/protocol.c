@@ -59,7 +59,7 @@ int protocol_connect(const struct target *target, GError **error) {
     SCOPED_GUEST_FILE(trigger);
     if (connection >= 0 || !ask_to_listen(target, &trigger, error))
         return connection;
-    gint64 deadline = g_get_monotonic_time() + PATIENCE_SECONDS * G_USEC_PER_SEC;
+    gint64 deadline = patience_deadline();
     while (connection < 0 && target_pause(target, error)) {
         if (g_get_monotonic_time() > deadline) {
             attach_failure(error,
@@ -90,6 +90,12 @@ char *read_reply(int fd) {
 static bool check_reply(const struct target *target, char *reply, GError **error) {
     if (strcmp(g_strstrip(reply), "0\nreturn code: 0") == 0)
         return true;
+    /* The agent's JNI_EDETACHED, or a newer JVM's own refusal. */
+    if (g_str_has_suffix(reply, "return code: -2") || strstr(reply, "in the live phase")) {
+        g_set_error(error, JVM_ATTACH_ERROR, JVM_ATTACH_STILL_STARTING,
+                    "JVM %d has not finished starting", target->pid);
+        return false;
+    }
     char *reason = strchr(reply, '\n');
     return attach_failure(error, "JVM %d did not load the agent: %s", target->pid,
                           reason ? g_strdelimit(reason + 1, "\n", ' ') : "it gave no reason");

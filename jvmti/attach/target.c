@@ -10,6 +10,9 @@
 #include <unistd.h>
 
 #define PAUSE_MILLISECONDS 2
+#define CODE " r-xp "
+#define SHARED_DATA " rw-s "
+#define COUNTERS_MAX (2 << 20)
 #define DISABLING_FLAG "-XX:+DisableAttachMechanism"
 
 G_DEFINE_QUARK(stubscope_jvm_attach_error, jvm_attach_error)
@@ -60,15 +63,15 @@ static void read_status(struct target *target) {
     target->listens_for_signal = status_number(status, "\nSigCgt:", 0, 16) >> (SIGQUIT - 1) & 1;
 }
 
-/* The path of the first executable mapping whose name has this ending, or NULL. */
-static char *mapped_code(pid_t pid, const char *ending) {
+/* The path of the first mapping with these permissions that matches the pattern, or NULL. */
+static char *mapped_file(pid_t pid, const char *permissions, const char *pattern) {
     g_autofree char *maps = read_proc(pid, "maps");
     g_auto(GStrv) lines = g_strsplit(maps, "\n", -1);
     for (char **line = lines; *line; line++) {
         if (g_str_has_suffix(*line, " (deleted)"))
             *strrchr(*line, ' ') = '\0';
         const char *path = strchr(*line, '/');
-        if (path && g_str_has_suffix(path, ending) && strstr(*line, " r-xp "))
+        if (path && strstr(*line, permissions) && g_pattern_match_simple(pattern, path))
             return g_strdup(path);
     }
     return NULL;
@@ -90,8 +93,27 @@ static bool has_started(pid_t pid, bool *has_dispatcher) {
     return *has_dispatcher || has_listener;
 }
 
-/* Such a JVM would answer the signal by printing its threads into its own output. */
-static bool forbids_attaching(pid_t pid) {
+/* The first character of a counter, which follows its name, says whether the JVM takes attaching:
+ * '1' or '0'. NUL if the JVM shares no counters. */
+static char attach_capability(const struct target *target) {
+    static const char name[] = "sun.rt.jvmCapabilities";
+    g_autofree char *path = mapped_file(target->pid, SHARED_DATA, "*/hsperfdata_*");
+    SCOPED_FD fd = path ? target_open_path(target, path, O_RDONLY | O_NONBLOCK) : -1;
+    g_autofree char *counters = g_malloc0(COUNTERS_MAX + 1);
+    ssize_t size = fd < 0 ? 0 : read(fd, counters, COUNTERS_MAX);
+    const char *found = size > 0 ? memmem(counters, (size_t)size, name, sizeof name) : NULL;
+    if (!found)
+        return '\0';
+    return found[sizeof name];
+}
+
+/* Such a JVM would answer the signal by printing its threads into its own output. Its counters also
+ * know of a flag that came from a file or from a launcher. */
+static bool forbids_attaching(const struct target *target) {
+    char capability = attach_capability(target);
+    if (capability)
+        return capability == '0';
+    pid_t pid = target->pid;
     g_autofree char *arguments = read_proc(pid, "cmdline");
     g_autofree char *environment = read_proc(pid, "environ");
     return strstr(arguments, "\n" DISABLING_FLAG "\n") ||
@@ -100,7 +122,7 @@ static bool forbids_attaching(pid_t pid) {
 }
 
 static bool wait_until_started(struct target *target, GError **error) {
-    gint64 deadline = g_get_monotonic_time() + PATIENCE_SECONDS * G_USEC_PER_SEC;
+    gint64 deadline = patience_deadline();
     bool has_dispatcher;
     while (!has_started(target->pid, &has_dispatcher)) {
         if (g_get_monotonic_time() > deadline)
@@ -126,16 +148,16 @@ bool target_open(struct target *target, pid_t pid, GError **error) {
     if (target->root_fd < 0)
         return attach_failure(error, "cannot reach process %d: %s%s", pid, g_strerror(errno),
                               errno == EACCES ? "; run as its user, or as root" : "");
-    g_autofree char *library = mapped_code(pid, "/libjvm.so");
+    g_autofree char *library = mapped_file(pid, CODE, "*/libjvm.so");
     if (!library) {
         g_set_error(error, JVM_ATTACH_ERROR, JVM_ATTACH_NOT_A_JVM, "process %d is not a JVM", pid);
         return false;
     }
-    if (forbids_attaching(pid))
-        return attach_failure(error, "JVM %d runs with " DISABLING_FLAG "; use -agentpath", pid);
     if (!wait_until_started(target, error))
         return false;
-    target->loaded_agent = mapped_code(pid, JVM_AGENT_NAME);
+    if (forbids_attaching(target))
+        return attach_failure(error, "JVM %d runs with " DISABLING_FLAG "; use -agentpath", pid);
+    target->loaded_agent = mapped_file(pid, CODE, "*" JVM_AGENT_NAME);
     return true;
 }
 

@@ -6,6 +6,10 @@
 /* How long a JVM may take to finish starting, and then to open its socket. */
 #define PATIENCE_SECONDS 10
 
+static inline gint64 patience_deadline(void) {
+    return g_get_monotonic_time() + PATIENCE_SECONDS * G_USEC_PER_SEC;
+}
+
 struct target {
     pid_t pid;
     pid_t inner_pid; /* what it calls itself */

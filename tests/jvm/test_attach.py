@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from jdks import AGENT, CLASSES, JvmScenario, Puppet, on_every_jdk
-from support.scenario import NOBODY, as_user, perf_map_of
+from support.scenario import NOBODY, STUBSCOPE, as_user, perf_map_of
 
 WITH_FRAMES = "-XX:+PreserveFramePointer"
 
@@ -86,6 +86,26 @@ class Attach(JvmScenario):
         Path(f"/tmp/.java_pid{jvm.pid}").unlink()
         self.assertIn("-Xrs", self.stubscope("attach", jvm.pid, status=1).stderr)
         jvm.finish()
+
+    @on_every_jdk
+    def test_no_signal_where_a_file_of_options_forbids_attaching(self):
+        (self.scratch / "options").write_text("-XX:+UsePerfData -XX:+DisableAttachMechanism")
+        jvm = Puppet(self, "@options")
+        self.assertIn("DisableAttach", self.stubscope("attach", jvm.pid, status=1).stderr)
+        jvm.finish()
+
+    @on_every_jdk
+    def test_waits_for_a_jvm_that_listens_but_is_still_starting(self):
+        # The system class loader is made after the JVM begins to listen, and before it is live.
+        flags = ("-Djava.system.class.loader=SlowLoader", "-Xshare:off", WITH_FRAMES)
+        java = self.start(*self.java(*flags, "Puppet"))
+        self.assertEqual(java.stdout.readline(), "starting\n")
+        attach = self.start(STUBSCOPE, "attach", java.pid)
+        self.wait_until(Path(f"/tmp/.java_pid{java.pid}").exists, "the JVM listens")
+        print(file=java.stdin, flush=True)
+        self.assertEqual((attach.communicate(), attach.returncode), (("", ""), 0))
+        self.assertIn("Interpreter::iadd", self.stubscope("list", "-p", java.pid).stdout)
+        self.assertEqual(java.communicate()[0], "ready\n")
 
     def test_a_program_that_only_loaded_libjvm_gets_no_signal(self):
         program = (
