@@ -214,7 +214,8 @@ static void forget_old_history(struct producer *producer) {
 }
 
 static void conclude(struct producer *producer) {
-    producer->checked_ns = producer->inspected_ns;
+    if (producer->inspected_ns >= producer->replaced_ns)
+        producer->checked_ns = producer->inspected_ns;
     if (producer->wants_inspection || producer->inspected_ns != producer->inspection_began_ns)
         return;
     feed_set_settle(&producer->code);
@@ -232,6 +233,8 @@ bool producer_take_turn(struct producer *producer) {
         balance_account(producer);
         feed_read(producer->code.feeds[i], &needs);
     }
+    if (needs.successor)
+        producer->replaced_ns = now_ns();
     if (needs.successor || (needs.images && producer->place == PLACE_CONTAINER))
         producer_inspect(producer);
     forget_old_history(producer);

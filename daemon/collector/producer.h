@@ -52,6 +52,7 @@ struct producer {
     bool wants_inspection;
     uint64_t inspection_began_ns;
     uint64_t inspected_ns; /* when the last finished one began */
+    uint64_t replaced_ns;  /* an inspection from before this missed a journal's successor */
     uint64_t checked_ns;   /* the tables have all that happened before */
     uint64_t awaited_ns;   /* the ring has to be read this far before anything is concluded */
     uint64_t owner_ns;     /* when the owner was last seen */
