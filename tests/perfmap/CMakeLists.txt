@@ -6,7 +6,7 @@ unit_test(library
           thrower.cpp
   LIBRARIES perfmap_test_code)
 unit_test(threads THREADS SOURCES fixture.c readers.c LIBRARIES perfmap_test_code)
-fuzz_test(details LIBRARIES perfmap_static)
+fuzz_test(details SEEDS ${CMAKE_CURRENT_SOURCE_DIR}/seeds LIBRARIES perfmap_static)
 
 # The programs that scenarios put under the real tools. All but the first also link another JIT
 # or another unwinder.
