@@ -1,9 +1,8 @@
-/* Keeps what ended processes leave behind within limits. */
+/* Keeps what ended processes leave behind within limits. It leaves their perf maps, which may
+ * hold another writer's lines: proving otherwise would cost the host a pass over each journal. */
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -73,18 +72,6 @@ static int newest_first(const void *a, const void *b) {
     return (first->written_ns < second->written_ns) - (first->written_ns > second->written_ns);
 }
 
-/* The perf map goes with the journal, unless its pid has been used since. */
-static void remove_perf_map(const struct leftover *journal) {
-    long pid = pid_in(journal->name);
-    char path[64];
-    struct stat status;
-    snprintf(path, sizeof path, "/tmp/perf-%ld.map", pid);
-    if (lstat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
-        timespec_ns(status.st_mtim) <= journal->written_ns + NS_PER_SECOND &&
-        kill((pid_t)pid, 0) < 0 && errno == ESRCH)
-        unlink(path);
-}
-
 /* Injected files come by the thousand, so they have an allowance of their own. */
 struct allowances {
     struct sweep_limits own, injected;
@@ -106,8 +93,6 @@ static bool allow(struct allowances *all, const struct leftover *file) {
 static void remove_leftover(int folder, struct leftover *file) {
     if (unlinkat(folder, file->name, 0) < 0)
         return;
-    if (fnmatch(PERFMAP_FILE_PREFIX "*" PERFMAP_JOURNAL_SUFFIX, file->name, 0) == 0)
-        remove_perf_map(file);
     char *slash = strchr(file->name, '/');
     if (slash) {
         *slash = '\0';

@@ -159,11 +159,21 @@ TEST(a_sweep_removes_only_old_files_of_ours_that_nobody_uses) {
     leave_file("stubscope-7-0123456789abcdef/jit-7.dump", true);
     leave_file("stubscope-7-0123456789abcdef-1.elf", true);
     leave_file("jit-8.dump", false);
+    pid_t ended = fork();
+    if (ended == 0)
+        _exit(0);
+    expect_success(ended);
+    char journal[64];
+    snprintf(journal, sizeof journal, "stubscope-%d-0123456789abcdef.journal", ended);
+    leave_file(journal, true);
+    write_file(perf_map_path(ended), "1000 10 another writer's\n");
+    make_old(perf_map_path(ended));
     leave_file("notes.txt", true);
     open_sinks(PERFMAP_SINK_JITDUMP);
     make_old(jitdump_path());
     pm_folder_sweep(fixture.dir, &(struct sweep_limits){3600, 1 << 20, 100});
-    assert_null(find_file("stubscope-7-*"));
+    assert_int_equal(unlink(perf_map_path(ended)), 0);
+    assert_null(find_file("stubscope-*"));
     assert_true(find_file("jit-8.dump") && find_file("notes.txt"));
     assert_int_equal(access(jitdump_path(), F_OK), 0);
 }
