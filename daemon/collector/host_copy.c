@@ -100,6 +100,7 @@ void host_copy_hold(struct host_copy *copy, const char *path, int fd) {
 }
 
 void host_copy_outdate(struct host_copy *copy) {
+    copy->process_ended = true;
     for (unsigned i = 0; i < copy->files->len; i++)
         ((struct held_file *)copy->files->pdata[i])->copied = false;
 }
@@ -134,6 +135,7 @@ bool host_copy_next_job(struct host_copy *copy, struct helper_request *request, 
             continue;
         file->copied = true;
         request->kind = HELPER_COPY;
+        request->final = copy->process_ended;
         request->max_bytes = room_beside(copy, file);
         file->bytes = MIN((uint64_t)status.st_blocks * STAT_BLOCK_BYTES, request->max_bytes);
         g_strlcpy(request->path, file->path, sizeof request->path);

@@ -11,6 +11,7 @@ struct host_copy {
     struct host_map *map; /* NULL once it is given up */
     bool map_asked;
     bool map_renewed;
+    bool process_ended;
     bool live_only; /* loads have been missed, so retired code's addresses may be another's */
     struct producer_identity maker; /* as of the first job: all the files are one user's */
     GPtrArray *files;
@@ -30,7 +31,7 @@ void host_copy_flush_map(struct host_copy *copy);
 
 /* Takes the descriptor, in place of any for the same path. */
 void host_copy_hold(struct host_copy *copy, const char *path, int fd);
-/* Has every file copied once more. */
+/* Says that the process has ended, so every file is copied once more. */
 void host_copy_outdate(struct host_copy *copy);
 
 /* Fills in the helper's next job and its descriptor, or gives false. Ask only between jobs. */

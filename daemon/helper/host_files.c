@@ -68,12 +68,20 @@ static bool copy_sparse(int source, int target, uint64_t max_bytes) {
     return errno == ENXIO && ftruncate(target, size) == 0;
 }
 
-static bool copy_into(int folder, const char *name, int source, uint64_t max_bytes) {
+/* Should no later copy follow, readers must not take this one's last names to hold for ever. */
+static bool mark_if_early_journal(int target, const struct helper_request *request) {
+    uint32_t flags = PERFMAP_JOURNAL_STOPPED;
+    return request->final || !g_str_has_suffix(request->path, PERFMAP_JOURNAL_SUFFIX) ||
+           pwrite(target, &flags, sizeof flags, offsetof(struct perfmap_journal_header, flags)) > 0;
+}
+
+static bool copy_into(int folder, const char *name, int source,
+                      const struct helper_request *request) {
     g_autofree char *draft = g_strconcat(name, PERFMAP_DRAFT_SUFFIX, NULL);
     unlinkat(folder, draft, 0);
     int target = openat(folder, draft, NEW_FILE, 0600);
-    if (target >= 0 && copy_sparse(source, target, max_bytes) &&
-        renameat(folder, draft, folder, name) == 0)
+    if (target >= 0 && copy_sparse(source, target, request->max_bytes) &&
+        mark_if_early_journal(target, request) && renameat(folder, draft, folder, name) == 0)
         return true;
     int cause = errno;
     unlinkat(folder, draft, 0);
@@ -92,7 +100,7 @@ bool copy_to_symfs(const struct helper_request *request, int source) {
     GStrv part = parts;
     for (; folder >= 0 && part[1]; part++)
         folder = enter_own_folder(folder, *part);
-    if (folder < 0 || !copy_into(folder, *part, source, request->max_bytes))
+    if (folder < 0 || !copy_into(folder, *part, source, request))
         return give_up(path, producer->pid);
     return true;
 }

@@ -25,6 +25,7 @@ struct helper_request {
     enum helper_job_kind kind;
     struct producer_identity producer;
     bool replace; /* MAKE_MAP: a map that exists is known not to be the process's own */
+    bool final;   /* COPY: the process will add nothing to the file */
     uint64_t max_bytes;
     char path[PATH_MAX];
 };

@@ -2,6 +2,7 @@
 
 import signal
 import stat
+import struct
 
 from support.daemon import (
     ENTER_CONTAINER,
@@ -15,6 +16,11 @@ from support.scenario import NOBODY, PATIENCE_SECONDS, perf_map_of
 from support.tools import Bpftrace, perf_samples
 
 STUB = "StubRoutines::updateBytesCRC32"
+JOURNAL_STOPPED = 1
+
+
+def journal_flags(path):
+    return struct.unpack_from("I", path.read_bytes(), 92)[0]
 
 
 class Containers(DaemonScenario):
@@ -80,7 +86,9 @@ class Containers(DaemonScenario):
         first = producer.publish(0, "retired")
         producer.do("retire", 0, 1)
         producer.publish(1, "replaced")
+        [copy] = self.wait_until(lambda: list(symfs_of(producer.pid).rglob("*.journal")), "it is copied")
         self.stop(self.daemon)
+        self.assertEqual(journal_flags(copy), JOURNAL_STOPPED)
         second = producer.publish(1, "two\rparts")
         self.start_daemon()
         self.process_row(producer.pid)
@@ -88,6 +96,7 @@ class Containers(DaemonScenario):
         producer.process.send_signal(signal.SIGKILL)
         producer.process.wait(PATIENCE_SECONDS)
         self.process_row(producer.pid)
+        self.assertEqual(journal_flags(copy), 0)
         void = "0" * len(f"{second:x}") + " 01"
         self.assertEqual(
             perf_map_of(producer.pid).read_text(),
