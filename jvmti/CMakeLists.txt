@@ -17,9 +17,6 @@ add_library(jdk_headers INTERFACE)
 target_include_directories(jdk_headers SYSTEM INTERFACE
   ${JVMTI_INCLUDE_DIR} ${JVMTI_INCLUDE_DIR}/linux)
 
-if(NOT TARGET perfmap_static)
-  return()
-endif()
 file(GLOB agent_sources CONFIGURE_DEPENDS agent/*.c)
 add_library(agent_objects OBJECT ${agent_sources})
 set_target_properties(agent_objects PROPERTIES C_VISIBILITY_PRESET hidden)

@@ -49,15 +49,18 @@ class Puppet:
             *wrapper, *test.java(*flags, "Puppet", classes=classes), **start_options
         )
         self.pid = self.process.pid
-        self.expect("ready")
+        test.assertEqual(self.answer(), "ready")
 
-    def expect(self, answer):
+    def answer(self):
         line = self.process.stdout.readline()
-        self.test.assertEqual(line, answer + "\n", "" if line else self.process.stderr.read())
+        return line.strip() if line else self.test.fail(self.process.stderr.read())
 
-    def do(self, *words, answer="done"):
+    def ask(self, *words):
         print(*words, file=self.process.stdin, flush=True)
-        self.expect(answer)
+        return self.answer()
+
+    def do(self, *words):
+        self.test.assertEqual(self.ask(*words), "done")
 
     def finish(self):
         """Checks for a clean end without further output, and returns the agent's messages."""

@@ -1,49 +1,51 @@
 """javac's output is the same with probes attached, under every collector."""
 
-from jdks import JvmScenario, Puppet, agent, on_every_jdk
+from jdks import C1_ALONE, JvmScenario, Puppet, agent, on_every_jdk
 from support.tools import Bpftrace
 
 CLASS_COUNT = 2000
-# C1 alone is quicker, and lays the code cache out as one heap.
-QUICK = "-XX:TieredStopAtLevel=1"
-FULL = "-XX:TieredStopAtLevel=4"
-COLLECTORS = dict(G1=FULL, Z=FULL, Shenandoah=QUICK, Serial=QUICK, Parallel=QUICK, Epsilon=QUICK)
+COLLECTORS = ("G1", "Z", "Shenandoah", "Serial", "Parallel", "Epsilon")
+QUICK = (C1_ALONE, "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote")
+# ZGC patches stubs, so it runs with C2 and all of its stubs as well.
+WITH_C2 = "-XX:TieredStopAtLevel=4"
+PROBES = ("StubRoutines::call_stub", "StubRoutines::jbyte_disjoint_arraycopy", "Interpreter::idiv")
+
+
+def source_of(n):
+    """Code costs javac the most, so only some classes have any."""
+    body = f"int N = {n} * 7; static int f(int x) {{ return x / N; }}" if n % 50 == 1 else ""
+    return f"interface C{n} {{ {body} }}\n"
 
 
 class Collectors(JvmScenario):
     def can_run(self, *flags):
         return self.run_command(*self.java(*flags, "-version"), status=None).returncode == 0
 
-    def compile(self, jvm, name):
+    def compile(self, jvm):
         jvm.do("collect")
-        jvm.do("javac", "-proc:none", "-d", name, "Generated.java")
+        classes = jvm.ask("javac", "Generated.java")
         jvm.do("collect")
-        return {path.name: path.read_bytes() for path in (self.scratch / name).iterdir()}
+        return classes
 
     @on_every_jdk
     def test_javac_gives_the_same_bytes(self):
         self.need_root("bpftrace")
-        (self.scratch / "Generated.java").write_text(
-            "".join(f"interface C{i} {{ int N = {i} * 7; }}\n" for i in range(CLASS_COUNT))
-        )
-        expected = self.compile(Puppet(self, QUICK), "plain")
-        self.assertEqual(len(expected), CLASS_COUNT)
-        for collector, compilers in COLLECTORS.items():
+        (self.scratch / "Generated.java").write_text("".join(map(source_of, range(CLASS_COUNT))))
+        expected = self.compile(Puppet(self, *QUICK))
+        self.assertRegex(expected, f"^{CLASS_COUNT} [0-9a-f]{{64}}$")
+        for collector in COLLECTORS:
             flags = ("-XX:+UnlockExperimentalVMOptions", f"-XX:+Use{collector}GC", "-Xmx512m")
             if collector == "Shenandoah" and not self.can_run(*flags):
                 continue  # some vendors leave it out
             with self.subTest(collector=collector):
-                jvm = Puppet(self, agent("probes"), "-Xlog:disable", compilers, *flags)
-                probes = (
-                    "StubRoutines::call_stub",
-                    "StubRoutines::jbyte_disjoint_arraycopy",
-                    "Interpreter::imul",
-                )
+                compilers = (*QUICK, WITH_C2) if collector == "Z" else QUICK
+                loading = agent("probes,sinks=journal")
+                jvm = Puppet(self, loading, "-Xlog:disable", *compilers, *flags)
                 program = "".join(
-                    f"{jvm.probe(name)} {{ @hits[{i}] = count(); }}" for i, name in enumerate(probes)
+                    f"{jvm.probe(name)} {{ @hits[{i}] = count(); }}" for i, name in enumerate(PROBES)
                 )
                 tracer = Bpftrace(self, jvm.pid, program)
-                self.assertTrue(self.compile(jvm, collector) == expected)
+                self.assertEqual(self.compile(jvm), expected)
                 messages = jvm.finish()
-                self.assertEqual(len(tracer.finish()["@hits"]), len(probes))
+                self.assertEqual(len(tracer.finish()["@hits"]), len(PROBES))
                 self.assertEqual([each for each in messages if "stayed behind" not in each], [])

@@ -45,7 +45,7 @@ class Probes(JvmScenario):
         jvm.wait_for("StubRoutines::pshuffle_byte_flip_mask")
         probes = f'{image}:"StubRoutines::*sh*"'
         tracer = Bpftrace(self, jvm.pid, f"{probes} {{ @calls = count(); }}")
-        jvm.do("hash", 50_000, answer=sha256(bytes(50_000 * 64)).hexdigest())
+        self.assertEqual(jvm.ask("hash", 50_000), sha256(bytes(50_000 * 64)).hexdigest())
         jvm.finish()
         self.assertGreater(tracer.finish()["@calls"], 0)
 

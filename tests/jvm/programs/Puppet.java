@@ -4,8 +4,6 @@ import java.lang.instrument.ClassDefinition;
 import java.lang.instrument.Instrumentation;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
-import java.util.spi.ToolProvider;
 
 /** Obeys one command a line, and answers each with a line. */
 public class Puppet {
@@ -80,9 +78,7 @@ public class Puppet {
             return fault();
         }
         case "javac" -> {
-            String[] arguments = Arrays.copyOfRange(words, 1, words.length);
-            var javac = ToolProvider.findFirst("javac").get();
-            return javac.run(System.err, System.err, arguments) == 0 ? "done" : "failed";
+            return Javac.compile(words[1]);
         }
         default -> throw new IllegalArgumentException(words[0]);
         }
