@@ -26,7 +26,8 @@ install(FILES ../README.md ../CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 set(CPACK_GENERATOR DEB)
-set(CPACK_STRIP_FILES ON)
+# The libraries run inside the processes that users profile, so their frames need names too.
+set(CPACK_STRIP_FILES OFF)
 set(CPACK_PACKAGE_CONTACT "Stubscope maintainers")
 set(CPACK_PACKAGE_DESCRIPTION
     "A library that any JIT can link, an agent for HotSpot, a stub generator,\n\

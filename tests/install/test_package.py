@@ -37,4 +37,6 @@ class Package(Scenario):
         depends = self.run_command("dpkg-deb", "--field", package, "Depends").stdout
         for library in ("libc6", "libbpf", "libdw", "libsystemd"):
             self.assertIn(library, depends)
+        [agent] = root.rglob("libstubscope-jvmti.so")
+        self.assertIn(" .symtab ", self.run_command("readelf", "-SW", agent).stdout)
         self.run_command(root / "usr/bin/stubscoped", "--workload", "0.05")
