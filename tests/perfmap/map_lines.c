@@ -70,6 +70,21 @@ TEST(beside_a_buffered_appender_no_line_is_lost) {
     assert_int_equal(stats().errors, 0);
 }
 
+TEST(a_writer_that_comes_late_to_a_large_map_is_noticed_at_once) {
+    open_sinks(PERFMAP_SINK_PERFMAP);
+    publish_many(0, 2000);
+    FILE *other = fopen(perf_map_path(getpid()), "a");
+    fputs("1000 10 the", other);
+    fflush(other);
+    publish_many(2000, 1);
+    fputs("irs\n", other);
+    fclose(other);
+    struct entries lines = read_perf_map(getpid());
+    assert_int_equal(lines.count, 2002);
+    assert_entry(lines, (void *)0x1000, "theirs");
+    assert_entry(lines, AT(16 * 2000), "one of many");
+}
+
 TEST(a_writer_that_overwrites_is_reported_and_left_alone) {
     open_sinks(PERFMAP_SINK_PERFMAP);
     publish_many(0, 1);
