@@ -8,7 +8,8 @@
 #include "bench/perfmap/measure.h"
 
 enum {
-    SYMBOLS = 10000 * BATCH,
+    FEWEST_SYMBOLS = 160 * BATCH,
+    SYMBOLS = 100 * FEWEST_SYMBOLS,
     CYCLES = 10000000,
     LIVE = 160 * BATCH,
     KEPT_ONE_IN = 10000
@@ -38,12 +39,16 @@ void bench_memory(void) {
         struct perfmap *map = open_with(PERFMAP_SINKS_NONE, PERFMAP_CACHE_IMAGE);
         void *entries[BATCH];
         double before = anonymous_bytes();
-        for (size_t i = 0; i < SYMBOLS; i += BATCH)
-            must(installing ? perfmap_install_batch(map, symbols + i, BATCH, entries)
-                            : perfmap_publish_batch(map, symbols + i, BATCH));
-        double each = (anonymous_bytes() - before) / SYMBOLS - (double)strlen(symbols->name);
-        printf("memory for a live symbol, %s: %.1f bytes beside its name, goal 96: %s\n",
-               installing ? "installed" : "published", each, verdict(each <= 96));
+        /* The registry grows by huge pages, which weigh more on few symbols. */
+        for (size_t count = 0, next = FEWEST_SYMBOLS; next <= SYMBOLS; next *= 10) {
+            for (; count < next; count += BATCH)
+                must(installing ? perfmap_install_batch(map, symbols + count, BATCH, entries)
+                                : perfmap_publish_batch(map, symbols + count, BATCH));
+            double each =
+                (anonymous_bytes() - before) / (double)count - (double)strlen(symbols->name);
+            printf("memory for each of %zu %s symbols: %.1f bytes beside its name, goal 96: %s\n",
+                   count, installing ? "installed" : "published", each, verdict(each <= 96));
+        }
         close_and_clean(map);
     }
 }
