@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "profile/error.h"
+#include "profile/record/counter_rate.h"
 #include "profile/record/proc_files.h"
 #include "profile/record/refusal.h"
 #include "profile/record/ring.h"
@@ -17,6 +18,8 @@
 #define LARGEST_RING_SIZE ((size_t)4 << 20)
 #define SMALLEST_RING_SIZE ((size_t)16 << 10)
 #define USUAL_FREQUENCY 2000
+/* A counter that is slower than any processor is not counting cycles. */
+#define SLOWEST_CYCLE_RATE 200000000
 
 struct processor {
     int number;
@@ -97,10 +100,16 @@ static void take_what_is_allowed(struct sampler *sampler) {
     counting_losses.read_format = PERF_FORMAT_LOST;
     adopt_if_allowed(sampler, counting_losses);
 
+    /* Given a frequency, the kernel varies a counter's period, and samples would weigh unequally.
+     */
+    uint64_t rate = counter_rate(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
     struct perf_event_attr cycles = sampler->attr;
     cycles.type = PERF_TYPE_HARDWARE;
     cycles.config = PERF_COUNT_HW_CPU_CYCLES;
-    adopt_if_allowed(sampler, cycles);
+    cycles.freq = false;
+    cycles.sample_period = rate / sampler->attr.sample_freq;
+    if (rate >= SLOWEST_CYCLE_RATE)
+        adopt_if_allowed(sampler, cycles);
 }
 
 static bool map_rings_of_size(struct sampler *sampler, size_t size) {
