@@ -1,6 +1,8 @@
 #include "jvmti/agent/publisher.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "jvmti/agent/load_time.h"
 #include "jvmti/agent/messages.h"
@@ -9,6 +11,7 @@
 
 static struct perfmap *map;
 static atomic_int last_error;
+static char first_dir[PATH_MAX]; /* as the first load was given it; "" for the default */
 
 bool publisher_error_is_news(int error) {
     return atomic_exchange(&last_error, error) != error;
@@ -18,6 +21,17 @@ static void say_once(void *context, const struct perfmap_diagnostic *diagnostic)
     (void)context;
     if (publisher_error_is_news(diagnostic->error))
         say("%s", diagnostic->message);
+}
+
+static void remember_dir(const struct agent_options *options) {
+    const char *dir = *options->dir ? options->dir : secure_getenv("STUBSCOPE_DIR");
+    snprintf(first_dir, sizeof first_dir, "%s", dir ?: "");
+}
+
+static void say_if_dir_is_ignored(const struct agent_options *options) {
+    if (*options->dir && strcmp(options->dir, first_dir) != 0)
+        say("the folder %s is not used: the agent was already loaded, and its files stay in %s",
+            options->dir, *first_dir ? first_dir : "the default folder");
 }
 
 bool publisher_open(const struct agent_options *options) {
@@ -37,8 +51,10 @@ bool publisher_open(const struct agent_options *options) {
     }
     if (map) {
         perfmap_close(handle);
+        say_if_dir_is_ignored(options);
     } else {
         map = handle;
+        remember_dir(options);
         load_time_begin(monotonic_ns());
     }
     return true;

@@ -109,10 +109,14 @@ class Names(JvmScenario):
             self.assertEqual(len(messages), 1, messages)
             self.assertIn(words, messages[0])
 
-    def test_two_copies_of_the_agent_publish_once(self):
+    def test_later_loads_publish_nothing_twice_and_keep_the_folder(self):
         copy = self.scratch / AGENT.name
         copy.write_bytes(AGENT.read_bytes())
-        jvm = Puppet(self, agent("sinks=journal"), f"-agentpath:{copy}=sinks=perfmap", "-Xint")
-        self.assertEqual(jvm.finish(), [])
+        second = f"-agentpath:{copy}=sinks=perfmap,dir={self.dir}"
+        third = agent(f"sinks=journal,dir={self.scratch}")
+        jvm = Puppet(self, agent("sinks=journal"), second, third, "-Xint")
+        [message] = jvm.finish()
+        self.assertIn(f"the folder {self.scratch} is not used", message)
+        self.assertIn(f"its files stay in {self.dir}", message)
         self.assertEqual(len(list(self.dir.glob("*.journal"))), 1)
         self.assertEqual(perf_map_of(jvm.pid).read_text().count("StubRoutines::call_stub\n"), 1)
