@@ -3,7 +3,6 @@ add_library(stubscope_attach STATIC ${attach_sources})
 target_link_libraries(stubscope_attach PUBLIC PkgConfig::GLIB)
 file(RELATIVE_PATH installed_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(stubscope_attach PRIVATE INSTALLED_LIBRARIES="${installed_libraries}")
-target_link_libraries(stubscope_profile PRIVATE stubscope_attach)
 
 # The headers are the same for every processor, so a cross build takes the host's.
 file(GLOB jdks /usr/lib/jvm/*)

@@ -7,5 +7,5 @@ add_library(stubscope_profile STATIC ${sources})
 target_include_directories(stubscope_profile PUBLIC ${PROJECT_SOURCE_DIR}/perfmap/include)
 target_link_libraries(stubscope_profile
   PUBLIC PkgConfig::GLIB
-  PRIVATE PkgConfig::PROFILE_LIBRARIES PkgConfig::JANSSON ${IBERTY})
+  PRIVATE PkgConfig::PROFILE_LIBRARIES PkgConfig::JANSSON ${IBERTY} stubscope_attach)
 add_all_subdirectories()
