@@ -37,6 +37,10 @@ _stubscope() {
         _stubscope_options "${words[@]:0:2}"
     elif [[ $prev == --socket ]]; then
         _filedir
+    elif [[ $prev == --dir || $prev == --root ]]; then
+        _filedir -d
+    elif [[ $prev == --code-cache ]]; then
+        _stubscope_offer < <(printf '%s\n' image anonymous)
     else
         case ${words[1]} in
         call | disasm | probe | trace) _stubscope_symbols ;;

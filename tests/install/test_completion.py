@@ -29,6 +29,12 @@ class Completion(DaemonScenario):
         self.assertEqual(self.complete(STUBSCOPE, "record", "--du"), ["--duration"])
         self.assertEqual(self.complete(STUBSCOPED, "--work"), ["--workload"])
         self.assertEqual(self.complete(STUBSCOPED, "--code-cache", "a"), ["anonymous"])
+        self.assertEqual(self.complete(STUBSCOPE, "exec", "--code-cache", "a"), ["anonymous"])
+
+    def test_folders(self):
+        (self.scratch / "one").mkdir()
+        (self.scratch / "other").touch()
+        self.assertEqual(self.complete(STUBSCOPE, "attach", "--dir", "o"), ["one"])
 
     def test_symbols_of_the_daemon(self):
         self.start_daemon()
