@@ -11,10 +11,12 @@ import termios
 from pathlib import Path
 
 from support.recording import RecordingScenario, Report
-from support.scenario import NOBODY, STUBSCOPE, TEST_BIN, as_user, has_sys_admin
+from support.scenario import NOBODY, STUBSCOPE, TEST_BIN, as_user
 from workloads import ENOUGH, JIT_FUNCTION, REUSING_JIT, WORK, assert_named_right, judge
 
 PARANOID = "/proc/sys/kernel/perf_event_paranoid"
+# A user's recordings share one allowance of locked memory, so no other test may be this one.
+LONE_USER = NOBODY - 9
 
 
 def processor_ticks(pid):
@@ -238,6 +240,7 @@ class Refusals(RecordingScenario):
 
 class Unprivileged(RecordingScenario):
     def test_without_root_and_with_no_locked_memory_to_spare(self):
+        self.need_root("becoming a user with no other recording")
         paranoid = int(Path(PARANOID).read_text())
         if paranoid > 2:
             self.skipTest(f"kernel.perf_event_paranoid is {paranoid}")
@@ -247,7 +250,7 @@ class Unprivileged(RecordingScenario):
             *("-F", 4000, "--", shutil.copy(WORK, build), "thread"),
             program=build / "bin/stubscope",
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0)),
-            **(as_user(NOBODY) if has_sys_admin() else {}),
+            **as_user(LONE_USER),
         )
         self.assertGreater(report.weight("^worker;.*spin_in_thread$"), ENOUGH)
         self.assertEqual("time in the kernel is left out" in report.stderr, paranoid == 2)
