@@ -98,7 +98,8 @@ class Record(JvmScenario):
         """Takes (thread, leaf, count) for generated code. A thread is named after its class."""
         verdicts = Counter()
         for thread, leaf, count in samples:
-            if thread.startswith("Hot") and is_unnamed(leaf):
+            in_stripped_library = re.fullmatch(r"\[.+\.so[.\d]*\]", leaf)
+            if thread.startswith("Hot") and is_unnamed(leaf) and not in_stripped_library:
                 verdicts["unnamed"] += count
             elif thread.startswith("Hot") and re.match(r"Hot\d+\.", leaf):
                 verdicts["right" if leaf.startswith(thread + ".") else "misnamed"] += count
