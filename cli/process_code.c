@@ -30,9 +30,9 @@ static int earliest_first(gconstpointer a, gconstpointer b) {
 
 static GArray *left_journals(pid_t pid) {
     const char *chosen = g_getenv("STUBSCOPE_DIR");
-    g_autofree char *folder = chosen && *chosen
-                                  ? g_strdup(chosen)
-                                  : g_strdup_printf(PERFMAP_DEFAULT_DIR_FORMAT, geteuid());
+    bool is_default = !chosen || !*chosen;
+    g_autofree char *folder =
+        is_default ? g_strdup_printf(PERFMAP_DEFAULT_DIR_FORMAT, geteuid()) : g_strdup(chosen);
     g_autofree char *pattern =
         g_strdup_printf(PERFMAP_FILE_PREFIX "%d-*" PERFMAP_JOURNAL_SUFFIX, pid);
     GArray *journals = g_array_new(FALSE, FALSE, sizeof(struct left_journal));
@@ -45,7 +45,7 @@ static GArray *left_journals(pid_t pid) {
             continue;
         struct left_journal journal = {.path = g_build_filename(folder, name, NULL)};
         journal.fd = open_regular_file(AT_FDCWD, journal.path, &status, NULL);
-        if (journal.fd >= 0 && (chosen || owner_is_trusted(&status, geteuid())) &&
+        if (journal.fd >= 0 && (!is_default || owner_is_trusted(&status, geteuid())) &&
             journal_read_header(journal.fd, &journal.header, NULL) &&
             journal.header.pid_namespace == pid_namespace.st_ino)
             g_array_append_val(journals, journal);

@@ -1,8 +1,11 @@
 """list, resolve and probe with no daemon, from a process's files."""
 
+import shutil
 import time
+from pathlib import Path
 
 from support.daemon import DaemonScenario, Producer, proc_status, table_of
+from support.scenario import NOBODY, as_user
 from support.tools import Bpftrace
 
 
@@ -26,6 +29,24 @@ class Files(DaemonScenario):
         result = self.stubscope(*resolve, "--at", between)
         self.assertEqual(result.stdout, f"{address + 3:#x} first+0x3\n")
         self.assertIn("has ended", result.stderr)
+
+    def test_an_empty_setting_does_not_trust_another_users_journal(self):
+        self.need_root("files of two other users")
+        producer = Producer(self)
+        producer.publish(0, "foreign")
+        producer.exit()
+        reader = NOBODY - 10
+        default = Path(f"/var/tmp/stubscope-{reader}")
+        default.mkdir()
+        self.addCleanup(shutil.rmtree, default)
+        copy = Path(shutil.copy(next(self.dir.glob("*.journal")), default))
+        copy.chmod(0o644)
+        shutil.chown(copy, NOBODY)
+        listing = ("list", "-p", producer.pid)
+        named = self.stubscope(*listing, env={"STUBSCOPE_DIR": default}, **as_user(reader))
+        self.assertIn("foreign", named.stdout)
+        empty = self.stubscope(*listing, env={"STUBSCOPE_DIR": ""}, status=1, **as_user(reader))
+        self.assertEqual(empty.stdout, "")
 
     def test_probe_takes_a_name_as_list_prints_it_and_guesses_no_group(self):
         producer = Producer(self)
