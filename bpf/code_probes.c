@@ -42,11 +42,6 @@ struct code_probes *code_probes_load(uint32_t ring_bytes) {
     return probes;
 }
 
-void code_probes_unload(struct code_probes *probes) {
-    code_events_bpf__destroy(probes->skeleton);
-    g_free(probes);
-}
-
 void code_probes_maps(const struct code_probes *probes, int maps[CODE_RING_MAPS]) {
     maps[CODE_RING_EVENTS] = bpf_map__fd(probes->skeleton->maps.ring);
     maps[CODE_RING_LOST_TOTAL] = bpf_map__fd(probes->skeleton->maps.lost_total);

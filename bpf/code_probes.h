@@ -11,8 +11,6 @@ struct code_attachment;
 
 /* `ring_bytes` is rounded up to a power of two of whole pages. */
 struct code_probes *code_probes_load(uint32_t ring_bytes);
-/* Detach everything first. */
-void code_probes_unload(struct code_probes *probes);
 
 /* The descriptors stay the program's. */
 void code_probes_maps(const struct code_probes *probes, int maps[CODE_RING_MAPS]);

@@ -1,8 +1,7 @@
 file(GLOB attach_sources CONFIGURE_DEPENDS attach/*.c)
 add_library(stubscope_attach STATIC ${attach_sources})
 target_link_libraries(stubscope_attach PUBLIC PkgConfig::GLIB)
-file(RELATIVE_PATH installed_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-target_compile_definitions(stubscope_attach PRIVATE INSTALLED_LIBRARIES="${installed_libraries}")
+target_compile_definitions(stubscope_attach PRIVATE INSTALLED_LIBRARIES="${lib_from_bin}")
 
 # The headers are the same for every processor, so a cross build takes the host's.
 file(GLOB jdks /usr/lib/jvm/*)

@@ -4,6 +4,9 @@ if(NOT IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${processor})
 endif()
 file(GLOB sources CONFIGURE_DEPENDS *.c routines/*.c interpreter/*.c)
 file(GLOB generators CONFIGURE_DEPENDS ${processor}/*.c interpreter/${processor}/*.c)
+if(NOT IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/interpreter/${processor})
+  list(APPEND sources interpreter/no_templates/templates.c)
+endif()
 # These run once, so their encoders are shared rather than folded into each instruction.
 set_source_files_properties(${generators} PROPERTIES COMPILE_OPTIONS -Os)
 set_source_files_properties(${processor}/encoding.c PROPERTIES COMPILE_OPTIONS "")
@@ -27,8 +30,6 @@ foreach(library stubgen stubgen_static)
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
-
-include(interpreter/interpreter.cmake OPTIONAL)
 
 install(TARGETS stubgen stubgen_static EXPORT stubscope-targets)
 install(DIRECTORY include/stubscope TYPE INCLUDE)

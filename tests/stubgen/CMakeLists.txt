@@ -14,6 +14,4 @@ if(NOT STUBSCOPE_SANITIZE)
   unit_test(unwinding LIBRARIES stubgen_fixture m)
 endif()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${CMAKE_SYSTEM_PROCESSOR}/CMakeLists.txt)
-  add_subdirectory(${CMAKE_SYSTEM_PROCESSOR})
-endif()
+add_subdirectory(${CMAKE_SYSTEM_PROCESSOR})
