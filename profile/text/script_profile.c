@@ -21,7 +21,7 @@ struct filler {
 
 static void describe_event(struct profile *profile, const struct script_sample *first) {
     struct profile_info *info = profile_info(profile);
-    info->event = *first->event ? g_strdup(first->event) : NULL;
+    info->event = *first->event ? event_joint_name(first->event) : NULL;
     bool is_clock =
         g_str_has_prefix(first->event, "cpu-clock") || g_str_has_prefix(first->event, "task-clock");
     info->unit = !first->period ? WEIGHT_SAMPLES : is_clock ? WEIGHT_NANOSECONDS : WEIGHT_EVENTS;

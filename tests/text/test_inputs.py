@@ -65,6 +65,15 @@ class Inputs(Scenario):
         self.assertIn("it has: instructions:u, cpu-clock", self.refusal(text, "--event", "cpu"))
         self.assertIn("name no event", self.refusal(FOLDED, "--event", "cycles"))
 
+    def test_the_cores_of_a_hybrid_processor_are_one_profile(self):
+        for event in ("cpu_%s/cycles/", "cpu_%s/cycles/P", "cpu_%s/cycles:Pu/"):
+            text = script_text([("app", 2, MAIN, REST)], event % "atom")
+            text += script_text([("app", 6, MAIN, WORK)], event % "core")
+            self.assertNotIn("--event", flame(self, text).stderr)
+            self.assertEqual(self.stacks(text), STACKS)
+            self.assertEqual(self.stacks(text, "--event", "cycles"), STACKS)
+            self.assertEqual(self.stacks(text, "-e", event % "atom"), {("app", "main", "rest"): 2})
+
     def test_first_map_of_stacks_unless_another_is_named(self):
         text = "hello 1\n@calls[app]: 70\n@a[]: 4\n@a[\n    f+1\n]: 1\n@b[\n    0x7f12\n]: 2\n@n: 3\n"
         self.assertEqual(self.stacks(text), {("[unknown]",): 4, ("f",): 1})
