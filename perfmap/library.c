@@ -77,6 +77,10 @@ static void become_child(struct library *library) {
     library->identity.parent_id = library->identity.id;
     library->identity.id = pm_process_random_id();
     library->identity.pid = getpid();
+    /* A child may be born into a time namespace whose clock is behind its parent's. */
+    INDEX_EACH (struct symbol *, symbol, &library->registry.symbols)
+        if (symbol->time_ns > library->identity.opened_ns)
+            symbol->time_ns = library->identity.opened_ns;
     pm_folder_follow_user(&library->folder);
     pm_sinks_start(library, wanted);
 }

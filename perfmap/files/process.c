@@ -11,6 +11,8 @@
 
 #include "perfmap/base/machine.h"
 
+#define INITIAL_TIME_NAMESPACE 0xeffffffa /* the kernel fixes this inode number */
+
 uint64_t pm_process_random_id(void) {
     uint64_t id;
     if (getrandom(&id, sizeof id, GRND_NONBLOCK) != sizeof id)
@@ -18,7 +20,7 @@ uint64_t pm_process_random_id(void) {
     return id ? id : 1;
 }
 
-/* Leaves the first line, or as much of it as fits. */
+/* Leaves as much as fits, without a last newline. */
 static void read_line(const char *path, char *line, size_t size) {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t length = fd < 0 ? 0 : read(fd, line, size - 1);
@@ -52,11 +54,40 @@ static uint32_t exec_id(void) {
     return (uint32_t)(digest >> 32);
 }
 
+/* 0 if there is none. */
+static uint64_t inode_of(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+/* A line is "CLOCK SECONDS NANOSECONDS". */
+static int64_t offset_in(char *line) {
+    char *at = line + strcspn(line, " ");
+    int64_t seconds = strtoll(at, &at, 10);
+    return seconds * (int64_t)NS_PER_SECOND + strtoll(at, NULL, 10);
+}
+
+struct time_offsets pm_process_time_offsets(void) {
+    uint64_t own = inode_of("/proc/self/ns/time");
+    if (!own || own == INITIAL_TIME_NAMESPACE)
+        return (struct time_offsets){.known = own || inode_of("/proc/self/ns/mnt")};
+    /* The file describes the namespace of future children, which unshare makes another. */
+    char text[128];
+    read_line("/proc/self/timens_offsets", text, sizeof text);
+    char *second = strchr(text, '\n');
+    if (!second || own != inode_of("/proc/self/ns/time_for_children"))
+        return (struct time_offsets){0};
+    return (struct time_offsets){true, offset_in(text), offset_in(second)};
+}
+
 void pm_process_describe(struct perfmap_journal_header *header) {
-    struct stat namespace;
+    struct time_offsets offsets = pm_process_time_offsets();
+    header->has_offsets = offsets.known;
+    header->monotonic_offset_ns = offsets.monotonic_ns;
+    header->boottime_offset_ns = offsets.boottime_ns;
     header->pid = (uint32_t)getpid();
     header->exec_id = exec_id();
-    header->pid_namespace = stat("/proc/self/ns/pid", &namespace) == 0 ? namespace.st_ino : 0;
+    header->pid_namespace = inode_of("/proc/self/ns/pid");
     header->start_ticks = start_ticks();
     header->machine = ELF_MACHINE;
     read_line("/proc/sys/kernel/random/boot_id", header->boot_id, sizeof header->boot_id);

@@ -22,6 +22,14 @@ static inline uint64_t monotonic_ns(void) {
     return clock_ns(CLOCK_MONOTONIC);
 }
 
+/* What this process's time namespace adds to the initial one's clocks. Zero unless `known`. */
+struct time_offsets {
+    bool known;
+    int64_t monotonic_ns;
+    int64_t boottime_ns;
+};
+struct time_offsets pm_process_time_offsets(void);
+
 uint64_t pm_process_random_id(void);
 /* Fills in the members that say whose journal it is. */
 void pm_process_describe(struct perfmap_journal_header *header);

@@ -42,6 +42,13 @@ struct code_load {
 };
 
 static struct log_file dump;
+static struct time_offsets offsets;
+
+/* perf inject compares stamps with samples, which no time namespace shifts. */
+static uint64_t stamp(uint64_t time_ns) {
+    int64_t shifted = (int64_t)time_ns - offsets.monotonic_ns;
+    return shifted > 0 ? (uint64_t)shifted : 1;
+}
 
 static size_t begin_record(struct buffer *out, enum record_type type, uint64_t time_ns) {
     size_t start = out->size;
@@ -125,9 +132,8 @@ static void add_details(struct library *library, struct symbol *symbol, uint64_t
 static void add_load(struct library *library, struct symbol *symbol) {
     struct buffer *out = &library->bytes;
     /* For perf, a forked child has no code before it exists. */
-    uint64_t time_ns = library->identity.parent_id
-                           ? larger(symbol->time_ns, library->identity.opened_ns)
-                           : symbol->time_ns;
+    uint64_t born_ns = library->identity.parent_id ? library->identity.opened_ns : 0;
+    uint64_t time_ns = stamp(larger(symbol->time_ns, born_ns));
     if (symbol->extras)
         add_details(library, symbol, time_ns);
     size_t start = out->size;
@@ -181,15 +187,17 @@ static int write_change(struct library *library, const struct change *change) {
 }
 
 static int write_header(const struct library *library) {
+    uint64_t now_ns = monotonic_ns();
     struct header header = {
         .magic = JITDUMP_MAGIC,
         .version = JITDUMP_VERSION,
         .size = sizeof header,
         .machine = ELF_MACHINE,
+        .reserved = offsets.known ? PERFMAP_JITDUMP_INITIAL_CLOCK : 0,
         .pid = (uint32_t)library->identity.pid,
-        .time_ns = monotonic_ns(),
+        .time_ns = stamp(now_ns),
     };
-    return pm_log_append_parts(&dump, &(struct iovec){&header, sizeof header}, 1, header.time_ns);
+    return pm_log_append_parts(&dump, &(struct iovec){&header, sizeof header}, 1, now_ns);
 }
 
 static int join(struct library *library, const char *folder, char path[PERFMAP_PATH_SIZE]) {
@@ -218,6 +226,7 @@ static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
     }
     if (error)
         return error;
+    offsets = pm_process_time_offsets();
     bool is_new = !dump.size;
     /* perf inject fails on a marker whose file has no header. */
     error = (is_new ? write_header(library) : 0) ?: pm_log_map_marker(&dump, true);

@@ -176,7 +176,9 @@ static bool apply(const struct record *record) {
 }
 
 bool journal_read_header(int fd, struct perfmap_journal_header *header, GError **error) {
-    if (pread(fd, header, sizeof *header, 0) != sizeof *header ||
+    const uint32_t shortest = offsetof(struct perfmap_journal_header, monotonic_offset_ns);
+    ssize_t size = pread(fd, header, sizeof *header, 0);
+    if (size < shortest ||
         memcmp(header->magic, PERFMAP_JOURNAL_MAGIC, sizeof header->magic) != 0) {
         g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_MALFORMED,
                     "the file does not begin with a journal's header");
@@ -184,10 +186,12 @@ bool journal_read_header(int fd, struct perfmap_journal_header *header, GError *
         g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_UNSUPPORTED,
                     "the journal has version %u, and this release reads version %d",
                     header->version, PERFMAP_JOURNAL_VERSION);
-    } else if (header->header_size < sizeof *header) {
+    } else if (header->header_size < shortest) {
         g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_MALFORMED,
                     "the header gives its size as %u bytes", header->header_size);
     } else {
+        if (header->header_size < sizeof *header || size != sizeof *header)
+            memset((char *)header + shortest, 0, sizeof *header - shortest);
         header->boot_id[sizeof header->boot_id - 1] = '\0';
         header->command[sizeof header->command - 1] = '\0';
         return true;

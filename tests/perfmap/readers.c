@@ -66,7 +66,8 @@ struct entries read_jitdump(const char *path) {
     read_file(path, &size);
     assert_true(size >= at);
     assert_memory_equal(contents, "DTiJ\1\0\0\0\x28\0\0\0", 12);
-    assert_int_equal(number_at(16, 4) | number_at(32, 8), 0);
+    assert_int_equal(number_at(16, 4), PERFMAP_JITDUMP_INITIAL_CLOCK);
+    assert_int_equal(number_at(32, 8), 0);
     for (size_t length; at < size; at += length) {
         length = number_at(at + 4, 4);
         assert_in_range(length, 17, size - at);

@@ -154,7 +154,7 @@ static void no_name_outlives_damage(void **state) {
     publish(symbolizer, *state, journal);
     assert_named(AT(15, 0x1000), "A");
     assert_unknown(AT(35, 0x1000), DOUBT_PUBLISHED_DAMAGED);
-    assert_warned(symbolizer, "the record at offset 264 gives its size as 4 bytes");
+    assert_warned(symbolizer, "the record at offset 288 gives its size as 4 bytes");
 }
 
 static void no_name_reaches_into_a_version_that_was_missed(void **state) {

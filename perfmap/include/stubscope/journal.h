@@ -13,6 +13,9 @@
  * exec_id and a later opened_ns means an exec in between, which ended all earlier symbols.
  * A journal, jitdump or image is in use while flock(LOCK_EX | LOCK_NB) on it fails.
  *
+ * Its clock. Times are nanoseconds of the producer's CLOCK_MONOTONIC. Subtract monotonic_offset_ns
+ * to compare them with perf's samples or BPF's clock, which no time namespace shifts.
+ *
  * Reading it. A header, then records, in the byte order of the producer. The file only grows. A
  * last record that is cut short is still being written, or never will be. Skip records of unknown
  * type, and find the first record by header_size: both may be added to within a version.
@@ -52,7 +55,7 @@ enum perfmap_journal_flag {
     PERFMAP_JOURNAL_STOPPED = 1 << 0,
 };
 
-/* Times are CLOCK_MONOTONIC nanoseconds. A member whose source could not be read is zero. */
+/* A header may end after `command`. A member whose source could not be read is zero. */
 struct perfmap_journal_header {
     char magic[8]; /* without a NUL */
     uint32_t version;
@@ -62,7 +65,7 @@ struct perfmap_journal_header {
     uint32_t pid;
     uint32_t exec_id;
     uint64_t pid_namespace; /* the inode number of /proc/PID/ns/pid */
-    uint64_t start_ticks;   /* field 22 of /proc/PID/stat */
+    uint64_t start_ticks;   /* field 22 of /proc/PID/stat, as the producer read it */
     uint64_t opened_ns;     /* when the library was opened, or the process forked */
     uint64_t opened_realtime_ns;
     uint64_t snapshot_sequence;
@@ -71,7 +74,16 @@ struct perfmap_journal_header {
     uint32_t flags;       /* enum perfmap_journal_flag bits */
     char boot_id[40];     /* as /proc/sys/kernel/random/boot_id, with a NUL for the newline */
     char command[16];     /* the process's name, with a NUL */
+
+    /* What the producer's time namespace adds to the initial one's clocks. */
+    int64_t monotonic_offset_ns;
+    int64_t boottime_offset_ns; /* start_ticks includes it */
+    uint32_t has_offsets;       /* 1 if those two could be read */
+    uint32_t reserved;
 };
+
+/* In the unused word of a jitdump's header: the stamps are the initial time namespace's. */
+#define PERFMAP_JITDUMP_INITIAL_CLOCK 0x54494e49u
 
 enum perfmap_journal_type {
     PERFMAP_JOURNAL_LOAD = 1,
