@@ -9,7 +9,7 @@ add_executable(stubscope ${sources})
 target_include_directories(stubscope PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(stubscope PRIVATE
   stubscope_profile stubscope_bpf stubscope_client stubscope_attach stubscope_publishing stubgen
-  PkgConfig::GLIB PkgConfig::JANSSON)
+  perfmap_formats PkgConfig::GLIB PkgConfig::JANSSON)
 file(GLOB parts CONFIGURE_DEPENDS *.cmake)
 foreach(part ${parts})
   include(${part})

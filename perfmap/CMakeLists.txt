@@ -18,5 +18,9 @@ foreach(library perfmap perfmap_static)
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
 
+# What programs share with the library, without linking the library itself.
+add_library(perfmap_formats STATIC files/file_name.c files/leftover.c)
+target_include_directories(perfmap_formats PUBLIC include)
+
 install(TARGETS perfmap perfmap_static EXPORT stubscope-targets)
 install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -76,12 +76,12 @@ static struct folder *open_system_folder(const char *path) {
 
 static void sweep_default_folders(const struct sweep *sweep) {
     g_autoptr(Folder) parent = open_system_folder("/var/tmp");
-    g_autoptr(GPtrArray) entries = parent ? folder_list(parent, NULL) : g_ptr_array_new();
+    g_autoptr(GPtrArray) entries = folder_list(parent);
     for (unsigned i = 0; i < entries->len; i++) {
-        const struct found *entry = entries->pdata[i];
-        g_autofree char *path = g_build_filename("/var/tmp", entry->name, NULL);
+        const struct leftover *entry = entries->pdata[i];
+        g_autofree char *path = g_build_filename("/var/tmp", entry->path, NULL);
         g_autofree char *own = g_strdup_printf(PERFMAP_DEFAULT_DIR_FORMAT, entry->status.st_uid);
-        g_autoptr(Folder) folder = strcmp(path, own) == 0 ? folder_enter(entry) : NULL;
+        g_autoptr(Folder) folder = strcmp(path, own) == 0 ? folder_enter(parent, entry) : NULL;
         if (folder)
             sweep_folder(sweep, folder, true);
     }
@@ -98,14 +98,14 @@ static enum exit_status run(G_GNUC_UNUSED int count, G_GNUC_UNUSED char **operan
         return fail_usage("a folder's name cannot be empty");
     if (given.root && !g_file_test(given.root, G_FILE_TEST_IS_DIR))
         return fail("%s is not a folder", given.root);
-    /* Before the survey: a process that it misses writes later than this. */
-    int64_t cutoff = g_get_real_time() - given.age_seconds * G_USEC_PER_SEC;
+    /* Before reading /proc, so that a process which starts meanwhile writes after the cutoff. */
+    int64_t cutoff_ns = MAX(g_get_real_time() - given.age_seconds * G_USEC_PER_SEC, 0) * 1000;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Living) living = living_survey(&error);
-    if (!living)
+    g_autoptr(RunningProcesses) running = running_processes_read(&error);
+    if (!running)
         return fail("%s", error->message);
     g_autoptr(Folder) tmp = open_system_folder("/tmp");
-    const struct sweep sweep = {living, tmp, cutoff, given.dry_run, report};
+    const struct sweep sweep = {running, tmp, cutoff_ns, given.dry_run, report};
 
     if (chosen && *chosen) {
         g_autofree char *path = g_canonicalize_filename(chosen, NULL);

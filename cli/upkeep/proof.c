@@ -35,9 +35,9 @@ static void compare(enum code_event event, const struct code_symbol *symbol, voi
 }
 
 /* False unless all of it was understood. `header` is for a journal. */
-static bool replay(const struct found *file, enum code_format format, code_listener *listener,
+static bool replay(const struct leftover *file, enum code_format format, code_listener *listener,
                    struct evidence *evidence, struct perfmap_journal_header *header) {
-    int fd = found_open(file);
+    int fd = pm_leftover_open(file);
     if (fd < 0)
         return false;
     g_autoptr(CodeTable) table = code_table_new(TABLE_MEMORY_MAX);
@@ -52,20 +52,20 @@ static bool replay(const struct found *file, enum code_format format, code_liste
            !code_reader_progress(reader)->skipped && !code_table_usage(table).refused;
 }
 
-bool journals_vouch_for(const GPtrArray *journals, const struct found *file,
-                        enum code_format format) {
+bool journals_prove(const GPtrArray *journals, const struct leftover *file,
+                    enum code_format format) {
     g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct code_range));
     struct evidence evidence = {.ranges = ranges};
     int64_t written = microseconds_of(&file->status.st_mtim);
-    bool of_its_time = false;
+    bool times_match = false;
     for (unsigned i = 0; i < journals->len; i++) {
-        const struct found *journal = journals->pdata[i];
+        const struct leftover *journal = journals->pdata[i];
         struct perfmap_journal_header header;
         if (journal->status.st_uid == file->status.st_uid &&
             replay(journal, CODE_FORMAT_JOURNAL, collect, &evidence, &header))
-            of_its_time |= written >= (int64_t)(header.opened_realtime_ns / 1000) - SLACK_US &&
+            times_match |= written >= (int64_t)(header.opened_realtime_ns / 1000) - SLACK_US &&
                            written <= microseconds_of(&journal->status.st_mtim) + SLACK_US;
     }
     g_array_sort(ranges, by_range);
-    return of_its_time && replay(file, format, compare, &evidence, NULL) && !evidence.foreign;
+    return times_match && replay(file, format, compare, &evidence, NULL) && !evidence.foreign;
 }

@@ -1,9 +1,10 @@
 /* Perf maps and jitdumps have names that any program may use. Journals prove which are ours. */
 #pragma once
 
-#include "cli/upkeep/found.h"
+#include "cli/upkeep/folder.h"
 #include "profile/published/code_reader.h"
 
-/* True if the journals (struct found *) are of the file's owner and time, and know all its code. */
-bool journals_vouch_for(const GPtrArray *journals, const struct found *file,
-                        enum code_format format);
+/* True if the journals (struct leftover *) have the file's owner, were being written
+ * when it was, and hold the address and size of each entry in it. */
+bool journals_prove(const GPtrArray *journals, const struct leftover *file,
+                    enum code_format format);

@@ -1,13 +1,13 @@
 /* Removes our files of ended processes. */
 #pragma once
 
-#include "cli/upkeep/found.h"
-#include "cli/upkeep/living.h"
+#include "cli/upkeep/folder.h"
+#include "cli/upkeep/running.h"
 
 struct sweep {
-    const struct living *living;
+    const struct running_processes *running;
     const struct folder *tmp; /* where perf maps are; may be NULL */
-    int64_t cutoff;           /* files written since stay; microseconds since 1970 */
+    int64_t cutoff_ns;        /* files written since stay */
     bool dry_run;
     /* `error` is an errno, or 0 if the file was removed. */
     void (*report)(const char *path, uint64_t bytes, int error);

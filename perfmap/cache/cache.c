@@ -2,9 +2,6 @@
 #include "perfmap/cache/cache.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <stubscope/journal.h>
 #include <unistd.h>
 
 #include "perfmap/library.h"
@@ -53,9 +50,11 @@ static int add_image(struct library *library, const char *path, size_t size, str
 
 int pm_cache_add_file(struct library *library, size_t size, const char *consequence,
                       struct image **out) {
-    char name[80], path[PERFMAP_PATH_SIZE];
-    snprintf(name, sizeof name, PERFMAP_FILE_PREFIX "%d-%016" PRIx64 "-%u" PERFMAP_IMAGE_SUFFIX,
-             library->identity.pid, library->identity.id, library->cache.last_number + 1);
+    char path[PERFMAP_PATH_SIZE];
+    struct file_name name = {.kind = FILE_IMAGE,
+                             .pid = library->identity.pid,
+                             .id = library->identity.id,
+                             .number = library->cache.last_number + 1};
     int error = pm_folder_path(&library->folder, name, path) ?: add_image(library, path, size, out);
     if (error)
         pm_report(library, 0, error, path, consequence);

@@ -70,9 +70,10 @@ static int open_folder(struct folder *folder) {
     return 0;
 }
 
-int pm_folder_path(struct folder *folder, const char *name, char path[PERFMAP_PATH_SIZE]) {
+int pm_folder_path(struct folder *folder, struct file_name name, char path[PERFMAP_PATH_SIZE]) {
     int error = open_folder(folder);
-    int length = snprintf(path, PERFMAP_PATH_SIZE, "%s/%s", folder->path, name);
+    int length =
+        snprintf(path, PERFMAP_PATH_SIZE, "%s/%s", folder->path, pm_file_name_format(name).text);
     return length >= PERFMAP_PATH_SIZE ? -ENAMETOOLONG : error;
 }
 

@@ -3,6 +3,7 @@
 
 #include <stubscope/perfmap.h>
 
+#include "perfmap/files/file_name.h"
 #include "perfmap/files/owned_file.h"
 
 struct folder {
@@ -17,7 +18,7 @@ int pm_folder_choose(struct folder *folder, const char *asked);
 /* Changes to the present user's default, if it was another's. */
 void pm_folder_follow_user(struct folder *folder);
 /* Opens the folder if need be. `path` is filled in even on failure, for the message. */
-int pm_folder_path(struct folder *folder, const char *name, char path[PERFMAP_PATH_SIZE]);
+int pm_folder_path(struct folder *folder, struct file_name name, char path[PERFMAP_PATH_SIZE]);
 void pm_folder_close(struct folder *folder);
 
 /* What ended processes may leave in the default folder. Past any of these, the oldest files go. */

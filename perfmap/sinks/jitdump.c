@@ -1,6 +1,5 @@
 /* jit-PID.dump, as perf inject and samply read it. It cannot say that code was retired. */
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -200,29 +199,27 @@ static int write_header(const struct library *library) {
     return pm_log_append_parts(&dump, &(struct iovec){&header, sizeof header}, 1, now_ns);
 }
 
-static int join(struct library *library, const char *folder, char path[PERFMAP_PATH_SIZE]) {
-    char name[80];
-    snprintf(name, sizeof name, "%sjit-%d.dump", folder, library->identity.pid);
-    return pm_folder_path(&library->folder, name, path) ?: pm_log_join(&dump, path);
-}
-
-/* Readers take the name in any folder, so beside another writer's file ours gets one of its own. */
-static int join_apart(struct library *library, char path[PERFMAP_PATH_SIZE]) {
-    char folder[48];
-    snprintf(folder, sizeof folder, PERFMAP_FILE_PREFIX "%d-%016" PRIx64 "/", library->identity.pid,
-             library->identity.id);
+/* Readers take the name in any folder, so beside another writer's file ours gets a subfolder. */
+static int join_in_subfolder(struct library *library, struct file_name name,
+                             char path[PERFMAP_PATH_SIZE]) {
+    struct file_name folder = {
+        .kind = FILE_JITDUMP_FOLDER, .pid = name.pid, .id = library->identity.id};
     int error = pm_folder_path(&library->folder, folder, path);
-    if (!error && mkdir(path, 0700) < 0 && errno != EEXIST)
-        return -errno;
-    return error ?: join(library, folder, path);
+    if (error || (mkdir(path, 0700) < 0 && errno != EEXIST))
+        return error ?: -errno;
+    size_t length = strlen(path), room = PERFMAP_PATH_SIZE - length;
+    if ((size_t)snprintf(path + length, room, "/%s", pm_file_name_format(name).text) >= room)
+        return -ENAMETOOLONG;
+    return pm_log_join(&dump, path);
 }
 
 static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
-    int error = join(library, "", path);
+    struct file_name name = {.kind = FILE_JITDUMP, .pid = library->identity.pid};
+    int error = pm_folder_path(&library->folder, name, path) ?: pm_log_join(&dump, path);
     if (error == LOG_OVERWRITTEN || error == -EEXIST ||
         (!error && pm_process_other_writer(dump.file.fd) != WRITER_NONE)) {
         pm_log_close(&dump);
-        error = join_apart(library, path);
+        error = join_in_subfolder(library, name, path);
     }
     if (error)
         return error;

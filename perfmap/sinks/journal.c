@@ -1,7 +1,4 @@
 /* The journal, as <stubscope/journal.h> lays it out. */
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "perfmap/debug/source.h"
 #include "perfmap/files/process.h"
 #include "perfmap/library.h"
@@ -131,9 +128,8 @@ static int write_snapshot(struct library *library, const char *path) {
 }
 
 static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
-    char name[80];
-    snprintf(name, sizeof name, PERFMAP_FILE_PREFIX "%d-%016" PRIx64 PERFMAP_JOURNAL_SUFFIX,
-             library->identity.pid, library->identity.id);
+    struct file_name name = {
+        .kind = FILE_JOURNAL, .pid = library->identity.pid, .id = library->identity.id};
     return pm_folder_path(&library->folder, name, path) ?: write_snapshot(library, path);
 }
 

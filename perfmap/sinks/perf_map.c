@@ -185,7 +185,8 @@ static int write_replayed(struct library *library, const struct change *change) 
 }
 
 static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
-    snprintf(path, PERFMAP_PATH_SIZE, "/tmp/perf-%d.map", library->identity.pid);
+    struct file_name name = {.kind = FILE_PERF_MAP, .pid = library->identity.pid};
+    snprintf(path, PERFMAP_PATH_SIZE, "/tmp/%s", pm_file_name_format(name).text);
     int error = pm_log_join(&map, path);
     if (error)
         return error;

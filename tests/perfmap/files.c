@@ -178,6 +178,40 @@ TEST(a_sweep_removes_only_old_files_of_ours_that_nobody_uses) {
     assert_int_equal(access(jitdump_path(), F_OK), 0);
 }
 
+TEST(a_sweep_spares_names_that_only_resemble_ours) {
+    static const char *const names[] = {
+        "stubscope-2026-12-01-profile.html",
+        "jit-123.dump.keep",
+        "jit-123-copy.dump",
+        "jit-0123.dump",
+        "jit-0.dump",
+        "jit-+123.dump",
+        "jit-4294967297.dump",
+        "jit-123.dump.new.new",
+        "jitted-1-2.old.so",
+        "jitted-1-2.so.new",
+        "stubscope-7-0123456789abcdef",
+        "stubscope-7-0123456789ABCDEF.journal",
+        "stubscope-7-123456789abcdef.journal",
+        "stubscope-7-0123456789abcdef.journal.gz",
+        "stubscope-7-0123456789abcdef-.elf",
+        "perf-7.map",
+        "jit-",
+    };
+    char folder[128];
+    snprintf(folder, sizeof folder, "%s/stubscope-7-saved", fixture.dir);
+    must(mkdir(folder, 0700));
+    leave_file("stubscope-7-saved/jit-7.dump", true);
+    leave_file("jit-123.dump.new", true);
+    for (size_t i = 0; i < COUNT(names); i++)
+        leave_file(names[i], true);
+    pm_folder_sweep(fixture.dir, &(struct sweep_limits){0});
+    assert_null(find_file("jit-123.dump.new"));
+    assert_non_null(find_file("stubscope-7-saved/jit-7.dump"));
+    for (size_t i = 0; i < COUNT(names); i++)
+        assert_non_null(find_file(names[i]));
+}
+
 TEST(files_in_use_and_injected_ones_do_not_push_out_those_of_an_ended_process) {
     leave_file("jit-8.dump", true);
     leave_file("jitted-8-1.so", false);

@@ -113,6 +113,22 @@ class Clean(Scenario):
                 self.assertEqual(files_below(self.root), {image, dump})
         self.assertEqual(self.clean(), {image, dump})
 
+    def test_keeps_names_that_only_resemble_ours(self):
+        for name in (
+            "stubscope-2026-12-01-profile.html",
+            f"jit-{UNUSED_PID}.dump.keep",
+            "jit-0123.dump",
+            "jit-0.dump",
+            f"jitted-{UNUSED_PID}-01.so",
+            f"stubscope-{UNUSED_PID}-{OTHER_ID}",
+            f"stubscope-{UNUSED_PID}-{OTHER_ID}-1.elf.gz",
+            f"perf-{UNUSED_PID}.map",
+        ):
+            (self.default / name).touch()
+        ours = self.default / f"jit-{UNUSED_PID}.dump.new"
+        ours.touch()
+        self.assertEqual(self.clean(), {ours})
+
     def test_keeps_other_programs_perf_maps(self):
         shared, replaced, emptied = (self.ended_producer(self.default).map for _ in range(3))
         with shared.open("a") as file:
