@@ -19,7 +19,8 @@ foreach(library perfmap perfmap_static)
 endforeach()
 
 # What programs share with the library, without linking the library itself.
-add_library(perfmap_formats STATIC files/file_name.c files/leftover.c)
+add_library(perfmap_formats STATIC
+  base/name_text.c files/file_name.c files/leftover.c files/map_line.c)
 target_include_directories(perfmap_formats PUBLIC include)
 
 install(TARGETS perfmap perfmap_static EXPORT stubscope-targets)

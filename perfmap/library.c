@@ -129,7 +129,7 @@ void pm_report(struct library *library, uint32_t sink, int error, const char *su
         SUBJECT_MAX = 400
     };
     char line[NAME_TEXT_MAX(SUBJECT_MAX) + 256];
-    char *end = pm_name_text(line, subject, strnlen(subject, SUBJECT_MAX));
+    char *end = pm_printable_text(line, subject, strnlen(subject, SUBJECT_MAX));
     snprintf(end, sizeof line - (size_t)(end - line), ": %s; %s", cause_of(error), consequence);
     library->errors++;
     library->last_error = error;

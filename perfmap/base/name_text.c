@@ -34,7 +34,7 @@ static bool copy_if_plain(char *out, const char *name, size_t length) {
     return !(halves[0] | halves[1]);
 }
 
-/* The length of the multi-byte character here, or 0 if it is invalid, a control or a separator. */
+/* The length of the multi-byte character here, or 0 if it must be escaped. */
 static size_t printable_utf8(const uint8_t *bytes, size_t left) {
     static const uint32_t smallest[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
     if (bytes[0] < 0xc2 || bytes[0] > 0xf4)
@@ -48,23 +48,29 @@ static size_t printable_utf8(const uint8_t *bytes, size_t left) {
     }
     bool surrogate = code >= 0xd800 && code < 0xe000;
     bool separator = code == 0x2028 || code == 0x2029;
-    return code < smallest[length] || code > 0x10ffff || surrogate || separator ? 0 : length;
+    bool forbidden_in_xml = (code | 1) == 0xffff;
+    bool valid = code >= smallest[length] && code <= 0x10ffff && !surrogate;
+    return valid && !separator && !forbidden_in_xml ? length : 0;
+}
+
+/* Readers trim spaces, and would take a backslash and an x for an escape. */
+static bool is_ambiguous(const char *name, size_t at, size_t length) {
+    bool is_last = at + 1 == length;
+    if (name[at] == ' ')
+        return at == 0 || is_last;
+    return name[at] == '\\' && !is_last && name[at + 1] == 'x';
 }
 
 static size_t bytes_to_keep(const char *name, size_t at, size_t length) {
-    bool is_last = at + 1 == length;
-    if (name[at] == ' ')
-        return at > 0 && !is_last;
-    if (name[at] == '\\')
-        return is_last || name[at + 1] != 'x';
-    return is_plain(name[at]) ? 1 : printable_utf8((const uint8_t *)name + at, length - at);
+    if (is_plain(name[at]) || name[at] == '\\')
+        return 1;
+    return printable_utf8((const uint8_t *)name + at, length - at);
 }
 
-char *pm_name_text(char *out, const char *name, size_t length) {
-    if (copy_if_plain(out, name, length) && name[0] != ' ' && name[length - 1] != ' ')
-        return out + length;
+static char *escape(char *out, const char *name, size_t length, bool reversibly) {
     for (size_t at = 0; at < length;) {
-        size_t keep = bytes_to_keep(name, at, length);
+        size_t keep =
+            reversibly && is_ambiguous(name, at, length) ? 0 : bytes_to_keep(name, at, length);
         if (keep) {
             out = mempcpy(out, name + at, keep);
             at += keep;
@@ -77,4 +83,14 @@ char *pm_name_text(char *out, const char *name, size_t length) {
         }
     }
     return out;
+}
+
+char *pm_printable_text(char *out, const char *bytes, size_t length) {
+    return copy_if_plain(out, bytes, length) ? out + length : escape(out, bytes, length, false);
+}
+
+char *pm_name_text(char *out, const char *name, size_t length) {
+    if (length && copy_if_plain(out, name, length) && name[0] != ' ' && name[length - 1] != ' ')
+        return out + length;
+    return escape(out, name, length, true);
 }

@@ -4,48 +4,25 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "perfmap/base/name_text.h"
+#include "perfmap/files/map_line.h"
 #include "perfmap/files/process.h"
 #include "perfmap/library.h"
 #include "perfmap/sinks/retired_lines.h"
 #include "perfmap/sinks/sink.h"
 
-/* perf drops a line whose name is shorter. */
 enum {
-    SHORTEST_NAME = 3,
-    UNFINISHED_MAX = 16 << 10,
-    NUMBERS_MAX = sizeof "ffffffffffffffff ffffffff "
+    UNFINISHED_MAX = 16 << 10
 };
 
 static struct log_file map;
 static struct log_file draft;
 static struct retired_lines retired = {.map = &map};
 
-typedef int8_t bytes16 __attribute__((vector_size(16)));
-typedef uint64_t words2 __attribute__((vector_size(16)));
-
-/* Adds the digits and a space, but stores 16 bytes. */
-static inline char *add_hex(char *out, uint64_t value) {
-    unsigned digits = (unsigned)(67 - __builtin_clzll(value | 1)) / 4;
-    words2 low = {__builtin_bswap64(value << (64 - 4 * digits))};
-    bytes16 nibbles = __builtin_shufflevector((bytes16)(low >> 4), (bytes16)low, 0, 16, 1, 17, 2,
-                                              18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23) &
-                      15;
-    bytes16 text = nibbles + '0' + ((nibbles > 9) & ('a' - '0' - 10));
-    memcpy(out, &text, sizeof text);
-    out[digits] = ' ';
-    return out + digits + 1;
-}
-
 static void add_line(struct buffer *out, const struct symbol *symbol) {
-    char *line = (char *)buffer_room(out, NUMBERS_MAX + NAME_TEXT_MAX(symbol->name_length) + 8);
+    char *line = (char *)buffer_room(out, MAP_LINE_MAX(symbol->name_length));
     if (!line)
         return;
-    char *name = add_hex(add_hex(line, symbol->start), symbol->size);
-    char *end = pm_name_text(name, symbol->name, symbol->name_length);
-    while (end < name + SHORTEST_NAME)
-        *end++ = ' ';
-    *end++ = '\n';
+    char *end = pm_map_line(line, symbol->start, symbol->size, symbol->name, symbol->name_length);
     out->size += (size_t)(end - line);
 }
 
@@ -129,10 +106,8 @@ static int write_draft(struct library *library, const struct change *change) {
 
 /* Some readers map the file, so it is replaced and never truncated. Failing changes nothing. */
 static int rewrite(struct library *library) {
-    /* A void line tells our own readers that older samples may have been in other code. */
-    static const char void_mark[] = "0 1 retired\n";
-    uint64_t offset = retired.reused ? sizeof void_mark - 1 : 0;
-    buffer_add(&library->bytes, void_mark, offset);
+    uint64_t offset = retired.reused ? strlen(MAP_REUSE_MARK) : 0;
+    buffer_add(&library->bytes, MAP_REUSE_MARK, offset);
     int error = pm_log_draft(&draft, map.file.path) ?: pm_sink_replay(library, write_draft);
     error = pm_file_end_draft(&draft.file, error);
     pm_log_close(error ? &draft : &map);

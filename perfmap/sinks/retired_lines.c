@@ -1,15 +1,14 @@
 #include "perfmap/sinks/retired_lines.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <unistd.h>
+
+#include "perfmap/files/map_line.h"
 
 /* Meeting a forgotten line costs a pass over the map, so a larger one allows more lines. */
 enum {
     ALWAYS_REMEMBERED = 16384,
     LIVE_FOR_ONE_MORE = 8,
-    NUMBERS_SIZE = sizeof "ffffffffffffffff ffffffff ",
     READ_SIZE = 128 << 10,
     /* Neighbours this close are forgotten as one, which is quicker. */
     SMALL_GAP = 256
@@ -25,19 +24,14 @@ static uintptr_t line_end(const struct retired_line *line) {
     return line->start + line->size;
 }
 
-static size_t write_numbers(char numbers[NUMBERS_SIZE], const struct retired_line *line) {
-    return (size_t)snprintf(numbers, NUMBERS_SIZE, "%" PRIxPTR " %" PRIx32 " ", line->start,
-                            line->size);
-}
-
 static void forget(struct retired_lines *retired, const struct retired_line *line) {
     pm_coarse_ranges_add(&retired->forgotten, line->start, line_end(line));
 }
 
 /* Another writer can bring about that the line is not where it was put. */
 static int void_line(struct retired_lines *retired, const struct retired_line *line) {
-    char numbers[NUMBERS_SIZE], found[NUMBERS_SIZE];
-    size_t size = write_numbers(numbers, line);
+    char numbers[MAP_NUMBERS_MAX], found[MAP_NUMBERS_MAX];
+    size_t size = pm_map_line_numbers(numbers, line->start, line->size);
     retired->reused = true;
     int error = pm_file_check(&retired->map->file, NULL);
     if (error || pread(retired->map->file.fd, found, size, line->offset) != (ssize_t)size ||
@@ -45,10 +39,7 @@ static int void_line(struct retired_lines *retired, const struct retired_line *l
         forget(retired, line);
         return error;
     }
-    for (size_t i = 0; i < size; i++)
-        numbers[i] = numbers[i] == ' ' ? ' ' : '0';
-    /* Behind a line of size 0, samply loses the next one's name. */
-    numbers[size - 2] = '1';
+    pm_map_line_void(numbers, size);
     return pm_log_overwrite(retired->map, numbers, size, line->offset);
 }
 
@@ -114,11 +105,11 @@ void pm_retired_lines_clear(struct retired_lines *retired) {
 
 /* Only a line whose numbers are written our way can be ours. */
 static bool parse(const char *text, struct retired_line *line) {
-    char numbers[NUMBERS_SIZE], *size;
+    char numbers[MAP_NUMBERS_MAX], *size;
     line->start = strtoull(text, &size, 16);
     line->size = (uint32_t)strtoul(size, NULL, 16);
     return line->start && line_end(line) > line->start &&
-           strncmp(text, numbers, write_numbers(numbers, line)) == 0;
+           strncmp(text, numbers, pm_map_line_numbers(numbers, line->start, line->size)) == 0;
 }
 
 static int recall_line(struct retired_lines *retired, const struct registry *registry,

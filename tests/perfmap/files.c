@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "perfmap/base/name_text.h"
 #include "perfmap/files/folder.h"
 #include "tests/perfmap/fixture.h"
 
@@ -26,6 +27,7 @@ TEST(every_name_is_one_line_and_differs_from_the_others) {
         {"new\\x0aline", "new\\x5cx0aline"},
         {"Lpkg/A;::run", "Lpkg/A;::run"},
         {"caf\xc3\xa9 \xff\xc3", "caf\xc3\xa9 \\xff\\xc3"},
+        {"\xe2\x80\xa8\xef\xbf\xbf", "\\xe2\\x80\\xa8\\xef\\xbf\\xbf"},
     };
     open_sinks(0);
     for (size_t i = 0; i < COUNT(names); i++) {
@@ -33,6 +35,14 @@ TEST(every_name_is_one_line_and_differs_from_the_others) {
         assert_entry(read_perf_map(getpid()), AT(16 * i), names[i][1]);
         assert_entry(read_journal(find_file("*.journal")), AT(16 * i), names[i][0]);
     }
+}
+
+TEST(printable_text_is_not_escaped_twice) {
+    char once[NAME_TEXT_MAX(8)] = "", twice[NAME_TEXT_MAX(sizeof once)] = "";
+    pm_printable_text(once, " a\n\xff\\ ", 6);
+    pm_printable_text(twice, once, strlen(once));
+    assert_string_equal(once, " a\\x0a\\xff\\ ");
+    assert_string_equal(twice, once);
 }
 
 TEST(beside_another_jitdump_ours_gets_a_folder) {
