@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/out_of_memory.h"
 #include "command_list.h"
 
 #define DECLARE(name) extern const struct command command_##name;
@@ -41,6 +42,7 @@ static enum exit_status dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    handle_out_of_memory();
     /* Names are UTF-8 whatever the user's locale, and numbers keep their decimal point. */
     setlocale(LC_CTYPE, "C.UTF-8");
     enum exit_status status = dispatch(argc, argv);
