@@ -41,12 +41,11 @@ static void note_base(struct profile *profile) {
         profile_note(profile, "this compares %s with a base of %s", event, base_event);
 }
 
-static void print_summary(const struct profile *profile) {
+static void print_summary(const struct profile *profile, const char *path) {
     const struct profile_totals *totals = profile_totals(profile);
-    bool is_file = strcmp(report_options.output, REPORT_STANDARD_OUTPUT) != 0;
+    bool is_file = strcmp(path, REPORT_STANDARD_OUTPUT) != 0;
     notice("wrote %s: %s, %" PRIu64 " lost, %s unnamed (%.1f%%), %s ambiguous (%.1f%%)",
-           is_file ? report_options.output : "folded stacks",
-           weight_with_unit(totals->samples, WEIGHT_SAMPLES).text,
+           is_file ? path : "folded stacks", weight_with_unit(totals->samples, WEIGHT_SAMPLES).text,
            profile_get_info(profile)->lost_samples, plain_number(totals->unnamed).text,
            percent_of(totals->unnamed, totals->samples), plain_number(totals->ambiguous).text,
            percent_of(totals->ambiguous, totals->samples));
@@ -65,8 +64,17 @@ enum exit_status finish_report(struct profile *profile) {
     if (base)
         note_base(profile);
     g_autoptr(GError) error = NULL;
-    if (!report_write(profile, base, report_options.output, &error))
+    if (report_write(profile, base, report_options.output, &error)) {
+        print_summary(profile, report_options.output);
+        return STATUS_OK;
+    }
+    if (!report_options.irreplaceable)
         return fail("%s", error->message);
-    print_summary(profile);
-    return STATUS_OK;
+    g_autofree char *elsewhere = report_write_elsewhere(profile, base, report_options.output);
+    if (!elsewhere)
+        return fail("%s; no temporary folder nor the home folder takes the report, so it is lost",
+                    error->message);
+    notice("%s; the report is saved as %s", error->message, elsewhere);
+    print_summary(profile, elsewhere);
+    return STATUS_FAILED;
 }

@@ -1,10 +1,13 @@
 #include <inttypes.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cli/out_of_memory.h"
 #include "cli/report.h"
 #include "profile/record/recorder.h"
+#include "profile/record/runner.h"
 
 /* Not 1,000, so that sampling does not fall in step with the program's own timers. */
 #define DEFAULT_FREQUENCY 999
@@ -37,11 +40,16 @@ static gboolean store_duration(const char *option, const char *value, G_GNUC_UNU
     return TRUE;
 }
 
-/* Replaces the line of progress; "" removes it. A job in the background keeps quiet. */
+/* A job in the background keeps quiet. */
+static bool is_watched(void) {
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    return isatty(STDERR_FILENO) && (foreground <= 0 || foreground == getpgrp());
+}
+
+/* Replaces the line of progress; "" removes it. */
 static void show_line(const char *text) {
     static int width;
-    pid_t foreground = tcgetpgrp(STDERR_FILENO);
-    if ((foreground > 0 && foreground != getpgrp()) || (!*text && width == 0))
+    if (!is_watched() || (!*text && width == 0))
         return;
     fprintf(stderr, "\r%-*s%s", width, text, *text ? "" : "\r");
     width = (int)strlen(text);
@@ -56,11 +64,16 @@ static void show_progress(enum recording_stage stage, double seconds, uint64_t s
     if (stage == STAGE_SAMPLING)
         g_snprintf(line, sizeof line, "recording: %.0f s, %" PRIu64 " samples (Ctrl-C ends it) ",
                    seconds, samples);
-    else if (stage == STAGE_WAITING)
-        g_strlcpy(line, "waiting for the command to end (Ctrl-C kills it) ", sizeof line);
     else
         g_snprintf(line, sizeof line, "naming %" PRIu64 " samples ", samples);
     show_line(line);
+}
+
+static void show_waiting(void) {
+    if (is_watched())
+        notice("waiting up to %d seconds for the command and its descendants to end (Ctrl-C kills "
+               "them)",
+               GRACE_SECONDS);
 }
 
 static enum exit_status run(int count, char **operands) {
@@ -73,7 +86,10 @@ static enum exit_status run(int count, char **operands) {
     recording.command = count > 0 ? operands : NULL;
     recording.pid = common_options.pid;
     recording.leave_runtimes_alone = leave_runtimes_alone;
-    recording.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+    /* The terminal is the command's, and nothing tells us whether a prompt is on the line. */
+    recording.progress = recording.command ? NULL : show_progress;
+    recording.waiting = show_waiting;
+    on_out_of_memory(abandon_recording);
     g_autoptr(Profile) profile = profile_new();
     g_autoptr(GError) error = NULL;
     int command_status;
@@ -81,6 +97,9 @@ static enum exit_status run(int count, char **operands) {
     show_line("");
     if (!recorded)
         return fail("%s", error->message);
+    /* A pipe's reader may have ended with the same Ctrl-C as the command. */
+    signal(SIGPIPE, SIG_IGN);
+    report_options.irreplaceable = true;
     status = finish_report(profile);
     return status == STATUS_OK ? (enum exit_status)command_status : status;
 }

@@ -26,7 +26,7 @@ GArray *threads_of(pid_t pid) {
     return numbered_entries(folder);
 }
 
-static pid_t parent_of(pid_t pid) {
+pid_t parent_of(pid_t pid) {
     g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
     g_autofree char *status = contents_of(path, NULL);
     /* "PID (NAME) STATE PARENT", where the name may hold anything. */

@@ -9,6 +9,9 @@ GArray *threads_of(pid_t pid);
 /* The process itself, then its descendants; without this process and its own. */
 GArray *family_of(pid_t pid);
 
+/* 0 if the process is gone. */
+pid_t parent_of(pid_t pid);
+
 /* For g_free; NULL if the thread is gone. */
 char *thread_name(pid_t pid, pid_t tid);
 

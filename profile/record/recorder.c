@@ -1,26 +1,22 @@
 #include "profile/record/recorder.h"
 
 #include <errno.h>
-#include <sys/signalfd.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "profile/error.h"
 #include "profile/record/attach.h"
 #include "profile/record/census.h"
-#include "profile/record/child.h"
 #include "profile/record/proc_files.h"
 #include "profile/record/refusal.h"
+#include "profile/record/runner.h"
+#include "profile/record/unsampled.h"
 #include "profile/samples/temporary.h"
 
 /* The kernel wakes us only for a half-full ring. We look sooner, to reach the files of a
  * short-lived process while it lives. */
 #define ROUND_MILLISECONDS 20
 #define NANOSECONDS_PER_MICROSECOND 1000U
-/* `timeout` sends its signal twice, to us and to our process group, and means it once. */
-#define ECHO_SECONDS 0.2
-#define SIGNAL_STATUS_BASE 128
 
 enum {
     WAKEUP_SIGNAL,
@@ -31,13 +27,13 @@ enum {
 struct recorder {
     const struct recorder_options *options;
     struct profile *profile;
-    struct inheritance inheritance;
     struct launch *launch;
-    struct child child;
+    struct runner runner;
     struct sampler *sampler;
     struct recording *recording;
     struct symbolizer *symbolizer;
     struct census *census;
+    struct unsampled *unsampled;
     int signal_fd;
     int process_fd;
     GArray *wakeups; /* struct pollfd */
@@ -45,19 +41,23 @@ struct recorder {
     bool out_of_room;
 };
 
-/* What ended the sampling. */
-struct ending {
-    int signal; /* that the command is to end by; 0 if it ended by itself */
-    bool already_sent;
-};
+static struct recorder *unfinished;
+
+void abandon_recording(void) {
+    struct recorder *recorder = g_steal_pointer(&unfinished);
+    if (!recorder)
+        return;
+    runner_abandon(&recorder->runner);
+    if (recorder->launch)
+        recorder->launch->outlived = runner_reap(&recorder->runner);
+    g_clear_pointer(&recorder->census, census_free);
+}
 
 static void recorder_clear(struct recorder *recorder) {
-    child_abandon(&recorder->child);
     g_clear_pointer(&recorder->sampler, sampler_free);
     g_clear_pointer(&recorder->symbolizer, symbolizer_free);
-    if (recorder->launch)
-        recorder->launch->outlived = recording_survivor(recorder->recording) != 0;
-    g_clear_pointer(&recorder->census, census_free);
+    abandon_recording();
+    g_clear_pointer(&recorder->unsampled, unsampled_free);
     g_clear_pointer(&recorder->recording, recording_free);
     g_clear_pointer(&recorder->launch, launch_free);
     g_array_unref(recorder->wakeups);
@@ -67,32 +67,16 @@ static void recorder_clear(struct recorder *recorder) {
         close(recorder->process_fd);
 }
 
-static bool is_ignored(int signal) {
-    struct sigaction action;
-    return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
-}
-
-static bool take_over_signals(struct recorder *recorder, GError **error) {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    if (!is_ignored(SIGHUP)) /* as under nohup */
-        sigaddset(&signals, SIGHUP);
-    recorder->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+static bool prepare_this_process(struct recorder *recorder, GError **error) {
+    struct runner *runner = &recorder->runner;
+    bool runs_command = recorder->options->command != NULL;
+    getrlimit(RLIMIT_NOFILE, &runner->descriptors);
+    rlim_t most = runner->descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
+    recorder->signal_fd = runner->signal_fd = stop_signals_open(runs_command, &runner->signal_mask);
     if (recorder->signal_fd < 0)
         return explain_refusal(errno, 0, error);
-    /* Ctrl-\ is meant for the command: a JVM prints its threads and runs on. */
-    if (recorder->options->command)
-        sigaddset(&signals, SIGQUIT);
-    sigprocmask(SIG_BLOCK, &signals, &recorder->inheritance.signal_mask);
-    return true;
-}
-
-static void raise_descriptor_limit(struct recorder *recorder) {
-    struct rlimit *limit = &recorder->inheritance.descriptors;
-    getrlimit(RLIMIT_NOFILE, limit);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit->rlim_max, limit->rlim_max});
+    return !runs_command || runner_prepare(runner, error);
 }
 
 static bool watch_for_exit(struct recorder *recorder, pid_t pid, GError **error) {
@@ -116,14 +100,13 @@ static bool start_command(struct recorder *recorder, GError **error) {
     profile_info(recorder->profile)->title = g_strjoinv(" ", launch->as_typed);
     if (!recorder->options->leave_runtimes_alone)
         census_prepare_launch(recorder->census, launch);
-    struct child *child = &recorder->child;
-    if (!child_start(child, launch->arguments, launch->environment, &recorder->inheritance,
-                     error) ||
-        !watch_for_exit(recorder, child->pid, error))
+    struct runner *runner = &recorder->runner;
+    if (!runner_start(runner, launch->arguments, launch->environment, error) ||
+        !watch_for_exit(recorder, runner->pid, error))
         return false;
-    int cause = sampler_add_thread(recorder->sampler, child->pid);
-    return cause ? explain_refusal(cause, child->pid, error)
-                 : child_release(child, launch->arguments[0], error);
+    int cause = sampler_add_thread(recorder->sampler, runner->pid);
+    return cause ? explain_refusal(cause, runner->pid, error)
+                 : runner_release(runner, launch->arguments[0], error);
 }
 
 static bool join_process(struct recorder *recorder, GError **error) {
@@ -158,8 +141,11 @@ static void read_round(struct recorder *recorder, bool last) {
     bool ended;
     for (const struct task_event *event;
          (event = recording_advance(recorder->recording, recorder->symbolizer,
-                                    last ? UINT64_MAX : settled, &ended));)
+                                    last ? UINT64_MAX : settled, &ended));) {
         census_take_event(recorder->census, event, ended);
+        unsampled_take_event(recorder->unsampled, event);
+    }
+    unsampled_check_processors(recorder->unsampled);
 }
 
 static double seconds_since(int64_t moment) {
@@ -173,22 +159,10 @@ static void show_progress(const struct recorder *recorder, enum recording_stage 
 }
 
 /* Waits for a round at most. Returns whether the process has ended. */
-static bool wait_a_round(struct recorder *recorder, guint wakeups) {
+static bool wait_a_round(struct recorder *recorder) {
     struct pollfd *descriptors = &g_array_index(recorder->wakeups, struct pollfd, 0);
-    return poll(descriptors, wakeups, ROUND_MILLISECONDS) > 0 && descriptors[WAKEUP_EXIT].revents;
-}
-
-static bool take_signal(struct recorder *recorder, struct ending *ending) {
-    struct signalfd_siginfo info;
-    if (read(recorder->signal_fd, &info, sizeof info) != sizeof info)
-        return false;
-    int signal = (int)info.ssi_signo;
-    /* A terminal sends Ctrl-C to the whole job. A shell's background jobs ignore SIGINT. */
-    bool from_terminal = signal == SIGINT && info.ssi_code == SI_KERNEL;
-    ending->signal = is_ignored(signal) ? SIGTERM : signal;
-    ending->already_sent =
-        from_terminal && !is_ignored(signal) && getpgid(recorder->child.pid) == getpgrp();
-    return true;
+    return poll(descriptors, recorder->wakeups->len, ROUND_MILLISECONDS) > 0 &&
+           descriptors[WAKEUP_EXIT].revents;
 }
 
 static struct ending sample_until_the_end(struct recorder *recorder) {
@@ -202,54 +176,24 @@ static struct ending sample_until_the_end(struct recorder *recorder) {
     for (struct ending ending = {0};;) {
         read_round(recorder, false);
         show_progress(recorder, STAGE_SAMPLING);
-        bool exited = wait_a_round(recorder, recorder->wakeups->len);
-        if (take_signal(recorder, &ending) || exited)
+        if (recorder->options->command)
+            runner_reap(&recorder->runner);
+        bool exited = wait_a_round(recorder);
+        if (stop_signals_read(recorder->signal_fd, &ending) || exited)
             return ending;
         if (duration > 0 && seconds_since(recorder->began) >= duration)
             return (struct ending){.signal = SIGTERM};
     }
 }
 
-static void end_command(struct recorder *recorder, struct ending ending) {
-    if (!ending.already_sent)
-        child_signal_family(&recorder->child, ending.signal);
-    for (int64_t told = g_get_monotonic_time(); !wait_a_round(recorder, WAKEUP_RINGS);) {
-        show_progress(recorder, STAGE_WAITING);
-        bool impatient = take_signal(recorder, &ending) && seconds_since(told) > ECHO_SECONDS;
-        if (impatient || seconds_since(told) >= GRACE_SECONDS) {
-            child_signal_family(&recorder->child, SIGKILL);
-            profile_note(recorder->profile, "the command did not end when told to, and was killed");
-            return;
-        }
-    }
-}
-
-static int finish_command(struct recorder *recorder, struct ending ending) {
-    if (ending.signal != 0)
-        end_command(recorder, ending);
-    int status = child_wait(&recorder->child);
-    pid_t survivor = ending.signal == 0 ? recording_survivor(recorder->recording) : 0;
-    if (survivor)
-        profile_note(
-            recorder->profile,
-            "the command has ended, but its descendant %d runs on, and may leave a "
-            "runtime's files behind; to sample it, use -p %d, or keep it in the foreground",
-            survivor, survivor);
-    int as_in_a_shell =
-        WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
-    /* A JVM, for one, exits with the status that dying of the signal would give. */
-    bool our_doing = ending.signal != 0 && as_in_a_shell == SIGNAL_STATUS_BASE + ending.signal;
-    return our_doing ? 0 : as_in_a_shell;
-}
-
 static bool start(struct recorder *recorder, GError **error) {
     const struct recorder_options *options = recorder->options;
-    if (!check_temporary_folder(error))
+    if (!check_temporary_folder(error) || !prepare_this_process(recorder, error))
         return false;
-    raise_descriptor_limit(recorder);
+    recorder->unsampled = unsampled_new();
     recorder->sampler =
         sampler_new(options->frequency, options->command ? START_AT_EXEC : START_AT_ONCE, error);
-    if (!recorder->sampler || !take_over_signals(recorder, error))
+    if (!recorder->sampler)
         return false;
     recorder->recording = recording_new();
     recording_set_depth_limit(recorder->recording, (unsigned)kernel_setting("perf_event_max_stack",
@@ -269,6 +213,7 @@ bool record_profile(const struct recorder_options *options, struct profile *prof
         .process_fd = -1,
         .wakeups = g_array_new(FALSE, FALSE, sizeof(struct pollfd)),
     };
+    unfinished = &recorder;
     if (!start(&recorder, error))
         return false;
     struct profile_info *info = profile_info(profile);
@@ -280,11 +225,13 @@ bool record_profile(const struct recorder_options *options, struct profile *prof
     info->duration_ns =
         (uint64_t)(g_get_monotonic_time() - recorder.began) * NANOSECONDS_PER_MICROSECOND;
     read_round(&recorder, true);
-    *exit_status = options->command ? finish_command(&recorder, ending) : 0;
+    *exit_status =
+        options->command ? runner_finish(&recorder.runner, ending, options->waiting, profile) : 0;
 
     show_progress(&recorder, STAGE_NAMING);
     sampler_describe(recorder.sampler, profile);
-    if (recording_totals(recorder.recording)->samples == 0)
+    if (!unsampled_describe(recorder.unsampled, profile) &&
+        recording_totals(recorder.recording)->samples == 0)
         profile_note(profile, "nothing ran for long enough to be sampled; a sleeping or waiting "
                               "thread takes no samples");
     return recording_name_samples(recorder.recording, recorder.symbolizer, 0, profile, error);

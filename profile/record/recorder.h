@@ -7,12 +7,8 @@
 
 enum recording_stage {
     STAGE_SAMPLING,
-    STAGE_WAITING, /* for the command, which was told to end */
     STAGE_NAMING,
 };
-
-/* A command that was told to end is killed after this long, or at the next signal. */
-#define GRACE_SECONDS 10
 
 struct recorder_options {
     char **command; /* or NULL, with a pid */
@@ -22,6 +18,8 @@ struct recorder_options {
     bool leave_runtimes_alone; /* turns no runtime's publishing on */
     /* Called many times a second; may be NULL. */
     void (*progress)(enum recording_stage stage, double seconds, uint64_t samples);
+    /* Called once, if a command that was told to end takes long; may be NULL. */
+    void (*waiting)(void);
 };
 
 /* Records until the process ends, the duration is over, or SIGINT, SIGTERM or SIGHUP comes. Those
@@ -30,3 +28,7 @@ struct recorder_options {
  */
 bool record_profile(const struct recorder_options *options, struct profile *profile,
                     int *exit_status, GError **error);
+
+/* For a program that must exit from within record_profile: ends the command, and removes the files
+ * that its runtimes wrote for us. Does nothing at any other time. */
+void abandon_recording(void);

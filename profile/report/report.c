@@ -4,11 +4,13 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "profile/error.h"
 #include "profile/report/writers.h"
+#include "profile/samples/temporary.h"
 #include "profile/stacks/spelling.h"
 
 char *report_title(const struct profile *profile) {
@@ -47,18 +49,17 @@ static bool cannot_write(const char *path, const char *reason, GError **error) {
     return false;
 }
 
-/* A file beside the report, which takes its place once it is whole. */
+/* A file beside the report, which has no name until it is whole. */
 struct draft {
     char *target; /* where a symbolic link leads, so that the link stays */
-    char *path;   /* NULL when there is no file to remove */
+    char *path;   /* its name for a moment, since only rename can replace a file */
+    mode_t mode;
     FILE *stream;
 };
 
 static void draft_discard(struct draft *draft) {
     if (draft->stream)
         fclose(draft->stream);
-    if (draft->path)
-        unlink(draft->path);
     g_free(draft->path);
     g_free(draft->target);
 }
@@ -75,11 +76,11 @@ static bool draft_open(struct draft *draft, const char *path, GError **error) {
         return cannot_write(path, g_strerror(errno), error);
 
     g_autofree char *folder = g_path_get_dirname(draft->target);
-    g_autofree char *name = g_build_filename(folder, ".stubscope-XXXXXX", NULL);
-    int fd = g_mkstemp_full(name, O_WRONLY | O_CLOEXEC, replaces ? (int)old.st_mode & 0777 : 0666);
+    draft->path = g_strdup_printf("%s/.stubscope-%08x", folder, g_random_int());
+    draft->mode = replaces ? old.st_mode & 0777 : 0666;
+    int fd = open_unnamed_file(folder, draft->mode);
     if (fd < 0)
         return cannot_write(path, g_strerror(errno), error);
-    draft->path = g_steal_pointer(&name);
     draft->stream = fdopen(fd, "w");
     if (!draft->stream) {
         cannot_write(path, g_strerror(errno), error);
@@ -88,12 +89,35 @@ static bool draft_open(struct draft *draft, const char *path, GError **error) {
     return draft->stream != NULL;
 }
 
-static bool draft_publish(struct draft *draft) {
-    if (fflush(draft->stream) != 0 || ferror(draft->stream) ||
-        fclose(g_steal_pointer(&draft->stream)) != 0 || rename(draft->path, draft->target) != 0)
+/* For a file system that cannot link an unnamed file, such as NFS. */
+static bool draft_copy(const struct draft *draft) {
+    int copy = open(draft->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, draft->mode);
+    if (copy < 0)
         return false;
-    g_clear_pointer(&draft->path, g_free);
-    return true;
+    off_t offset = 0;
+    ssize_t sent;
+    while ((sent = sendfile(copy, fileno(draft->stream), &offset, G_MAXINT)) > 0)
+        continue;
+    return close(copy) == 0 && sent == 0;
+}
+
+/* While the draft has a name, signals wait and nothing is allocated. */
+static bool draft_publish(const struct draft *draft) {
+    if (fflush(draft->stream) != 0 || ferror(draft->stream))
+        return false;
+    g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", fileno(draft->stream));
+    sigset_t all, old_mask;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &old_mask);
+    bool published = (linkat(AT_FDCWD, self, AT_FDCWD, draft->path, AT_SYMLINK_FOLLOW) == 0 ||
+                      draft_copy(draft)) &&
+                     rename(draft->path, draft->target) == 0;
+    int cause = errno;
+    if (!published)
+        unlink(draft->path);
+    pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
+    errno = cause;
+    return published;
 }
 
 bool report_check_path(const char *path, GError **error) {
@@ -113,25 +137,40 @@ static bool write_file(const struct profile *profile, const struct profile *base
     return draft_publish(&draft) || cannot_write(path, g_strerror(errno), error);
 }
 
+static bool print_folded(const struct profile *profile, const struct profile *base,
+                         GError **error) {
+    write_folded(stdout, profile, base);
+    bool printed = fflush(stdout) == 0 && !ferror(stdout);
+    clearerr(stdout);
+    return printed || cannot_write("standard output", g_strerror(errno), error);
+}
+
 bool report_write(const struct profile *profile, const struct profile *base, const char *path,
                   GError **error) {
-    if (strcmp(path, REPORT_STANDARD_OUTPUT) == 0) {
-        write_folded(stdout, profile, base);
-        bool printed = fflush(stdout) == 0 && !ferror(stdout);
-        clearerr(stdout);
-        return printed || cannot_write("standard output", g_strerror(errno), error);
-    }
-    /* A signal waits until the draft is gone, and a file size limit is an error like any other. */
-    sigset_t endings, old_mask;
-    sigemptyset(&endings);
-    sigaddset(&endings, SIGINT);
-    sigaddset(&endings, SIGTERM);
-    sigaddset(&endings, SIGHUP);
-    pthread_sigmask(SIG_BLOCK, &endings, &old_mask);
+    /* A file size limit is an error like any other. */
     struct sigaction old_action;
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &old_action);
-    bool written = write_file(profile, base, path, error);
+    bool written = strcmp(path, REPORT_STANDARD_OUTPUT) == 0
+                       ? print_folded(profile, base, error)
+                       : write_file(profile, base, path, error);
     sigaction(SIGXFSZ, &old_action, NULL);
-    pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
     return written;
+}
+
+char *report_write_elsewhere(const struct profile *profile, const struct profile *base,
+                             const char *path) {
+    g_autofree char *name =
+        g_path_get_basename(strcmp(path, REPORT_STANDARD_OUTPUT) == 0 ? "profile.folded" : path);
+    const char *const places[] = {temporary_folder(), "/var/tmp", "/tmp", g_get_home_dir()};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        /* In a new folder it is private, and replaces nothing. */
+        g_autofree char *folder = g_build_filename(places[i], "stubscope-report-XXXXXX", NULL);
+        if (!g_mkdtemp(folder))
+            continue;
+        g_autofree char *elsewhere = g_build_filename(folder, name, NULL);
+        if (report_write(profile, base, elsewhere, NULL))
+            return g_steal_pointer(&elsewhere);
+        rmdir(folder);
+    }
+    return NULL;
 }

@@ -14,3 +14,8 @@ bool report_check_path(const char *path, GError **error);
  * one survives a failure. */
 bool report_write(const struct profile *profile, const struct profile *base, const char *path,
                   GError **error);
+
+/* For a profile that cannot be made again, after `path` has failed: writes it under the same name
+ * wherever there is room. Returns that path, for g_free, or NULL. */
+char *report_write_elsewhere(const struct profile *profile, const struct profile *base,
+                             const char *path);

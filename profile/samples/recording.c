@@ -100,10 +100,6 @@ const struct recording_totals *recording_totals(const struct recording *recordin
     return &recording->totals;
 }
 
-pid_t recording_survivor(const struct recording *recording) {
-    return threads_live_process(recording->threads);
-}
-
 static int by_time(gconstpointer left, gconstpointer right) {
     const struct task_event *a = left;
     const struct task_event *b = right;

@@ -36,9 +36,6 @@ void recording_set_depth_limit(struct recording *recording, unsigned frames);
 
 const struct recording_totals *recording_totals(const struct recording *recording);
 
-/* For a recording that has just ended: one of its processes that still runs, or 0. */
-pid_t recording_survivor(const struct recording *recording);
-
 /* Tells the symbolizer of the earliest untold task event, unless it is later than `until`. Returns
  * the event, which lasts until the next call, or NULL. `*process_ended` may be NULL. */
 const struct task_event *recording_advance(struct recording *recording,

@@ -14,7 +14,7 @@
 #define RESERVE_PERCENT 5
 
 /* /tmp comes last because it is often memory. */
-static const char *temporary_folder(void) {
+const char *temporary_folder(void) {
     const char *chosen = g_getenv("TMPDIR");
     if (chosen && *chosen)
         return chosen;
@@ -27,13 +27,21 @@ static void set_error(GError **error, const char *cause) {
                 temporary_folder(), cause);
 }
 
+int open_unnamed_file(const char *folder, mode_t mode) {
+    int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+    if (fd >= 0 || errno != EOPNOTSUPP)
+        return fd;
+    g_autofree char *path = g_build_filename(folder, ".stubscope-XXXXXX", NULL);
+    fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, (int)mode);
+    if (fd >= 0)
+        unlink(path);
+    return fd;
+}
+
 int open_temporary_file(GError **error) {
-    g_autofree char *path = g_build_filename(temporary_folder(), "stubscope-XXXXXX", NULL);
-    int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    int fd = open_unnamed_file(temporary_folder(), 0600);
     if (fd < 0)
         set_error(error, g_strerror(errno));
-    else
-        unlink(path);
     return fd;
 }
 

@@ -3,8 +3,15 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
-/* A descriptor of a private file that has no name, in $TMPDIR, /var/tmp or /tmp; or -1. */
+/* $TMPDIR, /var/tmp or /tmp. */
+const char *temporary_folder(void);
+
+/* A descriptor of a file that vanishes with us, however we end; or -1, with errno. */
+int open_unnamed_file(const char *folder, mode_t mode);
+
+/* Such a file, private and in the temporary folder; or -1. */
 int open_temporary_file(GError **error);
 
 /* Writes all the bytes at the file's position. Fails sooner than fill the disk. */

@@ -1,7 +1,6 @@
 #include "profile/samples/threads.h"
 
 #include <glib.h>
-#include <signal.h>
 
 struct timed_name {
     uint64_t since;
@@ -85,15 +84,4 @@ const char *threads_name_at(const struct threads *threads, pid_t tid, uint64_t t
             high = middle;
     }
     return g_array_index(thread->names, struct timed_name, low).name;
-}
-
-pid_t threads_live_process(const struct threads *threads) {
-    GHashTableIter each;
-    gpointer id, thread;
-    g_hash_table_iter_init(&each, threads->by_id);
-    while (g_hash_table_iter_next(&each, &id, &thread))
-        if (((const struct thread *)thread)->alive_in_process > 0 &&
-            kill(GPOINTER_TO_INT(id), 0) == 0) /* its exit may be among the lost records */
-            return GPOINTER_TO_INT(id);
-    return 0;
 }

@@ -12,6 +12,3 @@ bool threads_apply(struct threads *threads, const struct task_event *event);
 
 /* NULL if no event named the thread. */
 const char *threads_name_at(const struct threads *threads, pid_t tid, uint64_t time);
-
-/* For a recording that has just ended: one of its processes that still runs, or 0. */
-pid_t threads_live_process(const struct threads *threads);

@@ -1,34 +1,23 @@
-"""`stubscope record -- COMMAND`: what it samples, how it ends, and what it refuses."""
+"""`stubscope record -- COMMAND`: what it samples, and what it refuses."""
 
-import fcntl
 import os
 import platform
-import pty
+import re
 import resource
 import shutil
 import signal
-import termios
+import struct
 from pathlib import Path
 
 from support.recording import RecordingScenario, Report
 from support.scenario import NOBODY, STUBSCOPE, TEST_BIN, as_user
+from processes import has_ended, processor_ticks
 from workloads import ENOUGH, JIT_FUNCTION, REUSING_JIT, WORK, assert_named_right, judge
 
+ONLINE = "/sys/devices/system/cpu/online"
 PARANOID = "/proc/sys/kernel/perf_event_paranoid"
 # A user's recordings share one allowance of locked memory, so no other test may be this one.
 LONE_USER = NOBODY - 9
-
-
-def processor_ticks(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-    return int(fields[11]) + int(fields[12])
-
-
-def has_ended(pid):
-    try:
-        return ") Z " in Path(f"/proc/{pid}/stat").read_text()
-    except (FileNotFoundError, ProcessLookupError):
-        return True
 
 
 class Stacks(RecordingScenario):
@@ -125,82 +114,6 @@ class ReusedAddresses(RecordingScenario):
         self.assertRegex(report.stderr, r"\d+ unnamed: .*turn on the runtime")
 
 
-class Ending(RecordingScenario):
-    def start_spinning(self, script=f"echo $$; exec {WORK} forever", **options):
-        recorder = self.start_record("--", "sh", "-c", script, **options)
-        pid = int(recorder.stdout.readline())
-        self.wait_until(lambda: processor_ticks(pid) >= 10, "the command has run a while")
-        return recorder, pid
-
-    def test_exit_status_input_and_output_are_the_commands(self):
-        recorder = self.start_record(
-            *("--", "sh", "-c", "cat; ulimit -n; exit 7"),
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (99, 999)),
-        )
-        recorder.stdin.write("typed\n")
-        self.assertEqual(self.finish_record(recorder, status=7).stdout, "typed\n99\n")
-        self.record("--", "sh", "-c", "kill -USR1 $$", status=128 + signal.SIGUSR1)
-
-    def test_a_command_that_takes_no_samples_gets_a_report_and_a_reason(self):
-        report = self.record("-F", 1, "--", "true")
-        if report.summary.samples == 0:  # hardware counters fire early whatever the frequency
-            self.assertIn("nothing ran for long enough", report.stderr)
-
-    def test_duration_ends_the_command_and_its_children(self):
-        script = f"{WORK} forever & echo $!; wait"
-        report = self.record("--duration", 0.4, "--", "sh", "-c", script)
-        self.assertGreater(report.weight("spin_long"), 0)
-        self.wait_until(lambda: has_ended(int(report.stdout)), "the command's child has ended")
-
-    def test_a_child_that_outlives_the_command_is_named_and_left_alone(self):
-        report = self.record("--", "sh", "-c", "sleep 100 >/dev/null 2>&1 & echo $!")
-        survivor = int(report.stdout)
-        self.addCleanup(os.kill, survivor, signal.SIGKILL)
-        self.assertIn(f"use -p {survivor},", report.stderr)
-        self.assertFalse(has_ended(survivor))
-
-    def test_a_signal_ends_the_command_and_still_gives_a_report(self):
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            recorder, pid = self.start_spinning(
-                preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
-            )
-            recorder.send_signal(number)
-            self.assertGreater(self.finish_record(recorder).weight("spin_long"), ENOUGH)
-            self.assertTrue(has_ended(pid))
-
-    def test_a_second_signal_kills_a_command_that_ignores_the_first(self):
-        recorder, _ = self.start_spinning(f"trap '' TERM; echo $$; exec {WORK} forever")
-
-        def insist():
-            recorder.terminate()
-            return recorder.poll() is not None
-
-        self.wait_until(insist, "the recording has ended")
-        report = self.finish_record(recorder, status=128 + signal.SIGKILL)
-        self.assertIn("was killed", report.stderr)
-
-    def test_a_terminal_shows_progress_and_ctrl_c_ends_it(self):
-        keyboard, terminal = pty.openpty()
-        self.addCleanup(os.close, keyboard)
-
-        def take_terminal():
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
-            fcntl.ioctl(2, termios.TIOCSCTTY, 0)
-
-        recorder = self.start_record(
-            "--", WORK, "forever", stderr=terminal, start_new_session=True, preexec_fn=take_terminal
-        )
-        os.close(terminal)
-        screen = b""
-        while b"samples (Ctrl-C ends it)" not in screen:
-            screen += os.read(keyboard, 4096)
-        os.write(keyboard, b"\x03")
-        while b"ambiguous" not in screen:
-            screen += os.read(keyboard, 4096)
-        self.assertEqual(recorder.wait(), 0)
-        self.assertGreater(Report(self.output, "", screen.decode()).weight("spin_long"), 0)
-
-
 class Refusals(RecordingScenario):
     def refusal(self, *arguments, status=1, prefix=()):
         result = self.run_command(*prefix, STUBSCOPE, "record", *arguments, status=status)
@@ -238,19 +151,54 @@ class Refusals(RecordingScenario):
         self.assertRegex(message, "is 3.*sudo sysctl kernel.perf_event_paranoid=2")
 
 
+class Processors(RecordingScenario):
+    def test_one_that_comes_online_is_named(self):
+        self.need_root("a mount namespace")
+        real = Path(ONLINE).read_text().strip()
+        (self.dir / "online").write_text(real)
+        script = f'mount --bind {self.dir}/online {ONLINE} && exec "$@"'
+        record = ("unshare", "-m", "sh", "-c", script, "sh", STUBSCOPE, "record", "-o", self.output)
+        self.assertNotIn("online", self.run_command(*record, "--", "true").stderr)
+        result = self.run_command(*record, "--", "sh", "-c", f"echo ,4095 >>{self.dir}/online")
+        self.assertRegex(result.stderr, "processor 4095 came online .* not sampled")
+
+
 class Unprivileged(RecordingScenario):
-    def test_without_root_and_with_no_locked_memory_to_spare(self):
+    def setUp(self):
+        super().setUp()
         self.need_root("becoming a user with no other recording")
-        paranoid = int(Path(PARANOID).read_text())
-        if paranoid > 2:
-            self.skipTest(f"kernel.perf_event_paranoid is {paranoid}")
+        self.paranoid = int(Path(PARANOID).read_text())
+        if self.paranoid > 2:
+            self.skipTest(f"kernel.perf_event_paranoid is {self.paranoid}")
         self.scratch.chmod(0o777)
-        build = self.private_build()
+        self.build = self.private_build()
+
+    def test_programs_that_gain_privileges_are_named_as_unsampled(self):
+        if os.statvfs(self.scratch).f_flag & os.ST_NOSUID:
+            self.skipTest(f"{self.scratch} is mounted nosuid")
+        for name, mode in (("uid", 0o4755), ("gid", 0o2755), ("caps", 0o755), ("plain", 0o755)):
+            program = shutil.copy(shutil.which("true"), self.scratch / name)
+            os.chown(program, NOBODY, NOBODY)
+            os.chmod(program, mode)
+        # Revision 2, with CAP_WAKE_ALARM permitted.
+        capability = struct.pack("<5I", 0x02000000, 0, 0, 1 << 3, 0)
+        os.setxattr(self.scratch / "caps", "security.capability", capability)
+        for command, unsampled in (
+            (["./uid"], {"uid"}),
+            (["sh", "-c", "./uid; ./plain; ./gid; ./caps; true"], {"uid", "gid", "caps"}),
+        ):
+            program = self.build / "bin/stubscope"
+            said = self.record("--", *command, program=program, **as_user(LONE_USER)).stderr
+            named = re.findall(r"(\w+) and its children were not sampled.*set-user-id", said)
+            self.assertEqual(set(named), unsampled, said)
+            self.assertNotIn("nothing ran", said)
+
+    def test_without_root_and_with_no_locked_memory_to_spare(self):
         report = self.record(
-            *("-F", 4000, "--", shutil.copy(WORK, build), "thread"),
-            program=build / "bin/stubscope",
+            *("-F", 4000, "--", shutil.copy(WORK, self.build), "thread"),
+            program=self.build / "bin/stubscope",
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0)),
             **as_user(LONE_USER),
         )
         self.assertGreater(report.weight("^worker;.*spin_in_thread$"), ENOUGH)
-        self.assertEqual("time in the kernel is left out" in report.stderr, paranoid == 2)
+        self.assertEqual("time in the kernel is left out" in report.stderr, self.paranoid == 2)

@@ -1,0 +1,96 @@
+#include "profile/record/descendants.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "profile/record/proc_files.h"
+
+#define RELAY_ROUND_MILLISECONDS 20
+
+G_NORETURN static void relay_to(pid_t recorder, int signal_fd) {
+    for (int status;;) {
+        poll(&(struct pollfd){.fd = signal_fd, .events = POLLIN}, 1, RELAY_ROUND_MILLISECONDS);
+        struct ending ending;
+        if (stop_signals_read(signal_fd, &ending) && !ending.from_terminal)
+            kill(recorder, ending.signal);
+        for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+            if (pid == recorder)
+                _exit(shell_status(status));
+    }
+}
+
+bool adopt_descendants(int signal_fd) {
+    /* `server & exec stubscope` leaves us a child, and process 1 gets everyone's orphans. Nothing
+     * would tell those from the command's, so we go on in a process that has none. */
+    siginfo_t info;
+    if (getpid() == 1 || waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0) {
+        pid_t recorder = fork();
+        if (recorder < 0)
+            return false;
+        if (recorder > 0)
+            relay_to(recorder, signal_fd);
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    }
+    return prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+}
+
+static void send_signal(int pidfd, int signal) {
+    syscall(SYS_pidfd_send_signal, pidfd, signal, NULL, 0);
+}
+
+/* `pidfds` has, by pid, the descendants found so far. A parent that still runs after its pid was
+ * read has not passed that pid on; one that has ended has left its child to an ancestor. */
+static bool is_descendant(GHashTable *pidfds, pid_t pid) {
+    for (pid_t parent, last = 0; (parent = parent_of(pid)) != last; last = parent) {
+        gpointer pidfd;
+        if (parent == getpid() ||
+            (g_hash_table_lookup_extended(pidfds, GINT_TO_POINTER(parent), NULL, &pidfd) &&
+             poll(&(struct pollfd){.fd = GPOINTER_TO_INT(pidfd), .events = POLLIN}, 1, 0) == 0))
+            return true;
+    }
+    return false;
+}
+
+static void close_pidfd(gpointer pidfd) {
+    close(GPOINTER_TO_INT(pidfd));
+}
+
+/* An array of pid_t, parents first. A /proc of another pid namespace would name strangers. */
+static GArray *list_descendants(void) {
+    g_autofree char *self = g_file_read_link("/proc/self", NULL);
+    if (!self || g_ascii_strtoll(self, NULL, 10) != getpid())
+        return g_array_new(FALSE, FALSE, sizeof(pid_t));
+    return g_array_remove_index(family_of(getpid()), 0);
+}
+
+void signal_descendants(pid_t child, struct ending ending) {
+    g_autoptr(GArray) family = list_descendants();
+    if (child)
+        g_array_prepend_val(family, child);
+    g_autoptr(GHashTable) pidfds = g_hash_table_new_full(NULL, NULL, NULL, close_pidfd);
+    /* Parents come first, so that no script answers its child's death by starting the next. */
+    for (guint i = 0; i < family->len; i++) {
+        pid_t pid = g_array_index(family, pid_t, i);
+        if (g_hash_table_contains(pidfds, GINT_TO_POINTER(pid)))
+            continue;
+        /* Opened before the check: if the pid changes hands, the signal reaches nobody. */
+        int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+        if (pidfd < 0)
+            continue;
+        if (pid != child && !is_descendant(pidfds, pid)) {
+            close(pidfd);
+            continue;
+        }
+        g_hash_table_insert(pidfds, GINT_TO_POINTER(pid), GINT_TO_POINTER(pidfd));
+        if (!ending.from_terminal || getpgid(pid) != getpgrp())
+            send_signal(pidfd, ending.signal);
+        send_signal(pidfd, SIGCONT);
+    }
+}
+
+pid_t any_descendant(void) {
+    g_autoptr(GArray) family = list_descendants();
+    return family->len > 0 ? g_array_index(family, pid_t, 0) : 0;
+}

@@ -1,0 +1,26 @@
+/* This process's descendants, kept within reach whatever parent, group or session they leave. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+#include <sys/wait.h>
+
+#include "profile/record/stop_signals.h"
+
+/* From here on, our descendants are exactly the processes that we start and theirs. This may return
+ * in a new process, so call it before there is a thread or a sampler, and with the stop signals
+ * blocked. SIGCHLD must not be ignored. False, with errno, on failure. */
+bool adopt_descendants(int signal_fd);
+
+/* Sends each the signal, unless the terminal has, and wakes those that are stopped. `child`, or 0,
+ * is one of ours that is not yet reaped: that is reached even if /proc hides it. */
+void signal_descendants(pid_t child, struct ending ending);
+
+/* One of our children, or 0. Without a child there is no descendant. */
+pid_t any_descendant(void);
+
+/* What a shell makes of waitpid's status. */
+#define SIGNAL_STATUS_BASE 128
+static inline int shell_status(int status) {
+    return WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}

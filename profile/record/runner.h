@@ -1,0 +1,41 @@
+/* Runs the recorded command, and ends it with all its descendants. It knows nothing of sampling. */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "profile/record/stop_signals.h"
+#include "profile/stacks/profile.h"
+
+/* Whatever was told to end is killed after this long, or at the next signal. */
+#define GRACE_SECONDS 10
+
+struct runner {
+    pid_t pid; /* the command's; 0 before it is started */
+    int gate;
+    bool exited;
+    int status; /* as waitpid gives it */
+
+    int signal_fd;
+    /* What we change for ourselves, and the command gets as we got it. */
+    sigset_t signal_mask;
+    struct rlimit descriptors;
+    sighandler_t on_sigchld;
+};
+
+/* Call first: see adopt_descendants. Set `signal_fd`, `signal_mask` and `descriptors` before. */
+bool runner_prepare(struct runner *runner, GError **error);
+
+/* Holds the command before its exec, until it is released. `program` is for the message. */
+bool runner_start(struct runner *runner, char **arguments, char **environment, GError **error);
+bool runner_release(struct runner *runner, const char *program, GError **error);
+
+/* Call often, so that no orphan stays a zombie. Returns whether any descendant is left. */
+bool runner_reap(struct runner *runner);
+
+/* With a signal, ends every descendant; without one, the command must have exited. Notes what the
+ * user should know, and returns our exit status. `waiting`, or NULL, is called if it takes long. */
+int runner_finish(struct runner *runner, struct ending ending, void (*waiting)(void),
+                  struct profile *profile);
+
+/* Ends whatever was started and is not finished, as SIGTERM to us would. */
+void runner_abandon(struct runner *runner);
