@@ -95,8 +95,9 @@ static bool apply(JavaVM *vm, const struct agent_options *options, bool is_runni
 bool stubscope_jvmti_start(JavaVM *vm, const char *text, bool is_running) {
     struct agent_options options;
     bool understood = options_parse(text, &options);
-    if (*options.messages)
-        messages_redirect(options.messages);
+    /* An attach that gave up has removed its file, and its request may still be in the queue. */
+    if (*options.messages && !messages_redirect(options.messages) && is_running)
+        return false;
     if (!understood)
         say("bad option '%s', so the agent does nothing; it takes probes, dir=FOLDER and "
             "sinks=journal+perfmap+jitdump+ring+gdb",

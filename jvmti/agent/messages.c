@@ -23,8 +23,9 @@ void say(const char *format, ...) {
     free(text);
 }
 
-void messages_redirect(const char *path) {
+bool messages_redirect(const char *path) {
     redirected = open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    return redirected >= 0;
 }
 
 void messages_restore(void) {

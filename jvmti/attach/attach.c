@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "jvmti/attach/agent_file.h"
+#include "jvmti/attach/listener.h"
 #include "jvmti/attach/protocol.h"
 
 static char *agent_options(const struct jvm_attach_options *options, const char *messages) {
@@ -26,17 +28,17 @@ static char *agent_options(const struct jvm_attach_options *options, const char 
 /* A JVM answers on its socket some time before it can run an agent. */
 static bool load_once_started(const struct target *target, const char *path, const char *options,
                               GError **error) {
-    gint64 deadline = patience_deadline();
+    gint64 deadline = deadline_in(TIMEOUT_SECONDS);
     do {
         g_autoptr(GError) refusal = NULL;
-        SCOPED_FD connection = protocol_connect(target, &refusal);
+        SCOPED_FD connection = listener_connect(target, &refusal);
         if (connection >= 0 && protocol_load(target, connection, path, options, &refusal))
             return true;
         if (refusal->code != JVM_ATTACH_STILL_STARTING || g_get_monotonic_time() > deadline) {
             g_propagate_error(error, g_steal_pointer(&refusal));
             return false;
         }
-    } while (target_pause(target, error));
+    } while (target_wait(target, -1, error));
     return false;
 }
 
@@ -56,7 +58,7 @@ static char **load_agent(const struct target *target, const char *agent, int age
         return NULL;
     g_autofree char *text = agent_options(options, messages.path);
     bool loaded = load_once_started(target, path, text, error);
-    g_autofree char *said = read_reply(messages.fd);
+    g_autofree char *said = read_reply(target, messages.fd, NULL);
     if (loaded)
         return g_strsplit(said ? g_strchomp(said) : "", "\n", -1);
     if (said && *said) {
@@ -66,7 +68,7 @@ static char **load_agent(const struct target *target, const char *agent, int age
     return NULL;
 }
 
-char **jvm_attach(pid_t pid, const struct jvm_attach_options *options, GError **error) {
+static char **attach(pid_t pid, const struct jvm_attach_options *options, GError **error) {
     __attribute__((cleanup(target_close))) struct target target = TARGET_INIT;
     if (!target_open(&target, pid, error))
         return NULL;
@@ -90,5 +92,21 @@ char **jvm_attach(pid_t pid, const struct jvm_attach_options *options, GError **
                        pid, target.user, target.group);
     if (seteuid(own_user) != 0 || setegid(own_group) != 0)
         g_error("cannot become user %u again: %s", own_user, g_strerror(errno));
+    return messages;
+}
+
+/* A signal that would end us waits until our files are out of the JVM's folders. */
+char **jvm_attach(pid_t pid, const struct jvm_attach_options *options, GError **error) {
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+    sigset_t blocked, before;
+    sigemptyset(&blocked);
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+        struct sigaction action;
+        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&blocked, endings[i]);
+    }
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    char **messages = attach(pid, options, error);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return messages;
 }

@@ -23,7 +23,8 @@ struct jvm_attach_options {
 };
 
 /* Returns once all existing code is published, with the lines that the agent had to say, for
- * g_strfreev. For another user's JVM, the whole process takes that user's id for the time. */
+ * g_strfreev. For another user's JVM, the whole process takes that user's id for the time.
+ * Fails at once if the JVM is stopped, or when SIGINT, SIGTERM or SIGHUP is pending. */
 char **jvm_attach(pid_t pid, const struct jvm_attach_options *options, GError **error);
 
 /* The absolute path of the agent that was built or installed with this program. */

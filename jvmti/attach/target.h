@@ -1,38 +1,45 @@
-/* The JVM to attach to, as /proc shows it. */
+/* The JVM to attach to. */
 #pragma once
 
 #include "jvmti/attach/attach.h"
 
 /* How long a JVM may take to finish starting, and then to open its socket. */
-#define PATIENCE_SECONDS 10
+#define TIMEOUT_SECONDS 10
 
-static inline gint64 patience_deadline(void) {
-    return g_get_monotonic_time() + PATIENCE_SECONDS * G_USEC_PER_SEC;
+static inline gint64 deadline_in(int seconds) {
+    return g_get_monotonic_time() + (gint64)seconds * G_USEC_PER_SEC;
 }
 
 struct target {
     pid_t pid;
-    pid_t inner_pid; /* what it calls itself */
+    pid_t inner_pid; /* in its own PID namespace */
     uid_t user;
     gid_t group;
-    int process_fd;
-    int root_fd;
-    bool listens_for_signal; /* false under -Xrs, where SIGQUIT would kill it */
-    char *loaded_agent;      /* the path of an agent that it has already, or NULL */
+    /* Opened before we take the JVM's user id, which may not be allowed to. */
+    int pidfd, root_fd, cwd_fd, fd_folder;
+    char *libjvm;         /* as the JVM sees it */
+    char *loaded_agent;   /* the path of an agent that it has already, or NULL */
+    bool handles_sigquit; /* false under -Xrs, where SIGQUIT would kill it */
+    bool listens_unasked; /* -XX:+StartAttachListener */
 };
 
 #define TARGET_INIT \
-    { .process_fd = -1, .root_fd = -1 }
+    { .pidfd = -1, .root_fd = -1, .cwd_fd = -1, .fd_folder = -1 }
 
-/* Succeeds only for a JVM that has finished starting, and waits for one that has not. */
+/* Succeeds only for a running JVM that allows attaching. Waits for one that is starting. */
 bool target_open(struct target *target, pid_t pid, GError **error);
 void target_close(struct target *target);
 
 /* Opens an absolute path as the JVM would: no link leads out of its root. */
 int target_open_path(const struct target *target, const char *path, int flags);
 
-/* Sleeps for a moment. False, with an error, if the JVM has ended. */
-bool target_pause(const struct target *target, GError **error);
+/* Whether the JVM has bound its attach socket, even if the socket's file is gone. */
+bool target_is_listening(const struct target *target);
+
+/* Sleeps for a moment, or until `fd`, which may be -1, is readable. Every wait goes through here.
+ * Fails if the JVM has ended or is stopped, or if we were told to end. */
+bool target_wait(const struct target *target, int fd, GError **error);
+bool target_has_ended(const struct target *target);
 
 /* Sets a JVM_ATTACH_FAILED error and returns false. */
 bool attach_failure(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

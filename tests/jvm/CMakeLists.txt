@@ -6,8 +6,8 @@ if(TARGET stubscope-jvmti)
   file(GLOB programs CONFIGURE_DEPENDS programs/*.java)
   set(classes ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/jvm-classes)
   add_custom_command(OUTPUT ${classes}/Work.class
-    COMMAND ${JVMTI_INCLUDE_DIR}/../bin/javac -J-XX:TieredStopAtLevel=1 --release 17
-            -encoding UTF-8 -d ${classes} ${programs} Huge.java
+    COMMAND ${JVMTI_INCLUDE_DIR}/../bin/javac -J-XX:TieredStopAtLevel=1 --release 8
+            -Xlint:-options -encoding UTF-8 -d ${classes} ${programs} Huge.java
     DEPENDS ${programs} ${CMAKE_CURRENT_BINARY_DIR}/Huge.java)
   add_custom_target(jvm_classes ALL DEPENDS ${classes}/Work.class)
 
@@ -18,6 +18,6 @@ if(TARGET stubscope-jvmti)
 
   unit_test(agent LIBRARIES agent_objects)
 endif()
-foreach(name names attach record probes collectors)
+foreach(name names attach sigquit record probes collectors)
   scenario(${name})
 endforeach()

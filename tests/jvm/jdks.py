@@ -1,6 +1,9 @@
-"""Runs each test on every JDK under /usr/lib/jvm."""
+"""Runs each test on every JDK under /usr/lib/jvm, or on the one in the folder $TEST_JDK."""
 
 import functools
+import os
+import re
+import subprocess
 from pathlib import Path
 
 from support.scenario import BUILD, PATIENCE_SECONDS, TEST_BIN, Scenario, json_lines
@@ -8,19 +11,16 @@ from support.scenario import BUILD, PATIENCE_SECONDS, TEST_BIN, Scenario, json_l
 AGENT = BUILD / "lib/libstubscope-jvmti.so"
 CLASSES = TEST_BIN / "jvm-classes"
 C1_ALONE = "-XX:TieredStopAtLevel=1"
-OLDEST_FOR_THE_CLASSES = 17
-
-
-def version_of(jdk):
-    release = (jdk / "release").read_text()
-    return int(release.split('JAVA_VERSION="')[1].split('"')[0].split(".")[0].split("-")[0])
-
-
+CHOSEN = [Path(os.environ["TEST_JDK"], "bin/javac")] if "TEST_JDK" in os.environ else None
 JDKS = sorted(
-    jdk
-    for jdk in {javac.resolve().parents[1] for javac in Path("/usr/lib/jvm").glob("*/bin/javac")}
-    if (jdk / "release").exists() and version_of(jdk) >= OLDEST_FOR_THE_CLASSES
+    {javac.resolve().parents[1] for javac in CHOSEN or Path("/usr/lib/jvm").glob("*/bin/javac")}
 )
+
+
+@functools.cache
+def version_of(jdk):
+    banner = subprocess.run([jdk / "bin/java", "-version"], capture_output=True, text=True).stderr
+    return int(re.search(r'version "(?:1\.)?(\d+)', banner)[1])
 
 
 def on_every_jdk(test):

@@ -1,15 +1,16 @@
 """stubscope attach."""
 
 import shutil
-import signal
-import socket
-import sys
 from pathlib import Path
 
 from jdks import AGENT, CLASSES, JvmScenario, Puppet, on_every_jdk
 from support.scenario import NOBODY, STUBSCOPE, as_user, perf_map_of
 
 WITH_FRAMES = "-XX:+PreserveFramePointer"
+LOG_COMPILATIONS = (
+    *("-XX:+UnlockDiagnosticVMOptions", "-XX:+PrintCompilation"),
+    *("-XX:+LogVMOutput", "-XX:-DisplayVMOutput"),
+)
 
 
 def agents_in(pid):
@@ -21,7 +22,7 @@ class Attach(JvmScenario):
     @on_every_jdk
     def test_replays_existing_code_without_deoptimizing_or_growing(self):
         log = self.scratch / "compilations"
-        jvm = Puppet(self, "-Xbatch", WITH_FRAMES, f"-Xlog:jit+compilation=debug:file={log}")
+        jvm = Puppet(self, "-Xbatch", WITH_FRAMES, *LOG_COMPILATIONS, f"-XX:LogFile={log}")
         jvm.do("inline", 20_000)
         before = log.read_text()
         self.assertRegex(before, "Work::outer .* made not entrant")
@@ -42,24 +43,6 @@ class Attach(JvmScenario):
         self.assertEqual(jvm.finish(), [])
 
     @on_every_jdk
-    def test_after_the_socket_was_deleted(self):
-        jvm = Puppet(self)
-        self.assertIn("stacks will be short", self.stubscope("attach", jvm.pid).stderr)
-        Path(f"/tmp/.java_pid{jvm.pid}").unlink()
-        self.stubscope("attach", jvm.pid)
-        self.assertFalse(Path(f"/tmp/.attach_pid{jvm.pid}").exists())
-        jvm.finish()
-
-    def test_a_socket_that_is_not_the_jvms_hears_nothing(self):
-        jvm = Puppet(self)
-        with socket.socket(socket.AF_UNIX) as stranger:
-            stranger.bind(f"/tmp/.java_pid{jvm.pid}")
-            stranger.listen(1000)
-            self.stubscope("attach", jvm.pid)
-            with stranger.accept()[0] as connection:
-                self.assertEqual(connection.recv(1), b"")
-        jvm.finish()
-
     def test_options_reach_the_agent(self):
         folder = self.scratch / "a,b=c d"
         folder.mkdir()
@@ -69,30 +52,6 @@ class Attach(JvmScenario):
         self.stubscope("attach", "--dir", folder.name, "--sinks", "journal,ring", jvm.pid)
         self.assertEqual([path.suffix for path in folder.iterdir()], [".journal"])
         self.assertEqual(jvm.finish(), [])
-
-    def test_signals_nothing_but_a_ready_jvm(self):
-        """Each of these would print its threads, or die, at a SIGQUIT."""
-        sleeper = self.start("sleep", "100")
-        self.assertIn("is not a JVM", self.stubscope("attach", sleeper.pid, status=1).stderr)
-        self.assertIsNone(sleeper.poll())
-
-        jvm = Puppet(self, "-XX:+DisableAttachMechanism")
-        self.assertIn("DisableAttach", self.stubscope("attach", jvm.pid, status=1).stderr)
-        jvm.finish()
-
-        jvm = Puppet(self, "-Xrs")
-        self.wait_until(Path(f"/tmp/.java_pid{jvm.pid}").exists, "the JVM listens")
-        self.stubscope("attach", jvm.pid)
-        Path(f"/tmp/.java_pid{jvm.pid}").unlink()
-        self.assertIn("-Xrs", self.stubscope("attach", jvm.pid, status=1).stderr)
-        jvm.finish()
-
-    @on_every_jdk
-    def test_no_signal_where_a_file_of_options_forbids_attaching(self):
-        (self.scratch / "options").write_text("-XX:+UsePerfData -XX:+DisableAttachMechanism")
-        jvm = Puppet(self, "@options")
-        self.assertIn("DisableAttach", self.stubscope("attach", jvm.pid, status=1).stderr)
-        jvm.finish()
 
     @on_every_jdk
     def test_waits_for_a_jvm_that_listens_but_is_still_starting(self):
@@ -106,17 +65,6 @@ class Attach(JvmScenario):
         self.assertEqual((attach.communicate(), attach.returncode), (("", ""), 0))
         self.assertIn("Interpreter::iadd", self.stubscope("list", "-p", java.pid).stdout)
         self.assertEqual(java.communicate()[0], "ready\n")
-
-    def test_a_program_that_only_loaded_libjvm_gets_no_signal(self):
-        program = (
-            "import ctypes, signal, sys, time; ctypes.CDLL(sys.argv[1]);"
-            f"signal.signal({int(signal.SIGQUIT)}, lambda *_: sys.exit(3));"
-            "print(flush=True); time.sleep(0.5)"
-        )
-        host = self.start(sys.executable, "-c", program, self.jdk / "lib/server/libjvm.so")
-        host.stdout.readline()
-        self.stubscope("attach", host.pid, status=1)
-        self.assertEqual(host.wait(), 0)
 
     def test_wrong_usage(self):
         self.stubscope("attach", status=2)

@@ -1,4 +1,8 @@
+import java.lang.management.*;
+import java.lang.reflect.Constructor;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.*;
+import java.util.concurrent.FutureTask;
 import java.util.function.LongUnaryOperator;
 
 /** Runs a new class every 10 ms of its time, on a thread that takes the name of the class. */
@@ -9,16 +13,18 @@ public class Churn {
     static class Loader extends ClassLoader {
         LongUnaryOperator create(String template, String name) throws Exception {
             byte[] bytes = template.replace(TEMPLATE, name).getBytes(StandardCharsets.ISO_8859_1);
-            var constructor = defineClass(name, bytes, 0, bytes.length).getDeclaredConstructor();
+            Constructor<?> constructor =
+                    defineClass(name, bytes, 0, bytes.length).getDeclaredConstructor();
             constructor.setAccessible(true);
             return (LongUnaryOperator) constructor.newInstance();
         }
     }
 
     static void churn(int count) throws Exception {
-        byte[] bytes = Churn.class.getResourceAsStream(TEMPLATE + ".class").readAllBytes();
+        byte[] bytes =
+                Files.readAllBytes(Paths.get(Churn.class.getResource(TEMPLATE + ".class").toURI()));
         String template = new String(bytes, StandardCharsets.ISO_8859_1);
-        var clock = java.lang.management.ManagementFactory.getThreadMXBean();
+        ThreadMXBean clock = ManagementFactory.getThreadMXBean();
         for (int i = 1; i <= count; i++) {
             String name = "Hot".concat(Integer.toString(10_000 + i));
             LongUnaryOperator hot = new Loader().create(template, name);
@@ -35,7 +41,7 @@ public class Churn {
 
     public static void main(String[] arguments) throws Exception {
         // The main thread's name never reaches the kernel.
-        var task = new java.util.concurrent.FutureTask<Void>(() -> {
+        FutureTask<Void> task = new FutureTask<>(() -> {
             churn(Integer.parseInt(arguments[0]));
             return null;
         });

@@ -1,9 +1,9 @@
+import java.io.ByteArrayOutputStream;
 import java.io.OutputStream;
 import java.net.URI;
 import java.security.DigestOutputStream;
 import java.security.MessageDigest;
-import java.util.HexFormat;
-import java.util.List;
+import java.util.Arrays;
 import javax.tools.*;
 
 /** Runs javac, and digests the classes instead of writing thousands of files. */
@@ -22,7 +22,7 @@ class Javac extends ForwardingJavaFileManager<StandardJavaFileManager> {
         return new SimpleJavaFileObject(URI.create(name), kind) {
             @Override
             public OutputStream openOutputStream() {
-                return new DigestOutputStream(OutputStream.nullOutputStream(), digest);
+                return new DigestOutputStream(new ByteArrayOutputStream(), digest);
             }
         };
     }
@@ -31,9 +31,9 @@ class Javac extends ForwardingJavaFileManager<StandardJavaFileManager> {
     static String compile(String source) throws Exception {
         JavaCompiler compiler = ToolProvider.getSystemJavaCompiler();
         Javac output = new Javac(compiler.getStandardFileManager(null, null, null));
-        var sources = output.fileManager.getJavaFileObjects(source);
-        if (!compiler.getTask(null, output, null, List.of("-proc:none"), null, sources).call())
+        Iterable<? extends JavaFileObject> sources = output.fileManager.getJavaFileObjects(source);
+        if (!compiler.getTask(null, output, null, Arrays.asList("-proc:none"), null, sources).call())
             return "failed";
-        return output.classes + " " + HexFormat.of().formatHex(output.digest.digest());
+        return output.classes + " " + Puppet.hex(output.digest);
     }
 }

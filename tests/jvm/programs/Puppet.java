@@ -2,8 +2,11 @@ import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.lang.instrument.ClassDefinition;
 import java.lang.instrument.Instrumentation;
+import java.lang.reflect.Field;
+import java.math.BigInteger;
 import java.nio.file.Files;
-import java.nio.file.Path;
+import java.nio.file.Paths;
+import java.security.MessageDigest;
 
 /** Obeys one command a line, and answers each with a line. */
 public class Puppet {
@@ -16,7 +19,7 @@ public class Puppet {
     }
 
     static void redefineWork(String classFile) throws Exception {
-        byte[] bytes = Files.readAllBytes(Path.of(classFile));
+        byte[] bytes = Files.readAllBytes(Paths.get(classFile));
         instrumentation.redefineClasses(new ClassDefinition(Work.class, bytes));
     }
 
@@ -28,7 +31,7 @@ public class Puppet {
 
     static void poke(long address) throws Exception {
         Class<?> type = Class.forName("sun.misc.Unsafe");
-        var instance = type.getDeclaredField("theUnsafe");
+        Field instance = type.getDeclaredField("theUnsafe");
         instance.setAccessible(true);
         Object unsafe = instance.get(null);
         Object same = type.getMethod("getByte", long.class).invoke(unsafe, address);
@@ -54,39 +57,53 @@ public class Puppet {
     }
 
     static String obey(String[] words) throws Exception {
+        int count = words.length > 1 && words[1].matches("\\d+") ? Integer.parseInt(words[1]) : 0;
+        int length = words.length > 2 ? Integer.parseInt(words[2]) : 0;
         switch (words[0]) {
-        case "copy" -> {
-            int length = Integer.parseInt(words[2]);
-            Work.repeat(Integer.parseInt(words[1]), () -> Work.copy(length));
-        }
-        case "checksum" -> {
-            int length = Integer.parseInt(words[2]);
-            Work.repeat(Integer.parseInt(words[1]), () -> Work.checksum(length));
-        }
-        case "hash" -> {
-            var sha = java.security.MessageDigest.getInstance("SHA-256");
-            Work.repeat(Integer.parseInt(words[1]), () -> sha.update(Work.from, 0, 64));
-            return java.util.HexFormat.of().formatHex(sha.digest());
-        }
-        case "add" -> Huge.add(Integer.parseInt(words[1]));
-        case "inline" -> Work.repeat(Integer.parseInt(words[1]), () -> Work.outer(100));
-        case "unicode" -> Work.repeat(20_000, Puppet::größe𝒳);
-        case "poke" -> poke(Long.decode(words[1]));
-        case "redefine" -> redefineWork(words[1]);
-        case "collect" -> System.gc();
-        case "fault" -> {
+        case "copy":
+            Work.repeat(count, () -> Work.copy(length));
+            break;
+        case "checksum":
+            Work.repeat(count, () -> Work.checksum(length));
+            break;
+        case "hash":
+            MessageDigest sha = MessageDigest.getInstance("SHA-256");
+            Work.repeat(count, () -> sha.update(Work.from, 0, 64));
+            return hex(sha);
+        case "add":
+            Huge.add(count);
+            break;
+        case "inline":
+            Work.repeat(count, () -> Work.outer(100));
+            break;
+        case "unicode":
+            Work.repeat(20_000, Puppet::größe𝒳);
+            break;
+        case "poke":
+            poke(Long.decode(words[1]));
+            break;
+        case "redefine":
+            redefineWork(words[1]);
+            break;
+        case "collect":
+            System.gc();
+            break;
+        case "fault":
             return fault();
-        }
-        case "javac" -> {
+        case "javac":
             return Javac.compile(words[1]);
-        }
-        default -> throw new IllegalArgumentException(words[0]);
+        default:
+            throw new IllegalArgumentException(words[0]);
         }
         return "done";
     }
 
+    static String hex(MessageDigest digest) {
+        return String.format("%064x", new BigInteger(1, digest.digest()));
+    }
+
     public static void main(String[] arguments) throws Exception {
-        var input = new BufferedReader(new InputStreamReader(System.in));
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         System.out.println("ready");
         for (String line; (line = input.readLine()) != null;)
             System.out.println(obey(line.split(" ")));

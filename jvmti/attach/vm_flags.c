@@ -1,0 +1,115 @@
+#include "jvmti/attach/vm_flags.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "jvmti/attach/proc.h"
+
+#define ROWS_MAX 10000
+#define COUNTERS_MAX (2 << 20)
+#define DISABLING_FLAG "DisableAttachMechanism"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
+
+struct remote_vm {
+    int memory_fd;
+    Elf *libjvm;
+    guint64 base;
+};
+
+/* 0 if it cannot be read. */
+static guint64 word_at(const struct remote_vm *vm, guint64 address) {
+    guint64 word;
+    return pread(vm->memory_fd, &word, sizeof word, (off_t)address) == sizeof word ? word : 0;
+}
+
+static bool points_to(const struct remote_vm *vm, guint64 address, const char *text) {
+    char found[64] = "";
+    return pread(vm->memory_fd, found, sizeof found - 1, (off_t)word_at(vm, address)) > 0 &&
+           strcmp(found, text) == 0;
+}
+
+/* The value of the exported variable gHotSpot<table><suffix>. */
+static guint64 exported(const struct remote_vm *vm, const char *table, const char *suffix) {
+    g_autofree char *wanted = g_strconcat("gHotSpot", table, suffix, NULL);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(vm->libjvm, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
+            continue;
+        GElf_Sym symbol;
+        for (int i = 0; gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++)
+            if (g_strcmp0(elf_strptr(vm->libjvm, header.sh_link, symbol.st_name), wanted) == 0)
+                return word_at(vm, vm->base + symbol.st_value);
+    }
+    return 0;
+}
+
+/* A column of the row that describes the class of flags, or its member `field`. */
+static guint64 describe(const struct remote_vm *vm, const char *field, const char *column) {
+    const char *table = field ? "VMStruct" : "VMType";
+    guint64 row = exported(vm, table, "s");
+    guint64 stride = exported(vm, table, "EntryArrayStride");
+    guint64 type = exported(vm, table, "EntryTypeNameOffset");
+    guint64 name = exported(vm, table, "EntryFieldNameOffset");
+    for (int i = 0; i < ROWS_MAX && word_at(vm, row + type); i++, row += stride)
+        if ((!field || points_to(vm, row + name, field)) &&
+            (points_to(vm, row + type, "JVMFlag") || points_to(vm, row + type, "Flag")))
+            return word_at(vm, row + exported(vm, table, column));
+    return 0;
+}
+
+enum flag_state vm_flag_read(const struct target *target, const char *name) {
+    g_autofree char *memory = g_strdup_printf("/proc/%d/mem", target->pid);
+    SCOPED_FD memory_fd = open(memory, O_RDONLY | O_CLOEXEC);
+    SCOPED_FD libjvm_fd = target_open_path(target, target->libjvm, O_RDONLY | O_NONBLOCK);
+    elf_version(EV_CURRENT);
+    g_autoptr(Elf) libjvm = elf_begin(libjvm_fd, ELF_C_READ, NULL);
+    struct remote_vm vm = {memory_fd, libjvm, 0};
+    g_free(mapped_file(target->pid, "*/libjvm.so", &vm.base));
+
+    guint64 flag = word_at(&vm, describe(&vm, "flags", "EntryAddressOffset"));
+    guint64 size = describe(&vm, NULL, "EntrySizeOffset");
+    guint64 name_offset = describe(&vm, "_name", "EntryOffsetOffset");
+    guint64 value_offset = describe(&vm, "_addr", "EntryOffsetOffset");
+    for (int i = 0; i < ROWS_MAX && word_at(&vm, flag + name_offset); i++, flag += size)
+        if (points_to(&vm, flag + name_offset, name))
+            return (guint8)word_at(&vm, word_at(&vm, flag + value_offset)) ? FLAG_ON : FLAG_OFF;
+    return FLAG_UNKNOWN;
+}
+
+/* The first character of this counter, which follows its name, is '0' if attaching is disabled. */
+static enum flag_state disabled_in_counters(const struct target *target) {
+    static const char name[] = "sun.rt.jvmCapabilities";
+    g_autofree char *path = mapped_file(target->pid, "* rw-s */hsperfdata_*", NULL);
+    SCOPED_FD fd = path ? target_open_path(target, path, O_RDONLY | O_NONBLOCK) : -1;
+    g_autofree char *counters = g_malloc0(COUNTERS_MAX + 1);
+    ssize_t size = fd < 0 ? 0 : read(fd, counters, COUNTERS_MAX);
+    const char *found = size > 0 ? memmem(counters, (size_t)size, name, sizeof name) : NULL;
+    if (!found || !found[sizeof name])
+        return FLAG_UNKNOWN;
+    return found[sizeof name] == '0' ? FLAG_ON : FLAG_OFF;
+}
+
+static bool options_match(const char *arguments, const char *environment, const char *option) {
+    g_autofree char *argument = g_strconcat("^", option, NULL);
+    g_autofree char *variable =
+        g_strconcat("^_?(JDK_)?JAVA_(TOOL_)?OPTIONS=(.*[\\s'\"])?", option, NULL);
+    return g_regex_match_simple(argument, arguments, G_REGEX_MULTILINE | G_REGEX_RAW, 0) ||
+           g_regex_match_simple(variable, environment, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+}
+
+static enum flag_state disabled_in_options(pid_t pid) {
+    g_autofree char *arguments = read_proc(pid, "cmdline");
+    g_autofree char *environment = read_proc(pid, "environ");
+    if (options_match(arguments, environment, "-XX:\\+" DISABLING_FLAG))
+        return FLAG_ON;
+    return options_match(arguments, environment, "(@|-XX:Flags=|-XX:VMOptionsFile=)") ? FLAG_UNKNOWN
+                                                                                      : FLAG_OFF;
+}
+
+enum flag_state vm_attach_disabled(const struct target *target) {
+    return vm_flag_read(target, DISABLING_FLAG)
+               ?: disabled_in_counters(target) ?: disabled_in_options(target->pid);
+}
