@@ -65,7 +65,7 @@ static GArray *list_descendants(void) {
     return g_array_remove_index(family_of(getpid()), 0);
 }
 
-void signal_descendants(pid_t child, struct ending ending) {
+void signal_descendants(pid_t child, struct ending ending, GHashTable *told) {
     g_autoptr(GArray) family = list_descendants();
     if (child)
         g_array_prepend_val(family, child);
@@ -73,7 +73,7 @@ void signal_descendants(pid_t child, struct ending ending) {
     /* Parents come first, so that no script answers its child's death by starting the next. */
     for (guint i = 0; i < family->len; i++) {
         pid_t pid = g_array_index(family, pid_t, i);
-        if (g_hash_table_contains(pidfds, GINT_TO_POINTER(pid)))
+        if (g_hash_table_contains(told, GINT_TO_POINTER(pid)))
             continue;
         /* Opened before the check: if the pid changes hands, the signal reaches nobody. */
         int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
@@ -84,6 +84,7 @@ void signal_descendants(pid_t child, struct ending ending) {
             continue;
         }
         g_hash_table_insert(pidfds, GINT_TO_POINTER(pid), GINT_TO_POINTER(pidfd));
+        g_hash_table_add(told, GINT_TO_POINTER(pid));
         if (!ending.from_terminal || getpgid(pid) != getpgrp())
             send_signal(pidfd, ending.signal);
         send_signal(pidfd, SIGCONT);

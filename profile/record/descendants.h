@@ -1,6 +1,7 @@
 /* This process's descendants, kept within reach whatever parent, group or session they leave. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <sys/types.h>
 #include <sys/wait.h>
@@ -13,8 +14,9 @@
 bool adopt_descendants(int signal_fd);
 
 /* Sends each the signal, unless the terminal has, and wakes those that are stopped. `child`, or 0,
- * is one of ours that is not yet reaped: that is reached even if /proc hides it. */
-void signal_descendants(pid_t child, struct ending ending);
+ * is one of ours that is not yet reaped: that is reached even if /proc hides it. Adds their pids to
+ * the set `told`, and passes over those that were in it, with their descendants. */
+void signal_descendants(pid_t child, struct ending ending, GHashTable *told);
 
 /* One of our children, or 0. Without a child there is no descendant. */
 pid_t any_descendant(void);

@@ -8,7 +8,7 @@
 #include "profile/error.h"
 #include "profile/record/descendants.h"
 
-#define ROUND_MICROSECONDS 10000
+#define ROUND_MICROSECONDS 50000
 /* `timeout` sends its signal twice, to us and to our process group, and means it once. */
 #define ECHO_SECONDS 0.2
 #define LONG_WAIT_SECONDS 0.5
@@ -88,10 +88,15 @@ bool runner_reap(struct runner *runner) {
 
 /* Returns whether they all ended before the time was up or the user asked again. */
 static bool end_gently(struct runner *runner, struct ending ending, void (*waiting)(void)) {
-    signal_descendants(runner->exited ? 0 : runner->pid, ending);
+    g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
     for (g_autoptr(GTimer) timer = g_timer_new(); runner_reap(runner);) {
+        /* A child that was born too late for the first round is told once it is an orphan. Until
+         * then it may be its parent's way of cleaning up. */
+        signal_descendants(runner->exited ? 0 : runner->pid, ending, told);
+        ending.from_terminal = false;
+        struct ending again;
         double seconds = g_timer_elapsed(timer, NULL);
-        bool asked_again = stop_signals_read(runner->signal_fd, &ending) && seconds > ECHO_SECONDS;
+        bool asked_again = stop_signals_read(runner->signal_fd, &again) && seconds > ECHO_SECONDS;
         if (asked_again || seconds >= GRACE_SECONDS)
             return false;
         if (waiting && seconds >= LONG_WAIT_SECONDS) {
@@ -107,7 +112,9 @@ static bool end_gently(struct runner *runner, struct ending ending, void (*waiti
 static void kill_descendants(struct runner *runner) {
     g_autoptr(GTimer) timer = g_timer_new();
     while (runner_reap(runner) && g_timer_elapsed(timer, NULL) < KILL_SECONDS) {
-        signal_descendants(runner->exited ? 0 : runner->pid, (struct ending){.signal = SIGKILL});
+        g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
+        signal_descendants(runner->exited ? 0 : runner->pid, (struct ending){.signal = SIGKILL},
+                           told);
         g_usleep(ROUND_MICROSECONDS);
     }
 }

@@ -122,6 +122,16 @@ class Descendants(RecordingScenario):
         self.assertTrue(has_ended(int(report.stdout)))
         self.assertRegex(report.stderr, f"descendant {int(report.stdout)} did not end .* killed")
 
+    def test_a_child_born_after_the_signal_gets_it_only_once_it_is_an_orphan(self):
+        clean_up = "trap - TERM; sleep 0.2 && echo cleaned; sleep 100 & exit 0"
+        script = f"sleep 100 & trap '{clean_up}' TERM; echo ready; wait"
+        recorder = self.start_record("--", "sh", "-c", script)
+        recorder.stdout.readline()
+        recorder.terminate()
+        report = self.finish_record(recorder)
+        self.assertEqual(report.stdout, "cleaned\n")
+        self.assertNotIn("killed", report.stderr)
+
     def test_an_orphan_that_ends_is_no_zombie(self):
         recorder = self.start_record("--", "sh", "-c", "(sleep 0.1 & echo $!); cat")
         orphan = Path(f"/proc/{int(recorder.stdout.readline())}")
