@@ -5,7 +5,9 @@
 
 /* The kernel's word on who sent an event; a producer cannot forge any of it but `command`. */
 struct producer_identity {
-    __u64 start_ticks; /* field 22 of /proc/PID/stat: tells a reused pid apart */
+    /* What its time namespace adds to CLOCK_MONOTONIC. From /proc, it may be unknown. */
+    __s64 clock_offset;
+    __u64 start_ticks; /* field 22 of /proc/PID/stat as the daemon reads it: tells a reused pid */
     __u64 start_stack; /* field 28: changes with exec, unless addresses are not randomized */
     __u32 exec_count;  /* changes with every exec; 0 where the identity came from /proc */
     __s32 pid;         /* in the daemon's namespace */
@@ -31,7 +33,7 @@ struct code_event_record {
     __u32 name_length;
     __u64 journal_id;
     __u64 sequence;
-    __u64 time_ns;
+    __u64 time_ns; /* on its own clock */
     __u64 address;
     __u64 size;
     __u32 index;

@@ -11,6 +11,7 @@
 #include "bpf/code_event.h"
 #include "bpf/kernel_types.bpf.h"
 
+#define NS_PER_SECOND 1000000000
 #define NS_PER_TICK 10000000
 #define MAX_PID_NAMESPACE_DEPTH 32
 #define DUMPABLE_MASK 3
@@ -20,6 +21,7 @@
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 const volatile __u32 daemon_pid_namespace;
+const volatile __s64 daemon_boottime_offset;
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -66,13 +68,22 @@ static __always_inline bool is_dumpable(struct task_struct *task) {
     return (flags & DUMPABLE_MASK) == TASK_DUMPABLE_OWNER;
 }
 
+static __always_inline __s64 clock_offset(const struct task_struct *task) {
+    const struct time_namespace *namespace = task->nsproxy->time_ns;
+    if (!bpf_core_field_exists(namespace->offsets))
+        return 0;
+    return namespace->offsets.monotonic.tv_sec * NS_PER_SECOND +
+           namespace->offsets.monotonic.tv_nsec;
+}
+
 /* The producer pays for this at each event, so it takes plain loads where it can. */
 static __always_inline bool identify(struct producer_identity *who) {
     struct task_struct *task = bpf_get_current_task_btf();
     struct task_struct *leader = task->group_leader;
     if (!read_pids(leader->thread_pid, who))
         return false;
-    who->start_ticks = leader->start_boottime / NS_PER_TICK;
+    who->clock_offset = clock_offset(task);
+    who->start_ticks = (leader->start_boottime + daemon_boottime_offset) / NS_PER_TICK;
     who->start_stack = task->mm->start_stack;
     who->exec_count = task->self_exec_id;
     who->mount_namespace = task->nsproxy->mnt_ns->ns.inum;

@@ -7,6 +7,8 @@
 #include <stubscope/usdt.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
+
 #define EVERY_PROCESS (-1)
 
 struct code_probes {
@@ -29,6 +31,7 @@ struct code_probes *code_probes_load(uint32_t ring_bytes) {
     if (!skeleton)
         return NULL;
     skeleton->rodata->daemon_pid_namespace = (uint32_t)pid_namespace.st_ino;
+    skeleton->rodata->daemon_boottime_offset = clock_own_offsets().boottime;
     int result = bpf_map__set_max_entries(skeleton->maps.ring, ring_bytes);
     if (result == 0)
         result = code_events_bpf__load(skeleton);

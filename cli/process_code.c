@@ -106,7 +106,7 @@ static bool read_running(struct process_code *code, GError **error) {
         if (result == READ_FAILED)
             return false;
         const struct read_progress *progress = code_reader_progress(file->reader);
-        code->timed &= !progress->untimed;
+        code->timed &= !progress->untimed && !progress->offset_unknown;
         if (progress->skipped)
             notice("%s: skipped %zu damaged entries", file->path, (size_t)progress->skipped);
         end_names_if_stopped(code, file->reader, file->path);

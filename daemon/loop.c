@@ -36,9 +36,3 @@ void timer_start(sd_event_source *timer, uint64_t microseconds) {
 bool timer_is_running(sd_event_source *timer) {
     return sd_event_source_get_enabled(timer, NULL) > 0;
 }
-
-uint64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}

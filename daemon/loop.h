@@ -11,6 +11,3 @@ sd_event_source *reader_new(sd_event *loop, int fd, sd_event_io_handler_t handle
 sd_event_source *timer_new(sd_event *loop, sd_event_time_handler_t handler, void *context);
 void timer_start(sd_event_source *timer, uint64_t microseconds);
 bool timer_is_running(sd_event_source *timer);
-
-/* CLOCK_MONOTONIC, as in events and journals. */
-uint64_t now_ns(void);

@@ -6,6 +6,6 @@ add_library(stubscope_profile STATIC ${sources})
 # For the file formats alone: a reader does not link the library that writes them.
 target_include_directories(stubscope_profile PUBLIC ${PROJECT_SOURCE_DIR}/perfmap/include)
 target_link_libraries(stubscope_profile
-  PUBLIC PkgConfig::GLIB
+  PUBLIC stubscope_base
   PRIVATE PkgConfig::PROFILE_LIBRARIES PkgConfig::JANSSON ${IBERTY} stubscope_attach)
 add_all_subdirectories()

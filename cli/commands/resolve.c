@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "cli/ask.h"
 #include "cli/process_code.h"
 #include "daemon/items.h"
@@ -32,7 +33,8 @@ static enum exit_status resolve_from_files(const uint64_t *addresses, int count,
     if (!code)
         return fail("%s", error->message);
     if (at && !code->timed)
-        return fail("process %d publishes no times, so --at has no answer", common_options.pid);
+        return fail("process %d publishes no times on a known clock, so --at has no answer",
+                    common_options.pid);
     for (int i = 0; i < count; i++) {
         const struct code_symbol *symbol = code_table_find(code->table, addresses[i], time);
         print_item(symbol ? resolved_item(addresses[i], facts_of_symbol(symbol))
@@ -55,7 +57,7 @@ static bool parse_time(const char *text, uint64_t *time) {
     double seconds = g_ascii_strtod(text, &end);
     if (end == text || *end || !(seconds >= 0 && seconds < LATEST_SECOND))
         return false;
-    *time = (uint64_t)(seconds * NS_PER_SECOND);
+    *time = clock_from_local((uint64_t)(seconds * NS_PER_SECOND), clock_own_offsets().monotonic);
     return true;
 }
 

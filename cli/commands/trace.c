@@ -8,9 +8,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/command.h"
 #include "cli/trace/display.h"
-#include "cli/trace/follower.h"
 #include "cli/trace/tracer.h"
 #include "cli/trace/uprobes.h"
 #include "jvmti/attach/attach.h"
@@ -123,11 +123,11 @@ static bool announce(const struct tracer *tracer, const struct trace_options *wa
 
 static bool follow(struct tracer *tracer, struct pollfd endings[ENDINGS], GError **error) {
     bool live = isatty(STDOUT_FILENO) && !common_options.json;
-    uint64_t start = monotonic_ns(), shown = 0;
+    uint64_t start = clock_now_ns(), shown = 0;
     bool healthy = true;
     for (bool ended = false; healthy && !ended;) {
         ended = poll(endings, ENDINGS, FOLLOW_INTERVAL_MS) > 0;
-        uint64_t now = monotonic_ns();
+        uint64_t now = clock_now_ns();
         ended |= (double)(now - start) >= given.duration_seconds * 1e9;
         healthy = tracer_follow(tracer, ended, error);
         if (live && now - shown > LIVE_INTERVAL_NS) {

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/ask.h"
 
 static const GOptionEntry options[] = {
@@ -19,6 +20,12 @@ static void print_event(const json_t *item) {
         printf("%lld events\n", item_number(item, "count"));
     else
         print_symbol(item);
+}
+
+static void show_own_time(json_t *item) {
+    json_t *time = json_object_get(item, "time");
+    json_integer_set(time, (json_int_t)clock_to_local((uint64_t)json_integer_value(time),
+                                                      clock_own_offsets().monotonic));
 }
 
 static void leave(G_GNUC_UNUSED int signal_number) {
@@ -41,6 +48,7 @@ static enum exit_status run(G_GNUC_UNUSED int count, G_GNUC_UNUSED char **operan
             notice("watching; Ctrl-C ends it");
             json_decref(item);
         } else {
+            show_own_time(item);
             print_item(item, print_event);
         }
     }

@@ -2,14 +2,11 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "profile/error.h"
 
 #define TABLE_MEMORY_MAX ((size_t)2 << 30)
 #define SEARCH_INTERVAL_NS 200000000
-
-uint64_t monotonic_ns(void) {
-    return (uint64_t)g_get_monotonic_time() * 1000;
-}
 
 static struct published_file *file_at(GArray *files, unsigned index) {
     return &g_array_index(files, struct published_file, index);
@@ -19,7 +16,7 @@ bool follower_open(struct follower *follower, pid_t pid, code_listener *listener
                    GError **error) {
     *follower = (struct follower){
         .code = {.pid = pid, .table = code_table_new(TABLE_MEMORY_MAX)},
-        .next_search_ns = monotonic_ns() + SEARCH_INTERVAL_NS,
+        .next_search_ns = clock_now_ns() + SEARCH_INTERVAL_NS,
     };
     code_table_listen(follower->code.table, listener, context);
     follower->code.files = process_prompt_files(pid, follower->code.table, error);
@@ -54,7 +51,7 @@ static void search(struct process_code *code) {
     for (unsigned i = 0; i < found->len; i++)
         continues |= is_followed(code->files, file_at(found, i));
     if (!continues) {
-        code_table_retire_all(code->table, monotonic_ns());
+        code_table_retire_all(code->table, clock_now_ns());
         code_table_forget(code->table, TIME_LATEST);
         g_array_set_size(code->files, 0);
     }
@@ -82,8 +79,9 @@ static bool read_file(pid_t pid, struct published_file *file, GError **error) {
 static bool read_files(struct process_code *code, GError **error) {
     for (unsigned i = 0; i < code->files->len; i++) {
         struct published_file *file = file_at(code->files, i);
+        const struct read_progress *progress = code_reader_progress(file->reader);
         code->timed =
-            file->format != CODE_FORMAT_PERF_MAP && !code_reader_progress(file->reader)->untimed;
+            file->format != CODE_FORMAT_PERF_MAP && !progress->untimed && !progress->offset_unknown;
         if (!read_file(code->pid, file, error))
             return false;
     }
@@ -93,7 +91,7 @@ static bool read_files(struct process_code *code, GError **error) {
 
 bool follower_read(struct follower *follower, GError **error) {
     struct process_code *code = &follower->code;
-    uint64_t now = monotonic_ns();
+    uint64_t now = clock_now_ns();
     bool search_is_due =
         now >= follower->next_search_ns || may_be_replaced(file_at(code->files, 0));
     /* Files are read to their end before others take their place. */

@@ -16,6 +16,3 @@ void follower_clear(struct follower *follower);
 
 /* Fails once the files no longer vouch for the names. */
 bool follower_read(struct follower *follower, GError **error);
-
-/* On the clock of journals. */
-uint64_t monotonic_ns(void);

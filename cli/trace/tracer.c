@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "cli/trace/follower.h"
 #include "cli/trace/names.h"
 #include "cli/trace/uprobes.h"
@@ -90,13 +91,13 @@ static void hear(enum code_event event, const struct code_symbol *symbol, void *
     if (event == CODE_LOADED && is_wanted(tracer, symbol)) {
         add_site(tracer, symbol, timed ? MAX(symbol->span.since, tracer->start_ns) : last_reading);
     } else if (event == CODE_RETIRED && site) {
-        uint64_t now = monotonic_ns();
+        uint64_t now = clock_now_ns();
         end_site(tracer, site, timed ? MIN(symbol->span.until, now) : now);
     } else if (event == CODE_AMENDED && site && site->in_image != (symbol->image != 0)) {
         site->in_image = !site->in_image;
         if (site->state == SITE_NEW)
             return;
-        uint64_t since = site->state == SITE_PROBED ? last_reading : monotonic_ns();
+        uint64_t since = site->state == SITE_PROBED ? last_reading : clock_now_ns();
         end_site(tracer, site, since);
         add_site(tracer, symbol, since);
     }
@@ -201,7 +202,7 @@ struct tracer *tracer_start(const struct trace_options *options, GError **error)
         return NULL;
     watches_assign(&tracer->watches);
 
-    tracer->start_ns = monotonic_ns();
+    tracer->start_ns = clock_now_ns();
     g_autoptr(GList) sites = g_hash_table_get_keys(tracer->sites);
     for (const GList *each = sites; each; each = each->next)
         ((struct site *)each->data)->uncounted_since = tracer->start_ns;
@@ -209,7 +210,7 @@ struct tracer *tracer_start(const struct trace_options *options, GError **error)
 }
 
 void tracer_stop(struct tracer *tracer) {
-    uint64_t now = monotonic_ns();
+    uint64_t now = clock_now_ns();
     g_autoptr(GList) sites = g_hash_table_get_keys(tracer->sites);
     for (const GList *each = sites; each; each = each->next)
         end_site(tracer, each->data, now);
@@ -248,7 +249,7 @@ GArray *tracer_rows(const struct tracer *tracer) {
         g_array_append_vals(rows, row, 1);
         g_hash_table_insert(copies, row, &g_array_index(rows, struct trace_row, rows->len - 1));
     }
-    uint64_t now = monotonic_ns();
+    uint64_t now = clock_now_ns();
     g_hash_table_iter_init(&each, tracer->sites);
     for (struct site *site; g_hash_table_iter_next(&each, (gpointer *)&site, NULL);) {
         struct trace_row *copy = g_hash_table_lookup(copies, site->row);

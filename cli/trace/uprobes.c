@@ -7,8 +7,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/command.h"
-#include "cli/trace/follower.h"
 #include "profile/record/proc_files.h"
 
 /* On x86-64, older kernels judge an opcode without its VEX or EVEX prefix (branch_setup_xol_ops),
@@ -100,7 +100,7 @@ static void attach_in_image(struct uprobes *uprobes, const struct process_code *
     entry_counters_attach(uprobes->counters, fd, (struct entry_probe **)probes->pdata, probes->len);
     close(fd);
 
-    uint64_t now = monotonic_ns();
+    uint64_t now = clock_now_ns();
     if (lacks_first_thread(uprobes, code->pid)) {
         for (unsigned i = 0; i < probes->len; i++)
             if (((struct entry_probe *)probes->pdata[i])->group)

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "cli/trace/follower.h"
+#include "base/clock.h"
 #include "jvmti/agent/receiver_check.h"
 
 #define NONE_FREE "no hardware breakpoint was free"
@@ -83,7 +83,7 @@ static void release(struct watches *watches, struct site *site) {
     site->row->count += site->vouched;
     site->vouched = site->latest = 0;
     site->state = SITE_WAITING;
-    site->uncounted_since = monotonic_ns();
+    site->uncounted_since = clock_now_ns();
 }
 
 void watches_remove(struct watches *watches, struct site *site) {
@@ -162,7 +162,7 @@ static void watch(struct watches *watches, struct site *site) {
     }
     watches->may_miss_threads |= breakpoint_may_miss_threads(site->breakpoint);
     g_ptr_array_add(watches->watched, site);
-    site_begin_counting(site, SITE_WATCHED, monotonic_ns());
+    site_begin_counting(site, SITE_WATCHED, clock_now_ns());
 }
 
 void watches_assign(struct watches *watches) {

@@ -73,12 +73,21 @@ static const struct process_identity *identity_at(const struct running_processes
     return &g_array_index(running->identities, struct process_identity, index);
 }
 
+/* The journal's producer and we have each read the start in our own time namespace. */
+static bool started_together(const struct process_identity *process,
+                             const struct perfmap_journal_header *header) {
+    int64_t offset = header->has_offsets ? header->boottime_offset_ns : process->clock.boottime;
+    uint64_t theirs = (uint64_t)clock_start_ns(header->start_ticks, offset);
+    uint64_t ours = (uint64_t)clock_start_ns(process->start_ticks, clock_own_offsets().boottime);
+    return MIN(theirs - ours, ours - theirs) < (uint64_t)clock_tick_ns();
+}
+
 bool running_wrote_journal(const struct running_processes *running,
                            const struct perfmap_journal_header *header) {
     for (unsigned i = 0; i < running->identities->len; i++) {
         const struct process_identity *process = identity_at(running, i);
         if ((uint32_t)process->inner_pid == header->pid &&
-            (!header->start_ticks || process->start_ticks == header->start_ticks))
+            (!header->start_ticks || started_together(process, header)))
             return true;
     }
     return false;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/clock.h"
 #include "daemon/log.h"
 #include "daemon/loop.h"
 
@@ -94,13 +95,13 @@ static void give_turn(struct collector *collector) {
 static int on_round(G_GNUC_UNUSED sd_event_source *source, G_GNUC_UNUSED uint64_t time,
                     void *context) {
     struct collector *collector = context;
-    uint64_t began = now_ns();
+    uint64_t began = clock_now_ns();
     unsigned taken = code_ring_drain(collector->ring, EVENTS_PER_ROUND);
     if (taken < EVENTS_PER_ROUND)
         collector->setting.heard_through_ns = MAX(collector->setting.heard_through_ns, began);
 
-    uint64_t end = now_ns() + TURNS_NS_PER_ROUND;
-    for (unsigned turns = collector->awaiting_turn.length; turns && now_ns() < end; turns--)
+    uint64_t end = clock_now_ns() + TURNS_NS_PER_ROUND;
+    for (unsigned turns = collector->awaiting_turn.length; turns && clock_now_ns() < end; turns--)
         give_turn(collector);
     g_hook_list_invoke(&collector->after_round, FALSE);
     collector->options.changed(collector->options.context);

@@ -32,23 +32,25 @@ void feed_free(struct feed *feed) {
 }
 
 static void apply(struct feed *feed, const struct code_event_record *event) {
+    uint64_t time = clock_from_local(event->time_ns, event->producer.clock_offset);
     if (event->type == CODE_EVENT_LOAD)
         code_table_load(feed->table, &(struct code_load){.address = event->address,
                                                          .size = event->size,
-                                                         .time = event->time_ns,
+                                                         .time = time,
                                                          .index = event->index,
                                                          .symbol = code_event_name(event),
                                                          .symbol_length = event->name_length,
                                                          .group_length = event->group_length});
     /* A load whose name could not be read has still ended what it overlaps. */
     if (event->type == CODE_EVENT_UNLOAD || !event->name_length)
-        code_table_retire(feed->table, event->address, event->time_ns);
+        code_table_retire(feed->table, event->address, time);
     feed->applied = event->sequence;
-    feed->first_time = MIN(feed->first_time, event->time_ns);
-    feed->time = MAX(feed->time, MIN(event->time_ns, event->heard_ns));
+    feed->first_time = MIN(feed->first_time, time);
+    feed->time = MAX(feed->time, MIN(time, event->heard_ns));
 }
 
 void feed_hear(struct feed *feed, const struct code_event_record *event) {
+    feed->clock_offset = event->producer.clock_offset;
     feed->heard = MAX(feed->heard, event->sequence);
     if (feed->behind || event->sequence <= (feed->journal ? feed->applied : feed->read_through))
         return;
@@ -78,9 +80,11 @@ static bool take_journal(struct feed *feed, int fd) {
         if (!feed->whole || feed->applied < header.snapshot_sequence)
             start_table(feed);
         feed->journal = code_reader_new(CODE_FORMAT_JOURNAL, fd, feed->table);
+        code_reader_set_clock(feed->journal, feed->clock_offset);
         journal_skip_through(feed->journal, feed->applied, feed->time);
     }
-    feed->first_time = MIN(feed->first_time, header.opened_ns);
+    int64_t offset = header.has_offsets ? header.monotonic_offset_ns : feed->clock_offset;
+    feed->first_time = MIN(feed->first_time, clock_from_local(header.opened_ns, offset));
     feed->exec_id = header.exec_id;
     feed->behind = true;
     return true;

@@ -17,6 +17,7 @@ struct feed {
     uint64_t applied;      /* the sequence number that the table stands at */
     uint64_t heard;        /* the highest from the ring */
     uint64_t read_through; /* the highest from the journal */
+    int64_t clock_offset;  /* of the producer's time namespace */
     uint64_t first_time;
     uint64_t time;    /* of the latest event applied */
     uint32_t exec_id; /* 0 until a journal has come */

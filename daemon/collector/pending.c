@@ -1,5 +1,6 @@
 #include "daemon/collector/pending.h"
 
+#include "base/clock.h"
 #include "daemon/loop.h"
 
 #define PATIENCE_USEC 10000000
@@ -36,7 +37,7 @@ static void look_again(gpointer context) {
     if (first && (collector->scanning || collector->setting.heard_through_ns < pending->asked_ns))
         return;
     if (first)
-        pending->inspecting_since_ns = now_ns();
+        pending->inspecting_since_ns = clock_now_ns();
 
     bool current = true;
     uid_t user = request_user(pending->request);
@@ -65,7 +66,7 @@ void answer_when_current(struct request *request, struct collector *collector, p
         .collector = collector,
         .pid = pid,
         .answer = answer,
-        .asked_ns = now_ns(),
+        .asked_ns = clock_now_ns(),
         .hook = g_hook_alloc(&collector->after_round),
         .deadline = timer_new(collector->setting.loop, answer_now, pending),
     };

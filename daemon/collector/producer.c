@@ -4,6 +4,7 @@
 #include <sys/pidfd.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "daemon/loop.h"
 
 #define PRODUCER_OVERHEAD 1024
@@ -70,6 +71,7 @@ static void learn_owner(struct producer *producer, const struct producer_identit
 
 static struct feed *add_feed(struct producer *producer, uint64_t id) {
     struct feed *feed = feed_new(id, on_table_change, producer);
+    feed->clock_offset = producer->identity.clock_offset;
     feed_set_add(&producer->code, feed);
     balance_account(producer);
     return feed;
@@ -99,7 +101,7 @@ void producer_count_loss(struct producer *producer, uint64_t count) {
     if (producer->state == PRODUCER_FINISHED)
         return;
     producer->lost += count;
-    producer->awaited_ns = now_ns();
+    producer->awaited_ns = clock_now_ns();
     for (unsigned i = 0; i < producer->code.count; i++)
         producer->code.feeds[i]->doubted = true;
     /* Every event of a new journal may have been among them. */
@@ -112,7 +114,7 @@ void producer_end(struct producer *producer) {
     if (producer->state != PRODUCER_RUNNING)
         return;
     producer->state = PRODUCER_ENDING;
-    producer->awaited_ns = producer->ended_ns = now_ns();
+    producer->awaited_ns = producer->ended_ns = clock_now_ns();
     producer->exit_watch = sd_event_source_disable_unref(producer->exit_watch);
     if (producer->host_copy)
         host_copy_outdate(producer->host_copy);
@@ -196,7 +198,7 @@ static void start_next_job(struct producer *producer) {
         if (!producer->wants_inspection)
             return;
         producer->wants_inspection = false;
-        producer->inspection_began_ns = now_ns();
+        producer->inspection_began_ns = clock_now_ns();
         handlers.report = on_inspection_report;
     }
     producer->has_job = true;
@@ -204,7 +206,7 @@ static void start_next_job(struct producer *producer) {
 }
 
 static void forget_old_history(struct producer *producer) {
-    uint64_t now = now_ns();
+    uint64_t now = clock_now_ns();
     uint64_t keep = producer->setting->keep_ns;
     if (now < keep || now - producer->tidied_ns < keep / TIDYINGS_PER_KEEP)
         return;
@@ -234,7 +236,7 @@ bool producer_take_turn(struct producer *producer) {
         feed_read(producer->code.feeds[i], &needs);
     }
     if (needs.successor)
-        producer->replaced_ns = now_ns();
+        producer->replaced_ns = clock_now_ns();
     if (needs.successor || (needs.images && producer->place == PLACE_CONTAINER))
         producer_inspect(producer);
     forget_old_history(producer);
@@ -262,7 +264,7 @@ struct producer *producer_new(struct producer_setting *setting,
     *producer = (struct producer){
         .identity = *identity,
         .setting = setting,
-        .known_ns = now_ns(),
+        .known_ns = clock_now_ns(),
         .host_copy = host_copy_new(),
     };
     int pidfd = pidfd_open(identity->pid, 0);

@@ -1,5 +1,6 @@
 #include "daemon/collector/roster.h"
 
+#include "base/clock.h"
 #include "daemon/log.h"
 #include "daemon/loop.h"
 
@@ -37,7 +38,7 @@ static void drop(struct roster *roster, GList *link) {
 static int on_expiry(G_GNUC_UNUSED sd_event_source *source, G_GNUC_UNUSED uint64_t time,
                      void *context) {
     struct roster *roster = context;
-    uint64_t now = now_ns();
+    uint64_t now = clock_now_ns();
     for (const struct producer *oldest; (oldest = g_queue_peek_head(&roster->finished));) {
         uint64_t due = oldest->ended_ns + roster->setting->keep_ns;
         if (due > now) {
@@ -77,8 +78,8 @@ static bool has_room(struct roster *roster, const struct producer_identity *iden
     struct holdings room = accounts_room(&roster->setting->accounts, identity->user);
     if (room.processes && room.memory && room.descriptors >= DESCRIPTORS_TO_START)
         return true;
-    if (now_ns() >= roster->next_complaint_ns) {
-        roster->next_complaint_ns = now_ns() + COMPLAINT_INTERVAL_NS;
+    if (clock_now_ns() >= roster->next_complaint_ns) {
+        roster->next_complaint_ns = clock_now_ns() + COMPLAINT_INTERVAL_NS;
         log_line("process %d gets no table: user %u is at the limit of %s", identity->pid,
                  identity->user,
                  !room.processes ? "processes"

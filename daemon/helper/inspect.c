@@ -70,8 +70,10 @@ static bool read_process(pid_t pid, struct process *process) {
     struct process_identity known;
     if (!process_identify(pid, &known, NULL))
         return false;
-    *process = (struct process){
-        .identity = {.pid = pid, .inner_pid = known.inner_pid, .start_ticks = known.start_ticks}};
+    *process = (struct process){.identity = {.pid = pid,
+                                             .inner_pid = known.inner_pid,
+                                             .start_ticks = known.start_ticks,
+                                             .clock_offset = known.clock.monotonic}};
     pid_t thread = process_live_thread(pid);
     return read_users(thread, process) && read_stat(pid, &process->identity) &&
            (thread == pid || read_stat(thread, &process->identity));

@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "daemon/items.h"
 #include "daemon/loop.h"
 
@@ -33,13 +34,13 @@ struct stub_worker {
 static struct call last_call;
 
 static void take_turn(struct call *call, struct stub_scratch *scratch) {
-    uint64_t start = now_ns();
-    while (call->made < call->count && now_ns() - start < TURN_NS) {
+    uint64_t start = clock_now_ns();
+    while (call->made < call->count && clock_now_ns() - start < TURN_NS) {
         uint64_t count = MIN(call->count - call->made, CALLS_PER_CLOCK_READING);
         stub_exercise(call->stub, scratch, count);
         call->made += count;
     }
-    call->spent_ns += now_ns() - start;
+    call->spent_ns += clock_now_ns() - start;
 }
 
 static void *work(void *context) {

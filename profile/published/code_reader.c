@@ -23,7 +23,8 @@ const char *code_format_name(enum code_format format) {
 
 struct code_reader *code_reader_new(enum code_format format, int fd, struct code_table *table) {
     struct code_reader *reader = g_new(struct code_reader, 1);
-    *reader = (struct code_reader){.format = format, .table = table, .window.fd = fd};
+    *reader = (struct code_reader){
+        .format = format, .table = table, .window.fd = fd, .clock_offset = CLOCK_OFFSET_UNKNOWN};
     return reader;
 }
 
@@ -33,6 +34,10 @@ void code_reader_free(struct code_reader *reader) {
     close(reader->window.fd);
     g_clear_pointer(&reader->journal.images, g_hash_table_unref);
     g_free(reader);
+}
+
+void code_reader_set_clock(struct code_reader *reader, int64_t offset) {
+    reader->clock_offset = offset;
 }
 
 enum read_result code_reader_read(struct code_reader *reader, uint64_t budget, GError **error) {

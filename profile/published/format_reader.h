@@ -20,6 +20,7 @@ struct code_reader {
     struct file_window window;
     struct read_progress progress;
     uint64_t file_size; /* when the present call began */
+    int64_t clock_offset;
     uint64_t lines;
     bool finished;
     struct journal_state journal;

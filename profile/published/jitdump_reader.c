@@ -17,6 +17,7 @@ static void load(struct code_reader *reader, const struct jitdump_record *record
                  const struct jitdump_load *code, const char *name, uint64_t code_offset) {
     struct read_progress *progress = &reader->progress;
     progress->untimed |= !jitdump_time_is_monotonic(record->prefix.time);
+    progress->first_time = progress->first_time ?: record->prefix.time;
     progress->time = MAX(progress->time, record->prefix.time);
     reader_load(reader, &(struct code_load){.address = code->address,
                                             .size = code->size,
@@ -53,6 +54,10 @@ enum read_result read_jitdump(struct code_reader *reader, uint64_t stop, GError 
         if (!jitdump_read_header(&records, error))
             return READ_FAILED;
         progress->untimed = records.header.flags & JITDUMP_FLAG_ARCH_CLOCK;
+        progress->header_time = records.header.time;
+        if (records.header.padding == PERFMAP_JITDUMP_INITIAL_CLOCK)
+            reader->clock_offset = 0;
+        progress->offset_unknown = reader->clock_offset == CLOCK_OFFSET_UNKNOWN;
     }
     while ((progress->offset = records.offset) <= stop) {
         struct jitdump_record record;
@@ -66,6 +71,7 @@ enum read_result read_jitdump(struct code_reader *reader, uint64_t stop, GError 
                         record.offset, record.prefix.size);
             return READ_FAILED;
         }
+        record.prefix.time = clock_from_local(record.prefix.time, reader->clock_offset);
         if (step == JITDUMP_BAD_RECORD)
             reader_skip(reader, record.offset);
         else if (record.prefix.type == JITDUMP_LOAD)

@@ -199,12 +199,28 @@ bool journal_read_header(int fd, struct perfmap_journal_header *header, GError *
     return false;
 }
 
+static void take_clock(struct code_reader *reader, struct perfmap_journal_header *header) {
+    struct read_progress *progress = &reader->progress;
+    /* A child need not be in its parent's namespace. */
+    if (header->has_offsets &&
+        (reader->clock_offset == CLOCK_OFFSET_UNKNOWN || reader->journal.fork_latest))
+        reader->clock_offset = header->monotonic_offset_ns;
+    /* The producer has changed namespaces, and nothing says between which records. */
+    progress->untimed |= header->has_offsets && header->monotonic_offset_ns != reader->clock_offset;
+    progress->offset_unknown = reader->clock_offset == CLOCK_OFFSET_UNKNOWN;
+    progress->header_time = header->snapshot_sequence ? 0 : header->snapshot_ns;
+    header->opened_ns = clock_from_local(header->opened_ns, reader->clock_offset);
+    header->snapshot_ns = clock_from_local(header->snapshot_ns, reader->clock_offset);
+    progress->first_time = header->snapshot_ns;
+}
+
 static bool begin_file(struct code_reader *reader, GError **error) {
     struct journal_state *journal = &reader->journal;
     struct read_progress *progress = &reader->progress;
     struct perfmap_journal_header header;
     if (!journal_read_header(reader->window.fd, &header, error))
         return false;
+    take_clock(reader, &header);
     bool follows_on =
         header.id == journal->header.id && progress->sequence >= header.snapshot_sequence;
     if (journal->header.version && !follows_on) {
@@ -245,6 +261,7 @@ enum read_result read_journal(struct code_reader *reader, uint64_t stop, GError 
         }
         if (record.offset + size > reader->file_size)
             break;
+        record.head.time_ns = clock_from_local(record.head.time_ns, reader->clock_offset);
         if (!apply(&record))
             reader_skip(reader, record.offset);
         advance(reader, &record.head);

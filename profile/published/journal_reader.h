@@ -30,7 +30,7 @@ struct probe_point {
 
 bool journal_read_header(int fd, struct perfmap_journal_header *header, GError **error);
 
-/* All zero before the first read. */
+/* All zero before the first read. Its monotonic times are converted. */
 const struct perfmap_journal_header *journal_header(const struct code_reader *reader);
 enum journal_end journal_end(const struct code_reader *reader);
 /* Asks the file, since its producer sets that flag in place. False for another format. */

@@ -9,7 +9,6 @@
 #include <sys/pidfd.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "profile/error.h"
@@ -112,26 +111,20 @@ static uint64_t start_ticks(const char *stat_text) {
                                                     : 0;
 }
 
-/* In microseconds. */
-static int64_t age(uint64_t ticks) {
-    struct timespec up;
-    clock_gettime(CLOCK_BOOTTIME, &up);
-    return up.tv_sec * G_USEC_PER_SEC + up.tv_nsec / 1000 -
-           (int64_t)ticks * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
-}
-
 bool process_identify(pid_t pid, struct process_identity *identity, GError **error) {
     g_autofree char *status = read_proc(pid, "status", error);
     g_autofree char *stat_text = status ? read_proc(pid, "stat", error) : NULL;
     if (!stat_text)
         return false;
     uint64_t ticks = start_ticks(stat_text);
+    int64_t age = clock_age_ns(ticks);
     *identity = (struct process_identity){
         .inner_pid = (pid_t)last_number(status, "\nNSpid:", (unsigned long)pid),
         .user = (uid_t)last_number(status, "\nUid:", 0),
-        .started = g_get_real_time() - age(ticks),
-        .started_monotonic = (uint64_t)MAX(g_get_monotonic_time() - age(ticks), 0) * 1000,
+        .started = g_get_real_time() - age / 1000,
+        .started_monotonic = (uint64_t)MAX((int64_t)clock_now_ns() - age, 0),
         .start_ticks = ticks,
+        .clock = clock_offsets_of(process_live_thread(pid)),
     };
     return true;
 }

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/clock.h"
+
 struct process_mapping {
     uint64_t start;
     uint64_t end;
@@ -32,7 +34,8 @@ struct process_identity {
     uid_t user;                 /* whose files it makes */
     int64_t started;            /* in microseconds since 1970, up to a clock tick early */
     uint64_t started_monotonic; /* the same, in nanoseconds of CLOCK_MONOTONIC */
-    uint64_t start_ticks;       /* the same, as /proc/PID/stat gives it */
+    uint64_t start_ticks;       /* the same, as /proc/PID/stat gives it to us */
+    struct clock_offsets clock;
 };
 
 bool process_identify(pid_t pid, struct process_identity *identity, GError **error);

@@ -14,7 +14,6 @@
 
 /* File times come from a clock that lags by up to one timer tick. */
 #define FILE_TIME_LAG_US 10000
-#define NS_PER_SECOND 1000000000
 
 static int fail_to_open(const char *path, const char *reason, GError **error) {
     g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM, "cannot open %s: %s", path, reason);
@@ -123,6 +122,7 @@ static struct code_reader *add_file(struct search *search, enum code_format form
                                     const char *path, int fd) {
     struct published_file file = {format, g_strdup(path),
                                   code_reader_new(format, fd, search->table)};
+    code_reader_set_clock(file.reader, search->identity.clock.monotonic);
     g_array_append_val(search->found, file);
     return file.reader;
 }
@@ -144,7 +144,7 @@ static void add_journal(struct search *search, const struct process_mapping *map
     struct code_reader *reader = add_file(search, CODE_FORMAT_JOURNAL, mapping->path, fd);
     uint64_t forked = search->identity.started_monotonic;
     if (inherited)
-        journal_stop_at_fork(reader, forked, forked + NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+        journal_stop_at_fork(reader, forked, forked + (uint64_t)clock_tick_ns());
 }
 
 static void add_jitdump(struct search *search, const struct process_mapping *mapping) {

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "profile/error.h"
 #include "profile/record/attach.h"
 #include "profile/record/census.h"
@@ -135,7 +136,7 @@ static void take_record(struct recorder *recorder, const struct record *record) 
 
 /* Whatever led to an event from before the round is in some ring by the time that we read it. */
 static void read_round(struct recorder *recorder, bool last) {
-    uint64_t settled = (uint64_t)g_get_monotonic_time() * NANOSECONDS_PER_MICROSECOND;
+    uint64_t settled = clock_now_ns();
     for (const struct record *record; (record = sampler_next(recorder->sampler));)
         take_record(recorder, record);
     bool ended;

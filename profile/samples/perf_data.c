@@ -92,6 +92,20 @@ static void date_by_file(const struct perf_file *file, struct symbolizer_options
         options->began = status.stx_btime.tv_sec;
 }
 
+/* perf compares its own clock with the date, and in a time namespace that is not the samples'. They
+ * then seem to come before it began, or after it wrote the file. */
+static bool has_true_wall_clock(const struct perf_file *file) {
+    const struct recording_totals *totals = recording_totals(file->recording);
+    struct statx status;
+    if (!file->has_wall_clock || totals->first_time < file->wall_clock_read)
+        return false;
+    if (statx(file->fd, "", AT_EMPTY_PATH, STATX_MTIME, &status) != 0)
+        return true;
+    uint64_t written =
+        (uint64_t)nanoseconds_of(status.stx_mtime) + FILE_CLOCK_TICK_NS - file->wall_clock_lead;
+    return written < file->wall_clock_read || written >= totals->last_time;
+}
+
 static struct symbolizer *symbolizer_for(const struct perf_file *file,
                                          const struct perf_file_event *event) {
     const struct recording_totals *totals = recording_totals(file->recording);
@@ -102,7 +116,7 @@ static struct symbolizer *symbolizer_for(const struct perf_file *file,
         .kernel_symbol = file->kernel_symbol,
         .kernel_symbol_address = file->kernel_symbol_address,
     };
-    if (file->has_wall_clock && options.clock != SAMPLE_CLOCK_NONE) {
+    if (has_true_wall_clock(file) && options.clock != SAMPLE_CLOCK_NONE) {
         uint64_t lead = file->wall_clock_lead;
         options.realtime_lead = (int64_t)lead;
         options.began = (int64_t)((totals->first_time + lead) / NANOSECONDS_PER_SECOND);
@@ -131,7 +145,8 @@ static void describe(const struct perf_file *file, const struct perf_file_event 
     info->lost_samples = totals->lost;
     if (attr->sample_type & PERF_SAMPLE_TIME) {
         info->duration_ns = totals->last_time - totals->first_time;
-        info->start_unix_ns = file->has_wall_clock ? totals->first_time + file->wall_clock_lead : 0;
+        info->start_unix_ns =
+            has_true_wall_clock(file) ? totals->first_time + file->wall_clock_lead : 0;
     }
 }
 

@@ -46,6 +46,7 @@ typedef struct perf_file {
     uint64_t kernel_symbol_address;
     struct build_id kernel_build_id;
     bool has_wall_clock;
+    uint64_t wall_clock_read; /* when perf compared the clocks, on its own */
     uint64_t wall_clock_lead; /* added to a record's time, gives nanoseconds since 1970 */
     bool in_several_files;
 } PerfFile;

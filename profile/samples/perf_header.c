@@ -121,7 +121,8 @@ static void take_build_id(struct perf_file *file, struct cursor *cursor) {
 static void take_wall_clock(struct perf_file *file, struct cursor *cursor) {
     cursor_skip(cursor, 2, sizeof(uint32_t)); /* version and clock */
     uint64_t wall_time = cursor_u64(cursor);
-    file->wall_clock_lead = wall_time - cursor_u64(cursor);
+    file->wall_clock_read = cursor_u64(cursor);
+    file->wall_clock_lead = wall_time - file->wall_clock_read;
     file->has_wall_clock = !cursor->overrun;
 }
 

@@ -7,6 +7,7 @@
 
 #include "profile/published/jitdump_records.h"
 #include "profile/published/process_files.h"
+#include "profile/symbolizer/clock_estimate.h"
 #include "profile/symbolizer/perf_map_search.h"
 
 #define TABLE_MEMORY_MAX ((size_t)1 << 30)
@@ -60,7 +61,7 @@ void code_source_add(struct recorded_process *process, struct session *session,
     struct code_source *source = g_new0(struct code_source, 1);
     source->format = role == FILE_JOURNAL ? CODE_FORMAT_JOURNAL : CODE_FORMAT_JITDUMP;
     source->inherited = inherited;
-    source->found_mapped = !event->time;
+    source->mapped_at = event->time;
     mapped_file_init(&source->file, session, event, role, process->root);
     g_ptr_array_add(process->sources, source);
 }
@@ -102,12 +103,25 @@ static void report_damage(const struct code_source *source, struct session *sess
 }
 
 /* Takes the descriptor over. */
-static void read_table(struct code_source *source, int fd, struct session *session) {
+static void read_table(struct code_source *source, int fd, int64_t clock_offset,
+                       struct session *session) {
     source->table = code_table_new(TABLE_MEMORY_MAX);
     g_autoptr(CodeReader) reader = code_reader_new(source->format, fd, source->table);
+    code_reader_set_clock(reader, clock_offset);
     g_autoptr(GError) error = NULL;
     bool whole = code_reader_finish(reader, &error);
     source->progress = *code_reader_progress(reader);
+    if (source->progress.offset_unknown && !source->progress.untimed &&
+        session->options.clock == SAMPLE_CLOCK_MONOTONIC) {
+        struct clock_estimate clock =
+            estimate_clock(session, fd, &source->progress, source->mapped_at);
+        source->clock_error = clock.offset == CLOCK_OFFSET_UNKNOWN ? TIME_LATEST : clock.error;
+        if (clock.offset && clock.offset != CLOCK_OFFSET_UNKNOWN) {
+            code_table_free(source->table);
+            read_table(source, fcntl(fd, F_DUPFD_CLOEXEC, 0), clock.offset, session);
+            return;
+        }
+    }
     source->header = *journal_header(reader);
     bool stopped = source->header.flags & PERFMAP_JOURNAL_STOPPED;
     source->unfinished |= !whole || stopped || journal_end(reader) == JOURNAL_REPLACED;
@@ -127,7 +141,7 @@ static void read_table(struct code_source *source, int fd, struct session *sessi
 /* For a process that is gone, a journal from our own pid namespace still shows whose it is. */
 static bool is_parents_journal(const struct code_source *source, pid_t pid) {
     struct stat own;
-    return source->found_mapped && source->header.pid != (uint32_t)pid &&
+    return !source->mapped_at && source->header.pid != (uint32_t)pid &&
            stat("/proc/self/ns/pid", &own) == 0 && own.st_ino == source->header.pid_namespace;
 }
 
@@ -152,8 +166,11 @@ void code_source_load(struct code_source *source, const struct recorded_process 
         return;
     source->loaded = true;
     int fd = open_marked(source, process, session);
+    /* After an exec, /proc may have shown the namespace of the next program. */
+    bool seen = process->identified && !process->became;
     if (fd >= 0)
-        read_table(source, fd, session);
+        read_table(source, fd, seen ? process->identity.clock.monotonic : CLOCK_OFFSET_UNKNOWN,
+                   session);
     source->inherited |= is_parents_journal(source, process->pid);
 }
 
@@ -181,6 +198,6 @@ struct code_source *code_source_perf_map(struct recorded_process *process,
     source->loaded = true;
     int fd = perf_map_open(process, session, &source->file, &source->doubt);
     if (fd >= 0)
-        read_table(source, fd, session);
+        read_table(source, fd, 0, session);
     return source;
 }

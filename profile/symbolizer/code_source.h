@@ -10,12 +10,13 @@ struct code_source {
     enum code_format format;
     struct mapped_file file; /* a perf map is not mapped, and fills only path, root and held */
     bool inherited;          /* a parent's, from a fork before the recording */
-    bool found_mapped;       /* no event says who mapped it */
+    uint64_t mapped_at;      /* 0 if no event says when, or by whom */
     bool unfinished;         /* replaced, stopped or damaged: it says nothing past its last stamp */
     bool loaded;
     enum doubt doubt;         /* why there is no table, or why it is unfinished */
     struct code_table *table; /* NULL if the file cannot be used */
     struct read_progress progress;
+    uint64_t clock_error; /* how far off its times may be; TIME_LATEST for any distance */
     struct perfmap_journal_header header;
     bool line_past_dump_known;
     uint64_t line_past_dump; /* where a perf map goes on after the jitdump's end */

@@ -39,6 +39,9 @@ static const struct {
                             "have the runtime write a jitdump, and record with -k mono"},
     [DOUBT_OTHER_CLOCK] = {"the address was reused, and samples and code have no clock in common",
                            "record with `perf record -k mono` or `stubscope record`"},
+    [DOUBT_CLOCK_OFFSET] = {"the address was reused, and the offset of the process's time "
+                            "namespace is not known exactly",
+                            "make the report while the process runs, or use `stubscope record`"},
     [DOUBT_DUMP_CUT_SHORT] = {"the runtime had not yet written the end of its jitdump",
                               "have it write a perf map too (node --perf-basic-prof), or let it "
                               "exit before the report is made"},

@@ -60,13 +60,25 @@ static const struct location *ask_untimed(const struct question *question,
     return locations_remember(locations, source, question->address, location);
 }
 
+/* Whether the address had one symbol for as long as the source's times may be off. */
+static bool outlasts_clock_error(const struct question *question,
+                                 const struct code_source *source) {
+    uint64_t time = question->time, error = source->clock_error;
+    const struct code_symbol *symbol =
+        time > error ? code_table_find(source->table, question->address, time - error) : NULL;
+    return symbol && symbol->span.until > time && symbol->span.until - time > error;
+}
+
 bool is_timed(const struct question *question, const struct code_source *source) {
     return question->session->options.clock == SAMPLE_CLOCK_MONOTONIC &&
-           !source->progress.untimed && !source->inherited;
+           !source->progress.untimed && !source->inherited &&
+           (!source->clock_error || outlasts_clock_error(question, source));
 }
 
 enum doubt untimed_doubt(const struct code_source *source) {
-    return source->inherited ? DOUBT_FORKED_EARLIER : DOUBT_OTHER_CLOCK;
+    if (source->inherited)
+        return DOUBT_FORKED_EARLIER;
+    return source->clock_error ? DOUBT_CLOCK_OFFSET : DOUBT_OTHER_CLOCK;
 }
 
 static const struct location *ask_without_time(const struct question *question,

@@ -1,5 +1,7 @@
 #include "profile/symbolizer/session.h"
 
+#include "base/clock.h"
+
 #define WARNINGS_MAX 20
 
 void session_init(struct session *session, const struct symbolizer_options *options) {
@@ -11,7 +13,7 @@ void session_init(struct session *session, const struct symbolizer_options *opti
     session->options.symfs = locations_keep(session->locations, options->symfs);
     session->options.kernel_symbol = locations_keep(session->locations, options->kernel_symbol);
     if (options->live)
-        session->options.realtime_lead = (g_get_real_time() - g_get_monotonic_time()) * 1000;
+        session->options.realtime_lead = g_get_real_time() * 1000 - (int64_t)clock_now_ns();
     keeper_init(&session->keeper);
 }
 

@@ -90,6 +90,7 @@ void symbolizer_exec(struct symbolizer *symbolizer, pid_t pid, uint64_t time) {
         process->root = old->root;
         process->identified = old->identified;
         process->identity = old->identity;
+        process->identity.clock.monotonic = CLOCK_OFFSET_UNKNOWN; /* an exec may change it */
     }
     recorded_process_observe(process, &symbolizer->session);
 }

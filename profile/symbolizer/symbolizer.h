@@ -14,7 +14,7 @@
 #include "profile/symbolizer/build_id.h"
 
 enum sample_clock {
-    SAMPLE_CLOCK_MONOTONIC, /* the clock of journals and jitdumps */
+    SAMPLE_CLOCK_MONOTONIC, /* that of base/clock.h */
     SAMPLE_CLOCK_OTHER,     /* orders events and samples, but not published code */
     SAMPLE_CLOCK_NONE,      /* samples carry no time */
 };
@@ -77,6 +77,7 @@ enum doubt {
     DOUBT_KERNEL_CHANGED,
     DOUBT_MAP_CONFLICT,
     DOUBT_OTHER_CLOCK,
+    DOUBT_CLOCK_OFFSET,
     DOUBT_DUMP_CUT_SHORT,
     DOUBT_FORKED_EARLIER,
     DOUBT_COUNT,
