@@ -5,8 +5,9 @@ import resource
 import signal
 from pathlib import Path
 
+from processes import is_stopped
 from support.recording import RecordingScenario
-from support.scenario import NOBODY, as_user
+from support.scenario import NOBODY, PATIENCE_SECONDS, TEST_BIN, as_user
 from workloads import ENOUGH, JIT_FUNCTION, REUSING_JIT, WORK, assert_named_right
 
 
@@ -88,3 +89,35 @@ class RunningProcess(RecordingScenario):
         program = self.private_build() / "bin/stubscope"
         message = self.refusal(target.pid, program=program, **as_user(NOBODY))
         self.assertIn("run as that user or as root", message)
+
+
+class StoppedJvm(RecordingScenario):
+    def setUp(self):
+        super().setUp()
+        self.need_tools("java")
+        classes = TEST_BIN / "jvm-classes"
+        if not classes.exists():
+            self.missing_package("openjdk-17-jdk-headless")
+        self.jvm = self.start("java", "-cp", classes, "Puppet")
+        self.addCleanup(self.jvm.send_signal, signal.SIGCONT)
+        self.assertEqual(self.jvm.stdout.readline(), "ready\n")
+
+    def assert_endings_leave_it_alone(self):
+        self.jvm.send_signal(signal.SIGSTOP)
+        self.wait_until(lambda: is_stopped(self.jvm.pid), "the JVM has stopped")
+        refusal = "cannot load the agent: .*stopped"
+        self.assertRegex(self.record("-p", self.jvm.pid, "--duration", 0.1).stderr, refusal)
+        recorder = self.start_record("-p", self.jvm.pid)
+        self.wait_until_sampling(recorder)
+        recorder.send_signal(signal.SIGINT)
+        self.assertRegex(self.finish_record(recorder).stderr, refusal)
+        self.assertTrue(is_stopped(self.jvm.pid))
+        self.jvm.send_signal(signal.SIGCONT)
+        self.assertEqual(self.jvm.communicate(timeout=PATIENCE_SECONDS)[0], "")
+
+    def test_that_was_never_attached(self):
+        self.assert_endings_leave_it_alone()
+
+    def test_whose_attach_socket_exists(self):
+        self.stubscope("attach", self.jvm.pid)
+        self.assert_endings_leave_it_alone()
