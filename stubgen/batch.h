@@ -25,8 +25,8 @@
      ((list).items[(list).count++] = (__typeof__(*(list).items))__VA_ARGS__, true))
 
 enum {
-    LABEL_INLINE_USES = 4,
     NO_OFFSET = -1,
+    NO_USE = -1,
     MESSAGE_SIZE = 512,
 };
 
@@ -39,15 +39,14 @@ struct site {
 
 struct label {
     const char *name;
-    int32_t offset; /* NO_OFFSET until bound */
-    uint32_t use_count;
-    uint32_t last_extra_use; /* an index in extra_uses, once use_count passes the inline ones */
-    struct site uses[LABEL_INLINE_USES];
+    int32_t offset;   /* NO_OFFSET until bound */
+    int32_t last_use; /* an index in label_uses, or NO_USE */
 };
 
-struct extra_use {
+/* A forward reference, patched when its label is bound. The uses of one label form a chain. */
+struct label_use {
     struct site site;
-    uint32_t previous;
+    int32_t previous;
 };
 
 /* These three wait for the batch's final address. */
@@ -70,12 +69,6 @@ struct constant {
     struct masm_label label;
     uint8_t *bytes;
     size_t size;
-};
-
-struct note {
-    uint32_t offset;
-    const char *label; /* one of the two is NULL */
-    char *comment;
 };
 
 /* A stretch of the code, or of one of the batch's lists. */
@@ -108,12 +101,12 @@ struct batch {
     uint32_t first_label_id; /* ids never repeat, so that a stale label is noticed */
 
     LIST(struct label) labels;
-    LIST(struct extra_use) extra_uses;
+    LIST(struct label_use) label_uses;
     LIST(struct relocation) relocations;
     LIST(struct address_word) address_words;
     LIST(struct export) exports;
     LIST(struct constant) constants;
-    LIST(struct note) notes;
+    LIST(struct stub_note) notes; /* owns the text of comments */
     LIST(struct perfmap_frame_step) frame_steps;
     LIST(struct queued_stub) stubs;
 };

@@ -49,11 +49,12 @@ void stubgen_batch_reset(struct batch *batch) {
     for (size_t i = 0; i < batch->constants.count; i++)
         free(batch->constants.items[i].bytes);
     for (size_t i = 0; i < batch->notes.count; i++)
-        free(batch->notes.items[i].comment);
+        if (batch->notes.items[i].kind == STUB_NOTE_COMMENT)
+            free((char *)batch->notes.items[i].text);
     for (size_t i = 0; i < batch->stubs.count; i++)
         free(batch->stubs.items[i].symbol);
     batch->first_label_id += (uint32_t)batch->labels.count;
-    batch->labels.count = batch->extra_uses.count = batch->relocations.count = 0;
+    batch->labels.count = batch->label_uses.count = batch->relocations.count = 0;
     batch->address_words.count = batch->exports.count = batch->constants.count = 0;
     batch->notes.count = batch->frame_steps.count = batch->stubs.count = 0;
     batch->error = 0;
@@ -66,7 +67,7 @@ void stubgen_batch_reset(struct batch *batch) {
 void stubgen_batch_done(struct batch *batch) {
     stubgen_batch_reset(batch);
     free(batch->labels.items);
-    free(batch->extra_uses.items);
+    free(batch->label_uses.items);
     free(batch->relocations.items);
     free(batch->address_words.items);
     free(batch->exports.items);

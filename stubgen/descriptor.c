@@ -9,10 +9,6 @@ enum {
     LISTED_BYTES = 11 /* the width of the column; a longer instruction pushes its text along */
 };
 
-static const char *note_text(const struct note *note) {
-    return note->label ?: note->comment;
-}
-
 static char *put(char **next, const void *bytes, size_t size) {
     char *copy = memcpy(*next, bytes, size);
     copy[size] = '\0';
@@ -27,7 +23,7 @@ struct stub *stubgen_describe(const struct batch *batch, const struct queued_stu
     size_t symbol_length = strlen(queued->symbol);
     size_t text_size = (code_size + 1) + (symbol_length + 1) + (queued->group_length + 1);
     for (size_t i = queued->notes.begin; i < queued->notes.end; i++)
-        text_size += strlen(note_text(&batch->notes.items[i])) + 1;
+        text_size += strlen(batch->notes.items[i].text) + 1;
     struct stub *stub = calloc(1, sizeof *stub + note_count * sizeof *stub->notes + text_size);
     if (!stub)
         return NULL;
@@ -45,12 +41,10 @@ struct stub *stubgen_describe(const struct batch *batch, const struct queued_stu
     descriptor->notes = stub->notes;
     descriptor->note_count = note_count;
     for (size_t i = 0; i < note_count; i++) {
-        const struct note *note = &batch->notes.items[queued->notes.begin + i];
-        stub->notes[i] = (struct stub_note){
-            .offset = note->offset - (uint32_t)queued->code.begin,
-            .kind = note->label ? STUB_NOTE_LABEL : STUB_NOTE_COMMENT,
-            .text = put(&next, note_text(note), strlen(note_text(note))),
-        };
+        struct stub_note note = batch->notes.items[queued->notes.begin + i];
+        note.offset -= (uint32_t)queued->code.begin;
+        note.text = put(&next, note.text, strlen(note.text));
+        stub->notes[i] = note;
     }
     stub->shape = queued->shape;
     return stub;

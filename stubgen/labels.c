@@ -7,10 +7,7 @@
 #include "stubgen/labels.h"
 
 static struct masm_label append_label(struct batch *batch, const char *name) {
-    struct label *label = &batch->labels.items[batch->labels.count];
-    label->name = name ?: "label";
-    label->offset = NO_OFFSET;
-    label->use_count = label->last_extra_use = 0;
+    batch->labels.items[batch->labels.count] = (struct label){name ?: "label", NO_OFFSET, NO_USE};
     return (struct masm_label){batch->first_label_id + (uint32_t)batch->labels.count++};
 }
 
@@ -47,13 +44,9 @@ static void patch_use(struct batch *batch, struct site site, const struct label 
 }
 
 __attribute__((noinline)) static void patch_uses(struct batch *batch, const struct label *label) {
-    uint32_t use = 0;
-    for (; use < label->use_count && use < LABEL_INLINE_USES; use++)
-        patch_use(batch, label->uses[use], label);
-    for (uint32_t extra = label->last_extra_use; use < label->use_count; use++) {
-        patch_use(batch, batch->extra_uses.items[extra].site, label);
-        extra = batch->extra_uses.items[extra].previous;
-    }
+    const struct label_use *uses = batch->label_uses.items;
+    for (int32_t use = label->last_use; use != NO_USE; use = uses[use].previous)
+        patch_use(batch, uses[use].site, label);
 }
 
 __attribute__((noinline, cold)) static void check_and_bind(struct batch *batch,
@@ -74,8 +67,9 @@ void masm_bind(struct masm *a, struct masm_label handle) {
         return;
     }
     label->offset = (int32_t)masm_offset(a);
-    batch->notes.items[batch->notes.count++] = (struct note){label->offset, label->name, NULL};
-    if (label->use_count > 0)
+    batch->notes.items[batch->notes.count++] =
+        (struct stub_note){label->offset, STUB_NOTE_LABEL, label->name};
+    if (label->last_use != NO_USE)
         patch_uses(batch, label);
 }
 
@@ -101,14 +95,10 @@ void masm_relocate_to_label(struct masm *a, uint8_t kind, struct masm_label hand
     struct label *label = find_label(batch, handle);
     if (!label)
         return;
-    if (has_room_for_use(label)) {
-        label->uses[label->use_count++] = site;
-    } else if (label->offset != NO_OFFSET) {
+    if (label->offset != NO_OFFSET)
         patch_use(batch, site, label);
-    } else if (list_append(batch, batch->extra_uses, {site, label->last_extra_use})) {
-        label->last_extra_use = (uint32_t)batch->extra_uses.count - 1;
-        label->use_count++;
-    }
+    else if (list_has_room(batch, batch->label_uses))
+        add_label_use(batch, label, site);
 }
 
 void masm_relocate_to_address(struct masm *a, uint8_t kind, uintptr_t address) {
@@ -180,8 +170,8 @@ void stubgen_close_labels(struct batch *batch) {
     emit_constants(batch);
     for (size_t i = 0; i < batch->labels.count; i++) {
         const struct label *label = &batch->labels.items[i];
-        if (label->use_count > 0)
-            require_bound(batch, label, label->uses[0].offset);
+        if (label->last_use != NO_USE)
+            require_bound(batch, label, batch->label_uses.items[label->last_use].site.offset);
     }
     for (size_t i = 0; i < batch->address_words.count; i++) {
         const struct address_word *word = &batch->address_words.items[i];

@@ -12,6 +12,11 @@ static inline struct label *usable_label(struct batch *batch, struct masm_label 
     return &batch->labels.items[index];
 }
 
-static inline bool has_room_for_use(const struct label *label) {
-    return label->offset == NO_OFFSET && label->use_count < LABEL_INLINE_USES;
+/* Records a forward reference. False if the label is bound, or if the list must grow first. */
+static inline bool add_label_use(struct batch *batch, struct label *label, struct site site) {
+    if (label->offset != NO_OFFSET || batch->label_uses.count == batch->label_uses.capacity)
+        return false;
+    batch->label_uses.items[batch->label_uses.count] = (struct label_use){site, label->last_use};
+    label->last_use = (int32_t)batch->label_uses.count++;
+    return true;
 }

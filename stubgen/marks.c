@@ -129,7 +129,6 @@ void masm_comment(struct masm *a, const char *format, ...) {
     va_end(arguments);
     if (length < 0)
         masm_fail(a, -ENOMEM, "out of memory");
-    else if (!list_append(batch, batch->notes,
-                          {.offset = (uint32_t)masm_offset(a), .comment = text}))
+    else if (!list_append(batch, batch->notes, {(uint32_t)masm_offset(a), STUB_NOTE_COMMENT, text}))
         free(text);
 }

@@ -96,8 +96,7 @@ void a64_put_to_label(struct masm *a, a64_bits bits, enum a64_relocation field,
     struct label *label = usable_label(batch, handle);
     if (label && !a64_is_faulty(bits) && batch->marked_instruction == NO_OFFSET) {
         uint32_t begin = (uint32_t)masm_offset(a);
-        if (has_room_for_use(label)) {
-            label->uses[label->use_count++] = (struct site){begin, INSTRUCTION, (uint8_t)field};
+        if (add_label_use(batch, label, (struct site){begin, INSTRUCTION, (uint8_t)field})) {
             a64_put(a, bits);
             return;
         }
