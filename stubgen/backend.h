@@ -3,6 +3,8 @@
 
 #include <stubscope/stub_routines.h>
 
+#include "stubgen/signature.h"
+
 /* ---- For the assembler ---- */
 
 /* Points the marked instruction, which will run at `address`, to `target`. For a label both are
@@ -51,12 +53,6 @@ struct array_kind {
     cpu_features features;
     enum stub_element element;
     bool aligned; /* to 8 bytes */
-};
-
-struct signature {
-    enum stub_type result;
-    size_t count;
-    enum stub_type parameters[STUB_ADAPTER_MAX_PARAMETERS];
 };
 
 /* These two run before any feature is known. */

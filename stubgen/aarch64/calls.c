@@ -202,36 +202,33 @@ static void load_integer(struct masm *a, enum stub_type type, struct a64_gpr to,
 void stubgen_emit_adapter(struct masm *a, const struct signature *signature) {
     const struct a64_gpr function = x9, parameters = x10, passing = x11;
     const struct a64_mem saved_result = mem(fp, -SLOT);
-    size_t slots = count_stack_arguments(signature, A64_INTEGER_ARGUMENTS, A64_FLOAT_ARGUMENTS);
+    struct argument_layout layout =
+        lay_out_arguments(signature, A64_INTEGER_ARGUMENTS, A64_FLOAT_ARGUMENTS);
     ASM(enter);
-    ASM(sub, sp, sp, (slots + 2) / 2 * 2 * SLOT);
+    ASM(sub, sp, sp, (layout.stack_slots + 2) / 2 * 2 * SLOT);
     ASM(str, arg2, saved_result);
     ASM(mov, function, arg0);
     ASM(mov, parameters, arg1);
 
     ASM(comment, "each parameter to its place in the C calling convention");
-    size_t integers = 0, floats = 0, stacked = 0;
     for (size_t i = 0; i < signature->count; i++) {
-        enum stub_type type = signature->parameters[i];
+        struct argument argument = layout.arguments[i];
         struct a64_mem parameter = mem(parameters, i * SLOT);
-        if (is_floating(type) && floats < A64_FLOAT_ARGUMENTS) {
-            if (type == STUB_TYPE_FLOAT)
-                ASM(ldrs, vreg(floats), parameter);
-            else
-                ASM(ldrd, vreg(floats), parameter);
-            floats++;
-        } else if (!is_floating(type) && integers < A64_INTEGER_ARGUMENTS) {
-            load_integer(a, type, a64_argument(integers++), parameter);
+        if (argument.is_on_stack) {
+            load_integer(a, argument.type, passing, parameter);
+            ASM(str, passing, mem(sp, argument.index * SLOT));
+        } else if (argument.type == STUB_TYPE_FLOAT) {
+            ASM(ldrs, vreg(argument.index), parameter);
+        } else if (argument.type == STUB_TYPE_DOUBLE) {
+            ASM(ldrd, vreg(argument.index), parameter);
         } else {
-            load_integer(a, type, passing, parameter);
-            ASM(str, passing, mem(sp, stacked * SLOT));
-            stacked++;
+            load_integer(a, argument.type, a64_argument(argument.index), parameter);
         }
     }
     ASM(blr, function);
-    if (signature->result != STUB_TYPE_VOID) {
+    if (signature->result.element != STUB_TYPE_VOID) {
         ASM(ldr, x1, saved_result);
-        store_result(a, signature->result, mem(x1, 0));
+        store_result(a, value_type(signature->result), mem(x1, 0));
     }
     ASM(leave_and_return);
 }

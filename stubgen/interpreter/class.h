@@ -5,6 +5,7 @@
 
 #include "stubgen/interpreter/bytecodes.h"
 #include "stubgen/interpreter/intrinsics.h"
+#include "stubgen/signature.h"
 
 enum constant_tag {
     TAG_UNUSABLE = 0,
@@ -155,8 +156,7 @@ struct java_reference {
 struct java_reference stubgen_java_reference_of(const struct stub_class *loaded,
                                                 const struct java_constant *constant);
 
-/* Each returns false for a malformed descriptor. */
-bool stubgen_java_parse_type(const char *descriptor, struct stub_java_type *type);
+/* Sets the method's parameters and result from its descriptor. False if that is malformed. */
 bool stubgen_java_parse_signature(struct class_loader *loader, struct stub_method *method);
 /* The primitive type of a number in the constant pool; otherwise STUB_TYPE_OBJECT. */
 enum stub_type stubgen_java_constant_type(enum constant_tag tag);

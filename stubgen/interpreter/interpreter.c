@@ -141,10 +141,9 @@ static int enter(struct stub_interpreter *interpreter, const struct java_method 
     struct outermost_call call = {
         interpreter->method_entries[method - interpreter->loaded->methods],
         method->parameter_slots};
-    struct stub_java_type type = method->public.result;
     interpreter->thread.pending_exception = NULL;
-    interpreter->routines->call_stub(NULL, result, type.is_array ? STUB_TYPE_OBJECT : type.element,
-                                     &call, interpreter->call_entry, slots, call.slots,
+    interpreter->routines->call_stub(NULL, result, value_type(method->public.result), &call,
+                                     interpreter->call_entry, slots, call.slots,
                                      &interpreter->thread);
     return interpreter->thread.pending_exception ? -ECANCELED : 0;
 }

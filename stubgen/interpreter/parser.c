@@ -58,7 +58,8 @@ static void read_field(struct class_reader *reader, struct java_field *field) {
     field->is_final = access & ACCESS_FINAL;
     field->name = limit_name(reader, stubgen_java_read_text(reader));
     field->descriptor = limit_name(reader, stubgen_java_read_text(reader));
-    if (!stubgen_java_parse_type(field->descriptor, &field->type))
+    const char *rest = field->descriptor;
+    if (!stubgen_parse_type(&rest, false, &field->type) || *rest)
         stubgen_java_damaged(reader, "'%s' is no type", field->descriptor);
     struct attribute attribute;
     FOR_EACH_ATTRIBUTE(reader, attribute, "ConstantValue") {

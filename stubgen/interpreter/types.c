@@ -1,47 +1,19 @@
 /* Descriptors, and what follows from a type. */
 #include "stubgen/interpreter/class.h"
 
-static const char letters[] = "VZBCSIJFD"; /* in the order of enum stub_type */
-
-/* Returns the end of the type, or NULL. */
-static const char *read_type(const char *text, struct stub_java_type *type) {
-    size_t dimensions = strspn(text, "[");
-    text += dimensions;
-    *type = (struct stub_java_type){STUB_TYPE_OBJECT, false};
-    if (*text == 'L') {
-        const char *end = strchr(text, ';');
-        return end ? end + 1 : NULL;
-    }
-    const char *letter = *text ? strchr(letters, *text) : NULL;
-    if (!letter || (*text == 'V' && dimensions > 0))
-        return NULL;
-    if (dimensions <= 1)
-        *type = (struct stub_java_type){(enum stub_type)(letter - letters), dimensions == 1};
-    return text + 1;
-}
-
-bool stubgen_java_parse_type(const char *descriptor, struct stub_java_type *type) {
-    const char *end = read_type(descriptor, type);
-    return end && !*end && type->element != STUB_TYPE_VOID;
-}
-
 bool stubgen_java_parse_signature(struct class_loader *loader, struct stub_method *method) {
-    struct stub_java_type found[MAX_PARAMETER_SLOTS];
-    size_t count = 0;
+    struct signature signature;
     const char *text = method->descriptor;
-    if (*text++ != '(')
+    if (stubgen_parse_signature(&text, &signature) < 0)
         return false;
-    for (; *text != ')'; count++) {
-        text = count < MAX_PARAMETER_SLOTS ? read_type(text, &found[count]) : NULL;
-        if (!text || found[count].element == STUB_TYPE_VOID)
-            return false;
-    }
-    text = read_type(text + 1, &method->result);
-    struct stub_java_type *parameters = stubgen_java_allocate(loader, count, sizeof *parameters);
-    if (!text || *text || !parameters)
+    struct stub_java_type *parameters =
+        stubgen_java_allocate(loader, signature.count, sizeof *parameters);
+    if (!parameters)
         return false;
-    method->parameters = memcpy(parameters, found, count * sizeof *parameters);
-    method->parameter_count = count;
+    memcpy(parameters, signature.parameters, signature.count * sizeof *parameters);
+    method->parameters = parameters;
+    method->parameter_count = signature.count;
+    method->result = signature.result;
     return stubgen_java_parameter_slots(method) <= MAX_PARAMETER_SLOTS;
 }
 

@@ -5,9 +5,6 @@
 
 #define SYMBOL_PREFIX ROUTINES_GROUP "::"
 
-/* In the order of enum stub_type. */
-static const char type_letters[] = "VZBCSIJFDL";
-
 static const char *name_in(const char *symbol) {
     return symbol + strlen(SYMBOL_PREFIX);
 }
@@ -38,52 +35,19 @@ int stubgen_generate_copy(struct stubgen *generator, size_t bytes,
     return finish_request(generator, symbol, out);
 }
 
-/* Reads one type of a method descriptor. On failure, *text is at the byte that is wrong. */
-static bool read_type(const char **text, bool may_be_void, enum stub_type *type) {
-    size_t dimensions = strspn(*text, "[");
-    *text += dimensions;
-    const char *letter = **text ? strchr(type_letters, **text) : NULL;
-    if (!letter || (*letter == 'V' && (dimensions > 0 || !may_be_void)))
-        return false;
-    if (*letter == 'L') {
-        size_t name_length = strcspn(++*text, ";()[");
-        *text += name_length;
-        if (name_length == 0 || **text != ';')
-            return false;
-    }
-    ++*text;
-    *type = dimensions > 0 ? STUB_TYPE_OBJECT : (enum stub_type)(letter - type_letters);
-    return true;
-}
-
-static int read_signature(const char **text, struct signature *signature) {
-    if (**text != '(')
-        return -EINVAL;
-    for (++*text; **text != ')'; signature->count++) {
-        enum stub_type type;
-        if (!read_type(text, false, &type))
-            return -EINVAL;
-        if (signature->count == STUB_ADAPTER_MAX_PARAMETERS)
-            return -E2BIG;
-        signature->parameters[signature->count] = type;
-    }
-    ++*text;
-    return read_type(text, true, &signature->result) && **text == '\0' ? 0 : -EINVAL;
-}
-
 /* Without parentheses, at which flame graph tools cut a name. */
 static void spell_adapter(char *symbol, const struct signature *signature) {
     symbol = stpcpy(symbol, SYMBOL_PREFIX "adapter_");
     for (size_t i = 0; i < signature->count; i++)
-        *symbol++ = type_letters[signature->parameters[i]];
-    sprintf(symbol, "_%c", type_letters[signature->result]);
+        *symbol++ = TYPE_LETTERS[value_type(signature->parameters[i])];
+    sprintf(symbol, "_%c", TYPE_LETTERS[value_type(signature->result)]);
 }
 
 int stubgen_generate_adapter(struct stubgen *generator, const char *text,
                              const struct stub_descriptor **out) {
-    struct signature signature = {0};
+    struct signature signature;
     const char *end = text;
-    int error = text ? read_signature(&end, &signature) : -EINVAL;
+    int error = text ? stubgen_parse_signature(&end, &signature) : -EINVAL;
     if (error == -E2BIG)
         return stubgen_refuse(generator, error, "a signature has at most %d parameters",
                               STUB_ADAPTER_MAX_PARAMETERS);

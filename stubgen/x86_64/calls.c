@@ -217,38 +217,35 @@ static void load_integer(struct masm *a, enum stub_type type, struct x64_gpr to,
 void stubgen_emit_adapter(struct masm *a, const struct signature *signature) {
     const struct x64_gpr function = r11, parameters = r10;
     const struct x64_mem saved_result = mem(rbp, -SLOT);
-    size_t slots = count_stack_arguments(signature, X64_INTEGER_ARGUMENTS, X64_FLOAT_ARGUMENTS);
+    struct argument_layout layout =
+        lay_out_arguments(signature, X64_INTEGER_ARGUMENTS, X64_FLOAT_ARGUMENTS);
     ASM(enter);
-    ASM(subq, rsp, (slots + 2) / 2 * 2 * SLOT);
+    ASM(subq, rsp, (layout.stack_slots + 2) / 2 * 2 * SLOT);
     ASM(movq, saved_result, arg2);
     ASM(movq, function, arg0);
     ASM(movq, parameters, arg1);
 
     ASM(comment, "each parameter to its place in the C calling convention");
-    int64_t integers = 0, floats = 0, stacked = 0;
     for (size_t i = 0; i < signature->count; i++) {
-        enum stub_type type = signature->parameters[i];
+        struct argument argument = layout.arguments[i];
         struct x64_mem parameter = mem(parameters, (int64_t)i * SLOT);
-        if (is_floating(type) && floats < X64_FLOAT_ARGUMENTS) {
-            if (type == STUB_TYPE_FLOAT)
-                ASM(movss, xmm(floats), parameter);
-            else
-                ASM(movsd, xmm(floats), parameter);
-            floats++;
-        } else if (!is_floating(type) && integers < X64_INTEGER_ARGUMENTS) {
-            load_integer(a, type, x64_argument(integers++), parameter);
+        if (argument.is_on_stack) {
+            load_integer(a, argument.type, rax, parameter);
+            ASM(movq, mem(rsp, (int64_t)argument.index * SLOT), rax);
+        } else if (argument.type == STUB_TYPE_FLOAT) {
+            ASM(movss, xmm(argument.index), parameter);
+        } else if (argument.type == STUB_TYPE_DOUBLE) {
+            ASM(movsd, xmm(argument.index), parameter);
         } else {
-            load_integer(a, type, rax, parameter);
-            ASM(movq, mem(rsp, stacked * SLOT), rax);
-            stacked++;
+            load_integer(a, argument.type, x64_argument(argument.index), parameter);
         }
     }
     ASM(comment, "a variadic function reads the count of vector arguments");
-    ASM(movl, rax, floats);
+    ASM(movl, rax, layout.floats);
     ASM(call, function);
-    if (signature->result != STUB_TYPE_VOID) {
+    if (signature->result.element != STUB_TYPE_VOID) {
         ASM(movq, rcx, saved_result);
-        store_result(a, signature->result, mem(rcx, 0));
+        store_result(a, value_type(signature->result), mem(rcx, 0));
     }
     ASM(leave_and_return);
 }
