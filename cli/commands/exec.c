@@ -114,10 +114,7 @@ static void print_time(gint64 microseconds) {
 }
 
 static enum exit_status execute(struct machine *machine, const struct stub_method *method,
-                                const struct java_arguments *arguments) {
-    g_autofree union stub_value *values = g_new0(union stub_value, method->parameter_count);
-    if (!java_arguments_pass(arguments, machine->interpreter, values))
-        return fail("the arguments do not fit in the heap");
+                                const union stub_value *arguments) {
     const struct stub_method *initializer = stub_class_initializer(machine->loaded);
     struct stub_problem problem;
     if (initializer && stub_method_check(initializer, &problem) < 0)
@@ -128,7 +125,7 @@ static enum exit_status execute(struct machine *machine, const struct stub_metho
 
     union stub_value result = {0};
     gint64 start = processor_microseconds();
-    int error = stub_interpreter_call(machine->interpreter, method, values, &result);
+    int error = stub_interpreter_call(machine->interpreter, method, arguments, &result);
     gint64 elapsed = processor_microseconds() - start;
     if (error == -ECANCELED)
         print_java_exception(stub_interpreter_exception(machine->interpreter),
@@ -161,18 +158,21 @@ static enum exit_status check_usage(int count, char **operands) {
 static enum exit_status run(int count, char **operands) {
     __attribute__((cleanup(machine_done))) struct machine machine = {0};
     const struct stub_method *method = NULL;
-    g_autoptr(JavaArguments) arguments = NULL;
+    g_autofree union stub_value *arguments = g_new0(union stub_value, count);
     enum exit_status status = check_usage(count, operands);
     if (status == STATUS_OK && count >= 1)
         status = read_class_file(operands[0], &machine.loaded);
     if (status == STATUS_OK && count >= 2)
         status = choose_method(machine.loaded, operands[1], (size_t)count - 2, &method);
+    /* A first pass, so that wrong usage is found before any file is published. */
     if (status == STATUS_OK && method)
-        status = java_arguments_parse(method, operands + 2, &arguments);
+        status = parse_java_arguments(method, operands + 2, NULL, arguments);
     if (status == STATUS_OK)
         status = open_perfmap(&machine, method != NULL);
     if (status == STATUS_OK)
         status = open_interpreter(&machine);
+    if (status == STATUS_OK && method)
+        status = parse_java_arguments(method, operands + 2, machine.interpreter, arguments);
     if (status != STATUS_OK)
         return status;
     if (given.disasm)

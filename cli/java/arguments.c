@@ -7,17 +7,6 @@
 
 #include "cli/java/values.h"
 
-struct argument {
-    struct stub_java_type type;
-    union stub_value value;
-    GArray *elements; /* of union stub_value; NULL for a primitive and for null */
-};
-
-struct java_arguments {
-    size_t count;
-    struct argument each[];
-};
-
 static gint64 largest(enum stub_type type) {
     return type == STUB_TYPE_BYTE    ? INT8_MAX
            : type == STUB_TYPE_SHORT ? INT16_MAX
@@ -60,39 +49,40 @@ static bool parse_primitive(enum stub_type type, const char *text, union stub_va
     }
 }
 
-static bool parse_argument(struct stub_java_type type, const char *text,
-                           struct argument *argument) {
-    *argument = (struct argument){.type = type};
-    if (!type.is_array)
-        return parse_primitive(type.element, text, &argument->value);
-    if (g_str_equal(text, "null"))
-        return true;
+/* Appends the elements of "[1, 2]" or "1,2". */
+static bool parse_elements(enum stub_type type, const char *text, GArray *elements) {
     bool has_brackets = *text == '[' && g_str_has_suffix(text, "]");
     g_autofree char *list = g_strndup(text + has_brackets, strlen(text) - 2 * has_brackets);
     g_auto(GStrv) items = g_strsplit(g_strstrip(list), ",", -1);
-    argument->elements = g_array_new(FALSE, FALSE, sizeof(union stub_value));
     for (char **item = items; *item; item++) {
         union stub_value element;
-        if (!parse_primitive(type.element, g_strstrip(*item), &element))
+        if (!parse_primitive(type, g_strstrip(*item), &element))
             return false;
-        g_array_append_val(argument->elements, element);
+        g_array_append_val(elements, element);
     }
     return true;
 }
 
-static bool pass_argument(struct stub_interpreter *interpreter, const struct argument *argument,
-                          union stub_value *value) {
-    *value = argument->value;
-    if (!argument->elements)
-        return true;
+/* Gives -EINVAL for wrong syntax, and -ENOMEM for a full heap. */
+static int parse_argument(struct stub_java_type type, const char *text,
+                          struct stub_interpreter *interpreter, union stub_value *value) {
+    if (!type.is_array)
+        return parse_primitive(type.element, text, value) ? 0 : -EINVAL;
+    value->as_object = NULL;
+    if (g_str_equal(text, "null"))
+        return 0;
+    g_autoptr(GArray) elements = g_array_new(FALSE, FALSE, sizeof *value);
+    if (!parse_elements(type.element, text, elements))
+        return -EINVAL;
+    if (!interpreter)
+        return 0;
     struct stub_array *array;
-    if (stub_interpreter_new_array(interpreter, argument->type.element,
-                                   (int32_t)argument->elements->len, &array) < 0)
-        return false;
+    if (stub_interpreter_new_array(interpreter, type.element, (int32_t)elements->len, &array) < 0)
+        return -ENOMEM;
     for (int32_t i = 0; i < array->length; i++)
-        stub_array_set(array, i, g_array_index(argument->elements, union stub_value, i));
+        stub_array_set(array, i, g_array_index(elements, union stub_value, i));
     value->as_object = array;
-    return true;
+    return 0;
 }
 
 static char *syntax_of(struct stub_java_type type) {
@@ -106,34 +96,20 @@ static char *syntax_of(struct stub_java_type type) {
     return g_strconcat(type.is_array ? "null or [A,B,...], each " : "", one, NULL);
 }
 
-enum exit_status java_arguments_parse(const struct stub_method *method, char **words,
-                                      struct java_arguments **out) {
-    g_autoptr(JavaArguments) arguments =
-        g_malloc0(sizeof *arguments + method->parameter_count * sizeof *arguments->each);
-    arguments->count = method->parameter_count;
-    for (size_t i = 0; i < arguments->count; i++) {
-        if (parse_argument(method->parameters[i], words[i], &arguments->each[i]))
+enum exit_status parse_java_arguments(const struct stub_method *method, char **words,
+                                      struct stub_interpreter *interpreter,
+                                      union stub_value *values) {
+    for (size_t i = 0; i < method->parameter_count; i++) {
+        int error = parse_argument(method->parameters[i], words[i], interpreter, &values[i]);
+        if (!error)
             continue;
+        if (error == -ENOMEM)
+            return fail("argument %zu of %s does not fit in the heap; raise --heap", i + 1,
+                        method->symbol);
         g_autofree char *type = java_type_text(method->parameters[i]);
         g_autofree char *syntax = syntax_of(method->parameters[i]);
         return fail_usage("argument %zu of %s is of type %s: write %s, not '%s'", i + 1,
                           method->symbol, type, syntax, words[i]);
     }
-    *out = g_steal_pointer(&arguments);
     return STATUS_OK;
-}
-
-bool java_arguments_pass(const struct java_arguments *arguments,
-                         struct stub_interpreter *interpreter, union stub_value *values) {
-    for (size_t i = 0; i < arguments->count; i++) {
-        if (!pass_argument(interpreter, &arguments->each[i], &values[i]))
-            return false;
-    }
-    return true;
-}
-
-void java_arguments_free(struct java_arguments *arguments) {
-    for (size_t i = 0; arguments && i < arguments->count; i++)
-        g_clear_pointer(&arguments->each[i].elements, g_array_unref);
-    g_free(arguments);
 }
