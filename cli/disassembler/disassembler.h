@@ -1,4 +1,4 @@
-/* Machine code as text. PROCESSOR.c decodes, and PROCESSOR.cmake brings its library. */
+/* Machine code as text. PROCESSOR.c has the decoder; cli/disassembler.cmake picks it. */
 #pragma once
 
 #include <stubscope/stubgen.h>
