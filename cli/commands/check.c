@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
+#include "daemon/items.h"
 #include "profile/check/check.h"
 
 #define SHOWN_PER_RULE 10
@@ -11,11 +12,6 @@ static gboolean show_all;
 
 static const char *place_unit(const struct check_report *report) {
     return report->format == CODE_FORMAT_JITDUMP ? "offset" : "line";
-}
-
-static json_t *json_text(const char *text) {
-    g_autofree char *shown = printable(text);
-    return json_string(shown);
 }
 
 static json_t *json_finding(const struct check_report *report, const struct finding *finding) {

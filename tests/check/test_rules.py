@@ -170,9 +170,9 @@ class Rules(CheckScenario):
         self.stubscope("check", status=2)
 
     def test_the_manual_lists_every_rule(self):
-        table = (SOURCE / "profile/check/rules.c").read_text()
+        table = (SOURCE / "profile/check/rule_list.h").read_text()
         manual = (SOURCE / "docs/check.md").read_text()
         self.assertCountEqual(
             re.findall(r"^\| `([a-z0-9-]+)` \| (?:problem|note) ", manual, re.M),
-            re.findall(r'\{"([a-z0-9-]+)",\s+SEVERITY', table),
+            re.findall(r'RULE\(\w+, "([a-z0-9-]+)",', table),
         )
