@@ -14,7 +14,10 @@ static int set_up(struct library *library, const struct perfmap_options *options
         .registry.symbols = empty,
         .adoption.pages = empty,
         .unwinders.groups = empty,
-        .cache = {.by_address = empty, .mode = options->code_cache, .limit = options->cache_limit},
+        .cache = {.by_address = empty,
+                  .kept = empty,
+                  .mode = options->code_cache,
+                  .limit = options->cache_limit},
         .disk_limit.bytes = options->disk_limit,
         .identity = {.id = pm_process_random_id(),
                      .opened_ns = monotonic_ns(),
@@ -31,6 +34,7 @@ static void tear_down(struct library *library) {
     pm_registry_destroy(library);
     pm_unwinders_destroy(&library->unwinders);
     pm_cache_destroy(&library->cache);
+    pm_family_destroy(&library->disk_limit.family);
     pm_folder_close(&library->folder);
     pm_buffer_free(&library->subscriptions);
     pm_buffer_free(&library->batch);
@@ -58,6 +62,7 @@ int perfmap_open(const struct perfmap_options *given, struct perfmap **out) {
     library->handles = map;
     pm_catch_up(library);
     pm_sinks_start(library, options.sinks);
+    pm_disk_keep_limit(library);
     *out = map;
     return 0;
 }
@@ -87,7 +92,9 @@ int perfmap_enable_sinks(struct perfmap *map, uint32_t sinks) {
     SCOPED_CALL call = pm_enter(map);
     if (call.error)
         return call.error;
-    return pm_sinks_are_valid(sinks) ? pm_sinks_start(call.library, sinks) : -EINVAL;
+    int error = pm_sinks_are_valid(sinks) ? pm_sinks_start(call.library, sinks) : -EINVAL;
+    pm_disk_keep_limit(call.library);
+    return error;
 }
 
 int perfmap_sync(struct perfmap *map) {
@@ -96,6 +103,8 @@ int perfmap_sync(struct perfmap *map) {
         return call.error;
     pm_sinks_check(call.library);
     pm_cache_give_back(&call.library->cache);
+    pm_family_check_journals(&call.library->disk_limit.family);
+    pm_disk_family_bytes(call.library);
     return 0;
 }
 

@@ -13,6 +13,7 @@ static struct library the_library;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic pthread_t owner;
 static bool locked_for_fork;
+static int cancel_state_at_fork;
 
 static bool lock(void) {
     pthread_t self = pthread_self();
@@ -29,13 +30,32 @@ static void unlock(void) {
 }
 
 static void before_fork(void) {
-    locked_for_fork = lock();
-    pm_cache_note_fork(&the_library.cache);
+    struct library *library = &the_library;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    bool locked = lock();
+    locked_for_fork = locked;
+    cancel_state_at_fork = cancel_state;
+    if (!locked) {
+        /* The fork comes from a callback or a signal handler, in the middle of a change. */
+        library->cache.forks.unwatched = library->registry.sequence;
+    } else if (library->handles && !library->forked) {
+        pm_cache_prepare_fork(&library->cache, library->registry.sequence);
+        pm_family_prepare(&library->disk_limit.family);
+        pm_disk_family_bytes(library);
+    }
+}
+
+static void end_fork(void) {
+    int cancel_state = cancel_state_at_fork;
+    if (locked_for_fork)
+        unlock();
+    pthread_setcancelstate(cancel_state, NULL);
 }
 
 static void after_fork(void) {
-    if (locked_for_fork)
-        unlock();
+    pm_forks_in_parent(&the_library.cache.forks);
+    end_fork();
 }
 
 static void after_fork_in_child(void) {
@@ -46,7 +66,13 @@ static void after_fork_in_child(void) {
     the_library.pool.readers[0] = the_library.pool.readers[1] = 0;
     pm_cache_inherit(&the_library.cache);
     pm_adoption_inherit(&the_library.adoption);
-    after_fork();
+    pm_family_in_child(&the_library.disk_limit.family);
+    if (locked_for_fork) {
+        /* Otherwise their disk space would stay in use after the parent has replaced them. */
+        pm_log_let_go(pm_perf_map_sink.log);
+        pm_log_let_go(pm_jitdump_sink.log);
+    }
+    end_fork();
 }
 
 static int watch_error;
@@ -83,6 +109,8 @@ static void become_child(struct library *library) {
             symbol->time_ns = library->identity.opened_ns;
     pm_folder_follow_user(&library->folder);
     pm_sinks_start(library, wanted);
+    pm_cache_check_forks(&library->cache);
+    pm_disk_start_child(library);
 }
 
 void pm_catch_up(struct library *library) {
@@ -114,6 +142,8 @@ static const char *cause_of(int error) {
         return "another writer in this process overwrites it";
     case LOG_REMOVED:
         return "it was removed";
+    case -ENOSPC:
+        return "the disk is full or nearly full";
     case -ELOOP:
         return "it is a symbolic link";
     case -EPERM:
@@ -125,12 +155,18 @@ static const char *cause_of(int error) {
 
 void pm_report(struct library *library, uint32_t sink, int error, const char *subject,
                const char *consequence) {
+    pm_report_cause(library, sink, error, subject, NULL, consequence);
+}
+
+void pm_report_cause(struct library *library, uint32_t sink, int error, const char *subject,
+                     const char *cause, const char *consequence) {
     enum {
         SUBJECT_MAX = 400
     };
     char line[NAME_TEXT_MAX(SUBJECT_MAX) + 256];
     char *end = pm_printable_text(line, subject, strnlen(subject, SUBJECT_MAX));
-    snprintf(end, sizeof line - (size_t)(end - line), ": %s; %s", cause_of(error), consequence);
+    snprintf(end, sizeof line - (size_t)(end - line), ": %s; %s", cause ?: cause_of(error),
+             consequence);
     library->errors++;
     library->last_error = error;
     for (const struct perfmap *map = library->handles; map; map = map->next)

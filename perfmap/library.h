@@ -4,6 +4,7 @@
 #include "perfmap/cache/adoption.h"
 #include "perfmap/cache/cache.h"
 #include "perfmap/debug/unwinders.h"
+#include "perfmap/files/family.h"
 #include "perfmap/files/folder.h"
 #include "perfmap/registry.h"
 
@@ -24,8 +25,11 @@ struct identity {
 
 struct disk_limit {
     uint64_t bytes;
-    uint64_t next_drop_bytes;
-    uint64_t retired_at_drop;
+    struct family family;
+    uint64_t used_at_clean_up;
+    uint64_t own_bytes_after_drop;
+    uint64_t fixed_log_bytes; /* in the logs that the latest drop could not replace */
+    uint64_t history_mark_at_drop;
     uint64_t live_weight_at_drop;
     uint64_t drops;
     bool reported;
@@ -71,8 +75,15 @@ int pm_watch_forks(void);
 void pm_report(struct library *library, uint32_t sink, int error, const char *subject,
                const char *consequence);
 
+/* For a cause that the error's usual text would misstate. NULL takes that text. */
+void pm_report_cause(struct library *library, uint32_t sink, int error, const char *subject,
+                     const char *cause, const char *consequence);
+
 void pm_listeners_notify(struct library *library, const struct event *events, size_t count);
 void pm_listeners_forget(struct library *library, const struct perfmap *map);
 
 uint64_t pm_disk_bytes(const struct library *library);
+/* Tells the family of this process's files, and returns the bytes of all of theirs. */
+uint64_t pm_disk_family_bytes(struct library *library);
 void pm_disk_keep_limit(struct library *library);
+void pm_disk_start_child(struct library *library);

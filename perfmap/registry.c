@@ -26,8 +26,9 @@ int pm_registry_prepare(struct library *library, const struct perfmap_symbol *gi
 
 static void discard(struct library *library, struct symbol *symbol) {
     if (symbol->traits & SYMBOL_INSTALLED)
-        pm_cache_release_symbol(&library->cache, symbol);
-    pm_symbol_discard(&library->pool, symbol);
+        pm_cache_retire(&library->cache, symbol, library->registry.sequence);
+    else
+        pm_symbol_discard(&library->pool, symbol);
 }
 
 void pm_registry_discard(struct library *library, struct symbol *const *symbols, size_t count) {
@@ -155,8 +156,7 @@ void pm_registry_destroy(struct library *library) {
         pm_unwinders_remove(&library->unwinders, symbol);
     pm_unwinders_commit(&library->unwinders);
     INDEX_EACH (struct symbol *, symbol, &library->registry.symbols) {
-        pm_cache_forget_symbol(symbol);
-        pm_symbol_discard(&library->pool, symbol);
+        pm_cache_free_symbol(&library->cache, symbol);
         pm_pool_collect(&library->pool);
     }
     pm_range_cache_destroy(&library->registry.ranges);

@@ -91,7 +91,7 @@ static int share_block(struct cache *cache, struct extent extent, struct symbol 
     struct block *block = malloc(sizeof *block);
     if (!block)
         return -ENOMEM;
-    *block = (struct block){extent, count};
+    *block = (struct block){extent, count, count};
     cache_hold(cache, extent);
     for (size_t i = 0; i < count; i++) {
         symbols[i]->extras->block = block;

@@ -12,6 +12,11 @@ enum symbol_trait {
     SYMBOL_UNWIND_LEFT_OUT = 1 << 3,
 };
 
+/* Roughly what a symbol takes beside its code, in memory or in the files. */
+enum {
+    SYMBOL_OVERHEAD = 128
+};
+
 /* What most symbols lack. Each member may be NULL. Lookups never come here. */
 struct extras {
     struct source *source;
@@ -21,8 +26,11 @@ struct extras {
 
 struct symbol {
     uintptr_t start;
-    uint64_t sequence;
-    uint64_t time_ns;
+    uint64_t sequence; /* of its load; 0 before that */
+    union {
+        uint64_t time_ns;
+        uint64_t retired_sequence; /* once it is kept only for forked children */
+    };
     struct extras *extras;
     uint32_t size;
     uint32_t index;
@@ -55,4 +63,8 @@ static inline struct source *symbol_source(const struct symbol *symbol) {
 
 static inline struct unwind *symbol_unwind(const struct symbol *symbol) {
     return symbol->extras ? symbol->extras->unwind : NULL;
+}
+
+static inline struct block *symbol_block(const struct symbol *symbol) {
+    return symbol->extras ? symbol->extras->block : NULL;
 }

@@ -16,6 +16,11 @@ struct buffer {
     bool failed;
 };
 
+/* For a buffer that holds an array of `type`. */
+#define BUFFER_EACH(type, name, buffer)                                                 \
+    for (type *name = (type *)(buffer)->bytes; /* NOLINT(bugprone-macro-parentheses) */ \
+         (size_t)((const uint8_t *)(name) - (buffer)->bytes) < (buffer)->size; (name)++)
+
 bool pm_buffer_grow(struct buffer *buffer, size_t more);
 void pm_buffer_free(struct buffer *buffer);
 /* Empties it, and lets go of the memory if one large batch has blown it up. */

@@ -35,12 +35,6 @@ static int add_image(struct library *library, const char *path, size_t size, str
         pm_image_free(image);
         return error;
     }
-    if (cache->token_owner != library->identity.pid) {
-        /* A parent's token stays mapped, because its code may be in use here to the end. */
-        pm_file_close(&cache->token.file);
-        pm_fork_token_make(&cache->token);
-        cache->token_owner = library->identity.pid;
-    }
     image->number = path ? ++cache->last_number : 0;
     image->next = cache->images;
     cache->images = *out = image;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "perfmap/base/address_index.h"
-#include "perfmap/cache/fork_token.h"
+#include "perfmap/cache/forks.h"
 #include "perfmap/cache/image.h"
 
 struct library;
@@ -10,7 +10,8 @@ struct library;
 /* The bytes of one commit, which live as long as any of its symbols. */
 struct block {
     struct extent extent;
-    size_t symbols;
+    size_t live;
+    size_t holders; /* the live symbols, and those kept for forked children */
 };
 
 /* The generator's bytes follow it. */
@@ -35,10 +36,15 @@ struct cache {
     struct image *current;
     struct address_index by_address;
     uint32_t last_number;
+    uint32_t inherited_number; /* the images up to this one were the parent's */
     struct reservation *reservations;
     struct flush_hook flush;
-    struct fork_token token;
-    pid_t token_owner;
+
+    struct forks forks;
+    struct address_index kept; /* retired symbols whose code a forked child may still run */
+    uint64_t kept_weight;
+    uint64_t kept_weight_at_check;
+    uint64_t released_late; /* how many have been kept and then released */
 };
 
 struct probe {
@@ -92,14 +98,18 @@ static inline void cache_hold(struct cache *cache, struct extent extent) {
 }
 
 void pm_cache_release(struct cache *cache, struct extent extent);
-void pm_cache_release_symbol(struct cache *cache, const struct symbol *symbol);
-/* In place of that, when the whole cache is about to go. */
-void pm_cache_forget_symbol(const struct symbol *symbol);
+/* Takes an installed symbol that is not live after event `sequence`, and frees it with its code as
+ * soon as no forked child can run that. */
+void pm_cache_retire(struct cache *cache, struct symbol *symbol, uint64_t sequence);
+/* Frees the record alone, for when the whole cache is about to go. */
+void pm_cache_free_symbol(struct cache *cache, struct symbol *symbol);
+/* Frees what was kept for children that have ended. */
+void pm_cache_check_forks(struct cache *cache);
 void pm_cache_close_current(struct cache *cache);
 /* Gives back now the free pages that would wait for more. */
 void pm_cache_give_back(struct cache *cache);
 void pm_cache_drop_history(struct library *library);
 /* Both run in fork handlers: the first before the fork, the second in the child. */
-void pm_cache_note_fork(struct cache *cache);
+void pm_cache_prepare_fork(struct cache *cache, uint64_t sequence);
 void pm_cache_inherit(struct cache *cache);
 void pm_cache_destroy(struct cache *cache);

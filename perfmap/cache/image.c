@@ -140,7 +140,8 @@ int pm_image_back_slowly(struct image *image, enum section section, size_t size)
     while (step > larger(image->page_size, area->backed))
         step /= 2;
     size_t backed = smaller(align_up(align_up(size, step), image->page_size), area->capacity);
-    int error = pm_file_check(&image->file, NULL);
+    int error = pm_file_check(&image->file, NULL)
+                    ?: pm_file_check_space(&image->file, backed - area->backed);
     if (error)
         return error;
     /* Only for speed: the write would claim its blocks one by one. */

@@ -55,10 +55,9 @@ struct image {
     uint16_t *page_holds; /* how many extents touch each page of code */
     size_t holds;
     size_t reservations;
-    size_t idle_pages;   /* freed since pages were last given back */
-    size_t shared_below; /* a forked child may run the code before this offset */
-    bool closed;         /* takes no more code */
-    bool inherited;      /* a parent's, which this process must not change */
+    size_t idle_pages; /* freed since pages were last given back */
+    bool closed;       /* takes no more code */
+    bool inherited;    /* a parent's, which this process must not change */
     bool has_history;
     bool is_private; /* the executable view, which breakpoints need and which can go stale */
 };

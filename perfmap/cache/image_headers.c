@@ -89,6 +89,8 @@ int pm_image_write_headers(struct image *image) {
     describe_sections(image, &headers);
 
     image->disk_bytes += image->page_size;
+    if (pm_file_check_space(&image->file, image->page_size) < 0)
+        return -ENOSPC;
     return pm_file_write_zeros(&image->file, image->page_size, 0)
                ?: pm_file_write_all(&image->file, &headers, sizeof headers, 0)
                       ?: write_table_header(image);

@@ -71,10 +71,9 @@ int pm_image_keep_only(struct image *image, struct symbol **symbols, size_t coun
     int error = pm_file_check(&image->file, &status);
     if (error)
         return error;
-    error = write_details_again(image, symbols, count);
     if (count)
         qsort(symbols, count, sizeof *symbols, by_slot);
-    error = error ?: erase_names(image, symbols, count);
+    error = write_details_again(image, symbols, count) ?: erase_names(image, symbols, count);
     if (fstat(image->file.fd, &status) == 0)
         image->disk_bytes = (uint64_t)status.st_blocks * 512;
     return error;

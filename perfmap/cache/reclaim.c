@@ -11,13 +11,6 @@ enum {
     IDLE_BYTES_MAX = 256 << 10
 };
 
-static bool is_shared(struct cache *cache, const struct image *image) {
-    if (image->shared_below && !pm_fork_token_is_shared(&cache->token))
-        for (struct image *each = cache->images; each; each = each->next)
-            each->shared_below = 0;
-    return image->shared_below;
-}
-
 static void give_back_run(struct cache *cache, struct image *image, size_t first, size_t end) {
     size_t offset = first * image->page_size, size = (end - first) * image->page_size;
     if (!size || madvise(image->writable + offset, size, MADV_REMOVE) < 0)
@@ -50,8 +43,7 @@ static void give_back(struct cache *cache, struct image *image) {
     if (image->inherited)
         return;
     const struct area *text = &image->areas[SECTION_TEXT];
-    size_t start = is_shared(cache, image) ? image->shared_below : text->offset;
-    size_t first = page_of(image, align_up(start, image->page_size));
+    size_t first = page_of(image, text->offset);
     size_t end = page_of(image, end_of_finished_code(cache, image));
     for (size_t page = first; page <= end; page++) {
         if (page == end || image->page_holds[page]) {
@@ -87,34 +79,80 @@ static void settle(struct cache *cache, struct image *image) {
         forget_image(cache, image);
 }
 
-void pm_cache_release(struct cache *cache, struct extent extent) {
+static void release_pages(struct cache *cache, struct extent extent) {
     struct image *image = extent.image;
     for (size_t page = page_of(image, extent.offset); page <= last_page_of(extent); page++)
         if (--image->page_holds[page] == 0 && page * image->page_size < image->next_free)
             image->idle_pages++;
     image->holds--;
-    cache->bytes -= extent.size;
     if (image->idle_pages * image->page_size >= IDLE_BYTES_MAX)
         give_back(cache, image);
     settle(cache, image);
 }
 
-void pm_cache_release_symbol(struct cache *cache, const struct symbol *symbol) {
-    struct image *image = pm_cache_image_at(cache, symbol->start);
-    struct block *block = symbol->extras ? symbol->extras->block : NULL;
-    image->has_history = true;
-    if (!block)
-        pm_cache_release(
-            cache, (struct extent){image, symbol->start - (uintptr_t)image->code, symbol->size});
-    else if (block->symbols == 1)
-        pm_cache_release(cache, block->extent);
-    pm_cache_forget_symbol(symbol);
+void pm_cache_release(struct cache *cache, struct extent extent) {
+    cache->bytes -= extent.size;
+    release_pages(cache, extent);
 }
 
-void pm_cache_forget_symbol(const struct symbol *symbol) {
-    struct block *block = symbol->extras ? symbol->extras->block : NULL;
-    if (block && --block->symbols == 0)
+static struct extent extent_of(const struct cache *cache, const struct symbol *symbol) {
+    if (symbol_block(symbol))
+        return symbol_block(symbol)->extent;
+    struct image *image = pm_cache_image_at(cache, symbol->start);
+    return (struct extent){image, symbol->start - (uintptr_t)image->code, symbol->size};
+}
+
+void pm_cache_free_symbol(struct cache *cache, struct symbol *symbol) {
+    struct block *block = symbol_block(symbol);
+    if (block && --block->holders == 0)
         free(block);
+    pm_symbol_discard(cache->kept.pool, symbol);
+}
+
+static void release_symbol(struct cache *cache, struct symbol *symbol, struct extent extent) {
+    extent.image->has_history = true;
+    if (!symbol_block(symbol) || symbol_block(symbol)->holders == 1)
+        release_pages(cache, extent);
+    pm_cache_free_symbol(cache, symbol);
+}
+
+void pm_cache_check_forks(struct cache *cache) {
+    pm_forks_check(&cache->forks);
+    if (cache->forks.some_ended) {
+        INDEX_EACH (struct symbol *, symbol, &cache->kept) {
+            if (pm_forks_between(&cache->forks, symbol->sequence, symbol->retired_sequence))
+                continue;
+            pm_index_remove(&cache->kept, symbol->start);
+            cache->kept_weight -= symbol->size + SYMBOL_OVERHEAD;
+            cache->released_late++;
+            release_symbol(cache, symbol, extent_of(cache, symbol));
+        }
+    }
+    cache->forks.some_ended = false;
+    cache->kept_weight_at_check = cache->kept_weight;
+}
+
+/* Without memory for the index, the symbol and its code stay for good, which is safe. */
+static void keep_for_children(struct cache *cache, struct symbol *symbol, uint64_t sequence) {
+    symbol->retired_sequence = sequence;
+    if (pm_index_insert(&cache->kept, symbol->start, symbol->size, symbol) < 0)
+        return;
+    cache->kept_weight += symbol->size + SYMBOL_OVERHEAD;
+    uint64_t checked = cache->kept_weight_at_check;
+    if (cache->kept_weight > checked + larger(IDLE_BYTES_MAX, checked / 8))
+        pm_cache_check_forks(cache);
+}
+
+void pm_cache_retire(struct cache *cache, struct symbol *symbol, uint64_t sequence) {
+    struct extent extent = extent_of(cache, symbol);
+    if (!symbol_block(symbol) || --symbol_block(symbol)->live == 0)
+        cache->bytes -= extent.size;
+    bool was_live = symbol->sequence != 0;
+    if (was_live && !extent.image->inherited &&
+        pm_forks_between(&cache->forks, symbol->sequence, sequence))
+        keep_for_children(cache, symbol, sequence);
+    else
+        release_symbol(cache, symbol, extent);
 }
 
 void pm_cache_close_current(struct cache *cache) {
@@ -127,18 +165,25 @@ void pm_cache_close_current(struct cache *cache) {
 }
 
 void pm_cache_give_back(struct cache *cache) {
+    pm_cache_check_forks(cache);
     for (struct image *image = cache->images; image; image = image->next)
         if (image->code && image->has_history)
             give_back(cache, image);
 }
 
-static void erase_retired_names(struct library *library, struct image *image) {
-    SCOPED_BUFFER live = {0};
-    INDEX_EACH_IN (struct symbol *, symbol, &library->registry.symbols, (uintptr_t)image->code,
+static void add_named_in(struct buffer *out, const struct address_index *symbols,
+                         const struct image *image) {
+    INDEX_EACH_IN (struct symbol *, symbol, symbols, (uintptr_t)image->code,
                    (uintptr_t)image->writable) {
         if (symbol->traits & SYMBOL_PROBEABLE)
-            buffer_add(&live, &symbol, sizeof symbol);
+            buffer_add(out, &symbol, sizeof symbol);
     }
+}
+
+static void erase_retired_names(struct library *library, struct image *image) {
+    SCOPED_BUFFER live = {0};
+    add_named_in(&live, &library->registry.symbols, image);
+    add_named_in(&live, &library->cache.kept, image);
     if (live.failed)
         return;
     uint64_t before = image->disk_bytes;
@@ -151,6 +196,15 @@ static void erase_retired_names(struct library *library, struct image *image) {
     image->has_history = false;
 }
 
+/* A child may map it without having code in it, and would keep its disk space in use. */
+static void remove_image(struct cache *cache, struct image *image) {
+    if (pm_file_is_used(AT_FDCWD, image->file.path) && pm_file_check(&image->file, NULL) == 0)
+        fallocate(image->file.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+                  (off_t)image->size);
+    unlink(image->file.path);
+    forget_image(cache, image);
+}
+
 void pm_cache_drop_history(struct library *library) {
     struct cache *cache = &library->cache;
     pm_cache_give_back(cache);
@@ -158,18 +212,16 @@ void pm_cache_drop_history(struct library *library) {
         next = image->next;
         if (!image_is_file(image) || image->inherited || !image->closed || image->reservations)
             continue;
-        if (image->code && image->has_history && !is_shared(cache, image)) {
+        if (!image->code)
+            remove_image(cache, image);
+        else if (image->has_history)
             erase_retired_names(library, image);
-        } else if (!image->code && !pm_file_is_used(AT_FDCWD, image->file.path)) {
-            unlink(image->file.path);
-            forget_image(cache, image);
-        }
     }
 }
 
-void pm_cache_note_fork(struct cache *cache) {
-    for (struct image *image = cache->images; image; image = image->next)
-        image->shared_below = image->next_free;
+void pm_cache_prepare_fork(struct cache *cache, uint64_t sequence) {
+    if (cache->images && !cache->images->inherited)
+        pm_forks_prepare(&cache->forks, sequence);
 }
 
 void pm_cache_inherit(struct cache *cache) {
@@ -179,7 +231,8 @@ void pm_cache_inherit(struct cache *cache) {
     }
     cache->current = NULL;
     cache->disk_bytes = 0;
-    cache->token_owner = 0;
+    cache->inherited_number = cache->last_number;
+    pm_forks_in_child(&cache->forks);
 }
 
 void pm_cache_destroy(struct cache *cache) {
@@ -188,7 +241,9 @@ void pm_cache_destroy(struct cache *cache) {
         cache->reservations = open->next;
         free(open);
     }
+    INDEX_EACH (struct symbol *, symbol, &cache->kept)
+        pm_cache_free_symbol(cache, symbol);
     while (cache->images)
         forget_image(cache, cache->images);
-    pm_fork_token_drop(&cache->token);
+    pm_forks_destroy(&cache->forks);
 }

@@ -88,10 +88,16 @@ int pm_log_map_marker(struct log_file *log, bool must_be_code) {
     return 0;
 }
 
-void pm_log_close(struct log_file *log) {
-    struct log_file closed = {.left_inode = log->file.inode, .left_size = log->own_bytes};
+void pm_log_let_go(struct log_file *log) {
     if (log->marker)
         munmap(log->marker, 1);
+    log->marker = NULL;
+    pm_file_rest(&log->file);
+}
+
+void pm_log_close(struct log_file *log) {
+    struct log_file closed = {.left_inode = log->file.inode, .left_size = log->own_bytes};
+    pm_log_let_go(log);
     pm_file_close(&log->file);
     *log = closed;
 }
@@ -141,7 +147,7 @@ static bool is_as_we_left_it(const struct log_file *log) {
 static void reserve_ahead(struct log_file *log, size_t size) {
     uint64_t ahead = smaller(log->size / 2, largest_reserve);
     if (size < SMALL_WRITE || log->size + size <= log->reserved || ahead < 4 * size ||
-        pm_file_size_limit() != RLIM_INFINITY)
+        pm_file_size_limit() != RLIM_INFINITY || pm_file_check_space(&log->file, ahead) < 0)
         return;
     fallocate(log->file.fd, FALLOC_FL_KEEP_SIZE, (off_t)log->size, (off_t)ahead);
     log->reserved = log->size + ahead;
@@ -199,6 +205,8 @@ static int write_parts(struct log_file *log, const struct iovec *parts, size_t c
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
         size += parts[i].iov_len;
+    if (pm_file_check_space(&log->file, size) < 0)
+        return -ENOSPC;
     if (log->parked_at)
         reserve_ahead(log, size);
     ssize_t written =

@@ -34,7 +34,13 @@ int pm_log_join(struct log_file *log, const char *path);
 int pm_log_draft(struct log_file *log, const char *path);
 /* Maps the first page as code, so that perf's events and /proc/PID/maps lead to the file. */
 int pm_log_map_marker(struct log_file *log, bool must_be_code);
+/* Gives up the descriptor and the marker, until the next check. */
+void pm_log_let_go(struct log_file *log);
 void pm_log_close(struct log_file *log);
+
+static inline uint64_t log_disk_bytes(const struct log_file *log) {
+    return larger(log->own_bytes, log->reserved);
+}
 
 /* Gives LOG_OVERWRITTEN or LOG_REMOVED if that has happened. */
 int pm_log_check(struct log_file *log);

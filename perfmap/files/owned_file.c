@@ -9,6 +9,7 @@
 #include <stubscope/journal.h>
 #include <sys/file.h>
 #include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -141,6 +142,25 @@ bool pm_file_is_used(int folder, const char *path) {
     bool used = flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
     close(fd);
     return used;
+}
+
+int pm_file_check_space(struct owned_file *file, uint64_t size) {
+    enum {
+        LARGEST_RESERVE = 128 << 20,
+        CREDITS_IN_RESERVE = 256
+    };
+    if (size <= file->space_credit) {
+        file->space_credit -= size;
+        return 0;
+    }
+    struct statvfs disk;
+    bool has_size = fstatvfs(file->fd, &disk) == 0 && disk.f_blocks;
+    uint64_t reserve =
+        has_size ? smaller(disk.f_blocks * disk.f_frsize / 8, LARGEST_RESERVE) : LARGEST_RESERVE;
+    if (has_size && disk.f_bavail * disk.f_frsize < reserve + size + disk.f_frsize)
+        return -ENOSPC;
+    file->space_credit = reserve / CREDITS_IN_RESERVE;
+    return 0;
 }
 
 uint64_t pm_file_size_limit(void) {

@@ -14,6 +14,7 @@ struct owned_file {
     dev_t device;
     ino_t inode;
     char *path;
+    uint64_t space_credit; /* how much it may grow before the free space is read again */
 };
 
 /* Refuses a symbolic link, another user's file, and a file with a second name or of a special
@@ -35,6 +36,10 @@ void pm_file_close(struct owned_file *file);
 /* Marks the file as in use for as long as this descriptor, or a mapping made from it, lasts. */
 void pm_file_mark_used(const struct owned_file *file);
 bool pm_file_is_used(int folder, const char *path);
+
+/* Call it before the file grows by `size`. Gives -ENOSPC if that would take the disk's last space,
+ * which is left for the host's own writes. */
+int pm_file_check_space(struct owned_file *file, uint64_t size);
 
 /* RLIMIT_FSIZE, read once for each call into the library: the host may lower it at any time. */
 uint64_t pm_file_size_limit(void);

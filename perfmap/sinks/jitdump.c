@@ -233,11 +233,8 @@ static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
 }
 
 static int drop_history(struct library *library) {
-    int error = pm_log_check(&dump);
-    if (error || pm_log_is_shared(&dump))
-        return error ?: pm_sink_keep_shared(library, &dump);
     struct log_file old = dump;
-    error = pm_log_draft(&dump, old.file.path) ?: write_header(library);
+    int error = pm_log_draft(&dump, old.file.path) ?: write_header(library);
     error = pm_file_end_draft(&dump.file, error ?: pm_sink_replay(library, write_change));
     pm_log_close(&old);
     return error ?: pm_log_map_marker(&dump, true);

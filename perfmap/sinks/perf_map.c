@@ -149,12 +149,6 @@ static void write_stopped(struct library *library, const struct change *change) 
         clear_the_way(library, -ECANCELED);
 }
 
-static int drop_history(struct library *library) {
-    return pm_log_check(&map)
-               ?: pm_log_is_shared(&map) ? pm_sink_keep_shared(library, &map)
-                                         : rewrite(library);
-}
-
 static int write_replayed(struct library *library, const struct change *change) {
     return write_lines(library, change, 0);
 }
@@ -193,7 +187,7 @@ const struct sink pm_perf_map_sink = {
     .name = "perfmap",
     .start = start,
     .write = write_change,
-    .drop_history = drop_history,
+    .drop_history = rewrite,
     .log = &map,
     .leave_file = leave_file,
     .write_stopped = write_stopped,

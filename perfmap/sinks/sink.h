@@ -34,14 +34,13 @@ extern const struct sink pm_journal_sink, pm_perf_map_sink, pm_jitdump_sink, pm_
 
 /* Calls `write` with a load for each live symbol, in address order. */
 int pm_sink_replay(struct library *library, sink_write_fn *write);
-/* For a file that is another writer's too, and so must keep its history: -EDQUOT if too large. */
-int pm_sink_keep_shared(const struct library *library, const struct log_file *log);
 
 uint32_t pm_sink_named(const char *name, size_t length);
 bool pm_sinks_are_valid(uint32_t bits);
 int pm_sinks_start(struct library *library, uint32_t bits);
 void pm_sinks_write(struct library *library, const struct change *change);
 void pm_sinks_check(struct library *library);
-void pm_sinks_drop_history(struct library *library);
+/* Returns the bytes of the logs that it could not replace. */
+uint64_t pm_sinks_drop_history(struct library *library);
 void pm_sinks_stop(struct library *library);
 uint64_t pm_sinks_disk_bytes(void);

@@ -44,17 +44,22 @@ static void close_log(struct library *library, const struct sink *sink) {
     pm_log_close(sink->log);
 }
 
-static int check(struct library *library, const struct sink *sink, int error, const char *path) {
-    pm_buffer_reset(&library->bytes);
-    if (!error)
-        return 0;
+static void fail(struct library *library, const struct sink *sink, int error, const char *path,
+                 const char *cause) {
     if (sink->log && sink->log->file.path)
         path = sink->log->file.path;
     char consequence[64];
     snprintf(consequence, sizeof consequence, "the %s sink has stopped", sink->name);
-    pm_report(library, sink->bit, error, path && path[0] ? path : sink->name, consequence);
+    pm_report_cause(library, sink->bit, error, path && path[0] ? path : sink->name, cause,
+                    consequence);
     stop(library, sink, true);
     library->stopped_sinks |= sink->bit;
+}
+
+static int check(struct library *library, const struct sink *sink, int error, const char *path) {
+    pm_buffer_reset(&library->bytes);
+    if (error)
+        fail(library, sink, error, path, NULL);
     return error;
 }
 
@@ -85,9 +90,26 @@ void pm_sinks_check(struct library *library) {
         check(library, sink, sink->log ? pm_log_check(sink->log) : 0, NULL);
 }
 
-void pm_sinks_drop_history(struct library *library) {
-    EACH_SINK (sink, library->sinks)
-        check(library, sink, sink->drop_history ? sink->drop_history(library) : 0, NULL);
+/* Returns whether the log was replaced. */
+static bool drop_history(struct library *library, const struct sink *sink) {
+    if (check(library, sink, pm_log_check(sink->log), NULL) < 0)
+        return false;
+    if (sink == &pm_journal_sink || !pm_log_is_shared(sink->log))
+        return check(library, sink, sink->drop_history(library), NULL) == 0;
+    if (sink->log->own_bytes > library->disk_limit.bytes / 2)
+        fail(library, sink, -EDQUOT, NULL,
+             "it has reached half of STUBSCOPE_DISK_LIMIT, and cannot be replaced because another "
+             "writer shares it");
+    return false;
+}
+
+uint64_t pm_sinks_drop_history(struct library *library) {
+    uint64_t kept = 0;
+    EACH_SINK (sink, UINT32_MAX) {
+        if (sink->log && !(library->sinks & sink->bit && drop_history(library, sink)))
+            kept += log_disk_bytes(sink->log);
+    }
+    return kept;
 }
 
 void pm_sinks_stop(struct library *library) {
@@ -100,7 +122,7 @@ void pm_sinks_stop(struct library *library) {
 uint64_t pm_sinks_disk_bytes(void) {
     uint64_t bytes = 0;
     EACH_SINK (sink, UINT32_MAX)
-        bytes += sink->log ? larger(sink->log->own_bytes, sink->log->reserved) : 0;
+        bytes += sink->log ? log_disk_bytes(sink->log) : 0;
     return bytes;
 }
 
@@ -117,8 +139,4 @@ int pm_sink_replay(struct library *library, sink_write_fn *write) {
         change.count = 0;
     }
     return write(library, &change);
-}
-
-int pm_sink_keep_shared(const struct library *library, const struct log_file *log) {
-    return log->own_bytes > library->disk_limit.bytes / 2 ? -EDQUOT : 0;
 }

@@ -85,6 +85,16 @@ TEST(a_writer_that_comes_late_to_a_large_map_is_noticed_at_once) {
     assert_entry(lines, AT(16 * 2000), "one of many");
 }
 
+TEST(a_shared_map_stops_at_half_the_disk_limit_and_says_why) {
+    write_file(perf_map_path(getpid()), "1000 10 the other writer's\n");
+    open_with((struct perfmap_options){.sinks = PERFMAP_SINK_PERFMAP, .disk_limit = 64 << 10});
+    for (size_t i = 0; i < 3000; i++)
+        publish_many(0, 1);
+    assert_int_equal(stats().stopped_sinks, PERFMAP_SINK_PERFMAP);
+    assert_non_null(strstr(fixture.message, "another writer shares it"));
+    assert_entry(read_perf_map(getpid()), (void *)0x1000, "the other writer's");
+}
+
 TEST(a_writer_that_overwrites_is_reported_and_left_alone) {
     open_sinks(PERFMAP_SINK_PERFMAP);
     publish_many(0, 1);

@@ -40,7 +40,7 @@ class Guest(Scenario):
             with self.subTest(size):
                 stopped, messages = self.fill(f"size={size}")
                 self.assertEqual(stopped, JOURNAL | JITDUMP)
-                self.assertIn("No space left on device", messages)
+                self.assertIn("the disk is full or nearly full", messages)
 
     def test_a_noexec_folder(self):
         stopped, messages = self.fill("noexec")

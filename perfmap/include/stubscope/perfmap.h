@@ -68,7 +68,7 @@ struct perfmap_options {
     uint32_t sinks;                     /* enum perfmap_sink bits; STUBSCOPE_SINKS */
     enum perfmap_code_cache code_cache; /* STUBSCOPE_CODE_CACHE; image */
     const char *dir;                    /* STUBSCOPE_DIR; /var/tmp/stubscope-UID */
-    uint64_t disk_limit;                /* bytes in all files; STUBSCOPE_DISK_LIMIT; 256 MiB */
+    uint64_t disk_limit;                /* with forks' files; STUBSCOPE_DISK_LIMIT; 256 MiB */
     uint64_t cache_limit;               /* bytes of live and reserved code; 2 GiB */
     perfmap_diagnostic_fn *diagnostic;
     void *diagnostic_context;
