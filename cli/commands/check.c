@@ -10,7 +10,7 @@
 
 static gboolean show_all;
 
-static const char *place_unit(const struct check_report *report) {
+static const char *position_unit(const struct check_report *report) {
     return report->format == CODE_FORMAT_JITDUMP ? "offset" : "line";
 }
 
@@ -20,9 +20,11 @@ static json_t *json_finding(const struct check_report *report, const struct find
     for (unsigned bit = 0; bit < CONSUMERS; bit++)
         if (rule->consumers >> bit & 1)
             json_array_append_new(consumers, json_string(consumer_name(bit)));
-    json_t *place = finding->place == WHOLE_FILE ? json_null() : json_integer(finding->place);
-    return json_pack("{so ss so so ss}", place_unit(report), place, "rule", rule->name, "message",
-                     json_text(finding->message), "consumers", consumers, "effect", rule->effect);
+    json_t *position =
+        finding->position == WHOLE_FILE ? json_null() : json_integer(finding->position);
+    return json_pack("{so ss so so ss}", position_unit(report), position, "rule", rule->name,
+                     "message", json_text(finding->message), "consumers", consumers, "effect",
+                     rule->effect);
 }
 
 static void print_json(const char *path, const struct check_report *report) {
@@ -57,10 +59,10 @@ static void print_rule(const struct check_report *report, enum rule_id rule) {
         if (finding->rule != rule)
             continue;
         g_autofree char *message = printable(finding->message);
-        if (finding->place == WHOLE_FILE)
+        if (finding->position == WHOLE_FILE)
             printf("    %s\n", message);
         else
-            printf("    %s %" PRIu64 ": %s\n", place_unit(report), finding->place, message);
+            printf("    %s %" PRIu64 ": %s\n", position_unit(report), finding->position, message);
         shown++;
     }
     if (shown < report->counts[rule])
@@ -108,8 +110,8 @@ static enum exit_status run(int count, char **paths) {
 
 static const GOptionEntry options[] = {
     OPTION_JSON,
-    {"all", 0, 0, G_OPTION_ARG_NONE, &show_all, "List every place, not the first ten of a rule",
-     NULL},
+    {"all", 0, 0, G_OPTION_ARG_NONE, &show_all,
+     "List every finding, not only the first ten of each rule", NULL},
     G_OPTION_ENTRY_NULL,
 };
 

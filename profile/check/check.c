@@ -10,37 +10,39 @@
 #include "profile/published/journal_reader.h"
 #include "profile/published/process_files.h"
 
-void checker_report(struct checker *checker, enum rule_id rule, uint64_t place, const char *format,
-                    ...) {
+void checker_report(struct checker *checker, enum rule_id rule, uint64_t position,
+                    const char *format, ...) {
     if (checker->report->counts[rule]++ >= FINDINGS_PER_RULE_MAX)
         return;
     va_list arguments;
     va_start(arguments, format);
-    struct finding finding = {rule, place, g_strdup_vprintf(format, arguments)};
+    struct finding finding = {rule, position, g_strdup_vprintf(format, arguments)};
     va_end(arguments);
     g_array_append_val(checker->report->findings, finding);
 }
 
-bool check_range(struct checker *checker, uint64_t place, uint64_t address, uint64_t size) {
+bool check_range(struct checker *checker, uint64_t position, uint64_t address, uint64_t size) {
     if (!size)
-        checker_report(checker, RULE_BAD_RANGE, place, "the size is 0");
+        checker_report(checker, RULE_BAD_RANGE, position, "the size is 0");
     else if (!address)
-        checker_report(checker, RULE_BAD_RANGE, place, "the address is 0");
+        checker_report(checker, RULE_BAD_RANGE, position, "the address is 0");
     else if (size > UINT64_MAX - address)
-        checker_report(checker, RULE_BAD_RANGE, place, "the range runs past the last address");
+        checker_report(checker, RULE_BAD_RANGE, position, "address + size overflows 64 bits");
     else
         return true;
     return false;
 }
 
-void check_folded_name(struct checker *checker, uint64_t place, const char *name, size_t length) {
+void check_folded_name(struct checker *checker, uint64_t position, const char *name,
+                       size_t length) {
     if (length && *name == '(')
-        checker_report(checker, RULE_NAME_SPLIT, place, "the name begins with '('");
+        checker_report(checker, RULE_NAME_SPLIT, position, "the name begins with '('");
     else if (memmem(name, length, "->", 2))
-        checker_report(checker, RULE_NAME_SPLIT, place, "the name holds '->'");
+        checker_report(checker, RULE_NAME_SPLIT, position, "the name contains '->'");
     for (const char *special = ";(\"'"; *special; special++) {
         if (memchr(name, *special, length)) {
-            checker_report(checker, RULE_NAME_CHANGED, place, "the name holds '%c'", *special);
+            checker_report(checker, RULE_NAME_CHANGED, position, "the name contains '%c'",
+                           *special);
             return;
         }
     }
@@ -50,10 +52,10 @@ static void clear_finding(gpointer finding) {
     g_free(((struct finding *)finding)->message);
 }
 
-static int by_place(gconstpointer first, gconstpointer second) {
+static int compare_positions(gconstpointer first, gconstpointer second) {
     /* Adding 1 puts WHOLE_FILE first. */
-    uint64_t a = ((const struct finding *)first)->place + 1;
-    uint64_t b = ((const struct finding *)second)->place + 1;
+    uint64_t a = ((const struct finding *)first)->position + 1;
+    uint64_t b = ((const struct finding *)second)->position + 1;
     return (a > b) - (a < b);
 }
 
@@ -73,11 +75,11 @@ static struct check_report *run(struct checker *checker, enum code_format format
     if (!readable)
         return NULL;
     if (report->entries > CHECK_ENTRIES_MAX) {
-        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_LIMIT, "more than the limit of %d entries",
-                    CHECK_ENTRIES_MAX);
+        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_LIMIT,
+                    "has more than %d entries, the most that can be checked", CHECK_ENTRIES_MAX);
         return NULL;
     }
-    g_array_sort(report->findings, by_place);
+    g_array_sort(report->findings, compare_positions);
     return g_steal_pointer(&report);
 }
 
@@ -85,8 +87,8 @@ struct check_report *check_contents(int fd, enum code_format format, GError **er
     return run(&(struct checker){.window.fd = fd}, format, error);
 }
 
-/* What a file that is no jitdump holds, if that cannot be a perf map either; or NULL. */
-static const char *foreign_contents(int fd) {
+/* Describes a file that is clearly not a perf map. NULL if it could be one. */
+static const char *identify_other_format(int fd) {
     char head[64] = {0};
     ssize_t size = pread(fd, head, sizeof head - 1, 0);
     if (g_str_has_prefix(head, PERFMAP_JOURNAL_MAGIC))
@@ -104,7 +106,7 @@ struct check_report *check_file(const char *path, GError **error) {
     if (fd < 0)
         return NULL;
     bool is_dump = jitdump_has_magic(fd) || g_str_has_suffix(path, ".dump");
-    const char *foreign = is_dump ? NULL : foreign_contents(fd);
+    const char *foreign = is_dump ? NULL : identify_other_format(fd);
     struct check_report *report = NULL;
     if (foreign)
         g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_UNSUPPORTED,

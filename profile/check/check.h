@@ -11,22 +11,22 @@
 
 struct finding {
     enum rule_id rule;
-    uint64_t place; /* a map's line, a dump's offset, or WHOLE_FILE */
-    char *message;  /* ASCII, but for the paths in it */
+    uint64_t position; /* a map's line, a dump's offset, or WHOLE_FILE */
+    char *message;     /* ASCII, except for any path in it */
 };
 
 typedef struct check_report {
     enum code_format format;
     uint64_t entries;
-    /* Entries that share an address with another. In a jitdump that is reuse, and no fault. */
+    /* Entries that share an address with another. In a jitdump that is normal address reuse. */
     uint64_t overlaps;
-    GArray *findings;            /* of struct finding, by place */
-    uint64_t counts[RULE_COUNT]; /* also of those past the limit */
+    GArray *findings;            /* of struct finding, sorted by position */
+    uint64_t counts[RULE_COUNT]; /* including findings past FINDINGS_PER_RULE_MAX */
 } CheckReport;
 
 /* Fails only if the file cannot be read, is of neither format or is past the limit. */
 struct check_report *check_file(const char *path, GError **error);
-/* The same for the contents alone: not the file's name and owner, nor its running process. */
+/* Skips the rules about the file's name, its owner and the process that writes it. */
 struct check_report *check_contents(int fd, enum code_format format, GError **error);
 
 void check_report_free(struct check_report *report);

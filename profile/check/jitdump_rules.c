@@ -1,28 +1,28 @@
+#include "profile/check/jitdump_rules.h"
+
 #include <inttypes.h>
 #include <string.h>
-
-#include "profile/check/attachments.h"
 
 /* The tables hold no names; a symbol's detail is the offset of its record. */
 struct dump_check {
     struct checker *checker;
     struct jitdump_records records;
     struct code_table *code;
-    struct code_table *unwind_tables; /* the ranges that perf maps behind live code */
-    GHashTable *indices;              /* to the offset of their first load */
+    struct code_table *unwind_tables; /* the ranges that perf maps after live code */
+    GHashTable *indices;              /* code_index to the offset of its first load */
     struct pending_lines lines;
-    struct jitdump_record unwinding; /* its offset is 0 while none is waiting */
+    struct jitdump_record unwinding; /* waits for its load; offset 0 if there is none */
     uint64_t ended_at;               /* the offset of a record at which consumers stop, or 0 */
 };
 
-static uint64_t record_of(const struct code_symbol *symbol) {
+static uint64_t record_offset_of(const struct code_symbol *symbol) {
     uint64_t offset;
     memcpy(&offset, code_symbol_detail(symbol), sizeof offset);
     return offset;
 }
 
-static void enter(struct code_table *table, const struct jitdump_record *record, uint64_t address,
-                  uint64_t size) {
+static void add_range(struct code_table *table, const struct jitdump_record *record,
+                      uint64_t address, uint64_t size) {
     code_table_load(table, &(struct code_load){.address = address,
                                                .size = size,
                                                .time = record->prefix.time,
@@ -50,9 +50,9 @@ static void check_header(struct dump_check *dump) {
                        "the flags are 0x%" PRIx64 ", and only bit 0 is defined", header->flags);
     if (header->flags & JITDUMP_FLAG_ARCH_CLOCK)
         checker_report(checker, RULE_ARCH_CLOCK, offsetof(struct jitdump_header, flags),
-                       "the stamps are on the processor's own clock");
+                       "timestamps use the processor's clock (JITDUMP_FLAGS_ARCH_TIMESTAMP)");
     if (checker->path)
-        check_dump_surroundings(checker, (pid_t)header->pid);
+        check_dump_file(checker, (pid_t)header->pid);
 }
 
 static void check_load_name(struct checker *checker, const struct jitdump_record *record) {
@@ -61,7 +61,7 @@ static void check_load_name(struct checker *checker, const struct jitdump_record
     else if (!g_utf8_validate(record->name, -1, NULL))
         checker_report(checker, RULE_LOAD_NAME, record->offset, "the name is not valid UTF-8");
     else if (strpbrk(record->name, "\r\n"))
-        checker_report(checker, RULE_LOAD_NAME, record->offset, "the name holds a line break");
+        checker_report(checker, RULE_LOAD_NAME, record->offset, "the name contains a line break");
     check_folded_name(checker, record->offset, record->name, strlen(record->name));
 }
 
@@ -72,7 +72,7 @@ static void check_load_fields(struct dump_check *dump, const struct jitdump_reco
     uint64_t padding = record->offset + record->prefix.size - record->rest - load->size;
     if (padding)
         checker_report(checker, RULE_PADDED_LOAD, record->offset,
-                       "the load has %" PRIu64 " bytes beside its name and code", padding);
+                       "the load has %" PRIu64 " bytes of padding", padding);
     if (load->pid != header->pid)
         checker_report(checker, RULE_OTHER_PID, record->offset,
                        "the load's pid is %u, and the header's %u", load->pid, header->pid);
@@ -82,7 +82,8 @@ static void check_load_fields(struct dump_check *dump, const struct jitdump_reco
     if (!(header->flags & JITDUMP_FLAG_ARCH_CLOCK) &&
         !jitdump_time_is_monotonic(record->prefix.time))
         checker_report(checker, RULE_CLOCK, record->offset,
-                       "the stamp %" PRIu64 " is not from CLOCK_MONOTONIC", record->prefix.time);
+                       "the timestamp %" PRIu64 " is not from CLOCK_MONOTONIC",
+                       record->prefix.time);
     gpointer index = GSIZE_TO_POINTER(load->index);
     uint64_t first = GPOINTER_TO_SIZE(g_hash_table_lookup(dump->indices, index));
     if (first)
@@ -93,24 +94,25 @@ static void check_load_fields(struct dump_check *dump, const struct jitdump_reco
         g_hash_table_insert(dump->indices, index, GSIZE_TO_POINTER(record->offset));
 }
 
-static void check_reuse(struct dump_check *dump, const struct jitdump_record *record) {
+static void check_address_reuse(struct dump_check *dump, const struct jitdump_record *record) {
     const struct jitdump_load *load = &record->load;
     const struct code_symbol *old = code_table_overlap(dump->code, load->address, load->size);
     dump->checker->report->overlaps += old != NULL;
     if (old && old->span.since > record->prefix.time)
-        checker_report(dump->checker, RULE_TIME_ORDER, record->offset,
-                       "the load is stamped before the one that it replaces, at offset %" PRIu64,
-                       record_of(old));
-    enter(dump->code, record, load->address, load->size);
+        checker_report(
+            dump->checker, RULE_TIME_ORDER, record->offset,
+            "the timestamp is earlier than that of the load it replaces, at offset %" PRIu64,
+            record_offset_of(old));
+    add_range(dump->code, record, load->address, load->size);
     old = code_table_overlap(dump->unwind_tables, load->address, load->size);
     if (!old)
         return;
     checker_report(dump->checker, RULE_UNWIND_COVERS, record->offset,
-                   "the code lies on the unwind tables at offset %" PRIu64, record_of(old));
+                   "the code overlaps the unwind tables at offset %" PRIu64, record_offset_of(old));
     code_table_retire(dump->unwind_tables, old->span.address, 0);
 }
 
-static void check_unwind_room(struct dump_check *dump, const struct jitdump_load *load) {
+static void check_unwind_overlap(struct dump_check *dump, const struct jitdump_load *load) {
     const struct jitdump_record *record = &dump->unwinding;
     if (!record->unwinding.mapped_size)
         return;
@@ -119,10 +121,10 @@ static void check_unwind_room(struct dump_check *dump, const struct jitdump_load
     const struct code_symbol *neighbour = code_table_overlap(dump->code, start, size);
     if (neighbour)
         checker_report(dump->checker, RULE_UNWIND_COVERS, record->offset,
-                       "the unwind tables cover the code of the load at offset %" PRIu64,
-                       record_of(neighbour));
+                       "the unwind tables overlap the code of the load at offset %" PRIu64,
+                       record_offset_of(neighbour));
     else
-        enter(dump->unwind_tables, record, start, size);
+        add_range(dump->unwind_tables, record, start, size);
 }
 
 static void check_load(struct dump_check *dump, const struct jitdump_record *record) {
@@ -132,12 +134,12 @@ static void check_load(struct dump_check *dump, const struct jitdump_record *rec
     check_load_name(checker, record);
     check_load_fields(dump, record);
     if (check_range(checker, record->offset, load->address, load->size)) {
-        check_entry_memory(checker, record->offset, load->address);
-        check_reuse(dump, record);
-        check_lines_fit(checker, &dump->lines, load);
+        check_entry_mapping(checker, record->offset, load->address);
+        check_address_reuse(dump, record);
+        check_lines_against_load(checker, &dump->lines, load);
         if (dump->unwinding.offset) {
-            check_unwind_fits(checker, &dump->unwinding, load);
-            check_unwind_room(dump, load);
+            check_unwind_against_load(checker, &dump->unwinding, load);
+            check_unwind_overlap(dump, load);
         }
     }
     dump->lines = (struct pending_lines){0};
@@ -146,7 +148,7 @@ static void check_load(struct dump_check *dump, const struct jitdump_record *rec
 
 static void report_unattached(struct checker *checker, uint64_t offset, const char *what) {
     if (offset)
-        checker_report(checker, RULE_UNATTACHED, offset, "the %s record has no load of its own",
+        checker_report(checker, RULE_UNATTACHED, offset, "no load record follows this %s record",
                        what);
 }
 
@@ -155,7 +157,7 @@ static void check_move(struct dump_check *dump, const struct jitdump_record *rec
     bool known = code_table_retire(dump->code, move->old_address, record->prefix.time);
     checker_report(dump->checker, RULE_MOVE, record->offset, "the record moves %s0x%" PRIx64,
                    known ? "the code at " : "code that was never loaded, at ", move->old_address);
-    enter(dump->code, record, move->new_address, move->size);
+    add_range(dump->code, record, move->new_address, move->size);
 }
 
 static void check_record(struct dump_check *dump, const struct jitdump_record *record) {
@@ -182,7 +184,7 @@ static void check_record(struct dump_check *dump, const struct jitdump_record *r
     default:
         checker_report(checker, RULE_UNKNOWN_RECORD, record->offset, "the record's type is %u",
                        record->prefix.type);
-        /* perf takes reading an empty body for a failure. */
+        /* perf treats the zero-byte read of an empty body as an error, and stops. */
         if (record->prefix.size == sizeof record->prefix)
             dump->ended_at = record->offset;
     }
@@ -195,7 +197,7 @@ static bool check_next(struct dump_check *dump) {
     enum jitdump_step step = jitdump_next_record(&dump->records, &record);
     if (step != JITDUMP_END && dump->ended_at)
         checker_report(checker, RULE_AFTER_END, dump->ended_at,
-                       "more follows this closing or empty record");
+                       "more records follow this close record or empty record");
     dump->ended_at = 0;
     switch (step) {
     case JITDUMP_RECORD:
@@ -203,12 +205,12 @@ static bool check_next(struct dump_check *dump) {
         return true;
     case JITDUMP_BAD_RECORD:
         checker_report(checker, RULE_BAD_RECORD, record.offset,
-                       "%u bytes cannot hold this record of type %u, or its name has no end",
+                       "%u bytes are too few for a record of type %u, or its name has no NUL",
                        record.prefix.size, record.prefix.type);
         return true;
     case JITDUMP_BAD_SIZE:
         checker_report(checker, RULE_BAD_RECORD, record.offset,
-                       "the record gives its size as %u bytes, so nothing behind it can be found",
+                       "the record's size, %u bytes, is invalid, so later records cannot be found",
                        record.prefix.size);
         return false;
     case JITDUMP_CUT_SHORT:

@@ -2,7 +2,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "profile/check/attachments.h"
+#include "profile/check/jitdump_rules.h"
 
 #define FILE_NAME_MAX ((size_t)4 * PATH_MAX)
 
@@ -13,8 +13,8 @@ static const char *file_name_at(struct checker *checker, uint64_t offset, uint64
     return name && memchr(name, '\0', room) ? (const char *)name : NULL;
 }
 
-/* A rule is reported once for a record. */
-struct first_breaches {
+/* Each rule is reported at most once for a record. */
+struct reported_rules {
     bool order;
     bool shorthand;
     bool empty_name;
@@ -30,7 +30,7 @@ void check_line_record(struct checker *checker, const struct jitdump_record *rec
                        struct pending_lines *pending) {
     *pending = (struct pending_lines){record->offset, record->debug.address, 0, UINT64_MAX, 0};
     uint64_t end = record->offset + record->prefix.size;
-    struct first_breaches seen = {0};
+    struct reported_rules seen = {0};
     for (uint64_t at = record->rest; pending->count < record->debug.entry_count; pending->count++) {
         struct jitdump_debug_entry entry;
         const char *file = NULL;
@@ -57,8 +57,8 @@ void check_line_record(struct checker *checker, const struct jitdump_record *rec
     }
 }
 
-void check_lines_fit(struct checker *checker, const struct pending_lines *pending,
-                     const struct jitdump_load *load) {
+void check_lines_against_load(struct checker *checker, const struct pending_lines *pending,
+                              const struct jitdump_load *load) {
     if (!pending->count)
         return;
     uint64_t end = load->address + load->size;

@@ -13,7 +13,7 @@ struct entry {
     uint64_t name_hash;
 };
 
-/* FNV-1a. Names are only compared, and a map may hold millions. */
+/* FNV-1a. Names are only compared, so a hash saves keeping millions of them. */
 static uint64_t hash_name(const char *name, size_t length) {
     uint64_t hash = 0xcbf29ce484222325;
     for (size_t i = 0; i < length; i++)
@@ -29,7 +29,7 @@ static void check_layout(struct checker *checker, const struct perf_map_line *li
     } oddities[] = {
         {LINE_BYTE_ORDER_MARK, RULE_BYTE_ORDER_MARK, "the file begins with a byte-order mark"},
         {LINE_HEX_PREFIX, RULE_HEX_PREFIX, "a number begins with 0x"},
-        {LINE_EXTRA_SPACE, RULE_EXTRA_SPACE, "the line has spare white space"},
+        {LINE_EXTRA_SPACE, RULE_EXTRA_SPACE, "the line has extra white space"},
         {LINE_CRLF, RULE_CRLF, "the line ends in CR LF"},
         {LINE_UNTERMINATED, RULE_NO_FINAL_NEWLINE, "the last line has no newline"},
     };
@@ -55,9 +55,9 @@ static void check_name(struct checker *checker, const struct perf_map_line *line
         checker_report(checker, RULE_SHORT_NAME, line->number, "the name has fewer than 3 bytes");
     if (memchr(line->text, '\r', line->length))
         checker_report(checker, RULE_CARRIAGE_RETURN, line->number,
-                       "the name holds a carriage return");
+                       "the name contains a carriage return");
     if (memchr(line->text, '\0', line->length))
-        checker_report(checker, RULE_NUL_IN_NAME, line->number, "the name holds a NUL");
+        checker_report(checker, RULE_NUL_IN_NAME, line->number, "the name contains a NUL");
     check_folded_name(checker, line->number, line->text, line->length);
 }
 
@@ -67,14 +67,14 @@ static void check_entry(struct checker *checker, const struct perf_map_line *lin
     check_name(checker, line);
     if (!check_range(checker, line->number, line->address, line->size))
         return;
-    check_entry_memory(checker, line->number, line->address);
+    check_entry_mapping(checker, line->number, line->address);
     struct entry entry = {line->address, line->address + line->size, line->number,
                           hash_name(line->text, line->length)};
     g_array_append_val(entries, entry);
 }
 
-/* Equal entries come out side by side. */
-static int by_range(gconstpointer first, gconstpointer second) {
+/* By address, longest first. Identical entries end up adjacent. */
+static int compare_entries(gconstpointer first, gconstpointer second) {
     const struct entry *a = first;
     const struct entry *b = second;
     if (a->address != b->address)
@@ -85,29 +85,29 @@ static int by_range(gconstpointer first, gconstpointer second) {
 }
 
 static void check_overlaps(struct checker *checker, GArray *entries) {
-    g_array_sort(entries, by_range);
-    const struct entry *farthest = (const struct entry *)entries->data;
+    g_array_sort(entries, compare_entries);
+    const struct entry *highest_end = (const struct entry *)entries->data;
     for (unsigned i = 1; i < entries->len; i++) {
         const struct entry *entry = &g_array_index(entries, struct entry, i);
-        if (by_range(entry - 1, entry) == 0) {
+        if (compare_entries(entry - 1, entry) == 0) {
             checker_report(checker, RULE_REPEATED_ENTRY, entry->line,
                            "the entry repeats line %" PRIu64, entry[-1].line);
             continue;
         }
-        if (entry->address < farthest->end) {
+        if (entry->address < highest_end->end) {
             checker->report->overlaps++;
-            checker_report(checker, RULE_OVERLAP, MAX(entry->line, farthest->line),
+            checker_report(checker, RULE_OVERLAP, MAX(entry->line, highest_end->line),
                            "the range overlaps that of line %" PRIu64 " at 0x%" PRIx64,
-                           MIN(entry->line, farthest->line), entry->address);
+                           MIN(entry->line, highest_end->line), entry->address);
         }
-        if (entry->end > farthest->end)
-            farthest = entry;
+        if (entry->end > highest_end->end)
+            highest_end = entry;
     }
 }
 
 void check_perf_map(struct checker *checker) {
     if (checker->path)
-        check_map_surroundings(checker);
+        check_map_file(checker);
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
     struct perf_map_lines lines = {.window = &checker->window, .finished = true};
     enum line_form previous = LINE_BLANK;

@@ -12,7 +12,7 @@ enum consumer {
 
 enum severity {
     SEVERITY_PROBLEM, /* a consumer loses or misreads what the file says */
-    SEVERITY_NOTE,    /* it depends on the use, or only the spelling suffers */
+    SEVERITY_NOTE,    /* matters in some uses only, or only alters a name */
 };
 
 enum rule_id {

@@ -1,29 +1,29 @@
 #include <dwarf.h>
 #include <inttypes.h>
 
-#include "profile/check/attachments.h"
+#include "profile/check/jitdump_rules.h"
 
 /* .eh_frame_hdr in the one encoding that unwinders search. The table follows. */
-struct search_header {
+struct eh_frame_hdr {
     uint8_t version;
     uint8_t pointer_encoding;
     uint8_t count_encoding;
     uint8_t table_encoding;
-    int32_t eh_frame; /* from this member */
+    int32_t eh_frame; /* relative to this member */
     uint32_t count;
 };
 
-/* Both from the start of the header. */
-struct search_entry {
+/* Both are relative to the start of the header. */
+struct eh_frame_hdr_entry {
     int32_t code;
-    int32_t description;
+    int32_t fde;
 };
 
 uint64_t unwind_tables_offset(uint64_t code_size) {
     return (code_size + 7) & ~(uint64_t)7;
 }
 
-static bool read_header(struct checker *checker, uint64_t offset, struct search_header *header) {
+static bool read_header(struct checker *checker, uint64_t offset, struct eh_frame_hdr *header) {
     return file_window_copy(&checker->window, offset, header, sizeof *header) &&
            header->version == 1 && header->pointer_encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata4) &&
            header->count_encoding == DW_EH_PE_udata4 &&
@@ -36,7 +36,7 @@ bool check_unwind_record(struct checker *checker, const struct jitdump_record *r
     if (info->size > room || info->header_size > info->size) {
         checker_report(checker, RULE_BAD_RECORD, record->offset,
                        "%" PRIu64 " bytes of unwind tables with a header of %" PRIu64
-                       " do not fit the record's %" PRIu64,
+                       " do not fit in the record's %" PRIu64 " bytes",
                        info->size, info->header_size, room);
         return false;
     }
@@ -51,11 +51,11 @@ bool check_unwind_record(struct checker *checker, const struct jitdump_record *r
     return true;
 }
 
-void check_unwind_fits(struct checker *checker, const struct jitdump_record *record,
-                       const struct jitdump_load *load) {
+void check_unwind_against_load(struct checker *checker, const struct jitdump_record *record,
+                               const struct jitdump_load *load) {
     const struct jitdump_unwinding_info *info = &record->unwinding;
     int64_t frames_size = (int64_t)(info->size - info->header_size);
-    struct search_header header;
+    struct eh_frame_hdr header;
     if (!frames_size || info->header_size < sizeof header)
         return;
     if (!read_header(checker, record->rest + frames_size, &header)) {
@@ -65,14 +65,14 @@ void check_unwind_fits(struct checker *checker, const struct jitdump_record *rec
                            : "the unwind tables do not end in a searchable .eh_frame_hdr");
         return;
     }
-    int64_t frames = header.eh_frame + (int64_t)offsetof(struct search_header, eh_frame);
+    int64_t frames = header.eh_frame + (int64_t)offsetof(struct eh_frame_hdr, eh_frame);
     if (frames != -frames_size) {
         checker_report(checker, RULE_UNWIND_POINTERS, record->offset,
                        ".eh_frame_hdr puts .eh_frame at %" PRId64 " from itself, not at %" PRId64,
                        frames, -frames_size);
         return;
     }
-    struct search_entry first;
+    struct eh_frame_hdr_entry first;
     if (!header.count || info->header_size < sizeof header + sizeof first ||
         !file_window_copy(&checker->window, record->rest + frames_size + sizeof header, &first,
                           sizeof first))

@@ -1,4 +1,4 @@
-/* The rules about where a file lies, who owns it, and how its running writer has mapped memory. */
+/* The rules about a file's path and owner, and the mappings of the process that writes it. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +8,7 @@
 #include "profile/published/jitdump_records.h"
 #include "profile/published/process_files.h"
 
-void check_map_surroundings(struct checker *checker) {
+void check_map_file(struct checker *checker) {
     pid_t pid = pid_in_path(checker->path, "perf-", ".map");
     if (!pid) {
         checker_report(checker, RULE_MAP_PATH, WHOLE_FILE, "the file is not named perf-PID.map");
@@ -48,7 +48,7 @@ static void check_marker(struct checker *checker, pid_t writer) {
         mapped += is_marker;
         executable += is_marker && mapping->executable;
     }
-    /* A process that neither maps nor holds the file only happens to have the pid. */
+    /* A process that has neither mapped nor opened the file has merely reused the pid. */
     g_autofree char *held = process_descriptor_for(writer, &file);
     if (!mapped && !held)
         return;
@@ -61,7 +61,7 @@ static void check_marker(struct checker *checker, pid_t writer) {
     checker->mappings = g_steal_pointer(&mappings);
 }
 
-void check_dump_surroundings(struct checker *checker, pid_t writer) {
+void check_dump_file(struct checker *checker, pid_t writer) {
     if (jitdump_pid_in_path(checker->path) != writer)
         checker_report(checker, RULE_DUMP_NAME, WHOLE_FILE, "the file is not named jit-%d.dump",
                        writer);
@@ -78,7 +78,7 @@ static int compare_with_mapping(const void *key, const void *element) {
     return address < mapping->start ? -1 : address >= mapping->end;
 }
 
-void check_entry_memory(struct checker *checker, uint64_t place, uint64_t address) {
+void check_entry_mapping(struct checker *checker, uint64_t position, uint64_t address) {
     if (!checker->mappings || !checker->mappings->len)
         return;
     const struct process_mapping *mapping =
@@ -86,10 +86,10 @@ void check_entry_memory(struct checker *checker, uint64_t place, uint64_t addres
                 compare_with_mapping);
     if (!mapping || mapping_is_anonymous(mapping->path))
         return;
-    bool nameless =
+    bool has_no_symbols =
         mapping->deleted || *mapping->path == '[' || g_str_has_prefix(mapping->path, "/dev/shm/");
-    enum rule_id rule = nameless ? RULE_NOT_ANONYMOUS : RULE_INSIDE_FILE;
+    enum rule_id rule = has_no_symbols ? RULE_NOT_ANONYMOUS : RULE_INSIDE_FILE;
     if (checker->report->format == CODE_FORMAT_JITDUMP)
         rule = RULE_COVERED_BY_FILE;
-    checker_report(checker, rule, place, "the code lies in %s", mapping->path);
+    checker_report(checker, rule, position, "the code is in a mapping of %s", mapping->path);
 }

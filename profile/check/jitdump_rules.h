@@ -1,10 +1,10 @@
-/* The line and unwind records of a jitdump, which belong to whatever load comes next. */
+/* The rules for a jitdump's line and unwind records, which apply to the next load record. */
 #pragma once
 
 #include "profile/check/checker.h"
 #include "profile/published/jitdump_records.h"
 
-/* Zero while none is waiting. */
+/* A line record that waits for its load. All zero if there is none. */
 struct pending_lines {
     uint64_t offset;
     uint64_t address;
@@ -15,13 +15,13 @@ struct pending_lines {
 
 void check_line_record(struct checker *checker, const struct jitdump_record *record,
                        struct pending_lines *pending);
-void check_lines_fit(struct checker *checker, const struct pending_lines *pending,
-                     const struct jitdump_load *load);
+void check_lines_against_load(struct checker *checker, const struct pending_lines *pending,
+                              const struct jitdump_load *load);
 
 /* False if the record's sizes contradict each other. */
 bool check_unwind_record(struct checker *checker, const struct jitdump_record *record);
-void check_unwind_fits(struct checker *checker, const struct jitdump_record *record,
-                       const struct jitdump_load *load);
+void check_unwind_against_load(struct checker *checker, const struct jitdump_record *record,
+                               const struct jitdump_load *load);
 
-/* How far behind the code's start perf puts .eh_frame. */
+/* The offset from the start of the code at which perf puts .eh_frame. */
 uint64_t unwind_tables_offset(uint64_t code_size);
