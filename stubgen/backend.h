@@ -1,4 +1,4 @@
-/* All that a processor's folder gives the portable code. */
+/* The interface that each processor's back end implements. */
 #pragma once
 
 #include <stubscope/stub_routines.h>
@@ -13,7 +13,7 @@ bool stubgen_backend_patch(uint8_t *instruction, size_t length, uint8_t kind, ui
                            uintptr_t target);
 void stubgen_backend_nops(uint8_t *bytes, size_t size);
 void stubgen_backend_traps(uint8_t *bytes, size_t size);
-/* The CFA less the stack pointer, at a function's first instruction. */
+/* The CFA minus the stack pointer, at a function's first instruction. */
 extern const int32_t stubgen_backend_entry_cfa;
 extern const uint32_t stubgen_backend_instruction_alignment;
 
@@ -24,7 +24,7 @@ typedef uint32_t cpu_features;
 
 struct cpu_feature {
     const char *name;   /* NULL ends the table */
-    cpu_features needs; /* earlier features, without which this one goes unused */
+    cpu_features needs; /* earlier features that this one depends on */
 };
 extern const struct cpu_feature stubgen_backend_features[];
 
@@ -69,7 +69,7 @@ void stubgen_emit_atomic(struct masm *a, cpu_features features, enum atomic_oper
 void stubgen_emit_fence(struct masm *a);
 void stubgen_emit_crc(struct masm *a, cpu_features features, crc_polynomial polynomial);
 
-/* The first binds `no_overlap` past the building of its frame, and the second may jump there. */
+/* The first binds `no_overlap` after its prologue, and the second may jump there. */
 void stubgen_emit_disjoint_copy(struct masm *a, struct array_kind kind,
                                 struct masm_label no_overlap);
 void stubgen_emit_conjoint_copy(struct masm *a, struct array_kind kind,

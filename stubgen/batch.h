@@ -1,4 +1,4 @@
-/* What the assembler has gathered since the last commit. */
+/* The code, labels and stubs queued since the last commit. */
 #pragma once
 
 #include <stubscope/perfmap.h>
@@ -13,7 +13,7 @@
         size_t capacity; \
     }
 
-/* Makes room for one more item, and is false if that failed the batch. */
+/* Makes room for one more item, or fails the batch and gives false. */
 #define list_has_room(batch, list)                                                        \
     (MASM_LIKELY((list).count < (list).capacity) ||                                       \
      ((list).items =                                                                      \
@@ -31,7 +31,7 @@ enum {
 };
 
 /* An instruction with a field to patch. */
-struct site {
+struct patch_site {
     uint32_t offset;
     uint8_t length;
     uint8_t kind;
@@ -45,13 +45,13 @@ struct label {
 
 /* A forward reference, patched when its label is bound. The uses of one label form a chain. */
 struct label_use {
-    struct site site;
+    struct patch_site site;
     int32_t previous;
 };
 
-/* These three wait for the batch's final address. */
+/* These three are resolved at the commit, once the batch has its address. */
 struct relocation {
-    struct site site;
+    struct patch_site site;
     uintptr_t target;
 };
 
@@ -71,7 +71,7 @@ struct constant {
     size_t size;
 };
 
-/* A stretch of the code, or of one of the batch's lists. */
+/* A range of the code, or of one of the batch's lists. */
 struct span {
     size_t begin;
     size_t end;
@@ -95,8 +95,8 @@ struct batch {
 
     int32_t marked_instruction; /* NO_OFFSET outside an instruction mark */
     bool stub_is_open;          /* the last of `stubs` */
-    size_t next_stub_offset;    /* past the room that perf needs behind the last stub */
-    size_t named_lines;         /* the line records up to the end of its epilog */
+    size_t next_stub_offset;    /* leaves room for perf's unwind tables after the last stub */
+    size_t marked_line_count;   /* line records up to the end of the last stub's epilog */
     struct perfmap_frame_step frame_address;
     uint32_t first_label_id; /* ids never repeat, so that a stale label is noticed */
 
@@ -128,7 +128,7 @@ void stubgen_batch_done(struct batch *batch);
 __attribute__((format(printf, 4, 5), cold)) void
 stubgen_batch_fail(struct batch *batch, int error, ptrdiff_t offset, const char *format, ...);
 
-/* Returns the items, moved if `*capacity` has grown. */
+/* Returns the reallocated items. Out of memory, fails the batch and returns the old ones. */
 __attribute__((cold)) void *stubgen_list_grow(struct batch *batch, void *items, size_t *capacity,
                                               size_t item_size);
 
@@ -137,13 +137,13 @@ size_t stubgen_line_count(const struct batch *batch);
 struct perfmap_line stubgen_line(const struct batch *batch, size_t index);
 
 void stubgen_pad_with_traps(struct masm *a, size_t size);
-/* Fails the batch if an instruction has come since the last mark closed. Data may. */
-void stubgen_refuse_unnamed_code(struct batch *batch);
+/* Fails the batch if an instruction was emitted since the last mark closed. Data is allowed. */
+void stubgen_check_unnamed_code(struct batch *batch);
 /* The stub's unwind information, without its lines. */
 struct perfmap_details stubgen_frame_details(const struct batch *batch,
                                              const struct queued_stub *stub);
 
 /* The steps of a commit that concern labels, in their order. */
-void stubgen_close_labels(struct batch *batch);
+void stubgen_finish_labels(struct batch *batch);
 void stubgen_relocate(struct batch *batch, uintptr_t address);
-void stubgen_hand_out_entries(struct batch *batch, uintptr_t address);
+void stubgen_store_exports(struct batch *batch, uintptr_t address);

@@ -60,7 +60,7 @@ void stubgen_batch_reset(struct batch *batch) {
     batch->error = 0;
     batch->marked_instruction = NO_OFFSET;
     batch->stub_is_open = false;
-    batch->next_stub_offset = batch->named_lines = 0;
+    batch->next_stub_offset = batch->marked_line_count = 0;
     rewind_buffer(batch);
 }
 
@@ -138,7 +138,8 @@ void masm_fail(struct masm *a, int error, const char *reason) {
 static void double_buffer(struct batch *batch) {
     struct masm *a = &batch->cursor;
     if (batch->capacity >= MASM_MAX_BYTES) {
-        masm_fail(a, -E2BIG, "more than 256 MiB of code and line records in one batch");
+        masm_fail(a, -E2BIG,
+                  "more than 256 MiB of code and line records in one batch; commit more often");
         return;
     }
     size_t offset = masm_offset(a), line_count = stubgen_line_count(batch);
@@ -159,7 +160,7 @@ static void double_buffer(struct batch *batch) {
         line_record(batch, i)->pc += (uint32_t)(uintptr_t)start - old_start;
 }
 
-/* Always makes room. A failed batch gets it by writing over itself, so encoders need no test. */
+/* Always makes room. A failed batch rewinds and overwrites itself, so encoders need no check. */
 void masm_grow(struct masm *a, uint8_t *pc, uint8_t *limit) {
     struct batch *batch = batch_of(a);
     a->pc = pc;
@@ -171,7 +172,7 @@ void masm_grow(struct masm *a, uint8_t *pc, uint8_t *limit) {
 }
 
 /* NULL if the batch has failed. */
-static uint8_t *take_bytes(struct masm *a, size_t size) {
+static uint8_t *reserve_bytes(struct masm *a, size_t size) {
     struct batch *batch = batch_of(a);
     while (!batch->error && (a->pc >= a->limit || (size_t)(a->limit - a->pc) < size))
         double_buffer(batch);
@@ -182,20 +183,20 @@ static uint8_t *take_bytes(struct masm *a, size_t size) {
 }
 
 void masm_emit(struct masm *a, const void *bytes, size_t size) {
-    uint8_t *place = take_bytes(a, size);
+    uint8_t *place = reserve_bytes(a, size);
     if (place && size)
         memcpy(place, bytes, size);
 }
 
 void stubgen_pad_with_traps(struct masm *a, size_t size) {
-    uint8_t *place = take_bytes(a, size);
+    uint8_t *place = reserve_bytes(a, size);
     if (place)
         stubgen_backend_traps(place, size);
 }
 
 static size_t padding_for(struct masm *a, size_t alignment) {
     if (alignment > MASM_MAX_ALIGNMENT || __builtin_popcountl(alignment) != 1) {
-        masm_fail(a, -EINVAL, "an alignment is a power of two up to 64");
+        masm_fail(a, -EINVAL, "the alignment must be a power of two up to 64");
         return 0;
     }
     return -masm_offset(a) & (alignment - 1);
@@ -203,7 +204,7 @@ static size_t padding_for(struct masm *a, size_t alignment) {
 
 void masm_align(struct masm *a, size_t alignment) {
     size_t size = padding_for(a, alignment);
-    uint8_t *place = take_bytes(a, size);
+    uint8_t *place = reserve_bytes(a, size);
     if (place)
         stubgen_backend_nops(place, size);
 }

@@ -1,4 +1,4 @@
-/* The descriptors of a generator, by index, symbol and begin. */
+/* The descriptors of a generator, by index, symbol and start address. */
 #pragma once
 
 #include <stubscope/stub_routines.h>
@@ -45,8 +45,8 @@ struct catalog {
     size_t capacity;
 };
 
-/* Makes room first, because adding comes after publishing and must not fail. */
+/* Call it before publishing, so that stubgen_catalog_add cannot fail afterwards. */
 bool stubgen_catalog_reserve(struct catalog *catalog, size_t more);
-/* Takes the stub over. */
+/* Takes ownership of the stub. */
 void stubgen_catalog_add(struct catalog *catalog, struct stub *stub);
 void stubgen_catalog_done(struct catalog *catalog);

@@ -1,11 +1,11 @@
-/* The commit: all that can fail comes before the publishing, and entry points after it. */
+/* The commit. Every step that can fail runs before publishing; entry points are stored after. */
 #include <errno.h>
 #include <stdlib.h>
 
 #include "stubgen/generator.h"
 
 struct commit {
-    struct perfmap_reservation place;
+    struct perfmap_reservation reservation;
     size_t count;
     struct stub **stubs;
     struct perfmap_symbol *symbols;
@@ -22,7 +22,7 @@ static void commit_done(struct commit *commit) {
     free(commit->lines);
 }
 
-/* Returns how many lines cover the stub, less those that emitted nothing or repeat the last. */
+/* Copies the stub's line records, except empty and repeated ones. Returns their count. */
 static size_t collect_lines(const struct batch *batch, const struct queued_stub *stub,
                             struct perfmap_line *lines) {
     size_t count = 0;
@@ -53,7 +53,7 @@ static struct perfmap_symbol symbol_of(const struct stub_descriptor *stub, enum 
     };
 }
 
-static bool describe_all(struct stubgen *generator, struct commit *commit) {
+static bool build_descriptors(struct stubgen *generator, struct commit *commit) {
     const struct batch *batch = &generator->batch;
     commit->count = batch->stubs.count;
     commit->stubs = calloc(commit->count, sizeof *commit->stubs);
@@ -65,7 +65,8 @@ static bool describe_all(struct stubgen *generator, struct commit *commit) {
 
     for (size_t i = 0; i < commit->count; i++) {
         const struct queued_stub *queued = &batch->stubs.items[i];
-        struct stub *stub = stubgen_describe(batch, queued, (uintptr_t)commit->place.code);
+        struct stub *stub =
+            stubgen_build_descriptor(batch, queued, (uintptr_t)commit->reservation.code);
         if (!stub)
             return false;
         commit->stubs[i] = stub;
@@ -79,7 +80,7 @@ static bool describe_all(struct stubgen *generator, struct commit *commit) {
     return stubgen_catalog_reserve(&generator->catalog, commit->count);
 }
 
-static void fail_in_cache(struct batch *batch, int error) {
+static void fail_with_cache_error(struct batch *batch, int error) {
     if (error == -ENOSPC)
         stubgen_batch_fail(batch, error, NO_OFFSET, "the code cache is full");
     else if (error == -ENAMETOOLONG)
@@ -93,29 +94,30 @@ static void publish(struct stubgen *generator) {
     struct batch *batch = &generator->batch;
     size_t size = masm_offset(&batch->cursor);
     __attribute__((cleanup(commit_done))) struct commit commit = {0};
-    int error = perfmap_reserve(generator->perfmap, size, &commit.place);
+    int error = perfmap_reserve(generator->perfmap, size, &commit.reservation);
     if (error) {
-        fail_in_cache(batch, error);
+        fail_with_cache_error(batch, error);
         return;
     }
-    uintptr_t address = (uintptr_t)commit.place.code;
+    uintptr_t address = (uintptr_t)commit.reservation.code;
     stubgen_relocate(batch, address);
-    if (batch->error || !describe_all(generator, &commit)) {
+    if (batch->error || !build_descriptors(generator, &commit)) {
         stubgen_batch_fail(batch, -ENOMEM, NO_OFFSET, "out of memory");
-        perfmap_cancel(generator->perfmap, &commit.place);
+        perfmap_cancel(generator->perfmap, &commit.reservation);
         return;
     }
-    memcpy(commit.place.writable, batch->cursor.start, size);
-    error = perfmap_commit(generator->perfmap, &commit.place, size, commit.symbols, commit.count);
+    memcpy(commit.reservation.writable, batch->cursor.start, size);
+    error =
+        perfmap_commit(generator->perfmap, &commit.reservation, size, commit.symbols, commit.count);
     if (error) {
-        fail_in_cache(batch, error);
+        fail_with_cache_error(batch, error);
         return;
     }
     for (size_t i = 0; i < commit.count; i++) {
         stubgen_catalog_add(&generator->catalog, commit.stubs[i]);
         commit.stubs[i] = NULL;
     }
-    stubgen_hand_out_entries(batch, address);
+    stubgen_store_exports(batch, address);
 }
 
 static void check_marks(struct batch *batch) {
@@ -127,14 +129,14 @@ static void check_marks(struct batch *batch) {
         masm_fail(a, -EINVAL, "no stub mark names the code");
     else if (count > 0 && (batch->stubs.items[count - 1].flags & STUB_FALLS_THROUGH))
         stubgen_batch_fail(batch, -EINVAL, (ptrdiff_t)batch->stubs.items[count - 1].code.end - 1,
-                           "no stub follows to fall into");
-    stubgen_refuse_unnamed_code(batch);
+                           "STUB_FALLS_THROUGH is set, but no stub follows");
+    stubgen_check_unnamed_code(batch);
 }
 
 int stubgen_finish(struct stubgen *generator) {
     struct batch *batch = &generator->batch;
     check_marks(batch);
-    stubgen_close_labels(batch);
+    stubgen_finish_labels(batch);
     if (!batch->error && batch->stubs.count > 0)
         publish(generator);
     int error = batch->error;

@@ -6,18 +6,18 @@
 #include "stubgen/generator.h"
 
 enum {
-    LISTED_BYTES = 11 /* the width of the column; a longer instruction pushes its text along */
+    LISTED_BYTES = 11 /* the width of the column; longer instructions overflow it */
 };
 
-static char *put(char **next, const void *bytes, size_t size) {
+static char *append_copy(char **next, const void *bytes, size_t size) {
     char *copy = memcpy(*next, bytes, size);
     copy[size] = '\0';
     *next += size + 1;
     return copy;
 }
 
-struct stub *stubgen_describe(const struct batch *batch, const struct queued_stub *queued,
-                              uintptr_t batch_address) {
+struct stub *stubgen_build_descriptor(const struct batch *batch, const struct queued_stub *queued,
+                                      uintptr_t batch_address) {
     size_t note_count = queued->notes.end - queued->notes.begin;
     size_t code_size = queued->code.end - queued->code.begin;
     size_t symbol_length = strlen(queued->symbol);
@@ -30,20 +30,21 @@ struct stub *stubgen_describe(const struct batch *batch, const struct queued_stu
 
     char *next = (char *)(stub->notes + note_count);
     struct stub_descriptor *descriptor = &stub->descriptor;
-    descriptor->symbol = put(&next, queued->symbol, symbol_length);
-    descriptor->group = put(&next, queued->symbol, queued->group_length);
+    descriptor->symbol = append_copy(&next, queued->symbol, symbol_length);
+    descriptor->group = append_copy(&next, queued->symbol, queued->group_length);
     descriptor->name = descriptor->symbol;
     if (queued->group_length > 0)
         descriptor->name += queued->group_length + strlen("::");
     descriptor->begin = batch_address + queued->code.begin;
     descriptor->end = batch_address + queued->code.end;
-    descriptor->bytes = (uint8_t *)put(&next, batch->cursor.start + queued->code.begin, code_size);
+    descriptor->bytes =
+        (uint8_t *)append_copy(&next, batch->cursor.start + queued->code.begin, code_size);
     descriptor->notes = stub->notes;
     descriptor->note_count = note_count;
     for (size_t i = 0; i < note_count; i++) {
         struct stub_note note = batch->notes.items[queued->notes.begin + i];
         note.offset -= (uint32_t)queued->code.begin;
-        note.text = put(&next, note.text, strlen(note.text));
+        note.text = append_copy(&next, note.text, strlen(note.text));
         stub->notes[i] = note;
     }
     stub->shape = queued->shape;

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-/* A caller built against a later header may only pass zeros in what this library does not know. */
+/* A caller built against a later header must leave the members that we do not know zero. */
 static int copy_options(struct stubgen_options *to, const struct stubgen_options *from) {
     if (!from)
         return 0;
@@ -67,8 +67,8 @@ const char *stubgen_error_message(const struct stubgen *generator) {
     return generator->batch.message;
 }
 
-int stubgen_refuse(struct stubgen *generator, int error, const char *format, ...) {
-    /* The batch's own error came first, and stubgen_finish has yet to report it. */
+int stubgen_reject(struct stubgen *generator, int error, const char *format, ...) {
+    /* An earlier, unreported error of the batch takes precedence. */
     if (generator->batch.error)
         return stubgen_finish(generator);
     va_list arguments;

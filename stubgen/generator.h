@@ -15,8 +15,8 @@ struct stubgen {
     struct stub_routines routines;
 };
 
-/* Refuses a request without harm to the batch: sets the message, and returns `error`. */
-__attribute__((format(printf, 3, 4))) int stubgen_refuse(struct stubgen *generator, int error,
+/* Sets the error message and returns `error`, without failing the batch. */
+__attribute__((format(printf, 3, 4))) int stubgen_reject(struct stubgen *generator, int error,
                                                          const char *format, ...);
 
 /* Reads a list of feature names. An unknown one gives -EINVAL. */
@@ -24,6 +24,7 @@ int stubgen_parse_feature_mask(const char *list, cpu_features *mask);
 /* Runs the generated feature stub, and applies the mask. */
 void stubgen_detect_features(struct stubgen *generator);
 
-/* The stub with its notes and relocated bytes, but no index, for free(). NULL without memory. */
-struct stub *stubgen_describe(const struct batch *batch, const struct queued_stub *queued,
-                              uintptr_t batch_address);
+/* Copies the stub's notes and relocated bytes; the caller sets its index and frees it. NULL if
+ * out of memory. */
+struct stub *stubgen_build_descriptor(const struct batch *batch, const struct queued_stub *queued,
+                                      uintptr_t batch_address);

@@ -11,8 +11,7 @@ static struct masm_label append_label(struct batch *batch, const char *name) {
     return (struct masm_label){batch->first_label_id + (uint32_t)batch->labels.count++};
 }
 
-/* The rare cases of making and binding a label stand apart, so that the usual ones need no frame.
- */
+/* The slow paths are out of line, so that the fast paths need no stack frame. */
 __attribute__((noinline, cold)) static struct masm_label grow_labels(struct batch *batch,
                                                                      const char *name) {
     return list_has_room(batch, batch->labels) ? append_label(batch, name) : (struct masm_label){0};
@@ -37,7 +36,7 @@ ptrdiff_t masm_label_offset(struct masm *a, struct masm_label label) {
     return found ? found->offset : NO_OFFSET;
 }
 
-static void patch_use(struct batch *batch, struct site site, const struct label *label) {
+static void patch_use(struct batch *batch, struct patch_site site, const struct label *label) {
     if (!stubgen_backend_patch(batch->cursor.start + site.offset, site.length, site.kind,
                                site.offset, (uintptr_t)label->offset))
         stubgen_batch_fail(batch, -ERANGE, site.offset, "label '%s' is out of reach", label->name);
@@ -49,7 +48,7 @@ __attribute__((noinline)) static void patch_uses(struct batch *batch, const stru
         patch_use(batch, uses[use].site, label);
 }
 
-__attribute__((noinline, cold)) static void check_and_bind(struct batch *batch,
+__attribute__((noinline, cold)) static void bind_slow_path(struct batch *batch,
                                                            struct masm_label handle) {
     const struct label *label = find_label(batch, handle);
     if (label && label->offset != NO_OFFSET)
@@ -63,7 +62,7 @@ void masm_bind(struct masm *a, struct masm_label handle) {
     struct batch *batch = batch_of(a);
     struct label *label = usable_label(batch, handle);
     if (!label || label->offset != NO_OFFSET || batch->notes.count == batch->notes.capacity) {
-        check_and_bind(batch, handle);
+        bind_slow_path(batch, handle);
         return;
     }
     label->offset = (int32_t)masm_offset(a);
@@ -80,18 +79,18 @@ void masm_mark_instruction(struct masm *a) {
     batch->marked_instruction = (int32_t)masm_offset(a);
 }
 
-static struct site end_instruction(struct batch *batch, uint8_t kind) {
+static struct patch_site end_instruction(struct batch *batch, uint8_t kind) {
     int32_t begin = batch->marked_instruction;
     size_t length = masm_offset(&batch->cursor) - (size_t)begin;
     if (begin == NO_OFFSET || length == 0 || length > MASM_ROOM)
         masm_fail(&batch->cursor, -EINVAL, "a relocation needs a mark before its instruction");
     batch->marked_instruction = NO_OFFSET;
-    return (struct site){(uint32_t)begin, (uint8_t)length, kind};
+    return (struct patch_site){(uint32_t)begin, (uint8_t)length, kind};
 }
 
 void masm_relocate_to_label(struct masm *a, uint8_t kind, struct masm_label handle) {
     struct batch *batch = batch_of(a);
-    struct site site = end_instruction(batch, kind);
+    struct patch_site site = end_instruction(batch, kind);
     struct label *label = find_label(batch, handle);
     if (!label)
         return;
@@ -103,7 +102,7 @@ void masm_relocate_to_label(struct masm *a, uint8_t kind, struct masm_label hand
 
 void masm_relocate_to_address(struct masm *a, uint8_t kind, uintptr_t address) {
     struct batch *batch = batch_of(a);
-    struct site site = end_instruction(batch, kind);
+    struct patch_site site = end_instruction(batch, kind);
     list_append(batch, batch->relocations, {site, address});
 }
 
@@ -137,7 +136,8 @@ struct masm_label masm_data(struct masm *a, const void *bytes, size_t size) {
     MASM_LABEL(a, data);
     uint8_t *copy = size ? malloc(size) : NULL;
     if (!copy)
-        masm_fail(a, size ? -ENOMEM : -EINVAL, size ? "out of memory" : "empty data");
+        masm_fail(a, size ? -ENOMEM : -EINVAL,
+                  size ? "out of memory" : "masm_data needs at least one byte");
     else if (list_append(batch, batch->constants, {data, copy, size}))
         memcpy(copy, bytes, size);
     else
@@ -163,7 +163,7 @@ static void require_bound(struct batch *batch, const struct label *label, ptrdif
         stubgen_batch_fail(batch, -EINVAL, used_at, "label '%s' is never bound", label->name);
 }
 
-void stubgen_close_labels(struct batch *batch) {
+void stubgen_finish_labels(struct batch *batch) {
     if (batch->marked_instruction != NO_OFFSET)
         stubgen_batch_fail(batch, -EINVAL, batch->marked_instruction,
                            "an instruction mark is still open");
@@ -189,12 +189,14 @@ static uintptr_t final_address(const struct batch *batch, struct masm_label labe
 void stubgen_relocate(struct batch *batch, uintptr_t address) {
     uint8_t *code = batch->cursor.start;
     for (size_t i = 0; i < batch->relocations.count; i++) {
-        struct site site = batch->relocations.items[i].site;
+        struct patch_site site = batch->relocations.items[i].site;
         uintptr_t target = batch->relocations.items[i].target;
         if (!stubgen_backend_patch(code + site.offset, site.length, site.kind,
                                    address + site.offset, target))
             stubgen_batch_fail(batch, -ERANGE, site.offset,
-                               "address 0x%lx is out of reach from the code cache", target);
+                               "address 0x%lx is out of reach from the code cache; use call_far, "
+                               "jump_far or load_address",
+                               target);
     }
     for (size_t i = 0; i < batch->address_words.count; i++) {
         const struct address_word *word = &batch->address_words.items[i];
@@ -203,7 +205,7 @@ void stubgen_relocate(struct batch *batch, uintptr_t address) {
     }
 }
 
-void stubgen_hand_out_entries(struct batch *batch, uintptr_t address) {
+void stubgen_store_exports(struct batch *batch, uintptr_t address) {
     for (size_t i = 0; i < batch->exports.count; i++) {
         const struct export *export = &batch->exports.items[i];
         uintptr_t target = final_address(batch, export->label, address);

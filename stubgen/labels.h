@@ -1,5 +1,5 @@
-/* The common steps of a branch to a label. They are inline and call nothing, so that a back end's
- * usual path saves no registers; all else goes through masm_relocate_to_label. */
+/* The fast path of a branch to a label. It is inline and calls nothing, so that a back end saves
+ * no registers on it. Every other case goes through masm_relocate_to_label. */
 #pragma once
 
 #include "stubgen/batch.h"
@@ -13,7 +13,7 @@ static inline struct label *usable_label(struct batch *batch, struct masm_label 
 }
 
 /* Records a forward reference. False if the label is bound, or if the list must grow first. */
-static inline bool add_label_use(struct batch *batch, struct label *label, struct site site) {
+static inline bool add_label_use(struct batch *batch, struct label *label, struct patch_site site) {
     if (label->offset != NO_OFFSET || batch->label_uses.count == batch->label_uses.capacity)
         return false;
     batch->label_uses.items[batch->label_uses.count] = (struct label_use){site, label->last_use};

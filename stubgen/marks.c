@@ -6,25 +6,25 @@
 #include "stubgen/backend.h"
 #include "stubgen/batch.h"
 
-/* A stub that starts a cache line is fetched in the fewest steps. */
+/* A stub that starts on a cache line spans the fewest lines. */
 enum {
     STUB_ALIGNMENT = 64
 };
 
-static bool follows_lead_in(const struct batch *batch) {
+static bool previous_stub_falls_through(const struct batch *batch) {
     return batch->stubs.count > 0 &&
            (batch->stubs.items[batch->stubs.count - 1].flags & STUB_FALLS_THROUGH);
 }
 
-void stubgen_refuse_unnamed_code(struct batch *batch) {
-    if (stubgen_line_count(batch) <= batch->named_lines)
+void stubgen_check_unnamed_code(struct batch *batch) {
+    if (stubgen_line_count(batch) <= batch->marked_line_count)
         return;
-    uint32_t offset = stubgen_line(batch, batch->named_lines).offset;
+    uint32_t offset = stubgen_line(batch, batch->marked_line_count).offset;
     if (offset < masm_offset(&batch->cursor))
         stubgen_batch_fail(batch, -EINVAL, offset, "no stub mark names the code");
 }
 
-static void refuse_misaligned_code(struct batch *batch, const struct queued_stub *stub) {
+static void check_instruction_alignment(struct batch *batch, const struct queued_stub *stub) {
     uint32_t low_bits = stubgen_backend_instruction_alignment - 1;
     for (size_t i = stub->lines.begin; low_bits && i < stub->lines.end; i++) {
         uint32_t offset = stubgen_line(batch, i).offset;
@@ -35,8 +35,8 @@ static void refuse_misaligned_code(struct batch *batch, const struct queued_stub
 
 static void begin_stub(struct batch *batch, const char *symbol) {
     struct masm *a = &batch->cursor;
-    stubgen_refuse_unnamed_code(batch);
-    if (follows_lead_in(batch))
+    stubgen_check_unnamed_code(batch);
+    if (previous_stub_falls_through(batch))
         return;
     if (masm_offset(a) < batch->next_stub_offset)
         stubgen_pad_with_traps(a, batch->next_stub_offset - masm_offset(a));
@@ -112,12 +112,12 @@ void stub_mark_close(struct stub_mark *mark) {
     stub->lines.end = stubgen_line_count(batch);
     stub->notes.end = batch->notes.count;
     stub->frame.end = batch->frame_steps.count;
-    refuse_misaligned_code(batch, stub);
+    check_instruction_alignment(batch, stub);
     struct perfmap_details details = stubgen_frame_details(batch, stub);
     batch->next_stub_offset = stub->code.end + perfmap_unwind_gap(&details);
     if (batch->options.epilog && !(stub->flags & STUB_FALLS_THROUGH))
         batch->options.epilog(a, stub->symbol, batch->options.hook_context);
-    batch->named_lines = stubgen_line_count(batch);
+    batch->marked_line_count = stubgen_line_count(batch);
 }
 
 void masm_comment(struct masm *a, const char *format, ...) {

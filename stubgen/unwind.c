@@ -25,7 +25,7 @@ void masm_unwind_cfa(struct masm *a, uint8_t dwarf_register, int32_t offset) {
 
 void masm_unwind_saved(struct masm *a, uint8_t dwarf_register, int32_t cfa_offset) {
     if (cfa_offset % 8 != 0)
-        masm_fail(a, -EINVAL, "a saved register must lie at a multiple of 8");
+        masm_fail(a, -EINVAL, "a saved register must be at a multiple of 8 from the CFA");
     add_frame_step(a, PERFMAP_FRAME_SAVED, dwarf_register, cfa_offset);
 }
 
@@ -33,7 +33,7 @@ void masm_unwind_restored(struct masm *a, uint8_t dwarf_register) {
     add_frame_step(a, PERFMAP_FRAME_RESTORED, dwarf_register, 0);
 }
 
-/* Where the caller's value lay before step `end`, from the CFA; 0 if it was in the register. */
+/* The CFA offset at which `reg` was saved before step `end`, or 0 if it was not saved. */
 static int32_t slot_before(struct batch *batch, size_t end, uint32_t reg) {
     const struct queued_stub *stub = batch_open_stub(batch);
     while (stub && end-- > stub->frame.begin) {
@@ -66,24 +66,24 @@ void masm_unwind_pushed(struct masm *a, int32_t bytes) {
     if (!batch_of(a)->stub_is_open || now.reg != PERFMAP_REG_SP)
         return;
     if (now.value + bytes < stubgen_backend_entry_cfa)
-        masm_fail(a, -EINVAL, "in the order of the code, this pops more than was pushed");
+        masm_fail(a, -EINVAL, "this pops more than the code above it has pushed");
     masm_unwind_cfa(a, PERFMAP_REG_SP, now.value + bytes);
 }
 
-void stubgen_unwind_stacked(struct masm *a, uint8_t dwarf_register, int32_t sp_offset) {
+void stubgen_unwind_register_pushed(struct masm *a, uint8_t dwarf_register, int32_t sp_offset) {
     struct batch *batch = batch_of(a);
     if (batch->frame_address.reg == PERFMAP_REG_SP && !slot_of(batch, dwarf_register))
         masm_unwind_saved(a, dwarf_register, sp_offset - batch->frame_address.value);
 }
 
-void stubgen_unwind_unstacked(struct masm *a, uint8_t dwarf_register, int32_t sp_offset) {
+void stubgen_unwind_register_popped(struct masm *a, uint8_t dwarf_register, int32_t sp_offset) {
     struct batch *batch = batch_of(a);
     int32_t slot = sp_offset - batch->frame_address.value;
     if (batch->frame_address.reg == PERFMAP_REG_SP && slot_of(batch, dwarf_register) == slot)
         masm_unwind_restored(a, dwarf_register);
 }
 
-void stubgen_unwind_entered(struct masm *a) {
+void stubgen_unwind_frame_entered(struct masm *a) {
     struct batch *batch = batch_of(a);
     const struct queued_stub *stub = batch_open_stub(batch);
     if (!stub)

@@ -5,11 +5,11 @@
 #include "cli/output.h"
 #include "daemon/items.h"
 
-/* Under --json too the reply is decoded, so it must not pass through print_item. */
+/* Not OPTION_JSON, which would print the daemon's reply without disassembling it. */
 static gboolean as_json;
 
 static const GOptionEntry options[] = {
-    {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print one JSON object an instruction", NULL},
+    {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print one JSON object for each instruction", NULL},
     OPTION_SOCKET,
     {0},
 };
@@ -74,7 +74,7 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **operands) {
 const struct command command_disasm = {
     .name = "disasm",
     .operands = "SYMBOL",
-    .summary = "List a stub of the daemon, with its labels and comments",
+    .summary = "Disassemble one of the daemon's stubs, with its labels and comments",
     .min_operands = 1,
     .max_operands = 1,
     .options = options,

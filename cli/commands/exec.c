@@ -5,7 +5,7 @@
 #include "cli/disassembler/disassembler.h"
 #include "cli/java/arguments.h"
 #include "cli/java/class_file.h"
-#include "cli/java/outcome.h"
+#include "cli/java/results.h"
 #include "cli/output.h"
 #include "daemon/publishing_options.h"
 
@@ -17,35 +17,35 @@ static struct {
     gboolean disasm, count, wait, time;
     int heap_mib;
     struct publishing_options publishing;
-} given = {.heap_mib = STUB_DEFAULT_HEAP_BYTES >> 20};
+} flags = {.heap_mib = STUB_DEFAULT_HEAP_BYTES >> 20};
 
 static const GOptionEntry options[] = {
     OPTION_JSON,
-    {"disasm", 0, 0, G_OPTION_ARG_NONE, &given.disasm,
+    {"disasm", 0, 0, G_OPTION_ARG_NONE, &flags.disasm,
      "List the templates and the class's entries; the operands are then optional", NULL},
-    {"count", 0, 0, G_OPTION_ARG_NONE, &given.count, "Also print how often each bytecode ran",
+    {"count", 0, 0, G_OPTION_ARG_NONE, &flags.count, "Also print how often each bytecode ran",
      NULL},
-    {"time", 0, 0, G_OPTION_ARG_NONE, &given.time, "Also print the method's processor time", NULL},
-    {"wait", 0, 0, G_OPTION_ARG_NONE, &given.wait,
+    {"time", 0, 0, G_OPTION_ARG_NONE, &flags.time, "Also print the method's processor time", NULL},
+    {"wait", 0, 0, G_OPTION_ARG_NONE, &flags.wait,
      "Publish the code, then wait for a line of input, so that probes can attach", NULL},
-    {"heap", 0, 0, G_OPTION_ARG_INT, &given.heap_mib,
-     "The most memory for all arrays together (default 1024)", "MIB"},
-    PUBLISHING_OPTION_ENTRIES(given.publishing),
+    {"heap", 0, 0, G_OPTION_ARG_INT, &flags.heap_mib,
+     "Heap limit for all arrays together (default 1024)", "MIB"},
+    PUBLISHING_OPTION_ENTRIES(flags.publishing),
     {0},
 };
 
-struct machine {
+struct vm {
     struct stub_class *loaded;
     struct perfmap *map;
     struct stubgen *generator;
     struct stub_interpreter *interpreter;
 };
 
-static void machine_done(struct machine *machine) {
-    stub_interpreter_close(machine->interpreter);
-    stubgen_close(machine->generator);
-    perfmap_close(machine->map);
-    stub_class_free(machine->loaded);
+static void vm_done(struct vm *vm) {
+    stub_interpreter_close(vm->interpreter);
+    stubgen_close(vm->generator);
+    perfmap_close(vm->map);
+    stub_class_free(vm->loaded);
 }
 
 static void show_diagnostic(G_GNUC_UNUSED void *context,
@@ -53,31 +53,31 @@ static void show_diagnostic(G_GNUC_UNUSED void *context,
     notice("%s", diagnostic->message);
 }
 
-static enum exit_status open_perfmap(struct machine *machine, bool will_run) {
+static enum exit_status open_perfmap(struct vm *vm, bool will_run) {
     struct perfmap_options settings = {.size = sizeof settings, .diagnostic = show_diagnostic};
-    g_autoptr(GError) wrong = NULL;
-    if (!publishing_options_apply(&given.publishing, &settings, &wrong))
-        return fail_usage("%s", wrong->message);
+    g_autoptr(GError) invalid = NULL;
+    if (!publishing_options_apply(&flags.publishing, &settings, &invalid))
+        return fail_usage("%s", invalid->message);
     if (!will_run) {
-        /* No profiler could want the files. */
+        /* Nothing will run, so leave no files for profilers. */
         settings.sinks = PERFMAP_SINKS_NONE;
         settings.code_cache = PERFMAP_CACHE_ANONYMOUS;
     }
-    int error = perfmap_open(&settings, &machine->map);
+    int error = perfmap_open(&settings, &vm->map);
     return error ? fail("cannot publish code: %s", g_strerror(-error)) : STATUS_OK;
 }
 
-static enum exit_status open_interpreter(struct machine *machine) {
-    int error = stubgen_open(machine->map, NULL, &machine->generator);
+static enum exit_status open_interpreter(struct vm *vm) {
+    int error = stubgen_open(vm->map, NULL, &vm->generator);
     if (error)
         return fail("cannot open the stub generator: %s",
-                    error == -EINVAL ? "STUBSCOPE_CPU_MASK names an unknown feature"
-                                     : g_strerror(-error));
-    struct stub_interpreter_options settings = {sizeof settings, (uint64_t)given.heap_mib << 20,
-                                                given.count};
+                    error == -EINVAL
+                        ? "STUBSCOPE_CPU_MASK names an unknown feature; correct or unset it"
+                        : g_strerror(-error));
+    struct stub_interpreter_options settings = {sizeof settings, (uint64_t)flags.heap_mib << 20,
+                                                flags.count};
     struct stub_problem problem;
-    error = stub_interpreter_open(machine->generator, machine->loaded, &settings,
-                                  &machine->interpreter, &problem);
+    error = stub_interpreter_open(vm->generator, vm->loaded, &settings, &vm->interpreter, &problem);
     return error ? fail("%s", problem.text) : STATUS_OK;
 }
 
@@ -100,7 +100,7 @@ static void wait_for_line(void) {
         byte = getchar();
 }
 
-static gint64 processor_microseconds(void) {
+static gint64 cpu_time_microseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return now.tv_sec * G_USEC_PER_SEC + now.tv_nsec / 1000;
@@ -113,30 +113,30 @@ static void print_time(gint64 microseconds) {
         notice("the method took %.3f ms of processor time", (double)microseconds / 1000);
 }
 
-static enum exit_status execute(struct machine *machine, const struct stub_method *method,
+static enum exit_status execute(struct vm *vm, const struct stub_method *method,
                                 const union stub_value *arguments) {
-    const struct stub_method *initializer = stub_class_initializer(machine->loaded);
+    const struct stub_method *initializer = stub_class_initializer(vm->loaded);
     struct stub_problem problem;
     if (initializer && stub_method_check(initializer, &problem) < 0)
         notice("%s uses no static field, so it runs without the class initializer (%s)",
                method->symbol, problem.text);
-    if (given.wait)
+    if (flags.wait)
         wait_for_line();
 
     union stub_value result = {0};
-    gint64 start = processor_microseconds();
-    int error = stub_interpreter_call(machine->interpreter, method, arguments, &result);
-    gint64 elapsed = processor_microseconds() - start;
+    gint64 start = cpu_time_microseconds();
+    int error = stub_interpreter_call(vm->interpreter, method, arguments, &result);
+    gint64 elapsed = cpu_time_microseconds() - start;
     if (error == -ECANCELED)
-        print_java_exception(stub_interpreter_exception(machine->interpreter),
-                             stub_class_source_file(machine->loaded));
+        print_java_exception(stub_interpreter_exception(vm->interpreter),
+                             stub_class_source_file(vm->loaded));
     else if (error)
         return fail("cannot run %s: %s", method->symbol, g_strerror(-error));
     else
         print_java_result(method, result);
-    if (given.count)
-        print_bytecode_counts(machine->interpreter);
-    if (given.time)
+    if (flags.count)
+        print_bytecode_counts(vm->interpreter);
+    if (flags.time)
         print_time(elapsed);
     return error ? STATUS_FAILED : STATUS_OK;
 }
@@ -146,38 +146,38 @@ static enum exit_status check_usage(int count, char **operands) {
         if (g_str_has_prefix(operands[i], "--"))
             return fail_usage("options such as %s go before the class file", operands[i]);
     }
-    if (count < 2 && !given.disasm)
+    if (count < 2 && !flags.disasm)
         return fail_usage("exec needs CLASSFILE METHOD [ARG...]");
-    if (given.disasm && common_options.json)
-        return fail_usage("a listing has no JSON form");
-    if (given.heap_mib < 1 || given.heap_mib > MAX_HEAP_MIB)
+    if (flags.disasm && common_options.json)
+        return fail_usage("--disasm and --json cannot be combined");
+    if (flags.heap_mib < 1 || flags.heap_mib > MAX_HEAP_MIB)
         return fail_usage("--heap takes 1 to %d MiB", MAX_HEAP_MIB);
     return STATUS_OK;
 }
 
 static enum exit_status run(int count, char **operands) {
-    __attribute__((cleanup(machine_done))) struct machine machine = {0};
+    __attribute__((cleanup(vm_done))) struct vm vm = {0};
     const struct stub_method *method = NULL;
     g_autofree union stub_value *arguments = g_new0(union stub_value, count);
     enum exit_status status = check_usage(count, operands);
     if (status == STATUS_OK && count >= 1)
-        status = read_class_file(operands[0], &machine.loaded);
+        status = read_class_file(operands[0], &vm.loaded);
     if (status == STATUS_OK && count >= 2)
-        status = choose_method(machine.loaded, operands[1], (size_t)count - 2, &method);
-    /* A first pass, so that wrong usage is found before any file is published. */
+        status = choose_method(vm.loaded, operands[1], (size_t)count - 2, &method);
+    /* A first pass, so that invalid usage is found before any file is published. */
     if (status == STATUS_OK && method)
         status = parse_java_arguments(method, operands + 2, NULL, arguments);
     if (status == STATUS_OK)
-        status = open_perfmap(&machine, method != NULL);
+        status = open_perfmap(&vm, method != NULL);
     if (status == STATUS_OK)
-        status = open_interpreter(&machine);
+        status = open_interpreter(&vm);
     if (status == STATUS_OK && method)
-        status = parse_java_arguments(method, operands + 2, machine.interpreter, arguments);
+        status = parse_java_arguments(method, operands + 2, vm.interpreter, arguments);
     if (status != STATUS_OK)
         return status;
-    if (given.disasm)
-        list_code(machine.generator);
-    return method ? execute(&machine, method, arguments) : STATUS_OK;
+    if (flags.disasm)
+        list_code(vm.generator);
+    return method ? execute(&vm, method, arguments) : STATUS_OK;
 }
 
 const struct command command_exec = {

@@ -11,7 +11,7 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **operands) {
             json_pack("{ss ss ss}", "command", "generate", "kind", kind, "signature", operands[1]),
             print_symbol);
     if (strcmp(kind, "copy") != 0)
-        return fail_usage("the daemon generates a copy or an adapter, not '%s'", kind);
+        return fail_usage("cannot generate '%s': ask for a copy or an adapter", kind);
     guint64 bytes;
     if (!g_ascii_string_to_unsigned(operands[1], 10, 1, G_MAXINT64, &bytes, NULL))
         return fail_usage("'%s' is not a positive number of bytes", operands[1]);

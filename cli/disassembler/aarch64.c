@@ -35,7 +35,7 @@ static void describe(const cs_insn *instruction, const struct stub_descriptor *s
     const cs_arm64 *details = &instruction->detail->arm64;
     snprintf(result->text, sizeof result->text, "%s%s%.120s", instruction->mnemonic,
              *instruction->op_str ? " " : "", instruction->op_str);
-    /* A target is the last operand. Other immediates are too narrow, or too regular, to be one. */
+    /* A branch target is the last operand. No other immediate is likely to equal a label. */
     if (details->op_count > 0 && details->operands[details->op_count - 1].type == ARM64_OP_IMM)
         name_branch_target(result, stub, details->operands[details->op_count - 1].imm);
 }
@@ -49,7 +49,7 @@ struct stub_instruction disassemble(const struct stub_descriptor *stub, size_t o
     cs_option(capstone, CS_OPT_DETAIL, CS_OPT_ON);
     memcpy(&word, stub->bytes + offset, sizeof word);
 
-    /* A word that is no instruction still has a length, or the listing would lose its step. */
+    /* An undecodable word still takes four bytes, so that the listing stays aligned. */
     struct stub_instruction result = {.length = sizeof word};
     cs_insn *instruction;
     if (cs_disasm(capstone, stub->bytes + offset, sizeof word, stub->begin + offset, 1,

@@ -7,7 +7,7 @@
 
 #include "cli/java/values.h"
 
-static gint64 largest(enum stub_type type) {
+static gint64 max_value(enum stub_type type) {
     return type == STUB_TYPE_BYTE    ? INT8_MAX
            : type == STUB_TYPE_SHORT ? INT16_MAX
            : type == STUB_TYPE_INT   ? INT32_MAX
@@ -16,14 +16,14 @@ static gint64 largest(enum stub_type type) {
 
 static bool parse_integer(enum stub_type type, const char *text, union stub_value *value) {
     gint64 number;
-    if (!g_ascii_string_to_signed(text, 10, -largest(type) - 1, largest(type), &number, NULL))
+    if (!g_ascii_string_to_signed(text, 10, -max_value(type) - 1, max_value(type), &number, NULL))
         return false;
     *value = type == STUB_TYPE_LONG ? (union stub_value){.as_long = number}
                                     : (union stub_value){.as_int = (int32_t)number};
     return true;
 }
 
-/* Like javac, it takes no number that would become zero or infinite. */
+/* Like javac, rejects a number that underflows to zero or overflows to infinity. */
 static bool parse_floating(enum stub_type type, const char *text, union stub_value *value) {
     char *end;
     errno = 0;
@@ -86,8 +86,9 @@ static int parse_argument(struct stub_java_type type, const char *text,
 }
 
 static char *syntax_of(struct stub_java_type type) {
-    g_autofree char *integer = g_strdup_printf("a decimal from %" PRId64 " to %" PRId64,
-                                               -largest(type.element) - 1, largest(type.element));
+    g_autofree char *integer =
+        g_strdup_printf("a decimal from %" PRId64 " to %" PRId64, -max_value(type.element) - 1,
+                        max_value(type.element));
     bool is_floating = type.element == STUB_TYPE_FLOAT || type.element == STUB_TYPE_DOUBLE;
     const char *one = type.element == STUB_TYPE_BOOLEAN ? "true or false"
                       : type.element == STUB_TYPE_CHAR  ? "one character up to U+FFFF"

@@ -17,7 +17,8 @@ enum exit_status read_class_file(const char *path, struct stub_class **loaded) {
     if (error)
         return fail("cannot read %s: %s", path, g_strerror(error));
     if (size > MAX_FILE_BYTES)
-        return fail("%s: a class file may have at most %d MiB", path, MAX_FILE_BYTES >> 20);
+        return fail("%s: larger than %d MiB, the limit for a class file", path,
+                    MAX_FILE_BYTES >> 20);
     struct stub_problem problem;
     if (stub_class_read(bytes, size, loaded, &problem) < 0)
         return fail("%s: %s", path, problem.text);
@@ -32,20 +33,20 @@ static bool is_named(const struct stub_method *method, const char *name) {
 }
 
 static enum exit_status fail_with_choices(const GPtrArray *methods, const char *name,
-                                          const char *complaint) {
+                                          const char *reason) {
     g_autoptr(GString) choices = g_string_new(NULL);
     for (guint i = 0; i < methods->len; i++) {
         const struct stub_method *method = methods->pdata[i];
         g_string_append_printf(choices, "%s%s%s", i ? ", " : "", method->name, method->descriptor);
     }
-    return fail_usage("'%s' %s: %s", name, complaint, methods->len ? choices->str : "none");
+    return fail_usage("'%s' %s: %s", name, reason, methods->len ? choices->str : "none");
 }
 
 enum exit_status choose_method(const struct stub_class *loaded, const char *name,
                                size_t argument_count, const struct stub_method **chosen) {
     g_autoptr(GPtrArray) runnable = g_ptr_array_new();
     g_autoptr(GPtrArray) named = g_ptr_array_new();
-    g_autoptr(GPtrArray) fitting = g_ptr_array_new();
+    g_autoptr(GPtrArray) same_arity = g_ptr_array_new();
     struct stub_problem problem;
     const struct stub_method *method;
     for (size_t i = 0; (method = stub_class_method(loaded, i)); i++) {
@@ -55,11 +56,12 @@ enum exit_status choose_method(const struct stub_class *loaded, const char *name
             continue;
         g_ptr_array_add(named, (gpointer)method);
         if (method->parameter_count == argument_count)
-            g_ptr_array_add(fitting, (gpointer)method);
+            g_ptr_array_add(same_arity, (gpointer)method);
     }
     if (named->len == 0)
-        return fail_with_choices(runnable, name, "is no method of the class; those that can run");
-    const GPtrArray *candidates = fitting->len ? fitting : named;
+        return fail_with_choices(runnable, name,
+                                 "is not a method of the class; those that can run");
+    const GPtrArray *candidates = same_arity->len ? same_arity : named;
     if (candidates->len > 1)
         return fail_with_choices(candidates, name, "is overloaded; name one of these");
     method = candidates->pdata[0];

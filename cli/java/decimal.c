@@ -13,12 +13,12 @@ struct decimal {
 static struct decimal round_to_digits(double value, int count) {
     char text[32], *end;
     snprintf(text, sizeof text, "%.*e", count - 1, value);
-    text[1] = text[0]; /* over the point */
+    text[1] = text[0]; /* overwrites the decimal point */
     uint64_t digits = strtoull(text + 1, &end, 10);
     return (struct decimal){digits, (int)strtol(end + 1, NULL, 10) - (count - 1)};
 }
 
-static bool reads_back(struct decimal decimal, double value, bool is_float) {
+static bool round_trips(struct decimal decimal, double value, bool is_float) {
     char text[40];
     snprintf(text, sizeof text, "%" PRIu64 "e%d", decimal.digits, decimal.exponent);
     return (is_float ? strtof(text, NULL) : strtod(text, NULL)) == value;
@@ -29,11 +29,11 @@ static bool reads_back(struct decimal decimal, double value, bool is_float) {
 static struct decimal shortest(double value, bool is_float) {
     for (int count = 2;; count++) {
         struct decimal decimal = round_to_digits(value, count);
-        if (reads_back(decimal, value, is_float))
+        if (round_trips(decimal, value, is_float))
             return decimal;
-        /* A power of two has twice as much room above it as below. */
+        /* A power of two's rounding interval is twice as wide above as below. */
         decimal.digits++;
-        if (reads_back(decimal, value, is_float))
+        if (round_trips(decimal, value, is_float))
             return decimal;
     }
 }

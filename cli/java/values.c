@@ -2,7 +2,7 @@
 
 #include "cli/java/decimal.h"
 
-/* Half of a surrogate pair has no UTF-8. */
+/* A lone surrogate has no UTF-8 encoding, so Java prints '?'. */
 static void print_char(FILE *out, gunichar unit) {
     char bytes[6];
     fwrite(bytes, 1, g_unichar_to_utf8(g_unichar_validate(unit) ? unit : '?', bytes), out);

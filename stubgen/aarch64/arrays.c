@@ -12,10 +12,10 @@ enum {
     VECTOR = 16,
     BLOCK = 4 * VECTOR,
     MAX_UNROLLED = 4 * BLOCK, /* of a copy_N */
-    /* The first registers of three runs. v8 to v15 are the caller's. */
+    /* The first registers of three groups. v8 to v15 are callee-saved. */
     MOVING = 0,
-    KEPT_BLOCK = 4,
-    KEPT_VECTOR = 16,
+    SAVED_BLOCK = 4,
+    SAVED_VECTOR = 16,
 };
 
 enum transfer_kind {
@@ -62,14 +62,14 @@ static void step_back_from_ends(struct masm *a, const struct transfer *t, int64_
     ASM(sub, to_end, to_end, size);
 }
 
-/* For `half` to twice `half` bytes. All loads come first, so any overlap is safe. */
-static void move_ends(struct masm *a, const struct transfer *t, int64_t half) {
+/* For `half` to twice `half` bytes. All loads precede the stores, so any overlap is safe. */
+static void move_head_and_tail(struct masm *a, const struct transfer *t, int64_t half) {
     ASM(comment, "the first %ld bytes and the last %ld", half, half);
     step_back_from_ends(a, t, half);
     load_run(a, t, MOVING, half, mem(t->from, 0));
-    load_run(a, t, KEPT_BLOCK, half, mem(from_end, 0));
+    load_run(a, t, SAVED_BLOCK, half, mem(from_end, 0));
     store_run(a, t, MOVING, half, mem(t->to, 0));
-    store_run(a, t, KEPT_BLOCK, half, mem(to_end, 0));
+    store_run(a, t, SAVED_BLOCK, half, mem(to_end, 0));
     ASM(leaf_return);
 }
 
@@ -81,13 +81,13 @@ static void follow_cursor(struct masm *a, const struct transfer *t) {
     }
 }
 
-/* For more than two blocks. What the loop may overwrite, at either end, is loaded before it. */
+/* For more than two blocks. The head and the tail are loaded first: the loop may overwrite them. */
 static void loop_up(struct masm *a, const struct transfer *t) {
     LABEL(next_block);
     ASM(comment, "upwards in aligned blocks of %d bytes", BLOCK);
     step_back_from_ends(a, t, BLOCK);
-    load_run(a, t, KEPT_VECTOR, VECTOR, mem(t->from, 0));
-    load_run(a, t, KEPT_BLOCK, BLOCK, mem(from_end, 0));
+    load_run(a, t, SAVED_VECTOR, VECTOR, mem(t->from, 0));
+    load_run(a, t, SAVED_BLOCK, BLOCK, mem(from_end, 0));
     ASM(add, cursor, t->to, VECTOR);
     ASM(and, cursor, cursor, -VECTOR);
     follow_cursor(a, t);
@@ -96,8 +96,8 @@ static void loop_up(struct masm *a, const struct transfer *t) {
     store_run(a, t, MOVING, BLOCK, mem_post(cursor, BLOCK));
     ASM(cmp, cursor, to_end);
     ASM(bcond, CC_LO, next_block);
-    store_run(a, t, KEPT_BLOCK, BLOCK, mem(to_end, 0));
-    store_run(a, t, KEPT_VECTOR, VECTOR, mem(t->to, 0));
+    store_run(a, t, SAVED_BLOCK, BLOCK, mem(to_end, 0));
+    store_run(a, t, SAVED_VECTOR, VECTOR, mem(t->to, 0));
     ASM(leaf_return);
 }
 
@@ -107,8 +107,8 @@ static void loop_down(struct masm *a, const struct transfer *t) {
     ASM(sub, cursor, to_end, BLOCK + 1);
     ASM(and, cursor, cursor, -VECTOR);
     step_back_from_ends(a, t, VECTOR);
-    load_run(a, t, KEPT_BLOCK, BLOCK, mem(t->from, 0));
-    load_run(a, t, KEPT_VECTOR, VECTOR, mem(from_end, 0));
+    load_run(a, t, SAVED_BLOCK, BLOCK, mem(t->from, 0));
+    load_run(a, t, SAVED_VECTOR, VECTOR, mem(from_end, 0));
     follow_cursor(a, t);
     ASM(load_constant, step, -BLOCK);
     ASM(bind, previous_block);
@@ -116,12 +116,12 @@ static void loop_down(struct masm *a, const struct transfer *t) {
     store_run(a, t, MOVING, BLOCK, mem_post_by(cursor, step));
     ASM(cmp, cursor, t->to);
     ASM(bcond, CC_HI, previous_block);
-    store_run(a, t, KEPT_BLOCK, BLOCK, mem(t->to, 0));
-    store_run(a, t, KEPT_VECTOR, VECTOR, mem(to_end, 0));
+    store_run(a, t, SAVED_BLOCK, BLOCK, mem(t->to, 0));
+    store_run(a, t, SAVED_VECTOR, VECTOR, mem(to_end, 0));
     ASM(leaf_return);
 }
 
-static void load_piece(struct masm *a, int64_t size, struct a64_gpr reg, struct a64_mem from) {
+static void load_chunk(struct masm *a, int64_t size, struct a64_gpr reg, struct a64_mem from) {
     if (size == 1)
         ASM(ldrb, reg, from);
     else if (size == 2)
@@ -132,7 +132,7 @@ static void load_piece(struct masm *a, int64_t size, struct a64_gpr reg, struct 
         ASM(ldr, reg, from);
 }
 
-static void store_piece(struct masm *a, int64_t size, struct a64_gpr reg, struct a64_mem to) {
+static void store_chunk(struct masm *a, int64_t size, struct a64_gpr reg, struct a64_mem to) {
     if (size == 1)
         ASM(strb, reg, to);
     else if (size == 2)
@@ -143,17 +143,17 @@ static void store_piece(struct masm *a, int64_t size, struct a64_gpr reg, struct
         ASM(str, reg, to);
 }
 
-/* The first piece, the last and perhaps the one at offset `step`. */
-static void move_pieces(struct masm *a, const struct transfer *t, int64_t size, int count) {
+/* The first chunk, the last and perhaps the one at offset `step`. */
+static void move_chunks(struct masm *a, const struct transfer *t, int64_t size, int count) {
     const struct a64_mem from[] = {mem(t->from, 0), mem(from_end, -size),
                                    mem_index(t->from, step, 0)};
     const struct a64_mem to[] = {mem(t->to, 0), mem(to_end, -size), mem_index(t->to, step, 0)};
     if (t->kind == FILL)
         ASM(fmov_ws, x9, v0);
     for (int i = 0; i < count && t->kind != FILL; i++)
-        load_piece(a, size, gpr(9 + i), from[i]);
+        load_chunk(a, size, gpr(9 + i), from[i]);
     for (int i = 0; i < count; i++)
-        store_piece(a, size, gpr(t->kind == FILL ? 9 : 9 + i), to[i]);
+        store_chunk(a, size, gpr(t->kind == FILL ? 9 : 9 + i), to[i]);
 }
 
 static void move_under_8(struct masm *a, const struct transfer *t) {
@@ -162,19 +162,19 @@ static void move_under_8(struct masm *a, const struct transfer *t) {
     if (t->element == STUB_JBYTE) {
         LABEL(under_4);
         ASM(tbz, length, 2, under_4);
-        move_pieces(a, t, 4, 2);
+        move_chunks(a, t, 4, 2);
         ASM(leaf_return);
         ASM(bind, under_4);
     }
     if (t->element != STUB_JLONG)
         ASM(cbz, length, done);
     if (t->element == STUB_JINT) {
-        move_pieces(a, t, element, 1);
+        move_chunks(a, t, element, 1);
     } else if (t->element != STUB_JLONG) {
         ASM(comment, "the first, the last and the middle of up to three elements");
         ASM(lsr, step, length, 1);
         ASM(and, step, step, element);
-        move_pieces(a, t, element, 3);
+        move_chunks(a, t, element, 3);
     }
     ASM(bind, done);
     ASM(leaf_return);
@@ -195,14 +195,14 @@ static void move_any_size(struct masm *a, const struct transfer *t) {
     ASM(bcond, CC_HI, above_32);
     ASM(cmp, length, 16);
     ASM(bcond, CC_LO, under_16);
-    move_ends(a, t, 16);
+    move_head_and_tail(a, t, 16);
     ASM(bind, under_16);
-    /* An empty range overlaps nothing, so it never goes down. */
+    /* An empty range overlaps nothing, so it never takes the downward copy. */
     if (t->kind == COPY_DOWN && t->element == STUB_JLONG) {
-        move_ends(a, t, 8);
+        move_head_and_tail(a, t, 8);
     } else {
         ASM(tbz, length, 3, under_8);
-        move_ends(a, t, 8);
+        move_head_and_tail(a, t, 8);
         ASM(bind, under_8);
         move_under_8(a, t);
     }
@@ -210,11 +210,11 @@ static void move_any_size(struct masm *a, const struct transfer *t) {
     ASM(bind, above_32);
     ASM(cmp, length, 64);
     ASM(bcond, CC_HI, above_64);
-    move_ends(a, t, 32);
+    move_head_and_tail(a, t, 32);
     ASM(bind, above_64);
     ASM(cmp, length, 128);
     ASM(bcond, CC_HI, above_128);
-    move_ends(a, t, 64);
+    move_head_and_tail(a, t, 64);
     ASM(bind, above_128);
     if (t->kind == COPY_DOWN)
         loop_down(a, t);
@@ -271,8 +271,8 @@ void stubgen_emit_fixed_copy(struct masm *a, cpu_features features, size_t bytes
     for (int64_t done = 0; done < total;) {
         int64_t offset = done + size <= total ? done : total - size;
         if (size < VECTOR) {
-            load_piece(a, size, x9, mem(t.from, offset));
-            store_piece(a, size, x9, mem(t.to, offset));
+            load_chunk(a, size, x9, mem(t.from, offset));
+            store_chunk(a, size, x9, mem(t.to, offset));
         } else if (total - done < 2 * VECTOR) {
             ASM(ldrq, v0, mem(t.from, offset));
             ASM(strq, v0, mem(t.to, offset));

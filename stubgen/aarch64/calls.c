@@ -1,7 +1,7 @@
 /* Into generated code and out of it: call_stub, the exception stubs, and adapters. */
 #include <stubscope/aarch64/shorthand.h>
 
-#include "stubgen/routines/value_types.h"
+#include "stubgen/routines/calling_convention.h"
 
 /* call_stub's frame, from fp. The parameters lie below it, the first one highest. */
 enum {
@@ -134,7 +134,7 @@ void stubgen_emit_catch_exception(struct masm *a) {
     ASM(ldr, x1, mem(fp, THREAD));
     ASM(str, x0, mem(x1, PENDING_EXCEPTION));
     ASM(comment, "there is no result to store");
-    _Static_assert(STUB_TYPE_VOID == 0, "zr stands for it");
+    _Static_assert(STUB_TYPE_VOID == 0, "the store below uses zr");
     ASM(str, zr, mem(fp, RESULT_TYPE));
     ASM(ret);
 }

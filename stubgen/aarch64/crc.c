@@ -11,9 +11,9 @@
 
 enum {
     LANE = 16,
-    SUMS = 4, /* v0 to v3, with the incoming data in v4 to v7 */
-    BLOCK = SUMS * LANE,
-    LEAST_FOLDED = 4 * BLOCK, /* for less, folding the sums together is most of the work */
+    ACCUMULATORS = 4, /* v0 to v3, with the incoming data in v4 to v7 */
+    BLOCK = ACCUMULATORS * LANE,
+    MIN_FOLDED = 4 * BLOCK, /* below it, the final reduction dominates */
 };
 
 static const struct a64_gpr crc = {0}, bytes = {1}, size = {2}, low = {3}, high = {4};
@@ -28,7 +28,7 @@ static void load_factors(struct masm *a, crc_polynomial polynomial, size_t dista
     ASM(ldrq, factors, mem_label(masm_data(a, &pair, sizeof pair)));
 }
 
-/* Moves `sum` on by the distance of the loaded factors, and adds the vector that lies there. */
+/* Folds `sum` forward by the distance of the loaded factors, and adds the vector there. */
 static void fold(struct masm *a, struct a64_vreg sum, struct a64_vreg addend) {
     ASM(vpmull, T1D, product, sum, factors);
     ASM(veor, T16B, product, product, addend);
@@ -36,21 +36,21 @@ static void fold(struct masm *a, struct a64_vreg sum, struct a64_vreg addend) {
     ASM(veor, T16B, sum, sum, product);
 }
 
-/* Leaves less than a block, or does nothing. */
+/* Consumes all but the last 0 to 63 bytes, or nothing of a short message. */
 static void update_by_folding(struct masm *a, crc_polynomial polynomial) {
     LABEL(next_block);
     LABEL(folded);
-    ASM(cmp, size, LEAST_FOLDED);
+    ASM(cmp, size, MIN_FOLDED);
     ASM(bcond, CC_LO, folded);
-    ASM(ld1, T16B, v0, SUMS, mem_post(bytes, BLOCK));
+    ASM(ld1, T16B, v0, ACCUMULATORS, mem_post(bytes, BLOCK));
     ASM(fmov_sw, product, crc);
     ASM(veor, T16B, v0, v0, product);
     ASM(sub, size, size, 2 * BLOCK);
     load_factors(a, polynomial, BLOCK);
     ASM(bind, next_block);
-    ASM(ld1, T16B, vreg(SUMS), SUMS, mem_post(bytes, BLOCK));
-    for (int i = 0; i < SUMS; i++)
-        fold(a, vreg(i), vreg(SUMS + i));
+    ASM(ld1, T16B, vreg(ACCUMULATORS), ACCUMULATORS, mem_post(bytes, BLOCK));
+    for (int i = 0; i < ACCUMULATORS; i++)
+        fold(a, vreg(i), vreg(ACCUMULATORS + i));
     ASM(subs, size, size, BLOCK);
     ASM(bcond, CC_HS, next_block);
     ASM(add, size, size, BLOCK);

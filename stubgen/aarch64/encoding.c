@@ -26,13 +26,13 @@ void a64_refuse(struct masm *a, uint8_t *pc, uint8_t *limit, a64_bits bits) {
     if (has_fault(bits, A64_BAD_REGISTER))
         masm_fail(a, -EINVAL, "the instruction cannot take this register");
     else if (has_fault(bits, A64_BAD_LANES))
-        masm_fail(a, -EINVAL, "the instruction does not have these lanes");
+        masm_fail(a, -EINVAL, "the instruction cannot take this lane arrangement");
     else if (has_fault(bits, A64_BAD_IMMEDIATE))
         masm_fail(a, -ERANGE, "the instruction cannot hold this immediate");
     else if (has_fault(bits, A64_BAD_ADDRESS))
         masm_fail(a, -ERANGE, "the instruction cannot hold this address");
     else
-        masm_fail(a, -EINVAL, "one register in two of these roles is unpredictable");
+        masm_fail(a, -EINVAL, "using one register for two of these operands is unpredictable");
 }
 
 static uint64_t rotate_right(uint64_t value, int count) {
@@ -49,10 +49,10 @@ a64_bits a64_bitmask(int64_t value, int64_t width) {
     if (mask == 0 || mask == UINT64_MAX)
         return A64_BAD_IMMEDIATE;
 
-    /* Turn a run of ones to the bottom. The zeros before it are then at the top. */
+    /* Rotate a run of ones to the bottom. The zeros before it are then at the top. */
     int rotation = __builtin_ctzll(mask & ~rotate_right(mask, 63));
-    uint64_t turned = rotate_right(mask, rotation);
-    int ones = __builtin_ctzll(~turned), period = ones + __builtin_clzll(turned);
+    uint64_t rotated = rotate_right(mask, rotation);
+    int ones = __builtin_ctzll(~rotated), period = ones + __builtin_clzll(rotated);
     if (rotate_right(mask, period) != mask)
         return A64_BAD_IMMEDIATE;
     return (a64_bits)(period == 64) << 22 | (a64_bits)(-rotation & (period - 1)) << 16 |
@@ -96,7 +96,7 @@ void a64_put_to_label(struct masm *a, a64_bits bits, enum a64_relocation field,
     struct label *label = usable_label(batch, handle);
     if (label && !a64_is_faulty(bits) && batch->marked_instruction == NO_OFFSET) {
         uint32_t begin = (uint32_t)masm_offset(a);
-        if (add_label_use(batch, label, (struct site){begin, INSTRUCTION, (uint8_t)field})) {
+        if (add_label_use(batch, label, (struct patch_site){begin, INSTRUCTION, (uint8_t)field})) {
             a64_put(a, bits);
             return;
         }

@@ -30,7 +30,7 @@ void a64_inside_frame(struct masm *a) {
 }
 
 void a64_macro_enter(struct masm *a) {
-    stubgen_unwind_entered(a);
+    stubgen_unwind_frame_entered(a);
     ASM(stp, fp, lr, mem_pre(sp, -PAIR));
     masm_unwind_cfa(a, PERFMAP_REG_SP, PAIR);
     pair_saved(a, fp.code, lr.code, 0);
@@ -80,23 +80,23 @@ void a64_macro_restore_doubles(struct masm *a, struct a64_vreg first, struct a64
     pair_restored(a, DWARF_V0 + first.code, DWARF_V0 + second.code);
 }
 
-static bool is_callers(struct a64_gpr reg) {
+static bool is_callee_saved(struct a64_gpr reg) {
     return reg.code >= x19.code && reg.code <= lr.code;
 }
 
 void a64_macro_push(struct masm *a, struct a64_gpr first, struct a64_gpr second) {
     ASM(stp, first, second, mem_pre(sp, -PAIR));
     masm_unwind_pushed(a, PAIR);
-    if (is_callers(first))
-        stubgen_unwind_stacked(a, first.code, 0);
-    if (is_callers(second))
-        stubgen_unwind_stacked(a, second.code, WORD);
+    if (is_callee_saved(first))
+        stubgen_unwind_register_pushed(a, first.code, 0);
+    if (is_callee_saved(second))
+        stubgen_unwind_register_pushed(a, second.code, WORD);
 }
 
 void a64_macro_pop(struct masm *a, struct a64_gpr first, struct a64_gpr second) {
     ASM(ldp, first, second, mem_post(sp, PAIR));
-    stubgen_unwind_unstacked(a, first.code, 0);
-    stubgen_unwind_unstacked(a, second.code, WORD);
+    stubgen_unwind_register_popped(a, first.code, 0);
+    stubgen_unwind_register_popped(a, second.code, WORD);
     masm_unwind_pushed(a, -PAIR);
 }
 
@@ -104,7 +104,7 @@ static uint16_t halfword(uint64_t value, int shift) {
     return (uint16_t)(value >> shift);
 }
 
-static int halfwords_unlike(uint64_t value, uint16_t background) {
+static int count_halfwords_other_than(uint64_t value, uint16_t background) {
     int count = 0;
     for (int shift = 0; shift < 64; shift += 16)
         count += halfword(value, shift) != background;
@@ -116,9 +116,12 @@ static bool is_bitmask(uint64_t value) {
 }
 
 static void move_constant(struct masm *a, struct a64_gpr to, uint64_t value) {
-    uint16_t background = halfwords_unlike(value, 0xffff) < halfwords_unlike(value, 0) ? 0xffff : 0;
+    uint16_t background =
+        count_halfwords_other_than(value, 0xffff) < count_halfwords_other_than(value, 0) ? 0xffff
+                                                                                         : 0;
     /* Where movz has zr, orr has sp. */
-    if (halfwords_unlike(value, background) > 1 && is_bitmask(value) && to.code < A64_ZR) {
+    if (count_halfwords_other_than(value, background) > 1 && is_bitmask(value) &&
+        to.code < A64_ZR) {
         ASM(orr, to, zr, value);
         return;
     }

@@ -58,7 +58,7 @@ void stub_array_set(struct stub_array *array, int32_t index, union stub_value va
     memcpy(address_of(array, index), &value, 1U << width_of(array->element));
 }
 
-static bool holds(const struct stub_array *array, int32_t index, int32_t count) {
+static bool is_in_bounds(const struct stub_array *array, int32_t index, int32_t count) {
     return index >= 0 && count >= 0 && count <= array->length - index;
 }
 
@@ -66,7 +66,7 @@ static void raise_bad_copy(struct stub_interpreter *interpreter, const struct st
                            int32_t from_index, const struct stub_array *to, int32_t to_index,
                            int32_t count) {
     bool is_negative = from_index < 0 || to_index < 0;
-    bool is_source = is_negative ? from_index < 0 : !holds(from, from_index, count);
+    bool is_source = is_negative ? from_index < 0 : !is_in_bounds(from, from_index, count);
     int64_t index = (is_source ? from_index : to_index) + (int64_t)(is_negative ? 0 : count);
     if (count < 0 && !is_negative)
         stubgen_java_raise(interpreter, OUT_OF_BOUNDS, "arraycopy: length %d is negative", count);
@@ -87,7 +87,7 @@ void stubgen_java_arraycopy(struct stub_interpreter *interpreter, const union st
         stubgen_java_raise(interpreter, "java.lang.ArrayStoreException",
                            "arraycopy: type mismatch: can not copy %s[] into %s[]",
                            stub_java_type_name(from->element), stub_java_type_name(to->element));
-    } else if (!holds(from, from_index, count) || !holds(to, to_index, count)) {
+    } else if (!is_in_bounds(from, from_index, count) || !is_in_bounds(to, to_index, count)) {
         raise_bad_copy(interpreter, from, from_index, to, to_index, count);
     } else {
         const struct stub_array_routines *routines =

@@ -1,5 +1,6 @@
 /* One `assert` anywhere makes javac begin the class initializer with
- * Class.class.desiredAssertionStatus(). Refusing that would refuse every use of a static field. */
+ * Class.class.desiredAssertionStatus(). Left in, that call would make every use of a static field
+ * unsupported. */
 #include "stubgen/interpreter/class.h"
 
 enum {

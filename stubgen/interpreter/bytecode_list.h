@@ -4,8 +4,9 @@
  *   length  0 if it depends on the operands
  *   out     SELF if the template dispatches itself
  *   effect  "popped:pushed", in the letters of enum slot_type; the verifier adds what depends on
- * the operands. A SHUFFLE has a letter for each slot, and a capital must begin a value. LACKS(name,
- * what it needs) */
+ *           the operands. A SHUFFLE has a letter for each slot, and a capital must begin a value.
+ *
+ * LACKS(name, the feature that it needs) is a bytecode that the interpreter does not support. */
 #pragma once
 
 // clang-format off

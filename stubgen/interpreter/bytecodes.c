@@ -10,7 +10,7 @@
 
 const struct bytecode stubgen_java_bytecodes[OPCODE_COUNT] = {BYTECODES(RUNS, LACKS)};
 
-static const char cut_short[] = "the code ends inside the instruction";
+static const char truncated[] = "the code ends inside the instruction";
 
 static int32_t switch_word(const struct instruction *instruction, uint32_t which) {
     return (int32_t)big_endian_32(instruction->operands + 4 * (size_t)which);
@@ -22,7 +22,7 @@ static const char *decode_switch(const uint8_t *code, uint32_t size, struct inst
     uint32_t words_begin = (out->offset + 4) & ~3U;
     int64_t cases_begin = words_begin + (is_table ? 12 : 8);
     if (cases_begin > size)
-        return cut_short;
+        return truncated;
     out->operands = code + words_begin;
     int64_t cases = switch_word(out, 1);
     if (is_table)
@@ -31,10 +31,10 @@ static const char *decode_switch(const uint8_t *code, uint32_t size, struct inst
         return "the switch has a negative range";
     int64_t end = cases_begin + cases * (is_table ? 4 : 8);
     if (end > size)
-        return cut_short;
+        return truncated;
     for (uint32_t i = 1; !is_table && i < cases; i++) {
         if (switch_word(out, 2 * i) >= switch_word(out, 2 * i + 2))
-            return "the keys of the switch do not ascend";
+            return "the keys of the switch are not in ascending order";
     }
     out->length = (uint32_t)end - out->offset;
     out->target_count = (uint32_t)cases + 1;
@@ -54,21 +54,21 @@ const char *stubgen_java_decode(const uint8_t *code, uint32_t size, uint32_t off
     bool is_wide = code[offset] == BC_wide;
     *out = (struct instruction){.offset = offset, .is_wide = is_wide};
     if (offset + is_wide >= size)
-        return cut_short;
+        return truncated;
     if (code[offset + is_wide] >= OPCODE_COUNT)
-        return "no bytecode has this number";
+        return "unknown opcode";
     out->opcode = code[offset + is_wide];
     out->operands = code + offset + is_wide + 1;
     const struct bytecode *bytecode = out->bytecode = &stubgen_java_bytecodes[out->opcode];
     if (is_wide && !has_wide_form(bytecode) && out->opcode != BC_ret)
         return "it has no wide form";
-    if (bytecode->kind == KIND_LACKING)
+    if (bytecode->kind == KIND_UNSUPPORTED)
         return NULL;
     if (bytecode->kind == KIND_SWITCH)
         return decode_switch(code, size, out);
     out->length = is_wide ? wide_length(bytecode) : bytecode->length;
     if (out->length > size - offset)
-        return cut_short;
+        return truncated;
     out->index = decode_index(out);
     out->target_count = bytecode->kind == KIND_IF || bytecode->kind == KIND_GOTO;
     return NULL;

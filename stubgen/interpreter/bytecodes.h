@@ -12,7 +12,7 @@ enum opcode {
     BYTECODES(BYTECODE_ENUMERATOR, BYTECODE_ENUMERATOR) OPCODE_COUNT
 };
 
-/* What the register that caches the top of the stack holds. */
+/* The type of the top-of-stack value that is cached in a register. */
 enum tos_state {
     VTOS, /* nothing */
     ITOS,
@@ -29,7 +29,7 @@ static inline uint32_t tos_slots(enum tos_state state) {
 }
 
 enum bytecode_kind {
-    KIND_LACKING,
+    KIND_UNSUPPORTED,
     KIND_PLAIN,
     KIND_CONSTANT,
     KIND_LOAD,
@@ -51,7 +51,7 @@ struct bytecode {
     const char *name;
     const char *wide_name;
     const char *effect;
-    const char *needs; /* for KIND_LACKING */
+    const char *needs; /* for KIND_UNSUPPORTED */
     uint8_t length;
     enum bytecode_kind kind;
     enum tos_state in, out;
@@ -101,7 +101,7 @@ struct instruction {
     const uint8_t *operands;
 };
 
-/* Returns NULL, or what is wrong with the bytes. Of a lacking bytecode only the name is read. */
+/* Returns NULL, or what is wrong with the bytes. Skips the operands of an unsupported one. */
 const char *stubgen_java_decode(const uint8_t *code, uint32_t size, uint32_t offset,
                                 struct instruction *out);
 int64_t stubgen_java_branch_target(const struct instruction *instruction, uint32_t which);

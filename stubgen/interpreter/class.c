@@ -1,4 +1,4 @@
-/* A class's life: its memory, its errors, and the order of the steps that read it. */
+/* Loading a class: its allocator, its error messages, and the sequence of passes. */
 #include "stubgen/interpreter/class.h"
 
 #include <errno.h>
@@ -24,7 +24,7 @@ struct java_block {
         va_end(arguments);                                \
     } while (0)
 
-int stubgen_java_report(struct stub_problem *problem, int error, const char *format, ...) {
+int stubgen_java_error(struct stub_problem *problem, int error, const char *format, ...) {
     FORMAT_INTO(problem->text, format);
     return error;
 }
@@ -81,15 +81,15 @@ static bool prepare_methods(struct class_loader *loader) {
     stubgen_java_disable_assertions(loaded);
     for (size_t i = 0; i < loaded->method_count; i++) {
         struct java_method *method = &loaded->methods[i];
-        if (!stubgen_java_screen(loader, method))
+        if (!stubgen_java_find_unsupported(loader, method))
             return false;
-        if (method->culprit)
+        if (method->blocked_by)
             continue;
-        if (!stubgen_java_verify(loader, method) || !stubgen_java_weigh_successors(loader, method))
+        if (!stubgen_java_verify(loader, method) || !stubgen_java_count_successors(loader, method))
             return false;
         stubgen_java_rewrite(loaded, method);
     }
-    stubgen_java_spread_refusals(loaded);
+    stubgen_java_propagate_unsupported(loaded);
     return true;
 }
 
@@ -97,7 +97,7 @@ int stub_class_read(const void *bytes, size_t size, struct stub_class **out,
                     struct stub_problem *problem) {
     struct class_loader loader = {.loaded = calloc(1, sizeof **out), .problem = problem};
     if (!loader.loaded)
-        return stubgen_java_report(problem, -ENOMEM, "out of memory");
+        return stubgen_java_error(problem, -ENOMEM, "out of memory");
     if (stubgen_java_parse(&loader, bytes, size) && stubgen_java_resolve(&loader) &&
         prepare_methods(&loader))
         *out = loader.loaded;
@@ -128,14 +128,15 @@ const char *stub_class_source_file(const struct stub_class *loaded) {
 }
 
 int stub_method_check(const struct stub_method *method, struct stub_problem *problem) {
-    const struct java_method *culprit = java_method_of(method)->culprit;
-    if (!culprit)
+    const struct java_method *blocked_by = java_method_of(method)->blocked_by;
+    if (!blocked_by)
         return 0;
-    if (&culprit->public == method)
-        return stubgen_java_report(problem, -ENOTSUP, "cannot run %s: %s", method->symbol,
-                                   culprit->refusal);
-    return stubgen_java_report(problem, -ENOTSUP, "cannot run %s, which can reach %s: %s",
-                               method->symbol, culprit->public.symbol, culprit->refusal);
+    if (&blocked_by->public == method)
+        return stubgen_java_error(problem, -ENOTSUP, "cannot run %s: %s", method->symbol,
+                                  blocked_by->unsupported_reason);
+    return stubgen_java_error(problem, -ENOTSUP, "cannot run %s, which can reach %s: %s",
+                              method->symbol, blocked_by->public.symbol,
+                              blocked_by->unsupported_reason);
 }
 
 uint32_t stubgen_java_line_of(const struct java_method *method, uint32_t offset) {

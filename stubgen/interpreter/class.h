@@ -47,7 +47,7 @@ struct java_field {
     bool is_static;
     bool is_final;
     uint64_t initial_bits;
-    uint16_t cell; /* the first constant that refers to it, or 0 */
+    uint16_t cache_index; /* that of the first constant that refers to it, or 0 */
 };
 
 struct java_line {
@@ -67,10 +67,10 @@ struct java_method {
     struct java_line *lines;
     size_t line_count;
     struct java_caller *callers;
-    /* Set if it cannot run: the method to blame, whose `refusal` says why. */
-    const struct java_method *culprit;
-    const char *refusal;
-    struct java_method *next_refused;
+    /* NULL if it can run. Else itself or a callee, whose `unsupported_reason` says why not. */
+    const struct java_method *blocked_by;
+    const char *unsupported_reason;
+    struct java_method *next_in_worklist;
 };
 
 struct java_caller {
@@ -84,7 +84,7 @@ struct java_constant {
     uint16_t first, second; /* the constants that it refers to */
     uint64_t bits;
     const char *text;
-    /* What a reference leads to, if the interpreter has it. */
+    /* What a reference resolves to; all NULL if it is unsupported. */
     struct java_field *field;
     struct java_method *method;
     const struct java_intrinsic *intrinsic;
@@ -96,7 +96,7 @@ struct stub_class {
     const char *source_file;
     /* The first superclass or interface outside the JDK, or NULL. Java may run its initializer
      * before this class's, and that can set any field here that is not final. */
-    const char *foreign_supertype;
+    const char *non_jdk_supertype;
     struct java_constant *constants;
     size_t constant_count;
     struct java_field *fields;
@@ -121,7 +121,7 @@ struct class_loader {
 
 /* Returns `error`. */
 PRINTF_LIKE(3)
-int stubgen_java_report(struct stub_problem *problem, int error, const char *format, ...);
+int stubgen_java_error(struct stub_problem *problem, int error, const char *format, ...);
 /* Both return false. */
 PRINTF_LIKE(3)
 bool stubgen_java_fail(struct class_loader *loader, int error, const char *format, ...);
@@ -138,11 +138,11 @@ bool stubgen_java_parse(struct class_loader *loader, const uint8_t *bytes, size_
 bool stubgen_java_resolve(struct class_loader *loader);
 /* Leaves assertions off, as java does by default, so that the initializer needs no objects. */
 void stubgen_java_disable_assertions(struct stub_class *loaded);
-/* Refuses the method if it uses what the interpreter lacks, and notes whom it calls. */
-bool stubgen_java_screen(struct class_loader *loader, struct java_method *method);
-/* Refuses every method that can reach a refused one. */
-void stubgen_java_spread_refusals(struct stub_class *loaded);
-/* These two take only a method that passed the screen. */
+/* Sets `blocked_by` if the method uses an unsupported feature, and records its calls. */
+bool stubgen_java_find_unsupported(struct class_loader *loader, struct java_method *method);
+/* Sets `blocked_by` in every method that can reach an unsupported one. */
+void stubgen_java_propagate_unsupported(struct stub_class *loaded);
+/* These two take only a supported method. */
 bool stubgen_java_verify(struct class_loader *loader, const struct java_method *method);
 void stubgen_java_rewrite(const struct stub_class *loaded, struct java_method *method);
 
@@ -171,7 +171,7 @@ static inline const struct java_method *java_method_of(const struct stub_method 
     return (const struct java_method *)method;
 }
 
-/* Out of range, the unusable constant 0. */
+/* An index out of range gives constant 0, whose tag is TAG_UNUSABLE. */
 static inline struct java_constant *java_constant(const struct stub_class *loaded, size_t index) {
     return &loaded->constants[index < loaded->constant_count ? index : 0];
 }

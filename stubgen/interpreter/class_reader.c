@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdarg.h>
 
-bool stubgen_java_damaged(struct class_reader *reader, const char *format, ...) {
+bool stubgen_java_malformed(struct class_reader *reader, const char *format, ...) {
     char reason[sizeof(struct stub_problem)];
     va_list arguments;
     va_start(arguments, format);
@@ -16,8 +16,8 @@ bool stubgen_java_damaged(struct class_reader *reader, const char *format, ...) 
 const uint8_t *stubgen_java_read_bytes(struct class_reader *reader, size_t size) {
     reader->item = reader->position;
     if (size > reader->end - reader->position)
-        stubgen_java_damaged(reader, "the %s ends too early",
-                             reader->in_attribute ? "attribute" : "file");
+        stubgen_java_malformed(reader, "the %s ends too early",
+                               reader->in_attribute ? "attribute" : "file");
     if (reader->loader->error)
         return NULL;
     reader->position += size;
@@ -55,7 +55,7 @@ static const char *read_utf8(struct class_reader *reader) {
     uint16_t length = stubgen_java_read_16(reader);
     const uint8_t *bytes = stubgen_java_read_bytes(reader, length);
     if (bytes && memchr(bytes, 0, length))
-        stubgen_java_damaged(reader, "a text holds a zero byte");
+        stubgen_java_malformed(reader, "a UTF-8 constant contains a zero byte");
     char *text = stubgen_java_allocate(reader->loader, length + 1U, 1);
     if (text)
         join_surrogates((uint8_t *)text, bytes, bytes + length);
@@ -98,7 +98,7 @@ static void read_constant(struct class_reader *reader, struct java_constant *con
         stubgen_java_read_bytes(reader, 3);
         break;
     default:
-        stubgen_java_damaged(reader, "no constant has the tag %u", constant->tag);
+        stubgen_java_malformed(reader, "unknown constant tag %u", constant->tag);
     }
 }
 
@@ -106,10 +106,10 @@ static const struct java_constant *expect(struct class_reader *reader, uint16_t 
                                           enum constant_tag tag) {
     const struct java_constant *constant = java_constant(reader->loader->loaded, index);
     if (constant->tag != tag)
-        stubgen_java_damaged(reader, "constant %u is no %s", index,
-                             tag == TAG_UTF8    ? "text"
-                             : tag == TAG_CLASS ? "class"
-                                                : "name and type");
+        stubgen_java_malformed(reader, "constant %u is not a %s entry", index,
+                               tag == TAG_UTF8    ? "Utf8"
+                               : tag == TAG_CLASS ? "Class"
+                                                  : "NameAndType");
     return reader->loader->error ? NULL : constant;
 }
 
@@ -131,7 +131,7 @@ bool stubgen_java_read_constant_pool(struct class_reader *reader) {
     reader->part = "the constant pool";
     size_t count = stubgen_java_read_16(reader);
     if (count == 0)
-        stubgen_java_damaged(reader, "its count is zero");
+        stubgen_java_malformed(reader, "its count is zero");
     struct java_constant *constants = stubgen_java_allocate(loader, count, sizeof *constants);
     if (!constants)
         return false;

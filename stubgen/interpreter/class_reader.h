@@ -13,8 +13,8 @@ struct class_reader {
     bool in_attribute;
 };
 
-/* Names the latest read as the place. Returns false. */
-PRINTF_LIKE(2) bool stubgen_java_damaged(struct class_reader *reader, const char *format, ...);
+/* Fails with the offset of the latest read in the message. Returns false. */
+PRINTF_LIKE(2) bool stubgen_java_malformed(struct class_reader *reader, const char *format, ...);
 
 /* NULL after an error. */
 const uint8_t *stubgen_java_read_bytes(struct class_reader *reader, size_t size);

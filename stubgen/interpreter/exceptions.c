@@ -2,7 +2,7 @@
 
 #include "stubgen/interpreter/runtime.h"
 
-static void make_pending(struct stub_interpreter *interpreter, const char *name) {
+static void set_pending_exception(struct stub_interpreter *interpreter, const char *name) {
     struct stub_exception *exception = &interpreter->exception;
     exception->name = name;
     exception->message[0] = '\0';
@@ -12,7 +12,7 @@ static void make_pending(struct stub_interpreter *interpreter, const char *name)
 
 void stubgen_java_raise(struct stub_interpreter *interpreter, const char *name, const char *format,
                         ...) {
-    make_pending(interpreter, name);
+    set_pending_exception(interpreter, name);
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(interpreter->exception.message, sizeof interpreter->exception.message, format,
@@ -25,7 +25,7 @@ void stubgen_java_raise_division_by_zero(struct stub_interpreter *interpreter) {
 }
 
 void stubgen_java_raise_null_array(struct stub_interpreter *interpreter) {
-    make_pending(interpreter, "java.lang.NullPointerException");
+    set_pending_exception(interpreter, "java.lang.NullPointerException");
 }
 
 void stubgen_java_raise_bad_index(struct stub_interpreter *interpreter,
@@ -35,11 +35,11 @@ void stubgen_java_raise_bad_index(struct stub_interpreter *interpreter,
 }
 
 void stubgen_java_raise_stack_overflow(struct stub_interpreter *interpreter) {
-    make_pending(interpreter, "java.lang.StackOverflowError");
+    set_pending_exception(interpreter, "java.lang.StackOverflowError");
 }
 
-static const struct java_method *method_holding(const struct stub_class *loaded,
-                                                const uint8_t *bytecode) {
+static const struct java_method *method_containing(const struct stub_class *loaded,
+                                                   const uint8_t *bytecode) {
     const struct java_method *method = loaded->methods;
     while ((uintptr_t)bytecode - (uintptr_t)method->code >= method->code_size)
         method++;
@@ -51,7 +51,7 @@ void stubgen_java_record_stack(struct stub_interpreter *interpreter,
     struct stub_exception *exception = &interpreter->exception;
     size_t count = 0;
     for (; bytecode && count < STUB_MAX_JAVA_FRAMES; frame = frame->caller) {
-        const struct java_method *method = method_holding(interpreter->loaded, bytecode);
+        const struct java_method *method = method_containing(interpreter->loaded, bytecode);
         exception->frames[count++] = (struct stub_java_frame){
             &method->public, stubgen_java_line_of(method, (uint32_t)(bytecode - method->code))};
         bytecode = frame->slots[method->max_locals].as_object;

@@ -11,7 +11,7 @@ static void generate_and_dispatch(const struct template_context *t) {
             t, bytecode->out, t->is_wide ? wide_length(bytecode) : bytecode->length);
 }
 
-/* A symbol of its own, so that every entry passes the first byte of the plain name. */
+/* A separate symbol, so that every execution passes the first byte of the template's own. */
 static void generate_lead_in(const struct template_context *t) {
     STUB_MARK_WITH(t->a, "InterpreterLeadIn", t->bytecode->name,
                    STUB_INTERPRETER | STUB_FALLS_THROUGH);
@@ -37,7 +37,7 @@ static void generate_intrinsic(const struct template_context *t,
     CODELET_MARK(t->a, intrinsic->codelet);
     for (size_t i = 0; i < loaded->constant_count; i++) {
         if (loaded->constants[i].intrinsic == intrinsic)
-            stub_export(t->a, &t->interpreter->cells[i].entry);
+            stub_export(t->a, &t->interpreter->cp_cache[i].entry);
     }
     stubgen_java_templates->intrinsic(t, intrinsic);
 }
@@ -78,7 +78,7 @@ void stubgen_java_generate(struct masm *a, struct stub_interpreter *interpreter)
     for (t.opcode = 0; t.opcode < OPCODE_COUNT; t.opcode++) {
         t.bytecode = &stubgen_java_bytecodes[t.opcode];
         t.is_wide = false;
-        if (t.bytecode->kind != KIND_LACKING)
+        if (t.bytecode->kind != KIND_UNSUPPORTED)
             generate_template(&t);
         t.is_wide = true;
         if (has_wide_form(t.bytecode))
@@ -87,7 +87,7 @@ void stubgen_java_generate(struct masm *a, struct stub_interpreter *interpreter)
     for (size_t i = 0; i < INTRINSIC_COUNT; i++)
         generate_intrinsic(&t, &stubgen_java_intrinsics[i]);
     for (size_t i = 0; i < interpreter->loaded->method_count; i++) {
-        if (!interpreter->loaded->methods[i].culprit)
+        if (!interpreter->loaded->methods[i].blocked_by)
             generate_method(&t, i);
     }
 }

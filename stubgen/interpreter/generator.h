@@ -1,4 +1,4 @@
-/* Between the portable generator and a processor's templates. */
+/* The interface between the portable generator and a processor's templates. */
 #pragma once
 
 #include "stubgen/interpreter/runtime.h"
@@ -46,7 +46,7 @@ extern const struct template_set *const stubgen_java_templates;
 /* Verified code reaches a template with nothing cached, or with what it takes; one that takes
  * nothing spills whatever is cached. */
 static inline bool can_enter(const struct bytecode *bytecode, enum tos_state state) {
-    return bytecode->kind != KIND_LACKING &&
+    return bytecode->kind != KIND_UNSUPPORTED &&
            (bytecode->in == VTOS || state == VTOS || state == bytecode->in);
 }
 

@@ -11,34 +11,36 @@ enum {
     STACK_RESERVE = 64 << 10
 };
 
-static struct cell value_cell(const struct stub_interpreter *interpreter,
-                              struct stub_java_type type, uint64_t bits) {
-    static const struct cell narrowing[STUB_TYPE_INT] = {
+static struct cp_cache_entry value_entry(const struct stub_interpreter *interpreter,
+                                         struct stub_java_type type, uint64_t bits) {
+    static const struct cp_cache_entry narrowing[STUB_TYPE_INT] = {
         [STUB_TYPE_BOOLEAN] = {.mask = 1},
         [STUB_TYPE_BYTE] = {.mask = 0xff, .sign = 0x80},
         [STUB_TYPE_CHAR] = {.mask = 0xffff},
         [STUB_TYPE_SHORT] = {.mask = 0xffff, .sign = 0x8000},
     };
     bool is_narrow = !type.is_array && type.element < STUB_TYPE_INT;
-    struct cell cell = is_narrow ? narrowing[type.element] : (struct cell){.mask = UINT64_MAX};
-    cell.bits = ((bits & cell.mask) ^ cell.sign) - cell.sign;
-    cell.dispatch = interpreter->dispatch[stubgen_java_tos_state(type)];
-    cell.stack_bytes = stubgen_java_slots(type) * SLOT;
-    return cell;
+    struct cp_cache_entry cached =
+        is_narrow ? narrowing[type.element] : (struct cp_cache_entry){.mask = UINT64_MAX};
+    cached.bits = ((bits & cached.mask) ^ cached.sign) - cached.sign;
+    cached.dispatch = interpreter->dispatch[stubgen_java_tos_state(type)];
+    cached.stack_bytes = stubgen_java_slots(type) * SLOT;
+    return cached;
 }
 
-static void fill_cells(struct stub_interpreter *interpreter) {
+static void fill_cp_cache(struct stub_interpreter *interpreter) {
     const struct stub_class *loaded = interpreter->loaded;
     for (size_t i = 0; i < loaded->constant_count; i++) {
         const struct java_constant *constant = &loaded->constants[i];
         struct stub_java_type type = {stubgen_java_constant_type(constant->tag), false};
-        struct cell *cell = &interpreter->cells[i];
+        struct cp_cache_entry *cached = &interpreter->cp_cache[i];
         if (constant->method)
-            cell->entry = interpreter->method_entries[constant->method - loaded->methods];
+            cached->entry = interpreter->method_entries[constant->method - loaded->methods];
         else if (constant->field)
-            *cell = value_cell(interpreter, constant->field->type, constant->field->initial_bits);
+            *cached =
+                value_entry(interpreter, constant->field->type, constant->field->initial_bits);
         else if (type.element != STUB_TYPE_OBJECT)
-            *cell = value_cell(interpreter, type, constant->bits);
+            *cached = value_entry(interpreter, type, constant->bits);
     }
 }
 
@@ -47,7 +49,7 @@ static int reserve_heap(struct stub_interpreter *interpreter, size_t size,
     uint8_t *heap = mmap(NULL, size, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (heap == MAP_FAILED)
-        return stubgen_java_report(problem, -ENOMEM, "cannot reserve %zu bytes for the heap", size);
+        return stubgen_java_error(problem, -ENOMEM, "cannot reserve %zu bytes for the heap", size);
     /* Only advice: large arrays take far fewer page faults and TLB misses. */
     madvise(heap, size, MADV_HUGEPAGE);
     interpreter->heap = heap;
@@ -59,10 +61,10 @@ static int prepare(struct stub_interpreter *interpreter, struct stubgen *generat
                    const struct stub_interpreter_options *options, struct stub_problem *problem) {
     const struct stub_class *loaded = interpreter->loaded;
     interpreter->counts_bytecodes = options->count_bytecodes;
-    interpreter->cells = calloc(loaded->constant_count + 1, sizeof *interpreter->cells);
+    interpreter->cp_cache = calloc(loaded->constant_count + 1, sizeof *interpreter->cp_cache);
     interpreter->method_entries = calloc(loaded->method_count + 1, sizeof(stub_code));
-    if (!interpreter->cells || !interpreter->method_entries)
-        return stubgen_java_report(problem, -ENOMEM, "out of memory");
+    if (!interpreter->cp_cache || !interpreter->method_entries)
+        return stubgen_java_error(problem, -ENOMEM, "out of memory");
     int error = reserve_heap(interpreter, options->heap_bytes ?: STUB_DEFAULT_HEAP_BYTES, problem);
     if (error)
         return error;
@@ -74,8 +76,8 @@ static int prepare(struct stub_interpreter *interpreter, struct stubgen *generat
         error = stubgen_finish(generator);
     }
     if (error)
-        return stubgen_java_report(problem, error, "%s", stubgen_error_message(generator));
-    fill_cells(interpreter);
+        return stubgen_java_error(problem, error, "%s", stubgen_error_message(generator));
+    fill_cp_cache(interpreter);
     return 0;
 }
 
@@ -85,14 +87,15 @@ int stub_interpreter_open(struct stubgen *generator, const struct stub_class *lo
     static const struct stub_interpreter_options defaults = {.size = sizeof defaults};
     options = options ?: &defaults;
     if (options->size != sizeof defaults)
-        return stubgen_java_report(problem, -EINVAL, "the options have the wrong size");
+        return stubgen_java_error(problem, -EINVAL,
+                                  "options->size must be sizeof(struct stub_interpreter_options)");
     if (!stubgen_java_templates)
-        return stubgen_java_report(
+        return stubgen_java_error(
             problem, -ENOSYS,
             "the interpreter has no templates for this processor, only for x86-64");
     struct stub_interpreter *interpreter = calloc(1, sizeof *interpreter);
     if (!interpreter)
-        return stubgen_java_report(problem, -ENOMEM, "out of memory");
+        return stubgen_java_error(problem, -ENOMEM, "out of memory");
     static const struct stub_class no_class;
     interpreter->loaded = loaded ?: &no_class;
     int error = prepare(interpreter, generator, options, problem);
@@ -108,7 +111,7 @@ void stub_interpreter_close(struct stub_interpreter *interpreter) {
         return;
     if (interpreter->heap)
         munmap(interpreter->heap, interpreter->heap_size);
-    free(interpreter->cells);
+    free(interpreter->cp_cache);
     free(interpreter->method_entries);
     free(interpreter);
 }
@@ -125,7 +128,7 @@ static int find_lowest_stack_address(void **lowest) {
 }
 
 static int set_stack_limit(struct stub_interpreter *interpreter) {
-    /* Kept, because for the main thread glibc reads all of /proc/self/maps. */
+    /* Cached, because for the main thread glibc reads all of /proc/self/maps. */
     static _Thread_local __attribute__((tls_model("initial-exec"))) void *lowest;
     int error = lowest ? 0 : find_lowest_stack_address(&lowest);
     if (error)
@@ -152,7 +155,7 @@ static int initialize_class(struct stub_interpreter *interpreter) {
     const struct java_method *initializer = interpreter->loaded->initializer;
     if (interpreter->class_state == CLASS_LOADED) {
         bool failed =
-            initializer && !initializer->culprit && enter(interpreter, initializer, NULL, NULL);
+            initializer && !initializer->blocked_by && enter(interpreter, initializer, NULL, NULL);
         interpreter->class_state = failed ? CLASS_FAILED : CLASS_INITIALIZED;
         interpreter->exception.fails_initializer =
             failed && strstr(interpreter->exception.name, "Exception");
@@ -166,7 +169,7 @@ int stub_interpreter_call(struct stub_interpreter *interpreter, const struct stu
     if ((uintptr_t)method - (uintptr_t)loaded->methods >=
         loaded->method_count * sizeof *loaded->methods)
         return -EINVAL;
-    if (java_method_of(method)->culprit)
+    if (java_method_of(method)->blocked_by)
         return -ENOTSUP;
     union stub_value slots[MAX_PARAMETER_SLOTS], *next = slots;
     for (size_t i = 0; i < method->parameter_count; i++) {
@@ -193,7 +196,8 @@ bool stub_interpreter_count(const struct stub_interpreter *interpreter, size_t i
     for (size_t i = 0; i < 2 * OPCODE_COUNT; i++) {
         bool is_wide = i >= OPCODE_COUNT;
         const struct bytecode *bytecode = &stubgen_java_bytecodes[i % OPCODE_COUNT];
-        if ((is_wide ? has_wide_form(bytecode) : bytecode->kind != KIND_LACKING) && index-- == 0) {
+        if ((is_wide ? has_wide_form(bytecode) : bytecode->kind != KIND_UNSUPPORTED) &&
+            index-- == 0) {
             out->name = is_wide ? bytecode->wide_name : bytecode->name;
             out->count = interpreter->counts[is_wide][i % OPCODE_COUNT];
             return true;

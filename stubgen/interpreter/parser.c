@@ -35,9 +35,9 @@ static bool next_attribute(struct class_reader *reader, uint16_t *remaining,
          next_attribute(reader, &remaining, &(attribute));) \
         if (strcmp((attribute).name, wanted) == 0)
 
-static const char *limit_name(struct class_reader *reader, const char *name) {
+static const char *check_name_length(struct class_reader *reader, const char *name) {
     if (strnlen(name, MAX_NAME_BYTES + 1) > MAX_NAME_BYTES)
-        stubgen_java_damaged(reader, "a name is longer than %d bytes", MAX_NAME_BYTES);
+        stubgen_java_malformed(reader, "a name is longer than %d bytes", MAX_NAME_BYTES);
     return name;
 }
 
@@ -48,7 +48,7 @@ static void read_constant_value(struct class_reader *reader, struct java_field *
         return;
     struct stub_java_type type = {stubgen_java_constant_type(value->tag), false};
     if (field->type.is_array || stubgen_java_tos_state(type) != stubgen_java_tos_state(field->type))
-        stubgen_java_damaged(reader, "the value of %s has the wrong type", field->name);
+        stubgen_java_malformed(reader, "the value of %s has the wrong type", field->name);
     field->initial_bits = value->bits;
 }
 
@@ -56,11 +56,11 @@ static void read_field(struct class_reader *reader, struct java_field *field) {
     uint16_t access = stubgen_java_read_16(reader);
     field->is_static = access & ACCESS_STATIC;
     field->is_final = access & ACCESS_FINAL;
-    field->name = limit_name(reader, stubgen_java_read_text(reader));
-    field->descriptor = limit_name(reader, stubgen_java_read_text(reader));
+    field->name = check_name_length(reader, stubgen_java_read_text(reader));
+    field->descriptor = check_name_length(reader, stubgen_java_read_text(reader));
     const char *rest = field->descriptor;
     if (!stubgen_parse_type(&rest, false, &field->type) || *rest)
-        stubgen_java_damaged(reader, "'%s' is no type", field->descriptor);
+        stubgen_java_malformed(reader, "'%s' is not a valid field descriptor", field->descriptor);
     struct attribute attribute;
     FOR_EACH_ATTRIBUTE(reader, attribute, "ConstantValue") {
         read_constant_value(&attribute.body, field);
@@ -80,11 +80,11 @@ static void read_code(struct class_reader *reader, struct java_method *method) {
     method->max_stack = stubgen_java_read_16(reader);
     method->max_locals = stubgen_java_read_16(reader);
     if (method->max_locals < method->parameter_slots)
-        stubgen_java_damaged(reader, "%s has fewer locals than parameters", method->public.name);
+        stubgen_java_malformed(reader, "%s has fewer locals than parameters", method->public.name);
     method->code_size = stubgen_java_read_32(reader);
     if (method->code_size == 0 || method->code_size > MAX_CODE_BYTES)
-        stubgen_java_damaged(reader, "%s has %u bytes of code", method->public.name,
-                             method->code_size);
+        stubgen_java_malformed(reader, "%s has %u bytes of code, not 1 to 65535",
+                               method->public.name, method->code_size);
     const uint8_t *code = stubgen_java_read_bytes(reader, method->code_size);
     method->code = stubgen_java_allocate(reader->loader, method->code_size, 1);
     if (!method->code)
@@ -102,17 +102,18 @@ static void read_code(struct class_reader *reader, struct java_method *method) {
 
 static void read_method(struct class_reader *reader, struct java_method *method) {
     method->access = stubgen_java_read_16(reader);
-    method->public.name = limit_name(reader, stubgen_java_read_text(reader));
-    method->public.descriptor = limit_name(reader, stubgen_java_read_text(reader));
+    method->public.name = check_name_length(reader, stubgen_java_read_text(reader));
+    method->public.descriptor = check_name_length(reader, stubgen_java_read_text(reader));
     if (!stubgen_java_parse_signature(reader->loader, &method->public))
-        stubgen_java_damaged(reader, "'%s' is no signature", method->public.descriptor);
+        stubgen_java_malformed(reader, "'%s' is not a valid method descriptor",
+                               method->public.descriptor);
     method->parameter_slots = stubgen_java_parameter_slots(&method->public);
     struct attribute attribute;
     FOR_EACH_ATTRIBUTE(reader, attribute, "Code") {
         read_code(&attribute.body, method);
     }
     if (!method->code && !(method->access & (ACCESS_NATIVE | ACCESS_ABSTRACT)))
-        stubgen_java_damaged(reader, "%s has no code", method->public.name);
+        stubgen_java_malformed(reader, "%s has no code", method->public.name);
 }
 
 static void read_members(struct class_reader *reader) {
@@ -135,15 +136,15 @@ static void note_supertype(struct class_reader *reader, uint16_t index) {
     static const char jdk[] = "java/";
     struct stub_class *loaded = reader->loader->loaded;
     const char *name = stubgen_java_class_name(reader, index);
-    if (!loaded->foreign_supertype && strncmp(name, jdk, strlen(jdk)) != 0)
-        loaded->foreign_supertype = name;
+    if (!loaded->non_jdk_supertype && strncmp(name, jdk, strlen(jdk)) != 0)
+        loaded->non_jdk_supertype = name;
 }
 
-static void read_description(struct class_reader *reader) {
-    reader->part = "the description of the class";
+static void read_class_and_supertypes(struct class_reader *reader) {
+    reader->part = "the class and its supertypes";
     stubgen_java_read_16(reader); /* access */
     reader->loader->loaded->name =
-        limit_name(reader, stubgen_java_class_name(reader, stubgen_java_read_16(reader)));
+        check_name_length(reader, stubgen_java_class_name(reader, stubgen_java_read_16(reader)));
     uint16_t superclass = stubgen_java_read_16(reader);
     if (superclass)
         note_supertype(reader, superclass);
@@ -161,13 +162,13 @@ bool stubgen_java_parse(struct class_loader *loader, const uint8_t *bytes, size_
                                  "byte 0: this is a jar; extract the class file from it");
     if (!begins_with(bytes, size, "\xca\xfe\xba\xbe"))
         return stubgen_java_fail(loader, -EBADMSG,
-                                 "byte 0: this is not a class file, as javac writes them");
+                                 "byte 0: this is not a class file; compile the source with javac");
     struct class_reader reader = {loader, bytes, .end = size, .part = "the header"};
     stubgen_java_read_bytes(&reader, 8); /* the magic and the version */
     if (!stubgen_java_read_constant_pool(&reader))
         return false;
 
-    read_description(&reader);
+    read_class_and_supertypes(&reader);
     read_members(&reader);
 
     reader.part = "the attributes of the class";
@@ -177,6 +178,6 @@ bool stubgen_java_parse(struct class_loader *loader, const uint8_t *bytes, size_
     }
     reader.item = reader.position;
     if (reader.position < size)
-        stubgen_java_damaged(&reader, "more bytes follow the end of the class");
+        stubgen_java_malformed(&reader, "more bytes follow the end of the class");
     return !loader->error;
 }

@@ -112,8 +112,8 @@ static void bind_reference(struct class_loader *loader, const struct member_inde
         find_member(index, (struct member){.name = reference.name, reference.descriptor});
     if (constant->tag == TAG_FIELD && member->field && member->field->is_static) {
         constant->field = member->field;
-        if (!member->field->cell)
-            member->field->cell = number;
+        if (!member->field->cache_index)
+            member->field->cache_index = number;
     } else if (constant->tag != TAG_FIELD && member->method) {
         constant->method = member->method;
         constant->signature = &member->method->public;

@@ -10,8 +10,8 @@ static void rewrite_operands(const struct stub_class *loaded, const struct instr
                              uint8_t *operand, const uint8_t *end) {
     enum bytecode_kind kind = at->bytecode->kind;
     if (kind == KIND_GET || kind == KIND_PUT) {
-        /* Several constants may name one field, which has a single cell. */
-        store_16(operand, java_constant(loaded, at->index)->field->cell);
+        /* Several constants may name one field, which must have a single cache entry. */
+        store_16(operand, java_constant(loaded, at->index)->field->cache_index);
     } else if (kind == KIND_SWITCH || at->opcode == BC_goto_w) {
         for (; operand < end; operand += 4) {
             uint32_t value = big_endian_32(operand);

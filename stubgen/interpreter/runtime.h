@@ -7,8 +7,8 @@ enum {
     SLOT = sizeof(union stub_value)
 };
 
-/* What ldc, getstatic, putstatic and invokestatic find at the index in their operand. */
-struct cell {
+/* A resolved constant pool entry, for ldc, getstatic, putstatic and invokestatic. */
+struct cp_cache_entry {
     union {
         uint64_t bits;
         stub_code entry;
@@ -39,7 +39,7 @@ struct outermost_call {
 struct stub_interpreter {
     struct stub_thread thread;
     uintptr_t stack_limit;
-    struct cell *cells;
+    struct cp_cache_entry *cp_cache;
     const uint8_t *loop_end, *loop_start; /* the latest goto that led backwards, and its target */
     stub_code dispatch[TOS_STATES][OPCODE_COUNT];
     stub_code wide_dispatch[OPCODE_COUNT];
@@ -71,7 +71,7 @@ PRINTF_LIKE(3)
 void stubgen_java_raise(struct stub_interpreter *interpreter, const char *name, const char *format,
                         ...);
 
-/* Gives the pending exception its method stack. */
+/* Fills in the pending exception's stack trace. */
 void stubgen_java_record_stack(struct stub_interpreter *interpreter,
                                const struct interpreter_frame *frame, const uint8_t *bytecode);
 

@@ -6,10 +6,10 @@
 enum {
     LOOP_WEIGHT_BITS = 3, /* a loop is taken to run eight times */
     MAX_LOOP_DEPTH = 8,
-    MIN_SHARE = 16, /* a successor rarer than one in so many is not worth a test */
+    MIN_SHARE = 16, /* a successor with under 1/16 of the weight is not worth a test */
 };
 
-/* At each offset, adds the loops that begin there and takes away those that ended before. */
+/* Sets the change in loop depth at each offset. A backward branch closes a loop. */
 static void find_loops(const struct java_method *method, int32_t *depth_changes) {
     struct instruction at;
     for (uint32_t offset = 0; offset < method->code_size; offset += at.length) {
@@ -22,8 +22,8 @@ static void find_loops(const struct java_method *method, int32_t *depth_changes)
     }
 }
 
-static void weigh(struct java_successors *successors, const struct java_method *method,
-                  const int32_t *depth_changes) {
+static void add_weights(struct java_successors *successors, const struct java_method *method,
+                        const int32_t *depth_changes) {
     struct instruction at;
     int32_t depth = 0;
     for (uint32_t offset = 0; offset < method->code_size; offset += at.length) {
@@ -41,7 +41,7 @@ static void weigh(struct java_successors *successors, const struct java_method *
     }
 }
 
-bool stubgen_java_weigh_successors(struct class_loader *loader, const struct java_method *method) {
+bool stubgen_java_count_successors(struct class_loader *loader, const struct java_method *method) {
     struct stub_class *loaded = loader->loaded;
     if (!loaded->successors)
         loaded->successors = stubgen_java_allocate(loader, 1, sizeof *loaded->successors);
@@ -50,7 +50,7 @@ bool stubgen_java_weigh_successors(struct class_loader *loader, const struct jav
     if (!depth_changes)
         return stubgen_java_fail(loader, -ENOMEM, "out of memory");
     find_loops(method, depth_changes);
-    weigh(loaded->successors, method, depth_changes);
+    add_weights(loaded->successors, method, depth_changes);
     free(depth_changes);
     return true;
 }

@@ -2,7 +2,7 @@
  *
  * A processor predicts a conditional branch sooner than an indirect jump with several targets. So a
  * template tests for its likely successors before it jumps through the table. Unlike fusing two
- * bytecodes into one, that leaves each to pass its own symbol, where probes count it. */
+ * bytecodes into one, that still runs each through its own symbol, where probes count it. */
 #pragma once
 
 #include "stubgen/interpreter/class.h"
@@ -27,6 +27,6 @@ struct likely_successors {
 };
 
 /* Takes a method that is verified, and not yet rewritten. */
-bool stubgen_java_weigh_successors(struct class_loader *loader, const struct java_method *method);
+bool stubgen_java_count_successors(struct class_loader *loader, const struct java_method *method);
 struct likely_successors stubgen_java_likely_successors(const struct stub_class *loaded,
                                                         enum opcode opcode, enum edge edge);

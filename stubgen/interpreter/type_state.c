@@ -58,7 +58,7 @@ static enum slot_type *stack_end(const struct type_state *state) {
 
 static bool push_slot(struct type_state *state, enum slot_type type) {
     if (state->depth == state->method->max_stack)
-        return REJECT(state, "the stack grows past its stated depth of %u", state->depth);
+        return REJECT(state, "the stack grows past max_stack, %u", state->depth);
     *stack_end(state) = type;
     state->depth++;
     return true;
@@ -111,8 +111,8 @@ static bool shuffle(struct type_state *state) {
 
 static bool has_local(struct type_state *state, enum slot_type type) {
     return state->at.index + width(type) <= state->method->max_locals ||
-           REJECT(state, "local %u is outside the method's %u", state->at.index + width(type) - 1,
-                  state->method->max_locals);
+           REJECT(state, "local %u is out of range: max_locals is %u",
+                  state->at.index + width(type) - 1, state->method->max_locals);
 }
 
 static bool read_local(struct type_state *state, enum slot_type wanted) {
@@ -158,11 +158,11 @@ static bool return_result(struct type_state *state) {
 static bool new_array(struct type_state *state) {
     struct stub_java_type type = {stubgen_java_array_element(state->at.index), true};
     if (type.element == STUB_TYPE_VOID)
-        return REJECT(state, "no array has the type code %u", state->at.index);
+        return REJECT(state, "unknown array type code %u", state->at.index);
     return apply_effect(state) && push(state, slot_type_of(type));
 }
 
-void stubgen_java_enter_types(struct type_state *state) {
+void stubgen_java_init_type_state(struct type_state *state) {
     const struct stub_method *method = &state->method->public;
     uint32_t local = 0;
     for (size_t i = 0; i < method->parameter_count; i++) {
@@ -171,7 +171,7 @@ void stubgen_java_enter_types(struct type_state *state) {
     }
 }
 
-bool stubgen_java_step_types(struct type_state *state) {
+bool stubgen_java_check_instruction(struct type_state *state) {
     const char *effect = state->at.bytecode->effect;
     const struct java_constant *constant = java_constant(state->loader->loaded, state->at.index);
     switch (state->at.bytecode->kind) {

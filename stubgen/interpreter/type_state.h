@@ -25,8 +25,8 @@ struct type_state {
     enum slot_type *slots; /* the locals, then the stack from its bottom */
 };
 
-void stubgen_java_enter_types(struct type_state *state);
-/* Applies `at`. Returns false, with a message, if its operands are not what it takes. */
-bool stubgen_java_step_types(struct type_state *state);
-/* The type of a slot that paths reach with these two. */
+void stubgen_java_init_type_state(struct type_state *state);
+/* Applies `at`. Returns false, with a message, if an operand has the wrong type. */
+bool stubgen_java_check_instruction(struct type_state *state);
+/* The type of a slot where two paths with these types meet. */
 enum slot_type stubgen_java_merge_types(enum slot_type left, enum slot_type right);

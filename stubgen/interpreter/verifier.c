@@ -1,4 +1,4 @@
-/* Infers the types along every path of a method, until no branch target learns anything new.
+/* Infers the types along every path of a method, until they reach a fixed point.
  * The file's own StackMapTable is not trusted, and so not read. */
 #include <errno.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@ enum {
 };
 
 /* One for each byte of code. */
-struct place {
+struct offset_state {
     bool begins_instruction;
     bool is_target;
     bool is_pending;
@@ -21,7 +21,7 @@ struct place {
 
 struct verifier {
     struct type_state state;
-    struct place *places;
+    struct offset_state *offsets;
     uint32_t pending_count;
 };
 
@@ -37,21 +37,21 @@ static bool find_targets(struct verifier *v) {
     uint32_t size = v->state.method->code_size;
     for (uint32_t offset = 0; offset < size; offset += at->length) {
         decode(v, offset);
-        v->places[offset].begins_instruction = true;
+        v->offsets[offset].begins_instruction = true;
     }
     for (uint32_t offset = 0; offset < size; offset += at->length) {
         decode(v, offset);
         for (uint32_t i = 0; i < at->target_count; i++) {
             int64_t target = stubgen_java_branch_target(at, i);
-            if (target < 0 || target >= size || !v->places[target].begins_instruction)
+            if (target < 0 || target >= size || !v->offsets[target].begins_instruction)
                 return REJECT(v, "no instruction begins at its target, %lld", (long long)target);
-            v->places[target].is_target = true;
+            v->offsets[target].is_target = true;
         }
     }
     return true;
 }
 
-static bool spend(struct verifier *v, size_t work) {
+static bool charge_work(struct verifier *v, size_t work) {
     struct class_loader *loader = v->state.loader;
     loader->work += work;
     return loader->work <= MAX_WORK ||
@@ -59,55 +59,56 @@ static bool spend(struct verifier *v, size_t work) {
                              v->state.method->public.symbol);
 }
 
-static bool flow_to(struct verifier *v, int64_t offset) {
+static bool merge_into_target(struct verifier *v, int64_t offset) {
     const struct type_state *state = &v->state;
-    struct place *place = &v->places[offset];
+    struct offset_state *target = &v->offsets[offset];
     size_t locals = state->method->max_locals, count = locals + state->depth;
-    if (!spend(v, count))
+    if (!charge_work(v, count))
         return false;
-    bool changed = !place->slots;
-    if (!place->slots) {
-        place->slots = malloc(count + 1);
-        if (!place->slots)
+    bool changed = !target->slots;
+    if (!target->slots) {
+        target->slots = malloc(count + 1);
+        if (!target->slots)
             return stubgen_java_fail(state->loader, -ENOMEM, "out of memory");
-        memcpy(place->slots, state->slots, count);
-        place->depth = state->depth;
+        memcpy(target->slots, state->slots, count);
+        target->depth = state->depth;
     }
-    if (place->depth != state->depth)
+    if (target->depth != state->depth)
         return REJECT(v, "paths reach offset %lld with stacks of %u and %u slots",
-                      (long long)offset, place->depth, state->depth);
+                      (long long)offset, target->depth, state->depth);
     for (size_t i = 0; i < count; i++) {
-        if (place->slots[i] == state->slots[i])
+        if (target->slots[i] == state->slots[i])
             continue;
-        enum slot_type merged = stubgen_java_merge_types(place->slots[i], state->slots[i]);
+        enum slot_type merged = stubgen_java_merge_types(target->slots[i], state->slots[i]);
         if (i >= locals && merged == SLOT_UNUSABLE)
             return REJECT(v, "paths reach offset %lld with different types on the stack",
                           (long long)offset);
-        changed |= merged != place->slots[i];
-        place->slots[i] = merged;
+        changed |= merged != target->slots[i];
+        target->slots[i] = merged;
     }
-    if (changed && !place->is_pending) {
-        place->is_pending = true;
+    if (changed && !target->is_pending) {
+        target->is_pending = true;
         v->pending_count++;
     }
     return true;
 }
 
-/* Follows the code from one target to the next, or to where it cannot go on. */
-static bool follow(struct verifier *v, const struct place *from) {
+/* Checks the code from a branch target up to the next one, or up to a jump or a return. */
+static bool verify_block(struct verifier *v, const struct offset_state *from) {
     enum {
         INSTRUCTION_WORK = 16
     };
     struct type_state *state = &v->state;
     state->depth = from->depth;
     memcpy(state->slots, from->slots, state->method->max_locals + state->depth);
-    uint32_t offset = (uint32_t)(from - v->places);
+    uint32_t offset = (uint32_t)(from - v->offsets);
     do {
         decode(v, offset);
-        if (!spend(v, INSTRUCTION_WORK + state->at.target_count) || !stubgen_java_step_types(state))
+        if (!charge_work(v, INSTRUCTION_WORK + state->at.target_count) ||
+            !stubgen_java_check_instruction(state))
             return false;
         for (uint32_t i = 0; i < state->at.target_count; i++) {
-            if (!flow_to(v, stubgen_java_branch_target(&state->at, i)))
+            if (!merge_into_target(v, stubgen_java_branch_target(&state->at, i)))
                 return false;
         }
         enum bytecode_kind kind = state->at.bytecode->kind;
@@ -116,30 +117,30 @@ static bool follow(struct verifier *v, const struct place *from) {
         offset += state->at.length;
         if (offset == state->method->code_size)
             return REJECT(v, "execution runs off the end of the code");
-    } while (!v->places[offset].is_target);
-    return flow_to(v, offset);
+    } while (!v->offsets[offset].is_target);
+    return merge_into_target(v, offset);
 }
 
-/* In the order of the code, so that all paths have met at a target before it is followed. */
-static bool sweep(struct verifier *v) {
+/* In the order of the code, so that all paths have met at a target before its block is checked. */
+static bool verify_pending_blocks(struct verifier *v) {
     uint32_t size = v->state.method->code_size;
-    for (struct place *place = v->places; place < v->places + size; place++) {
-        if (!place->is_pending)
+    for (struct offset_state *target = v->offsets; target < v->offsets + size; target++) {
+        if (!target->is_pending)
             continue;
-        place->is_pending = false;
+        target->is_pending = false;
         v->pending_count--;
-        if (!follow(v, place))
+        if (!verify_block(v, target))
             return false;
     }
-    return spend(v, size);
+    return charge_work(v, size);
 }
 
-static bool infer(struct verifier *v) {
-    stubgen_java_enter_types(&v->state);
-    if (!find_targets(v) || !flow_to(v, 0))
+static bool infer_types(struct verifier *v) {
+    stubgen_java_init_type_state(&v->state);
+    if (!find_targets(v) || !merge_into_target(v, 0))
         return false;
     while (v->pending_count > 0) {
-        if (!sweep(v))
+        if (!verify_pending_blocks(v))
             return false;
     }
     return true;
@@ -148,13 +149,14 @@ static bool infer(struct verifier *v) {
 bool stubgen_java_verify(struct class_loader *loader, const struct java_method *method) {
     struct verifier v = {
         .state = {loader, method, .slots = calloc(method->max_locals + method->max_stack + 1U, 1)},
-        .places = calloc(method->code_size, sizeof *v.places),
+        .offsets = calloc(method->code_size, sizeof *v.offsets),
     };
-    bool is_sound =
-        v.state.slots && v.places ? infer(&v) : stubgen_java_fail(loader, -ENOMEM, "out of memory");
-    for (uint32_t i = 0; v.places && i < method->code_size; i++)
-        free(v.places[i].slots);
-    free(v.places);
+    bool is_valid = v.state.slots && v.offsets
+                        ? infer_types(&v)
+                        : stubgen_java_fail(loader, -ENOMEM, "out of memory");
+    for (uint32_t i = 0; v.offsets && i < method->code_size; i++)
+        free(v.offsets[i].slots);
+    free(v.offsets);
     free(v.state.slots);
-    return is_sound;
+    return is_valid;
 }

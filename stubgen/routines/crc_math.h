@@ -9,10 +9,10 @@ uint32_t stubgen_crc_times_x(crc_polynomial polynomial, uint32_t value, size_t t
 /* The CRC of each byte value. */
 void stubgen_crc_table(crc_polynomial polynomial, uint32_t table[static 256]);
 
-/* x^exponent modulo the polynomial, in the 33 bits that a carry-less multiplication wants. */
+/* x^exponent modulo the polynomial, in the 33 bits that a carry-less multiplication takes. */
 uint64_t stubgen_crc_power(crc_polynomial polynomial, size_t exponent);
 
-/* Multiplying the two halves of a 16-byte block by these moves it `bytes` further on. */
+/* Multiplying the two halves of a 16-byte block by these folds it forward by `bytes`. */
 struct crc_fold {
     uint64_t low;
     uint64_t high;

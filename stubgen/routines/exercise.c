@@ -39,7 +39,7 @@ bool stub_can_exercise(const struct stub_descriptor *stub) {
     return shape_of(stub).call != SHAPE_NOT_CALLABLE;
 }
 
-/* Any arguments may be passed to it, and whatever the result registers hold is a value. */
+/* A callee for any signature: its arguments and its result are ignored. */
 static void do_nothing(void) {}
 
 /* The atomics all take a value, a target and perhaps a third word. */

@@ -1,4 +1,4 @@
-/* Which routines there are, under which names, and in which order they come. */
+/* The list of routines, with their names, in the order of generation. */
 #include <errno.h>
 
 #include "stubgen/routines/routine_mark.h"
@@ -108,7 +108,7 @@ static void generate_array_routines(struct masm *a, struct stub_array_routines *
     }
 }
 
-/* A commit of its own, because every later one is flushed by it and shaped by what it finds. */
+/* A separate commit: later commits call this flush stub, and depend on the detected features. */
 static int bootstrap(struct stubgen *generator) {
     struct masm *a = stubgen_assembler(generator);
     generate_flush_icache(a, &generator->routines);
@@ -133,7 +133,7 @@ static int generate_initial(struct stubgen *generator) {
     return stubgen_finish(generator);
 }
 
-static int generate_rest(struct stubgen *generator) {
+static int generate_all_array_routines(struct stubgen *generator) {
     struct masm *a = stubgen_assembler(generator);
     for (enum stub_element element = STUB_JBYTE; element < STUB_ELEMENTS; element++) {
         struct array_kind kind = {generator->features, element, false};
@@ -146,14 +146,15 @@ static int generate_rest(struct stubgen *generator) {
 
 int stubgen_generate_routines(struct stubgen *generator, enum stub_phase phase) {
     if (phase != STUB_PHASE_INITIAL && phase != STUB_PHASE_ALL)
-        return stubgen_refuse(generator, -EINVAL, "no such phase");
+        return stubgen_reject(generator, -EINVAL,
+                              "the phase must be STUB_PHASE_INITIAL or STUB_PHASE_ALL");
     int error = stubgen_finish(generator);
     if (!error && !generator->cpu_info)
         error = bootstrap(generator);
     if (!error && !generator->routines.call_stub)
         error = generate_initial(generator);
     if (!error && phase == STUB_PHASE_ALL && !generator->routines.array[STUB_JBYTE].fill)
-        error = generate_rest(generator);
+        error = generate_all_array_routines(generator);
     return error;
 }
 

@@ -6,14 +6,14 @@
  * same code. */
 #include <stubscope/x86_64/shorthand.h>
 
-#include "stubgen/x86_64/pieces.h"
-#include "stubgen/x86_64/transfers.h"
+#include "stubgen/x86_64/chunks.h"
+#include "stubgen/x86_64/copy_loops.h"
 
 enum {
     CHAINED_CLASSES = 4,
     MAX_UNROLLED_VECTORS = 16, /* of a copy_N */
     /* From here on both ranges no longer fit the first-level cache, and rep movs is faster. */
-    MIN_STRING_VECTORS = 512,
+    MIN_REP_MOVS_VECTORS = 512,
 };
 
 static struct transfer transfer_of(enum transfer_kind kind, struct array_kind array) {
@@ -21,7 +21,7 @@ static struct transfer transfer_of(enum transfer_kind kind, struct array_kind ar
         .kind = kind,
         .vector = vector_width(array.features),
         .element = 1 << array.element,
-        .has_fast_strings = array.features & X64_ERMS,
+        .has_erms = array.features & X64_ERMS,
         .from = arg0,
         .to = kind == FILL ? arg0 : arg1,
         .bytes = arg2,
@@ -31,15 +31,15 @@ static struct transfer transfer_of(enum transfer_kind kind, struct array_kind ar
 static void copy_long_range_up(struct masm *a, const struct transfer *t) {
     LABEL(upwards);
     LABEL(long_enough_for_string);
-    if (t->has_fast_strings) {
-        ASM(cmpq, t->bytes, MIN_STRING_VECTORS * t->vector);
+    if (t->has_erms) {
+        ASM(cmpq, t->bytes, MIN_REP_MOVS_VECTORS * t->vector);
         ASM(jcc, CC_ABOVE_EQUAL, long_enough_for_string);
         ASM(bind, upwards);
     }
     stubgen_loop_up(a, t);
-    if (t->has_fast_strings) {
+    if (t->has_erms) {
         ASM(bind, long_enough_for_string);
-        stubgen_move_string(a, t);
+        stubgen_rep_movs(a, t);
         ASM(jmp, upwards);
     }
 }
@@ -78,32 +78,32 @@ static void move_under_8(struct masm *a, const struct transfer *t) {
         struct masm_label less = masm_label_new(a, names[half / 2]);
         ASM(cmpl, t->bytes, half);
         ASM(jccb, CC_BELOW, less);
-        stubgen_move_ends(a, t, half);
+        stubgen_move_head_and_tail(a, t, half);
         ASM(bind, less);
     }
     ASM(leaf_return);
 }
 
-/* Only taken branches cost time, so a few classes of size are tested in a chain, and more are
- * halved first. The class after the largest pair of ends loops. */
-static void choose_size(struct masm *a, const struct transfer *t, int64_t least_half,
-                        int64_t most_half, struct masm_label under_8) {
-    if (least_half < most_half) {
-        int classes = __builtin_ctzl(most_half / least_half) + 1;
-        int64_t split = classes > CHAINED_CLASSES ? least_half << (classes / 2) : most_half;
+/* Branches to the code for a size class. Only taken branches cost time, so a few classes are
+ * tested in a chain, and more by binary search. The largest class loops. */
+static void dispatch_on_size(struct masm *a, const struct transfer *t, int64_t min_half,
+                             int64_t max_half, struct masm_label under_8) {
+    if (min_half < max_half) {
+        int classes = __builtin_ctzl(max_half / min_half) + 1;
+        int64_t split = classes > CHAINED_CLASSES ? min_half << (classes / 2) : max_half;
         struct masm_label above = label_above(a, split);
         ASM(cmpq, t->bytes, split);
         ASM(jcc, CC_ABOVE, above);
-        choose_size(a, t, least_half, split / 2, under_8);
-        ASM(align, 64); /* never run; a target inside a line costs a cycle more */
+        dispatch_on_size(a, t, min_half, split / 2, under_8);
+        ASM(align, 64); /* never executed; a branch into the middle of a cache line costs a cycle */
         ASM(bind, above);
-        choose_size(a, t, split, most_half, under_8);
-    } else if (least_half <= BLOCK_VECTORS * t->vector) {
-        if (least_half == 8) {
+        dispatch_on_size(a, t, split, max_half, under_8);
+    } else if (min_half <= BLOCK_VECTORS * t->vector) {
+        if (min_half == 8) {
             ASM(cmpl, t->bytes, 8);
             ASM(jcc, CC_BELOW, under_8);
         }
-        stubgen_move_ends(a, t, least_half);
+        stubgen_move_head_and_tail(a, t, min_half);
     } else {
         move_long_range(a, t);
     }
@@ -113,7 +113,7 @@ static void move_any_size(struct masm *a, const struct transfer *t) {
     LABEL(under_8);
     if (t->element > 1)
         ASM(shlq, t->bytes, __builtin_ctzl(t->element));
-    choose_size(a, t, 8, 2 * BLOCK_VECTORS * t->vector, under_8);
+    dispatch_on_size(a, t, 8, 2 * BLOCK_VECTORS * t->vector, under_8);
     ASM(bind, under_8);
     move_under_8(a, t);
 }
@@ -163,19 +163,19 @@ void stubgen_emit_fixed_copy(struct masm *a, cpu_features features, size_t bytes
     ASM(enter);
     if (total > MAX_UNROLLED_VECTORS * t.vector) {
         ASM(movl, t.bytes, total);
-        if (t.has_fast_strings && total >= MIN_STRING_VECTORS * t.vector)
-            stubgen_move_string(a, &t);
+        if (t.has_erms && total >= MIN_REP_MOVS_VECTORS * t.vector)
+            stubgen_rep_movs(a, &t);
         stubgen_loop_up(a, &t);
         return;
     }
     while (size > total)
         size /= 2;
-    const struct piece piece = {t.vector, size, 0};
+    const struct chunk chunk = {t.vector, size, 0};
     ASM(comment, "%ld bytes in moves of %ld", total, size);
     for (int64_t done = 0; done < total; done += size) {
         int64_t offset = done + size <= total ? done : total - size;
-        ASM(load_piece, piece, mem(t.from, offset));
-        ASM(store_piece, mem(t.to, offset), piece);
+        ASM(load_chunk, chunk, mem(t.from, offset));
+        ASM(store_chunk, mem(t.to, offset), chunk);
     }
-    ASM(return_after, piece);
+    ASM(return_after, chunk);
 }

@@ -1,7 +1,7 @@
 /* Into generated code and out of it: call_stub, the exception stubs, and adapters. */
 #include <stubscope/x86_64/shorthand.h>
 
-#include "stubgen/routines/value_types.h"
+#include "stubgen/routines/calling_convention.h"
 
 /* call_stub's frame, from rbp. The parameters lie below it, the first one highest. */
 enum {
@@ -89,7 +89,7 @@ static void store_result_by_type(struct masm *a) {
     ASM(bind, stored);
 }
 
-/* C expects SSE and the x87 to agree. */
+/* C expects the same rounding mode and exception masks in SSE and in the x87. */
 static void set_default_floating_point(struct masm *a) {
     static const uint32_t mxcsr = 0x1f80;
     static const uint16_t x87_control = 0x37f;

@@ -6,17 +6,17 @@
 #include <stubscope/x86_64/shorthand.h>
 
 #include "stubgen/routines/crc_math.h"
+#include "stubgen/x86_64/chunks.h"
 #include "stubgen/x86_64/crc_matrices.h"
-#include "stubgen/x86_64/pieces.h"
 
 enum {
     LANE = 16,
     ACCUMULATORS = 4, /* vectors 0 to 3: enough to hide the multiplier's latency */
-    /* The other vectors. Matrices work beside four more accumulators. */
+    /* The other vectors. The GFNI loop uses four more accumulators, 4 to 7. */
     FACTORS = 2 * ACCUMULATORS,
     PRODUCT,
     INCOMING,
-    NEXT_SUMS,
+    NEXT_ACCUMULATORS,
     MATRICES = 16,
     /* Which halves pclmulqdq multiplies. */
     LOW_LOW = 0x00,
@@ -52,7 +52,7 @@ static void load(struct masm *a, int64_t width, int vector, int64_t offset) {
         ASM(movdqu, xmm(vector), mem(bytes, offset));
 }
 
-/* Moves `sum` on by the distance of the loaded factors, and adds the vector that lies there. */
+/* Folds `sum` forward by the distance of the loaded factors, and adds the vector there. */
 static void fold(struct masm *a, int64_t width, int sum, int addend) {
     if (width == 64) {
         ASM(vpclmulqdq, zmm(PRODUCT), zmm(sum), zmm(FACTORS), LOW_LOW);
@@ -78,7 +78,7 @@ static void consume(struct masm *a, int64_t count) {
 }
 
 /* Fills the first `count` vectors, with the CRC so far added to the first bytes. */
-static void begin_sums(struct masm *a, int64_t width, int count) {
+static void load_accumulators(struct masm *a, int64_t width, int count) {
     for (int i = 0; i < count; i++)
         load(a, width, i, i * width);
     if (width == LANE) {
@@ -94,7 +94,7 @@ static void begin_sums(struct masm *a, int64_t width, int count) {
     consume(a, count * width);
 }
 
-/* Folds the first `count` vectors along the data for as long as it fills them. */
+/* Folds the data into the first `count` vectors, while that many vectors of it remain. */
 static void fold_data(struct masm *a, int64_t width, int count, crc_polynomial polynomial) {
     int64_t step = count * width;
     struct masm_label next = masm_label_new(a, count > 1 ? "next_block" : "next_lane");
@@ -120,19 +120,19 @@ static struct x64_zmm matrix(int to, int from) {
 static void fold_by_matrices(struct masm *a) {
     const uint8_t *slots = stubgen_matrix_slots;
     for (int to = 0; to < MATRIX_VECTORS; to++) {
-        load(a, 64, NEXT_SUMS + to, slots[to] * 64);
+        load(a, 64, NEXT_ACCUMULATORS + to, slots[to] * 64);
         for (int from = 0; from < MATRIX_VECTORS; from += 2) {
             ASM(vgf2p8affineqb, zmm(PRODUCT), zmm(slots[from]), matrix(to, from), 0);
             ASM(vgf2p8affineqb, zmm(INCOMING), zmm(slots[from + 1]), matrix(to, from + 1), 0);
-            ASM(vpternlogq, zmm(NEXT_SUMS + to), zmm(PRODUCT), zmm(INCOMING), XOR_OF_THREE);
+            ASM(vpternlogq, zmm(NEXT_ACCUMULATORS + to), zmm(PRODUCT), zmm(INCOMING), XOR_OF_THREE);
         }
     }
     for (int to = 0; to < MATRIX_VECTORS; to++)
-        ASM(vmovdqa64, zmm(slots[to]), zmm(NEXT_SUMS + to));
+        ASM(vmovdqa64, zmm(slots[to]), zmm(NEXT_ACCUMULATORS + to));
 }
 
-/* The multiplier limits fold_data. This takes four sums and leaves four, but has eight meanwhile,
- * of which matrices move half. */
+/* fold_data is bound by the throughput of vpclmulqdq. This loop runs eight accumulators and folds
+ * half of them with GFNI instead. It begins and ends with four. */
 static void fold_double_blocks(struct masm *a, crc_polynomial polynomial) {
     const struct crc_matrices matrices = stubgen_crc_matrices(polynomial);
     LABEL(next_double_block);
@@ -165,7 +165,7 @@ static void fold_double_blocks(struct masm *a, crc_polynomial polynomial) {
     ASM(bind, too_short_for_matrices);
 }
 
-static void fold_sums_into_one_lane(struct masm *a, int64_t width, crc_polynomial polynomial) {
+static void fold_into_one_lane(struct masm *a, int64_t width, crc_polynomial polynomial) {
     ASM(comment, "fold the four sums into one lane");
     load_factors(a, width, polynomial, 2 * width);
     fold(a, width, 0, 2);
@@ -185,7 +185,7 @@ static void fold_sums_into_one_lane(struct masm *a, int64_t width, crc_polynomia
     }
 }
 
-static void divide_lane(struct masm *a, crc_polynomial polynomial) {
+static void reduce_lane(struct masm *a, crc_polynomial polynomial) {
     const struct x64_xmm factors = xmm(FACTORS), low_32 = xmm2;
     struct crc_fold powers = {stubgen_crc_power(polynomial, 64), stubgen_crc_power(polynomial, 96)};
     ASM(comment, "128 bits to 96, and to 64");
@@ -213,7 +213,7 @@ static void divide_lane(struct masm *a, crc_polynomial polynomial) {
     ASM(shrq, crc, 32);
 }
 
-/* Leaves less than a lane. */
+/* Consumes all but the last 0 to 15 bytes. */
 static void update_by_folding(struct masm *a, cpu_features features, crc_polynomial polynomial) {
     int64_t width = features & X64_VPCLMUL ? vector_width(features) : LANE;
     LABEL(under_a_block);
@@ -221,20 +221,20 @@ static void update_by_folding(struct masm *a, cpu_features features, crc_polynom
     LABEL(under_a_lane);
     ASM(cmpq, size, ACCUMULATORS * width);
     ASM(jcc, CC_BELOW, under_a_block);
-    begin_sums(a, width, ACCUMULATORS);
+    load_accumulators(a, width, ACCUMULATORS);
     if (width == 64 && (features & X64_GFNI))
         fold_double_blocks(a, polynomial);
     fold_data(a, width, ACCUMULATORS, polynomial);
-    fold_sums_into_one_lane(a, width, polynomial);
+    fold_into_one_lane(a, width, polynomial);
     ASM(jmpb, one_sum);
 
     ASM(bind, under_a_block);
     ASM(cmpq, size, LANE);
     ASM(jcc, CC_BELOW, under_a_lane);
-    begin_sums(a, LANE, 1);
+    load_accumulators(a, LANE, 1);
     ASM(bind, one_sum);
     fold_data(a, LANE, 1, polynomial);
-    divide_lane(a, polynomial);
+    reduce_lane(a, polynomial);
     ASM(bind, under_a_lane);
 }
 

@@ -9,7 +9,8 @@ enum {
 const uint8_t stubgen_matrix_slots[MATRIX_VECTORS] = {0, 2, 3, 4};
 
 /* What each of the 32 bits adds to the CRC, `distance` bytes past the start of their block. */
-static void weigh_bits(crc_polynomial polynomial, size_t distance, uint32_t weights[static BITS]) {
+static void bit_remainders(crc_polynomial polynomial, size_t distance,
+                           uint32_t weights[static BITS]) {
     for (size_t vector = 0; vector < MATRIX_VECTORS; vector++) {
         size_t bytes = distance - stubgen_matrix_slots[vector] * 64;
         uint32_t weight = stubgen_crc_times_x(polynomial, 0x80, bytes * 8);
@@ -29,8 +30,8 @@ static uint64_t eliminate(const uint64_t rows[static BITS], uint64_t row) {
 
 struct crc_matrices stubgen_crc_matrices(crc_polynomial polynomial) {
     uint32_t earlier[BITS], later[BITS];
-    weigh_bits(polynomial, 2 * MATRIX_BLOCK, earlier);
-    weigh_bits(polynomial, MATRIX_BLOCK, later);
+    bit_remainders(polynomial, 2 * MATRIX_BLOCK, earlier);
+    bit_remainders(polynomial, MATRIX_BLOCK, later);
     uint64_t rows[BITS] = {0};
     for (size_t bit = 0; bit < BITS; bit++) {
         uint64_t row = eliminate(rows, (uint64_t)later[bit] << BITS | UINT64_C(1) << bit);
@@ -38,10 +39,10 @@ struct crc_matrices stubgen_crc_matrices(crc_polynomial polynomial) {
     }
     struct crc_matrices matrices = {0};
     for (size_t from = 0; from < BITS; from++) {
-        uint64_t stand_ins = eliminate(rows, (uint64_t)earlier[from] << BITS);
+        uint64_t replacement_bits = eliminate(rows, (uint64_t)earlier[from] << BITS);
         /* A matrix's highest byte gives the lowest bit of the product. */
         for (size_t to = 0; to < BITS; to++)
-            matrices.to_from[to / 8][from / 8] |= (stand_ins >> to & 1)
+            matrices.to_from[to / 8][from / 8] |= (replacement_bits >> to & 1)
                                                   << ((7 - to % 8) * 8 + from % 8);
     }
     return matrices;

@@ -105,7 +105,8 @@ void x64_branch_to_label(struct masm *a, enum x64_branch branch, enum x64_condit
     struct label *label = usable_label(batch, handle);
     if (label && condition < 16 && batch->marked_instruction == NO_OFFSET) {
         uint32_t begin = (uint32_t)masm_offset(a);
-        if (add_label_use(batch, label, (struct site){begin, form->length, form->relocation})) {
+        if (add_label_use(batch, label,
+                          (struct patch_site){begin, form->length, form->relocation})) {
             a->pc = x64_put(a->pc, branch_bytes(form, condition));
             return;
         }

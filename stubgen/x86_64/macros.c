@@ -31,7 +31,7 @@ static void outside_frame(struct masm *a) {
 }
 
 void x64_macro_enter(struct masm *a) {
-    stubgen_unwind_entered(a);
+    stubgen_unwind_frame_entered(a);
     ASM(pushq, rbp);
     masm_unwind_cfa(a, dwarf(rsp), FRAME_LINK);
     masm_unwind_saved(a, dwarf(rbp), -FRAME_LINK);
@@ -68,12 +68,12 @@ void x64_macro_push(struct masm *a, struct x64_gpr reg) {
     ASM(pushq, reg);
     masm_unwind_pushed(a, WORD);
     if (is_callee_saved(reg))
-        stubgen_unwind_stacked(a, dwarf(reg), 0);
+        stubgen_unwind_register_pushed(a, dwarf(reg), 0);
 }
 
 void x64_macro_pop(struct masm *a, struct x64_gpr reg) {
     ASM(popq, reg);
-    stubgen_unwind_unstacked(a, dwarf(reg), 0);
+    stubgen_unwind_register_popped(a, dwarf(reg), 0);
     masm_unwind_pushed(a, -WORD);
 }
 

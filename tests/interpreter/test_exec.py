@@ -105,6 +105,12 @@ class Exec(JavaScenario):
         full = self.exec("Faults", "make", fitting + 1, options=["--heap=1"], status=1)
         self.assertIn("java.lang.OutOfMemoryError: Java heap space\n\tat Faults.make(", full.stderr)
 
+    def test_arguments_that_overfill_the_heap_are_named(self):
+        ClassWriter("Takes").method("run", "([J[J[J)V", "return").save(self.classes)
+        array = ",".join("0" * 50000)
+        full = self.exec("Takes", "run", array, array, array, options=["--heap=1"], status=1)
+        self.assertIn("argument 3 of Takes.run does not fit in the heap", full.stderr)
+
     def test_a_small_stack_overflows_as_java_does(self):
         def shrink():
             resource.setrlimit(resource.RLIMIT_STACK, (256 << 10, 256 << 10))

@@ -12,17 +12,17 @@ WRONG_CODE = [
     ("()[I", "iconst_1 newarray 11 areturn", "areturn at offset 3: it needs int[], but the stack has long[]"),
     ("()I", "iconst_1 arraylength ireturn", "it needs an array of any type, but the stack has int"),
     ("()J", "iconst_1 newarray 8 iconst_0 laload lreturn", "it needs long[], but the stack has byte[]"),
-    ("()V", "iconst_1 newarray 3 return", "no array has the type code 3"),
-    ("()V", "iconst_0 " * 9 + "return", "iconst_0 at offset 8: the stack grows past its stated depth of 8"),
+    ("()V", "iconst_1 newarray 3 return", "unknown array type code 3"),
+    ("()V", "iconst_0 " * 9 + "return", "iconst_0 at offset 8: the stack grows past max_stack, 8"),
     ("()V", "iconst_0 " * 7 + "dup2 return", "dup2 at offset 7: the stack grows"),
     ("()V", "lconst_0 pop return", "pop at offset 1: it splits a long or a double"),
     ("()V", "dconst_0 iconst_0 swap return", "it splits"),
     ("()V", "lconst_0 iconst_0 dup2 return", "it splits"),
     ("()V", "iconst_0 dup_x1 return", "it needs 2 slots, but the stack has 1"),
     ("()I", "iload_0 ireturn", "it needs int, but local 0 has no usable value"),
-    ("()I", "iload 4 ireturn", "local 4 is outside the method's 4"),
-    ("()V", "lconst_0 lstore_3 return", "local 4 is outside"),
-    ("()V", "wide iinc s:300 s:1 return", "local 300 is outside"),
+    ("()I", "iload 4 ireturn", "local 4 is out of range: max_locals is 4"),
+    ("()V", "lconst_0 lstore_3 return", "local 4 is out of range"),
+    ("()V", "wide iinc s:300 s:1 return", "local 300 is out of range"),
     ("(F)V", "iinc 0 1 return", "it needs int, but local 0 has float"),
     ("(J)I", "iload_1 ireturn", "local 1 has half of a long or double"),
     ("(J)J", "iconst_0 istore_1 lload_0 lreturn", "local 0 has no usable value"),
@@ -40,14 +40,14 @@ WRONG_CODE = [
     ("()V", "sipush 0", "sipush at offset 0: the code ends inside the instruction"),
     ("()V", "wide", "the code ends inside"),
     ("()V", "wide nop return", "it has no wide form"),
-    ("()V", "203", "instruction at offset 0: no bytecode has this number"),
+    ("()V", "203", "instruction at offset 0: unknown opcode"),
     ("()V", "iconst_0 tableswitch 0 0 i:0 i:1 i:0", "the switch has a negative range"),
     ("()V", "iconst_0 tableswitch 0 0 i:0 i:-2147483648 i:2147483647", "the code ends inside"),
     ("()V", "iconst_0 tableswitch 0 0 i:19 i:0 i:0 i:2 return", "its target, 3"),
-    ("()V", "iconst_0 lookupswitch 0 0 i:27 i:2 i:5 i:27 i:5 i:27 return", "do not ascend"),
-    ("()V", "ldc 1 return", "constant 1 is not one that it loads"),
-    ("()V", "getstatic s:999 return", "constant 999 is no field"),
-    ("()V", "invokestatic s:2 return", "constant 2 is no method"),
+    ("()V", "iconst_0 lookupswitch 0 0 i:27 i:2 i:5 i:27 i:5 i:27 return", "not in ascending order"),
+    ("()V", "ldc 1 return", "constant 1 has the wrong type"),
+    ("()V", "getstatic s:999 return", "constant 999 is not a field reference"),
+    ("()V", "invokestatic s:2 return", "constant 2 is not a method reference"),
     ("(I)V", "fconst_0 invokestatic {itself} return", "it needs int, but the stack has float"),
     ("()V", "iconst_0 putstatic {array} return", "it needs int[], but the stack has int"),
 ]
@@ -81,16 +81,22 @@ class Verifier(JavaScenario):
         unknown.constant(2, b"")
         mistyped.field("array", "[I", 1234)
         for writer, reason in [
-            (dangling, r"byte \d+, in the constant pool: constant 999 is no name and type"),
-            (unknown, r"byte \d+, in the constant pool: no constant has the tag 2"),
-            (orphan, r"byte \d+, in the description of the class: constant 999 is no class"),
+            (dangling, r"byte \d+, in the constant pool: constant 999 is not a NameAndType entry"),
+            (unknown, r"byte \d+, in the constant pool: unknown constant tag 2"),
+            (orphan, r"byte \d+, in the class and its supertypes: constant 999 is not a Class entry"),
             (mistyped, r"byte \d+, in the fields: the value of array has the wrong type"),
             (sound().method("run", "()V", "return"), r"defines run \(\)V twice"),
-            (sound().method("other", "(V)V", "return"), "is no signature"),
+            (sound().method("other", "(V)V", "return"), "is not a valid method descriptor"),
+            (sound().method("other", "(L;)V", "return"), "is not a valid method descriptor"),
             (sound().method("other", "(JJJ)V", "return"), "fewer locals than parameters"),
             (sound().method("other", "()V", ""), "0 bytes of code"),
         ]:
             self.assertRegex(self.refusal(writer), reason)
+
+    def test_a_class_name_may_hold_parentheses(self):
+        writer = ClassWriter("Odd").method("run", "()I", "iconst_3 ireturn")
+        writer.method("other", "(LOdd$a (b);)V", "return").save(self.classes)
+        self.assertEqual(self.exec("Odd", "run").stdout, "3\n")
 
     def test_a_method_too_costly_to_verify_is_refused(self):
         writer = ClassWriter("Costly").method("run", "()V", "goto s:3 " * 20000 + "return", locals=65535)

@@ -14,7 +14,7 @@ extern "C" {
 
 #define STUBGEN_API __attribute__((visibility("default")))
 
-/* Encoders fold into their callers for speed, unless those are compiled for size. */
+/* Encoders are inlined into their callers for speed, unless those are compiled for size. */
 #if defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
 #define MASM_INLINE static inline __attribute__((always_inline, unused))
 #else
@@ -68,7 +68,7 @@ MASM_INLINE struct masm *masm_room(struct masm *a) {
     return a;
 }
 
-/* Makes room, and credits what follows to a line. `file` must live until the commit. */
+/* Makes room, and attributes what follows to a source line. `file` must live until the commit. */
 MASM_INLINE struct masm *masm_at(struct masm *a, const char *file, uint32_t line) {
     masm_room(a);
     struct masm_line *record = (struct masm_line *)(void *)(a->limit + MASM_ROOM);
@@ -112,7 +112,7 @@ STUBGEN_API void masm_bind(struct masm *a, struct masm_label label);
 STUBGEN_API ptrdiff_t masm_label_offset(struct masm *a, struct masm_label label);
 /* Emits the label's final address, as a jump table holds it. */
 STUBGEN_API void masm_emit_address(struct masm *a, struct masm_label label);
-/* Copies constants to the end of the batch, outside every stub, aligned as far as their size. */
+/* Copies constants to the end of the batch, outside every stub, aligned to their size. */
 STUBGEN_API struct masm_label masm_data(struct masm *a, const void *bytes, size_t size);
 /* Stores the label's final address in *entry once the commit has published the code. */
 STUBGEN_API void masm_export(struct masm *a, struct masm_label label, stub_code *entry);
@@ -128,18 +128,18 @@ STUBGEN_API void masm_relocate_to_address(struct masm *a, uint8_t kind, uintptr_
 STUBGEN_API void masm_unwind_cfa(struct masm *a, uint8_t dwarf_register, int32_t offset);
 STUBGEN_API void masm_unwind_saved(struct masm *a, uint8_t dwarf_register, int32_t cfa_offset);
 STUBGEN_API void masm_unwind_restored(struct masm *a, uint8_t dwarf_register);
-/* For the code behind a return: the registers that its epilog restored count as saved again. */
+/* For the code after a return: the registers that its epilog restored count as saved again. */
 STUBGEN_API void masm_unwind_saved_again(struct masm *a);
 
-/* The stack has grown by `bytes`. That matters only while the CFA hangs on the stack pointer. */
+/* The stack has grown by `bytes`. Has no effect unless the CFA is relative to the stack pointer. */
 STUBGEN_API void masm_unwind_pushed(struct masm *a, int32_t bytes);
 
-/* A number that no register has stays one, so that instructions refuse it. */
+/* Saturates, so that an invalid register number stays invalid and instructions reject it. */
 MASM_INLINE uint8_t masm_register_code(uint64_t number) {
     return number < UINT8_MAX ? (uint8_t)number : UINT8_MAX;
 }
 
-/* A register or a constant, for generators that learn which only as they run. */
+/* A register or a constant, where the generator chooses which at run time. */
 struct masm_value {
     int64_t constant;
     uint8_t register_code;

@@ -110,7 +110,7 @@ STUBGEN_API void stub_mark_close(struct stub_mark *mark);
 STUBGEN_API void stub_export(struct masm *a, stub_code *entry);
 
 struct stub_instruction {
-    size_t length; /* 0 where the bytes are no instruction */
+    size_t length; /* 0 if the bytes cannot be decoded */
     char text[160];
 };
 

@@ -15,9 +15,8 @@ static void branch(struct masm *a, const struct template_context *t) {
     ASM(addq, bcp, rdx);
 }
 
-/* Each step of bcp waits for the one before, round and round a loop. Taking the loop's start from
- * memory, on a branch that the processor predicts, lets one round begin before the last has ended.
- */
+/* The updates of bcp form one dependency chain through all iterations of a loop. Loading the
+ * loop's start from memory, after a predicted branch, breaks that chain. */
 void stubgen_x64_goto(struct masm *a, const struct template_context *t) {
     LABEL(another_goto);
     LABEL(moved);

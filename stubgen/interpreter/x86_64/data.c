@@ -1,7 +1,8 @@
 /* Templates that move values: constants, locals, arrays, the stack and static fields. */
 #include "stubgen/interpreter/x86_64/templates.h"
 
-#define cell_member(member) mem_index_at(cells, rcx, 8, offsetof(struct cell, member))
+#define cache_entry_member(member) \
+    mem_index_at(cp_cache, rcx, 8, offsetof(struct cp_cache_entry, member))
 
 static void floating_constant(struct masm *a, bool is_double, int value) {
     float single = (float)value;
@@ -30,9 +31,10 @@ void stubgen_x64_constant(struct masm *a, const struct template_context *t) {
         ASM(movl, rax, opcode == BC_aconst_null ? 0 : opcode - BC_iconst_0);
 }
 
-/* Makes cell_member() that of the operand's cell. */
-static void find_cell(struct masm *a, const struct template_context *t) {
-    _Static_assert(sizeof(struct cell) == 5 * 8, "a cell is found by two scaled indices");
+/* Loads rcx, so that cache_entry_member() addresses the operand's entry. */
+static void find_cache_entry(struct masm *a, const struct template_context *t) {
+    _Static_assert(sizeof(struct cp_cache_entry) == 5 * 8,
+                   "an entry is addressed by two scaled indices");
     if (t->bytecode->length == 2)
         ASM(movzbl, rcx, operand(1));
     else
@@ -40,29 +42,29 @@ static void find_cell(struct masm *a, const struct template_context *t) {
     ASM(leal, rcx, mem_index(rcx, rcx, 4));
 }
 
-void stubgen_x64_load_cell(struct masm *a, const struct template_context *t) {
-    find_cell(a, t);
-    ASM(comment, "into both registers: the cell's table knows which one counts");
-    ASM(movq, rax, cell_member(bits));
-    ASM(movsd, xmm0, cell_member(bits));
-    ASM(movq, next_table, cell_member(dispatch));
+void stubgen_x64_load_from_cache(struct masm *a, const struct template_context *t) {
+    find_cache_entry(a, t);
+    ASM(comment, "into both registers: the entry's dispatch table selects one");
+    ASM(movq, rax, cache_entry_member(bits));
+    ASM(movsd, xmm0, cache_entry_member(bits));
+    ASM(movq, next_table, cache_entry_member(dispatch));
     stubgen_x64_dispatch_via_table(t);
 }
 
 void stubgen_x64_putstatic(struct masm *a, const struct template_context *t) {
-    find_cell(a, t);
+    find_cache_entry(a, t);
     ASM(movq, rax, stack_slot(0));
-    ASM(addq, rsp, cell_member(stack_bytes));
+    ASM(addq, rsp, cache_entry_member(stack_bytes));
     ASM(comment, "narrow to the field's type");
-    ASM(andq, rax, cell_member(mask));
-    ASM(xorq, rax, cell_member(sign));
-    ASM(subq, rax, cell_member(sign));
-    ASM(movq, cell_member(bits), rax);
+    ASM(andq, rax, cache_entry_member(mask));
+    ASM(xorq, rax, cache_entry_member(sign));
+    ASM(subq, rax, cache_entry_member(sign));
+    ASM(movq, cache_entry_member(bits), rax);
 }
 
 void stubgen_x64_invokestatic(struct masm *a, const struct template_context *t) {
-    find_cell(a, t);
-    ASM(call, cell_member(entry));
+    find_cache_entry(a, t);
+    ASM(call, cache_entry_member(entry));
     stubgen_x64_dispatch_via_table(t);
 }
 

@@ -20,7 +20,7 @@ static void call_entry(struct masm *a, const struct template_context *t) {
     stub_export(a, &t->interpreter->call_entry);
     ASM(enter);
     ASM(movq, thread, arg2);
-    ASM(movq, cells, in_thread(cells));
+    ASM(movq, cp_cache, in_thread(cp_cache));
     ASM(xorl, bcp, bcp);
     ASM(movq, rcx, mem(arg0, offsetof(struct outermost_call, slots)));
     ASM(bind, next_slot);
@@ -51,8 +51,8 @@ static void throw_exception(struct masm *a, const struct template_context *t) {
     ASM(jump_far, t->interpreter->routines->forward_exception);
 }
 
-static void thrower(const struct template_context *t, const char *name, struct masm_label entry,
-                    stub_code raise) {
+static void throw_stub(const struct template_context *t, const char *name, struct masm_label entry,
+                       stub_code raise) {
     struct masm *a = t->a;
     CODELET_MARK(a, name);
     ASM(inside_frame);
@@ -62,15 +62,15 @@ static void thrower(const struct template_context *t, const char *name, struct m
 }
 
 void stubgen_x64_shared(const struct template_context *t) {
-#define THROWER(fault) \
-    thrower(t, "throw_" #fault, t->shared.throw_##fault, (stub_code)stubgen_java_raise_##fault)
+#define THROW_STUB(fault) \
+    throw_stub(t, "throw_" #fault, t->shared.throw_##fault, (stub_code)stubgen_java_raise_##fault)
     call_entry(t->a, t);
     method_entry(t->a, t);
     throw_exception(t->a, t);
-    THROWER(division_by_zero);
-    THROWER(null_array);
-    THROWER(bad_index);
-    THROWER(stack_overflow);
+    THROW_STUB(division_by_zero);
+    THROW_STUB(null_array);
+    THROW_STUB(bad_index);
+    THROW_STUB(stack_overflow);
 }
 
 static void push_zeros(struct masm *a, uint32_t count) {

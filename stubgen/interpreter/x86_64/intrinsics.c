@@ -14,13 +14,13 @@ static void absolute(struct masm *a, enum tos_state state) {
     }
 }
 
-static void integer_extreme(struct masm *a, bool is_long, bool is_max, struct x64_mem other) {
+static void integer_min_max(struct masm *a, bool is_long, bool is_max, struct x64_mem other) {
     INTEGER(is_long, cmp, rax, other);
     INTEGER(is_long, cmov, is_max ? CC_LESS : CC_GREATER, rax, other);
 }
 
 /* Unlike the processor's, Java's min and max pass NaN on, and put -0.0 below 0.0. */
-static void floating_extreme(struct masm *a, bool is_double, bool is_max, struct x64_mem other) {
+static void floating_min_max(struct masm *a, bool is_double, bool is_max, struct x64_mem other) {
     LABEL(unordered);
     LABEL(equal);
     LABEL(done);
@@ -53,9 +53,9 @@ static void math(struct masm *a, enum intrinsic_kind kind, enum tos_state state)
     else if (kind == INTRINSIC_ABS)
         absolute(a, state);
     else if (is_floating(state))
-        floating_extreme(a, state == DTOS, kind == INTRINSIC_MAX, argument(slots));
+        floating_min_max(a, state == DTOS, kind == INTRINSIC_MAX, argument(slots));
     else
-        integer_extreme(a, state == LTOS, kind == INTRINSIC_MAX, argument(slots));
+        integer_min_max(a, state == LTOS, kind == INTRINSIC_MAX, argument(slots));
     stubgen_x64_return_to_caller(a, state, is_binary ? 2 * slots : slots);
 }
 

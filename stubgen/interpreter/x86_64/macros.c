@@ -1,4 +1,4 @@
-/* The interpreter's macro assembler. What it emits is credited to the template that asked. */
+/* The interpreter's macro assembler. What it emits is attributed to the calling template. */
 #define MASM_KEEP_CALLERS_LINE
 #include "stubgen/interpreter/x86_64/templates.h"
 

@@ -3,7 +3,7 @@
 
 static template_generator *const generators[OPCODE_COUNT] = {
     [BC_aconst_null... BC_sipush] = stubgen_x64_constant,
-    [BC_ldc... BC_ldc2_w] = stubgen_x64_load_cell,
+    [BC_ldc... BC_ldc2_w] = stubgen_x64_load_from_cache,
     [BC_iload... BC_aload_3] = stubgen_x64_load,
     [BC_iaload... BC_saload] = stubgen_x64_array_load,
     [BC_istore... BC_astore_3] = stubgen_x64_store,
@@ -31,7 +31,7 @@ static template_generator *const generators[OPCODE_COUNT] = {
     [BC_tableswitch] = stubgen_x64_tableswitch,
     [BC_lookupswitch] = stubgen_x64_lookupswitch,
     [BC_ireturn... BC_return] = stubgen_x64_return,
-    [BC_getstatic] = stubgen_x64_load_cell,
+    [BC_getstatic] = stubgen_x64_load_from_cache,
     [BC_putstatic] = stubgen_x64_putstatic,
     [BC_invokestatic] = stubgen_x64_invokestatic,
     [BC_newarray] = stubgen_x64_new_array,

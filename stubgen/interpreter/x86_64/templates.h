@@ -1,4 +1,4 @@
-/* What the x86-64 templates agree on.
+/* The registers and helpers of the x86-64 templates.
  *
  *   rax    the top of the stack in ITOS (its low half), LTOS and ATOS
  *   xmm0   the top of the stack in FTOS and DTOS
@@ -14,7 +14,7 @@
 
 #include "stubgen/interpreter/generator.h"
 
-X64_NAME_ struct x64_gpr cells = {X64_R12}, bcp = {X64_R13}, thread = {X64_R15};
+X64_NAME_ struct x64_gpr cp_cache = {X64_R12}, bcp = {X64_R13}, thread = {X64_R15};
 X64_NAME_ struct x64_gpr next_table = {X64_RDX};
 /* The second and third C arguments, as throw_bad_index passes them on. */
 X64_NAME_ struct x64_gpr array = {X64_RSI}, array_index = {X64_RDX};
@@ -40,9 +40,9 @@ static inline int64_t table_offset(enum tos_state state) {
 
 typedef void template_generator(struct masm *a, const struct template_context *t);
 
-template_generator stubgen_x64_constant, stubgen_x64_load_cell, stubgen_x64_load, stubgen_x64_store,
-    stubgen_x64_iinc, stubgen_x64_array_load, stubgen_x64_array_store, stubgen_x64_array_length,
-    stubgen_x64_new_array, stubgen_x64_shuffle, stubgen_x64_putstatic;
+template_generator stubgen_x64_constant, stubgen_x64_load_from_cache, stubgen_x64_load,
+    stubgen_x64_store, stubgen_x64_iinc, stubgen_x64_array_load, stubgen_x64_array_store,
+    stubgen_x64_array_length, stubgen_x64_new_array, stubgen_x64_shuffle, stubgen_x64_putstatic;
 template_generator stubgen_x64_integer_operation, stubgen_x64_integer_division, stubgen_x64_shift,
     stubgen_x64_floating_operation, stubgen_x64_floating_remainder, stubgen_x64_negate,
     stubgen_x64_convert, stubgen_x64_lcmp, stubgen_x64_floating_compare;
@@ -61,7 +61,7 @@ void stubgen_x64_store_tos(struct masm *a, enum tos_state state, struct x64_mem 
 void stubgen_x64_pop(struct masm *a, enum tos_state state, struct x64_gpr to,
                      struct x64_xmm floating);
 
-/* Cuts rax down to a type that is narrower than int. */
+/* Truncates rax to a type that is narrower than int. */
 void stubgen_x64_narrow(struct masm *a, enum stub_type type);
 void stubgen_x64_return_to_caller(struct masm *a, enum tos_state result, uint32_t argument_slots);
 

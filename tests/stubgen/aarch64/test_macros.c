@@ -186,7 +186,7 @@ static void errors_name_the_line_that_emitted(void **state) {
     sprintf(words, "+8: the instruction cannot hold this address (test_macros.c:%d)", __LINE__ + 1);
     ASSERT_REFUSED(&f, -ERANGE, words, ASM(enter); ASM(save, x19, x20, -4096));
     ASSERT_REFUSED(&f, -EINVAL, "unpredictable", ASM(ldr, x1, mem_post(x1, 8)));
-    ASSERT_REFUSED(&f, -EINVAL, "lanes", ASM(vmul, T2D, v0, v1, v2));
+    ASSERT_REFUSED(&f, -EINVAL, "lane arrangement", ASM(vmul, T2D, v0, v1, v2));
     ASSERT_REFUSED(&f, -EINVAL, "+3: the instruction is not aligned", masm_emit(a, "odd", 3);
                    ASM(ret));
     ASSERT_REFUSED(&f, -EINVAL, "register", ASM(mov, x0, gpr(256)));
@@ -248,7 +248,7 @@ static void macros_unwind_in_code_without_a_frame(void **state) {
     assert_unwinds_throughout(&f, run_stepped_stub);
     assert_all_stepped(stepped_stub);
     assert_int_equal(counter, 1);
-    ASSERT_REFUSED(&f, -EINVAL, "pops more than was pushed", ASM(pop, x0, x1));
+    ASSERT_REFUSED(&f, -EINVAL, "pops more than the code above it has pushed", ASM(pop, x0, x1));
 }
 
 static void return_twice(struct masm *a) {

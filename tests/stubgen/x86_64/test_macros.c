@@ -237,7 +237,7 @@ static void pushes_save_the_callers_registers(void **state) {
     stepped = FUNCTION(&f, emit_two_frameless_exits(a));
     assert_unwinds_throughout(&f, return_seven);
 
-    ASSERT_REFUSED(&f, -EINVAL, "pops more than was pushed", ASM(pop, rax));
+    ASSERT_REFUSED(&f, -EINVAL, "pops more than the code above it has pushed", ASM(pop, rax));
     ASSERT_REFUSED(&f, -EINVAL, "before anything is pushed", ASM(push, rbx), ASM(enter));
 }
 

@@ -103,5 +103,5 @@ MASM_INLINE a64_bits a64_when(enum a64_condition condition, int place) {
 
 #define A64_ZERO ((struct a64_gpr){A64_ZR})
 
-/* Emits the instruction that a function of a form works out from an opcode and operands. */
+/* Emits the instruction that `form` encodes from an opcode and operands. */
 #define A64_PUT(form, opcode, a, ...) a64_put(MASM_HERE(a), (form)(opcode, __VA_ARGS__))

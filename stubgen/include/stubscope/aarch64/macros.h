@@ -1,5 +1,6 @@
-/* The macro assembler: conveniences that choose their instructions. What a macro emits is credited
- * to the line that used it. x16 and x17 are the macros' scratch registers, as they are a linker's.
+/* The macro assembler: conveniences that choose their instructions. What a macro emits is
+ * attributed to the line that used it. x16 and x17 are the macros' scratch registers, as they are a
+ * linker's.
  */
 #pragma once
 
@@ -51,7 +52,7 @@ STUBGEN_API void a64_inside_frame(struct masm *a);
     _Generic((first), struct a64_gpr: a64_macro_restore,                                        \
              struct a64_vreg: a64_macro_restore_doubles)(MASM_HERE(a), first, second, offset)
 // clang-format on
-/* A pair, since sp stays aligned to 16. They keep the unwinder right in code without a frame. */
+/* A pair, since sp stays aligned to 16. They record unwind rules in code without a frame. */
 #define a64_push(a, first, second) a64_macro_push(MASM_HERE(a), first, second)
 #define a64_pop(a, first, second) a64_macro_pop(MASM_HERE(a), first, second)
 

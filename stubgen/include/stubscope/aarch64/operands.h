@@ -130,7 +130,7 @@ MASM_INLINE struct a64_mem a64_mem_index(struct a64_gpr base, struct a64_extende
     return (struct a64_mem){A64_MODE_INDEX, base, index.reg, index.extension, index.amount};
 }
 
-/* [base], step: for ld1 and its kin. */
+/* [base], step: for ld1, st1 and the like. */
 MASM_INLINE struct a64_mem a64_mem_post_by(struct a64_gpr base, struct a64_gpr step) {
     return (struct a64_mem){.mode = A64_MODE_POST_REGISTER, .base = base, .index = step};
 }

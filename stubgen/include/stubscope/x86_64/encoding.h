@@ -121,15 +121,15 @@ MASM_INLINE bool x64_is_accumulator(struct x64_mem rm) {
     return rm.mode == X64_MODE_REGISTER && rm.base == X64_RAX;
 }
 
-/* Stores whole words, and keeps what it needs by advancing less: that spares branches. */
+/* Always stores eight bytes, and advances pc by the real size, which avoids branches. */
 MASM_INLINE void x64_finish(struct masm *a, uint8_t *next, struct x64_immediate immediate) {
     if (!__builtin_constant_p(immediate.size) || immediate.size != 0)
         memcpy(next, &immediate.value, sizeof immediate.value);
     a->pc = next + immediate.size;
 }
 
-/* Up to eight bytes of an instruction, gathered so that one store writes them. The operands of most
- * make this order: REX, a byte left for the opcode, ModRM, SIB if there is one, displacement. */
+/* Up to eight bytes of an instruction, gathered so that one store writes them. Most instructions
+ * use this order: REX, a byte left for the opcode, ModRM, SIB if there is one, displacement. */
 struct x64_bytes {
     uint64_t bits;
     size_t length;

@@ -1,5 +1,5 @@
-/* The macro assembler: conveniences that choose their instructions. What a macro emits is credited
- * to the line that used it. */
+/* The macro assembler: conveniences that choose their instructions. What a macro emits is
+ * attributed to the line that used it. */
 #pragma once
 
 #include <stubscope/x86_64/integer.h>
@@ -51,7 +51,7 @@ STUBGEN_API void x64_inside_frame(struct masm *a);
 /* Stores a callee-saved register at [rbp + offset], and loads it again. */
 #define x64_save(a, reg, offset) x64_macro_save(MASM_HERE(a), reg, offset)
 #define x64_restore(a, reg, offset) x64_macro_restore(MASM_HERE(a), reg, offset)
-/* pushq and popq that keep the unwinder right in code without a frame. Inside one, only x64_save
+/* pushq and popq with unwind rules, for code without a frame. Inside one, only x64_save
  * tells it where a callee-saved register lies. */
 #define x64_push(a, reg) x64_macro_push(MASM_HERE(a), reg)
 #define x64_pop(a, reg) x64_macro_pop(MASM_HERE(a), reg)

@@ -1,4 +1,4 @@
-#include "cli/java/outcome.h"
+#include "cli/java/results.h"
 
 #include <inttypes.h>
 
@@ -61,7 +61,7 @@ void print_java_exception(const struct stub_exception *exception, const char *so
         fprintf(stderr, "\tat %s\n", *frame);
 }
 
-static int busiest_first(const void *left_count, const void *right_count) {
+static int compare_counts_descending(const void *left_count, const void *right_count) {
     const struct stub_bytecode_count *left = left_count, *right = right_count;
     return (left->count < right->count) - (left->count > right->count);
 }
@@ -71,7 +71,7 @@ void print_bytecode_counts(const struct stub_interpreter *interpreter) {
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof row);
     while (stub_interpreter_count(interpreter, rows->len, &row))
         g_array_append_val(rows, row);
-    g_array_sort(rows, busiest_first);
+    g_array_sort(rows, compare_counts_descending);
     for (guint i = 0; i < rows->len; i++) {
         row = g_array_index(rows, struct stub_bytecode_count, i);
         if (common_options.json)

@@ -1,4 +1,4 @@
-/* The routines that are generated one at a time: copy_N, and adapters. */
+/* The routines that are generated on demand: copy_N, and adapters. */
 #include <errno.h>
 
 #include "stubgen/routines/routine_mark.h"
@@ -20,7 +20,7 @@ static int finish_request(struct stubgen *generator, const char *symbol,
 int stubgen_generate_copy(struct stubgen *generator, size_t bytes,
                           const struct stub_descriptor **out) {
     if (bytes < 1 || bytes > STUB_COPY_MAX_BYTES)
-        return stubgen_refuse(generator, -ERANGE, "a copy has 1 to %d bytes, not %zu",
+        return stubgen_reject(generator, -ERANGE, "a copy must have 1 to %d bytes, not %zu",
                               STUB_COPY_MAX_BYTES, bytes);
     int error = stubgen_generate_routines(generator, STUB_PHASE_INITIAL);
     if (error)
@@ -36,7 +36,7 @@ int stubgen_generate_copy(struct stubgen *generator, size_t bytes,
 }
 
 /* Without parentheses, at which flame graph tools cut a name. */
-static void spell_adapter(char *symbol, const struct signature *signature) {
+static void format_adapter_symbol(char *symbol, const struct signature *signature) {
     symbol = stpcpy(symbol, SYMBOL_PREFIX "adapter_");
     for (size_t i = 0; i < signature->count; i++)
         *symbol++ = TYPE_LETTERS[value_type(signature->parameters[i])];
@@ -49,17 +49,18 @@ int stubgen_generate_adapter(struct stubgen *generator, const char *text,
     const char *end = text;
     int error = text ? stubgen_parse_signature(&end, &signature) : -EINVAL;
     if (error == -E2BIG)
-        return stubgen_refuse(generator, error, "a signature has at most %d parameters",
+        return stubgen_reject(generator, error, "a signature may have at most %d parameters",
                               STUB_ADAPTER_MAX_PARAMETERS);
     if (error)
-        return stubgen_refuse(generator, error,
-                              "the signature is malformed at character %td; one looks like (IJD)D",
-                              end - text + 1);
+        return stubgen_reject(
+            generator, error,
+            "the signature is malformed at character %td; write a JVM descriptor such as (IJD)D",
+            end - text + 1);
     error = stubgen_generate_routines(generator, STUB_PHASE_INITIAL);
     if (error)
         return error;
     char symbol[sizeof SYMBOL_PREFIX "adapter__V" + STUB_ADAPTER_MAX_PARAMETERS];
-    spell_adapter(symbol, &signature);
+    format_adapter_symbol(symbol, &signature);
     if (!stubgen_find_symbol(generator, symbol)) {
         struct masm *a = stubgen_assembler(generator);
         ROUTINE(a, name_in(symbol), NULL, .call = SHAPE_ADAPTER);

@@ -1,4 +1,4 @@
-/* What every back end needs to know of parameters and results. */
+/* What the back ends share about passing parameters and results. */
 #pragma once
 
 #include "stubgen/backend.h"

@@ -1,4 +1,4 @@
-/* The ways to copy or fill a range, each for some sizes. Each ends by returning from its stub. */
+/* The ways to copy or fill a range, each for some sizes. Each emits its own return. */
 #pragma once
 
 #include <stubscope/x86_64.h>
@@ -17,15 +17,15 @@ struct transfer {
     enum transfer_kind kind;
     int64_t vector;
     int64_t element;
-    bool has_fast_strings;
+    bool has_erms;
     struct x64_gpr from, to, bytes;
     struct masm_label no_overlap;
 };
 
-/* For `half` to twice `half` bytes. All loads come first, so any overlap is safe. */
-void stubgen_move_ends(struct masm *a, const struct transfer *t, int64_t half);
+/* For `half` to twice `half` bytes. All loads precede the stores, so any overlap is safe. */
+void stubgen_move_head_and_tail(struct masm *a, const struct transfer *t, int64_t half);
 /* For more than two blocks. */
 void stubgen_loop_up(struct masm *a, const struct transfer *t);
 void stubgen_loop_down(struct masm *a, const struct transfer *t);
 /* rep movs of whole words, so that no element is torn. Falls through where that would be slow. */
-void stubgen_move_string(struct masm *a, const struct transfer *t);
+void stubgen_rep_movs(struct masm *a, const struct transfer *t);
