@@ -6,7 +6,7 @@ import signal
 import time
 
 from namespaces import AHEAD, BEHIND, FRACTION, SECOND, need_time_namespaces, shifted
-from support.daemon import DaemonScenario, Producer
+from support.daemon import ENTER_CONTAINER, DaemonScenario, Producer, children_of
 from support.scenario import PATIENCE_SECONDS, json_lines, perf_map_of
 
 
@@ -61,6 +61,22 @@ class Queries(DaemonScenario):
                     self.assertEqual([(r["state"], r["complete"]) for r in rows], [("running", True)])
                     producer.exit()
                 self.stop(self.daemon)
+
+    def test_flame_by_the_daemons_copies_of_a_container_that_has_gone(self):
+        self.need_ring()
+        self.need_tools("perf", "unshare", "setpriv")
+        self.start_daemon(wrapper=shifted(AHEAD))
+        perf = ("perf", "record", "-qNB", "--no-bpf-event", "-e", "cpu-clock:u", "-k", "mono")
+        container = (*shifted(FRACTION), "unshare", "--mount", "sh", "-c", ENTER_CONTAINER)
+        env = {"STUBSCOPE_CODE_CACHE": "anonymous"}
+        producer = Producer(self, wrapper=(*perf, "-o", "perf.data", "--", *container), env=env)
+        [pid] = children_of(producer.pid)
+        self.other_pids.append(pid)
+        producer.do("spin", 100)
+        self.assert_table(pid, producer.table())
+        producer.exit()
+        self.assertEqual(self.process_row(pid)["state"], "ended")
+        self.assertIn("updateBytesCRC32", self.stubscope("flame", "perf.data", "-o", "-").stdout)
 
     def test_watch_shows_times_on_the_callers_clock(self):
         self.need_ring()

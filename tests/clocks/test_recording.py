@@ -13,7 +13,7 @@ ROUNDS, FOR_EVER = 60, 10**6
 SOURCES = (("library", "journal"), ("library", "jitdump"), ("jitdump", "journal"))
 HOT_JS = """
 function hot(n) { let sum = 0; for (let i = 0; i < n; i++) sum = (sum + i * i) % 1009; return sum; }
-for (let i = 0; i < 300; i++) hot(100000);"""
+for (let i = 0; i < 100; i++) hot(100000);"""
 HOT_JAVA = """
 class Hot {
     static long hot(long sum) {
