@@ -235,5 +235,5 @@ bool record_profile(const struct recorder_options *options, struct profile *prof
         recording_totals(recorder.recording)->samples == 0)
         profile_note(profile, "nothing ran for long enough to be sampled; a sleeping or waiting "
                               "thread takes no samples");
-    return recording_name_samples(recorder.recording, recorder.symbolizer, 0, profile, error);
+    return recording_name_samples(recorder.recording, recorder.symbolizer, NULL, profile, error);
 }

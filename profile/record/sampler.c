@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "profile/error.h"
-#include "profile/record/counter_rate.h"
 #include "profile/record/proc_files.h"
 #include "profile/record/refusal.h"
 #include "profile/record/ring.h"
@@ -18,8 +17,9 @@
 #define LARGEST_RING_SIZE ((size_t)4 << 20)
 #define SMALLEST_RING_SIZE ((size_t)16 << 10)
 #define USUAL_FREQUENCY 2000
-/* A counter that is slower than any processor is not counting cycles. */
-#define SLOWEST_CYCLE_RATE 200000000
+#define NANOSECONDS_PER_SECOND 1000000000U
+/* The kernel's timer fires no more often, whatever the period. */
+#define SHORTEST_PERIOD_NS 10000U
 
 struct processor {
     int number;
@@ -60,10 +60,10 @@ static struct perf_event_attr plain_attr(uint64_t software_event) {
     };
 }
 
+/* The clock, since a count of cycles takes another time on each kind of core and at each speed. */
 static struct perf_event_attr sampling_attr(unsigned frequency, enum sampling_start start) {
     struct perf_event_attr attr = plain_attr(PERF_COUNT_SW_CPU_CLOCK);
-    attr.freq = true;
-    attr.sample_freq = frequency;
+    attr.sample_period = NANOSECONDS_PER_SECOND / frequency;
     attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN;
     if (start == START_AT_ONCE)
         attr.sample_type |= PERF_SAMPLE_ID;
@@ -79,14 +79,11 @@ static struct perf_event_attr sampling_attr(unsigned frequency, enum sampling_st
     return attr;
 }
 
-/* On every processor: where they are of two kinds, a counter may exist on one kind only. */
 static bool adopt_if_allowed(struct sampler *sampler, struct perf_event_attr attr) {
-    for (guint i = 0; i < sampler->processor_count; i++) {
-        int fd = open_event(attr, 0, sampler->processors[i].number);
-        if (fd < 0)
-            return false;
-        close(fd);
-    }
+    int fd = open_event(attr, 0, -1);
+    if (fd < 0)
+        return false;
+    close(fd);
     sampler->attr = attr;
     return true;
 }
@@ -99,17 +96,6 @@ static void take_what_is_allowed(struct sampler *sampler) {
     struct perf_event_attr counting_losses = sampler->attr;
     counting_losses.read_format = PERF_FORMAT_LOST;
     adopt_if_allowed(sampler, counting_losses);
-
-    /* Given a frequency, the kernel varies a counter's period, and samples would weigh unequally.
-     */
-    uint64_t rate = counter_rate(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
-    struct perf_event_attr cycles = sampler->attr;
-    cycles.type = PERF_TYPE_HARDWARE;
-    cycles.config = PERF_COUNT_HW_CPU_CYCLES;
-    cycles.freq = false;
-    cycles.sample_period = rate / sampler->attr.sample_freq;
-    if (rate >= SLOWEST_CYCLE_RATE)
-        adopt_if_allowed(sampler, cycles);
 }
 
 static bool map_rings_of_size(struct sampler *sampler, size_t size) {
@@ -280,7 +266,8 @@ void sampler_stop(struct sampler *sampler) {
 void sampler_describe(const struct sampler *sampler, struct profile *profile) {
     struct profile_info *info = profile_info(profile);
     g_free(info->event);
-    info->event = g_strdup(sampler->attr.type == PERF_TYPE_HARDWARE ? "cycles" : "cpu-clock");
+    info->event = g_strdup("cpu-clock");
+    info->sample_ns = MAX(sampler->attr.sample_period, SHORTEST_PERIOD_NS);
     info->lost_samples += sampler->lost;
     if (sampler->lost > 0)
         profile_note(profile,

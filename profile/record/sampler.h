@@ -33,5 +33,5 @@ const struct record *sampler_next(struct sampler *sampler);
 /* Takes no more samples. Those in the rings can still be read. */
 void sampler_stop(struct sampler *sampler);
 
-/* Sets the profile's event and lost samples, and notes what limited the sampling. */
+/* Sets the profile's event, period and lost samples, and notes what limited the sampling. */
 void sampler_describe(const struct sampler *sampler, struct profile *profile);

@@ -121,7 +121,7 @@ static void put_value_type(struct encoder *encoder, enum field field, uint64_t t
 /* Clocks are "cpu" in "nanoseconds", as from Go, since Pyroscope and Parca know that pair. */
 static void put_description(struct encoder *encoder, const struct profile *profile) {
     const struct profile_info *info = profile_get_info(profile);
-    bool is_time = info->unit == WEIGHT_NANOSECONDS;
+    bool is_time = info->unit == WEIGHT_NANOSECONDS || info->sample_ns;
     g_autofree char *event = spell_as_text(info->event ? info->event : "events");
     if (encoder->has_sample_counts) {
         uint64_t samples = add_string(encoder, "samples");
@@ -139,7 +139,9 @@ static void put_description(struct encoder *encoder, const struct profile *profi
     put_number(encoder->profile, PROFILE_DEFAULT_SAMPLE_TYPE, type);
 
     const struct profile_totals *totals = profile_totals(profile);
-    if (totals->samples > 0)
+    if (info->sample_ns)
+        put_number(encoder->profile, PROFILE_PERIOD, info->sample_ns);
+    else if (totals->samples > 0)
         put_number(encoder->profile, PROFILE_PERIOD,
                    (uint64_t)MIN(totals->weight / totals->samples, 0x1p53));
     put_number(encoder->profile, PROFILE_TIME_NANOS, info->start_unix_ns);
@@ -220,10 +222,11 @@ void write_pprof(FILE *out, const struct profile *profile, const struct profile 
     g_autoptr(GString) pending = g_string_new(NULL);
     g_autoptr(GString) message = g_string_new(NULL);
     g_autoptr(GString) inner = g_string_new(NULL);
-    bool counts_samples = profile_get_info(profile)->unit == WEIGHT_SAMPLES;
+    const struct profile_info *info = profile_get_info(profile);
+    bool counts_samples = info->unit == WEIGHT_SAMPLES && !info->sample_ns;
     bool is_scaled =
         counts_samples && (has_fractions(tree, SIDE_PROFILE) || has_fractions(tree, SIDE_BASE));
-    double scale = is_scaled ? FRACTION_SCALE : 1;
+    double scale = is_scaled ? FRACTION_SCALE : (double)MAX(info->sample_ns, 1);
     struct encoder encoder = {
         .out = out,
         .profile = pending,

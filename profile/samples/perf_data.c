@@ -10,48 +10,66 @@
 #include "profile/error.h"
 #include "profile/samples/perf_file.h"
 #include "profile/samples/temporary.h"
+#include "profile/text/event_choice.h"
 
 #define NANOSECONDS_PER_SECOND 1000000000U
 #define FILE_CLOCK_TICK_NS 10000000U
 #define QUICK_COPY_NS 100000000U
 
-/* "cycles" also means "cycles:u" and "cycles/period=9/". */
-static bool is_called(const struct perf_file_event *event, const char *wanted, bool exactly) {
-    if (!g_str_has_prefix(event->name, wanted))
-        return false;
-    char next = event->name[strlen(wanted)];
-    return next == '\0' || (!exactly && (next == ':' || next == '/'));
+/* The events whose samples make the profile: one, or one for each kind of core. */
+struct shown_events {
+    const struct perf_file_event *first;
+    struct event_choice choice;
+    bool by_index[PERF_FILE_MAX_EVENTS];
+};
+
+static void shown_events_clear(struct shown_events *shown) {
+    event_choice_clear(&shown->choice);
 }
 
-static const struct perf_file_event *find_event(const struct perf_file *file, const char *wanted,
-                                                bool exactly) {
-    for (guint i = 0; i < file->events->len; i++) {
-        const struct perf_file_event *event = file->events->pdata[i];
-        if (event->samples > 0 && (!wanted || is_called(event, wanted, exactly)))
-            return event;
-    }
-    return NULL;
-}
-
-/* The events with samples, but for one. */
-static char *list_events(const struct perf_file *file, const struct perf_file_event *left_out) {
+/* The events with samples that are not shown. */
+static char *list_events(const struct perf_file *file, const struct shown_events *shown) {
     GString *list = g_string_new(NULL);
     for (guint i = 0; i < file->events->len; i++) {
         const struct perf_file_event *event = file->events->pdata[i];
-        if (event->samples > 0 && event != left_out)
+        if (event->samples > 0 && !shown->by_index[i])
             g_string_append_printf(list, "%s%s", list->len ? ", " : "", event->name);
     }
     return g_string_free(list, FALSE);
 }
 
-static const struct perf_file_event *choose_event(const struct perf_file *file, const char *wanted,
-                                                  GError **error) {
-    const struct perf_file_event *event = find_event(file, wanted, true);
-    if (!event)
-        event = find_event(file, wanted, false);
-    if (event)
-        return event;
-    g_autofree char *others = list_events(file, NULL);
+/* As from `-e cycles -e cycles`, which would count everything twice. */
+static bool repeats_shown_event(const struct perf_file *file, const struct shown_events *shown,
+                                const struct perf_file_event *event) {
+    for (guint i = 0; i < event->index; i++) {
+        const struct perf_file_event *earlier = file->events->pdata[i];
+        if (shown->by_index[i] && earlier->attr.config == event->attr.config &&
+            strcmp(earlier->name, event->name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool choose_events(const struct perf_file *file, struct shown_events *shown,
+                          GError **error) {
+    const char *wanted = shown->choice.wanted;
+    /* "cycles" means "cycles:u" only where no event has the very name. */
+    for (guint i = 0; wanted && !shown->choice.chosen && i < file->events->len; i++) {
+        const struct perf_file_event *event = file->events->pdata[i];
+        if (event->samples > 0 && strcmp(event->name, wanted) == 0)
+            shown->choice.chosen = g_strdup(wanted);
+    }
+    for (guint i = 0; i < file->events->len; i++) {
+        const struct perf_file_event *event = file->events->pdata[i];
+        shown->by_index[i] = event->samples > 0 &&
+                             event_choice_accepts(&shown->choice, event->name) &&
+                             !repeats_shown_event(file, shown, event);
+        if (shown->by_index[i] && !shown->first)
+            shown->first = event;
+    }
+    if (shown->first)
+        return true;
+    g_autofree char *others = list_events(file, shown);
     if (*others)
         g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_MALFORMED,
                     "%s has no samples of '%s', only of %s", file->name, wanted, others);
@@ -60,7 +78,7 @@ static const struct perf_file_event *choose_event(const struct perf_file *file, 
                     file->damage);
     else
         g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_MALFORMED, "%s has no samples", file->name);
-    return NULL;
+    return false;
 }
 
 static enum sample_clock clock_of(const struct perf_event_attr *attr) {
@@ -127,10 +145,10 @@ static struct symbolizer *symbolizer_for(const struct perf_file *file,
     return symbolizer_new(&options);
 }
 
-static void describe(const struct perf_file *file, const struct perf_file_event *event,
+static void describe(const struct perf_file *file, const struct shown_events *shown,
                      struct profile *profile) {
     const struct recording_totals *totals = recording_totals(file->recording);
-    const struct perf_event_attr *attr = &event->attr;
+    const struct perf_event_attr *attr = &shown->first->attr;
     bool counts_time =
         attr->type == PERF_TYPE_SOFTWARE &&
         (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
@@ -138,7 +156,7 @@ static void describe(const struct perf_file *file, const struct perf_file_event 
     g_free(info->title);
     info->title = g_strdup(file->command ? file->command : file->name);
     g_free(info->event);
-    info->event = g_strdup(event->name);
+    info->event = g_strdup(shown->choice.chosen);
     info->unit = counts_time ? WEIGHT_NANOSECONDS : WEIGHT_EVENTS;
     if (attr->freq && !(attr->sample_type & PERF_SAMPLE_PERIOD))
         info->unit = WEIGHT_SAMPLES;
@@ -150,8 +168,8 @@ static void describe(const struct perf_file *file, const struct perf_file_event 
     }
 }
 
-static void add_notes(const struct perf_file *file, const struct perf_file_event *event,
-                      bool event_chosen, struct profile *profile) {
+static void add_notes(const struct perf_file *file, const struct shown_events *shown,
+                      struct profile *profile) {
     if (file->damage)
         profile_note(profile, "%s; the report has what could be read", file->damage);
     uint64_t lost = recording_totals(file->recording)->lost;
@@ -160,10 +178,11 @@ static void add_notes(const struct perf_file *file, const struct perf_file_event
                      "%" PRIu64 " lost: perf record fell behind; give it larger buffers (-m 1024) "
                      "or a lower frequency (-F)",
                      lost);
-    g_autofree char *others = list_events(file, event);
-    if (*others && !event_chosen)
-        profile_note(profile, "this is %s alone; --event picks another: %s", event->name, others);
-    if (!(event->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
+    g_autofree char *others = list_events(file, shown);
+    if (*others && !shown->choice.wanted)
+        profile_note(profile, "this is %s alone; --event picks another: %s", shown->choice.chosen,
+                     others);
+    if (!(shown->first->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
         profile_note(profile, "the samples have no callers; record with perf record -g");
 }
 
@@ -194,13 +213,14 @@ bool perf_data_read(int fd, const char *name, const char *event, struct profile 
     }
     if (!read_records(file, error))
         return false;
-    const struct perf_file_event *chosen = choose_event(file, event, error);
-    if (!chosen)
+    __attribute__((cleanup(shown_events_clear))) struct shown_events shown = {.choice.wanted =
+                                                                                  event};
+    if (!choose_events(file, &shown, error))
         return false;
-    describe(file, chosen, profile);
-    add_notes(file, chosen, event != NULL, profile);
-    g_autoptr(Symbolizer) symbolizer = symbolizer_for(file, chosen);
-    return recording_name_samples(file->recording, symbolizer, chosen->index, profile, error);
+    describe(file, &shown, profile);
+    add_notes(file, &shown, profile);
+    g_autoptr(Symbolizer) symbolizer = symbolizer_for(file, shown.first);
+    return recording_name_samples(file->recording, symbolizer, shown.by_index, profile, error);
 }
 
 static bool copy_stream(FILE *stream, const char *name, int fd, GError **error) {

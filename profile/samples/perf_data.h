@@ -6,8 +6,8 @@
 #include "profile/stacks/profile.h"
 
 /* `fd` is a regular file, and `name` is for messages. `event` picks the samples; NULL takes the
- * first event that has some. Sets the profile's info. Damage after which some samples can be read
- * is a note; with none it is an error. */
+ * first event that has some, on every kind of core. Sets the profile's info. Damage after which
+ * some samples can be read is a note; with none it is an error. */
 bool perf_data_read(int fd, const char *name, const char *event, struct profile *profile,
                     GError **error);
 

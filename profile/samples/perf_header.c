@@ -40,7 +40,8 @@ static char *name_from_attr(const struct perf_event_attr *attr) {
         return g_strdup("cpu-clock");
     if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_TASK_CLOCK)
         return g_strdup("task-clock");
-    if (attr->type == PERF_TYPE_HARDWARE && attr->config == PERF_COUNT_HW_CPU_CYCLES)
+    /* On a hybrid processor, the upper half says which kind of core. */
+    if (attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES)
         return g_strdup("cycles");
     return g_strdup_printf("event-%u-%llx", attr->type, attr->config);
 }

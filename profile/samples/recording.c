@@ -154,7 +154,7 @@ const struct task_event *recording_advance(struct recording *recording,
 }
 
 bool recording_name_samples(struct recording *recording, struct symbolizer *symbolizer,
-                            uint32_t event, struct profile *profile, GError **error) {
+                            const bool *shown, struct profile *profile, GError **error) {
     if (recording->has_kernel_frames)
         symbolizer_prepare_kernel(symbolizer);
     while (recording_advance(recording, symbolizer, UINT64_MAX, NULL))
@@ -165,7 +165,7 @@ bool recording_name_samples(struct recording *recording, struct symbolizer *symb
     struct spool *spools[] = {recording->user_samples, recording->kernel_samples};
     for (size_t i = 0; i < G_N_ELEMENTS(spools) && !read_error; i++)
         for (const struct sample *sample; (sample = spool_next(spools[i], &read_error));)
-            if (sample->event == event)
+            if (!shown || shown[sample->event])
                 namer_add(namer, sample,
                           threads_name_at(recording->threads, sample->tid, sample->time),
                           by_period ? sample->period : 1);

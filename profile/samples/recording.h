@@ -42,6 +42,7 @@ const struct task_event *recording_advance(struct recording *recording,
                                            struct symbolizer *symbolizer, uint64_t until,
                                            bool *process_ended);
 
-/* Adds the samples of one event to the profile, weighted as the profile's unit says. Call once. */
+/* Adds the samples to the profile, weighted as the profile's unit says. `shown` says by its index
+ * whether an event's samples count; NULL takes all. Call once. */
 bool recording_name_samples(struct recording *recording, struct symbolizer *symbolizer,
-                            uint32_t event, struct profile *profile, GError **error);
+                            const bool *shown, struct profile *profile, GError **error);

@@ -24,6 +24,7 @@ struct profile_info {
     char *title; /* the command, or the input's name */
     char *event; /* such as "cpu-clock" */
     enum weight_unit unit;
+    uint64_t sample_ns; /* with WEIGHT_SAMPLES: the processor time that each stands for */
     uint64_t lost_samples;
     uint64_t start_unix_ns;
     uint64_t duration_ns;

@@ -82,6 +82,27 @@ class Agreement(PerfDataScenario):
         refusal = self.stubscope("flame", self.data, "-o", self.output, "--event", "x", status=1)
         self.assertRegex(refusal.stderr, "no samples of 'x', only of task-clock.*, page-faults")
 
+    def test_the_events_of_a_hybrid_processor_are_one_profile(self):
+        names = {"cpu_atom_cycles_": "cpu-clock", "cpu_core_cycles_": "task-clock"}
+        events = ",".join(f"{event}/name={name}/u" for name, event in names.items())
+        for options in (("-g",), ("--call-graph", "dwarf,1024")):
+            with self.subTest(options):
+                self.perf(("-e", f"{events},page-faults:u", *options), WORK, "thread")
+                atom, core, _ = self.perf_report().values()
+                content = self.data.read_bytes()
+                self.data.write_bytes(re.sub(rb"(cpu_....)_cycles_", rb"\1/cycles/", content))
+                both = self.flame(self.data)
+                self.assert_agrees(both, (atom[0] + core[0], atom[1] + core[1]))
+                self.assertIn("this is cycles alone; --event picks another: page-f", both.stderr)
+                self.assertEqual(self.flame(self.data, "--event", "cycles").stacks, both.stacks)
+                self.assert_agrees(self.flame(self.data, "--event", "cpu_core/cycles/"), core)
+
+    def test_an_event_that_is_recorded_twice_counts_once(self):
+        self.perf((*CLOCK, *CLOCK, "-g"), WORK, "thread")
+        script = self.run_command("perf", "script", "-i", self.data, "-G", "-F", "period").stdout
+        share = self.flame(self.data).summary.samples / len(script.split())
+        self.assertAlmostEqual(share, 0.5, delta=0.1)
+
     def test_other_layouts(self):
         for options in (
             ("-g", "--buildid-mmap", "-d", "--sample-cpu", "-W"),

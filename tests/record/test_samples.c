@@ -1,7 +1,6 @@
 #include <errno.h>
 #include <time.h>
 
-#include "profile/record/counter_rate.h"
 #include "profile/record/sampler.h"
 #include "profile/samples/perf_data.h"
 #include "profile/samples/spool.h"
@@ -157,18 +156,6 @@ static void a_thread_with_several_events_is_sampled_once(G_GNUC_UNUSED void **st
     assert_in_range(samples, 30, 300);
 }
 
-/* The task clock stands in for cycles, which few guests have: it counts nanoseconds. */
-static void a_counter_has_a_rate_only_if_it_counts(G_GNUC_UNUSED void **state) {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Sampler) sampler = sampler_new(1, START_AT_ONCE, &error);
-    if (!sampler)
-        skip_because(error->message);
-    assert_in_range(counter_rate(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK), 500000000,
-                    2000000000);
-    assert_int_equal(counter_rate(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY), 0);
-    assert_int_equal(counter_rate(PERF_TYPE_SOFTWARE, UINT32_MAX), 0);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(records_count_by_their_time_not_their_place),
@@ -177,7 +164,6 @@ int main(void) {
         cmocka_unit_test(a_process_ends_with_its_last_thread),
         cmocka_unit_test(the_spool_gives_back_what_spilled_to_disk),
         cmocka_unit_test(a_thread_with_several_events_is_sampled_once),
-        cmocka_unit_test(a_counter_has_a_rate_only_if_it_counts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

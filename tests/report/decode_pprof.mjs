@@ -22,6 +22,7 @@ function decodeSample(sample) {
 console.log(JSON.stringify({
   firstString: text(0),
   types: profile.sampleType.map(({ type, unit }) => `${text(type)}/${text(unit)}`),
+  period: [`${text(profile.periodType.type)}/${text(profile.periodType.unit)}`, Number(profile.period)],
   duration: Number(profile.durationNanos),
   samples: profile.sample.map(decodeSample),
 }));

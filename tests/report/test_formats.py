@@ -6,7 +6,7 @@ import resource
 from xml.etree import ElementTree
 
 from support.reports import AWKWARD_NAMES, NODE_TESTS, flame, need_node_packages, script_text
-from support.scenario import STUBSCOPE, Scenario
+from support.scenario import STUBSCOPE, TEST_BIN, Scenario
 
 SVG = "{http://www.w3.org/2000/svg}"
 JIT = "/tmp/perf-1.map"
@@ -37,6 +37,9 @@ class Formats(Scenario):
     def pprof(self, text, *options):
         need_node_packages(self)
         flame(self, text, *options, output="out.pb.gz")
+        return self.decoded_pprof()
+
+    def decoded_pprof(self):
         decoder = NODE_TESTS / "decode_pprof.mjs"
         return json.loads(self.run_command("node", decoder, "out.pb.gz").stdout)
 
@@ -75,6 +78,22 @@ class Formats(Scenario):
                 (["app", "main", "read"], "[kernel]", [1, 1000]),
             ],
         )
+
+    def test_pprof_of_a_recording_has_processor_time(self):
+        self.need_sampling()
+        need_node_packages(self)
+        record = ("record", "-F", 500, "-o", "out.pb.gz")
+        self.stubscope(*record, "--", TEST_BIN / "sampled_work", "thread")
+        profile = self.decoded_pprof()
+        self.assertEqual(profile["types"], ["samples/count", "cpu/nanoseconds"])
+        self.assertEqual(profile["period"], ["cpu/nanoseconds", 2000000])
+        values = [sample["values"] for sample in profile["samples"]]
+        self.assertEqual({time / count for count, time in values}, {2000000})
+
+        self.stubscope(*record, *self.base("a 1\n"), "--", TEST_BIN / "sampled_work", "thread")
+        profile = self.decoded_pprof()
+        self.assertEqual(profile["types"], ["cpu/nanoseconds"])
+        self.assertEqual({sample["values"][0] % 2000000 for sample in profile["samples"]}, {0})
 
     def test_pprof_names_stay_whole_in_a_large_file(self):
         names = AWKWARD_NAMES + [f"function_{i}" for i in range(5000)]
