@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <stubscope/journal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,7 +13,7 @@
 
 struct held_file {
     char *path;
-    int fd;
+    int fd; /* -1 once it is released */
     bool copied;
     uint64_t bytes; /* that its copy may take */
 };
@@ -97,6 +98,16 @@ void host_copy_hold(struct host_copy *copy, const char *path, int fd) {
         g_ptr_array_remove_index(copy->files, 0);
     struct held_file file = {.path = g_strdup(path), .fd = fd};
     g_ptr_array_add(copy->files, g_memdup2(&file, sizeof file));
+}
+
+void host_copy_release_removed(struct host_copy *copy) {
+    for (unsigned i = 0; i < copy->files->len; i++) {
+        struct held_file *file = copy->files->pdata[i];
+        struct stat status;
+        if (g_str_has_suffix(file->path, PERFMAP_IMAGE_SUFFIX) && fstat(file->fd, &status) == 0 &&
+            status.st_nlink == 0)
+            close(g_steal_fd(&file->fd));
+    }
 }
 
 void host_copy_outdate(struct host_copy *copy) {

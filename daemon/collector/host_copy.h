@@ -31,6 +31,9 @@ void host_copy_flush_map(struct host_copy *copy);
 
 /* Takes the descriptor, in place of any for the same path. */
 void host_copy_hold(struct host_copy *copy, const char *path, int fd);
+/* Closes the images that were removed, which would still take their room on the container's disk.
+ * Call it before an inspection, which brings back any that is still in use. */
+void host_copy_release_removed(struct host_copy *copy);
 /* Says that the process has ended, so every file is copied once more. */
 void host_copy_outdate(struct host_copy *copy);
 

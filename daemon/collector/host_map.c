@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "profile/samples/temporary.h"
 #include "profile/stacks/spelling.h"
 
 #define SHORTEST_NAME 3 /* that perf reads */
@@ -113,6 +114,8 @@ bool host_map_flush(struct host_map *map) {
     code_table_forget(map->lines, TIME_LATEST);
     if (map->fd < 0)
         return true;
+    if (map->pending->len && !disk_has_room(map->fd, map->pending->len))
+        map->failure = ENOSPC;
     if (map->pending->len && !map->failure) {
         write_at(map, map->pending->str, map->pending->len, map->written);
         map->written += map->pending->len;

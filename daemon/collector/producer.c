@@ -197,6 +197,8 @@ static void start_next_job(struct producer *producer) {
         !host_copy_next_job(producer->host_copy, &request, &fd)) {
         if (!producer->wants_inspection)
             return;
+        if (producer->host_copy && producer->state == PRODUCER_RUNNING)
+            host_copy_release_removed(producer->host_copy);
         producer->wants_inspection = false;
         producer->inspection_began_ns = clock_now_ns();
         handlers.report = on_inspection_report;

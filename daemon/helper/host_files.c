@@ -6,12 +6,13 @@
 #include <stdio.h>
 #include <string.h>
 #include <stubscope/journal.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/log.h"
 #include "daemon/privileges.h"
+#include "profile/published/sparse_copy.h"
+#include "profile/samples/temporary.h"
 
 #define NEW_FILE (O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC)
 
@@ -49,23 +50,11 @@ static int enter_own_folder(int parent, const char *name) {
     return -1;
 }
 
-/* An image is mostly holes. */
-static bool copy_sparse(int source, int target, uint64_t max_bytes) {
-    off_t size = lseek(source, 0, SEEK_END);
-    for (off_t at = 0; (at = lseek(source, at, SEEK_DATA)) >= 0;) {
-        off_t end = lseek(source, at, SEEK_HOLE);
-        if (end <= at || (uint64_t)(end - at) > max_bytes) {
-            errno = EFBIG;
-            return false;
-        }
-        max_bytes -= (uint64_t)(end - at);
-        if (lseek(target, at, SEEK_SET) < 0)
-            return false;
-        while (at < end)
-            if (sendfile(target, source, &at, (size_t)(end - at)) <= 0)
-                return false;
-    }
-    return errno == ENXIO && ftruncate(target, size) == 0;
+static bool has_room_for(int source, int target) {
+    struct stat status;
+    errno = ENOSPC;
+    return fstat(source, &status) == 0 &&
+           disk_has_room(target, (size_t)status.st_blocks * S_BLKSIZE);
 }
 
 /* Should no later copy follow, readers must not take this one's last names to hold for ever. */
@@ -80,8 +69,9 @@ static bool copy_into(int folder, const char *name, int source,
     g_autofree char *draft = g_strconcat(name, PERFMAP_DRAFT_SUFFIX, NULL);
     unlinkat(folder, draft, 0);
     int target = openat(folder, draft, NEW_FILE, 0600);
-    if (target >= 0 && copy_sparse(source, target, request->max_bytes) &&
-        mark_if_early_journal(target, request) && renameat(folder, draft, folder, name) == 0)
+    if (target >= 0 && has_room_for(source, target) &&
+        copy_sparse(source, target, request->max_bytes) && mark_if_early_journal(target, request) &&
+        renameat(folder, draft, folder, name) == 0)
         return true;
     int cause = errno;
     unlinkat(folder, draft, 0);

@@ -5,6 +5,7 @@
 #include "profile/published/process.h"
 #include "profile/record/proc_files.h"
 #include "profile/record/refusal.h"
+#include "profile/symbolizer/remapped_text.h"
 
 /* A thread that we have not reached yet can start others, which inherit nothing: so we look again
  * until there is no new one. Where new ones never stop coming, they have long been inheriting. */
@@ -24,23 +25,30 @@ static void tell(struct attachment *attachment, struct task_event event) {
                   NULL);
 }
 
+static void tell_mapping(struct attachment *attachment, pid_t pid,
+                         const struct process_mapping *mapping) {
+    g_autofree char *path = g_strconcat(*mapping->path ? mapping->path : "//anon",
+                                        mapping->deleted ? " (deleted)" : "", NULL);
+    tell(attachment, (struct task_event){.type = TASK_MAP,
+                                         .pid = pid,
+                                         .tid = pid,
+                                         .text = path,
+                                         .map = {.start = mapping->start,
+                                                 .length = mapping->end - mapping->start,
+                                                 .offset = mapping->offset,
+                                                 .inode = mapping->inode}});
+}
+
 static void tell_mappings(struct attachment *attachment, pid_t pid) {
     g_autoptr(GArray) mappings = process_mappings(pid, NULL);
     for (guint i = 0; mappings && i < mappings->len; i++) {
         const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
-        if (!mapping->executable)
-            continue;
-        g_autofree char *path = g_strconcat(*mapping->path ? mapping->path : "//anon",
-                                            mapping->deleted ? " (deleted)" : "", NULL);
-        tell(attachment, (struct task_event){.type = TASK_MAP,
-                                             .pid = pid,
-                                             .tid = pid,
-                                             .text = path,
-                                             .map = {.start = mapping->start,
-                                                     .length = mapping->end - mapping->start,
-                                                     .offset = mapping->offset,
-                                                     .inode = mapping->inode}});
+        if (mapping->executable)
+            tell_mapping(attachment, pid, mapping);
     }
+    g_autoptr(GArray) copies = remapped_text_in(pid, mappings);
+    for (guint i = 0; i < copies->len; i++)
+        tell_mapping(attachment, pid, &g_array_index(copies, struct process_mapping, i));
 }
 
 static bool attach_threads(struct attachment *attachment, pid_t pid, GError **error) {

@@ -147,6 +147,7 @@ static void read_round(struct recorder *recorder, bool last) {
         unsampled_take_event(recorder->unsampled, event);
     }
     unsampled_check_processors(recorder->unsampled);
+    symbolizer_release_removed_files(recorder->symbolizer);
 }
 
 static double seconds_since(int64_t moment) {

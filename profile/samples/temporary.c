@@ -45,7 +45,7 @@ int open_temporary_file(GError **error) {
     return fd;
 }
 
-static bool has_room(int fd, size_t size) {
+bool disk_has_room(int fd, size_t size) {
     struct statvfs disk;
     if (fstatvfs(fd, &disk) != 0 || disk.f_blocks == 0)
         return true;
@@ -54,7 +54,7 @@ static bool has_room(int fd, size_t size) {
 }
 
 bool write_temporary_file(int fd, const void *bytes, size_t size, GError **error) {
-    if (!has_room(fd, size)) {
+    if (!disk_has_room(fd, size)) {
         set_error(error, "the disk is nearly full");
         return false;
     }

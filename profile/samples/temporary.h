@@ -14,6 +14,9 @@ int open_unnamed_file(const char *folder, mode_t mode);
 /* Such a file, private and in the temporary folder; or -1. */
 int open_temporary_file(GError **error);
 
+/* Whether the file's disk can take that many more bytes, and keep a reserve for others. */
+bool disk_has_room(int fd, size_t size);
+
 /* Writes all the bytes at the file's position. Fails sooner than fill the disk. */
 bool write_temporary_file(int fd, const void *bytes, size_t size, GError **error);
 

@@ -21,6 +21,7 @@ struct binary *binary_new(struct session *session, const struct mapping_event *e
 void binary_free(struct binary *binary) {
     elf_symbols_free(binary->symbols);
     call_frames_free(binary->frames);
+    elf_layout_free(binary->layout);
     g_free(binary);
 }
 
@@ -76,6 +77,13 @@ static void load(struct binary *binary, const struct session *session) {
     if (tree >= 0)
         close(tree);
     close(fd);
+}
+
+const struct elf_layout *binary_layout(struct binary *binary, const struct session *session) {
+    enum doubt unused;
+    if (!binary->layout)
+        binary->layout = elf_layout_read(open_binary(binary, session, &unused));
+    return binary->layout;
 }
 
 static const struct location *unnamed(const struct binary *binary, struct locations *locations) {

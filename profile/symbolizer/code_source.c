@@ -184,10 +184,14 @@ static struct code_source *perf_map_of(struct recorded_process *process) {
 
 void code_source_hold_perf_map(struct recorded_process *process, struct session *session) {
     struct code_source *source = perf_map_of(process);
-    if (source->file.held < 0)
-        source->file.held = keeper_hold(
-            &session->keeper, perf_map_open(process, session, &source->file, &source->doubt),
-            KEEP_IF_POSSIBLE);
+    struct mapped_file *map = &source->file;
+    if (map->held >= 0)
+        return;
+    map->held = keeper_hold(&session->keeper, perf_map_open(process, session, map, &source->doubt),
+                            KEEP_IF_POSSIBLE);
+    removed_files_watch(
+        &session->keeper.removed,
+        &(struct watched_file){map->held, process->pid, map->root, map->path, false});
 }
 
 struct code_source *code_source_perf_map(struct recorded_process *process,

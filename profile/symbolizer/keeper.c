@@ -26,6 +26,7 @@ void keeper_init(struct keeper *keeper) {
         .held = g_array_new(FALSE, FALSE, sizeof(int)),
         .limit = (unsigned)MIN(descriptors.rlim_cur / 2, G_MAXINT),
     };
+    removed_files_init(&keeper->removed);
     char *own = root_key("/proc/self");
     if (own)
         g_hash_table_insert(keeper->roots, own, GINT_TO_POINTER(AT_FDCWD));
@@ -34,6 +35,7 @@ void keeper_init(struct keeper *keeper) {
 void keeper_clear(struct keeper *keeper) {
     for (unsigned i = 0; i < keeper->held->len; i++)
         close(g_array_index(keeper->held, int, i));
+    removed_files_clear(&keeper->removed);
     g_array_unref(keeper->held);
     g_hash_table_unref(keeper->roots);
 }

@@ -6,10 +6,13 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "profile/symbolizer/removed_files.h"
+
 struct keeper {
     GHashTable *roots;
     GArray *held; /* of int */
     unsigned limit;
+    struct removed_files removed;
 };
 
 enum keep_priority {

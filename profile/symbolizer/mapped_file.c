@@ -153,6 +153,10 @@ void mapped_file_init(struct mapped_file *file, struct session *session,
         return;
     file->held = keeper_hold(&session->keeper, open_while_mapped(file, event),
                              role == FILE_BINARY ? KEEP_IF_ROOMY : KEEP_IF_POSSIBLE);
+    if (role != FILE_BINARY)
+        removed_files_watch(
+            &session->keeper.removed,
+            &(struct watched_file){file->held, file->pid, root, file->path, role == FILE_IMAGE});
     struct stat status;
     if (file->held >= 0 && fstat(file->held, &status) == 0)
         file->held_mtime = status.st_mtim;
@@ -173,7 +177,7 @@ bool mapped_file_superseded(const struct mapped_file *file, const struct session
 int mapped_file_open(const struct mapped_file *file, const struct session *session,
                      enum doubt *doubt) {
     *doubt = file->replaced ? DOUBT_FILE_CHANGED : DOUBT_FILE_MISSING;
-    if (file->replaced)
+    if (file->replaced || removed_files_dropped(&session->keeper.removed, file->held))
         return -1;
     if (file->held >= 0 && !is_overwritten(file) &&
         (!file->build_id.size || has_build_id(file, file->held)))

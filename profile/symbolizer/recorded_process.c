@@ -87,7 +87,8 @@ static bool note_rival(const struct span *span, void *context) {
     const struct mapping *other = (const struct mapping *)span;
     const struct mapping *mapping = search->mapping;
     bool moved = other->offset - span->address != mapping->offset - mapping->span.address;
-    if (other->binary != mapping->binary || (other->binary && moved))
+    bool had_a_life = span->until > span->since;
+    if (had_a_life && (other->binary != mapping->binary || (other->binary && moved)))
         search->rival = other;
     return !search->rival;
 }

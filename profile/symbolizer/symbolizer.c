@@ -6,6 +6,7 @@
 #include "profile/symbolizer/code_source.h"
 #include "profile/symbolizer/generated_code.h"
 #include "profile/symbolizer/kernel_symbols.h"
+#include "profile/symbolizer/remapped_text.h"
 
 #define KERNEL_FILE "/proc/kallsyms"
 
@@ -119,12 +120,6 @@ static struct binary *binary_for(struct symbolizer *symbolizer,
     return binary;
 }
 
-/* Shared memory and memfds hold generated code too, although perf reads no map for them. */
-static bool holds_no_file(const char *path) {
-    return mapping_is_anonymous(path) || g_str_has_prefix(path, "[anon") ||
-           g_str_has_prefix(path, "/memfd:") || g_str_has_prefix(path, "/dev/shm/");
-}
-
 static void note_generator(struct recorded_process *process, struct session *session) {
     process->generates_code = true;
     if (!process->searched) {
@@ -147,7 +142,7 @@ void symbolizer_mmap(struct symbolizer *symbolizer, const struct mapping_event *
     g_autofree char *path = mapped_file_classify(event->path, &role);
     struct mapping_event plain = *event;
     plain.path = path;
-    bool no_file = role == FILE_BINARY && holds_no_file(path);
+    bool no_file = role == FILE_BINARY && mapping_holds_no_file(path);
     if (no_file || role != FILE_BINARY)
         note_generator(process, session);
     if (role == FILE_JOURNAL || role == FILE_JITDUMP) {
@@ -159,8 +154,8 @@ void symbolizer_mmap(struct symbolizer *symbolizer, const struct mapping_event *
     /* A 32-bit process has another vDSO than ours. */
     if (strcmp(path, VDSO_PATH) == 0 && plain.start <= UINT32_MAX)
         plain.path = "[vdso32]";
-    recorded_process_map(process, &plain,
-                         no_file ? NULL : binary_for(symbolizer, process, &plain, role));
+    remapped_text_map(process, session, &plain,
+                      no_file ? NULL : binary_for(symbolizer, process, &plain, role));
 }
 
 static struct recorded_process *process_at(const struct symbolizer *symbolizer, pid_t pid,
@@ -230,6 +225,17 @@ const struct location *symbolizer_locate(struct symbolizer *symbolizer, pid_t pi
         return location_unnamed(session->locations, NULL, DOUBT_NOT_MAPPED, UNKNOWN_FRAME_NAME);
     const struct mapping *mapping = recorded_process_mapping(process, address, time);
     return locate_in(session, process, mapping, address, time);
+}
+
+void symbolizer_release_removed_files(struct symbolizer *symbolizer) {
+    struct removed_files *files = &symbolizer->session.keeper.removed;
+    bool had_all = g_hash_table_size(files->dropped) == 0;
+    removed_files_release(files);
+    if (had_all && g_hash_table_size(files->dropped) > 0)
+        session_warn(&symbolizer->session,
+                     "the history that runtimes dropped does not fit in %" PRIu64 " MiB, so the "
+                     "oldest names are lost; raise STUBSCOPE_DISK_LIMIT, or record for less long",
+                     files->memory_limit >> 20);
 }
 
 static gpointer read_kernel(gpointer options) {

@@ -110,6 +110,10 @@ void symbolizer_fork(struct symbolizer *symbolizer, pid_t parent, pid_t child, u
 void symbolizer_exec(struct symbolizer *symbolizer, pid_t pid, uint64_t time);
 void symbolizer_exit(struct symbolizer *symbolizer, pid_t pid, uint64_t time);
 
+/* In a live recording, call this every few milliseconds: it gives back the disk space of published
+ * files that were replaced or removed, and keeps their names. */
+void symbolizer_release_removed_files(struct symbolizer *symbolizer);
+
 /* Optional: begins to read the kernel's symbols, which is slow, on another thread. */
 void symbolizer_prepare_kernel(struct symbolizer *symbolizer);
 

@@ -1,10 +1,15 @@
 /* A JIT that puts function_0, function_1 and so on at one address in turn. Its own record of which
- * runs is its thread's name, turn_N. With an argument, it first waits for the end of its input. */
+ * runs is its thread's name, turn_N. With "await", it first waits for the end of its input. With
+ * "litter", it also publishes about 50 MB of code that never runs, and ends by printing the most
+ * that its folder's disk has held. */
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -32,6 +37,20 @@ __attribute__((noinline)) static void run_generated(void (*function)(unsigned)) 
         function(1000000);
 }
 
+/* Returns how much of the disk is in use. */
+static uint64_t litter(struct perfmap *perfmap) {
+    static const uint8_t filler[64];
+    char name[1024] = "";
+    memset(name, 'n', sizeof name - 1);
+    void *entry;
+    for (int i = 0; i < 100; i++)
+        if (perfmap_install(perfmap, name, filler, sizeof filler, &entry) == 0)
+            perfmap_retire(perfmap, entry);
+    struct statvfs disk = {0};
+    statvfs(getenv("STUBSCOPE_DIR") ?: ".", &disk);
+    return (disk.f_blocks - disk.f_bfree) * disk.f_frsize;
+}
+
 int main(int argc, char **argv) {
     struct perfmap *perfmap;
     char *code = mmap(NULL, sizeof countdown, PROT_READ | PROT_WRITE | PROT_EXEC,
@@ -45,6 +64,8 @@ int main(int argc, char **argv) {
     if (argc > 1 && strcmp(argv[1], "await") == 0)
         getchar();
 
+    bool litters = argc > 1 && strcmp(argv[argc - 1], "litter") == 0;
+    uint64_t most_used = 0;
     for (int turn = 0; turn < FUNCTIONS; turn++) {
         char name[32];
         snprintf(name, sizeof name, "function_%d", turn);
@@ -55,7 +76,11 @@ int main(int argc, char **argv) {
         run_generated((void (*)(unsigned))code);
         prctl(PR_SET_NAME, "between");
         perfmap_retire(perfmap, code);
+        uint64_t used = litters ? litter(perfmap) : 0;
+        most_used = used > most_used ? used : most_used;
     }
+    if (litters)
+        printf("%ju\n", (uintmax_t)most_used);
     perfmap_close(perfmap);
     return 0;
 }
