@@ -6,6 +6,7 @@ target_link_libraries(symbolizer_jit PRIVATE perfmap)
 
 unit_test(generated LIBRARIES symbolizer_questions)
 unit_test(native LIBRARIES symbolizer_questions)
+unit_test(removed_files LIBRARIES symbolizer_questions)
 unit_test(own_files LIBRARIES symbolizer_questions perfmap)
 scenario(binaries)
 scenario(processes)
