@@ -56,8 +56,6 @@ int pm_registry_retire(struct library *library, struct symbol *symbol, uint64_t 
     pm_unwinders_remove(&library->unwinders, symbol);
     if (library->adoption.page_count)
         pm_adoption_unname(library, symbol);
-    if (range_cache_is_on(&registry->ranges))
-        pm_range_cache_remove(&registry->ranges, symbol->start, symbol->size);
     registry->live--;
     registry->live_bytes -= symbol->size;
     registry->retired++;
@@ -98,8 +96,6 @@ static int load(struct library *library, struct symbol *symbol, uint64_t now_ns)
         (!pm_index_append(&registry->symbols, symbol->start, symbol->size, symbol) &&
          displace(library, symbol) < 0))
         return -ENOMEM;
-    if (range_cache_is_on(&registry->ranges))
-        pm_range_cache_add(&registry->ranges, symbol->start, symbol->size);
     registry->live++;
     registry->live_bytes += symbol->size;
     if (!symbol->index)
@@ -125,14 +121,6 @@ int pm_registry_publish(struct library *library, struct symbol *const *symbols, 
     return -ENOMEM;
 }
 
-static void refill_ranges(struct registry *registry) {
-    pm_range_cache_reset(&registry->ranges, registry->live,
-                         registry->live_bytes / larger(registry->live, 1));
-    if (range_cache_is_on(&registry->ranges))
-        INDEX_EACH (const struct symbol *, symbol, &registry->symbols)
-            pm_range_cache_add(&registry->ranges, symbol->start, symbol->size);
-}
-
 void pm_registry_deliver(struct library *library, uint64_t now_ns) {
     struct registry *registry = &library->registry;
     struct change change = {(const struct event *)registry->events.bytes,
@@ -145,8 +133,6 @@ void pm_registry_deliver(struct library *library, uint64_t now_ns) {
             discard(library, change.events[i].symbol);
     registry->discarded = registry->retired;
     pm_buffer_reset(&registry->events);
-    if (pm_range_cache_is_misfit(&registry->ranges, registry->live))
-        refill_ranges(registry);
     pm_disk_keep_limit(library);
     pm_pool_collect(&library->pool);
 }
@@ -159,6 +145,5 @@ void pm_registry_destroy(struct library *library) {
         pm_cache_free_symbol(&library->cache, symbol);
         pm_pool_collect(&library->pool);
     }
-    pm_range_cache_destroy(&library->registry.ranges);
     pm_buffer_free(&library->registry.events);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "perfmap/base/address_index.h"
-#include "perfmap/base/range_cache.h"
 #include "perfmap/symbol.h"
 
 struct library;
@@ -22,7 +21,6 @@ struct event {
 
 struct registry {
     struct address_index symbols;
-    struct range_cache ranges;
     struct buffer events;
     uint64_t sequence;
     uint64_t live;

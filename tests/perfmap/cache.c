@@ -2,7 +2,6 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-#include "perfmap/base/range_cache.h"
 #include "tests/perfmap/fixture.h"
 
 static const enum perfmap_code_cache modes[] = {PERFMAP_CACHE_IMAGE, PERFMAP_CACHE_ANONYMOUS};
@@ -178,20 +177,6 @@ TEST(the_disk_limit_holds_while_live_code_takes_most_of_it) {
         must(perfmap_publish(fixture.map, "replaced", AT(1 << 20), 10 << 10));
         assert_in_range(stats().disk_bytes, 0, 1 << 20);
     }
-}
-
-TEST(a_host_that_locks_its_memory_gets_no_unused_lookup_table) {
-    struct range_cache ranges = {0};
-    if (geteuid() != 0 || mlockall(MCL_FUTURE) < 0)
-        skip_because("locking much memory needs root");
-    pm_range_cache_reset(&ranges, 200000, 16);
-    munlockall();
-    if (ranges.lines == MAP_FAILED)
-        skip_because("this process may not lock that much memory");
-    unsigned char resident = 1;
-    must(mincore(ranges.lines, 1, &resident));
-    pm_range_cache_destroy(&ranges);
-    assert_int_equal(resident & 1, 0);
 }
 
 static void release_on_fault(int number, siginfo_t *fault, void *context) {

@@ -119,7 +119,7 @@ enum {
     STRIDE = 512
 };
 
-/* Odd symbols lie in a second region, which competes with the first for the range cache's lines. */
+/* Odd symbols lie in a second region, so that inserts alternate between far leaves. */
 static const char *start_of(size_t number) {
     return AT((number % 2 << 32) + number / 2 * STRIDE + number % 7);
 }

@@ -146,9 +146,6 @@ TEST(lookups_are_right_in_threads_and_in_the_writers_signal_handler) {
     open_sinks(PERFMAP_SINKS_NONE);
     for (size_t slot = 0; slot < SLOTS; slot += 2)
         publish_slot(slot);
-    /* So many bring the range cache into use. */
-    for (size_t i = 0; i < 210000; i++)
-        must(perfmap_publish(fixture.map, "ballast", AT((SLOTS + i) * SLOT_SIZE), 32));
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = check_a_slot}, NULL);
     run_threads(2, churn_or_look_up, interrupt_the_writer);
     assert_true(lookups > 0);
