@@ -8,11 +8,6 @@ struct subscription {
     void *context;
 };
 
-static struct subscription *subscriptions(const struct library *library, size_t *count) {
-    *count = library->subscriptions.size / sizeof(struct subscription);
-    return (struct subscription *)library->subscriptions.bytes;
-}
-
 static int tell(struct library *library, const struct subscription *to, const struct event *event) {
     const struct symbol *symbol = event->symbol;
     char *group = (char *)buffer_room(&library->bytes, symbol->group_length + 1);
@@ -37,37 +32,27 @@ static int tell(struct library *library, const struct subscription *to, const st
 }
 
 void pm_listeners_notify(struct library *library, const struct event *events, size_t count) {
-    size_t subscribed;
-    const struct subscription *all = subscriptions(library, &subscribed);
-    for (size_t i = 0; subscribed && i < count; i++)
-        for (size_t j = 0; j < subscribed && events[i].type != EVENT_PROBE; j++)
-            if (tell(library, &all[j], &events[i]) < 0)
+    for (size_t i = 0; library->subscriptions.size && i < count; i++)
+        BUFFER_EACH (const struct subscription, to, &library->subscriptions)
+            if (events[i].type != EVENT_PROBE && tell(library, to, &events[i]) < 0)
                 pm_report(library, 0, -ENOMEM, events[i].symbol->name, "a listener missed it");
 }
 
 static struct subscription *find(const struct library *library, perfmap_listener_fn *listener,
                                  const void *context) {
-    size_t count;
-    struct subscription *all = subscriptions(library, &count);
-    for (size_t i = 0; i < count; i++)
-        if (all[i].listener == listener && all[i].context == context)
-            return &all[i];
+    BUFFER_EACH (struct subscription, each, &library->subscriptions)
+        if (each->listener == listener && each->context == context)
+            return each;
     return NULL;
 }
 
-static void drop(struct library *library, struct subscription *dropped) {
-    size_t count;
-    const struct subscription *all = subscriptions(library, &count);
-    memmove(dropped, dropped + 1, (size_t)(all + count - dropped - 1) * sizeof *dropped);
-    library->subscriptions.size -= sizeof *dropped;
-}
-
 void pm_listeners_forget(struct library *library, const struct perfmap *map) {
-    size_t count;
-    struct subscription *all = subscriptions(library, &count);
-    while (count--)
-        if (all[count].map == map)
-            drop(library, &all[count]);
+    struct subscription *kept = (struct subscription *)library->subscriptions.bytes;
+    size_t count = 0;
+    BUFFER_EACH (const struct subscription, each, &library->subscriptions)
+        if (each->map != map)
+            kept[count++] = *each;
+    library->subscriptions.size = count * sizeof *kept;
 }
 
 int perfmap_subscribe(struct perfmap *map, perfmap_listener_fn *listener, void *context) {
@@ -89,9 +74,11 @@ int perfmap_unsubscribe(struct perfmap *map, perfmap_listener_fn *listener, void
     if (call.error)
         return call.error;
     struct subscription *found = find(call.library, listener, context);
-    if (found)
-        drop(call.library, found);
-    return found ? 0 : -ENOENT;
+    if (!found)
+        return -ENOENT;
+    found->map = NULL;
+    pm_listeners_forget(call.library, NULL);
+    return 0;
 }
 
 int perfmap_replay(struct perfmap *map, perfmap_listener_fn *listener, void *context) {

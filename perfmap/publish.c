@@ -15,12 +15,10 @@ int perfmap_publish_batch(struct perfmap *map, const struct perfmap_symbol *give
     SCOPED_CALL call = pm_enter(map);
     if (call.error)
         return call.error;
-    for (size_t i = 0; given && i < count; i++) {
-        __builtin_prefetch(given[i].name);
+    for (size_t i = 0; given && i < count; i++)
         if (given[i].size <= PERFMAP_CODE_MAX &&
             !is_callers(call.library, given[i].code, given[i].size))
             return -EINVAL;
-    }
     struct symbol **symbols;
     int error = pm_registry_prepare(call.library, given, count, &symbols);
     return error ? error : pm_registry_publish(call.library, symbols, count);

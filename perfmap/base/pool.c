@@ -66,9 +66,8 @@ void pm_pool_discard(struct pool *pool, void *block, size_t size) {
 }
 
 static void free_all(struct pool *pool, struct buffer *list) {
-    const struct discarded *blocks = (const struct discarded *)list->bytes;
-    for (size_t i = 0; i < list->size / sizeof *blocks; i++)
-        pm_pool_free(pool, blocks[i].block, blocks[i].size);
+    BUFFER_EACH (const struct discarded, each, list)
+        pm_pool_free(pool, each->block, each->size);
     pm_buffer_reset(list);
 }
 

@@ -30,12 +30,6 @@ struct free_block {
     struct free_block *next;
 };
 
-/* The index takes from the far end of a chunk, so that a search meets no other data's lines. */
-enum pool_end {
-    POOL_NEAR,
-    POOL_FAR,
-};
-
 bool pm_pool_grow(struct pool *pool);
 /* For a block that no reader can have seen. */
 void pm_pool_free(struct pool *pool, void *block, size_t size);
@@ -46,7 +40,7 @@ void pm_pool_collect(struct pool *pool);
 /* Blocks over POOL_LARGEST must have been freed or discarded. */
 void pm_pool_destroy(struct pool *pool);
 
-static inline void *pool_allocate_at(struct pool *pool, size_t size, enum pool_end end) {
+static inline void *pool_allocate(struct pool *pool, size_t size) {
     size = align_up(size, POOL_GRAIN);
     if (size > POOL_LARGEST)
         return malloc(size);
@@ -59,14 +53,8 @@ static inline void *pool_allocate_at(struct pool *pool, size_t size, enum pool_e
     if (size > pool->fresh_size && !pm_pool_grow(pool))
         return NULL;
     pool->fresh_size -= size;
-    if (end == POOL_FAR)
-        return pool->fresh + pool->fresh_size;
     pool->fresh += size;
     return pool->fresh - size;
-}
-
-static inline void *pool_allocate(struct pool *pool, size_t size) {
-    return pool_allocate_at(pool, size, POOL_NEAR);
 }
 
 /* Returns the ticket for pool_read_end. Both are safe in a signal handler. */

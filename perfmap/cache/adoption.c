@@ -13,15 +13,14 @@
 static const char consequence[] = "the pages stay as they were, and take no uprobes";
 
 static int take_room(struct library *library, size_t size, struct extent *out) {
-    struct cache *cache = &library->cache;
     struct image **image = &library->adoption.image;
     size_t page_size = (size_t)getpagesize();
-    int error = *image ? pm_cache_take_from(cache, *image, size, page_size, out) : -ERANGE;
+    int error = *image ? pm_cache_take_from(*image, size, page_size, out) : -ERANGE;
     if (error == -ERANGE) {
         error = pm_cache_add_file(library, size, consequence, image);
         if (error)
             return error;
-        error = pm_cache_take_from(cache, *image, size, page_size, out);
+        error = pm_cache_take_from(*image, size, page_size, out);
     }
     if (error || (error = pm_file_check(&(*image)->file, NULL)))
         pm_report(library, 0, error, (*image)->file.path, consequence);

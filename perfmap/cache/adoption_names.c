@@ -44,12 +44,10 @@ static void name_part(struct library *library, struct symbol *symbol, uintptr_t 
          start < end && (piece = first_piece(&library->adoption, start, end)).copy.image;
          start = piece.start + piece.copy.size) {
         struct image *image = piece.copy.image;
-        uint64_t before = image->disk_bytes;
         int error = piece.start == symbol->start && !(symbol->flags & PERFMAP_NO_ADOPTED_PROBE)
                         ? pm_image_add_entry(image, symbol, piece.copy.offset, piece.copy.size)
                         : pm_image_add_label(image, symbol, piece.copy.offset, piece.copy.size);
         pm_image_publish_sizes(image);
-        cache_count_disk(&library->cache, image, before);
         if (error)
             pm_report(library, 0, error, image->file.path, "some new code is not named in it");
     }

@@ -24,7 +24,7 @@ static int add_image(struct library *library, const char *path, size_t size, str
     struct cache *cache = &library->cache;
     size_t scale = path ? image_scale(library) : LARGEST_IMAGE;
     struct image *image;
-    int error = pm_image_new(path, align_up(size, scale), scale, &image);
+    int error = pm_image_new(path, align_up(size, scale), scale, &cache->disk_bytes, &image);
     if (error)
         return error;
     if (!path && library->sinks & PERFMAP_SINK_GDB)
@@ -38,7 +38,6 @@ static int add_image(struct library *library, const char *path, size_t size, str
     image->number = path ? ++cache->last_number : 0;
     image->next = cache->images;
     cache->images = *out = image;
-    cache_count_disk(cache, image, 0);
     return 0;
 }
 
@@ -55,15 +54,12 @@ int pm_cache_add_file(struct library *library, size_t size, const char *conseque
     return error;
 }
 
-int pm_cache_take_from(struct cache *cache, struct image *image, size_t size, size_t alignment,
-                       struct extent *out) {
+int pm_cache_take_from(struct image *image, size_t size, size_t alignment, struct extent *out) {
     const struct area *text = &image->areas[SECTION_TEXT];
     size_t offset = align_up(image->next_free, alignment);
     if (offset + size > text->offset + text->capacity || pm_image_tables_are_full(image))
         return -ERANGE;
-    uint64_t before = image->disk_bytes;
     int error = image_back(image, SECTION_TEXT, offset + size - text->offset);
-    cache_count_disk(cache, image, before);
     if (!error) {
         image->next_free = offset + size;
         *out = (struct extent){image, offset, size};
@@ -74,12 +70,11 @@ int pm_cache_take_from(struct cache *cache, struct image *image, size_t size, si
 int pm_cache_take(struct library *library, size_t size, size_t alignment, struct extent *out) {
     static const char consequence[] = "new code goes to anonymous memory, which takes no uprobes";
     struct cache *cache = &library->cache;
-    int error =
-        cache->current ? pm_cache_take_from(cache, cache->current, size, alignment, out) : -ERANGE;
+    int error = cache->current ? pm_cache_take_from(cache->current, size, alignment, out) : -ERANGE;
     if (error == -ERANGE && cache->mode == PERFMAP_CACHE_IMAGE) {
         pm_cache_close_current(cache);
         error = pm_cache_add_file(library, size, consequence, &cache->current)
-                    ?: pm_cache_take_from(cache, cache->current, size, alignment, out);
+                    ?: pm_cache_take_from(cache->current, size, alignment, out);
     }
     if (!error)
         return 0;
@@ -87,14 +82,13 @@ int pm_cache_take(struct library *library, size_t size, size_t alignment, struct
         pm_report(library, 0, error, cache->current->file.path, consequence);
     pm_cache_close_current(cache);
     return add_image(library, NULL, size, &cache->current)
-               ?: pm_cache_take_from(cache, cache->current, size, alignment, out);
+               ?: pm_cache_take_from(cache->current, size, alignment, out);
 }
 
 static void enter_symbols(struct library *library, struct extent extent,
                           struct symbol *const *symbols, size_t count) {
     struct image *image = extent.image;
     struct area *text = &image->areas[SECTION_TEXT];
-    uint64_t before = image->disk_bytes;
     text->size = larger(text->size, extent.offset + extent.size - text->offset);
     int error = 0;
     for (size_t i = 0; i < count && !error; i++) {
@@ -105,7 +99,6 @@ static void enter_symbols(struct library *library, struct extent extent,
             error = pm_image_add_details(image, symbol);
     }
     pm_image_publish_sizes(image);
-    cache_count_disk(&library->cache, image, before);
     if (!error)
         return;
     pm_report(library, 0, error, image->file.path, "some new code is not named in it");

@@ -61,18 +61,12 @@ static inline bool cache_has_room(const struct cache *cache, uint64_t size) {
 int pm_cache_add_file(struct library *library, size_t size, const char *consequence,
                       struct image **out);
 /* Finds room in one image, or gives -ERANGE. */
-int pm_cache_take_from(struct cache *cache, struct image *image, size_t size, size_t alignment,
-                       struct extent *out);
+int pm_cache_take_from(struct image *image, size_t size, size_t alignment, struct extent *out);
 /* Finds room in the current image or a new one. It stays only if the caller holds it. */
 int pm_cache_take(struct library *library, size_t size, size_t alignment, struct extent *out);
 /* Makes written code executable, and enters its symbols into the image. */
 int pm_cache_make_live(struct library *library, struct extent extent, struct symbol *const *symbols,
                        size_t count);
-/* Brings the total up to date after an image's own count has changed from `before`. */
-static inline void cache_count_disk(struct cache *cache, const struct image *image,
-                                    uint64_t before) {
-    cache->disk_bytes += image->disk_bytes - before;
-}
 
 struct image *pm_cache_image_at(const struct cache *cache, uintptr_t address);
 bool pm_cache_overlaps(const struct cache *cache, uintptr_t start, size_t size);

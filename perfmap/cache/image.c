@@ -10,8 +10,7 @@
 #include <unistd.h>
 
 enum {
-    SECTION_ALIGNMENT = 256 << 10,
-    LARGEST_STEP = 256 << 10
+    SECTION_ALIGNMENT = 256 << 10
 };
 
 /* The kernel would hand a dead image's addresses to the next, and perf maps know no time. */
@@ -96,11 +95,13 @@ static int map_views(struct image *image) {
     return (image_is_file(image) ? map_file(image) : map_anonymous(image)) ? 0 : -errno;
 }
 
-int pm_image_new(const char *path, size_t code_capacity, size_t scale, struct image **out) {
+int pm_image_new(const char *path, size_t code_capacity, size_t scale, uint64_t *cache_disk_bytes,
+                 struct image **out) {
     struct image *image = calloc(1, sizeof *image);
     if (!image)
         return -ENOMEM;
     image->page_size = (size_t)getpagesize();
+    image->cache_disk_bytes = cache_disk_bytes;
     image->is_private = path != NULL;
     lay_out(image, path != NULL, align_up(code_capacity, image->page_size), scale);
     const struct area *text = &image->areas[SECTION_TEXT];
@@ -129,6 +130,7 @@ void pm_image_unmap(struct image *image) {
 void pm_image_free(struct image *image) {
     pm_image_unmap(image);
     pm_file_close(&image->file);
+    image_set_disk_bytes(image, 0);
     free(image);
 }
 
@@ -150,7 +152,7 @@ int pm_image_back_slowly(struct image *image, enum section section, size_t size)
     error = pm_file_write_zeros(&image->file, backed - area->backed, offset);
     if (error)
         return error;
-    image->disk_bytes += backed - area->backed;
+    image_set_disk_bytes(image, image->disk_bytes + backed - area->backed);
     area->backed = backed;
     return 0;
 }

@@ -50,6 +50,7 @@ struct image {
     struct area areas[GROWING_SECTIONS];
     struct name_set names;
     uint64_t disk_bytes;
+    uint64_t *cache_disk_bytes; /* the sum over all images */
 
     size_t next_free;     /* no offset is handed out twice */
     uint16_t *page_holds; /* how many extents touch each page of code */
@@ -96,8 +97,14 @@ static inline size_t image_step(const struct image *image) {
     return step;
 }
 
+static inline void image_set_disk_bytes(struct image *image, uint64_t bytes) {
+    *image->cache_disk_bytes += bytes - image->disk_bytes;
+    image->disk_bytes = bytes;
+}
+
 /* `path` is NULL for anonymous memory. The tables grow with `scale`. */
-int pm_image_new(const char *path, size_t code_capacity, size_t scale, struct image **out);
+int pm_image_new(const char *path, size_t code_capacity, size_t scale, uint64_t *cache_disk_bytes,
+                 struct image **out);
 void pm_image_unmap(struct image *image);
 void pm_image_free(struct image *image);
 int pm_image_back_slowly(struct image *image, enum section section, size_t size);

@@ -88,7 +88,7 @@ int pm_image_write_headers(struct image *image) {
     memcpy(headers.abbreviations, pm_dwarf_abbrev, sizeof headers.abbreviations);
     describe_sections(image, &headers);
 
-    image->disk_bytes += image->page_size;
+    image_set_disk_bytes(image, image->page_size);
     if (pm_file_check_space(&image->file, image->page_size) < 0)
         return -ENOSPC;
     return pm_file_write_zeros(&image->file, image->page_size, 0)

@@ -75,6 +75,6 @@ int pm_image_keep_only(struct image *image, struct symbol **symbols, size_t coun
         qsort(symbols, count, sizeof *symbols, by_slot);
     error = write_details_again(image, symbols, count) ?: erase_names(image, symbols, count);
     if (fstat(image->file.fd, &status) == 0)
-        image->disk_bytes = (uint64_t)status.st_blocks * 512;
+        image_set_disk_bytes(image, (uint64_t)status.st_blocks * 512);
     return error;
 }

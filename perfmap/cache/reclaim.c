@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "perfmap/files/leftover.h"
 #include "perfmap/library.h"
 
 enum {
@@ -11,7 +12,7 @@ enum {
     IDLE_BYTES_MAX = 256 << 10
 };
 
-static void give_back_run(struct cache *cache, struct image *image, size_t first, size_t end) {
+static void give_back_run(struct image *image, size_t first, size_t end) {
     size_t offset = first * image->page_size, size = (end - first) * image->page_size;
     if (!size || madvise(image->writable + offset, size, MADV_REMOVE) < 0)
         return;
@@ -20,11 +21,7 @@ static void give_back_run(struct cache *cache, struct image *image, size_t first
     /* A page that a probe has copied is not the file's. */
     if (image->is_private)
         madvise(image->code + offset, size, MADV_DONTNEED);
-    if (image_is_file(image)) {
-        size = smaller(size, image->disk_bytes);
-        image->disk_bytes -= size;
-        cache->disk_bytes -= size;
-    }
+    image_set_disk_bytes(image, image->disk_bytes - smaller(size, image->disk_bytes));
 }
 
 /* A store into a large page that has a hole would need disk space, and raise SIGBUS without it. */
@@ -47,7 +44,7 @@ static void give_back(struct cache *cache, struct image *image) {
     size_t end = page_of(image, end_of_finished_code(cache, image));
     for (size_t page = first; page <= end; page++) {
         if (page == end || image->page_holds[page]) {
-            give_back_run(cache, image, first, page);
+            give_back_run(image, first, page);
             first = page + 1;
         }
     }
@@ -59,7 +56,6 @@ static void forget_image(struct cache *cache, struct image *image) {
     while (*link != image)
         link = &(*link)->next;
     *link = image->next;
-    cache->disk_bytes -= image->disk_bytes;
     pm_image_free(image);
 }
 
@@ -186,19 +182,17 @@ static void erase_retired_names(struct library *library, struct image *image) {
     add_named_in(&live, &library->cache.kept, image);
     if (live.failed)
         return;
-    uint64_t before = image->disk_bytes;
     int error = pm_image_keep_only(image, (struct symbol **)live.bytes,
                                    live.size / sizeof(struct symbol *));
     if (error)
         pm_report(library, 0, error, image->file.path, "it keeps some history");
-    cache_count_disk(&library->cache, image, before);
     pm_file_rest(&image->file);
     image->has_history = false;
 }
 
 /* A child may map it without having code in it, and would keep its disk space in use. */
 static void remove_image(struct cache *cache, struct image *image) {
-    if (pm_file_is_used(AT_FDCWD, image->file.path) && pm_file_check(&image->file, NULL) == 0)
+    if (path_is_used(image->file.path) && pm_file_check(&image->file, NULL) == 0)
         fallocate(image->file.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
                   (off_t)image->size);
     unlink(image->file.path);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "perfmap/files/file_name.h"
@@ -25,6 +26,11 @@ int pm_leftover_open(const struct leftover *file);
 
 /* A file is in use while it is locked. One that cannot be opened counts as in use. */
 bool pm_leftover_is_used(const struct leftover *file);
+
+static inline bool path_is_used(const char *path) {
+    struct leftover file;
+    return pm_leftover_find(AT_FDCWD, path, &file) && pm_leftover_is_used(&file);
+}
 
 /* Times are nanoseconds since 1970. */
 static inline bool leftover_is_old(const struct leftover *file, int64_t cutoff_ns) {

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "perfmap/files/leftover.h"
 #include "perfmap/files/process.h"
 
 #define LOG_FLAGS (O_RDWR | O_APPEND)
@@ -36,9 +37,9 @@ static int open_log(struct log_file *log, const char *path, int flags, struct st
 
 /* For a file that we may not open. Another user's goes only if we are root. */
 static bool remove_if_stale(const char *path) {
-    struct stat status;
-    return lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           pm_process_started_after(status.st_mtim) && !pm_file_is_used(AT_FDCWD, path) &&
+    struct leftover file;
+    return pm_leftover_find(AT_FDCWD, path, &file) &&
+           pm_process_started_after(file.status.st_mtim) && !pm_leftover_is_used(&file) &&
            unlink(path) == 0;
 }
 
@@ -52,7 +53,7 @@ int pm_log_join(struct log_file *log, const char *path) {
     enum other_writer other = pm_process_other_writer(log->file.fd);
     bool left_by_us = status.st_ino == log->left_inode;
     /* With the same pid in another namespace, a living process may have the same file name. */
-    if (other == WRITER_NONE && !left_by_us && pm_file_is_used(AT_FDCWD, path))
+    if (other == WRITER_NONE && !left_by_us && path_is_used(path))
         error = -EEXIST;
     if (other == WRITER_OVERWRITES)
         error = LOG_OVERWRITTEN;

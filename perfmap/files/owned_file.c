@@ -135,15 +135,6 @@ void pm_file_mark_used(const struct owned_file *file) {
     flock(file->fd, LOCK_SH | LOCK_NB);
 }
 
-bool pm_file_is_used(int folder, const char *path) {
-    int fd = openat(folder, path, O_RDONLY | SAFE_FLAGS);
-    if (fd < 0)
-        return errno != ENOENT;
-    bool used = flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
-    close(fd);
-    return used;
-}
-
 int pm_file_check_space(struct owned_file *file, uint64_t size) {
     enum {
         LARGEST_RESERVE = 128 << 20,

@@ -33,9 +33,9 @@ int pm_file_check(struct owned_file *file, struct stat *status);
 void pm_file_rest(struct owned_file *file);
 void pm_file_close(struct owned_file *file);
 
-/* Marks the file as in use for as long as this descriptor, or a mapping made from it, lasts. */
+/* Marks the file as in use for as long as this descriptor, or a mapping made from it, lasts.
+ * leftover.h has the test. */
 void pm_file_mark_used(const struct owned_file *file);
-bool pm_file_is_used(int folder, const char *path);
 
 /* Call it before the file grows by `size`. Gives -ENOSPC if that would take the disk's last space,
  * which is left for the host's own writes. */

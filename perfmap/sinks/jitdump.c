@@ -14,7 +14,6 @@
 enum {
     JITDUMP_MAGIC = 0x4a695444,
     JITDUMP_VERSION = 1,
-    PREFETCHED_BYTES = 256,
     LOADS_IN_A_WRITE = 256
 };
 enum record_type {
@@ -159,8 +158,6 @@ static int write_loads(struct library *library, struct symbol *const *symbols, s
     out->size = 0;
     for (size_t i = 0; i < count; i++) {
         size_t start = out->size;
-        for (size_t at = 0; at < smaller(symbols[i]->size, PREFETCHED_BYTES); at += 64)
-            __builtin_prefetch((const void *)(symbols[i]->start + at));
         add_load(library, symbols[i]);
         parts[2 * i].iov_len = out->size - start;
         parts[2 * i + 1] = (struct iovec){(void *)symbols[i]->start, symbols[i]->size};
