@@ -1,82 +1,72 @@
-/*
- * Near the disk limit, the files of ended forks go, and then this process's history: whatever
- * describes retired code. What may still run stays, even past the limit.
- */
+#include "perfmap/disk_limit.h"
+
 #include <errno.h>
 
-#include "perfmap/library.h"
-#include "perfmap/sinks/sink.h"
-
-uint64_t pm_disk_bytes(const struct library *library) {
-    return pm_sinks_disk_bytes() + library->cache.disk_bytes +
-           library->disk_limit.family.old_journal_bytes;
+uint64_t pm_disk_bytes(const struct disk_limit *limit) {
+    return pm_sinks_disk_bytes() + limit->cache->disk_bytes + limit->family.old_journal_bytes;
 }
 
-uint64_t pm_disk_family_bytes(struct library *library) {
-    struct family *family = &library->disk_limit.family;
+uint64_t pm_disk_family_bytes(struct disk_limit *limit) {
+    struct family *family = &limit->family;
     if (!family->table)
-        return pm_disk_bytes(library);
+        return pm_disk_bytes(limit);
     struct member_files files = {
-        .pid = library->identity.pid,
-        .id = library->identity.id,
-        .first_image = library->cache.inherited_number + 1,
-        .last_image = library->cache.last_number,
+        .pid = limit->context->pid,
+        .id = limit->context->id,
+        .first_image = limit->cache->inherited_number + 1,
+        .last_image = limit->cache->last_number,
         .perf_map = log_stamp(pm_perf_map_sink.log),
         .jitdump = log_stamp(pm_jitdump_sink.log),
     };
-    return pm_family_report(family, library->folder.path, &files, pm_disk_bytes(library));
+    return pm_family_report(family, limit->context->folder.path, &files, pm_disk_bytes(limit));
 }
 
 /* Roughly what the symbols that a drop keeps need in the files. */
-static uint64_t live_weight(const struct library *library) {
-    return library->registry.live_bytes + SYMBOL_OVERHEAD * library->registry.live +
-           library->cache.kept_weight;
+static uint64_t live_weight(const struct disk_limit *limit) {
+    return limit->cache->registry->live_bytes + SYMBOL_OVERHEAD * limit->cache->registry->live +
+           limit->cache->kept_weight;
 }
 
 /* Changes whenever there is more history. */
-static uint64_t history_mark(const struct library *library) {
-    return library->registry.retired + library->cache.released_late;
+static uint64_t history_mark(const struct disk_limit *limit) {
+    return limit->cache->registry->retired + limit->cache->released_late;
 }
 
 /* A drop rewrites all that is live, so the next one waits until it has a share of that to gain. */
-static bool is_worth_a_drop(const struct library *library, uint64_t used) {
-    const struct disk_limit *limit = &library->disk_limit;
-    uint64_t own = pm_disk_bytes(library), kept = limit->own_bytes_after_drop;
+static bool is_worth_a_drop(const struct disk_limit *limit, uint64_t used) {
+    uint64_t own = pm_disk_bytes(limit), kept = limit->own_bytes_after_drop;
     uint64_t growth = own - smaller(own, kept), room = limit->bytes - smaller(used, limit->bytes);
     uint64_t least = used - growth < limit->bytes ? larger(room, kept / 32) : kept / 4;
-    return growth > least || live_weight(library) < limit->live_weight_at_drop / 4 * 3;
+    return growth > least || live_weight(limit) < limit->live_weight_at_drop / 4 * 3;
 }
 
-static void drop_history(struct library *library) {
-    struct disk_limit *limit = &library->disk_limit;
-    limit->history_mark_at_drop = history_mark(library);
-    limit->live_weight_at_drop = live_weight(library);
+static void drop_history(struct disk_limit *limit) {
+    limit->history_mark_at_drop = history_mark(limit);
+    limit->live_weight_at_drop = live_weight(limit);
     limit->drops++;
-    pm_cache_drop_history(library);
+    pm_cache_drop_history(limit->cache);
     pm_family_watch_journal(&limit->family, pm_journal_sink.log);
-    limit->fixed_log_bytes = pm_sinks_drop_history(library);
+    limit->fixed_log_bytes = pm_sinks_drop_history(limit->sinks);
     pm_family_check_journals(&limit->family);
-    limit->own_bytes_after_drop = pm_disk_bytes(library);
+    limit->own_bytes_after_drop = pm_disk_bytes(limit);
 }
 
 /* Frees what was there only for forks that have ended. Returns the bytes that remain. */
-static uint64_t clean_up_after_forks(struct library *library) {
-    struct disk_limit *limit = &library->disk_limit;
-    pm_cache_check_forks(&library->cache);
+static uint64_t clean_up_after_forks(struct disk_limit *limit) {
+    pm_cache_check_forks(limit->cache);
     pm_family_check_journals(&limit->family);
-    pm_disk_family_bytes(library);
+    pm_disk_family_bytes(limit);
     if (limit->family.table)
-        pm_family_remove_ended(&limit->family, library->folder.path, limit->bytes / 4 * 3);
-    return limit->used_at_clean_up = pm_disk_family_bytes(library);
+        pm_family_remove_ended(&limit->family, limit->context->folder.path, limit->bytes / 4 * 3);
+    return limit->used_at_clean_up = pm_disk_family_bytes(limit);
 }
 
-static const char *cause_of_excess(const struct library *library, uint64_t used) {
-    const struct disk_limit *limit = &library->disk_limit;
-    uint64_t own = pm_disk_bytes(library);
+static const char *cause_of_excess(const struct disk_limit *limit, uint64_t used) {
+    uint64_t own = pm_disk_bytes(limit);
     if (own <= limit->bytes && used - own > limit->bytes / 64)
         return "the files of this process and of those related to it by fork exceed "
                "STUBSCOPE_DISK_LIMIT together";
-    if (library->cache.kept_weight || limit->family.old_journal_bytes)
+    if (limit->cache->kept_weight || limit->family.old_journal_bytes)
         return "live code and the retired code that forked children may still run need more than "
                "STUBSCOPE_DISK_LIMIT";
     if (limit->fixed_log_bytes && own - smaller(own, limit->fixed_log_bytes) <= limit->bytes)
@@ -85,35 +75,35 @@ static const char *cause_of_excess(const struct library *library, uint64_t used)
     return "live code alone needs more than STUBSCOPE_DISK_LIMIT";
 }
 
-void pm_disk_keep_limit(struct library *library) {
-    struct disk_limit *limit = &library->disk_limit;
+void pm_disk_keep_limit(struct disk_limit *limit) {
     /* The margin is for the next call, and for an image's next step of growth. */
-    uint64_t threshold = limit->bytes - limit->bytes / 8, used = pm_disk_family_bytes(library);
+    uint64_t threshold = limit->bytes - limit->bytes / 8, used = pm_disk_family_bytes(limit);
     if (used <= threshold)
         return;
-    bool has_history = limit->history_mark_at_drop != history_mark(library);
+    bool has_history = limit->history_mark_at_drop != history_mark(limit);
     uint64_t change =
         larger(used, limit->used_at_clean_up) - smaller(used, limit->used_at_clean_up);
-    if (change < limit->bytes / 64 && !(has_history && is_worth_a_drop(library, used)))
+    if (change < limit->bytes / 64 && !(has_history && is_worth_a_drop(limit, used)))
         return;
-    used = clean_up_after_forks(library);
-    if (used > threshold && limit->history_mark_at_drop != history_mark(library)) {
-        if (!is_worth_a_drop(library, used))
+    used = clean_up_after_forks(limit);
+    if (used > threshold && limit->history_mark_at_drop != history_mark(limit)) {
+        if (!is_worth_a_drop(limit, used))
             return;
-        drop_history(library);
-        used = pm_disk_family_bytes(library);
+        drop_history(limit);
+        used = pm_disk_family_bytes(limit);
     }
     if (used > limit->bytes && !limit->reported) {
         limit->reported = true;
-        pm_report_cause(library, 0, -EDQUOT, library->folder.path, cause_of_excess(library, used),
-                        "the files grow past it, so that the code stays named");
+        pm_report_fault(limit->context,
+                        (struct fault){0, -EDQUOT, limit->context->folder.path,
+                                       cause_of_excess(limit, used),
+                                       "the files grow past it, so that the code stays named"});
     }
 }
 
-void pm_disk_start_child(struct library *library) {
-    struct disk_limit *limit = &library->disk_limit;
-    limit->history_mark_at_drop = history_mark(library);
+void pm_disk_start_child(struct disk_limit *limit) {
+    limit->history_mark_at_drop = history_mark(limit);
     limit->live_weight_at_drop = limit->own_bytes_after_drop = 0;
     limit->used_at_clean_up = limit->fixed_log_bytes = 0;
-    pm_disk_keep_limit(library);
+    pm_disk_keep_limit(limit);
 }

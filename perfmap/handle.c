@@ -6,39 +6,62 @@
 #include "perfmap/files/process.h"
 #include "perfmap/library.h"
 #include "perfmap/options.h"
-#include "perfmap/sinks/sink.h"
 
 static int set_up(struct library *library, const struct perfmap_options *options) {
     struct address_index empty = {.pool = &library->pool};
-    *library = (struct library){
-        .registry.symbols = empty,
-        .adoption.pages = empty,
-        .unwinders.groups = empty,
-        .cache = {.by_address = empty,
-                  .kept = empty,
-                  .mode = options->code_cache,
-                  .limit = options->cache_limit},
-        .disk_limit.bytes = options->disk_limit,
-        .identity = {.id = pm_process_random_id(),
-                     .opened_ns = monotonic_ns(),
-                     .opened_realtime_ns = clock_ns(CLOCK_REALTIME),
-                     .pid = getpid()},
-    };
+    struct context *context = &library->context;
+    *context = (struct context){.pid = getpid(),
+                                .id = pm_process_random_id(),
+                                .opened_ns = monotonic_ns(),
+                                .opened_realtime_ns = clock_ns(CLOCK_REALTIME),
+                                .disk_limit = options->disk_limit};
+    library->registry.symbols = library->unwinders.groups = empty;
+    library->cache = (struct cache){.context = context,
+                                    .registry = &library->registry,
+                                    .adoption.pages = empty,
+                                    .by_address = empty,
+                                    .kept = empty,
+                                    .mode = options->code_cache,
+                                    .limit = options->cache_limit};
+    library->sinks = (struct sinks){
+        .context = context, .registry = &library->registry, .cache = &library->cache};
+    library->disk_limit = (struct disk_limit){.bytes = options->disk_limit,
+                                              .context = context,
+                                              .sinks = &library->sinks,
+                                              .cache = &library->cache};
     pm_log_fit_disk_limit(options->disk_limit);
-    return pm_folder_choose(&library->folder, options->dir);
+    return pm_folder_choose(&library->context.folder, options->dir);
+}
+
+static void free_symbols(struct library *library) {
+    INDEX_EACH (struct symbol *, symbol, &library->registry.symbols)
+        pm_unwinders_remove(&library->unwinders, symbol);
+    pm_unwinders_commit(&library->unwinders);
+    INDEX_EACH (struct symbol *, symbol, &library->registry.symbols) {
+        pm_cache_free_symbol(&library->cache, symbol);
+        pm_pool_collect(&library->pool);
+    }
+}
+
+static void end_subscriptions(struct buffer *subscriptions, const struct perfmap *map) {
+    struct subscription *all = (struct subscription *)subscriptions->bytes;
+    for (size_t i = subscriptions->size / sizeof *all; i-- > 0;)
+        if (all[i].map == map)
+            pm_buffer_remove(subscriptions, &all[i], sizeof *all);
 }
 
 static void tear_down(struct library *library) {
-    pm_sinks_stop(library);
-    pm_adoption_destroy(library);
-    pm_registry_destroy(library);
+    pm_sinks_stop(&library->sinks);
+    pm_adoption_destroy(&library->cache.adoption);
+    free_symbols(library);
     pm_unwinders_destroy(&library->unwinders);
     pm_cache_destroy(&library->cache);
     pm_family_destroy(&library->disk_limit.family);
-    pm_folder_close(&library->folder);
+    pm_folder_close(&library->context.folder);
     pm_buffer_free(&library->subscriptions);
     pm_buffer_free(&library->batch);
-    pm_buffer_free(&library->bytes);
+    pm_buffer_free(&library->registry.events);
+    pm_buffer_free(&library->sinks.bytes);
     pm_pool_destroy(&library->pool);
     *library = (struct library){0};
 }
@@ -53,16 +76,16 @@ int perfmap_open(const struct perfmap_options *given, struct perfmap **out) {
         return call.error;
     struct library *library = call.library;
     struct perfmap *map = malloc(sizeof *map);
-    if (!map || (!library->handles && set_up(library, &options) < 0)) {
+    if (!map || (!library->context.handles && set_up(library, &options) < 0)) {
         free(map);
         return -ENOMEM;
     }
-    *map =
-        (struct perfmap){library, library->handles, options.diagnostic, options.diagnostic_context};
-    library->handles = map;
+    *map = (struct perfmap){library, library->context.handles, options.diagnostic,
+                            options.diagnostic_context};
+    library->context.handles = map;
     pm_catch_up(library);
-    pm_sinks_start(library, options.sinks);
-    pm_disk_keep_limit(library);
+    pm_sinks_start(&library->sinks, options.sinks);
+    pm_disk_keep_limit(&library->disk_limit);
     *out = map;
     return 0;
 }
@@ -74,13 +97,13 @@ void perfmap_close(struct perfmap *map) {
     if (call.error)
         return;
     struct library *library = call.library;
-    pm_listeners_forget(library, map);
+    end_subscriptions(&library->subscriptions, map);
     if (library->cache.flush.owner == map)
         library->cache.flush = (struct flush_hook){0};
-    if (library->handles == map && !map->next) {
+    if (library->context.handles == map && !map->next) {
         tear_down(library);
     } else {
-        struct perfmap **link = &library->handles;
+        struct perfmap **link = &library->context.handles;
         while (*link != map)
             link = &(*link)->next;
         *link = map->next;
@@ -92,8 +115,8 @@ int perfmap_enable_sinks(struct perfmap *map, uint32_t sinks) {
     SCOPED_CALL call = pm_enter(map);
     if (call.error)
         return call.error;
-    int error = pm_sinks_are_valid(sinks) ? pm_sinks_start(call.library, sinks) : -EINVAL;
-    pm_disk_keep_limit(call.library);
+    int error = pm_sinks_are_valid(sinks) ? pm_sinks_start(&call.library->sinks, sinks) : -EINVAL;
+    pm_disk_keep_limit(&call.library->disk_limit);
     return error;
 }
 
@@ -101,10 +124,10 @@ int perfmap_sync(struct perfmap *map) {
     SCOPED_CALL call = pm_enter(map);
     if (call.error)
         return call.error;
-    pm_sinks_check(call.library);
+    pm_sinks_check(&call.library->sinks);
     pm_cache_give_back(&call.library->cache);
     pm_family_check_journals(&call.library->disk_limit.family);
-    pm_disk_family_bytes(call.library);
+    pm_disk_family_bytes(&call.library->disk_limit);
     return 0;
 }
 
@@ -117,17 +140,17 @@ int perfmap_get_stats(struct perfmap *map, struct perfmap_stats *out) {
     const struct library *library = call.library;
     struct perfmap_stats stats = {
         .size = out->size,
-        .sinks = library->sinks,
-        .stopped_sinks = library->stopped_sinks,
+        .sinks = library->sinks.running,
+        .stopped_sinks = library->sinks.stopped,
         .code_cache = pm_cache_next_mode(&library->cache),
-        .last_error = library->last_error,
-        .errors = library->errors,
+        .last_error = library->context.last_error,
+        .errors = library->context.errors,
         .live_symbols = library->registry.live,
         .sequence = library->registry.sequence,
         .cache_bytes = library->cache.bytes,
-        .disk_bytes = pm_disk_bytes(library),
+        .disk_bytes = pm_disk_bytes(&library->disk_limit),
         .history_drops = library->disk_limit.drops,
-        .unwind_left_out = library->unwind_left_out,
+        .unwind_left_out = library->sinks.unwind_left_out,
         .repairs = library->cache.repairs,
     };
     memcpy(out, &stats, smaller(out->size, sizeof stats));

@@ -26,7 +26,7 @@ static size_t weight(const struct symbol *symbol) {
 static int install_slice(struct library *library, struct symbol *const *symbols,
                          const struct perfmap_symbol *given, size_t count, size_t size) {
     struct extent extent;
-    int error = pm_cache_take(library, size, INSTALL_ALIGNMENT, &extent);
+    int error = pm_cache_take(&library->cache, size, INSTALL_ALIGNMENT, &extent);
     if (error)
         return error;
     struct image *image = extent.image;
@@ -38,7 +38,7 @@ static int install_slice(struct library *library, struct symbol *const *symbols,
         pm_name_set_expect(&image->names, symbols[i]->name, symbols[i]->name_length);
         cache_hold(&library->cache, (struct extent){image, offset, symbols[i]->size});
     }
-    return pm_cache_make_live(library, extent, symbols, count);
+    return pm_cache_make_live(&library->cache, extent, symbols, count);
 }
 
 static int install(struct library *library, struct symbol *const *symbols,
@@ -71,15 +71,15 @@ int perfmap_install_batch(struct perfmap *map, const struct perfmap_symbol *give
     if (call.error)
         return call.error;
     struct symbol **symbols;
-    int error = pm_registry_prepare(call.library, given, count, &symbols);
+    int error = pm_prepare_symbols(call.library, given, count, &symbols);
     if (error)
         return error;
     error = install(call.library, symbols, given, count);
     if (error) {
-        pm_registry_discard(call.library, symbols, count);
+        pm_discard_symbols(call.library, symbols, count);
         return error;
     }
-    error = pm_registry_publish(call.library, symbols, count);
+    error = pm_publish_symbols(call.library, symbols, count);
     for (size_t i = 0; i < count && !error; i++)
         entries[i] = (void *)symbols[i]->start;
     return error;
@@ -107,7 +107,7 @@ int perfmap_probe_point(struct perfmap *map, const void *code, struct perfmap_pr
     const struct symbol *symbol = pm_index_get(&call.library->registry.symbols, (uintptr_t)code);
     if (!symbol)
         return -ENOENT;
-    struct probe probe = pm_cache_probe(call.library, symbol);
+    struct probe probe = pm_cache_probe(&call.library->cache, symbol);
     if (!probe.image)
         return -ENOTSUP;
     snprintf(out->image, sizeof out->image, "%s", probe.image->file.path);

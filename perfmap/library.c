@@ -2,12 +2,9 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <unistd.h>
 
-#include "perfmap/base/name_text.h"
 #include "perfmap/files/process.h"
-#include "perfmap/sinks/sink.h"
 
 static struct library the_library;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -39,10 +36,10 @@ static void before_fork(void) {
     if (!locked) {
         /* The fork comes from a callback or a signal handler, in the middle of a change. */
         library->cache.forks.unwatched = library->registry.sequence;
-    } else if (library->handles && !library->forked) {
+    } else if (library->context.handles && !library->context.forked) {
         pm_cache_prepare_fork(&library->cache, library->registry.sequence);
         pm_family_prepare(&library->disk_limit.family);
-        pm_disk_family_bytes(library);
+        pm_disk_family_bytes(&library->disk_limit);
     }
 }
 
@@ -59,19 +56,16 @@ static void after_fork(void) {
 }
 
 static void after_fork_in_child(void) {
-    the_library.forked = true;
-    the_library.identity.opened_ns = monotonic_ns();
-    the_library.identity.opened_realtime_ns = clock_ns(CLOCK_REALTIME);
+    the_library.context.forked = true;
+    the_library.context.opened_ns = monotonic_ns();
+    the_library.context.opened_realtime_ns = clock_ns(CLOCK_REALTIME);
     /* The threads that were looking something up are not here to finish. */
     the_library.pool.readers[0] = the_library.pool.readers[1] = 0;
     pm_cache_inherit(&the_library.cache);
-    pm_adoption_inherit(&the_library.adoption);
+    pm_adoption_inherit(&the_library.cache.adoption);
     pm_family_in_child(&the_library.disk_limit.family);
-    if (locked_for_fork) {
-        /* Otherwise their disk space would stay in use after the parent has replaced them. */
-        pm_log_let_go(pm_perf_map_sink.log);
-        pm_log_let_go(pm_jitdump_sink.log);
-    }
+    if (locked_for_fork)
+        pm_sinks_in_child();
     end_fork();
 }
 
@@ -97,27 +91,29 @@ struct call pm_lock(void) {
 }
 
 static void become_child(struct library *library) {
-    uint32_t wanted = library->sinks | library->stopped_sinks;
-    pm_sinks_stop(library);
-    library->forked = false;
-    library->identity.parent_id = library->identity.id;
-    library->identity.id = pm_process_random_id();
-    library->identity.pid = getpid();
+    uint32_t wanted = library->sinks.running | library->sinks.stopped;
+    pm_sinks_stop(&library->sinks);
+    library->context.forked = false;
+    library->context.parent_id = library->context.id;
+    library->context.id = pm_process_random_id();
+    library->context.pid = getpid();
     /* A child may be born into a time namespace whose clock is behind its parent's. */
     INDEX_EACH (struct symbol *, symbol, &library->registry.symbols)
-        if (symbol->time_ns > library->identity.opened_ns)
-            symbol->time_ns = library->identity.opened_ns;
-    pm_folder_follow_user(&library->folder);
-    pm_sinks_start(library, wanted);
+        if (symbol->time_ns > library->context.opened_ns)
+            symbol->time_ns = library->context.opened_ns;
+    pm_folder_follow_user(&library->context.folder);
+    pm_sinks_start(&library->sinks, wanted);
     pm_cache_check_forks(&library->cache);
-    pm_disk_start_child(library);
+    pm_disk_start_child(&library->disk_limit);
 }
 
 void pm_catch_up(struct library *library) {
-    if (library->forked)
+    if (library->context.forked)
         become_child(library);
-    if (atomic_load_explicit(&library->adoption.has_news, memory_order_relaxed))
-        pm_adoption_record_releases(library);
+    if (atomic_load_explicit(&library->cache.adoption.has_releases, memory_order_relaxed)) {
+        pm_adoption_record_releases(&library->cache);
+        pm_deliver(library, monotonic_ns());
+    }
 }
 
 struct call pm_enter(const struct perfmap *map) {
@@ -134,43 +130,4 @@ void pm_leave(struct call *call) {
         return;
     unlock();
     pthread_setcancelstate(call->cancel_state, NULL);
-}
-
-static const char *cause_of(int error) {
-    switch (error) {
-    case LOG_OVERWRITTEN:
-        return "another writer in this process overwrites it";
-    case LOG_REMOVED:
-        return "it was removed";
-    case -ENOSPC:
-        return "the disk is full or nearly full";
-    case -ELOOP:
-        return "it is a symbolic link";
-    case -EPERM:
-        return "it is not this user's own, or is mounted noexec";
-    default:
-        return strerrordesc_np(-error);
-    }
-}
-
-void pm_report(struct library *library, uint32_t sink, int error, const char *subject,
-               const char *consequence) {
-    pm_report_cause(library, sink, error, subject, NULL, consequence);
-}
-
-void pm_report_cause(struct library *library, uint32_t sink, int error, const char *subject,
-                     const char *cause, const char *consequence) {
-    enum {
-        SUBJECT_MAX = 400
-    };
-    char line[NAME_TEXT_MAX(SUBJECT_MAX) + 256];
-    char *end = pm_printable_text(line, subject, strnlen(subject, SUBJECT_MAX));
-    snprintf(end, sizeof line - (size_t)(end - line), ": %s; %s", cause ?: cause_of(error),
-             consequence);
-    library->errors++;
-    library->last_error = error;
-    for (const struct perfmap *map = library->handles; map; map = map->next)
-        if (map->diagnostic)
-            map->diagnostic(map->diagnostic_context,
-                            &(struct perfmap_diagnostic){sink, error, line});
 }

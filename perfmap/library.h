@@ -1,59 +1,35 @@
-/* What the handles of a process share, and the lock around it. */
+/*
+ * What the handles of a process share, and the lock around it. Dependencies point down this list:
+ *
+ *   handle.c, publish.c, install.c, reserve.c, adopt.c, lookup.c, listeners.c: the public calls
+ *   library.c: the lock and the fork handlers
+ *   change.c, disk_limit.c: what follows from a change
+ *   sinks/
+ *   cache/
+ *   registry.c, context.c
+ *   symbol.c, debug/, files/, base/
+ */
 #pragma once
 
-#include "perfmap/cache/adoption.h"
-#include "perfmap/cache/cache.h"
 #include "perfmap/debug/unwinders.h"
-#include "perfmap/files/family.h"
-#include "perfmap/files/folder.h"
-#include "perfmap/registry.h"
+#include "perfmap/disk_limit.h"
 
-struct perfmap {
-    struct library *library;
-    struct perfmap *next;
-    perfmap_diagnostic_fn *diagnostic;
-    void *diagnostic_context;
-};
-
-struct identity {
-    uint64_t id;
-    uint64_t parent_id;
-    uint64_t opened_ns;
-    uint64_t opened_realtime_ns;
-    pid_t pid;
-};
-
-struct disk_limit {
-    uint64_t bytes;
-    struct family family;
-    uint64_t used_at_clean_up;
-    uint64_t own_bytes_after_drop;
-    uint64_t fixed_log_bytes; /* in the logs that the latest drop could not replace */
-    uint64_t history_mark_at_drop;
-    uint64_t live_weight_at_drop;
-    uint64_t drops;
-    bool reported;
+struct subscription {
+    const struct perfmap *map;
+    perfmap_listener_fn *listener;
+    void *context;
 };
 
 struct library {
     struct pool pool;
+    struct context context;
     struct registry registry;
     struct cache cache;
-    struct adoption adoption;
+    struct sinks sinks;
     struct unwinders unwinders;
-    struct folder folder;
-    struct identity identity;
     struct disk_limit disk_limit;
-    struct perfmap *handles;
     struct buffer subscriptions;
     struct buffer batch; /* the symbols of the call in progress */
-    struct buffer bytes; /* for the sink that is writing */
-    uint32_t sinks;
-    uint32_t stopped_sinks;
-    bool forked; /* and the files are still the parent's */
-    int last_error;
-    uint64_t errors;
-    uint64_t unwind_left_out;
 };
 
 /* One call into the library. Unless `error` is set, it holds the lock until its scope ends. */
@@ -64,26 +40,25 @@ struct call {
 };
 #define SCOPED_CALL __attribute__((cleanup(pm_leave))) struct call
 
-/* For opening and closing, which have no use for a forked child's files. */
+/* Only takes the lock, so that closing a handle in a forked child makes no files. */
 struct call pm_lock(void);
+/* pm_lock, then pm_catch_up. */
 struct call pm_enter(const struct perfmap *map);
 void pm_leave(struct call *call);
+/* Does what a fork handler or a signal handler had to put off. */
 void pm_catch_up(struct library *library);
 int pm_watch_forks(void);
 
-/* Counts a fault, and tells each handle "SUBJECT: CAUSE; CONSEQUENCE". */
-void pm_report(struct library *library, uint32_t sink, int error, const char *subject,
-               const char *consequence);
+/* ---- change.c ---- */
 
-/* For a cause that the error's usual text would misstate. NULL takes that text. */
-void pm_report_cause(struct library *library, uint32_t sink, int error, const char *subject,
-                     const char *cause, const char *consequence);
-
-void pm_listeners_notify(struct library *library, const struct event *events, size_t count);
-void pm_listeners_forget(struct library *library, const struct perfmap *map);
-
-uint64_t pm_disk_bytes(const struct library *library);
-/* Tells the family of this process's files, and returns the bytes of all of theirs. */
-uint64_t pm_disk_family_bytes(struct library *library);
-void pm_disk_keep_limit(struct library *library);
-void pm_disk_start_child(struct library *library);
+/* Checks and copies the caller's symbols. The array lasts until the next call. */
+int pm_prepare_symbols(struct library *library, const struct perfmap_symbol *given, size_t count,
+                       struct symbol ***out);
+/* For symbols that are not, or no longer, live. Frees their installed code too. */
+void pm_discard_symbols(struct library *library, struct symbol *const *symbols, size_t count);
+/* Takes the symbols, also on failure, retires what they overlap, and delivers. */
+int pm_publish_symbols(struct library *library, struct symbol *const *symbols, size_t count);
+/* Passes the registry's queued events to the unwinders, the sinks and the listeners. */
+void pm_deliver(struct library *library, uint64_t now_ns);
+int pm_call_listener(struct library *library, const struct subscription *to,
+                     const struct event *event);

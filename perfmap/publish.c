@@ -20,8 +20,8 @@ int perfmap_publish_batch(struct perfmap *map, const struct perfmap_symbol *give
             !is_callers(call.library, given[i].code, given[i].size))
             return -EINVAL;
     struct symbol **symbols;
-    int error = pm_registry_prepare(call.library, given, count, &symbols);
-    return error ? error : pm_registry_publish(call.library, symbols, count);
+    int error = pm_prepare_symbols(call.library, given, count, &symbols);
+    return error ? error : pm_publish_symbols(call.library, symbols, count);
 }
 
 int perfmap_publish(struct perfmap *map, const char *name, const void *code, size_t size) {
@@ -41,9 +41,10 @@ int perfmap_retire_batch(struct perfmap *map, const void *const *codes, size_t c
     int result = 0;
     for (size_t i = 0; i < count; i++) {
         struct symbol *symbol = pm_index_get(&call.library->registry.symbols, (uintptr_t)codes[i]);
-        result = (symbol ? pm_registry_retire(call.library, symbol, time_ns) : -ENOENT) ?: result;
+        result = (symbol ? pm_registry_retire(&call.library->registry, symbol, time_ns) : -ENOENT)
+                     ?: result;
     }
-    pm_registry_deliver(call.library, now_ns);
+    pm_deliver(call.library, now_ns);
     return result;
 }
 
@@ -66,8 +67,8 @@ int perfmap_move(struct perfmap *map, const void *from, const void *to) {
     int error = pm_symbol_moved(&library->pool, old, (uintptr_t)to, &moved);
     if (error)
         return error;
-    error = pm_registry_retire(library, old, monotonic_ns());
+    error = pm_registry_retire(&library->registry, old, monotonic_ns());
     if (error)
-        pm_registry_discard(library, &moved, 1);
-    return error ? error : pm_registry_publish(library, &moved, 1);
+        pm_discard_symbols(library, &moved, 1);
+    return error ? error : pm_publish_symbols(library, &moved, 1);
 }

@@ -25,7 +25,8 @@ int perfmap_reserve(struct perfmap *map, size_t size, struct perfmap_reservation
     struct reservation *open = malloc(sizeof *open + size + RESERVE_ALIGNMENT);
     if (!open)
         return -ENOMEM;
-    int error = pm_cache_take(call.library, size + GAP_ROOM, RESERVE_ALIGNMENT, &open->extent);
+    int error =
+        pm_cache_take(&call.library->cache, size + GAP_ROOM, RESERVE_ALIGNMENT, &open->extent);
     if (error) {
         free(open);
         return error;
@@ -77,7 +78,7 @@ static int check_layout(struct library *library, struct symbol **symbols, size_t
         if (symbols[i]->size)
             symbols[kept++] = symbols[i];
         else
-            pm_registry_discard(library, &symbols[i], 1);
+            pm_discard_symbols(library, &symbols[i], 1);
     }
     *count = kept;
     return kept ? 0 : -EINVAL;
@@ -104,7 +105,7 @@ static int share_block(struct cache *cache, struct extent extent, struct symbol 
 static int commit(struct library *library, struct extent extent, const uint8_t *bytes,
                   const struct perfmap_symbol *given, size_t count, size_t *kept) {
     struct symbol **symbols;
-    int error = pm_registry_prepare(library, given, count, &symbols);
+    int error = pm_prepare_symbols(library, given, count, &symbols);
     if (error)
         return error;
     uintptr_t start = (uintptr_t)extent_code(extent);
@@ -115,11 +116,11 @@ static int commit(struct library *library, struct extent extent, const uint8_t *
         const struct symbol *last = symbols[count - 1];
         *kept = larger(extent.size, symbol_end(last) - start + unwind_gap(symbol_unwind(last)));
         memcpy(extent.image->writable + extent.offset, bytes, extent.size);
-        error = pm_cache_make_live(library, extent, symbols, count);
+        error = pm_cache_make_live(&library->cache, extent, symbols, count);
     }
     if (error)
-        pm_registry_discard(library, symbols, count);
-    return error ? error : pm_registry_publish(library, symbols, count);
+        pm_discard_symbols(library, symbols, count);
+    return error ? error : pm_publish_symbols(library, symbols, count);
 }
 
 int perfmap_commit(struct perfmap *map, struct perfmap_reservation *reservation, size_t used,

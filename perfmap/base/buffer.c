@@ -31,6 +31,11 @@ void pm_buffer_reset(struct buffer *buffer) {
     buffer->failed = false;
 }
 
+void pm_buffer_remove(struct buffer *buffer, void *item, size_t size) {
+    buffer->size -= size;
+    memmove(item, (uint8_t *)item + size, (size_t)(buffer->bytes + buffer->size - (uint8_t *)item));
+}
+
 void pm_buffer_uleb(struct buffer *buffer, uint64_t value) {
     for (; value > 0x7f; value >>= 7)
         buffer_u8(buffer, (uint8_t)(value | 0x80));

@@ -25,6 +25,8 @@ bool pm_buffer_grow(struct buffer *buffer, size_t more);
 void pm_buffer_free(struct buffer *buffer);
 /* Empties it, and lets go of the memory if one large batch has blown it up. */
 void pm_buffer_reset(struct buffer *buffer);
+/* Takes out the `size` bytes at `item`, and closes the gap. */
+void pm_buffer_remove(struct buffer *buffer, void *item, size_t size);
 void pm_buffer_uleb(struct buffer *buffer, uint64_t value);
 void pm_buffer_sleb(struct buffer *buffer, int64_t value);
 

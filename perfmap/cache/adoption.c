@@ -5,40 +5,39 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "perfmap/files/process.h"
-#include "perfmap/library.h"
+#include "perfmap/cache/cache.h"
 
 #define ORIGINAL_PROTECTION (PROT_READ | PROT_WRITE | PROT_EXEC)
 
 static const char consequence[] = "the pages stay as they were, and take no uprobes";
 
-static int take_room(struct library *library, size_t size, struct extent *out) {
-    struct image **image = &library->adoption.image;
+static int take_room(struct cache *cache, size_t size, struct extent *out) {
+    struct image **image = &cache->adoption.image;
     size_t page_size = (size_t)getpagesize();
     int error = *image ? pm_cache_take_from(*image, size, page_size, out) : -ERANGE;
     if (error == -ERANGE) {
-        error = pm_cache_add_file(library, size, consequence, image);
+        error = pm_cache_add_file(cache, size, consequence, image);
         if (error)
             return error;
         error = pm_cache_take_from(*image, size, page_size, out);
     }
     if (error || (error = pm_file_check(&(*image)->file, NULL)))
-        pm_report(library, 0, error, (*image)->file.path, consequence);
+        report(cache->context, error, (*image)->file.path, consequence);
     return error;
 }
 
 /* Returns how many bytes of pages it could record. */
-static size_t record_pages(struct library *library, uintptr_t start, struct extent room) {
+static size_t record_pages(struct cache *cache, uintptr_t start, struct extent room) {
     size_t page_size = room.image->page_size, done = 0;
     for (; done < room.size; done += page_size) {
-        struct adopted_page *page = pool_allocate(&library->pool, sizeof *page);
+        struct adopted_page *page = pool_allocate(cache->adoption.pages.pool, sizeof *page);
         if (!page)
             break;
         *page = (struct adopted_page){.address = start + done,
                                       .copy = {room.image, room.offset + done, page_size}};
-        if (pm_index_insert(&library->adoption.pages, page->address, page_size, page) < 0)
+        if (pm_index_insert(&cache->adoption.pages, page->address, page_size, page) < 0)
             break;
-        library->adoption.page_count++;
+        cache->adoption.page_count++;
     }
     return done;
 }
@@ -60,48 +59,34 @@ static int move_in(uint8_t *start, struct extent room) {
     return error;
 }
 
-static int adopt_run(struct library *library, uintptr_t start, size_t size) {
+static int adopt_run(struct cache *cache, uintptr_t start, size_t size) {
     struct extent room;
-    int error = cache_has_room(&library->cache, size) ? take_room(library, size, &room) : -ENOSPC;
+    int error = cache_has_room(cache, size) ? take_room(cache, size, &room) : -ENOSPC;
     if (error)
         return error;
-    error = record_pages(library, start, room) < size ? -ENOMEM : move_in((uint8_t *)start, room);
-    INDEX_EACH_IN (struct adopted_page *, page, &library->adoption.pages, start, start + size - 1) {
+    error = record_pages(cache, start, room) < size ? -ENOMEM : move_in((uint8_t *)start, room);
+    INDEX_EACH_IN (struct adopted_page *, page, &cache->adoption.pages, start, start + size - 1) {
         page->has_names = !error;
         page->state = error ? PAGE_RELEASED : PAGE_ADOPTED;
     }
     if (error)
         return error;
-    cache_hold(&library->cache, room);
+    cache_hold(cache, room);
     struct area *text = &room.image->areas[SECTION_TEXT];
     text->size = room.offset + size - text->offset;
-    pm_adoption_name_range(library, start, start + size);
+    pm_adoption_name_range(cache, start, start + size);
     return 0;
 }
 
-int perfmap_adopt_pages(struct perfmap *map, void *start, size_t size) {
-    uintptr_t at = (uintptr_t)start, end = at + size, page_size = (uintptr_t)getpagesize();
-    if (size > PERFMAP_CODE_MAX)
-        return -E2BIG;
-    if (!at || end < at || (at | size) % page_size)
-        return -EINVAL;
-    SCOPED_CALL call = pm_enter(map);
-    if (call.error || !size)
-        return call.error;
-    struct library *library = call.library;
-    if (pm_cache_overlaps(&library->cache, at, size))
-        return -EINVAL;
-    /* This fails where a page is not mapped. */
-    if (msync(start, size, MS_ASYNC) < 0)
-        return -EFAULT;
+int pm_adoption_adopt(struct cache *cache, uintptr_t start, uintptr_t end) {
+    uintptr_t page_size = (uintptr_t)getpagesize();
     int error = 0;
-    for (uintptr_t run_end; at < end && !error; at = run_end + page_size) {
-        for (run_end = at; run_end < end && !pm_index_get(&library->adoption.pages, run_end);)
+    for (uintptr_t at = start, run_end; at < end && !error; at = run_end + page_size) {
+        for (run_end = at; run_end < end && !pm_index_get(&cache->adoption.pages, run_end);)
             run_end += page_size;
         if (run_end > at)
-            error = adopt_run(library, at, run_end - at);
+            error = adopt_run(cache, at, run_end - at);
     }
-    pm_registry_deliver(library, monotonic_ns());
     return error;
 }
 
@@ -130,22 +115,13 @@ static int release(struct adoption *adoption, struct adopted_page *page) {
         return 0;
     int error = move_out(page);
     page->state = error ? PAGE_ADOPTED : PAGE_RELEASED;
-    adoption->has_news = true;
+    adoption->has_releases = true;
     return error;
 }
 
-int perfmap_release_page(struct perfmap *map, const void *address) {
-    if (!map)
-        return -EINVAL;
-    struct library *library = map->library;
-    int saved_errno = errno;
-    unsigned ticket = pool_read_begin(&library->pool);
-    struct adopted_page *page = pm_index_floor(&library->adoption.pages, (uintptr_t)address).value;
-    bool is_ours = page && (uintptr_t)address - page->address < page->copy.size;
-    int error = is_ours ? release(&library->adoption, page) : -ENOENT;
-    pool_read_end(&library->pool, ticket);
-    errno = saved_errno;
-    return error;
+int pm_adoption_release(struct adoption *adoption, uintptr_t address) {
+    struct adopted_page *page = adopted_page_at(adoption, address);
+    return page ? release(adoption, page) : -ENOENT;
 }
 
 void pm_adoption_inherit(struct adoption *adoption) {
@@ -159,7 +135,7 @@ void pm_adoption_inherit(struct adoption *adoption) {
     }
 }
 
-void pm_adoption_destroy(struct library *library) {
-    INDEX_EACH (struct adopted_page *, page, &library->adoption.pages)
-        release(&library->adoption, page);
+void pm_adoption_destroy(struct adoption *adoption) {
+    INDEX_EACH (struct adopted_page *, page, &adoption->pages)
+        release(adoption, page);
 }

@@ -4,7 +4,7 @@
 #include "perfmap/base/address_index.h"
 #include "perfmap/cache/image.h"
 
-struct library;
+struct cache;
 
 enum page_state {
     PAGE_MOVING, /* into the image or out of it */
@@ -23,16 +23,26 @@ struct adoption {
     struct address_index pages; /* signal handlers read it */
     size_t page_count;
     struct image *image;
-    atomic_bool has_news; /* a page has been released */
+    atomic_bool has_releases; /* that are not recorded yet */
 };
 
+/* Adopts those pages of [start, end) that never have been. */
+int pm_adoption_adopt(struct cache *cache, uintptr_t start, uintptr_t end);
+/* Safe in a signal handler, between pool_read_begin and _end. */
+int pm_adoption_release(struct adoption *adoption, uintptr_t address);
+
+static inline struct adopted_page *adopted_page_at(const struct adoption *adoption,
+                                                   uintptr_t address) {
+    struct adopted_page *page = pm_index_floor(&adoption->pages, address).value;
+    return page && address - page->address < page->copy.size ? page : NULL;
+}
+
 /* Enters a symbol into the adopted pages that it touches, or takes it out. */
-void pm_adoption_name(struct library *library, struct symbol *symbol);
-void pm_adoption_unname(struct library *library, const struct symbol *symbol);
+void pm_adoption_name(struct cache *cache, struct symbol *symbol);
+void pm_adoption_unname(struct cache *cache, const struct symbol *symbol);
 /* Enters the live symbols into pages that have just been adopted. */
-void pm_adoption_name_range(struct library *library, uintptr_t start, uintptr_t end);
-void pm_adoption_record_releases(struct library *library);
-const struct image *pm_adoption_image_at(const struct adoption *adoption, uintptr_t address);
+void pm_adoption_name_range(struct cache *cache, uintptr_t start, uintptr_t end);
+void pm_adoption_record_releases(struct cache *cache);
 /* Runs in a forked child's handler. */
 void pm_adoption_inherit(struct adoption *adoption);
-void pm_adoption_destroy(struct library *library);
+void pm_adoption_destroy(struct adoption *adoption);

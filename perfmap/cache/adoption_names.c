@@ -1,7 +1,5 @@
-/* perf ignores the perf map for an adopted page, so the image names every symbol that touches it.
- */
-#include "perfmap/files/process.h"
-#include "perfmap/library.h"
+/* perf ignores the perf map for an adopted page, so its image must name all code on it. */
+#include "perfmap/cache/cache.h"
 
 /* Bytes of one symbol that lie side by side both in memory and in an image. */
 struct piece {
@@ -9,19 +7,10 @@ struct piece {
     struct extent copy;
 };
 
-static const struct adopted_page *page_at(const struct adoption *adoption, uintptr_t address) {
-    const struct adopted_page *page = pm_index_floor(&adoption->pages, address).value;
-    return page && address - page->address < page->copy.size ? page : NULL;
-}
-
-const struct image *pm_adoption_image_at(const struct adoption *adoption, uintptr_t address) {
-    return page_at(adoption, address)->copy.image;
-}
-
 /* Its image is NULL if [start, end) touches no page that has names. */
 static struct piece first_piece(const struct adoption *adoption, uintptr_t start, uintptr_t end) {
     struct piece piece = {0};
-    const struct adopted_page *first = page_at(adoption, start);
+    const struct adopted_page *first = adopted_page_at(adoption, start);
     INDEX_EACH_IN (const struct adopted_page *, page, &adoption->pages,
                    first ? first->address : start, end - 1) {
         if (!page->has_names || page->copy.image->inherited)
@@ -38,10 +27,9 @@ static struct piece first_piece(const struct adoption *adoption, uintptr_t start
     return piece;
 }
 
-static void name_part(struct library *library, struct symbol *symbol, uintptr_t start,
-                      uintptr_t end) {
+static void name_part(struct cache *cache, struct symbol *symbol, uintptr_t start, uintptr_t end) {
     for (struct piece piece;
-         start < end && (piece = first_piece(&library->adoption, start, end)).copy.image;
+         start < end && (piece = first_piece(&cache->adoption, start, end)).copy.image;
          start = piece.start + piece.copy.size) {
         struct image *image = piece.copy.image;
         int error = piece.start == symbol->start && !(symbol->flags & PERFMAP_NO_ADOPTED_PROBE)
@@ -49,30 +37,30 @@ static void name_part(struct library *library, struct symbol *symbol, uintptr_t 
                         : pm_image_add_label(image, symbol, piece.copy.offset, piece.copy.size);
         pm_image_publish_sizes(image);
         if (error)
-            pm_report(library, 0, error, image->file.path, "some new code is not named in it");
+            report(cache->context, error, image->file.path, "some new code is not named in it");
     }
 }
 
-void pm_adoption_name(struct library *library, struct symbol *symbol) {
-    name_part(library, symbol, symbol->start, symbol_end(symbol));
+void pm_adoption_name(struct cache *cache, struct symbol *symbol) {
+    name_part(cache, symbol, symbol->start, symbol_end(symbol));
 }
 
-void pm_adoption_name_range(struct library *library, uintptr_t start, uintptr_t end) {
-    struct registry *registry = &library->registry;
+void pm_adoption_name_range(struct cache *cache, uintptr_t start, uintptr_t end) {
+    struct registry *registry = cache->registry;
     struct symbol *before = pm_registry_overlap(registry, start, start + 1);
     INDEX_EACH_IN (struct symbol *, symbol, &registry->symbols, before ? before->start : start,
                    end - 1) {
-        name_part(library, symbol, larger(start, symbol->start), smaller(end, symbol_end(symbol)));
+        name_part(cache, symbol, larger(start, symbol->start), smaller(end, symbol_end(symbol)));
         if (symbol->start >= start && symbol->traits & SYMBOL_PROBEABLE)
             pm_registry_note_probe(registry, symbol);
     }
 }
 
 /* Unlike the cache's, these addresses can be named again, and an ELF symbol knows no time. */
-void pm_adoption_unname(struct library *library, const struct symbol *symbol) {
+void pm_adoption_unname(struct cache *cache, const struct symbol *symbol) {
     uintptr_t start = symbol->start, end = symbol_end(symbol);
     for (struct piece piece;
-         start < end && (piece = first_piece(&library->adoption, start, end)).copy.image;
+         start < end && (piece = first_piece(&cache->adoption, start, end)).copy.image;
          start = piece.start + piece.copy.size) {
         Elf64_Sym *entries = image_symbols(piece.copy.image);
         for (size_t i = 1; i < image_symbol_count(piece.copy.image); i++)
@@ -81,18 +69,17 @@ void pm_adoption_unname(struct library *library, const struct symbol *symbol) {
     }
 }
 
-void pm_adoption_record_releases(struct library *library) {
-    library->adoption.has_news = false;
-    INDEX_EACH (struct adopted_page *, page, &library->adoption.pages) {
+void pm_adoption_record_releases(struct cache *cache) {
+    cache->adoption.has_releases = false;
+    INDEX_EACH (struct adopted_page *, page, &cache->adoption.pages) {
         if (!page->has_names || page->state != PAGE_RELEASED)
             continue;
         page->has_names = false;
-        INDEX_EACH_IN (struct symbol *, symbol, &library->registry.symbols, page->address,
+        INDEX_EACH_IN (struct symbol *, symbol, &cache->registry->symbols, page->address,
                        page->address + page->copy.size - 1) {
             if (symbol->traits & SYMBOL_PROBEABLE)
-                pm_registry_note_probe(&library->registry, symbol);
+                pm_registry_note_probe(cache->registry, symbol);
             symbol->traits &= (uint8_t) ~(SYMBOL_PROBEABLE | SYMBOL_ALIASED);
         }
     }
-    pm_registry_deliver(library, monotonic_ns());
 }

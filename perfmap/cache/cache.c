@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "perfmap/library.h"
-
 enum {
     SMALLEST_IMAGE = 64 << 10,
     LARGEST_IMAGE = 16 << 20,
@@ -13,21 +11,20 @@ enum {
 };
 
 /* History goes an image at a time, so one must be a small part of the disk limit. */
-static size_t image_scale(const struct library *library) {
+static size_t image_scale(const struct cache *cache) {
     size_t scale = LARGEST_IMAGE;
-    while (scale > SMALLEST_IMAGE && scale > library->disk_limit.bytes / IMAGES_IN_DISK_LIMIT)
+    while (scale > SMALLEST_IMAGE && scale > cache->context->disk_limit / IMAGES_IN_DISK_LIMIT)
         scale /= 2;
     return scale;
 }
 
-static int add_image(struct library *library, const char *path, size_t size, struct image **out) {
-    struct cache *cache = &library->cache;
-    size_t scale = path ? image_scale(library) : LARGEST_IMAGE;
+static int add_image(struct cache *cache, const char *path, size_t size, struct image **out) {
+    size_t scale = path ? image_scale(cache) : LARGEST_IMAGE;
     struct image *image;
     int error = pm_image_new(path, align_up(size, scale), scale, &cache->disk_bytes, &image);
     if (error)
         return error;
-    if (!path && library->sinks & PERFMAP_SINK_GDB)
+    if (!path && cache->wants_breakpoints)
         error = pm_image_allow_breakpoints(image);
     if (error || (error = pm_index_insert(&cache->by_address, (uintptr_t)image->code, 1, image))) {
         if (path)
@@ -41,16 +38,15 @@ static int add_image(struct library *library, const char *path, size_t size, str
     return 0;
 }
 
-int pm_cache_add_file(struct library *library, size_t size, const char *consequence,
+int pm_cache_add_file(struct cache *cache, size_t size, const char *consequence,
                       struct image **out) {
     char path[PERFMAP_PATH_SIZE];
-    struct file_name name = {.kind = FILE_IMAGE,
-                             .pid = library->identity.pid,
-                             .id = library->identity.id,
-                             .number = library->cache.last_number + 1};
-    int error = pm_folder_path(&library->folder, name, path) ?: add_image(library, path, size, out);
+    struct file_name name = own_file(cache->context, FILE_IMAGE);
+    name.number = cache->last_number + 1;
+    int error =
+        pm_folder_path(&cache->context->folder, name, path) ?: add_image(cache, path, size, out);
     if (error)
-        pm_report(library, 0, error, path, consequence);
+        report(cache->context, error, path, consequence);
     return error;
 }
 
@@ -67,26 +63,25 @@ int pm_cache_take_from(struct image *image, size_t size, size_t alignment, struc
     return error;
 }
 
-int pm_cache_take(struct library *library, size_t size, size_t alignment, struct extent *out) {
+int pm_cache_take(struct cache *cache, size_t size, size_t alignment, struct extent *out) {
     static const char consequence[] = "new code goes to anonymous memory, which takes no uprobes";
-    struct cache *cache = &library->cache;
     int error = cache->current ? pm_cache_take_from(cache->current, size, alignment, out) : -ERANGE;
     if (error == -ERANGE && cache->mode == PERFMAP_CACHE_IMAGE) {
         pm_cache_close_current(cache);
-        error = pm_cache_add_file(library, size, consequence, &cache->current)
+        error = pm_cache_add_file(cache, size, consequence, &cache->current)
                     ?: pm_cache_take_from(cache->current, size, alignment, out);
     }
     if (!error)
         return 0;
     if (cache->current && image_is_file(cache->current))
-        pm_report(library, 0, error, cache->current->file.path, consequence);
+        report(cache->context, error, cache->current->file.path, consequence);
     pm_cache_close_current(cache);
-    return add_image(library, NULL, size, &cache->current)
+    return add_image(cache, NULL, size, &cache->current)
                ?: pm_cache_take_from(cache->current, size, alignment, out);
 }
 
-static void enter_symbols(struct library *library, struct extent extent,
-                          struct symbol *const *symbols, size_t count) {
+static void enter_symbols(struct cache *cache, struct extent extent, struct symbol *const *symbols,
+                          size_t count) {
     struct image *image = extent.image;
     struct area *text = &image->areas[SECTION_TEXT];
     text->size = larger(text->size, extent.offset + extent.size - text->offset);
@@ -101,14 +96,13 @@ static void enter_symbols(struct library *library, struct extent extent,
     pm_image_publish_sizes(image);
     if (!error)
         return;
-    pm_report(library, 0, error, image->file.path, "some new code is not named in it");
-    if (image == library->cache.current)
-        pm_cache_close_current(&library->cache);
+    report(cache->context, error, image->file.path, "some new code is not named in it");
+    if (image == cache->current)
+        pm_cache_close_current(cache);
 }
 
-int pm_cache_make_live(struct library *library, struct extent extent, struct symbol *const *symbols,
+int pm_cache_make_live(struct cache *cache, struct extent extent, struct symbol *const *symbols,
                        size_t count) {
-    struct cache *cache = &library->cache;
     int repaired = pm_image_show_code(extent);
     if (repaired < 0)
         return repaired;
@@ -119,16 +113,12 @@ int pm_cache_make_live(struct library *library, struct extent extent, struct sym
     else
         __builtin___clear_cache(code, code + extent.size);
     if (image_is_file(extent.image))
-        enter_symbols(library, extent, symbols, count);
+        enter_symbols(cache, extent, symbols, count);
     return 0;
 }
 
-struct image *pm_cache_image_at(const struct cache *cache, uintptr_t address) {
-    return pm_index_floor(&cache->by_address, address).value;
-}
-
 bool pm_cache_overlaps(const struct cache *cache, uintptr_t start, size_t size) {
-    const struct image *image = pm_cache_image_at(cache, start + size - 1);
+    const struct image *image = cache_image_at(cache, start + size - 1);
     return image && start < (uintptr_t)image->writable + image->size;
 }
 
@@ -136,12 +126,12 @@ enum perfmap_code_cache pm_cache_next_mode(const struct cache *cache) {
     return cache->current && !image_is_file(cache->current) ? PERFMAP_CACHE_ANONYMOUS : cache->mode;
 }
 
-struct probe pm_cache_probe(const struct library *library, const struct symbol *symbol) {
+struct probe pm_cache_probe(const struct cache *cache, const struct symbol *symbol) {
     if (!(symbol->traits & SYMBOL_PROBEABLE))
         return (struct probe){0};
     const struct image *image = symbol->traits & SYMBOL_INSTALLED
-                                    ? pm_cache_image_at(&library->cache, symbol->start)
-                                    : pm_adoption_image_at(&library->adoption, symbol->start);
+                                    ? cache_image_at(cache, symbol->start)
+                                    : adopted_page_at(&cache->adoption, symbol->start)->copy.image;
     const Elf64_Sym *entry =
         &image_symbols(image)[symbol->slot + !!(symbol->traits & SYMBOL_ALIASED)];
     return (struct probe){image,

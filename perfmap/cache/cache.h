@@ -1,11 +1,10 @@
 /* The code cache: a list of images, of which the newest takes new code. */
 #pragma once
 
-#include "perfmap/base/address_index.h"
+#include "perfmap/cache/adoption.h"
 #include "perfmap/cache/forks.h"
-#include "perfmap/cache/image.h"
-
-struct library;
+#include "perfmap/context.h"
+#include "perfmap/registry.h"
 
 /* The bytes of one commit, which live as long as any of its symbols. */
 struct block {
@@ -27,7 +26,11 @@ struct flush_hook {
 };
 
 struct cache {
+    struct context *context;
+    struct registry *registry;
+    struct adoption adoption;
     enum perfmap_code_cache mode;
+    bool wants_breakpoints; /* the gdb sink is on */
     uint64_t limit;
     uint64_t bytes;
     uint64_t disk_bytes;
@@ -58,20 +61,23 @@ static inline bool cache_has_room(const struct cache *cache, uint64_t size) {
 }
 
 /* Makes an image that is a file, and reports it if that fails. */
-int pm_cache_add_file(struct library *library, size_t size, const char *consequence,
+int pm_cache_add_file(struct cache *cache, size_t size, const char *consequence,
                       struct image **out);
 /* Finds room in one image, or gives -ERANGE. */
 int pm_cache_take_from(struct image *image, size_t size, size_t alignment, struct extent *out);
 /* Finds room in the current image or a new one. It stays only if the caller holds it. */
-int pm_cache_take(struct library *library, size_t size, size_t alignment, struct extent *out);
+int pm_cache_take(struct cache *cache, size_t size, size_t alignment, struct extent *out);
 /* Makes written code executable, and enters its symbols into the image. */
-int pm_cache_make_live(struct library *library, struct extent extent, struct symbol *const *symbols,
+int pm_cache_make_live(struct cache *cache, struct extent extent, struct symbol *const *symbols,
                        size_t count);
 
-struct image *pm_cache_image_at(const struct cache *cache, uintptr_t address);
+static inline struct image *cache_image_at(const struct cache *cache, uintptr_t address) {
+    return pm_index_floor(&cache->by_address, address).value;
+}
+
 bool pm_cache_overlaps(const struct cache *cache, uintptr_t start, size_t size);
 enum perfmap_code_cache pm_cache_next_mode(const struct cache *cache);
-struct probe pm_cache_probe(const struct library *library, const struct symbol *symbol);
+struct probe pm_cache_probe(const struct cache *cache, const struct symbol *symbol);
 
 /* ---- Lifetime, in reclaim.c ---- */
 
@@ -102,7 +108,7 @@ void pm_cache_check_forks(struct cache *cache);
 void pm_cache_close_current(struct cache *cache);
 /* Gives back now the free pages that would wait for more. */
 void pm_cache_give_back(struct cache *cache);
-void pm_cache_drop_history(struct library *library);
+void pm_cache_drop_history(struct cache *cache);
 /* Both run in fork handlers: the first before the fork, the second in the child. */
 void pm_cache_prepare_fork(struct cache *cache, uint64_t sequence);
 void pm_cache_inherit(struct cache *cache);

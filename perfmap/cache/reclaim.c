@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "perfmap/cache/cache.h"
 #include "perfmap/files/leftover.h"
-#include "perfmap/library.h"
 
 enum {
     GIVEN_BACK = UINT16_MAX,
@@ -94,7 +94,7 @@ void pm_cache_release(struct cache *cache, struct extent extent) {
 static struct extent extent_of(const struct cache *cache, const struct symbol *symbol) {
     if (symbol_block(symbol))
         return symbol_block(symbol)->extent;
-    struct image *image = pm_cache_image_at(cache, symbol->start);
+    struct image *image = cache_image_at(cache, symbol->start);
     return (struct extent){image, symbol->start - (uintptr_t)image->code, symbol->size};
 }
 
@@ -176,16 +176,16 @@ static void add_named_in(struct buffer *out, const struct address_index *symbols
     }
 }
 
-static void erase_retired_names(struct library *library, struct image *image) {
+static void erase_retired_names(struct cache *cache, struct image *image) {
     SCOPED_BUFFER live = {0};
-    add_named_in(&live, &library->registry.symbols, image);
-    add_named_in(&live, &library->cache.kept, image);
+    add_named_in(&live, &cache->registry->symbols, image);
+    add_named_in(&live, &cache->kept, image);
     if (live.failed)
         return;
     int error = pm_image_keep_only(image, (struct symbol **)live.bytes,
                                    live.size / sizeof(struct symbol *));
     if (error)
-        pm_report(library, 0, error, image->file.path, "it keeps some history");
+        report(cache->context, error, image->file.path, "it keeps some history");
     pm_file_rest(&image->file);
     image->has_history = false;
 }
@@ -199,8 +199,7 @@ static void remove_image(struct cache *cache, struct image *image) {
     forget_image(cache, image);
 }
 
-void pm_cache_drop_history(struct library *library) {
-    struct cache *cache = &library->cache;
+void pm_cache_drop_history(struct cache *cache) {
     pm_cache_give_back(cache);
     for (struct image *image = cache->images, *next; image; image = next) {
         next = image->next;
@@ -209,7 +208,7 @@ void pm_cache_drop_history(struct library *library) {
         if (!image->code)
             remove_image(cache, image);
         else if (image->has_history)
-            erase_retired_names(library, image);
+            erase_retired_names(cache, image);
     }
 }
 

@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "perfmap/library.h"
 #include "perfmap/sinks/gdb_object.h"
 #include "perfmap/sinks/sink.h"
 
@@ -105,7 +104,7 @@ static struct group *leave_group(const struct symbol *symbol) {
 }
 
 /* All old objects go first, because new code may lie where they say that retired code does. */
-static int register_changed(struct library *library, struct group *changed, int error) {
+static int register_changed(struct sinks *sinks, struct group *changed, int error) {
     for (struct group *group = changed; group; group = group->next_changed)
         withdraw(&group->entry);
     for (struct group *group = changed, *next; group; group = next) {
@@ -114,12 +113,12 @@ static int register_changed(struct library *library, struct group *changed, int 
         if (!group->count)
             free(group);
         else if (!error)
-            error = enter(&library->bytes, &group->entry, &front, group->symbols, group->count);
+            error = enter(&sinks->bytes, &group->entry, &front, group->symbols, group->count);
     }
     return error;
 }
 
-static int write_change(struct library *library, const struct change *change) {
+static int write_change(struct sinks *sinks, const struct change *change) {
     struct group *changed = NULL, *open = NULL;
     for (size_t i = 0, room = 0; i < change->count; i++) {
         const struct symbol *symbol = change->events[i].symbol;
@@ -131,27 +130,29 @@ static int write_change(struct library *library, const struct change *change) {
             room = smaller(GROUP_MAX, change->count - i);
             open = calloc(1, sizeof *open + room * sizeof open->symbols[0]);
             if (!open)
-                return register_changed(library, changed, -ENOMEM);
+                return register_changed(sinks, changed, -ENOMEM);
             note_change(open, &changed);
         }
         if (pm_index_insert(&groups, symbol->start, 1, open) < 0)
-            return register_changed(library, changed, -ENOMEM);
+            return register_changed(sinks, changed, -ENOMEM);
         open->symbols[open->count++] = symbol;
         room--;
     }
-    return register_changed(library, changed, 0);
+    return register_changed(sinks, changed, 0);
 }
 
-static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
+static int start(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]) {
     (void)path;
-    groups = (struct address_index){.pool = &library->pool};
-    int error = enter(&library->bytes, &back, NULL, NULL, 0)
-                    ?: enter(&library->bytes, &front, NULL, NULL, 0);
-    return error ?: pm_sink_replay(library, write_change);
+    sinks->cache->wants_breakpoints = true;
+    groups = (struct address_index){.pool = sinks->registry->symbols.pool};
+    int error =
+        enter(&sinks->bytes, &back, NULL, NULL, 0) ?: enter(&sinks->bytes, &front, NULL, NULL, 0);
+    return error ?: pm_sink_replay(sinks, write_change);
 }
 
-static void stop(struct library *library, bool failed) {
-    (void)library, (void)failed;
+static void stop(struct sinks *sinks, bool failed) {
+    (void)failed;
+    sinks->cache->wants_breakpoints = false;
     INDEX_EACH (struct group *, group, &groups) {
         if (--group->count == 0) {
             withdraw(&group->entry);

@@ -8,7 +8,6 @@
 #include "perfmap/debug/source.h"
 #include "perfmap/debug/unwind.h"
 #include "perfmap/files/process.h"
-#include "perfmap/library.h"
 #include "perfmap/sinks/sink.h"
 
 enum {
@@ -107,43 +106,43 @@ static uintptr_t unwind_end(const struct symbol *symbol) {
     return symbol->start + align_up(symbol->size, 8) + unwind_jitdump_size(symbol_unwind(symbol));
 }
 
-static void count_left_out(struct library *library, struct symbol *symbol) {
-    library->unwind_left_out += !(symbol->traits & SYMBOL_UNWIND_LEFT_OUT);
+static void count_left_out(struct sinks *sinks, struct symbol *symbol) {
+    sinks->unwind_left_out += !(symbol->traits & SYMBOL_UNWIND_LEFT_OUT);
     symbol->traits |= SYMBOL_UNWIND_LEFT_OUT;
 }
 
-static void add_details(struct library *library, struct symbol *symbol, uint64_t time_ns) {
+static void add_details(struct sinks *sinks, struct symbol *symbol, uint64_t time_ns) {
     if (symbol_source(symbol) && symbol_source(symbol)->line_count)
-        add_lines(&library->bytes, symbol, time_ns);
+        add_lines(&sinks->bytes, symbol, time_ns);
     if (!symbol_unwind(symbol))
         return;
-    if (pm_registry_overlap(&library->registry, symbol_end(symbol), unwind_end(symbol)))
-        count_left_out(library, symbol);
+    if (pm_registry_overlap(sinks->registry, symbol_end(symbol), unwind_end(symbol)))
+        count_left_out(sinks, symbol);
     else
-        add_unwind(&library->bytes, symbol, time_ns);
+        add_unwind(&sinks->bytes, symbol, time_ns);
     /* In perf, this load cuts off the unwind information of an earlier one just before it. */
-    struct symbol *before = pm_index_floor(&library->registry.symbols, symbol->start - 1).value;
+    struct symbol *before = pm_index_floor(&sinks->registry->symbols, symbol->start - 1).value;
     if (before && symbol_unwind(before) && unwind_end(before) > symbol->start)
-        count_left_out(library, before);
+        count_left_out(sinks, before);
 }
 
-static void add_load(struct library *library, struct symbol *symbol) {
-    struct buffer *out = &library->bytes;
+static void add_load(struct sinks *sinks, struct symbol *symbol) {
+    struct buffer *out = &sinks->bytes;
     /* For perf, a forked child has no code before it exists. */
-    uint64_t born_ns = library->identity.parent_id ? library->identity.opened_ns : 0;
+    uint64_t born_ns = sinks->context->parent_id ? sinks->context->opened_ns : 0;
     uint64_t time_ns = stamp(larger(symbol->time_ns, born_ns));
     if (symbol->extras)
-        add_details(library, symbol, time_ns);
+        add_details(sinks, symbol, time_ns);
     size_t start = out->size;
     struct code_load load = {
         .record = {CODE_LOAD, 0, time_ns},
-        .pid = (uint32_t)library->identity.pid,
-        .tid = (uint32_t)library->identity.pid,
+        .pid = (uint32_t)sinks->context->pid,
+        .tid = (uint32_t)sinks->context->pid,
         .mapped_address = symbol->start,
         .code_address = symbol->start,
         .code_size = symbol->size,
         /* It names a file of perf's, so it must differ from those of other writers. */
-        .code_index = (library->identity.id >> 44 | 1) << 40 | symbol->sequence,
+        .code_index = (sinks->context->id >> 44 | 1) << 40 | symbol->sequence,
     };
     buffer_add(out, &load, sizeof load);
     add_text(out, symbol->name, symbol->name_length);
@@ -151,14 +150,14 @@ static void add_load(struct library *library, struct symbol *symbol) {
 }
 
 /* The kernel reads the code, because a caller's may be unreadable. */
-static int write_loads(struct library *library, struct symbol *const *symbols, size_t count,
+static int write_loads(struct sinks *sinks, struct symbol *const *symbols, size_t count,
                        uint64_t now_ns) {
     struct iovec parts[2 * LOADS_IN_A_WRITE];
-    struct buffer *out = &library->bytes;
+    struct buffer *out = &sinks->bytes;
     out->size = 0;
     for (size_t i = 0; i < count; i++) {
         size_t start = out->size;
-        add_load(library, symbols[i]);
+        add_load(sinks, symbols[i]);
         parts[2 * i].iov_len = out->size - start;
         parts[2 * i + 1] = (struct iovec){(void *)symbols[i]->start, symbols[i]->size};
     }
@@ -169,7 +168,7 @@ static int write_loads(struct library *library, struct symbol *const *symbols, s
     return pm_log_append_parts(&dump, parts, 2 * count, now_ns);
 }
 
-static int write_change(struct library *library, const struct change *change) {
+static int write_change(struct sinks *sinks, const struct change *change) {
     int error = 0;
     for (size_t next = 0; next < change->count && !error;) {
         struct symbol *symbols[LOADS_IN_A_WRITE];
@@ -177,12 +176,12 @@ static int write_change(struct library *library, const struct change *change) {
         for (; next < change->count && count < LOADS_IN_A_WRITE; next++)
             if (change->events[next].type == EVENT_LOAD)
                 symbols[count++] = change->events[next].symbol;
-        error = write_loads(library, symbols, count, change->now_ns);
+        error = write_loads(sinks, symbols, count, change->now_ns);
     }
     return error;
 }
 
-static int write_header(const struct library *library) {
+static int write_header(const struct sinks *sinks) {
     uint64_t now_ns = monotonic_ns();
     struct header header = {
         .magic = JITDUMP_MAGIC,
@@ -190,18 +189,17 @@ static int write_header(const struct library *library) {
         .size = sizeof header,
         .machine = ELF_MACHINE,
         .reserved = offsets.known ? PERFMAP_JITDUMP_INITIAL_CLOCK : 0,
-        .pid = (uint32_t)library->identity.pid,
+        .pid = (uint32_t)sinks->context->pid,
         .time_ns = stamp(now_ns),
     };
     return pm_log_append_parts(&dump, &(struct iovec){&header, sizeof header}, 1, now_ns);
 }
 
 /* Readers take the name in any folder, so beside another writer's file ours gets a subfolder. */
-static int join_in_subfolder(struct library *library, struct file_name name,
+static int join_in_subfolder(struct sinks *sinks, struct file_name name,
                              char path[PERFMAP_PATH_SIZE]) {
-    struct file_name folder = {
-        .kind = FILE_JITDUMP_FOLDER, .pid = name.pid, .id = library->identity.id};
-    int error = pm_folder_path(&library->folder, folder, path);
+    struct file_name folder = own_file(sinks->context, FILE_JITDUMP_FOLDER);
+    int error = pm_folder_path(&sinks->context->folder, folder, path);
     if (error || (mkdir(path, 0700) < 0 && errno != EEXIST))
         return error ?: -errno;
     size_t length = strlen(path), room = PERFMAP_PATH_SIZE - length;
@@ -210,29 +208,29 @@ static int join_in_subfolder(struct library *library, struct file_name name,
     return pm_log_join(&dump, path);
 }
 
-static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
-    struct file_name name = {.kind = FILE_JITDUMP, .pid = library->identity.pid};
-    int error = pm_folder_path(&library->folder, name, path) ?: pm_log_join(&dump, path);
+static int start(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]) {
+    struct file_name name = own_file(sinks->context, FILE_JITDUMP);
+    int error = pm_folder_path(&sinks->context->folder, name, path) ?: pm_log_join(&dump, path);
     if (error == LOG_OVERWRITTEN || error == -EEXIST ||
         (!error && pm_process_other_writer(dump.file.fd) != WRITER_NONE)) {
         pm_log_close(&dump);
-        error = join_in_subfolder(library, name, path);
+        error = join_in_subfolder(sinks, name, path);
     }
     if (error)
         return error;
     offsets = pm_process_time_offsets();
     bool is_new = !dump.size;
     /* perf inject fails on a marker whose file has no header. */
-    error = (is_new ? write_header(library) : 0) ?: pm_log_map_marker(&dump, true);
+    error = (is_new ? write_header(sinks) : 0) ?: pm_log_map_marker(&dump, true);
     if (error && is_new)
         unlink(path);
-    return error ?: pm_sink_replay(library, write_change);
+    return error ?: pm_sink_replay(sinks, write_change);
 }
 
-static int drop_history(struct library *library) {
+static int drop_history(struct sinks *sinks) {
     struct log_file old = dump;
-    int error = pm_log_draft(&dump, old.file.path) ?: write_header(library);
-    error = pm_file_end_draft(&dump.file, error ?: pm_sink_replay(library, write_change));
+    int error = pm_log_draft(&dump, old.file.path) ?: write_header(sinks);
+    error = pm_file_end_draft(&dump.file, error ?: pm_sink_replay(sinks, write_change));
     pm_log_close(&old);
     return error ?: pm_log_map_marker(&dump, true);
 }

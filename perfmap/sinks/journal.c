@@ -1,7 +1,6 @@
 /* The journal, as <stubscope/journal.h> lays it out. */
 #include "perfmap/debug/source.h"
 #include "perfmap/files/process.h"
-#include "perfmap/library.h"
 #include "perfmap/sinks/sink.h"
 
 static struct log_file journal;
@@ -26,10 +25,10 @@ static struct perfmap_journal_record record_of(const struct event *event,
     return (struct perfmap_journal_record){0, type, event->sequence, event->time_ns};
 }
 
-static void add_new_images(struct library *library, uint64_t now_ns) {
-    if (last_image == library->cache.last_number)
+static void add_new_images(struct sinks *sinks, uint64_t now_ns) {
+    if (last_image == sinks->cache->last_number)
         return;
-    for (const struct image *image = library->cache.images; image; image = image->next) {
+    for (const struct image *image = sinks->cache->images; image; image = image->next) {
         if (image->number <= last_image || !image->code)
             continue;
         const char *name = strrchr(image->file.path, '/') + 1;
@@ -37,21 +36,21 @@ static void add_new_images(struct library *library, uint64_t now_ns) {
                                              (uintptr_t)image->code,
                                              image->number,
                                              (uint32_t)strlen(name)};
-        add_record(&library->bytes, &head, sizeof head, name, head.name_length + 1);
+        add_record(&sinks->bytes, &head, sizeof head, name, head.name_length + 1);
     }
-    last_image = library->cache.last_number;
+    last_image = sinks->cache->last_number;
 }
 
-static void add_probe(struct library *library, const struct event *event) {
-    struct probe probe = pm_cache_probe(library, event->symbol);
+static void add_probe(struct sinks *sinks, const struct event *event) {
+    struct probe probe = pm_cache_probe(sinks->cache, event->symbol);
     const char *name = probe.image ? probe.name : "";
     struct perfmap_journal_probe head = {
         record_of(event, PERFMAP_JOURNAL_PROBE), event->symbol->start, probe.offset,
         probe.image ? probe.image->number : 0, (uint32_t)strlen(name)};
-    add_record(&library->bytes, &head, sizeof head, name, head.name_length + 1);
+    add_record(&sinks->bytes, &head, sizeof head, name, head.name_length + 1);
 }
 
-static void add_load(struct library *library, const struct event *event) {
+static void add_load(struct sinks *sinks, const struct event *event) {
     const struct symbol *symbol = event->symbol;
     struct perfmap_journal_load load = {
         .record = record_of(event, PERFMAP_JOURNAL_LOAD),
@@ -63,7 +62,7 @@ static void add_load(struct library *library, const struct event *event) {
         .kind = symbol->kind,
         .flags = symbol->flags,
     };
-    add_record(&library->bytes, &load, sizeof load, symbol->name, symbol->name_length + 1);
+    add_record(&sinks->bytes, &load, sizeof load, symbol->name, symbol->name_length + 1);
     const struct source *source = symbol_source(symbol);
     if (source) {
         struct perfmap_journal_source head = {record_of(event, PERFMAP_JOURNAL_SOURCE),
@@ -72,41 +71,41 @@ static void add_load(struct library *library, const struct event *event) {
                                               source->inline_count,
                                               source->strings_size,
                                               0};
-        add_record(&library->bytes, &head, sizeof head, source->lines,
+        add_record(&sinks->bytes, &head, sizeof head, source->lines,
                    source_tables_size(source) + source->strings_size);
     }
     if (symbol->traits & SYMBOL_PROBEABLE)
-        add_probe(library, event);
+        add_probe(sinks, event);
 }
 
-static int write_change(struct library *library, const struct change *change) {
-    library->bytes.size = 0;
-    add_new_images(library, change->now_ns);
+static int write_change(struct sinks *sinks, const struct change *change) {
+    sinks->bytes.size = 0;
+    add_new_images(sinks, change->now_ns);
     for (const struct event *event = change->events; event < change->events + change->count;
          event++) {
         if (event->type == EVENT_LOAD) {
-            add_load(library, event);
+            add_load(sinks, event);
         } else if (event->type == EVENT_PROBE) {
-            add_probe(library, event);
+            add_probe(sinks, event);
         } else {
             struct perfmap_journal_retire retire = {record_of(event, PERFMAP_JOURNAL_RETIRE),
                                                     event->symbol->start};
-            add_record(&library->bytes, &retire, sizeof retire, "", 0);
+            add_record(&sinks->bytes, &retire, sizeof retire, "", 0);
         }
     }
-    return pm_log_append(&journal, &library->bytes, change->now_ns);
+    return pm_log_append(&journal, &sinks->bytes, change->now_ns);
 }
 
-static int write_header(const struct library *library) {
+static int write_header(const struct sinks *sinks) {
     struct perfmap_journal_header header = {
         .magic = PERFMAP_JOURNAL_MAGIC,
         .version = PERFMAP_JOURNAL_VERSION,
         .header_size = sizeof header,
-        .id = library->identity.id,
-        .parent_id = library->identity.parent_id,
-        .opened_ns = library->identity.opened_ns,
-        .opened_realtime_ns = library->identity.opened_realtime_ns,
-        .snapshot_sequence = library->registry.sequence,
+        .id = sinks->context->id,
+        .parent_id = sinks->context->parent_id,
+        .opened_ns = sinks->context->opened_ns,
+        .opened_realtime_ns = sinks->context->opened_realtime_ns,
+        .snapshot_sequence = sinks->registry->sequence,
         .snapshot_ns = monotonic_ns(),
     };
     pm_process_describe(&header);
@@ -120,17 +119,16 @@ static void write_end(struct log_file *log, enum perfmap_journal_end_reason reas
     pm_file_write_all(&log->file, &end, sizeof end, AT_THE_END);
 }
 
-static int write_snapshot(struct library *library, const char *path) {
+static int write_snapshot(struct sinks *sinks, const char *path) {
     last_image = 0;
-    int error = pm_log_draft(&journal, path) ?: write_header(library);
-    error = pm_file_end_draft(&journal.file, error ?: pm_sink_replay(library, write_change));
+    int error = pm_log_draft(&journal, path) ?: write_header(sinks);
+    error = pm_file_end_draft(&journal.file, error ?: pm_sink_replay(sinks, write_change));
     return error ?: pm_log_map_marker(&journal, false);
 }
 
-static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
-    struct file_name name = {
-        .kind = FILE_JOURNAL, .pid = library->identity.pid, .id = library->identity.id};
-    return pm_folder_path(&library->folder, name, path) ?: write_snapshot(library, path);
+static int start(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]) {
+    struct file_name name = own_file(sinks->context, FILE_JOURNAL);
+    return pm_folder_path(&sinks->context->folder, name, path) ?: write_snapshot(sinks, path);
 }
 
 /* In place, which needs no room on a full disk. */
@@ -140,9 +138,9 @@ static void mark_stopped(struct log_file *log) {
         pm_log_overwrite(log, &flags, sizeof flags, offsetof(struct perfmap_journal_header, flags));
 }
 
-static int drop_history(struct library *library) {
+static int drop_history(struct sinks *sinks) {
     struct log_file old = journal;
-    int error = write_snapshot(library, old.file.path);
+    int error = write_snapshot(sinks, old.file.path);
     if (error) {
         pm_log_close(&journal);
         journal = old;
@@ -154,10 +152,10 @@ static int drop_history(struct library *library) {
     return error;
 }
 
-static void stop(struct library *library, bool failed) {
+static void stop(struct sinks *sinks, bool failed) {
     if (failed)
         mark_stopped(&journal);
-    else if (!library->forked && pm_log_check(&journal) == 0)
+    else if (!sinks->context->forked && pm_log_check(&journal) == 0)
         write_end(&journal, PERFMAP_JOURNAL_END_CLOSED);
 }
 

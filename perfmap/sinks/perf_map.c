@@ -6,7 +6,6 @@
 
 #include "perfmap/files/map_line.h"
 #include "perfmap/files/process.h"
-#include "perfmap/library.h"
 #include "perfmap/sinks/retired_lines.h"
 #include "perfmap/sinks/sink.h"
 
@@ -73,13 +72,13 @@ static int append(struct buffer *lines, const struct event *events, size_t count
 }
 
 /* Given an error, it appends nothing but still voids, which needs no room. */
-static int write_lines(struct library *library, const struct change *change, int error) {
-    struct buffer *lines = &library->bytes;
+static int write_lines(struct sinks *sinks, const struct change *change, int error) {
+    struct buffer *lines = &sinks->bytes;
     const struct event *events = change->events;
     for (size_t next = 0; next < change->count;) {
         for (; next < change->count && events[next].type != EVENT_LOAD; next++)
             if (events[next].type == EVENT_RETIRE)
-                pm_retired_lines_add(&retired, events[next].symbol, library->registry.live);
+                pm_retired_lines_add(&retired, events[next].symbol, sinks->registry->live);
         size_t first = next;
         for (; next < change->count && events[next].type == EVENT_LOAD; next++) {
             struct symbol *symbol = events[next].symbol;
@@ -96,29 +95,29 @@ static int write_lines(struct library *library, const struct change *change, int
     return error;
 }
 
-static int write_draft(struct library *library, const struct change *change) {
+static int write_draft(struct sinks *sinks, const struct change *change) {
     for (size_t i = 0; i < change->count; i++)
-        add_line(&library->bytes, change->events[i].symbol);
-    int error = pm_log_append(&draft, &library->bytes, change->now_ns);
-    library->bytes.size = 0;
+        add_line(&sinks->bytes, change->events[i].symbol);
+    int error = pm_log_append(&draft, &sinks->bytes, change->now_ns);
+    sinks->bytes.size = 0;
     return error;
 }
 
 /* Some readers map the file, so it is replaced and never truncated. Failing changes nothing. */
-static int rewrite(struct library *library) {
+static int rewrite(struct sinks *sinks) {
     uint64_t offset = retired.reused ? strlen(MAP_REUSE_MARK) : 0;
-    buffer_add(&library->bytes, MAP_REUSE_MARK, offset);
-    int error = pm_log_draft(&draft, map.file.path) ?: pm_sink_replay(library, write_draft);
+    buffer_add(&sinks->bytes, MAP_REUSE_MARK, offset);
+    int error = pm_log_draft(&draft, map.file.path) ?: pm_sink_replay(sinks, write_draft);
     error = pm_file_end_draft(&draft.file, error);
     pm_log_close(error ? &draft : &map);
     if (error)
         return error;
     map = draft;
-    INDEX_EACH (struct symbol *, symbol, &library->registry.symbols) {
+    INDEX_EACH (struct symbol *, symbol, &sinks->registry->symbols) {
         symbol->map_line = (uint32_t)smaller(offset, LINE_TOO_FAR);
-        add_line(&library->bytes, symbol);
-        offset += library->bytes.size;
-        library->bytes.size = 0;
+        add_line(&sinks->bytes, symbol);
+        offset += sinks->bytes.size;
+        sinks->bytes.size = 0;
     }
     pm_retired_lines_forget_all(&retired);
     /* Until there is a void line, the addresses must stay, to bring about a rewrite with one. */
@@ -128,56 +127,56 @@ static int rewrite(struct library *library) {
 }
 
 /* Reading the lines back takes memory for them, so that is for a file that cannot be replaced. */
-static int clear_the_way(struct library *library, int error) {
+static int clear_the_way(struct sinks *sinks, int error) {
     retired.in_the_way = false;
     if (!error && pm_log_check(&map) == 0 && !pm_log_is_shared(&map)) {
         retired.reused = true;
-        if (rewrite(library) == 0)
+        if (rewrite(sinks) == 0)
             return 0;
     }
-    return pm_retired_lines_recall(&retired, &library->registry) ?: error;
+    return pm_retired_lines_recall(&retired, sinks->registry) ?: error;
 }
 
-static int write_change(struct library *library, const struct change *change) {
-    int error = write_lines(library, change, 0);
-    return retired.in_the_way ? clear_the_way(library, error) : error;
+static int write_change(struct sinks *sinks, const struct change *change) {
+    int error = write_lines(sinks, change, 0);
+    return retired.in_the_way ? clear_the_way(sinks, error) : error;
 }
 
 /* New code gets no line any more, and must not take an old one's name. */
-static void write_stopped(struct library *library, const struct change *change) {
-    if (map.file.path && write_lines(library, change, -ECANCELED) && retired.in_the_way)
-        clear_the_way(library, -ECANCELED);
+static void write_stopped(struct sinks *sinks, const struct change *change) {
+    if (map.file.path && write_lines(sinks, change, -ECANCELED) && retired.in_the_way)
+        clear_the_way(sinks, -ECANCELED);
 }
 
-static int write_replayed(struct library *library, const struct change *change) {
-    return write_lines(library, change, 0);
+static int write_replayed(struct sinks *sinks, const struct change *change) {
+    return write_lines(sinks, change, 0);
 }
 
-static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
-    struct file_name name = {.kind = FILE_PERF_MAP, .pid = library->identity.pid};
+static int start(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]) {
+    struct file_name name = own_file(sinks->context, FILE_PERF_MAP);
     snprintf(path, PERFMAP_PATH_SIZE, "/tmp/%s", pm_file_name_format(name).text);
     int error = pm_log_join(&map, path);
     if (error)
         return error;
-    retired.lines = (struct address_index){.pool = &library->pool};
-    INDEX_EACH (struct symbol *, symbol, &library->registry.symbols)
+    retired.lines = (struct address_index){.pool = sinks->registry->symbols.pool};
+    INDEX_EACH (struct symbol *, symbol, &sinks->registry->symbols)
         symbol->map_line = LINE_NONE;
     if (!map.size)
         pm_retired_lines_clear(&retired);
     /* Lines whose writer has gone may be from before an exec. */
     if (map.size != map.own_bytes && pm_process_other_writer(map.file.fd) == WRITER_NONE)
         pm_coarse_ranges_add(&retired.forgotten, 0, UINTPTR_MAX);
-    error = pm_sink_replay(library, write_replayed);
-    return retired.in_the_way ? clear_the_way(library, error) : error;
+    error = pm_sink_replay(sinks, write_replayed);
+    return retired.in_the_way ? clear_the_way(sinks, error) : error;
 }
 
 /* The lines outlive the sink, and must not be covered if it starts again. */
-static void leave_file(struct library *library) {
-    if (library->forked) {
+static void leave_file(struct sinks *sinks) {
+    if (sinks->context->forked) {
         pm_retired_lines_clear(&retired);
         return;
     }
-    INDEX_EACH (const struct symbol *, symbol, &library->registry.symbols)
+    INDEX_EACH (const struct symbol *, symbol, &sinks->registry->symbols)
         pm_retired_lines_add(&retired, symbol, 0);
     pm_retired_lines_forget_all(&retired);
 }

@@ -1,7 +1,6 @@
 /* The USDT probes of <stubscope/usdt.h>. */
 #include <stubscope/usdt.h>
 
-#include "perfmap/library.h"
 #include "perfmap/sinks/sink.h"
 
 /* The kernel raises these while a probe is attached, which it can do only in file-backed data. */
@@ -57,15 +56,15 @@ static bool is_attached(void) {
     return pm_load_semaphore || pm_unload_semaphore;
 }
 
-static int write_change(struct library *library, const struct change *change) {
+static int write_change(struct sinks *sinks, const struct change *change) {
     for (size_t i = 0; i < change->count && is_attached(); i++)
-        fire(library->identity.id, &change->events[i]);
+        fire(sinks->context->id, &change->events[i]);
     return 0;
 }
 
-static int start(struct library *library, char path[PERFMAP_PATH_SIZE]) {
+static int start(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]) {
     (void)path;
-    return is_attached() ? pm_sink_replay(library, write_change) : 0;
+    return is_attached() ? pm_sink_replay(sinks, write_change) : 0;
 }
 
 const struct sink pm_ring_sink = {

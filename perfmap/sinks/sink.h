@@ -1,8 +1,18 @@
 /* Where names go. A sink is one file, which keeps its own state, and a line in sinks.c. */
 #pragma once
 
+#include "perfmap/cache/cache.h"
 #include "perfmap/files/log_file.h"
-#include "perfmap/registry.h"
+
+struct sinks {
+    struct context *context;
+    struct registry *registry;
+    struct cache *cache;
+    uint32_t running;
+    uint32_t stopped;    /* by a fault */
+    struct buffer bytes; /* for the sink that is writing */
+    uint64_t unwind_left_out;
+};
 
 struct change {
     const struct event *events;
@@ -10,37 +20,40 @@ struct change {
     uint64_t now_ns;
 };
 
-typedef int sink_write_fn(struct library *library, const struct change *change);
+typedef int sink_write_fn(struct sinks *sinks, const struct change *change);
 
 /* A function that fails has the sink stopped and the error reported. */
 struct sink {
     enum perfmap_sink bit;
     const char *name;
     /* Begins with the live symbols. It says in `path` which file it tried, if any. */
-    int (*start)(struct library *library, char path[PERFMAP_PATH_SIZE]);
+    int (*start)(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]);
     sink_write_fn *write;
     /* The rest may be NULL. In a forked child, `stop` must leave the parent's files alone. */
-    void (*stop)(struct library *library, bool failed);
-    int (*drop_history)(struct library *library);
+    void (*stop)(struct sinks *sinks, bool failed);
+    int (*drop_history)(struct sinks *sinks);
     struct log_file *log;
     /* Comes before the log is closed, whether the sink runs or has stopped. */
-    void (*leave_file)(struct library *library);
+    void (*leave_file)(struct sinks *sinks);
     /* Hears the changes after the one that stopped it. */
-    void (*write_stopped)(struct library *library, const struct change *change);
+    void (*write_stopped)(struct sinks *sinks, const struct change *change);
 };
 
 extern const struct sink pm_journal_sink, pm_perf_map_sink, pm_jitdump_sink, pm_ring_sink,
     pm_gdb_sink;
 
 /* Calls `write` with a load for each live symbol, in address order. */
-int pm_sink_replay(struct library *library, sink_write_fn *write);
+int pm_sink_replay(struct sinks *sinks, sink_write_fn *write);
 
 uint32_t pm_sink_named(const char *name, size_t length);
 bool pm_sinks_are_valid(uint32_t bits);
-int pm_sinks_start(struct library *library, uint32_t bits);
-void pm_sinks_write(struct library *library, const struct change *change);
-void pm_sinks_check(struct library *library);
+int pm_sinks_start(struct sinks *sinks, uint32_t bits);
+void pm_sinks_write(struct sinks *sinks, const struct change *change);
+void pm_sinks_check(struct sinks *sinks);
 /* Returns the bytes of the logs that it could not replace. */
-uint64_t pm_sinks_drop_history(struct library *library);
-void pm_sinks_stop(struct library *library);
+uint64_t pm_sinks_drop_history(struct sinks *sinks);
+void pm_sinks_stop(struct sinks *sinks);
+/* Lets go of the parent's perf map and jitdump, which a forked child would otherwise keep on the
+ * disk after the parent has replaced them. */
+void pm_sinks_in_child(void);
 uint64_t pm_sinks_disk_bytes(void);

@@ -1,18 +1,16 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "perfmap/files/process.h"
-#include "perfmap/library.h"
 #include "perfmap/sinks/sink.h"
 
 /* The ring comes after the journal, in which its readers look up what they have missed. */
-static const struct sink *const sinks[] = {
+static const struct sink *const all[] = {
     &pm_journal_sink, &pm_perf_map_sink, &pm_jitdump_sink, &pm_gdb_sink, &pm_ring_sink,
 };
 
-#define EACH_SINK(sink, bits)                                                             \
-    for (size_t position = 0; position < ARRAY_SIZE(sinks); position++)                   \
-        for (const struct sink *(sink) = sinks[position]; (sink) && (sink)->bit & (bits); \
+#define EACH_SINK(sink, bits)                                                           \
+    for (size_t position = 0; position < ARRAY_SIZE(all); position++)                   \
+        for (const struct sink *(sink) = all[position]; (sink) && (sink)->bit & (bits); \
              (sink) = NULL)
 
 uint32_t pm_sink_named(const char *name, size_t length) {
@@ -30,93 +28,98 @@ bool pm_sinks_are_valid(uint32_t bits) {
 }
 
 /* The log stays open: readers must find a journal that says it has stopped. */
-static void stop(struct library *library, const struct sink *sink, bool failed) {
+static void stop(struct sinks *sinks, const struct sink *sink, bool failed) {
     if (sink->stop)
-        sink->stop(library, failed);
-    library->sinks &= ~(uint32_t)sink->bit;
+        sink->stop(sinks, failed);
+    sinks->running &= ~(uint32_t)sink->bit;
 }
 
-static void close_log(struct library *library, const struct sink *sink) {
+static void close_log(struct sinks *sinks, const struct sink *sink) {
     if (!sink->log || !sink->log->file.path)
         return;
     if (sink->leave_file)
-        sink->leave_file(library);
+        sink->leave_file(sinks);
     pm_log_close(sink->log);
 }
 
-static void fail(struct library *library, const struct sink *sink, int error, const char *path,
+static void fail(struct sinks *sinks, const struct sink *sink, int error, const char *path,
                  const char *cause) {
     if (sink->log && sink->log->file.path)
         path = sink->log->file.path;
     char consequence[64];
     snprintf(consequence, sizeof consequence, "the %s sink has stopped", sink->name);
-    pm_report_cause(library, sink->bit, error, path && path[0] ? path : sink->name, cause,
-                    consequence);
-    stop(library, sink, true);
-    library->stopped_sinks |= sink->bit;
+    const char *subject = path && path[0] ? path : sink->name;
+    pm_report_fault(sinks->context, (struct fault){sink->bit, error, subject, cause, consequence});
+    stop(sinks, sink, true);
+    sinks->stopped |= sink->bit;
 }
 
-static int check(struct library *library, const struct sink *sink, int error, const char *path) {
-    pm_buffer_reset(&library->bytes);
+static int check(struct sinks *sinks, const struct sink *sink, int error, const char *path) {
+    pm_buffer_reset(&sinks->bytes);
     if (error)
-        fail(library, sink, error, path, NULL);
+        fail(sinks, sink, error, path, NULL);
     return error;
 }
 
-int pm_sinks_start(struct library *library, uint32_t bits) {
+int pm_sinks_start(struct sinks *sinks, uint32_t bits) {
     int first_error = 0;
-    EACH_SINK (sink, bits & ~library->sinks) {
+    EACH_SINK (sink, bits & ~sinks->running) {
         char path[PERFMAP_PATH_SIZE] = "";
-        close_log(library, sink);
-        library->sinks |= sink->bit;
-        library->stopped_sinks &= ~(uint32_t)sink->bit;
-        int error = check(library, sink, sink->start(library, path), path);
+        close_log(sinks, sink);
+        sinks->running |= sink->bit;
+        sinks->stopped &= ~(uint32_t)sink->bit;
+        int error = check(sinks, sink, sink->start(sinks, path), path);
         first_error = first_error ?: error;
     }
     return first_error;
 }
 
-void pm_sinks_write(struct library *library, const struct change *change) {
-    EACH_SINK (sink, library->stopped_sinks) {
+void pm_sinks_write(struct sinks *sinks, const struct change *change) {
+    EACH_SINK (sink, sinks->stopped) {
         if (sink->write_stopped)
-            sink->write_stopped(library, change);
+            sink->write_stopped(sinks, change);
     }
-    EACH_SINK (sink, library->sinks)
-        check(library, sink, sink->write(library, change), NULL);
+    EACH_SINK (sink, sinks->running)
+        check(sinks, sink, sink->write(sinks, change), NULL);
 }
 
-void pm_sinks_check(struct library *library) {
-    EACH_SINK (sink, library->sinks)
-        check(library, sink, sink->log ? pm_log_check(sink->log) : 0, NULL);
+void pm_sinks_check(struct sinks *sinks) {
+    EACH_SINK (sink, sinks->running)
+        check(sinks, sink, sink->log ? pm_log_check(sink->log) : 0, NULL);
 }
 
 /* Returns whether the log was replaced. */
-static bool drop_history(struct library *library, const struct sink *sink) {
-    if (check(library, sink, pm_log_check(sink->log), NULL) < 0)
+static bool drop_history(struct sinks *sinks, const struct sink *sink) {
+    if (check(sinks, sink, pm_log_check(sink->log), NULL) < 0)
         return false;
     if (sink == &pm_journal_sink || !pm_log_is_shared(sink->log))
-        return check(library, sink, sink->drop_history(library), NULL) == 0;
-    if (sink->log->own_bytes > library->disk_limit.bytes / 2)
-        fail(library, sink, -EDQUOT, NULL,
+        return check(sinks, sink, sink->drop_history(sinks), NULL) == 0;
+    if (sink->log->own_bytes > sinks->context->disk_limit / 2)
+        fail(sinks, sink, -EDQUOT, NULL,
              "it has reached half of STUBSCOPE_DISK_LIMIT, and cannot be replaced because another "
              "writer shares it");
     return false;
 }
 
-uint64_t pm_sinks_drop_history(struct library *library) {
+uint64_t pm_sinks_drop_history(struct sinks *sinks) {
     uint64_t kept = 0;
     EACH_SINK (sink, UINT32_MAX) {
-        if (sink->log && !(library->sinks & sink->bit && drop_history(library, sink)))
+        if (sink->log && !(sinks->running & sink->bit && drop_history(sinks, sink)))
             kept += log_disk_bytes(sink->log);
     }
     return kept;
 }
 
-void pm_sinks_stop(struct library *library) {
-    EACH_SINK (sink, library->sinks)
-        stop(library, sink, false);
+void pm_sinks_stop(struct sinks *sinks) {
+    EACH_SINK (sink, sinks->running)
+        stop(sinks, sink, false);
     EACH_SINK (sink, UINT32_MAX)
-        close_log(library, sink);
+        close_log(sinks, sink);
+}
+
+void pm_sinks_in_child(void) {
+    pm_log_let_go(pm_perf_map_sink.log);
+    pm_log_let_go(pm_jitdump_sink.log);
 }
 
 uint64_t pm_sinks_disk_bytes(void) {
@@ -124,19 +127,4 @@ uint64_t pm_sinks_disk_bytes(void) {
     EACH_SINK (sink, UINT32_MAX)
         bytes += sink->log ? log_disk_bytes(sink->log) : 0;
     return bytes;
-}
-
-int pm_sink_replay(struct library *library, sink_write_fn *write) {
-    struct event events[256];
-    struct change change = {events, 0, monotonic_ns()};
-    INDEX_EACH (struct symbol *, symbol, &library->registry.symbols) {
-        events[change.count++] = load_event(symbol);
-        if (change.count < ARRAY_SIZE(events))
-            continue;
-        int error = write(library, &change);
-        if (error)
-            return error;
-        change.count = 0;
-    }
-    return write(library, &change);
 }

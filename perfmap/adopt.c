@@ -1,0 +1,38 @@
+/* Probes on another generator's pages. */
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "perfmap/files/process.h"
+#include "perfmap/library.h"
+
+int perfmap_adopt_pages(struct perfmap *map, void *start, size_t size) {
+    uintptr_t at = (uintptr_t)start;
+    if (size > PERFMAP_CODE_MAX)
+        return -E2BIG;
+    if (!at || at + size < at || (at | size) % (uintptr_t)getpagesize())
+        return -EINVAL;
+    SCOPED_CALL call = pm_enter(map);
+    if (call.error || !size)
+        return call.error;
+    if (pm_cache_overlaps(&call.library->cache, at, size))
+        return -EINVAL;
+    /* This fails where a page is not mapped. */
+    if (msync(start, size, MS_ASYNC) < 0)
+        return -EFAULT;
+    int error = pm_adoption_adopt(&call.library->cache, at, at + size);
+    pm_deliver(call.library, monotonic_ns());
+    return error;
+}
+
+int perfmap_release_page(struct perfmap *map, const void *address) {
+    if (!map)
+        return -EINVAL;
+    struct library *library = map->library;
+    int saved_errno = errno;
+    unsigned ticket = pool_read_begin(&library->pool);
+    int error = pm_adoption_release(&library->cache.adoption, (uintptr_t)address);
+    pool_read_end(&library->pool, ticket);
+    errno = saved_errno;
+    return error;
+}
