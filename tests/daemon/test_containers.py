@@ -1,8 +1,12 @@
 """An unprivileged producer with pids and mounts of its own keeps its names after it has gone."""
 
+import os
+import shutil
 import signal
 import stat
 import struct
+from contextlib import suppress
+from pathlib import Path
 
 from support.daemon import (
     ENTER_CONTAINER,
@@ -175,3 +179,36 @@ class Containers(DaemonScenario):
         self.process_row(producer.pid)
         self.assertEqual(list(folder.iterdir()), [])
         self.assertIn(f"cannot write {symfs_of(producer.pid)}", self.log.read_text())
+
+    def removed_files_of_daemon(self):
+        paths = []
+        for link in Path(f"/proc/{self.daemon.pid}/fd").iterdir():
+            with suppress(FileNotFoundError):
+                paths.append(os.readlink(link))
+        return [path for path in paths if "/code/" in path and path.endswith(" (deleted)")]
+
+    def test_replaced_journals_and_removed_images_are_not_held(self):
+        self.start_daemon()
+        self.env["STUBSCOPE_DISK_LIMIT"] = "2M"
+        producer = self.contained()
+        producer.do("install", "code")
+        self.wait_until(lambda: list(symfs_of(producer.pid).rglob("*.elf")), "it is copied")
+        [image] = Path(f"/proc/{producer.pid}/root/tmp/code").glob("*.elf")
+        image.unlink()
+        self.assertTrue(self.removed_files_of_daemon())
+        producer.do("reopen")
+        for _ in range(30):
+            producer.do("fill", 0, 1000)
+        self.wait_until(lambda: not self.removed_files_of_daemon(), "they are closed")
+
+    def test_host_files_leave_the_last_of_a_disk(self):
+        script = 'mount -t tmpfs -o size=16m none /tmp && fallocate -l 16300K /tmp/x && exec "$0"'
+        self.start_daemon(wrapper=("unshare", "--mount", "sh", "-c", script))
+        producer = self.contained()
+        producer.do("install", "code")
+        producer.do("fill", 0, 1000)
+        self.assert_table(producer.pid, producer.table())
+        producer.exit()
+        self.process_row(producer.pid)
+        self.assertEqual(shutil.disk_usage(f"/proc/{self.daemon.pid}/root/tmp").used, 16300 << 10)
+        self.assertIn("No space left", self.log.read_text())
