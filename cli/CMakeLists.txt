@@ -5,11 +5,12 @@ list(TRANSFORM commands REPLACE ".*/(.*)\\.c$" "X(\\1)")
 list(JOIN commands " " commands)
 file(CONFIGURE OUTPUT command_list.h CONTENT "#define COMMANDS(X) ${commands}\n")
 
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 add_executable(stubscope ${sources})
 target_include_directories(stubscope PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(stubscope PRIVATE
   stubscope_profile stubscope_bpf stubscope_client stubscope_attach stubscope_publishing stubgen
-  perfmap_formats PkgConfig::GLIB PkgConfig::JANSSON)
+  perfmap_formats PkgConfig::GLIB PkgConfig::JANSSON PkgConfig::ZLIB)
 file(GLOB parts CONFIGURE_DEPENDS *.cmake)
 foreach(part ${parts})
   include(${part})

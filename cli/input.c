@@ -1,9 +1,12 @@
 #include "cli/input.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
 
 #include "profile/error.h"
 #include "profile/samples/perf_data.h"
@@ -18,35 +21,62 @@ static bool is_perf_magic(const char *head) {
     return g_strv_contains((const char *[]){"PERFILE2", "2ELIFREP", "PERFFILE", NULL}, head);
 }
 
-static bool read_stream(FILE *stream, const char *name, const char *event, struct profile *profile,
-                        GError **error) {
+/* zlib passes on what is not compressed. A failure ends the stream, and check_end reports it. */
+static ssize_t read_unpacked(void *file, char *buffer, size_t size) {
+    return (ssize_t)gzfread(buffer, 1, size, file);
+}
+
+static bool read_stream(gzFile file, int fd, const char *name, const char *event,
+                        struct profile *profile, GError **error) {
+    FILE *stream = fopencookie(file, "r", (cookie_io_functions_t){.read = read_unpacked});
     char head[MAGIC_SIZE + 1] = {0};
     size_t size = fread(head, 1, MAGIC_SIZE, stream);
+    struct stat status;
+    bool is_read;
     if (!is_perf_magic(head)) {
         /* C promises room to put back one byte; glibc has no limit. */
         while (size > 0)
             ungetc((unsigned char)head[--size], stream);
-        return text_read(stream, name, event, profile, error);
+        is_read = text_read(stream, name, event, profile, error);
+    } else if (gzdirect(file) && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
+        is_read = perf_data_read(fd, name, event, profile, error);
+    } else {
+        is_read = perf_data_read_stream(head, size, stream, name, event, profile, error);
     }
-    struct stat status;
-    if (fstat(fileno(stream), &status) == 0 && S_ISREG(status.st_mode))
-        return perf_data_read(fileno(stream), name, event, profile, error);
-    return perf_data_read_stream(head, size, stream, name, event, profile, error);
+    fclose(stream);
+    return is_read;
+}
+
+/* A failure to read is the cause of whatever the reader made of it, so it replaces that error. */
+static bool check_end(gzFile file, const char *name, struct profile *profile, GError **error) {
+    int code;
+    const char *message = gzerror(file, &code);
+    if (code == Z_BUF_ERROR)
+        profile_note(profile, "%s is cut short; the report has what could be unpacked", name);
+    if (code == Z_OK || code == Z_BUF_ERROR)
+        return true;
+    const char *after_path = strstr(message, ": ");
+    g_clear_error(error);
+    g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM, "cannot %s %s: %s",
+                code == Z_ERRNO ? "read" : "unpack", name, after_path ? after_path + 2 : message);
+    return false;
 }
 
 struct profile *read_profile(const char *path, const char *event, GError **error) {
     bool is_standard_input = strcmp(path, "-") == 0;
     const char *name = is_standard_input ? "standard input" : path;
-    FILE *stream = is_standard_input ? stdin : fopen(path, "re");
-    if (!stream) {
-        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM, "cannot read %s: %s", path,
+    int fd = is_standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                               : open(path, O_RDONLY | O_CLOEXEC);
+    gzFile file = gzdopen(fd, "r");
+    if (!file) {
+        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM, "cannot read %s: %s", name,
                     g_strerror(errno));
         return NULL;
     }
     g_autoptr(Profile) profile = profile_new();
-    bool is_read = read_stream(stream, name, event, profile, error);
-    if (!is_standard_input)
-        fclose(stream);
+    bool is_read = read_stream(file, fd, name, event, profile, error);
+    is_read &= check_end(file, name, profile, error);
+    gzclose(file);
     if (!profile_info(profile)->title)
         profile_info(profile)->title = g_path_get_basename(name);
     return is_read ? g_steal_pointer(&profile) : NULL;

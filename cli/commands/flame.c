@@ -27,7 +27,7 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **operands) {
 const struct command command_flame = {
     .name = "flame",
     .operands = "INPUT -o FILE",
-    .summary = "Make a report from perf.data, perf script text, bpftrace output or folded stacks",
+    .summary = "Make a report from perf.data, folded stacks, or perf, bpftrace or bcc text",
     .min_operands = 1,
     .max_operands = 1,
     .options = options,

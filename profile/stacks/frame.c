@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <glib.h>
+#include <string.h>
 
 const char *frame_kind_name(enum frame_kind kind) {
     static const char *const names[FRAME_KINDS] = {
@@ -60,4 +61,14 @@ enum frame_kind frame_kind_from_name(const char *name, enum frame_kind otherwise
 
 enum frame_kind frame_kind_of_generated(const char *name) {
     return frame_kind_from_name(name, FRAME_COMPILED);
+}
+
+static bool begins_with_class(const char *name) {
+    size_t length = strcspn(name, " :<>(");
+    return length > 0 && g_str_has_prefix(name + length, "::");
+}
+
+bool frame_name_lists_inlined_calls(const char *name) {
+    const char *arrow = strstr(name, "->");
+    return arrow && begins_with_class(name) && begins_with_class(arrow + strlen("->"));
 }

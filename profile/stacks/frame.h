@@ -1,6 +1,8 @@
 /* One box of a flame graph: a name, and what kind of code it is. */
 #pragma once
 
+#include <stdbool.h>
+
 enum frame_kind {
     FRAME_STUB,
     FRAME_INTERPRETER,
@@ -30,3 +32,6 @@ enum frame_kind frame_kind_from_name(const char *name, enum frame_kind otherwise
 
 /* The same for code that is known to be generated: compiled, unless the name says more. */
 enum frame_kind frame_kind_of_generated(const char *name);
+
+/* Whether the name is perf-map-agent's "Outer::run->Inner::get", in which "->" parts the frames. */
+bool frame_name_lists_inlined_calls(const char *name);

@@ -48,7 +48,7 @@ static size_t unfolded_frames(struct locations *locations, const char *name, str
 
 static size_t foreign_frames(struct locations *locations, const char *name, bool is_jvm,
                              struct frame *frames) {
-    if (*name == 'L' && strstr(name, ";::") && strstr(name, "->L"))
+    if (frame_name_lists_inlined_calls(name))
         return unfolded_frames(locations, name, frames);
     /* LLVM's JITs publish linker names, and an overload may come at any time. */
     if (g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R")) {

@@ -6,18 +6,12 @@
  *         FRAME+OFFSET
  *     , VALUE]: COUNT
  */
-#include <string.h>
-
 #include "profile/text/event_choice.h"
 #include "profile/text/formats.h"
-#include "profile/text/script_line.h"
+#include "profile/text/frames.h"
 
-/* The key's stacks, as ranges of `frames`. */
-struct key_stack {
-    guint first;
-    guint end;
-    bool is_kernel;
-};
+#define INLINED_PREFIX "[inlined] "
+#define BUILD_ID_DIGITS 40
 
 struct stackless_entry {
     char *values;
@@ -35,18 +29,18 @@ struct reader {
 
     uint64_t entry_line; /* 0 between entries */
     GString *values;
-    GArray *frames;
-    GArray *stacks;
-    bool in_stack;
-    GStringChunk *strings;
+    GPtrArray *stacks;
+    struct text_stack *open_stack; /* NULL after a value */
+    size_t depth;
 };
 
-static const char *find_key(const char *text) {
+/* The "[" of "@NAME[", or NULL. */
+static char *find_key(const char *text) {
     if (*text++ != '@')
         return NULL;
     while (g_ascii_isalnum(*text) || *text == '_')
         text++;
-    return *text == '[' ? text : NULL;
+    return *text == '[' ? (char *)text : NULL;
 }
 
 /* The "]: COUNT" at the end of the line, or NULL. */
@@ -55,7 +49,7 @@ static char *find_count(const char *text) {
     if (!end || end[1] != ':')
         return NULL;
     const char *count = skip_blanks(end + 2);
-    return *count && !count[strspn(count, "0123456789")] ? end : NULL;
+    return *count && !count[strspn(count, DIGITS)] ? end : NULL;
 }
 
 bool is_bpftrace_line(const char *text) {
@@ -67,73 +61,62 @@ bool is_bpftrace_line(const char *text) {
            (g_str_has_suffix(text, "[") || g_str_has_suffix(text, ",") || find_count(text));
 }
 
-static struct script_frame *frame_at(const struct reader *reader, guint index) {
-    return &g_array_index(reader->frames, struct script_frame, index);
+/* Cuts "+31", and the "@FILE:LINE" that follows it, or an inlined function's name. */
+static void cut_offset_and_source(char *text, bool inlined) {
+    char *colon = strrchr(text, ':');
+    bool has_line = colon && colon[1] && !colon[1 + strspn(colon + 1, DIGITS)];
+    for (char *plus = text; *plus && (plus = strchr(plus + 1, '+'));) {
+        const char *end = plus + 1 + strspn(plus + 1, DIGITS);
+        if (end > plus + 1 && (!*end || (*end == '@' && has_line))) {
+            *plus = '\0';
+            return;
+        }
+    }
+    if (inlined && has_line)
+        *strchrnul(text, '@') = '\0';
 }
 
-static struct key_stack *stack_at(const struct reader *reader, guint index) {
-    return &g_array_index(reader->stacks, struct key_stack, index);
-}
-
-/* bpftrace does not say which stack is the kernel's, but each begins at one of few entries. */
-static bool is_kernel_frame(const struct script_frame *frame) {
-    static const char *const entries[] = {
-        "entry_SYS",
-        "do_syscall_",
-        "asm_sysvec_",
-        "asm_exc_",
-        "asm_common_",
-        "ret_from_fork",
-        "secondary_startup_",
-        "common_startup_64",
-        "cpu_startup_en",
-        "el0t_",
-        "el0_",
-        "el1h_",
-    };
-    for (size_t i = 0; frame->symbol && i < G_N_ELEMENTS(entries); i++)
-        if (g_str_has_prefix(frame->symbol, entries[i]))
-            return true;
-    return script_frame_origin(frame) == ORIGIN_KERNEL;
-}
-
-static const char *keep(struct reader *reader, struct span span) {
-    if (span.length == 0 || span_is(span, UNKNOWN_FRAME_NAME))
-        return NULL;
-    return g_string_chunk_insert_len(reader->strings, span.start, (gssize)span.length);
-}
-
-static struct script_frame parse_frame(struct reader *reader, const char *text) {
-    struct frame_line line;
-    /* ustack(perf) and kstack(perf) have addresses; a function may be called "add", though. */
-    if (!frame_line_parse(text, &line) || (line.file.length == 0 && line.address <= UINT32_MAX))
-        line = (struct frame_line){.symbol = {text, strlen(text)}};
-    struct script_frame frame = {
-        .address = line.address,
-        .symbol = keep(reader, without_offset(line.symbol, true)),
-        .file = keep(reader, line.file),
-    };
-    guint64 address;
-    if (frame.symbol && g_str_has_prefix(frame.symbol, "0x") &&
-        g_ascii_string_to_unsigned(frame.symbol + 2, 16, 0, G_MAXUINT64, &address, NULL))
-        frame = (struct script_frame){.address = address, .file = frame.file};
-    return frame;
+/* A stack's mode gives each frame one of these forms:
+ *
+ *     bpftrace   NAME+31@FILE:LINE, [inlined] NAME@FILE:LINE, or 0xADDRESS
+ *     perf       ADDRESS NAME+31 (MODULE), in the kernel without a module
+ *     raw        ADDRESS
+ *     build_id   BUILD_ID 0xOFFSET
+ */
+static void split_frame(struct text_frame *frame) {
+    char *text = frame->symbol;
+    size_t digits = strspn(text, HEX_DIGITS);
+    if (digits == BUILD_ID_DIGITS || strcmp(text, "<unwind failure>") == 0) {
+        *text = '\0';
+    } else if (g_str_has_prefix(text, INLINED_PREFIX)) {
+        frame->symbol += strlen(INLINED_PREFIX);
+        frame->inlined = true;
+    } else if (!text[digits] || (text[digits] == ' ' && (digits > 8 || find_module(text)))) {
+        frame->address = g_ascii_strtoull(text, NULL, 16);
+        frame->symbol = skip_blanks(text + digits);
+    }
+    text_frame_split(frame, frame->address != 0);
+    if (!frame->symbol)
+        return;
+    char *end;
+    uint64_t address = g_ascii_strtoull(frame->symbol, &end, 16);
+    if (g_str_has_prefix(frame->symbol, "0x") && !*end)
+        *frame = (struct text_frame){.address = address, .module = frame->module};
+    else
+        cut_offset_and_source(frame->symbol, frame->inlined);
 }
 
 static void add_frame(struct reader *reader, const char *text) {
-    if (!reader->in_stack)
-        g_array_append_vals(reader->stacks, &(struct key_stack){.first = reader->frames->len}, 1);
-    reader->in_stack = true;
-    struct script_frame frame = parse_frame(reader, text);
-    g_array_append_val(reader->frames, frame);
-    struct key_stack *stack = stack_at(reader, reader->stacks->len - 1);
-    stack->end = reader->frames->len;
-    stack->is_kernel |= is_kernel_frame(&frame);
-    lines_check_depth(reader->lines, reader->frames->len);
+    if (!reader->open_stack) {
+        reader->open_stack = text_stack_new();
+        g_ptr_array_add(reader->stacks, reader->open_stack);
+    }
+    split_frame(text_stack_add(reader->open_stack, text));
+    lines_check_depth(reader->lines, ++reader->depth);
 }
 
 static void add_values(struct reader *reader, char *text) {
-    reader->in_stack = false;
+    reader->open_stack = NULL;
     text += strspn(text, ", ");
     size_t length = strlen(text);
     while (length > 0 && strchr(", ", text[length - 1]))
@@ -145,41 +128,33 @@ static void add_values(struct reader *reader, char *text) {
         lines_refuse(reader->lines, "a key is past the limit of %d MiB", MAX_LINE_BYTES >> 20);
 }
 
-static stack_id push_values(struct profile *profile, const char *values) {
-    if (!*values)
-        return EMPTY_STACK;
-    return profile_push(profile, EMPTY_STACK, profile_frame(profile, values, FRAME_THREAD));
-}
-
-static stack_id push_stacks(struct reader *reader, stack_id stack, bool kernel) {
-    struct profile *profile = reader->profile;
-    for (guint i = reader->stacks->len; i-- > 0;) {
-        const struct key_stack *key = stack_at(reader, i);
-        for (guint j = key->end; key->is_kernel == kernel && j-- > key->first;) {
-            const struct script_frame *frame = frame_at(reader, j);
-            stack = profile_push(profile, stack,
-                                 kernel && frame->symbol
-                                     ? profile_frame(profile, frame->symbol, FRAME_KERNEL)
-                                     : script_frame_intern(profile, frame));
-        }
+/* The kernel's stack goes on top, whatever the key's order. */
+static stack_id push_stacks(struct reader *reader, stack_id stack) {
+    const GPtrArray *stacks = reader->stacks;
+    /* Where no frame tells, the usual order does: kstack, then ustack. */
+    if (stacks->len == 2 && !text_stack_find_kernel(stacks->pdata[1])) {
+        struct text_stack *first = stacks->pdata[0];
+        text_stack_at(first, first->frames->len - 1)->in_kernel = true;
     }
+    for (int kernel = false; kernel <= true; kernel++)
+        for (guint i = stacks->len; i-- > 0;)
+            if (text_stack_find_kernel(stacks->pdata[i]) == kernel)
+                stack = text_stack_push(stacks->pdata[i], reader->profile, stack);
     return stack;
 }
 
 static void add_entry(struct reader *reader, const char *values, double count, bool with_stacks) {
-    struct profile *profile = reader->profile;
     if (count == 0)
         return;
-    stack_id stack = push_values(profile, values);
+    stack_id stack = push_thread(reader->profile, values);
     if (with_stacks)
-        stack = push_stacks(reader, push_stacks(reader, stack, false), true);
-    profile_add_weight(profile, stack, count, count);
-    lines_check_size(reader->lines, profile);
+        stack = push_stacks(reader, stack);
+    lines_add_weight(reader->lines, reader->profile, stack, count, count);
 }
 
 static void end_entry(struct reader *reader, double count) {
     reader->entry_line = 0;
-    reader->map_has_stacks |= reader->frames->len > 0;
+    reader->map_has_stacks |= reader->depth > 0;
     if (!reader->map_has_stacks) {
         struct stackless_entry entry = {g_strdup(reader->values->str), count};
         g_array_append_val(reader->stackless, entry);
@@ -193,9 +168,6 @@ static void end_entry(struct reader *reader, double count) {
         add_entry(reader, entry->values, entry->count, false);
     }
     g_array_set_size(reader->stackless, 0);
-    /* Where no frame tells, the usual order does: kstack, then ustack. */
-    if (reader->stacks->len == 2 && !stack_at(reader, 1)->is_kernel)
-        stack_at(reader, 0)->is_kernel = true;
     add_entry(reader, reader->values->str, count, true);
 }
 
@@ -205,18 +177,17 @@ static void abandon_entry(struct reader *reader) {
     reader->entry_line = 0;
 }
 
-static void begin_entry(struct reader *reader, struct span map, uint64_t number) {
+static void begin_entry(struct reader *reader, const char *map, uint64_t number) {
     abandon_entry(reader);
-    if (!span_is(map, reader->map->str)) {
-        g_string_append_len(g_string_truncate(reader->map, 0), map.start, (gssize)map.length);
-        reader->map_has_stacks = g_strcmp0(reader->map->str, reader->maps.chosen) == 0;
+    if (strcmp(map, reader->map->str) != 0) {
+        g_string_assign(reader->map, map);
+        reader->map_has_stacks = g_strcmp0(map, reader->maps.chosen) == 0;
         g_array_set_size(reader->stackless, 0);
     }
     reader->entry_line = number;
+    reader->depth = 0;
     g_string_truncate(reader->values, 0);
-    g_array_set_size(reader->frames, 0);
-    g_array_set_size(reader->stacks, 0);
-    g_string_chunk_clear(reader->strings);
+    g_ptr_array_set_size(reader->stacks, 0);
 }
 
 static void take_key_part(struct reader *reader, char *text) {
@@ -232,16 +203,18 @@ static void take_key_part(struct reader *reader, char *text) {
 
 static void take_line(struct reader *reader, const struct line *line) {
     char *text = skip_blanks(line->text);
-    const char *key = find_key(text);
-    if (key) {
-        begin_entry(reader, (struct span){text, (size_t)(key - text)}, line->number);
-        take_key_part(reader, text + (key - text) + 1);
+    char *key = find_key(text);
+    if (line->is_damaged) {
+        lines_skip(reader->lines, line->number);
+        reader->entry_line = 0;
+    } else if (key) {
+        *key = '\0';
+        begin_entry(reader, text, line->number);
+        take_key_part(reader, key + 1);
     } else if (reader->entry_line == 0) {
         /* Between entries stands whatever else the program printed. */
-        if (*text == ']')
+        if ((*text == ']' || *text == ',') && find_count(text))
             lines_skip(reader->lines, line->number);
-    } else if (strcmp(line->text, DAMAGED_LINE) == 0) {
-        abandon_entry(reader);
     } else if (*text == ',' || *text == ']') {
         take_key_part(reader, text);
     } else if (*line->text != '#') {
@@ -259,18 +232,14 @@ bool read_bpftrace(struct lines *lines, const char *event, struct profile *profi
     g_autoptr(GString) values = g_string_new(NULL);
     g_autoptr(GArray) stackless = g_array_new(FALSE, FALSE, sizeof(struct stackless_entry));
     g_array_set_clear_func(stackless, clear_stackless_entry);
-    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct script_frame));
-    g_autoptr(GArray) stacks = g_array_new(FALSE, FALSE, sizeof(struct key_stack));
-    g_autoptr(GStringChunk) strings = g_string_chunk_new(1 << 14);
+    g_autoptr(GPtrArray) stacks = g_ptr_array_new_with_free_func((GDestroyNotify)text_stack_free);
     struct reader reader = {.lines = lines,
                             .profile = profile,
                             .maps.wanted = event,
                             .map = map,
                             .stackless = stackless,
                             .values = values,
-                            .frames = frames,
-                            .stacks = stacks,
-                            .strings = strings};
+                            .stacks = stacks};
     for (const struct line *line; (line = lines_next(lines));)
         take_line(&reader, line);
     abandon_entry(&reader);

@@ -1,7 +1,4 @@
 /* Folded stacks: "outer;inner WEIGHT" on each line. */
-#include <string.h>
-
-#include "profile/error.h"
 #include "profile/stacks/folded_names.h"
 #include "profile/text/formats.h"
 
@@ -23,46 +20,64 @@ bool is_folded_line(const char *text) {
     return find_weight(text) != NULL;
 }
 
-static frame_id intern_marked(struct profile *profile, char *name) {
+/* "[unknown]", "[libc.so.6]", "[[vdso]]" or "0x7f12", but not a JVM's "[main tid=12]". */
+static bool is_placeholder(const char *name) {
+    if (g_str_has_prefix(name, "0x"))
+        return name[2] && !name[2 + strspn(name + 2, HEX_DIGITS)];
+    return *name == '[' && g_str_has_suffix(name, "]") &&
+           (!strchr(name, ' ') || g_str_has_prefix(name, BCC_MISSED_STACK));
+}
+
+/* The kind that a mark such as "_[k]" gives, or else `unmarked`. */
+static enum frame_kind cut_mark(struct profile *profile, char *name, enum frame_kind unmarked) {
     static const enum frame_kind marked_kinds[] = {FRAME_KERNEL, FRAME_COMPILED, FRAME_INLINED};
-    folded_name_decode(name);
     if (!g_str_has_suffix(name, "]"))
-        return intern_by_name(profile, name, FRAME_NATIVE);
+        return unmarked;
     for (size_t i = 0; i < G_N_ELEMENTS(marked_kinds); i++) {
         const char *mark = folded_mark(marked_kinds[i]);
         if (g_str_has_suffix(name, mark) && strlen(name) > strlen(mark)) {
             name[strlen(name) - strlen(mark)] = '\0';
             profile_info(profile)->kinds_marked = true;
-            return intern_by_name(profile, name, marked_kinds[i]);
+            return marked_kinds[i];
         }
     }
-    return intern_by_name(profile, name, FRAME_NATIVE);
+    return unmarked;
+}
+
+static frame_id intern_frame(struct profile *profile, char *name, enum frame_kind unmarked) {
+    folded_name_decode(name);
+    enum frame_kind kind = cut_mark(profile, name, unmarked);
+    if (is_placeholder(name))
+        kind = FRAME_UNNAMED;
+    else if (g_str_has_prefix(name, AMBIGUOUS_FRAME_PREFIX))
+        kind = FRAME_AMBIGUOUS;
+    else if (kind == FRAME_NATIVE || kind == FRAME_COMPILED)
+        kind = frame_kind_from_name(name, kind);
+    return profile_frame(profile, name, kind);
 }
 
 static void add_stack(struct lines *lines, char *frames, double weight, struct profile *profile) {
     stack_id stack = EMPTY_STACK;
+    enum frame_kind unmarked = FRAME_NATIVE;
     size_t depth = 0;
-    for (char *name; (name = strsep(&frames, ";")) && lines_check_depth(lines, ++depth);)
-        if (*name)
-            stack = profile_push(profile, stack, intern_marked(profile, name));
-    profile_add_weight(profile, stack, weight, weight);
-    lines_check_size(lines, profile);
+    for (char *name; (name = strsep(&frames, ";")) && lines_check_depth(lines, ++depth);) {
+        if (depth > 1 && strcmp(name, BCC_KERNEL_DELIMITER) == 0)
+            unmarked = FRAME_KERNEL;
+        else if (*name)
+            stack = profile_push(profile, stack, intern_frame(profile, name, unmarked));
+    }
+    lines_add_weight(lines, profile, stack, weight, weight);
 }
 
-bool read_folded(struct lines *lines, const char *event, struct profile *profile, GError **error) {
-    if (event) {
-        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_UNSUPPORTED,
-                    "%s holds folded stacks, which name no event: leave out --event",
-                    lines_name(lines));
-        return false;
-    }
+bool read_folded(struct lines *lines, G_GNUC_UNUSED const char *event, struct profile *profile,
+                 G_GNUC_UNUSED GError **error) {
     uint64_t stacks = 0, with_two_numbers = 0;
     for (struct line *line; (line = lines_next(lines));) {
-        if (line->maybe_comment)
-            continue;
-        const char *number = find_weight(line->text);
-        if (!number) {
-            lines_skip(lines, line->number);
+        const char *number = line->is_damaged ? NULL : find_weight(line->text);
+        if (!number || line->is_comment) {
+            /* A comment that has the form of a stack may be one, of a thread called "# 1". */
+            if (number ? strchr(line->text, ';') != NULL : *skip_blanks(line->text) != '#')
+                lines_skip(lines, line->number);
             continue;
         }
         double weight = g_ascii_strtod(number, NULL);

@@ -1,8 +1,6 @@
 #include "profile/text/lines.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <string.h>
 
 #include "profile/error.h"
 
@@ -14,6 +12,7 @@ struct lines {
     const char *name;
     GString *buffer;
     uint64_t read_count;
+    bool has_text;
     bool after_carriage_return;
     struct line current;
     GQueue ahead;
@@ -65,19 +64,22 @@ static bool fill_buffer(struct lines *lines) {
         g_string_append_c(buffer, (char)byte);
     }
     lines->after_carriage_return = byte == '\r';
-    if (byte == EOF && ferror(lines->stream))
-        g_set_error(&lines->failure, PROFILE_ERROR, PROFILE_ERROR_SYSTEM, "cannot read %s: %s",
-                    lines->name, g_strerror(errno));
-    return !lines->failure && (byte != EOF || buffer->len > 0);
+    return byte != EOF || buffer->len > 0;
+}
+
+static bool is_binary(const GString *line) {
+    for (size_t i = 0; i < line->len; i++)
+        if ((unsigned char)line->str[i] < '\t')
+            return true;
+    return false;
 }
 
 static void refuse_binary(struct lines *lines) {
     const char *start = lines->buffer->str;
-    const char *what = "is not text, and not a perf.data file";
+    const char *what = "is not text, and not a perf.data file; pprof is not an input, and of "
+                       "compressed files only gzip's are";
     if (g_str_has_prefix(start, "\xff\xfe") || g_str_has_prefix(start, "\xfe\xff"))
         what = "is UTF-16 text: convert it with 'iconv -f utf-16 -t utf-8'";
-    else if (g_str_has_prefix(start, "\x1f\x8b"))
-        what = "is compressed: pipe it through zcat if it is text (pprof is not an input)";
     g_set_error(&lines->failure, PROFILE_ERROR, PROFILE_ERROR_UNSUPPORTED, "%s %s", lines->name,
                 what);
 }
@@ -86,24 +88,22 @@ static struct line *read_line(struct lines *lines) {
     struct line *line = &lines->current;
     line->after_blank = false;
     while (!lines->failure && fill_buffer(lines)) {
-        if (strlen(lines->buffer->str) != lines->buffer->len) {
-            if (line->number == 1) {
-                refuse_binary(lines);
-                break;
-            }
-            g_string_assign(lines->buffer, DAMAGED_LINE);
+        if (!lines->has_text && is_binary(lines->buffer)) {
+            refuse_binary(lines);
+            break;
         }
+        line->is_damaged = strlen(lines->buffer->str) != lines->buffer->len;
         line->text = g_strchomp(lines->buffer->str);
         /* On any line, since people join files. */
         if (g_str_has_prefix(line->text, BYTE_ORDER_MARK))
             line->text += strlen(BYTE_ORDER_MARK);
-        line->length = strlen(line->text);
         const char *first = skip_blanks(line->text);
-        line->maybe_comment = *first == '#';
-        if (!*first)
-            line->after_blank = true;
-        else if (!line->maybe_comment || (first[1] && !g_ascii_isspace(first[1])))
+        line->is_comment = *first == '#' && (!first[1] || g_ascii_isspace(first[1]));
+        if (*first || line->is_damaged) {
+            lines->has_text = true;
             return line;
+        }
+        line->after_blank = true;
     }
     return NULL;
 }
@@ -149,12 +149,13 @@ bool lines_check_depth(struct lines *lines, size_t depth) {
     return !lines->failure;
 }
 
-bool lines_check_size(struct lines *lines, const struct profile *profile) {
+void lines_add_weight(struct lines *lines, struct profile *profile, stack_id stack, double weight,
+                      double samples) {
+    profile_add_weight(profile, stack, weight, samples);
     if (profile_stack_count(profile) > MAX_CALL_PATHS)
         lines_refuse(lines, "past the limit of %d different call paths", MAX_CALL_PATHS);
     if (profile_totals(profile)->weight >= MAX_TOTAL_WEIGHT)
         lines_refuse(lines, "the weights add up to the limit of 2^53");
-    return !lines->failure;
 }
 
 bool lines_finish(struct lines *lines, struct profile *profile, GError **error) {

@@ -1,8 +1,9 @@
 /* The lines of a text input, without what must change nothing: a byte-order mark, the kind of line
- * end, trailing spaces, blank lines and comments. */
+ * end, trailing spaces and blank lines. */
 #pragma once
 
 #include <stdio.h>
+#include <string.h>
 
 #include "profile/stacks/profile.h"
 
@@ -12,15 +13,15 @@ enum text_limit {
     MAX_CALL_PATHS = 5000000,
 };
 
-/* Stands for a line with a zero byte in it. It is valid in no format. */
-#define DAMAGED_LINE "\t<damaged>"
+#define DIGITS "0123456789"
+#define HEX_DIGITS DIGITS "abcdef"
 
 struct line {
     char *text; /* the reader's to change, until it takes the next line */
-    size_t length;
     uint64_t number;
     bool after_blank;
-    bool maybe_comment; /* "#word": only the format can tell it from a name */
+    bool is_comment; /* "# text", but not "#text", which may be a name */
+    bool is_damaged; /* it had a zero byte, at which `text` ends */
 };
 
 typedef struct lines Lines;
@@ -42,9 +43,12 @@ void lines_skip(struct lines *lines, uint64_t number);
 /* Ends the input with a failure that names the current line. */
 void lines_refuse(struct lines *lines, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Each refuses the input once it is past a limit, and returns whether it may go on. */
+/* Refuses the input if a stack is past the limit, and returns whether reading may go on. */
 bool lines_check_depth(struct lines *lines, size_t depth);
-bool lines_check_size(struct lines *lines, const struct profile *profile);
+
+/* profile_add_weight, which refuses the input once the profile is past a limit. */
+void lines_add_weight(struct lines *lines, struct profile *profile, stack_id stack, double weight,
+                      double samples);
 
 /* Reports the failure, or else notes the skipped lines on the profile. */
 bool lines_finish(struct lines *lines, struct profile *profile, GError **error);

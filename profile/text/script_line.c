@@ -1,18 +1,22 @@
 #include "profile/text/script_line.h"
 
-#include <string.h>
-
-#include "profile/text/lines.h"
-
-#define DIGITS "0123456789"
-
 /* Thread names may hold spaces and numbers, so where the order of fields does not tell them apart,
- * perf's column widths do. Each includes the space before. */
+ * the widths that perf pads them to do. Each includes the space before the field. */
 enum {
+    LATENCY_CPU_COLUMNS = 4,
+    PID_COLUMNS = 6,
     PERIOD_COLUMNS = 11,
+    TIME_COLUMNS = 14,
     ADDRESS_COLUMNS = 17,
-    MAX_HEADER_WORDS = 24
 };
+#define MAX_HEADER_WORDS 24
+
+/* Where the first field begins that perf prints behind a frame. */
+#define TRAILING_FIELDS                                                        \
+    " ABI:\\d | ilen: | insn: |\t\t| \t IPC: | (Old|New) bytes: "              \
+    "| (0x[0-9a-f]+[(/]|\\S+/[PM-]N?/[X-]/[A-]/\\d)"    /* branches */         \
+    "|(?<! )(?= )[ 0-9a-f]{16}( (N/A|\\d+[KMG])){0,2}$" /* physical address */ \
+    "|( (N/A|\\d+[KMG])){1,2}$"                         /* page sizes */
 
 struct word {
     const char *start;
@@ -20,38 +24,33 @@ struct word {
     size_t columns; /* with the blanks before it */
 };
 
-bool span_is(struct span span, const char *text) {
-    return span.length == strlen(text) && (!*text || memcmp(span.start, text, span.length) == 0);
-}
-
-static struct span span_between(const char *start, const char *end) {
-    return (struct span){start, (size_t)(end - start)};
-}
-
 static struct word word_after(const char *text) {
     const char *start = skip_blanks(text), *end = start + strcspn(start, " \t");
     return (struct word){start, end, (size_t)(end - text)};
 }
 
-static bool is_empty(struct word word) {
-    return word.start == word.end;
-}
-
 static bool consists_of(struct word word, const char *characters) {
-    return !is_empty(word) && word.start + strspn(word.start, characters) >= word.end;
+    return word.start < word.end && word.start + strspn(word.start, characters) >= word.end;
 }
 
 static bool is_address(struct word word) {
-    return word.end - word.start <= 16 && consists_of(word, DIGITS "abcdef");
+    return word.end - word.start <= 16 && consists_of(word, HEX_DIGITS) && *word.end != '\t';
+}
+
+static bool is_address_column(struct word word) {
+    return word.columns >= ADDRESS_COLUMNS && is_address(word);
 }
 
 static bool is_cpu(struct word word) {
-    return *word.start == '[' && word.end[-1] == ']' && word.end - word.start > 2 &&
-           consists_of((struct word){word.start + 1, word.end - 1, 0}, DIGITS "-");
+    return *word.start == '[' && word.end[-1] == ']' && consists_of(word, DIGITS "[-]");
 }
 
 static bool is_pid(struct word word) {
     return consists_of(word, DIGITS "-/") && g_ascii_isdigit(word.end[-1]);
+}
+
+static bool is_date(struct word word) {
+    return word.end - word.start == 10 && word.start[4] == '-' && consists_of(word, DIGITS "-");
 }
 
 static bool is_time(struct word word) {
@@ -64,6 +63,10 @@ static bool is_event(struct word word) {
     return word.end - word.start > 1 && word.end[-1] == ':';
 }
 
+static bool is_record(struct word word) {
+    return g_str_has_prefix(word.start, "PERF_RECORD_") || g_str_has_prefix(word.start, "metric: ");
+}
+
 static uint64_t nanoseconds_of(struct word time) {
     char *point;
     uint64_t value = g_ascii_strtoull(time.start, &point, 10);
@@ -73,170 +76,144 @@ static uint64_t nanoseconds_of(struct word time) {
     return value;
 }
 
-struct span without_offset(struct span symbol, bool decimal) {
-    const char *plus = symbol.length ? memrchr(symbol.start, '+', symbol.length) : NULL;
-    if (!plus || plus == symbol.start)
-        return symbol;
-    const char *end = symbol.start + symbol.length;
-    bool is_offset = end - plus > 3 && g_str_has_prefix(plus, "+0x")
-                         ? is_address((struct word){plus + 3, end, 0})
-                         : decimal && consists_of((struct word){plus + 1, end, 0}, DIGITS);
-    return is_offset ? span_between(symbol.start, plus) : symbol;
-}
-
-/* The "(" before the file. Both a symbol and a path may hold brackets of their own. */
-static const char *find_file(const char *text, const char *end) {
-    if (end == text || end[-1] != ')')
-        return NULL;
-    const char *open = end;
-    for (size_t depth = 0; --open > text;) {
-        depth += *open == ')';
-        if (*open == '(' && --depth == 0)
-            break;
-    }
-    if (open > text && g_ascii_isspace(open[-1]) &&
-        (strchr("/[.", open[1]) || strcmp(open, "(inlined)") == 0 ||
-         (!strpbrk(open, " ,*&") && (strpbrk(open, "/.") || strstr(open, "vmlinux")))))
-        return open;
-    const char *path = g_strrstr(text, " (/");
-    return path ? path + 1 : NULL;
-}
-
-bool frame_line_parse(const char *text, struct frame_line *frame) {
-    struct word address = word_after(text);
-    if (!is_address(address))
-        return false;
-    *frame = (struct frame_line){.address = g_ascii_strtoull(address.start, NULL, 16)};
-    const char *start = skip_blanks(address.end), *end = start + strlen(start);
-    const char *open = find_file(address.end, end);
-    if (open) {
-        frame->file = without_offset(span_between(open + 1, end - 1), false);
-        for (end = open; end > start && g_ascii_isspace(end[-1]);)
-            end--;
-    }
-    frame->symbol = without_offset(span_between(start, end), false);
-    return true;
+static void cut_trailing_fields(char *text) {
+    static GRegex *pattern;
+    if (!pattern)
+        pattern = g_regex_new(TRAILING_FIELDS, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    int start;
+    if (g_regex_match(pattern, text, 0, &match) && g_match_info_fetch_pos(match, 0, &start, NULL))
+        text[start] = '\0';
+    g_strchomp(text);
 }
 
 /* The last address in a column of its own: data addresses and a tracepoint's text come first. */
-static const char *find_address_column(const char *text) {
-    const char *found = NULL;
-    for (struct word word = word_after(text); !is_empty(word); word = word_after(word.end))
-        if (word.columns >= ADDRESS_COLUMNS && is_address(word))
-            found = word.start;
-    return found;
+static const char *find_frame(const char *text) {
+    struct word word = word_after(text);
+    const char *frame = is_address(word) && g_str_has_suffix(text, ")") ? word.start : NULL;
+    for (; *word.start; word = word_after(word.end))
+        if (is_address_column(word))
+            frame = word.start;
+    return frame;
 }
 
-static void parse_frame_after_fields(const char *rest, struct header_line *header) {
-    const char *column = find_address_column(rest);
-    header->has_frame = frame_line_parse(column ? column : rest, &header->frame) &&
-                        (column || header->frame.file.length > 0);
-}
-
-/* Takes the fields off the end of `words`; the rest is the thread's name. */
-static void parse_leading_fields(const struct word *words, int count, bool timed,
-                                 struct header_line *header) {
-    bool after_field = count > 1 && (is_cpu(words[count - 2]) || is_pid(words[count - 2]));
-    if (!timed && count > 1 && consists_of(words[count - 1], DIGITS) &&
-        (words[count - 1].columns >= PERIOD_COLUMNS ||
-         (after_field && !consists_of(words[count - 2], DIGITS))))
-        header->period = g_ascii_strtoull(words[--count].start, NULL, 10);
-    else if (timed && after_field && consists_of(words[count - 1], "KUHGgMESp"))
+/* Takes the fields before the time off the end of `words`; the rest is the thread's name. */
+static void parse_leading_fields(const struct word *words, int count, bool is_padded,
+                                 struct script_line *line) {
+    if (count > 1 && is_date(words[count - 2]))
+        count -= 2;
+    bool after_number = count > 1 && (is_pid(words[count - 2]) || is_cpu(words[count - 2]));
+    if (count > 0 && consists_of(words[count - 1], "KUHGg") &&
+        (after_number || g_str_has_prefix(words[count - 1].end, "     ")))
         count--;
     if (count > 0 && is_cpu(words[count - 1]))
         count--;
+    else if (count > 1 && words[count - 1].columns == LATENCY_CPU_COLUMNS && is_padded &&
+             is_pid(words[count - 1]) && is_pid(words[count - 2]))
+        count--;
     if (count > 0 && is_pid(words[count - 1])) {
-        char *slash;
-        header->pid = header->tid = (pid_t)g_ascii_strtoll(words[--count].start, &slash, 10);
-        if (*slash == '/')
-            header->tid = (pid_t)g_ascii_strtoll(slash + 1, NULL, 10);
+        struct word ids = words[count - 1];
+        const char *slash = memchr(ids.start, '/', (size_t)(ids.end - ids.start));
+        if (ids.columns >= PID_COLUMNS || count == 1 || !is_padded) {
+            line->tid = (int)g_ascii_strtoll(slash ? slash + 1 : ids.start, NULL, 10);
+            count--;
+        }
     }
     if (count > 0)
-        header->thread = span_between(words[0].start, words[count - 1].end);
+        line->thread = (struct span){words[0].start, words[count - 1].end};
 }
 
-static enum script_line_kind parse_after_time(const char *rest, struct header_line *header) {
-    struct word word = word_after(rest);
-    if (g_str_has_prefix(word.start, "PERF_RECORD_"))
-        return SCRIPT_RECORD;
-    if (consists_of(word, DIGITS) && word.columns < ADDRESS_COLUMNS) {
-        header->period = g_ascii_strtoull(word.start, NULL, 10);
-        rest = word.end;
-        word = word_after(rest);
-    }
+static void parse_event_and_frame(const char *text, struct script_line *line) {
+    struct word word = word_after(text);
     if (is_event(word)) {
-        header->event = span_between(word.start, word.end - 1);
-        rest = word.end;
+        line->event = (struct span){word.start, word.end - 1};
+        text = word.end;
     }
-    parse_frame_after_fields(rest, header);
-    return SCRIPT_HEADER;
+    line->frame = find_frame(text);
 }
 
-static bool may_end_fields(const struct word *words, int index) {
-    struct word word = words[index];
-    if (index == 0 || !is_event(word))
+static struct script_line parse_with_time(const struct word *words, int count, struct word time) {
+    struct word next = word_after(time.end);
+    if (is_record(next))
+        return (struct script_line){.kind = SCRIPT_RECORD};
+    struct script_line line = {.has_time = true, .time_ns = nanoseconds_of(time)};
+    bool has_period = consists_of(next, DIGITS) && next.columns < ADDRESS_COLUMNS;
+    if (has_period)
+        line.period = g_ascii_strtoull(next.start, NULL, 10);
+    /* Text that went through a web page has lost its padding. */
+    bool is_padded =
+        time.columns >= TIME_COLUMNS && (!has_period || next.columns >= PERIOD_COLUMNS);
+    parse_leading_fields(words, count, is_padded, &line);
+    parse_event_and_frame(has_period ? next.end : time.end, &line);
+    return line;
+}
+
+/* A word of a thread's name may end in a colon too. */
+static bool ends_leading_fields(const struct word *words, int index) {
+    struct word word = words[index], next = word_after(word.end);
+    if (!is_event(word))
+        return is_address_column(word);
+    bool after_number = index > 0 && (is_pid(words[index - 1]) || is_cpu(words[index - 1]));
+    bool is_tracepoint = strchr(word.start, ':') < word.end - 1;
+    return after_number || is_tracepoint || !*next.start || is_address_column(next);
+}
+
+static struct script_line parse_without_time(const char *text, const struct word *words,
+                                             int count) {
+    struct script_line line = {0};
+    int leading = 0;
+    for (; leading < count; leading++) {
+        if (is_record(words[leading]))
+            return (struct script_line){.kind = SCRIPT_RECORD};
+        if (ends_leading_fields(words, leading))
+            break;
+    }
+    parse_event_and_frame(leading ? words[leading - 1].end : text, &line);
+    if (leading > 0 && consists_of(words[leading - 1], DIGITS) &&
+        words[leading - 1].columns + (leading == 1) >= PERIOD_COLUMNS)
+        line.period = g_ascii_strtoull(words[--leading].start, NULL, 10);
+    parse_leading_fields(words, leading, true, &line);
+    return line;
+}
+
+/* Without its tab, a frame begins as a header does whose thread is "dd", or that has only an ip. */
+static bool is_frame_without_tab(const char *text) {
+    struct word address = word_after(text);
+    if (!is_address(address) || address.columns == ADDRESS_COLUMNS)
         return false;
-    struct word next = word_after(word.end);
-    bool after_field = is_pid(words[index - 1]) || is_cpu(words[index - 1]);
-    return after_field || is_empty(next) || (next.columns >= ADDRESS_COLUMNS && is_address(next));
+    for (struct word word = word_after(address.end); *word.start; word = word_after(word.end))
+        if (is_address_column(word))
+            return false;
+    return address.columns > ADDRESS_COLUMNS || g_str_has_suffix(text, ")") ||
+           g_ascii_strtoull(text, NULL, 16) > UINT32_MAX;
 }
 
-static enum script_line_kind parse_header(const char *text, struct header_line *header) {
+struct script_line script_line_parse(char *text, bool expect_time) {
+    static const struct script_line detail = {.kind = SCRIPT_DETAIL};
+    const struct script_line frame = {.kind = SCRIPT_FRAME, .frame = skip_blanks(text)};
+    bool has_address = is_address(word_after(text));
+    if (*text == '\t' && has_address)
+        return frame;
+    cut_trailing_fields(text);
+    if (!*text || (*text == '|' && g_ascii_isdigit(text[1])) || (*text == '\t' && text[1] != ' '))
+        return detail;
+
     struct word words[MAX_HEADER_WORDS];
     int count = 0;
-    for (struct word word = word_after(text); !is_empty(word) && count < MAX_HEADER_WORDS;
+    for (struct word word = word_after(text); *word.start && count < MAX_HEADER_WORDS;
          word = word_after(word.end)) {
-        if (is_time(word)) {
-            header->time_ns = nanoseconds_of(word);
-            parse_leading_fields(words, count, true, header);
-            return parse_after_time(word.end, header);
-        }
+        if (is_time(word))
+            return parse_with_time(words, count, word);
         words[count++] = word;
     }
-    for (int i = 0; i < count; i++) {
-        if (g_str_has_prefix(words[i].start, "PERF_RECORD_"))
-            return SCRIPT_RECORD;
-        if (may_end_fields(words, i)) {
-            parse_leading_fields(words, i, false, header);
-            header->event = span_between(words[i].start, words[i].end - 1);
-            parse_frame_after_fields(words[i].end, header);
-            return header->pid || header->has_frame ? SCRIPT_HEADER : SCRIPT_MAYBE_HEADER;
-        }
-        if (i > 0 && words[i].columns >= ADDRESS_COLUMNS && is_address(words[i])) {
-            parse_leading_fields(words, i, false, header);
-            parse_frame_after_fields(words[i - 1].end, header);
-            return SCRIPT_HEADER;
-        }
-    }
-    parse_leading_fields(words, count, false, header);
-    return SCRIPT_MAYBE_HEADER;
-}
-
-static bool is_source_line(const char *text) {
-    if (!g_str_has_prefix(text, "  ") || text[2] == ' ')
-        return false;
-    const char *colon = strrchr(text, ':');
-    if (!colon)
-        return g_str_has_suffix(text, "]") || g_str_has_suffix(text, "] (inlined)");
-    const char *rest = colon + 1 + strspn(colon + 1, DIGITS "?");
-    return rest > colon + 1 && (!*rest || strcmp(rest, " (inlined)") == 0);
-}
-
-struct script_line script_line_parse(const char *text) {
-    struct script_line line = {.kind = SCRIPT_FRAME};
-    bool is_frame = frame_line_parse(text, &line.frame);
-    /* A thread may be called "dd", so without perf's tab a header is tried first. */
-    if (is_frame && *text == '\t' && line.frame.file.length > 0)
+    if (is_frame_without_tab(text))
+        return frame;
+    struct script_line line = parse_without_time(text, words, count);
+    bool is_source_line =
+        strspn(text, " ") == 2 && !line.event.start && !line.frame && line.thread.start;
+    if (line.kind == SCRIPT_RECORD || (!expect_time && !is_source_line))
         return line;
-    line.kind = parse_header(text, &line.header);
-    if (line.kind != SCRIPT_MAYBE_HEADER)
-        return line;
-    bool indented = g_ascii_isspace(*text);
-    if (is_frame && (indented || line.frame.file.length > 0 || line.frame.address > UINT32_MAX))
-        line.kind = SCRIPT_FRAME;
-    else if (is_source_line(text))
-        line.kind = SCRIPT_SOURCE;
-    else if (indented && line.header.pid == 0)
-        line.kind = SCRIPT_OTHER;
-    return line;
+    if (has_address && *text == ' ')
+        return frame;
+    return is_source_line ? detail : (struct script_line){.kind = SCRIPT_UNKNOWN};
 }

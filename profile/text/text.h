@@ -1,4 +1,4 @@
-/* Reading a profile from text: what `perf script` or bpftrace prints, or folded stacks. */
+/* Reading a profile from text: what `perf script`, bpftrace or bcc prints, or folded stacks. */
 #pragma once
 
 #include <stdio.h>

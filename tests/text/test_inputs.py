@@ -12,6 +12,11 @@ BPFTRACE = (
     "Attaching 1 probe...\n\n@[app, \n    rest+4\n    main+9\n]: 2\n"
     "@[app, \n    work+1\n    main+9\n]: 1\n@[app, \n    work+7\n    main+9\n]: 5\n"
 )
+BCC = "Sampling at 49 Hertz of PID 7 by user + kernel stack for 1 secs.\n\n" + "".join(
+    f"    {leaf}\n    main\n    {'-':16} app (7)\n        {count}\n\n"
+    for leaf, count in (("work", 1), ("rest", 2), ("work", 5))
+)
+TEXTS = (SCRIPT, FOLDED, BPFTRACE, BCC)
 STACKS = {("app", "main", "work"): 6, ("app", "main", "rest"): 2}
 SAVED_AS = {
     "clean": lambda text: text,
@@ -20,7 +25,7 @@ SAVED_AS = {
     "byte-order mark": lambda text: "\ufeff" + text,
     "blank lines": lambda text: "\n \n" + text.replace("\n", "\n\n"),
     "no blank lines": lambda text: text.replace("\n\n", "\n"),
-    "comments": lambda text: "# run 12\n#a;b 3\n" + text.replace("\n", "\n# note 1\n#x 2\n"),
+    "comments": lambda text: "# run 12\n#first\n" + text.replace("\n", "\n# note 1\n#x\n"),
     "no last newline": str.rstrip,
     "trailing spaces": lambda text: text.replace("\n", " \t\n"),
     "tabs as spaces": str.expandtabs,
@@ -38,7 +43,7 @@ class Inputs(Scenario):
         return result.stderr
 
     def test_how_a_file_was_saved_changes_nothing(self):
-        for text in (SCRIPT, FOLDED, BPFTRACE):
+        for text in TEXTS:
             summary = flame(self, text).stderr
             for way, save in SAVED_AS.items():
                 with self.subTest(way=way, text=text[:20]):
@@ -47,12 +52,32 @@ class Inputs(Scenario):
                     self.assertEqual(result.stderr, summary)
 
     def test_standard_input(self):
-        for text in (SCRIPT, FOLDED, BPFTRACE):
+        for text in TEXTS:
             result = self.stubscope("flame", "-", "-o", "-", input=text)
             self.assertEqual(parse_folded(result.stdout), STACKS)
 
+    def test_gzip_from_a_file_and_from_standard_input(self):
+        for text in TEXTS:
+            members = gzip.compress(text[:30].encode()) + gzip.compress(text[30:].encode())
+            self.assertEqual(self.stacks(members), STACKS)
+            pipe = self.start("cat", "input.txt").stdout
+            result = self.stubscope("flame", "-", "-o", "-", stdin=pipe)
+            self.assertEqual(parse_folded(result.stdout), STACKS)
+
+    def test_cut_and_damaged_gzip(self):
+        packed = gzip.compress(FOLDED.encode())
+        result = flame(self, packed[:-4])
+        self.assertEqual(parse_folded(result.stdout), STACKS)
+        self.assertIn("input.txt is cut short", result.stderr)
+        self.assertIn("cannot unpack input.txt", self.refusal(packed[:-8] + bytes(8)))
+
+    def test_a_folded_stack_may_begin_with_a_hash(self):
+        result = flame(self, "#<Class:A>#new;f 9\n#1 worker 2\n# a;b 3\n")
+        self.assertEqual(parse_folded(result.stdout), {("#<Class:A>#new", "f"): 9, ("#1 worker",): 2})
+        self.assertIn("line 3: cut short or not understood", result.stderr)
+
     def test_samples_without_a_period_weigh_one(self):
-        text = "java 7 cycles:\n7f00 f (/a)\n7f01 main (/a)\n\n" * 3
+        text = "java     7 cycles:\n7f00 f (/a)\n7f01 main (/a)\n\n" * 3
         self.assertEqual(self.stacks(text), {("java", "main", "f"): 3})
 
     def test_first_event_unless_another_is_named(self):
@@ -106,10 +131,11 @@ class Inputs(Scenario):
 
     def test_cut_input_gives_the_whole_samples_and_the_place(self):
         for text, stacks, line in (
-            (SCRIPT[: SCRIPT.rindex("main") + 2], {**STACKS, ("app", "main", "work"): 5}, 11),
+            (SCRIPT[: SCRIPT.rindex("main") + 2], {**STACKS, ("app", "main", "work"): 5}, 9),
             (SCRIPT + "app  4242   200.000000:          1 cpu-cl", STACKS, 13),
             (FOLDED + "app;ma", STACKS, 4),
             (BPFTRACE + "@[app, \n    work+1\n", STACKS, 15),
+            (BCC + "    work\n    main\n", STACKS, 18),
         ):
             with self.subTest(text=text[-20:]):
                 result = flame(self, text)
@@ -122,6 +148,13 @@ class Inputs(Scenario):
             self.assertEqual(parse_folded(result.stdout), {("app", "main", "work"): 6})
             self.assertIn("line 5 and 2 more", result.stderr)
 
+    def test_a_damaged_frame_does_not_join_its_neighbours(self):
+        text = SCRIPT + script_text([("app", 1, MAIN, ("middle", "/bin/app"), WORK)])
+        for damage in ("????", "12\0\0"):
+            result = flame(self, text.replace("1234 middle", damage))
+            self.assertEqual(parse_folded(result.stdout), STACKS)
+            self.assertIn("line 13 and 1 more", result.stderr)
+
     def test_what_is_no_profile_is_refused_with_the_cause(self):
         self.assertIn("has no samples", self.refusal(""))
         self.assertIn("has no samples", self.refusal("# only a comment\n"))
@@ -130,9 +163,11 @@ class Inputs(Scenario):
             flame(self, FOLDED, output=report)
             self.assertIn("keep a .folded", self.refusal((self.scratch / report).read_text()))
         self.assertIn("UTF-16", self.refusal(FOLDED.encode("utf-16")))
-        self.assertIn("compressed", self.refusal(gzip.compress(FOLDED.encode())))
+        flame(self, FOLDED, output="report.pb.gz")
+        self.assertIn("pprof is not", self.refusal((self.scratch / "report.pb.gz").read_bytes()))
         self.assertIn("not text", self.refusal(b"\x7fELF\2\1\1\0\0\0"))
-        self.assertIn("must list comm", self.refusal("\n\t 401000 main (/bin/app)\n"))
+        self.assertIn("no whole sample", self.refusal("\t 401000 main (/bin/app)\n"))
+        self.assertIn("fields ip and sym", self.refusal("             app\n" * 3))
         for path, cause in (("absent", "No such file"), (".", "Is a directory")):
             self.assertIn(cause, self.stubscope("flame", path, "-o", "-", status=1).stderr)
 

@@ -1,62 +1,146 @@
-"""The text that the installed perf and bpftrace print."""
+"""The text that the installed perf and bpftrace print. perf's must give what its perf.data gives."""
 
+import gzip
+import itertools
 import re
+import shutil
 from collections import Counter
 
 from support.reports import flame, parse_folded
 from support.scenario import TEST_BIN, Scenario
-from support.tools import perf_record, perf_samples
+from support.tools import perf_record
 
 SPIN = TEST_BIN / "text_spin"
+THREAD = "#1 worker 2"
+PERIOD = 500000
+LEAVES = {
+    "spin",
+    "add",
+    "(anonymous namespace)::Box<void (*)(int, char*)>::operator()",
+    "demo::Queue::push",
+    "count_down",
+    "JS:*get size (/a b/c.js:1:2)",
+    "Ldemo/Inner;::step",
+}
+NAMES = LEAVES | {"main", "Ldemo/Outer;::run", "clock_gettime", "vfs_read"}
+
+ALL_DATA = "-d --phys-data --data-page-size --code-page-size --sample-cpu -W -I --user-regs"
+ALL_RECORDS = "--switch-events --namespaces --all-cgroups"
+# Each is tried if the installed perf knows it.
+ADDED_FIELDS = """pid cpu misc tod flags addr data_src weight ins_lat dsoff srcline srccode iregs uregs
+    brstack brstacksym insn insnlen disasm phys_addr data_page_size code_page_size ipc cgroup
+    callindent metric retire_lat machine_pid vcpu""".split()
+RECORDS = "task mmap switch namespace cgroup lost round bpf text-poke".split()
+OPTIONS = [
+    ["--ns"],
+    ["--reltime"],
+    ["--deltatime"],
+    ["--header", "-I"],
+    ["--no-demangle"],
+    ["--show-kernel-path"],
+    [f"--show-{record}-events" for record in RECORDS],
+]
 
 
-def by_leaf(stacks):
-    leaves = Counter()
+def summed(stacks, key):
+    sums = Counter()
     for stack, weight in stacks.items():
-        leaves[stack[-1]] += weight
-    return leaves
+        sums[key(stack)] += weight
+    return sums
+
+
+def comparable(stack):
+    """perf and we may pick different aliases in libc, the vDSO and the kernel. And where code has
+    no frame pointer, perf names what the walk finds in data."""
+    frames = itertools.dropwhile(lambda name: name not in NAMES, stack[1:])
+    return (stack[0], *(name if name in NAMES else "other" for name in frames))
 
 
 class RealTools(Scenario):
-    def script(self, data, *options):
-        text = self.run_command("perf", "script", "--no-inline", "-i", data, *options).stdout
-        result = flame(self, text)
-        self.assertNotIn("not understood", result.stderr)
+    def record(self, options):
+        program = self.scratch / "a (1) b/sp in"
+        program.parent.mkdir()
+        shutil.copy(SPIN, program)
+        options = (*options.split(), "-c", PERIOD)
+        self.data = perf_record(self, program, "80", THREAD, options=options)
+        stacks = parse_folded(self.stubscope("flame", self.data, "-o", "-").stdout)
+        self.assertLessEqual(LEAVES, {stack[-1] for stack in stacks if stack[0] == THREAD})
+        return stacks
+
+    def script(self, *options):
+        text = self.run_command("perf", "script", "-i", self.data, *options).stdout
+        result = flame(self, text.encode(errors="surrogateescape"))
+        self.assertNotRegex(result.stderr, "not understood|--event")
         return parse_folded(result.stdout)
 
-    def test_perf_script_with_and_without_call_chains(self):
-        data = perf_record(self, SPIN, "100", options=("-g", "-c", "500000"))
-        samples = perf_samples(self, data)
-        spinning = sum(sample.frames[0].symbol == "spin" for sample in samples if sample.frames)
-        self.assertGreater(spinning, 20)
+    def added_fields(self):
+        usage = self.run_command("perf", "script", "-h", status=None)
+        known = set(re.findall(r"\w+", usage.stdout + usage.stderr))
+        accepts = ("perf", "script", "-i", self.data, "--header-only", "-F")
+        return [
+            f"+{field}"
+            for field in ADDED_FIELDS
+            if field in known and self.run_command(*accepts, f"+{field}", status=None).returncode == 0
+        ]
 
-        stacks = self.script(data)
-        self.assertEqual(sum(stacks.values()), len(samples) * 500000)
-        self.assertEqual(by_leaf(stacks)["spin"], spinning * 500000)
-        hottest = max(stacks, key=stacks.get)
-        self.assertEqual((hottest[0], *hottest[-2:]), ("spin 1", "main", "spin"))
+    def check_every_form(self, options):
+        direct = self.record(f"{options} {ALL_DATA} {ALL_RECORDS}")
+        text = self.script("--no-inline")
+        self.assertEqual(summed(text, comparable), summed(direct, comparable))
 
-        self.assertEqual(self.script(data, "--header", "--show-task-events", "--ns"), stacks)
-        self.assertEqual(self.script(data, "-F", "+pid,+misc"), stacks)
-        self.assertEqual(self.script(data, "-G")["spin 1", "spin"], spinning * 500000)
-        self.assertEqual(by_leaf(self.script(data, "-F", "comm,pid,ip,sym"))["spin"], spinning)
+        fields = self.added_fields()
+        self.assertLessEqual({"+srcline", "+insn", "+uregs"}, set(fields))
+        forms = [["-F", field] for field in (*fields, "-tid", "-time", "-event", "-symoff")]
+        forms += [["-F", ",".join(fields + drop)] for drop in ([], ["-time"], ["-time", "-event"])]
+        forms += [["-F", "comm,period,ip,sym,dso", *more] for more in ([], *OPTIONS[3:])]
+        for form in forms + OPTIONS:
+            with self.subTest(form=form):
+                self.assertEqual(self.script("--no-inline", *form), text)
 
-    def test_perf_data_from_a_file_and_from_a_pipe(self):
-        data = perf_record(self, SPIN, "50", options=("-g", "-c", "500000"))
-        direct = self.stubscope("flame", data, "-o", "-").stdout
-        self.assertEqual(by_leaf(parse_folded(direct))["spin"], by_leaf(self.script(data))["spin"])
-        pipe = self.start("cat", data).stdout
-        self.assertEqual(self.stubscope("flame", "-", "-o", "-", stdin=pipe).stdout, direct)
+        samples = {stack: weight / PERIOD for stack, weight in direct.items()}
+        for form in ("comm,ip,sym", "comm,tid,ip,sym,symoff", "comm,cpu,misc,tod,ip,sym,insn"):
+            with self.subTest(form=form):
+                stacks = self.script("--no-inline", "-F", form)
+                self.assertEqual(summed(stacks, comparable), summed(samples, comparable))
+        for form, roots in (("ip,sym", 0), ("ip,sym,dso,srcline,uregs", 0), ("pid,ip,sym,dso", 1)):
+            with self.subTest(form=form):
+                stacks = self.script("--no-inline", "--header", "-F", form)
+                self.assertEqual(
+                    summed(stacks, lambda stack: comparable(("", *stack[roots:]))),
+                    summed(samples, lambda stack: comparable(("", *stack[1:]))),
+                )
+
+    def test_every_form_with_call_chains(self):
+        self.check_every_form("-g")
+
+    def test_every_form_without_call_chains(self):
+        self.check_every_form("")
+
+    def test_inlined_functions(self):
+        direct = summed(self.record("--call-graph dwarf,1024"), lambda stack: stack[-1])
+        for form in ([], ["-F", "+srcline"], ["-F", "-dso"], ["-F", "comm,period,ip,sym,dso,srcline"]):
+            with self.subTest(form=form):
+                ends = summed(self.script("--inline", *form), lambda stack: stack[-2:])
+                self.assertGreater(ends["spin", "count_to"], 0)
+                self.assertEqual(ends["spin", "count_to"] + ends["main", "spin"], direct["spin"])
+
+    def test_perf_data_from_a_pipe_and_compressed(self):
+        direct = self.record("-g")
+        pipe = self.start("cat", self.data).stdout
+        piped = self.stubscope("flame", "-", "-o", "-", stdin=pipe)
+        self.assertEqual(parse_folded(piped.stdout), direct)
+        packed = flame(self, gzip.compress(self.data.read_bytes()))
+        self.assertEqual(parse_folded(packed.stdout), direct)
 
     def test_bpftrace_stacks(self):
         self.need_tools("bpftrace")
         self.need_root("bpftrace")
-        target = self.start(SPIN, "60000")
+        target = self.start(SPIN, "60000", THREAD)
         program = f"""profile:hz:499 /pid == {target.pid}/ {{
             @plain[ustack] = count(); @full[kstack, ustack(perf), comm] = count();
-            @seen++; if (@seen >= 30) {{ exit(); }} }}"""
+            @seen++; if (@seen >= 60) {{ exit(); }} }}"""
         text = self.run_command("bpftrace", "-p", target.pid, "-e", program).stdout
-        for name, root in (("@plain", ()), ("@full", ("spin 1",))):
+        for name, root in (("@plain", ()), ("@full", (THREAD,))):
             result = flame(self, text, "--event", name)
             self.assertNotIn("not understood", result.stderr)
             stacks = parse_folded(result.stdout)
@@ -64,3 +148,4 @@ class RealTools(Scenario):
             self.assertEqual(sum(stacks.values()), sum(map(int, counts)))
             hottest = max(stacks, key=stacks.get)
             self.assertEqual(hottest[: len(root)] + hottest[-2:], root + ("main", "spin"))
+            self.assertNotRegex(result.stdout, r"\+\d|->|::h0123|@GLIBC")
