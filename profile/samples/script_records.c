@@ -4,6 +4,7 @@
  * no time, so the names come from our symbolizer as on every other path. */
 #include <inttypes.h>
 
+#include "profile/published/process.h"
 #include "profile/samples/perf_file.h"
 
 #define KERNEL_BIT ((uint64_t)1 << 63)
@@ -25,6 +26,8 @@ struct script {
     bool in_sample;
     struct record record;
     struct address_buffer buffer;
+    bool prints_addresses;
+    uint64_t printed[SAMPLE_MAX_DEPTH];
 };
 
 static bool take_word(const char **text, const char *word) {
@@ -71,10 +74,11 @@ static void remember_mapping(struct script *script, const struct task_event *eve
     g_array_append_val(mappings, mapping);
 }
 
-/* In call chains, perf prints an offset where the code is in a file, and an address elsewhere. */
-static uint64_t address_of(const struct script *script, pid_t pid, const char *path,
-                           uint64_t printed) {
+/* In call chains, perf 6.1 prints an offset where the code is in a file, and 6.12 an address. In a
+ * program that is not position-independent a number may be both, so the other frames must tell. */
+static uint64_t address_of(struct script *script, pid_t pid, const char *path, uint64_t printed) {
     gpointer process = GINT_TO_POINTER(pid);
+    bool is_address = false;
     for (int i = 0; i < MAX_GENERATIONS && process; i++) {
         GHashTable *by_path = g_hash_table_lookup(script->mappings, process);
         const GArray *mappings = by_path ? g_hash_table_lookup(by_path, path) : NULL;
@@ -82,9 +86,11 @@ static uint64_t address_of(const struct script *script, pid_t pid, const char *p
             const struct file_mapping *mapping = &g_array_index(mappings, struct file_mapping, m);
             if (printed - mapping->offset < mapping->length)
                 return mapping->start + (printed - mapping->offset);
+            is_address |= printed - mapping->start < mapping->length;
         }
         process = g_hash_table_lookup(script->parents, process);
     }
+    script->prints_addresses |= is_address && *path == '/' && !mapping_is_anonymous(path);
     return printed;
 }
 
@@ -164,12 +170,13 @@ static void follow_task(struct script *script, const struct task_event *event) {
     }
 }
 
-static void add_address(struct script *script, uint64_t address) {
+static void add_address(struct script *script, uint64_t printed, uint64_t address) {
     struct sample *sample = &script->record.sample;
     if (sample->depth == SAMPLE_MAX_DEPTH)
         return;
     if (address & KERNEL_BIT && sample->kernel_depth == sample->depth)
         sample->kernel_depth++;
+    script->printed[sample->depth] = printed;
     script->buffer.addresses[sample->depth++] = address;
 }
 
@@ -188,7 +195,7 @@ static void parse_frame(struct script *script, const char *text) {
         path ? address_of(script, script->record.sample.pid, path + strlen(" ("), printed)
              : printed;
     if (address != 0 && address != UINT64_MAX)
-        add_address(script, address);
+        add_address(script, printed, address);
 }
 
 /* "250000 cpu-clock: ", and then the address unless a call chain follows. */
@@ -211,7 +218,7 @@ static void begin_sample(struct script *script, const char *text, struct sample 
         script->in_sample = true;
         uint64_t ip;
         if (take_number(&rest, 16, &ip, " "))
-            add_address(script, ip);
+            add_address(script, ip, ip);
         return;
     }
 }
@@ -221,7 +228,9 @@ static bool end_sample(struct script *script, GError **error) {
         return true;
     script->in_sample = false;
     if (script->record.sample.depth == 0)
-        add_address(script, 0);
+        add_address(script, 0, 0);
+    if (script->prints_addresses)
+        script->record.sample.addresses = script->printed;
     return perf_file_add(script->file, &script->record, error);
 }
 

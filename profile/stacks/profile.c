@@ -68,6 +68,16 @@ frame_id profile_frame(struct profile *profile, const char *name, enum frame_kin
     return id;
 }
 
+void profile_rename_frame(struct profile *profile, frame_id id, const char *name) {
+    struct frame *frame = &g_array_index(profile->frames, struct frame, id);
+    GHashTable *known = profile->frame_by_name[frame->kind];
+    if (g_hash_table_contains(known, name))
+        return;
+    char *kept = g_string_chunk_insert(profile->names, name);
+    frame->name = kept;
+    g_hash_table_insert(known, kept, GUINT_TO_POINTER(id));
+}
+
 /* The slot that holds this stack, or the free one where it belongs. */
 static stack_id *find_slot(const struct profile *profile, stack_id caller, frame_id frame) {
     uint64_t hash = ((uint64_t)caller << 32 | frame) * UINT64_C(0x9e3779b97f4a7c15);

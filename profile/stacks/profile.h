@@ -58,6 +58,9 @@ struct profile_info *profile_info(struct profile *profile);
  * the name, so a hot caller keeps the id. */
 frame_id profile_frame(struct profile *profile, const char *name, enum frame_kind kind);
 
+/* Does nothing if another frame of its kind has that name, which must be a part of the old one. */
+void profile_rename_frame(struct profile *profile, frame_id id, const char *name);
+
 /* Builds a stack from EMPTY_STACK inwards, and then adds samples to it. */
 stack_id profile_push(struct profile *profile, stack_id caller, frame_id frame);
 void profile_add_weight(struct profile *profile, stack_id stack, double weight, double samples);

@@ -186,7 +186,7 @@ static char *plain_name(const char *symbol, enum code_origin origin) {
     const char *at = strchr(symbol, '@');
     bool has_version = at && (origin == ORIGIN_FILE || at[1] == '@' || strstr(at, "@GLIBC"));
     if (is_mangled || has_version || strstr(symbol, " [clone ."))
-        return demangle(symbol, WITHOUT_PARAMETERS);
+        return demangle(symbol, WITH_PARAMETERS);
     return NULL;
 }
 

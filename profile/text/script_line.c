@@ -106,10 +106,9 @@ static void parse_leading_fields(const struct word *words, int count, bool is_pa
     if (count > 0 && consists_of(words[count - 1], "KUHGg") &&
         (after_number || g_str_has_prefix(words[count - 1].end, "     ")))
         count--;
-    if (count > 0 && is_cpu(words[count - 1]))
-        count--;
-    else if (count > 1 && words[count - 1].columns == LATENCY_CPU_COLUMNS && is_padded &&
-             is_pid(words[count - 1]) && is_pid(words[count - 2]))
+    bool has_bare_cpu = is_padded && count > 1 && words[count - 1].columns == LATENCY_CPU_COLUMNS &&
+                        is_pid(words[count - 1]) && is_pid(words[count - 2]);
+    if (has_bare_cpu || (count > 0 && is_cpu(words[count - 1])))
         count--;
     if (count > 0 && is_pid(words[count - 1])) {
         struct word ids = words[count - 1];

@@ -1,6 +1,7 @@
 #include "profile/text/text.h"
 
 #include "profile/error.h"
+#include "profile/text/cpp_names.h"
 #include "profile/text/formats.h"
 
 enum {
@@ -71,6 +72,9 @@ bool text_read(FILE *stream, const char *name, const char *event, struct profile
     if ((format->read && !format->read(lines, event, profile, error)) ||
         !lines_finish(lines, profile, error))
         return false;
+    /* Folded stacks are a finished report. */
+    if (format != &folded)
+        shorten_cpp_names(profile);
     if (profile_totals(profile)->samples > 0)
         return true;
     g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_MALFORMED, "%s %s", name, format->if_empty);

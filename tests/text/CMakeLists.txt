@@ -1,4 +1,5 @@
 add_executable(text_spin programs/spin.c)
+target_link_options(text_spin PRIVATE -no-pie)
 
 unit_test(readers LIBRARIES stubscope_profile)
 scenario(inputs)

@@ -30,7 +30,12 @@ HEADERS = {
 }
 
 PERF_FRAMES = {
-    "A::f(int, B*) const (/lib/a.so)": ["A::f(int, B*) const"],
+    "A::f(int, B*) const (/lib/a.so)": ["A::f"],
+    "std::vector<int> A::f<int>(int)+0x1 (/lib/a.so)": ["A::f<int>"],
+    "bool operator< <A>(A, A)+0x1 (/lib/a.so)": ["operator< <A>"],
+    "f(int)::{lambda()#1}::operator()() const+0x1 (/lib/a.so)": ["f(int)::{lambda()#1}::operator()"],
+    "A::f(int)@plt+0x1 (/lib/a.so)": ["A::f@plt"],
+    "A::operator()+0x1 (/lib/a.so)": ["A::operator()"],
     "f<void (*)(int)>+0x1f (/a (1)/b (deleted))": ["f<void (*)(int)>"],
     "(anonymous namespace)::g (/a (1/b+0x4000)": ["(anonymous namespace)::g"],
     "RegExp:(a (/b) (/tmp/perf-1.map)": ["RegExp:(a (/b)"],
@@ -73,7 +78,8 @@ TRAILING_FIELDS = [
 BPFTRACE_FRAMES = {
     "        f+12@/src/a b/t.c:20": "f",
     "        [inlined] ns::g@/src/@x/t.c:10": "ns::g",
-    "        A::operator+(int)+7@t.cc:3": "A::operator+(int)",
+    "        A::operator+(int)+7@t.cc:3": "A::operator+",
+    "        int p.A.f(int)+7": "int p.A.f(int)",
     "        JS:*f /.pnpm/@a+b1@1.2/c.js:1:2+20": "JS:*f /.pnpm/@a+b1@1.2/c.js:1:2",
     "        clock_gettime@@GLIBC_2.17+4": "clock_gettime",
     "        _$LT$a..B$GT$::run::h0123456789abcdef+4": "<a::B>::run",
@@ -91,8 +97,8 @@ BPFTRACE_FRAMES = {
 
 BCC_FRAMES = {
     "add": "add",
-    "A::f(int) [clone .cold]": "A::f(int)",
-    "A::f(int)+0x1f [libA.so]": "A::f(int)",
+    "A::f(int) [clone .cold]": "A::f",
+    "A::f(int)+0x1f [libA.so]": "A::f",
     "0x00007f0000001000 JS:*f [a]+0x1f [perf-7.map]": "JS:*f [a]",
     "0xffffffff81000000 vfs_read+0x1f": "vfs_read",
     "0x00007f0000001000 f+0x1f (/lib/a.so+0x1000)": "f",
@@ -138,6 +144,10 @@ class Layouts(Scenario):
         text = f"{HEADER}\n\n{HEADER}\n{CALLER}"
         self.assert_read(text, {("t", "[unknown]"): 1, ("t", "main"): 1})
         self.assertIn("1 sample without any frame", flame(self, text).stderr)
+
+    def test_overloads_keep_their_parameters(self):
+        text = "@[\n    void f<int>(int)+1\n    void f<int>(long)+1\n    g(int)+1\n]: 5\n"
+        self.assert_read(text, {("g", "f<int>(long)", "f<int>(int)"): 5})
 
     def test_bpftrace_frames(self):
         for frame, name in BPFTRACE_FRAMES.items():

@@ -37,6 +37,10 @@ __attribute__((noinline, section("copied"))) static void count_down(volatile int
 }
 extern const char copied_start[] __asm__("__start_copied"), copied_end[] __asm__("__stop_copied");
 
+/* With more code than its load address, each address in it could also be an offset into its file.
+ */
+__asm__(".pushsection padding, \"ax\"; .skip 5 << 20; .popsection");
+
 static counting_function *generate(FILE *map, const char *name) {
     size_t size = (size_t)(copied_end - copied_start);
     char *code = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
