@@ -47,6 +47,15 @@ static void split_frame(struct text_frame *frame) {
     text_frame_split(frame, false);
 }
 
+/* bcc adds the sampled address to a kernel stack that begins with it already. */
+static void drop_repeated_leaf(struct text_stack *stack) {
+    if (stack->frames->len < 2)
+        return;
+    const struct text_frame *leaf = text_stack_at(stack, 0), *caller = text_stack_at(stack, 1);
+    if (caller->in_kernel && leaf->symbol && g_strcmp0(leaf->symbol, caller->symbol) == 0)
+        g_array_remove_index(stack->frames, 0);
+}
+
 static void end_entry(struct reader *reader, const char *count_text) {
     struct profile *profile = reader->profile;
     guint64 count;
@@ -55,6 +64,7 @@ static void end_entry(struct reader *reader, const char *count_text) {
         lines_skip(reader->lines, reader->entry_line);
     } else if (count > 0) {
         text_stack_find_kernel(reader->stack);
+        drop_repeated_leaf(reader->stack);
         stack_id stack =
             text_stack_push(reader->stack, profile, push_thread(profile, reader->thread));
         lines_add_weight(reader->lines, profile, stack, (double)count, (double)count);

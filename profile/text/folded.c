@@ -1,6 +1,7 @@
 /* Folded stacks: "outer;inner WEIGHT" on each line. */
 #include "profile/stacks/folded_names.h"
 #include "profile/text/formats.h"
+#include "profile/text/frames.h"
 
 /* Where the number begins that ends at `end` and follows a blank, or NULL. */
 static const char *number_before(const char *text, const char *end) {
@@ -44,27 +45,41 @@ static enum frame_kind cut_mark(struct profile *profile, char *name, enum frame_
     return unmarked;
 }
 
-static frame_id intern_frame(struct profile *profile, char *name, enum frame_kind unmarked) {
+static stack_id push_frame(struct profile *profile, stack_id caller, char *name,
+                           enum frame_kind unmarked) {
     folded_name_decode(name);
     enum frame_kind kind = cut_mark(profile, name, unmarked);
+    if (frame_name_lists_inlined_calls(name))
+        return push_inlined_calls(profile, caller, name);
     if (is_placeholder(name))
         kind = FRAME_UNNAMED;
     else if (g_str_has_prefix(name, AMBIGUOUS_FRAME_PREFIX))
         kind = FRAME_AMBIGUOUS;
     else if (kind == FRAME_NATIVE || kind == FRAME_COMPILED)
         kind = frame_kind_from_name(name, kind);
-    return profile_frame(profile, name, kind);
+    return profile_push(profile, caller, profile_frame(profile, name, kind));
+}
+
+/* Like strsep. bcc does not escape the semicolon in a Java method's "LClass;::method". */
+static char *next_name(char **rest) {
+    char *name = *rest, *end = name ? strchr(name, ';') : NULL;
+    while (end && *name == 'L' && g_str_has_prefix(end, ";::"))
+        end = strchr(end + 1, ';');
+    if (end)
+        *end++ = '\0';
+    *rest = end;
+    return name;
 }
 
 static void add_stack(struct lines *lines, char *frames, double weight, struct profile *profile) {
     stack_id stack = EMPTY_STACK;
     enum frame_kind unmarked = FRAME_NATIVE;
     size_t depth = 0;
-    for (char *name; (name = strsep(&frames, ";")) && lines_check_depth(lines, ++depth);) {
+    for (char *name; (name = next_name(&frames)) && lines_check_depth(lines, ++depth);) {
         if (depth > 1 && strcmp(name, BCC_KERNEL_DELIMITER) == 0)
             unmarked = FRAME_KERNEL;
         else if (*name)
-            stack = profile_push(profile, stack, intern_frame(profile, name, unmarked));
+            stack = push_frame(profile, stack, name, unmarked);
     }
     lines_add_weight(lines, profile, stack, weight, weight);
 }

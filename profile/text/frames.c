@@ -149,6 +149,13 @@ stack_id push_thread(struct profile *profile, const char *name) {
     return *name ? push(profile, EMPTY_STACK, name, FRAME_THREAD) : EMPTY_STACK;
 }
 
+stack_id push_inlined_calls(struct profile *profile, stack_id caller, const char *list) {
+    g_auto(GStrv) names = g_strsplit(list, "->", INLINE_DEPTH_MAX);
+    for (char **name = names; *name; name++)
+        caller = push(profile, caller, *name, name == names ? FRAME_COMPILED : FRAME_INLINED);
+    return caller;
+}
+
 static char *name_of_unnamed(const char *module, enum code_origin origin) {
     if (origin != ORIGIN_FILE)
         return g_strdup(origin == ORIGIN_KERNEL ? "[kernel]" : UNKNOWN_FRAME_NAME);
@@ -211,12 +218,8 @@ static stack_id push_frame(struct profile *profile, stack_id stack,
         g_autofree char *name = name_of_unnamed(frame->module, origin);
         return push(profile, stack, name, FRAME_UNNAMED);
     }
-    if (origin != ORIGIN_FILE && frame_name_lists_inlined_calls(frame->symbol)) {
-        g_auto(GStrv) names = g_strsplit(frame->symbol, "->", INLINE_DEPTH_MAX);
-        for (char **name = names; *name; name++)
-            stack = push(profile, stack, *name, name == names ? FRAME_COMPILED : FRAME_INLINED);
-        return stack;
-    }
+    if (origin != ORIGIN_FILE && frame_name_lists_inlined_calls(frame->symbol))
+        return push_inlined_calls(profile, stack, frame->symbol);
     g_autofree char *plain = plain_name(frame->symbol, origin);
     const char *name = plain ? plain : frame->symbol;
     return push(profile, stack, name, frame->inlined ? FRAME_INLINED : kind_of(name, origin));

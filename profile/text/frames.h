@@ -59,3 +59,6 @@ stack_id text_stack_push(const struct text_stack *stack, struct profile *profile
 
 /* The root of a stack. An empty name gives EMPTY_STACK. */
 stack_id push_thread(struct profile *profile, const char *name);
+
+/* The frames of a name for which frame_name_lists_inlined_calls holds. */
+stack_id push_inlined_calls(struct profile *profile, stack_id caller, const char *list);

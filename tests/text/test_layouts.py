@@ -158,7 +158,12 @@ class Layouts(Scenario):
             text = f"    {frame}\n    main\n    {'-':16} a (b) 1 (7)\n        5\n"
             self.assert_read(text, {("a (b) 1", "main", name): 5})
 
+    def test_bcc_prints_a_kernel_leaf_twice(self):
+        text = f"    read\n    read\n    --\n    f\n    f\n    {'-':16} a (7)\n        5\n"
+        self.assert_read(text, {("a", "f", "f", "read"): 5})
+
     def test_bcc_folded_stacks(self):
+        self.assert_read("a;LA;::run->LB;::get;f 2\n", {("a", "LA;::run", "LB;::get", "f"): 2})
         self.assert_read("a;main;-;read_[k] 2\n", {("a", "main", "read_[k]"): 2})
         result = flame(self, "a;[Missed User Stack] 2\na;main;-;read 2\n")
         self.assertIn(("a", "main", "read"), parse_folded(result.stdout))
