@@ -12,7 +12,7 @@ from support.tools import perf_record
 
 SPIN = TEST_BIN / "text_spin"
 THREAD = "#1 worker 2"
-PERIOD = 500000
+PERIOD = 250000
 LEAVES = {
     "spin",
     "add",
@@ -59,7 +59,7 @@ class RealTools(Scenario):
         program.parent.mkdir()
         shutil.copy(SPIN, program)
         options = (*options.split(), "-c", PERIOD)
-        self.data = perf_record(self, program, "80", THREAD, options=options)
+        self.data = perf_record(self, program, "120", THREAD, options=options)
         return parse_folded(self.stubscope("flame", self.data, "-o", "-").stdout)
 
     def script(self, *options):
