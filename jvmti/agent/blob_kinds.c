@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "jvmti/agent/names.h"
 #include "jvmti/agent/vector.h"
 
 #define STUBS "StubRoutines"
@@ -30,50 +29,25 @@ static const struct rule rules[] = {
     {PATTERNS("itable stub", "vtable stub"), BLOB_CHANGING, "VtableStubs"},
     {PATTERNS("flush_icache*", "get_cpu_info_stub", "getCPUIDNameInfo_stub"), BLOB_STUB, STUBS},
     {PATTERNS("_invoke*", "_linkTo*"), BLOB_STUB, "MethodHandles"},
-    {PATTERNS("C1 Runtime *", "* Runtime1 stub", "*_barrier*_slow", "*_barrier_on_*"),
+    {PATTERNS("C1 Runtime *", "* (C1 runtime)", "* Runtime1 stub", "*_barrier*_slow",
+              "*_barrier_on_*"),
      BLOB_PERMANENT, "Runtime1"},
-    {PATTERNS("C2 Runtime *", "_*_Java", "ExceptionBlob", "UncommonTrapBlob"), BLOB_PERMANENT,
-     "OptoRuntime"},
-    {PATTERNS("Shared Runtime *", "SafepointBlob", "DeoptimizationBlob", "* throw_exception",
-              "resolve_*_call", "wrong_method_*stub", "ic_miss_stub"),
+    {PATTERNS("C2 Runtime *", "* (C2 runtime)", "_*_Java", "_notify_jvmti_*", "ExceptionBlob",
+              "UncommonTrapBlob"),
+     BLOB_PERMANENT, "OptoRuntime"},
+    {PATTERNS("Shared Runtime *", "* (shared runtime)", "jfr_*", "SafepointBlob",
+              "DeoptimizationBlob", "* throw_exception", "resolve_*_call", "wrong_method_*stub",
+              "ic_miss_stub"),
      BLOB_PERMANENT, "SharedRuntime"},
     {PATTERNS("jni_fast_*"), BLOB_PERMANENT, "JNI"},
     {PATTERNS("native signature handlers"), BLOB_CHANGING, "JNI"},
 };
-
-/* fnmatch would follow the JVM's locale, and convert each name to wide characters. */
-static bool matches(const char *name, const char *pattern) {
-    for (; *pattern != '*'; name++, pattern++)
-        if (*name != *pattern || !*name)
-            return *name == *pattern;
-    for (; *name; name++)
-        if (matches(name, pattern + 1))
-            return true;
-    return !pattern[1];
-}
-
-bool matches_any(const char *name, const char *const *patterns) {
-    while (*patterns && !matches(name, *patterns))
-        patterns++;
-    return *patterns != NULL;
-}
 
 static const struct rule *find_rule(const struct rule *table, size_t count, const char *name) {
     for (size_t i = 0; name && i < count; i++)
         if (matches_any(name, table[i].patterns))
             return &table[i];
     return NULL;
-}
-
-/* Leaves out the words that only repeat the group. */
-static void spell_name(struct blob_kind *kind, const char *name) {
-    static const char prefix_end[] = " Runtime ";
-    const char *prefix = strstr(name, prefix_end);
-    if (prefix)
-        name = prefix + strlen(prefix_end);
-    const char *suffix = strstr(name, " Runtime1 stub");
-    spell_identifier(kind->name, sizeof kind->name, name,
-                     suffix ? (size_t)(suffix - name) : strlen(name));
 }
 
 struct blob_kind blob_kind_of(const char *name, const char *blob_name) {
@@ -85,7 +59,7 @@ struct blob_kind blob_kind_of(const char *name, const char *blob_name) {
     struct blob_kind kind = {.nature = BLOB_CHANGING, .group = blob_name ? "CodeBlob" : STUBS};
     if (rule)
         kind = (struct blob_kind){.nature = rule->nature, .group = rule->group};
-    spell_name(&kind, name);
+    spell_stub(kind.name, name);
     return kind;
 }
 

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "jvmti/agent/stub_names.h"
+
 enum blob_nature {
     BLOB_IGNORED,   /* a compiler's scratch space, or a container of stubs with their own events */
     BLOB_CHANGING,  /* the JVM may add to it or free it */
@@ -15,7 +17,7 @@ enum blob_nature {
 struct blob_kind {
     enum blob_nature nature;
     const char *group;
-    char name[128];
+    char name[STUB_NAME_SIZE];
 };
 
 /* `blob_name` is that of the blob around the code, or NULL if the JVM's tables are missing. */
@@ -24,6 +26,3 @@ struct blob_kind blob_kind_of(const char *name, const char *blob_name);
 /* HotSpot reports its tables of constants as stubs too, and a probe's breakpoint would corrupt one.
  * So a stub counts as code only if it builds a frame, or is known by name. */
 bool blob_is_surely_code(const struct blob_kind *kind, const void *start, size_t size);
-
-/* A `*` in a pattern stands for any text. The list ends with NULL. */
-bool matches_any(const char *name, const char *const *patterns);

@@ -35,8 +35,7 @@ static bool publish_interpreter(struct span code) {
 static bool publish_blob(const struct blob_kind *kind, struct span code) {
     char full_name[2 * sizeof kind->name];
     snprintf(full_name, sizeof full_name, "%s::%s", kind->group, kind->name);
-    /* A replay spells the names of some permanent blobs more briefly. */
-    if (is_published(code, kind->nature == BLOB_CHANGING ? full_name : NULL))
+    if (is_published(code, full_name))
         return false;
     struct perfmap_symbol symbol = {.group = kind->group,
                                     .name = kind->name,

@@ -5,7 +5,7 @@
 #define NORMAL_ENTRY (-1) /* the bytecode index of a method that is not entered in a loop */
 
 static struct {
-    struct vm_field heaps, heap_count, heap_array;
+    struct vm_field only_heap, heaps, heap_count, heap_array;
     struct vm_field memory, segment_map, segment_shift, low, high;
     struct vm_field block_length, block_used, name, data_offset;
     struct vm_field tier, entry_index;
@@ -14,11 +14,17 @@ static struct {
     bool known, compilations_known;
 } layout;
 
+/* JDK 8 has one heap, and JDK 11 another name for the base of arrays. */
+static bool find_heaps(void) {
+    return vm_find_field("CodeCache", "_heap", &layout.only_heap) ||
+           (vm_find_field("CodeCache", "_heaps", &layout.heaps) &&
+            (vm_find_field("GrowableArrayBase", "_len", &layout.heap_count) ||
+             vm_find_field("GenericGrowableArray", "_len", &layout.heap_count)) &&
+            vm_find_field("GrowableArray<int>", "_data", &layout.heap_array));
+}
+
 void code_heap_open(void) {
-    layout.known = vm_find_field("CodeCache", "_heaps", &layout.heaps) &&
-                   vm_find_field("GrowableArrayBase", "_len", &layout.heap_count) &&
-                   vm_find_field("GrowableArray<int>", "_data", &layout.heap_array) &&
-                   vm_find_field("CodeHeap", "_memory", &layout.memory) &&
+    layout.known = find_heaps() && vm_find_field("CodeHeap", "_memory", &layout.memory) &&
                    vm_find_field("CodeHeap", "_segmap", &layout.segment_map) &&
                    vm_find_field("CodeHeap", "_log2_segment_size", &layout.segment_shift) &&
                    vm_find_field("VirtualSpace", "_low", &layout.low) &&
@@ -70,7 +76,11 @@ static bool find_in_heap(uintptr_t heap, uintptr_t address, struct blob *blob) {
 }
 
 bool code_heap_find(uintptr_t address, struct blob *blob) {
-    uintptr_t heaps = layout.known ? vm_read(0, layout.heaps) : 0;
+    if (!layout.known)
+        return false;
+    if (layout.only_heap.width)
+        return find_in_heap(vm_read(0, layout.only_heap), address, blob);
+    uintptr_t heaps = vm_read(0, layout.heaps);
     for (uint64_t i = 0; heaps && i < vm_read(heaps, layout.heap_count); i++) {
         const uintptr_t *array = (const uintptr_t *)vm_read(heaps, layout.heap_array);
         if (find_in_heap(array[i], address, blob))

@@ -1,18 +1,17 @@
 #include "jvmti/agent/interpreter.h"
 
-#include "jvmti/agent/names.h"
 #include "jvmti/agent/publisher.h"
+#include "jvmti/agent/stub_names.h"
 #include "jvmti/agent/vector.h"
 
 #define BYTECODES 256
-#define NAME_SIZE 80
 
 struct codelet {
     struct span whole; /* with its header */
     uintptr_t code;
     uintptr_t body; /* where a bytecode's entries meet; otherwise the same as `code` */
     int32_t bytecode;
-    char name[NAME_SIZE];
+    char name[STUB_NAME_SIZE];
 };
 
 typedef VECTOR(struct codelet) codelet_list;
@@ -46,7 +45,7 @@ static bool list_codelets(const struct layout *layout, struct span blob, codelet
             return false;
         struct codelet codelet = {.whole = {next, next + size},
                                   .bytecode = (int32_t)vm_read(next, layout->bytecode)};
-        spell_identifier(codelet.name, sizeof codelet.name, description, strlen(description));
+        spell_stub(codelet.name, description);
         if (!VECTOR_APPEND(*codelets, codelet))
             return false;
         next += size;

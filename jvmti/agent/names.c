@@ -99,11 +99,11 @@ static bool is_word_character(char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
 }
 
-void spell_identifier(char *out, size_t size, const char *text, size_t length) {
+void spell_identifier(char *out, size_t size, const char *text) {
     static const char filler[] = "(kind =";
     struct writer writer = begin(out, size);
     bool gap = false;
-    for (size_t i = 0; i < length; i++) {
+    for (size_t i = 0; text[i]; i++) {
         if (strncmp(text + i, filler, strlen(filler)) == 0)
             i += strlen(filler) - 1;
         if (is_word_character(text[i])) {

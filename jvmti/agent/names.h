@@ -11,4 +11,4 @@ void spell_source_file(char *out, size_t size, const char *class_signature, cons
 
 /* "method entry point (kind = native)" gives "method_entry_point_native", which needs no quoting.
  */
-void spell_identifier(char *out, size_t size, const char *text, size_t length);
+void spell_identifier(char *out, size_t size, const char *text);

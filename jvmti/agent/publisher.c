@@ -76,7 +76,7 @@ bool is_published(struct span code, const char *name) {
     struct span live;
     char live_name[NAME_COMPARED];
     return find_live(code.start, &live, live_name, sizeof live_name) && live.start == code.start &&
-           live.end == code.end && (!name || strncmp(name, live_name, sizeof live_name - 1) == 0);
+           live.end == code.end && strncmp(name, live_name, sizeof live_name - 1) == 0;
 }
 
 void publish(struct perfmap_symbol *symbols, size_t count) {

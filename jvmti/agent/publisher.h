@@ -13,7 +13,7 @@ struct perfmap *publisher_map(void);
 /* One cause, such as an unwritable folder, makes several things fail, and is told once. */
 bool publisher_error_is_news(int error);
 
-/* Whether a live symbol has exactly these bytes; unless `name` is NULL, also this name. */
+/* Whether a live symbol has exactly this range and this name. */
 bool is_published(struct span code, const char *name);
 
 /* Dates the symbols back, and publishes them. */

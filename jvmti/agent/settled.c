@@ -2,17 +2,14 @@
 
 #include "jvmti/agent/vector.h"
 
-#define FIRST_GENERATIONAL_ZGC 21
-#define FIRST_WITH_OOP_COPY_NAMES 25
-
 struct block {
     struct span span;
-    bool generated_late;
+    const bool *is_finished; /* NULL for a blob that is finished once the JVM has started */
 };
 
 static VECTOR(struct block) blocks; /* of permanent blobs */
 static VECTOR(struct stub) stubs;
-static bool compiler_runtime_seen;
+static bool compiler_runtime_seen, last_method_handle_seen;
 
 bool settled_note(const struct blob_kind *kind, struct span code, const struct blob *blob) {
     if (kind->nature == BLOB_CHANGING)
@@ -20,7 +17,11 @@ bool settled_note(const struct blob_kind *kind, struct span code, const struct b
     /* C2's thread generates this blob once it has done the compiler's stubs. */
     compiler_runtime_seen |= strcmp(kind->name, "ExceptionBlob") == 0;
     bool late = strcasestr(blob->name, "compiler") && vm_flag_is_on("DelayCompilerStubsGeneration");
-    struct block block = {blob->block, late};
+    struct block block = {blob->block, late ? &compiler_runtime_seen : NULL};
+    /* JDK 8 generates these when a program first uses a method handle. */
+    last_method_handle_seen |= strcmp(kind->name, "_linkToInterface") == 0;
+    if (strcmp(blob->name, "MethodHandles adapters") == 0)
+        block.is_finished = &last_method_handle_seen;
     bool known = blocks.count && blocks.items[blocks.count - 1].span.start == block.span.start;
     if (!known && !VECTOR_APPEND(blocks, block))
         return false;
@@ -42,21 +43,21 @@ const struct stub *settled_stubs(size_t *count) {
     return stubs.items;
 }
 
-/* Generational ZGC writes the colour of each phase into the stubs that copy references. Older JDKs
- * name those after the copies of longs. */
+/* Only the ZGC from before generations has this mask. */
+static bool has_generational_zgc(void) {
+    struct vm_field mask;
+    return vm_flag_is_on("UseZGC") &&
+           !vm_find_field("ZGlobalsForVMStructs", "_ZAddressGoodMask", &mask);
+}
+
+/* Generational ZGC writes the colour of each phase into the stubs that copy references. With
+ * AVX-512, JDK 21 names those after the copies of longs. */
 static bool is_patched(struct span page) {
-    static const char *const patterns[] = {"*jlong_*arraycopy*", "*oop_*arraycopy*",
+    static const char *const patterns[] = {"jlong_*_avx3", "*oop_*arraycopy*",
                                            "checkcast_arraycopy*", NULL};
-    for (size_t i = 0; i < stubs.count; i++) {
-        const struct stub *stub = &stubs.items[i];
-        if (!spans_overlap(stub->code, page) || !matches_any(stub->name, patterns))
-            continue;
-        unsigned version = vm_major_version();
-        if (!vm_flag_is_on("UseZGC") || (version && version < FIRST_GENERATIONAL_ZGC))
-            return false;
-        if (version < FIRST_WITH_OOP_COPY_NAMES || matches_any(stub->name, patterns + 1))
-            return true;
-    }
+    for (size_t i = 0; i < stubs.count; i++)
+        if (spans_overlap(stubs.items[i].code, page) && matches_any(stubs.items[i].name, patterns))
+            return has_generational_zgc();
     return false;
 }
 
@@ -70,7 +71,7 @@ static const struct block *block_at(uintptr_t address) {
 enum page_verdict settled_judge(struct span page) {
     for (uintptr_t address = page.start; address < page.end;) {
         const struct block *block = block_at(address);
-        if (!block || (block->generated_late && !compiler_runtime_seen))
+        if (!block || (block->is_finished && !*block->is_finished))
             return PAGE_SHARED;
         address = block->span.end;
     }

@@ -121,10 +121,10 @@ bool vm_find_field(const char *type, const char *name, struct vm_field *field) {
 static uint64_t flag_value(const char *wanted, size_t width) {
     struct vm_field flags, count, name, address;
     size_t size;
-    if (!vm_find_field("JVMFlag", "flags", &flags) ||
-        !vm_find_field("JVMFlag", "numFlags", &count) ||
-        !vm_find_field("JVMFlag", "_name", &name) || !vm_find_field("JVMFlag", "_addr", &address) ||
-        !vm_find_size("JVMFlag", &size))
+    const char *type = vm_find_size("JVMFlag", &size) ? "JVMFlag" : "Flag"; /* in JDK 8 */
+    if (!vm_find_field(type, "flags", &flags) || !vm_find_field(type, "numFlags", &count) ||
+        !vm_find_field(type, "_name", &name) || !vm_find_field(type, "_addr", &address) ||
+        !vm_find_size(type, &size))
         return 0;
     for (uint64_t i = 0; i < vm_read(0, count); i++) {
         uintptr_t flag = vm_read(0, flags) + i * size;

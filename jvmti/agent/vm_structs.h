@@ -44,7 +44,7 @@ bool vm_flag_is_on(const char *name);
 /* A small number; 0 if there is no such flag. */
 uint32_t vm_flag_number(const char *name);
 
-/* 17 for JDK 17; 0 if unknown. */
+/* 17 for JDK 17, but 25 for JDK 8, whose HotSpot had its own numbers; 0 if unknown. */
 unsigned vm_major_version(void);
 
 /* The string, if the address lies among the library's constants, and otherwise NULL. */

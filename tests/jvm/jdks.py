@@ -10,6 +10,8 @@ from support.scenario import BUILD, PATIENCE_SECONDS, TEST_BIN, Scenario, json_l
 
 AGENT = BUILD / "lib/libstubscope-jvmti.so"
 CLASSES = TEST_BIN / "jvm-classes"
+# Where C2's thread generates stubs after start-up, this is one of them.
+LATE_STUB = "StubRoutines::multiplyToLen"
 C1_ALONE = "-XX:TieredStopAtLevel=1"
 CHOSEN = [Path(os.environ["TEST_JDK"], "bin/javac")] if "TEST_JDK" in os.environ else None
 JDKS = sorted(
@@ -97,6 +99,10 @@ class JvmScenario(Scenario):
             self.missing_package("openjdk-17-jdk-headless")
         for variable in ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"):
             self.env.pop(variable, None)
+
+    def need_jdk(self, oldest, feature):
+        if version_of(self.jdk) < oldest:
+            self.skipTest(f"JDK {version_of(self.jdk)} has no {feature}")
 
     def java(self, *arguments, classes=CLASSES):
         # Without its counters, a JVM leaves no folder in /tmp.

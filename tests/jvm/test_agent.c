@@ -1,5 +1,6 @@
 #include "tests/support/unit.h"
 
+#include <stdio.h>
 #include <stubscope/perfmap.h>
 
 #include "jvmti/agent/blob_kinds.h"
@@ -42,11 +43,41 @@ static void only_known_blobs_count_as_permanent(void **state) {
     (void)state;
     assert_kind("forward exception", "StubRoutines (1)", BLOB_STUB, "StubRoutines",
                 "forward_exception");
-    assert_kind("new_instance Runtime1 stub", "", BLOB_PERMANENT, "Runtime1", "new_instance");
-    assert_kind("C2 Runtime new_array", "", BLOB_PERMANENT, "OptoRuntime", "new_array");
+    assert_kind("new_instance Runtime1 stub", "", BLOB_PERMANENT, "Runtime1", "new_instance_blob");
+    assert_kind("C2 Runtime new_array", "", BLOB_PERMANENT, "OptoRuntime", "new_array_blob");
     assert_kind("itable stub", "vtable chunks", BLOB_CHANGING, "VtableStubs", "itable_stub");
     assert_kind("something new", "something new", BLOB_CHANGING, "CodeBlob", "something_new");
     assert_int_equal(blob_kind_of("StubRoutines (2)", "StubRoutines (2)").nature, BLOB_IGNORED);
+}
+
+static void assert_one_name(const char *blob, const char *expected, const char *const *names) {
+    for (; *names; names++) {
+        struct blob_kind kind = blob_kind_of(*names, blob);
+        char full[2 * STUB_NAME_SIZE];
+        snprintf(full, sizeof full, "%s::%s", kind.group, kind.name);
+        assert_string_equal(full, expected);
+    }
+}
+
+#define ONE_NAME(blob, expected, ...) \
+    assert_one_name(blob, expected, (const char *const[]){__VA_ARGS__, NULL})
+
+static void a_stub_has_one_name_on_every_jdk(void **state) {
+    (void)state;
+    ONE_NAME("StubRoutines (1)", "StubRoutines::call_stub", "call_stub",
+             "Stub Generator call_stub_stub", "call_stub_stub (stub gen)");
+    ONE_NAME("StubRoutines (1)", "StubRoutines::dlog", "log", "libmLog", "dlog",
+             "Stub Generator dlog_stub");
+    ONE_NAME("StubRoutines (2)", "StubRoutines::jbyte_arraycopy", "jbyte_conjoint_arraycopy_avx3");
+    ONE_NAME("", "OptoRuntime::rethrow_blob", "_rethrow_Java", "C2 Runtime rethrow",
+             "C2 Runtime rethrow_blob", "rethrow_blob (C2 runtime)");
+    ONE_NAME("", "Runtime1::deoptimize_blob", "deoptimize Runtime1 stub",
+             "C1 Runtime deoptimize_blob", "deoptimize_blob (C1 runtime)");
+    ONE_NAME("", "SharedRuntime::throw_delayed_StackOverflowError_blob",
+             "delayed StackOverflowError throw_exception",
+             "throw_delayed_StackOverflowError_blob (shared runtime)");
+    ONE_NAME("", "Adapters::I2C_C2I_adapters", "I2C/C2I adapters", "I2C/C2I adapters(0xbb)",
+             "I2C/C2I adapters(0xbb000000)@0x00007fcb950469e0");
 }
 
 static void options_are_matched_whole(void **state) {
@@ -81,6 +112,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(methods_are_spelled_as_in_java_and_in_valid_utf8),
         cmocka_unit_test(only_known_blobs_count_as_permanent),
+        cmocka_unit_test(a_stub_has_one_name_on_every_jdk),
         cmocka_unit_test(options_are_matched_whole),
         cmocka_unit_test(a_load_is_dated_back_to_when_its_address_fell_free),
     };

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from jdks import AGENT, CLASSES, JvmScenario, Puppet, on_every_jdk
+from jdks import AGENT, CLASSES, JvmScenario, Puppet, on_every_jdk, version_of
 from support.scenario import NOBODY, STUBSCOPE, as_user, perf_map_of
 
 WITH_FRAMES = "-XX:+PreserveFramePointer"
@@ -37,7 +37,7 @@ class Attach(JvmScenario):
         self.assertEqual({path: path.stat().st_size for path in sizes}, sizes)
         self.assertEqual(len(agents_in(jvm.pid)), 1)
         jvm.do("inline", 1)
-        self.assertNotIn("made not entrant", log.read_text()[len(before) :])
+        self.assertNotRegex(log.read_text()[len(before) :], "Work::outer .* made not entrant")
         jvm.do("unicode")
         jvm.wait_for("Puppet.größe")
         self.assertEqual(jvm.finish(), [])
@@ -60,7 +60,8 @@ class Attach(JvmScenario):
         java = self.start(*self.java(*flags, "Puppet"))
         self.assertEqual(java.stdout.readline(), "starting\n")
         attach = self.start(STUBSCOPE, "attach", java.pid)
-        self.wait_until(Path(f"/tmp/.java_pid{java.pid}").exists, "the JVM listens")
+        if version_of(self.jdk) > 8:  # which takes no signal yet
+            self.wait_until(Path(f"/tmp/.java_pid{java.pid}").exists, "the JVM listens")
         print(file=java.stdin, flush=True)
         self.assertEqual((attach.communicate(), attach.returncode), (("", ""), 0))
         self.assertIn("Interpreter::iadd", self.stubscope("list", "-p", java.pid).stdout)

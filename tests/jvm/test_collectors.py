@@ -1,10 +1,11 @@
 """javac's output is the same with probes attached, under every collector."""
 
-from jdks import C1_ALONE, JvmScenario, Puppet, agent, on_every_jdk
+from jdks import C1_ALONE, JvmScenario, Puppet, agent, on_every_jdk, version_of
 from support.tools import Bpftrace
 
 CLASS_COUNT = 2000
-COLLECTORS = ("G1", "Z", "Shenandoah", "Serial", "Parallel", "Epsilon")
+COLLECTORS = ("G1", "Z", "Shenandoah", "Serial", "Parallel", "Epsilon", "ConcMarkSweep")
+IN_EVERY_JDK = ("G1", "Serial", "Parallel")
 QUICK = (C1_ALONE, "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote")
 # ZGC patches stubs, so it runs with C2 and all of its stubs as well.
 WITH_C2 = "-XX:TieredStopAtLevel=4"
@@ -33,14 +34,15 @@ class Collectors(JvmScenario):
         (self.scratch / "Generated.java").write_text("".join(map(source_of, range(CLASS_COUNT))))
         expected = self.compile(Puppet(self, *QUICK))
         self.assertRegex(expected, f"^{CLASS_COUNT} [0-9a-f]{{64}}$")
+        quiet = ("-Xlog:disable",) if version_of(self.jdk) > 8 else ()
         for collector in COLLECTORS:
             flags = ("-XX:+UnlockExperimentalVMOptions", f"-XX:+Use{collector}GC", "-Xmx512m")
-            if collector == "Shenandoah" and not self.can_run(*flags):
-                continue  # some vendors leave it out
+            if collector not in IN_EVERY_JDK and not self.can_run(*flags):
+                continue
             with self.subTest(collector=collector):
                 compilers = (*QUICK, WITH_C2) if collector == "Z" else QUICK
                 loading = agent("probes,sinks=journal")
-                jvm = Puppet(self, loading, "-Xlog:disable", *compilers, *flags)
+                jvm = Puppet(self, loading, *quiet, *compilers, *flags)
                 program = "".join(
                     f"{jvm.probe(name)} {{ @hits[{i}] = count(); }}" for i, name in enumerate(PROBES)
                 )

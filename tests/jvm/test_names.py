@@ -3,7 +3,7 @@
 import struct
 from zipfile import ZipFile
 
-from jdks import AGENT, C1_ALONE, CLASSES, JvmScenario, Puppet, agent, on_every_jdk
+from jdks import AGENT, C1_ALONE, CLASSES, LATE_STUB, JvmScenario, Puppet, agent, on_every_jdk
 from support.scenario import SOURCE, TEST_BIN, json_lines, perf_map_of
 
 
@@ -35,7 +35,8 @@ class Names(JvmScenario):
         jvm.do("unicode")
         jvm.wait_for("Puppet.größe𝒳 [tier ")
         jvm.wait_for("Work.outer [tier 4]")
-        jvm.wait_for("StubRoutines::sha256_implCompress")
+        jvm.wait_for(LATE_STUB)
+        jvm.wait_for("OptoRuntime::rethrow_blob")
         symbols = jvm.symbols()
         names = {symbol["symbol"] for symbol in symbols}
         self.assertLessEqual(
@@ -43,6 +44,14 @@ class Names(JvmScenario):
                 "StubRoutines::call_stub",
                 "StubRoutines::forward_exception",
                 "StubRoutines::updateBytesCRC32",
+                "StubRoutines::jbyte_disjoint_arraycopy",
+                "StubRoutines::jbyte_arraycopy",
+                "StubRoutines::dsin",
+                "Interpreter::method_entry_point_native",
+                "Runtime1::new_instance_blob",
+                "SharedRuntime::ic_miss_blob",
+                "SharedRuntime::throw_StackOverflowError_blob",
+                "Adapters::I2C_C2I_adapters",
                 "Interpreter::iadd",
                 "InterpreterLeadIn::iadd",
                 "Interpreter::fast_iload",
@@ -54,7 +63,8 @@ class Names(JvmScenario):
             },
             names,
         )
-        self.assertLessEqual({"Adapters", "Runtime1"}, {symbol["group"] for symbol in symbols})
+        unknown = {name for name in names if name.startswith("CodeBlob::")}
+        self.assertLessEqual(unknown, {"CodeBlob::InlineCacheBuffer"})
         self.assertGreater(sum(symbol["group"] == "Interpreter" for symbol in symbols), 250)
         self.assertEqual([name for name in names if "temp" in name.lower() and "::" in name], [])
         self.assertEqual(jvm.finish(), [])

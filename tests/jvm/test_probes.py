@@ -2,7 +2,7 @@
 
 from hashlib import sha256
 
-from jdks import JvmScenario, Puppet, agent, on_every_jdk, version_of
+from jdks import LATE_STUB, JvmScenario, Puppet, agent, on_every_jdk, version_of
 from support.tools import Bpftrace
 
 COPY = "StubRoutines::jbyte_disjoint_arraycopy"
@@ -18,7 +18,7 @@ class Probes(JvmScenario):
             jvm.do("checksum", 50_000, 500)
             jvm.do("add", 1)
         self.stubscope("attach", "--probes", jvm.pid)
-        jvm.probe("StubRoutines::sha256_implCompress")
+        jvm.probe(LATE_STUB)
         tracer = Bpftrace(
             self,
             jvm.pid,
@@ -40,6 +40,7 @@ class Probes(JvmScenario):
     @on_every_jdk
     def test_a_wildcard_spares_the_tables_among_the_stubs(self):
         self.need_root("bpftrace")
+        self.need_jdk(11, "stub for SHA-256")
         jvm = Puppet(self, agent("probes"), "-Xbatch")
         image = jvm.probe("StubRoutines::sha256_implCompress").split(':"')[0]
         jvm.wait_for("StubRoutines::pshuffle_byte_flip_mask")
@@ -52,7 +53,7 @@ class Probes(JvmScenario):
     @on_every_jdk
     def test_a_write_to_a_moved_page_costs_only_its_probes(self):
         jvm = Puppet(self, agent("probes"))
-        jvm.probe("StubRoutines::sha256_implCompress")
+        jvm.probe(LATE_STUB)
         jvm.probe("Interpreter::iadd")
         jvm.do("poke", jvm.wait_for("Interpreter::iadd")[0]["address"])
         jvm.do("add", 1000)
@@ -67,7 +68,8 @@ class Probes(JvmScenario):
 
     @on_every_jdk
     def test_says_which_stubs_zgc_keeps_behind(self):
-        jvm = Puppet(self, "-XX:+UseZGC", "-Xmx64m")
+        self.need_jdk(11, "ZGC")
+        jvm = Puppet(self, "-XX:+UnlockExperimentalVMOptions", "-XX:+UseZGC", "-Xmx64m")
         said = self.stubscope("attach", "--probes", jvm.pid).stderr
         patched = [line.split() for line in said.splitlines() if "ZGC patches" in line]
         if version_of(self.jdk) < 21:

@@ -8,7 +8,7 @@ from collections import Counter
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from jdks import CLASSES, JvmScenario, Puppet, agent, on_every_jdk
+from jdks import CLASSES, JvmScenario, Puppet, agent, on_every_jdk, version_of
 from support.reports import parse_folded
 from support.scenario import NOBODY, json_lines, perf_map_of
 from support.tools import perf_inject, perf_record, perf_samples
@@ -16,7 +16,6 @@ from support.tools import perf_inject, perf_record, perf_samples
 STUBS_AND_BYTECODES = (
     "StubRoutines::jbyte_disjoint_arraycopy*",
     "StubRoutines::updateBytesCRC32",
-    "StubRoutines::sha256_implCompress*",
     "Interpreter::iadd",
 )
 
@@ -36,6 +35,8 @@ class Record(JvmScenario):
         return parse_folded((self.scratch / "out.folded").read_text())
 
     def assert_all_seen(self, patterns, names):
+        if version_of(self.jdk) > 8:
+            patterns = (*patterns, "StubRoutines::sha256_implCompress*")
         for pattern in patterns:
             self.assertTrue(any(fnmatchcase(name, pattern) for name in names), pattern)
 

@@ -11,8 +11,8 @@ if(TARGET stubscope-jvmti)
                ${PROJECT_SOURCE_DIR}/examples/java/Fib.java)
   set(classes ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/trace-classes)
   add_custom_command(OUTPUT ${classes}/Calls.class
-    COMMAND ${JVMTI_INCLUDE_DIR}/../bin/javac -J-XX:TieredStopAtLevel=1 --release 17
-            -d ${classes} ${programs}
+    COMMAND ${JVMTI_INCLUDE_DIR}/../bin/javac -J-XX:TieredStopAtLevel=1 --release 8
+            -Xlint:-options -d ${classes} ${programs}
     DEPENDS ${programs})
   add_custom_target(trace_classes ALL DEPENDS ${classes}/Calls.class)
 endif()

@@ -28,7 +28,7 @@ public class Calls {
     }
 
     public static void main(String[] arguments) throws Exception {
-        var input = new BufferedReader(new InputStreamReader(System.in));
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         System.out.println("ok");
         for (String line; (line = input.readLine()) != null; System.out.println("ok")) {
             String[] words = line.split(" ");
