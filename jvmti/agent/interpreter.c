@@ -74,19 +74,21 @@ static void find_code(const struct layout *layout, codelet_list *codelets) {
  * dispatch table has a row of entries for each state. It is not exported, but a row is unmistakable
  * among the JVM's variables: it starts with pointers into the codelets of bytecodes 0 and 1.
  */
-static void find_bodies(codelet_list *codelets) {
+static bool find_bodies(codelet_list *codelets) {
     struct codelet *by_bytecode[BYTECODES] = {0};
     for (size_t i = 0; i < codelets->count; i++)
         if (codelets->items[i].bytecode >= 0 && codelets->items[i].bytecode < BYTECODES)
             by_bytecode[codelets->items[i].bytecode] = &codelets->items[i];
     if (!by_bytecode[0] || !by_bytecode[1])
-        return;
+        return false;
+    bool found = false;
     struct span variables = vm_variables();
     const volatile uintptr_t *row = (const uintptr_t *)(variables.start & -sizeof(uintptr_t));
     for (; (uintptr_t)(row + BYTECODES) <= variables.end; row++) {
         if (!span_holds(by_bytecode[0]->whole, row[0]) ||
             !span_holds(by_bytecode[1]->whole, row[1]))
             continue;
+        found = true;
         for (size_t i = 0; i < BYTECODES; i++) {
             struct codelet *codelet = by_bytecode[i];
             uintptr_t entry = row[i];
@@ -94,6 +96,7 @@ static void find_bodies(codelet_list *codelets) {
                 codelet->body = entry;
         }
     }
+    return found;
 }
 
 static struct perfmap_symbol symbol_for(const char *group, const char *name, uintptr_t start,
@@ -130,8 +133,7 @@ bool interpreter_publish_codelets(struct span blob) {
     bool done = find_layout(&layout) && list_codelets(&layout, blob, &codelets);
     if (done) {
         find_code(&layout, &codelets);
-        find_bodies(&codelets);
-        done = publish_codelets(&codelets);
+        done = find_bodies(&codelets) && publish_codelets(&codelets);
     }
     free(codelets.items);
     return done;

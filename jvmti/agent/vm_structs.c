@@ -53,9 +53,9 @@ static int note_segments(struct dl_phdr_info *object, size_t size, void *library
         struct span span = {start, start + segment->p_memsz};
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_R))
             continue;
-        if (segment->p_flags & PF_W)
-            variables = span; /* the last such segment has .bss */
-        else if (count < SEGMENTS_MAX)
+        if (segment->p_memsz > segment->p_filesz) /* it ends in .bss */
+            variables = span;
+        else if (!(segment->p_flags & PF_W) && count < SEGMENTS_MAX)
             constants[count++] = span;
     }
     return 1;
