@@ -51,6 +51,33 @@ install_packages() {
         "${missing[@]}" >/dev/null
 }
 
+# download_packages FOLDER PACKAGE...: with all that they depend on, into FOLDER/archives. apt keeps
+# its state there too, so that apt_options can name another suite or processor than the machine's.
+apt_options=()
+download_packages() {
+    local apt=(apt-get -qq -o "Dir::State=$1" -o "Dir::State::status=$1/status" -o "Dir::Cache=$1"
+        -o "APT::Sandbox::User=$(id -un)" -o Acquire::Languages=none -c "$1/settings"
+        "${apt_options[@]}")
+    rm -rf "$1"
+    mkdir -p "$1"/{lists,archives}/partial
+    touch "$1/status"
+    # The hooks of an update refresh the machine's own caches.
+    echo '#clear APT::Update;' >"$1/settings"
+    "${apt[@]}" update
+    "${apt[@]}" install --download-only --no-install-recommends "${@:2}"
+}
+
+# unpack_packages FOLDER: unpacks the files that standard input names.
+unpack_packages() {
+    local link
+    mkdir -p "$1"
+    xargs -d '\n' -P "$(nproc)" -I{} dpkg-deb --extract {} "$1"
+    # Packages link to absolute paths, which would lead out of the folder.
+    while read -r link; do
+        ln -sfnr "$1$(readlink "$link")" "$link"
+    done < <(find "$1" -type l -lname '/*')
+}
+
 # configure FOLDER [CMAKE OPTION...]: a folder that exists keeps its generator.
 configure() {
     CMAKE_GENERATOR=Ninja cmake --log-level=WARNING -B "$@" >/dev/null

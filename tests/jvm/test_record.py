@@ -53,6 +53,13 @@ class Record(JvmScenario):
         )
         self.assertEqual(list(self.dir.iterdir()), [])
 
+    def test_stubs_tiers_and_inlined_methods(self):
+        stacks = self.record("--", *self.java("-Xbatch", "Work", 1))
+        self.assert_all_seen(STUBS_AND_BYTECODES, {stack[-1] for stack in stacks})
+        self.assertIn(
+            ("Work.outer [tier 4]", "Work.middle", "Work.inner"), {stack[-3:] for stack in stacks}
+        )
+
     @on_every_jdk
     def test_perf_names_the_same_stubs_and_bytecodes(self):
         data = perf_record(self, *self.java(agent(), "Work", 1))
