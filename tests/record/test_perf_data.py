@@ -140,10 +140,15 @@ class Agreement(PerfDataScenario):
 
 class GeneratedCode(PerfDataScenario):
     def test_reused_addresses_need_no_inject_step(self):
-        for options in (("-g",), ("--call-graph", "dwarf,1024", "-z")):
-            with self.subTest(options):
-                self.perf((*CLOCK, "-k", "mono", *options), REUSING_JIT, env=JITDUMP)
-                assert_named_right(self, self.flame(self.data), JIT_FUNCTION)
+        self.perf((*CLOCK, "-k", "mono", "-g"), REUSING_JIT, env=JITDUMP)
+        assert_named_right(self, self.flame(self.data), JIT_FUNCTION)
+
+    def test_reused_addresses_by_way_of_perf_script(self):
+        if self.run_command("perf", "--version").stdout >= "perf version 7":
+            self.skipTest("known fault: perf 7's script prints no DWARF chain for generated code")
+        options = ("-k", "mono", "--call-graph", "dwarf,1024", "-z")
+        self.perf((*CLOCK, *options), REUSING_JIT, env=JITDUMP)
+        assert_named_right(self, self.flame(self.data), JIT_FUNCTION)
 
     def test_node_under_churn(self):
         self.need_tools("node")

@@ -75,24 +75,32 @@ class Node(RuntimeScenario):
         (self.scratch / "hot.js").write_text(HOT_SCRIPT)
         (self.scratch / "run.sh").write_text("cd sub; node ../hot.js; node --perf-prof ../hot.js")
         report = self.record("--", "sh", "run.sh")
-        self.assertGreater(report.weight(r"[*~^]hot "), ENOUGH)
+        self.assertGreater(report.weight(r"[*~^+]'?hot "), ENOUGH)
         plain, asking = map(int, report.stdout.split())
         self.assertEqual((self.files_of(plain), self.files_of(asking)), ([], ["isolate", "jit"]))
 
-    def test_a_folder_that_it_cannot_write_to_costs_neither_names_nor_its_output(self):
+    def make_closed_folder(self):
+        """Returns the options for a record that cannot write to the folder `closed`."""
         if IS_ROOT and int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
             self.skipTest("kernel.perf_event_paranoid lets only root sample")
         self.scratch.chmod(0o777)
         (self.scratch / "closed").mkdir(mode=0o555)
-        options = {
+        return {
             "program": self.private_build() / "bin/stubscope",
             **(as_user(NOBODY) if IS_ROOT else {}),
         }
+
+    def test_a_folder_that_it_cannot_write_to_costs_neither_names_nor_its_output(self):
+        options = self.make_closed_folder()
         report = self.record("--", "node", "-e", HOT_SCRIPT, cwd=self.scratch / "closed", **options)
-        self.assertGreater(report.weight(r"[*~^]hot "), ENOUGH)
+        self.assertGreater(report.weight(r"[*~^+]'?hot "), ENOUGH)
         self.assertEqual(self.files_of(int(report.stdout)), [])
         self.assertNotIn("V8 printed", report.stderr)
 
+    def test_a_child_that_moves_to_such_a_folder(self):
+        if int(self.run_command("node", "-p", "parseInt(process.versions.node)").stdout) >= 26:
+            self.skipTest("known fault: node 26 aborts where it cannot create its jitdump")
+        options = self.make_closed_folder()
         report = self.record("-F", 9, "--", "sh", "-c", "cd closed; node -e 0", **options)
         self.assertEqual("V8 printed its log" in report.stderr, report.stdout != "")
 

@@ -128,7 +128,7 @@ class Node(TraceScenario):
         node.do("call 3000")
         interpreted, optimized = sorted(trace.finish().items(), key=lambda item: item[1])
         self.assertRegex(interpreted[0], r":~work .*calls.js:2")
-        self.assertRegex(optimized[0], r":\*work .*calls.js:2")
+        self.assertRegex(optimized[0], r":\*'?work .*calls.js:2")
         # The call that optimizes it comes through the one, and may be in time for the other.
         self.assertEqual(interpreted[1], 101)
         self.assertIn(optimized[1], (3000, 3001))
