@@ -92,8 +92,6 @@ static bool check_attach_is_enabled(const struct target *target, GError **error)
 static bool wait_until_started(struct target *target, GError **error) {
     gint64 deadline = deadline_in(TIMEOUT_SECONDS);
     while (!hotspot_handles_sigquit(target->pid) && !target_is_listening(target)) {
-        if (vm_attach_disabled(target) == FLAG_ON)
-            break;
         if (g_get_monotonic_time() > deadline)
             return attach_failure(error, "process %d has loaded libjvm.so, but runs no started JVM",
                                   target->pid);
@@ -126,7 +124,9 @@ bool target_open(struct target *target, pid_t pid, GError **error) {
     target->user = (uid_t)status_number(status, "\nUid:", 1, 10);
     target->group = (gid_t)status_number(status, "\nGid:", 1, 10);
     target->inner_pid = (pid_t)status_number(status, "\nNSpid:", G_MAXUINT, 10);
-    if (!wait_until_started(target, error) || !check_attach_is_enabled(target, error))
+    /* With -Xrs too, a JVM that forbids attaching never shows that it has started. */
+    if ((vm_attach_disabled(target) != FLAG_ON && !wait_until_started(target, error)) ||
+        !check_attach_is_enabled(target, error))
         return false;
     target->listens_unasked = vm_flag_read(target, "StartAttachListener") == FLAG_ON;
     target->loaded_agent = mapped_file(pid, "* r-xp *" JVM_AGENT_NAME, NULL);

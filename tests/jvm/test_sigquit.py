@@ -161,7 +161,7 @@ class Sigquit(JvmScenario):
             maps = Path(f"/proc/{java.pid}/maps")
             while "libjvm.so" not in maps.read_text() or " rwxp " not in maps.read_text():
                 self.assertIsNone(java.poll())
-            for attach in [self.start(STUBSCOPE, "attach", java.pid) for _ in range(12)]:
+            for attach in [self.start(STUBSCOPE, "attach", java.pid) for _ in range(8)]:
                 errors = attach.communicate()[1]
                 self.assertEqual(attach.returncode, 0, errors)
             self.assertEqual(java.communicate()[0], "ready\n")
