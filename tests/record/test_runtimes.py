@@ -8,6 +8,7 @@ from pathlib import Path
 
 from support.recording import RecordingScenario
 from support.scenario import IS_ROOT, NOBODY, as_user, perf_map_of
+from support.tools import node_version
 from workloads import CHURN, ENOUGH, NODE_FUNCTION, assert_named_right
 
 HOT_SCRIPT = """
@@ -98,7 +99,7 @@ class Node(RuntimeScenario):
         self.assertNotIn("V8 printed", report.stderr)
 
     def test_a_child_that_moves_to_such_a_folder(self):
-        if int(self.run_command("node", "-p", "parseInt(process.versions.node)").stdout) >= 26:
+        if node_version(self) >= 26:
             self.skipTest("known fault: node 26 aborts where it cannot create its jitdump")
         options = self.make_closed_folder()
         report = self.record("-F", 9, "--", "sh", "-c", "cd closed; node -e 0", **options)

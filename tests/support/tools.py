@@ -1,4 +1,4 @@
-"""Drives the real perf and bpftrace, always on a process that the scenario started."""
+"""Drives the real perf, node and bpftrace, always on a process that the scenario started."""
 
 import re
 import signal
@@ -11,6 +11,10 @@ from support.scenario import PATIENCE_SECONDS, has_sys_admin, json_lines
 Frame = namedtuple("Frame", "address symbol file")
 Sample = namedtuple("Sample", "pid frames")
 FRAME_LINE = re.compile(r"\s*([0-9a-f]+) (.*) \((.*)\)$")
+
+
+def node_version(test):
+    return int(test.run_command("node", "-p", "parseInt(process.versions.node)").stdout)
 
 
 def perf_record(test, *command, options=("-g",), status=0, build_ids=False, **start_options):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from support.daemon import Producer
 from support.scenario import SOURCE, STUBSCOPE, TEST_BIN, json_lines
+from support.tools import node_version
 from tracing import Trace, TraceScenario
 
 sys.path.append(str(SOURCE / "tests/jvm"))
@@ -61,6 +62,7 @@ class HotSpot(JvmScenario, TraceScenario):
         jvm = self.start_jvm(
             *("-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,Calls.repeat"),
             *("-XX:Tier4InvocationThreshold=2000", "-XX:-UseDynamicNumberOfCompilerThreads"),
+            "-XX:+IgnoreUnrecognizedVMOptions",  # JDK 8 lacks the last
         )
         jvm.do("call 200")
         self.stubscope("attach", jvm.pid)
@@ -129,8 +131,9 @@ class Node(TraceScenario):
         interpreted, optimized = sorted(trace.finish().items(), key=lambda item: item[1])
         self.assertRegex(interpreted[0], r":~work .*calls.js:2")
         self.assertRegex(optimized[0], r":\*'?work .*calls.js:2")
-        # The call that optimizes it comes through the one, and may be in time for the other.
-        self.assertEqual(interpreted[1], 101)
+        # The call that optimizes it comes through the one until node 24, and may be in time for
+        # the other.
+        self.assertEqual(interpreted[1], 101 if node_version(self) < 24 else 100)
         self.assertIn(optimized[1], (3000, 3001))
 
     def test_bytecode_is_not_reported_as_never_called(self):
