@@ -9,12 +9,13 @@ public class Calls {
     static long sink;
     int field;
 
+    // JDK 8 leaves a method of under 15 bytes at tier 1.
     static int shared(int n) {
-        return n * 31;
+        return (n * 31 + 17) * (n + 19) ^ n;
     }
 
     int own(int n) {
-        return n + field;
+        return (n + field) * (n - field) ^ n;
     }
 
     static void repeat(String what, int count) {
