@@ -56,7 +56,8 @@ int pm_call_listener(struct library *library, const struct subscription *to,
 static void notify_listeners(struct library *library, const struct event *event) {
     BUFFER_EACH (const struct subscription, to, &library->subscriptions)
         if (event->type != EVENT_PROBE && pm_call_listener(library, to, event) < 0)
-            report(&library->context, -ENOMEM, event->symbol->name, "a listener missed it");
+            report(&library->context, -ENOMEM, event->symbol->name,
+                   "a listener was not told of this symbol");
 }
 
 static void update_frames_and_pages(struct library *library, const struct event *event) {
@@ -88,7 +89,7 @@ void pm_deliver(struct library *library, uint64_t now_ns) {
         if (change.events[i].type == EVENT_RETIRE)
             discard(library, change.events[i].symbol);
     pm_buffer_reset(&registry->events);
-    pm_disk_keep_limit(&library->disk_limit);
+    pm_disk_enforce_limit(&library->disk_limit);
     pm_pool_collect(&library->pool);
 }
 

@@ -17,7 +17,7 @@ static const char *cause_of(int error) {
     case -ELOOP:
         return "it is a symbolic link";
     case -EPERM:
-        return "it is not this user's own, or is mounted noexec";
+        return "it belongs to another user, is no plain file, or is mounted noexec";
     default:
         return strerrordesc_np(-error);
     }

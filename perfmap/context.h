@@ -1,5 +1,4 @@
-/* What the cache and the sinks both need: whose files they write, where, and who hears of faults.
- */
+/* What the cache and the sinks share: the process's identity, its folder, and the diagnostics. */
 #pragma once
 
 #include "perfmap/files/folder.h"

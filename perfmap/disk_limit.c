@@ -33,7 +33,7 @@ static uint64_t history_mark(const struct disk_limit *limit) {
 }
 
 /* A drop rewrites all that is live, so the next one waits until it has a share of that to gain. */
-static bool is_worth_a_drop(const struct disk_limit *limit, uint64_t used) {
+static bool is_drop_due(const struct disk_limit *limit, uint64_t used) {
     uint64_t own = pm_disk_bytes(limit), kept = limit->own_bytes_after_drop;
     uint64_t growth = own - smaller(own, kept), room = limit->bytes - smaller(used, limit->bytes);
     uint64_t least = used - growth < limit->bytes ? larger(room, kept / 32) : kept / 4;
@@ -75,7 +75,7 @@ static const char *cause_of_excess(const struct disk_limit *limit, uint64_t used
     return "live code alone needs more than STUBSCOPE_DISK_LIMIT";
 }
 
-void pm_disk_keep_limit(struct disk_limit *limit) {
+void pm_disk_enforce_limit(struct disk_limit *limit) {
     /* The margin is for the next call, and for an image's next step of growth. */
     uint64_t threshold = limit->bytes - limit->bytes / 8, used = pm_disk_family_bytes(limit);
     if (used <= threshold)
@@ -83,11 +83,11 @@ void pm_disk_keep_limit(struct disk_limit *limit) {
     bool has_history = limit->history_mark_at_drop != history_mark(limit);
     uint64_t change =
         larger(used, limit->used_at_clean_up) - smaller(used, limit->used_at_clean_up);
-    if (change < limit->bytes / 64 && !(has_history && is_worth_a_drop(limit, used)))
+    if (change < limit->bytes / 64 && !(has_history && is_drop_due(limit, used)))
         return;
     used = clean_up_after_forks(limit);
     if (used > threshold && limit->history_mark_at_drop != history_mark(limit)) {
-        if (!is_worth_a_drop(limit, used))
+        if (!is_drop_due(limit, used))
             return;
         drop_history(limit);
         used = pm_disk_family_bytes(limit);
@@ -105,5 +105,5 @@ void pm_disk_start_child(struct disk_limit *limit) {
     limit->history_mark_at_drop = history_mark(limit);
     limit->live_weight_at_drop = limit->own_bytes_after_drop = 0;
     limit->used_at_clean_up = limit->fixed_log_bytes = 0;
-    pm_disk_keep_limit(limit);
+    pm_disk_enforce_limit(limit);
 }

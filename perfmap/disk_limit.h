@@ -25,6 +25,6 @@ struct disk_limit {
 uint64_t pm_disk_bytes(const struct disk_limit *limit);
 /* Tells the family of this process's files, and returns the bytes of all of theirs. */
 uint64_t pm_disk_family_bytes(struct disk_limit *limit);
-void pm_disk_keep_limit(struct disk_limit *limit);
+void pm_disk_enforce_limit(struct disk_limit *limit);
 /* For a forked child that has just made its files. */
 void pm_disk_start_child(struct disk_limit *limit);

@@ -85,7 +85,7 @@ int perfmap_open(const struct perfmap_options *given, struct perfmap **out) {
     library->context.handles = map;
     pm_catch_up(library);
     pm_sinks_start(&library->sinks, options.sinks);
-    pm_disk_keep_limit(&library->disk_limit);
+    pm_disk_enforce_limit(&library->disk_limit);
     *out = map;
     return 0;
 }
@@ -116,7 +116,7 @@ int perfmap_enable_sinks(struct perfmap *map, uint32_t sinks) {
     if (call.error)
         return call.error;
     int error = pm_sinks_are_valid(sinks) ? pm_sinks_start(&call.library->sinks, sinks) : -EINVAL;
-    pm_disk_keep_limit(&call.library->disk_limit);
+    pm_disk_enforce_limit(&call.library->disk_limit);
     return error;
 }
 
@@ -125,7 +125,7 @@ int perfmap_sync(struct perfmap *map) {
     if (call.error)
         return call.error;
     pm_sinks_check(&call.library->sinks);
-    pm_cache_give_back(&call.library->cache);
+    pm_cache_free_pages(&call.library->cache);
     pm_family_check_journals(&call.library->disk_limit.family);
     pm_disk_family_bytes(&call.library->disk_limit);
     return 0;

@@ -1,4 +1,4 @@
-/* Putting code into the cache: by copying. */
+/* Copying code into the cache. */
 #include <errno.h>
 #include <stdio.h>
 
@@ -26,7 +26,7 @@ static size_t weight(const struct symbol *symbol) {
 static int install_slice(struct library *library, struct symbol *const *symbols,
                          const struct perfmap_symbol *given, size_t count, size_t size) {
     struct extent extent;
-    int error = pm_cache_take(&library->cache, size, INSTALL_ALIGNMENT, &extent);
+    int error = pm_cache_allocate(&library->cache, size, INSTALL_ALIGNMENT, &extent);
     if (error)
         return error;
     struct image *image = extent.image;
@@ -35,10 +35,10 @@ static int install_slice(struct library *library, struct symbol *const *symbols,
                symbols[i]->size);
         symbols[i]->start = (uintptr_t)image->code + offset;
         symbols[i]->traits |= SYMBOL_INSTALLED;
-        pm_name_set_expect(&image->names, symbols[i]->name, symbols[i]->name_length);
+        pm_name_set_prefetch(&image->names, symbols[i]->name, symbols[i]->name_length);
         cache_hold(&library->cache, (struct extent){image, offset, symbols[i]->size});
     }
-    return pm_cache_make_live(&library->cache, extent, symbols, count);
+    return pm_cache_commit(&library->cache, extent, symbols, count);
 }
 
 static int install(struct library *library, struct symbol *const *symbols,

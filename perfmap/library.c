@@ -59,7 +59,7 @@ static void after_fork_in_child(void) {
     the_library.context.forked = true;
     the_library.context.opened_ns = monotonic_ns();
     the_library.context.opened_realtime_ns = clock_ns(CLOCK_REALTIME);
-    /* The threads that were looking something up are not here to finish. */
+    /* Lookups that other threads had under way will never end in the child. */
     the_library.pool.readers[0] = the_library.pool.readers[1] = 0;
     pm_cache_inherit(&the_library.cache);
     pm_adoption_inherit(&the_library.cache.adoption);

@@ -1,11 +1,11 @@
-/* Naming code that lies in the caller's memory, and ending any symbol. */
+/* Publishing and moving code in the caller's memory, and retiring any symbol. */
 #include <errno.h>
 
 #include "perfmap/files/process.h"
 #include "perfmap/library.h"
 
-/* A name laid over installed code would retire it, and so free code that is still in use. */
-static bool is_callers(const struct library *library, const void *code, size_t size) {
+/* Publishing over installed code would retire it, and so free code that is still in use. */
+static bool is_outside_cache(const struct library *library, const void *code, size_t size) {
     return code && !(library->cache.images &&
                      pm_cache_overlaps(&library->cache, (uintptr_t)code, larger(size, 1)));
 }
@@ -17,7 +17,7 @@ int perfmap_publish_batch(struct perfmap *map, const struct perfmap_symbol *give
         return call.error;
     for (size_t i = 0; given && i < count; i++)
         if (given[i].size <= PERFMAP_CODE_MAX &&
-            !is_callers(call.library, given[i].code, given[i].size))
+            !is_outside_cache(call.library, given[i].code, given[i].size))
             return -EINVAL;
     struct symbol **symbols;
     int error = pm_prepare_symbols(call.library, given, count, &symbols);
@@ -61,7 +61,7 @@ int perfmap_move(struct perfmap *map, const void *from, const void *to) {
     if (!old)
         return -ENOENT;
     if (old->traits & SYMBOL_INSTALLED || (uintptr_t)to >= UINTPTR_MAX - old->size ||
-        !is_callers(library, to, old->size))
+        !is_outside_cache(library, to, old->size))
         return -EINVAL;
     struct symbol *moved;
     int error = pm_symbol_moved(&library->pool, old, (uintptr_t)to, &moved);

@@ -37,7 +37,7 @@ void pm_registry_note_probe(struct registry *registry, struct symbol *symbol) {
         queue(registry, EVENT_PROBE, symbol, monotonic_ns());
 }
 
-static int displace(struct registry *registry, struct symbol *symbol) {
+static int insert_replacing(struct registry *registry, struct symbol *symbol) {
     for (struct symbol *old;
          (old = pm_registry_overlap(registry, symbol->start, symbol_end(symbol)));) {
         symbol->time_ns = larger(symbol->time_ns, old->time_ns + 1);
@@ -61,7 +61,7 @@ static int load(struct registry *registry, struct symbol *symbol, uint64_t now_n
         symbol->time_ns = now_ns;
     if (!has_room_for_event(registry) ||
         (!pm_index_append(&registry->symbols, symbol->start, symbol->size, symbol) &&
-         displace(registry, symbol) < 0))
+         insert_replacing(registry, symbol) < 0))
         return -ENOMEM;
     registry->live++;
     registry->live_bytes += symbol->size;

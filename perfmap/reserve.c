@@ -1,4 +1,5 @@
-/* Reserve, then commit. The generator writes to private memory, so a fork cannot share a draft. */
+/* Reserve, then commit. The generator writes to private memory, so that a forked child cannot
+ * change what the parent is about to commit. */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -26,7 +27,7 @@ int perfmap_reserve(struct perfmap *map, size_t size, struct perfmap_reservation
     if (!open)
         return -ENOMEM;
     int error =
-        pm_cache_take(&call.library->cache, size + GAP_ROOM, RESERVE_ALIGNMENT, &open->extent);
+        pm_cache_allocate(&call.library->cache, size + GAP_ROOM, RESERVE_ALIGNMENT, &open->extent);
     if (error) {
         free(open);
         return error;
@@ -116,7 +117,7 @@ static int commit(struct library *library, struct extent extent, const uint8_t *
         const struct symbol *last = symbols[count - 1];
         *kept = larger(extent.size, symbol_end(last) - start + unwind_gap(symbol_unwind(last)));
         memcpy(extent.image->writable + extent.offset, bytes, extent.size);
-        error = pm_cache_make_live(&library->cache, extent, symbols, count);
+        error = pm_cache_commit(&library->cache, extent, symbols, count);
     }
     if (error)
         pm_discard_symbols(library, symbols, count);

@@ -17,7 +17,7 @@ enum {
     SYMBOL_OVERHEAD = 128
 };
 
-/* What most symbols lack. Each member may be NULL. Lookups never come here. */
+/* Optional parts, allocated apart to keep a plain symbol small. Each may be NULL. */
 struct extras {
     struct source *source;
     struct unwind *unwind;
@@ -34,7 +34,7 @@ struct symbol {
     struct extras *extras;
     uint32_t size;
     uint32_t index;
-    uint32_t slot;     /* where it entered its image's symbol table; 0 if it is in none */
+    uint32_t slot;     /* its index in its image's symbol table, or 0 */
     uint32_t map_line; /* where its line begins in the perf map */
     uint16_t name_length;
     uint16_t group_length;

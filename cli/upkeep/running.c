@@ -53,7 +53,7 @@ struct running_processes *running_processes_read(GError **error) {
     if (running_has_pid(running, getpid()))
         return g_steal_pointer(&running);
     g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM,
-                "/proc does not show which processes are running");
+                "cannot tell which processes are running: mount /proc");
     return NULL;
 }
 

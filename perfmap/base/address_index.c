@@ -169,8 +169,8 @@ static uintptr_t first_start_from(const struct address_index *index, uintptr_t f
     return pm_index_scan(index, &from, UINTPTR_MAX, &value, 1) ? from - 1 : UINTPTR_MAX;
 }
 
-__attribute__((noinline)) static bool append_slowly(struct address_index *index, uintptr_t start,
-                                                    size_t size, void *value) {
+__attribute__((noinline)) static bool append_by_insert(struct address_index *index, uintptr_t start,
+                                                       size_t size, void *value) {
     if (!index->gap_end && start - index->tail_free < NEARBY)
         index->gap_end = first_start_from(index, index->tail_free);
     uintptr_t gap_end = index->gap_end;
@@ -186,7 +186,7 @@ bool pm_index_append(struct address_index *index, uintptr_t start, size_t size, 
         return false;
     if (start + size > index->gap_end || start > index->tail_last ||
         LOAD(&leaf->count) == leaf->capacity)
-        return append_slowly(index, start, size, value);
+        return append_by_insert(index, start, size, value);
     leaf_append(leaf, start, pack(size, value));
     index->tail_free = start + size;
     return true;

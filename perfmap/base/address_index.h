@@ -30,8 +30,8 @@ void *pm_index_get(const struct address_index *index, uintptr_t start);
 
 /* `start` must not be in the index. */
 int pm_index_insert(struct address_index *index, uintptr_t start, size_t size, void *value);
-/* The quick way for code that is laid out in order. True means inserted, and overlapping nothing.
- */
+/* A fast path for code that is laid out in order. True means that it overlapped nothing and was
+ * inserted. After false, use pm_index_insert. */
 bool pm_index_append(struct address_index *index, uintptr_t start, size_t size, void *value);
 /* These two cannot fail. `start` must be in the index. */
 void pm_index_replace(struct address_index *index, uintptr_t start, void *value);

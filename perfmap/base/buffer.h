@@ -23,7 +23,7 @@ struct buffer {
 
 bool pm_buffer_grow(struct buffer *buffer, size_t more);
 void pm_buffer_free(struct buffer *buffer);
-/* Empties it, and lets go of the memory if one large batch has blown it up. */
+/* Empties it, and frees the memory if one large batch has grown it. */
 void pm_buffer_reset(struct buffer *buffer);
 /* Takes out the `size` bytes at `item`, and closes the gap. */
 void pm_buffer_remove(struct buffer *buffer, void *item, size_t size);

@@ -1,4 +1,4 @@
-/* A set of addresses in fixed room. When that is full, the narrowest gap joins the set. */
+/* A set of address ranges with a fixed capacity. When it is full, the two closest ranges merge. */
 #pragma once
 
 #include "perfmap/base/buffer.h"

@@ -60,7 +60,7 @@ void pm_pool_free(struct pool *pool, void *block, size_t size) {
     *list = freed;
 }
 
-/* Without memory to note it in, the block is lost, which is safe. */
+/* If the list cannot grow, the block is leaked, which is safe. */
 void pm_pool_discard(struct pool *pool, void *block, size_t size) {
     buffer_add(&pool->discarded, &(struct discarded){block, size}, sizeof(struct discarded));
 }

@@ -11,15 +11,15 @@
 
 static const char consequence[] = "the pages stay as they were, and take no uprobes";
 
-static int take_room(struct cache *cache, size_t size, struct extent *out) {
+static int allocate_pages(struct cache *cache, size_t size, struct extent *out) {
     struct image **image = &cache->adoption.image;
     size_t page_size = (size_t)getpagesize();
-    int error = *image ? pm_cache_take_from(*image, size, page_size, out) : -ERANGE;
+    int error = *image ? pm_cache_allocate_in(*image, size, page_size, out) : -ERANGE;
     if (error == -ERANGE) {
         error = pm_cache_add_file(cache, size, consequence, image);
         if (error)
             return error;
-        error = pm_cache_take_from(*image, size, page_size, out);
+        error = pm_cache_allocate_in(*image, size, page_size, out);
     }
     if (error || (error = pm_file_check(&(*image)->file, NULL)))
         report(cache->context, error, (*image)->file.path, consequence);
@@ -61,7 +61,7 @@ static int move_in(uint8_t *start, struct extent room) {
 
 static int adopt_run(struct cache *cache, uintptr_t start, size_t size) {
     struct extent room;
-    int error = cache_has_room(cache, size) ? take_room(cache, size, &room) : -ENOSPC;
+    int error = cache_has_room(cache, size) ? allocate_pages(cache, size, &room) : -ENOSPC;
     if (error)
         return error;
     error = record_pages(cache, start, room) < size ? -ENOMEM : move_in((uint8_t *)start, room);
@@ -91,9 +91,9 @@ int pm_adoption_adopt(struct cache *cache, uintptr_t start, uintptr_t end) {
 }
 
 /*
- * Anonymous memory from the image's bytes is free of breakpoints, and the last mprotect tells perf
- * that the perf map names it again. If no such memory is to be had, the page turns writable as it
- * is.
+ * Replaces the page with an anonymous copy of the image's bytes, which hold no breakpoints. The
+ * last mprotect makes perf use the perf map for it again. If the copy fails, the page becomes
+ * writable as it is.
  */
 static int move_out(const struct adopted_page *page) {
     size_t size = page->copy.size;
@@ -126,7 +126,7 @@ int pm_adoption_release(struct adoption *adoption, uintptr_t address) {
 
 void pm_adoption_inherit(struct adoption *adoption) {
     adoption->image = NULL;
-    /* The thread that was releasing a page is not here to finish. */
+    /* A release that another thread had under way will never end in the child. */
     INDEX_EACH (struct adopted_page *, page, &adoption->pages) {
         if (page->state == PAGE_MOVING) {
             page->state = PAGE_ADOPTED;

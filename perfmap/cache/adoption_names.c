@@ -37,7 +37,8 @@ static void name_part(struct cache *cache, struct symbol *symbol, uintptr_t star
                         : pm_image_add_label(image, symbol, piece.copy.offset, piece.copy.size);
         pm_image_publish_sizes(image);
         if (error)
-            report(cache->context, error, image->file.path, "some new code is not named in it");
+            report(cache->context, error, image->file.path,
+                   "perf and uprobes cannot find some new code in it");
     }
 }
 
@@ -56,7 +57,7 @@ void pm_adoption_name_range(struct cache *cache, uintptr_t start, uintptr_t end)
     }
 }
 
-/* Unlike the cache's, these addresses can be named again, and an ELF symbol knows no time. */
+/* These addresses can be published again, and ELF symbols have no times, so the old one must go. */
 void pm_adoption_unname(struct cache *cache, const struct symbol *symbol) {
     uintptr_t start = symbol->start, end = symbol_end(symbol);
     for (struct piece piece;

@@ -10,7 +10,7 @@ enum {
     IMAGES_IN_DISK_LIMIT = 16
 };
 
-/* History goes an image at a time, so one must be a small part of the disk limit. */
+/* Images are removed whole, so one must be a small part of the disk limit. */
 static size_t image_scale(const struct cache *cache) {
     size_t scale = LARGEST_IMAGE;
     while (scale > SMALLEST_IMAGE && scale > cache->context->disk_limit / IMAGES_IN_DISK_LIMIT)
@@ -50,12 +50,12 @@ int pm_cache_add_file(struct cache *cache, size_t size, const char *consequence,
     return error;
 }
 
-int pm_cache_take_from(struct image *image, size_t size, size_t alignment, struct extent *out) {
+int pm_cache_allocate_in(struct image *image, size_t size, size_t alignment, struct extent *out) {
     const struct area *text = &image->areas[SECTION_TEXT];
     size_t offset = align_up(image->next_free, alignment);
     if (offset + size > text->offset + text->capacity || pm_image_tables_are_full(image))
         return -ERANGE;
-    int error = image_back(image, SECTION_TEXT, offset + size - text->offset);
+    int error = image_allocate(image, SECTION_TEXT, offset + size - text->offset);
     if (!error) {
         image->next_free = offset + size;
         *out = (struct extent){image, offset, size};
@@ -63,13 +63,14 @@ int pm_cache_take_from(struct image *image, size_t size, size_t alignment, struc
     return error;
 }
 
-int pm_cache_take(struct cache *cache, size_t size, size_t alignment, struct extent *out) {
+int pm_cache_allocate(struct cache *cache, size_t size, size_t alignment, struct extent *out) {
     static const char consequence[] = "new code goes to anonymous memory, which takes no uprobes";
-    int error = cache->current ? pm_cache_take_from(cache->current, size, alignment, out) : -ERANGE;
+    int error =
+        cache->current ? pm_cache_allocate_in(cache->current, size, alignment, out) : -ERANGE;
     if (error == -ERANGE && cache->mode == PERFMAP_CACHE_IMAGE) {
         pm_cache_close_current(cache);
         error = pm_cache_add_file(cache, size, consequence, &cache->current)
-                    ?: pm_cache_take_from(cache->current, size, alignment, out);
+                    ?: pm_cache_allocate_in(cache->current, size, alignment, out);
     }
     if (!error)
         return 0;
@@ -77,7 +78,7 @@ int pm_cache_take(struct cache *cache, size_t size, size_t alignment, struct ext
         report(cache->context, error, cache->current->file.path, consequence);
     pm_cache_close_current(cache);
     return add_image(cache, NULL, size, &cache->current)
-               ?: pm_cache_take_from(cache->current, size, alignment, out);
+               ?: pm_cache_allocate_in(cache->current, size, alignment, out);
 }
 
 static void enter_symbols(struct cache *cache, struct extent extent, struct symbol *const *symbols,
@@ -96,14 +97,15 @@ static void enter_symbols(struct cache *cache, struct extent extent, struct symb
     pm_image_publish_sizes(image);
     if (!error)
         return;
-    report(cache->context, error, image->file.path, "some new code is not named in it");
+    report(cache->context, error, image->file.path,
+           "perf and uprobes cannot find some new code in it");
     if (image == cache->current)
         pm_cache_close_current(cache);
 }
 
-int pm_cache_make_live(struct cache *cache, struct extent extent, struct symbol *const *symbols,
-                       size_t count) {
-    int repaired = pm_image_show_code(extent);
+int pm_cache_commit(struct cache *cache, struct extent extent, struct symbol *const *symbols,
+                    size_t count) {
+    int repaired = pm_image_sync_views(extent);
     if (repaired < 0)
         return repaired;
     cache->repairs += (unsigned)repaired;

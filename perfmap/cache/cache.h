@@ -63,13 +63,13 @@ static inline bool cache_has_room(const struct cache *cache, uint64_t size) {
 /* Makes an image that is a file, and reports it if that fails. */
 int pm_cache_add_file(struct cache *cache, size_t size, const char *consequence,
                       struct image **out);
-/* Finds room in one image, or gives -ERANGE. */
-int pm_cache_take_from(struct image *image, size_t size, size_t alignment, struct extent *out);
-/* Finds room in the current image or a new one. It stays only if the caller holds it. */
-int pm_cache_take(struct cache *cache, size_t size, size_t alignment, struct extent *out);
+/* Allocates in this image, or gives -ERANGE if it is full. */
+int pm_cache_allocate_in(struct image *image, size_t size, size_t alignment, struct extent *out);
+/* Allocates in the current image or a new one. The caller must cache_hold what it keeps. */
+int pm_cache_allocate(struct cache *cache, size_t size, size_t alignment, struct extent *out);
 /* Makes written code executable, and enters its symbols into the image. */
-int pm_cache_make_live(struct cache *cache, struct extent extent, struct symbol *const *symbols,
-                       size_t count);
+int pm_cache_commit(struct cache *cache, struct extent extent, struct symbol *const *symbols,
+                    size_t count);
 
 static inline struct image *cache_image_at(const struct cache *cache, uintptr_t address) {
     return pm_index_floor(&cache->by_address, address).value;
@@ -106,8 +106,8 @@ void pm_cache_free_symbol(struct cache *cache, struct symbol *symbol);
 /* Frees what was kept for children that have ended. */
 void pm_cache_check_forks(struct cache *cache);
 void pm_cache_close_current(struct cache *cache);
-/* Gives back now the free pages that would wait for more. */
-void pm_cache_give_back(struct cache *cache);
+/* Frees unused pages now, without waiting for a batch of them. */
+void pm_cache_free_pages(struct cache *cache);
 void pm_cache_drop_history(struct cache *cache);
 /* Both run in fork handlers: the first before the fork, the second in the child. */
 void pm_cache_prepare_fork(struct cache *cache, uint64_t sequence);

@@ -13,7 +13,8 @@ enum {
     SECTION_ALIGNMENT = 256 << 10
 };
 
-/* The kernel would hand a dead image's addresses to the next, and perf maps know no time. */
+/* New images go below this. Otherwise the kernel would reuse an unmapped image's addresses, and
+ * a perf map cannot tell the two apart. */
 static uintptr_t lowest_address;
 
 static void lay_out(struct image *image, bool is_file, size_t code_capacity, size_t scale) {
@@ -33,7 +34,7 @@ static void lay_out(struct image *image, bool is_file, size_t code_capacity, siz
 }
 
 /* Where a file system copies on write, a store could need new space long after the first. */
-static void ask_for_writes_in_place(int fd) {
+static void disable_copy_on_write(int fd) {
     int flags = 0;
     if (ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0)
         ioctl(fd, FS_IOC_SETFLAGS, &(int){flags | FS_NOCOW_FL});
@@ -46,7 +47,7 @@ static int make_file(struct image *image, const char *path) {
     if (error)
         return error;
     pm_file_mark_used(&image->file);
-    ask_for_writes_in_place(image->file.fd);
+    disable_copy_on_write(image->file.fd);
     error = ftruncate(image->file.fd, (off_t)image->size) < 0 ? -errno : 0;
     return pm_file_end_draft(&image->file, error ? error : pm_image_write_headers(image));
 }
@@ -59,7 +60,7 @@ static bool map_file(struct image *image) {
                 image->file.fd, 0) != MAP_FAILED;
 }
 
-/* Born executable, since hardened services may not make memory executable later. */
+/* Mapped executable from the start, since hardened services may not add that permission later. */
 static bool map_anonymous(struct image *image) {
     return mmap(image->code, image->size, PROT_READ | PROT_EXEC,
                 MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) != MAP_FAILED &&
@@ -72,8 +73,8 @@ static size_t mapped_size(const struct image *image) {
     return 2 * image->size;
 }
 
-/* Where the hint is taken, the kernel picks the highest gap, which a dead image may have left. */
-static uint8_t *map_below_the_others(size_t size) {
+/* If the hinted address is occupied, the kernel picks the highest gap, perhaps an old image's. */
+static uint8_t *map_below_earlier_images(size_t size) {
     for (size_t step = size;; step *= 2) {
         void *hint = lowest_address > step + UINT32_MAX ? (void *)(lowest_address - step) : NULL;
         uint8_t *room =
@@ -85,7 +86,7 @@ static uint8_t *map_below_the_others(size_t size) {
 }
 
 static int map_views(struct image *image) {
-    uint8_t *both = map_below_the_others(mapped_size(image));
+    uint8_t *both = map_below_earlier_images(mapped_size(image));
     if (both == MAP_FAILED)
         return -errno;
     lowest_address = (uintptr_t)both;
@@ -120,7 +121,7 @@ int pm_image_new(const char *path, size_t code_capacity, size_t scale, uint64_t 
 void pm_image_unmap(struct image *image) {
     if (image->code)
         munmap(image->code, mapped_size(image));
-    pm_file_rest(&image->file);
+    pm_file_close_fd(&image->file);
     pm_name_set_free(&image->names);
     free(image->page_holds);
     image->code = image->writable = NULL;

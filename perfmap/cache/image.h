@@ -11,7 +11,8 @@
 #include "perfmap/files/owned_file.h"
 #include "perfmap/symbol.h"
 
-/* A reader meets the symbols' size before that of their names, which it then cannot find short. */
+/* .symtab precedes .strtab, so a reader that goes in order never gets names too short for the
+ * symbols. */
 enum section {
     SECTION_NULL,
     SECTION_TEXT,
@@ -36,7 +37,7 @@ struct area {
     size_t offset;
     size_t capacity;
     size_t size;
-    size_t backed; /* has disk space, so that a store there cannot raise SIGBUS */
+    size_t allocated; /* has disk space, so that a store there cannot raise SIGBUS */
 };
 
 struct image {
@@ -60,7 +61,8 @@ struct image {
     bool closed;       /* takes no more code */
     bool inherited;    /* a parent's, which this process must not change */
     bool has_history;
-    bool is_private; /* the executable view, which breakpoints need and which can go stale */
+    bool is_private; /* the executable view is MAP_PRIVATE: it takes breakpoints, and can go
+                      * stale */
 };
 
 struct extent {
@@ -107,16 +109,17 @@ int pm_image_new(const char *path, size_t code_capacity, size_t scale, uint64_t 
                  struct image **out);
 void pm_image_unmap(struct image *image);
 void pm_image_free(struct image *image);
-int pm_image_back_slowly(struct image *image, enum section section, size_t size);
+int pm_image_grow_section(struct image *image, enum section section, size_t size);
 bool pm_image_tables_are_full(const struct image *image);
 
 /* Makes sure that the first `size` bytes of a section can be written. */
-static inline int image_back(struct image *image, enum section section, size_t size) {
-    return size <= image->areas[section].backed ? 0 : pm_image_back_slowly(image, section, size);
+static inline int image_allocate(struct image *image, enum section section, size_t size) {
+    return size <= image->areas[section].allocated ? 0
+                                                   : pm_image_grow_section(image, section, size);
 }
 
 /* Makes the executable view hold what was written. Returns 1 if that took a repair. */
-int pm_image_show_code(struct extent extent);
+int pm_image_sync_views(struct extent extent);
 
 /* Lets a debugger set breakpoints in a new anonymous image, where the kernel allows the copying. */
 int pm_image_allow_breakpoints(struct image *image);

@@ -8,7 +8,7 @@
 
 static int make_room(struct image *image, enum section section, const struct buffer *bytes) {
     return bytes->failed ? -ENOMEM
-                         : image_back(image, section, image->areas[section].size + bytes->size);
+                         : image_allocate(image, section, image->areas[section].size + bytes->size);
 }
 
 static void append(struct image *image, enum section section, const struct buffer *bytes) {
@@ -36,9 +36,9 @@ static int add_unwind(struct image *image, const struct symbol *symbol, size_t o
     SCOPED_BUFFER bytes = {0};
     size_t fde = cie + pm_unwind_add_relative(&bytes, symbol_unwind(symbol),
                                               (int64_t)offset - (int64_t)cie, symbol->size);
-    int error =
-        make_room(image, SECTION_EH_FRAME, &bytes)
-            ?: image_back(image, SECTION_EH_FRAME_HDR, table->size + sizeof(struct eh_table_row));
+    int error = make_room(image, SECTION_EH_FRAME, &bytes)
+                    ?: image_allocate(image, SECTION_EH_FRAME_HDR,
+                                      table->size + sizeof(struct eh_table_row));
     if (error)
         return error;
     memcpy(image->writable + cie, bytes.bytes, bytes.size);

@@ -1,4 +1,4 @@
-/* The first page of an image. It has no build id, by which perf would cache a stale copy. */
+/* The first page of an image. It has no build id, because perf would cache a stale copy by that. */
 #include <errno.h>
 #include <stdatomic.h>
 
@@ -61,7 +61,7 @@ static int write_table_header(struct image *image) {
     SCOPED_BUFFER bytes = {0};
     pm_unwind_add_table_header(&bytes,
                                (int64_t)(image->areas[SECTION_EH_FRAME].offset - table->offset), 0);
-    int error = bytes.failed ? -ENOMEM : image_back(image, SECTION_EH_FRAME_HDR, bytes.size);
+    int error = bytes.failed ? -ENOMEM : image_allocate(image, SECTION_EH_FRAME_HDR, bytes.size);
     return error ?: pm_file_write_all(&image->file, bytes.bytes, bytes.size, (off_t)table->offset);
 }
 
@@ -100,7 +100,7 @@ static void store(Elf64_Xword *place, size_t size) {
     atomic_store_explicit((_Atomic Elf64_Xword *)place, size, memory_order_release);
 }
 
-/* What is pointed to comes before what points to it. */
+/* A section's size is stored before the sizes of those that refer to it. */
 void pm_image_publish_sizes(struct image *image) {
     static const enum section order[] = {
         SECTION_TEXT,       SECTION_EH_FRAME, SECTION_EH_FRAME_HDR, SECTION_DEBUG_LINE,

@@ -11,7 +11,7 @@ static int by_slot(const void *a, const void *b) {
     return (first->slot > second->slot) - (first->slot < second->slot);
 }
 
-/* Not through the mapping, where a store would claim disk space for a whole large page again. */
+/* Punches a hole. Storing zeros would allocate disk space for a whole large folio again. */
 static int erase(const struct image *image, enum section section, size_t start, size_t end) {
     if (start < end &&
         fallocate(image->file.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
@@ -37,23 +37,23 @@ static int erase_names(struct image *image, struct symbol *const *symbols, size_
         entries_done = (last + 1) * sizeof *table;
         names_done = name_end;
     }
-    return erase(image, SECTION_SYMTAB, entries_done, image->areas[SECTION_SYMTAB].backed)
-               ?: erase(image, SECTION_STRTAB, names_done, image->areas[SECTION_STRTAB].backed);
+    return erase(image, SECTION_SYMTAB, entries_done, image->areas[SECTION_SYMTAB].allocated)
+               ?: erase(image, SECTION_STRTAB, names_done, image->areas[SECTION_STRTAB].allocated);
 }
 
-/* The first page stays. It was written alone, and so is part of no larger one. */
+/* The first page stays. It was written by itself, so it is not part of a large folio. */
 static int empty(struct image *image, enum section section, size_t size) {
     struct area *area = &image->areas[section];
-    size_t kept = smaller(area->backed, image->page_size), backed = area->backed;
+    size_t kept = smaller(area->allocated, image->page_size), allocated = area->allocated;
     area->size = size;
-    area->backed = kept;
+    area->allocated = kept;
     pm_image_publish_sizes(image);
     if (kept && section == SECTION_EH_FRAME)
         memset(section_bytes(image, section), 0, kept);
-    return erase(image, section, kept, backed);
+    return erase(image, section, kept, allocated);
 }
 
-static int write_details_again(struct image *image, struct symbol *const *symbols, size_t count) {
+static int rewrite_details(struct image *image, struct symbol *const *symbols, size_t count) {
     uint8_t *rows = section_bytes(image, SECTION_EH_FRAME_HDR) + EH_FRAME_HDR_SIZE;
     memset(rows - sizeof(uint32_t), 0, sizeof(uint32_t));
     int error = empty(image, SECTION_EH_FRAME_HDR, EH_FRAME_HDR_SIZE);
@@ -73,7 +73,7 @@ int pm_image_keep_only(struct image *image, struct symbol **symbols, size_t coun
         return error;
     if (count)
         qsort(symbols, count, sizeof *symbols, by_slot);
-    error = write_details_again(image, symbols, count) ?: erase_names(image, symbols, count);
+    error = rewrite_details(image, symbols, count) ?: erase_names(image, symbols, count);
     if (fstat(image->file.fd, &status) == 0)
         image_set_disk_bytes(image, (uint64_t)status.st_blocks * 512);
     return error;

@@ -4,26 +4,26 @@
 
 #include "perfmap/cache/image.h"
 
-int pm_image_back_slowly(struct image *image, enum section section, size_t size) {
+int pm_image_grow_section(struct image *image, enum section section, size_t size) {
     struct area *area = &image->areas[section];
     if (size > area->capacity)
         return -EFBIG;
     size_t step = image_step(image);
-    while (step > larger(image->page_size, area->backed))
+    while (step > larger(image->page_size, area->allocated))
         step /= 2;
-    size_t backed = smaller(align_up(align_up(size, step), image->page_size), area->capacity);
+    size_t allocated = smaller(align_up(align_up(size, step), image->page_size), area->capacity);
     int error = pm_file_check(&image->file, NULL)
-                    ?: pm_file_check_space(&image->file, backed - area->backed);
+                    ?: pm_file_check_space(&image->file, allocated - area->allocated);
     if (error)
         return error;
     /* Only for speed: the write would claim its blocks one by one. */
-    off_t offset = (off_t)(area->offset + area->backed);
-    fallocate(image->file.fd, FALLOC_FL_KEEP_SIZE, offset, (off_t)(backed - area->backed));
-    error = pm_file_write_zeros(&image->file, backed - area->backed, offset);
+    off_t offset = (off_t)(area->offset + area->allocated);
+    fallocate(image->file.fd, FALLOC_FL_KEEP_SIZE, offset, (off_t)(allocated - area->allocated));
+    error = pm_file_write_zeros(&image->file, allocated - area->allocated, offset);
     if (error)
         return error;
-    image_set_disk_bytes(image, image->disk_bytes + backed - area->backed);
-    area->backed = backed;
+    image_set_disk_bytes(image, image->disk_bytes + allocated - area->allocated);
+    area->allocated = allocated;
     return 0;
 }
 

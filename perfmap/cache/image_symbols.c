@@ -61,9 +61,9 @@ static char *next_name(const struct image *image) {
 
 static int make_room(struct image *image, const struct symbol *symbol) {
     size_t names = NAME_TEXT_MAX(symbol->name_length) + NUMBER_SIZE + PERFMAP_PROBE_NAME_SIZE;
-    return image_back(image, SECTION_STRTAB, image->areas[SECTION_STRTAB].size + names)
-               ?: image_back(image, SECTION_SYMTAB,
-                             image->areas[SECTION_SYMTAB].size + 2 * sizeof(Elf64_Sym));
+    return image_allocate(image, SECTION_STRTAB, image->areas[SECTION_STRTAB].size + names)
+               ?: image_allocate(image, SECTION_SYMTAB,
+                                 image->areas[SECTION_SYMTAB].size + 2 * sizeof(Elf64_Sym));
 }
 
 static size_t add_number(const struct image *image, size_t length) {
@@ -88,7 +88,7 @@ static size_t write_alias(const struct image *image, const struct symbol *symbol
     return add_number(image, length);
 }
 
-/* Its name is the one just written. */
+/* Adds an ELF symbol whose name has just been written at next_name. */
 static void add(struct image *image, unsigned char info, size_t length, size_t offset,
                 size_t size) {
     image_symbols(image)[image_symbol_count(image)] = (Elf64_Sym){

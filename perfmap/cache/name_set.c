@@ -71,7 +71,7 @@ bool pm_name_set_add(struct name_set *set, struct symbol_tables tables, uint32_t
     return insert(set, tables, slot, name, length);
 }
 
-void pm_name_set_expect(const struct name_set *set, const char *name, size_t length) {
+void pm_name_set_prefetch(const struct name_set *set, const char *name, size_t length) {
     if (set->capacity)
         __builtin_prefetch(&set->entries[hash_of(name, length) & (set->capacity - 1)], 1);
 }

@@ -1,4 +1,4 @@
-/* The names that an image's symbol table already has. It holds slots, and compares in the table. */
+/* A hash set of the names in an image's symbol table. It stores symbol indexes, not strings. */
 #pragma once
 
 #include <elf.h>
@@ -20,5 +20,5 @@ struct symbol_tables {
 bool pm_name_set_add(struct name_set *set, struct symbol_tables tables, uint32_t slot,
                      const char *name, size_t length);
 /* Starts to fetch the memory that adding this name will need. */
-void pm_name_set_expect(const struct name_set *set, const char *name, size_t length);
+void pm_name_set_prefetch(const struct name_set *set, const char *name, size_t length);
 void pm_name_set_free(struct name_set *set);

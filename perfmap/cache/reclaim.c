@@ -1,4 +1,4 @@
-/* Giving retired code's pages and images back, but never those that a forked child may run. */
+/* Frees retired code's pages and images, but never code that a forked child may run. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -8,23 +8,24 @@
 #include "perfmap/files/leftover.h"
 
 enum {
-    GIVEN_BACK = UINT16_MAX,
+    PAGE_FREED = UINT16_MAX,
     IDLE_BYTES_MAX = 256 << 10
 };
 
-static void give_back_run(struct image *image, size_t first, size_t end) {
+static void free_run(struct image *image, size_t first, size_t end) {
     size_t offset = first * image->page_size, size = (end - first) * image->page_size;
     if (!size || madvise(image->writable + offset, size, MADV_REMOVE) < 0)
         return;
     for (size_t page = first; page < end; page++)
-        image->page_holds[page] = GIVEN_BACK;
-    /* A page that a probe has copied is not the file's. */
+        image->page_holds[page] = PAGE_FREED;
+    /* Also drops the private copies that probes have made. */
     if (image->is_private)
         madvise(image->code + offset, size, MADV_DONTNEED);
     image_set_disk_bytes(image, image->disk_bytes - smaller(size, image->disk_bytes));
 }
 
-/* A store into a large page that has a hole would need disk space, and raise SIGBUS without it. */
+/* Stops short of where code may still be written: a store into a large folio that has a hole
+ * needs disk space, and raises SIGBUS without it. */
 static size_t end_of_finished_code(const struct cache *cache, const struct image *image) {
     const struct area *text = &image->areas[SECTION_TEXT];
     size_t end = image->closed ? text->offset + text->capacity : image->next_free;
@@ -32,11 +33,11 @@ static size_t end_of_finished_code(const struct cache *cache, const struct image
         if (open->extent.image == image)
             end = smaller(end, open->extent.offset);
     return image_is_file(image)
-               ? smaller(align_down(end, image_step(image)), text->offset + text->backed)
+               ? smaller(align_down(end, image_step(image)), text->offset + text->allocated)
                : end;
 }
 
-static void give_back(struct cache *cache, struct image *image) {
+static void free_pages(struct cache *cache, struct image *image) {
     if (image->inherited)
         return;
     const struct area *text = &image->areas[SECTION_TEXT];
@@ -44,7 +45,7 @@ static void give_back(struct cache *cache, struct image *image) {
     size_t end = page_of(image, end_of_finished_code(cache, image));
     for (size_t page = first; page <= end; page++) {
         if (page == end || image->page_holds[page]) {
-            give_back_run(image, first, page);
+            free_run(image, first, page);
             first = page + 1;
         }
     }
@@ -60,15 +61,15 @@ static void forget_image(struct cache *cache, struct image *image) {
 }
 
 /* An image's file stays after its code, with the names that older samples need. */
-static void settle(struct cache *cache, struct image *image) {
+static void trim_if_closed(struct cache *cache, struct image *image) {
     if (!image->closed || image->reservations)
         return;
     pm_name_set_free(&image->names);
     if (image->file.fd)
-        pm_file_rest(&image->file);
+        pm_file_close_fd(&image->file);
     if (image->holds)
         return;
-    give_back(cache, image);
+    free_pages(cache, image);
     pm_index_remove(&cache->by_address, (uintptr_t)image->code);
     pm_image_unmap(image);
     if (!image_is_file(image) || image->inherited)
@@ -82,8 +83,8 @@ static void release_pages(struct cache *cache, struct extent extent) {
             image->idle_pages++;
     image->holds--;
     if (image->idle_pages * image->page_size >= IDLE_BYTES_MAX)
-        give_back(cache, image);
-    settle(cache, image);
+        free_pages(cache, image);
+    trim_if_closed(cache, image);
 }
 
 void pm_cache_release(struct cache *cache, struct extent extent) {
@@ -156,15 +157,15 @@ void pm_cache_close_current(struct cache *cache) {
     cache->current = NULL;
     if (image) {
         image->closed = true;
-        settle(cache, image);
+        trim_if_closed(cache, image);
     }
 }
 
-void pm_cache_give_back(struct cache *cache) {
+void pm_cache_free_pages(struct cache *cache) {
     pm_cache_check_forks(cache);
     for (struct image *image = cache->images; image; image = image->next)
         if (image->code && image->has_history)
-            give_back(cache, image);
+            free_pages(cache, image);
 }
 
 static void add_named_in(struct buffer *out, const struct address_index *symbols,
@@ -185,8 +186,9 @@ static void erase_retired_names(struct cache *cache, struct image *image) {
     int error = pm_image_keep_only(image, (struct symbol **)live.bytes,
                                    live.size / sizeof(struct symbol *));
     if (error)
-        report(cache->context, error, image->file.path, "it keeps some history");
-    pm_file_rest(&image->file);
+        report(cache->context, error, image->file.path,
+               "the names of retired code still take space in it");
+    pm_file_close_fd(&image->file);
     image->has_history = false;
 }
 
@@ -200,7 +202,7 @@ static void remove_image(struct cache *cache, struct image *image) {
 }
 
 void pm_cache_drop_history(struct cache *cache) {
-    pm_cache_give_back(cache);
+    pm_cache_free_pages(cache);
     for (struct image *image = cache->images, *next; image; image = next) {
         next = image->next;
         if (!image_is_file(image) || image->inherited || !image->closed || image->reservations)

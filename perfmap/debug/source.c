@@ -10,7 +10,7 @@ enum {
     REMEMBERED = 64
 };
 
-/* Tables repeat a few strings many times. One that was forgotten is merely stored again. */
+/* The latest strings, to store repeats once. An older one is merely stored again. */
 struct strings {
     struct buffer bytes;
     const char *given[REMEMBERED];

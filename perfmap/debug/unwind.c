@@ -193,7 +193,7 @@ int pm_unwind_new(const struct perfmap_details *details, size_t code_size, struc
     return error ? error : pm_unwind_from_rules(&rules, out);
 }
 
-/* One that an unwinder could not be made to forget must stay. */
+/* If deregistration failed, an unwinder still points to it, so it is leaked. */
 void pm_unwind_free(struct unwind *unwind) {
     if (unwind && !unwind->registered)
         free(unwind);

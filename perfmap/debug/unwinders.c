@@ -1,6 +1,6 @@
 /*
  * Up to GCC 12, libgcc keeps registrations in a list, which makes both removal and the first search
- * quadratic. There, the frames of one stretch of addresses share a registration, and a change
+ * quadratic. There, the frames of one region of addresses share a registration, and a change
  * registers the new table before it withdraws the old. Later libgcc has a tree that allows no such
  * overlap, and LLVM's libunwind takes one FDE a call: those get each frame by itself.
  */
@@ -13,21 +13,21 @@
 #include "perfmap/debug/unwind.h"
 #include "perfmap/files/process.h"
 
-/* libgcc cannot search registrations that interleave, so a stretch must hold no foreign code. */
+/* libgcc cannot search registrations that interleave, so a region must hold no foreign code. */
 enum {
-    CACHE_STRETCH = 64 << 10,
-    CALLER_STRETCH = 4 << 10,
-    REST_SECONDS = 10,
+    CACHE_REGION = 64 << 10,
+    CALLER_REGION = 4 << 10,
+    GRACE_SECONDS = 10,
     DRAFT_SPARE = 64
 };
 
 struct frame_group {
     uintptr_t libgcc_object[8];
-    struct frame_group *next_resting;
+    struct frame_group *next_delayed;
     uint64_t withdrawn_ns;
-    uintptr_t stretch;
+    uintptr_t region;
     size_t count, capacity;
-    const uint8_t **fdes; /* ends in NULL; freed before the group rests */
+    const uint8_t **fdes; /* ends in NULL; freed at deregistration */
 };
 
 typedef void frame_fn(const void *fde);
@@ -41,7 +41,7 @@ extern frame_fn __deregister_frame __attribute__((weak));
 static struct {
     atomic_bool looked_for;
     frame_fn *_Atomic add, *_Atomic remove;
-    register_table_fn *_Atomic add_table; /* only for the list */
+    register_table_fn *_Atomic add_table; /* only up to GCC 12 */
     deregister_table_fn *_Atomic remove_table;
 } libgcc;
 
@@ -77,24 +77,25 @@ static bool host_has_another_unwinder(void) {
     return __register_frame && __deregister_frame && __register_frame != libgcc.add;
 }
 
-static uintptr_t stretch_of(const struct symbol *symbol) {
+static uintptr_t region_of(const struct symbol *symbol) {
     return align_down(symbol->start,
-                      symbol->traits & SYMBOL_INSTALLED ? CACHE_STRETCH : CALLER_STRETCH);
+                      symbol->traits & SYMBOL_INSTALLED ? CACHE_REGION : CALLER_REGION);
 }
 
 static const uint8_t *fde_of(const struct unwind *unwind) {
     return unwind->loaded + unwind->fde_offset;
 }
 
-static void free_rested(struct unwinders *unwinders, uint64_t withdrawn_before_ns) {
-    while (unwinders->resting && unwinders->resting->withdrawn_ns < withdrawn_before_ns) {
-        struct frame_group *group = unwinders->resting;
-        unwinders->resting = group->next_resting;
+static void free_expired(struct unwinders *unwinders, uint64_t withdrawn_before_ns) {
+    while (unwinders->delayed && unwinders->delayed->withdrawn_ns < withdrawn_before_ns) {
+        struct frame_group *group = unwinders->delayed;
+        unwinders->delayed = group->next_delayed;
         free(group);
     }
 }
 
-/* After a search, libgcc reads its object outside its lock, so one that it has searched rests. */
+/* libgcc reads its object outside its lock after a search, so a group that it has searched is
+ * freed only after a grace period. */
 static void withdraw(struct unwinders *unwinders, struct frame_group *group) {
     if (!libgcc.remove_table(group->fdes))
         return;
@@ -105,31 +106,31 @@ static void withdraw(struct unwinders *unwinders, struct frame_group *group) {
         return;
     }
     group->withdrawn_ns = monotonic_ns();
-    free_rested(unwinders,
-                group->withdrawn_ns - smaller(group->withdrawn_ns, REST_SECONDS * NS_PER_SECOND));
-    if (unwinders->resting)
-        unwinders->last_resting->next_resting = group;
+    free_expired(unwinders,
+                 group->withdrawn_ns - smaller(group->withdrawn_ns, GRACE_SECONDS * NS_PER_SECOND));
+    if (unwinders->delayed)
+        unwinders->last_delayed->next_delayed = group;
     else
-        unwinders->resting = group;
-    unwinders->last_resting = group;
+        unwinders->delayed = group;
+    unwinders->last_delayed = group;
 }
 
-static struct frame_group *draft_for(struct unwinders *unwinders, uintptr_t stretch) {
+static struct frame_group *draft_for(struct unwinders *unwinders, uintptr_t region) {
     struct frame_group *draft = unwinders->draft;
-    if (draft && draft->stretch == stretch && draft->count < draft->capacity)
+    if (draft && draft->region == region && draft->count < draft->capacity)
         return draft;
     pm_unwinders_commit(unwinders);
-    struct frame_group *old = pm_index_get(&unwinders->groups, stretch);
+    struct frame_group *old = pm_index_get(&unwinders->groups, region);
     size_t count = old ? old->count : 0, capacity = count + DRAFT_SPARE;
     draft = malloc(sizeof *draft);
     const uint8_t **fdes = malloc((capacity + 1) * sizeof *fdes);
-    if (!draft || !fdes || (!old && pm_index_insert(&unwinders->groups, stretch, 1, draft) < 0)) {
+    if (!draft || !fdes || (!old && pm_index_insert(&unwinders->groups, region, 1, draft) < 0)) {
         free(draft);
         free(fdes);
         return NULL;
     }
-    *draft = (struct frame_group){
-        .stretch = stretch, .count = count, .capacity = capacity, .fdes = fdes};
+    *draft =
+        (struct frame_group){.region = region, .count = count, .capacity = capacity, .fdes = fdes};
     if (old)
         memcpy(draft->fdes, old->fdes, count * sizeof draft->fdes[0]);
     return unwinders->draft = draft;
@@ -140,13 +141,13 @@ void pm_unwinders_commit(struct unwinders *unwinders) {
     if (!draft)
         return;
     unwinders->draft = NULL;
-    struct frame_group *old = pm_index_get(&unwinders->groups, draft->stretch);
+    struct frame_group *old = pm_index_get(&unwinders->groups, draft->region);
     draft->fdes[draft->count] = NULL;
     if (draft->count) {
-        pm_index_replace(&unwinders->groups, draft->stretch, draft);
+        pm_index_replace(&unwinders->groups, draft->region, draft);
         libgcc.add_table(draft->fdes, draft->libgcc_object);
     } else {
-        pm_index_remove(&unwinders->groups, draft->stretch);
+        pm_index_remove(&unwinders->groups, draft->region);
     }
     if (old != draft)
         withdraw(unwinders, old);
@@ -160,7 +161,7 @@ int pm_unwinders_add(struct unwinders *unwinders, const struct symbol *symbol) {
     struct unwind *unwind = symbol_unwind(symbol);
     pm_unwind_place(unwind, symbol->start, symbol->size);
     if (libgcc.add_table) {
-        struct frame_group *draft = draft_for(unwinders, stretch_of(symbol));
+        struct frame_group *draft = draft_for(unwinders, region_of(symbol));
         if (!draft)
             return -ENOMEM;
         draft->fdes[draft->count++] = fde_of(unwind);
@@ -180,7 +181,7 @@ void pm_unwinders_remove(struct unwinders *unwinders, const struct symbol *symbo
     if (host_has_another_unwinder())
         __deregister_frame(fde_of(unwind));
     if (libgcc.add_table) {
-        struct frame_group *draft = draft_for(unwinders, stretch_of(symbol));
+        struct frame_group *draft = draft_for(unwinders, region_of(symbol));
         if (!draft) {
             pm_unwind_place(unwind, symbol->start, 0);
             return;
@@ -197,5 +198,5 @@ void pm_unwinders_remove(struct unwinders *unwinders, const struct symbol *symbo
 }
 
 void pm_unwinders_destroy(struct unwinders *unwinders) {
-    free_rested(unwinders, UINT64_MAX);
+    free_expired(unwinders, UINT64_MAX);
 }

@@ -7,7 +7,7 @@
 struct unwinders {
     struct address_index groups;
     struct frame_group *draft;
-    struct frame_group *resting, *last_resting;
+    struct frame_group *delayed, *last_delayed;
 };
 
 /* Loads libgcc if a symbol needs it. That takes the loader's lock, so call it without ours. */

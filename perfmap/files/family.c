@@ -156,7 +156,7 @@ void pm_family_in_child(struct family *family) {
     family->self = NULL;
     family->old_journal_bytes = 0;
     BUFFER_EACH (struct old_journal, old, &family->old_journals)
-        pm_file_rest(&old->file);
+        pm_file_close_fd(&old->file);
 }
 
 void pm_family_destroy(struct family *family) {

@@ -35,7 +35,7 @@ void pm_folder_follow_user(struct folder *folder) {
     }
 }
 
-/* Anybody can make a name in /var/tmp, so what is there must prove to be ours. */
+/* Any user can create this name in /var/tmp, so check its type and owner. */
 static int make_private(const char *path) {
     struct stat status;
     if ((mkdir(path, 0700) < 0 && errno != EEXIST) || lstat(path, &status) < 0)

@@ -9,7 +9,7 @@
 struct folder {
     char *path; /* absolute, so that the host may change its working folder */
     bool is_default;
-    uid_t user; /* whose default it is */
+    uid_t user; /* the user whose default folder it is */
     struct owned_file lock;
 };
 

@@ -28,7 +28,7 @@ void pm_log_fit_disk_limit(uint64_t bytes) {
 }
 
 static int open_log(struct log_file *log, const char *path, int flags, struct stat *status) {
-    *log = (struct log_file){.left_inode = log->left_inode, .left_size = log->left_size};
+    *log = (struct log_file){.closed_inode = log->closed_inode, .closed_size = log->closed_size};
     int error = pm_file_open(&log->file, path, LOG_FLAGS | flags, 0600, status);
     if (!error)
         log->size = (uint64_t)status->st_size;
@@ -43,7 +43,7 @@ static bool remove_if_stale(const char *path) {
            unlink(path) == 0;
 }
 
-int pm_log_join(struct log_file *log, const char *path) {
+int pm_log_open(struct log_file *log, const char *path) {
     struct stat status;
     int error = open_log(log, path, O_CREAT, &status);
     if ((error == -EACCES || error == -EPERM) && remove_if_stale(path))
@@ -51,9 +51,9 @@ int pm_log_join(struct log_file *log, const char *path) {
     if (error)
         return error;
     enum other_writer other = pm_process_other_writer(log->file.fd);
-    bool left_by_us = status.st_ino == log->left_inode;
+    bool closed_by_us = status.st_ino == log->closed_inode;
     /* With the same pid in another namespace, a living process may have the same file name. */
-    if (other == WRITER_NONE && !left_by_us && path_is_used(path))
+    if (other == WRITER_NONE && !closed_by_us && path_is_used(path))
         error = -EEXIST;
     if (other == WRITER_OVERWRITES)
         error = LOG_OVERWRITTEN;
@@ -65,7 +65,7 @@ int pm_log_join(struct log_file *log, const char *path) {
         pm_file_close(&log->file);
         return unlink(path) < 0 ? -errno : open_log(log, path, O_CREAT, &status);
     }
-    if (left_by_us && log->size == log->left_size)
+    if (closed_by_us && log->size == log->closed_size)
         log->own_bytes = log->size;
     return 0;
 }
@@ -89,16 +89,16 @@ int pm_log_map_marker(struct log_file *log, bool must_be_code) {
     return 0;
 }
 
-void pm_log_let_go(struct log_file *log) {
+void pm_log_close_fd(struct log_file *log) {
     if (log->marker)
         munmap(log->marker, 1);
     log->marker = NULL;
-    pm_file_rest(&log->file);
+    pm_file_close_fd(&log->file);
 }
 
 void pm_log_close(struct log_file *log) {
-    struct log_file closed = {.left_inode = log->file.inode, .left_size = log->own_bytes};
-    pm_log_let_go(log);
+    struct log_file closed = {.closed_inode = log->file.inode, .closed_size = log->own_bytes};
+    pm_log_close_fd(log);
     pm_file_close(&log->file);
     *log = closed;
 }
@@ -127,8 +127,9 @@ bool pm_log_is_shared(struct log_file *log) {
 
 /*
  * FIONREAD gives a file's size less its descriptor's position. With the position parked far past
- * the end, at a place that differs for each file, that one cheap call tells both that the
- * descriptor is still ours and that nobody else has written. pwrite appends and leaves it there.
+ * the end, at a place that differs for each file, that one call shows both that the descriptor is
+ * still ours and that nobody else has written. fstat in its place makes a single publish about 45%
+ * slower, and statx about 10%. pwrite appends without moving the position.
  */
 static void park(struct log_file *log) {
     uint64_t scatter = (uint64_t)log->file.inode * 0x9e3779b97f4a7c15 >> 34;
@@ -137,15 +138,16 @@ static void park(struct log_file *log) {
         log->parked_at = (uint64_t)position;
 }
 
-static bool is_as_we_left_it(const struct log_file *log) {
+static bool is_unchanged(const struct log_file *log) {
     int unread = 0;
     return log->parked_at > log->size + PARKING_DISTANCE / 2 &&
            ioctl(log->file.fd, FIONREAD, &unread) == 0 &&
            unread == (int64_t)(log->size - log->parked_at);
 }
 
-/* A batch goes quicker into blocks that exist. tmpfs would answer a size limit with SIGXFSZ. */
-static void reserve_ahead(struct log_file *log, size_t size) {
+/* Large writes are quicker into blocks that exist. Not under RLIMIT_FSIZE, where fallocate on
+ * tmpfs raises SIGXFSZ. */
+static void preallocate(struct log_file *log, size_t size) {
     uint64_t ahead = smaller(log->size / 2, largest_reserve);
     if (size < SMALL_WRITE || log->size + size <= log->reserved || ahead < 4 * size ||
         pm_file_size_limit() != RLIM_INFINITY || pm_file_check_space(&log->file, ahead) < 0)
@@ -156,7 +158,7 @@ static void reserve_ahead(struct log_file *log, size_t size) {
 
 /* The full check, which costs more than the write, also finds a removal or a change in place. */
 int pm_log_prepare(struct log_file *log, uint64_t now_ns) {
-    if (now_ns - log->checked_ns < CHECK_INTERVAL_NS && is_as_we_left_it(log))
+    if (now_ns - log->checked_ns < CHECK_INTERVAL_NS && is_unchanged(log))
         return 0;
     log->checked_ns = now_ns;
     int error = pm_log_check(log);
@@ -182,7 +184,7 @@ static int write_part(const struct owned_file *file, struct iovec part, size_t *
     return 0;
 }
 
-/* Half a line would give a wrong name, so on failure our bytes go again if they are the last. */
+/* Half a line would give a wrong name, so a failed write is truncated away if it is the last. */
 static int finish_short_write(struct log_file *log, const struct iovec *parts, size_t count,
                               size_t written) {
     int error = 0;
@@ -209,7 +211,7 @@ static int write_parts(struct log_file *log, const struct iovec *parts, size_t c
     if (pm_file_check_space(&log->file, size) < 0)
         return -ENOSPC;
     if (log->parked_at)
-        reserve_ahead(log, size);
+        preallocate(log, size);
     ssize_t written =
         pm_file_write(&log->file, parts, count, log->parked_at ? (off_t)log->size : AT_THE_END);
     if (written != (ssize_t)size) {
@@ -240,7 +242,8 @@ int pm_log_append(struct log_file *log, const struct buffer *bytes, uint64_t now
     return bytes->failed ? -ENOMEM : pm_log_append_parts(log, &part, part.iov_len > 0, now_ns);
 }
 
-/* A second descriptor could not be had by a host that is out of them, or has changed its user. */
+/* Clears O_APPEND for a moment. Opening a second descriptor would fail in a host that is out of
+ * them, or has changed its user. */
 int pm_log_overwrite(struct log_file *log, const void *bytes, size_t size, uint64_t offset) {
     if (fcntl(log->file.fd, F_SETFL, O_NONBLOCK) < 0)
         return -errno;

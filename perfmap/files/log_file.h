@@ -16,26 +16,26 @@ struct log_file {
     uint64_t parked_at; /* the descriptor's position, or 0 if that follows the writes */
     uint64_t reserved;  /* disk space reaches this far, which may be past the end */
     void *marker;
-    /* A writer that truncates, or does not append, destroys our first bytes first. */
+    /* A copy of our first bytes. A writer that truncates, or does not append, changes them. */
     uint64_t first_offset;
     size_t first_size;
     uint8_t first_bytes[64];
-    /* The file as we last left it, so that our own lines are not taken for another writer's. */
-    ino_t left_inode;
-    uint64_t left_size;
+    /* The file at our last close, so that on reopening our own lines are not taken for foreign. */
+    ino_t closed_inode;
+    uint64_t closed_size;
 };
 
 /* Keeps the disk space that logs reserve ahead a small part of this. */
 void pm_log_fit_disk_limit(uint64_t bytes);
 
 /* Opens or makes the file. One that was last written before this process started is replaced. */
-int pm_log_join(struct log_file *log, const char *path);
+int pm_log_open(struct log_file *log, const char *path);
 /* As pm_file_draft. */
 int pm_log_draft(struct log_file *log, const char *path);
 /* Maps the first page as code, so that perf's events and /proc/PID/maps lead to the file. */
 int pm_log_map_marker(struct log_file *log, bool must_be_code);
-/* Gives up the descriptor and the marker, until the next check. */
-void pm_log_let_go(struct log_file *log);
+/* Closes the descriptor and unmaps the marker, but keeps the path. */
+void pm_log_close_fd(struct log_file *log);
 void pm_log_close(struct log_file *log);
 
 static inline uint64_t log_disk_bytes(const struct log_file *log) {

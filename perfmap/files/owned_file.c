@@ -24,7 +24,7 @@ static struct {
 } size_limit;
 
 /* A host that has closed its standard output must not print into our file. */
-static int move_past_standard(int fd) {
+static int move_above_stderr(int fd) {
     if (fd < 0)
         return -errno;
     if (fd > STDERR_FILENO)
@@ -40,8 +40,8 @@ static bool is_open_on(const struct owned_file *file, int fd, struct stat *statu
            status->st_dev == file->device;
 }
 
-static int take_over(struct owned_file *file, int opened, struct stat *status) {
-    int fd = move_past_standard(opened);
+static int adopt_fd(struct owned_file *file, int opened, struct stat *status) {
+    int fd = move_above_stderr(opened);
     if (fd < 0)
         return fd;
     if (fstat(fd, status) < 0) {
@@ -54,14 +54,14 @@ static int take_over(struct owned_file *file, int opened, struct stat *status) {
 
 int pm_file_wrap(struct owned_file *file, int fd) {
     struct stat status;
-    return take_over(file, fd, &status);
+    return adopt_fd(file, fd, &status);
 }
 
 int pm_file_open(struct owned_file *file, const char *path, int flags, mode_t mode,
                  struct stat *status) {
     struct stat unwanted = {0};
     status = status ? status : &unwanted;
-    int error = take_over(file, open(path, flags | SAFE_FLAGS, mode), status);
+    int error = adopt_fd(file, open(path, flags | SAFE_FLAGS, mode), status);
     if (error)
         return error;
     file->flags = flags & ~(O_CREAT | O_EXCL);
@@ -107,7 +107,7 @@ int pm_file_check(struct owned_file *file, struct stat *status) {
     if (is_open_on(file, file->fd, status))
         return 0;
     file->fd = 0;
-    int fd = file->path ? move_past_standard(open(file->path, file->flags | SAFE_FLAGS)) : -EBADF;
+    int fd = file->path ? move_above_stderr(open(file->path, file->flags | SAFE_FLAGS)) : -EBADF;
     if (fd < 0)
         return fd;
     if (!is_open_on(file, fd, status)) {
@@ -118,7 +118,7 @@ int pm_file_check(struct owned_file *file, struct stat *status) {
     return 0;
 }
 
-void pm_file_rest(struct owned_file *file) {
+void pm_file_close_fd(struct owned_file *file) {
     struct stat status;
     if (is_open_on(file, file->fd, &status))
         close(file->fd);
@@ -126,7 +126,7 @@ void pm_file_rest(struct owned_file *file) {
 }
 
 void pm_file_close(struct owned_file *file) {
-    pm_file_rest(file);
+    pm_file_close_fd(file);
     free(file->path);
     *file = (struct owned_file){0};
 }
@@ -167,8 +167,7 @@ void pm_file_forget_size_limit(void) {
     size_limit.known = false;
 }
 
-/* Bare system calls: the parts may name unreadable memory, which sanitizers' wrappers would read.
- */
+/* Raw system calls, because sanitizers' wrappers would read parts that may be unreadable. */
 static ssize_t write_once(int fd, const struct iovec *parts, size_t count, off_t offset) {
     ssize_t written;
     do {

@@ -1,4 +1,4 @@
-/* A descriptor in a process whose owner may close it, reuse its number, or limit file sizes. */
+/* A descriptor that survives a host which closes it, reuses its number or limits file sizes. */
 #pragma once
 
 #include <stdbool.h>
@@ -29,8 +29,8 @@ int pm_file_end_draft(struct owned_file *file, int error);
 int pm_file_wrap(struct owned_file *file, int fd);
 /* Makes sure that `fd` is still this file, opening it again if need be. */
 int pm_file_check(struct owned_file *file, struct stat *status);
-/* Lets go of the descriptor until the next check. */
-void pm_file_rest(struct owned_file *file);
+/* Closes the descriptor. The next check opens it again. */
+void pm_file_close_fd(struct owned_file *file);
 void pm_file_close(struct owned_file *file);
 
 /* Marks the file as in use for as long as this descriptor, or a mapping made from it, lasts.

@@ -44,8 +44,7 @@ static uint64_t start_ticks(void) {
     return at ? strtoull(at, NULL, 10) : 0;
 }
 
-/* The kernel draws these bytes at each exec. They seed the stack canary, so only a digest leaves.
- */
+/* AT_RANDOM differs for each exec. It seeds the stack canary, so only a hash of it is stored. */
 static uint32_t exec_id(void) {
     const uint8_t *random = (const uint8_t *)getauxval(AT_RANDOM);
     uint64_t digest = 0;

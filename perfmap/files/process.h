@@ -41,5 +41,5 @@ enum other_writer {
     WRITER_APPENDS,
     WRITER_OVERWRITES,
 };
-/* The worst that a descriptor other than `own` can do to the same file. */
+/* Looks for other descriptors that write to the same file as `own`, and gives the worst kind. */
 enum other_writer pm_process_other_writer(int own);

@@ -103,7 +103,7 @@ static struct group *leave_group(const struct symbol *symbol) {
     return group;
 }
 
-/* All old objects go first, because new code may lie where they say that retired code does. */
+/* Unregisters all old objects first, because new code may lie at a retired symbol's address. */
 static int register_changed(struct sinks *sinks, struct group *changed, int error) {
     for (struct group *group = changed; group; group = group->next_changed)
         withdraw(&group->entry);

@@ -205,12 +205,12 @@ static int join_in_subfolder(struct sinks *sinks, struct file_name name,
     size_t length = strlen(path), room = PERFMAP_PATH_SIZE - length;
     if ((size_t)snprintf(path + length, room, "/%s", pm_file_name_format(name).text) >= room)
         return -ENAMETOOLONG;
-    return pm_log_join(&dump, path);
+    return pm_log_open(&dump, path);
 }
 
 static int start(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]) {
     struct file_name name = own_file(sinks->context, FILE_JITDUMP);
-    int error = pm_folder_path(&sinks->context->folder, name, path) ?: pm_log_join(&dump, path);
+    int error = pm_folder_path(&sinks->context->folder, name, path) ?: pm_log_open(&dump, path);
     if (error == LOG_OVERWRITTEN || error == -EEXIST ||
         (!error && pm_process_other_writer(dump.file.fd) != WRITER_NONE)) {
         pm_log_close(&dump);

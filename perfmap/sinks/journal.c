@@ -131,7 +131,7 @@ static int start(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]) {
     return pm_folder_path(&sinks->context->folder, name, path) ?: write_snapshot(sinks, path);
 }
 
-/* In place, which needs no room on a full disk. */
+/* Overwrites the header, which needs no space on a full disk. */
 static void mark_stopped(struct log_file *log) {
     uint32_t flags = PERFMAP_JOURNAL_STOPPED;
     if (pm_file_check(&log->file, NULL) == 0)

@@ -40,10 +40,8 @@ static void add_unfinished(struct buffer *out, uint64_t offset) {
     out->size += length;
 }
 
-/*
- * An unfinished line changes places with ours, so that its writer will finish it. That comes after
- * the write, because until then another thread may be adding to the file.
- */
+/* If the other writer's last line is unfinished, swaps it with our lines, so that its next write
+ * completes it. The swap follows our write, because until then another thread may be appending. */
 static int append_beside_other(struct buffer *lines, uint64_t *offset) {
     int error = pm_log_write(&map, lines);
     if (error)
@@ -55,7 +53,7 @@ static int append_beside_other(struct buffer *lines, uint64_t *offset) {
     return lines->size > own_size ? pm_log_overwrite(&map, lines->bytes, lines->size, *offset) : 0;
 }
 
-/* Appends the lines of a run of loads, each of which knows where in the run its line begins. */
+/* Appends the lines of a run of loads, and turns each `map_line` into an offset in the file. */
 static int append(struct buffer *lines, const struct event *events, size_t count, uint64_t now_ns) {
     if (lines->failed || !lines->size)
         return lines->failed ? -ENOMEM : 0;
@@ -71,7 +69,7 @@ static int append(struct buffer *lines, const struct event *events, size_t count
     return error;
 }
 
-/* Given an error, it appends nothing but still voids, which needs no room. */
+/* Given an error, it appends nothing but still voids lines, which needs no space. */
 static int write_lines(struct sinks *sinks, const struct change *change, int error) {
     struct buffer *lines = &sinks->bytes;
     const struct event *events = change->events;
@@ -83,7 +81,7 @@ static int write_lines(struct sinks *sinks, const struct change *change, int err
         for (; next < change->count && events[next].type == EVENT_LOAD; next++) {
             struct symbol *symbol = events[next].symbol;
             if (retired.count || retired.forgotten.count)
-                error = pm_retired_lines_make_way(&retired, symbol) ?: error;
+                error = pm_retired_lines_void_overlaps(&retired, symbol) ?: error;
             symbol->map_line = (uint32_t)lines->size;
             if (!error)
                 add_line(lines, symbol);
@@ -120,32 +118,33 @@ static int rewrite(struct sinks *sinks) {
         sinks->bytes.size = 0;
     }
     pm_retired_lines_forget_all(&retired);
-    /* Until there is a void line, the addresses must stay, to bring about a rewrite with one. */
+    /* Without the reuse mark, the forgotten addresses stay: reusing one must rewrite the map
+     * with it. */
     if (retired.reused)
         retired.forgotten.count = 0;
     return 0;
 }
 
-/* Reading the lines back takes memory for them, so that is for a file that cannot be replaced. */
-static int clear_the_way(struct sinks *sinks, int error) {
-    retired.in_the_way = false;
+/* Prefers to rewrite the map. Reading it back takes memory for each retired line. */
+static int void_forgotten_lines(struct sinks *sinks, int error) {
+    retired.overlaps_forgotten = false;
     if (!error && pm_log_check(&map) == 0 && !pm_log_is_shared(&map)) {
         retired.reused = true;
         if (rewrite(sinks) == 0)
             return 0;
     }
-    return pm_retired_lines_recall(&retired, sinks->registry) ?: error;
+    return pm_retired_lines_read_back(&retired, sinks->registry) ?: error;
 }
 
 static int write_change(struct sinks *sinks, const struct change *change) {
     int error = write_lines(sinks, change, 0);
-    return retired.in_the_way ? clear_the_way(sinks, error) : error;
+    return retired.overlaps_forgotten ? void_forgotten_lines(sinks, error) : error;
 }
 
 /* New code gets no line any more, and must not take an old one's name. */
 static void write_stopped(struct sinks *sinks, const struct change *change) {
-    if (map.file.path && write_lines(sinks, change, -ECANCELED) && retired.in_the_way)
-        clear_the_way(sinks, -ECANCELED);
+    if (map.file.path && write_lines(sinks, change, -ECANCELED) && retired.overlaps_forgotten)
+        void_forgotten_lines(sinks, -ECANCELED);
 }
 
 static int write_replayed(struct sinks *sinks, const struct change *change) {
@@ -155,7 +154,7 @@ static int write_replayed(struct sinks *sinks, const struct change *change) {
 static int start(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]) {
     struct file_name name = own_file(sinks->context, FILE_PERF_MAP);
     snprintf(path, PERFMAP_PATH_SIZE, "/tmp/%s", pm_file_name_format(name).text);
-    int error = pm_log_join(&map, path);
+    int error = pm_log_open(&map, path);
     if (error)
         return error;
     retired.lines = (struct address_index){.pool = sinks->registry->symbols.pool};
@@ -167,11 +166,11 @@ static int start(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]) {
     if (map.size != map.own_bytes && pm_process_other_writer(map.file.fd) == WRITER_NONE)
         pm_coarse_ranges_add(&retired.forgotten, 0, UINTPTR_MAX);
     error = pm_sink_replay(sinks, write_replayed);
-    return retired.in_the_way ? clear_the_way(sinks, error) : error;
+    return retired.overlaps_forgotten ? void_forgotten_lines(sinks, error) : error;
 }
 
-/* The lines outlive the sink, and must not be covered if it starts again. */
-static void leave_file(struct sinks *sinks) {
+/* The lines stay in the file, so a restarted sink must void those that new code overlaps. */
+static void before_close(struct sinks *sinks) {
     if (sinks->context->forked) {
         pm_retired_lines_clear(&retired);
         return;
@@ -188,6 +187,6 @@ const struct sink pm_perf_map_sink = {
     .write = write_change,
     .drop_history = rewrite,
     .log = &map,
-    .leave_file = leave_file,
+    .before_close = before_close,
     .write_stopped = write_stopped,
 };

@@ -5,7 +5,7 @@
 
 #include "perfmap/files/map_line.h"
 
-/* Meeting a forgotten line costs a pass over the map, so a larger one allows more lines. */
+/* Overlapping a forgotten line costs a pass over the map, so a larger map remembers more lines. */
 enum {
     ALWAYS_REMEMBERED = 16384,
     LIVE_FOR_ONE_MORE = 8,
@@ -28,7 +28,8 @@ static void forget(struct retired_lines *retired, const struct retired_line *lin
     pm_coarse_ranges_add(&retired->forgotten, line->start, line_end(line));
 }
 
-/* Another writer can bring about that the line is not where it was put. */
+/* Checks first that the line is still at its offset, since another writer may have changed the
+ * file. */
 static int void_line(struct retired_lines *retired, const struct retired_line *line) {
     char numbers[MAP_NUMBERS_MAX], found[MAP_NUMBERS_MAX];
     size_t size = pm_map_line_numbers(numbers, line->start, line->size);
@@ -62,13 +63,13 @@ static void remember(struct retired_lines *retired, struct retired_line line) {
 void pm_retired_lines_add(struct retired_lines *retired, const struct symbol *symbol,
                           uint64_t live_symbols) {
     if (retired->count >=
-        ALWAYS_REMEMBERED + live_symbols / LIVE_FOR_ONE_MORE + 2 * retired->recalled)
+        ALWAYS_REMEMBERED + live_symbols / LIVE_FOR_ONE_MORE + 2 * retired->read_back)
         pm_retired_lines_forget_all(retired);
     if (symbol->map_line != LINE_NONE)
         remember(retired, (struct retired_line){symbol->start, symbol->size, symbol->map_line});
 }
 
-int pm_retired_lines_make_way(struct retired_lines *retired, const struct symbol *symbol) {
+int pm_retired_lines_void_overlaps(struct retired_lines *retired, const struct symbol *symbol) {
     int error = 0;
     for (struct retired_line *line; (line = overlap(retired, symbol->start, symbol_end(symbol)));) {
         error = void_line(retired, line) ?: error;
@@ -77,7 +78,7 @@ int pm_retired_lines_make_way(struct retired_lines *retired, const struct symbol
         retired->count--;
     }
     if (coarse_ranges_overlap(&retired->forgotten, symbol->start, symbol_end(symbol)))
-        retired->in_the_way = true;
+        retired->overlaps_forgotten = true;
     return error;
 }
 
@@ -94,13 +95,13 @@ void pm_retired_lines_forget_all(struct retired_lines *retired) {
     if (run.end)
         pm_coarse_ranges_add(&retired->forgotten, run.start, run.end);
     pm_index_clear(&retired->lines);
-    retired->count = retired->recalled = 0;
+    retired->count = retired->read_back = 0;
 }
 
 void pm_retired_lines_clear(struct retired_lines *retired) {
     pm_retired_lines_forget_all(retired);
     retired->forgotten.count = 0;
-    retired->reused = retired->in_the_way = false;
+    retired->reused = retired->overlaps_forgotten = false;
 }
 
 /* Only a line whose numbers are written our way can be ours. */
@@ -112,8 +113,8 @@ static bool parse(const char *text, struct retired_line *line) {
            strncmp(text, numbers, pm_map_line_numbers(numbers, line->start, line->size)) == 0;
 }
 
-static int recall_line(struct retired_lines *retired, const struct registry *registry,
-                       struct retired_line line) {
+static int read_back_line(struct retired_lines *retired, const struct registry *registry,
+                          struct retired_line line) {
     const struct symbol *live = pm_registry_overlap(registry, line.start, line_end(&line));
     if (live)
         return live->map_line == line.offset ? 0 : void_line(retired, &line);
@@ -122,7 +123,7 @@ static int recall_line(struct retired_lines *retired, const struct registry *reg
     return 0;
 }
 
-int pm_retired_lines_recall(struct retired_lines *retired, const struct registry *registry) {
+int pm_retired_lines_read_back(struct retired_lines *retired, const struct registry *registry) {
     SCOPED_BUFFER buffer = {0};
     char *text = (char *)buffer_room(&buffer, READ_SIZE);
     int error = text ? pm_log_check(retired->map) : -ENOMEM;
@@ -140,9 +141,9 @@ int pm_retired_lines_recall(struct retired_lines *retired, const struct registry
             *newline = '\0';
             if (parse(text + used, &line) &&
                 coarse_ranges_overlap(&wanted, line.start, line_end(&line)))
-                error = recall_line(retired, registry, line) ?: error;
+                error = read_back_line(retired, registry, line) ?: error;
         }
     }
-    retired->recalled = retired->count;
+    retired->read_back = retired->count;
     return error;
 }

@@ -17,18 +17,19 @@ struct retired_lines {
     struct log_file *map;
     struct address_index lines;
     size_t count;
-    size_t recalled; /* the count after the latest recall */
+    size_t read_back; /* the count after the latest read-back */
     struct coarse_ranges forgotten;
-    bool reused;     /* new code has lain where retired code did */
-    bool in_the_way; /* new code may overlap a forgotten line */
+    bool reused;             /* new code has reused an address */
+    bool overlaps_forgotten; /* new code may overlap a forgotten line */
 };
 
 void pm_retired_lines_add(struct retired_lines *retired, const struct symbol *symbol,
                           uint64_t live_symbols);
-/* Voids the remembered lines that new code overlaps, and sets `in_the_way` for forgotten ones. */
-int pm_retired_lines_make_way(struct retired_lines *retired, const struct symbol *symbol);
+/* Voids the remembered lines that new code overlaps, and sets `overlaps_forgotten` for forgotten
+ * ones. */
+int pm_retired_lines_void_overlaps(struct retired_lines *retired, const struct symbol *symbol);
 void pm_retired_lines_forget_all(struct retired_lines *retired);
 /* Finds the forgotten lines in the file again, and voids those that live code overlaps. */
-int pm_retired_lines_recall(struct retired_lines *retired, const struct registry *registry);
+int pm_retired_lines_read_back(struct retired_lines *retired, const struct registry *registry);
 /* For when the file has none of them any more. */
 void pm_retired_lines_clear(struct retired_lines *retired);

@@ -25,7 +25,7 @@ SEMAPHORE pm_load_semaphore, pm_unload_semaphore;
                      "r"((arguments)[7]), "r"(arguments)                            \
                      : "memory")
 
-/* By this byte, which all probes of a file share, tools tell whether the file was relocated. */
+/* Tools compare this symbol's address with the notes' to tell whether the file was relocated. */
 __asm__(".pushsection .stapsdt.base, \"aG\", \"progbits\", .stapsdt.base, comdat\n"
         ".weak _.stapsdt.base\n"
         ".hidden _.stapsdt.base\n"

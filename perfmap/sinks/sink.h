@@ -33,9 +33,9 @@ struct sink {
     void (*stop)(struct sinks *sinks, bool failed);
     int (*drop_history)(struct sinks *sinks);
     struct log_file *log;
-    /* Comes before the log is closed, whether the sink runs or has stopped. */
-    void (*leave_file)(struct sinks *sinks);
-    /* Hears the changes after the one that stopped it. */
+    /* Runs before the log is closed, whether the sink runs or has stopped. */
+    void (*before_close)(struct sinks *sinks);
+    /* Receives the changes after a fault has stopped the sink. */
     void (*write_stopped)(struct sinks *sinks, const struct change *change);
 };
 

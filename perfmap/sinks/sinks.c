@@ -37,8 +37,8 @@ static void stop(struct sinks *sinks, const struct sink *sink, bool failed) {
 static void close_log(struct sinks *sinks, const struct sink *sink) {
     if (!sink->log || !sink->log->file.path)
         return;
-    if (sink->leave_file)
-        sink->leave_file(sinks);
+    if (sink->before_close)
+        sink->before_close(sinks);
     pm_log_close(sink->log);
 }
 
@@ -118,8 +118,8 @@ void pm_sinks_stop(struct sinks *sinks) {
 }
 
 void pm_sinks_in_child(void) {
-    pm_log_let_go(pm_perf_map_sink.log);
-    pm_log_let_go(pm_jitdump_sink.log);
+    pm_log_close_fd(pm_perf_map_sink.log);
+    pm_log_close_fd(pm_jitdump_sink.log);
 }
 
 uint64_t pm_sinks_disk_bytes(void) {

@@ -29,7 +29,7 @@ static int map_again(struct image *image, size_t page) {
     return error;
 }
 
-int pm_image_show_code(struct extent extent) {
+int pm_image_sync_views(struct extent extent) {
     struct image *image = extent.image;
     if (!image->is_private)
         return 0;
@@ -52,8 +52,8 @@ int pm_image_show_code(struct extent extent) {
     return repaired;
 }
 
-/* No debugger can write to a shared view. A private one stays empty, so each commit "repairs" it.
- */
+/* A debugger cannot write to a shared mapping, so the executable view becomes private anonymous
+ * memory. Each commit then copies its code there, as a repair would. */
 int pm_image_allow_breakpoints(struct image *image) {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     struct image trial = {.writable = image->writable};
