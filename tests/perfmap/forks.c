@@ -106,6 +106,52 @@ TEST(pages_go_back_once_the_child_has_gone) {
     assert_in_range(stats().disk_bytes, 0, before - (256 << 10));
 }
 
+TEST(a_commit_stays_for_a_child_until_it_ends_but_leaves_the_cache_limit) {
+    struct perfmap *map = open_sinks(PERFMAP_SINKS_NONE);
+    struct perfmap_reservation reservation;
+    must(perfmap_reserve(map, 2 << 20, &reservation));
+    struct perfmap_symbol symbols[2];
+    for (uint32_t i = 0; i < COUNT(symbols); i++) {
+        struct code code = code_constant(i + 1);
+        memcpy(reservation.writable + (i << 20), code.bytes, code.size);
+        symbols[i] = (struct perfmap_symbol){
+            .name = "part", .code = reservation.code + (i << 20), .size = code.size};
+    }
+    must(perfmap_commit(map, &reservation, 2 << 20, symbols, COUNT(symbols)));
+    must(perfmap_retire(map, symbols[0].code));
+    pid_t child = fork();
+    if (child == 0) {
+        raise(SIGSTOP);
+        _exit(call_constant(symbols[1].code) != 2);
+    }
+    waitpid(child, NULL, WUNTRACED);
+    must(perfmap_retire(map, symbols[1].code));
+    must(perfmap_sync(map));
+    struct perfmap_stats while_held = stats();
+    kill(child, SIGCONT);
+    expect_success(child);
+    assert_int_equal(while_held.cache_bytes, 0);
+    must(perfmap_sync(map));
+    skip_under_qemu("ignores MADV_REMOVE");
+    assert_in_range(stats().disk_bytes, 0, while_held.disk_bytes / 2);
+}
+
+TEST(a_childs_code_stays_when_the_parent_closes_our_descriptors) {
+    pid_t parent = fork();
+    if (parent == 0) {
+        open_sinks(PERFMAP_SINKS_NONE);
+        install_all();
+        pid_t child = fork_waiting_child();
+        closefrom(3);
+        retire_all();
+        kill(child, SIGCONT);
+        int status = -1;
+        waitpid(child, &status, 0);
+        _exit(status != 0);
+    }
+    expect_success(parent);
+}
+
 TEST(a_child_cannot_harm_the_parents_code) {
     open_sinks(PERFMAP_SINKS_NONE);
     install_all();

@@ -1,5 +1,6 @@
 """The library as a guest: beside node, in folders that fail, and switched off."""
 
+import graphlib
 import json
 import re
 from pathlib import Path
@@ -75,3 +76,15 @@ class Guest(Scenario):
         exported = self.run_command("nm", "-Dj", "--defined-only", library).stdout.split()
         ours = ("perfmap_", "PERFMAP_", "__jit_debug_")
         self.assertEqual([name for name in exported if not name.startswith(ours)], [])
+
+    def test_the_librarys_files_depend_one_way(self):
+        self.need_tools("nm")
+        listing = self.run_command("nm", "-AP", BUILD / "lib/libperfmap.a").stdout
+        symbols = re.findall(r"\[(\S+)\]: (pm_\w+) (\w)", listing)
+        definer = {name: file for file, name, kind in symbols if kind != "U"}
+        uses = {file: set() for file, _, _ in symbols}
+        for file, name, kind in symbols:
+            if kind == "U":
+                uses[file].add(definer[name])
+        order = list(graphlib.TopologicalSorter(uses).static_order())
+        self.assertLess(order.index("registry.c.o"), order.index("library.c.o"))
