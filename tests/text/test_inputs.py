@@ -112,9 +112,10 @@ class Inputs(Scenario):
         )
 
     def test_names_survive_folding_twice(self):
-        text = script_text([("#1;a", 1, (name, "/tmp/perf-1.map")) for name in AWKWARD_NAMES])
+        names = [*AWKWARD_NAMES, "-"]
+        text = script_text([("#1;a", 1, (name, "/tmp/perf-1.map")) for name in names])
         once = flame(self, text).stdout
-        self.assertEqual(parse_folded(once), {("#1;a", name): 1 for name in AWKWARD_NAMES})
+        self.assertEqual(parse_folded(once), {("#1;a", name): 1 for name in names})
         self.assertEqual(flame(self, once).stdout, once)
 
     def test_unnamed_frames_are_counted_with_their_remedies(self):

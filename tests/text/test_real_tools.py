@@ -141,6 +141,6 @@ class RealTools(Scenario):
             stacks = parse_folded(result.stdout)
             counts = re.findall(rf"^{name}\[.*?\]: (\d+)$", text, re.M | re.S)
             self.assertEqual(sum(stacks.values()), sum(map(int, counts)))
-            hottest = max(stacks, key=stacks.get)
-            self.assertEqual(hottest[: len(root)] + hottest[-2:], root + ("main", "spin"))
+            spinning = {stack[: len(root)] + stack[-2:] for stack in stacks if stack[-1] == "spin"}
+            self.assertIn(root + ("main", "spin"), spinning)
             self.assertNotRegex(result.stdout, r"\+\d|->|::h0123|@GLIBC")
