@@ -15,7 +15,7 @@
 typedef bool start_fn(JavaVM *vm, const char *text, bool is_running);
 JNIEXPORT start_fn stubscope_jvmti_start;
 
-static jvmtiEnv *listening;
+static jvmtiEnv *event_env;
 static bool wants_probes_at_start;
 
 /* Some blobs have no event of their own, and the first methods are compiled before any is sent. */
@@ -24,14 +24,14 @@ static void replay(jvmtiEnv *jvmti) {
     (*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD);
 }
 
-static void JNICALL on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
+static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
     (void)jni, (void)thread;
     replay(jvmti);
     if (wants_probes_at_start)
         probes_enable();
 }
 
-/* These capabilities cost no compiled code. Those for redefinition or breakpoints would. */
+/* Unlike the capabilities for redefinition or breakpoints, these deoptimize nothing. */
 static jvmtiError subscribe(jvmtiEnv *jvmti) {
     const jvmtiCapabilities capabilities = {
         .can_generate_compiled_method_load_events = 1,
@@ -39,7 +39,7 @@ static jvmtiError subscribe(jvmtiEnv *jvmti) {
         .can_get_line_numbers = 1,
     };
     const jvmtiEventCallbacks callbacks = {
-        .VMInit = on_start,
+        .VMInit = on_vm_init,
         .DynamicCodeGenerated = on_dynamic_code,
         .CompiledMethodLoad = on_method_load,
         .CompiledMethodUnload = on_method_unload,
@@ -58,10 +58,10 @@ static jvmtiError subscribe(jvmtiEnv *jvmti) {
     return error;
 }
 
-static bool begin_listening(JavaVM *vm, bool is_running) {
+static bool start_agent(JavaVM *vm, bool is_running) {
     jvmtiEnv *jvmti;
     if ((*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_0) != JNI_OK) {
-        say("this JVM has no JVMTI, so its code is not published");
+        log_message("this JVM has no JVMTI, so its code is not published");
         return false;
     }
     vm_structs_open(vm);
@@ -69,26 +69,27 @@ static bool begin_listening(JavaVM *vm, bool is_running) {
     method_cache_open();
     jvmtiError error = subscribe(jvmti);
     if (error) {
-        say("this JVM does not report its code (JVMTI error %d), so none is published", error);
+        log_message("this JVM does not report its code (JVMTI error %d), so nothing is published",
+                    error);
         (*jvmti)->DisposeEnvironment(jvmti);
         return false;
     }
-    listening = jvmti;
+    event_env = jvmti;
     if (is_running)
         replay(jvmti);
     return true;
 }
 
 static bool apply(JavaVM *vm, const struct agent_options *options, bool is_running) {
-    if (!publisher_open(options) || (!listening && !begin_listening(vm, is_running)))
+    if (!publisher_open(options) || (!event_env && !start_agent(vm, is_running)))
         return false;
     if (!is_running) {
         wants_probes_at_start |= options->probes;
         return true;
     }
     if (code_heap_is_known() && !vm_flag_is_on("PreserveFramePointer"))
-        say("this JVM keeps no frame pointers, so its stacks will be short; start it with "
-            "-XX:+PreserveFramePointer");
+        log_message("this JVM keeps no frame pointers, so its stacks will be short; start it with "
+                    "-XX:+PreserveFramePointer");
     return !options->probes || probes_enable();
 }
 
@@ -99,9 +100,9 @@ bool stubscope_jvmti_start(JavaVM *vm, const char *text, bool is_running) {
     if (*options.messages && !messages_redirect(options.messages) && is_running)
         return false;
     if (!understood)
-        say("bad option '%s', so the agent does nothing; it takes probes, dir=FOLDER and "
-            "sinks=journal+perfmap+jitdump+ring+gdb",
-            options.refused);
+        log_message("bad option '%s', so the agent does nothing; it takes probes, dir=FOLDER and "
+                    "sinks=journal+perfmap+jitdump+ring+gdb",
+                    options.refused);
     bool started = understood && apply(vm, &options, is_running);
     messages_restore();
     return started;
@@ -125,15 +126,15 @@ static start_fn *first_copy(void) {
     return start ? start : stubscope_jvmti_start;
 }
 
-/* Any other result would stop the JVM from starting. */
+/* Any result but JNI_OK would stop the JVM from starting. */
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
     (void)reserved;
     first_copy()(vm, options, false);
     return JNI_OK;
 }
 
-/* JDK 17 loads an agent even while it is starting, when it has no JVMTI to give. The result has
- * `stubscope attach` try again. */
+/* JDK 17 loads an agent even while it is starting, before JVMTI is available. JNI_EDETACHED tells
+ * `stubscope attach` to retry. */
 JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved) {
     (void)reserved;
     jvmtiEnv *jvmti;

@@ -9,7 +9,7 @@
 
 struct rule {
     const char *const *patterns;
-    enum blob_nature nature;
+    enum blob_role role;
     const char *group;
 };
 
@@ -52,14 +52,14 @@ static const struct rule *find_rule(const struct rule *table, size_t count, cons
 
 struct blob_kind blob_kind_of(const char *name, const char *blob_name) {
     if (find_rule(containers, COUNT_OF(containers), name))
-        return (struct blob_kind){.nature = BLOB_IGNORED};
+        return (struct blob_kind){.role = BLOB_IGNORED};
     const struct rule *rule = find_rule(containers, COUNT_OF(containers), blob_name);
     if (!rule)
         rule = find_rule(rules, COUNT_OF(rules), name);
-    struct blob_kind kind = {.nature = BLOB_CHANGING, .group = blob_name ? "CodeBlob" : STUBS};
+    struct blob_kind kind = {.role = BLOB_CHANGING, .group = blob_name ? "CodeBlob" : STUBS};
     if (rule)
-        kind = (struct blob_kind){.nature = rule->nature, .group = rule->group};
-    spell_stub(kind.name, name);
+        kind = (struct blob_kind){.role = rule->role, .group = rule->group};
+    format_stub(kind.name, name);
     return kind;
 }
 
@@ -73,7 +73,7 @@ static const char *const *const frameless_code =
     PATTERNS("_invoke*", "_linkTo*", "*_exception", "*_fixup", "cont_*", "method_entry_barrier",
              "*_fill", "generic_arraycopy", "hf2f", "f2hf", "lookup_secondary_supers_table*");
 
-bool blob_is_surely_code(const struct blob_kind *kind, const void *start, size_t size) {
-    return kind->nature != BLOB_STUB || matches_any(kind->name, frameless_code) ||
+bool blob_is_known_code(const struct blob_kind *kind, const void *start, size_t size) {
+    return kind->role != BLOB_STUB || matches_any(kind->name, frameless_code) ||
            (size >= sizeof frame_start && memcmp(start, frame_start, sizeof frame_start) == 0);
 }

@@ -1,4 +1,4 @@
-/* What a piece of generated code is, going by the names that HotSpot gives it and its blob. */
+/* Classifies generated code by the names that HotSpot gives it and its blob. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,7 +6,7 @@
 
 #include "jvmti/agent/stub_names.h"
 
-enum blob_nature {
+enum blob_role {
     BLOB_IGNORED,   /* a compiler's scratch space, or a container of stubs with their own events */
     BLOB_CHANGING,  /* the JVM may add to it or free it */
     BLOB_PERMANENT, /* written once and never freed */
@@ -15,7 +15,7 @@ enum blob_nature {
 };
 
 struct blob_kind {
-    enum blob_nature nature;
+    enum blob_role role;
     const char *group;
     char name[STUB_NAME_SIZE];
 };
@@ -25,4 +25,4 @@ struct blob_kind blob_kind_of(const char *name, const char *blob_name);
 
 /* HotSpot reports its tables of constants as stubs too, and a probe's breakpoint would corrupt one.
  * So a stub counts as code only if it builds a frame, or is known by name. */
-bool blob_is_surely_code(const struct blob_kind *kind, const void *start, size_t size);
+bool blob_is_known_code(const struct blob_kind *kind, const void *start, size_t size);

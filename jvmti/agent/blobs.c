@@ -12,7 +12,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Each returns whether the code was new: a replay repeats what the live events have told. */
+/* Each returns whether the code was new: a replay repeats the live events. */
 
 static bool publish_interpreter(struct span code) {
     static bool published;
@@ -26,8 +26,8 @@ static bool publish_interpreter(struct span code) {
                                        .size = code.end - code.start,
                                        .kind = PERFMAP_KIND_INTERPRETER};
         publish(&whole, 1);
-        say("this JVM's tables (gHotSpotVMStructs) do not describe its interpreter, so all "
-            "bytecodes are one symbol, " INTERPRETER_GROUP);
+        log_message("this JVM's tables (gHotSpotVMStructs) do not describe its interpreter, so all "
+                    "bytecodes are one symbol, " INTERPRETER_GROUP);
     }
     return true;
 }
@@ -42,7 +42,7 @@ static bool publish_blob(const struct blob_kind *kind, struct span code) {
                                     .code = (const void *)code.start,
                                     .size = code.end - code.start,
                                     .kind = PERFMAP_KIND_STUB};
-    if (!blob_is_surely_code(kind, symbol.code, symbol.size))
+    if (!blob_is_known_code(kind, symbol.code, symbol.size))
         symbol.flags = PERFMAP_NO_ADOPTED_PROBE;
     publish(&symbol, 1);
     return true;
@@ -55,16 +55,16 @@ void JNICALL on_dynamic_code(jvmtiEnv *jvmti, const char *name, const void *code
     struct span span = {(uintptr_t)code, (uintptr_t)code + size};
     struct blob blob;
     bool found = code_heap_find(span.start, &blob);
-    /* Nothing holds the memory while its event waits, so a method may have moved in. */
+    /* The blob may have been freed while its event was queued, and its memory given to a method. */
     if (code_heap_is_known() && (!found || blob_is_method(&blob) || span.end > blob.block.end))
         return;
     struct blob_kind kind = blob_kind_of(name, found ? blob.name : NULL);
-    if (kind.nature == BLOB_IGNORED)
+    if (kind.role == BLOB_IGNORED)
         return;
     pthread_mutex_lock(&lock);
     bool is_new =
-        kind.nature == BLOB_INTERPRETER ? publish_interpreter(span) : publish_blob(&kind, span);
+        kind.role == BLOB_INTERPRETER ? publish_interpreter(span) : publish_blob(&kind, span);
     if (is_new && found)
-        probes_note_code(&kind, span, &blob);
+        probes_add_code(&kind, span, &blob);
     pthread_mutex_unlock(&lock);
 }

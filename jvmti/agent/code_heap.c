@@ -1,6 +1,6 @@
 #include "jvmti/agent/code_heap.h"
 
-/* A heap's segment map has a byte for each segment: the way back towards its block's start. */
+/* A heap's segment map has a byte for each segment: a distance back towards its block's start. */
 #define SEGMENT_FREE 0xff
 #define NORMAL_ENTRY (-1) /* the bytecode index of a method that is not entered in a loop */
 

@@ -4,7 +4,7 @@
 #include "jvmti/agent/vm_structs.h"
 
 struct blob {
-    struct span block; /* all that the code heap gave it, with the headers */
+    struct span block; /* its whole heap block, with the headers */
     uintptr_t object;  /* the CodeBlob */
     uintptr_t code_end;
     const char *name; /* "" unless it is a constant */
@@ -16,7 +16,7 @@ struct compilation {
     uintptr_t verified_entry; /* behind the receiver check; 0 if unknown */
 };
 
-/* Unless the JVM's tables describe its code cache, nothing is found below. */
+/* If gHotSpotVMStructs does not describe the code cache, every lookup fails. */
 void code_heap_open(void);
 bool code_heap_is_known(void);
 
@@ -26,5 +26,5 @@ bool code_heap_find(uintptr_t address, struct blob *blob);
 
 bool blob_is_method(const struct blob *blob);
 
-/* For a method that is held alive. */
+/* The method must not be freed meanwhile, as during its load event. */
 bool blob_compilation(const struct blob *blob, struct compilation *compilation);

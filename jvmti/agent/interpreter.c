@@ -45,7 +45,7 @@ static bool list_codelets(const struct layout *layout, struct span blob, codelet
             return false;
         struct codelet codelet = {.whole = {next, next + size},
                                   .bytecode = (int32_t)vm_read(next, layout->bytecode)};
-        spell_stub(codelet.name, description);
+        format_stub(codelet.name, description);
         if (!VECTOR_APPEND(*codelets, codelet))
             return false;
         next += size;
@@ -54,7 +54,7 @@ static bool list_codelets(const struct layout *layout, struct span blob, codelet
 }
 
 /* Code follows the header at the next multiple of CodeEntryAlignment. A JVM that does not show that
- * flag aligns its codelets to it too, so their addresses tell. */
+ * flag aligns its codelets to it too, so it can be derived from their addresses. */
 static void find_code(const struct layout *layout, codelet_list *codelets) {
     uintptr_t alignment = vm_flag_number("CodeEntryAlignment");
     if (alignment == 0) {
@@ -70,9 +70,10 @@ static void find_code(const struct layout *layout, codelet_list *codelets) {
 }
 
 /*
- * A bytecode has an entry for each state of the top of the stack, and all run into the highest. The
- * dispatch table has a row of entries for each state. It is not exported, but a row is unmistakable
- * among the JVM's variables: it starts with pointers into the codelets of bytecodes 0 and 1.
+ * A bytecode has an entry for each state of the top of the stack, and all fall through to the last.
+ * The dispatch table has a row of entries for each state. It is not exported, but a row can be
+ * recognized among the JVM's variables: it starts with pointers into the codelets of bytecodes 0
+ * and 1.
  */
 static bool find_bodies(codelet_list *codelets) {
     struct codelet *by_bytecode[BYTECODES] = {0};

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <time.h>
 
-/* Addresses that share a slot only make each other's loads less early. */
+/* A collision in this table only makes a load be backdated less. */
 #define GRANULE_SHIFT 10
 #define SLOTS 8192
 
@@ -20,7 +20,7 @@ void load_time_begin(uint64_t now) {
     began = now;
 }
 
-void load_time_note_free(struct span code, uint64_t now) {
+void load_time_record_free(struct span code, uint64_t now) {
     for (uintptr_t i = code.start >> GRANULE_SHIFT; i << GRANULE_SHIFT < code.end; i++)
         freed_at[i % SLOTS] = now;
 }

@@ -1,7 +1,7 @@
 /*
- * JVMTI's events wait in a queue and carry no time, so code has often run before we hear of it.
+ * JVMTI's events wait in a queue and carry no time, so code has often run before its event arrives.
  * Any time between the last run of an address's old code and the first run of its new code is right
- * for a load. So a load is dated back to when the address was reported free, within two bounds.
+ * for a load. So a load is backdated to when the address was reported free, within two bounds.
  */
 #pragma once
 
@@ -17,5 +17,5 @@ uint64_t monotonic_ns(void);
 /* Nothing is known of the time before the agent started. */
 void load_time_begin(uint64_t now);
 
-void load_time_note_free(struct span code, uint64_t now);
+void load_time_record_free(struct span code, uint64_t now);
 uint64_t load_time_estimate(struct span code, uint64_t now);

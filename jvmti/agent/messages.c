@@ -8,7 +8,7 @@
 
 static _Thread_local int redirected = -1;
 
-void say(const char *format, ...) {
+void log_message(const char *format, ...) {
     char *text;
     va_list arguments;
     va_start(arguments, format);

@@ -1,9 +1,9 @@
-/* What the agent has to say goes to the JVM's standard error, or to whoever is attaching. */
+/* The agent's messages go to the JVM's standard error, or to the attach client. */
 #pragma once
 
 #include <stdbool.h>
 
-void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void log_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Until messages_restore, the calling thread's messages go to this existing file. */
 bool messages_redirect(const char *path);

@@ -21,7 +21,7 @@ void method_cache_open(void) {
     ids_are_pointers = version != 0 && version <= LAST_JDK_WITH_POINTER_IDS;
 }
 
-/* An id outlives the redefinition of its class, and no event tells of one. But it is the address of
+/* An id outlives the redefinition of its class, and no event reports one. But it is the address of
  * a word, never freed, that points to the method's present version. */
 static uintptr_t version_of(jmethodID id) {
     return ids_are_pointers ? *(const volatile uintptr_t *)id : 0;
@@ -36,7 +36,7 @@ struct description {
     jint line_count;
 };
 
-/* The reference to the class is local to the event, and goes with it. */
+/* The reference to the class is local to the event, and is freed with it. */
 static jvmtiError describe(jvmtiEnv *jvmti, jmethodID id, struct description *out) {
     jclass holder;
     jvmtiError error = (*jvmti)->GetMethodDeclaringClass(jvmti, id, &holder);
@@ -58,9 +58,9 @@ static int by_bytecode_index(const void *left, const void *right) {
 static struct method *method_new(const struct description *description) {
     char name[NAME_SIZE];
     char file[NAME_SIZE] = "";
-    spell_method(name, sizeof name, description->class_signature, description->name);
+    format_method(name, sizeof name, description->class_signature, description->name);
     if (description->file)
-        spell_source_file(file, sizeof file, description->class_signature, description->file);
+        format_source_file(file, sizeof file, description->class_signature, description->file);
     size_t count = (size_t)description->line_count;
     size_t size = sizeof(struct method) + count * sizeof(struct method_line) + strlen(name) + 1 +
                   strlen(file) + 1;

@@ -11,7 +11,7 @@ struct method {
     struct method *next;  /* in its bucket */
     struct method *older; /* in the whole cache */
     const char *name;
-    const char *file; /* NULL if the class does not say */
+    const char *file; /* NULL if the class names no source file */
     size_t line_count;
     struct method_line {
         uint16_t bytecode_index;
@@ -25,7 +25,7 @@ void method_cache_open(void);
 /* NULL if the JVM no longer knows the method. Valid until the next method_cache_trim. */
 const struct method *method_cache_get(jvmtiEnv *jvmti, jmethodID id);
 
-/* Forgets everything if the cache has outgrown its limit, or cannot notice a redefinition. */
+/* Empties the cache if it is over its limit, or if redefinitions cannot be detected on this JDK. */
 void method_cache_trim(void);
 
 /* 0 if unknown. */

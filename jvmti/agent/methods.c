@@ -8,7 +8,8 @@
 #include "jvmti/agent/publisher.h"
 #include "jvmti/agent/scopes.h"
 
-/* A replay runs beside the live events. Waiters are in native code, and hold up no safepoint. */
+/* A replay runs concurrently with live events. Waiters are in native code, and delay no safepoint.
+ */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void publish_method(jvmtiEnv *jvmti, const struct method *method, struct span code,

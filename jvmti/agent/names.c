@@ -32,8 +32,8 @@ static void put(struct writer *writer, uint32_t point) {
     *writer->next = '\0';
 }
 
-/* Java's modified UTF-8 spells each UTF-16 unit by itself, and NUL in two bytes. */
-static uint32_t take_unit(const char **text, const char *end) {
+/* Java's modified UTF-8 encodes each UTF-16 unit by itself, and NUL in two bytes. */
+static uint32_t read_utf16_unit(const char **text, const char *end) {
     uint8_t first = (uint8_t) * (*text)++;
     if (first < 0x80)
         return first;
@@ -49,11 +49,11 @@ static uint32_t take_unit(const char **text, const char *end) {
     return unit ? unit : REPLACEMENT;
 }
 
-static uint32_t take_point(const char **text, const char *end) {
-    uint32_t unit = take_unit(text, end);
+static uint32_t read_code_point(const char **text, const char *end) {
+    uint32_t unit = read_utf16_unit(text, end);
     if ((unit & SURROGATE_MASK) == HIGH_SURROGATE && *text < end) {
         const char *behind = *text;
-        uint32_t low = take_unit(&behind, end);
+        uint32_t low = read_utf16_unit(&behind, end);
         if ((low & SURROGATE_MASK) == LOW_SURROGATE) {
             *text = behind;
             return 0x10000 + ((unit - HIGH_SURROGATE) << 10) + (low - LOW_SURROGATE);
@@ -66,26 +66,26 @@ static uint32_t take_point(const char **text, const char *end) {
 
 static void put_text(struct writer *writer, const char *text, const char *end) {
     while (text < end)
-        put(writer, take_point(&text, end));
+        put(writer, read_code_point(&text, end));
 }
 
 static const char *class_name_in(const char *signature) {
     return signature + (*signature == 'L');
 }
 
-void spell_method(char *out, size_t size, const char *class_signature, const char *method) {
+void format_method(char *out, size_t size, const char *class_signature, const char *method) {
     struct writer writer = begin(out, size);
     const char *name = class_name_in(class_signature);
     /* As Class.getName has it: a hidden class's "A.0x1f" is "A/0x1f". */
     for (const char *end = strchrnul(name, ';'); name < end;) {
-        uint32_t point = take_point(&name, end);
+        uint32_t point = read_code_point(&name, end);
         put(&writer, point == '/' ? '.' : point == '.' ? '/' : point);
     }
     put(&writer, '.');
     put_text(&writer, method, method + strlen(method));
 }
 
-void spell_source_file(char *out, size_t size, const char *class_signature, const char *file) {
+void format_source_file(char *out, size_t size, const char *class_signature, const char *file) {
     struct writer writer = begin(out, size);
     const char *name = class_name_in(class_signature);
     const char *last_slash = strrchr(name, '/');
@@ -99,7 +99,7 @@ static bool is_word_character(char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
 }
 
-void spell_identifier(char *out, size_t size, const char *text) {
+void format_identifier(char *out, size_t size, const char *text) {
     static const char filler[] = "(kind =";
     struct writer writer = begin(out, size);
     bool gap = false;

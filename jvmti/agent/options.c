@@ -3,8 +3,8 @@
 #include <string.h>
 #include <stubscope/perfmap.h>
 
-/* Copies one option and steps behind it. False if it is too long. */
-static bool take_option(const char **text, char option[PATH_MAX]) {
+/* Copies one option and advances past it. False if it is too long. */
+static bool next_option(const char **text, char option[PATH_MAX]) {
     const char *next = *text;
     size_t length = 0;
     while (*next && (next[0] != ',' || next[1] == ',') && length < PATH_MAX - 1) {
@@ -16,7 +16,7 @@ static bool take_option(const char **text, char option[PATH_MAX]) {
     return length < PATH_MAX - 1;
 }
 
-static bool take_value(const char *option, const char *prefix, char value[PATH_MAX]) {
+static bool copy_value(const char *option, const char *prefix, char value[PATH_MAX]) {
     size_t length = strlen(prefix);
     if (strncmp(option, prefix, length) != 0 || !option[length])
         return false;
@@ -30,19 +30,19 @@ static bool apply(const char *option, struct agent_options *options) {
         return true;
     }
     char sinks[PATH_MAX];
-    if (take_value(option, "sinks=", sinks)) {
+    if (copy_value(option, "sinks=", sinks)) {
         for (char *plus; (plus = strchr(sinks, '+'));)
             *plus = ',';
         return perfmap_parse_sinks(sinks, &options->sinks) == 0;
     }
-    return take_value(option, "dir=", options->dir) ||
-           take_value(option, "messages=", options->messages);
+    return copy_value(option, "dir=", options->dir) ||
+           copy_value(option, "messages=", options->messages);
 }
 
 bool options_parse(const char *text, struct agent_options *options) {
     memset(options, 0, sizeof *options);
     while (text && *text)
-        if (!take_option(&text, options->refused) || !apply(options->refused, options))
+        if (!next_option(&text, options->refused) || !apply(options->refused, options))
             return false;
     return true;
 }

@@ -1,4 +1,4 @@
-/* The text behind -agentpath:AGENT=, such as "probes,sinks=journal+perfmap,dir=/run/jit". */
+/* The text after -agentpath:AGENT=, such as "probes,sinks=journal+perfmap,dir=/run/jit". */
 #pragma once
 
 #include <limits.h>

@@ -9,8 +9,8 @@
 #include "jvmti/agent/interpreter.h"
 #include "jvmti/agent/messages.h"
 #include "jvmti/agent/publisher.h"
-#include "jvmti/agent/settled.h"
-#include "jvmti/agent/write_net.h"
+#include "jvmti/agent/sigsegv_handler.h"
+#include "jvmti/agent/stub_pages.h"
 
 enum report {
     REPORT_ALL,
@@ -19,7 +19,7 @@ enum report {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool enabled;
-static bool incomplete; /* some code could not be noted */
+static bool incomplete; /* some code was not recorded, for lack of memory */
 
 static struct span page_of(uintptr_t address) {
     uintptr_t size = (uintptr_t)sysconf(_SC_PAGESIZE);
@@ -32,14 +32,14 @@ static int adopt(struct span run) {
     return perfmap_adopt_pages(publisher_map(), (void *)run.start, run.end - run.start);
 }
 
-static bool move_settled_pages(const struct stub *stubs, size_t count) {
+static bool remap_movable_pages(const struct stub *stubs, size_t count) {
     struct span run = {0};
     int error = 0;
     for (size_t i = 0; i < count && !error; i++) {
         struct span code = stubs[i].code;
         for (struct span page = page_of(code.start); page.start < code.end && !error;
              page = page_of(page.end)) {
-            if (span_holds(run, page.start) || settled_judge(page) != PAGE_SETTLED)
+            if (span_holds(run, page.start) || page_status_of(page) != PAGE_MOVABLE)
                 continue;
             if (page.start != run.end) {
                 error = adopt(run);
@@ -49,16 +49,16 @@ static bool move_settled_pages(const struct stub *stubs, size_t count) {
         }
     }
     error = error ? error : adopt(run);
-    if (error && publisher_error_is_news(error))
-        say("cannot move stubs into an image, so they take no probes: %s", strerror(-error));
+    if (error && publisher_is_new_error(error))
+        log_message("cannot probe stubs: moving them into an image failed: %s", strerror(-error));
     return !error;
 }
 
 /* The interpreter is one stub to the JVM, so its codelets are looked up. */
-static void list_codelets(FILE *list, struct span code, enum page_verdict verdict) {
+static void list_codelets(FILE *list, struct span code, enum page_status status) {
     for (uintptr_t address = code.start; address < code.end;) {
         struct span page = page_of(address);
-        if (settled_judge(page) != verdict) {
+        if (page_status_of(page) != status) {
             address = page.end;
             continue;
         }
@@ -75,43 +75,49 @@ static void list_codelets(FILE *list, struct span code, enum page_verdict verdic
     }
 }
 
-static void say_what_stayed(enum report report, enum page_verdict verdict, const char *reason) {
+static size_t count_words(const char *list) {
+    size_t count = 0;
+    for (; *list; list++)
+        count += *list == ' ';
+    return count;
+}
+
+static void report_unprobed(enum report report, enum page_status status, const char *reason) {
     char *names = NULL;
     size_t length = 0;
     FILE *list = open_memstream(&names, &length);
     if (!list)
         return;
     size_t count;
-    const struct stub *stubs = settled_stubs(&count);
+    const struct stub *stubs = known_stubs(&count);
     for (size_t i = 0; i < count; i++) {
-        if (stubs[i].generated_late ? !settled_late_stubs_are_complete()
-                                    : report == REPORT_LATE_STUBS)
+        if (stubs[i].generated_late ? !late_stubs_are_complete() : report == REPORT_LATE_STUBS)
             continue;
         if (stubs[i].is_interpreter)
-            list_codelets(list, stubs[i].code, verdict);
-        else if (settled_judge(page_of(stubs[i].code.start)) == verdict)
+            list_codelets(list, stubs[i].code, status);
+        else if (page_status_of(page_of(stubs[i].code.start)) == status)
             fprintf(list, " %s", stubs[i].name);
     }
     if (fclose(list) == 0 && length > 0)
-        say("these stayed behind and take no probes, as %s:%s", reason, names);
+        log_message("cannot probe %zu stubs, because %s:%s", count_words(names), reason, names);
     free(names);
 }
 
 static bool move_and_report(enum report report) {
     size_t count;
-    const struct stub *stubs = settled_stubs(&count);
-    if (incomplete || !move_settled_pages(stubs, count))
+    const struct stub *stubs = known_stubs(&count);
+    if (incomplete || !remap_movable_pages(stubs, count))
         return false;
-    say_what_stayed(report, PAGE_SHARED, "the JVM may still write to their pages");
-    say_what_stayed(report, PAGE_PATCHED, "ZGC patches their pages");
+    report_unprobed(report, PAGE_MAY_CHANGE, "the JVM may still write to their pages");
+    report_unprobed(report, PAGE_PATCHED, "ZGC patches their pages");
     return true;
 }
 
-void probes_note_code(const struct blob_kind *kind, struct span code, const struct blob *blob) {
+void probes_add_code(const struct blob_kind *kind, struct span code, const struct blob *blob) {
     pthread_mutex_lock(&lock);
-    bool were_complete = settled_late_stubs_are_complete();
-    incomplete |= !settled_note(kind, code, blob);
-    if (enabled && !were_complete && settled_late_stubs_are_complete())
+    bool were_complete = late_stubs_are_complete();
+    incomplete |= !stub_pages_add(kind, code, blob);
+    if (enabled && !were_complete && late_stubs_are_complete())
         move_and_report(REPORT_LATE_STUBS);
     pthread_mutex_unlock(&lock);
 }
@@ -119,9 +125,10 @@ void probes_note_code(const struct blob_kind *kind, struct span code, const stru
 bool probes_enable(void) {
     pthread_mutex_lock(&lock);
     if (!code_heap_is_known())
-        say("this JVM's tables do not describe its code cache, so no page can be moved for probes");
-    else if (incomplete || !write_net_install())
-        say("cannot prepare for probes: %s", strerror(incomplete ? ENOMEM : errno));
+        log_message("cannot probe stubs: this JVM's tables (gHotSpotVMStructs) do not describe its "
+                    "code cache");
+    else if (incomplete || !sigsegv_handler_install())
+        log_message("cannot probe stubs: %s", strerror(incomplete ? ENOMEM : errno));
     else
         enabled = move_and_report(REPORT_ALL);
     bool result = enabled;

@@ -4,9 +4,9 @@
 #include "jvmti/agent/blob_kinds.h"
 #include "jvmti/agent/code_heap.h"
 
-/* Tells of finished code, whether or not probes are on. */
-void probes_note_code(const struct blob_kind *kind, struct span code, const struct blob *blob);
+/* Records generated code, whether or not probes are on. */
+void probes_add_code(const struct blob_kind *kind, struct span code, const struct blob *blob);
 
-/* Once the JVM has started, and all its code has been noted. Says what stayed behind, or why it
- * failed. Stubs that are generated later follow by themselves. */
+/* Call once the JVM has started and its code has been added. Logs the stubs that cannot be probed,
+ * or why it failed. C2's late stubs are moved when they are finished. */
 bool probes_enable(void);

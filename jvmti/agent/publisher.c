@@ -13,14 +13,14 @@ static struct perfmap *map;
 static atomic_int last_error;
 static char first_dir[PATH_MAX]; /* as the first load was given it; "" for the default */
 
-bool publisher_error_is_news(int error) {
+bool publisher_is_new_error(int error) {
     return atomic_exchange(&last_error, error) != error;
 }
 
-static void say_once(void *context, const struct perfmap_diagnostic *diagnostic) {
+static void log_diagnostic(void *context, const struct perfmap_diagnostic *diagnostic) {
     (void)context;
-    if (publisher_error_is_news(diagnostic->error))
-        say("%s", diagnostic->message);
+    if (publisher_is_new_error(diagnostic->error))
+        log_message("%s", diagnostic->message);
 }
 
 static void remember_dir(const struct agent_options *options) {
@@ -28,9 +28,10 @@ static void remember_dir(const struct agent_options *options) {
     snprintf(first_dir, sizeof first_dir, "%s", dir ?: "");
 }
 
-static void say_if_dir_is_ignored(const struct agent_options *options) {
+static void warn_if_dir_is_ignored(const struct agent_options *options) {
     if (*options->dir && strcmp(options->dir, first_dir) != 0)
-        say("the folder %s is not used: the agent was already loaded, and its files stay in %s",
+        log_message(
+            "the folder %s is not used: the agent was already loaded, and its files stay in %s",
             options->dir, *first_dir ? first_dir : "the default folder");
 }
 
@@ -39,19 +40,19 @@ bool publisher_open(const struct agent_options *options) {
         .size = sizeof settings,
         .sinks = options->sinks,
         .dir = *options->dir ? options->dir : NULL,
-        .diagnostic = say_once,
+        .diagnostic = log_diagnostic,
     };
     last_error = 0;
     struct perfmap *handle;
     int error = perfmap_open(&settings, &handle);
     if (error) {
         if (!last_error)
-            say("cannot start publishing: %s", strerror(-error));
+            log_message("cannot start publishing: %s", strerror(-error));
         return false;
     }
     if (map) {
         perfmap_close(handle);
-        say_if_dir_is_ignored(options);
+        warn_if_dir_is_ignored(options);
     } else {
         map = handle;
         remember_dir(options);
@@ -88,10 +89,10 @@ void publish(struct perfmap_symbol *symbols, size_t count) {
         struct span replaced;
         if (find_live(code.start, &replaced, NULL, 0) ||
             find_live(code.end - 1, &replaced, NULL, 0))
-            load_time_note_free(replaced, now);
+            load_time_record_free(replaced, now);
         symbols[i].time_ns = load_time_estimate(code, now);
     }
-    /* Details past the library's limits must not cost a method its name. */
+    /* If the details exceed the library's limits, publish the name without them. */
     if (perfmap_publish_batch(map, symbols, count) != 0 && count == 1 && symbols->details) {
         symbols->details = NULL;
         perfmap_publish_batch(map, symbols, count);
@@ -101,5 +102,5 @@ void publish(struct perfmap_symbol *symbols, size_t count) {
 void retire(const void *code) {
     struct span live;
     if (find_live((uintptr_t)code, &live, NULL, 0) && perfmap_retire(map, code) == 0)
-        load_time_note_free(live, monotonic_ns());
+        load_time_record_free(live, monotonic_ns());
 }

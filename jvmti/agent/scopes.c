@@ -56,7 +56,7 @@ static void add_range(jvmtiEnv *jvmti, struct nesting *nesting, const PCStackInf
         struct perfmap_inline *range = &inlines.items[nesting->levels[depth].range];
         range->size = end - range->offset;
     }
-    /* Lambda forms and other generated classes have no lines; their caller's stands in. */
+    /* Lambda forms and other generated classes have no lines; use their caller's. */
     for (size_t depth = nesting->count; depth-- > 0;) {
         const struct method *method = nesting->levels[depth].method;
         if (method->line_count > 0) {

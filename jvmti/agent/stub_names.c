@@ -101,7 +101,7 @@ static void apply(const struct rename *rename, char name[STUB_NAME_SIZE]) {
     memcpy(name, renamed, sizeof renamed);
 }
 
-void spell_stub(char out[STUB_NAME_SIZE], const char *hotspot_name) {
+void format_stub(char out[STUB_NAME_SIZE], const char *hotspot_name) {
     char renamed[STUB_NAME_SIZE];
     snprintf(renamed, sizeof renamed, "%s", hotspot_name);
     for (size_t i = 0; i < COUNT_OF(renames); i++)
@@ -111,5 +111,5 @@ void spell_stub(char out[STUB_NAME_SIZE], const char *hotspot_name) {
     for (size_t i = 0; i < COUNT_OF(aliases); i++)
         if (matches(renamed, aliases[i].pattern))
             name = aliases[i].name;
-    spell_identifier(out, STUB_NAME_SIZE, name);
+    format_identifier(out, STUB_NAME_SIZE, name);
 }

@@ -6,7 +6,7 @@
 #define STUB_NAME_SIZE 128
 
 /* "Stub Generator dsin_stub" and "libmSin" both give "dsin". The result needs no quoting. */
-void spell_stub(char out[STUB_NAME_SIZE], const char *hotspot_name);
+void format_stub(char out[STUB_NAME_SIZE], const char *hotspot_name);
 
 /* A `*` in a pattern stands for any text. The list ends with NULL. */
 bool matches_any(const char *name, const char *const *patterns);

@@ -43,7 +43,7 @@ static const char *string_at(uintptr_t address) {
     return (const char *)word_at(address);
 }
 
-static int note_segments(struct dl_phdr_info *object, size_t size, void *library_base) {
+static int record_segments(struct dl_phdr_info *object, size_t size, void *library_base) {
     (void)size;
     if (object->dlpi_addr != (uintptr_t)library_base)
         return 0;
@@ -68,7 +68,7 @@ void vm_structs_open(JavaVM *vm) {
     void *library = dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
     if (!library)
         return;
-    dl_iterate_phdr(note_segments, place.dli_fbase);
+    dl_iterate_phdr(record_segments, place.dli_fbase);
     for (size_t i = 0; i < COUNT_OF(exports); i++) {
         const uintptr_t *value = dlsym(library, exports[i].symbol);
         if (!value) {

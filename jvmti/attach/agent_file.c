@@ -43,20 +43,20 @@ bool agent_file_copy(int agent_fd, int copy_fd) {
 }
 
 static bool copy_to(const struct target *target, const char *path, int agent_fd,
-                    struct guest_file *copy) {
-    return guest_file_create(copy, target, path) && agent_file_copy(agent_fd, copy->fd);
+                    struct temp_file *copy) {
+    return temp_file_create(copy, target, path) && agent_file_copy(agent_fd, copy->fd);
 }
 
-char *agent_file_offer(const struct target *target, const char *agent, int agent_fd,
-                       struct guest_file *copy, GError **error) {
+char *agent_file_provide(const struct target *target, const char *agent, int agent_fd,
+                         struct temp_file *copy, GError **error) {
     if (sees_same_file(target, agent, agent_fd))
         return g_strdup(agent);
-    /* The JVM's loader knows an earlier copy by its name, and maps nothing new. */
+    /* Reusing an earlier copy's path makes dlopen return that copy, and map nothing new. */
     const char *loaded = target->loaded_agent;
-    if (loaded && is_guest_file_path(loaded) && copy_to(target, loaded, agent_fd, copy))
+    if (loaded && is_temp_file_path(loaded) && copy_to(target, loaded, agent_fd, copy))
         return g_strdup(loaded);
     for (const char *const *folder = agent_copy_folders; *folder; folder++) {
-        g_autofree char *path = guest_file_path(*folder, JVM_AGENT_NAME);
+        g_autofree char *path = temp_file_path(*folder, JVM_AGENT_NAME);
         if (copy_to(target, path, agent_fd, copy))
             return g_steal_pointer(&path);
     }

@@ -44,26 +44,27 @@ static bool load_once_started(const struct target *target, const char *path, con
 
 static char **load_agent(const struct target *target, const char *agent, int agent_fd,
                          const struct jvm_attach_options *options, GError **error) {
-    /* An agent can answer with a number only, so its words come back through a file. */
-    SCOPED_GUEST_FILE(messages);
-    g_autofree char *messages_path = guest_file_path("/tmp", "messages");
-    if (!guest_file_create(&messages, target, messages_path)) {
+    /* Agent_OnAttach returns only a number, so its messages come back through a file. */
+    SCOPED_TEMP_FILE(messages);
+    g_autofree char *messages_path = temp_file_path("/tmp", "messages");
+    if (!temp_file_create(&messages, target, messages_path)) {
         attach_failure(error, "cannot write to the /tmp of JVM %d: %s", target->pid,
                        g_strerror(errno));
         return NULL;
     }
-    SCOPED_GUEST_FILE(copy);
-    g_autofree char *path = agent_file_offer(target, agent, agent_fd, &copy, error);
+    SCOPED_TEMP_FILE(copy);
+    g_autofree char *path = agent_file_provide(target, agent, agent_fd, &copy, error);
     if (!path)
         return NULL;
     g_autofree char *text = agent_options(options, messages.path);
     bool loaded = load_once_started(target, path, text, error);
-    g_autofree char *said = read_reply(target, messages.fd, NULL);
+    g_autofree char *output = read_reply(target, messages.fd, NULL);
     if (loaded)
-        return g_strsplit(said ? g_strchomp(said) : "", "\n", -1);
-    if (said && *said) {
+        return g_strsplit(output ? g_strchomp(output) : "", "\n", -1);
+    if (output && *output) {
         g_clear_error(error);
-        attach_failure(error, "JVM %d: %s", target->pid, g_strdelimit(g_strchomp(said), "\n", ' '));
+        attach_failure(error, "JVM %d: %s", target->pid,
+                       g_strdelimit(g_strchomp(output), "\n", ' '));
     }
     return NULL;
 }
@@ -81,7 +82,8 @@ static char **attach(pid_t pid, const struct jvm_attach_options *options, GError
         return NULL;
     }
 
-    /* A JVM in a user namespace does not know our root, and its folders are not to be trusted. */
+    /* Act as the JVM's user: our root is unmapped in its user namespace, and its folders are
+     * untrusted. */
     uid_t own_user = geteuid();
     gid_t own_group = getegid();
     char **messages = NULL;
@@ -95,7 +97,7 @@ static char **attach(pid_t pid, const struct jvm_attach_options *options, GError
     return messages;
 }
 
-/* A signal that would end us waits until our files are out of the JVM's folders. */
+/* Defers fatal signals until our temporary files are removed. */
 char **jvm_attach(pid_t pid, const struct jvm_attach_options *options, GError **error) {
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
     sigset_t blocked, before;

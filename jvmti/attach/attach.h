@@ -22,7 +22,7 @@ struct jvm_attach_options {
     const char *sinks; /* "journal,perfmap"; likewise */
 };
 
-/* Returns once all existing code is published, with the lines that the agent had to say, for
+/* Returns once all existing code is published, with the agent's messages, for
  * g_strfreev. For another user's JVM, the whole process takes that user's id for the time.
  * Fails at once if the JVM is stopped, or when SIGINT, SIGTERM or SIGHUP is pending. */
 char **jvm_attach(pid_t pid, const struct jvm_attach_options *options, GError **error);

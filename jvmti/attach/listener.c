@@ -21,7 +21,7 @@ struct listener {
     bool backlog_is_full;
 };
 
-/* Anyone can put a socket into /tmp, so the kernel must vouch for the other end. */
+/* Anyone can put a socket into /tmp, so check the peer's process id. */
 static bool try_connecting(struct listener *listener) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", listener->tmp_fd,
@@ -80,7 +80,7 @@ static bool has_fresh_trigger(const struct listener *listener, int folder_fd) {
                real_start_time(listener->target->pid);
 }
 
-/* The JVM looks in its working folder, then in /tmp, and judges only the first that it finds. */
+/* The JVM looks in its working folder, then in /tmp, and checks only the first that it finds. */
 static bool check_trigger_owner(const struct listener *listener, GError **error) {
     const struct target *target = listener->target;
     struct stat status;
@@ -105,7 +105,7 @@ static bool signal_unless_listening(struct listener *listener, bool *signalled, 
      */
     if ((!cwd_is_tmp && has_fresh_trigger(listener, target->cwd_fd)) ||
         (listening && exists(listener->tmp_fd, listener->new_socket)) ||
-        (!listening && target->listens_unasked) || try_connecting(listener) ||
+        (!listening && target->listens_at_startup) || try_connecting(listener) ||
         listener->backlog_is_full)
         return true;
     if ((listening && !check_restart(listener, error)) || !check_trigger_owner(listener, error))

@@ -2,7 +2,7 @@
  * Connects to a JVM's attach listener, and starts the listener if need be.
  *
  * A JVM takes SIGQUIT as a request to listen only if it does not listen yet, and finds a trigger
- * file of its own user when it gets round to the signal. Otherwise it prints its threads. So the
+ * file of its own user when it handles the signal. Otherwise it prints its threads. So the
  * trigger file stands for a signal that is under way: whoever creates it sends one signal, nobody
  * sends another while it exists, and it stays until the JVM listens.
  */

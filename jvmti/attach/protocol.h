@@ -7,5 +7,5 @@
 bool protocol_load(const struct target *target, int connection, const char *agent,
                    const char *options, GError **error);
 
-/* Reads to the end, or to a limit that no honest JVM reaches. */
+/* Reads to the end, or to a limit far above any real reply. */
 char *read_reply(const struct target *target, int fd, GError **error);

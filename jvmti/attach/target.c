@@ -63,7 +63,7 @@ bool target_is_listening(const struct target *target) {
     return false;
 }
 
-static bool may_go_on(const struct target *target, GError **error) {
+static bool check_can_continue(const struct target *target, GError **error) {
     sigset_t pending;
     sigpending(&pending);
     if (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
@@ -128,9 +128,9 @@ bool target_open(struct target *target, pid_t pid, GError **error) {
     if ((vm_attach_disabled(target) != FLAG_ON && !wait_until_started(target, error)) ||
         !check_attach_is_enabled(target, error))
         return false;
-    target->listens_unasked = vm_flag_read(target, "StartAttachListener") == FLAG_ON;
+    target->listens_at_startup = vm_flag_read(target, "StartAttachListener") == FLAG_ON;
     target->loaded_agent = mapped_file(pid, "* r-xp *" JVM_AGENT_NAME, NULL);
-    return may_go_on(target, error);
+    return check_can_continue(target, error);
 }
 
 void target_close(struct target *target) {
@@ -153,5 +153,5 @@ bool target_has_ended(const struct target *target) {
 
 bool target_wait(const struct target *target, int fd, GError **error) {
     return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, PAUSE_MILLISECONDS) > 0 ||
-           may_go_on(target, error);
+           check_can_continue(target, error);
 }

@@ -17,10 +17,10 @@ struct target {
     gid_t group;
     /* Opened before we take the JVM's user id, which may not be allowed to. */
     int pidfd, root_fd, cwd_fd, fd_folder;
-    char *libjvm;         /* as the JVM sees it */
-    char *loaded_agent;   /* the path of an agent that it has already, or NULL */
-    bool handles_sigquit; /* false under -Xrs, where SIGQUIT would kill it */
-    bool listens_unasked; /* -XX:+StartAttachListener */
+    char *libjvm;            /* as the JVM sees it */
+    char *loaded_agent;      /* the path of an agent that it has already, or NULL */
+    bool handles_sigquit;    /* false under -Xrs, where SIGQUIT would kill it */
+    bool listens_at_startup; /* -XX:+StartAttachListener */
 };
 
 #define TARGET_INIT \

@@ -13,7 +13,7 @@
 static void assert_method(const char *signature, const char *method, size_t room,
                           const char *expected) {
     char name[100];
-    spell_method(name, room, signature, method);
+    format_method(name, room, signature, method);
     assert_string_equal(name, expected);
 }
 
@@ -27,14 +27,14 @@ static void methods_are_spelled_as_in_java_and_in_valid_utf8(void **state) {
     assert_method("LA;", "\xe2\x82\xacx", 5, "A.");
 
     char file[100];
-    spell_source_file(file, sizeof file, "Ljava/util/HashMap$Node;", "HashMap.java");
+    format_source_file(file, sizeof file, "Ljava/util/HashMap$Node;", "HashMap.java");
     assert_string_equal(file, "java/util/HashMap.java");
 }
 
-static void assert_kind(const char *name, const char *blob, enum blob_nature nature,
-                        const char *group, const char *spelled) {
+static void assert_kind(const char *name, const char *blob, enum blob_role role, const char *group,
+                        const char *spelled) {
     struct blob_kind kind = blob_kind_of(name, blob);
-    assert_int_equal(kind.nature, nature);
+    assert_int_equal(kind.role, role);
     assert_string_equal(kind.group, group);
     assert_string_equal(kind.name, spelled);
 }
@@ -47,7 +47,7 @@ static void only_known_blobs_count_as_permanent(void **state) {
     assert_kind("C2 Runtime new_array", "", BLOB_PERMANENT, "OptoRuntime", "new_array_blob");
     assert_kind("itable stub", "vtable chunks", BLOB_CHANGING, "VtableStubs", "itable_stub");
     assert_kind("something new", "something new", BLOB_CHANGING, "CodeBlob", "something_new");
-    assert_int_equal(blob_kind_of("StubRoutines (2)", "StubRoutines (2)").nature, BLOB_IGNORED);
+    assert_int_equal(blob_kind_of("StubRoutines (2)", "StubRoutines (2)").role, BLOB_IGNORED);
 }
 
 static void assert_one_name(const char *blob, const char *expected, const char *const *names) {
@@ -103,7 +103,7 @@ static void a_load_is_dated_back_to_when_its_address_fell_free(void **state) {
     load_time_begin(1000 * MILLISECONDS);
     assert_int_equal(load_time_estimate(code, 1005 * MILLISECONDS), 1000 * MILLISECONDS);
     assert_int_equal(load_time_estimate(code, 5000 * MILLISECONDS), 4000 * MILLISECONDS);
-    load_time_note_free((struct span){0x10ff0, 0x12000}, 4700 * MILLISECONDS);
+    load_time_record_free((struct span){0x10ff0, 0x12000}, 4700 * MILLISECONDS);
     assert_int_equal(load_time_estimate(code, 5000 * MILLISECONDS), 4700 * MILLISECONDS);
     assert_int_equal(load_time_estimate(code, 4701 * MILLISECONDS), 4681 * MILLISECONDS);
 }

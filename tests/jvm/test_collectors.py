@@ -50,4 +50,4 @@ class Collectors(JvmScenario):
                 self.assertEqual(self.compile(jvm), expected)
                 messages = jvm.finish()
                 self.assertEqual(len(tracer.finish()["@hits"]), len(PROBES))
-                self.assertEqual([each for each in messages if "stayed behind" not in each], [])
+                self.assertEqual([each for each in messages if "stubs, because" not in each], [])

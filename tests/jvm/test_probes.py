@@ -67,7 +67,7 @@ class Probes(JvmScenario):
         self.assertEqual(sum("wrote to a page" in message for message in jvm.finish()), 1)
 
     @on_every_jdk
-    def test_says_which_stubs_zgc_keeps_behind(self):
+    def test_says_which_stubs_zgc_patches(self):
         self.need_jdk(11, "ZGC")
         jvm = Puppet(self, "-XX:+UnlockExperimentalVMOptions", "-XX:+UseZGC", "-Xmx64m")
         said = self.stubscope("attach", "--probes", jvm.pid).stderr

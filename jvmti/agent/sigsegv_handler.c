@@ -1,4 +1,4 @@
-#include "jvmti/agent/write_net.h"
+#include "jvmti/agent/sigsegv_handler.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -11,12 +11,13 @@
 static struct sigaction previous;
 
 static bool release(const void *address) {
-    static const char message[] = MESSAGE_PREFIX "the JVM wrote to a page that was moved for "
-                                                 "probes; it has the page back, without them\n";
-    static atomic_flag said = ATOMIC_FLAG_INIT;
+    static const char message[] =
+        MESSAGE_PREFIX "the JVM wrote to a page that was moved for "
+                       "probes; the stubs on that page can no longer be probed\n";
+    static atomic_flag logged = ATOMIC_FLAG_INIT;
     int saved_errno = errno;
     bool released = perfmap_release_page(publisher_map(), address) == 0;
-    if (released && !atomic_flag_test_and_set(&said))
+    if (released && !atomic_flag_test_and_set(&logged))
         (void)!write(STDERR_FILENO, message, sizeof message - 1);
     errno = saved_errno;
     return released;
@@ -27,14 +28,14 @@ static void on_fault(int signal, siginfo_t *info, void *context) {
     if (info->si_code == SEGV_ACCERR && release(info->si_addr))
         return;
     if (previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN)
-        sigaction(signal, &previous, NULL); /* the fault comes again, and takes its course */
+        sigaction(signal, &previous, NULL); /* the fault repeats, with the default action */
     else if (previous.sa_flags & SA_SIGINFO)
         previous.sa_sigaction(signal, info, context);
     else
         previous.sa_handler(signal);
 }
 
-bool write_net_install(void) {
+bool sigsegv_handler_install(void) {
     static bool installed;
     if (installed)
         return true;

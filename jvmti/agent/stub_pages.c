@@ -1,4 +1,4 @@
-#include "jvmti/agent/settled.h"
+#include "jvmti/agent/stub_pages.h"
 
 #include "jvmti/agent/vector.h"
 
@@ -11,10 +11,10 @@ static VECTOR(struct block) blocks; /* of permanent blobs */
 static VECTOR(struct stub) stubs;
 static bool compiler_runtime_seen, last_method_handle_seen;
 
-bool settled_note(const struct blob_kind *kind, struct span code, const struct blob *blob) {
-    if (kind->nature == BLOB_CHANGING)
+bool stub_pages_add(const struct blob_kind *kind, struct span code, const struct blob *blob) {
+    if (kind->role == BLOB_CHANGING)
         return true;
-    /* C2's thread generates this blob once it has done the compiler's stubs. */
+    /* C2's thread generates this blob after the compiler's stubs. */
     compiler_runtime_seen |= strcmp(kind->name, "ExceptionBlob") == 0;
     bool late = strcasestr(blob->name, "compiler") && vm_flag_is_on("DelayCompilerStubsGeneration");
     struct block block = {blob->block, late ? &compiler_runtime_seen : NULL};
@@ -25,20 +25,20 @@ bool settled_note(const struct blob_kind *kind, struct span code, const struct b
     bool known = blocks.count && blocks.items[blocks.count - 1].span.start == block.span.start;
     if (!known && !VECTOR_APPEND(blocks, block))
         return false;
-    if (kind->nature == BLOB_PERMANENT)
+    if (kind->role == BLOB_PERMANENT)
         return true;
-    struct stub stub = {code, strdup(kind->name), kind->nature == BLOB_INTERPRETER, late};
+    struct stub stub = {code, strdup(kind->name), kind->role == BLOB_INTERPRETER, late};
     if (stub.name && VECTOR_APPEND(stubs, stub))
         return true;
     free(stub.name);
     return false;
 }
 
-bool settled_late_stubs_are_complete(void) {
+bool late_stubs_are_complete(void) {
     return compiler_runtime_seen;
 }
 
-const struct stub *settled_stubs(size_t *count) {
+const struct stub *known_stubs(size_t *count) {
     *count = stubs.count;
     return stubs.items;
 }
@@ -50,7 +50,7 @@ static bool has_generational_zgc(void) {
            !vm_find_field("ZGlobalsForVMStructs", "_ZAddressGoodMask", &mask);
 }
 
-/* Generational ZGC writes the colour of each phase into the stubs that copy references. With
+/* Generational ZGC patches each GC phase's pointer colour into the stubs that copy references. With
  * AVX-512, JDK 21 names those after the copies of longs. */
 static bool is_patched(struct span page) {
     static const char *const patterns[] = {"jlong_*_avx3", "*oop_*arraycopy*",
@@ -68,12 +68,12 @@ static const struct block *block_at(uintptr_t address) {
     return NULL;
 }
 
-enum page_verdict settled_judge(struct span page) {
+enum page_status page_status_of(struct span page) {
     for (uintptr_t address = page.start; address < page.end;) {
         const struct block *block = block_at(address);
         if (!block || (block->is_finished && !*block->is_finished))
-            return PAGE_SHARED;
+            return PAGE_MAY_CHANGE;
         address = block->span.end;
     }
-    return is_patched(page) ? PAGE_PATCHED : PAGE_SETTLED;
+    return is_patched(page) ? PAGE_PATCHED : PAGE_MOVABLE;
 }
