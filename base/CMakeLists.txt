@@ -1,3 +1,3 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(stubscope_base STATIC ${sources})
-target_link_libraries(stubscope_base PUBLIC PkgConfig::GLIB)
+target_link_libraries(stubscope_base PUBLIC perfmap_formats PkgConfig::GLIB)

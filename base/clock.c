@@ -8,7 +8,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define NS_PER_SECOND 1000000000
 #define INITIAL_TIME_NAMESPACE 0xeffffffa /* the kernel fixes this inode number */
 
 /* Its inode number, or 0 with errno. */
@@ -68,6 +67,12 @@ static uint64_t read_clock(clockid_t clock) {
 
 uint64_t clock_now_ns(void) {
     return clock_from_local(read_clock(CLOCK_MONOTONIC), clock_own_offsets().monotonic);
+}
+
+uint64_t clock_suspended_ns(void) {
+    uint64_t since_boot =
+        clock_from_local(read_clock(CLOCK_BOOTTIME), clock_own_offsets().boottime);
+    return since_boot - MIN(since_boot, clock_now_ns());
 }
 
 uint64_t clock_to_local(uint64_t time, int64_t offset) {

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define NS_PER_SECOND INT64_C(1000000000)
+
 /* The conversions take it for 0. */
 #define CLOCK_OFFSET_UNKNOWN INT64_MIN
 
@@ -20,6 +22,9 @@ struct clock_offsets clock_offsets_of(pid_t thread);
 struct clock_offsets clock_own_offsets(void);
 
 uint64_t clock_now_ns(void);
+
+/* How long the machine has been suspended since it booted, which that clock leaves out. */
+uint64_t clock_suspended_ns(void);
 
 /* From and to the clock of a namespace with that offset. 0 stays 0, and no other time becomes 0. */
 uint64_t clock_from_local(uint64_t time, int64_t offset);

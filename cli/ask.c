@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "cli/output.h"
+#include "cli/process_code.h"
 
 const char *item_text(const json_t *item, const char *key) {
     const char *text = json_string_value(json_object_get(item, key));
@@ -28,7 +29,7 @@ static void mention_caveats(const json_t *summary) {
         return;
     mentioned = true;
     if (json_is_false(json_object_get(summary, "running")))
-        notice("process %d has ended; this is the code that it had", common_options.pid);
+        notice_process_has_ended(common_options.pid);
     if (json_is_false(json_object_get(summary, "complete")))
         notice("the daemon has missed some code of process %d", common_options.pid);
 }

@@ -8,9 +8,9 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "profile/error.h"
-#include "profile/samples/perf_data.h"
-#include "profile/text/text.h"
+#include "base/error.h"
+#include "profile/formats/text/text.h"
+#include "profile/perf_data.h"
 
 enum {
     MAGIC_SIZE = 8
@@ -57,8 +57,8 @@ static bool check_end(gzFile file, const char *name, struct profile *profile, GE
         return true;
     const char *after_path = strstr(message, ": ");
     g_clear_error(error);
-    g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM, "cannot %s %s: %s",
-                code == Z_ERRNO ? "read" : "unpack", name, after_path ? after_path + 2 : message);
+    fail_with(error, ERROR_SYSTEM, "cannot %s %s: %s", code == Z_ERRNO ? "read" : "unpack", name,
+              after_path ? after_path + 2 : message);
     return false;
 }
 
@@ -69,16 +69,15 @@ struct profile *read_profile(const char *path, const char *event, GError **error
                                : open(path, O_RDONLY | O_CLOEXEC);
     gzFile file = gzdopen(fd, "r");
     if (!file) {
-        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM, "cannot read %s: %s", name,
-                    g_strerror(errno));
+        fail_with(error, ERROR_SYSTEM, "cannot read %s: %s", name, g_strerror(errno));
         return NULL;
     }
     g_autoptr(Profile) profile = profile_new();
     bool is_read = read_stream(file, fd, name, event, profile, error);
     is_read &= check_end(file, name, profile, error);
     gzclose(file);
-    if (!profile_info(profile)->title)
-        profile_info(profile)->title = g_path_get_basename(name);
+    if (!profile->info.title)
+        profile->info.title = g_path_get_basename(name);
     return is_read ? g_steal_pointer(&profile) : NULL;
 }
 

@@ -1,7 +1,7 @@
 /* Reading a profile of any kind that `flame` and `--diff` take. */
 #pragma once
 
-#include "profile/stacks/profile.h"
+#include "profile/model/profile.h"
 
 /* "-" is standard input. `event` may be NULL. The title is the input's name unless it has one. */
 struct profile *read_profile(const char *path, const char *event, GError **error);

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "cli/input.h"
-#include "profile/error.h"
 #include "profile/report/numbers.h"
 #include "profile/report/report.h"
 
@@ -25,37 +25,36 @@ enum exit_status prepare_report(void) {
         return fail_usage("say where the report goes, as in -o profile.html");
     g_autoptr(GError) error = NULL;
     if (!report_check_path(report_options.output, &error))
-        return error->code == PROFILE_ERROR_UNSUPPORTED ? fail_usage("%s", error->message)
-                                                        : fail("%s", error->message);
+        return error->code == ERROR_UNSUPPORTED ? fail_usage("%s", error->message)
+                                                : fail("%s", error->message);
     return report_options.base ? read_base() : STATUS_OK;
 }
 
 static void note_base(struct profile *profile) {
-    const GPtrArray *notes = profile_notes(base);
+    const GPtrArray *notes = base->notes;
     for (guint i = 0; i < notes->len; i++)
-        if (!g_ptr_array_find_with_equal_func((GPtrArray *)profile_notes(profile), notes->pdata[i],
-                                              g_str_equal, NULL))
+        if (!g_ptr_array_find_with_equal_func(profile->notes, notes->pdata[i], g_str_equal, NULL))
             profile_note(profile, "in the base: %s", (const char *)notes->pdata[i]);
-    const char *event = profile_info(profile)->event, *base_event = profile_info(base)->event;
+    const char *event = profile->info.event, *base_event = base->info.event;
     if (event && base_event && strcmp(event, base_event) != 0)
         profile_note(profile, "this compares %s with a base of %s", event, base_event);
 }
 
 static void print_summary(const struct profile *profile, const char *path) {
-    const struct profile_totals *totals = profile_totals(profile);
+    const struct profile_totals *totals = &profile->totals;
     bool is_file = strcmp(path, REPORT_STANDARD_OUTPUT) != 0;
     notice("wrote %s: %s, %" PRIu64 " lost, %s unnamed (%.1f%%), %s ambiguous (%.1f%%)",
            is_file ? path : "folded stacks", weight_with_unit(totals->samples, WEIGHT_SAMPLES).text,
-           profile_get_info(profile)->lost_samples, plain_number(totals->unnamed).text,
+           profile->info.lost_samples, plain_number(totals->unnamed).text,
            percent_of(totals->unnamed, totals->samples), plain_number(totals->ambiguous).text,
            percent_of(totals->ambiguous, totals->samples));
-    const GPtrArray *notes = profile_notes(profile);
+    const GPtrArray *notes = profile->notes;
     for (guint i = 0; i < notes->len; i++)
         notice("%s", (const char *)notes->pdata[i]);
 }
 
 enum exit_status finish_report(struct profile *profile) {
-    struct profile_info *info = profile_info(profile);
+    struct profile_info *info = &profile->info;
     info->kinds_marked |= report_options.mark_kinds;
     if (report_options.title) {
         g_free(info->title);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "profile/stacks/profile.h"
+#include "profile/model/profile.h"
 
 struct report_options {
     char *output;

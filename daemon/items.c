@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "daemon/protocol.h"
-#include "profile/stacks/spelling.h"
 
 json_t *json_text(const char *bytes) {
-    g_autofree char *text = spell_as_text(bytes);
+    g_autofree char *text = printable(bytes);
     return json_string_nocheck(text);
 }
 
@@ -44,7 +44,7 @@ json_t *unresolved_item(uint64_t address) {
 
 /* Quotes do not protect wildcards, and a quote of either kind would end the user's own. */
 static bool is_quotable(const char *text) {
-    g_autofree char *spelled = spell_as_text(text);
+    g_autofree char *spelled = printable(text);
     return !strpbrk(spelled, "\"'\\*[");
 }
 

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "profile/published/code_table.h"
+#include "profile/model/code_table.h"
 
 /* Any bytes as a JSON string: what is not text is spelled \xNN, as in reports. */
 json_t *json_text(const char *bytes);

@@ -3,8 +3,6 @@ find_library(IBERTY iberty REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(stubscope_profile STATIC ${sources})
-# For the file formats alone: a reader does not link the library that writes them.
-target_include_directories(stubscope_profile PUBLIC ${PROJECT_SOURCE_DIR}/perfmap/include)
 target_link_libraries(stubscope_profile
   PUBLIC stubscope_base
   PRIVATE PkgConfig::PROFILE_LIBRARIES PkgConfig::JANSSON ${IBERTY} stubscope_attach)

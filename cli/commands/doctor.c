@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/proc_files.h"
 #include "bpf/entry_counters.h"
 #include "bpf/multi_uprobe.h"
 #include "cli/command.h"
@@ -16,7 +18,6 @@
 #include "cli/trace/breakpoint.h"
 #include "daemon/client.h"
 #include "jvmti/attach/attach.h"
-#include "profile/record/proc_files.h"
 
 #define PARANOID_FOR_OWN_PROCESSES 2
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
@@ -161,10 +162,8 @@ static const char *obstacle_to_writing(const char *path) {
 static void check_folder(void) {
     static const char elsewhere[] =
         "set STUBSCOPE_DIR to a folder that you can write, on a mount without noexec";
-    const char *chosen = dir ?: g_getenv("STUBSCOPE_DIR");
-    bool is_default = !chosen || !*chosen;
-    g_autofree char *path =
-        is_default ? g_strdup_printf(PERFMAP_DEFAULT_DIR_FORMAT, geteuid()) : g_strdup(chosen);
+    bool is_default;
+    g_autofree char *path = published_folder(dir, &is_default);
     struct stat status;
     bool exists = lstat(path, &status) == 0;
     /* The library makes the default one. */

@@ -11,11 +11,11 @@ static const GOptionEntry options[] = {
 
 static enum exit_status list_from_files(void) {
     g_autoptr(GError) error = NULL;
-    g_autoptr(ProcessCode) code = process_code_read(common_options.pid, &error);
+    g_autoptr(ProcessCode) code = read_process_code(common_options.pid, &error);
     if (!code)
         return fail("%s", error->message);
-    for (const struct code_symbol *symbol = code_table_next(code->table, 0); symbol;
-         symbol = code_table_next(code->table, symbol->span.address + symbol->span.size))
+    for (const struct code_symbol *symbol = process_code_next(code, NULL); symbol;
+         symbol = process_code_next(code, symbol))
         print_item(symbol_item(facts_of_symbol(symbol)), print_symbol);
     return STATUS_OK;
 }

@@ -1,10 +1,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "cli/ask.h"
 #include "cli/process_code.h"
 #include "daemon/items.h"
-#include "profile/stacks/spelling.h"
 
 static const GOptionEntry options[] = {
     OPTION_PID("Probe this process's code, not a stub of the daemon"),
@@ -19,7 +19,7 @@ static void print_attach_point(const json_t *item) {
 
 /* As it was published, or as `list` prints it. */
 static bool is_called(const char *bytes, const char *name) {
-    g_autofree char *spelled = strchr(name, '\\') ? spell_as_text(bytes) : NULL;
+    g_autofree char *spelled = strchr(name, '\\') ? printable(bytes) : NULL;
     return strcmp(bytes, name) == 0 || g_strcmp0(spelled, name) == 0;
 }
 
@@ -36,10 +36,10 @@ static void add_match(struct match *match, const struct code_symbol *symbol) {
 }
 
 /* The group may be left out. */
-static struct match find_named(const struct code_table *table, const char *name) {
+static struct match find_named(struct process_code *code, const char *name) {
     struct match whole = {0}, bare = {0};
-    for (const struct code_symbol *symbol = code_table_next(table, 0); symbol;
-         symbol = code_table_next(table, symbol->span.address + symbol->span.size)) {
+    for (const struct code_symbol *symbol = process_code_next(code, NULL); symbol;
+         symbol = process_code_next(code, symbol)) {
         if (is_called(symbol->symbol, name))
             add_match(&whole, symbol);
         else if (is_called(code_symbol_name(symbol), name))
@@ -50,12 +50,12 @@ static struct match find_named(const struct code_table *table, const char *name)
 
 static enum exit_status probe_process(pid_t pid, const char *name) {
     g_autoptr(GError) error = NULL;
-    g_autoptr(ProcessCode) code = process_code_read(pid, &error);
+    g_autoptr(ProcessCode) code = read_process_code(pid, &error);
     if (!code)
         return fail("%s", error->message);
     if (code->ended)
         return fail("only a running process can be probed");
-    struct match match = find_named(code->table, name);
+    struct match match = find_named(code, name);
     const struct code_symbol *symbol = match.latest;
     if (match.rival)
         return fail("'%s' may be %s or %s", name, symbol->symbol, match.rival->symbol);

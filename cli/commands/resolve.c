@@ -5,7 +5,6 @@
 #include "cli/process_code.h"
 #include "daemon/items.h"
 
-#define NS_PER_SECOND 1e9
 #define LATEST_SECOND 9e9
 
 static char *at;
@@ -29,14 +28,14 @@ static void print_resolved(const json_t *item) {
 
 static enum exit_status resolve_from_files(const uint64_t *addresses, int count, uint64_t time) {
     g_autoptr(GError) error = NULL;
-    g_autoptr(ProcessCode) code = process_code_read(common_options.pid, &error);
+    g_autoptr(ProcessCode) code = read_process_code(common_options.pid, &error);
     if (!code)
         return fail("%s", error->message);
-    if (at && !code->timed)
+    if (at && !process_code_has_times(code))
         return fail("process %d publishes no times on a known clock, so --at has no answer",
                     common_options.pid);
     for (int i = 0; i < count; i++) {
-        const struct code_symbol *symbol = code_table_find(code->table, addresses[i], time);
+        const struct code_symbol *symbol = process_code_symbol_at(code, addresses[i], time);
         print_item(symbol ? resolved_item(addresses[i], facts_of_symbol(symbol))
                           : unresolved_item(addresses[i]),
                    print_resolved);

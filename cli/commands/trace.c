@@ -3,12 +3,12 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "cli/command.h"
 #include "cli/trace/display.h"
 #include "cli/trace/tracer.h"
@@ -60,13 +60,6 @@ static bool prepare_jvm(struct trace_options *wanted, GError **error) {
     for (char **message = messages; message && *message; message++)
         notice("%s", *message);
     return messages;
-}
-
-/* Each link takes one, and each breakpoint one a thread. */
-static void allow_all_descriptors(void) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 static int open_signals(void) {
@@ -160,7 +153,7 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **patterns) {
     g_autoptr(GError) error = NULL;
     if (!prepare_jvm(&wanted, &error))
         return fail("%s", error->message);
-    allow_all_descriptors();
+    raise_descriptor_limit(); /* each link takes one, and each breakpoint one a thread */
     endings[END_BY_SIGNAL] = (struct pollfd){open_signals(), .events = POLLIN};
     g_autoptr(Tracer) tracer = tracer_start(&wanted, &error);
     if (!tracer)

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "profile/record/proc_files.h"
+#include "base/proc_files.h"
 
 #define ATTEMPTS 20
 

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "profile/published/code_table.h"
+#include "profile/model/code_table.h"
 
 /* The symbol without what changes on recompilation: HotSpot's tier, V8's mark. For g_free. */
 char *function_of(const char *symbol);

@@ -3,15 +3,19 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "cli/trace/follower.h"
+#include "base/error.h"
 #include "cli/trace/names.h"
 #include "cli/trace/uprobes.h"
 #include "cli/trace/watches.h"
-#include "profile/error.h"
+#include "profile/code/follow.h"
+
+#define SEARCH_INTERVAL_NS 200000000
 
 struct tracer {
     GArray *patterns; /* of struct pattern */
-    struct follower follower;
+    struct process_code *code;
+    uint64_t next_search_ns; /* when it looks for new files again */
+    uint64_t read_ns;        /* all that was in the files at this time has been heard */
     struct uprobes uprobes;
     struct watches watches;
     GStringChunk *names;
@@ -82,11 +86,12 @@ static void hear(enum code_event event, const struct code_symbol *symbol, void *
     struct tracer *tracer = context;
     if (event == CODE_LOADED)
         watches_note_load(&tracer->watches, symbol);
-    if (!tracer->start_ns || tracer->stop_ns)
+    if (tracer->stop_ns)
         return;
     /* Without stamps, it happened at some time since the last reading. */
-    bool timed = tracer->follower.code.timed;
-    uint64_t last_reading = tracer->follower.read_ns;
+    bool timed =
+        code_source_is_timed(process_code_newest(tracer->code, tracer->code->followed_format));
+    uint64_t last_reading = tracer->read_ns;
     struct site *site = g_hash_table_lookup(tracer->sites, &symbol->span.address);
     if (event == CODE_LOADED && is_wanted(tracer, symbol)) {
         add_site(tracer, symbol, timed ? MAX(symbol->span.since, tracer->start_ns) : last_reading);
@@ -103,9 +108,27 @@ static void hear(enum code_event event, const struct code_symbol *symbol, void *
     }
 }
 
+static bool update_code(struct tracer *tracer, GError **error) {
+    uint64_t now = clock_now_ns();
+    bool search_is_due = now >= tracer->next_search_ns;
+    if (search_is_due)
+        tracer->next_search_ns = now + SEARCH_INTERVAL_NS;
+    if (!process_code_update(tracer->code, search_is_due ? UPDATE_AND_SEARCH : UPDATE_KNOWN_FILES,
+                             error))
+        return false;
+    const struct code_source *stopped = process_code_stopped_journal(tracer->code);
+    if (stopped)
+        return fail_with(error, ERROR_SYSTEM,
+                         "%s has stopped, as on a full disk, so its names no longer hold",
+                         stopped->path);
+    process_code_forget(tracer->code, TIME_LATEST, FORGET_ALL);
+    tracer->read_ns = now;
+    return true;
+}
+
 static bool read_files(struct tracer *tracer, GError **error) {
     watches_before_reading(&tracer->watches);
-    bool succeeded = follower_read(&tracer->follower, error);
+    bool succeeded = update_code(tracer, error);
     watches_after_reading(&tracer->watches, succeeded);
     return succeeded;
 }
@@ -117,8 +140,8 @@ static void place_arrivals(struct tracer *tracer) {
     for (gpointer site; g_hash_table_iter_next(&each, &site, NULL);)
         g_ptr_array_add(sites, site);
     g_hash_table_remove_all(tracer->arrivals);
-    uprobes_attach(&tracer->uprobes, &tracer->follower.code, sites);
-    watches_add(&tracer->watches, &tracer->follower.code, sites);
+    uprobes_attach(&tracer->uprobes, tracer->code, sites);
+    watches_add(&tracer->watches, tracer->code, sites);
 }
 
 /* Each becomes a new site, which will get a breakpoint if there is one. */
@@ -129,19 +152,19 @@ static void replace_probed_sites(struct tracer *tracer, uint64_t since) {
         if (site->state != SITE_PROBED)
             continue;
         const struct code_symbol *symbol =
-            code_table_find(tracer->follower.code.table, site->address, TIME_LATEST);
+            process_code_symbol_at(tracer->code, site->address, TIME_LATEST);
         end_site(tracer, site, since);
         add_site(tracer, symbol, since);
     }
 }
 
 bool tracer_follow(struct tracer *tracer, bool is_last, GError **error) {
-    uint64_t last_reading = tracer->follower.read_ns;
+    uint64_t last_reading = tracer->read_ns;
     if (is_last)
-        tracer->follower.next_search_ns = 0;
+        tracer->next_search_ns = 0;
     if (!read_files(tracer, error))
         return false;
-    if (uprobes_have_just_lapsed(&tracer->uprobes, tracer->follower.code.pid))
+    if (uprobes_have_just_lapsed(&tracer->uprobes, tracer->code->pid))
         replace_probed_sites(tracer, last_reading);
     place_arrivals(tracer);
     watches_assign(&tracer->watches);
@@ -155,10 +178,10 @@ static int oldest_first(gconstpointer a, gconstpointer b) {
 }
 
 static void add_live_sites(struct tracer *tracer) {
-    const struct code_table *table = tracer->follower.code.table;
+    struct process_code *code = tracer->code;
     g_autoptr(GPtrArray) symbols = g_ptr_array_new();
-    for (const struct code_symbol *symbol = code_table_next(table, 0); symbol;
-         symbol = code_table_next(table, symbol->span.address + symbol->span.size))
+    for (const struct code_symbol *symbol = process_code_next(code, NULL); symbol;
+         symbol = process_code_next(code, symbol))
         if (is_wanted(tracer, symbol))
             g_ptr_array_add(symbols, (gpointer)symbol);
     g_ptr_array_sort(symbols, oldest_first);
@@ -172,13 +195,13 @@ static bool check_limit(const struct tracer *tracer, bool hotspot, GError **erro
     if (functions <= BREAKPOINTS_MAX ||
         g_hash_table_size(tracer->watches.sites) < g_hash_table_size(tracer->sites))
         return true;
-    g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_LIMIT,
-                "%u of the matching functions take no uprobe, and there are %d hardware "
-                "breakpoints; name fewer%s",
-                functions, BREAKPOINTS_MAX,
-                hotspot && !tracer->uprobes.counters && !tracer->uprobes.load_error
-                    ? ", or add --probes for the JVM's stubs and bytecodes"
-                    : "");
+    fail_with(error, ERROR_LIMIT,
+              "%u of the matching functions take no uprobe, and there are %d hardware "
+              "breakpoints; name fewer%s",
+              functions, BREAKPOINTS_MAX,
+              hotspot && !tracer->uprobes.counters && !tracer->uprobes.load_error
+                  ? ", or add --probes for the JVM's stubs and bytecodes"
+                  : "");
     return false;
 }
 
@@ -193,9 +216,14 @@ struct tracer *tracer_start(const struct trace_options *options, GError **error)
         .arrivals = g_hash_table_new(NULL, NULL),
     };
     watches_init(&tracer->watches, options->pid);
-    if (!follower_open(&tracer->follower, options->pid, hear, tracer, error) ||
-        !read_files(tracer, error))
+    tracer->code = process_code_open(options->pid, error);
+    if (!tracer->code)
         return NULL;
+    tracer->next_search_ns = clock_now_ns() + SEARCH_INTERVAL_NS;
+    if (!read_files(tracer, error))
+        return NULL;
+    tracer->code->listener = hear;
+    tracer->code->listener_context = tracer;
     add_live_sites(tracer);
     place_arrivals(tracer);
     if (!check_limit(tracer, options->hotspot, error))
@@ -223,7 +251,7 @@ void tracer_free(struct tracer *tracer) {
     tracer_stop(tracer);
     g_clear_pointer(&tracer->uprobes.counters, entry_counters_unload);
     watches_clear(&tracer->watches);
-    follower_clear(&tracer->follower);
+    g_clear_pointer(&tracer->code, process_code_free);
     g_hash_table_unref(tracer->arrivals);
     g_hash_table_unref(tracer->sites);
     g_hash_table_unref(tracer->rows);

@@ -8,8 +8,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/proc_files.h"
 #include "cli/command.h"
-#include "profile/record/proc_files.h"
 
 /* On x86-64, older kernels judge an opcode without its VEX or EVEX prefix (branch_setup_xol_ops),
  * and so would emulate vzeroupper or a vmovdqu store as a conditional jump. */
@@ -79,12 +80,11 @@ static int open_image(pid_t pid, const struct journal_image *image) {
     return fd;
 }
 
-static const struct code_symbol *symbol_of(const struct process_code *code,
-                                           const struct site *site) {
-    return code_table_find(code->table, site->address, TIME_LATEST);
+static const struct code_symbol *symbol_of(struct process_code *code, const struct site *site) {
+    return process_code_symbol_at(code, site->address, TIME_LATEST);
 }
 
-static void attach_in_image(struct uprobes *uprobes, const struct process_code *code,
+static void attach_in_image(struct uprobes *uprobes, struct process_code *code,
                             const struct journal_image *image, GPtrArray *sites) {
     int fd = open_image(code->pid, image);
     if (fd < 0)
@@ -127,13 +127,13 @@ static void attach_in_image(struct uprobes *uprobes, const struct process_code *
                           : g_strerror(cause));
 }
 
-void uprobes_attach(struct uprobes *uprobes, const struct process_code *code, GPtrArray *sites) {
+void uprobes_attach(struct uprobes *uprobes, struct process_code *code, GPtrArray *sites) {
     g_autoptr(GHashTable) by_image =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (unsigned i = 0; i < sites->len; i++) {
         struct site *site = sites->pdata[i];
         struct probe_point point;
-        if (!process_code_probe_point(code, symbol_of(code, site), &point))
+        if (!site->in_image || !process_code_probe_point(code, symbol_of(code, site), &point))
             continue;
         site->probe.offset = point.offset;
         if (!g_hash_table_contains(by_image, point.image))

@@ -17,7 +17,7 @@ struct uprobes {
 bool return_probes_may_kill(pid_t pid);
 
 /* Of an array of struct site *, probes those that can take a uprobe, and leaves the others new. */
-void uprobes_attach(struct uprobes *uprobes, const struct process_code *code, GPtrArray *sites);
+void uprobes_attach(struct uprobes *uprobes, struct process_code *code, GPtrArray *sites);
 
 /* True once, if the uprobes that are attached may have stopped counting since the last call. */
 bool uprobes_have_just_lapsed(struct uprobes *uprobes, pid_t pid);

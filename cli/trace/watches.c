@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "jvmti/agent/receiver_check.h"
 
 #define NONE_FREE "no hardware breakpoint was free"
@@ -31,14 +32,14 @@ void watches_clear(struct watches *watches) {
     g_array_unref(watches->tails);
 }
 
-static uint64_t entry_of(const struct process_code *code, uint64_t address) {
-    if (g_array_index(code->files, struct published_file, 0).format != CODE_FORMAT_JOURNAL)
+static uint64_t entry_of(struct process_code *code, uint64_t address) {
+    if (code->followed_format != CODE_FORMAT_JOURNAL)
         return address;
-    const struct code_symbol *symbol = code_table_find(code->table, address, TIME_LATEST);
-    const char *names[INLINE_DEPTH_MAX];
+    const struct code_symbol *symbol = process_code_symbol_at(code, address, TIME_LATEST);
+    struct source_frame frames[JOURNAL_FRAMES_MAX];
     uint64_t entry = address;
-    while (entry - address < RECEIVER_CHECK_MAX && journal_inlined_at(symbol, entry, names) &&
-           strcmp(*names, RECEIVER_CHECK_NAME) == 0)
+    while (entry - address < RECEIVER_CHECK_MAX && journal_frames_at(symbol, entry, frames) > 1 &&
+           strcmp(frames->name, RECEIVER_CHECK_NAME) == 0)
         entry++;
     return entry;
 }
@@ -52,7 +53,7 @@ static bool is_executable(const GArray *mappings, uint64_t address) {
     return false;
 }
 
-void watches_add(struct watches *watches, const struct process_code *code, GPtrArray *sites) {
+void watches_add(struct watches *watches, struct process_code *code, GPtrArray *sites) {
     g_autoptr(GArray) mappings = NULL;
     for (unsigned i = 0; i < sites->len; i++) {
         struct site *site = sites->pdata[i];

@@ -17,7 +17,7 @@ void watches_init(struct watches *watches, pid_t pid);
 void watches_clear(struct watches *watches);
 
 /* Of an array of struct site *, takes on those that are still new. */
-void watches_add(struct watches *watches, const struct process_code *code, GPtrArray *sites);
+void watches_add(struct watches *watches, struct process_code *code, GPtrArray *sites);
 void watches_remove(struct watches *watches, struct site *site);
 
 /* How many functions, in whatever versions, want a breakpoint. */

@@ -1,7 +1,7 @@
 #include "cli/upkeep/proof.h"
 
-#include "profile/published/journal_reader.h"
-#include "profile/published/process_files.h"
+#include "base/file.h"
+#include "profile/formats/journal_reader.h"
 
 #define TABLE_MEMORY_MAX ((size_t)512 << 20)
 #define READ_BUDGET ((uint64_t)4 << 20)
@@ -11,6 +11,11 @@
 struct evidence {
     GArray *ranges; /* of struct code_range */
     bool foreign;
+};
+
+struct code_range {
+    uint64_t address;
+    uint64_t size;
 };
 
 static int by_range(gconstpointer a, gconstpointer b) {
@@ -45,18 +50,18 @@ static bool replay(const struct leftover *file, enum code_format format, code_li
     g_autoptr(CodeReader) reader = code_reader_new(format, fd, table);
     enum read_result result;
     while ((result = code_reader_read(reader, READ_BUDGET, NULL)) == READ_MORE)
-        code_table_forget(table, TIME_LATEST);
+        code_table_forget(table, TIME_LATEST, FORGET_ALL);
     if (header)
-        *header = *journal_header(reader);
+        *header = reader->journal.header;
     return result == READ_CAUGHT_UP && code_reader_finish(reader, NULL) &&
-           !code_reader_progress(reader)->skipped && !code_table_usage(table).refused;
+           !reader->progress.skipped && !code_table_usage(table).refused;
 }
 
 bool journals_prove(const GPtrArray *journals, const struct leftover *file,
                     enum code_format format) {
     g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct code_range));
     struct evidence evidence = {.ranges = ranges};
-    int64_t written = microseconds_of(&file->status.st_mtim);
+    int64_t written = microseconds_of(file->status.st_mtim.tv_sec, file->status.st_mtim.tv_nsec);
     bool times_match = false;
     for (unsigned i = 0; i < journals->len; i++) {
         const struct leftover *journal = journals->pdata[i];
@@ -64,7 +69,9 @@ bool journals_prove(const GPtrArray *journals, const struct leftover *file,
         if (journal->status.st_uid == file->status.st_uid &&
             replay(journal, CODE_FORMAT_JOURNAL, collect, &evidence, &header))
             times_match |= written >= (int64_t)(header.opened_realtime_ns / 1000) - SLACK_US &&
-                           written <= microseconds_of(&journal->status.st_mtim) + SLACK_US;
+                           written <= microseconds_of(journal->status.st_mtim.tv_sec,
+                                                      journal->status.st_mtim.tv_nsec) +
+                                          SLACK_US;
     }
     g_array_sort(ranges, by_range);
     return times_match && replay(file, format, compare, &evidence, NULL) && !evidence.foreign;

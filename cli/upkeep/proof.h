@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/upkeep/folder.h"
-#include "profile/published/code_reader.h"
+#include "profile/formats/code_reader.h"
 
 /* True if the journals (struct leftover *) have the file's owner, were being written
  * when it was, and hold the address and size of each entry in it. */

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "profile/error.h"
-#include "profile/published/process_files.h"
+#include "base/error.h"
+#include "base/file.h"
 
 struct running_processes {
     GHashTable *pids;
@@ -52,8 +52,7 @@ struct running_processes *running_processes_read(GError **error) {
     }
     if (running_has_pid(running, getpid()))
         return g_steal_pointer(&running);
-    g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM,
-                "cannot tell which processes are running: mount /proc");
+    fail_with(error, ERROR_SYSTEM, "cannot tell which processes are running: mount /proc");
     return NULL;
 }
 

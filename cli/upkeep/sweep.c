@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/upkeep/proof.h"
-#include "profile/published/journal_reader.h"
+#include "profile/formats/journal_reader.h"
 
 #define DEPTH_MAX 64
 

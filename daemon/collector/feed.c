@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "profile/published/journal_reader.h"
+#include "profile/formats/journal_reader.h"
 
 #define READ_BUDGET ((uint64_t)128 * 1024)
 #define FEED_OVERHEAD 4096
@@ -68,11 +68,11 @@ void feed_hear(struct feed *feed, const struct code_event_record *event) {
 
 static bool take_journal(struct feed *feed, int fd) {
     struct perfmap_journal_header header;
-    if (feed->journal_ended || (feed->journal && journal_end(feed->journal) != JOURNAL_REPLACED) ||
+    if (feed->journal_ended || (feed->journal && feed->journal->journal.end != JOURNAL_REPLACED) ||
         !journal_read_header(fd, &header, NULL) || header.id != feed->id)
         return false;
     if (feed->journal) {
-        feed->successor_asked = !journal_continue(feed->journal, fd);
+        feed->successor_asked = !code_reader_open(feed->journal, fd);
     } else if (header.flags & PERFMAP_JOURNAL_STOPPED) {
         feed->whole &= feed->applied > 0;
         return false;
@@ -80,7 +80,7 @@ static bool take_journal(struct feed *feed, int fd) {
         if (!feed->whole || feed->applied < header.snapshot_sequence)
             start_table(feed);
         feed->journal = code_reader_new(CODE_FORMAT_JOURNAL, fd, feed->table);
-        code_reader_set_clock(feed->journal, feed->clock_offset);
+        feed->journal->clock_offset = feed->clock_offset;
         journal_skip_through(feed->journal, feed->applied, feed->time);
     }
     int64_t offset = header.has_offsets ? header.monotonic_offset_ns : feed->clock_offset;
@@ -113,7 +113,7 @@ void feed_read(struct feed *feed, struct feed_needs *needs) {
     if (!feed->journal)
         return;
     enum read_result result = code_reader_read(feed->journal, READ_BUDGET, NULL);
-    const struct read_progress *progress = code_reader_progress(feed->journal);
+    const struct read_progress *progress = &feed->journal->progress;
     feed->applied = feed->read_through = progress->sequence;
     feed->time = MAX(feed->time, progress->time);
     feed->whole &= !progress->skipped;
@@ -132,12 +132,12 @@ void feed_read(struct feed *feed, struct feed_needs *needs) {
         return;
     }
     feed->behind = feed->heard > feed->applied;
-    if (journal_end(feed->journal) == JOURNAL_REPLACED && !feed->successor_asked)
+    if (feed->journal->journal.end == JOURNAL_REPLACED && !feed->successor_asked)
         needs->successor = feed->successor_asked = true;
 }
 
 static bool journal_has_every_event(const struct feed *feed) {
-    return feed->journal && journal_end(feed->journal) != JOURNAL_REPLACED &&
+    return feed->journal && feed->journal->journal.end != JOURNAL_REPLACED &&
            !journal_has_stopped(feed->journal);
 }
 

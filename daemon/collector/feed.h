@@ -6,7 +6,7 @@
 #pragma once
 
 #include "bpf/code_ring.h"
-#include "profile/published/code_reader.h"
+#include "profile/formats/code_reader.h"
 
 struct feed {
     uint64_t id;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "profile/published/journal_reader.h"
+#include "profile/formats/journal_reader.h"
 
 void feed_set_clear(struct feed_set *set) {
     while (set->count)
@@ -18,7 +18,7 @@ struct feed *feed_set_get(const struct feed_set *set, uint64_t id) {
 
 static unsigned least_useful(const struct feed_set *set) {
     for (unsigned i = 0; i < set->count; i++)
-        if (!set->feeds[i]->journal || journal_end(set->feeds[i]->journal) == JOURNAL_CLOSED)
+        if (!set->feeds[i]->journal || set->feeds[i]->journal->journal.end == JOURNAL_CLOSED)
             return i;
     return 0;
 }

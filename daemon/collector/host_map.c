@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "profile/samples/temporary.h"
-#include "profile/stacks/spelling.h"
+#include "base/temporary.h"
+#include "base/text.h"
 
 #define SHORTEST_NAME 3 /* that perf reads */
 #define NUMBERS_SIZE sizeof "ffffffffffffffff ffffffffffffffff "
@@ -98,7 +98,7 @@ void host_map_add(struct host_map *map, const struct code_symbol *symbol) {
     map->line_count++;
     char numbers[NUMBERS_SIZE];
     format_numbers(numbers, &symbol->span);
-    g_autofree char *name = spell_as_text(symbol->symbol);
+    g_autofree char *name = printable(symbol->symbol);
     g_string_append_printf(map->pending, "%s%-*s\n", numbers, SHORTEST_NAME, name);
 }
 
@@ -111,7 +111,7 @@ bool host_map_has_file(const struct host_map *map) {
 }
 
 bool host_map_flush(struct host_map *map) {
-    code_table_forget(map->lines, TIME_LATEST);
+    code_table_forget(map->lines, TIME_LATEST, FORGET_ALL);
     if (map->fd < 0)
         return true;
     if (map->pending->len && !disk_has_room(map->fd, map->pending->len))

@@ -3,7 +3,7 @@
  * again, and then it becomes one byte at address 0: readers disagree on which of two lines wins. */
 #pragma once
 
-#include "profile/published/code_table.h"
+#include "profile/model/code_table.h"
 
 /* It has no room until it is given a limit. `after_another` says that it replaces one with history.
  */

@@ -214,7 +214,7 @@ static void forget_old_history(struct producer *producer) {
         return;
     producer->tidied_ns = now;
     for (unsigned i = 0; i < producer->code.count; i++)
-        code_table_forget(producer->code.feeds[i]->table, now - keep);
+        code_table_forget(producer->code.feeds[i]->table, now - keep, FORGET_ALL);
 }
 
 static void conclude(struct producer *producer) {

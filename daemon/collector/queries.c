@@ -3,7 +3,7 @@
 #include "daemon/collector/pending.h"
 #include "daemon/items.h"
 #include "daemon/server/addresses.h"
-#include "profile/published/process.h"
+#include "base/process.h"
 
 /* Leaves 0 where the request names none. */
 static bool request_pid(struct request *request, pid_t *pid) {

@@ -11,7 +11,7 @@
 #include "bpf/code_probes.h"
 #include "daemon/log.h"
 #include "daemon/protocol.h"
-#include "profile/published/process_files.h"
+#include "base/file.h"
 
 /* Processes that started before an upgrade still run the old file. */
 #define MAX_OLD_FILES 8

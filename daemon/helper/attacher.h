@@ -4,7 +4,7 @@
 
 #include "bpf/code_ring.h"
 #include "daemon/helper/helper.h"
-#include "profile/published/process.h"
+#include "base/process.h"
 
 struct attacher *attacher_new(const struct helper_options *options, GError **error);
 void attacher_maps(const struct attacher *attacher, int maps[CODE_RING_MAPS]);

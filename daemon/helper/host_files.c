@@ -11,8 +11,8 @@
 
 #include "daemon/log.h"
 #include "daemon/privileges.h"
-#include "profile/published/sparse_copy.h"
-#include "profile/samples/temporary.h"
+#include "daemon/helper/sparse_copy.h"
+#include "base/temporary.h"
 
 #define NEW_FILE (O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC)
 

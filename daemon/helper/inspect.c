@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "daemon/privileges.h"
-#include "profile/published/process_files.h"
+#include "base/file.h"
 
 #define STAT_START_STACK 25 /* the field of /proc/PID/stat, from 0 at the state */
 

@@ -4,11 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/file.h"
 #include "profile/check/checker.h"
-#include "profile/error.h"
-#include "profile/published/jitdump_records.h"
-#include "profile/published/journal_reader.h"
-#include "profile/published/process_files.h"
+#include "profile/formats/jitdump_records.h"
+#include "profile/formats/journal_reader.h"
 
 void checker_report(struct checker *checker, enum rule_id rule, uint64_t position,
                     const char *format, ...) {
@@ -75,8 +75,8 @@ static struct check_report *run(struct checker *checker, enum code_format format
     if (!readable)
         return NULL;
     if (report->entries > CHECK_ENTRIES_MAX) {
-        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_LIMIT,
-                    "has more than %d entries, the most that can be checked", CHECK_ENTRIES_MAX);
+        fail_with(error, ERROR_LIMIT, "has more than %d entries, the most that can be checked",
+                  CHECK_ENTRIES_MAX);
         return NULL;
     }
     g_array_sort(report->findings, compare_positions);
@@ -109,8 +109,7 @@ struct check_report *check_file(const char *path, GError **error) {
     const char *foreign = is_dump ? NULL : identify_other_format(fd);
     struct check_report *report = NULL;
     if (foreign)
-        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_UNSUPPORTED,
-                    "holds %s, not a perf map or a jitdump", foreign);
+        fail_with(error, ERROR_UNSUPPORTED, "holds %s, not a perf map or a jitdump", foreign);
     else
         report = run(&checker, is_dump ? CODE_FORMAT_JITDUMP : CODE_FORMAT_PERF_MAP, error);
     if (!report)

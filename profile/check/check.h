@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/check/rules.h"
-#include "profile/published/code_reader.h"
+#include "profile/formats/code_reader.h"
 
 #define CHECK_ENTRIES_MAX 10000000
 #define FINDINGS_PER_RULE_MAX 100000

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "profile/check/check.h"
-#include "profile/published/file_window.h"
-#include "profile/published/process.h"
+#include "profile/formats/file_window.h"
+#include "base/process.h"
 
 struct checker {
     struct check_report *report;

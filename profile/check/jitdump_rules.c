@@ -29,7 +29,7 @@ static void add_range(struct code_table *table, const struct jitdump_record *rec
                                                .symbol = "",
                                                .detail = &record->offset,
                                                .detail_size = sizeof record->offset});
-    code_table_forget(table, TIME_NEVER);
+    code_table_forget(table, TIME_NEVER, FORGET_ALL);
 }
 
 static void drop_unwind_tables(enum code_event event, const struct code_symbol *symbol,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/check/checker.h"
-#include "profile/published/jitdump_records.h"
+#include "profile/formats/jitdump_records.h"
 
 /* A line record that waits for its load. All zero if there is none. */
 struct pending_lines {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "profile/check/checker.h"
-#include "profile/published/perf_map_lines.h"
+#include "profile/formats/perf_map_lines.h"
 
 #define SHORTEST_NAME 3
 

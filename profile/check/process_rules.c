@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "profile/check/checker.h"
-#include "profile/published/jitdump_records.h"
-#include "profile/published/process_files.h"
+#include "profile/formats/jitdump_records.h"
 
 void check_map_file(struct checker *checker) {
     pid_t pid = pid_in_path(checker->path, "perf-", ".map");
@@ -44,7 +44,8 @@ static void check_marker(struct checker *checker, pid_t writer) {
     unsigned executable = 0;
     for (unsigned i = 0; i < mappings->len; i++) {
         const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
-        bool is_marker = mapping->inode == file.inode && jitdump_pid_in_path(mapping->path);
+        bool is_marker =
+            mapping->inode == file.inode && pm_file_name_parse(mapping->path).kind == FILE_JITDUMP;
         mapped += is_marker;
         executable += is_marker && mapping->executable;
     }
@@ -62,7 +63,7 @@ static void check_marker(struct checker *checker, pid_t writer) {
 }
 
 void check_dump_file(struct checker *checker, pid_t writer) {
-    if (jitdump_pid_in_path(checker->path) != writer)
+    if (pid_in_path(checker->path, "jit-", ".dump") != writer)
         checker_report(checker, RULE_DUMP_NAME, WHOLE_FILE, "the file is not named jit-%d.dump",
                        writer);
     g_autofree char *folder = g_path_get_dirname(checker->path);

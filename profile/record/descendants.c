@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "profile/record/proc_files.h"
+#include "base/proc_files.h"
 
 #define RELAY_ROUND_MILLISECONDS 20
 

@@ -1,45 +1,33 @@
 #include "profile/record/recorder.h"
 
 #include <errno.h>
-#include <sys/syscall.h>
+#include <poll.h>
+#include <sys/pidfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "profile/error.h"
-#include "profile/record/attach.h"
-#include "profile/record/census.h"
-#include "profile/record/proc_files.h"
-#include "profile/record/refusal.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/proc_files.h"
+#include "profile/model/timeline.h"
 #include "profile/record/runner.h"
-#include "profile/record/unsampled.h"
-#include "profile/samples/temporary.h"
+#include "profile/sampling/refusal.h"
+#include "profile/session.h"
 
-/* The kernel wakes us only for a half-full ring. We look sooner, to reach the files of a
- * short-lived process while it lives. */
-#define ROUND_MILLISECONDS 20
-#define NANOSECONDS_PER_MICROSECOND 1000U
-
-enum {
+enum wakeup {
     WAKEUP_SIGNAL,
     WAKEUP_EXIT,
-    WAKEUP_RINGS,
+    WAKEUPS,
 };
 
 struct recorder {
     const struct recorder_options *options;
     struct profile *profile;
+    struct session *session;
     struct launch *launch;
     struct runner runner;
-    struct sampler *sampler;
-    struct recording *recording;
-    struct symbolizer *symbolizer;
-    struct census *census;
-    struct unsampled *unsampled;
-    int signal_fd;
-    int process_fd;
-    GArray *wakeups; /* struct pollfd */
-    int64_t began;   /* as g_get_monotonic_time gives it */
-    bool out_of_room;
+    struct pollfd wakeups[WAKEUPS];
+    uint64_t began;
 };
 
 static struct recorder *unfinished;
@@ -51,63 +39,52 @@ void abandon_recording(void) {
     runner_abandon(&recorder->runner);
     if (recorder->launch)
         recorder->launch->outlived = runner_reap(&recorder->runner);
-    g_clear_pointer(&recorder->census, census_free);
+    if (recorder->session)
+        session_remove_files(recorder->session);
 }
 
 static void recorder_clear(struct recorder *recorder) {
-    g_clear_pointer(&recorder->sampler, sampler_free);
-    g_clear_pointer(&recorder->symbolizer, symbolizer_free);
     abandon_recording();
-    g_clear_pointer(&recorder->unsampled, unsampled_free);
-    g_clear_pointer(&recorder->recording, recording_free);
+    g_clear_pointer(&recorder->session, session_free);
     g_clear_pointer(&recorder->launch, launch_free);
-    g_array_unref(recorder->wakeups);
-    if (recorder->signal_fd >= 0)
-        close(recorder->signal_fd);
-    if (recorder->process_fd >= 0)
-        close(recorder->process_fd);
+    for (enum wakeup wakeup = 0; wakeup < WAKEUPS; wakeup++)
+        close_if_open(recorder->wakeups[wakeup].fd);
 }
 
 static bool prepare_this_process(struct recorder *recorder, GError **error) {
     struct runner *runner = &recorder->runner;
     bool runs_command = recorder->options->command != NULL;
-    getrlimit(RLIMIT_NOFILE, &runner->descriptors);
-    rlim_t most = runner->descriptors.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
-    recorder->signal_fd = runner->signal_fd = stop_signals_open(runs_command, &runner->signal_mask);
-    if (recorder->signal_fd < 0)
+    runner->descriptors = raise_descriptor_limit();
+    runner->signal_fd = stop_signals_open(runs_command, &runner->signal_mask);
+    if (runner->signal_fd < 0)
         return explain_refusal(errno, 0, error);
+    recorder->wakeups[WAKEUP_SIGNAL].fd = runner->signal_fd;
     return !runs_command || runner_prepare(runner, error);
 }
 
 static bool watch_for_exit(struct recorder *recorder, pid_t pid, GError **error) {
-    recorder->process_fd = (int)syscall(SYS_pidfd_open, pid, 0);
-    if (recorder->process_fd >= 0)
+    recorder->wakeups[WAKEUP_EXIT].fd = pidfd_open(pid, 0);
+    if (recorder->wakeups[WAKEUP_EXIT].fd >= 0)
         return true;
     if (errno == ESRCH)
         return explain_refusal(errno, pid, error);
     if (errno == EINVAL || errno == ENOENT)
-        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM,
-                    "%d is a thread; give the id of its process (Tgid in /proc/%d/status)", pid,
-                    pid);
-    else
-        g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM, "cannot watch process %d: %s", pid,
-                    g_strerror(errno));
-    return false;
+        return fail_with(error, ERROR_SYSTEM,
+                         "%d is a thread; give the id of its process (Tgid in /proc/%d/status)",
+                         pid, pid);
+    return fail_with(error, ERROR_SYSTEM, "cannot watch process %d: %s", pid, g_strerror(errno));
 }
 
 static bool start_command(struct recorder *recorder, GError **error) {
     struct launch *launch = recorder->launch = launch_new(recorder->options->command);
-    profile_info(recorder->profile)->title = g_strjoinv(" ", launch->as_typed);
+    recorder->profile->info.title = g_strjoinv(" ", launch->as_typed);
     if (!recorder->options->leave_runtimes_alone)
-        census_prepare_launch(recorder->census, launch);
+        session_prepare_launch(recorder->session, launch);
     struct runner *runner = &recorder->runner;
-    if (!runner_start(runner, launch->arguments, launch->environment, error) ||
-        !watch_for_exit(recorder, runner->pid, error))
-        return false;
-    int cause = sampler_add_thread(recorder->sampler, runner->pid);
-    return cause ? explain_refusal(cause, runner->pid, error)
-                 : runner_release(runner, launch->arguments[0], error);
+    return runner_start(runner, launch->arguments, launch->environment, error) &&
+           watch_for_exit(recorder, runner->pid, error) &&
+           session_add_child(recorder->session, runner->pid, error) &&
+           runner_release(runner, launch->arguments[0], error);
 }
 
 static bool join_process(struct recorder *recorder, GError **error) {
@@ -115,95 +92,49 @@ static bool join_process(struct recorder *recorder, GError **error) {
     if (!watch_for_exit(recorder, pid, error))
         return false;
     g_autofree char *name = thread_name(pid, pid);
-    profile_info(recorder->profile)->title = g_strdup_printf("%s (pid %d)", name ? name : "", pid);
+    recorder->profile->info.title = g_strdup_printf("%s (pid %d)", name ?: "", pid);
     if (!recorder->options->leave_runtimes_alone)
-        census_prepare_family(recorder->census, pid);
-    return attach_to_family(recorder->sampler, pid, recorder->recording, recorder->profile, error);
-}
-
-static void take_record(struct recorder *recorder, const struct record *record) {
-    if (record->type == RECORD_SAMPLE)
-        census_count_sample(recorder->census, record->sample.pid);
-    g_autoptr(GError) error = NULL;
-    if ((record->type == RECORD_SAMPLE && recorder->out_of_room) ||
-        !recording_add(recorder->recording, record, &error))
-        profile_info(recorder->profile)->lost_samples++;
-    if (error) {
-        recorder->out_of_room = true;
-        profile_note(recorder->profile, "the later samples are lost: %s", error->message);
-    }
-}
-
-/* Whatever led to an event from before the round is in some ring by the time that we read it. */
-static void read_round(struct recorder *recorder, bool last) {
-    uint64_t settled = clock_now_ns();
-    for (const struct record *record; (record = sampler_next(recorder->sampler));)
-        take_record(recorder, record);
-    bool ended;
-    for (const struct task_event *event;
-         (event = recording_advance(recorder->recording, recorder->symbolizer,
-                                    last ? UINT64_MAX : settled, &ended));) {
-        census_take_event(recorder->census, event, ended);
-        unsampled_take_event(recorder->unsampled, event);
-    }
-    unsampled_check_processors(recorder->unsampled);
-    symbolizer_release_removed_files(recorder->symbolizer);
-}
-
-static double seconds_since(int64_t moment) {
-    return (double)(g_get_monotonic_time() - moment) / G_USEC_PER_SEC;
-}
-
-static void show_progress(const struct recorder *recorder, enum recording_stage stage) {
-    if (recorder->options->progress)
-        recorder->options->progress(stage, seconds_since(recorder->began),
-                                    recording_totals(recorder->recording)->samples);
-}
-
-/* Waits for a round at most. Returns whether the process has ended. */
-static bool wait_a_round(struct recorder *recorder) {
-    struct pollfd *descriptors = &g_array_index(recorder->wakeups, struct pollfd, 0);
-    return poll(descriptors, recorder->wakeups->len, ROUND_MILLISECONDS) > 0 &&
-           descriptors[WAKEUP_EXIT].revents;
-}
-
-static struct ending sample_until_the_end(struct recorder *recorder) {
-    const struct pollfd own[WAKEUP_RINGS] = {
-        [WAKEUP_SIGNAL] = {.fd = recorder->signal_fd, .events = POLLIN},
-        [WAKEUP_EXIT] = {.fd = recorder->process_fd, .events = POLLIN},
-    };
-    g_array_append_vals(recorder->wakeups, own, WAKEUP_RINGS);
-    sampler_list_wakeups(recorder->sampler, recorder->wakeups);
-    double duration = recorder->options->duration_seconds;
-    for (struct ending ending = {0};;) {
-        read_round(recorder, false);
-        show_progress(recorder, STAGE_SAMPLING);
-        if (recorder->options->command)
-            runner_reap(&recorder->runner);
-        bool exited = wait_a_round(recorder);
-        if (stop_signals_read(recorder->signal_fd, &ending) || exited)
-            return ending;
-        if (duration > 0 && seconds_since(recorder->began) >= duration)
-            return (struct ending){.signal = SIGTERM};
-    }
+        session_prepare_process(recorder->session, pid);
+    return session_add_process(recorder->session, pid, error);
 }
 
 static bool start(struct recorder *recorder, GError **error) {
     const struct recorder_options *options = recorder->options;
-    if (!check_temporary_folder(error) || !prepare_this_process(recorder, error))
+    if (!prepare_this_process(recorder, error))
         return false;
-    recorder->unsampled = unsampled_new();
-    recorder->sampler =
-        sampler_new(options->frequency, options->command ? START_AT_EXEC : START_AT_ONCE, error);
-    if (!recorder->sampler)
+    recorder->session =
+        session_start(options->frequency, options->command ? START_AT_EXEC : START_AT_ONCE,
+                      recorder->profile, error);
+    if (!recorder->session)
         return false;
-    recorder->recording = recording_new();
-    recording_set_depth_limit(recorder->recording, (unsigned)kernel_setting("perf_event_max_stack",
-                                                                            PERF_MAX_STACK_DEPTH));
-    recorder->symbolizer =
-        symbolizer_new(&(struct symbolizer_options){.live = true, .clock = SAMPLE_CLOCK_MONOTONIC});
-    recorder->census = census_new(recorder->profile);
     return options->command ? start_command(recorder, error) : join_process(recorder, error);
+}
+
+static double seconds_so_far(const struct recorder *recorder) {
+    return (double)(clock_now_ns() - recorder->began) / NS_PER_SECOND;
+}
+
+static void show_progress(const struct recorder *recorder, enum recording_stage stage) {
+    if (recorder->options->progress)
+        recorder->options->progress(stage, seconds_so_far(recorder),
+                                    session_sample_count(recorder->session));
+}
+
+static struct ending sample_until_the_end(struct recorder *recorder) {
+    double duration = recorder->options->duration_seconds;
+    recorder->began = clock_now_ns();
+    for (struct ending ending = {0};;) {
+        int timeout = session_poll(recorder->session);
+        show_progress(recorder, STAGE_SAMPLING);
+        if (recorder->options->command)
+            runner_reap(&recorder->runner);
+        bool exited =
+            poll(recorder->wakeups, WAKEUPS, timeout) > 0 && recorder->wakeups[WAKEUP_EXIT].revents;
+        if (stop_signals_read(recorder->wakeups[WAKEUP_SIGNAL].fd, &ending) || exited)
+            return ending;
+        if (duration > 0 && seconds_so_far(recorder) >= duration)
+            return (struct ending){.signal = SIGTERM};
+    }
 }
 
 bool record_profile(const struct recorder_options *options, struct profile *profile,
@@ -211,30 +142,15 @@ bool record_profile(const struct recorder_options *options, struct profile *prof
     __attribute__((cleanup(recorder_clear))) struct recorder recorder = {
         .options = options,
         .profile = profile,
-        .signal_fd = -1,
-        .process_fd = -1,
-        .wakeups = g_array_new(FALSE, FALSE, sizeof(struct pollfd)),
+        .wakeups = {{.fd = -1, .events = POLLIN}, {.fd = -1, .events = POLLIN}},
     };
     unfinished = &recorder;
     if (!start(&recorder, error))
         return false;
-    struct profile_info *info = profile_info(profile);
-    info->start_unix_ns = (uint64_t)g_get_real_time() * NANOSECONDS_PER_MICROSECOND;
-    recorder.began = g_get_monotonic_time();
-
     struct ending ending = sample_until_the_end(&recorder);
-    sampler_stop(recorder.sampler);
-    info->duration_ns =
-        (uint64_t)(g_get_monotonic_time() - recorder.began) * NANOSECONDS_PER_MICROSECOND;
-    read_round(&recorder, true);
+    session_stop(recorder.session);
     *exit_status =
         options->command ? runner_finish(&recorder.runner, ending, options->waiting, profile) : 0;
-
     show_progress(&recorder, STAGE_NAMING);
-    sampler_describe(recorder.sampler, profile);
-    if (!unsampled_describe(recorder.unsampled, profile) &&
-        recording_totals(recorder.recording)->samples == 0)
-        profile_note(profile, "nothing ran for long enough to be sampled; a sleeping or waiting "
-                              "thread takes no samples");
-    return recording_name_samples(recorder.recording, recorder.symbolizer, NULL, profile, error);
+    return session_flush(recorder.session, TIME_NEVER, NULL, error);
 }

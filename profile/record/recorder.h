@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "profile/stacks/profile.h"
+#include "profile/model/profile.h"
 
 enum recording_stage {
     STAGE_SAMPLING,

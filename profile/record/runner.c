@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "profile/error.h"
+#include "base/error.h"
 #include "profile/record/descendants.h"
 
 #define ROUND_MICROSECONDS 50000
@@ -16,8 +16,7 @@
 #define KILL_SECONDS 2
 
 static bool cannot_run(const char *program, int cause, GError **error) {
-    g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM, "cannot run '%s': %s", program,
-                g_strerror(cause));
+    fail_with(error, ERROR_SYSTEM, "cannot run '%s': %s", program, g_strerror(cause));
     return false;
 }
 
@@ -26,8 +25,7 @@ bool runner_prepare(struct runner *runner, GError **error) {
     runner->on_sigchld = signal(SIGCHLD, SIG_DFL);
     if (adopt_descendants(runner->signal_fd))
         return true;
-    g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM, "cannot run the command: %s",
-                g_strerror(errno));
+    fail_with(error, ERROR_SYSTEM, "cannot run the command: %s", g_strerror(errno));
     return false;
 }
 

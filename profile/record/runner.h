@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 
 #include "profile/record/stop_signals.h"
-#include "profile/stacks/profile.h"
+#include "profile/model/profile.h"
 
 /* Whatever was told to end is killed after this long, or at the next signal. */
 #define GRACE_SECONDS 10

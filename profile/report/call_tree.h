@@ -1,7 +1,8 @@
-/* One or two profiles laid out for writing: each box before its callees, and those by name. */
+/* One or two profiles summed by function, and laid out for writing: each box before its callees,
+ * and those by name. */
 #pragma once
 
-#include "profile/stacks/profile.h"
+#include "profile/model/profile.h"
 
 enum side {
     SIDE_PROFILE,
@@ -10,28 +11,28 @@ enum side {
 };
 
 struct box {
-    frame_id frame;
-    uint32_t depth; /* 0 for a root, such as a thread */
+    function_id function; /* in the tree */
+    uint32_t depth;       /* 0 for a root, such as a thread */
     double self[SIDES];
     double total[SIDES];
     double samples; /* of the profile, that ended here */
 };
 
 typedef struct call_tree {
-    struct frame *frames; /* by name; the names are the profiles' own */
-    uint32_t frame_count;
+    struct function *functions; /* by name; the names are the profiles' own */
+    uint32_t function_count;
     struct box *boxes;
     uint32_t box_count;
     double total[SIDES];
 } CallTree;
 
-enum frame_identity {
+enum function_identity {
     BY_NAME,
     BY_NAME_AND_KIND,
 };
 
-/* With a base, frames always match by name: the two inputs may not both tell kinds. */
+/* With a base, functions always match by name: the two inputs may not both tell kinds. */
 struct call_tree *call_tree_new(const struct profile *profile, const struct profile *base,
-                                enum frame_identity identity);
+                                enum function_identity identity);
 void call_tree_free(struct call_tree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_free)

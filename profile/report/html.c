@@ -2,11 +2,11 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "profile/report/call_tree.h"
 #include "profile/report/numbers.h"
 #include "profile/report/palette.h"
 #include "profile/report/writers.h"
-#include "profile/stacks/spelling.h"
 
 #define DATA_PLACE "/* DATA */"
 
@@ -34,14 +34,14 @@ static json_t *describe(const struct profile *profile) {
     static const char *const units[] = {[WEIGHT_SAMPLES] = "samples",
                                         [WEIGHT_NANOSECONDS] = "nanoseconds",
                                         [WEIGHT_EVENTS] = "events"};
-    const struct profile_info *info = profile_get_info(profile);
-    const struct profile_totals *totals = profile_totals(profile);
-    const GPtrArray *notes = profile_notes(profile);
+    const struct profile_info *info = &profile->info;
+    const struct profile_totals *totals = &profile->totals;
+    const GPtrArray *notes = profile->notes;
     json_t *note_list = json_array();
     for (guint i = 0; i < notes->len; i++)
         json_array_append_new(note_list, json_string(notes->pdata[i]));
     g_autofree char *title = report_title(profile);
-    g_autofree char *event = spell_as_text(info->event ? info->event : "");
+    g_autofree char *event = printable(info->event ? info->event : "");
     return json_pack("{ss ss ss sf sf sf sf sf so}", "title", title, "event", event, "unit",
                      units[info->unit], "samples", totals->samples, "unnamed", totals->unnamed,
                      "ambiguous", totals->ambiguous, "lost", (double)info->lost_samples, "duration",
@@ -60,18 +60,18 @@ static json_t *describe_kinds(void) {
 
 static void write_frames(FILE *out, const struct call_tree *tree) {
     fputs(",\n\"names\":[", out);
-    for (frame_id i = 0; i < tree->frame_count; i++) {
+    for (function_id i = 0; i < tree->function_count; i++) {
         fputs(i ? "," : "", out);
-        write_json(out, json_string(tree->frames[i].name));
+        write_json(out, json_string(tree->functions[i].name));
     }
     fputs("],\n\"kindOf\":[", out);
-    for (frame_id i = 0; i < tree->frame_count; i++)
-        fprintf(out, i ? ",%d" : "%d", (int)tree->frames[i].kind);
+    for (function_id i = 0; i < tree->function_count; i++)
+        fprintf(out, i ? ",%d" : "%d", (int)tree->functions[i].kind);
     fputc(']', out);
 }
 
 static double frame_column(const struct box *box) {
-    return box->frame;
+    return box->function;
 }
 
 static double depth_column(const struct box *box) {

@@ -1,7 +1,7 @@
 /* Weights as text. */
 #pragma once
 
-#include "profile/stacks/profile.h"
+#include "profile/model/profile.h"
 
 struct number_text {
     char text[48];

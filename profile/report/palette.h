@@ -1,7 +1,7 @@
 /* The colours that the page and the SVG share. All are light enough for dark text. */
 #pragma once
 
-#include "profile/stacks/frame.h"
+#include "profile/model/location.h"
 
 struct colour {
     int hue;        /* degrees */

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "base/text.h"
 #include "profile/report/call_tree.h"
 #include "profile/report/writers.h"
-#include "profile/stacks/spelling.h"
 
 enum field {
     PROFILE_SAMPLE_TYPE = 1,
@@ -120,9 +120,9 @@ static void put_value_type(struct encoder *encoder, enum field field, uint64_t t
 
 /* Clocks are "cpu" in "nanoseconds", as from Go, since Pyroscope and Parca know that pair. */
 static void put_description(struct encoder *encoder, const struct profile *profile) {
-    const struct profile_info *info = profile_get_info(profile);
+    const struct profile_info *info = &profile->info;
     bool is_time = info->unit == WEIGHT_NANOSECONDS || info->sample_ns;
-    g_autofree char *event = spell_as_text(info->event ? info->event : "events");
+    g_autofree char *event = printable(info->event ? info->event : "events");
     if (encoder->has_sample_counts) {
         uint64_t samples = add_string(encoder, "samples");
         put_value_type(encoder, PROFILE_SAMPLE_TYPE, samples, add_string(encoder, "count"));
@@ -138,7 +138,7 @@ static void put_description(struct encoder *encoder, const struct profile *profi
     put_value_type(encoder, PROFILE_PERIOD_TYPE, type, unit);
     put_number(encoder->profile, PROFILE_DEFAULT_SAMPLE_TYPE, type);
 
-    const struct profile_totals *totals = profile_totals(profile);
+    const struct profile_totals *totals = &profile->totals;
     if (info->sample_ns)
         put_number(encoder->profile, PROFILE_PERIOD, info->sample_ns);
     else if (totals->samples > 0)
@@ -146,7 +146,7 @@ static void put_description(struct encoder *encoder, const struct profile *profi
                    (uint64_t)MIN(totals->weight / totals->samples, 0x1p53));
     put_number(encoder->profile, PROFILE_TIME_NANOS, info->start_unix_ns);
     put_number(encoder->profile, PROFILE_DURATION_NANOS, info->duration_ns);
-    const GPtrArray *notes = profile_notes(profile);
+    const GPtrArray *notes = profile->notes;
     for (guint i = 0; i < notes->len; i++)
         put_number(encoder->profile, PROFILE_COMMENT, add_string(encoder, notes->pdata[i]));
 }
@@ -163,13 +163,13 @@ static void put_mappings(struct encoder *encoder) {
 }
 
 /* No system name: pprof shortens a name that equals it, which would merge overloads. */
-static void put_frame(struct encoder *encoder, uint64_t id, const struct frame *frame) {
+static void put_frame(struct encoder *encoder, uint64_t id, const struct function *function) {
     put_number(encoder->message, FUNCTION_ID, id);
-    put_number(encoder->message, FUNCTION_NAME, add_string(encoder, frame->name));
+    put_number(encoder->message, FUNCTION_NAME, add_string(encoder, function->name));
     end_message(encoder, PROFILE_FUNCTION);
 
     put_number(encoder->message, LOCATION_ID, id);
-    put_number(encoder->message, LOCATION_MAPPING_ID, frame->kind + 1);
+    put_number(encoder->message, LOCATION_MAPPING_ID, function->kind + 1);
     put_number(encoder->inner, LINE_FUNCTION_ID, id);
     end_inner(encoder, LOCATION_LINE);
     end_message(encoder, PROFILE_LOCATION);
@@ -181,7 +181,7 @@ static uint64_t rounded(double value) {
 }
 
 /* The base's samples are negative and labelled, as `pprof -diff_base` writes them. */
-static void put_sample(struct encoder *encoder, const struct box *box, const frame_id *path,
+static void put_sample(struct encoder *encoder, const struct box *box, const function_id *path,
                        enum side side) {
     for (uint32_t depth = box->depth + 1; depth-- > 0;)
         put_varint(encoder->inner, (uint64_t)path[depth] + 1);
@@ -199,11 +199,11 @@ static void put_sample(struct encoder *encoder, const struct box *box, const fra
 }
 
 static void put_stacks(struct encoder *encoder, const struct call_tree *tree) {
-    for (frame_id frame = 0; frame < tree->frame_count; frame++)
-        put_frame(encoder, (uint64_t)frame + 1, &tree->frames[frame]);
-    g_autofree frame_id *path = g_new0(frame_id, tree->box_count);
+    for (function_id frame = 0; frame < tree->function_count; frame++)
+        put_frame(encoder, (uint64_t)frame + 1, &tree->functions[frame]);
+    g_autofree function_id *path = g_new0(function_id, tree->box_count);
     for (const struct box *box = tree->boxes; box < tree->boxes + tree->box_count; box++) {
-        path[box->depth] = box->frame;
+        path[box->depth] = box->function;
         for (enum side side = 0; side < SIDES; side++)
             if (box->self[side] > 0)
                 put_sample(encoder, box, path, side);
@@ -222,7 +222,7 @@ void write_pprof(FILE *out, const struct profile *profile, const struct profile 
     g_autoptr(GString) pending = g_string_new(NULL);
     g_autoptr(GString) message = g_string_new(NULL);
     g_autoptr(GString) inner = g_string_new(NULL);
-    const struct profile_info *info = profile_get_info(profile);
+    const struct profile_info *info = &profile->info;
     bool counts_samples = info->unit == WEIGHT_SAMPLES && !info->sample_ns;
     bool is_scaled =
         counts_samples && (has_fractions(tree, SIDE_PROFILE) || has_fractions(tree, SIDE_BASE));

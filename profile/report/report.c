@@ -8,21 +8,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "profile/error.h"
+#include "base/error.h"
+#include "base/temporary.h"
+#include "base/text.h"
 #include "profile/report/writers.h"
-#include "profile/samples/temporary.h"
-#include "profile/stacks/spelling.h"
 
 char *report_title(const struct profile *profile) {
-    const char *title = profile_get_info(profile)->title;
-    return spell_as_text(title ? title : "Profile");
+    const char *title = profile->info.title;
+    return printable(title ? title : "Profile");
 }
 
 double base_scale(const struct profile *profile, const struct profile *base) {
-    if (!base || profile_get_info(base)->unit == profile_get_info(profile)->unit ||
-        profile_totals(base)->weight == 0)
+    if (!base || base->info.unit == profile->info.unit || base->totals.weight == 0)
         return 1;
-    return profile_totals(profile)->weight / profile_totals(base)->weight;
+    return profile->totals.weight / base->totals.weight;
 }
 
 static report_writer *writer_for(const char *path, GError **error) {
@@ -39,13 +38,13 @@ static report_writer *writer_for(const char *path, GError **error) {
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         if (g_str_has_suffix(lower, formats[i].ending))
             return formats[i].write;
-    g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_UNSUPPORTED,
-                "'%s' must end in .html, .svg, .folded or .pb.gz, which says the format", path);
+    fail_with(error, ERROR_UNSUPPORTED,
+              "'%s' must end in .html, .svg, .folded or .pb.gz, which says the format", path);
     return NULL;
 }
 
 static bool cannot_write(const char *path, const char *reason, GError **error) {
-    g_set_error(error, PROFILE_ERROR, PROFILE_ERROR_SYSTEM, "cannot write %s: %s", path, reason);
+    fail_with(error, ERROR_SYSTEM, "cannot write %s: %s", path, reason);
     return false;
 }
 

@@ -1,13 +1,13 @@
 /* Writing a profile as a report, in the format that the file's ending names. */
 #pragma once
 
-#include "profile/stacks/profile.h"
+#include "profile/model/profile.h"
 
 /* The path that means folded stacks on standard output. */
 #define REPORT_STANDARD_OUTPUT "-"
 
-/* Call before long work. PROFILE_ERROR_UNSUPPORTED means a wrong ending, which is wrong usage;
- * PROFILE_ERROR_SYSTEM, that the file cannot be written. Leaves nothing behind. */
+/* Call before long work. ERROR_UNSUPPORTED means a wrong ending, which is wrong usage;
+ * ERROR_SYSTEM, that the file cannot be written. Leaves nothing behind. */
 bool report_check_path(const char *path, GError **error);
 
 /* With a `base`, the report compares the two. The file appears whole or not at all, and an older

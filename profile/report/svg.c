@@ -66,9 +66,9 @@ static struct colour colour_of(const struct drawing *drawing, const struct box *
         return colour_of_change(drawing->largest_change > 0
                                     ? change_of(drawing->tree, box) / drawing->largest_change
                                     : 0);
-    const struct frame *frame = &drawing->tree->frames[box->frame];
-    struct colour colour = colour_of_kind(frame->kind);
-    colour.lightness += (int)(g_str_hash(frame->name) % 9) - 4;
+    const struct function *function = &drawing->tree->functions[box->function];
+    struct colour colour = colour_of_kind(function->kind);
+    colour.lightness += (int)(g_str_hash(function->name) % 9) - 4;
     return colour;
 }
 
@@ -97,7 +97,7 @@ static uint32_t top_of_row(const struct drawing *drawing, uint32_t row) {
 
 static void draw_box(const struct drawing *drawing, const struct box *box, double x) {
     const struct call_tree *tree = drawing->tree;
-    const char *name = tree->frames[box->frame].name;
+    const char *name = tree->functions[box->function].name;
     g_autofree char *escaped = g_markup_escape_text(name, -1);
     fprintf(drawing->out, "<g><title>%s (%s, %.2f%%", escaped,
             weight_with_unit(box->total[SIDE_PROFILE], drawing->unit).text,
@@ -146,9 +146,9 @@ static void draw_heading(const struct drawing *drawing, const struct profile *pr
     fprintf(out, "<text x=\"%d\" y=\"24\" font-size=\"16\" font-weight=\"bold\">%s</text>\n",
             MARGIN, escaped);
     fprintf(out, "<text x=\"%d\" y=\"42\">%s", MARGIN,
-            weight_with_unit(profile_totals(profile)->samples, WEIGHT_SAMPLES).text);
+            weight_with_unit(profile->totals.samples, WEIGHT_SAMPLES).text);
     if (drawing->unit != WEIGHT_SAMPLES)
-        fprintf(out, ", %s", weight_with_unit(profile_totals(profile)->weight, drawing->unit).text);
+        fprintf(out, ", %s", weight_with_unit(profile->totals.weight, drawing->unit).text);
     fputs("</text>\n", out);
     double x = MARGIN;
     if (drawing->compares) {
@@ -164,7 +164,7 @@ static void draw_heading(const struct drawing *drawing, const struct profile *pr
 void write_svg(FILE *out, const struct profile *profile, const struct profile *base) {
     g_autoptr(CallTree) tree = call_tree_new(profile, base, BY_NAME_AND_KIND);
     struct drawing drawing = {
-        .out = out, .tree = tree, .unit = profile_get_info(profile)->unit, .compares = base};
+        .out = out, .tree = tree, .unit = profile->info.unit, .compares = base};
     measure(&drawing);
     uint32_t height = HEADING_HEIGHT + drawing.rows * ROW_HEIGHT + MARGIN;
     fprintf(out,

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "profile/stacks/profile.h"
+#include "profile/model/profile.h"
 
 typedef void report_writer(FILE *out, const struct profile *profile, const struct profile *base);
 

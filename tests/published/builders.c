@@ -39,6 +39,21 @@ void dump_load(GByteArray *dump, uint64_t time, uint64_t address, uint64_t size,
     append_zeros(dump, 1 + size);
 }
 
+void dump_lines(GByteArray *dump, uint64_t address, const char *file,
+                const struct jitdump_debug_entry *entries, size_t count) {
+    struct {
+        struct jitdump_prefix prefix;
+        struct jitdump_debug_info table;
+    } head = {{JITDUMP_DEBUG_INFO,
+               (uint32_t)(sizeof head + count * (sizeof *entries + strlen(file) + 1)), 1},
+              {address, count}};
+    g_byte_array_append(dump, (const uint8_t *)&head, sizeof head);
+    for (size_t i = 0; i < count; i++) {
+        g_byte_array_append(dump, (const uint8_t *)&entries[i], sizeof *entries);
+        g_byte_array_append(dump, (const uint8_t *)file, (guint)strlen(file) + 1);
+    }
+}
+
 void dump_move(GByteArray *dump, uint64_t time, uint64_t from, uint64_t to, uint64_t size) {
     const struct jitdump_move move = {.old_address = from, .new_address = to, .size = size};
     dump_prefix(dump, JITDUMP_MOVE, sizeof move, time);

@@ -4,13 +4,15 @@
 #include <glib.h>
 #include <stubscope/journal.h>
 
-#include "profile/published/jitdump_records.h"
+#include "profile/formats/jitdump_records.h"
 
 /* A descriptor of a file without a name that holds the bytes. */
 int file_with(const void *bytes, size_t size);
 
 GByteArray *dump_new(void);
 void dump_load(GByteArray *dump, uint64_t time, uint64_t address, uint64_t size, const char *name);
+void dump_lines(GByteArray *dump, uint64_t address, const char *file,
+                const struct jitdump_debug_entry *entries, size_t count);
 void dump_move(GByteArray *dump, uint64_t time, uint64_t from, uint64_t to, uint64_t size);
 
 struct journal_event {

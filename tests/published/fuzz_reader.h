@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 #include "profile/check/check.h"
-#include "profile/published/journal_reader.h"
+#include "profile/formats/jitdump_reader.h"
+#include "profile/formats/journal_reader.h"
 #include "tests/published/builders.h"
 #include "tests/support/fuzz.h"
 
@@ -18,28 +19,40 @@ static inline void ask_journal(const struct code_reader *reader, const struct co
     if (journal_probe_point(reader, symbol, &point) &&
         (strchr(point.image->name, '/') || strlen(point.symbol) > UINT16_MAX))
         abort();
-    const char *names[INLINE_DEPTH_MAX];
-    for (size_t i = journal_inlined_at(symbol, symbol->span.address + 16, names); i-- > 0;)
-        if (strlen(names[i]) >= symbol->detail_size)
+    struct source_frame frames[JOURNAL_FRAMES_MAX];
+    for (size_t i = journal_frames_at(symbol, symbol->span.address + 16, frames); i-- > 0;)
+        if ((frames[i].name != symbol->symbol && strlen(frames[i].name) >= symbol->detail_size) ||
+            (frames[i].file && strlen(frames[i].file) >= symbol->detail_size))
             abort();
+}
+
+static inline void ask_jitdump(const struct code_reader *reader, const struct code_symbol *symbol) {
+    uint32_t line;
+    uint8_t code[4];
+    g_autofree char *file = jitdump_read_line(reader, symbol, symbol->span.address, &line);
+    if (jitdump_read_code(reader, symbol, symbol->span.address, code, sizeof code) >
+        symbol->span.size)
+        abort();
 }
 
 static inline int fuzz_reader(enum code_format format, const uint8_t *data, size_t size) {
     int fd = file_with(data, size);
     g_autoptr(CodeTable) table = code_table_new(SMALL_TABLE);
     g_autoptr(CodeReader) reader = code_reader_new(format, fd, table);
+    reader->reads_frames = true;
     while (code_reader_read(reader, SMALL_BUDGET, NULL) == READ_MORE)
         continue;
     code_reader_finish(reader, NULL);
     for (const struct code_symbol *symbol = code_table_next(table, 0); symbol;
          symbol = code_table_next(table, symbol->span.address + symbol->span.size)) {
-        const struct code_symbol *found[2];
         if (code_table_find(table, symbol->span.address, symbol->span.since) != symbol ||
-            !code_table_candidates(table, symbol->span.address, 0, found) ||
+            !code_table_live_during(table, symbol->span.address, ALL_TIME).first ||
             strlen(code_symbol_name(symbol)) > size)
             abort();
         if (format == CODE_FORMAT_JOURNAL)
             ask_journal(reader, symbol);
+        if (format == CODE_FORMAT_JITDUMP)
+            ask_jitdump(reader, symbol);
     }
     if (code_table_usage(table).bytes > SMALL_TABLE)
         abort();

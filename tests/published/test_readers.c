@@ -2,9 +2,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "profile/error.h"
-#include "profile/published/journal_reader.h"
-#include "profile/published/perf_map_lines.h"
+#include "base/error.h"
+#include "profile/formats/journal_reader.h"
+#include "profile/formats/perf_map_lines.h"
 #include "tests/published/builders.h"
 #include "tests/support/unit.h"
 
@@ -28,7 +28,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
 static struct reading begin(enum code_format format, int fd) {
     struct reading reading = {fd, .table = code_table_new(SIZE_MAX)};
     reading.reader = code_reader_new(format, fd, reading.table);
-    reading.progress = code_reader_progress(reading.reader);
+    reading.progress = &reading.reader->progress;
     return reading;
 }
 
@@ -80,7 +80,7 @@ static void a_line_past_the_limit_ends_the_map(G_GNUC_UNUSED void **state) {
     g_autofree char *name = g_strnfill(PERF_MAP_LINE_MAX, 'x');
     g_autofree char *text = g_strconcat("a0 10 first\nb0 10 ", name, "\n", NULL);
     g_auto(Reading) map = read_all(CODE_FORMAT_PERF_MAP, text, strlen(text));
-    assert_true(g_error_matches(map.error, PROFILE_ERROR, PROFILE_ERROR_LIMIT));
+    assert_true(g_error_matches(map.error, ERROR_DOMAIN, ERROR_LIMIT));
     assert_string_equal(map.error->message, "line 2 is longer than 1 MiB");
     assert_live(&map, "[a0 10 first]");
 }
@@ -133,7 +133,7 @@ static void a_later_journal_version_is_refused(G_GNUC_UNUSED void **state) {
     g_autoptr(GByteArray) bytes = journal_new((struct perfmap_journal_header){.id = 1});
     bytes->data[offsetof(struct perfmap_journal_header, version)] = 99;
     g_auto(Reading) journal = read_all(CODE_FORMAT_JOURNAL, bytes->data, bytes->len);
-    assert_true(g_error_matches(journal.error, PROFILE_ERROR, PROFILE_ERROR_UNSUPPORTED));
+    assert_true(g_error_matches(journal.error, ERROR_DOMAIN, ERROR_UNSUPPORTED));
 }
 
 static void a_journal_may_grow_within_its_version(G_GNUC_UNUSED void **state) {
@@ -167,12 +167,12 @@ static void events_known_from_elsewhere_are_passed_over(G_GNUC_UNUSED void **sta
     journal_skip_through(reader, 1, 10);
     assert_true(code_reader_finish(reader, NULL));
     assert_string_equal(code_table_next(table, 0)->symbol, "news");
-    assert_int_equal(code_reader_progress(reader)->sequence, 2);
+    assert_int_equal(reader->progress.sequence, 2);
 }
 
 static void continue_with(struct reading *journal, const GByteArray *successor) {
-    assert_int_equal(journal_end(journal->reader), JOURNAL_REPLACED);
-    assert_true(journal_continue(journal->reader, file_with(successor->data, successor->len)));
+    assert_int_equal(journal->reader->journal.end, JOURNAL_REPLACED);
+    assert_true(code_reader_open(journal->reader, file_with(successor->data, successor->len)));
     assert_int_equal(code_reader_read(journal->reader, UINT64_MAX, NULL), READ_CAUGHT_UP);
 }
 
@@ -210,9 +210,13 @@ static void a_child_gets_only_what_was_surely_there_at_the_fork(G_GNUC_UNUSED vo
     journal_retire(bytes, EVENT(5, 40, 0xa0));
     journal_load(bytes, EVENT(6, 40, 0xc0), 16, "later");
     g_auto(Reading) journal = begin(CODE_FORMAT_JOURNAL, file_with(bytes->data, bytes->len));
-    journal_stop_at_fork(journal.reader, 20, 30);
+    journal.reader->fork = (struct time_range){20, 30};
     assert_true(code_reader_finish(journal.reader, NULL));
-    assert_live(&journal, "[a0 10 inherited]");
+    struct code_candidates sure = code_table_live_during(journal.table, 0xa0, journal.reader->fork);
+    assert_string_equal(sure.first->symbol, "inherited");
+    assert_null(sure.rival);
+    assert_non_null(code_table_live_during(journal.table, 0xb0, journal.reader->fork).rival);
+    assert_null(code_table_live_during(journal.table, 0xc0, ALL_TIME).first);
 }
 
 int main(void) {

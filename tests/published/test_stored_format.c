@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <stubscope/perfmap.h>
 
-#include "profile/published/journal_reader.h"
+#include "profile/formats/journal_reader.h"
 #include "tests/support/unit.h"
 
 #define IMAGE_ADDRESS 0x7f0000000000
@@ -45,29 +45,30 @@ static void assert_method(const struct code_symbol *method) {
     assert_string_equal(method->symbol, "outer");
     assert_memory_equal(&method->span, (&(struct span){METHOD, 64, 2000, 3000}),
                         sizeof method->span);
-    const char *names[INLINE_DEPTH_MAX];
-    assert_int_equal(journal_inlined_at(method, METHOD + 7, names), 0);
-    assert_int_equal(journal_inlined_at(method, METHOD + 8, names), 1);
-    assert_int_equal(journal_inlined_at(method, METHOD + 16, names), 2);
-    assert_string_equal(names[0], "middle");
-    assert_string_equal(names[1], "inner");
-    assert_int_equal(journal_inlined_at(method, METHOD + 24, names), 1);
-    assert_int_equal(journal_inlined_at(method, METHOD + 40, names), 0);
+    struct source_frame frames[JOURNAL_FRAMES_MAX];
+    assert_int_equal(journal_frames_at(method, METHOD + 7, frames), 1);
+    assert_int_equal(journal_frames_at(method, METHOD + 8, frames), 2);
+    assert_int_equal(journal_frames_at(method, METHOD + 16, frames), 3);
+    assert_string_equal(frames[0].name, "inner");
+    assert_string_equal(frames[1].name, "middle");
+    assert_int_equal(journal_frames_at(method, METHOD + 24, frames), 2);
+    assert_int_equal(journal_frames_at(method, METHOD + 40, frames), 1);
 }
 
 static void version_1_is_read(G_GNUC_UNUSED void **state) {
     g_autoptr(CodeTable) table = code_table_new(SIZE_MAX);
     g_autoptr(CodeReader) reader = code_reader_new(
         CODE_FORMAT_JOURNAL, open(SEEDS "/journal/version-1.journal", O_RDONLY), table);
+    reader->reads_frames = true;
     assert_true(code_reader_finish(reader, NULL));
-    assert_header(journal_header(reader));
+    assert_header(&reader->journal.header);
     assert_stub(reader, code_table_find(table, STUB, TIME_LATEST));
     assert_method(code_table_find(table, METHOD, 2500));
     assert_string_equal(code_table_find(table, METHOD, 3500)->symbol, "any\n\xff bytes");
     assert_int_equal(code_table_find(table, METHOD, 3500)->kind, PERFMAP_KIND_INTERPRETER);
-    assert_int_equal(code_reader_progress(reader)->sequence, 8);
-    assert_int_equal(code_reader_progress(reader)->skipped, 0);
-    assert_int_equal(journal_end(reader), JOURNAL_CLOSED);
+    assert_int_equal(reader->progress.sequence, 8);
+    assert_int_equal(reader->progress.skipped, 0);
+    assert_int_equal(reader->journal.end, JOURNAL_CLOSED);
 }
 
 int main(void) {

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "profile/published/code_table.h"
+#include "profile/model/code_table.h"
 #include "tests/support/unit.h"
 
 static const struct code_symbol *load(struct code_table *table, uint64_t address, uint64_t size,
@@ -59,8 +59,10 @@ static void at_the_limit_history_goes_before_live_code(G_GNUC_UNUSED void **stat
     assert_int_equal(usage.refused, 0);
     assert_in_range(usage.bytes, 1, limit);
     assert_string_equal(name_at(table, 0x100, 5), "stays");
-    assert_string_equal(name_at(table, 0x200, usage.forgotten - 1), "-");
-    assert_string_equal(name_at(table, 0x200, usage.forgotten), "churns");
+    assert_true(usage.overflowed);
+    uint64_t oldest_kept = 999 - usage.retired;
+    assert_string_equal(name_at(table, 0x200, oldest_kept - 1), "-");
+    assert_string_equal(name_at(table, 0x200, oldest_kept), "churns");
 
     g_autofree char *huge = g_strnfill(limit, 'x');
     assert_null(load(table, 0x100, 16, 2000, huge));
@@ -104,7 +106,7 @@ static void compare_with_list(uint32_t seed) {
         assert_non_null(load(table, address, size, time, "code"));
     }
     for (uint64_t forgotten = 0; forgotten < STEPS; forgotten += STEPS / 2) {
-        code_table_forget(table, forgotten);
+        code_table_forget(table, forgotten, FORGET_ALL);
         for (int i = 0; i < STEPS; i++) {
             const struct span *near = &spans[g_rand_int(random) % STEPS];
             uint64_t address = near->address - 1 + g_rand_int(random) % (near->size + 2);

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "profile/samples/perf_file.h"
+#include "profile/formats/perf_data/perf_file.h"
 
 static inline void append_record(GByteArray *file, uint32_t type, uint16_t misc, const void *body,
                                  size_t size) {

@@ -1,10 +1,10 @@
 #include <errno.h>
 #include <time.h>
 
-#include "profile/record/sampler.h"
-#include "profile/samples/perf_data.h"
-#include "profile/samples/spool.h"
-#include "profile/samples/threads.h"
+#include "profile/perf_data.h"
+#include "profile/process/threads.h"
+#include "profile/sampling/sampler.h"
+#include "profile/sampling/spool.h"
 #include "tests/record/made_up_file.h"
 #include "tests/support/unit.h"
 
@@ -25,12 +25,13 @@ static struct profile *read_made_up(const GByteArray *file) {
 
 static double weight_under(const struct profile *profile, const char *thread) {
     double weight = 0;
-    for (stack_id id = 1; id < profile_stack_count(profile); id++) {
-        const struct stack *root = profile_stack_at(profile, id);
-        while (root->caller != EMPTY_STACK)
-            root = profile_stack_at(profile, root->caller);
-        if (strcmp(profile_frame_at(profile, root->frame)->name, thread) == 0)
-            weight += profile_stack_at(profile, id)->weight;
+    for (guint i = 0; i < profile->samples->len; i++) {
+        stack_id root = profile_sample(profile, i)->stack;
+        while (stack_table_at(&profile->stacks, root)->caller != EMPTY_STACK)
+            root = stack_table_at(&profile->stacks, root)->caller;
+        if (strcmp(profile_function(profile, profile_top(profile, root)->frames->function)->name,
+                   thread) == 0)
+            weight += profile_sample(profile, i)->weight;
     }
     return weight;
 }
@@ -48,7 +49,7 @@ static void records_count_by_their_time_not_their_place(G_GNUC_UNUSED void **sta
     g_autoptr(Profile) profile = read_made_up(file);
     assert_int_equal(weight_under(profile, "a"), 2 + 4);
     assert_int_equal(weight_under(profile, "b"), 1);
-    assert_int_equal(profile_get_info(profile)->lost_samples, 7);
+    assert_int_equal(profile->info.lost_samples, 7);
 }
 
 static void a_record_that_lies_about_its_chain_costs_only_itself(G_GNUC_UNUSED void **state) {
@@ -57,8 +58,8 @@ static void a_record_that_lies_about_its_chain_costs_only_itself(G_GNUC_UNUSED v
     APPEND(file, PERF_RECORD_SAMPLE, 0, 0x1000, IDS(PID, PID), 1, (uint64_t)1 << 61);
     APPEND(file, PERF_RECORD_SAMPLE, 0, 0x1000, IDS(PID, PID), 2, 0);
     g_autoptr(Profile) profile = read_made_up(file);
-    assert_int_equal(profile_totals(profile)->samples, 1);
-    assert_non_null(strstr(profile_notes(profile)->pdata[0], place));
+    assert_int_equal(profile->totals.samples, 1);
+    assert_non_null(strstr(profile->notes->pdata[0], place));
 }
 
 static void a_chain_without_the_kernel_gets_the_sampled_address(G_GNUC_UNUSED void **state) {
@@ -150,6 +151,7 @@ static void a_thread_with_several_events_is_sampled_once(G_GNUC_UNUSED void **st
         for (volatile int turn = 0; turn < 100000; turn++)
             continue;
     sampler_stop(sampler);
+    sampler_collect(sampler);
     int samples = 0;
     for (const struct record *record; (record = sampler_next(sampler));)
         samples += record->type == RECORD_SAMPLE;

@@ -1,13 +1,12 @@
-add_library(symbolizer_questions STATIC questions.c)
-target_link_libraries(symbolizer_questions PUBLIC published_builders PkgConfig::CMOCKA)
+add_library(symbolizer_naming STATIC naming.c)
+target_link_libraries(symbolizer_naming PUBLIC published_builders PkgConfig::CMOCKA)
 add_executable(symbolizer_native programs/native.cpp)
 add_executable(symbolizer_jit programs/jit.c)
 target_link_libraries(symbolizer_jit PRIVATE perfmap)
 
-unit_test(generated LIBRARIES symbolizer_questions)
-unit_test(native LIBRARIES symbolizer_questions)
-unit_test(removed_files LIBRARIES symbolizer_questions)
-unit_test(own_files LIBRARIES symbolizer_questions perfmap)
+unit_test(generated LIBRARIES symbolizer_naming)
+unit_test(native LIBRARIES symbolizer_naming)
+unit_test(own_files LIBRARIES symbolizer_naming perfmap)
 scenario(binaries)
 scenario(processes)
 

@@ -1,11 +1,13 @@
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "profile/symbolizer/build_id.h"
-#include "profile/symbolizer/call_frames.h"
-#include "profile/symbolizer/demangle.h"
-#include "profile/symbolizer/elf_symbols.h"
+#include "profile/formats/elf/build_id.h"
+#include "profile/formats/elf/call_frames.h"
+#include "profile/formats/elf/demangle.h"
+#include "profile/formats/elf/elf_layout.h"
+#include "profile/formats/elf/elf_symbols.h"
 #include "tests/published/builders.h"
 #include "tests/support/fuzz.h"
 
@@ -17,10 +19,9 @@ const char *__lsan_default_suppressions(void) {
     return "leak:libelf.so";
 }
 
-static void ask(struct elf_symbols *symbols, struct call_frames *frames, uint64_t offset) {
-    uint64_t return_offset;
-    call_frames_state(frames, elf_symbols_address(symbols, offset), &return_offset);
-    const char *symbol = elf_symbols_find(symbols, offset);
+static void ask(struct elf_symbols *symbols, struct call_frames *frames, uint64_t address) {
+    call_frames_rule(frames, address);
+    const char *symbol = elf_symbols_find(symbols, address);
     g_autofree char *name = symbol ? elf_symbols_demangle(symbols, symbol) : NULL;
     if (name && strlen(name) > DEMANGLED_MAX + strlen(symbol))
         abort();
@@ -29,10 +30,11 @@ static void ask(struct elf_symbols *symbols, struct call_frames *frames, uint64_
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     int fd = file_with(data, size);
     build_id_of_file(fd);
-    struct elf_symbols *symbols = elf_symbols_read(fd, &(struct debug_search){.path = "/input"});
-    struct call_frames *frames = symbols ? call_frames_read(fd) : NULL;
+    struct elf_symbols *symbols = elf_symbols_read(fd, &(struct debug_search){"/input", AT_FDCWD});
+    struct call_frames *frames = symbols ? call_frames_read(dup(fd)) : NULL;
+    g_autoptr(ElfLayout) layout = elf_layout_read(dup(fd));
     for (uint64_t offset = 0; symbols && offset < size; offset += STRIDE)
-        ask(symbols, frames, offset);
+        ask(symbols, frames, elf_layout_address(layout, offset));
     call_frames_free(frames);
     elf_symbols_free(symbols);
     close(fd);

@@ -1,12 +1,11 @@
 /* Generated code of a process that has exited, from files built here. */
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "profile/symbolizer/code_source.h"
+#include "base/file.h"
 #include "tests/published/builders.h"
-#include "tests/symbolizer/questions.h"
+#include "tests/symbolizer/naming.h"
 
 #define ABOVE_ALL_PIDS 5000000
 #define EVENT(sequence, time, address) ((struct journal_event){sequence, time, address})
@@ -19,14 +18,14 @@ static int tear_down(void **state) {
     return remove_folder(state);
 }
 
-static void map_memory(struct symbolizer *symbolizer, uint64_t time, const char *path) {
-    symbolizer_mmap(symbolizer, &(struct mapping_event){pid, time, 0x1000, 0x1000, .path = path});
+static void map_memory(struct naming *naming, uint64_t time, const char *path) {
+    apply_map(naming, pid, time, 0x1000, path);
 }
 
-static struct symbolizer *begin(struct symbolizer_options options) {
-    struct symbolizer *symbolizer = symbolizer_new(&options);
-    map_memory(symbolizer, 1, "//anon");
-    return symbolizer;
+static struct naming *begin(struct recording_info options) {
+    struct naming *naming = naming_new(options);
+    map_memory(naming, 1, "//anon");
+    return naming;
 }
 
 static void write_map(const char *text) {
@@ -34,58 +33,54 @@ static void write_map(const char *text) {
 }
 
 /* Takes the place of an earlier file of the name, as at the disk limit. */
-static void publish(struct symbolizer *symbolizer, const char *folder, const GByteArray *bytes) {
+static void publish(struct naming *naming, const char *folder, const GByteArray *bytes) {
     bool is_journal = memcmp(bytes->data, PERFMAP_JOURNAL_MAGIC, 8) == 0;
-    g_autofree char *path =
-        is_journal ? g_strdup_printf("%s/stubscope-%d-%x.journal", folder, pid,
-                                     bytes->data[offsetof(struct perfmap_journal_header, id)])
-                   : g_strdup_printf("%s/jit-%d.dump", folder, pid);
+    struct file_name name = {is_journal ? FILE_JOURNAL : FILE_JITDUMP, .pid = pid};
+    name.id = is_journal ? bytes->data[offsetof(struct perfmap_journal_header, id)] : 0;
+    g_autofree char *path = file_path(folder, name);
     remove(path);
     assert_true(g_file_set_contents_full(path, (const char *)bytes->data, bytes->len,
                                          G_FILE_SET_CONTENTS_NONE, 0600, NULL));
-    struct stat status;
-    assert_int_equal(stat(path, &status), 0);
-    symbolizer_mmap(symbolizer, &(struct mapping_event){pid, 2, 0x9000, 0x1000, 0, path,
-                                                        .inode = status.st_ino});
+    apply_map(naming, pid, 2, 0x9000, path);
 }
 
-static void assert_warned(const struct symbolizer *symbolizer, const char *ending) {
-    const GPtrArray *warnings = symbolizer_warnings(symbolizer);
+static void assert_warned(struct naming *naming, const char *ending) {
+    g_autoptr(GPtrArray) warnings = process_table_take_damage(naming->processes);
     assert_int_equal(warnings->len, 1);
     assert_string_equal(strstr(warnings->pdata[0], ": ") + 2, ending);
 }
 
-#define AT(time, address) symbolizer_locate(symbolizer, pid, time, address)
+#define AT(time, address) locate(naming, pid, time, address)
 
 static void conflicting_map_entries_are_ambiguous(G_GNUC_UNUSED void **state) {
     write_map("1000 100 A\n1040 40 B\n1200 10 same\n1200 20 same\n");
-    g_autoptr(Symbolizer) symbolizer = begin((struct symbolizer_options){0});
+    g_autoptr(Naming) naming = begin(SAVED);
     assert_named(AT(5, 0x1000), "A");
-    assert_location(AT(5, 0x1040), "[ambiguous: A | B]", DOUBT_MAP_CONFLICT);
-    assert_int_equal(AT(5, 0x107f)->naming, NAMING_AMBIGUOUS);
+    assert_location(AT(5, 0x1040), "[ambiguous: A | B]", CAUSE_MAP_CONFLICT);
+    assert_int_equal(kind_of(naming, AT(5, 0x107f)->frames), FRAME_AMBIGUOUS);
     assert_named(AT(5, 0x1080), "A");
     assert_named(AT(5, 0x1200), "same");
-    assert_unknown(AT(5, 0x1100), DOUBT_NOT_IN_PUBLISHED);
-    assert_unknown(AT(5, 0x5000), DOUBT_NOT_MAPPED);
+    assert_unknown(AT(5, 0x1100), CAUSE_NOT_IN_PUBLISHED);
+    assert_unknown(AT(5, 0x5000), CAUSE_NOT_MAPPED);
 }
 
 static void a_line_behind_a_withdrawn_one_is_ambiguous(G_GNUC_UNUSED void **state) {
     write_map("1000 10 before\n0000 01 withdrawn\n1100 10 behind\n");
-    g_autoptr(Symbolizer) symbolizer = begin((struct symbolizer_options){0});
+    g_autoptr(Naming) naming = begin(SAVED);
     assert_named(AT(5, 0x1000), "before");
-    assert_location(AT(5, 0x1100), "[ambiguous: behind | retired code]", DOUBT_MAP_CONFLICT);
+    assert_location(AT(5, 0x1100), "[ambiguous: behind | retired code]", CAUSE_MAP_CONFLICT);
 }
 
 static void a_map_names_a_memfd_in_each_runtimes_spelling(G_GNUC_UNUSED void **state) {
     write_map(
         "1000 10 Lpkg/A;::run\n1010 10 LA;::run->LB;::get\n1020 10 _ZN4llvm3jitEv\n1030 8 cu");
-    g_autoptr(Symbolizer) symbolizer = begin((struct symbolizer_options){0});
-    map_memory(symbolizer, 2, "/memfd:doublemapper (deleted)");
+    g_autoptr(Naming) naming = begin(SAVED);
+    map_memory(naming, 2, "/memfd:doublemapper (deleted)");
     assert_named(AT(5, 0x1000), "Lpkg/A;::run");
     assert_named(AT(5, 0x1010), "LA;::run > LB;::get");
-    assert_int_equal(AT(5, 0x1010)->frames->kind, FRAME_INLINED);
+    assert_int_equal(kind_of(naming, AT(5, 0x1010)->frames), FRAME_INLINED);
     assert_named(AT(5, 0x1020), "llvm::jit()");
-    assert_warned(symbolizer, "the last line has no newline, so its name may be cut short");
+    assert_warned(naming, "the last line has no newline, so its name may be cut short");
 }
 
 static GByteArray *dump_with_reuse(void) {
@@ -101,93 +96,92 @@ static void files_of_another_process_with_the_pid_are_refused(void **state) {
     g_autoptr(GByteArray) dump = dump_with_reuse();
     for (int64_t shift = -100; shift <= 100; shift += 200) {
         int64_t then = time(NULL) + shift;
-        g_autoptr(Symbolizer) symbolizer =
-            symbolizer_new(&(struct symbolizer_options){.began = then, .ended = then + 1});
-        symbolizer_exec(symbolizer, pid, 1);
-        map_memory(symbolizer, 2, "//anon");
-        publish(symbolizer, *state, dump);
-        symbolizer_exit(symbolizer, pid, 90);
-        assert_unknown(AT(15, 0x1000), DOUBT_STALE_MAP);
+        g_autoptr(Naming) naming =
+            naming_new((struct recording_info){.clock = {.began = then, .ended = then + 1}});
+        apply_event(naming, TASK_EXEC, pid, 1);
+        map_memory(naming, 2, "//anon");
+        publish(naming, *state, dump);
+        apply_event(naming, TASK_EXIT, pid, 90);
+        assert_unknown(AT(15, 0x1000), CAUSE_STALE_MAP);
     }
 }
 
 static void a_dump_settles_what_the_map_cannot(void **state) {
     write_map("1000 10 A\n1100 10 alone\n1000 10 B\n");
-    g_autoptr(Symbolizer) symbolizer = begin((struct symbolizer_options){0});
+    g_autoptr(Naming) naming = begin(SAVED);
     g_autoptr(GByteArray) dump = dump_with_reuse();
-    publish(symbolizer, *state, dump);
-    map_memory(symbolizer, 15, "//anon"); /* an mprotect, which hides injected code from perf */
-    assert_unknown(AT(9, 0x1000), DOUBT_NOT_IN_PUBLISHED);
+    publish(naming, *state, dump);
+    map_memory(naming, 15, "//anon"); /* an mprotect, which hides injected code from perf */
+    assert_unknown(AT(9, 0x1000), CAUSE_NOT_IN_PUBLISHED);
     assert_named(AT(19, 0x1000), "A");
     assert_named(AT(20, 0x1000), "B");
     assert_named(AT(99, 0x1000), "B");
 }
 
 static void on_another_clock_reuse_is_ambiguous(void **state) {
-    g_autoptr(Symbolizer) symbolizer =
-        begin((struct symbolizer_options){.clock = SAMPLE_CLOCK_OTHER});
+    g_autoptr(Naming) naming = begin(ON_OTHER_CLOCK);
     g_autoptr(GByteArray) dump = dump_with_reuse();
-    publish(symbolizer, *state, dump);
-    assert_location(AT(15, 0x1000), "[ambiguous: A | B]", DOUBT_OTHER_CLOCK);
+    publish(naming, *state, dump);
+    assert_location(AT(15, 0x1000), "[ambiguous: A | B]", CAUSE_OTHER_CLOCK);
     assert_named(AT(5, 0x1100), "alone");
 }
 
 static void the_map_goes_on_where_a_dump_was_cut(void **state) {
     write_map("1000 10 A\n1100 10 alone\n1000 10 B\n1200 10 new\n");
-    g_autoptr(Symbolizer) symbolizer = begin((struct symbolizer_options){0});
+    g_autoptr(Naming) naming = begin(SAVED);
     g_autoptr(GByteArray) dump = dump_with_reuse();
-    publish(symbolizer, *state, g_byte_array_set_size(dump, dump->len - 1));
+    publish(naming, *state, g_byte_array_set_size(dump, dump->len - 1));
     assert_named(AT(10, 0x1000), "A");
-    assert_location(AT(30, 0x1000), "[ambiguous: A | B]", DOUBT_DUMP_CUT_SHORT);
+    assert_location(AT(30, 0x1000), "[ambiguous: A | B]", CAUSE_DUMP_CUT_SHORT);
     assert_named(AT(30, 0x1100), "alone");
     assert_named(AT(30, 0x1200), "new");
-    assert_warned(symbolizer, "the file ends inside the record at offset 192");
+    assert_warned(naming, "the file ends inside the record at offset 192");
 }
 
 static void no_name_outlives_damage(void **state) {
-    g_autoptr(Symbolizer) symbolizer = begin((struct symbolizer_options){0});
+    g_autoptr(Naming) naming = begin(SAVED);
     g_autoptr(GByteArray) journal = journal_new((struct perfmap_journal_header){.id = 1});
     journal_load(journal, EVENT(1, 10, 0x1000), 16, "A");
     journal_load(journal, EVENT(2, 20, 0x1100), 16, "other");
     append_damage(journal);
     journal_load(journal, EVENT(4, 30, 0x1000), 16, "B");
-    publish(symbolizer, *state, journal);
+    publish(naming, *state, journal);
     assert_named(AT(15, 0x1000), "A");
-    assert_unknown(AT(35, 0x1000), DOUBT_PUBLISHED_DAMAGED);
-    assert_warned(symbolizer, "the record at offset 288 gives its size as 4 bytes");
+    assert_unknown(AT(35, 0x1000), CAUSE_PUBLISHED_DAMAGED);
+    assert_warned(naming, "the record at offset 288 gives its size as 4 bytes");
 }
 
 static void no_name_reaches_into_a_version_that_was_missed(void **state) {
-    g_autoptr(Symbolizer) symbolizer = begin((struct symbolizer_options){.live = true});
+    g_autoptr(Naming) naming = begin(LIVE);
     g_autoptr(GByteArray) dump = dump_with_reuse();
     g_autoptr(GByteArray) first = journal_new((struct perfmap_journal_header){.id = 1});
     journal_load(first, EVENT(1, 20, 0x1000), 16, "B");
     journal_finish(first, 30, PERFMAP_JOURNAL_END_REPLACED);
-    publish(symbolizer, *state, first);
-    publish(symbolizer, *state, dump);
+    publish(naming, *state, first);
+    publish(naming, *state, dump);
 
     g_autoptr(GByteArray) later_dump = dump_new();
     g_autoptr(GByteArray) third = journal_new(
         (struct perfmap_journal_header){.id = 1, .snapshot_sequence = 9, .snapshot_ns = 60});
     journal_load(third, EVENT(9, 55, 0x1200), 16, "Z");
     dump_load(later_dump, 55, 0x1200, 16, "Z");
-    publish(symbolizer, *state, third);
-    publish(symbolizer, *state, later_dump);
+    publish(naming, *state, third);
+    publish(naming, *state, later_dump);
     assert_named(AT(25, 0x1000), "B");
-    assert_unknown(AT(45, 0x1000), DOUBT_HISTORY_DROPPED);
+    assert_unknown(AT(45, 0x1000), CAUSE_HISTORY_DROPPED);
     assert_named(AT(57, 0x1200), "Z");
 }
 
-static void past_the_limit_on_versions_the_oldest_goes(void **state) {
-    g_autoptr(Symbolizer) symbolizer = begin((struct symbolizer_options){.live = true});
-    const uint64_t last = 10 + SOURCES_MAX;
+static void the_names_of_every_replaced_version_stay(void **state) {
+    g_autoptr(Naming) naming = begin(LIVE);
+    const uint64_t last = 1000;
     for (uint64_t time = 10; time <= last; time++) {
         g_autoptr(GByteArray) dump = dump_new();
         dump_load(dump, time, 0x1000, 16, time == last ? "last" : "earlier");
-        publish(symbolizer, *state, dump);
+        publish(naming, *state, dump);
     }
-    assert_unknown(AT(10, 0x1000), DOUBT_NOT_IN_PUBLISHED);
-    assert_named(AT(11, 0x1000), "earlier");
+    assert_named(AT(10, 0x1000), "earlier");
+    assert_named(AT(last - 1, 0x1000), "earlier");
     assert_named(AT(last + 1, 0x1000), "last");
 }
 
@@ -198,40 +192,134 @@ static void of_two_journals_the_later_load_counts(void **state) {
     journal_load(other, EVENT(1, 20, 0x1000), 16, "B");
     journal_load(one, EVENT(2, 30, 0x1100), 16, "D");
     journal_load(other, EVENT(2, 25, 0x1100), 16, "C");
-    g_autoptr(Symbolizer) symbolizer = begin((struct symbolizer_options){0});
-    g_autoptr(Symbolizer) untimed = begin((struct symbolizer_options){.clock = SAMPLE_CLOCK_OTHER});
-    publish(symbolizer, *state, one);
-    publish(symbolizer, *state, other);
+    g_autoptr(Naming) naming = begin(SAVED);
+    g_autoptr(Naming) untimed = begin(ON_OTHER_CLOCK);
+    publish(naming, *state, one);
+    publish(naming, *state, other);
     publish(untimed, *state, one);
     publish(untimed, *state, other);
     assert_named(AT(15, 0x1000), "A");
     assert_named(AT(25, 0x1000), "B");
     assert_named(AT(27, 0x1100), "C");
     assert_named(AT(35, 0x1100), "D");
-    assert_location(symbolizer_locate(untimed, pid, 15, 0x1000), "[ambiguous: A | B]",
-                    DOUBT_OTHER_CLOCK);
+    const struct location *both = locate(untimed, pid, 15, 0x1000);
+    assert_string_equal(spelled(untimed, both), "[ambiguous: A | B]");
+    assert_int_equal(both->cause, CAUSE_OTHER_CLOCK);
 }
 
 static void a_child_keeps_the_code_of_its_fork_until_it_execs(void **state) {
-    g_autoptr(Symbolizer) symbolizer = begin((struct symbolizer_options){0});
+    g_autoptr(Naming) naming = begin(SAVED);
     g_autoptr(GByteArray) dump = dump_with_reuse();
-    publish(symbolizer, *state, dump);
+    publish(naming, *state, dump);
     pid_t child = pid + ABOVE_ALL_PIDS;
-    symbolizer_fork(symbolizer, pid, child, 15);
-    symbolizer_exec(symbolizer, child, 40);
-    assert_named(symbolizer_locate(symbolizer, child, 30, 0x1000), "A");
-    assert_unknown(symbolizer_locate(symbolizer, child, 50, 0x1000), DOUBT_NOT_MAPPED);
+    apply_fork(naming, pid, child, 15);
+    apply_event(naming, TASK_EXEC, child, 40);
+    assert_named(locate(naming, child, 30, 0x1000), "A");
+    assert_unknown(locate(naming, child, 50, 0x1000), CAUSE_NOT_MAPPED);
 }
 
 static void a_map_may_be_that_of_the_program_after_an_exec(G_GNUC_UNUSED void **state) {
     write_map("1000 10 new\n3000 10 old\n");
-    g_autoptr(Symbolizer) symbolizer = begin((struct symbolizer_options){0});
-    symbolizer_mmap(symbolizer, &(struct mapping_event){pid, 1, 0x3000, 0x1000, .path = "//anon"});
-    symbolizer_exec(symbolizer, pid, 10);
-    map_memory(symbolizer, 11, "//anon");
-    assert_location(AT(5, 0x1000), "[ambiguous: new | retired code]", DOUBT_MAP_CONFLICT);
+    g_autoptr(Naming) naming = begin(SAVED);
+    apply_map(naming, pid, 1, 0x3000, "//anon");
+    apply_event(naming, TASK_EXEC, pid, 10);
+    map_memory(naming, 11, "//anon");
+    assert_location(AT(5, 0x1000), "[ambiguous: new | retired code]", CAUSE_MAP_CONFLICT);
     assert_named(AT(5, 0x3000), "old");
     assert_named(AT(15, 0x1000), "new");
+}
+
+/* As a session does before each batch of samples. */
+static void look_again(struct naming *naming, enum patience patience) {
+    process_table_refresh(naming->processes);
+    symbolizer_begin(naming->symbolizer, naming->profile, patience);
+}
+
+static void append_to_dump(const char *folder, const GByteArray *dump, size_t from) {
+    g_autofree char *path = file_path(folder, (struct file_name){FILE_JITDUMP, .pid = pid});
+    FILE *file = fopen(path, "ae");
+    assert_int_equal(fwrite(dump->data + from, dump->len - from, 1, file), 1);
+    fclose(file);
+}
+
+static void a_name_waits_while_a_buffered_dump_may_change_it(void **state) {
+    g_autoptr(Naming) naming = begin(LIVE);
+    g_autoptr(GByteArray) dump = dump_with_reuse();
+    publish(naming, *state, dump);
+    look_again(naming, NAME_IF_FINAL);
+    assert_named(AT(15, 0x1000), "A");
+    assert_null(AT(35, 0x1000));
+
+    size_t written = dump->len;
+    dump_load(dump, 30, 0x1000, 16, "C");
+    dump_load(dump, 40, 0x1200, 16, "D");
+    append_to_dump(*state, dump, written);
+    look_again(naming, NAME_IF_FINAL);
+    assert_named(AT(35, 0x1000), "C");
+    assert_null(AT(45, 0x1200));
+    look_again(naming, NAME_NOW);
+    assert_named(AT(45, 0x1200), "D");
+}
+
+static void a_map_names_nothing_before_its_process_has_ended(G_GNUC_UNUSED void **state) {
+    g_autoptr(Naming) naming = naming_new(LIVE);
+    uint64_t began = clock_now_ns();
+    apply_event(naming, TASK_EXEC, pid, began);
+    map_memory(naming, began, "//anon");
+    write_map("1000 10 A\n");
+    look_again(naming, NAME_IF_FINAL);
+    assert_null(AT(began, 0x1000));
+    apply_event(naming, TASK_EXIT, pid, clock_now_ns());
+    remove(map_path);
+    look_again(naming, NAME_IF_FINAL);
+    assert_named(AT(began, 0x1000), "A");
+}
+
+static void eviction_spares_what_a_child_or_a_waiting_sample_needs(void **state) {
+    g_autoptr(Naming) naming = naming_new(SAVED);
+    g_autoptr(GByteArray) dump = dump_with_reuse();
+    pid_t child = pid + ABOVE_ALL_PIDS;
+    apply_event(naming, TASK_EXEC, pid, 1);
+    map_memory(naming, 1, "//anon");
+    publish(naming, *state, dump);
+    apply_fork(naming, pid, child, 15);
+    apply_event(naming, TASK_EXIT, pid, 30);
+    assert_named(AT(25, 0x1000), "B");
+    g_autoptr(GHashTable) waiting = g_hash_table_new(NULL, NULL);
+    process_table_evict(naming->processes, 40, waiting);
+    look_again(naming, NAME_NOW);
+    assert_named(locate(naming, child, 45, 0x1000), "A");
+
+    apply_event(naming, TASK_EXIT, child, 50);
+    g_hash_table_add(waiting, GINT_TO_POINTER(child));
+    process_table_evict(naming->processes, 60, waiting);
+    look_again(naming, NAME_NOW);
+    assert_named(locate(naming, child, 45, 0x1000), "A");
+    assert_string_equal(process_table_thread_name(naming->processes, child, 45), "name");
+
+    g_hash_table_remove_all(waiting);
+    process_table_evict(naming->processes, 60, waiting);
+    assert_null(process_table_find(naming->processes, pid, 25));
+    assert_null(process_table_find(naming->processes, child, 45));
+    assert_null(process_table_thread_name(naming->processes, child, 45));
+}
+
+static void a_location_has_the_tier_and_the_line_that_node_wrote(void **state) {
+    g_autoptr(Naming) naming = begin(SAVED);
+    g_autoptr(GByteArray) dump = dump_new();
+    ((struct jitdump_header *)dump->data)->padding = 0xdeadbeef;
+    dump_lines(dump, 0x1000, "app.js",
+               (const struct jitdump_debug_entry[]){{0x1040, 3, 0}, {0x1048, 4, 0}}, 2);
+    dump_load(dump, 10, 0x1000, 16, "JS:*hot app.js:2:1");
+    dump_load(dump, 10, 0x1100, 16, "JS:^warm app.js:9:1");
+    publish(naming, *state, dump);
+    assert_int_equal(AT(10, 0x1007)->address, 0x1007);
+    assert_int_equal(AT(10, 0x1007)->tier, TIER_OPTIMIZING);
+    assert_string_equal(AT(10, 0x1007)->frames->file, "app.js");
+    assert_int_equal(AT(10, 0x1007)->frames->line, 3);
+    assert_int_equal(AT(10, 0x1008)->frames->line, 4);
+    assert_int_equal(AT(10, 0x1100)->tier, TIER_BASELINE);
+    assert_null(AT(10, 0x1100)->frames->file);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_folder, tear_down)
@@ -249,10 +337,14 @@ int main(void) {
         TEST(the_map_goes_on_where_a_dump_was_cut),
         TEST(no_name_outlives_damage),
         TEST(no_name_reaches_into_a_version_that_was_missed),
-        TEST(past_the_limit_on_versions_the_oldest_goes),
+        TEST(the_names_of_every_replaced_version_stay),
         TEST(of_two_journals_the_later_load_counts),
         TEST(a_map_may_be_that_of_the_program_after_an_exec),
         TEST(a_child_keeps_the_code_of_its_fork_until_it_execs),
+        TEST(a_name_waits_while_a_buffered_dump_may_change_it),
+        TEST(a_map_names_nothing_before_its_process_has_ended),
+        TEST(eviction_spares_what_a_child_or_a_waiting_sample_needs),
+        TEST(a_location_has_the_tier_and_the_line_that_node_wrote),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

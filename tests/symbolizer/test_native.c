@@ -2,9 +2,9 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
-#include "profile/symbolizer/demangle.h"
-#include "profile/symbolizer/overloads.h"
-#include "tests/symbolizer/questions.h"
+#include "profile/formats/elf/demangle.h"
+#include "profile/formats/elf/overloads.h"
+#include "tests/symbolizer/naming.h"
 
 static void assert_demangled(const char *symbol, const char *expected) {
     g_autofree char *name = demangle(symbol, WITHOUT_PARAMETERS);
@@ -63,19 +63,19 @@ static void a_symbol_that_doubles_thirty_times_stays_mangled(G_GNUC_UNUSED void 
     assert_demangled("_Z1fI1PIiiES0_IS1_S1_EEvv", "f<P<int, int>, P<P<int, int>, P<int, int> > >");
 }
 
-static const struct location *locate_own(struct symbolizer *symbolizer, uintptr_t address) {
-    map_process(symbolizer, getpid(), 0);
-    return symbolizer_locate(symbolizer, getpid(), 1, address);
+static const struct location *locate_own(struct naming *naming, uintptr_t address) {
+    map_process(naming, getpid(), 0);
+    return locate(naming, getpid(), 1, address);
 }
 
 static void a_local_function_is_named(G_GNUC_UNUSED void **state) {
 #ifdef __x86_64__
     skip_under_qemu("lists the program's code as not executable in /proc/PID/maps");
 #endif
-    g_autoptr(Symbolizer) symbolizer = symbolizer_new(&(struct symbolizer_options){.live = true});
-    const struct location *own = locate_own(symbolizer, (uintptr_t)a_local_function_is_named + 4);
+    g_autoptr(Naming) naming = naming_new(LIVE);
+    const struct location *own = locate_own(naming, (uintptr_t)a_local_function_is_named + 4);
     assert_named(own, __func__);
-    assert_int_equal(own->frames->kind, FRAME_NATIVE);
+    assert_int_equal(kind_of(naming, own->frames), FRAME_NATIVE);
 }
 
 static void the_vdso_is_named(G_GNUC_UNUSED void **state) {
@@ -84,18 +84,18 @@ static void the_vdso_is_named(G_GNUC_UNUSED void **state) {
         skip_because("the process has no vDSO");
     uintptr_t on_x86 = (uintptr_t)dlsym(vdso, "__vdso_clock_getres");
     uintptr_t address = on_x86 ? on_x86 : (uintptr_t)dlsym(vdso, "__kernel_clock_getres");
-    g_autoptr(Symbolizer) symbolizer = symbolizer_new(&(struct symbolizer_options){.live = true});
-    assert_named(locate_own(symbolizer, address),
+    g_autoptr(Naming) naming = naming_new(LIVE);
+    assert_named(locate_own(naming, address),
                  on_x86 ? "__vdso_clock_getres" : "__kernel_clock_getres");
 }
 
 static void another_kernel_is_named_from_its_own_list_alone(void **state) {
-    const struct symbolizer_options options = {.kernel_build_id = {2, {0xab, 0xcd}},
-                                               .kernel_symbol = "_text",
-                                               .kernel_symbol_address = 0x9000};
+    const struct recording_info options = {.kernel_build_id = {2, {0xab, 0xcd}},
+                                           .kernel_symbol = "_text",
+                                           .kernel_symbol_address = 0x9000};
     g_setenv("PERF_BUILDID_DIR", *state, TRUE);
-    g_autoptr(Symbolizer) without = symbolizer_new(&options);
-    assert_location(symbolizer_locate_kernel(without, 0x9110), "[kernel]", DOUBT_KERNEL_CHANGED);
+    g_autoptr(Naming) naming = naming_new(options);
+    assert_location(locate_kernel(naming, 0x9110), "[kernel]", CAUSE_KERNEL_CHANGED);
 
     g_autofree char *path = build_id_cache_path(&options.kernel_build_id, "kallsyms");
     g_autofree char *folder = g_path_get_dirname(path);
@@ -104,11 +104,12 @@ static void another_kernel_is_named_from_its_own_list_alone(void **state) {
                                     "1000 T _text\n1100 T longer_alias\n1100 t "
                                     "helper\nnonsense\n1200 T _etext\n5000 t driver\t[module]\n",
                                     -1, NULL));
-    g_autoptr(Symbolizer) with = symbolizer_new(&options);
-    assert_named(symbolizer_locate_kernel(with, 0x9110), "helper");
-    assert_int_equal(symbolizer_locate_kernel(with, 0x9110)->frames->kind, FRAME_KERNEL);
-    assert_location(symbolizer_locate_kernel(with, 0x9210), "[kernel]", DOUBT_KERNEL_CHANGED);
-    assert_location(symbolizer_locate_kernel(with, 0xd010), "[kernel]", DOUBT_KERNEL_CHANGED);
+    naming_free(naming);
+    naming = naming_new(options);
+    assert_named(locate_kernel(naming, 0x9110), "helper");
+    assert_int_equal(kind_of(naming, locate_kernel(naming, 0x9110)->frames), FRAME_KERNEL);
+    assert_location(locate_kernel(naming, 0x9210), "[kernel]", CAUSE_KERNEL_CHANGED);
+    assert_location(locate_kernel(naming, 0xd010), "[kernel]", CAUSE_KERNEL_CHANGED);
 }
 
 int main(void) {

@@ -8,10 +8,13 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "profile/check/check.h"
-#include "profile/published/journal_reader.h"
-#include "profile/published/process_files.h"
-#include "tests/symbolizer/questions.h"
+#include "profile/code/find.h"
+#include "profile/code/follow.h"
+#include "profile/code/lookup.h"
+#include "profile/formats/journal_reader.h"
+#include "tests/symbolizer/naming.h"
 
 #define MEMORY_SIZE 0x10000
 #define THREE_CLOCK_TICKS_US 30000 /* /proc dates a fork to one */
@@ -65,13 +68,13 @@ static uint64_t publish(const char *name, const void *code) {
     return now();
 }
 
-static struct symbolizer *look(void) {
-    struct symbolizer *symbolizer = symbolizer_new(&(struct symbolizer_options){0});
-    map_process(symbolizer, getpid(), 0);
-    return symbolizer;
+static struct naming *look(void) {
+    struct naming *naming = naming_new(SAVED);
+    map_process(naming, getpid(), 0);
+    return naming;
 }
 
-#define AT(time, code) symbolizer_locate(symbolizer, getpid(), time, (uintptr_t)(code))
+#define AT(time, code) locate(naming, getpid(), time, (uintptr_t)(code))
 
 static void assert_history(const char *folder, uint32_t sink) {
     open_map(folder, sink, 0);
@@ -80,13 +83,14 @@ static void assert_history(const char *folder, uint32_t sink) {
     uint64_t second = publish("second", memory);
     assert_int_equal(perfmap_move(map, memory, memory + 128), 0);
     uint64_t third = publish("third", memory);
-    g_autoptr(Symbolizer) symbolizer = look();
+    g_autoptr(Naming) naming = look();
     assert_named(AT(first, memory + 63), "first");
     assert_named(AT(second, memory), "second");
-    assert_unknown(AT(second, memory + 128), DOUBT_NOT_IN_PUBLISHED);
+    assert_unknown(AT(second, memory + 128), CAUSE_NOT_IN_PUBLISHED);
     assert_named(AT(third, memory + 128), "second");
     assert_named(AT(third, memory), "third");
-    assert_int_equal(symbolizer_warnings(symbolizer)->len, 0);
+    g_autoptr(GPtrArray) damage = process_table_take_damage(naming->processes);
+    assert_int_equal(damage->len, 0);
 }
 
 static void reuse_and_moves_in_the_journal(void **state) {
@@ -101,8 +105,8 @@ static void retired_code_has_no_name_in_any_file(void **state) {
     open_map(*state, PERFMAP_SINKS_DEFAULT, 0);
     publish("retired", memory);
     assert_int_equal(perfmap_retire(map, memory), 0);
-    g_autoptr(Symbolizer) symbolizer = look();
-    assert_unknown(AT(now(), memory), DOUBT_NOT_IN_PUBLISHED);
+    g_autoptr(Naming) naming = look();
+    assert_unknown(AT(now(), memory), CAUSE_NOT_IN_PUBLISHED);
 }
 
 static uint8_t *install_outer(void) {
@@ -114,47 +118,50 @@ static uint8_t *install_outer(void) {
 static void the_journal_gives_inlined_frames(void **state) {
     open_map(*state, PERFMAP_SINKS_DEFAULT, 0);
     uint8_t *code = install_outer();
-    g_autoptr(Symbolizer) symbolizer = look();
+    g_autoptr(Naming) naming = look();
     assert_named(AT(now(), code + 7), "Group::outer");
     assert_named(AT(now(), code + 8), "Group::outer > middle");
     assert_named(AT(now(), code + 23), "Group::outer > middle > inner");
     assert_named(AT(now(), code + 40), "Group::outer");
-    assert_int_equal(AT(now(), code + 8)->frames[0].kind, FRAME_INLINED);
-    assert_int_equal(AT(now(), code + 8)->frames[1].kind, FRAME_STUB);
+    assert_int_equal(kind_of(naming, &AT(now(), code + 8)->frames[0]), FRAME_INLINED);
+    assert_int_equal(kind_of(naming, &AT(now(), code + 8)->frames[1]), FRAME_STUB);
+
+    const struct location *inner = AT(now(), code + 16);
+    assert_string_equal(inner->frames[0].file, "b.h");
+    assert_int_equal(inner->frames[0].line, 20);
+    assert_null(inner->frames[1].file);
+    assert_int_equal(AT(now(), code + 7)->frames->line, 10);
+    assert_string_equal(AT(now(), code + 40)->frames->file, "a.c");
+    assert_int_equal(AT(now(), code + 40)->frames->line, 11);
 }
 
 static void an_image_alone_names_its_code(void **state) {
     open_map(*state, PERFMAP_SINKS_NONE, 0);
     uint8_t *code = install_outer();
-    g_autoptr(Symbolizer) symbolizer = look();
+    g_autoptr(Naming) naming = look();
     assert_named(AT(now(), code), "Group::outer");
     assert_named(AT(now(), code + 63), "Group::outer");
-    assert_int_equal(AT(now(), code + 64)->naming, NAMING_UNNAMED);
+    assert_int_equal(kind_of(naming, AT(now(), code + 64)->frames), FRAME_UNNAMED);
 }
 
-static struct published_file *catch_up(pid_t pid, GArray *files) {
-    assert_int_equal(files->len, 1);
-    struct published_file *file = &g_array_index(files, struct published_file, 0);
-    enum read_result result;
-    while ((result = published_file_follow(pid, file, UINT16_MAX, NULL)) == READ_MORE)
-        continue;
-    assert_int_equal(result, READ_CAUGHT_UP);
-    assert_int_equal(code_reader_progress(file->reader)->skipped, 0);
-    return file;
+static void catch_up(struct process_code *code) {
+    assert_true(process_code_update(code, UPDATE_KNOWN_FILES, NULL));
+    g_autoptr(GPtrArray) damage = g_ptr_array_new_with_free_func(g_free);
+    process_code_list_damage(code, damage);
+    assert_int_equal(damage->len, 0);
 }
 
 static void probe_points_agree_with_the_library(void **state) {
     open_map(*state, PERFMAP_SINKS_DEFAULT, 0);
     const uint8_t *twins[] = {install_outer(), install_outer()};
-    g_autoptr(CodeTable) table = code_table_new(SIZE_MAX);
-    g_autoptr(GArray) files = process_published_files(getpid(), table, NULL);
-    const struct code_reader *reader = catch_up(getpid(), files)->reader;
+    g_autoptr(ProcessCode) code = process_code_open(getpid(), NULL);
+    catch_up(code);
     for (size_t i = 0; i < G_N_ELEMENTS(twins); i++) {
         struct perfmap_probe_point expected;
         struct probe_point point;
         assert_int_equal(perfmap_probe_point(map, twins[i], &expected), 0);
-        assert_true(journal_probe_point(
-            reader, code_table_find(table, (uintptr_t)twins[i], TIME_LATEST), &point));
+        assert_true(process_code_probe_point(
+            code, process_code_symbol_at(code, (uintptr_t)twins[i], TIME_LATEST), &point));
         assert_string_equal(point.image->name, strrchr(expected.image, '/') + 1);
         assert_string_equal(point.symbol, expected.symbol);
         assert_int_equal(point.offset, expected.offset);
@@ -173,18 +180,16 @@ static void a_child_that_has_published_nothing_has_its_parents_code(void **state
     }
     g_usleep(THREE_CLOCK_TICKS_US);
     publish("parent's", memory);
-    g_autoptr(CodeTable) table = code_table_new(SIZE_MAX);
-    g_autoptr(GArray) files = process_published_files(child, table, NULL);
-    g_autoptr(Symbolizer) symbolizer = symbolizer_new(&(struct symbolizer_options){.live = true});
-    map_process(symbolizer, child, 0);
+    g_autoptr(ProcessCode) code = process_code_open(child, NULL);
+    g_autoptr(Naming) naming = naming_new(LIVE);
+    map_process(naming, child, 0);
     close(lifeline[0]);
     close(lifeline[1]);
     waitpid(child, NULL, 0);
-    catch_up(child, files);
-    assert_string_equal(code_table_find(table, (uintptr_t)memory, TIME_LATEST)->symbol,
+    catch_up(code);
+    assert_string_equal(process_code_symbol_at(code, (uintptr_t)memory, TIME_LATEST)->symbol,
                         "inherited");
-    assert_location(symbolizer_locate(symbolizer, child, now(), (uintptr_t)memory),
-                    "[ambiguous: inherited | parent's]", DOUBT_FORKED_EARLIER);
+    assert_named(locate(naming, child, now(), (uintptr_t)memory), "inherited");
 }
 
 static void churn_until_history_drops(uint64_t times) {
@@ -201,28 +206,29 @@ static void at_the_disk_limit_old_samples_get_no_new_name(void **state) {
     open_map(*state, PERFMAP_SINKS_DEFAULT, SMALL_DISK);
     publish("stays", memory);
     uint64_t early = publish("early", memory + 64);
-    g_autoptr(CodeTable) table = code_table_new(SIZE_MAX);
-    g_autoptr(GArray) files = process_published_files(getpid(), table, NULL);
+    g_autoptr(ProcessCode) code = process_code_open(getpid(), NULL);
     churn_until_history_drops(3);
     uint64_t late = publish("late", memory + 64);
 
-    g_autoptr(Symbolizer) symbolizer = look();
+    g_autoptr(Naming) naming = look();
     assert_named(AT(early, memory), "stays");
-    assert_unknown(AT(early, memory + 64), DOUBT_HISTORY_DROPPED);
+    assert_unknown(AT(early, memory + 64), CAUSE_HISTORY_DROPPED);
     assert_named(AT(late, memory + 64), "late");
 
     /* A reader that holds the first file keeps its history, and finds the last. */
-    catch_up(getpid(), files);
-    assert_string_equal(code_table_find(table, (uintptr_t)memory + 64, early)->symbol, "early");
-    assert_string_equal(code_table_find(table, (uintptr_t)memory + 64, late)->symbol, "late");
-    assert_int_equal(code_table_usage(table).live, 2);
+    catch_up(code);
+    assert_string_equal(process_code_symbol_at(code, (uintptr_t)memory + 64, early)->symbol,
+                        "early");
+    assert_string_equal(process_code_symbol_at(code, (uintptr_t)memory + 64, late)->symbol, "late");
+    assert_int_equal(code_table_usage(process_code_newest(code, CODE_FORMAT_JOURNAL)->table).live,
+                     2);
 }
 
 static void after_a_fault_reused_addresses_get_no_old_name(void **state) {
     open_map(*state, PERFMAP_SINKS_DEFAULT, 0);
     uint64_t early = publish("early", memory);
     uint8_t *installed = install_outer();
-    g_autoptr(Symbolizer) symbolizer = look();
+    g_autoptr(Naming) naming = look();
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
     setrlimit(RLIMIT_FSIZE,
@@ -232,7 +238,7 @@ static void after_a_fault_reused_addresses_get_no_old_name(void **state) {
     setrlimit(RLIMIT_FSIZE, &usual);
     assert_int_equal(result, 0);
     assert_named(AT(early, memory), "early");
-    assert_unknown(AT(now(), memory), DOUBT_PUBLISHING_STOPPED);
+    assert_unknown(AT(now(), memory), CAUSE_PUBLISHING_STOPPED);
     assert_named(AT(now(), installed), "Group::outer");
 }
 

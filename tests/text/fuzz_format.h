@@ -2,8 +2,8 @@
 #pragma once
 
 #include "profile/report/writers.h"
-#include "profile/text/formats.h"
-#include "profile/text/text.h"
+#include "profile/formats/text/formats.h"
+#include "profile/formats/text/text.h"
 #include "tests/support/fuzz.h"
 
 static inline void write_every_report(const struct profile *profile, const struct profile *base) {

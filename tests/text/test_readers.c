@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "profile/text/text.h"
+#include "profile/formats/text/text.h"
 #include "tests/support/unit.h"
 
 /* Every frame as "name=kind", in the order that the profile met them. */
@@ -10,8 +10,8 @@ static void assert_kinds(const char *text, const char *expected) {
     assert_true(text_read(stream, "text", NULL, profile, NULL));
     fclose(stream);
     g_autoptr(GString) kinds = g_string_new(NULL);
-    for (frame_id id = 0; id < profile_frame_count(profile); id++) {
-        const struct frame *frame = profile_frame_at(profile, id);
+    for (function_id id = 0; id < profile->functions->len; id++) {
+        const struct function *frame = profile_function(profile, id);
         g_string_append_printf(kinds, "%s=%s ", frame->name, frame_kind_name(frame->kind));
     }
     assert_string_equal(g_strchomp(kinds->str), expected);
@@ -75,19 +75,24 @@ static void repeated_stacks_are_kept_once(G_GNUC_UNUSED void **state) {
         FUNCTIONS = 5000
     };
     g_autoptr(Profile) profile = profile_new();
-    frame_id thread = profile_frame(profile, "thread", FRAME_THREAD);
+    profile->info.unit = WEIGHT_EVENTS;
+    location_id thread = profile_add_named(profile, "thread", FRAME_THREAD);
     for (int i = 0; i < 3 * FUNCTIONS; i++) {
         g_autofree char *name = g_strdup_printf("f\n\xff%d", i % FUNCTIONS);
         stack_id stack = profile_push(profile, EMPTY_STACK, thread);
-        stack = profile_push(profile, stack, profile_frame(profile, "main", FRAME_NATIVE));
-        stack = profile_push(profile, stack, profile_frame(profile, name, FRAME_COMPILED));
-        profile_add_weight(profile, stack, 7, 1);
+        stack = profile_push(profile, stack, profile_add_named(profile, "main", FRAME_NATIVE));
+        stack = profile_push(profile, stack, profile_add_named(profile, name, FRAME_COMPILED));
+        profile_add_sample(profile, (struct profile_sample){.weight = 7, .stack = stack});
     }
-    assert_int_equal(profile_stack_count(profile), FUNCTIONS + 3);
-    const struct stack *last = profile_stack_at(profile, FUNCTIONS + 2);
-    assert_string_equal(profile_frame_at(profile, last->frame)->name, "f\\x0a\\xff4999");
-    assert_true(last->weight == 21 && last->samples == 3);
-    assert_true(profile_totals(profile)->weight == 21 * FUNCTIONS);
+    assert_int_equal(profile->stacks.stacks->len, FUNCTIONS + 3);
+    stack_id last = FUNCTIONS + 2;
+    assert_string_equal(
+        profile_function(profile, profile_top(profile, last)->frames->function)->name,
+        "f\\x0a\\xff4999");
+    for (guint round = 1; round <= 3; round++)
+        assert_int_equal(profile_sample(profile, round * FUNCTIONS - 1)->stack, last);
+    assert_true(profile->totals.samples == 3 * FUNCTIONS);
+    assert_true(profile->totals.weight == 21 * FUNCTIONS);
 }
 
 int main(void) {

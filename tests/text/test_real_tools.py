@@ -35,7 +35,8 @@ ADDED_FIELDS = [
     "insn insnlen disasm",
     "phys_addr data_page_size code_page_size",
 ]
-RECORDS = "task mmap switch namespace cgroup lost round bpf text-poke".split()
+# Not rounds: to show those, perf stops sorting by time, and then names samples differently.
+RECORDS = "task mmap switch namespace cgroup lost bpf text-poke".split()
 SHOW_ALL = ["--header", "-I", *(f"--show-{record}-events" for record in RECORDS)]
 
 

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "profile/published/jitdump_records.h"
+#include "profile/formats/jitdump_records.h"
 #include "tests/clocks/programs/time_namespace.h"
 #include "tests/published/builders.h"
 

@@ -1,0 +1,83 @@
+#include "base/temporary.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdint.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+/* What stays free for the sampled programs, whose disk this may be: the lesser of the two. */
+#define RESERVE_BYTES ((uint64_t)256 << 20)
+#define RESERVE_PERCENT 5
+
+/* /tmp comes last because it is often memory. */
+const char *temporary_folder(void) {
+    const char *chosen = g_getenv("TMPDIR");
+    if (chosen && *chosen)
+        return chosen;
+    return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+}
+
+static void set_error(GError **error, const char *cause) {
+    fail_with(error, ERROR_SYSTEM,
+              "cannot keep samples in %s: %s; set TMPDIR to a folder with room", temporary_folder(),
+              cause);
+}
+
+int open_unnamed_file(const char *folder, mode_t mode) {
+    int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+    if (fd >= 0 || errno != EOPNOTSUPP)
+        return fd;
+    g_autofree char *path = g_build_filename(folder, ".stubscope-XXXXXX", NULL);
+    fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, (int)mode);
+    if (fd >= 0)
+        unlink(path);
+    return fd;
+}
+
+int open_temporary_file(GError **error) {
+    int fd = open_unnamed_file(temporary_folder(), 0600);
+    if (fd < 0)
+        set_error(error, g_strerror(errno));
+    return fd;
+}
+
+bool disk_has_room(int fd, size_t size) {
+    struct statvfs disk;
+    if (fstatvfs(fd, &disk) != 0 || disk.f_blocks == 0)
+        return true;
+    uint64_t reserve = MIN(RESERVE_BYTES, disk.f_blocks * disk.f_frsize / 100 * RESERVE_PERCENT);
+    return disk.f_bavail * disk.f_frsize >= reserve + size;
+}
+
+bool write_temporary_file(int fd, const void *bytes, size_t size, GError **error) {
+    if (!disk_has_room(fd, size)) {
+        set_error(error, "the disk is nearly full");
+        return false;
+    }
+    struct sigaction old_action;
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &old_action);
+    size_t done = 0;
+    while (done < size) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+        if (written < 0) {
+            set_error(error, g_strerror(errno));
+            break;
+        }
+        done += (size_t)written;
+    }
+    sigaction(SIGXFSZ, &old_action, NULL);
+    return done == size;
+}
+
+bool check_temporary_folder(GError **error) {
+    int fd = open_temporary_file(error);
+    if (fd < 0)
+        return false;
+    bool usable = write_temporary_file(fd, "", 1, error);
+    close(fd);
+    return usable;
+}

@@ -1,0 +1,54 @@
+/* What a process's published files say of an address at a time. The journals are asked first, then
+ * the jitdumps, then the perf map, and last the files that it has inherited. */
+#pragma once
+
+#include "profile/code/process_code.h"
+
+/* The rival of a name that may have taken the place of one which its file no longer has. */
+#define RETIRED_CODE "retired code"
+
+struct code_query {
+    uint64_t address;
+    uint64_t time; /* or TIME_LATEST, for what is there now */
+    bool without_perf_map;
+    bool may_wait; /* rather than have an answer from files that may lag behind a running process */
+};
+
+/* Its pointers last until the code next changes. */
+struct code_match {
+    const struct code_symbol *symbol; /* NULL if there is no name */
+    const char *rival;                /* another name that the address may have had, or NULL */
+    const struct code_source *source; /* that gave the name, or should have; may be NULL */
+    enum cause cause;                 /* why there is no name, or more than one */
+    enum cause uncertainty;           /* why the source's times were of little use, if so */
+    bool conclusive;                  /* the code of the process's parent can add nothing */
+    bool pending;                     /* only with may_wait: ask again later */
+};
+
+/* Reads the sources that it needs. */
+struct code_match process_code_find(struct process_code *code, struct code_query query);
+
+/* The symbol at the address, if exactly one is known; or NULL. */
+const struct code_symbol *process_code_symbol_at(struct process_code *code, uint64_t address,
+                                                 uint64_t time);
+
+/* Lists the live code by address: that of the journals, or without one that of the other files.
+ * Gives the lowest symbol that begins at or above the address, or NULL. */
+const struct code_symbol *process_code_symbol_from(struct process_code *code, uint64_t address);
+
+/* The same behind a symbol, or with NULL the first. */
+static inline const struct code_symbol *process_code_next(struct process_code *code,
+                                                          const struct code_symbol *previous) {
+    return process_code_symbol_from(code,
+                                    previous ? previous->span.address + previous->span.size : 0);
+}
+
+bool code_source_is_listed(const struct code_source *source);
+
+/* For a live symbol. False if it is in no image. */
+bool process_code_probe_point(const struct process_code *code, const struct code_symbol *symbol,
+                              struct probe_point *point);
+
+/* Copies the instructions at an address from a jitdump. Returns how many bytes it had there. */
+size_t process_code_read_instructions(struct process_code *code, uint64_t address, uint64_t time,
+                                      uint8_t *bytes, size_t size);

@@ -1,0 +1,105 @@
+#include "profile/formats/code_reader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+
+static const struct {
+    const char *name;
+    format_reader *read;
+} formats[CODE_FORMATS] = {
+    [CODE_FORMAT_JOURNAL] = {"journal", read_journal},
+    [CODE_FORMAT_JITDUMP] = {"jitdump", read_jitdump},
+    [CODE_FORMAT_PERF_MAP] = {"perf map", read_perf_map},
+};
+
+const char *code_format_name(enum code_format format) {
+    return formats[format].name;
+}
+
+struct code_reader *code_reader_new(enum code_format format, int fd, struct code_table *table) {
+    struct code_reader *reader = g_new(struct code_reader, 1);
+    *reader = (struct code_reader){.format = format,
+                                   .table = table,
+                                   .files = fd >= 0,
+                                   .clock_offset = CLOCK_OFFSET_UNKNOWN,
+                                   .window.fd = fd};
+    return reader;
+}
+
+void code_reader_free(struct code_reader *reader) {
+    if (!reader)
+        return;
+    code_reader_close(reader);
+    g_clear_pointer(&reader->journal.images, g_hash_table_unref);
+    g_free(reader);
+}
+
+bool code_reader_open(struct code_reader *reader, int fd) {
+    struct stat old, new;
+    if (fstat(reader->window.fd, &old) == 0 && fstat(fd, &new) == 0 && old.st_dev == new.st_dev &&
+        old.st_ino == new.st_ino) {
+        close(fd);
+        return false;
+    }
+    /* Nothing says when the code went, so its names end where our knowledge does. */
+    if (reader->format != CODE_FORMAT_JOURNAL)
+        code_table_retire_all(reader->table, MAX(reader->progress.time, reader->lines) + 1);
+    code_reader_close(reader);
+    reader->window.fd = fd;
+    reader->files++;
+    reader->progress.offset = 0;
+    reader->journal.end = JOURNAL_OPEN;
+    reader->jitdump = (struct jitdump_state){0};
+    return true;
+}
+
+void code_reader_close(struct code_reader *reader) {
+    close_if_open(g_steal_fd(&reader->window.fd));
+}
+
+enum read_result code_reader_read(struct code_reader *reader, uint64_t budget, GError **error) {
+    struct stat status;
+    uint64_t offset = reader->progress.offset;
+    if (fstat(reader->window.fd, &status) < 0) {
+        fail_with(error, ERROR_SYSTEM, "%s", g_strerror(errno));
+        return READ_FAILED;
+    }
+    reader->file_size = (uint64_t)status.st_size;
+    if (reader->file_size < offset) {
+        fail_with(error, ERROR_MALFORMED,
+                  "the file shrank to %" PRIu64 " bytes after %" PRIu64 " were read",
+                  reader->file_size, offset);
+        return READ_FAILED;
+    }
+    uint64_t stop = offset + MIN(budget, UINT64_MAX - offset);
+    enum read_result result = formats[reader->format].read(reader, stop, error);
+    if (result != READ_FAILED && !file_window_check(&reader->window, error))
+        result = READ_FAILED;
+    file_window_drop(&reader->window);
+    return result;
+}
+
+bool code_reader_finish(struct code_reader *reader, GError **error) {
+    reader->finished = true;
+    return code_reader_read(reader, UINT64_MAX, error) != READ_FAILED;
+}
+
+bool code_reader_is_unlinked(const struct code_reader *reader) {
+    struct stat status;
+    return fstat(reader->window.fd, &status) == 0 && status.st_nlink == 0;
+}
+
+void reader_load(struct code_reader *reader, const struct code_load *load) {
+    if (code_table_load(reader->table, load))
+        reader->progress.last_load = load->address;
+}
+
+void reader_skip(struct code_reader *reader, uint64_t place) {
+    if (!reader->progress.skipped++)
+        reader->progress.first_skip = place;
+}

@@ -1,0 +1,76 @@
+#include "profile/formats/elf/elf_layout.h"
+
+#include <gelf.h>
+#include <unistd.h>
+
+static void add_segment(struct elf_layout *layout, const GElf_Phdr *header) {
+    uint64_t page = (uint64_t)getpagesize();
+    uint64_t lead = header->p_vaddr % page;
+    struct elf_segment segment = {
+        .address = header->p_vaddr - lead,
+        .size = (lead + header->p_filesz + page - 1) / page * page,
+        .offset = header->p_offset - lead,
+        .executable = header->p_flags & PF_X,
+    };
+    g_array_append_val(layout->segments, segment);
+}
+
+static void read_dynamic(struct elf_layout *layout, Elf *elf, Elf_Scn *section, size_t strings) {
+    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(data, i, &entry); i++) {
+        const char *name = elf_strptr(elf, strings, entry.d_un.d_val);
+        if (entry.d_tag == DT_FLAGS_1)
+            layout->stays |= (entry.d_un.d_val & (DF_1_PIE | DF_1_NODELETE)) != 0;
+        else if (entry.d_tag == DT_NEEDED && name)
+            g_ptr_array_add(layout->needed, g_path_get_basename(name));
+        else if (entry.d_tag == DT_SONAME && !layout->soname)
+            layout->soname = g_strdup(name);
+    }
+}
+
+struct elf_layout *elf_layout_read(int fd) {
+    struct elf_layout *layout = g_new0(struct elf_layout, 1);
+    layout->segments = g_array_new(FALSE, FALSE, sizeof(struct elf_segment));
+    layout->needed = g_ptr_array_new_with_free_func(g_free);
+    if (fd < 0)
+        return layout;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    GElf_Ehdr file;
+    layout->stays = gelf_getehdr(elf, &file) && file.e_type == ET_EXEC;
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && segment.p_filesz > 0)
+            add_segment(layout, &segment);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_DYNAMIC)
+            read_dynamic(layout, elf, section, header.sh_link);
+    elf_end(elf);
+    close(fd);
+    return layout;
+}
+
+void elf_layout_free(struct elf_layout *layout) {
+    if (!layout)
+        return;
+    g_array_unref(layout->segments);
+    g_ptr_array_unref(layout->needed);
+    g_free(layout->soname);
+    g_free(layout);
+}
+
+/* Two segments may share a page of the file, and code is then in the executable one. */
+uint64_t elf_layout_address(const struct elf_layout *layout, uint64_t offset) {
+    uint64_t address = offset;
+    for (guint i = 0; i < layout->segments->len; i++) {
+        const struct elf_segment *segment = &g_array_index(layout->segments, struct elf_segment, i);
+        if (offset - segment->offset >= segment->size)
+            continue;
+        address = offset - segment->offset + segment->address;
+        if (segment->executable)
+            break;
+    }
+    return address;
+}

@@ -1,0 +1,148 @@
+#include "profile/formats/jitdump_reader.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "profile/formats/cursor.h"
+#include "profile/formats/jitdump_records.h"
+
+/* V8 marks its header so, and writes lines for where an old perf put the code in its ELF files. */
+#define V8_PADDING 0xdeadbeef
+#define V8_LINE_OFFSET 0x40
+
+/* A symbol's detail in the table. */
+struct place_in_file {
+    uint64_t code;
+    uint64_t line_table; /* of the record, or 0 */
+    uint32_t file;       /* which of the reader's */
+} __attribute__((packed));
+
+static struct place_in_file place_of(const struct code_symbol *symbol) {
+    struct place_in_file place;
+    memcpy(&place, code_symbol_detail(symbol), sizeof place);
+    return place;
+}
+
+size_t jitdump_read_code(const struct code_reader *reader, const struct code_symbol *symbol,
+                         uint64_t address, uint8_t *bytes, size_t size) {
+    struct place_in_file place = place_of(symbol);
+    uint64_t offset = address - symbol->span.address;
+    if (place.file != reader->files)
+        return 0;
+    return (size_t)MAX(pread(reader->window.fd, bytes, MIN(size, symbol->span.size - offset),
+                             (off_t)(place.code + offset)),
+                       0);
+}
+
+char *jitdump_read_line(const struct code_reader *reader, const struct code_symbol *symbol,
+                        uint64_t address, uint32_t *line) {
+    struct place_in_file place = place_of(symbol);
+    /* The load follows its lines, behind unwind rules at most. */
+    size_t size = MIN(place.code - place.line_table, JITDUMP_LINES_MAX);
+    if (!place.line_table || place.file != reader->files)
+        return NULL;
+    g_autofree uint8_t *bytes = g_malloc(size);
+    struct cursor record = {
+        .at = bytes,
+        .left = (size_t)MAX(pread(reader->window.fd, bytes, size, (off_t)place.line_table), 0)};
+    struct jitdump_debug_info table;
+    cursor_skip(&record, 1, sizeof(struct jitdump_prefix));
+    cursor_copy(&record, &table, sizeof table);
+    uint64_t wanted = address - symbol->span.address + reader->jitdump.line_offset;
+    const char *file = NULL;
+    for (uint64_t i = 0; i < table.entry_count; i++) {
+        struct jitdump_debug_entry entry;
+        cursor_copy(&record, &entry, sizeof entry);
+        const char *name =
+            cursor_string(&record, strnlen((const char *)record.at, record.left) + 1);
+        if (record.overrun)
+            return NULL;
+        if (entry.address - table.address > wanted)
+            break;
+        file = strcmp(name, JITDUMP_SAME_FILE) == 0 ? file : name;
+        *line = entry.line;
+    }
+    return g_strdup(file);
+}
+
+static void load(struct code_reader *reader, const struct jitdump_record *record,
+                 const struct jitdump_load *code, const char *name, struct place_in_file place) {
+    struct read_progress *progress = &reader->progress;
+    progress->untimed |= !jitdump_time_is_monotonic(record->prefix.time);
+    progress->first_time = progress->first_time ?: record->prefix.time;
+    progress->time = MAX(progress->time, record->prefix.time);
+    reader_load(reader, &(struct code_load){.address = code->address,
+                                            .size = code->size,
+                                            .time = record->prefix.time,
+                                            .index = (uint32_t)code->index,
+                                            .symbol = name,
+                                            .symbol_length = strlen(name),
+                                            .detail = &place,
+                                            .detail_size = sizeof place});
+}
+
+static void apply_load(struct code_reader *reader, const struct jitdump_record *record) {
+    struct place_in_file place = {record->rest, reader->jitdump.line_table, reader->files};
+    reader->jitdump.line_table = 0;
+    load(reader, record, &record->load, record->name, place);
+}
+
+static void apply_move(struct code_reader *reader, const struct jitdump_record *record) {
+    const struct code_symbol *old =
+        code_table_retire(reader->table, record->move.old_address, record->prefix.time);
+    if (!old) {
+        reader_skip(reader, record->offset);
+        return;
+    }
+    g_autofree char *name = g_strdup(old->symbol); /* the load may free the old symbol */
+    const struct jitdump_load code = {
+        .address = record->move.new_address, .size = record->move.size, .index = old->index};
+    load(reader, record, &code, name, place_of(old));
+}
+
+enum read_result read_jitdump(struct code_reader *reader, uint64_t stop, GError **error) {
+    struct read_progress *progress = &reader->progress;
+    struct jitdump_records records = {
+        .window = &reader->window, .offset = progress->offset, .file_size = reader->file_size};
+    if (!progress->offset) {
+        /* V8 buffers even its header. */
+        progress->cut_short = reader->file_size < sizeof records.header;
+        if (progress->cut_short)
+            return READ_CAUGHT_UP;
+        if (!jitdump_read_header(&records, error))
+            return READ_FAILED;
+        progress->untimed = records.header.flags & JITDUMP_FLAG_ARCH_CLOCK;
+        reader->jitdump.line_offset = records.header.padding == V8_PADDING ? V8_LINE_OFFSET : 0;
+        progress->header_time = records.header.time;
+        if (records.header.padding == PERFMAP_JITDUMP_INITIAL_CLOCK)
+            reader->clock_offset = 0;
+        progress->offset_unknown = reader->clock_offset == CLOCK_OFFSET_UNKNOWN;
+    }
+    while ((progress->offset = records.offset) <= stop) {
+        struct jitdump_record record;
+        enum jitdump_step step = jitdump_next_record(&records, &record);
+        progress->cut_short = step == JITDUMP_CUT_SHORT;
+        if (step == JITDUMP_END || step == JITDUMP_CUT_SHORT)
+            return READ_CAUGHT_UP;
+        if (step == JITDUMP_BAD_SIZE) {
+            fail_with(error, ERROR_MALFORMED,
+                      "the record at offset %" PRIu64 " gives its size as %u bytes", record.offset,
+                      record.prefix.size);
+            return READ_FAILED;
+        }
+        record.prefix.time = clock_from_local(record.prefix.time, reader->clock_offset);
+        if (step == JITDUMP_BAD_RECORD)
+            reader_skip(reader, record.offset);
+        else if (reader_is_past_fork(reader, record.prefix.time))
+            continue;
+        else if (record.prefix.type == JITDUMP_DEBUG_INFO)
+            reader->jitdump.line_table = record.offset;
+        else if (record.prefix.type == JITDUMP_LOAD)
+            apply_load(reader, &record);
+        else if (record.prefix.type == JITDUMP_MOVE)
+            apply_move(reader, &record);
+    }
+    return READ_MORE;
+}

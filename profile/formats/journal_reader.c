@@ -1,0 +1,289 @@
+#include "profile/formats/journal_reader.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "profile/formats/journal_detail.h"
+
+/* A record that lies whole in the file. */
+struct record {
+    struct code_reader *reader;
+    uint64_t offset;
+    struct perfmap_journal_record head;
+};
+
+static bool copy_fixed_part(const struct record *record, void *target, size_t size) {
+    return size <= record->head.size &&
+           file_window_copy(&record->reader->window, record->offset, target, size);
+}
+
+/* Bytes of the record that end in a NUL, or NULL. */
+static const char *terminated(const struct record *record, uint64_t start, uint64_t size) {
+    if (!size || start + size > record->head.size)
+        return NULL;
+    const uint8_t *bytes = file_window_get(&record->reader->window, record->offset + start, size);
+    return bytes && !bytes[size - 1] ? (const char *)bytes : NULL;
+}
+
+static const struct code_symbol *live_at(const struct record *record, uint64_t address) {
+    const struct code_symbol *symbol = code_table_find(record->reader->table, address, TIME_LATEST);
+    return symbol && symbol->span.address == address ? symbol : NULL;
+}
+
+static bool apply_load(const struct record *record) {
+    struct perfmap_journal_load load;
+    if (!copy_fixed_part(record, &load, sizeof load))
+        return false;
+    const char *name = terminated(record, sizeof load, load.name_length + 1u);
+    if (!name)
+        return false;
+    reader_load(record->reader, &(struct code_load){.address = load.address,
+                                                    .size = load.code_size,
+                                                    .time = record->head.time_ns,
+                                                    .index = load.index,
+                                                    .symbol = name,
+                                                    .symbol_length = load.name_length,
+                                                    .group_length = load.group_length,
+                                                    .kind = (uint8_t)load.kind,
+                                                    .flags = (uint8_t)load.flags});
+    return true;
+}
+
+static bool apply_retire(const struct record *record) {
+    struct perfmap_journal_retire retire;
+    if (!copy_fixed_part(record, &retire, sizeof retire))
+        return false;
+    /* What its parent retires around the fork, a child may still have. */
+    struct time_range fork = record->reader->fork;
+    if (!fork.to || record->head.time_ns < fork.from)
+        code_table_retire(record->reader->table, retire.address, record->head.time_ns);
+    return true;
+}
+
+static bool apply_source(const struct record *record) {
+    struct perfmap_journal_source source;
+    if (!copy_fixed_part(record, &source, sizeof source))
+        return false;
+    const struct code_symbol *symbol = live_at(record, source.address);
+    uint64_t lines_size = source.line_count * sizeof(struct perfmap_journal_line);
+    uint64_t size = lines_size + source.inline_count * sizeof(struct perfmap_journal_inline) +
+                    source.strings_size;
+    /* Past the limit, the lines go first. */
+    uint64_t left_out = size > JOURNAL_SOURCE_MAX ? lines_size : 0;
+    if (!symbol || !record->reader->reads_frames || size - left_out > JOURNAL_SOURCE_MAX)
+        return true;
+    const char *tables = terminated(record, sizeof source + left_out, size - left_out);
+    struct source_counts counts = {left_out ? 0 : source.line_count, source.inline_count};
+    if (tables)
+        journal_set_source(record->reader->table, symbol, counts, (const uint8_t *)tables,
+                           (uint32_t)(size - left_out));
+    return tables;
+}
+
+static const struct journal_image *image_numbered(const struct code_reader *reader,
+                                                  uint32_t number) {
+    GHashTable *images = reader->journal.images;
+    return number && images ? g_hash_table_lookup(images, GUINT_TO_POINTER(number)) : NULL;
+}
+
+static bool apply_probe(const struct record *record) {
+    struct perfmap_journal_probe probe;
+    if (!copy_fixed_part(record, &probe, sizeof probe) || probe.name_length > UINT16_MAX)
+        return false;
+    const char *name = probe.image ? terminated(record, sizeof probe, probe.name_length + 1) : "";
+    const struct code_symbol *symbol = live_at(record, probe.address);
+    const struct journal_image *image = image_numbered(record->reader, probe.image);
+    struct adopted_place place = {0};
+    if (image && probe.address - image->address != probe.file_offset)
+        place = (struct adopted_place){image->address, probe.file_offset};
+    if (name && symbol)
+        journal_set_probe(record->reader->table, symbol, probe.image, name, place);
+    return name;
+}
+
+static bool apply_image(const struct record *record) {
+    struct perfmap_journal_image image;
+    if (!copy_fixed_part(record, &image, sizeof image) || image.name_length > NAME_MAX)
+        return false;
+    const char *name = terminated(record, sizeof image, image.name_length + 1);
+    if (!name || strchr(name, '/') || !g_str_has_prefix(name, PERFMAP_FILE_PREFIX) ||
+        !g_str_has_suffix(name, PERFMAP_IMAGE_SUFFIX))
+        return false;
+    GHashTable **images = &record->reader->journal.images;
+    if (!*images)
+        *images = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    if (g_hash_table_size(*images) >= JOURNAL_IMAGES_MAX)
+        return false;
+    struct journal_image *kept = g_malloc(sizeof *kept + image.name_length + 1);
+    *kept = (struct journal_image){image.address, image.number};
+    memcpy(kept->name, name, image.name_length + 1);
+    g_hash_table_insert(*images, GUINT_TO_POINTER(image.number), kept);
+    return true;
+}
+
+static bool apply_end(const struct record *record) {
+    struct perfmap_journal_end end;
+    if (!copy_fixed_part(record, &end, sizeof end))
+        return false;
+    record->reader->journal.end =
+        end.reason == PERFMAP_JOURNAL_END_REPLACED ? JOURNAL_REPLACED : JOURNAL_CLOSED;
+    return true;
+}
+
+static bool is_news(const struct record *record) {
+    const struct journal_state *journal = &record->reader->journal;
+    if (reader_is_past_fork(record->reader, record->head.time_ns))
+        return false;
+    return !journal->applied || record->head.sequence > journal->applied;
+}
+
+/* False for a damaged record. */
+static bool apply(const struct record *record) {
+    switch (record->head.type) {
+    case PERFMAP_JOURNAL_LOAD:
+        return !is_news(record) || apply_load(record);
+    case PERFMAP_JOURNAL_RETIRE:
+        return !is_news(record) || apply_retire(record);
+    case PERFMAP_JOURNAL_SOURCE:
+        return !is_news(record) || apply_source(record);
+    case PERFMAP_JOURNAL_PROBE:
+        return !is_news(record) || apply_probe(record);
+    case PERFMAP_JOURNAL_IMAGE:
+        return apply_image(record);
+    case PERFMAP_JOURNAL_END:
+        return apply_end(record);
+    default:
+        return true;
+    }
+}
+
+bool journal_read_header(int fd, struct perfmap_journal_header *header, GError **error) {
+    const uint32_t shortest = offsetof(struct perfmap_journal_header, monotonic_offset_ns);
+    ssize_t size = pread(fd, header, sizeof *header, 0);
+    if (size < shortest ||
+        memcmp(header->magic, PERFMAP_JOURNAL_MAGIC, sizeof header->magic) != 0) {
+        fail_with(error, ERROR_MALFORMED, "the file does not begin with a journal's header");
+    } else if (header->version != PERFMAP_JOURNAL_VERSION) {
+        fail_with(error, ERROR_UNSUPPORTED,
+                  "the journal has version %u, and this release reads version %d", header->version,
+                  PERFMAP_JOURNAL_VERSION);
+    } else if (header->header_size < shortest) {
+        fail_with(error, ERROR_MALFORMED, "the header gives its size as %u bytes",
+                  header->header_size);
+    } else {
+        if (header->header_size < sizeof *header || size != sizeof *header)
+            memset((char *)header + shortest, 0, sizeof *header - shortest);
+        header->boot_id[sizeof header->boot_id - 1] = '\0';
+        header->command[sizeof header->command - 1] = '\0';
+        return true;
+    }
+    return false;
+}
+
+static void take_clock(struct code_reader *reader, struct perfmap_journal_header *header) {
+    struct read_progress *progress = &reader->progress;
+    /* A child need not be in its parent's namespace. */
+    if (header->has_offsets && (reader->clock_offset == CLOCK_OFFSET_UNKNOWN || reader->fork.to))
+        reader->clock_offset = header->monotonic_offset_ns;
+    /* The producer has changed namespaces, and nothing says between which records. */
+    progress->untimed |= header->has_offsets && header->monotonic_offset_ns != reader->clock_offset;
+    progress->offset_unknown = reader->clock_offset == CLOCK_OFFSET_UNKNOWN;
+    progress->header_time = header->snapshot_sequence ? 0 : header->snapshot_ns;
+    header->opened_ns = clock_from_local(header->opened_ns, reader->clock_offset);
+    header->snapshot_ns = clock_from_local(header->snapshot_ns, reader->clock_offset);
+    progress->first_time = header->snapshot_ns;
+}
+
+static bool begin_file(struct code_reader *reader, GError **error) {
+    struct journal_state *journal = &reader->journal;
+    struct read_progress *progress = &reader->progress;
+    struct perfmap_journal_header header;
+    if (!journal_read_header(reader->window.fd, &header, error))
+        return false;
+    take_clock(reader, &header);
+    bool follows_on =
+        header.id == journal->header.id && progress->sequence >= header.snapshot_sequence;
+    if (journal->header.version && !follows_on) {
+        /* Nothing says when the code went, so its names end where our knowledge does. */
+        code_table_retire_all(reader->table, progress->time + 1);
+        progress->sequence = 0;
+    }
+    if (!follows_on && header.snapshot_sequence)
+        journal->history_since = header.snapshot_ns;
+    journal->applied = progress->sequence;
+    journal->header = header;
+    progress->offset = header.header_size;
+    return true;
+}
+
+/* A snapshot's numbers are in no order, so they count only once it has been read whole. */
+static void advance(struct code_reader *reader, const struct perfmap_journal_record *head) {
+    struct read_progress *progress = &reader->progress;
+    uint64_t snapshot = reader->journal.header.snapshot_sequence;
+    progress->offset += head->size;
+    if (head->sequence > snapshot)
+        progress->sequence = MAX(progress->sequence, head->sequence);
+    if (head->sequence || head->type == PERFMAP_JOURNAL_END)
+        progress->time = MAX(progress->time, MIN(head->time_ns, TIME_LATEST));
+}
+
+enum read_result read_journal(struct code_reader *reader, uint64_t stop, GError **error) {
+    struct read_progress *progress = &reader->progress;
+    if (!progress->offset && !begin_file(reader, error))
+        return READ_FAILED;
+    struct record record = {.reader = reader};
+    while ((record.offset = progress->offset) + sizeof record.head <= reader->file_size &&
+           file_window_copy(&reader->window, record.offset, &record.head, sizeof record.head)) {
+        uint32_t size = record.head.size;
+        if (size < sizeof record.head || size % 8 || size > PERFMAP_JOURNAL_RECORD_MAX) {
+            fail_with(error, ERROR_MALFORMED,
+                      "the record at offset %" PRIu64 " gives its size as %u bytes", record.offset,
+                      size);
+            return READ_FAILED;
+        }
+        if (record.offset + size > reader->file_size)
+            break;
+        record.head.time_ns = clock_from_local(record.head.time_ns, reader->clock_offset);
+        if (!apply(&record))
+            reader_skip(reader, record.offset);
+        advance(reader, &record.head);
+        if (progress->offset > stop)
+            return READ_MORE;
+    }
+    progress->cut_short = progress->offset < reader->file_size;
+    progress->sequence = MAX(progress->sequence, reader->journal.header.snapshot_sequence);
+    return READ_CAUGHT_UP;
+}
+
+bool journal_has_stopped(const struct code_reader *reader) {
+    struct perfmap_journal_header header;
+    return reader->format == CODE_FORMAT_JOURNAL &&
+           journal_read_header(reader->window.fd, &header, NULL) &&
+           header.flags & PERFMAP_JOURNAL_STOPPED;
+}
+
+void journal_skip_through(struct code_reader *reader, uint64_t sequence, uint64_t time) {
+    reader->journal.applied = reader->progress.sequence = sequence;
+    reader->progress.time = MAX(reader->progress.time, time);
+}
+
+GList *journal_images(const struct code_reader *reader) {
+    return reader->journal.images ? g_hash_table_get_values(reader->journal.images) : NULL;
+}
+
+bool journal_probe_point(const struct code_reader *reader, const struct code_symbol *symbol,
+                         struct probe_point *point) {
+    const struct journal_image *image = image_numbered(reader, symbol->image);
+    if (!image)
+        return false;
+    struct adopted_place place = journal_adopted_place(symbol);
+    /* Another copy of the library has an image of this number too. */
+    if (place.file_offset && place.image_address != image->address)
+        return false;
+    *point = (struct probe_point){image, journal_probe_name(symbol),
+                                  place.file_offset ?: symbol->span.address - image->address};
+    return true;
+}

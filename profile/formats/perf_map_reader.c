@@ -1,0 +1,73 @@
+/* A map has no times. Line numbers stand in for them, which keeps every entry in the table. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "profile/formats/code_reader.h"
+#include "profile/formats/perf_map_lines.h"
+
+/* V8 writes a function's name unescaped, and ends it with ":LINE:COLUMN". */
+static bool awaits_rest_of_v8_name(const GString *name) {
+    static const char *const tags[] = {"JS:", "LazyCompile:", "Function:", "Script:", "Eval:"};
+    size_t digits = name->len;
+    while (digits && g_ascii_isdigit(name->str[digits - 1]))
+        digits--;
+    if (digits && digits < name->len && name->str[digits - 1] == ':')
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(tags); i++)
+        if (g_str_has_prefix(name->str, tags[i]))
+            return name->len < PERF_MAP_LINE_MAX;
+    return false;
+}
+
+static void join_continuations(struct perf_map_lines *lines, GString *name) {
+    while (awaits_rest_of_v8_name(name)) {
+        struct perf_map_lines ahead = *lines;
+        struct perf_map_line line;
+        if (!perf_map_next_line(&ahead, &line) || line.form != LINE_MALFORMED)
+            return;
+        g_string_append_c(name, '\n');
+        g_string_append_len(name, line.text, (gssize)line.length);
+        *lines = ahead;
+    }
+}
+
+static void load_entry(struct code_reader *reader, struct perf_map_lines *lines,
+                       const struct perf_map_line *line, GString *name) {
+    g_string_append_len(g_string_truncate(name, 0), line->text, (gssize)line->length);
+    join_continuations(lines, name);
+    while (name->len && g_ascii_isspace(name->str[name->len - 1]))
+        g_string_truncate(name, name->len - 1);
+    reader_load(reader, &(struct code_load){.address = line->address,
+                                            .size = line->size,
+                                            .time = line->number,
+                                            .index = (uint32_t)line->number,
+                                            .symbol = name->str,
+                                            .symbol_length = name->len});
+}
+
+enum read_result read_perf_map(struct code_reader *reader, uint64_t stop, GError **error) {
+    struct perf_map_lines lines = {&reader->window, reader->progress.offset, reader->lines,
+                                   reader->finished};
+    g_autoptr(GString) name = g_string_new(NULL);
+    reader->progress.untimed = true;
+    for (struct perf_map_line line; perf_map_next_line(&lines, &line);) {
+        if (line.form == LINE_TOO_LONG) {
+            fail_with(error, ERROR_LIMIT, "line %" PRIu64 " is longer than 1 MiB", line.number);
+            return READ_FAILED;
+        }
+        if (line.form == LINE_ENTRY)
+            load_entry(reader, &lines, &line, name);
+        else if (line.form == LINE_MALFORMED)
+            reader_skip(reader, line.number);
+        else if (line.form == LINE_VOID && !reader->progress.first_void)
+            reader->progress.first_void = line.number;
+        reader->progress.no_newline = line.form == LINE_ENTRY && line.oddities & LINE_UNTERMINATED;
+        reader->progress.offset = lines.offset;
+        reader->lines = lines.count;
+        if (lines.offset > stop)
+            return READ_MORE;
+    }
+    reader->progress.cut_short = lines.offset < reader->file_size;
+    return READ_CAUGHT_UP;
+}

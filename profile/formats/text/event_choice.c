@@ -1,0 +1,74 @@
+#include "profile/formats/text/event_choice.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+enum {
+    MAX_EVENTS_LISTED = 16
+};
+
+/* Intel's cpu_core, cpu_atom and cpu_lowpower, and Arm's big and little cores. */
+static bool has_core_pmu(const char *event) {
+    static const char *const prefixes[] = {"cpu_", "armv8_", "armv9_", "apple_"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(event, prefixes[i]))
+            return true;
+    return false;
+}
+
+char *event_joint_name(const char *event) {
+    const char *open = strchr(event, '/'), *close = strrchr(event, '/');
+    if (open == close || !has_core_pmu(event))
+        return g_strdup(event);
+    const char *modifiers = close + 1 + (close[1] == ':');
+    return g_strdup_printf("%.*s%s%s", (int)(close - open - 1), open + 1, *modifiers ? ":" : "",
+                           modifiers);
+}
+
+bool event_is_same(const char *event, const char *other) {
+    g_autofree char *joint = event_joint_name(event), *other_joint = event_joint_name(other);
+    return strcmp(joint, other_joint) == 0;
+}
+
+void event_choice_clear(struct event_choice *choice) {
+    g_free(choice->chosen);
+    g_clear_pointer(&choice->others, g_ptr_array_unref);
+}
+
+/* "cycles" also stands for "cycles:u" and "cycles/period=9/", and "cpu/cycles/" for "cpu/cycles/u".
+ */
+static bool is_wanted(const char *event, const char *wanted) {
+    return g_str_has_prefix(event, wanted) &&
+           (strchr(":/,", event[strlen(wanted)]) || g_str_has_suffix(wanted, "/"));
+}
+
+bool event_choice_accepts(struct event_choice *choice, const char *event) {
+    g_autofree char *joint = event_joint_name(event);
+    if (!choice->chosen && (!choice->wanted || is_wanted(joint, choice->wanted)))
+        choice->chosen = g_strdup(joint);
+    else if (!choice->chosen && is_wanted(event, choice->wanted))
+        choice->chosen = g_strdup(event);
+    if (g_strcmp0(choice->chosen, joint) == 0 || g_strcmp0(choice->chosen, event) == 0)
+        return true;
+    if (!choice->others)
+        choice->others = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    if (choice->others->len < MAX_EVENTS_LISTED &&
+        !g_ptr_array_find_with_equal_func(choice->others, event, g_str_equal, NULL))
+        g_ptr_array_add(choice->others, g_strdup(event));
+    return false;
+}
+
+bool event_choice_finish(const struct event_choice *choice, const char *input,
+                         struct profile *profile, GError **error) {
+    if (!choice->others)
+        return true;
+    g_autofree char *others = g_strjoinv(", ", (char **)choice->others->pdata);
+    if (choice->chosen)
+        profile_note(profile, "this shows %s alone; --event picks another: %s", choice->chosen,
+                     others);
+    else
+        fail_with(error, ERROR_UNSUPPORTED, "%s has no samples of '%s'; it has: %s", input,
+                  choice->wanted, *others ? others : "no event names");
+    return choice->chosen != NULL;
+}

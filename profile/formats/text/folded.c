@@ -1,0 +1,116 @@
+/* Folded stacks: "outer;inner WEIGHT" on each line. */
+#include "profile/formats/folded_names.h"
+#include "profile/formats/text/formats.h"
+#include "profile/formats/text/frames.h"
+#include "profile/runtimes/names.h"
+
+/* Where the number begins that ends at `end` and follows a blank, or NULL. */
+static const char *number_before(const char *text, const char *end) {
+    const char *start = end;
+    int points = 0;
+    while (start > text && (g_ascii_isdigit(start[-1]) || start[-1] == '.'))
+        points += *--start == '.';
+    bool is_number = points <= 1 && end - start > points;
+    return is_number && start > text && g_ascii_isspace(start[-1]) ? start : NULL;
+}
+
+static const char *find_weight(const char *text) {
+    return number_before(skip_blanks(text), text + strlen(text));
+}
+
+bool is_folded_line(const char *text) {
+    return find_weight(text) != NULL;
+}
+
+/* "[unknown]", "[libc.so.6]", "[[vdso]]" or "0x7f12", but not a JVM's "[main tid=12]". */
+static bool is_placeholder(const char *name) {
+    if (g_str_has_prefix(name, "0x"))
+        return name[2] && !name[2 + strspn(name + 2, HEX_DIGITS)];
+    return *name == '[' && g_str_has_suffix(name, "]") &&
+           (!strchr(name, ' ') || g_str_has_prefix(name, BCC_MISSED_STACK));
+}
+
+/* The kind that a mark such as "_[k]" gives, or else `unmarked`. */
+static enum frame_kind cut_mark(struct profile *profile, char *name, enum frame_kind unmarked) {
+    static const enum frame_kind marked_kinds[] = {FRAME_KERNEL, FRAME_COMPILED, FRAME_INLINED};
+    if (!g_str_has_suffix(name, "]"))
+        return unmarked;
+    for (size_t i = 0; i < G_N_ELEMENTS(marked_kinds); i++) {
+        const char *mark = folded_mark(marked_kinds[i]);
+        if (g_str_has_suffix(name, mark) && strlen(name) > strlen(mark)) {
+            name[strlen(name) - strlen(mark)] = '\0';
+            profile->info.kinds_marked = true;
+            return marked_kinds[i];
+        }
+    }
+    return unmarked;
+}
+
+static stack_id push_frame(struct profile *profile, stack_id caller, char *name,
+                           enum frame_kind unmarked) {
+    folded_name_decode(name);
+    enum frame_kind kind = cut_mark(profile, name, unmarked);
+    if (frame_name_lists_inlined_calls(name))
+        return push_inlined_calls(profile, caller, name);
+    if (is_placeholder(name))
+        kind = FRAME_UNNAMED;
+    else if (g_str_has_prefix(name, AMBIGUOUS_FRAME_PREFIX))
+        kind = FRAME_AMBIGUOUS;
+    else if (kind == FRAME_NATIVE || kind == FRAME_COMPILED)
+        kind = frame_kind_from_name(name, kind);
+    return profile_push(profile, caller, profile_add_named(profile, name, kind));
+}
+
+/* Like strsep. bcc does not escape the semicolon in a Java method's "LClass;::method". */
+static char *next_name(char **rest) {
+    char *name = *rest, *end = name ? strchr(name, ';') : NULL;
+    while (end && *name == 'L' && g_str_has_prefix(end, ";::"))
+        end = strchr(end + 1, ';');
+    if (end)
+        *end++ = '\0';
+    *rest = end;
+    return name;
+}
+
+static void add_stack(struct lines *lines, char *frames, double weight, struct profile *profile) {
+    stack_id stack = EMPTY_STACK;
+    enum frame_kind unmarked = FRAME_NATIVE;
+    size_t depth = 0;
+    for (char *name; (name = next_name(&frames)) && lines_check_depth(lines, ++depth);) {
+        if (depth > 1 && strcmp(name, BCC_KERNEL_DELIMITER) == 0)
+            unmarked = FRAME_KERNEL;
+        else if (*name)
+            stack = push_frame(profile, stack, name, unmarked);
+    }
+    lines_add_sample(lines, profile, (struct profile_sample){.weight = weight, .stack = stack});
+}
+
+bool read_folded(struct lines *lines, G_GNUC_UNUSED const char *event, struct profile *profile,
+                 G_GNUC_UNUSED GError **error) {
+    uint64_t stacks = 0, with_two_numbers = 0;
+    for (struct line *line; (line = lines_next(lines));) {
+        const char *number = line->is_damaged ? NULL : find_weight(line->text);
+        if (!number || line->is_comment) {
+            /* A comment that has the form of a stack may be one, of a thread called "# 1". */
+            if (number ? strchr(line->text, ';') != NULL : *skip_blanks(line->text) != '#')
+                lines_skip(lines, line->number);
+            continue;
+        }
+        double weight = g_ascii_strtod(number, NULL);
+        line->text[number - line->text - 1] = '\0';
+        char *frames = g_strchomp(skip_blanks(line->text));
+        stacks++;
+        with_two_numbers += is_folded_line(frames);
+        if (weight > 0)
+            add_stack(lines, frames, weight, profile);
+    }
+    if (stacks > 1 && with_two_numbers == stacks)
+        profile_note(profile,
+                     "every line of %s ends in two numbers, and the first was read as part of a "
+                     "name: to compare two profiles, give one of them to --diff",
+                     lines_name(lines));
+    if (profile->totals.unnamed > 0)
+        profile_note(profile, "folded stacks keep no addresses to name: record again with "
+                              "'stubscope record', and install debug symbols for each [FILE]");
+    return true;
+}

@@ -1,0 +1,64 @@
+/* Frames as perf, bpftrace and bcc print them, and the names and kinds that they get in a profile.
+ * Those are the symbolizer's, as far as the text tells. */
+#pragma once
+
+#include "profile/formats/text/lines.h"
+
+struct text_frame {
+    uint64_t address;   /* 0 if not printed; perf may print an offset into the module */
+    char *symbol;       /* the frame's whole text until it is split; then NULL if unnamed */
+    const char *module; /* NULL if not printed */
+    bool inlined;
+    bool in_kernel; /* where neither address nor module says so */
+};
+
+enum code_origin {
+    ORIGIN_UNKNOWN,
+    ORIGIN_FILE,
+    ORIGIN_KERNEL,
+    ORIGIN_PERF_MAP,
+    ORIGIN_GENERATED, /* an image, an injected jitdump, or memory without a perf map */
+};
+#define CODE_ORIGINS (ORIGIN_GENERATED + 1)
+
+enum code_origin text_frame_origin(const struct text_frame *frame);
+
+/* The "(" of what may be a closing "(MODULE)", or NULL. */
+char *find_module(const char *text);
+
+/* The "+" of a "+0x1f" that stands right before `end`, or NULL. */
+char *find_offset(const char *text, const char *end);
+
+/* Splits "SYMBOL+0x1f (MODULE)". Without the offset, only `expect_module` tells a module from the
+ * end of a name. */
+void text_frame_split(struct text_frame *frame, bool expect_module);
+
+typedef struct text_stack {
+    GArray *frames; /* innermost first */
+    GStringChunk *strings;
+} TextStack;
+
+struct text_stack *text_stack_new(void);
+void text_stack_free(struct text_stack *stack);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TextStack, text_stack_free)
+
+void text_stack_clear(struct text_stack *stack);
+
+/* Adds the next caller, with a copy of the text. The pointer lasts until the next is added. */
+struct text_frame *text_stack_add(struct text_stack *stack, const char *text);
+
+static inline struct text_frame *text_stack_at(const struct text_stack *stack, guint index) {
+    return &g_array_index(stack->frames, struct text_frame, index);
+}
+
+/* For tools that do not say which frames are the kernel's: marks the outermost that is known to be,
+ * and all that it called. Returns whether there is one. */
+bool text_stack_find_kernel(struct text_stack *stack);
+
+stack_id text_stack_push(const struct text_stack *stack, struct profile *profile, stack_id caller);
+
+/* The root of a stack. An empty name gives EMPTY_STACK. */
+stack_id push_thread(struct profile *profile, const char *name);
+
+/* The frames of a name for which frame_name_lists_inlined_calls holds. */
+stack_id push_inlined_calls(struct profile *profile, stack_id caller, const char *list);

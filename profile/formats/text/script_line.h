@@ -1,0 +1,42 @@
+/* One line of `perf script` text. With -F, a sample may have any of these fields:
+ *
+ *     COMM PID/TID [CPU] MISC DATE TIME: PERIOD EVENT: DATA...
+ *         ADDRESS SYMBOL+OFFSET (MODULE)
+ *       SOURCE:LINE
+ *      REGISTERS BRANCHES INSTRUCTION PHYSICAL_ADDRESS PAGE_SIZES
+ *     |SOURCE CODE
+ *
+ * Without a call chain, the one frame and the fields behind it are on the header's line. */
+#pragma once
+
+#include "profile/formats/text/lines.h"
+
+/* A piece of a line. */
+struct span {
+    const char *start;
+    const char *end;
+};
+
+enum script_line_kind {
+    SCRIPT_HEADER,
+    SCRIPT_FRAME,
+    SCRIPT_DETAIL, /* a source line, registers and the like */
+    SCRIPT_RECORD, /* PERF_RECORD_MMAP and the like */
+    SCRIPT_UNKNOWN,
+};
+
+/* What the line lacks is 0. */
+struct script_line {
+    enum script_line_kind kind;
+    struct span thread;
+    struct span event;
+    int tid;
+    bool has_time;
+    uint64_t time_ns;
+    uint64_t period;
+    const char *frame; /* from its address to the end of the line */
+};
+
+/* Cuts the fields behind a frame off the text. Almost anything passes for a header without a time,
+ * so `expect_time` rules those out. */
+struct script_line script_line_parse(char *text, bool expect_time);

@@ -1,0 +1,59 @@
+#include "profile/model/cause.h"
+
+static const struct {
+    const char *text;
+    const char *remedy;
+} causes[CAUSE_COUNT] = {
+    [CAUSE_NONE] = {"", ""},
+    [CAUSE_NOT_MAPPED] = {"the address is in no known mapping",
+                          "build with frame pointers, and record so that no events are lost"},
+    [CAUSE_NOTHING_PUBLISHED] = {"no journal, jitdump or perf map names this generated code",
+                                 "turn on the runtime's jitdump or perf map, or let `stubscope "
+                                 "record` start it"},
+    [CAUSE_NOT_IN_PUBLISHED] = {"the runtime had published no code at that address and time",
+                                "have it publish all its code, stubs too, before the code runs"},
+    [CAUSE_STALE_MAP] = {"the perf map or jitdump is from another process with the same pid",
+                         "make the report before the pid is reused; copy such files with their "
+                         "times and owner (cp -p)"},
+    [CAUSE_PUBLISHED_UNREADABLE] = {"the journal, jitdump or perf map is gone or cannot be read",
+                                    "keep it until the report is made, and run as its owner; for "
+                                    "a container, run stubscoped or use `stubscope record`"},
+    [CAUSE_PUBLISHED_DAMAGED] = {"the journal or jitdump is damaged before the time of the sample",
+                                 "let only one writer use the file, and record again"},
+    [CAUSE_PUBLISHING_STOPPED] = {"a fault had stopped the journal by the time of the sample",
+                                  "give its folder more room, or raise the file size limit"},
+    [CAUSE_HISTORY_DROPPED] = {"the journal dropped its history at the disk limit",
+                               "raise the producer's disk limit, or use `stubscope record`"},
+    [CAUSE_FILE_MISSING] = {"the mapped file is gone or cannot be read",
+                            "put it back at its path, or use `stubscope record`"},
+    [CAUSE_FILE_CHANGED] = {"the mapped file has changed since the recording",
+                            "put the recorded build back, or record again"},
+    [CAUSE_NO_SYMBOL] = {"the file has no symbol there",
+                         "install its debug symbols, or do not strip it"},
+    [CAUSE_KERNEL_HIDDEN] = {"/proc/kallsyms hides the kernel's addresses",
+                             "run as root, or set kernel.kptr_restrict=0 and "
+                             "kernel.perf_event_paranoid=1"},
+    [CAUSE_KERNEL_CHANGED] = {"the recording is from another kernel or boot",
+                              "make the report on that machine before it reboots"},
+    [CAUSE_MAP_CONFLICT] = {"the perf map gives the address several names, and has no times",
+                            "have the runtime write a jitdump, and record with -k mono"},
+    [CAUSE_OTHER_CLOCK] = {"the address was reused, and samples and code have no clock in common",
+                           "record with `perf record -k mono` or `stubscope record`"},
+    [CAUSE_CLOCK_OFFSET] = {"the address was reused, and the offset of the process's time "
+                            "namespace is not known exactly",
+                            "make the report while the process runs, or use `stubscope record`"},
+    [CAUSE_DUMP_CUT_SHORT] = {"the runtime had not yet written the end of its jitdump",
+                              "have it write a perf map too (node --perf-basic-prof), or let it "
+                              "exit before the report is made"},
+    [CAUSE_FORKED_EARLIER] = {"the process forked before the recording, and its parent reused the "
+                              "address",
+                              "record from before the fork"},
+};
+
+const char *cause_text(enum cause cause) {
+    return causes[cause].text;
+}
+
+const char *cause_remedy(enum cause cause) {
+    return causes[cause].remedy;
+}

@@ -1,0 +1,30 @@
+/* Why an address has no name, or more than one. */
+#pragma once
+
+/* Up to CAUSE_NOT_IN_PUBLISHED, each tells more than the one before it. */
+enum cause {
+    CAUSE_NONE,
+    CAUSE_NOT_MAPPED,
+    CAUSE_NOTHING_PUBLISHED,
+    CAUSE_NOT_IN_PUBLISHED,
+    CAUSE_STALE_MAP,
+    CAUSE_PUBLISHED_UNREADABLE,
+    CAUSE_PUBLISHED_DAMAGED,
+    CAUSE_PUBLISHING_STOPPED,
+    CAUSE_HISTORY_DROPPED,
+    CAUSE_FILE_MISSING,
+    CAUSE_FILE_CHANGED,
+    CAUSE_NO_SYMBOL,
+    CAUSE_KERNEL_HIDDEN,
+    CAUSE_KERNEL_CHANGED,
+    CAUSE_MAP_CONFLICT,
+    CAUSE_OTHER_CLOCK,
+    CAUSE_CLOCK_OFFSET,
+    CAUSE_DUMP_CUT_SHORT,
+    CAUSE_FORKED_EARLIER,
+    CAUSE_COUNT,
+};
+
+/* For messages: what went wrong, and what the user can do about it. */
+const char *cause_text(enum cause cause);
+const char *cause_remedy(enum cause cause);

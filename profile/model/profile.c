@@ -1,0 +1,134 @@
+#include "profile/model/profile.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+#define STRING_CHUNK_SIZE (1 << 16)
+
+struct stored_location {
+    struct location location;
+    struct frame frames[];
+};
+
+static guint hash_location(gconstpointer key) {
+    const struct location *location = key;
+    return (guint)(location->address ^ location->address >> 32) * 31 +
+           location->frames->function * 65599;
+}
+
+static gboolean equal_locations(gconstpointer left, gconstpointer right) {
+    const struct location *a = left, *b = right;
+    return a->address == b->address && a->module == b->module && a->tier == b->tier &&
+           a->cause == b->cause && a->frame_count == b->frame_count &&
+           memcmp(a->frames, b->frames, a->frame_count * sizeof *a->frames) == 0;
+}
+
+struct profile *profile_new(void) {
+    struct profile *profile = g_new(struct profile, 1);
+    *profile = (struct profile){
+        .notes = g_ptr_array_new_with_free_func(g_free),
+        .samples = g_array_new(FALSE, FALSE, sizeof(struct profile_sample)),
+        .locations = g_ptr_array_new_with_free_func(g_free),
+        .functions = g_array_new(FALSE, FALSE, sizeof(struct function)),
+        .strings = g_string_chunk_new(STRING_CHUNK_SIZE),
+        .location_ids = g_hash_table_new(hash_location, equal_locations),
+    };
+    stack_table_init(&profile->stacks);
+    for (enum frame_kind kind = 0; kind < FRAME_KINDS; kind++)
+        profile->function_ids[kind] = g_hash_table_new(g_str_hash, g_str_equal);
+    return profile;
+}
+
+void profile_free(struct profile *profile) {
+    if (!profile)
+        return;
+    g_free(profile->info.title);
+    g_free(profile->info.event);
+    g_ptr_array_unref(profile->notes);
+    g_array_unref(profile->samples);
+    stack_table_clear(&profile->stacks);
+    g_ptr_array_unref(profile->locations);
+    g_array_unref(profile->functions);
+    g_string_chunk_free(profile->strings);
+    g_hash_table_unref(profile->location_ids);
+    for (enum frame_kind kind = 0; kind < FRAME_KINDS; kind++)
+        g_hash_table_unref(profile->function_ids[kind]);
+    g_free(profile);
+}
+
+function_id profile_add_function(struct profile *profile, const char *name, enum frame_kind kind) {
+    GHashTable *ids = profile->function_ids[kind];
+    gpointer known;
+    if (g_hash_table_lookup_extended(ids, name, NULL, &known))
+        return GPOINTER_TO_UINT(known);
+    g_autofree char *text = printable(*name ? name : "[no name]");
+    if (g_hash_table_lookup_extended(ids, text, NULL, &known))
+        return GPOINTER_TO_UINT(known);
+
+    char *kept = g_string_chunk_insert(profile->strings, text);
+    g_hash_table_insert(ids, kept, GUINT_TO_POINTER(profile->functions->len));
+    g_array_append_vals(profile->functions, &(struct function){kept, kind}, 1);
+    return profile->functions->len - 1;
+}
+
+void profile_rename_function(struct profile *profile, function_id id, const char *name) {
+    struct function *function = &g_array_index(profile->functions, struct function, id);
+    GHashTable *ids = profile->function_ids[function->kind];
+    if (g_hash_table_contains(ids, name))
+        return;
+    char *kept = g_string_chunk_insert(profile->strings, name);
+    function->name = kept;
+    g_hash_table_insert(ids, kept, GUINT_TO_POINTER(id));
+}
+
+const char *profile_add_string(struct profile *profile, const char *text) {
+    return text ? g_string_chunk_insert_const(profile->strings, text) : NULL;
+}
+
+location_id profile_add_location(struct profile *profile, const struct location *location) {
+    gpointer known;
+    if (g_hash_table_lookup_extended(profile->location_ids, location, NULL, &known))
+        return GPOINTER_TO_UINT(known);
+    size_t frames_size = location->frame_count * sizeof *location->frames;
+    struct stored_location *stored = g_malloc(sizeof *stored + frames_size);
+    stored->location = *location;
+    stored->location.frames = memcpy(stored->frames, location->frames, frames_size);
+    g_hash_table_insert(profile->location_ids, stored, GUINT_TO_POINTER(profile->locations->len));
+    g_ptr_array_add(profile->locations, stored);
+    return profile->locations->len - 1;
+}
+
+location_id profile_add_named(struct profile *profile, const char *name, enum frame_kind kind) {
+    struct frame frame = {.function = profile_add_function(profile, name, kind)};
+    return profile_add_location(profile, &(struct location){.frame_count = 1, .frames = &frame});
+}
+
+stack_id profile_push(struct profile *profile, stack_id caller, location_id location) {
+    return stack_table_push(&profile->stacks, caller, location);
+}
+
+void profile_add_sample(struct profile *profile, struct profile_sample sample) {
+    if (sample.stack == EMPTY_STACK)
+        sample.stack = profile_push(profile, EMPTY_STACK,
+                                    profile_add_named(profile, UNKNOWN_FRAME_NAME, FRAME_UNNAMED));
+    g_array_append_val(profile->samples, sample);
+
+    double count = profile_sample_count(profile, &sample);
+    function_id innermost = profile_top(profile, sample.stack)->frames->function;
+    enum frame_kind kind = profile_function(profile, innermost)->kind;
+    profile->totals.weight += sample.weight;
+    profile->totals.samples += count;
+    profile->totals.unnamed += kind == FRAME_UNNAMED ? count : 0;
+    profile->totals.ambiguous += kind == FRAME_AMBIGUOUS ? count : 0;
+}
+
+void profile_note(struct profile *profile, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *note = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *text = printable(note);
+    if (!g_ptr_array_find_with_equal_func(profile->notes, text, g_str_equal, NULL))
+        g_ptr_array_add(profile->notes, g_steal_pointer(&text));
+}

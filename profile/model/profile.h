@@ -1,0 +1,114 @@
+/* A profile in memory, shaped like pprof's: samples refer to stacks, stacks to locations, and
+ * locations to functions. All but the samples are interned. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "profile/model/location.h"
+#include "profile/model/stack_table.h"
+
+enum weight_unit {
+    WEIGHT_SAMPLES,     /* a weight is a count of samples */
+    WEIGHT_NANOSECONDS, /* it is one sample's period, for cpu-clock and task-clock */
+    WEIGHT_EVENTS,      /* likewise, for cycles and other counters */
+};
+
+/* Whoever fills the profile sets what it knows. The profile g_frees the strings. */
+struct profile_info {
+    char *title; /* the command, or the input's name */
+    char *event; /* such as "cpu-clock" */
+    enum weight_unit unit;
+    uint64_t sample_ns; /* with WEIGHT_SAMPLES: the processor time that each stands for */
+    uint64_t lost_samples;
+    uint64_t start_unix_ns;
+    uint64_t duration_ns;
+    bool kinds_marked; /* folded stacks say _[k], _[j] and _[i] */
+};
+
+/* What the input does not say is 0. */
+struct profile_sample {
+    uint64_t time; /* on the recording's clock */
+    double weight; /* exact up to 2^53; folded stacks may have fractions */
+    stack_id stack;
+    pid_t pid;
+    pid_t tid;
+};
+
+struct profile_totals {
+    double weight;
+    double samples;
+    double unnamed;   /* samples whose innermost frame is unnamed */
+    double ambiguous; /* or ambiguous */
+};
+
+/* Set `info` directly, and change the rest through the functions below. */
+typedef struct profile {
+    struct profile_info info;
+    struct profile_totals totals;
+    GPtrArray *notes; /* of char */
+
+    GArray *samples;           /* of struct profile_sample, in no order */
+    struct stack_table stacks; /* of locations; a root is the thread, where that is known */
+    GPtrArray *locations;
+    GArray *functions;
+
+    GStringChunk *strings;
+    GHashTable *location_ids;
+    GHashTable *function_ids[FRAME_KINDS];
+} Profile;
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+/* Takes any bytes, and copies them: control characters and invalid UTF-8 become \xNN. */
+function_id profile_add_function(struct profile *profile, const char *name, enum frame_kind kind);
+
+/* Does nothing if another function of its kind has that name, which must be printable. */
+void profile_rename_function(struct profile *profile, function_id id, const char *name);
+
+/* A copy that lives as long as the profile. Equal strings give one pointer, and NULL gives NULL. */
+const char *profile_add_string(struct profile *profile, const char *text);
+
+/* Copies the location and its frames. Their strings must come from profile_add_string. */
+location_id profile_add_location(struct profile *profile, const struct location *location);
+/* A location of which only the function is known. */
+location_id profile_add_named(struct profile *profile, const char *name, enum frame_kind kind);
+
+/* Builds a stack, from EMPTY_STACK inwards. */
+stack_id profile_push(struct profile *profile, stack_id caller, location_id location);
+
+/* Set the unit first. */
+void profile_add_sample(struct profile *profile, struct profile_sample sample);
+
+/* A line for the closing summary and the page: what is wrong, and what to do. A repeated note is
+ * kept once. */
+void profile_note(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+static inline const struct function *profile_function(const struct profile *profile,
+                                                      function_id function) {
+    return &g_array_index(profile->functions, struct function, function);
+}
+
+static inline const struct location *profile_location(const struct profile *profile,
+                                                      location_id location) {
+    return profile->locations->pdata[location];
+}
+
+/* A stack's innermost location. */
+static inline const struct location *profile_top(const struct profile *profile, stack_id stack) {
+    return profile_location(profile, stack_table_at(&profile->stacks, stack)->top);
+}
+
+static inline const struct profile_sample *profile_sample(const struct profile *profile,
+                                                          guint index) {
+    return &g_array_index(profile->samples, struct profile_sample, index);
+}
+
+/* One row of folded stacks or of bpftrace stands for many samples. */
+static inline double profile_sample_count(const struct profile *profile,
+                                          const struct profile_sample *sample) {
+    return profile->info.unit == WEIGHT_SAMPLES ? sample->weight : 1;
+}

@@ -1,0 +1,49 @@
+#include "profile/model/stack_table.h"
+
+#define FIRST_SLOT_BITS 10
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
+void stack_table_init(struct stack_table *table) {
+    *table = (struct stack_table){
+        .stacks = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct stack)), 1),
+        .slots = g_new0(stack_id, (size_t)1 << FIRST_SLOT_BITS),
+        .slot_bits = FIRST_SLOT_BITS,
+    };
+}
+
+void stack_table_clear(struct stack_table *table) {
+    g_array_unref(table->stacks);
+    g_free(table->slots);
+}
+
+/* The slot that holds this stack, or the free one where it belongs. */
+static stack_id *find_slot(const struct stack_table *table, struct stack wanted) {
+    uint64_t hash = ((uint64_t)wanted.caller << 32 | wanted.top) * GOLDEN_RATIO;
+    hash = (hash ^ hash >> 32) * GOLDEN_RATIO;
+    size_t mask = ((size_t)1 << table->slot_bits) - 1;
+    for (size_t i = hash >> (64 - table->slot_bits);; i = (i + 1) & mask) {
+        stack_id *slot = &table->slots[i];
+        const struct stack *stack = stack_table_at(table, *slot);
+        if (*slot == EMPTY_STACK || (stack->caller == wanted.caller && stack->top == wanted.top))
+            return slot;
+    }
+}
+
+static void grow_slots(struct stack_table *table) {
+    g_free(table->slots);
+    table->slots = g_new0(stack_id, (size_t)1 << ++table->slot_bits);
+    for (stack_id id = 1; id < table->stacks->len; id++)
+        *find_slot(table, *stack_table_at(table, id)) = id;
+}
+
+stack_id stack_table_push(struct stack_table *table, stack_id caller, uint32_t top) {
+    struct stack stack = {caller, top};
+    stack_id *slot = find_slot(table, stack);
+    if (*slot != EMPTY_STACK)
+        return *slot;
+    stack_id id = *slot = table->stacks->len;
+    g_array_append_val(table->stacks, stack);
+    if (id >> (table->slot_bits - 1))
+        grow_slots(table);
+    return id;
+}

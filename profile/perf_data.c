@@ -1,0 +1,253 @@
+#include "profile/perf_data.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/temporary.h"
+#include "profile/formats/perf_data/perf_file.h"
+#include "profile/formats/text/event_choice.h"
+#include "profile/pipeline.h"
+
+#define FILE_CLOCK_TICK_NS 10000000U
+#define QUICK_COPY_NS 100000000U
+
+/* The events whose samples make the profile: one, or one for each kind of core. */
+struct shown_events {
+    const struct perf_file_event *first;
+    struct event_choice choice;
+    bool by_index[PERF_FILE_MAX_EVENTS];
+};
+
+static void shown_events_clear(struct shown_events *shown) {
+    event_choice_clear(&shown->choice);
+}
+
+/* The events with samples that are not shown. */
+static char *list_events(const struct perf_file *file, const struct shown_events *shown) {
+    GString *list = g_string_new(NULL);
+    for (guint i = 0; i < file->events->len; i++) {
+        const struct perf_file_event *event = file->events->pdata[i];
+        if (event->samples > 0 && !shown->by_index[i])
+            g_string_append_printf(list, "%s%s", list->len ? ", " : "", event->name);
+    }
+    return g_string_free(list, FALSE);
+}
+
+/* As from `-e cycles -e cycles`, which would count everything twice. */
+static bool repeats_shown_event(const struct perf_file *file, const struct shown_events *shown,
+                                const struct perf_file_event *event) {
+    for (guint i = 0; i < event->index; i++) {
+        const struct perf_file_event *earlier = file->events->pdata[i];
+        if (shown->by_index[i] && earlier->attr.config == event->attr.config &&
+            strcmp(earlier->name, event->name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool choose_events(const struct perf_file *file, struct shown_events *shown,
+                          GError **error) {
+    const char *wanted = shown->choice.wanted;
+    /* "cycles" means "cycles:u" only where no event has the very name. */
+    for (guint i = 0; wanted && !shown->choice.chosen && i < file->events->len; i++) {
+        const struct perf_file_event *event = file->events->pdata[i];
+        if (event->samples > 0 && strcmp(event->name, wanted) == 0)
+            shown->choice.chosen = g_strdup(wanted);
+    }
+    for (guint i = 0; i < file->events->len; i++) {
+        const struct perf_file_event *event = file->events->pdata[i];
+        shown->by_index[i] = event->samples > 0 &&
+                             event_choice_accepts(&shown->choice, event->name) &&
+                             !repeats_shown_event(file, shown, event);
+        if (shown->by_index[i] && !shown->first)
+            shown->first = event;
+    }
+    if (shown->first)
+        return true;
+    g_autofree char *others = list_events(file, shown);
+    if (*others)
+        fail_with(error, ERROR_MALFORMED, "%s has no samples of '%s', only of %s", file->name,
+                  wanted, others);
+    else if (file->damage)
+        fail_with(error, ERROR_MALFORMED, "%s, and no sample can be read", file->damage);
+    else
+        fail_with(error, ERROR_MALFORMED, "%s has no samples", file->name);
+    return false;
+}
+
+static enum sample_clock clock_of(const struct perf_event_attr *attr) {
+    if (!(attr->sample_type & PERF_SAMPLE_TIME))
+        return SAMPLE_CLOCK_NONE;
+    return attr->use_clockid && attr->clockid == CLOCK_MONOTONIC ? SAMPLE_CLOCK_MONOTONIC
+                                                                 : SAMPLE_CLOCK_OTHER;
+}
+
+/* A copy is younger than its recording, and was written in a moment. So its last change still
+ * bounds the recording's end, but its birth says nothing of the start. */
+static void date_by_file(const struct perf_file *file, struct recording_clock *clock) {
+    const struct recording *recording = file->recording;
+    struct file_times times;
+    if (!file_times_at(file->fd, "", &times))
+        return;
+    clock->ended = times.written / G_USEC_PER_SEC + 1;
+    if (clock->kind == SAMPLE_CLOCK_NONE)
+        return;
+    clock->realtime_lead =
+        (int64_t)((uint64_t)times.written * 1000 - recording->last_time + FILE_CLOCK_TICK_NS);
+    uint64_t length = MAX(recording->last_time - recording->first_time, QUICK_COPY_NS);
+    if (times.born && times.written - times.born >= (int64_t)(length / 1000))
+        clock->began = times.born / G_USEC_PER_SEC;
+}
+
+/* perf compares its own clock with the date, and in a time namespace that is not the samples'. They
+ * then seem to come before it began, or after it wrote the file. */
+static bool has_true_wall_clock(const struct perf_file *file) {
+    struct file_times times;
+    if (!file->has_wall_clock || file->recording->first_time < file->wall_clock_read)
+        return false;
+    if (!file_times_at(file->fd, "", &times))
+        return true;
+    uint64_t written = (uint64_t)times.written * 1000 + FILE_CLOCK_TICK_NS - file->wall_clock_lead;
+    return written < file->wall_clock_read || written >= file->recording->last_time;
+}
+
+static struct recording_clock recording_clock_of(const struct perf_file *file,
+                                                 const struct perf_event_attr *attr) {
+    const struct recording *recording = file->recording;
+    struct recording_clock clock = {clock_of(attr), .last_sample = recording->last_time};
+    if (has_true_wall_clock(file) && clock.kind != SAMPLE_CLOCK_NONE) {
+        uint64_t lead = file->wall_clock_lead;
+        clock.realtime_lead = (int64_t)lead;
+        clock.began = (int64_t)((recording->first_time + lead) / NS_PER_SECOND);
+        clock.ended = (int64_t)((recording->last_time + lead) / NS_PER_SECOND) + 1;
+    } else {
+        date_by_file(file, &clock);
+    }
+    return clock;
+}
+
+static bool name_samples(const struct perf_file *file, const struct shown_events *shown,
+                         struct profile *profile, GError **error) {
+    g_autoptr(ProcessTable) processes = process_table_new(&(struct recording_info){
+        .clock = recording_clock_of(file, &shown->first->attr),
+        .kernel_build_id = file->kernel_build_id,
+        .kernel_symbol = file->kernel_symbol,
+        .kernel_symbol_address = file->kernel_symbol_address,
+    });
+    for (struct task_event *event; (event = recording_next_event(file->recording, TIME_NEVER));) {
+        if (event->type == TASK_MAP && !event->map.build_id.size) {
+            const struct build_id *listed = g_hash_table_lookup(file->build_ids, event->text);
+            event->map.build_id = listed ? *listed : event->map.build_id;
+            event->map.identified_late = true;
+        }
+        process_table_apply(processes, event);
+    }
+    g_autoptr(Pipeline) pipeline = pipeline_new(file->recording, processes, UINT_MAX);
+    return pipeline_flush(pipeline, profile, TIME_NEVER, shown->by_index, error);
+}
+
+static void describe(const struct perf_file *file, const struct shown_events *shown,
+                     struct profile *profile) {
+    const struct recording *recording = file->recording;
+    const struct perf_event_attr *attr = &shown->first->attr;
+    bool counts_time =
+        attr->type == PERF_TYPE_SOFTWARE &&
+        (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+    struct profile_info *info = &profile->info;
+    g_free(info->title);
+    info->title = g_strdup(file->command ? file->command : file->name);
+    g_free(info->event);
+    info->event = g_strdup(shown->choice.chosen);
+    info->unit = counts_time ? WEIGHT_NANOSECONDS : WEIGHT_EVENTS;
+    if (attr->freq && !(attr->sample_type & PERF_SAMPLE_PERIOD))
+        info->unit = WEIGHT_SAMPLES;
+    info->lost_samples = recording->lost;
+    if (attr->sample_type & PERF_SAMPLE_TIME) {
+        info->duration_ns = recording->last_time - recording->first_time;
+        info->start_unix_ns =
+            has_true_wall_clock(file) ? recording->first_time + file->wall_clock_lead : 0;
+    }
+}
+
+static void add_notes(const struct perf_file *file, const struct shown_events *shown,
+                      struct profile *profile) {
+    if (file->damage)
+        profile_note(profile, "%s; the report has what could be read", file->damage);
+    uint64_t lost = file->recording->lost;
+    if (lost > 0)
+        profile_note(profile,
+                     "%" PRIu64 " lost: perf record fell behind; give it larger buffers (-m 1024) "
+                     "or a lower frequency (-F)",
+                     lost);
+    g_autofree char *others = list_events(file, shown);
+    if (*others && !shown->choice.wanted)
+        profile_note(profile, "this is %s alone; --event picks another: %s", shown->choice.chosen,
+                     others);
+    if (!(shown->first->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
+        profile_note(profile, "the samples have no callers; record with perf record -g");
+}
+
+/* Reads the records once, by whichever path can. */
+static bool read_records(struct perf_file *file, GError **error) {
+    const char *foreign;
+    if (!perf_file_read_records(file, &foreign, error))
+        return false;
+    if (!foreign)
+        return true;
+    recording_free(file->recording);
+    file->recording = recording_new();
+    for (guint i = 0; i < file->events->len; i++)
+        ((struct perf_file_event *)file->events->pdata[i])->samples = 0;
+    return perf_file_read_through_perf(file, foreign, error);
+}
+
+bool perf_data_read(int fd, const char *name, const char *event, struct profile *profile,
+                    GError **error) {
+    g_autoptr(PerfFile) file = perf_file_new(fd, name);
+    if (!perf_file_read_header(file, error))
+        return false;
+    if (file->in_several_files)
+        return fail_with(
+            error, ERROR_UNSUPPORTED,
+            "%s is one file of a recording made with --threads; record without that, or "
+            "use the text of `perf script`",
+            name);
+    if (!read_records(file, error))
+        return false;
+    __attribute__((cleanup(shown_events_clear))) struct shown_events shown = {.choice.wanted =
+                                                                                  event};
+    if (!choose_events(file, &shown, error))
+        return false;
+    describe(file, &shown, profile);
+    add_notes(file, &shown, profile);
+    return name_samples(file, &shown, profile, error);
+}
+
+static bool copy_stream(FILE *stream, const char *name, int fd, GError **error) {
+    char chunk[1 << 16];
+    for (size_t size; (size = fread(chunk, 1, sizeof chunk, stream)) > 0;)
+        if (!write_temporary_file(fd, chunk, size, error))
+            return false;
+    if (ferror(stream))
+        fail_with(error, ERROR_SYSTEM, "cannot read %s: %s", name, g_strerror(errno));
+    return !ferror(stream);
+}
+
+/* The stream goes to a file, since `perf script` may have to read it from the start. */
+bool perf_data_read_stream(const void *head, size_t head_size, FILE *rest, const char *name,
+                           const char *event, struct profile *profile, GError **error) {
+    int fd = open_temporary_file(error);
+    if (fd < 0)
+        return false;
+    bool read = write_temporary_file(fd, head, head_size, error) &&
+                copy_stream(rest, name, fd, error) &&
+                perf_data_read(fd, name, event, profile, error);
+    close(fd);
+    return read;
+}

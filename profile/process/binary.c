@@ -1,0 +1,127 @@
+#include "profile/process/binary.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/process.h"
+
+struct binary *binary_new(const struct recording_info *recording, const struct task_event *event,
+                          int root) {
+    struct binary *binary = g_new(struct binary, 1);
+    *binary = (struct binary){.recording = recording, .last_used = event->time};
+    mapped_file_init(&binary->file, &recording->clock, event, root);
+    return binary;
+}
+
+static void drop_tables(struct binary *binary) {
+    g_clear_pointer(&binary->layout, elf_layout_free);
+    g_clear_pointer(&binary->symbols, elf_symbols_free);
+    g_clear_pointer(&binary->frames, call_frames_free);
+    binary->symbols_read = binary->frames_read = false;
+}
+
+void binary_free(struct binary *binary) {
+    drop_tables(binary);
+    mapped_file_clear(&binary->file);
+    g_free(binary);
+}
+
+static int copy_own_vdso(void) {
+    const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)getauxval(AT_SYSINFO_EHDR);
+    if (!header)
+        return -1;
+    size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+    int fd = memfd_create("vdso", MFD_CLOEXEC);
+    if (fd < 0 || write(fd, header, size) == (ssize_t)size)
+        return fd;
+    close(fd);
+    return -1;
+}
+
+static int open_vdso(const struct binary *binary) {
+    const struct build_id *recorded = &binary->file.build_id;
+    int fd = copy_own_vdso();
+    struct build_id own = build_id_of_file(fd);
+    if (recorded->size ? build_id_equal(&own, recorded)
+                       : recorded_on_running_kernel(binary->recording))
+        return fd;
+    close_if_open(fd);
+    g_autofree char *cached = build_id_cache_path(recorded, "vdso");
+    return recorded->size ? open(cached, O_RDONLY | O_CLOEXEC) : -1;
+}
+
+/* Sets the cause for the addresses that will have no symbol. */
+static int open_binary(const struct binary *binary, enum cause *cause) {
+    int fd = -1;
+    if (strcmp(binary->file.path, VDSO_PATH) == 0) {
+        *cause = CAUSE_KERNEL_CHANGED;
+        fd = open_vdso(binary);
+    } else if (*binary->file.path == '/') {
+        fd = mapped_file_open(&binary->file, cause);
+    } else {
+        *cause = CAUSE_NO_SYMBOL;
+    }
+    if (fd >= 0)
+        *cause = CAUSE_NO_SYMBOL;
+    return fd;
+}
+
+const struct elf_layout *binary_layout(struct binary *binary) {
+    enum cause unused;
+    if (!binary->layout)
+        binary->layout = elf_layout_read(open_binary(binary, &unused));
+    return binary->layout;
+}
+
+struct elf_symbols *binary_symbols(struct binary *binary) {
+    if (binary->symbols_read)
+        return binary->symbols;
+    binary->symbols_read = true;
+    int fd = open_binary(binary, &binary->cause);
+    if (fd < 0)
+        return NULL;
+    binary->symbols =
+        elf_symbols_read(fd, &(struct debug_search){binary->file.path, binary->file.root});
+    close(fd);
+    return binary->symbols;
+}
+
+struct call_frames *binary_call_frames(struct binary *binary) {
+    enum cause unused;
+    if (!binary->frames_read)
+        binary->frames = call_frames_read(open_binary(binary, &unused));
+    binary->frames_read = true;
+    return binary->frames;
+}
+
+void binary_refresh(struct binary *binary) {
+    if (binary->file.is_image && !binary->released)
+        drop_tables(binary);
+}
+
+static bool is_mapped(pid_t pid, uint64_t inode) {
+    g_autoptr(GArray) mappings = process_mappings(pid, NULL);
+    for (guint i = 0; mappings && i < mappings->len; i++)
+        if (g_array_index(mappings, struct process_mapping, i).inode == inode)
+            return true;
+    return false;
+}
+
+void binary_release_if_removed(struct binary *binary, bool keep_symbols) {
+    struct stat status;
+    if (fstat(binary->file.held, &status) != 0 || status.st_nlink > 0 ||
+        is_mapped(binary->file.pid, status.st_ino))
+        return;
+    drop_tables(binary);
+    binary_layout(binary);
+    binary_call_frames(binary);
+    if (keep_symbols)
+        binary_symbols(binary);
+    close(g_steal_fd(&binary->file.held));
+    binary->released = true;
+}

@@ -1,0 +1,41 @@
+/* A mapped ELF file: a program, a library, one of our images or the vDSO. Each of its tables is
+ * read on first use. */
+#pragma once
+
+#include "profile/formats/elf/call_frames.h"
+#include "profile/formats/elf/elf_layout.h"
+#include "profile/formats/elf/elf_symbols.h"
+#include "profile/process/mapped_file.h"
+
+#define VDSO_PATH "[vdso]"
+
+struct binary {
+    struct mapped_file file;
+    const struct recording_info *recording;
+    uint64_t last_used; /* when a process was last seen to have it */
+    bool released;      /* an image whose file has gone, so that what was read of it must stay */
+
+    struct elf_layout *layout;
+    bool symbols_read;
+    struct elf_symbols *symbols;
+    enum cause cause; /* why an address has no symbol */
+    bool frames_read;
+    struct call_frames *frames;
+};
+
+struct binary *binary_new(const struct recording_info *recording, const struct task_event *event,
+                          int root);
+void binary_free(struct binary *binary);
+
+/* Never NULL. */
+const struct elf_layout *binary_layout(struct binary *binary);
+/* Each is NULL where the file has none, or cannot be read. */
+struct elf_symbols *binary_symbols(struct binary *binary);
+struct call_frames *binary_call_frames(struct binary *binary);
+
+/* Has a growing image read again at its next use. */
+void binary_refresh(struct binary *binary);
+
+/* Closes an image that its writer has removed and unmapped, since holding it would defeat the
+ * writer's disk limit. `keep_symbols` reads those first. */
+void binary_release_if_removed(struct binary *binary, bool keep_symbols);

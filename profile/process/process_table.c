@@ -1,0 +1,355 @@
+#include "profile/process/process_table.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "profile/code/find.h"
+#include "profile/code/follow.h"
+#include "profile/process/remapped_text.h"
+#include "profile/process/root_cache.h"
+#include "profile/process/threads.h"
+
+/* A process's start is known to a clock tick, and a recording's to a second. */
+#define START_SLACK_US G_USEC_PER_SEC
+/* perf's JVMTI agent stamps code when it hears of it, which was seen to take this long. */
+#define JVMTI_DELAY_NS 12000000
+/* A compiler that make runs again and again should be read once. */
+#define IDLE_BINARY_NS (60 * NS_PER_SECOND)
+#define DAMAGE_KEPT_MAX 100
+
+struct process_table {
+    struct recording_info recording;
+    GPtrArray *processes;
+    GHashTable *latest_by_pid;
+    struct threads *threads;
+    GPtrArray *binaries;
+    GHashTable *binary_by_identity;
+    struct root_cache roots;
+    GPtrArray *damage; /* of evicted processes */
+};
+
+struct process_table *process_table_new(const struct recording_info *recording) {
+    struct process_table *table = g_new(struct process_table, 1);
+    *table = (struct process_table){
+        .recording = *recording,
+        .processes = g_ptr_array_new_with_free_func((GDestroyNotify)recorded_process_free),
+        .latest_by_pid = g_hash_table_new(NULL, NULL),
+        .threads = threads_new(),
+        .binaries = g_ptr_array_new_with_free_func((GDestroyNotify)binary_free),
+        .binary_by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .damage = g_ptr_array_new_with_free_func(g_free),
+    };
+    root_cache_init(&table->roots);
+    return table;
+}
+
+void process_table_free(struct process_table *table) {
+    g_ptr_array_unref(table->processes);
+    g_hash_table_unref(table->latest_by_pid);
+    threads_free(table->threads);
+    g_ptr_array_unref(table->binaries);
+    g_hash_table_unref(table->binary_by_identity);
+    root_cache_clear(&table->roots);
+    g_ptr_array_unref(table->damage);
+    g_free(table);
+}
+
+const struct recording_info *process_table_recording(const struct process_table *table) {
+    return &table->recording;
+}
+
+static struct recorded_process *latest(const struct process_table *table, pid_t pid) {
+    return g_hash_table_lookup(table->latest_by_pid, GINT_TO_POINTER(pid));
+}
+
+struct recorded_process *process_table_find(const struct process_table *table, pid_t pid,
+                                            uint64_t time) {
+    struct recorded_process *process = latest(table, pid);
+    while (process && process->previous && process->began > time &&
+           table->recording.clock.kind != SAMPLE_CLOCK_NONE)
+        process = process->previous;
+    return process;
+}
+
+const char *process_table_thread_name(const struct process_table *table, pid_t tid, uint64_t time) {
+    return threads_name_at(table->threads, tid, time);
+}
+
+static void end_process(struct recorded_process *process, uint64_t time) {
+    process->ended = process->ended ?: time;
+    process->code->ended = true;
+    process_code_refresh(process->code);
+}
+
+static struct recorded_process *begin_process(struct process_table *table, pid_t pid,
+                                              uint64_t time) {
+    struct recorded_process *process = recorded_process_new(&table->recording.clock, pid, time);
+    process->previous = latest(table, pid);
+    if (process->previous)
+        end_process(process->previous, time);
+    g_hash_table_insert(table->latest_by_pid, GINT_TO_POINTER(pid), process);
+    g_ptr_array_add(table->processes, process);
+    return process;
+}
+
+/* Looks the process up in /proc, if the one there is the one that was recorded. */
+static void identify(struct process_table *table, struct process_code *code) {
+    struct process_identity identity;
+    if (!process_identify(code->pid, &identity, NULL) ||
+        identity.started > recording_clock_latest(code->clock, code->began) ||
+        identity.started + START_SLACK_US < code->born_after)
+        return;
+    code->identity = identity;
+    code->identified = true;
+    code->born_after = MAX(code->born_after, identity.started);
+    root_cache_get(&table->roots, code->pid, &code->root);
+}
+
+static void apply_fork(struct process_table *table, const struct task_event *event) {
+    struct recorded_process *process = begin_process(table, event->pid, event->time);
+    for (struct recorded_process *old = process->previous; old && !old->code->pid_reused;
+         old = old->previous)
+        old->code->pid_reused = true;
+    const struct recorded_process *parent = process->parent = latest(table, event->parent.pid);
+    if (!parent)
+        return;
+    process->code->has_parent_code = true;
+    process->code->root = parent->code->root;
+    process->is_jvm = parent->is_jvm;
+    process->generates_code = parent->generates_code;
+    if (process->generates_code)
+        identify(table, process->code);
+}
+
+static void apply_exec(struct process_table *table, const struct task_event *event) {
+    struct recorded_process *process = begin_process(table, event->pid, event->time);
+    struct recorded_process *old = process->previous;
+    if (old) {
+        old->became = process;
+        /* An exec may enter a time namespace, and /proc may have shown us the later one. */
+        old->code->identity.clock.monotonic = CLOCK_OFFSET_UNKNOWN;
+        process->code->root = old->code->root;
+        process->code->identified = old->code->identified;
+        process->code->identity = old->code->identity;
+    }
+    identify(table, process->code);
+}
+
+/* Some runtimes remove their files as they exit. */
+static void hold_published_files(struct recorded_process *process) {
+    if (!process->generates_code || !process->code->clock->live)
+        return;
+    process_code_follow_files(process->code);
+    process_code_perf_map(process->code);
+}
+
+static void apply_exit(struct process_table *table, const struct task_event *event) {
+    struct recorded_process *process = latest(table, event->pid);
+    if (!process)
+        return;
+    int64_t gone_by = recording_clock_latest(&table->recording.clock, event->time);
+    for (struct recorded_process *each = process; each && !each->code->gone_by;
+         each = each->previous)
+        each->code->gone_by = gone_by;
+    hold_published_files(process);
+    end_process(process, event->time);
+}
+
+static struct binary *binary_for(struct process_table *table, int root,
+                                 const struct task_event *event) {
+    g_autofree char *id = build_id_path(&event->map.build_id, "", "");
+    char *key = g_strdup_printf("%d %" PRIu64 " %s %s", root, event->map.inode, id, event->text);
+    struct binary *binary = g_hash_table_lookup(table->binary_by_identity, key);
+    if (!binary || mapped_file_superseded(&binary->file, &table->recording.clock, event->time)) {
+        binary = binary_new(&table->recording, event, root);
+        g_ptr_array_add(table->binaries, binary);
+    }
+    g_hash_table_replace(table->binary_by_identity, key, binary);
+    return binary;
+}
+
+/* It may have changed its root or its user since the exec. On a noexec mount, journals and jitdumps
+ * are mapped without an event, so /proc is searched too. */
+static void notice_generator(struct process_table *table, struct recorded_process *process,
+                             const struct task_event *event, bool is_published) {
+    process->generates_code = true;
+    if (!process->searched)
+        identify(table, process->code);
+    process_code_add_mapped(process->code, event->text, event->time);
+    if (!process->searched || (is_published && process->code->clock->live))
+        process_code_search(process->code);
+    process->searched = true;
+    hold_published_files(process);
+}
+
+static void apply_mapping(struct process_table *table, struct task_event event) {
+    if (event.pid < 0 || !event.map.length || event.map.length > UINT64_MAX - event.map.start)
+        return;
+    struct recorded_process *process = latest(table, event.pid);
+    if (!process)
+        identify(table, (process = begin_process(table, event.pid, 0))->code);
+    /* If it seemed to have ended, that was only its first thread. */
+    process->ended = process->code->gone_by = 0;
+    process->code->ended = !table->recording.clock.live;
+
+    g_autofree char *path = lasting_path(event.text);
+    event.text = path;
+    enum file_kind kind = pm_file_name_parse(path).kind;
+    bool is_published = kind == FILE_JOURNAL || kind == FILE_JITDUMP;
+    bool is_memory = kind != FILE_IMAGE && !is_published && mapping_holds_no_file(path);
+    if (is_memory || is_published || kind == FILE_IMAGE)
+        notice_generator(table, process, &event, is_published);
+    if (is_published)
+        return;
+    process->is_jvm |= g_str_has_suffix(path, "/libjvm.so");
+    if (g_str_has_suffix(path, "/libperf-jvmti.so"))
+        process->code->stamp_delay = JVMTI_DELAY_NS;
+    /* A 32-bit process has another vDSO than ours. */
+    if (strcmp(path, VDSO_PATH) == 0 && event.map.start <= UINT32_MAX)
+        event.text = "[vdso32]";
+    remapped_text_map(
+        process, &(struct mapping){
+                     .span = {event.map.start, event.map.length, .since = event.time},
+                     .offset = event.map.offset,
+                     .binary = is_memory ? NULL : binary_for(table, process->code->root, &event),
+                 });
+}
+
+bool process_table_apply(struct process_table *table, const struct task_event *event) {
+    bool process_ended = threads_apply(table->threads, event);
+    /* perf makes up a fork at time 0 for each process that was there, whose mappings are its own.
+     */
+    bool is_new_process =
+        event->type == TASK_FORK && event->pid != event->parent.pid && event->time;
+    if (process_ended)
+        apply_exit(table, event);
+    else if (event->type == TASK_MAP)
+        apply_mapping(table, *event);
+    else if (event->type == TASK_EXEC)
+        apply_exec(table, event);
+    else if (is_new_process)
+        apply_fork(table, event);
+    return process_ended;
+}
+
+static bool has_timed_names(const struct recorded_process *process) {
+    return process && (process_code_newest(process->code, CODE_FORMAT_JOURNAL) ||
+                       process_code_newest(process->code, CODE_FORMAT_JITDUMP));
+}
+
+bool process_table_follow_files(struct process_table *table) {
+    bool changed = false;
+    for (guint i = 0; i < table->processes->len; i++) {
+        const struct recorded_process *process = table->processes->pdata[i];
+        changed |= !process->ended && process_code_follow_files(process->code);
+    }
+    for (guint i = 0; i < table->binaries->len; i++) {
+        struct binary *image = table->binaries->pdata[i];
+        if (!image->file.is_image || image->file.held < 0)
+            continue;
+        binary_release_if_removed(image, !has_timed_names(latest(table, image->file.pid)));
+        changed |= image->released;
+    }
+    return changed;
+}
+
+void process_table_refresh(struct process_table *table) {
+    for (guint i = 0; i < table->processes->len; i++) {
+        const struct recorded_process *process = table->processes->pdata[i];
+        if (!process->ended)
+            process_code_refresh(process->code);
+    }
+    for (guint i = 0; i < table->binaries->len; i++)
+        binary_refresh(table->binaries->pdata[i]);
+}
+
+/* A process needs its ancestors for their memory, and what it became for their one perf map. */
+static void keep_with_relatives(GHashTable *kept, GHashTable *parents,
+                                struct recorded_process *process) {
+    for (struct recorded_process *each = process; each; each = each->parent) {
+        for (struct recorded_process *later = each; later; later = later->became)
+            g_hash_table_add(kept, later);
+        if (each->parent && !g_hash_table_add(parents, each->parent))
+            return;
+    }
+}
+
+static void mark_binaries(const struct span_set *mappings, uint64_t time) {
+    struct span_cursor cursor = {.set = mappings};
+    for (const struct mapping *each; (each = (const struct mapping *)span_cursor_next(&cursor));)
+        if (each->binary)
+            each->binary->last_used = MAX(each->binary->last_used, time);
+}
+
+static void evict_processes(struct process_table *table, GHashTable *kept) {
+    g_hash_table_remove_all(table->latest_by_pid);
+    gsize count;
+    g_autofree gpointer *all = g_ptr_array_steal(table->processes, &count);
+    for (gsize i = 0; i < count; i++) {
+        struct recorded_process *process = all[i];
+        if (!g_hash_table_contains(kept, process)) {
+            if (table->damage->len < DAMAGE_KEPT_MAX)
+                process_code_list_damage(process->code, table->damage);
+            recorded_process_free(process);
+            continue;
+        }
+        process->previous = latest(table, process->code->pid);
+        g_hash_table_insert(table->latest_by_pid, GINT_TO_POINTER(process->code->pid), process);
+        g_ptr_array_add(table->processes, process);
+    }
+}
+
+static gboolean is_idle(G_GNUC_UNUSED gpointer key, gpointer binary, gpointer time) {
+    return ((const struct binary *)binary)->last_used + IDLE_BINARY_NS < *(const uint64_t *)time;
+}
+
+static void evict_files(struct process_table *table, uint64_t time) {
+    g_autoptr(GHashTable) roots = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < table->processes->len; i++) {
+        const struct recorded_process *process = table->processes->pdata[i];
+        mark_binaries(&process->mappings.live, time);
+        mark_binaries(&process->mappings.ended, time);
+        g_hash_table_add(roots, GINT_TO_POINTER(process->code->root));
+    }
+    g_hash_table_foreach_remove(table->binary_by_identity, is_idle, &time);
+    for (guint i = table->binaries->len; i-- > 0;) {
+        struct binary *binary = table->binaries->pdata[i];
+        if (is_idle(NULL, binary, &time))
+            g_ptr_array_remove_index_fast(table->binaries, i);
+        else
+            g_hash_table_add(roots, GINT_TO_POINTER(binary->file.root));
+    }
+    root_cache_keep_only(&table->roots, roots);
+}
+
+void process_table_evict(struct process_table *table, uint64_t time, GHashTable *waiting_pids) {
+    g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) parents = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < table->processes->len; i++) {
+        struct recorded_process *process = table->processes->pdata[i];
+        if (!process->ended || process->ended >= time ||
+            g_hash_table_contains(waiting_pids, GINT_TO_POINTER(process->code->pid)))
+            keep_with_relatives(kept, parents, process);
+    }
+    evict_processes(table, kept);
+    for (guint i = 0; i < table->processes->len; i++) {
+        struct recorded_process *process = table->processes->pdata[i];
+        /* A child runs what its parent had at the fork. */
+        if (!g_hash_table_contains(parents, process) &&
+            !g_hash_table_contains(waiting_pids, GINT_TO_POINTER(process->code->pid)))
+            process_code_forget(process->code, time, FORGET_REPLACED);
+    }
+    threads_evict(table->threads, time, waiting_pids);
+    evict_files(table, time);
+}
+
+GPtrArray *process_table_take_damage(struct process_table *table) {
+    GPtrArray *messages = table->damage;
+    table->damage = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < table->processes->len; i++) {
+        const struct recorded_process *process = table->processes->pdata[i];
+        process_code_list_damage(process->code, messages);
+    }
+    return messages;
+}

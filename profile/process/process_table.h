@@ -1,0 +1,39 @@
+/* The processes and threads of a recording, with their mappings and their code, over time. It holds
+ * on to whatever an exit or a deletion would take away, until it is told to evict it. */
+#pragma once
+
+#include "profile/process/recorded_process.h"
+
+typedef struct process_table ProcessTable;
+
+/* Copies the information, but not its strings. */
+struct process_table *process_table_new(const struct recording_info *recording);
+void process_table_free(struct process_table *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProcessTable, process_table_free)
+
+const struct recording_info *process_table_recording(const struct process_table *table);
+
+/* Events come in time order. Returns whether this was the exit of a process's last thread. */
+bool process_table_apply(struct process_table *table, const struct task_event *event);
+
+/* The process that had the pid at the time, or NULL. Without a clock, the last that had it. */
+struct recorded_process *process_table_find(const struct process_table *table, pid_t pid,
+                                            uint64_t time);
+/* NULL if no event named the thread. */
+const char *process_table_thread_name(const struct process_table *table, pid_t tid, uint64_t time);
+
+/* In a live recording, call this every few milliseconds: it lets go of published files that were
+ * replaced or removed, and keeps their names. Returns whether any names may have moved in memory.
+ */
+bool process_table_follow_files(struct process_table *table);
+
+/* Has the files that grow read again at their next use. */
+void process_table_refresh(struct process_table *table);
+
+/* Says that no sample from before the time is left to name, but those of the pids in the set. Frees
+ * the processes, threads, binaries and retired code that only such samples could need. */
+void process_table_evict(struct process_table *table, uint64_t time, GHashTable *waiting_pids);
+
+/* Messages (char *) about the damaged files that were read, each with the file and the place. Those
+ * of evicted processes come only once. */
+GPtrArray *process_table_take_damage(struct process_table *table);

@@ -1,0 +1,83 @@
+#include "profile/process/recorded_process.h"
+
+struct recorded_process *recorded_process_new(const struct recording_clock *clock, pid_t pid,
+                                              uint64_t began) {
+    struct recorded_process *process = g_new(struct recorded_process, 1);
+    *process = (struct recorded_process){.began = began, .code = process_code_new(pid)};
+    process->code->clock = clock;
+    process->code->began = began;
+    process->code->born_after = recording_clock_earliest(clock, began);
+    process->code->ended = !clock->live;
+    process->code->reads_frames = true;
+    return process;
+}
+
+void recorded_process_free(struct recorded_process *process) {
+    timeline_clear(&process->mappings);
+    process_code_free(process->code);
+    g_free(process);
+}
+
+static void add_piece(struct timeline *mappings, const struct mapping *whole, uint64_t start,
+                      uint64_t end, uint64_t time) {
+    if (start >= end)
+        return;
+    struct mapping *piece = g_new(struct mapping, 1);
+    *piece = (struct mapping){
+        .span = {.address = start, .size = end - start, .since = time},
+        .offset = mapping_file_offset(whole, start),
+        .binary = whole->binary,
+    };
+    timeline_begin(mappings, &piece->span);
+}
+
+void recorded_process_map(struct recorded_process *process, const struct mapping *mapping) {
+    struct timeline *mappings = &process->mappings;
+    uint64_t start = mapping->span.address, end = start + mapping->span.size;
+    uint64_t time = mapping->span.since;
+    for (struct span *span; (span = timeline_overlap(mappings, start, mapping->span.size));) {
+        const struct mapping *old = (const struct mapping *)span;
+        uint64_t old_end = span->address + span->size;
+        /* Runtimes that flip page rights report the same memory again and again. */
+        if (!mapping->binary && !old->binary && span->address <= start && end <= old_end)
+            return;
+        timeline_end(mappings, span, time);
+        add_piece(mappings, old, span->address, start, time);
+        add_piece(mappings, old, end, old_end, time);
+    }
+    add_piece(mappings, mapping, start, end, time);
+}
+
+const struct mapping *recorded_process_mapping(const struct recorded_process *process,
+                                               uint64_t address, uint64_t time) {
+    for (; process; time = process->began, process = process->parent) {
+        const struct span *span = timeline_find(&process->mappings, address, time);
+        if (span)
+            return (const struct mapping *)span;
+    }
+    return NULL;
+}
+
+struct other_search {
+    const struct mapping *mapping;
+    const struct mapping *found;
+};
+
+static bool note_if_other(const struct span *span, void *context) {
+    struct other_search *search = context;
+    const struct mapping *other = (const struct mapping *)span, *mapping = search->mapping;
+    bool moved = mapping_file_offset(other, 0) != mapping_file_offset(mapping, 0);
+    bool had_a_life = span->until > span->since;
+    if (had_a_life && (other->binary != mapping->binary || (other->binary && moved)))
+        search->found = other;
+    return !search->found;
+}
+
+const struct mapping *recorded_process_other_mapping(const struct recorded_process *process,
+                                                     uint64_t address,
+                                                     const struct mapping *mapping) {
+    struct other_search search = {.mapping = mapping};
+    for (; process && !search.found; process = process->parent)
+        timeline_visit(&process->mappings, address, ALL_TIME, note_if_other, &search);
+    return search.found;
+}

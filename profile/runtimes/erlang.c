@@ -1,0 +1,59 @@
+/* Erlang's JIT writes /tmp/jit-PID.dump and a perf map, and keeps frame pointers while it does. */
+#include <string.h>
+
+#include "profile/runtimes/runtime.h"
+
+#define VARIABLE "ERL_FLAGS"
+#define OPTION "+JPperf"
+
+static bool recognize(const char *path) {
+    return file_name_matches(path, "beam*.smp");
+}
+
+/* ERL_FLAGS would overrule the command line and ERL_AFLAGS. */
+static bool user_chose(const struct launch *launch) {
+    static const char *const variables[] = {"ERL_AFLAGS", VARIABLE, "ERL_ZFLAGS"};
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
+        const char *value = launch_variable(launch, variables[i]);
+        if (value && strstr(value, OPTION))
+            return true;
+    }
+    return g_strv_contains((const char *const *)launch->as_typed, OPTION);
+}
+
+static void before_launch(struct launch *launch, G_GNUC_UNUSED struct profile *profile) {
+    if (!user_chose(launch))
+        launch_add_to_variable(launch, VARIABLE, OPTION " true");
+}
+
+static void before_sampling(pid_t pid, struct profile *profile) {
+    note_unless_publishing(pid, profile,
+                           "Erlang is not publishing its code; start it with " OPTION
+                           " true, or under stubscope record");
+}
+
+/* erlexec hands each +JPperf on to the emulator as -JPperf. One of them is ours. */
+static bool has_a_second_option(const struct launched_process *process) {
+    if (!process->arguments)
+        return user_asked_for(process, VARIABLE, OPTION);
+    int count = 0;
+    for (char **argument = process->arguments; *argument; argument++)
+        count += strcmp(*argument, "-JPperf") == 0;
+    return count > 1;
+}
+
+static void after_process(const struct launched_process *process, struct temporary_files *files,
+                          G_GNUC_UNUSED struct profile *profile) {
+    if (!process_has_our_addition(process, VARIABLE) || has_a_second_option(process))
+        return;
+    temporary_files_add(files, process->tmp_folder, NULL, "perf-%d.map", process->inner_pid);
+    if (process->dump_folder)
+        temporary_files_add(files, process->dump_folder, NULL, "jit-%d.dump", process->inner_pid);
+}
+
+const struct runtime runtime_erlang = {
+    .recognize = recognize,
+    .before_launch = before_launch,
+    .before_sampling = before_sampling,
+    .after_process = after_process,
+};

@@ -1,0 +1,86 @@
+/* node writes jit-PID.dump and a log for each isolate into its working folder, and a perf map. */
+#include <unistd.h>
+
+#include "base/process.h"
+#include "profile/runtimes/runtime.h"
+
+#define VARIABLE "NODE_OPTIONS"
+#define PROGRAMS "node nodejs"
+#define ISOLATE_LOG "isolate-0x*-%d-v8.log"
+
+/* The jitdump has the times, but V8 buffers it and a signal loses its end; the map has that end.
+ * Without the last option, all interpreted functions are one frame. */
+#define MAP_OPTIONS "--perf-basic-prof --interpreted-frames-native-stack"
+#define OPTIONS "--perf-prof " MAP_OPTIONS
+
+/* V8 takes _ for - in its options. */
+#define ASKS_FOR_DUMP "--perf[-_]prof*"
+#define ASKS_FOR_MAP "--perf[-_]basic[-_]prof*"
+#define ASKS_FOR_LOG                                                                          \
+    "--perf[-_]*prof* --prof --prof[-_]cpp --log --logfile* --log[-_]all --log[-_]code* "     \
+    "--log[-_]deopt --log[-_]ic --log[-_]maps* --log[-_]*[-_]events --log[-_]source[-_]code " \
+    "--log[-_]feedback[-_]vector"
+
+/* Under another name, such as a single executable application's, the log gives it away. */
+static bool recognize(const char *path) {
+    pid_t pid = pid_in_path(path, "jit-", ".dump");
+    if (pid == 0)
+        return file_name_matches(path, PROGRAMS " libnode.so*");
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *name = g_strdup_printf(ISOLATE_LOG, pid);
+    g_autoptr(GPtrArray) logs = files_matching(folder, name);
+    return logs->len > 0;
+}
+
+/* V8 prints its log on standard output when it cannot create the file, and NODE_OPTIONS may not
+ * name another. So in such a folder only a command that is node itself can be made to publish;
+ * its log "+" is a temporary file without a name. */
+static void before_launch(struct launch *launch, G_GNUC_UNUSED struct profile *profile) {
+    if (access(".", W_OK) == 0)
+        launch_add_to_variable(launch, VARIABLE, OPTIONS);
+    else if (file_name_matches(launch->arguments[0], PROGRAMS))
+        launch_add_options(launch, MAP_OPTIONS " --no-logfile-per-isolate --logfile=+");
+}
+
+static void before_sampling(pid_t pid, struct profile *profile) {
+    note_unless_publishing(pid, profile,
+                           "node is not publishing its code; start it with NODE_OPTIONS='" OPTIONS
+                           "', or under stubscope record");
+}
+
+static bool has_our_arguments(const struct launched_process *process) {
+    const struct launch *launch = process->launch;
+    return g_strv_length(launch->arguments) > g_strv_length(launch->as_typed) &&
+           file_name_matches(launch->arguments[0], PROGRAMS);
+}
+
+static void after_process(const struct launched_process *process, struct temporary_files *files,
+                          struct profile *profile) {
+    pid_t pid = process->inner_pid;
+    bool through_variable = process_has_our_addition(process, VARIABLE);
+    if ((through_variable || has_our_arguments(process)) &&
+        !user_asked_for(process, VARIABLE, ASKS_FOR_MAP))
+        temporary_files_add(files, process->tmp_folder, NULL, "perf-%d.map", pid);
+    if (through_variable && process->dump_folder) {
+        if (!user_asked_for(process, VARIABLE, ASKS_FOR_DUMP))
+            temporary_files_add(files, process->dump_folder, NULL, "jit-%d.dump", pid);
+        if (!user_asked_for(process, VARIABLE, ASKS_FOR_LOG))
+            temporary_files_add(files, process->dump_folder, NULL, ISOLATE_LOG, pid);
+    }
+    if (process->dump_folder)
+        return;
+    if (through_variable && wrote_perf_map(process))
+        profile_note(profile, "node could not write to its working folder, so it wrote no jitdump "
+                              "and V8 printed its log on standard output; start stubscope record "
+                              "in that folder and as that user, or give it --no-publish");
+    else if (process_matters(process))
+        profile_note(profile, "node wrote no jitdump; it needs a working folder that it can write "
+                              "to, and the " VARIABLE " that stubscope record sets");
+}
+
+const struct runtime runtime_node = {
+    .recognize = recognize,
+    .before_launch = before_launch,
+    .before_sampling = before_sampling,
+    .after_process = after_process,
+};

@@ -1,0 +1,56 @@
+/* From 3.12, Python enters each function through a trampoline, which it names in a perf map. */
+#include <stdio.h>
+#include <string.h>
+
+#include "profile/runtimes/runtime.h"
+
+#define VARIABLE "PYTHONPERFSUPPORT"
+#define ASKS_FOR_MAP "perf -Xperf " VARIABLE "=*"
+
+/* Its modules give away a program that has the interpreter linked in. */
+static bool recognize(const char *path) {
+    return file_name_matches(path, "python python3* libpython3* *.cpython-3*.so");
+}
+
+static void before_launch(struct launch *launch, G_GNUC_UNUSED struct profile *profile) {
+    if (!launch_variable(launch, VARIABLE) && !launch_variable(launch, "PYTHON_PERF_JIT_SUPPORT"))
+        launch_add_to_variable(launch, VARIABLE, "1");
+}
+
+static void before_sampling(pid_t pid, struct profile *profile) {
+    note_unless_publishing(pid, profile,
+                           "Python is not naming its functions; from 3.12 it does with " VARIABLE
+                           "=1, or under stubscope record");
+}
+
+/* A JIT that the program loads may write to the same map, and the user may want that. */
+static bool names_only_python(const char *path) {
+    FILE *map = fopen(path, "re");
+    if (!map)
+        return false;
+    g_autofree char *line = NULL;
+    size_t room = 0;
+    bool only_python = true;
+    while (only_python && getline(&line, &room, map) > 0)
+        only_python = strstr(line, " py::") != NULL;
+    fclose(map);
+    return only_python;
+}
+
+static void after_process(const struct launched_process *process, struct temporary_files *files,
+                          struct profile *profile) {
+    if (!wrote_perf_map(process) && process_matters(process))
+        profile_note(profile, "Python did not name its functions; that takes 3.12 or later, and "
+                              "neither -E nor -I");
+    if (process_has_our_addition(process, VARIABLE) &&
+        !user_asked_for(process, VARIABLE, ASKS_FOR_MAP))
+        temporary_files_add(files, process->tmp_folder, names_only_python, "perf-%d.map",
+                            process->inner_pid);
+}
+
+const struct runtime runtime_python = {
+    .recognize = recognize,
+    .before_launch = before_launch,
+    .before_sampling = before_sampling,
+    .after_process = after_process,
+};

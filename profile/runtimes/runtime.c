@@ -1,0 +1,87 @@
+#include "profile/runtimes/runtime.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/process.h"
+
+#define SAMPLES_THAT_MATTER 100
+#define WORD_SEPARATORS " \t\n\"';"
+
+static bool matches(const char *text, const char *patterns) {
+    g_auto(GStrv) list = g_strsplit(patterns, " ", -1);
+    for (char **pattern = list; *pattern; pattern++)
+        if (fnmatch(*pattern, text, 0) == 0)
+            return true;
+    return false;
+}
+
+bool file_name_matches(const char *path, const char *patterns) {
+    g_autofree char *name = g_path_get_basename(path);
+    if (g_str_has_suffix(name, " (deleted)"))
+        *strrchr(name, ' ') = '\0';
+    return matches(name, patterns);
+}
+
+static const char *value_in(const struct launched_process *process, const char *variable) {
+    char **environment = process->environment ? process->environment : process->launch->environment;
+    const char *value = g_environ_getenv(environment, variable);
+    return value ? value : "";
+}
+
+bool process_has_our_addition(const struct launched_process *process, const char *variable) {
+    const char *addition = g_hash_table_lookup(process->launch->additions, variable);
+    return addition && strstr(value_in(process, variable), addition);
+}
+
+static bool any_word_matches(const char *text, const char *patterns, bool only_assignments) {
+    g_auto(GStrv) words = g_strsplit_set(text, WORD_SEPARATORS, -1);
+    for (char **word = words; *word; word++)
+        if ((!only_assignments || (**word != '-' && strchr(*word, '='))) &&
+            matches(*word, patterns))
+            return true;
+    return false;
+}
+
+bool user_asked_for(const struct launched_process *process, const char *variable,
+                    const char *patterns) {
+    const struct launch *launch = process->launch;
+    g_autoptr(GString) value = g_string_new(value_in(process, variable));
+    const char *addition = g_hash_table_lookup(launch->additions, variable);
+    if (addition)
+        g_string_replace(value, addition, "", 1);
+    g_autofree char *typed = g_strjoinv(" ", launch->as_typed);
+    /* Where the arguments are unknown or partly ours, the whole command stands in for them. */
+    bool own_arguments =
+        process->arguments && !g_strv_equal((const char *const *)process->arguments,
+                                            (const char *const *)launch->arguments);
+    g_autofree char *arguments = own_arguments ? g_strjoinv(" ", process->arguments) : NULL;
+    return any_word_matches(value->str, patterns, false) ||
+           any_word_matches(typed, patterns, own_arguments) ||
+           (arguments && any_word_matches(arguments, patterns, false));
+}
+
+bool wrote_perf_map(const struct launched_process *process) {
+    g_autofree char *map =
+        g_strdup_printf("%s/perf-%d.map", process->tmp_folder, process->inner_pid);
+    return access(map, F_OK) == 0;
+}
+
+bool process_matters(const struct launched_process *process) {
+    return process->samples >= SAMPLES_THAT_MATTER;
+}
+
+void note_unless_publishing(pid_t pid, struct profile *profile, const char *note) {
+    struct process_identity identity;
+    g_autoptr(GArray) mappings = process_mappings(pid, NULL);
+    if (!mappings || !process_identify(pid, &identity, NULL))
+        return;
+    for (guint i = 0; i < mappings->len; i++)
+        if (pid_in_path(g_array_index(mappings, struct process_mapping, i).path, "jit-", ".dump"))
+            return;
+    g_autofree char *map =
+        g_strdup_printf("/proc/%d/root/tmp/perf-%d.map", pid, identity.inner_pid);
+    if (access(map, F_OK) != 0)
+        profile_note(profile, "%s", note);
+}

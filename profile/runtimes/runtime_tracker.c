@@ -1,0 +1,166 @@
+#include "profile/runtimes/runtime_tracker.h"
+
+#include "base/proc_files.h"
+#include "base/process.h"
+#include "profile/runtimes/runtime.h"
+
+static const struct runtime *const runtimes[] = {
+    &runtime_node, &runtime_erlang, &runtime_python, &runtime_dotnet, &runtime_java,
+};
+
+/* A bit for each row of the table. */
+typedef unsigned runtime_set;
+
+struct tracked_process {
+    struct launched_process process;
+    runtime_set runtimes;
+};
+
+struct runtime_tracker {
+    const struct launch *launch;
+    struct temporary_files *files;
+    GHashTable *processes; /* by pid: the live processes that run a runtime or have a jitdump */
+    GHashTable *by_mapped; /* runtime_set by path, since the same files come again and again */
+};
+
+static void tracked_free(gpointer data) {
+    struct tracked_process *tracked = data;
+    g_strfreev(tracked->process.arguments);
+    g_strfreev(tracked->process.environment);
+    g_free(tracked);
+}
+
+struct runtime_tracker *runtime_tracker_new(void) {
+    struct runtime_tracker *tracker = g_new0(struct runtime_tracker, 1);
+    tracker->files = temporary_files_new();
+    tracker->processes = g_hash_table_new_full(NULL, NULL, NULL, tracked_free);
+    tracker->by_mapped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return tracker;
+}
+
+static runtime_set runtimes_shown_by(struct runtime_tracker *tracker, const char *path) {
+    gpointer known;
+    if (g_hash_table_lookup_extended(tracker->by_mapped, path, NULL, &known))
+        return GPOINTER_TO_UINT(known);
+    runtime_set set = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
+        if (runtimes[i]->recognize && runtimes[i]->recognize(path))
+            set |= 1U << i;
+    g_hash_table_insert(tracker->by_mapped, g_strdup(path), GUINT_TO_POINTER(set));
+    return set;
+}
+
+void runtime_tracker_prepare_launch(struct runtime_tracker *tracker, struct launch *launch,
+                                    struct profile *profile) {
+    tracker->launch = launch;
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
+        if (runtimes[i]->before_launch)
+            runtimes[i]->before_launch(launch, profile);
+}
+
+static void prepare_process(struct runtime_tracker *tracker, pid_t pid, struct profile *profile) {
+    g_autoptr(GArray) mappings = process_mappings(pid, NULL);
+    runtime_set set = 0;
+    for (guint i = 0; mappings && i < mappings->len; i++) {
+        const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
+        if (mapping->executable)
+            set |= runtimes_shown_by(tracker, mapping->path);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
+        if (set >> i & 1 && runtimes[i]->before_sampling)
+            runtimes[i]->before_sampling(pid, profile);
+}
+
+void runtime_tracker_prepare_family(struct runtime_tracker *tracker, pid_t pid,
+                                    struct profile *profile) {
+    g_autoptr(GArray) family = family_of(pid);
+    for (guint i = 0; i < family->len; i++)
+        prepare_process(tracker, g_array_index(family, pid_t, i), profile);
+}
+
+static struct tracked_process *find_tracked(const struct runtime_tracker *tracker, pid_t pid) {
+    return g_hash_table_lookup(tracker->processes, GINT_TO_POINTER(pid));
+}
+
+/* `parent` is the tracked process that it was forked from, or NULL. */
+static struct tracked_process *track(struct runtime_tracker *tracker, pid_t pid,
+                                     const struct tracked_process *parent) {
+    struct process_identity identity;
+    struct tracked_process *tracked = g_new(struct tracked_process, 1);
+    tracked->runtimes = parent ? parent->runtimes : 0;
+    tracked->process = (struct launched_process){
+        .pid = pid,
+        .inner_pid = process_identify(pid, &identity, NULL) ? identity.inner_pid : pid,
+        .launch = tracker->launch,
+        .arguments =
+            parent ? g_strdupv(parent->process.arguments) : process_strings(pid, "cmdline"),
+        .environment =
+            parent ? g_strdupv(parent->process.environment) : process_strings(pid, "environ"),
+        .tmp_folder = parent ? parent->process.tmp_folder
+                             : temporary_files_reach_folder(tracker->files, pid, "/tmp"),
+    };
+    g_hash_table_insert(tracker->processes, GINT_TO_POINTER(pid), tracked);
+    return tracked;
+}
+
+static void call_after_process(struct runtime_tracker *tracker,
+                               const struct tracked_process *tracked, struct profile *profile) {
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
+        if (tracked->runtimes >> i & 1 && runtimes[i]->after_process)
+            runtimes[i]->after_process(&tracked->process, tracker->files, profile);
+}
+
+static void take_mapping(struct runtime_tracker *tracker, const struct task_event *event) {
+    runtime_set set = runtimes_shown_by(tracker, event->text);
+    bool is_dump = pid_in_path(event->text, "jit-", ".dump") != 0;
+    if (!set && !is_dump)
+        return;
+    struct tracked_process *tracked = find_tracked(tracker, event->pid);
+    if (!tracked)
+        tracked = track(tracker, event->pid, NULL);
+    tracked->runtimes |= set;
+    /* A later one is that of a library with a JIT of its own. */
+    if (is_dump && !tracked->process.dump_folder) {
+        g_autofree char *folder = g_path_get_dirname(event->text);
+        tracked->process.dump_folder =
+            temporary_files_reach_folder(tracker->files, event->pid, folder);
+    }
+}
+
+void runtime_tracker_take_event(struct runtime_tracker *tracker, const struct task_event *event,
+                                bool process_ended, struct profile *profile) {
+    if (!tracker->launch)
+        return;
+    const struct tracked_process *tracked = find_tracked(tracker, event->pid);
+    if (event->type == TASK_MAP) {
+        take_mapping(tracker, event);
+    } else if (tracked && (process_ended || event->type == TASK_EXEC)) {
+        call_after_process(tracker, tracked, profile);
+        g_hash_table_remove(tracker->processes, GINT_TO_POINTER(event->pid));
+    } else if (!tracked && event->type == TASK_FORK) {
+        const struct tracked_process *parent = find_tracked(tracker, event->parent.pid);
+        if (parent)
+            track(tracker, event->pid, parent);
+    }
+}
+
+void runtime_tracker_count_sample(struct runtime_tracker *tracker, pid_t pid) {
+    struct tracked_process *tracked = find_tracked(tracker, pid);
+    if (tracked)
+        tracked->process.samples++;
+}
+
+void runtime_tracker_finish(struct runtime_tracker *tracker, struct profile *profile) {
+    GHashTableIter each;
+    gpointer tracked;
+    g_hash_table_iter_init(&each, tracker->processes);
+    while (g_hash_table_iter_next(&each, NULL, &tracked))
+        call_after_process(tracker, tracked, profile);
+    temporary_files_remove(tracker->files);
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
+        if (tracker->launch && runtimes[i]->clean_up)
+            runtimes[i]->clean_up(tracker->launch);
+    g_hash_table_unref(tracker->processes);
+    g_hash_table_unref(tracker->by_mapped);
+    g_free(tracker);
+}

@@ -1,0 +1,109 @@
+/* The kernel's perf event records, decoded. A ring buffer and a perf.data hold the same ones. */
+#pragma once
+
+#include <asm/perf_regs.h>
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "profile/formats/elf/build_id.h"
+
+/* A record's size has 16 bits. */
+#define RECORD_MAX_SIZE UINT16_MAX
+#define SAMPLE_MAX_DEPTH (RECORD_MAX_SIZE / sizeof(uint64_t) + 1)
+/* The part of the stack in which callers of functions without a frame are looked for. */
+#define STACK_TOP_SIZE 1024
+
+/* The user's, at the sample. All 0 where they were not recorded. */
+struct registers {
+    uint64_t pc;
+    uint64_t sp;
+    uint64_t fp;
+    uint64_t link; /* AArch64's return address */
+};
+
+/* Those registers in perf's numbering, for sample_regs_user. */
+#ifdef __x86_64__
+#define SAMPLED_REGISTERS (1U << PERF_REG_X86_BP | 1U << PERF_REG_X86_SP | 1U << PERF_REG_X86_IP)
+#else
+#define SAMPLED_REGISTERS (UINT64_C(0xf) << PERF_REG_ARM64_X29)
+#endif
+
+struct sample {
+    uint64_t time;
+    uint64_t period;
+    pid_t pid;
+    pid_t tid;
+    uint32_t event; /* which of a recording's events took it */
+    uint16_t depth;
+    uint16_t kernel_depth; /* how many of the first addresses are the kernel's */
+    uint16_t stack_top_size;
+    struct registers registers;
+    const uint64_t *addresses; /* innermost first */
+    const uint8_t *stack_top;  /* from registers.sp up */
+};
+
+enum task_event_type {
+    TASK_FORK,
+    TASK_EXEC,
+    TASK_RENAME,
+    TASK_MAP,
+    TASK_EXIT,
+};
+
+struct task_event {
+    enum task_event_type type;
+    pid_t pid; /* -1 for the kernel's mappings */
+    pid_t tid;
+    uint64_t time;    /* 0 for what was so when the recording began */
+    const char *text; /* the thread's new name, or the mapped file */
+    union {
+        struct {
+            pid_t pid;
+            pid_t tid;
+        } parent;
+        struct {
+            uint64_t start;
+            uint64_t length;
+            uint64_t offset;
+            uint64_t inode;
+            struct build_id build_id;
+            /* The id is of the file that had the path at the end, as in perf's own list. */
+            bool identified_late;
+        } map;
+    };
+};
+
+enum record_type {
+    RECORD_IGNORED,
+    RECORD_SAMPLE,
+    RECORD_TASK,
+    RECORD_LOST,
+    RECORD_THROTTLED,
+};
+
+struct record {
+    enum record_type type;
+    uint64_t id; /* of the descriptor that took a sample; 0 if not recorded */
+    union {
+        struct sample sample;
+        struct task_event task;
+        uint64_t lost;
+    };
+};
+
+/* Where a decoded sample's addresses lie. */
+struct address_buffer {
+    uint64_t addresses[SAMPLE_MAX_DEPTH];
+};
+
+/* `bytes` is a whole record, header first, of an event opened with `attr`. The result points into
+ * it and into `buffer`. False if the record is too short for its fields. */
+bool record_decode(const struct perf_event_attr *attr, const uint8_t *bytes,
+                   struct address_buffer *buffer, struct record *record);
+
+/* The id that tells a record's event, given the attributes of any event of the same recording;
+ * 0 if it has none. */
+uint64_t record_event_id(const struct perf_event_attr *attr, const uint8_t *bytes);

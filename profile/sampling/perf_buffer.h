@@ -1,0 +1,18 @@
+/* The ring buffer through which the kernel hands over the perf events of one processor. */
+#pragma once
+
+#include <glib.h>
+#include <linux/perf_event.h>
+#include <stdbool.h>
+
+struct perf_buffer {
+    struct perf_event_mmap_page *control; /* NULL while not mapped */
+    size_t size;
+};
+
+/* `size` is a power of two, of at least a page. False with errno set. */
+bool perf_buffer_map(struct perf_buffer *buffer, int event_fd, size_t size);
+void perf_buffer_unmap(struct perf_buffer *buffer);
+
+/* Appends the records that were written so far, and gives their room back to the kernel. */
+void perf_buffer_drain(struct perf_buffer *buffer, GByteArray *records);

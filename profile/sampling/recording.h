@@ -1,0 +1,30 @@
+/* Collects records in any order. Each processor has a buffer of its own, so they never arrive in
+ * order: task events are sorted by time, and samples wait in a spool to be named by their own. */
+#pragma once
+
+#include "profile/sampling/spool.h"
+
+typedef struct recording {
+    uint64_t samples;
+    uint64_t lost;
+    uint64_t first_time; /* of a sample */
+    uint64_t last_time;
+
+    struct spool *spool;
+    GArray *events; /* struct task_event, which own their text */
+    guint events_taken;
+    bool events_sorted;
+} Recording;
+
+struct recording *recording_new(void);
+void recording_free(struct recording *recording);
+
+/* Copies the record. Fails only when there is no room for a sample. */
+bool recording_add(struct recording *recording, const struct record *record, GError **error);
+
+/* The earliest task event not yet taken, unless it is later than `until`; or NULL. It lasts until
+ * the next record is added. */
+struct task_event *recording_next_event(struct recording *recording, uint64_t until);
+
+/* The samples so far, for spool_free. Later ones go to a new spool. */
+struct spool *recording_take_samples(struct recording *recording);

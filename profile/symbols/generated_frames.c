@@ -1,0 +1,74 @@
+#include "profile/symbols/generated_frames.h"
+
+#include <stubscope/perfmap.h>
+
+#include "profile/formats/elf/demangle.h"
+#include "profile/formats/jitdump_reader.h"
+#include "profile/runtimes/names.h"
+
+static enum frame_kind journal_kind(const struct code_symbol *symbol) {
+    if (symbol->kind == PERFMAP_KIND_STUB)
+        return FRAME_STUB;
+    if (symbol->kind == PERFMAP_KIND_INTERPRETER)
+        return FRAME_INTERPRETER;
+    /* Compiled is also what a producer gets who does not say. */
+    return frame_kind_of_generated(symbol->symbol);
+}
+
+static size_t journal_frames(struct profile *profile, const struct code_symbol *symbol,
+                             uint64_t address, struct frame *frames) {
+    struct source_frame found[JOURNAL_FRAMES_MAX];
+    size_t count = journal_frames_at(symbol, address, found);
+    for (size_t i = 0; i < count; i++) {
+        enum frame_kind kind = i + 1 < count ? FRAME_INLINED : journal_kind(symbol);
+        frames[i] = (struct frame){profile_add_function(profile, found[i].name, kind),
+                                   found[i].line, profile_add_string(profile, found[i].file)};
+    }
+    return count;
+}
+
+/* perf-map-agent's "LOuter;::run->LInner;::get" */
+static size_t unfolded_frames(struct profile *profile, const char *name, struct frame *frames) {
+    g_auto(GStrv) parts = g_strsplit(name, "->", JOURNAL_FRAMES_MAX);
+    size_t count = g_strv_length(parts);
+    for (size_t i = 0; i < count; i++)
+        frames[count - 1 - i] =
+            (struct frame){.function = profile_add_function(profile, parts[i],
+                                                            i ? FRAME_INLINED : FRAME_COMPILED)};
+    return count;
+}
+
+static size_t other_frames(struct profile *profile, const struct code_match *match,
+                           uint64_t address, bool in_jvm, struct frame *frames) {
+    const char *name = match->symbol->symbol;
+    if (frame_name_lists_inlined_calls(name))
+        return unfolded_frames(profile, name, frames);
+    /* LLVM's JITs publish linker names, and an overload may come at any time. */
+    bool is_mangled = g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R");
+    g_autofree char *demangled = is_mangled ? demangle(name, WITH_PARAMETERS) : NULL;
+    name = demangled ?: name;
+    *frames = (struct frame){
+        .function = profile_add_function(profile, name, frame_kind_of_foreign(name, in_jvm))};
+    if (match->source->format == CODE_FORMAT_JITDUMP) {
+        g_autofree char *file =
+            jitdump_read_line(match->source->reader, match->symbol, address, &frames->line);
+        frames->file = profile_add_string(profile, file);
+    }
+    return 1;
+}
+
+location_id add_generated_location(struct profile *profile, const struct code_match *match,
+                                   uint64_t address, bool in_jvm) {
+    struct frame frames[JOURNAL_FRAMES_MAX];
+    size_t count = match->source->format == CODE_FORMAT_JOURNAL
+                       ? journal_frames(profile, match->symbol, address, frames)
+                       : other_frames(profile, match, address, in_jvm, frames);
+    return profile_add_location(profile,
+                                &(struct location){
+                                    .address = address,
+                                    .module = profile_add_string(profile, match->source->path),
+                                    .tier = tier_of_symbol(match->symbol->symbol),
+                                    .frame_count = (uint32_t)count,
+                                    .frames = frames,
+                                });
+}

@@ -1,0 +1,21 @@
+/* Unwinds and names samples, and adds them to a profile. */
+#pragma once
+
+#include "profile/symbols/symbolizer.h"
+
+/* `depth_limit` is where the kernel cuts a stack. The table must outlive the builder. */
+struct stack_builder *stack_builder_new(struct process_table *processes, unsigned depth_limit);
+void stack_builder_free(struct stack_builder *builder);
+
+/* As symbolizer_begin. */
+void stack_builder_begin(struct stack_builder *builder, struct profile *profile,
+                         enum patience patience);
+
+/* Whether adding the sample would have to wait for the kernel's symbols. */
+bool stack_builder_would_block(struct stack_builder *builder, const struct sample *sample);
+
+/* False, and nothing is added, if one of its names is pending. */
+bool stack_builder_add(struct stack_builder *builder, const struct sample *sample);
+
+/* Notes what is wrong with the samples that the profile has been given. */
+void stack_builder_summarize(struct stack_builder *builder);

@@ -1,0 +1,305 @@
+#include "profile/symbols/symbolizer.h"
+
+#include <string.h>
+
+#include "perfmap/files/file_name.h"
+#include "profile/code/lookup.h"
+#include "profile/runtimes/names.h"
+#include "profile/symbols/generated_frames.h"
+#include "profile/symbols/kernel_symbols.h"
+
+#define KERNEL_MODULE "/proc/kallsyms"
+#define CACHE_BITS 15
+
+/* A location by the object that, with the address, settles it; or a function by its symbol. */
+struct cache_entry {
+    const void *owner;
+    uint64_t address;
+    uint32_t id;
+};
+#define WHOLE_FUNCTION UINT64_MAX
+
+struct symbolizer {
+    const struct recording_info *recording;
+    struct profile *profile;
+    bool may_wait;
+
+    struct kernel_symbols *kernel;
+    GThread *kernel_reader; /* returns them */
+    int kernel_is_read;     /* atomic */
+    bool wants_newer_modules;
+
+    struct cache_entry cache[1 << CACHE_BITS];
+};
+
+struct symbolizer *symbolizer_new(struct process_table *processes) {
+    struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
+    symbolizer->recording = process_table_recording(processes);
+    return symbolizer;
+}
+
+static void join_kernel_reader(struct symbolizer *symbolizer) {
+    if (symbolizer->kernel_reader)
+        symbolizer->kernel = g_thread_join(g_steal_pointer(&symbolizer->kernel_reader));
+}
+
+void symbolizer_free(struct symbolizer *symbolizer) {
+    join_kernel_reader(symbolizer);
+    kernel_symbols_free(symbolizer->kernel);
+    g_free(symbolizer);
+}
+
+void symbolizer_begin(struct symbolizer *symbolizer, struct profile *profile,
+                      enum patience patience) {
+    if (symbolizer->profile)
+        memset(symbolizer->cache, 0, sizeof symbolizer->cache);
+    symbolizer->profile = profile;
+    symbolizer->may_wait = patience == NAME_IF_FINAL;
+    if (!symbolizer->may_wait && symbolizer->wants_newer_modules) {
+        g_clear_pointer(&symbolizer->kernel, kernel_symbols_free);
+        symbolizer->wants_newer_modules = false;
+        symbolizer->kernel_is_read = false;
+    }
+}
+
+static struct cache_entry *cache_slot(struct symbolizer *symbolizer, const void *owner,
+                                      uint64_t address) {
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    return &symbolizer
+                ->cache[(address + (uintptr_t)owner * 31) * golden_ratio >> (64 - CACHE_BITS)];
+}
+
+static bool recall(struct symbolizer *symbolizer, const void *owner, uint64_t address,
+                   uint32_t *id) {
+    const struct cache_entry *entry = cache_slot(symbolizer, owner, address);
+    *id = entry->id;
+    return entry->owner == owner && entry->address == address;
+}
+
+static uint32_t remember(struct symbolizer *symbolizer, const void *owner, uint64_t address,
+                         uint32_t id) {
+    *cache_slot(symbolizer, owner, address) = (struct cache_entry){owner, address, id};
+    return id;
+}
+
+static location_id add_location(struct symbolizer *symbolizer, struct location location,
+                                function_id function) {
+    location.module = profile_add_string(symbolizer->profile, location.module);
+    location.frame_count = 1;
+    location.frames = &(struct frame){.function = function};
+    return profile_add_location(symbolizer->profile, &location);
+}
+
+/* Without an address: a broken walk of frame pointers yields any number of them. */
+static location_id unknown(struct symbolizer *symbolizer, const char *module, enum cause cause) {
+    return add_location(
+        symbolizer, (struct location){.module = module, .cause = cause},
+        profile_add_function(symbolizer->profile, UNKNOWN_FRAME_NAME, FRAME_UNNAMED));
+}
+
+static location_id ambiguous(struct symbolizer *symbolizer, struct location location,
+                             const char *one, const char *other) {
+    bool in_order = strcmp(one, other) < 0;
+    g_autofree char *name = g_strdup_printf(AMBIGUOUS_FRAME_PREFIX ": %s | %s]",
+                                            in_order ? one : other, in_order ? other : one);
+    return add_location(symbolizer, location,
+                        profile_add_function(symbolizer->profile, name, FRAME_AMBIGUOUS));
+}
+
+static const struct function *innermost(const struct symbolizer *symbolizer, location_id location) {
+    return profile_function(symbolizer->profile,
+                            profile_location(symbolizer->profile, location)->frames->function);
+}
+
+static function_id add_binary_function(struct symbolizer *symbolizer, struct binary *binary,
+                                       const char *symbol) {
+    const char *path = binary->file.path;
+    if (!symbol) {
+        g_autofree char *base = g_path_get_basename(path);
+        g_autofree char *name = *path == '[' ? g_strdup(path) : g_strdup_printf("[%s]", base);
+        return profile_add_function(symbolizer->profile, name, FRAME_UNNAMED);
+    }
+    if (binary->file.is_image || pm_file_name_parse(path).kind == FILE_INJECTED)
+        return profile_add_function(symbolizer->profile, symbol, frame_kind_of_generated(symbol));
+    g_autofree char *name = elf_symbols_demangle(binary->symbols, symbol);
+    return profile_add_function(symbolizer->profile, name, frame_kind_of_native(name));
+}
+
+static location_id locate_in_binary(struct symbolizer *symbolizer, struct binary *binary,
+                                    uint64_t offset) {
+    location_id known;
+    if (recall(symbolizer, binary, offset, &known))
+        return known;
+    struct elf_symbols *symbols = binary_symbols(binary);
+    const char *symbol =
+        symbols ? elf_symbols_find(symbols, elf_layout_address(binary_layout(binary), offset))
+                : NULL;
+    const void *owner = symbol ? (const void *)symbol : binary;
+    function_id function;
+    if (!recall(symbolizer, owner, WHOLE_FUNCTION, &function))
+        function = remember(symbolizer, owner, WHOLE_FUNCTION,
+                            add_binary_function(symbolizer, binary, symbol));
+    struct location location = {offset, binary->file.path,
+                                .cause = symbol ? CAUSE_NONE : binary->cause};
+    return remember(symbolizer, binary, offset, add_location(symbolizer, location, function));
+}
+
+/* An exec keeps the pid, so the new program may have written the map afresh. */
+static bool is_reused_after_exec(const struct recorded_process *process, uint64_t address) {
+    for (const struct recorded_process *later = process->became; later; later = later->became) {
+        const struct mapping *mapping = recorded_process_mapping(later, address, TIME_LATEST);
+        if (mapping && !mapping->binary)
+            return true;
+    }
+    return false;
+}
+
+/* A child runs what its parent had at the fork, until it publishes something else there. */
+static struct code_match find_in_lineage(struct recorded_process *process,
+                                         struct code_query query) {
+    struct code_match miss = {.cause = CAUSE_NOTHING_PUBLISHED};
+    for (; process; query.time = process->began, process = process->parent) {
+        struct code_match match = process_code_find(process->code, query);
+        if (match.symbol && !match.rival && match.source->format == CODE_FORMAT_PERF_MAP &&
+            is_reused_after_exec(process, query.address)) {
+            match.rival = RETIRED_CODE;
+            match.cause = CAUSE_MAP_CONFLICT;
+        }
+        if (match.conclusive)
+            return match;
+        if (miss.cause <= CAUSE_NOT_IN_PUBLISHED && match.cause > miss.cause)
+            miss = match;
+        /* The parent's map also has what it made after the fork, in memory that is not shared. */
+        query.without_perf_map |=
+            !recorded_process_mapping(process->parent, query.address, process->began);
+    }
+    return miss;
+}
+
+static location_id location_of_match(struct symbolizer *symbolizer,
+                                     const struct recorded_process *process,
+                                     const struct code_match *match, uint64_t address) {
+    const char *module = match->source ? match->source->path : NULL;
+    if (match->pending)
+        return LOCATION_PENDING;
+    if (!match->symbol || !*match->symbol->symbol)
+        return unknown(symbolizer, module, match->cause ?: CAUSE_NOT_IN_PUBLISHED);
+    if (match->rival)
+        return ambiguous(symbolizer, (struct location){address, module, .cause = match->cause},
+                         match->symbol->symbol, match->rival);
+    location_id known;
+    if (recall(symbolizer, match->symbol, address, &known))
+        return known;
+    return remember(symbolizer, match->symbol, address,
+                    add_generated_location(symbolizer->profile, match, address, process->is_jvm));
+}
+
+/* Broken walks and stripped libraries give many addresses that nobody will ever publish. Where a
+ * journal has the process's code, those are not worth waiting for. */
+static bool may_wait_outside_memory(const struct symbolizer *symbolizer,
+                                    const struct recorded_process *process) {
+    return symbolizer->may_wait && process->generates_code &&
+           !process_code_newest(process->code, CODE_FORMAT_JOURNAL);
+}
+
+static location_id locate_in_file(struct symbolizer *symbolizer, struct recorded_process *process,
+                                  const struct mapping *mapping, uint64_t address, uint64_t time) {
+    /* Only the journal has an image's inlined frames, and its names as they were given. */
+    if (mapping->binary->file.is_image) {
+        struct code_match match =
+            find_in_lineage(process, (struct code_query){address, time, .without_perf_map = true});
+        if (match.symbol && !match.rival)
+            return location_of_match(symbolizer, process, &match, address);
+        if (symbolizer->may_wait && !process->ended)
+            return LOCATION_PENDING;
+    }
+    location_id location =
+        locate_in_binary(symbolizer, mapping->binary, mapping_file_offset(mapping, address));
+    if (!process->generates_code || !profile_location(symbolizer->profile, location)->cause ||
+        recorded_process_other_mapping(process, address, mapping))
+        return location;
+    /* Runtimes also publish code in files: V8's builtins, or a code cache of their own. */
+    struct code_match match = find_in_lineage(
+        process, (struct code_query){address, time,
+                                     .may_wait = may_wait_outside_memory(symbolizer, process)});
+    return match.symbol || match.pending ? location_of_match(symbolizer, process, &match, address)
+                                         : location;
+}
+
+static location_id locate_in(struct symbolizer *symbolizer, struct recorded_process *process,
+                             const struct mapping *mapping, uint64_t address, uint64_t time) {
+    if (mapping && mapping->binary)
+        return locate_in_file(symbolizer, process, mapping, address, time);
+    /* An unmapped address may still be named: the event of its mapping may have been lost. */
+    bool may_wait = mapping ? symbolizer->may_wait : may_wait_outside_memory(symbolizer, process);
+    struct code_match match =
+        find_in_lineage(process, (struct code_query){address, time, .may_wait = may_wait});
+    if (!mapping && !match.symbol && !match.pending)
+        return unknown(symbolizer, NULL, CAUSE_NOT_MAPPED);
+    return location_of_match(symbolizer, process, &match, address);
+}
+
+/* Without times, every program that had the pid and every mapping that had the address counts. */
+static location_id locate_timeless(struct symbolizer *symbolizer, struct recorded_process *process,
+                                   uint64_t address) {
+    const struct mapping *mapping = NULL;
+    while (process && !(mapping = recorded_process_mapping(process, address, TIME_LATEST)))
+        process = process->previous;
+    if (!mapping)
+        return unknown(symbolizer, NULL, CAUSE_NOT_MAPPED);
+    location_id one = locate_in(symbolizer, process, mapping, address, TIME_LATEST);
+    for (; process; process = process->previous) {
+        const struct mapping *rival = recorded_process_other_mapping(process, address, mapping);
+        location_id other =
+            rival ? locate_in(symbolizer, process, rival, address, TIME_LATEST) : one;
+        if (innermost(symbolizer, other) == innermost(symbolizer, one))
+            continue;
+        const char *module = profile_location(symbolizer->profile, one)->module;
+        return ambiguous(symbolizer, (struct location){address, module, .cause = CAUSE_OTHER_CLOCK},
+                         innermost(symbolizer, one)->name, innermost(symbolizer, other)->name);
+    }
+    return one;
+}
+
+location_id symbolizer_locate(struct symbolizer *symbolizer, struct recorded_process *process,
+                              uint64_t time, uint64_t address) {
+    if (!process)
+        return unknown(symbolizer, NULL, CAUSE_NOT_MAPPED);
+    if (symbolizer->recording->clock.kind == SAMPLE_CLOCK_NONE)
+        return locate_timeless(symbolizer, process, address);
+    return locate_in(symbolizer, process, recorded_process_mapping(process, address, time), address,
+                     time);
+}
+
+static gpointer read_kernel(gpointer context) {
+    struct symbolizer *symbolizer = context;
+    struct kernel_symbols *kernel = kernel_symbols_read(symbolizer->recording);
+    g_atomic_int_set(&symbolizer->kernel_is_read, true);
+    return kernel;
+}
+
+bool symbolizer_kernel_is_ready(struct symbolizer *symbolizer) {
+    if (!symbolizer->kernel && !symbolizer->kernel_reader)
+        symbolizer->kernel_reader = g_thread_try_new("kallsyms", read_kernel, symbolizer, NULL);
+    return !symbolizer->kernel_reader || g_atomic_int_get(&symbolizer->kernel_is_read);
+}
+
+location_id symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address) {
+    join_kernel_reader(symbolizer);
+    if (!symbolizer->kernel)
+        symbolizer->kernel = kernel_symbols_read(symbolizer->recording);
+    /* Modules and BPF programs may have come since the list was read. */
+    if (symbolizer->may_wait && !kernel_symbols_are_fixed_at(symbolizer->kernel, address)) {
+        symbolizer->wants_newer_modules = true;
+        return LOCATION_PENDING;
+    }
+    location_id known;
+    if (recall(symbolizer, symbolizer->kernel, address, &known))
+        return known;
+    struct location location = {.address = address, .module = KERNEL_MODULE};
+    const char *name = kernel_symbols_find(symbolizer->kernel, address, &location.cause);
+    function_id function = profile_add_function(symbolizer->profile, name ?: "[kernel]",
+                                                name ? FRAME_KERNEL : FRAME_UNNAMED);
+    return remember(symbolizer, symbolizer->kernel, address,
+                    add_location(symbolizer, location, function));
+}
