@@ -20,7 +20,7 @@ enum stat_field {
     STAT_START_STACK = 26,
 };
 
-static char *read_proc(pid_t pid, const char *name, GError **error) {
+char *process_read_text(pid_t pid, const char *name, GError **error) {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
     g_autoptr(GError) failure = NULL;
     char *text = NULL;
@@ -46,7 +46,7 @@ bool process_is_running(pid_t pid) {
 }
 
 static bool has_memory(pid_t thread) {
-    g_autofree char *sizes = read_proc(thread, "statm", NULL);
+    g_autofree char *sizes = process_read_text(thread, "statm", NULL);
     return sizes && *sizes != '0';
 }
 
@@ -84,7 +84,7 @@ static struct process_mapping parse_mapping(char *at) {
 }
 
 GArray *process_mappings(pid_t pid, GError **error) {
-    g_autofree char *text = read_proc(process_live_thread(pid), "maps", error);
+    g_autofree char *text = process_read_text(process_live_thread(pid), "maps", error);
     if (!text)
         return NULL;
     GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct process_mapping));
@@ -114,8 +114,8 @@ static uint64_t stat_number(const char *stat_text, enum stat_field field) {
 }
 
 bool process_identify(pid_t pid, struct process_identity *identity, GError **error) {
-    g_autofree char *status = read_proc(pid, "status", error);
-    g_autofree char *stat_text = status ? read_proc(pid, "stat", error) : NULL;
+    g_autofree char *status = process_read_text(pid, "status", error);
+    g_autofree char *stat_text = status ? process_read_text(pid, "stat", error) : NULL;
     if (!stat_text)
         return false;
     uint64_t ticks = stat_number(stat_text, STAT_START_TIME);
@@ -123,6 +123,7 @@ bool process_identify(pid_t pid, struct process_identity *identity, GError **err
     *identity = (struct process_identity){
         .inner_pid = (pid_t)last_number(status, "\nNSpid:", (unsigned long)pid),
         .user = (uid_t)last_number(status, "\nUid:", 0),
+        .group = (gid_t)last_number(status, "\nGid:", 0),
         .started = g_get_real_time() - age / 1000,
         .started_monotonic = (uint64_t)MAX((int64_t)clock_now_ns() - age, 0),
         .start_ticks = ticks,

@@ -21,6 +21,9 @@ struct process_mapping {
     char *path; /* "" if anonymous; without " (deleted)" */
 };
 
+/* /proc/PID/NAME, for g_free. */
+char *process_read_text(pid_t pid, const char *name, GError **error);
+
 /* False for one that has exited, even if its parent has yet to wait for it. */
 bool process_is_running(pid_t pid);
 
@@ -34,6 +37,7 @@ GArray *process_mappings(pid_t pid, GError **error);
 struct process_identity {
     pid_t inner_pid;            /* what it calls itself, and so its files */
     uid_t user;                 /* whose files it makes */
+    gid_t group;                /* likewise */
     int64_t started;            /* in microseconds since 1970, up to a clock tick early */
     uint64_t started_monotonic; /* the same, in nanoseconds of CLOCK_MONOTONIC */
     uint64_t start_ticks;       /* the same, as /proc/PID/stat gives it to us */

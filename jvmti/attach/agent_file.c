@@ -20,12 +20,13 @@ char *jvm_agent_path(GError **error) {
         return g_steal_pointer(&installed);
     if (access(built, F_OK) == 0)
         return g_steal_pointer(&built);
-    attach_failure(error, "%s is missing; it is built only where a JDK is installed", installed);
+    fail_with(error, ERROR_SYSTEM, "%s is missing; it is built only where a JDK is installed",
+              installed);
     return NULL;
 }
 
 static bool sees_same_file(const struct target *target, const char *path, int our_fd) {
-    SCOPED_FD their_fd = target_open_path(target, path, O_RDONLY | O_NONBLOCK);
+    SCOPED_FD their_fd = open_regular_file(target->root_fd, path, NULL, NULL);
     struct stat ours, theirs;
     return fstat(their_fd, &theirs) == 0 && fstat(our_fd, &ours) == 0 &&
            ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
@@ -60,9 +61,9 @@ char *agent_file_provide(const struct target *target, const char *agent, int age
         if (copy_to(target, path, agent_fd, copy))
             return g_steal_pointer(&path);
     }
-    attach_failure(error,
-                   "JVM %d cannot see %s, and none of its /tmp, /var/tmp and /dev/shm can hold an "
-                   "executable copy; mount the agent there at the same path",
-                   target->pid, agent);
+    fail_with(error, ERROR_SYSTEM,
+              "JVM %d cannot see %s, and none of its /tmp, /var/tmp and /dev/shm can hold an "
+              "executable copy; mount the agent there at the same path",
+              target->pid, agent);
     return NULL;
 }

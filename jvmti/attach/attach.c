@@ -32,9 +32,12 @@ static bool load_once_started(const struct target *target, const char *path, con
     do {
         g_autoptr(GError) refusal = NULL;
         SCOPED_FD connection = listener_connect(target, &refusal);
-        if (connection >= 0 && protocol_load(target, connection, path, options, &refusal))
+        enum load_result result = connection < 0
+                                      ? LOAD_FAILED
+                                      : protocol_load(target, connection, path, options, &refusal);
+        if (result == LOAD_DONE)
             return true;
-        if (refusal->code != JVM_ATTACH_STILL_STARTING || g_get_monotonic_time() > deadline) {
+        if (result == LOAD_FAILED || g_get_monotonic_time() > deadline) {
             g_propagate_error(error, g_steal_pointer(&refusal));
             return false;
         }
@@ -48,8 +51,8 @@ static char **load_agent(const struct target *target, const char *agent, int age
     SCOPED_TEMP_FILE(messages);
     g_autofree char *messages_path = temp_file_path("/tmp", "messages");
     if (!temp_file_create(&messages, target, messages_path)) {
-        attach_failure(error, "cannot write to the /tmp of JVM %d: %s", target->pid,
-                       g_strerror(errno));
+        fail_with(error, ERROR_SYSTEM, "cannot write to the /tmp of JVM %d: %s", target->pid,
+                  g_strerror(errno));
         return NULL;
     }
     SCOPED_TEMP_FILE(copy);
@@ -63,8 +66,8 @@ static char **load_agent(const struct target *target, const char *agent, int age
         return g_strsplit(output ? g_strchomp(output) : "", "\n", -1);
     if (output && *output) {
         g_clear_error(error);
-        attach_failure(error, "JVM %d: %s", target->pid,
-                       g_strdelimit(g_strchomp(output), "\n", ' '));
+        fail_with(error, ERROR_SYSTEM, "JVM %d: %s", target->pid,
+                  g_strdelimit(g_strchomp(output), "\n", ' '));
     }
     return NULL;
 }
@@ -78,7 +81,7 @@ static char **attach(pid_t pid, const struct jvm_attach_options *options, GError
         return NULL;
     SCOPED_FD agent_fd = open(agent, O_RDONLY | O_CLOEXEC);
     if (agent_fd < 0) {
-        attach_failure(error, "cannot read %s: %s", agent, g_strerror(errno));
+        fail_with(error, ERROR_SYSTEM, "cannot read %s: %s", agent, g_strerror(errno));
         return NULL;
     }
 
@@ -87,11 +90,12 @@ static char **attach(pid_t pid, const struct jvm_attach_options *options, GError
     uid_t own_user = geteuid();
     gid_t own_group = getegid();
     char **messages = NULL;
-    if (setegid(target.group) == 0 && seteuid(target.user) == 0)
+    if (setegid(target.identity.group) == 0 && seteuid(target.identity.user) == 0)
         messages = load_agent(&target, agent, agent_fd, options, error);
     else
-        attach_failure(error, "JVM %d belongs to user %u and group %u; run as those, or as root",
-                       pid, target.user, target.group);
+        fail_with(error, ERROR_SYSTEM,
+                  "JVM %d belongs to user %u and group %u; run as those, or as root", pid,
+                  target.identity.user, target.identity.group);
     if (seteuid(own_user) != 0 || setegid(own_group) != 0)
         g_error("cannot become user %u again: %s", own_user, g_strerror(errno));
     return messages;

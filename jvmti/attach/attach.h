@@ -7,15 +7,6 @@
 
 #define JVM_AGENT_NAME "libstubscope-jvmti.so"
 
-#define JVM_ATTACH_ERROR (jvm_attach_error_quark())
-GQuark jvm_attach_error_quark(void);
-
-enum jvm_attach_error {
-    JVM_ATTACH_NOT_A_JVM,
-    JVM_ATTACH_STILL_STARTING,
-    JVM_ATTACH_FAILED,
-};
-
 struct jvm_attach_options {
     bool probes;       /* move stubs and the interpreter into an image */
     const char *dir;   /* as the JVM sees it; NULL leaves the choice to the JVM's environment */

@@ -5,13 +5,11 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
-
-#include "jvmti/attach/proc.h"
 
 struct listener {
     const struct target *target;
@@ -46,8 +44,7 @@ static bool exists(int folder_fd, const char *name) {
 /* A JVM without the fix for JDK-8225690 listens only once. The fix leaves one of these in it. */
 static bool can_listen_again(const struct target *target) {
     static const char *const signs[] = {"check_socket_file", "Restart Attach Listener"};
-    SCOPED_FD fd = target_open_path(target, target->libjvm, O_RDONLY | O_NONBLOCK);
-    g_autoptr(GMappedFile) file = fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(target->libjvm_fd, FALSE, NULL);
     for (size_t i = 0; file && g_mapped_file_get_length(file) && i < G_N_ELEMENTS(signs); i++)
         if (memmem(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), signs[i],
                    strlen(signs[i])))
@@ -59,25 +56,24 @@ static bool can_listen_again(const struct target *target) {
 static bool check_restart(const struct listener *listener, GError **error) {
     const struct target *target = listener->target;
     if (exists(listener->tmp_fd, listener->socket))
-        return attach_failure(error,
-                              "cannot reach JVM %d through its /tmp/%s; remove that file and try "
-                              "again",
-                              target->pid, listener->socket);
+        return fail_with(error, ERROR_SYSTEM,
+                         "cannot reach JVM %d through its /tmp/%s; remove that file and try "
+                         "again",
+                         target->pid, listener->socket);
     if (target->handles_sigquit && can_listen_again(target))
         return true;
-    return attach_failure(error,
-                          "the socket /tmp/%s of JVM %d was deleted, and the JVM cannot open a new "
-                          "one, as %s; restart it",
-                          listener->socket, target->pid,
-                          target->handles_sigquit ? "its JDK is too old" : "it runs with -Xrs");
+    return fail_with(error, ERROR_SYSTEM,
+                     "the socket /tmp/%s of JVM %d was deleted, and the JVM cannot open a new "
+                     "one, as %s; restart it",
+                     listener->socket, target->pid,
+                     target->handles_sigquit ? "its JDK is too old" : "it runs with -Xrs");
 }
 
 /* An older trigger was meant for an earlier process with the same id. */
 static bool has_fresh_trigger(const struct listener *listener, int folder_fd) {
     struct stat status;
     return fstatat(folder_fd, listener->trigger, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-           status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000 >=
-               real_start_time(listener->target->pid);
+           !written_before(&status, listener->target->identity.started);
 }
 
 /* The JVM looks in its working folder, then in /tmp, and checks only the first that it finds. */
@@ -86,11 +82,11 @@ static bool check_trigger_owner(const struct listener *listener, GError **error)
     struct stat status;
     bool in_cwd = fstatat(target->cwd_fd, listener->trigger, &status, 0) == 0;
     if ((in_cwd || fstatat(listener->tmp_fd, listener->trigger, &status, 0) == 0) &&
-        status.st_uid == target->user)
+        status.st_uid == target->identity.user)
         return true;
-    return attach_failure(error,
-                          "%s in the %s of JVM %d is another user's; remove it and try again",
-                          listener->trigger, in_cwd ? "working folder" : "/tmp", target->pid);
+    return fail_with(error, ERROR_SYSTEM,
+                     "%s in the %s of JVM %d is another user's; remove it and try again",
+                     listener->trigger, in_cwd ? "working folder" : "/tmp", target->pid);
 }
 
 /* Succeeds without a signal where the JVM has come to listen, or somebody else has asked it to. */
@@ -110,9 +106,9 @@ static bool signal_unless_listening(struct listener *listener, bool *signalled, 
         return true;
     if ((listening && !check_restart(listener, error)) || !check_trigger_owner(listener, error))
         return false;
-    *signalled = syscall(SYS_pidfd_send_signal, target->pidfd, SIGQUIT, NULL, 0) == 0;
-    return *signalled ||
-           attach_failure(error, "cannot signal JVM %d: %s", target->pid, g_strerror(errno));
+    *signalled = pidfd_send_signal(target->pidfd, SIGQUIT, NULL, 0) == 0;
+    return *signalled || fail_with(error, ERROR_SYSTEM, "cannot signal JVM %d: %s", target->pid,
+                                   g_strerror(errno));
 }
 
 static bool request_listening(struct listener *listener, GError **error) {
@@ -124,8 +120,8 @@ static bool request_listening(struct listener *listener, GError **error) {
         openat(listener->tmp_fd, listener->trigger, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (trigger_fd < 0)
         return has_fresh_trigger(listener, listener->tmp_fd) ||
-               attach_failure(error, "cannot create /tmp/%s for JVM %d: %s", listener->trigger,
-                              listener->target->pid, g_strerror(errno));
+               fail_with(error, ERROR_SYSTEM, "cannot create /tmp/%s for JVM %d: %s",
+                         listener->trigger, listener->target->pid, g_strerror(errno));
     bool signalled = false;
     bool requested = signal_unless_listening(listener, &signalled, error);
     if (!signalled)
@@ -145,11 +141,10 @@ static bool wait_for_connection(struct listener *listener, GError **error) {
             if (!requested)
                 return false;
         } else if (g_get_monotonic_time() > deadline) {
-            return attach_failure(error,
-                                  "JVM %d did not answer on /tmp/%s within %d seconds; if that "
-                                  "persists, remove %s from its /tmp and its working folder",
-                                  target->pid, listener->socket, TIMEOUT_SECONDS,
-                                  listener->trigger);
+            return fail_with(error, ERROR_SYSTEM,
+                             "JVM %d did not answer on /tmp/%s within %d seconds; if that "
+                             "persists, remove %s from its /tmp and its working folder",
+                             target->pid, listener->socket, TIMEOUT_SECONDS, listener->trigger);
         } else if (!target_wait(target, -1, error)) {
             return false;
         }
@@ -158,15 +153,17 @@ static bool wait_for_connection(struct listener *listener, GError **error) {
 }
 
 int listener_connect(const struct target *target, GError **error) {
-    SCOPED_FD tmp_fd = target_open_path(target, "/tmp", O_PATH | O_DIRECTORY);
+    SCOPED_FD tmp_fd = open_in_root(target->root_fd, "/tmp");
     if (tmp_fd < 0) {
-        attach_failure(error, "cannot open the /tmp of JVM %d: %s", target->pid, g_strerror(errno));
+        fail_with(error, ERROR_SYSTEM, "cannot open the /tmp of JVM %d: %s", target->pid,
+                  g_strerror(errno));
         return -1;
     }
     struct listener listener = {.target = target, .tmp_fd = tmp_fd, .connection = -1};
-    g_snprintf(listener.socket, sizeof listener.socket, ".java_pid%d", target->inner_pid);
+    g_snprintf(listener.socket, sizeof listener.socket, ".java_pid%d", target->identity.inner_pid);
     g_snprintf(listener.new_socket, sizeof listener.new_socket, "%s.tmp", listener.socket);
-    g_snprintf(listener.trigger, sizeof listener.trigger, ".attach_pid%d", target->inner_pid);
+    g_snprintf(listener.trigger, sizeof listener.trigger, ".attach_pid%d",
+               target->identity.inner_pid);
     if (wait_for_connection(&listener, error) || target_has_ended(target))
         unlinkat(tmp_fd, listener.trigger, 0);
     return listener.connection;

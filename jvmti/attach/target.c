@@ -2,32 +2,24 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/syscall.h>
+#include <sys/pidfd.h>
 #include <unistd.h>
 
-#include "jvmti/attach/proc.h"
+#include "jvmti/attach/threads.h"
 #include "jvmti/attach/vm_flags.h"
 
 #define PAUSE_MILLISECONDS 5
 
-G_DEFINE_QUARK(stubscope_jvm_attach_error, jvm_attach_error)
-
-bool attach_failure(GError **error, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_propagate_error(error,
-                      g_error_new_valist(JVM_ATTACH_ERROR, JVM_ATTACH_FAILED, format, arguments));
-    va_end(arguments);
-    return false;
-}
-
-void close_descriptor(const int *fd) {
-    if (*fd >= 0)
-        close(*fd);
+const struct process_mapping *find_mapping(const GArray *mappings, const char *pattern) {
+    for (guint i = 0; mappings && i < mappings->len; i++) {
+        const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
+        if (g_pattern_match_simple(pattern, mapping->path))
+            return mapping;
+    }
+    return NULL;
 }
 
 static int open_proc_folder(pid_t pid, const char *name, int flags) {
@@ -52,9 +44,9 @@ static bool has_socket(pid_t pid, const char *inode) {
 /* The kernel lists a socket by the name that it was bound to, after its inode. JVMs in containers
  * may share a network namespace and a process id. */
 bool target_is_listening(const struct target *target) {
-    g_autofree char *sockets = read_proc(target->pid, "net/unix");
-    g_autofree char *name = g_strdup_printf(" /tmp/.java_pid%d.tmp\n", target->inner_pid);
-    for (char *found = sockets; (found = strstr(found, name)); found++) {
+    g_autofree char *sockets = process_read_text(target->pid, "net/unix", NULL);
+    g_autofree char *name = g_strdup_printf(" /tmp/.java_pid%d.tmp\n", target->identity.inner_pid);
+    for (char *found = sockets; found && (found = strstr(found, name)); found++) {
         *found = '\0';
         const char *space = memrchr(sockets, ' ', (size_t)(found - sockets));
         if (space && has_socket(target->pid, space + 1))
@@ -68,24 +60,25 @@ static bool check_can_continue(const struct target *target, GError **error) {
     sigpending(&pending);
     if (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
         sigismember(&pending, SIGHUP))
-        return attach_failure(error, "interrupted while attaching to JVM %d", target->pid);
+        return fail_with(error, ERROR_SYSTEM, "interrupted while attaching to JVM %d", target->pid);
     if (target_has_ended(target))
-        return attach_failure(error, "JVM %d has ended", target->pid);
+        return fail_with(error, ERROR_SYSTEM, "JVM %d has ended", target->pid);
     const char *state = why_suspended(target->pid);
-    return !state ||
-           attach_failure(error, "JVM %d is %s; resume it and try again", target->pid, state);
+    return !state || fail_with(error, ERROR_SYSTEM, "JVM %d is %s; resume it and try again",
+                               target->pid, state);
 }
 
 static bool check_attach_is_enabled(const struct target *target, GError **error) {
     enum flag_state disabled = vm_attach_disabled(target);
     if (disabled == FLAG_ON)
-        return attach_failure(error, "JVM %d runs with -XX:+DisableAttachMechanism; use -agentpath",
-                              target->pid);
+        return fail_with(error, ERROR_SYSTEM,
+                         "JVM %d runs with -XX:+DisableAttachMechanism; use -agentpath",
+                         target->pid);
     return disabled == FLAG_OFF || target_is_listening(target) ||
-           attach_failure(error,
-                          "cannot tell whether JVM %d allows attaching: it has options in a file, "
-                          "no shared counters, and memory that we cannot read; run as root",
-                          target->pid);
+           fail_with(error, ERROR_SYSTEM,
+                     "cannot tell whether JVM %d allows attaching: it has options in a file, "
+                     "no shared counters, and memory that we cannot read; run as root",
+                     target->pid);
 }
 
 /* Under -Xrs a JVM takes no signal, and listens from its start instead. */
@@ -93,8 +86,9 @@ static bool wait_until_started(struct target *target, GError **error) {
     gint64 deadline = deadline_in(TIMEOUT_SECONDS);
     while (!hotspot_handles_sigquit(target->pid) && !target_is_listening(target)) {
         if (g_get_monotonic_time() > deadline)
-            return attach_failure(error, "process %d has loaded libjvm.so, but runs no started JVM",
-                                  target->pid);
+            return fail_with(error, ERROR_SYSTEM,
+                             "process %d has loaded libjvm.so, but runs no started JVM",
+                             target->pid);
         if (!target_wait(target, -1, error))
             return false;
     }
@@ -104,32 +98,32 @@ static bool wait_until_started(struct target *target, GError **error) {
 
 bool target_open(struct target *target, pid_t pid, GError **error) {
     target->pid = pid;
-    target->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    target->pidfd = pidfd_open(pid, 0);
     if (target->pidfd < 0)
-        return attach_failure(error, "cannot reach process %d: %s", pid,
-                              errno == EINVAL || errno == ENOENT ? "that is a thread's id"
-                                                                 : g_strerror(errno));
+        return fail_with(error, ERROR_SYSTEM, "cannot reach process %d: %s", pid,
+                         errno == EINVAL || errno == ENOENT ? "that is a thread's id"
+                                                            : g_strerror(errno));
     target->root_fd = open_proc_folder(pid, "root", O_PATH);
     if (target->root_fd < 0)
-        return attach_failure(error, "cannot reach process %d: %s%s", pid, g_strerror(errno),
-                              errno == EACCES ? "; run as its user, or as root" : "");
+        return fail_with(error, ERROR_SYSTEM, "cannot reach process %d: %s%s", pid,
+                         g_strerror(errno), errno == EACCES ? "; run as its user, or as root" : "");
     target->cwd_fd = open_proc_folder(pid, "cwd", O_PATH);
     target->fd_folder = open_proc_folder(pid, "fd", O_RDONLY);
-    target->libjvm = mapped_file(pid, "* r-xp */libjvm.so", NULL);
-    if (!target->libjvm) {
-        g_set_error(error, JVM_ATTACH_ERROR, JVM_ATTACH_NOT_A_JVM, "process %d is not a JVM", pid);
+    g_autoptr(GArray) mappings = process_mappings(pid, error);
+    if (!mappings || !process_identify(pid, &target->identity, error))
         return false;
-    }
-    g_autofree char *status = read_proc(pid, "status");
-    target->user = (uid_t)status_number(status, "\nUid:", 1, 10);
-    target->group = (gid_t)status_number(status, "\nGid:", 1, 10);
-    target->inner_pid = (pid_t)status_number(status, "\nNSpid:", G_MAXUINT, 10);
+    const struct process_mapping *libjvm = find_mapping(mappings, "*/libjvm.so");
+    if (!libjvm)
+        return fail_with(error, ERROR_SYSTEM, "process %d is not a JVM", pid);
+    target->libjvm_fd = process_open_mapped(pid, libjvm, NULL);
+    target->libjvm_base = libjvm->start;
+    const struct process_mapping *agent = find_mapping(mappings, "*" JVM_AGENT_NAME);
+    target->loaded_agent = agent ? g_strdup(agent->path) : NULL;
     /* With -Xrs too, a JVM that forbids attaching never shows that it has started. */
     if ((vm_attach_disabled(target) != FLAG_ON && !wait_until_started(target, error)) ||
         !check_attach_is_enabled(target, error))
         return false;
     target->listens_at_startup = vm_flag_read(target, "StartAttachListener") == FLAG_ON;
-    target->loaded_agent = mapped_file(pid, "* r-xp *" JVM_AGENT_NAME, NULL);
     return check_can_continue(target, error);
 }
 
@@ -138,13 +132,8 @@ void target_close(struct target *target) {
     close_descriptor(&target->root_fd);
     close_descriptor(&target->cwd_fd);
     close_descriptor(&target->fd_folder);
-    g_free(target->libjvm);
+    close_descriptor(&target->libjvm_fd);
     g_free(target->loaded_agent);
-}
-
-int target_open_path(const struct target *target, const char *path, int flags) {
-    struct open_how how = {.flags = (unsigned)(flags | O_CLOEXEC), .resolve = RESOLVE_IN_ROOT};
-    return (int)syscall(SYS_openat2, target->root_fd, path, &how, sizeof how);
 }
 
 bool target_has_ended(const struct target *target) {

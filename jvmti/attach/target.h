@@ -1,6 +1,8 @@
 /* The JVM to attach to. */
 #pragma once
 
+#include "base/error.h"
+#include "base/file.h"
 #include "jvmti/attach/attach.h"
 
 /* How long a JVM may take to finish starting, and then to open its socket. */
@@ -12,26 +14,24 @@ static inline gint64 deadline_in(int seconds) {
 
 struct target {
     pid_t pid;
-    pid_t inner_pid; /* in its own PID namespace */
-    uid_t user;
-    gid_t group;
+    struct process_identity identity;
     /* Opened before we take the JVM's user id, which may not be allowed to. */
-    int pidfd, root_fd, cwd_fd, fd_folder;
-    char *libjvm;            /* as the JVM sees it */
+    int pidfd, root_fd, cwd_fd, fd_folder, libjvm_fd;
+    uint64_t libjvm_base;
     char *loaded_agent;      /* the path of an agent that it has already, or NULL */
     bool handles_sigquit;    /* false under -Xrs, where SIGQUIT would kill it */
     bool listens_at_startup; /* -XX:+StartAttachListener */
 };
 
 #define TARGET_INIT \
-    { .pidfd = -1, .root_fd = -1, .cwd_fd = -1, .fd_folder = -1 }
+    { .pidfd = -1, .root_fd = -1, .cwd_fd = -1, .fd_folder = -1, .libjvm_fd = -1 }
 
 /* Succeeds only for a running JVM that allows attaching. Waits for one that is starting. */
 bool target_open(struct target *target, pid_t pid, GError **error);
 void target_close(struct target *target);
 
-/* Opens an absolute path as the JVM would: no link leads out of its root. */
-int target_open_path(const struct target *target, const char *path, int flags);
+/* The first mapping whose path matches the pattern, or NULL. `mappings` may be NULL. */
+const struct process_mapping *find_mapping(const GArray *mappings, const char *pattern);
 
 /* Whether the JVM has bound its attach socket, even if the socket's file is gone. */
 bool target_is_listening(const struct target *target);
@@ -41,8 +41,8 @@ bool target_is_listening(const struct target *target);
 bool target_wait(const struct target *target, int fd, GError **error);
 bool target_has_ended(const struct target *target);
 
-/* Sets a JVM_ATTACH_FAILED error and returns false. */
-bool attach_failure(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+static inline void close_descriptor(const int *fd) {
+    close_if_open(*fd);
+}
 
-void close_descriptor(const int *fd);
 #define SCOPED_FD __attribute__((cleanup(close_descriptor))) int

@@ -9,7 +9,7 @@
 bool temp_file_create(struct temp_file *file, const struct target *target, const char *path) {
     g_autofree char *folder = g_path_get_dirname(path);
     temp_file_remove(file);
-    file->folder_fd = target_open_path(target, folder, O_PATH | O_DIRECTORY);
+    file->folder_fd = open_in_root(target->root_fd, folder);
     if (file->folder_fd >= 0)
         file->fd = openat(file->folder_fd, strrchr(path, '/') + 1,
                           O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "jvmti/attach/proc.h"
+#include "base/proc_files.h"
 
 #define ROWS_MAX 10000
 #define COUNTERS_MAX (2 << 20)
@@ -63,11 +63,9 @@ static guint64 describe(const struct remote_vm *vm, const char *field, const cha
 enum flag_state vm_flag_read(const struct target *target, const char *name) {
     g_autofree char *memory = g_strdup_printf("/proc/%d/mem", target->pid);
     SCOPED_FD memory_fd = open(memory, O_RDONLY | O_CLOEXEC);
-    SCOPED_FD libjvm_fd = target_open_path(target, target->libjvm, O_RDONLY | O_NONBLOCK);
     elf_version(EV_CURRENT);
-    g_autoptr(Elf) libjvm = elf_begin(libjvm_fd, ELF_C_READ, NULL);
-    struct remote_vm vm = {memory_fd, libjvm, 0};
-    g_free(mapped_file(target->pid, "*/libjvm.so", &vm.base));
+    g_autoptr(Elf) libjvm = elf_begin(target->libjvm_fd, ELF_C_READ, NULL);
+    struct remote_vm vm = {memory_fd, libjvm, target->libjvm_base};
 
     guint64 flag = word_at(&vm, describe(&vm, "flags", "EntryAddressOffset"));
     guint64 size = describe(&vm, NULL, "EntrySizeOffset");
@@ -82,8 +80,10 @@ enum flag_state vm_flag_read(const struct target *target, const char *name) {
 /* The first character of this counter, which follows its name, is '0' if attaching is disabled. */
 static enum flag_state disabled_in_counters(const struct target *target) {
     static const char name[] = "sun.rt.jvmCapabilities";
-    g_autofree char *path = mapped_file(target->pid, "* rw-s */hsperfdata_*", NULL);
-    SCOPED_FD fd = path ? target_open_path(target, path, O_RDONLY | O_NONBLOCK) : -1;
+    g_autofree char *pattern = g_strdup_printf("*/hsperfdata_*/%d", target->identity.inner_pid);
+    g_autoptr(GArray) mappings = process_mappings(target->pid, NULL);
+    const struct process_mapping *mapping = find_mapping(mappings, pattern);
+    SCOPED_FD fd = mapping ? process_open_mapped(target->pid, mapping, NULL) : -1;
     g_autofree char *counters = g_malloc0(COUNTERS_MAX + 1);
     ssize_t size = fd < 0 ? 0 : read(fd, counters, COUNTERS_MAX);
     const char *found = size > 0 ? memmem(counters, (size_t)size, name, sizeof name) : NULL;
@@ -92,21 +92,25 @@ static enum flag_state disabled_in_counters(const struct target *target) {
     return found[sizeof name] == '0' ? FLAG_ON : FLAG_OFF;
 }
 
-static bool options_match(const char *arguments, const char *environment, const char *option) {
-    g_autofree char *argument = g_strconcat("^", option, NULL);
-    g_autofree char *variable =
-        g_strconcat("^_?(JDK_)?JAVA_(TOOL_)?OPTIONS=(.*[\\s'\"])?", option, NULL);
-    return g_regex_match_simple(argument, arguments, G_REGEX_MULTILINE | G_REGEX_RAW, 0) ||
-           g_regex_match_simple(variable, environment, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+static bool any_string_matches(pid_t pid, const char *file, const char *start, const char *option) {
+    g_autofree char *pattern = g_strconcat(start, option, NULL);
+    g_auto(GStrv) strings = process_strings(pid, file);
+    for (char **string = strings; string && *string; string++)
+        if (g_regex_match_simple(pattern, *string, G_REGEX_DOTALL | G_REGEX_RAW, 0))
+            return true;
+    return false;
+}
+
+static bool has_option(pid_t pid, const char *option) {
+    return any_string_matches(pid, "cmdline", "^", option) ||
+           any_string_matches(pid, "environ", "^_?(JDK_)?JAVA_(TOOL_)?OPTIONS=(.*[\\s'\"])?",
+                              option);
 }
 
 static enum flag_state disabled_in_options(pid_t pid) {
-    g_autofree char *arguments = read_proc(pid, "cmdline");
-    g_autofree char *environment = read_proc(pid, "environ");
-    if (options_match(arguments, environment, "-XX:\\+" DISABLING_FLAG))
+    if (has_option(pid, "-XX:\\+" DISABLING_FLAG))
         return FLAG_ON;
-    return options_match(arguments, environment, "(@|-XX:Flags=|-XX:VMOptionsFile=)") ? FLAG_UNKNOWN
-                                                                                      : FLAG_OFF;
+    return has_option(pid, "(@|-XX:Flags=|-XX:VMOptionsFile=)") ? FLAG_UNKNOWN : FLAG_OFF;
 }
 
 enum flag_state vm_attach_disabled(const struct target *target) {

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "jvmti/attach/attach.h"
 #include "jvmti/attach/public_agent.h"
 #include "profile/runtimes/runtime.h"
@@ -37,8 +38,7 @@ static char *agent_option(const struct launch *launch, GError **error) {
     if (!agent)
         return NULL;
     if (strpbrk(agent, "=\"")) {
-        g_set_error(error, JVM_ATTACH_ERROR, JVM_ATTACH_FAILED,
-                    "-agentpath cannot name %s, for its = or \"", agent);
+        fail_with(error, ERROR_UNSUPPORTED, "-agentpath cannot name %s, for its = or \"", agent);
         return NULL;
     }
     const char *quote = strpbrk(agent, " \t\n'") ? "\"" : "";

@@ -1,0 +1,11 @@
+/* What the states and signal masks of a process's threads show. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* "stopped", "stopped by a debugger" or "frozen"; NULL for a process that can run. */
+const char *why_suspended(pid_t pid);
+
+/* Whether SIGQUIT goes to a HotSpot JVM's own handler. */
+bool hotspot_handles_sigquit(pid_t pid);
