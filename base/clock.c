@@ -4,19 +4,12 @@
 #include <glib.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-#define INITIAL_TIME_NAMESPACE 0xeffffffa /* the kernel fixes this inode number */
+#include "base/proc_files.h"
 
-/* Its inode number, or 0 with errno. */
-static ino_t namespace_of(const char *folder, const char *kind) {
-    char path[64];
-    g_snprintf(path, sizeof path, "%s/ns/%s", folder, kind);
-    struct stat status;
-    return stat(path, &status) == 0 ? status.st_ino : 0;
-}
+#define INITIAL_TIME_NAMESPACE 0xeffffffa /* the kernel fixes this inode number */
 
 /* A line is "CLOCK SECONDS NANOSECONDS". */
 static int64_t offset_in(char *line) {
@@ -25,23 +18,16 @@ static int64_t offset_in(char *line) {
     return seconds * NS_PER_SECOND + strtoll(at, NULL, 10);
 }
 
-static struct clock_offsets read_offsets(const char *folder) {
-    ino_t namespace = namespace_of(folder, "time");
+struct clock_offsets clock_offsets_of(pid_t thread) {
+    uint64_t namespace = process_namespace(thread, "time");
     if (namespace == INITIAL_TIME_NAMESPACE ||
-        (!namespace && errno == ENOENT && namespace_of(folder, "mnt")))
+        (!namespace && errno == ENOENT && process_namespace(thread, "mnt")))
         return (struct clock_offsets){0};
     /* The file describes the namespace of future children, which unshare makes another. */
-    g_autofree char *path = g_build_filename(folder, "timens_offsets", NULL);
-    g_autofree char *text = NULL;
-    if (!namespace || !g_file_get_contents(path, &text, NULL, NULL) || !strchr(text, '\n') ||
-        namespace != namespace_of(folder, "time_for_children"))
+    g_autofree char *text = namespace ? process_read_text(thread, "timens_offsets", NULL) : NULL;
+    if (!text || !strchr(text, '\n') || namespace != process_namespace(thread, "time_for_children"))
         return (struct clock_offsets){CLOCK_OFFSET_UNKNOWN, CLOCK_OFFSET_UNKNOWN};
     return (struct clock_offsets){offset_in(text), offset_in(strchr(text, '\n'))};
-}
-
-struct clock_offsets clock_offsets_of(pid_t thread) {
-    g_autofree char *folder = g_strdup_printf("/proc/%d", thread);
-    return read_offsets(folder);
 }
 
 static int64_t or_zero(int64_t offset) {
@@ -52,7 +38,7 @@ struct clock_offsets clock_own_offsets(void) {
     static struct clock_offsets own;
     static gsize once;
     if (g_once_init_enter(&once)) {
-        struct clock_offsets found = read_offsets("/proc/self");
+        struct clock_offsets found = clock_offsets_of(OWN_PROCESS);
         own = (struct clock_offsets){or_zero(found.monotonic), or_zero(found.boottime)};
         g_once_init_leave(&once, 1);
     }

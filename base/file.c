@@ -20,7 +20,7 @@ static int fail_to_open(const char *path, const char *reason, GError **error) {
 }
 
 int process_open_root(pid_t pid, GError **error) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/root", process_live_thread(pid));
+    g_autofree char *path = process_path(process_live_thread(pid), "root");
     int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     return root >= 0 ? root : fail_to_open(path, g_strerror(errno), error);
 }
@@ -45,8 +45,7 @@ int open_regular_file(int root, const char *path, struct stat *status, GError **
     if (handle < 0)
         return fail_to_open(path, g_strerror(errno), error);
     bool regular = fstat(handle, status) == 0 && S_ISREG(status->st_mode);
-    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
-    int fd = regular ? open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    int fd = regular ? open(descriptor_path(handle).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (fd < 0)
         fail_to_open(path, regular ? g_strerror(errno) : "not a regular file", error);
     close(handle);

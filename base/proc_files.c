@@ -1,9 +1,60 @@
 #include "base/proc_files.h"
 
-#include <stdbool.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/sysinfo.h>
-#include <unistd.h>
+
+#include "base/error.h"
+
+static char *contents_of(const char *path, gsize *size) {
+    char *contents;
+    return g_file_get_contents(path, &contents, size, NULL) ? contents : NULL;
+}
+
+char *process_path(pid_t pid, const char *name) {
+    return pid == OWN_PROCESS ? g_strconcat("/proc/self/", name, NULL)
+                              : g_strdup_printf("/proc/%d/%s", pid, name);
+}
+
+char *process_read_text(pid_t pid, const char *name, GError **error) {
+    g_autofree char *path = process_path(pid, name);
+    g_autoptr(GError) failure = NULL;
+    char *text = NULL;
+    if (g_file_get_contents(path, &text, NULL, &failure))
+        return text;
+    if (failure->code == G_FILE_ERROR_NOENT)
+        fail_with(error, ERROR_SYSTEM, "there is no process %d", pid);
+    else if (failure->code == G_FILE_ERROR_ACCES || failure->code == G_FILE_ERROR_PERM)
+        fail_with(error, ERROR_SYSTEM,
+                  "cannot read %s: permission denied; run as the process's user or as root", path);
+    else
+        fail_with(error, ERROR_SYSTEM, "%s", failure->message);
+    return NULL;
+}
+
+char *process_read_link(pid_t pid, const char *name) {
+    g_autofree char *path = process_path(pid, name);
+    return g_file_read_link(path, NULL);
+}
+
+char **process_strings(pid_t pid, const char *name) {
+    g_autofree char *path = process_path(pid, name);
+    gsize size;
+    g_autofree char *contents = contents_of(path, &size);
+    if (!contents || size == 0)
+        return NULL;
+    g_autoptr(GStrvBuilder) strings = g_strv_builder_new();
+    for (gsize at = 0; at < size; at += strlen(contents + at) + 1)
+        g_strv_builder_add(strings, contents + at);
+    return g_strv_builder_end(strings);
+}
+
+uint64_t process_namespace(pid_t pid, const char *kind) {
+    g_autofree char *name = g_strconcat("ns/", kind, NULL);
+    g_autofree char *path = process_path(pid, name);
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
 
 static GArray *numbered_entries(const char *folder) {
     GArray *ids = g_array_new(FALSE, FALSE, sizeof(pid_t));
@@ -16,61 +67,27 @@ static GArray *numbered_entries(const char *folder) {
     return ids;
 }
 
-static char *contents_of(const char *path, gsize *size) {
-    char *contents;
-    return g_file_get_contents(path, &contents, size, NULL) ? contents : NULL;
+GArray *all_processes(void) {
+    return numbered_entries("/proc");
 }
 
 GArray *threads_of(pid_t pid) {
-    g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
+    g_autofree char *folder = process_path(pid, "task");
     return numbered_entries(folder);
 }
 
-pid_t parent_of(pid_t pid) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
-    g_autofree char *status = contents_of(path, NULL);
-    /* "PID (NAME) STATE PARENT", where the name may hold anything. */
-    const char *name_end = status ? strrchr(status, ')') : NULL;
-    if (!name_end || strlen(name_end) < strlen(") S 1"))
-        return 0;
-    return (pid_t)g_ascii_strtoll(name_end + strlen(") S "), NULL, 10);
-}
-
-GArray *family_of(pid_t pid) {
-    g_autoptr(GArray) everyone = numbered_entries("/proc");
-    g_autofree pid_t *parents = g_new(pid_t, everyone->len + 1);
-    for (guint i = 0; i < everyone->len; i++) {
-        pid_t other = g_array_index(everyone, pid_t, i);
-        parents[i] = other == getpid() || other == pid ? 0 : parent_of(other);
-    }
-    GArray *family = g_array_new(FALSE, FALSE, sizeof(pid_t));
-    g_array_append_val(family, pid);
-    for (guint member = 0; member < family->len; member++)
-        for (guint i = 0; i < everyone->len; i++)
-            if (parents[i] == g_array_index(family, pid_t, member))
-                g_array_append_val(family, g_array_index(everyone, pid_t, i));
-    return family;
-}
-
 char *thread_name(pid_t pid, pid_t tid) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/comm", pid, tid);
-    gsize size;
-    char *name = contents_of(path, &size);
-    if (name && size > 0)
-        name[size - 1] = '\0';
+    g_autofree char *file = g_strdup_printf("task/%d/comm", tid);
+    char *name = process_read_text(pid, file, NULL);
+    if (name && *name)
+        name[strlen(name) - 1] = '\0';
     return name;
 }
 
-char **process_strings(pid_t pid, const char *file) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, file);
-    gsize size;
-    g_autofree char *contents = contents_of(path, &size);
-    if (!contents || size == 0)
-        return NULL;
-    g_autoptr(GStrvBuilder) strings = g_strv_builder_new();
-    for (gsize at = 0; at < size; at += strlen(contents + at) + 1)
-        g_strv_builder_add(strings, contents + at);
-    return g_strv_builder_end(strings);
+struct descriptor_path descriptor_path(int fd) {
+    struct descriptor_path path;
+    g_snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
+    return path;
 }
 
 GArray *online_processors(void) {

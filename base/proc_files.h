@@ -1,22 +1,42 @@
-/* The little that recording reads from /proc and /sys. */
+/* The files of /proc and /sys, as text and lists. base/process.h parses those of a process. */
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
-/* Arrays of pid_t. A process that is gone has no threads. */
-GArray *threads_of(pid_t pid);
-/* The process itself, then its descendants; without this process and its own. */
-GArray *family_of(pid_t pid);
+/* For a pid: /proc/self, which is right even if /proc belongs to another pid namespace. */
+#define OWN_PROCESS G_MININT
 
-/* 0 if the process is gone. */
-pid_t parent_of(pid_t pid);
+/* Each returns /proc/PID/NAME for g_free: its path, its text, or where that link points. */
+char *process_path(pid_t pid, const char *name);
+char *process_read_text(pid_t pid, const char *name, GError **error);
+char *process_read_link(pid_t pid, const char *name);
+
+/* The strings of "cmdline" or "environ", for g_strfreev; NULL if there are none to be had. */
+char **process_strings(pid_t pid, const char *name);
+
+/* The inode number of its "pid", "mnt" or other namespace; or 0, with errno. */
+uint64_t process_namespace(pid_t pid, const char *kind);
+
+static inline uint64_t own_pid_namespace(void) {
+    return process_namespace(OWN_PROCESS, "pid");
+}
+
+/* Arrays of pid_t. A process that is gone has no threads. */
+GArray *all_processes(void);
+GArray *threads_of(pid_t pid);
 
 /* For g_free; NULL if the thread is gone. */
 char *thread_name(pid_t pid, pid_t tid);
 
-/* The strings of "cmdline" or "environ", for g_strfreev; NULL if there are none to be had. */
-char **process_strings(pid_t pid, const char *file);
+/* A path that leads to the file behind one of our descriptors. */
+struct descriptor_path {
+    char text[32];
+};
+
+struct descriptor_path descriptor_path(int fd);
 
 /* An array of int. */
 GArray *online_processors(void);

@@ -1,9 +1,7 @@
 #include "base/process.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include <linux/seccomp.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/pidfd.h>
@@ -13,28 +11,13 @@
 
 #include "base/error.h"
 
-/* Of /proc/PID/stat, from 0 at the command's name. */
+/* Numbered as in proc(5). */
 enum stat_field {
-    STAT_PARENT = 2,
-    STAT_START_TIME = 20,
-    STAT_START_STACK = 26,
+    STAT_STATE = 3,
+    STAT_PARENT = 4,
+    STAT_START_TIME = 22,
+    STAT_START_STACK = 28,
 };
-
-char *process_read_text(pid_t pid, const char *name, GError **error) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-    g_autoptr(GError) failure = NULL;
-    char *text = NULL;
-    if (g_file_get_contents(path, &text, NULL, &failure))
-        return text;
-    if (failure->code == G_FILE_ERROR_NOENT)
-        fail_with(error, ERROR_SYSTEM, "there is no process %d", pid);
-    else if (failure->code == G_FILE_ERROR_ACCES || failure->code == G_FILE_ERROR_PERM)
-        fail_with(error, ERROR_SYSTEM,
-                  "cannot read %s: permission denied; run as the process's user or as root", path);
-    else
-        fail_with(error, ERROR_SYSTEM, "%s", failure->message);
-    return NULL;
-}
 
 bool process_is_running(pid_t pid) {
     struct pollfd exited = {.fd = pidfd_open(pid, 0), .events = POLLIN};
@@ -53,13 +36,10 @@ static bool has_memory(pid_t thread) {
 pid_t process_live_thread(pid_t pid) {
     if (has_memory(pid))
         return pid;
-    g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
-    g_autoptr(GDir) threads = g_dir_open(folder, 0, NULL);
-    for (const char *name; threads && (name = g_dir_read_name(threads));) {
-        pid_t thread = pid_in_path(name, "", "");
-        if (has_memory(thread))
-            return thread;
-    }
+    g_autoptr(GArray) threads = threads_of(pid);
+    for (guint i = 0; i < threads->len; i++)
+        if (has_memory(g_array_index(threads, pid_t, i)))
+            return g_array_index(threads, pid_t, i);
     return pid;
 }
 
@@ -97,50 +77,105 @@ GArray *process_mappings(pid_t pid, GError **error) {
     return mappings;
 }
 
-/* The last number on a line of /proc/PID/status. */
-static unsigned long last_number(const char *status, const char *key, unsigned long otherwise) {
-    const char *line = strstr(status, key);
-    if (!line)
-        return otherwise;
-    const char *last = memrchr(line, '\t', strcspn(line + 1, "\n") + 1);
-    return last ? strtoul(last, NULL, 10) : otherwise;
-}
-
-static uint64_t stat_number(const char *stat_text, enum stat_field field) {
-    /* The command's name may hold anything, parentheses too. */
-    const char *name_end = strrchr(stat_text, ')');
-    g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 1 : "", " ", -1);
-    return g_strv_length(fields) > field ? strtoull(fields[field], NULL, 10) : 0;
-}
-
-bool process_identify(pid_t pid, struct process_identity *identity, GError **error) {
-    g_autofree char *status = process_read_text(pid, "status", error);
-    g_autofree char *stat_text = status ? process_read_text(pid, "stat", error) : NULL;
-    if (!stat_text)
-        return false;
-    uint64_t ticks = stat_number(stat_text, STAT_START_TIME);
-    int64_t age = clock_age_ns(ticks);
-    *identity = (struct process_identity){
-        .inner_pid = (pid_t)last_number(status, "\nNSpid:", (unsigned long)pid),
-        .user = (uid_t)last_number(status, "\nUid:", 0),
-        .group = (gid_t)last_number(status, "\nGid:", 0),
-        .started = g_get_real_time() - age / 1000,
-        .started_monotonic = (uint64_t)MAX((int64_t)clock_now_ns() - age, 0),
-        .start_ticks = ticks,
-        .start_stack = stat_number(stat_text, STAT_START_STACK),
-        .parent = (pid_t)stat_number(stat_text, STAT_PARENT),
-        .clock = clock_offsets_of(process_live_thread(pid)),
-    };
+/* "PID (NAME) STATE PARENT ...", where the name may hold anything, parentheses too. */
+static bool read_stat(pid_t pid, pid_t tid, struct process_identity *identity, GError **error) {
+    g_autofree char *file = g_strdup_printf("task/%d/stat", tid);
+    g_autofree char *text = process_read_text(pid, file, error);
+    char *name_end = text ? strrchr(text, ')') : NULL;
+    g_auto(GStrv) fields = g_strsplit(name_end ? name_end + strlen(") ") : "", " ", -1);
+    if (g_strv_length(fields) <= STAT_START_STACK - STAT_STATE)
+        return text && fail_with(error, ERROR_SYSTEM, "there is no process %d", pid);
+    *name_end = '\0';
+    g_strlcpy(identity->name, strchr(text, '(') + 1, sizeof identity->name);
+    identity->state = *fields[0];
+    identity->parent = (pid_t)strtol(fields[STAT_PARENT - STAT_STATE], NULL, 10);
+    identity->start_ticks = strtoull(fields[STAT_START_TIME - STAT_STATE], NULL, 10);
+    identity->start_stack = strtoull(fields[STAT_START_STACK - STAT_STATE], NULL, 10);
     return true;
 }
 
-uint64_t own_pid_namespace(void) {
-    struct stat status;
-    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+/* A number on a line of the status file: the last one if the line has fewer columns, or else 0. */
+static uint64_t status_number(const char *status, const char *label, unsigned column, int base) {
+    const char *line = strstr(status, label);
+    char *next = line ? strchr(line, '\t') : NULL;
+    uint64_t number = 0;
+    for (unsigned i = 0; next && *next == '\t' && i <= column; i++)
+        number = strtoull(next, &next, base);
+    return number;
+}
+
+static bool read_status(pid_t pid, pid_t tid, struct process_identity *identity, GError **error) {
+    g_autofree char *file = g_strdup_printf("task/%d/status", tid);
+    g_autofree char *status = process_read_text(pid, file, error);
+    if (!status)
+        return false;
+    identity->inner_pid = (pid_t)status_number(status, "\nNStgid:", G_MAXUINT, 10) ?: pid;
+    identity->real_user = (uid_t)status_number(status, "\nUid:", 0, 10);
+    identity->effective_user = (uid_t)status_number(status, "\nUid:", 1, 10);
+    identity->saved_user = (uid_t)status_number(status, "\nUid:", 2, 10);
+    identity->user = (uid_t)status_number(status, "\nUid:", 3, 10);
+    identity->effective_group = (gid_t)status_number(status, "\nGid:", 1, 10);
+    identity->group = (gid_t)status_number(status, "\nGid:", 3, 10);
+    identity->blocked_signals = status_number(status, "\nSigBlk:", 0, 16);
+    identity->caught_signals = status_number(status, "\nSigCgt:", 0, 16);
+    identity->has_seccomp_filter =
+        status_number(status, "\nSeccomp:", 0, 10) == SECCOMP_MODE_FILTER;
+    g_autofree char *path = process_path(pid, file);
+    struct stat owner;
+    identity->proc_owner = stat(path, &owner) == 0 ? owner.st_uid : 0;
+    return true;
+}
+
+bool thread_identify(pid_t pid, pid_t tid, struct process_identity *identity, GError **error) {
+    struct process_identity found = {0};
+    if (!read_status(pid, tid, &found, error) || !read_stat(pid, tid, &found, error))
+        return false;
+    int64_t age = clock_age_ns(found.start_ticks);
+    found.started = g_get_real_time() - age / 1000;
+    found.started_monotonic = (uint64_t)MAX((int64_t)clock_now_ns() - age, 0);
+    found.clock = clock_offsets_of(tid);
+    *identity = found;
+    return true;
+}
+
+bool process_identify(pid_t pid, struct process_identity *identity, GError **error) {
+    struct process_identity live;
+    pid_t thread = process_live_thread(pid);
+    if (!thread_identify(pid, pid, identity, error))
+        return false;
+    if (thread == pid || !thread_identify(pid, thread, &live, NULL))
+        return true;
+    memcpy(live.name, identity->name, sizeof live.name);
+    live.started = identity->started;
+    live.started_monotonic = identity->started_monotonic;
+    live.start_ticks = identity->start_ticks;
+    *identity = live;
+    return true;
+}
+
+pid_t parent_of(pid_t pid) {
+    struct process_identity identity;
+    return read_stat(pid, pid, &identity, NULL) ? identity.parent : 0;
+}
+
+GArray *family_of(pid_t pid) {
+    g_autoptr(GArray) everyone = all_processes();
+    g_autofree pid_t *parents = g_new(pid_t, everyone->len + 1);
+    for (guint i = 0; i < everyone->len; i++) {
+        pid_t other = g_array_index(everyone, pid_t, i);
+        parents[i] = other == getpid() || other == pid ? 0 : parent_of(other);
+    }
+    GArray *family = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    g_array_append_val(family, pid);
+    for (guint member = 0; member < family->len; member++)
+        for (guint i = 0; i < everyone->len; i++)
+            if (parents[i] == g_array_index(family, pid_t, member))
+                g_array_append_val(family, g_array_index(everyone, pid_t, i));
+    return family;
 }
 
 char *process_descriptor_for(pid_t pid, const struct process_mapping *mapping) {
-    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", process_live_thread(pid));
+    g_autofree char *folder = process_path(process_live_thread(pid), "fd");
     g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
     for (const char *name; descriptors && (name = g_dir_read_name(descriptors));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);

@@ -1,12 +1,8 @@
 /* What /proc says about a running process. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
-
 #include "base/clock.h"
+#include "base/proc_files.h"
 
 #define DELETED_SUFFIX " (deleted)"
 
@@ -21,9 +17,6 @@ struct process_mapping {
     char *path; /* "" if anonymous; without " (deleted)" */
 };
 
-/* /proc/PID/NAME, for g_free. */
-char *process_read_text(pid_t pid, const char *name, GError **error);
-
 /* False for one that has exited, even if its parent has yet to wait for it. */
 bool process_is_running(pid_t pid);
 
@@ -34,22 +27,38 @@ pid_t process_live_thread(pid_t pid);
 /* An array of struct process_mapping, by address. */
 GArray *process_mappings(pid_t pid, GError **error);
 
+/* From /proc/PID/stat and /proc/PID/status. */
 struct process_identity {
-    pid_t inner_pid;            /* what it calls itself, and so its files */
-    uid_t user;                 /* whose files it makes */
-    gid_t group;                /* likewise */
+    char name[16];
+    char state;      /* as ps shows it: 'T' stopped, 't' stopped by a debugger, 'Z' exited */
+    pid_t inner_pid; /* in its own pid namespace, and so in its files' names */
+    pid_t parent;
+
+    uid_t user; /* the owner of the files that it makes */
+    gid_t group;
+    uid_t real_user, effective_user, saved_user;
+    gid_t effective_group;
+    uid_t proc_owner; /* of its files in /proc: root, if the process may not be dumped */
+
     int64_t started;            /* in microseconds since 1970, up to a clock tick early */
     uint64_t started_monotonic; /* the same, in nanoseconds of CLOCK_MONOTONIC */
     uint64_t start_ticks;       /* the same, as /proc/PID/stat gives it to us */
     uint64_t start_stack;       /* changes at an exec; 0 while it exits, or if we may not see it */
-    pid_t parent;
     struct clock_offsets clock;
+
+    uint64_t blocked_signals, caught_signals; /* signal N is bit N - 1 */
+    bool has_seccomp_filter;
 };
 
+/* If the main thread has exited, all but the name and the start come from a live thread. */
 bool process_identify(pid_t pid, struct process_identity *identity, GError **error);
+bool thread_identify(pid_t pid, pid_t tid, struct process_identity *identity, GError **error);
 
-/* The inode number that journals give for it, or 0. */
-uint64_t own_pid_namespace(void);
+/* 0 if the process is gone. */
+pid_t parent_of(pid_t pid);
+
+/* An array of pid_t: the process itself, then its descendants; without this process and its own. */
+GArray *family_of(pid_t pid);
 
 /* The path in /proc/PID/fd of a descriptor for the mapping's device and inode, or NULL. */
 char *process_descriptor_for(pid_t pid, const struct process_mapping *mapping);

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/proc_files.h"
+#include "base/process.h"
 
 #define RELAY_ROUND_MILLISECONDS 20
 

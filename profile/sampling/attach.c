@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "base/process.h"
-#include "base/proc_files.h"
 #include "profile/sampling/refusal.h"
 #include "profile/process/remapped_text.h"
 
