@@ -10,7 +10,7 @@ add_executable(stubscope ${sources})
 target_include_directories(stubscope PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(stubscope PRIVATE
   stubscope_profile stubscope_bpf stubscope_client stubscope_attach stubscope_publishing stubgen
-  perfmap_formats PkgConfig::GLIB PkgConfig::JANSSON PkgConfig::ZLIB)
+  stubscope_out_of_memory perfmap_formats PkgConfig::GLIB PkgConfig::JANSSON PkgConfig::ZLIB)
 file(GLOB parts CONFIGURE_DEPENDS *.cmake)
 foreach(part ${parts})
   include(${part})

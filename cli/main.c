@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/out_of_memory.h"
 #include "cli/command.h"
-#include "cli/out_of_memory.h"
 #include "command_list.h"
 
 #define DECLARE(name) extern const struct command command_##name;
@@ -42,7 +42,7 @@ static enum exit_status dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
-    handle_out_of_memory();
+    handle_out_of_memory("stubscope");
     /* Names are UTF-8 whatever the user's locale, and numbers keep their decimal point. */
     setlocale(LC_CTYPE, "C.UTF-8");
     enum exit_status status = dispatch(argc, argv);

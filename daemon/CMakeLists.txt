@@ -13,5 +13,6 @@ target_link_libraries(stubscope_daemon
 
 file(GLOB stubs CONFIGURE_DEPENDS stubs/*.c)
 add_executable(stubscoped main.c options.c service.c ${stubs})
-target_link_libraries(stubscoped PRIVATE stubscope_daemon stubscope_publishing stubgen ${CMAKE_DL_LIBS})
+target_link_libraries(stubscoped
+  PRIVATE stubscope_daemon stubscope_publishing stubscope_out_of_memory stubgen ${CMAKE_DL_LIBS})
 install(TARGETS stubscoped)

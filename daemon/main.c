@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/out_of_memory.h"
 #include "daemon/log.h"
 #include "daemon/options.h"
 #include "daemon/service.h"
@@ -11,6 +12,7 @@
 #define EXIT_USAGE 2
 
 int main(G_GNUC_UNUSED int argc, char **argv) {
+    handle_out_of_memory("stubscoped");
     setlocale(LC_CTYPE, "");
     g_set_prgname("stubscoped");
     signal(SIGPIPE, SIG_IGN);

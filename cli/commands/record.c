@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/out_of_memory.h"
+#include "base/out_of_memory.h"
 #include "cli/report.h"
 #include "profile/record/recorder.h"
 #include "profile/record/runner.h"

@@ -1,11 +1,13 @@
 /* GLib has no hook for a failed allocation, and aborts in several places without its log. So the
  * allocator's entry points are wrapped, for every library in the program. */
-#include "cli/out_of_memory.h"
+#include "base/out_of_memory.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <glib.h>
 #include <malloc.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +15,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "base/text.h"
 
 /* Address space for the clean-up. It is never touched, so it takes no memory. */
 #define RESERVE_BYTES ((size_t)4 << 20)
@@ -31,10 +33,11 @@
         atomic_load(&next);                                             \
     })
 
+static const char *program_name = "";
 static void *reserve;
 static atomic_bool reserve_spent;
 static _Thread_local bool cleaning_up;
-static void (*command_clean_up)(void);
+static void (*program_clean_up)(void);
 
 static void spend_reserve(void) {
     if (!atomic_exchange(&reserve_spent, true) && reserve)
@@ -44,16 +47,16 @@ static void spend_reserve(void) {
 G_NORETURN static void exit_out_of_memory(void) {
     static atomic_bool exiting;
     if (cleaning_up)
-        _exit(STATUS_FAILED);
+        _exit(EXIT_FAILURE);
     while (atomic_exchange(&exiting, true))
         pause(); /* another thread is at it */
     cleaning_up = true;
     spend_reserve();
-    fputs("stubscope: out of memory; free some, or raise the limit (ulimit -v, ulimit -d)\n",
-          stderr);
-    if (command_clean_up)
-        command_clean_up();
-    _exit(STATUS_FAILED);
+    fprintf(stderr, "%s: out of memory; free some, or raise the limit (ulimit -v, ulimit -d)\n",
+            program_name);
+    if (program_clean_up)
+        program_clean_up();
+    _exit(EXIT_FAILURE);
 }
 
 static void *checked(void *block, size_t size) {
@@ -94,13 +97,15 @@ static void log_message(const char *domain, GLogLevelFlags level, const char *me
     }
     if (strstr(message, "allocat") || strstr(message, "out of memory"))
         exit_out_of_memory();
-    fail("%s", message);
-    if (command_clean_up)
-        command_clean_up();
-    _exit(STATUS_FAILED);
+    g_autofree char *text = printable(message);
+    fprintf(stderr, "%s: %s\n", program_name, text);
+    if (program_clean_up)
+        program_clean_up();
+    _exit(EXIT_FAILURE);
 }
 
-void handle_out_of_memory(void) {
+void handle_out_of_memory(const char *program) {
+    program_name = program;
     g_log_set_default_handler(log_message, NULL);
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
@@ -111,5 +116,5 @@ void handle_out_of_memory(void) {
 }
 
 void on_out_of_memory(void (*clean_up)(void)) {
-    command_clean_up = clean_up;
+    program_clean_up = clean_up;
 }

@@ -2,8 +2,8 @@
  * other libraries would leave holes in a report. */
 #pragma once
 
-/* Call first. */
-void handle_out_of_memory(void);
+/* Call first. A program gets it by linking the CMake target stubscope_out_of_memory. */
+void handle_out_of_memory(const char *program);
 
 /* `clean_up` runs before that exit, in the thread that ran out, with a little memory to use. */
 void on_out_of_memory(void (*clean_up)(void));
