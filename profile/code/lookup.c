@@ -39,8 +39,11 @@ static struct code_match named_if_single(const struct code_source *source,
     return found.rival ? with_rival(match, found.rival->symbol, cause) : match;
 }
 
-/* Cached, since an address may have been given the same name any number of times. */
+/* Cached in a recording, since an address may have been given the same name any number of times.
+ * The daemon's tables change without a read, which would leave the cache stale. */
 static struct code_candidates all_that_had(struct code_source *source, uint64_t address) {
+    if (!source->code->clock)
+        return code_table_live_during(source->table, address, ALL_TIME);
     if (!source->untimed_lookups)
         source->untimed_lookups = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     struct code_candidates *known =
@@ -58,7 +61,7 @@ static struct code_candidates all_that_had(struct code_source *source, uint64_t 
 static struct code_match refuse_if_known(const struct search *search, struct code_source *source) {
     struct code_match refusal = search->miss;
     refusal.conclusive = true;
-    return all_that_had(source, search->query.address).first ? refusal : NO_MATCH;
+    return code_table_ever_had(source->table, search->query.address) ? refusal : NO_MATCH;
 }
 
 static struct code_source *up_to_date_perf_map(struct process_code *code) {

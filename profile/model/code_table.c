@@ -193,6 +193,17 @@ const struct code_symbol *code_table_overlap(const struct code_table *table, uin
     return symbol_of(timeline_overlap(&table->timeline, address, size));
 }
 
+static bool stop_at_first(G_GNUC_UNUSED const struct span *span, void *found) {
+    *(bool *)found = true;
+    return false;
+}
+
+bool code_table_ever_had(const struct code_table *table, uint64_t address) {
+    bool found = false;
+    timeline_visit(&table->timeline, address, ALL_TIME, stop_at_first, &found);
+    return found;
+}
+
 struct candidate_search {
     uint64_t loaded_since;
     struct code_candidates found;

@@ -83,6 +83,9 @@ const struct code_symbol *code_table_find(const struct code_table *table, uint64
 const struct code_symbol *code_table_overlap(const struct code_table *table, uint64_t address,
                                              uint64_t size);
 
+/* Whether any symbol, live or retired, covers the address. */
+bool code_table_ever_had(const struct code_table *table, uint64_t address);
+
 /* For a lookup without an exact time. Each is NULL where there is none. */
 struct code_candidates {
     const struct code_symbol *first;
