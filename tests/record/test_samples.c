@@ -79,6 +79,28 @@ static void a_chain_without_the_kernel_gets_the_sampled_address(G_GNUC_UNUSED vo
     assert_memory_equal(record.sample.addresses, expected, sizeof expected);
 }
 
+static void a_sample_has_its_registers_and_the_stack_behind_them(G_GNUC_UNUSED void **state) {
+    struct perf_event_attr attr = {
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_regs_user = SAMPLED_REGISTERS,
+    };
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+#ifdef __x86_64__
+    APPEND(bytes, PERF_RECORD_SAMPLE, 0, 0x10, PERF_SAMPLE_REGS_ABI_64, 0x7f80, 0x7f00, 0x10, 8,
+           0x20, 8);
+#else
+    APPEND(bytes, PERF_RECORD_SAMPLE, 0, 0x10, PERF_SAMPLE_REGS_ABI_64, 0x7f80, 0, 0x7f00, 0x10, 8,
+           0x20, 8);
+#endif
+    g_autofree struct address_buffer *buffer = g_new(struct address_buffer, 1);
+    struct record record;
+    assert_true(record_decode(&attr, bytes->data, buffer, &record));
+    const struct registers expected = {.pc = 0x10, .sp = 0x7f00, .fp = 0x7f80};
+    assert_memory_equal(&record.sample.registers, &expected, sizeof expected);
+    assert_int_equal(record.sample.stack_top_size, 8);
+    assert_int_equal(*record.sample.stack_top, 0x20);
+}
+
 static void a_process_ends_with_its_last_thread(G_GNUC_UNUSED void **state) {
     struct threads *threads = threads_new();
     const struct task_event events[] = {
@@ -163,6 +185,7 @@ int main(void) {
         cmocka_unit_test(records_count_by_their_time_not_their_place),
         cmocka_unit_test(a_record_that_lies_about_its_chain_costs_only_itself),
         cmocka_unit_test(a_chain_without_the_kernel_gets_the_sampled_address),
+        cmocka_unit_test(a_sample_has_its_registers_and_the_stack_behind_them),
         cmocka_unit_test(a_process_ends_with_its_last_thread),
         cmocka_unit_test(the_spool_gives_back_what_spilled_to_disk),
         cmocka_unit_test(a_thread_with_several_events_is_sampled_once),

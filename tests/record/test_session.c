@@ -1,0 +1,145 @@
+/* A live session on a child of this process, which puts one function after another at an address.
+ */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <stubscope/perfmap.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "profile/pipeline.h"
+#include "profile/session.h"
+#include "tests/symbolizer/naming.h"
+
+#define TURN_NS (NS_PER_SECOND / 10)
+#define MOST_TURNS 600
+#define WINDOWS 3
+
+/* When each function was published. The child writes it. */
+static uint64_t *published_at;
+static pid_t child;
+
+#ifdef __x86_64__
+static const uint8_t count_down[] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3};
+#else
+static const uint32_t count_down[] = {0xf1000400, 0x54ffffe1, 0xd65f03c0};
+#endif
+
+static void run_functions_in_turn(const char *folder) {
+    struct perfmap *map;
+    const struct perfmap_options options = {sizeof options, PERFMAP_SINK_JOURNAL, .dir = folder};
+    char *code = mmap(NULL, sizeof count_down, PROT_READ | PROT_WRITE | PROT_EXEC,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(code, count_down, sizeof count_down);
+    __builtin___clear_cache(code, code + sizeof count_down);
+    if (perfmap_open(&options, &map) != 0)
+        return;
+    for (int turn = 0; turn < MOST_TURNS; turn++) {
+        char name[16];
+        snprintf(name, sizeof name, "turn %d", turn);
+        perfmap_publish(map, name, code, sizeof count_down);
+        published_at[turn] = clock_now_ns();
+        while (clock_now_ns() < published_at[turn] + TURN_NS)
+            ((void (*)(long))code)(100000);
+    }
+}
+
+static struct session *start(const char *folder, struct profile *profile) {
+    skip_under_qemu("has no perf_event_open");
+    published_at = mmap(NULL, (MOST_TURNS + 1) * sizeof *published_at, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    child = fork();
+    if (child == 0) {
+        run_functions_in_turn(folder);
+        _exit(0);
+    }
+    static GError *refusal;
+    struct session *session = session_start(999, START_AT_ONCE, profile, &refusal);
+    if (!session)
+        skip_because(refusal->message);
+    assert_true(session_add_process(session, child, NULL));
+    return session;
+}
+
+static int tear_down(void **state) {
+    if (child > 0 && kill(child, SIGKILL) == 0)
+        waitpid(child, NULL, 0);
+    return remove_folder(state);
+}
+
+static void poll_for_samples(struct session *session, uint64_t count) {
+    for (uint64_t goal = session_sample_count(session) + count;
+         session_sample_count(session) < goal;)
+        g_usleep(session_poll(session) * 1000UL);
+}
+
+/* Returns how many samples are in generated code. */
+static guint assert_named_by_time(const struct profile *profile) {
+    guint generated = 0;
+    for (guint i = 0; i < profile->samples->len; i++) {
+        const struct profile_sample *sample = profile_sample(profile, i);
+        const char *name =
+            profile_function(profile, profile_top(profile, sample->stack)->frames->function)->name;
+        assert_int_equal(sample->pid, child);
+        if (!g_str_has_prefix(name, "turn "))
+            continue;
+        long turn = strtol(name + strlen("turn "), NULL, 10);
+        assert_in_range(sample->time, published_at[turn], published_at[turn + 1] ?: TIME_NEVER);
+        generated++;
+    }
+    return generated;
+}
+
+static void samples_are_named_before_the_recording_ends(void **state) {
+    g_autoptr(Profile) profile = profile_new();
+    g_autoptr(Session) session = start(*state, profile);
+    while (profile->samples->len < 100) {
+        assert_int_equal(published_at[MOST_TURNS - 1], 0);
+        g_usleep(session_poll(session) * 1000UL);
+    }
+    assert_true(assert_named_by_time(profile) > profile->samples->len / 2);
+    session_stop(session);
+    assert_true(session_flush(session, TIME_NEVER, NULL, NULL));
+    assert_int_equal(profile->samples->len, session_sample_count(session));
+    assert_true(assert_named_by_time(profile) > profile->samples->len / 2);
+}
+
+static void windows_have_each_sample_once(void **state) {
+    g_autoptr(GPtrArray) windows = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
+    g_ptr_array_add(windows, profile_new());
+    g_autoptr(Session) session = start(*state, windows->pdata[0]);
+    uint64_t borders[WINDOWS + 1] = {[WINDOWS] = TIME_NEVER};
+    for (int i = 1; i < WINDOWS; i++) {
+        poll_for_samples(session, 100);
+        borders[i] = clock_now_ns();
+        poll_for_samples(session, 50);
+        g_ptr_array_add(windows, profile_new());
+        assert_true(session_flush(session, borders[i], windows->pdata[i], NULL));
+    }
+    session_stop(session);
+    assert_true(session_flush(session, TIME_NEVER, NULL, NULL));
+
+    uint64_t total = 0;
+    for (int i = 0; i < WINDOWS; i++) {
+        const struct profile *window = windows->pdata[i];
+        for (guint s = 0; s < window->samples->len; s++)
+            assert_in_range(profile_sample(window, s)->time, borders[i] + 1, borders[i + 1]);
+        assert_true(assert_named_by_time(window) > window->samples->len / 2);
+        total += window->samples->len;
+    }
+    assert_int_equal(total, session_sample_count(session));
+    const struct profile *first = windows->pdata[0], *second = windows->pdata[1];
+    assert_int_equal(first->info.start_unix_ns + first->info.duration_ns,
+                     second->info.start_unix_ns);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, make_folder, tear_down)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(samples_are_named_before_the_recording_ends),
+        TEST(windows_have_each_sample_once),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
