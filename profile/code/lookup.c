@@ -9,6 +9,7 @@
 struct search {
     struct process_code *code;
     struct code_query query;
+    unsigned timed_sources_asked;
     struct code_match miss; /* the most telling reason for having no name so far */
 };
 
@@ -170,6 +171,7 @@ static enum cause uncertainty(const struct search *search, const struct code_sou
 }
 
 static struct code_match ask_timed_source(struct search *search, struct code_source *source) {
+    search->timed_sources_asked++;
     struct time_range range;
     enum cause uncertain = uncertainty(search, source, &range);
     /* Only a journal can say that it has stopped, but the same fault may have met the others. */
@@ -256,6 +258,24 @@ static struct code_match ask_perf_map(struct search *search) {
     return match;
 }
 
+/* Only for live code that the first source asked has named: a load that was dated back may cut any
+ * retired symbol short, and another source may know the address at another time. */
+static struct time_range times_with_same_answer(const struct search *search,
+                                                const struct code_match *match) {
+    const struct code_source *source = match->source;
+    if (!match->symbol || match->symbol->span.until != TIME_NEVER || match->uncertainty ||
+        source->fault || search->timed_sources_asked != (source->format != CODE_FORMAT_PERF_MAP))
+        return (struct time_range){0};
+    if (source->format == CODE_FORMAT_PERF_MAP)
+        return ALL_TIME;
+    uint64_t since = match->symbol->span.since, end = source->reader->progress.time;
+    if (source->format == CODE_FORMAT_JOURNAL)
+        return (struct time_range){since, TIME_LATEST};
+    uint64_t last_time = end - MIN(end, search->code->stamp_delay);
+    return search->query.time > last_time ? (struct time_range){last_time + 1, TIME_LATEST}
+                                          : (struct time_range){since, last_time};
+}
+
 struct code_match process_code_find(struct process_code *code, struct code_query query) {
     struct search search = {code, query, .miss.cause = CAUSE_NOTHING_PUBLISHED};
     struct code_match match = ask_timed_sources(&search, false);
@@ -263,6 +283,7 @@ struct code_match process_code_find(struct process_code *code, struct code_query
         match = ask_perf_map(&search);
     if (!match.conclusive)
         match = ask_timed_sources(&search, true);
+    match.holds = times_with_same_answer(&search, &match);
     return match.conclusive ? match : search.miss;
 }
 

@@ -21,6 +21,7 @@ struct code_match {
     const struct code_source *source; /* that gave the name, or should have; may be NULL */
     enum cause cause;                 /* why there is no name, or more than one */
     enum cause uncertainty;           /* why the source's times were of little use, if so */
+    struct time_range holds;          /* times that are sure to get the same answer; or zero */
     bool conclusive;                  /* the code of the process's parent can add nothing */
     bool pending;                     /* only with may_wait: ask again later */
 };

@@ -16,6 +16,7 @@ struct cache_entry {
     const void *owner;
     uint64_t address;
     uint32_t id;
+    struct time_range holds; /* where the owner is a process */
 };
 #define WHOLE_FUNCTION UINT64_MAX
 
@@ -23,6 +24,7 @@ struct symbolizer {
     const struct recording_info *recording;
     struct profile *profile;
     bool may_wait;
+    struct time_range holds; /* the times for which the lookup under way gets the same answer */
 
     struct kernel_symbols *kernel;
     GThread *kernel_reader; /* returns them */
@@ -78,7 +80,7 @@ static bool recall(struct symbolizer *symbolizer, const void *owner, uint64_t ad
 
 static uint32_t remember(struct symbolizer *symbolizer, const void *owner, uint64_t address,
                          uint32_t id) {
-    *cache_slot(symbolizer, owner, address) = (struct cache_entry){owner, address, id};
+    *cache_slot(symbolizer, owner, address) = (struct cache_entry){owner, address, id, ALL_TIME};
     return id;
 }
 
@@ -155,11 +157,14 @@ static bool is_reused_after_exec(const struct recorded_process *process, uint64_
 }
 
 /* A child runs what its parent had at the fork, until it publishes something else there. */
-static struct code_match find_in_lineage(struct recorded_process *process,
+static struct code_match find_in_lineage(struct symbolizer *symbolizer,
+                                         struct recorded_process *process,
                                          struct code_query query) {
     struct code_match miss = {.cause = CAUSE_NOTHING_PUBLISHED};
     for (; process; query.time = process->began, process = process->parent) {
         struct code_match match = process_code_find(process->code, query);
+        symbolizer->holds.from = MAX(symbolizer->holds.from, match.holds.from);
+        symbolizer->holds.to = MIN(symbolizer->holds.to, match.holds.to);
         if (match.symbol && !match.rival && match.source->format == CODE_FORMAT_PERF_MAP &&
             is_reused_after_exec(process, query.address)) {
             match.rival = RETIRED_CODE;
@@ -206,8 +211,8 @@ static location_id locate_in_file(struct symbolizer *symbolizer, struct recorded
                                   const struct mapping *mapping, uint64_t address, uint64_t time) {
     /* Only the journal has an image's inlined frames, and its names as they were given. */
     if (mapping->binary->file.is_image) {
-        struct code_match match =
-            find_in_lineage(process, (struct code_query){address, time, .without_perf_map = true});
+        struct code_match match = find_in_lineage(
+            symbolizer, process, (struct code_query){address, time, .without_perf_map = true});
         if (match.symbol && !match.rival)
             return location_of_match(symbolizer, process, &match, address);
         if (symbolizer->may_wait && !process->ended)
@@ -220,8 +225,9 @@ static location_id locate_in_file(struct symbolizer *symbolizer, struct recorded
         return location;
     /* Runtimes also publish code in files: V8's builtins, or a code cache of their own. */
     struct code_match match = find_in_lineage(
-        process, (struct code_query){address, time,
-                                     .may_wait = may_wait_outside_memory(symbolizer, process)});
+        symbolizer, process,
+        (struct code_query){address, time,
+                            .may_wait = may_wait_outside_memory(symbolizer, process)});
     return match.symbol || match.pending ? location_of_match(symbolizer, process, &match, address)
                                          : location;
 }
@@ -232,8 +238,8 @@ static location_id locate_in(struct symbolizer *symbolizer, struct recorded_proc
         return locate_in_file(symbolizer, process, mapping, address, time);
     /* An unmapped address may still be named: the event of its mapping may have been lost. */
     bool may_wait = mapping ? symbolizer->may_wait : may_wait_outside_memory(symbolizer, process);
-    struct code_match match =
-        find_in_lineage(process, (struct code_query){address, time, .may_wait = may_wait});
+    struct code_match match = find_in_lineage(
+        symbolizer, process, (struct code_query){address, time, .may_wait = may_wait});
     if (!mapping && !match.symbol && !match.pending)
         return unknown(symbolizer, NULL, CAUSE_NOT_MAPPED);
     return location_of_match(symbolizer, process, &match, address);
@@ -267,8 +273,19 @@ location_id symbolizer_locate(struct symbolizer *symbolizer, struct recorded_pro
         return unknown(symbolizer, NULL, CAUSE_NOT_MAPPED);
     if (symbolizer->recording->clock.kind == SAMPLE_CLOCK_NONE)
         return locate_timeless(symbolizer, process, address);
-    return locate_in(symbolizer, process, recorded_process_mapping(process, address, time), address,
-                     time);
+    struct cache_entry *entry = cache_slot(symbolizer, process, address);
+    if (entry->owner == process && entry->address == address && entry->holds.from <= time &&
+        time <= entry->holds.to)
+        return entry->id;
+    /* A mapping that the process has made itself, and still has, holds from its start on. */
+    const struct mapping *mapping = recorded_process_mapping(process, address, time);
+    bool lasts = mapping && timeline_overlap(&process->mappings, address, 1) == &mapping->span;
+    symbolizer->holds =
+        (struct time_range){lasts ? mapping->span.since : 0, lasts ? TIME_LATEST : 0};
+    location_id location = locate_in(symbolizer, process, mapping, address, time);
+    if (symbolizer->holds.to)
+        *entry = (struct cache_entry){process, address, location, symbolizer->holds};
+    return location;
 }
 
 static gpointer read_kernel(gpointer context) {
