@@ -2,10 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <linux/openat2.h>
-#include <string.h>
-#include <stubscope/journal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -52,71 +49,6 @@ int open_regular_file(int root, const char *path, struct stat *status, GError **
     return fd;
 }
 
-static int open_in_process(pid_t pid, const char *path, struct stat *status, GError **error) {
-    int root = process_open_root(pid, error);
-    if (root < 0)
-        return -1;
-    int fd = open_regular_file(root, path, status, error);
-    close(root);
-    return fd;
-}
-
-static int keep_if_inode(int fd, const struct stat *status, uint64_t inode) {
-    if (fd < 0 || status->st_ino == inode)
-        return fd;
-    close(fd);
-    return -1;
-}
-
-/* The kernel writes the path from the reader's root where it can, so a chroot's is in ours. */
-int process_open_mapped(pid_t pid, const struct process_mapping *mapping, GError **error) {
-    struct stat status;
-    g_autofree char *link = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
-                                            process_live_thread(pid), mapping->start, mapping->end);
-    g_autoptr(GError) failure = NULL;
-    int fd = open_in_process(pid, mapping->path, &status, &failure);
-    fd = keep_if_inode(fd, &status, mapping->inode);
-    if (fd < 0)
-        fd = keep_if_inode(open_regular_file(AT_FDCWD, link, &status, NULL), &status,
-                           mapping->inode);
-    if (fd < 0)
-        fd = keep_if_inode(open_regular_file(AT_FDCWD, mapping->path, &status, NULL), &status,
-                           mapping->inode);
-    g_autofree char *held = fd < 0 ? process_descriptor_for(pid, mapping) : NULL;
-    if (held)
-        fd = open_regular_file(AT_FDCWD, held, &status, NULL);
-    if (fd < 0 && failure)
-        g_propagate_error(error, g_steal_pointer(&failure));
-    else if (fd < 0)
-        fail_to_open(mapping->path, "another file has taken its name", error);
-    return fd;
-}
-
-void close_if_open(int fd) {
-    if (fd >= 0)
-        close(fd);
-}
-
-struct rlimit raise_descriptor_limit(void) {
-    struct rlimit old = {0};
-    if (getrlimit(RLIMIT_NOFILE, &old) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){old.rlim_max, old.rlim_max});
-    return old;
-}
-
-bool may_hold_descriptor(int fd, enum hold_priority priority) {
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    return (rlim_t)fd < limit.rlim_cur / 4 * (priority == HOLD_IF_ROOMY ? 2 : 3);
-}
-
-int hold_descriptor(int fd, enum hold_priority priority) {
-    if (fd < 0 || may_hold_descriptor(fd, priority))
-        return fd;
-    close(fd);
-    return -1;
-}
-
 int64_t microseconds_of(int64_t seconds, int64_t nanoseconds) {
     return CLAMP(seconds, 0, INT64_MAX / 2 / G_USEC_PER_SEC) * G_USEC_PER_SEC + nanoseconds / 1000;
 }
@@ -136,23 +68,4 @@ bool file_times_at(int folder, const char *path, struct file_times *times) {
 bool written_before(const struct stat *status, int64_t time) {
     return microseconds_of(status->st_mtim.tv_sec, status->st_mtim.tv_nsec) + FILE_TIME_LAG_US <
            time;
-}
-
-char *file_path(const char *folder, struct file_name name) {
-    return g_build_filename(folder, pm_file_name_format(name).text, NULL);
-}
-
-char *lasting_path(const char *mapped) {
-    char *path = g_strdup(mapped);
-    if (g_str_has_suffix(path, DELETED_SUFFIX))
-        path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
-    if (pm_file_name_parse(path).is_draft)
-        path[strlen(path) - strlen(PERFMAP_DRAFT_SUFFIX)] = '\0';
-    return path;
-}
-
-char *published_folder(const char *chosen, bool *is_default) {
-    chosen = chosen ?: g_getenv("STUBSCOPE_DIR");
-    *is_default = !chosen || !*chosen;
-    return *is_default ? g_strdup_printf(PERFMAP_DEFAULT_DIR_FORMAT, geteuid()) : g_strdup(chosen);
 }

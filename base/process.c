@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/pidfd.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -41,40 +40,6 @@ pid_t process_live_thread(pid_t pid) {
         if (has_memory(g_array_index(threads, pid_t, i)))
             return g_array_index(threads, pid_t, i);
     return pid;
-}
-
-static void clear_mapping(gpointer mapping) {
-    g_free(((struct process_mapping *)mapping)->path);
-}
-
-/* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH, as only the kernel writes it. */
-static struct process_mapping parse_mapping(char *at) {
-    struct process_mapping mapping = {.start = strtoull(at, &at, 16)};
-    mapping.end = strtoull(at + 1, &at, 16);
-    mapping.executable = at[3] == 'x';
-    mapping.offset = strtoull(at + strlen(" rwxp"), &at, 16);
-    unsigned major_number = (unsigned)strtoul(at, &at, 16);
-    unsigned minor_number = (unsigned)strtoul(at + 1, &at, 16);
-    mapping.device = makedev(major_number, minor_number);
-    mapping.inode = strtoull(at, &at, 10);
-    at += strspn(at, " ");
-    mapping.deleted = g_str_has_suffix(at, DELETED_SUFFIX);
-    mapping.path = g_strndup(at, strlen(at) - (mapping.deleted ? strlen(DELETED_SUFFIX) : 0));
-    return mapping;
-}
-
-GArray *process_mappings(pid_t pid, GError **error) {
-    g_autofree char *text = process_read_text(process_live_thread(pid), "maps", error);
-    if (!text)
-        return NULL;
-    GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct process_mapping));
-    g_array_set_clear_func(mappings, clear_mapping);
-    char *rest = text;
-    for (char *line; (line = strsep(&rest, "\n")) && *line;) {
-        struct process_mapping mapping = parse_mapping(line);
-        g_array_append_val(mappings, mapping);
-    }
-    return mappings;
 }
 
 /* "PID (NAME) STATE PARENT ...", where the name may hold anything, parentheses too. */
@@ -172,36 +137,4 @@ GArray *family_of(pid_t pid) {
             if (parents[i] == g_array_index(family, pid_t, member))
                 g_array_append_val(family, g_array_index(everyone, pid_t, i));
     return family;
-}
-
-char *process_descriptor_for(pid_t pid, const struct process_mapping *mapping) {
-    g_autofree char *folder = process_path(process_live_thread(pid), "fd");
-    g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
-    for (const char *name; descriptors && (name = g_dir_read_name(descriptors));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        struct stat status;
-        if (stat(path, &status) == 0 && status.st_dev == mapping->device &&
-            status.st_ino == mapping->inode)
-            return g_steal_pointer(&path);
-    }
-    return NULL;
-}
-
-bool mapping_is_anonymous(const char *path) {
-    static const char *const prefixes[] = {"//anon",    "[heap]",         "[stack",
-                                           "/dev/zero", "/anon_hugepage", "/SYSV"};
-    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (g_str_has_prefix(path, prefixes[i]))
-            return true;
-    return !*path;
-}
-
-pid_t pid_in_path(const char *path, const char *prefix, const char *suffix) {
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
-    if (!g_str_has_prefix(name, prefix) || !g_ascii_isdigit(name[strlen(prefix)]))
-        return 0;
-    char *end;
-    unsigned long pid = strtoul(name + strlen(prefix), &end, 10);
-    return strcmp(end, suffix) == 0 && pid <= G_MAXINT ? (pid_t)pid : 0;
 }

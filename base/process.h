@@ -1,21 +1,9 @@
-/* What /proc says about a running process. */
+/* A running process's identity, state and relatives. */
 #pragma once
 
 #include "base/clock.h"
+#include "base/mappings.h"
 #include "base/proc_files.h"
-
-#define DELETED_SUFFIX " (deleted)"
-
-struct process_mapping {
-    uint64_t start;
-    uint64_t end;
-    uint64_t offset;
-    dev_t device;
-    uint64_t inode;
-    bool executable;
-    bool deleted;
-    char *path; /* "" if anonymous; without " (deleted)" */
-};
 
 /* False for one that has exited, even if its parent has yet to wait for it. */
 bool process_is_running(pid_t pid);
@@ -23,9 +11,6 @@ bool process_is_running(pid_t pid);
 /* /proc/PID shows no memory, root or descriptors once the main thread has exited, but /proc/THREAD
  * does. Gives `pid` itself unless that is so. */
 pid_t process_live_thread(pid_t pid);
-
-/* An array of struct process_mapping, by address. */
-GArray *process_mappings(pid_t pid, GError **error);
 
 /* From /proc/PID/stat and /proc/PID/status. */
 struct process_identity {
@@ -59,12 +44,3 @@ pid_t parent_of(pid_t pid);
 
 /* An array of pid_t: the process itself, then its descendants; without this process and its own. */
 GArray *family_of(pid_t pid);
-
-/* The path in /proc/PID/fd of a descriptor for the mapping's device and inode, or NULL. */
-char *process_descriptor_for(pid_t pid, const struct process_mapping *mapping);
-
-/* Whether perf takes a mapping of this name for anonymous memory, and reads the perf map for it. */
-bool mapping_is_anonymous(const char *path);
-
-/* The PID of a path whose last part is the prefix, a PID and the suffix; or 0. */
-pid_t pid_in_path(const char *path, const char *prefix, const char *suffix);

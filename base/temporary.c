@@ -3,15 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdint.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/error.h"
-
-/* What stays free for the sampled programs, whose disk this may be: the lesser of the two. */
-#define RESERVE_BYTES ((uint64_t)256 << 20)
-#define RESERVE_PERCENT 5
+#include "perfmap/files/disk_reserve.h"
 
 /* /tmp comes last because it is often memory. */
 const char *temporary_folder(void) {
@@ -46,11 +41,7 @@ int open_temporary_file(GError **error) {
 }
 
 bool disk_has_room(int fd, size_t size) {
-    struct statvfs disk;
-    if (fstatvfs(fd, &disk) != 0 || disk.f_blocks == 0)
-        return true;
-    uint64_t reserve = MIN(RESERVE_BYTES, disk.f_blocks * disk.f_frsize / 100 * RESERVE_PERCENT);
-    return disk.f_bavail * disk.f_frsize >= reserve + size;
+    return disk_keeps_reserve(fd, size, NULL);
 }
 
 bool write_temporary_file(int fd, const void *bytes, size_t size, GError **error) {

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/paths.h"
 #include "base/proc_files.h"
 #include "bpf/entry_counters.h"
 #include "bpf/multi_uprobe.h"

@@ -44,12 +44,9 @@ struct running_processes *running_processes_read(GError **error) {
         .identities = g_array_new(FALSE, FALSE, sizeof(struct process_identity)),
         .mapped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
-    g_autoptr(GDir) entries = g_dir_open("/proc", 0, NULL);
-    for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        pid_t pid = pid_in_path(name, "", "");
-        if (pid)
-            add_process(running, pid);
-    }
+    g_autoptr(GArray) pids = all_processes();
+    for (guint i = 0; i < pids->len; i++)
+        add_process(running, g_array_index(pids, pid_t, i));
     if (running_has_pid(running, getpid()))
         return g_steal_pointer(&running);
     fail_with(error, ERROR_SYSTEM, "cannot tell which processes are running: mount /proc");

@@ -9,11 +9,11 @@
 #include <stubscope/journal.h>
 #include <sys/file.h>
 #include <sys/resource.h>
-#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "perfmap/base/buffer.h"
+#include "perfmap/files/disk_reserve.h"
 
 /* O_NONBLOCK, so that a FIFO in a file's place cannot stall the host. */
 #define SAFE_FLAGS (O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY)
@@ -137,18 +137,14 @@ void pm_file_mark_used(const struct owned_file *file) {
 
 int pm_file_check_space(struct owned_file *file, uint64_t size) {
     enum {
-        LARGEST_RESERVE = 128 << 20,
         CREDITS_IN_RESERVE = 256
     };
     if (size <= file->space_credit) {
         file->space_credit -= size;
         return 0;
     }
-    struct statvfs disk;
-    bool has_size = fstatvfs(file->fd, &disk) == 0 && disk.f_blocks;
-    uint64_t reserve =
-        has_size ? smaller(disk.f_blocks * disk.f_frsize / 8, LARGEST_RESERVE) : LARGEST_RESERVE;
-    if (has_size && disk.f_bavail * disk.f_frsize < reserve + size + disk.f_frsize)
+    uint64_t reserve;
+    if (!disk_keeps_reserve(file->fd, size, &reserve))
         return -ENOSPC;
     file->space_credit = reserve / CREDITS_IN_RESERVE;
     return 0;

@@ -5,11 +5,12 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/paths.h"
 #include "profile/check/checker.h"
 #include "profile/formats/jitdump_records.h"
 
 void check_map_file(struct checker *checker) {
-    pid_t pid = pid_in_path(checker->path, "perf-", ".map");
+    pid_t pid = pid_in_path(checker->path, FILE_PERF_MAP);
     if (!pid) {
         checker_report(checker, RULE_MAP_PATH, WHOLE_FILE, "the file is not named perf-PID.map");
         return;
@@ -63,7 +64,7 @@ static void check_marker(struct checker *checker, pid_t writer) {
 }
 
 void check_dump_file(struct checker *checker, pid_t writer) {
-    if (pid_in_path(checker->path, "jit-", ".dump") != writer)
+    if (pid_in_path(checker->path, FILE_JITDUMP) != writer)
         checker_report(checker, RULE_DUMP_NAME, WHOLE_FILE, "the file is not named jit-%d.dump",
                        writer);
     g_autofree char *folder = g_path_get_dirname(checker->path);

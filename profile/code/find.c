@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/paths.h"
 #include "perfmap/files/file_name.h"
 
 #define CLOCK_SLACK_US 2000

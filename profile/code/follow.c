@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "perfmap/files/file_name.h"
 #include "profile/code/clock_estimate.h"
 #include "profile/code/find.h"
 #include "profile/code/lookup.h"

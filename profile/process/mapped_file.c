@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "perfmap/files/file_name.h"
 #include "profile/code/find.h"
 
 /* An overlay may put its layer's number into the upper bits of what stat reports. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/paths.h"
 #include "profile/code/find.h"
 #include "profile/code/follow.h"
 #include "profile/process/remapped_text.h"

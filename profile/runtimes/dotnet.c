@@ -26,12 +26,12 @@ static void after_process(const struct launched_process *process, struct tempora
         user_asked_for(process, VARIABLE, VARIABLE "=* " OLDER_VARIABLE "=*"))
         return;
     pid_t pid = process->inner_pid;
-    temporary_files_add(files, process->dump_folder, NULL, "jit-%d.dump", pid);
+    temporary_files_add(files, process->dump_folder, FILE_JITDUMP, pid, NULL);
     /* Before .NET 8, the maps stay in /tmp wherever the jitdump goes. */
     const char *const folders[] = {process->dump_folder, process->tmp_folder};
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        temporary_files_add(files, folders[i], NULL, "perf-%d.map", pid);
-        temporary_files_add(files, folders[i], NULL, "perfinfo-%d.map", pid);
+        temporary_files_add(files, folders[i], FILE_PERF_MAP, pid, NULL);
+        temporary_files_add_pattern(files, folders[i], "perfinfo-%d.map", pid);
     }
 }
 

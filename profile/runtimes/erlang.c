@@ -46,9 +46,9 @@ static void after_process(const struct launched_process *process, struct tempora
                           G_GNUC_UNUSED struct profile *profile) {
     if (!process_has_our_addition(process, VARIABLE) || has_a_second_option(process))
         return;
-    temporary_files_add(files, process->tmp_folder, NULL, "perf-%d.map", process->inner_pid);
+    temporary_files_add(files, process->tmp_folder, FILE_PERF_MAP, process->inner_pid, NULL);
     if (process->dump_folder)
-        temporary_files_add(files, process->dump_folder, NULL, "jit-%d.dump", process->inner_pid);
+        temporary_files_add(files, process->dump_folder, FILE_JITDUMP, process->inner_pid, NULL);
 }
 
 const struct runtime runtime_erlang = {

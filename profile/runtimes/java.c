@@ -81,9 +81,8 @@ static void after_process(const struct launched_process *process, struct tempora
             profile_note(profile, "a JVM ran without the " VARIABLE " that stubscope record sets, "
                                   "so its code has no names and its stacks will be short");
     } else if (process->dump_folder) {
-        temporary_files_add(files, process->dump_folder, NULL, "jit-%d.dump", process->inner_pid);
-        temporary_files_add(files, process->dump_folder, NULL, "stubscope-%d-*.journal",
-                            process->inner_pid);
+        temporary_files_add(files, process->dump_folder, FILE_JITDUMP, process->inner_pid, NULL);
+        temporary_files_add(files, process->dump_folder, FILE_JOURNAL, process->inner_pid, NULL);
     }
 }
 

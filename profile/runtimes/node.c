@@ -1,12 +1,13 @@
 /* node writes jit-PID.dump and a log for each isolate into its working folder, and a perf map. */
 #include <unistd.h>
 
+#include "base/paths.h"
 #include "base/process.h"
 #include "profile/runtimes/runtime.h"
 
 #define VARIABLE "NODE_OPTIONS"
 #define PROGRAMS "node nodejs"
-#define ISOLATE_LOG "isolate-0x*-%d-v8.log"
+#define ISOLATE_LOG "isolate-0x+([0-9a-f])-%d-v8.log"
 
 /* The jitdump has the times, but V8 buffers it and a signal loses its end; the map has that end.
  * Without the last option, all interpreted functions are one frame. */
@@ -23,7 +24,7 @@
 
 /* Under another name, such as a single executable application's, the log gives it away. */
 static bool recognize(const char *path) {
-    pid_t pid = pid_in_path(path, "jit-", ".dump");
+    pid_t pid = pid_in_path(path, FILE_JITDUMP);
     if (pid == 0)
         return file_name_matches(path, PROGRAMS " libnode.so*");
     g_autofree char *folder = g_path_get_dirname(path);
@@ -60,12 +61,12 @@ static void after_process(const struct launched_process *process, struct tempora
     bool through_variable = process_has_our_addition(process, VARIABLE);
     if ((through_variable || has_our_arguments(process)) &&
         !user_asked_for(process, VARIABLE, ASKS_FOR_MAP))
-        temporary_files_add(files, process->tmp_folder, NULL, "perf-%d.map", pid);
+        temporary_files_add(files, process->tmp_folder, FILE_PERF_MAP, pid, NULL);
     if (through_variable && process->dump_folder) {
         if (!user_asked_for(process, VARIABLE, ASKS_FOR_DUMP))
-            temporary_files_add(files, process->dump_folder, NULL, "jit-%d.dump", pid);
+            temporary_files_add(files, process->dump_folder, FILE_JITDUMP, pid, NULL);
         if (!user_asked_for(process, VARIABLE, ASKS_FOR_LOG))
-            temporary_files_add(files, process->dump_folder, NULL, ISOLATE_LOG, pid);
+            temporary_files_add_pattern(files, process->dump_folder, ISOLATE_LOG, pid);
     }
     if (process->dump_folder)
         return;

@@ -44,8 +44,8 @@ static void after_process(const struct launched_process *process, struct tempora
                               "neither -E nor -I");
     if (process_has_our_addition(process, VARIABLE) &&
         !user_asked_for(process, VARIABLE, ASKS_FOR_MAP))
-        temporary_files_add(files, process->tmp_folder, names_only_python, "perf-%d.map",
-                            process->inner_pid);
+        temporary_files_add(files, process->tmp_folder, FILE_PERF_MAP, process->inner_pid,
+                            names_only_python);
 }
 
 const struct runtime runtime_python = {

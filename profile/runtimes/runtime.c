@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/paths.h"
 #include "base/process.h"
 
 #define SAMPLES_THAT_MATTER 100
@@ -78,7 +79,7 @@ void note_unless_publishing(pid_t pid, struct profile *profile, const char *note
     if (!mappings || !process_identify(pid, &identity, NULL))
         return;
     for (guint i = 0; i < mappings->len; i++)
-        if (pid_in_path(g_array_index(mappings, struct process_mapping, i).path, "jit-", ".dump"))
+        if (pid_in_path(g_array_index(mappings, struct process_mapping, i).path, FILE_JITDUMP))
             return;
     g_autofree char *map =
         g_strdup_printf("/proc/%d/root/tmp/perf-%d.map", pid, identity.inner_pid);

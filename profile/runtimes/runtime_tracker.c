@@ -1,5 +1,6 @@
 #include "profile/runtimes/runtime_tracker.h"
 
+#include "base/paths.h"
 #include "base/proc_files.h"
 #include "base/process.h"
 #include "profile/runtimes/runtime.h"
@@ -112,7 +113,7 @@ static void call_after_process(struct runtime_tracker *tracker,
 
 static void take_mapping(struct runtime_tracker *tracker, const struct task_event *event) {
     runtime_set set = runtimes_shown_by(tracker, event->text);
-    bool is_dump = pid_in_path(event->text, "jit-", ".dump") != 0;
+    bool is_dump = pid_in_path(event->text, FILE_JITDUMP) != 0;
     if (!set && !is_dump)
         return;
     struct tracked_process *tracked = find_tracked(tracker, event->pid);

@@ -1,14 +1,18 @@
 #include "profile/runtimes/temporary_files.h"
 
-#include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <stubscope/journal.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/proc_files.h"
+#include "perfmap/files/leftover.h"
+
 struct item {
     const char *folder;
-    const char *name;
+    const char *pattern;
+    enum file_kind kind; /* that a matching name must also have */
     temporary_file_test *test;
 };
 
@@ -51,56 +55,65 @@ static int hold_folder(struct temporary_files *files, const char *path, const st
 
 const char *temporary_files_reach_folder(struct temporary_files *files, pid_t pid,
                                          const char *folder) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/root%s", pid, folder);
+    g_autofree char *in_root = g_strconcat("root", folder, NULL);
+    g_autofree char *path = process_path(pid, in_root);
     struct stat theirs, ours;
     if (stat(path, &theirs) != 0 || (stat(folder, &ours) == 0 && same_file(&theirs, &ours)))
         return g_string_chunk_insert_const(files->strings, folder);
-    g_autofree char *held = g_strdup_printf("/proc/self/fd/%d", hold_folder(files, path, &theirs));
-    return g_string_chunk_insert_const(files->strings, held);
+    int held = hold_folder(files, path, &theirs);
+    return g_string_chunk_insert_const(files->strings, descriptor_path(held).text);
 }
 
-void temporary_files_add(struct temporary_files *files, const char *folder,
-                         temporary_file_test *test, const char *name_format, ...) {
-    va_list arguments;
-    va_start(arguments, name_format);
-    g_autofree char *name = g_strdup_vprintf(name_format, arguments);
-    va_end(arguments);
-    struct item item = {folder, g_string_chunk_insert(files->strings, name), test};
+void temporary_files_add(struct temporary_files *files, const char *folder, enum file_kind kind,
+                         pid_t pid, temporary_file_test *test) {
+    struct file_name_text name = pm_file_name_format((struct file_name){kind, .pid = pid});
+    if (kind == FILE_JOURNAL) /* with any id */
+        g_snprintf(name.text, sizeof name.text, PERFMAP_FILE_PREFIX "%d-*", pid);
+    struct item item = {folder, g_string_chunk_insert(files->strings, name.text), kind, test};
     g_array_append_val(files->items, item);
 }
 
-GPtrArray *files_matching(const char *folder, const char *name) {
+void temporary_files_add_pattern(struct temporary_files *files, const char *folder,
+                                 const char *pattern_format, ...) {
+    va_list arguments;
+    va_start(arguments, pattern_format);
+    g_autofree char *pattern = g_strdup_vprintf(pattern_format, arguments);
+    va_end(arguments);
+    struct item item = {folder, g_string_chunk_insert(files->strings, pattern), .kind = FILE_OTHER};
+    g_array_append_val(files->items, item);
+}
+
+GPtrArray *files_matching(const char *folder, const char *pattern) {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    if (!strchr(name, '*')) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
+    /* /tmp may be large, so a plain name is looked up. */
+    if (!strpbrk(pattern, "*[")) {
+        g_autofree char *path = g_build_filename(folder, pattern, NULL);
         if (access(path, F_OK) == 0)
             g_ptr_array_add(paths, g_steal_pointer(&path));
         return paths;
     }
-    g_autoptr(GPatternSpec) pattern = g_pattern_spec_new(name);
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
     for (const char *entry; entries && (entry = g_dir_read_name(entries));)
-        if (g_pattern_spec_match_string(pattern, entry))
+        if (fnmatch(pattern, entry, FNM_EXTMATCH) == 0)
             g_ptr_array_add(paths, g_build_filename(folder, entry, NULL));
     return paths;
 }
 
-/* By the second, as some file systems keep no finer time. */
-static bool is_new_file(const struct temporary_files *files, const char *path) {
-    struct stat status;
-    return lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           status.st_mtime >= files->began.tv_sec;
+/* Times are compared by the second, as some file systems keep no finer one. */
+static bool is_ours(const struct temporary_files *files, const struct item *item,
+                    const char *path) {
+    struct leftover file;
+    return pm_leftover_find(AT_FDCWD, path, &file) && file.name.kind == item->kind &&
+           file.status.st_mtime >= files->began.tv_sec && (!item->test || item->test(path));
 }
 
 void temporary_files_remove(struct temporary_files *files) {
     for (guint i = 0; i < files->items->len; i++) {
         const struct item *item = &g_array_index(files->items, struct item, i);
-        g_autoptr(GPtrArray) paths = files_matching(item->folder, item->name);
-        for (guint p = 0; p < paths->len; p++) {
-            const char *path = paths->pdata[p];
-            if (is_new_file(files, path) && (!item->test || item->test(path)))
-                unlink(path);
-        }
+        g_autoptr(GPtrArray) paths = files_matching(item->folder, item->pattern);
+        for (guint p = 0; p < paths->len; p++)
+            if (is_ours(files, item, paths->pdata[p]))
+                unlink(paths->pdata[p]);
     }
     for (guint i = 0; i < files->held_folders->len; i++)
         close(g_array_index(files->held_folders, struct held_folder, i).fd);

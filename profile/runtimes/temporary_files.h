@@ -1,9 +1,10 @@
-/* Files that runtimes wrote only because we asked them to. They go when the names are read. */
+/* Files that runtimes wrote only because we asked them to, and that we remove at the end. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
-#include <sys/types.h>
+
+#include "perfmap/files/file_name.h"
 
 /* Files last written before this call are never removed. */
 struct temporary_files *temporary_files_new(void);
@@ -11,18 +12,21 @@ struct temporary_files *temporary_files_new(void);
 /* Removes the files, and frees the list. */
 void temporary_files_remove(struct temporary_files *files);
 
-/* A path to what the process calls `folder` that holds even when its mount namespace is gone. It
- * lasts as long as the list. */
+/* A path to the process's `folder` that stays valid after its mount namespace is gone. The list
+ * owns the string. */
 const char *temporary_files_reach_folder(struct temporary_files *files, pid_t pid,
                                          const char *folder);
 
-/* Has the last word on whether the file at `path` is all ours. */
+/* Whether the file at `path` holds only what we asked for. */
 typedef bool temporary_file_test(const char *path);
 
-/* The name may have `*` in it; `test` may be NULL. */
-void temporary_files_add(struct temporary_files *files, const char *folder,
-                         temporary_file_test *test, const char *name_format, ...)
-    G_GNUC_PRINTF(4, 5);
+/* A process's journals, jitdump or perf map. `test` may be NULL. */
+void temporary_files_add(struct temporary_files *files, const char *folder, enum file_kind kind,
+                         pid_t pid, temporary_file_test *test);
 
-/* The paths of the folder's files with such a name. */
-GPtrArray *files_matching(const char *folder, const char *name);
+/* Files in a runtime's own format. The pattern is fnmatch's, with FNM_EXTMATCH. */
+void temporary_files_add_pattern(struct temporary_files *files, const char *folder,
+                                 const char *pattern_format, ...) G_GNUC_PRINTF(3, 4);
+
+/* The paths of the folder's files whose names match such a pattern. */
+GPtrArray *files_matching(const char *folder, const char *pattern);

@@ -80,6 +80,12 @@ class Node(RuntimeScenario):
         plain, asking = map(int, report.stdout.split())
         self.assertEqual((self.files_of(plain), self.files_of(asking)), ([], ["isolate", "jit"]))
 
+    def test_files_with_names_like_its_own_stay(self):
+        names = "`isolate-0xa-copy-${pid}-v8.log`, `isolate-0x-${pid}-v8.log`, `jit-${pid}.dump.1`"
+        script = f"const {{pid}} = process; for (name of [{names}]) fs.writeFileSync(name, '')"
+        report = self.record("--", "node", "-e", script + "; console.log(pid)")
+        self.assertEqual(self.files_of(int(report.stdout)), ["isolate", "isolate", "jit"])
+
     def make_closed_folder(self):
         """Returns the options for a record that cannot write to the folder `closed`."""
         if IS_ROOT and int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/paths.h"
 #include "tests/published/builders.h"
 #include "tests/symbolizer/naming.h"
 

@@ -1,0 +1,108 @@
+#include "base/mappings.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+
+static void clear_mapping(gpointer mapping) {
+    g_free(((struct process_mapping *)mapping)->path);
+}
+
+/* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH, as only the kernel writes it. */
+static struct process_mapping parse_mapping(char *at) {
+    struct process_mapping mapping = {.start = strtoull(at, &at, 16)};
+    mapping.end = strtoull(at + 1, &at, 16);
+    mapping.executable = at[3] == 'x';
+    mapping.offset = strtoull(at + strlen(" rwxp"), &at, 16);
+    unsigned major_number = (unsigned)strtoul(at, &at, 16);
+    unsigned minor_number = (unsigned)strtoul(at + 1, &at, 16);
+    mapping.device = makedev(major_number, minor_number);
+    mapping.inode = strtoull(at, &at, 10);
+    at += strspn(at, " ");
+    mapping.deleted = g_str_has_suffix(at, DELETED_SUFFIX);
+    mapping.path = g_strndup(at, strlen(at) - (mapping.deleted ? strlen(DELETED_SUFFIX) : 0));
+    return mapping;
+}
+
+GArray *process_mappings(pid_t pid, GError **error) {
+    g_autofree char *text = process_read_text(process_live_thread(pid), "maps", error);
+    if (!text)
+        return NULL;
+    GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct process_mapping));
+    g_array_set_clear_func(mappings, clear_mapping);
+    char *rest = text;
+    for (char *line; (line = strsep(&rest, "\n")) && *line;) {
+        struct process_mapping mapping = parse_mapping(line);
+        g_array_append_val(mappings, mapping);
+    }
+    return mappings;
+}
+
+char *process_descriptor_for(pid_t pid, const struct process_mapping *mapping) {
+    g_autofree char *folder = process_path(process_live_thread(pid), "fd");
+    g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
+    for (const char *name; descriptors && (name = g_dir_read_name(descriptors));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        struct stat status;
+        if (stat(path, &status) == 0 && status.st_dev == mapping->device &&
+            status.st_ino == mapping->inode)
+            return g_steal_pointer(&path);
+    }
+    return NULL;
+}
+
+bool mapping_is_anonymous(const char *path) {
+    static const char *const prefixes[] = {"//anon",    "[heap]",         "[stack",
+                                           "/dev/zero", "/anon_hugepage", "/SYSV"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(path, prefixes[i]))
+            return true;
+    return !*path;
+}
+
+static int open_in_process(pid_t pid, const char *path, struct stat *status, GError **error) {
+    int root = process_open_root(pid, error);
+    if (root < 0)
+        return -1;
+    int fd = open_regular_file(root, path, status, error);
+    close(root);
+    return fd;
+}
+
+static int keep_if_inode(int fd, const struct stat *status, uint64_t inode) {
+    if (fd < 0 || status->st_ino == inode)
+        return fd;
+    close(fd);
+    return -1;
+}
+
+/* The kernel writes the path from the reader's root where it can, so a chroot's is in ours. */
+int process_open_mapped(pid_t pid, const struct process_mapping *mapping, GError **error) {
+    struct stat status;
+    g_autofree char *link = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
+                                            process_live_thread(pid), mapping->start, mapping->end);
+    g_autoptr(GError) failure = NULL;
+    int fd = open_in_process(pid, mapping->path, &status, &failure);
+    fd = keep_if_inode(fd, &status, mapping->inode);
+    if (fd < 0)
+        fd = keep_if_inode(open_regular_file(AT_FDCWD, link, &status, NULL), &status,
+                           mapping->inode);
+    if (fd < 0)
+        fd = keep_if_inode(open_regular_file(AT_FDCWD, mapping->path, &status, NULL), &status,
+                           mapping->inode);
+    g_autofree char *held = fd < 0 ? process_descriptor_for(pid, mapping) : NULL;
+    if (held)
+        fd = open_regular_file(AT_FDCWD, held, &status, NULL);
+    if (fd < 0 && failure)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    else if (fd < 0)
+        fail_with(error, ERROR_SYSTEM, "cannot open %s: another file has taken its name",
+                  mapping->path);
+    return fd;
+}

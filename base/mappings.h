@@ -1,0 +1,32 @@
+/* A running process's mappings, from /proc/PID/maps, and the files behind them. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define DELETED_SUFFIX " (deleted)"
+
+struct process_mapping {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    dev_t device;
+    uint64_t inode;
+    bool executable;
+    bool deleted;
+    char *path; /* "" if anonymous; without " (deleted)" */
+};
+
+/* An array of struct process_mapping, by address. */
+GArray *process_mappings(pid_t pid, GError **error);
+
+/* The path in /proc/PID/fd of a descriptor for the mapping's device and inode, or NULL. */
+char *process_descriptor_for(pid_t pid, const struct process_mapping *mapping);
+
+/* Whether perf takes a mapping of this name for anonymous memory, and reads the perf map for it. */
+bool mapping_is_anonymous(const char *path);
+
+/* Opens the mapped file itself, even a deleted one that the process still holds; or gives -1. */
+int process_open_mapped(pid_t pid, const struct process_mapping *mapping, GError **error);
