@@ -1,4 +1,4 @@
-/* What both ends of the control socket agree on. docs/protocol.md has the messages. */
+/* What both ends of the control socket agree on. docs/reference/protocol.md has the messages. */
 #pragma once
 
 #include <glib.h>

@@ -171,7 +171,7 @@ class Rules(CheckScenario):
 
     def test_the_manual_lists_every_rule(self):
         table = (SOURCE / "profile/check/rule_list.h").read_text()
-        manual = (SOURCE / "docs/check.md").read_text()
+        manual = (SOURCE / "docs/reference/check.md").read_text()
         self.assertCountEqual(
             re.findall(r"^\| `([a-z0-9-]+)` \| (?:problem|note) ", manual, re.M),
             re.findall(r'RULE\(\w+, "([a-z0-9-]+)",', table),

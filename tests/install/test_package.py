@@ -21,7 +21,7 @@ EXPECTED = (
     "usr/lib/tmpfiles.d/stubscope.conf",
     "usr/share/bash-completion/completions/stubscope",
     "usr/share/man/man1/stubscope.1",
-    "usr/share/doc/stubscope/docs/daemon.md",
+    "usr/share/doc/stubscope/docs/reference/daemon.md",
 )
 
 
