@@ -4,7 +4,6 @@
 
 #define SEMICOLON "\\x3b"
 #define HASH "\\x23"
-#define HYPHEN "\\x2d"
 #define BACKSLASH "\\x5c"
 
 /* The character that an escape at the start of the text stands for, or 0. */
@@ -15,16 +14,10 @@ static char escaped_character(const char *text) {
         return ';';
     if (g_str_has_prefix(text, HASH))
         return '#';
-    if (g_str_has_prefix(text, HYPHEN))
-        return '-';
     return g_str_has_prefix(text, BACKSLASH) ? '\\' : 0;
 }
 
 void folded_name_append(GString *line, const char *name) {
-    if (strcmp(name, BCC_KERNEL_DELIMITER) == 0) {
-        g_string_append(line, HYPHEN);
-        return;
-    }
     if (line->len == 0 && *name == '#') {
         g_string_append(line, HASH);
         name++;

@@ -2,7 +2,7 @@
 
 #include <stubscope/perfmap.h>
 
-#include "profile/formats/elf/demangle.h"
+#include "profile/formats/frame_names.h"
 #include "profile/formats/jitdump_reader.h"
 #include "profile/runtimes/names.h"
 
@@ -27,34 +27,15 @@ static size_t journal_frames(struct profile *profile, const struct code_symbol *
     return count;
 }
 
-/* perf-map-agent's "LOuter;::run->LInner;::get" */
-static size_t unfolded_frames(struct profile *profile, const char *name, struct frame *frames) {
-    g_auto(GStrv) parts = g_strsplit(name, "->", JOURNAL_FRAMES_MAX);
-    size_t count = g_strv_length(parts);
-    for (size_t i = 0; i < count; i++)
-        frames[count - 1 - i] =
-            (struct frame){.function = profile_add_function(profile, parts[i],
-                                                            i ? FRAME_INLINED : FRAME_COMPILED)};
-    return count;
-}
-
 static size_t other_frames(struct profile *profile, const struct code_match *match,
                            uint64_t address, bool in_jvm, struct frame *frames) {
-    const char *name = match->symbol->symbol;
-    if (frame_name_lists_inlined_calls(name))
-        return unfolded_frames(profile, name, frames);
-    /* LLVM's JITs publish linker names, and an overload may come at any time. */
-    bool is_mangled = g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R");
-    g_autofree char *demangled = is_mangled ? demangle(name, WITH_PARAMETERS) : NULL;
-    name = demangled ?: name;
-    *frames = (struct frame){
-        .function = profile_add_function(profile, name, frame_kind_of_foreign(name, in_jvm))};
-    if (match->source->format == CODE_FORMAT_JITDUMP) {
+    size_t count = frames_of_published_name(profile, match->symbol->symbol, in_jvm, frames);
+    if (count == 1 && match->source->format == CODE_FORMAT_JITDUMP) {
         g_autofree char *file =
             jitdump_read_line(match->source->reader, match->symbol, address, &frames->line);
         frames->file = profile_add_string(profile, file);
     }
-    return 1;
+    return count;
 }
 
 location_id add_generated_location(struct profile *profile, const struct code_match *match,

@@ -4,6 +4,7 @@
 
 #include "perfmap/files/file_name.h"
 #include "profile/code/lookup.h"
+#include "profile/formats/frame_names.h"
 #include "profile/runtimes/names.h"
 #include "profile/symbols/generated_frames.h"
 #include "profile/symbols/kernel_symbols.h"
@@ -116,11 +117,8 @@ static const struct function *innermost(const struct symbolizer *symbolizer, loc
 static function_id add_binary_function(struct symbolizer *symbolizer, struct binary *binary,
                                        const char *symbol) {
     const char *path = binary->file.path;
-    if (!symbol) {
-        g_autofree char *base = g_path_get_basename(path);
-        g_autofree char *name = *path == '[' ? g_strdup(path) : g_strdup_printf("[%s]", base);
-        return profile_add_function(symbolizer->profile, name, FRAME_UNNAMED);
-    }
+    if (!symbol)
+        return add_unnamed_in_file(symbolizer->profile, path);
     if (binary->file.is_image || pm_file_name_parse(path).kind == FILE_INJECTED)
         return profile_add_function(symbolizer->profile, symbol, frame_kind_of_generated(symbol));
     g_autofree char *name = elf_symbols_demangle(binary->symbols, symbol);
@@ -315,7 +313,7 @@ location_id symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t add
         return known;
     struct location location = {.address = address, .module = KERNEL_MODULE};
     const char *name = kernel_symbols_find(symbolizer->kernel, address, &location.cause);
-    function_id function = profile_add_function(symbolizer->profile, name ?: "[kernel]",
+    function_id function = profile_add_function(symbolizer->profile, name ?: KERNEL_FRAME_NAME,
                                                 name ? FRAME_KERNEL : FRAME_UNNAMED);
     return remember(symbolizer, symbolizer->kernel, address,
                     add_location(symbolizer, location, function));

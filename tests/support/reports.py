@@ -32,7 +32,7 @@ def parse_folded(text):
     for line in filter(None, text.split("\n")):
         frames, weight = line.rsplit(" ", 1)
         names = (
-            re.sub(r"\\x(3b|5c|23|2d)", lambda escape: chr(int(escape[1], 16)), name)
+            re.sub(r"\\x(3b|5c|23)", lambda escape: chr(int(escape[1], 16)), name)
             for name in frames.split(";")
         )
         stack = tuple(names)

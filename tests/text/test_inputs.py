@@ -118,6 +118,17 @@ class Inputs(Scenario):
         self.assertEqual(parse_folded(once), {("#1;a", name): 1 for name in names})
         self.assertEqual(flame(self, once).stdout, once)
 
+    def test_stored_folded_stacks_read_back_unchanged(self):
+        for text in (
+            "-;main;-;asm_sysvec_apic_timer_interrupt 1\n",
+            "t;-_[j];asm_sysvec_apic_timer_interrupt_[k] 1\n",
+            "t;JS:*f /run/my\\x2dapp/a.js:1 1\n",
+            "t;p.A::run->p.B::get;LA\\x3b::run->LB\\x3b::get 1\n",
+            "t;Loop::run;::tcl::step 1\n",
+            "t;_ZN1A1fEi;A::g(int) const;memcpy@GLIBC_2.2.5;f+0x10;f [clone .cold] 1\n",
+        ):
+            self.assertEqual(flame(self, text).stdout, text)
+
     def test_unnamed_frames_are_counted_with_their_remedies(self):
         samples = [("app", 1, MAIN, ("[unknown]", file)) for file in ("[unknown]", "/lib/libz.so")]
         result = flame(self, script_text(samples + [("app", 1, MAIN)] * 2))

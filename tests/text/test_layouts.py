@@ -18,6 +18,8 @@ HEADERS = {
     "Worker 1  1234 cycles:": ("Worker 1", 1),
     "java  1234     250000 cycles:": ("java", 250000),
     "java     1/2         250000 cycles:": ("java", 250000),
+    "java       1/2           250000 cycles:": ("java", 250000),
+    "    0  1.500000: cycles:": (":0", 1),
     "a: b;c 5 K     1.5: cycles:": ("a: b;c", 1),
     "# 1 worker 5 1.5: cycles:": ("# 1 worker", 1),
     ":-1    -1 [002] 1.5: cycles:": (":-1", 1),
@@ -73,6 +75,13 @@ TRAILING_FIELDS = [
     " \t IPC: 0.52 (36/69) ",
     "\n\tf+12:\n\t0000000000401000\tinsn: 75 02    \t# PRED 3 cycles",
     "       1f3a2b000 2M 4K",
+]
+
+# The first is from --show-round-events, with which the real perf stops sorting by time.
+RECORDS = [
+    "PERF_RECORD_FINISHED_ROUND",
+    "t  1234  1000.000000: PERF_RECORD_COMM exec: a 4K:1234/1234",
+    "t  1234 PERF_RECORD_SWITCH OUT preempt",
 ]
 
 BPFTRACE_FRAMES = {
@@ -136,6 +145,12 @@ class Layouts(Scenario):
             for frames in (f"\n{CALLER}", "           401000 main+0x1 (/bin/x)"):
                 self.assert_read(f"{HEADER}{frames}{fields}\n" * 2, {("t", "main"): 2})
 
+    def test_perf_records_between_the_samples(self):
+        for record in RECORDS:
+            for header, root in ((HEADER, ("t",)), ("t ", ("t",)), ("", ())):
+                sample = f"{header}\n{CALLER}\n"
+                self.assert_read(f"{record}\n{sample}" * 2 + record, {(*root, "main"): 2})
+
     def test_perf_callers_outside_any_mapping_are_dropped(self):
         lost = "\t               0 [unknown] ([unknown])\n\tffffffffffffffff [unknown] ([unknown])\n"
         self.assert_read(f"{HEADER}\n{CALLER}{lost}", {("t", "main"): 1})
@@ -165,9 +180,7 @@ class Layouts(Scenario):
     def test_bcc_folded_stacks(self):
         self.assert_read("a;LA;::run->LB;::get;f 2\n", {("a", "LA;::run", "LB;::get", "f"): 2})
         self.assert_read("a;main;-;read_[k] 2\n", {("a", "main", "read_[k]"): 2})
-        result = flame(self, "a;[Missed User Stack] 2\na;main;-;read 2\n")
-        self.assertIn(("a", "main", "read"), parse_folded(result.stdout))
-        self.assertIn("2 unnamed", result.stderr)
+        self.assertIn("2 unnamed", flame(self, "a;[Missed User Stack] 2\na;main 2\n").stderr)
 
     def test_bcc_warnings_reach_the_summary(self):
         text = f"    f\n    {'-':16} a (7)\n        5\n\nWARNING: hash table full.\n"

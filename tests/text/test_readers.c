@@ -3,12 +3,17 @@
 #include "profile/formats/text/text.h"
 #include "tests/support/unit.h"
 
-/* Every frame as "name=kind", in the order that the profile met them. */
-static void assert_kinds(const char *text, const char *expected) {
-    g_autoptr(Profile) profile = profile_new();
+static struct profile *read_text(const char *text) {
+    struct profile *profile = profile_new();
     FILE *stream = fmemopen((char *)text, strlen(text), "r");
     assert_true(text_read(stream, "text", NULL, profile, NULL));
     fclose(stream);
+    return profile;
+}
+
+/* Every frame as "name=kind", in the order that the profile met them. */
+static void assert_kinds(const char *text, const char *expected) {
+    g_autoptr(Profile) profile = read_text(text);
     g_autoptr(GString) kinds = g_string_new(NULL);
     for (function_id id = 0; id < profile->functions->len; id++) {
         const struct function *frame = profile_function(profile, id);
@@ -25,7 +30,7 @@ static void kinds_follow_file_address_and_group(G_GNUC_UNUSED void **state) {
                  "\t1 inner (inlined)\n"
                  "\t1 [unknown] (/usr/lib/libz.so.1)\n"
                  "\t1 [unknown] (/tmp/perf-1.map)\n"
-                 "\t1 Fib.fib (/var/tmp/stubscope-0/stubscope-1-00ff-0.elf)\n"
+                 "\t1 Fib.fib (/var/tmp/stubscope-0/stubscope-1-00000000000000ff-0.elf)\n"
                  "\t1 injected (/tmp/jitted-1-2.so)\n"
                  "\t1 Interpreter::iadd (/tmp/perf-1.map)\n"
                  "\t1 StubRoutines::call_stub (/tmp/perf-1.map)\n"
@@ -52,7 +57,6 @@ static void kernel_stack_is_innermost_in_either_order(G_GNUC_UNUSED void **state
 
 static void bcc_stacks_are_parted_at_the_kernel(G_GNUC_UNUSED void **state) {
     const char *expected = "dd=thread main=native enter=kernel leaf=kernel";
-    assert_kinds("dd;main;-;enter;leaf 1", "dd=native main=native enter=kernel leaf=kernel");
     assert_kinds(" leaf\n enter\n --\n main\n -                dd (1)\n 1", expected);
     assert_kinds(" leaf_[k]\n enter_[k]\n main\n -                dd (1)\n 1", expected);
     assert_kinds(
@@ -68,6 +72,26 @@ static void inlined_frames_are_marked(G_GNUC_UNUSED void **state) {
     assert_kinds("t 1 1.5: e:\n\t1 A::f->B::g (/tmp/perf-1.map)\n",
                  "t=thread A::f=compiled B::g=inlined");
     assert_kinds("@[\n [inlined] g@a.c:1\n f+2@a.c:2\n]: 1\n", "f=native g=inlined");
+}
+
+static void published_names_have_the_symbolizers_kinds(G_GNUC_UNUSED void **state) {
+    assert_kinds("t 1 1.5: e:\n"
+                 "\t1 py::f:<string> (/tmp/perf-1.map)\n"
+                 "\t1 GenerateResolveStub (/tmp/jitted-1-2.so (deleted))\n",
+                 "t=thread GenerateResolveStub=stub py::f:<string>=interpreter");
+}
+
+static void assert_ids(const char *text, pid_t pid, pid_t tid) {
+    g_autoptr(Profile) profile = read_text(text);
+    assert_int_equal(profile_sample(profile, 0)->pid, pid);
+    assert_int_equal(profile_sample(profile, 0)->tid, tid);
+}
+
+static void samples_keep_the_ids_that_were_printed(G_GNUC_UNUSED void **state) {
+    assert_ids("t 7/9 [001] 1.5: e:\n\t1 f (/a)\n", 7, 9);
+    assert_ids("t 9 1.5: e:\n\t1 f (/a)\n", 0, 9);
+    assert_ids("t 1.5: e:\n\t1 f (/a)\n", 0, 0);
+    assert_ids(" f\n -                t (7)\n 1", 7, 0);
 }
 
 static void repeated_stacks_are_kept_once(G_GNUC_UNUSED void **state) {
@@ -102,6 +126,8 @@ int main(void) {
         cmocka_unit_test(kernel_stack_is_innermost_in_either_order),
         cmocka_unit_test(bcc_stacks_are_parted_at_the_kernel),
         cmocka_unit_test(inlined_frames_are_marked),
+        cmocka_unit_test(published_names_have_the_symbolizers_kinds),
+        cmocka_unit_test(samples_keep_the_ids_that_were_printed),
         cmocka_unit_test(repeated_stacks_are_kept_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -128,6 +128,15 @@ class RealTools(Scenario):
         packed = flame(self, gzip.compress(self.data.read_bytes()))
         self.assertEqual(parse_folded(packed.stdout), direct)
 
+    def test_an_event_keeps_its_periods_beside_one_without(self):
+        options = ("-z", "-c", PERIOD, "-e", "task-clock/freq=1000/")
+        self.data = perf_record(self, SPIN, "50", options=options)
+        text = self.run_command("perf", "script", "-i", self.data).stdout
+        for event in ("cpu-clock", "task-clock"):
+            periods = re.findall(rf" (\d+) +{event}", text)
+            direct = self.stubscope("flame", self.data, "-e", event, "-o", "-").stdout
+            self.assertEqual(sum(parse_folded(direct).values()), sum(map(int, periods)))
+
     def test_bpftrace_stacks(self):
         self.need_tools("bpftrace")
         self.need_root("bpftrace")

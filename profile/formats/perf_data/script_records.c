@@ -6,9 +6,10 @@
 
 #include "base/process.h"
 #include "profile/formats/perf_data/perf_file.h"
+#include "profile/formats/text/frames.h"
+#include "profile/formats/text/script_line.h"
 
 #define KERNEL_BIT ((uint64_t)1 << 63)
-#define NANOSECONDS_PER_SECOND 1000000000U
 /* Bounds the search for a mapping that a process has from its ancestors. */
 #define MAX_GENERATIONS 64
 
@@ -29,34 +30,6 @@ struct script {
     bool prints_addresses;
     uint64_t printed[SAMPLE_MAX_DEPTH];
 };
-
-static bool take_word(const char **text, const char *word) {
-    bool there = g_str_has_prefix(*text, word);
-    if (there)
-        *text += strlen(word);
-    return there;
-}
-
-/* Steps over the number, and over `then` behind it. Changes nothing unless both are there. */
-static bool take_number(const char **text, unsigned base, uint64_t *value, const char *then) {
-    char *end;
-    uint64_t number = g_ascii_strtoull(*text, &end, base);
-    if (end == *text || !g_str_has_prefix(end, then))
-        return false;
-    *value = number;
-    *text = end + strlen(then);
-    return true;
-}
-
-static bool take_ids(const char **text, const char *between, const char *then, pid_t *pid,
-                     pid_t *tid) {
-    uint64_t first, second;
-    if (!take_number(text, 10, &first, between) || !take_number(text, 10, &second, then))
-        return false;
-    *pid = (pid_t)first;
-    *tid = (pid_t)second;
-    return true;
-}
 
 static void remember_mapping(struct script *script, const struct task_event *event) {
     GHashTable *by_path = g_hash_table_lookup(script->mappings, GINT_TO_POINTER(event->pid));
@@ -94,68 +67,46 @@ static uint64_t address_of(struct script *script, pid_t pid, const char *path, u
     return printed;
 }
 
-/* "1/1: [0x1000(0x2000) @ 0 fe:00 99 0]: r-xp /path". Plain MMAP has only the offset behind the @,
- * and "x" for rights; with --buildid-mmap, "<id>" stands for the device and the inode. */
-static enum record_type parse_mapping(const char *text, struct task_event *event) {
-    event->type = TASK_MAP;
-    if (!take_ids(&text, "/", ": [", &event->pid, &event->tid) ||
-        !take_number(&text, 16, &event->map.start, "(") ||
-        !take_number(&text, 16, &event->map.length, ") @ ") ||
-        !take_number(&text, 16, &event->map.offset, ""))
-        return RECORD_IGNORED;
+/* "fe:00 99 0]: r-xp /path". Plain MMAP has neither device nor inode, and "x" for the protection;
+ * with --buildid-mmap, "<id>" stands for both. False unless the mapping is executable. */
+static bool parse_mapped_file(const char *text, struct task_event *event) {
     struct build_id *id = &event->map.build_id;
-    uint64_t device;
-    if (take_word(&text, " <"))
-        for (; id->size < BUILD_ID_MAX && g_ascii_isxdigit(text[0]) && g_ascii_isxdigit(text[1]);
-             text += 2)
-            id->bytes[id->size++] =
-                (uint8_t)(g_ascii_xdigit_value(text[0]) * 16 + g_ascii_xdigit_value(text[1]));
-    else if (take_number(&text, 16, &device, ":") && take_number(&text, 16, &device, " "))
-        take_number(&text, 10, &event->map.inode, " ");
-    const char *rights = strstr(text, "]: ");
-    const char *path = rights ? strchr(rights + strlen("]: "), ' ') : NULL;
-    if (!path || !memchr(rights, 'x', (size_t)(path - rights)))
-        return RECORD_IGNORED;
-    event->text = path + 1;
-    return RECORD_TASK;
+    size_t digits = *text == '<' ? strspn(text + 1, HEX_DIGITS) : 0;
+    for (const char *byte = text + 1; id->size < MIN(digits / 2, BUILD_ID_MAX); byte += 2)
+        sscanf(byte, "%2hhx", &id->bytes[id->size++]);
+    sscanf(text, "%*x:%*x %" SCNu64, &event->map.inode);
+    const char *protection = strstr(text, "]: ");
+    const char *path = protection ? strchr(protection + strlen("]: "), ' ') : NULL;
+    event->text = path ? path + 1 : NULL;
+    return path && memchr(protection, 'x', (size_t)(path - protection));
 }
 
-/* "name:1/1" */
-static enum record_type parse_name(const char *text, enum task_event_type type,
-                                   struct task_event *event) {
-    char *colon = strrchr(text, ':');
-    const char *ids = colon ? colon + 1 : "";
-    if (!colon || !take_ids(&ids, "/", "", &event->pid, &event->tid))
-        return RECORD_IGNORED;
-    *colon = '\0';
-    event->type = type;
-    event->text = text;
-    return RECORD_TASK;
+/* "PERF_RECORD_COMM exec: name:1/1", where "exec" may be missing */
+static bool parse_comm(const char *text, struct task_event *event) {
+    const char *name = strstr(text, ": ");
+    char *ids = strrchr(text, ':');
+    if (!name || ids <= name || sscanf(ids, ":%d/%d", &event->pid, &event->tid) != 2)
+        return false;
+    *ids = '\0';
+    event->type = g_str_has_prefix(text, "PERF_RECORD_COMM exec") ? TASK_EXEC : TASK_RENAME;
+    event->text = name + strlen(": ");
+    return true;
 }
 
-/* "2:2):(1:1)" */
-static enum record_type parse_kin(const char *text, enum task_event_type type,
-                                  struct task_event *event) {
-    event->type = type;
-    bool whole = take_ids(&text, ":", "):(", &event->pid, &event->tid) &&
-                 take_ids(&text, ":", ")", &event->parent.pid, &event->parent.tid);
-    return whole ? RECORD_TASK : RECORD_IGNORED;
-}
-
-static enum record_type parse_other_record(const char *text, struct record *record) {
-    if (take_word(&text, "MMAP2 ") || take_word(&text, "MMAP "))
-        return parse_mapping(text, &record->task);
-    if (take_word(&text, "COMM exec: "))
-        return parse_name(text, TASK_EXEC, &record->task);
-    if (take_word(&text, "COMM: "))
-        return parse_name(text, TASK_RENAME, &record->task);
-    if (take_word(&text, "FORK("))
-        return parse_kin(text, TASK_FORK, &record->task);
-    if (take_word(&text, "EXIT("))
-        return parse_kin(text, TASK_EXIT, &record->task);
-    if (take_word(&text, "LOST lost ") && take_number(&text, 10, &record->lost, ""))
-        return RECORD_LOST;
-    return RECORD_IGNORED;
+static bool parse_task_event(const char *text, struct task_event *event) {
+    if (g_str_has_prefix(text, "PERF_RECORD_COMM"))
+        return parse_comm(text, event);
+    if (g_str_has_prefix(text, "PERF_RECORD_MMAP")) {
+        int end = 0;
+        event->type = TASK_MAP;
+        sscanf(text, "%*s %d/%d: [%" SCNx64 "(%" SCNx64 ") @ %" SCNx64 " %n", &event->pid,
+               &event->tid, &event->map.start, &event->map.length, &event->map.offset, &end);
+        return end > 0 && parse_mapped_file(text + end, event);
+    }
+    event->type = g_str_has_prefix(text, "PERF_RECORD_FORK") ? TASK_FORK : TASK_EXIT;
+    return (event->type == TASK_FORK || g_str_has_prefix(text, "PERF_RECORD_EXIT")) &&
+           sscanf(text, "%*[^(](%d:%d):(%d:%d)", &event->pid, &event->tid, &event->parent.pid,
+                  &event->parent.tid) == 4;
 }
 
 static void follow_task(struct script *script, const struct task_event *event) {
@@ -181,45 +132,44 @@ static void add_address(struct script *script, uint64_t printed, uint64_t addres
 }
 
 /* "1234 (/path)", with a symbol between the two if the input is in pipe form, whatever we ask for.
- * An unwinder that is lost ends the chain with 0 or -1. */
-static void parse_frame(struct script *script, const char *text) {
-    uint64_t printed;
-    char *closing = strrchr(text, ')');
-    if (!closing || !take_number(&text, 16, &printed, "") || closing < text)
-        return;
-    *closing = '\0';
-    const char *path = strstr(text, " (/");
-    if (!path)
-        path = strstr(text, " ([");
-    uint64_t address =
-        path ? address_of(script, script->record.sample.pid, path + strlen(" ("), printed)
-             : printed;
+ * An unwinder that fails ends the chain with 0 or -1. */
+static void add_chain_frame(struct script *script, const char *text) {
+    uint64_t printed = g_ascii_strtoull(text, NULL, 16), address = printed;
+    char *module = find_module(text);
+    if (module && cut_suffix(module, ")"))
+        address = address_of(script, script->record.sample.pid, module + 1, printed);
     if (address != 0 && address != UINT64_MAX)
         add_address(script, printed, address);
 }
 
-/* "250000 cpu-clock: ", and then the address unless a call chain follows. */
-static void begin_sample(struct script *script, const char *text, struct sample sample) {
-    bool has_period = take_number(&text, 10, &sample.period, " ");
-    text += strspn(text, " ");
-    const GPtrArray *events = script->file->events;
-    for (guint i = 0; i < events->len; i++) {
-        const struct perf_file_event *event = events->pdata[i];
-        const char *rest = text;
-        bool named = take_word(&rest, event->name) && take_word(&rest, ": ");
-        /* A file that was cut short has lost its names, and perf makes up others than we do. */
-        if (!named && (events->len > 1 || !(rest = strstr(text, ": ")) || !take_word(&rest, ": ")))
-            continue;
-        sample.event = i;
-        sample.addresses = script->buffer.addresses;
-        if (!has_period)
-            sample.period = event->attr.freq ? 1 : event->attr.sample_period;
-        script->record = (struct record){.type = RECORD_SAMPLE, .sample = sample};
-        script->in_sample = true;
-        uint64_t ip;
-        if (take_number(&rest, 16, &ip, " "))
-            add_address(script, ip, ip);
+/* A file that was cut short has lost its events' names, and perf makes up others than we do. */
+static const struct perf_file_event *event_named(const struct perf_file *file, struct field name) {
+    g_autofree char *text = field_copy(name);
+    for (guint i = 0; i < file->events->len; i++) {
+        const struct perf_file_event *event = file->events->pdata[i];
+        if (file->events->len == 1 || strcmp(event->name, text) == 0)
+            return event;
+    }
+    return NULL;
+}
+
+static void begin_sample(struct script *script, const struct script_line *header, uint64_t time) {
+    const struct perf_file_event *event = event_named(script->file, header->event);
+    if (!event)
         return;
+    /* perf then prints the frequency in the period's place. */
+    bool lacks_period = event->attr.freq && !(event->attr.sample_type & PERF_SAMPLE_PERIOD);
+    struct sample sample = {.time = time,
+                            .pid = header->pid,
+                            .tid = header->tid,
+                            .period = lacks_period ? 1 : header->period,
+                            .event = event->index,
+                            .addresses = script->buffer.addresses};
+    script->record = (struct record){.type = RECORD_SAMPLE, .sample = sample};
+    script->in_sample = true;
+    if (header->frame) {
+        uint64_t ip = g_ascii_strtoull(header->frame, NULL, 16);
+        add_address(script, ip, ip);
     }
 }
 
@@ -234,30 +184,33 @@ static bool end_sample(struct script *script, GError **error) {
     return perf_file_add(script->file, &script->record, error);
 }
 
-static bool parse_line(struct script *script, const char *text, GError **error) {
-    if (*text == '\t') {
+static bool add_other_record(struct script *script, const char *text, uint64_t time,
+                             GError **error) {
+    struct record record = {.type = RECORD_TASK, .task = {.time = time}};
+    if (sscanf(text, LOST_RECORD "%" SCNu64, &record.lost) == 1)
+        record.type = RECORD_LOST;
+    else if (parse_task_event(text, &record.task))
+        follow_task(script, &record.task);
+    else
+        return true;
+    return perf_file_add(script->file, &record, error);
+}
+
+static bool take_line(struct script *script, char *text, GError **error) {
+    struct script_line line = script_line_parse(text, false);
+    if (line.kind == SCRIPT_FRAME) {
         if (script->in_sample)
-            parse_frame(script, text);
+            add_chain_frame(script, line.frame);
         return true;
     }
     if (!end_sample(script, error))
         return false;
-    struct sample sample = {.time = ++script->lines};
-    if (!take_ids(&text, "/", " ", &sample.pid, &sample.tid))
-        return true;
-    uint64_t seconds, fraction;
-    if (take_number(&text, 10, &seconds, ".") && take_number(&text, 10, &fraction, ":"))
-        sample.time = seconds * NANOSECONDS_PER_SECOND + fraction;
-    text += strspn(text, " ");
-    if (!take_word(&text, "PERF_RECORD_")) {
-        begin_sample(script, text, sample);
-        return true;
-    }
-    struct record record = {.task = {.time = sample.time}};
-    record.type = parse_other_record(text, &record);
-    if (record.type == RECORD_TASK)
-        follow_task(script, &record.task);
-    return perf_file_add(script->file, &record, error);
+    uint64_t time = line.has_time ? line.time_ns : ++script->lines;
+    if (line.kind == SCRIPT_RECORD)
+        return add_other_record(script, line.record, time, error);
+    if (line.has_tid && !line.thread.start)
+        begin_sample(script, &line, time);
+    return true;
 }
 
 bool perf_file_read_script(struct perf_file *file, FILE *text, GError **error) {
@@ -272,7 +225,7 @@ bool perf_file_read_script(struct perf_file *file, FILE *text, GError **error) {
     size_t room = 0;
     while (getline(&line, &room, text) > 0) {
         line[strcspn(line, "\n")] = '\0';
-        if (!parse_line(script, line, error))
+        if (!take_line(script, line, error))
             return false;
     }
     return end_sample(script, error);

@@ -8,24 +8,26 @@
 #include "base/error.h"
 #include "profile/formats/perf_data/perf_file.h"
 
-#define COMPLAINT_SIZE 400
+#define ERROR_TAIL_SIZE 400
 
-/* perf refuses to print a field that some event lacks. */
-static char *fields_to_print(const struct perf_file *file) {
-    uint64_t in_all = UINT64_MAX;
+/* perf refuses to print times unless every event has them, so then all count as having none. */
+static const char *fields_to_print(struct perf_file *file) {
+    bool has_times = true;
     for (guint i = 0; i < file->events->len; i++) {
         const struct perf_file_event *event = file->events->pdata[i];
         if (event->attr.type != PERF_TYPE_SOFTWARE || event->attr.config != PERF_COUNT_SW_DUMMY)
-            in_all &= event->attr.sample_type;
+            has_times &= (event->attr.sample_type & PERF_SAMPLE_TIME) != 0;
     }
-    return g_strconcat("pid,tid,event,ip,dso", in_all & PERF_SAMPLE_TIME ? ",time" : "",
-                       in_all & PERF_SAMPLE_PERIOD ? ",period" : "", NULL);
+    for (guint i = 0; !has_times && i < file->events->len; i++) {
+        struct perf_file_event *event = file->events->pdata[i];
+        event->attr.sample_type &= ~(uint64_t)PERF_SAMPLE_TIME;
+    }
+    return has_times ? "pid,tid,time,period,event,ip,dso" : "pid,tid,period,event,ip,dso";
 }
 
 /* Returns the pipe with perf's text, or NULL. */
-static FILE *start_perf(const struct perf_file *file, const char *foreign, int complaints,
-                        GPid *perf, GError **error) {
-    g_autofree char *fields = fields_to_print(file);
+static FILE *start_perf(struct perf_file *file, const char *foreign, int error_fd, GPid *perf,
+                        GError **error) {
     /* --force: the file's owner is no concern, since the user named it and we have read it. */
     const char *const command[] = {"perf",
                                    "script",
@@ -38,13 +40,13 @@ static FILE *start_perf(const struct perf_file *file, const char *foreign, int c
                                    "--show-lost-events",
                                    "--max-stack=1024",
                                    "--fields",
-                                   fields,
+                                   fields_to_print(file),
                                    NULL};
     g_autoptr(GError) cause = NULL;
     int output;
     if (!g_spawn_async_with_pipes_and_fds(
             NULL, command, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL,
-            file->fd, -1, complaints, NULL, NULL, 0, perf, NULL, &output, NULL, &cause)) {
+            file->fd, -1, error_fd, NULL, NULL, 0, perf, NULL, &output, NULL, &cause)) {
         fail_with(error, ERROR_UNSUPPORTED,
                   "%s has %s, which take `perf script` to read: %s; install perf (Debian's "
                   "linux-perf)",
@@ -54,11 +56,11 @@ static FILE *start_perf(const struct perf_file *file, const char *foreign, int c
     return fdopen(output, "r");
 }
 
-/* perf's last words say why it stopped. */
-static void note_failure(struct perf_file *file, int complaints, int status) {
-    char text[COMPLAINT_SIZE + 1] = "";
-    off_t size = lseek(complaints, 0, SEEK_END);
-    if (pread(complaints, text, COMPLAINT_SIZE, MAX(size - COMPLAINT_SIZE, 0)) <= 0)
+/* The end of perf's standard error says why it stopped. */
+static void note_failure(struct perf_file *file, int error_fd, int status) {
+    char text[ERROR_TAIL_SIZE + 1] = "";
+    off_t size = lseek(error_fd, 0, SEEK_END);
+    if (pread(error_fd, text, ERROR_TAIL_SIZE, MAX(size - ERROR_TAIL_SIZE, 0)) <= 0)
         g_strlcpy(text, WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status)) : "it gave no reason",
                   sizeof text);
     g_autofree char *earlier = file->damage;
@@ -67,17 +69,17 @@ static void note_failure(struct perf_file *file, int complaints, int status) {
 }
 
 bool perf_file_read_through_perf(struct perf_file *file, const char *foreign, GError **error) {
-    int complaints = memfd_create("perf-script-errors", MFD_CLOEXEC);
+    int error_fd = memfd_create("perf-script-errors", MFD_CLOEXEC);
     GPid perf;
-    FILE *text = start_perf(file, foreign, complaints, &perf, error);
+    FILE *text = start_perf(file, foreign, error_fd, &perf, error);
     bool read = text && perf_file_read_script(file, text, error);
     if (text) {
         fclose(text);
         int status = 0;
         TEMP_FAILURE_RETRY(waitpid(perf, &status, 0));
         if (status != 0)
-            note_failure(file, complaints, status);
+            note_failure(file, error_fd, status);
     }
-    close(complaints);
+    close(error_fd);
     return read;
 }

@@ -18,6 +18,7 @@ struct reader {
     struct text_stack *stack;
     uint64_t entry_line; /* 0 between entries */
     char *thread;        /* NULL until the frames have ended */
+    pid_t pid;
     bool is_damaged;
 };
 
@@ -31,16 +32,15 @@ static void split_frame(struct text_frame *frame) {
         frame->address = g_ascii_strtoull(text, &text, 16);
         text = frame->symbol = skip_blanks(text);
     }
-    if (g_str_has_suffix(text, folded_mark(FRAME_KERNEL))) {
-        text[strlen(text) - strlen(folded_mark(FRAME_KERNEL))] = '\0';
-        frame->in_kernel = true;
-    }
+    if (cut_suffix(text, folded_mark(FRAME_KERNEL)))
+        frame->origin = ORIGIN_KERNEL;
     /* A module follows only an offset or "[unknown]": a name may end in " [clone .cold]". */
     char *module = g_str_has_suffix(text, "]") ? g_strrstr(text, " [") : NULL;
     if (module && (find_offset(text, module) || g_str_has_prefix(text, UNKNOWN_FRAME_NAME))) {
         module[0] = module[strlen(module) - 1] = '\0';
         frame->module = module + strlen(" [");
-        frame->in_kernel |= strcmp(frame->module, "kernel") == 0;
+        if (strcmp(frame->module, "kernel") == 0)
+            frame->origin = ORIGIN_KERNEL;
     }
     if (g_str_has_prefix(text, BCC_MISSED_STACK))
         *text = '\0';
@@ -52,7 +52,8 @@ static void drop_repeated_leaf(struct text_stack *stack) {
     if (stack->frames->len < 2)
         return;
     const struct text_frame *leaf = text_stack_at(stack, 0), *caller = text_stack_at(stack, 1);
-    if (caller->in_kernel && leaf->symbol && g_strcmp0(leaf->symbol, caller->symbol) == 0)
+    if (caller->origin == ORIGIN_KERNEL && leaf->symbol &&
+        g_strcmp0(leaf->symbol, caller->symbol) == 0)
         g_array_remove_index(stack->frames, 0);
 }
 
@@ -67,8 +68,9 @@ static void end_entry(struct reader *reader, const char *count_text) {
         drop_repeated_leaf(reader->stack);
         stack_id stack =
             text_stack_push(reader->stack, profile, push_thread(profile, reader->thread));
-        lines_add_sample(reader->lines, profile,
-                         (struct profile_sample){.weight = (double)count, .stack = stack});
+        lines_add_sample(
+            reader->lines, profile,
+            (struct profile_sample){.weight = (double)count, .stack = stack, .pid = reader->pid});
     }
     text_stack_clear(reader->stack);
     g_clear_pointer(&reader->thread, g_free);
@@ -81,11 +83,13 @@ static void take_entry_line(struct reader *reader, char *text) {
     if (reader->thread) {
         end_entry(reader, text);
     } else if (is_bcc_line(text)) {
-        *strrchr(text, '(') = '\0';
+        char *open = strrchr(text, '(');
+        reader->pid = (pid_t)g_ascii_strtoll(open + 1, NULL, 10);
+        *open = '\0';
         reader->thread = g_strdup(g_strstrip(text + 1));
     } else if (strcmp(text, "--") == 0) {
         if (depth > 0)
-            text_stack_at(reader->stack, depth - 1)->in_kernel = true;
+            text_stack_at(reader->stack, depth - 1)->origin = ORIGIN_KERNEL;
     } else if (lines_check_depth(reader->lines, depth + 1)) {
         split_frame(text_stack_add(reader->stack, text));
     }

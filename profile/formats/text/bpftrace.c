@@ -98,12 +98,13 @@ static void split_frame(struct text_frame *frame) {
     text_frame_split(frame, frame->address != 0);
     if (!frame->symbol)
         return;
-    char *end;
-    uint64_t address = g_ascii_strtoull(frame->symbol, &end, 16);
-    if (g_str_has_prefix(frame->symbol, "0x") && !*end)
-        *frame = (struct text_frame){.address = address, .module = frame->module};
-    else
-        cut_offset_and_source(frame->symbol, frame->inlined);
+    char *name = frame->symbol;
+    if (g_str_has_prefix(name, "0x") && !name[2 + strspn(name + 2, HEX_DIGITS)]) {
+        frame->address = g_ascii_strtoull(name, &frame->symbol, 16);
+        text_frame_split(frame, false);
+    } else {
+        cut_offset_and_source(name, frame->inlined);
+    }
 }
 
 static void add_frame(struct reader *reader, const char *text) {
@@ -134,7 +135,7 @@ static stack_id push_stacks(struct reader *reader, stack_id stack) {
     /* Where no frame tells, the usual order does: kstack, then ustack. */
     if (stacks->len == 2 && !text_stack_find_kernel(stacks->pdata[1])) {
         struct text_stack *first = stacks->pdata[0];
-        text_stack_at(first, first->frames->len - 1)->in_kernel = true;
+        text_stack_at(first, first->frames->len - 1)->origin = ORIGIN_KERNEL;
     }
     for (int kernel = false; kernel <= true; kernel++)
         for (guint i = stacks->len; i-- > 0;)

@@ -17,18 +17,15 @@ static bool has_core_pmu(const char *event) {
     return false;
 }
 
-char *event_joint_name(const char *event) {
+/* The name without a hybrid processor's PMU, for g_free: "cycles:u" for "cpu_atom/cycles/u" and for
+ * "cpu_core/cycles:u/". Any other name is copied. */
+static char *without_core_pmu(const char *event) {
     const char *open = strchr(event, '/'), *close = strrchr(event, '/');
     if (open == close || !has_core_pmu(event))
         return g_strdup(event);
     const char *modifiers = close + 1 + (close[1] == ':');
     return g_strdup_printf("%.*s%s%s", (int)(close - open - 1), open + 1, *modifiers ? ":" : "",
                            modifiers);
-}
-
-bool event_is_same(const char *event, const char *other) {
-    g_autofree char *joint = event_joint_name(event), *other_joint = event_joint_name(other);
-    return strcmp(joint, other_joint) == 0;
 }
 
 void event_choice_clear(struct event_choice *choice) {
@@ -44,12 +41,14 @@ static bool is_wanted(const char *event, const char *wanted) {
 }
 
 bool event_choice_accepts(struct event_choice *choice, const char *event) {
-    g_autofree char *joint = event_joint_name(event);
-    if (!choice->chosen && (!choice->wanted || is_wanted(joint, choice->wanted)))
-        choice->chosen = g_strdup(joint);
+    if (g_strcmp0(choice->chosen, event) == 0)
+        return true;
+    g_autofree char *common = without_core_pmu(event);
+    if (!choice->chosen && (!choice->wanted || is_wanted(common, choice->wanted)))
+        choice->chosen = g_strdup(common);
     else if (!choice->chosen && is_wanted(event, choice->wanted))
         choice->chosen = g_strdup(event);
-    if (g_strcmp0(choice->chosen, joint) == 0 || g_strcmp0(choice->chosen, event) == 0)
+    if (g_strcmp0(choice->chosen, common) == 0 || g_strcmp0(choice->chosen, event) == 0)
         return true;
     if (!choice->others)
         choice->others = g_ptr_array_new_null_terminated(0, g_free, TRUE);

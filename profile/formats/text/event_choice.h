@@ -1,16 +1,9 @@
 /* Periods of different events cannot be added, so a profile holds one: the first, or the first
- * that the user names. */
+ * that the user names. On a hybrid processor, perf opens an event on the PMU of each kind of core,
+ * and those count as one. */
 #pragma once
 
 #include "profile/model/profile.h"
-
-/* A hybrid processor has a PMU for each kind of core, and perf opens an event on each of them.
- * This is the name without that PMU, for g_free: "cycles:u" for "cpu_atom/cycles/u" and for
- * "cpu_core/cycles:u/". Any other name is copied. */
-char *event_joint_name(const char *event);
-
-/* Whether both have one joint name, and so belong in one profile. */
-bool event_is_same(const char *event, const char *other);
 
 struct event_choice {
     const char *wanted; /* NULL for the first; "cpu_atom/cycles/" picks one kind of core */

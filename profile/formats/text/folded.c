@@ -30,28 +30,28 @@ static bool is_placeholder(const char *name) {
            (!strchr(name, ' ') || g_str_has_prefix(name, BCC_MISSED_STACK));
 }
 
-/* The kind that a mark such as "_[k]" gives, or else `unmarked`. */
-static enum frame_kind cut_mark(struct profile *profile, char *name, enum frame_kind unmarked) {
+/* The kind that a mark such as "_[k]" gives, or else FRAME_NATIVE. */
+static enum frame_kind cut_mark(struct profile *profile, char *name) {
     static const enum frame_kind marked_kinds[] = {FRAME_KERNEL, FRAME_COMPILED, FRAME_INLINED};
     if (!g_str_has_suffix(name, "]"))
-        return unmarked;
+        return FRAME_NATIVE;
     for (size_t i = 0; i < G_N_ELEMENTS(marked_kinds); i++) {
         const char *mark = folded_mark(marked_kinds[i]);
-        if (g_str_has_suffix(name, mark) && strlen(name) > strlen(mark)) {
-            name[strlen(name) - strlen(mark)] = '\0';
+        if (strcmp(name, mark) != 0 && cut_suffix(name, mark)) {
             profile->info.kinds_marked = true;
             return marked_kinds[i];
         }
     }
-    return unmarked;
+    return FRAME_NATIVE;
 }
 
-static stack_id push_frame(struct profile *profile, stack_id caller, char *name,
-                           enum frame_kind unmarked) {
+static stack_id push_frame(struct profile *profile, stack_id caller, char *name) {
+    /* A bare semicolon shows that a name is as its perf map had it. Any other is final. */
+    bool is_from_perf_map = strchr(name, ';');
     folded_name_decode(name);
-    enum frame_kind kind = cut_mark(profile, name, unmarked);
-    if (frame_name_lists_inlined_calls(name))
-        return push_inlined_calls(profile, caller, name);
+    enum frame_kind kind = cut_mark(profile, name);
+    if (is_from_perf_map)
+        return push_published_name(profile, caller, name);
     if (is_placeholder(name))
         kind = FRAME_UNNAMED;
     else if (g_str_has_prefix(name, AMBIGUOUS_FRAME_PREFIX))
@@ -64,7 +64,8 @@ static stack_id push_frame(struct profile *profile, stack_id caller, char *name,
 /* Like strsep. bcc does not escape the semicolon in a Java method's "LClass;::method". */
 static char *next_name(char **rest) {
     char *name = *rest, *end = name ? strchr(name, ';') : NULL;
-    while (end && *name == 'L' && g_str_has_prefix(end, ";::"))
+    bool may_be_class = end && *name == 'L' && name + strcspn(name, ";: .") == end;
+    while (end && may_be_class && g_str_has_prefix(end, ";::"))
         end = strchr(end + 1, ';');
     if (end)
         *end++ = '\0';
@@ -72,16 +73,18 @@ static char *next_name(char **rest) {
     return name;
 }
 
+/* With -d, bcc puts "-" before the kernel's frames. Unless those are marked, it may be a name. */
+static bool is_kernel_delimiter(const char *name, const char *rest) {
+    return rest && strcmp(name, "-") == 0 &&
+           g_strstr_len(rest, (gssize)strcspn(rest, ";"), folded_mark(FRAME_KERNEL));
+}
+
 static void add_stack(struct lines *lines, char *frames, double weight, struct profile *profile) {
     stack_id stack = EMPTY_STACK;
-    enum frame_kind unmarked = FRAME_NATIVE;
     size_t depth = 0;
-    for (char *name; (name = next_name(&frames)) && lines_check_depth(lines, ++depth);) {
-        if (depth > 1 && strcmp(name, BCC_KERNEL_DELIMITER) == 0)
-            unmarked = FRAME_KERNEL;
-        else if (*name)
-            stack = push_frame(profile, stack, name, unmarked);
-    }
+    for (char *name; (name = next_name(&frames)) && lines_check_depth(lines, ++depth);)
+        if (*name && (depth == 1 || !is_kernel_delimiter(name, frames)))
+            stack = push_frame(profile, stack, name);
     lines_add_sample(lines, profile, (struct profile_sample){.weight = weight, .stack = stack});
 }
 

@@ -4,6 +4,9 @@
 
 #include "profile/formats/text/lines.h"
 
+/* How bcc begins the frame that stands for a stack that it could not store. */
+#define BCC_MISSED_STACK "[Missed "
+
 typedef bool format_reader(struct lines *lines, const char *event, struct profile *profile,
                            GError **error);
 

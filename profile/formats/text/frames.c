@@ -1,10 +1,9 @@
 #include "profile/formats/text/frames.h"
 
-#include <stubscope/journal.h>
-
 #include "base/process.h"
+#include "perfmap/files/file_name.h"
 #include "profile/formats/elf/demangle.h"
-#include "profile/formats/journal_reader.h"
+#include "profile/formats/frame_names.h"
 #include "profile/runtimes/names.h"
 
 #define FIRST_KERNEL_ADDRESS UINT64_C(0xff00000000000000)
@@ -17,35 +16,29 @@ static bool has_any_prefix(const char *text, const char *const *prefixes) {
     return false;
 }
 
-static const char *base_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-static bool is_kernel_module(const char *name) {
+static bool is_kernel_file(const char *path) {
     static const char *const kernels[] = {"[kernel", "[guest.kernel", "vmlinux", NULL};
-    return has_any_prefix(name, kernels) || g_str_has_suffix(name, ".ko") || strstr(name, ".ko.");
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *extension = strstr(name, ".ko");
+    return has_any_prefix(name, kernels) || (extension && strchr(".", extension[strlen(".ko")]));
 }
 
-static bool is_generated_module(const char *path, const char *name) {
+static enum code_origin origin_of(const struct text_frame *frame) {
     static const char *const memory[] = {"/dev/shm/", "/memfd:", "[anon", "[JIT]", NULL};
-    return mapping_is_anonymous(path) || has_any_prefix(path, memory) ||
-           g_str_has_prefix(name, "jitted-") ||
-           (g_str_has_prefix(name, "stubscope-") && strstr(name, PERFMAP_IMAGE_SUFFIX));
-}
-
-enum code_origin text_frame_origin(const struct text_frame *frame) {
-    const char *path = frame->module ? frame->module : UNKNOWN_FRAME_NAME, *name = base_name(path);
-    /* An unwinder that is lost ends the chain with -1. */
+    const char *path = frame->module ?: UNKNOWN_FRAME_NAME;
+    /* An unwinder that fails ends the chain with -1. */
     bool has_kernel_address = frame->address >= FIRST_KERNEL_ADDRESS &&
-                              frame->address != UINT64_MAX && strcmp(name, "[vsyscall]") != 0;
-    if (frame->in_kernel || has_kernel_address || is_kernel_module(name))
+                              frame->address != UINT64_MAX && strcmp(path, "[vsyscall]") != 0;
+    if (frame->origin == ORIGIN_KERNEL || has_kernel_address || is_kernel_file(path))
         return ORIGIN_KERNEL;
-    if (g_str_has_prefix(name, "perf-") && g_str_has_suffix(name, ".map"))
+    if (strcmp(path, UNKNOWN_FRAME_NAME) == 0)
+        return ORIGIN_UNKNOWN;
+    enum file_kind kind = pm_file_name_parse(path).kind;
+    if (kind == FILE_PERF_MAP)
         return ORIGIN_PERF_MAP;
-    if (is_generated_module(path, name))
-        return ORIGIN_GENERATED;
-    return strcmp(name, UNKNOWN_FRAME_NAME) == 0 ? ORIGIN_UNKNOWN : ORIGIN_FILE;
+    bool is_memory = mapping_is_anonymous(path) || has_any_prefix(path, memory);
+    return is_memory || kind == FILE_IMAGE || kind == FILE_INJECTED ? ORIGIN_GENERATED
+                                                                    : ORIGIN_FILE;
 }
 
 /* Both a symbol and a path may hold brackets, but a path begins with "/" or "[". */
@@ -77,6 +70,13 @@ static void cut_offset(char *text) {
         *offset = '\0';
 }
 
+bool cut_suffix(char *text, const char *suffix) {
+    bool has_suffix = g_str_has_suffix(text, suffix);
+    if (has_suffix)
+        text[strlen(text) - strlen(suffix)] = '\0';
+    return has_suffix;
+}
+
 void text_frame_split(struct text_frame *frame, bool expect_module) {
     char *text = frame->symbol, *open = find_module(text);
     if (open && strcmp(open, "(inlined)") == 0) {
@@ -85,12 +85,14 @@ void text_frame_split(struct text_frame *frame, bool expect_module) {
     } else if (open && (expect_module || open == text || find_offset(text, open - 1))) {
         open[strlen(open) - 1] = '\0';
         cut_offset(open + 1);
+        cut_suffix(open + 1, DELETED_SUFFIX);
         frame->module = open + 1;
         *open = '\0';
     }
     cut_offset(g_strchomp(text));
     if (!*text || strcmp(text, UNKNOWN_FRAME_NAME) == 0)
         frame->symbol = NULL;
+    frame->origin = origin_of(frame);
 }
 
 struct text_stack *text_stack_new(void) {
@@ -134,9 +136,10 @@ bool text_stack_find_kernel(struct text_stack *stack) {
     bool found = false;
     for (guint i = stack->frames->len; i-- > 0;) {
         struct text_frame *frame = text_stack_at(stack, i);
-        found = found || text_frame_origin(frame) == ORIGIN_KERNEL ||
+        found = found || frame->origin == ORIGIN_KERNEL ||
                 (frame->symbol && has_any_prefix(frame->symbol, entry_points));
-        frame->in_kernel = found;
+        if (found)
+            frame->origin = ORIGIN_KERNEL;
     }
     return found;
 }
@@ -150,22 +153,26 @@ stack_id push_thread(struct profile *profile, const char *name) {
     return *name ? push(profile, EMPTY_STACK, name, FRAME_THREAD) : EMPTY_STACK;
 }
 
-stack_id push_inlined_calls(struct profile *profile, stack_id caller, const char *list) {
-    g_auto(GStrv) names = g_strsplit(list, "->", INLINE_DEPTH_MAX);
-    for (char **name = names; *name; name++)
-        caller = push(profile, caller, *name, name == names ? FRAME_COMPILED : FRAME_INLINED);
-    return caller;
+static stack_id push_frames(struct profile *profile, stack_id caller, const struct frame *frames,
+                            size_t count) {
+    struct location location = {.frame_count = (uint32_t)count, .frames = frames};
+    return profile_push(profile, caller, profile_add_location(profile, &location));
 }
 
-static char *name_of_unnamed(const char *module, enum code_origin origin) {
-    if (origin != ORIGIN_FILE)
-        return g_strdup(origin == ORIGIN_KERNEL ? "[kernel]" : UNKNOWN_FRAME_NAME);
-    if (*module == '[')
-        return g_strdup(module);
-    const char *name = base_name(module);
-    size_t length =
-        strlen(name) - (g_str_has_suffix(name, " (deleted)") ? strlen(" (deleted)") : 0);
-    return g_strdup_printf("[%.*s]", (int)length, name);
+stack_id push_published_name(struct profile *profile, stack_id caller, const char *name) {
+    struct frame frames[JOURNAL_FRAMES_MAX];
+    size_t count = frames_of_published_name(profile, name, false, frames);
+    return push_frames(profile, caller, frames, count);
+}
+
+static stack_id push_unnamed(struct profile *profile, stack_id caller,
+                             const struct text_frame *frame) {
+    if (frame->origin != ORIGIN_FILE)
+        return push(profile, caller,
+                    frame->origin == ORIGIN_KERNEL ? KERNEL_FRAME_NAME : UNKNOWN_FRAME_NAME,
+                    FRAME_UNNAMED);
+    struct frame unnamed = {.function = add_unnamed_in_file(profile, frame->module)};
+    return push_frames(profile, caller, &unnamed, 1);
 }
 
 /* bcc takes Rust's older symbols for C++, which leaves their hash and escapes in the name. */
@@ -185,45 +192,36 @@ static bool ends_in_rust_hash(const char *name) {
 
 /* The symbol demangled and without a version, or NULL if it is so already. */
 static char *plain_name(const char *symbol, enum code_origin origin) {
-    bool is_mangled = g_str_has_prefix(symbol, "_Z") || g_str_has_prefix(symbol, "_R");
-    if (origin == ORIGIN_PERF_MAP || origin == ORIGIN_GENERATED)
-        return is_mangled ? demangle(symbol, WITH_PARAMETERS) : NULL;
     if (ends_in_rust_hash(symbol))
         return demangle_rust_again(symbol);
     /* Code of unknown origin may be generated, and named after a path such as "/@types/a.js". */
     const char *at = strchr(symbol, '@');
     bool has_version = at && (origin == ORIGIN_FILE || at[1] == '@' || strstr(at, "@GLIBC"));
-    if (is_mangled || has_version || strstr(symbol, " [clone ."))
+    if (is_mangled(symbol) || has_version || strstr(symbol, " [clone ."))
         return demangle(symbol, WITH_PARAMETERS);
     return NULL;
 }
 
-static enum frame_kind kind_of(const char *name, enum code_origin origin) {
-    switch (origin) {
-    case ORIGIN_KERNEL:
+static enum frame_kind kind_of(const struct text_frame *frame, const char *name) {
+    if (frame->inlined)
+        return FRAME_INLINED;
+    if (frame->origin == ORIGIN_KERNEL)
         return FRAME_KERNEL;
-    case ORIGIN_FILE:
-        /* V8 links generated code into its binary; libjvm's StubRoutines:: functions are C++. */
-        return g_str_has_prefix(name, "Builtins_") ? frame_kind_of_generated(name) : FRAME_NATIVE;
-    case ORIGIN_UNKNOWN:
-        return frame_kind_from_name(name, FRAME_NATIVE);
-    default:
-        return frame_kind_of_generated(name);
-    }
+    return frame->origin == ORIGIN_FILE ? frame_kind_of_native(name)
+                                        : frame_kind_from_name(name, FRAME_NATIVE);
 }
 
-static stack_id push_frame(struct profile *profile, stack_id stack,
+static stack_id push_frame(struct profile *profile, stack_id caller,
                            const struct text_frame *frame) {
-    enum code_origin origin = text_frame_origin(frame);
-    if (!frame->symbol) {
-        g_autofree char *name = name_of_unnamed(frame->module, origin);
-        return push(profile, stack, name, FRAME_UNNAMED);
-    }
-    if (origin != ORIGIN_FILE && frame_name_lists_inlined_calls(frame->symbol))
-        return push_inlined_calls(profile, stack, frame->symbol);
-    g_autofree char *plain = plain_name(frame->symbol, origin);
-    const char *name = plain ? plain : frame->symbol;
-    return push(profile, stack, name, frame->inlined ? FRAME_INLINED : kind_of(name, origin));
+    if (!frame->symbol)
+        return push_unnamed(profile, caller, frame);
+    bool is_generated = frame->origin == ORIGIN_PERF_MAP || frame->origin == ORIGIN_GENERATED;
+    if ((is_generated && !frame->inlined) ||
+        (frame->origin == ORIGIN_UNKNOWN && frame_name_lists_inlined_calls(frame->symbol)))
+        return push_published_name(profile, caller, frame->symbol);
+    g_autofree char *plain = plain_name(frame->symbol, frame->origin);
+    const char *name = plain ?: frame->symbol;
+    return push(profile, caller, name, kind_of(frame, name));
 }
 
 stack_id text_stack_push(const struct text_stack *stack, struct profile *profile, stack_id caller) {

@@ -4,14 +4,6 @@
 
 #include "profile/formats/text/lines.h"
 
-struct text_frame {
-    uint64_t address;   /* 0 if not printed; perf may print an offset into the module */
-    char *symbol;       /* the frame's whole text until it is split; then NULL if unnamed */
-    const char *module; /* NULL if not printed */
-    bool inlined;
-    bool in_kernel; /* where neither address nor module says so */
-};
-
 enum code_origin {
     ORIGIN_UNKNOWN,
     ORIGIN_FILE,
@@ -21,7 +13,16 @@ enum code_origin {
 };
 #define CODE_ORIGINS (ORIGIN_GENERATED + 1)
 
-enum code_origin text_frame_origin(const struct text_frame *frame);
+struct text_frame {
+    uint64_t address;        /* 0 if not printed; perf may print an offset into the module */
+    char *symbol;            /* the frame's whole text until it is split; then NULL if unnamed */
+    const char *module;      /* NULL if not printed */
+    enum code_origin origin; /* set by the split, unless a reader knows it to be the kernel */
+    bool inlined;
+};
+
+/* Returns whether the text had it. */
+bool cut_suffix(char *text, const char *suffix);
 
 /* The "(" of what may be a closing "(MODULE)", or NULL. */
 char *find_module(const char *text);
@@ -60,5 +61,5 @@ stack_id text_stack_push(const struct text_stack *stack, struct profile *profile
 /* The root of a stack. An empty name gives EMPTY_STACK. */
 stack_id push_thread(struct profile *profile, const char *name);
 
-/* The frames of a name for which frame_name_lists_inlined_calls holds. */
-stack_id push_inlined_calls(struct profile *profile, stack_id caller, const char *list);
+/* For a name that came from a perf map or a jitdump. */
+stack_id push_published_name(struct profile *profile, stack_id caller, const char *name);

@@ -5,11 +5,15 @@
 #include "base/error.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define BLOCK_SIZE (1 << 16)
 #define MAX_TOTAL_WEIGHT 0x1p53
 
 struct lines {
     FILE *stream;
     const char *name;
+    char block[BLOCK_SIZE + 1]; /* with a zero behind its bytes */
+    const char *next;
+    const char *end;
     GString *buffer;
     uint64_t read_count;
     bool has_text;
@@ -49,22 +53,36 @@ char *skip_blanks(const char *text) {
     return (char *)text;
 }
 
+static bool has_more(struct lines *lines) {
+    if (lines->next == lines->end) {
+        size_t size = fread(lines->block, 1, BLOCK_SIZE, lines->stream);
+        lines->block[size] = '\0';
+        lines->next = lines->block;
+        lines->end = lines->block + size;
+    }
+    return lines->next < lines->end;
+}
+
 /* Not getline, which would fill the memory with an endless line. */
 static bool fill_buffer(struct lines *lines) {
     GString *buffer = g_string_truncate(lines->buffer, 0);
     lines->current.number = ++lines->read_count;
-    int byte = getc_unlocked(lines->stream);
-    if (byte == '\n' && lines->after_carriage_return)
-        byte = getc_unlocked(lines->stream);
-    for (; byte != EOF && byte != '\n' && byte != '\r'; byte = getc_unlocked(lines->stream)) {
-        if (buffer->len == MAX_LINE_BYTES) {
+    if (lines->after_carriage_return && has_more(lines) && *lines->next == '\n')
+        lines->next++;
+    while (has_more(lines)) {
+        if (*lines->next == '\n' || *lines->next == '\r') {
+            lines->after_carriage_return = *lines->next++ == '\r';
+            return true;
+        }
+        size_t size = strcspn(lines->next, "\r\n") ?: 1; /* a zero byte is kept */
+        if (buffer->len + size > MAX_LINE_BYTES) {
             lines_refuse(lines, "longer than the limit of %d MiB", MAX_LINE_BYTES >> 20);
             return false;
         }
-        g_string_append_c(buffer, (char)byte);
+        g_string_append_len(buffer, lines->next, (gssize)size);
+        lines->next += size;
     }
-    lines->after_carriage_return = byte == '\r';
-    return byte != EOF || buffer->len > 0;
+    return buffer->len > 0;
 }
 
 static bool is_binary(const GString *line) {

@@ -6,8 +6,6 @@
 #include "profile/formats/text/script_line.h"
 #include "profile/report/numbers.h"
 
-#define LOST_RECORD "PERF_RECORD_LOST lost "
-
 struct sample_state {
     uint64_t line; /* 0 between samples */
     uint64_t last_frame_line;
@@ -18,6 +16,8 @@ struct sample_state {
     bool is_damaged; /* an unread line stands among its frames */
     uint64_t time_ns;
     uint64_t period;
+    pid_t pid;
+    pid_t tid;
     char *thread;
     char *event;
 };
@@ -85,12 +85,11 @@ static void tally_sample(struct reader *reader) {
     for (guint i = 0; i < depth; i++) {
         const struct text_frame *frame = text_stack_at(reader->stack, i);
         if (!frame->symbol && i == 0)
-            tally->unnamed_leaves[text_frame_origin(frame)]++;
+            tally->unnamed_leaves[frame->origin]++;
         else if (!frame->symbol)
             has_unnamed_caller = true;
-        else if (!tally->has_perf_map_names && frame->module &&
-                 g_str_has_suffix(frame->module, ".map"))
-            tally->has_perf_map_names = text_frame_origin(frame) == ORIGIN_PERF_MAP;
+        else
+            tally->has_perf_map_names |= frame->origin == ORIGIN_PERF_MAP;
     }
     tally->with_unnamed_callers += has_unnamed_caller;
     tally->without_frames += depth == 0;
@@ -105,7 +104,7 @@ static void drop_unmapped_callers(struct text_stack *stack) {
          g_array_set_size(stack->frames, depth - 1)) {
         const struct text_frame *caller = text_stack_at(stack, depth - 1), *callee = caller - 1;
         if (caller->symbol || g_strcmp0(caller->module, UNKNOWN_FRAME_NAME) != 0 ||
-            text_frame_origin(callee) == ORIGIN_KERNEL)
+            callee->origin == ORIGIN_KERNEL)
             return;
     }
 }
@@ -134,9 +133,9 @@ static void add_sample(struct reader *reader) {
     if (!last_frame(reader))
         text_frame_split(text_stack_add(reader->stack, ""), false);
     stack_id stack = text_stack_push(reader->stack, profile, push_thread(profile, sample->thread));
-    lines_add_sample(
-        reader->lines, profile,
-        (struct profile_sample){sample->time_ns, (double)MAX(sample->period, 1), .stack = stack});
+    lines_add_sample(reader->lines, profile,
+                     (struct profile_sample){sample->time_ns, (double)MAX(sample->period, 1), stack,
+                                             sample->pid, sample->tid});
 }
 
 static void end_sample(struct reader *reader) {
@@ -162,22 +161,20 @@ static void add_frame(struct reader *reader, const char *text, uint64_t number) 
     lines_check_depth(reader->lines, reader->stack->frames->len);
 }
 
-static char *copy_span(struct span span) {
-    return span.start ? g_strndup(span.start, (gsize)(span.end - span.start)) : g_strdup("");
-}
-
 static void begin_sample(struct reader *reader, const struct script_line *header, uint64_t number) {
     end_sample(reader);
     reader->layout.has_times |= header->has_time;
-    bool has_only_tid = header->tid && !header->thread.start;
+    bool has_only_tid = header->has_tid && !header->thread.start;
     reader->sample = (struct sample_state){
         .line = number,
         .has_header = header->kind == SCRIPT_HEADER,
         .has_time = header->has_time,
         .time_ns = header->time_ns,
         .period = header->period,
-        .thread = has_only_tid ? g_strdup_printf(":%d", header->tid) : copy_span(header->thread),
-        .event = copy_span(header->event),
+        .pid = header->pid,
+        .tid = header->tid,
+        .thread = has_only_tid ? g_strdup_printf(":%d", header->tid) : field_copy(header->thread),
+        .event = field_copy(header->event),
     };
     if (header->frame)
         add_frame(reader, header->frame, number);
@@ -223,7 +220,6 @@ static void take_line(struct reader *reader, const struct line *line) {
     if (line->after_blank && !layout->has_headers && !reader->sample.has_header)
         begin_sample(reader, &(struct script_line){.kind = SCRIPT_UNKNOWN}, line->number);
 
-    const char *lost;
     switch (line->is_damaged ? SCRIPT_UNKNOWN : parsed.kind) {
     case SCRIPT_HEADER:
         begin_sample(reader, &parsed, line->number);
@@ -238,9 +234,9 @@ static void take_line(struct reader *reader, const struct line *line) {
         break;
     case SCRIPT_RECORD:
         end_sample(reader);
-        if ((lost = strstr(line->text, LOST_RECORD)))
+        if (g_str_has_prefix(parsed.record, LOST_RECORD))
             reader->profile->info.lost_samples +=
-                g_ascii_strtoull(lost + strlen(LOST_RECORD), NULL, 10);
+                g_ascii_strtoull(parsed.record + strlen(LOST_RECORD), NULL, 10);
         break;
     case SCRIPT_UNKNOWN:
         take_unknown_line(reader, line);

@@ -10,6 +10,7 @@ enum {
     ADDRESS_COLUMNS = 17,
 };
 #define MAX_HEADER_WORDS 24
+#define RECORD_PREFIX "PERF_RECORD_"
 
 /* Where the first field begins that perf prints behind a frame. */
 #define TRAILING_FIELDS                                                        \
@@ -23,6 +24,10 @@ struct word {
     const char *end;
     size_t columns; /* with the blanks before it */
 };
+
+char *field_copy(struct field field) {
+    return field.start ? g_strndup(field.start, (gsize)(field.end - field.start)) : g_strdup("");
+}
 
 static struct word word_after(const char *text) {
     const char *start = skip_blanks(text), *end = start + strcspn(start, " \t");
@@ -64,7 +69,7 @@ static bool is_event(struct word word) {
 }
 
 static bool is_record(struct word word) {
-    return g_str_has_prefix(word.start, "PERF_RECORD_") || g_str_has_prefix(word.start, "metric: ");
+    return g_str_has_prefix(word.start, RECORD_PREFIX) || g_str_has_prefix(word.start, "metric: ");
 }
 
 static uint64_t nanoseconds_of(struct word time) {
@@ -77,6 +82,10 @@ static uint64_t nanoseconds_of(struct word time) {
 }
 
 static void cut_trailing_fields(char *text) {
+    /* The search is slow, and most lines end in their event or their module. */
+    bool ends_plainly = g_str_has_suffix(text, ")") || g_str_has_suffix(text, ":");
+    if ((ends_plainly && !strchr(text, '\t')) || strstr(text, RECORD_PREFIX))
+        return;
     static GRegex *pattern;
     if (!pattern)
         pattern = g_regex_new(TRAILING_FIELDS, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
@@ -114,18 +123,20 @@ static void parse_leading_fields(const struct word *words, int count, bool is_pa
         struct word ids = words[count - 1];
         const char *slash = memchr(ids.start, '/', (size_t)(ids.end - ids.start));
         if (ids.columns >= PID_COLUMNS || count == 1 || !is_padded) {
-            line->tid = (int)g_ascii_strtoll(slash ? slash + 1 : ids.start, NULL, 10);
+            line->has_tid = true;
+            line->pid = slash ? (pid_t)g_ascii_strtoll(ids.start, NULL, 10) : 0;
+            line->tid = (pid_t)g_ascii_strtoll(slash ? slash + 1 : ids.start, NULL, 10);
             count--;
         }
     }
     if (count > 0)
-        line->thread = (struct span){words[0].start, words[count - 1].end};
+        line->thread = (struct field){words[0].start, words[count - 1].end};
 }
 
 static void parse_event_and_frame(const char *text, struct script_line *line) {
     struct word word = word_after(text);
     if (is_event(word)) {
-        line->event = (struct span){word.start, word.end - 1};
+        line->event = (struct field){word.start, word.end - 1};
         text = word.end;
     }
     line->frame = find_frame(text);
@@ -133,9 +144,12 @@ static void parse_event_and_frame(const char *text, struct script_line *line) {
 
 static struct script_line parse_with_time(const struct word *words, int count, struct word time) {
     struct word next = word_after(time.end);
-    if (is_record(next))
-        return (struct script_line){.kind = SCRIPT_RECORD};
     struct script_line line = {.has_time = true, .time_ns = nanoseconds_of(time)};
+    if (is_record(next)) {
+        line.kind = SCRIPT_RECORD;
+        line.record = next.start;
+        return line;
+    }
     bool has_period = consists_of(next, DIGITS) && next.columns < ADDRESS_COLUMNS;
     if (has_period)
         line.period = g_ascii_strtoull(next.start, NULL, 10);
@@ -150,9 +164,11 @@ static struct script_line parse_with_time(const struct word *words, int count, s
 /* A word of a thread's name may end in a colon too. */
 static bool ends_leading_fields(const struct word *words, int index) {
     struct word word = words[index], next = word_after(word.end);
-    if (!is_event(word))
-        return is_address_column(word);
     bool after_number = index > 0 && (is_pid(words[index - 1]) || is_cpu(words[index - 1]));
+    /* The padding of a short tid makes the period behind it as wide as an address. */
+    bool is_period = after_number && consists_of(word, DIGITS) && is_event(next);
+    if (!is_event(word))
+        return is_address_column(word) && !is_period;
     bool is_tracepoint = strchr(word.start, ':') < word.end - 1;
     return after_number || is_tracepoint || !*next.start || is_address_column(next);
 }
@@ -163,7 +179,7 @@ static struct script_line parse_without_time(const char *text, const struct word
     int leading = 0;
     for (; leading < count; leading++) {
         if (is_record(words[leading]))
-            return (struct script_line){.kind = SCRIPT_RECORD};
+            return (struct script_line){.kind = SCRIPT_RECORD, .record = words[leading].start};
         if (ends_leading_fields(words, leading))
             break;
     }

@@ -11,11 +11,16 @@
 
 #include "profile/formats/text/lines.h"
 
+#define LOST_RECORD "PERF_RECORD_LOST lost "
+
 /* A piece of a line. */
-struct span {
+struct field {
     const char *start;
     const char *end;
 };
+
+/* For g_free; "" if the line lacks it. */
+char *field_copy(struct field field);
 
 enum script_line_kind {
     SCRIPT_HEADER,
@@ -28,13 +33,16 @@ enum script_line_kind {
 /* What the line lacks is 0. */
 struct script_line {
     enum script_line_kind kind;
-    struct span thread;
-    struct span event;
-    int tid;
+    struct field thread;
+    struct field event;
+    bool has_tid;
+    pid_t pid;
+    pid_t tid; /* or the pid, where -F asks for that alone */
     bool has_time;
     uint64_t time_ns;
     uint64_t period;
-    const char *frame; /* from its address to the end of the line */
+    const char *frame;  /* from its address to the end of the line */
+    const char *record; /* from "PERF_RECORD_" to the end of the line */
 };
 
 /* Cuts the fields behind a frame off the text. Almost anything passes for a header without a time,
