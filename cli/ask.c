@@ -23,11 +23,11 @@ void print_item(json_t *item, item_printer *print) {
     json_decref(item);
 }
 
-static void mention_caveats(const json_t *summary) {
-    static bool mentioned;
-    if (mentioned)
+static void warn_about_summary(const json_t *summary) {
+    static bool warned;
+    if (warned)
         return;
-    mentioned = true;
+    warned = true;
     if (json_is_false(json_object_get(summary, "running")))
         notice_process_has_ended(common_options.pid);
     if (json_is_false(json_object_get(summary, "complete")))
@@ -48,7 +48,7 @@ bool ask_daemon(json_t *request, item_printer *print, GError **error) {
         print_item(item, print);
     if (!client_summary(client))
         return false;
-    mention_caveats(client_summary(client));
+    warn_about_summary(client_summary(client));
     return true;
 }
 

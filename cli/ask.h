@@ -1,4 +1,4 @@
-/* Questions to the daemon, and the printing of its answers. */
+/* Sends requests to the daemon, and prints its replies. */
 #pragma once
 
 #include "cli/command.h"
@@ -16,10 +16,10 @@ void print_item(json_t *item, item_printer *print);
 /* Sends the request, which it takes, with the pid of -p. Prints each item of the reply. */
 bool ask_daemon(json_t *request, item_printer *print, GError **error);
 
-/* The same for a command that has nothing else to do. */
+/* The same, and prints any error. */
 enum exit_status relay(json_t *request, item_printer *print);
 
-/* After a failed question about a process: whether its files may still have the answer. */
+/* After a failed request about a process: whether to read the process's files instead. */
 bool files_may_answer(const GError *error);
 
 /* A line of `list`. */

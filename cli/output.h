@@ -1,4 +1,4 @@
-/* Printing text that came from other processes and their files. */
+/* What commands need for their output: `printable`, and lines of JSON. */
 #pragma once
 
 #include "base/text.h"

@@ -17,9 +17,18 @@ struct process_code *read_process_code(pid_t pid, GError **error) {
         notice("%s", (const char *)damage->pdata[i]);
     const struct code_source *stopped = process_code_stopped_journal(code);
     if (stopped)
-        notice("%s stopped early, as on a full disk, so it names only earlier times",
+        notice("%s stopped early, perhaps because the disk was full; its names hold only for "
+               "earlier times",
                stopped->path);
     if (code->ended)
         notice_process_has_ended(pid);
     return g_steal_pointer(&code);
+}
+
+GPtrArray *live_symbol_names(struct process_code *code) {
+    GPtrArray *names = g_ptr_array_new();
+    for (const struct code_symbol *symbol = process_code_next(code, NULL); symbol;
+         symbol = process_code_next(code, symbol))
+        g_ptr_array_add(names, (gpointer)symbol->symbol);
+    return names;
 }

@@ -4,7 +4,10 @@
 #include "profile/code/find.h"
 #include "profile/code/lookup.h"
 
-/* Reads the code, and tells the user of whatever limits it. */
+/* Reads the code, and warns of damaged files and of a process that has ended. */
 struct process_code *read_process_code(pid_t pid, GError **error);
+
+/* An array of strings, which last until the code next changes. */
+GPtrArray *live_symbol_names(struct process_code *code);
 
 void notice_process_has_ended(pid_t pid);

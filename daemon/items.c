@@ -42,7 +42,7 @@ json_t *unresolved_item(uint64_t address) {
     return json_pack("{so sn sn}", "address", json_hex(address), "symbol", "offset");
 }
 
-/* Quotes do not protect wildcards, and a quote of either kind would end the user's own. */
+/* bpftrace expands wildcards even in quotes, and a quote would end its string or the shell's. */
 static bool is_quotable(const char *text) {
     g_autofree char *spelled = printable(text);
     return !strpbrk(spelled, "\"'\\*[");

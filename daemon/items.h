@@ -6,7 +6,7 @@
 
 #include "profile/model/code_table.h"
 
-/* Any bytes as a JSON string: what is not text is spelled \xNN, as in reports. */
+/* Any bytes as a JSON string, spelled as by `printable`. */
 json_t *json_text(const char *bytes);
 json_t *json_hex(uint64_t address);
 

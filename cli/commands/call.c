@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "cli/ask.h"
+#include "daemon/items.h"
 
 static char *count_text;
 
@@ -21,8 +22,8 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **operands) {
     guint64 calls = 1;
     if (count_text && !g_ascii_string_to_unsigned(count_text, 10, 0, G_MAXINT64, &calls, NULL))
         return fail_usage("--count takes a whole number, not '%s'", count_text);
-    return relay(json_pack("{ss ss sI}", "command", "call", "symbol", operands[0], "count",
-                           (json_int_t)calls),
+    return relay(json_pack("{ss so sI}", "command", "call", "symbol", json_text(operands[0]),
+                           "count", (json_int_t)calls),
                  print_calls);
 }
 

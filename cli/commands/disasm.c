@@ -68,7 +68,8 @@ static void print_listing(const json_t *item) {
 }
 
 static enum exit_status run(G_GNUC_UNUSED int count, char **operands) {
-    return relay(json_pack("{ss ss}", "command", "disasm", "symbol", operands[0]), print_listing);
+    return relay(json_pack("{ss so}", "command", "disasm", "symbol", json_text(operands[0])),
+                 print_listing);
 }
 
 const struct command command_disasm = {

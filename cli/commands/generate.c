@@ -1,15 +1,16 @@
 #include <string.h>
 
 #include "cli/ask.h"
+#include "daemon/items.h"
 
 static const GOptionEntry options[] = {OPTION_JSON, OPTION_SOCKET, {0}};
 
 static enum exit_status run(G_GNUC_UNUSED int count, char **operands) {
     const char *kind = operands[0];
     if (strcmp(kind, "adapter") == 0)
-        return relay(
-            json_pack("{ss ss ss}", "command", "generate", "kind", kind, "signature", operands[1]),
-            print_symbol);
+        return relay(json_pack("{ss ss so}", "command", "generate", "kind", kind, "signature",
+                               json_text(operands[1])),
+                     print_symbol);
     if (strcmp(kind, "copy") != 0)
         return fail_usage("cannot generate '%s': ask for a copy or an adapter", kind);
     guint64 bytes;

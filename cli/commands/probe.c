@@ -1,10 +1,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "cli/ask.h"
 #include "cli/process_code.h"
 #include "daemon/items.h"
+#include "profile/symbols/pattern.h"
 
 static const GOptionEntry options[] = {
     OPTION_PID("Probe this process's code, not a stub of the daemon"),
@@ -17,35 +17,18 @@ static void print_attach_point(const json_t *item) {
     puts(item_text(item, "probe"));
 }
 
-/* As it was published, or as `list` prints it. */
-static bool is_called(const char *bytes, const char *name) {
-    g_autofree char *spelled = strchr(name, '\\') ? printable(bytes) : NULL;
-    return strcmp(bytes, name) == 0 || g_strcmp0(spelled, name) == 0;
-}
-
-struct match {
-    const struct code_symbol *latest;
-    const struct code_symbol *rival; /* one that fits too, but is not the same symbol */
-};
-
-static void add_match(struct match *match, const struct code_symbol *symbol) {
-    if (match->latest && strcmp(match->latest->symbol, symbol->symbol) != 0)
-        match->rival = symbol;
-    else if (!match->latest || symbol->span.since >= match->latest->span.since)
-        match->latest = symbol;
-}
-
-/* The group may be left out. */
-static struct match find_named(struct process_code *code, const char *name) {
-    struct match whole = {0}, bare = {0};
-    for (const struct code_symbol *symbol = process_code_next(code, NULL); symbol;
-         symbol = process_code_next(code, symbol)) {
-        if (is_called(symbol->symbol, name))
-            add_match(&whole, symbol);
-        else if (is_called(code_symbol_name(symbol), name))
-            add_match(&bare, symbol);
-    }
-    return whole.latest ? whole : bare;
+/* Of the live symbols with that name, the newest. */
+static const struct code_symbol *find_symbol(struct process_code *code, const char *text,
+                                             GError **error) {
+    g_autoptr(GPtrArray) names = live_symbol_names(code);
+    const char *name = choose_symbol(text, names, code->pid, error);
+    const struct code_symbol *newest = NULL;
+    for (const struct code_symbol *symbol = process_code_next(code, NULL); name && symbol;
+         symbol = process_code_next(code, symbol))
+        if (strcmp(symbol->symbol, name) == 0 &&
+            (!newest || symbol->span.since >= newest->span.since))
+            newest = symbol;
+    return newest;
 }
 
 static enum exit_status probe_process(pid_t pid, const char *name) {
@@ -54,14 +37,10 @@ static enum exit_status probe_process(pid_t pid, const char *name) {
     if (!code)
         return fail("%s", error->message);
     if (code->ended)
-        return fail("only a running process can be probed");
-    struct match match = find_named(code, name);
-    const struct code_symbol *symbol = match.latest;
-    if (match.rival)
-        return fail("'%s' may be %s or %s", name, symbol->symbol, match.rival->symbol);
+        return fail("cannot probe process %d: it has ended", pid);
+    const struct code_symbol *symbol = find_symbol(code, name, &error);
     if (!symbol)
-        return fail("process %d has no symbol '%s'; 'stubscope list -p %d' shows them", pid, name,
-                    pid);
+        return fail("%s", error->message);
     struct probe_point point;
     if (!process_code_probe_point(code, symbol, &point))
         return fail("%s is in anonymous memory, which takes no uprobe; 'stubscope trace' can count "
@@ -79,7 +58,7 @@ static enum exit_status probe_process(pid_t pid, const char *name) {
 static enum exit_status run(G_GNUC_UNUSED int count, char **operands) {
     if (common_options.pid)
         return probe_process(common_options.pid, operands[0]);
-    return relay(json_pack("{ss ss}", "command", "probe", "symbol", operands[0]),
+    return relay(json_pack("{ss so}", "command", "probe", "symbol", json_text(operands[0])),
                  print_attach_point);
 }
 

@@ -32,7 +32,7 @@ static enum exit_status resolve_from_files(const uint64_t *addresses, int count,
     if (!code)
         return fail("%s", error->message);
     if (at && !process_code_has_times(code))
-        return fail("process %d publishes no times on a known clock, so --at has no answer",
+        return fail("process %d publishes no times on a known clock; leave out --at",
                     common_options.pid);
     for (int i = 0; i < count; i++) {
         const struct code_symbol *symbol = process_code_symbol_at(code, addresses[i], time);

@@ -71,21 +71,21 @@ static int open_signals(void) {
     return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
-struct census {
+struct totals {
     unsigned matched, counted, by_breakpoint, timed;
-    const char *obstacle;
+    const char *reason;
 };
 
-static struct census take_census(const GArray *rows) {
-    struct census census = {.matched = rows->len};
+static struct totals sum_rows(const GArray *rows) {
+    struct totals totals = {.matched = rows->len};
     for (unsigned i = 0; i < rows->len; i++) {
         const struct trace_row *row = &g_array_index(rows, struct trace_row, i);
-        census.counted += row->means != 0;
-        census.by_breakpoint += (row->means & BY_BREAKPOINT) != 0;
-        census.timed += row->timed;
-        census.obstacle = census.obstacle ?: row->obstacle;
+        totals.counted += row->methods != 0;
+        totals.by_breakpoint += (row->methods & BY_BREAKPOINT) != 0;
+        totals.timed += row->timed;
+        totals.reason = totals.reason ?: row->reason;
     }
-    return census;
+    return totals;
 }
 
 static void explain_breakpoints(const struct trace_options *wanted) {
@@ -99,30 +99,31 @@ static void explain_breakpoints(const struct trace_options *wanted) {
 
 static bool announce(const struct tracer *tracer, const struct trace_options *wanted) {
     g_autoptr(GArray) rows = tracer_rows(tracer);
-    struct census census = take_census(rows);
-    if (census.by_breakpoint)
+    struct totals totals = sum_rows(rows);
+    if (totals.by_breakpoint)
         explain_breakpoints(wanted);
-    if (given.latency && census.timed < census.matched)
+    if (given.latency && totals.timed < totals.matched)
         notice("%u of the %u symbols get no histogram, which needs a uprobe and a symbol that is "
                "declared safe for a return probe",
-               census.matched - census.timed, census.matched);
-    if (!census.counted && census.obstacle)
+               totals.matched - totals.timed, totals.matched);
+    if (!totals.counted && totals.reason)
         notice("cannot count %s yet: %s", g_array_index(rows, struct trace_row, 0).symbol,
-               census.obstacle);
+               totals.reason);
+    tracer_report_misses(tracer, wanted->patterns, "so far no symbol matches");
     notice("tracing %u symbol%s of process %d, and those that come later; Ctrl-C ends it",
-           census.counted, census.counted == 1 ? "" : "s", wanted->pid);
-    return census.by_breakpoint;
+           totals.counted, totals.counted == 1 ? "" : "s", wanted->pid);
+    return totals.by_breakpoint;
 }
 
 static bool follow(struct tracer *tracer, struct pollfd endings[ENDINGS], GError **error) {
     bool live = isatty(STDOUT_FILENO) && !common_options.json;
     uint64_t start = clock_now_ns(), shown = 0;
-    bool healthy = true;
-    for (bool ended = false; healthy && !ended;) {
+    bool ok = true;
+    for (bool ended = false; ok && !ended;) {
         ended = poll(endings, ENDINGS, FOLLOW_INTERVAL_MS) > 0;
         uint64_t now = clock_now_ns();
         ended |= (double)(now - start) >= given.duration_seconds * 1e9;
-        healthy = tracer_follow(tracer, ended, error);
+        ok = tracer_follow(tracer, ended, error);
         if (live && now - shown > LIVE_INTERVAL_NS) {
             g_autoptr(GArray) rows = tracer_rows(tracer);
             show_live_rows(rows);
@@ -131,7 +132,7 @@ static bool follow(struct tracer *tracer, struct pollfd endings[ENDINGS], GError
     }
     if (live)
         show_live_rows(NULL);
-    return healthy;
+    return ok;
 }
 
 static enum exit_status run(G_GNUC_UNUSED int count, char **patterns) {
@@ -153,34 +154,32 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **patterns) {
     g_autoptr(GError) error = NULL;
     if (!prepare_jvm(&wanted, &error))
         return fail("%s", error->message);
-    raise_descriptor_limit(); /* each link takes one, and each breakpoint one a thread */
+    raise_descriptor_limit(); /* a BPF link takes one, and a breakpoint one for each thread */
     endings[END_BY_SIGNAL] = (struct pollfd){open_signals(), .events = POLLIN};
     g_autoptr(Tracer) tracer = tracer_start(&wanted, &error);
     if (!tracer)
         return fail("%s", error->message);
     bool explained = announce(tracer, &wanted);
 
-    bool healthy = follow(tracer, endings, &error);
+    bool ok = follow(tracer, endings, &error);
     tracer_stop(tracer);
     g_autoptr(GArray) rows = tracer_rows(tracer);
-    struct census census = take_census(rows);
+    struct totals totals = sum_rows(rows);
     if (common_options.json)
         print_rows_as_json(rows);
     else if (rows->len)
         print_rows(rows);
     fflush(stdout);
-    if (census.by_breakpoint && !explained)
+    if (totals.by_breakpoint && !explained)
         explain_breakpoints(&wanted);
     if (tracer_may_miss_threads(tracer))
         notice("threads began while a breakpoint was being set, and their calls may be missing");
-    if (!healthy)
+    if (!ok)
         return fail("%s", error->message);
-    if (!census.matched)
-        return fail("nothing matched; 'stubscope list -p %d' shows the symbols", wanted.pid);
-    for (size_t i = 0; patterns[i]; i++)
-        if (!tracer_has_matched(tracer, i))
-            notice("nothing matched '%s'", patterns[i]);
-    return census.counted ? STATUS_OK : fail("nothing was counted: %s", census.obstacle);
+    tracer_report_misses(tracer, patterns, "nothing matched");
+    if (!totals.matched)
+        return STATUS_FAILED;
+    return totals.counted ? STATUS_OK : fail("nothing was counted: %s", totals.reason);
 }
 
 const struct command command_trace = {

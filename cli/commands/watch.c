@@ -22,21 +22,21 @@ static void print_event(const json_t *item) {
         print_symbol(item);
 }
 
-static void show_own_time(json_t *item) {
+static void convert_time_to_local(json_t *item) {
     json_t *time = json_object_get(item, "time");
     json_integer_set(time, (json_int_t)clock_to_local((uint64_t)json_integer_value(time),
                                                       clock_own_offsets().monotonic));
 }
 
-static void leave(G_GNUC_UNUSED int signal_number) {
+static void exit_at_once(G_GNUC_UNUSED int signal_number) {
     _exit(STATUS_OK);
 }
 
 static enum exit_status run(G_GNUC_UNUSED int count, G_GNUC_UNUSED char **operands) {
-    /* Whole lines, at once: a signal may end the watch at any moment. */
+    /* A signal ends the process without flushing. */
     setlinebuf(stdout);
-    signal(SIGINT, leave);
-    signal(SIGTERM, leave);
+    signal(SIGINT, exit_at_once);
+    signal(SIGTERM, exit_at_once);
     g_autoptr(GError) error = NULL;
     g_autoptr(Client) client = client_connect(common_options.socket, &error);
     json_t *pid = client && common_options.pid ? json_integer(common_options.pid) : NULL;
@@ -48,7 +48,7 @@ static enum exit_status run(G_GNUC_UNUSED int count, G_GNUC_UNUSED char **operan
             notice("watching; Ctrl-C ends it");
             json_decref(item);
         } else {
-            show_own_time(item);
+            convert_time_to_local(item);
             print_item(item, print_event);
         }
     }

@@ -17,7 +17,7 @@
 #endif
 
 struct breakpoint {
-    GArray *events; /* a descriptor for each thread; those that it starts count into it */
+    GArray *events; /* a descriptor for each thread, which also counts the threads that it starts */
     bool may_miss_threads;
 };
 
@@ -55,7 +55,7 @@ static int open_events(GArray *events, const GArray *threads, uint64_t address) 
     return events->len ? 0 : ESRCH;
 }
 
-/* The kernel lists threads in the order of their birth, so a new one comes last. */
+/* The kernel lists threads in the order of their creation, so a new one comes last. */
 static bool has_new_thread(pid_t pid, const GArray *known) {
     g_autoptr(GArray) threads = threads_of(pid);
     for (unsigned i = 0; threads->len && i < known->len; i++)
@@ -64,8 +64,8 @@ static bool has_new_thread(pid_t pid, const GArray *known) {
     return threads->len > 0;
 }
 
-/* A thread that began meanwhile may have inherited the breakpoint or not. Nothing tells which, and
- * a second one would count it twice, so only starting again helps. */
+/* We cannot tell whether a thread that started meanwhile has inherited the breakpoint, and a second
+ * breakpoint would count it twice. So we start again. */
 struct breakpoint *breakpoint_set(pid_t pid, uint64_t address) {
     struct breakpoint *breakpoint = g_new(struct breakpoint, 1);
     *breakpoint = (struct breakpoint){g_array_new(FALSE, FALSE, sizeof(int)), true};

@@ -17,5 +17,5 @@ void breakpoint_free(struct breakpoint *breakpoint);
 /* Also after threads, or the process, have ended. */
 uint64_t breakpoint_count(const struct breakpoint *breakpoint);
 
-/* True if threads began so fast while it was set that one may be without it. */
+/* True if threads kept starting while it was being set, so that one may lack it. */
 bool breakpoint_may_miss_threads(const struct breakpoint *breakpoint);

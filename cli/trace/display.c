@@ -7,6 +7,7 @@
 
 #include "cli/output.h"
 #include "cli/trace/site.h"
+#include "daemon/items.h"
 
 #define BAR "########################################"
 #define DEFAULT_TERMINAL_ROWS 24
@@ -16,7 +17,7 @@ struct duration {
     char text[24];
 };
 
-static struct duration spell_duration(double ns) {
+static struct duration format_duration(double ns) {
     static const char *const units[] = {"ns", "us", "ms", "s"};
     size_t unit = 0;
     for (; ns >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
@@ -40,16 +41,16 @@ static uint64_t timed_calls(const struct latency *latency) {
 
 static void print_row(const struct trace_row *row) {
     g_autofree char *symbol = printable(row->symbol);
-    if (row->means)
+    if (row->methods)
         printf("%12" PRIu64, row->count);
     else
         printf("%12s", "-");
-    printf("  %9s  %s", row->uncounted_ns ? spell_duration((double)row->uncounted_ns).text : "",
+    printf("  %9s  %s", row->uncounted_ns ? format_duration((double)row->uncounted_ns).text : "",
            symbol);
     if (row->uncertain)
         printf("  (and %" PRIu64 " that may belong to later code there)", row->uncertain);
-    if (row->obstacle)
-        printf("  (%s)", row->obstacle);
+    if (row->reason)
+        printf("  (%s)", row->reason);
     putchar('\n');
 }
 
@@ -68,9 +69,9 @@ static void print_histogram(const struct trace_row *row) {
     }
     g_autofree char *symbol = printable(row->symbol);
     printf("\n%s: %" PRIu64 " calls, mean %s\n", symbol, calls,
-           spell_duration((double)latency->total_ns / (double)calls).text);
+           format_duration((double)latency->total_ns / (double)calls).text);
     for (size_t i = first; i <= last; i++)
-        printf("  from %8s %12" PRIu64 "  %.*s\n", spell_duration((double)bucket_start(i)).text,
+        printf("  from %8s %12" PRIu64 "  %.*s\n", format_duration((double)bucket_start(i)).text,
                (uint64_t)latency->buckets[i],
                (int)((latency->buckets[i] * (sizeof BAR - 1) + highest - 1) / highest), BAR);
 }
@@ -95,26 +96,25 @@ static json_t *latency_as_json(const struct latency *latency) {
 }
 
 void print_rows_as_json(const GArray *rows) {
-    static const char *const means[] = {
+    static const char *const methods[] = {
         [BY_UPROBE] = "uprobe",
         [BY_BREAKPOINT] = "breakpoint",
         [BY_UPROBE | BY_BREAKPOINT] = "both",
     };
     for (unsigned i = 0; i < rows->len; i++) {
         const struct trace_row *row = &g_array_index(rows, struct trace_row, i);
-        g_autofree char *symbol = g_utf8_make_valid(row->symbol, -1);
-        print_json_line(json_pack("{ss so? ss? sI sI ss* so*}", "symbol", symbol, "count",
-                                  row->means ? json_integer((json_int_t)row->count) : NULL, "by",
-                                  means[row->means], "uncounted_ns", (json_int_t)row->uncounted_ns,
-                                  "uncertain", (json_int_t)row->uncertain, "obstacle",
-                                  row->obstacle, "latency",
-                                  row->timed ? latency_as_json(&row->latency) : NULL));
+        print_json_line(
+            json_pack("{so so? ss? sI sI ss* so*}", "symbol", json_text(row->symbol), "count",
+                      row->methods ? json_integer((json_int_t)row->count) : NULL, "by",
+                      methods[row->methods], "uncounted_ns", (json_int_t)row->uncounted_ns,
+                      "uncertain", (json_int_t)row->uncertain, "obstacle", row->reason, "latency",
+                      row->timed ? latency_as_json(&row->latency) : NULL));
     }
 }
 
-/* The cursor rests at the table's top, so that a message written meanwhile stays above the next. */
+/* Leaves the cursor at the top of the table, so that a message appears above the next table. */
 void show_live_rows(const GArray *rows) {
-    /* A job in the background keeps quiet. */
+    /* A background job must not draw. */
     pid_t foreground = tcgetpgrp(STDOUT_FILENO);
     if (foreground > 0 && foreground != getpgrp())
         return;

@@ -4,27 +4,27 @@
 #include "bpf/entry_counters.h"
 #include "cli/trace/breakpoint.h"
 
-enum counting_means {
+enum counting_method {
     BY_UPROBE = 1 << 0,
     BY_BREAKPOINT = 1 << 1,
 };
 
 struct trace_row {
     const char *symbol;
-    unsigned means; /* enum counting_means bits; 0 if it was never counted */
+    unsigned methods; /* enum counting_method bits; 0 if it was never counted */
     uint64_t count;
     uint64_t uncertain; /* further hits, which may belong to the code that took its place */
     uint64_t uncounted_ns;
-    const char *obstacle; /* what kept it from being counted, for some time or all; or NULL */
+    const char *reason; /* why it was not counted, for some or all of the time; or NULL */
     bool timed;
     struct latency latency;
 };
 
 enum site_state {
     SITE_NEW,
-    SITE_PROBED,
-    SITE_WAITING, /* for a breakpoint */
-    SITE_WATCHED, /* by a breakpoint */
+    SITE_HAS_UPROBE,
+    SITE_WAITING,        /* for a breakpoint */
+    SITE_HAS_BREAKPOINT, /* by a breakpoint */
     SITE_UNCOUNTABLE,
 };
 
@@ -39,11 +39,12 @@ struct site {
     uint64_t uncounted_since;
     struct entry_probe probe;
     struct breakpoint *breakpoint;
-    uint64_t latest;  /* its count */
-    uint64_t vouched; /* its count when the code was last known to be live */
+    uint64_t latest;              /* the breakpoint's count before the current update */
+    uint64_t confirmed;           /* its count when the code was last known to be live */
+    uint64_t confirmed_at_search; /* that, at the last search for new files */
 };
 
-/* Zero for code that was there when counting began, and until then. */
+/* Zero before counting begins, and for code that was counted from then on. */
 static inline uint64_t site_uncounted_ns(const struct site *site, uint64_t until) {
     return site->uncounted_since && until > site->uncounted_since ? until - site->uncounted_since
                                                                   : 0;
@@ -51,6 +52,6 @@ static inline uint64_t site_uncounted_ns(const struct site *site, uint64_t until
 
 static inline void site_begin_counting(struct site *site, enum site_state state, uint64_t now) {
     site->state = state;
-    site->row->means |= state == SITE_PROBED ? BY_UPROBE : BY_BREAKPOINT;
+    site->row->methods |= state == SITE_HAS_UPROBE ? BY_UPROBE : BY_BREAKPOINT;
     site->row->uncounted_ns += site_uncounted_ns(site, now);
 }

@@ -4,24 +4,34 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "cli/trace/names.h"
+#include "cli/command.h"
+#include "cli/trace/breakpoint_pool.h"
 #include "cli/trace/uprobes.h"
-#include "cli/trace/watches.h"
 #include "profile/code/follow.h"
+#include "profile/runtimes/names.h"
+#include "profile/symbols/pattern.h"
 
 #define SEARCH_INTERVAL_NS 200000000
 
+struct traced_pattern {
+    struct pattern *pattern;
+    enum match required; /* at the least; the best match at the start sets it */
+    bool has_matched;
+};
+
 struct tracer {
-    GArray *patterns; /* of struct pattern */
+    struct traced_pattern *patterns;
+    size_t pattern_count;
     struct process_code *code;
     uint64_t next_search_ns; /* when it looks for new files again */
-    uint64_t read_ns;        /* all that was in the files at this time has been heard */
+    uint64_t read_ns;        /* the files have been read up to this time */
+    guint known_files;       /* before the current update */
     struct uprobes uprobes;
-    struct watches watches;
+    struct breakpoint_pool pool;
     GStringChunk *names;
-    GHashTable *rows;     /* by symbol */
-    GHashTable *sites;    /* by address */
-    GHashTable *arrivals; /* the set of new sites */
+    GHashTable *rows;      /* by symbol */
+    GHashTable *sites;     /* by address */
+    GHashTable *new_sites; /* the set of new sites */
     uint64_t serial;
     uint64_t start_ns; /* 0 until counting begins */
     uint64_t stop_ns;  /* 0 until it ends */
@@ -54,102 +64,115 @@ static void add_site(struct tracer *tracer, const struct code_symbol *symbol, ui
         .uncounted_since = since,
     };
     g_hash_table_add(tracer->sites, site);
-    g_hash_table_add(tracer->arrivals, site);
+    g_hash_table_add(tracer->new_sites, site);
 }
 
-/* Adds what a live site has to say. */
+/* Adds a live site's uprobe counts or uncounted time. */
 static void add_site_to_row(const struct tracer *tracer, const struct site *site,
                             struct trace_row *row, uint64_t until) {
-    if (site->state == SITE_PROBED)
+    if (site->state == SITE_HAS_UPROBE)
         uprobes_add_counts(&tracer->uprobes, site, row);
-    else if (site->state != SITE_WATCHED)
+    else if (site->state != SITE_HAS_BREAKPOINT)
         row->uncounted_ns += site_uncounted_ns(site, until);
 }
 
 static void end_site(struct tracer *tracer, struct site *site, uint64_t time) {
     add_site_to_row(tracer, site, site->row, time);
-    if (site->state == SITE_PROBED)
+    if (site->state == SITE_HAS_UPROBE)
         entry_counters_remove(tracer->uprobes.counters, &site->probe);
-    if (site->state == SITE_NEW && !site->row->obstacle)
-        site->row->obstacle = "it was retired before trace had heard of it";
-    watches_remove(&tracer->watches, site);
-    g_hash_table_remove(tracer->arrivals, site);
+    if (site->state == SITE_NEW && !site->row->reason)
+        site->row->reason = "it was retired before trace saw it";
+    pool_remove(&tracer->pool, site);
+    g_hash_table_remove(tracer->new_sites, site);
     g_hash_table_remove(tracer->sites, site);
 }
 
-/* On-stack replacement enters a method in the middle of a loop, and no call ever does. */
+/* No call enters an OSR version, so only its exact name gives it a row, which says that. */
 static bool is_wanted(struct tracer *tracer, const struct code_symbol *symbol) {
-    return !g_str_has_suffix(symbol->symbol, ", OSR]") && patterns_match(tracer->patterns, symbol);
+    bool is_osr = parse_name(symbol->symbol).is_osr, wanted = false;
+    for (size_t i = 0; i < tracer->pattern_count; i++) {
+        struct traced_pattern *traced = &tracer->patterns[i];
+        enum match required = is_osr ? MATCH_EXACT : traced->required;
+        if (pattern_match(traced->pattern, symbol->symbol) >= required)
+            wanted = traced->has_matched = true;
+    }
+    return wanted;
 }
 
-static void hear(enum code_event event, const struct code_symbol *symbol, void *context) {
+static void on_code_event(enum code_event event, const struct code_symbol *symbol, void *context) {
     struct tracer *tracer = context;
     if (event == CODE_LOADED)
-        watches_note_load(&tracer->watches, symbol);
+        pool_note_load(&tracer->pool, symbol);
     if (tracer->stop_ns)
         return;
-    /* Without stamps, it happened at some time since the last reading. */
+    /* Without timestamps, we know only that it happened after the last update. */
     bool timed =
         code_source_is_timed(process_code_newest(tracer->code, tracer->code->followed_format));
-    uint64_t last_reading = tracer->read_ns;
+    uint64_t last_update = tracer->read_ns;
     struct site *site = g_hash_table_lookup(tracer->sites, &symbol->span.address);
     if (event == CODE_LOADED && is_wanted(tracer, symbol)) {
-        add_site(tracer, symbol, timed ? MAX(symbol->span.since, tracer->start_ns) : last_reading);
+        add_site(tracer, symbol, timed ? MAX(symbol->span.since, tracer->start_ns) : last_update);
     } else if (event == CODE_RETIRED && site) {
+        /* A file that was just found may have taken the address at any time since the last search.
+         */
+        if (tracer->code->sources->len > tracer->known_files)
+            site->confirmed = site->confirmed_at_search;
         uint64_t now = clock_now_ns();
         end_site(tracer, site, timed ? MIN(symbol->span.until, now) : now);
     } else if (event == CODE_AMENDED && site && site->in_image != (symbol->image != 0)) {
         site->in_image = !site->in_image;
         if (site->state == SITE_NEW)
             return;
-        uint64_t since = site->state == SITE_PROBED ? last_reading : clock_now_ns();
+        uint64_t since = site->state == SITE_HAS_UPROBE ? last_update : clock_now_ns();
         end_site(tracer, site, since);
         add_site(tracer, symbol, since);
     }
 }
 
-static bool update_code(struct tracer *tracer, GError **error) {
+static bool update_code(struct tracer *tracer, enum update_scope scope, GError **error) {
     uint64_t now = clock_now_ns();
-    bool search_is_due = now >= tracer->next_search_ns;
-    if (search_is_due)
+    if (scope == UPDATE_AND_SEARCH)
         tracer->next_search_ns = now + SEARCH_INTERVAL_NS;
-    if (!process_code_update(tracer->code, search_is_due ? UPDATE_AND_SEARCH : UPDATE_KNOWN_FILES,
-                             error))
+    tracer->known_files = tracer->code->sources->len;
+    if (!process_code_update(tracer->code, scope, error))
         return false;
     const struct code_source *stopped = process_code_stopped_journal(tracer->code);
     if (stopped)
-        return fail_with(error, ERROR_SYSTEM,
-                         "%s has stopped, as on a full disk, so its names no longer hold",
-                         stopped->path);
+        return fail_with(
+            error, ERROR_SYSTEM,
+            "%s has stopped, perhaps because the disk is full, so its names are out of date",
+            stopped->path);
     process_code_forget(tracer->code, TIME_LATEST, FORGET_ALL);
     tracer->read_ns = now;
     return true;
 }
 
 static bool read_files(struct tracer *tracer, GError **error) {
-    watches_before_reading(&tracer->watches);
-    bool succeeded = update_code(tracer, error);
-    watches_after_reading(&tracer->watches, succeeded);
+    enum update_scope scope =
+        clock_now_ns() >= tracer->next_search_ns ? UPDATE_AND_SEARCH : UPDATE_KNOWN_FILES;
+    pool_before_update(&tracer->pool);
+    bool succeeded = update_code(tracer, scope, error);
+    pool_after_update(&tracer->pool, scope, succeeded);
     return succeeded;
 }
 
-static void place_arrivals(struct tracer *tracer) {
+static void attach_new_sites(struct tracer *tracer) {
     g_autoptr(GPtrArray) sites = g_ptr_array_new();
     GHashTableIter each;
-    g_hash_table_iter_init(&each, tracer->arrivals);
+    g_hash_table_iter_init(&each, tracer->new_sites);
     for (gpointer site; g_hash_table_iter_next(&each, &site, NULL);)
         g_ptr_array_add(sites, site);
-    g_hash_table_remove_all(tracer->arrivals);
+    g_hash_table_remove_all(tracer->new_sites);
     uprobes_attach(&tracer->uprobes, tracer->code, sites);
-    watches_add(&tracer->watches, tracer->code, sites);
+    pool_add(&tracer->pool, tracer->code, sites);
 }
 
-/* Each becomes a new site, which will get a breakpoint if there is one. */
+/* Turns each site with a uprobe into a new one, which will ask for a breakpoint. */
 static void replace_probed_sites(struct tracer *tracer, uint64_t since) {
     g_autoptr(GList) sites = g_hash_table_get_keys(tracer->sites);
     for (const GList *each = sites; each; each = each->next) {
         struct site *site = each->data;
-        if (site->state != SITE_PROBED)
+        if (site->state != SITE_HAS_UPROBE)
             continue;
         const struct code_symbol *symbol =
             process_code_symbol_at(tracer->code, site->address, TIME_LATEST);
@@ -159,15 +182,15 @@ static void replace_probed_sites(struct tracer *tracer, uint64_t since) {
 }
 
 bool tracer_follow(struct tracer *tracer, bool is_last, GError **error) {
-    uint64_t last_reading = tracer->read_ns;
+    uint64_t last_update = tracer->read_ns;
     if (is_last)
         tracer->next_search_ns = 0;
     if (!read_files(tracer, error))
         return false;
-    if (uprobes_have_just_lapsed(&tracer->uprobes, tracer->code->pid))
-        replace_probed_sites(tracer, last_reading);
-    place_arrivals(tracer);
-    watches_assign(&tracer->watches);
+    if (uprobes_have_just_stopped(&tracer->uprobes, tracer->code->pid))
+        replace_probed_sites(tracer, last_update);
+    attach_new_sites(tracer);
+    pool_assign(&tracer->pool);
     return true;
 }
 
@@ -175,6 +198,19 @@ static int oldest_first(gconstpointer a, gconstpointer b) {
     const struct code_symbol *first = *(const struct code_symbol *const *)a;
     const struct code_symbol *second = *(const struct code_symbol *const *)b;
     return (first->span.since > second->span.since) - (first->span.since < second->span.since);
+}
+
+/* An exact name hides the symbols that it is only a short form of, but not its other tiers. */
+static void add_patterns(struct tracer *tracer, char **texts) {
+    g_autoptr(GPtrArray) names = live_symbol_names(tracer->code);
+    tracer->pattern_count = g_strv_length(texts);
+    tracer->patterns = g_new0(struct traced_pattern, tracer->pattern_count);
+    for (size_t i = 0; i < tracer->pattern_count; i++) {
+        struct traced_pattern *traced = &tracer->patterns[i];
+        traced->pattern = pattern_new(texts[i]);
+        enum match best = pattern_best_match(traced->pattern, names);
+        traced->required = CLAMP(best, MATCH_PARTIAL, MATCH_FUNCTION);
+    }
 }
 
 static void add_live_sites(struct tracer *tracer) {
@@ -189,11 +225,11 @@ static void add_live_sites(struct tracer *tracer) {
         add_site(tracer, symbols->pdata[i], 0);
 }
 
-/* Counting an arbitrary four, and nothing else, would look like an answer. */
+/* Counts of four arbitrary functions, and of nothing else, would pass for a whole result. */
 static bool check_limit(const struct tracer *tracer, bool hotspot, GError **error) {
-    unsigned functions = watches_functions(&tracer->watches);
+    unsigned functions = pool_function_count(&tracer->pool);
     if (functions <= BREAKPOINTS_MAX ||
-        g_hash_table_size(tracer->watches.sites) < g_hash_table_size(tracer->sites))
+        g_hash_table_size(tracer->pool.sites) < g_hash_table_size(tracer->sites))
         return true;
     fail_with(error, ERROR_LIMIT,
               "%u of the matching functions take no uprobe, and there are %d hardware "
@@ -208,27 +244,27 @@ static bool check_limit(const struct tracer *tracer, bool hotspot, GError **erro
 struct tracer *tracer_start(const struct trace_options *options, GError **error) {
     g_autoptr(Tracer) tracer = g_new(struct tracer, 1);
     *tracer = (struct tracer){
-        .patterns = patterns_compile(options->patterns),
         .uprobes = {.latency = options->latency},
         .names = g_string_chunk_new(4096),
         .rows = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .sites = g_hash_table_new_full(g_int64_hash, g_int64_equal, free_site, NULL),
-        .arrivals = g_hash_table_new(NULL, NULL),
+        .new_sites = g_hash_table_new(NULL, NULL),
     };
-    watches_init(&tracer->watches, options->pid);
+    pool_init(&tracer->pool, options->pid);
     tracer->code = process_code_open(options->pid, error);
     if (!tracer->code)
         return NULL;
     tracer->next_search_ns = clock_now_ns() + SEARCH_INTERVAL_NS;
     if (!read_files(tracer, error))
         return NULL;
-    tracer->code->listener = hear;
+    tracer->code->listener = on_code_event;
     tracer->code->listener_context = tracer;
+    add_patterns(tracer, options->patterns);
     add_live_sites(tracer);
-    place_arrivals(tracer);
+    attach_new_sites(tracer);
     if (!check_limit(tracer, options->hotspot, error))
         return NULL;
-    watches_assign(&tracer->watches);
+    pool_assign(&tracer->pool);
 
     tracer->start_ns = clock_now_ns();
     g_autoptr(GList) sites = g_hash_table_get_keys(tracer->sites);
@@ -243,20 +279,22 @@ void tracer_stop(struct tracer *tracer) {
     for (const GList *each = sites; each; each = each->next)
         end_site(tracer, each->data, now);
     tracer->stop_ns = now;
-    if (tracer->watches.tails->len)
+    if (tracer->pool.unconfirmed->len)
         read_files(tracer, NULL);
 }
 
 void tracer_free(struct tracer *tracer) {
     tracer_stop(tracer);
     g_clear_pointer(&tracer->uprobes.counters, entry_counters_unload);
-    watches_clear(&tracer->watches);
+    pool_clear(&tracer->pool);
     g_clear_pointer(&tracer->code, process_code_free);
-    g_hash_table_unref(tracer->arrivals);
+    g_hash_table_unref(tracer->new_sites);
     g_hash_table_unref(tracer->sites);
     g_hash_table_unref(tracer->rows);
     g_string_chunk_free(tracer->names);
-    g_array_unref(tracer->patterns);
+    for (size_t i = 0; i < tracer->pattern_count; i++)
+        pattern_free(tracer->patterns[i].pattern);
+    g_free(tracer->patterns);
     g_free(tracer);
 }
 
@@ -264,7 +302,7 @@ static int highest_first(gconstpointer a, gconstpointer b) {
     const struct trace_row *first = a, *second = b;
     if (first->count != second->count)
         return first->count > second->count ? -1 : 1;
-    return (!first->means - !second->means) ?: strcmp(first->symbol, second->symbol);
+    return (!first->methods - !second->methods) ?: strcmp(first->symbol, second->symbol);
 }
 
 GArray *tracer_rows(const struct tracer *tracer) {
@@ -282,7 +320,7 @@ GArray *tracer_rows(const struct tracer *tracer) {
     for (struct site *site; g_hash_table_iter_next(&each, (gpointer *)&site, NULL);) {
         struct trace_row *copy = g_hash_table_lookup(copies, site->row);
         add_site_to_row(tracer, site, copy, now);
-        copy->count += site->vouched;
+        copy->count += site->confirmed;
     }
     /* Versions of one name can go uncounted side by side. */
     uint64_t elapsed = (tracer->stop_ns ?: now) - tracer->start_ns;
@@ -294,10 +332,16 @@ GArray *tracer_rows(const struct tracer *tracer) {
     return rows;
 }
 
-bool tracer_has_matched(const struct tracer *tracer, size_t pattern) {
-    return g_array_index(tracer->patterns, struct pattern, pattern).has_matched;
+void tracer_report_misses(const struct tracer *tracer, char **texts, const char *message) {
+    for (size_t i = 0; i < tracer->pattern_count; i++) {
+        if (tracer->patterns[i].has_matched)
+            continue;
+        g_autoptr(GPtrArray) names = live_symbol_names(tracer->code);
+        g_autofree char *advice = advise_on_miss(texts[i], names, tracer->code->pid);
+        notice("%s '%s'; %s", message, texts[i], advice);
+    }
 }
 
 bool tracer_may_miss_threads(const struct tracer *tracer) {
-    return tracer->watches.may_miss_threads;
+    return tracer->pool.may_miss_threads;
 }

@@ -16,12 +16,12 @@ typedef struct tracer Tracer;
 
 /* Returns once the code that is there now is being counted. */
 struct tracer *tracer_start(const struct trace_options *options, GError **error);
-/* Returns once the process is rid of every probe. */
+/* Returns once every probe has been removed. */
 void tracer_free(struct tracer *tracer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracer, tracer_free)
 
-/* Catches up with the code that was published and retired since the last call. The last call also
- * makes sure that no new file is overlooked. */
+/* Catches up with the code that was published and retired since the last call. The last call
+ * always searches for new files. */
 bool tracer_follow(struct tracer *tracer, bool is_last, GError **error);
 
 /* Ends the counting. */
@@ -30,8 +30,8 @@ void tracer_stop(struct tracer *tracer);
 /* An array of struct trace_row, the highest count first. Its strings are the tracer's. */
 GArray *tracer_rows(const struct tracer *tracer);
 
-/* Whether the pattern with this index in the options has matched anything. */
-bool tracer_has_matched(const struct tracer *tracer, size_t pattern);
+/* Prints the message for each of the options' patterns that has matched nothing, with advice. */
+void tracer_report_misses(const struct tracer *tracer, char **texts, const char *message);
 
 /* See breakpoint_may_miss_threads. */
 bool tracer_may_miss_threads(const struct tracer *tracer);

@@ -30,25 +30,25 @@ static bool takes_uprobe(int image, uint64_t offset) {
 static bool lacks_first_thread(struct uprobes *uprobes, pid_t pid) {
     if (!uprobes->first_thread_has_ended && process_live_thread(pid) != pid) {
         uprobes->first_thread_has_ended = true;
-        notice("the first thread of process %d has ended, so it takes no more uprobes", pid);
+        notice("cannot attach more uprobes to process %d: its first thread has ended", pid);
     }
     return uprobes->first_thread_has_ended;
 }
 
-bool uprobes_have_just_lapsed(struct uprobes *uprobes, pid_t pid) {
-    if (!uprobes->counters || uprobes->lapsed ||
+bool uprobes_have_just_stopped(struct uprobes *uprobes, pid_t pid) {
+    if (!uprobes->counters || uprobes->stopped ||
         entry_counters_outlive_first_thread(uprobes->counters))
         return false;
-    uprobes->lapsed = lacks_first_thread(uprobes, pid);
-    return uprobes->lapsed;
+    uprobes->stopped = lacks_first_thread(uprobes, pid);
+    return uprobes->stopped;
 }
 
 static bool is_between(const char *release, const char *first, const char *beyond) {
     return strverscmp(release, first) >= 0 && strverscmp(release, beyond) < 0;
 }
 
-/* On x86-64 these kernels return from a probed call through a system call of their own, and show
- * it to seccomp filters, which have not heard of it. */
+/* On x86-64 these kernels return from a probed call through the uretprobe system call, which
+ * older seccomp filters do not allow. */
 bool return_probes_may_kill(pid_t pid) {
     struct utsname system;
     uname(&system);
@@ -112,16 +112,16 @@ static void attach_in_image(struct uprobes *uprobes, struct process_code *code,
     for (unsigned i = 0; i < sites->len; i++) {
         struct site *site = sites->pdata[i];
         if (site->probe.group) {
-            site_begin_counting(site, SITE_PROBED, now);
+            site_begin_counting(site, SITE_HAS_UPROBE, now);
             site->row->timed |= site->probe.timed;
         } else if (site->probe.error) {
             refused++;
             cause = site->probe.error;
         }
     }
-    if (!refused || cause == ESRCH || cause == uprobes->last_refusal)
+    if (!refused || cause == ESRCH || cause == uprobes->last_error)
         return;
-    uprobes->last_refusal = cause;
+    uprobes->last_error = cause;
     notice("the kernel refused a uprobe on %u of the symbols: %s", refused,
            cause == E2BIG ? "at most " G_STRINGIFY(ENTRY_PROBES_MAX) " can be live"
                           : g_strerror(cause));

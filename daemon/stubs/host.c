@@ -13,8 +13,8 @@ static void log_diagnostic(G_GNUC_UNUSED void *context,
     log_line("%s", diagnostic->message);
 }
 
-/* One message, where the library would give one for each of its files. */
-static void do_without_bad_folder(struct perfmap_options *options) {
+/* Checks the folder first, so that the log has one message and not one for each of its files. */
+static void disable_unusable_folder(struct perfmap_options *options) {
     uint32_t in_folder = PERFMAP_SINK_JOURNAL | PERFMAP_SINK_JITDUMP;
     bool needed = options->sinks & in_folder || options->code_cache != PERFMAP_CACHE_ANONYMOUS;
     g_autofree char *inside = options->dir ? g_strconcat(options->dir, "/", NULL) : NULL;
@@ -26,29 +26,29 @@ static void do_without_bad_folder(struct perfmap_options *options) {
     options->sinks = options->sinks & ~in_folder ? options->sinks & ~in_folder : PERFMAP_SINKS_NONE;
 }
 
-static struct stub_host *refuse(GError **error, const char *what, const char *why) {
+static struct stub_host *fail_to(GError **error, const char *what, const char *why) {
     g_set_error(error, DAEMON_ERROR, DAEMON_ERROR_FAILED, "cannot %s: %s", what, why);
     return NULL;
 }
 
 struct stub_host *stub_host_open(const struct perfmap_options *options, GError **error) {
     if (!drop_capabilities())
-        return refuse(error, "drop capabilities", g_strerror(errno));
+        return fail_to(error, "drop capabilities", g_strerror(errno));
     struct perfmap_options settings = *options;
     settings.diagnostic = log_diagnostic;
-    do_without_bad_folder(&settings);
+    disable_unusable_folder(&settings);
 
     g_autoptr(StubHost) host = g_new0(struct stub_host, 1);
     int result = perfmap_open(&settings, &host->perfmap);
     if (result < 0)
-        return refuse(error, "open libperfmap", g_strerror(-result));
+        return fail_to(error, "open libperfmap", g_strerror(-result));
     result = stubgen_open(host->perfmap, NULL, &host->generator);
     if (result < 0)
-        return refuse(error, "start the stub generator",
-                      result == -EINVAL ? "STUBSCOPE_CPU_MASK names an unknown feature"
-                                        : g_strerror(-result));
+        return fail_to(error, "start the stub generator",
+                       result == -EINVAL ? "STUBSCOPE_CPU_MASK names an unknown feature"
+                                         : g_strerror(-result));
     if (stubgen_generate_routines(host->generator, STUB_PHASE_ALL) < 0)
-        return refuse(error, "generate the stubs", stubgen_error_message(host->generator));
+        return fail_to(error, "generate the stubs", stubgen_error_message(host->generator));
     return g_steal_pointer(&host);
 }
 

@@ -10,8 +10,8 @@ typedef struct stub_host {
     struct stubgen *generator;
 } StubHost;
 
-/* Generates every routine. A process that runs generated code holds no capability, so it drops them
- * first: no thread may have been started. */
+/* Generates every routine. It first drops the process's capabilities, which generated code must
+ * not have, so call it before starting any thread. */
 struct stub_host *stub_host_open(const struct perfmap_options *options, GError **error);
 void stub_host_close(struct stub_host *host);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StubHost, stub_host_close)

@@ -5,6 +5,7 @@
 
 #include "daemon/items.h"
 #include "daemon/server/addresses.h"
+#include "profile/symbols/pattern.h"
 
 static struct symbol_facts facts_of_stub(const struct stub_descriptor *stub) {
     return (struct symbol_facts){
@@ -21,22 +22,24 @@ static void reply_with(struct request *request, json_t *item) {
     reply_done(request, NULL);
 }
 
-/* Replies and gives NULL unless the request names a stub. The group may be left out. */
+/* The stub that the request names. Without one, it replies with an error and returns NULL. */
 static const struct stub_descriptor *named_stub(struct request *request,
                                                 const struct stub_host *host) {
-    const char *symbol;
-    if (!request_unpack(request, "{ss}", "symbol", &symbol))
+    const char *text;
+    if (!request_unpack(request, "{ss}", "symbol", &text))
         return NULL;
-    const struct stub_descriptor *stub = stubgen_find_symbol(host->generator, symbol);
-    for (size_t index = stubgen_count(host->generator); !stub && index; index--) {
-        const struct stub_descriptor *candidate = stubgen_find_index(host->generator, index);
-        if (strcmp(candidate->name, symbol) == 0)
-            stub = candidate;
-    }
-    if (!stub)
-        reply_error(request, DAEMON_ERROR_UNKNOWN_STUB,
-                    "there is no stub '%.200s'; 'stubscope list' shows them", symbol);
-    return stub;
+    const struct stub_descriptor *exact = stubgen_find_symbol(host->generator, text);
+    if (exact)
+        return exact;
+    g_autoptr(GPtrArray) symbols = g_ptr_array_new();
+    for (size_t index = 1; index <= stubgen_count(host->generator); index++)
+        g_ptr_array_add(symbols, (gpointer)stubgen_find_index(host->generator, index)->symbol);
+    g_autoptr(GError) error = NULL;
+    const char *symbol = choose_symbol(text, symbols, 0, &error);
+    if (symbol)
+        return stubgen_find_symbol(host->generator, symbol);
+    reply_error(request, DAEMON_ERROR_UNKNOWN_STUB, "%s", error->message);
+    return NULL;
 }
 
 struct listing {

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "profile/runtimes/names.h"
 
 static const struct {
     const char *name;
@@ -94,8 +95,27 @@ bool code_reader_is_unlinked(const struct code_reader *reader) {
     return fstat(reader->window.fd, &status) == 0 && status.st_nlink == 0;
 }
 
+/* Undoes what pm_name_text escapes and pm_printable_text does not, so that a name is spelled as
+ * from a journal. */
+static void unescape(GString *name) {
+    const size_t length = strlen("\\x20");
+    if (g_str_has_suffix(name->str, "\\x20"))
+        g_string_append_c(g_string_truncate(name, name->len - length), ' ');
+    if (g_str_has_prefix(name->str, "\\x20"))
+        g_string_prepend_c(g_string_erase(name, 0, (gssize)length), ' ');
+    g_string_replace(name, "\\x5cx", "\\x", 0);
+}
+
 void reader_load(struct code_reader *reader, const struct code_load *load) {
-    if (code_table_load(reader->table, load))
+    struct code_load plain = *load;
+    g_autoptr(GString) name = NULL;
+    if (reader->format != CODE_FORMAT_JOURNAL && strchr(load->symbol, '\\') &&
+        !name_is_verbatim(load->symbol)) {
+        unescape(name = g_string_new(load->symbol));
+        plain.symbol = name->str;
+        plain.symbol_length = name->len;
+    }
+    if (code_table_load(reader->table, &plain))
         reader->progress.last_load = load->address;
 }
 

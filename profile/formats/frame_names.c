@@ -13,9 +13,8 @@ bool is_mangled(const char *name) {
     return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
 }
 
-/* perf-map-agent's "LOuter;::run->LInner;::get" */
 static size_t unfolded_frames(struct profile *profile, const char *name, struct frame *frames) {
-    g_auto(GStrv) parts = g_strsplit(name, "->", JOURNAL_FRAMES_MAX);
+    g_auto(GStrv) parts = g_strsplit(name, INLINED_CALL_SEPARATOR, JOURNAL_FRAMES_MAX);
     size_t count = g_strv_length(parts);
     for (size_t i = 0; i < count; i++)
         frames[count - 1 - i] =

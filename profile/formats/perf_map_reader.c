@@ -5,23 +5,10 @@
 #include "base/error.h"
 #include "profile/formats/code_reader.h"
 #include "profile/formats/perf_map_lines.h"
-
-/* V8 writes a function's name unescaped, and ends it with ":LINE:COLUMN". */
-static bool awaits_rest_of_v8_name(const GString *name) {
-    static const char *const tags[] = {"JS:", "LazyCompile:", "Function:", "Script:", "Eval:"};
-    size_t digits = name->len;
-    while (digits && g_ascii_isdigit(name->str[digits - 1]))
-        digits--;
-    if (digits && digits < name->len && name->str[digits - 1] == ':')
-        return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(tags); i++)
-        if (g_str_has_prefix(name->str, tags[i]))
-            return name->len < PERF_MAP_LINE_MAX;
-    return false;
-}
+#include "profile/runtimes/names.h"
 
 static void join_continuations(struct perf_map_lines *lines, GString *name) {
-    while (awaits_rest_of_v8_name(name)) {
+    while (name->len < PERF_MAP_LINE_MAX && name_is_unfinished(name->str)) {
         struct perf_map_lines ahead = *lines;
         struct perf_map_line line;
         if (!perf_map_next_line(&ahead, &line) || line.form != LINE_MALFORMED)

@@ -1,8 +1,32 @@
 /* .NET writes jit-PID.dump, a perf map and perfinfo-PID.map into one folder, by default /tmp. */
+#include <string.h>
+
 #include "profile/runtimes/runtime.h"
 
 #define VARIABLE "DOTNET_PerfMapEnabled"
 #define OLDER_VARIABLE "COMPlus_PerfMapEnabled"
+
+static const struct kind_rule kinds[] = {
+    {"stub<*", FRAME_STUB, FROM_ANYWHERE},
+    {"Generate*Stub", FRAME_STUB, FROM_JIT_FILE},
+    {0},
+};
+
+/* "RESULT [Assembly] Namespace.Class::Method(PARAMETERS)[TIER]" */
+static bool parse(const char *symbol, struct parsed_name *name) {
+    const char *tier = g_str_has_suffix(symbol, "]") ? strrchr(symbol, '[') : NULL;
+    const char *method = tier && tier > symbol && tier[-1] == ')' ? strstr(symbol, "::") : NULL;
+    const char *assembly_end = method ? g_strrstr_len(symbol, method - symbol, "] ") : NULL;
+    if (!assembly_end || method > tier)
+        return false;
+    name->function = assembly_end + strlen("] ");
+    name->function_end = tier;
+    const char *type_arguments = strchr(name->function, '[');
+    name->short_start = behind_last('.', name->function, MIN(method, type_arguments));
+    name->short_end = memchr(method, '(', (size_t)(tier - method));
+    name->is_osr = g_str_has_suffix(tier, "OSR]");
+    return true;
+}
 
 /* A single-file application has the runtime linked in, but maps its code in the same way. */
 static bool recognize(const char *path) {
@@ -36,6 +60,8 @@ static void after_process(const struct launched_process *process, struct tempora
 }
 
 const struct runtime runtime_dotnet = {
+    .kinds = kinds,
+    .parse_name = parse,
     .recognize = recognize,
     .before_launch = before_launch,
     .before_sampling = before_sampling,

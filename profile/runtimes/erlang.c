@@ -6,6 +6,21 @@
 #define VARIABLE "ERL_FLAGS"
 #define OPTION "+JPperf"
 
+static const struct kind_rule kinds[] = {{"$global::*", FRAME_STUB, FROM_ANYWHERE}, {0}};
+
+/* "$module:function/ARITY". Other code has more behind the arity, or has none. */
+static bool parse(const char *symbol, struct parsed_name *name) {
+    if (*symbol != '$')
+        return false;
+    name->function++;
+    const char *colon = strchr(symbol, ':'), *slash = strrchr(symbol, '/');
+    if (colon && slash && colon < slash && !slash[1 + strspn(slash + 1, G_CSET_DIGITS)]) {
+        name->short_start = colon + 1;
+        name->short_end = slash;
+    }
+    return true;
+}
+
 static bool recognize(const char *path) {
     return file_name_matches(path, "beam*.smp");
 }
@@ -52,6 +67,8 @@ static void after_process(const struct launched_process *process, struct tempora
 }
 
 const struct runtime runtime_erlang = {
+    .kinds = kinds,
+    .parse_name = parse,
     .recognize = recognize,
     .before_launch = before_launch,
     .before_sampling = before_sampling,

@@ -15,11 +15,71 @@
 
 /* We have no use for a perf map, and its name may be another agent's. */
 #define OUR_SINKS "=sinks=journal+jitdump+ring"
+#define TIER_PREFIX " [tier "
 
 static const char *const option_variables[] = {VARIABLE, "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"};
 
-/* Of an agent that other users cannot read; otherwise NULL. */
+/* A copy of the agent that every user can read, if the original is private; otherwise NULL. */
 static char *public_copy;
+
+/* Our agent's names, which libstubgen shares, then jcmd's and perf-map-agent's. */
+static const struct kind_rule kinds[] = {
+    {"Interpreter", FRAME_INTERPRETER, FROM_ANYWHERE},
+    {"Interpreter::*", FRAME_INTERPRETER, FROM_ANYWHERE},
+    {"StubRoutines*", FRAME_STUB, FROM_ANYWHERE},
+    {"SharedRuntime::*_blob", FRAME_STUB, FROM_ANYWHERE},
+    {"call_stub", FRAME_STUB, FROM_ANYWHERE},
+    {"I2C/C2I adapters*", FRAME_STUB, FROM_ANYWHERE},
+    {"itable stub*", FRAME_STUB, FROM_ANYWHERE},
+    {"vtable stub*", FRAME_STUB, FROM_ANYWHERE},
+    {"itable chunks", FRAME_STUB, FROM_ANYWHERE},
+    {"vtable chunks", FRAME_STUB, FROM_ANYWHERE},
+    {"L*;::*", FRAME_COMPILED, FROM_ANYWHERE},
+    {0},
+};
+
+/* Every spelling of a method has a class: "A.run", "LA;::run" or "LA;run()V". */
+bool may_be_java_method(const char *name) {
+    return strpbrk(name, ".;");
+}
+
+static bool begins_with_class(const char *name) {
+    size_t length = strcspn(name, " :<>(");
+    return length > 0 && g_str_has_prefix(name + length, "::");
+}
+
+bool frame_name_lists_inlined_calls(const char *name) {
+    const char *arrow = strstr(name, INLINED_CALL_SEPARATOR);
+    return arrow && begins_with_class(name) &&
+           begins_with_class(arrow + strlen(INLINED_CALL_SEPARATOR));
+}
+
+bool name_includes_semicolon(const char *name, const char *semicolon) {
+    return *name == 'L' && name[strcspn(name, ";: .")] == ';' && g_str_has_prefix(semicolon, ";::");
+}
+
+/* "package.Class.method", and from the agent " [tier 4]", " [tier 4, OSR]" or " [native]". */
+static bool parse(const char *symbol, struct parsed_name *name) {
+    /* A lead-in runs on into the bytecode of the same name. */
+    name->needs_group = g_str_has_prefix(symbol, "InterpreterLeadIn::");
+    const char *space = strchr(symbol, ' ');
+    const char *tier = space ? strstr(space, TIER_PREFIX) : NULL;
+    if (tier) {
+        name->function_end = tier;
+        name->tier = tier[strlen(TIER_PREFIX)] == '4' ? TIER_OPTIMIZING : TIER_BASELINE;
+        name->is_osr = g_str_has_suffix(tier, ", OSR]");
+    } else if (space && g_str_has_suffix(space, " [native]")) {
+        name->function_end = strrchr(space, ' ');
+    } else if (space || strchr(symbol, ':')) {
+        return false;
+    }
+    /* Our interpreter adds the descriptor of an overloaded method. */
+    name->short_end = memchr(symbol, '(', (size_t)(name->function_end - symbol));
+    const char *method = behind_last('.', symbol, name->short_end ?: name->function_end);
+    if (method > symbol)
+        name->short_start = behind_last('.', symbol, method - 1);
+    return true;
+}
 
 static bool recognize(const char *path) {
     return file_name_matches(path, "libjvm.so");
@@ -38,7 +98,8 @@ static char *agent_option(const struct launch *launch, GError **error) {
     if (!agent)
         return NULL;
     if (strpbrk(agent, "=\"")) {
-        fail_with(error, ERROR_UNSUPPORTED, "-agentpath cannot name %s, for its = or \"", agent);
+        fail_with(error, ERROR_UNSUPPORTED, "-agentpath takes no path with = or \" in it; move %s",
+                  agent);
         return NULL;
     }
     const char *quote = strpbrk(agent, " \t\n'") ? "\"" : "";
@@ -87,13 +148,15 @@ static void after_process(const struct launched_process *process, struct tempora
 }
 
 static void clean_up(const struct launch *launch) {
-    /* A survivor has the copy's name in its environment, and may yet start a JVM. */
+    /* A descendant that still runs has the copy's path in its environment, and may start a JVM. */
     if (public_copy && !launch->outlived)
         unlink(public_copy);
     g_clear_pointer(&public_copy, g_free);
 }
 
 const struct runtime runtime_java = {
+    .kinds = kinds,
+    .parse_name = parse,
     .recognize = recognize,
     .before_launch = before_launch,
     .before_sampling = before_sampling,

@@ -1,101 +1,49 @@
 #include "profile/runtimes/names.h"
 
 #include <fnmatch.h>
-#include <glib.h>
 #include <string.h>
 
-struct naming_rule {
-    const char *pattern;
-    enum frame_kind kind;
-};
+#include "profile/runtimes/runtime.h"
 
-/* The first match wins. */
-static const struct naming_rule rules[] = {
-    /* Ours, and HotSpot's */
-    {"Interpreter", FRAME_INTERPRETER},
-    {"Interpreter::*", FRAME_INTERPRETER},
-    {"StubRoutines*", FRAME_STUB},
-    {"SharedRuntime::*_blob", FRAME_STUB},
-    {"call_stub", FRAME_STUB},
-    {"I2C/C2I adapters*", FRAME_STUB},
-    {"[iv]table stub*", FRAME_STUB},
-    {"[iv]table chunks", FRAME_STUB},
-    {"L*;::*", FRAME_COMPILED},
-    /* V8 */
-    {"JS:~*", FRAME_INTERPRETER},
-    {"JS:[!:]*", FRAME_COMPILED},
-    {"LazyCompile:*", FRAME_COMPILED},
-    {"RegExp:[!:]*", FRAME_COMPILED},
-    {"InterpretedFunction:*", FRAME_INTERPRETER},
-    {"BytecodeHandler:*", FRAME_INTERPRETER},
-    {"Builtin:Interpreter*", FRAME_INTERPRETER},
-    {"Builtins_Interpreter*", FRAME_INTERPRETER},
-    {"Builtin:[!:]*", FRAME_STUB},
-    {"Builtins_*", FRAME_STUB},
-    {"Stub:[!:]*", FRAME_STUB},
-    /* CPython's trampolines, .NET and Erlang */
-    {"py::*:*.py", FRAME_INTERPRETER},
-    {"stub<*", FRAME_STUB},
-    {"$global::*", FRAME_STUB},
-};
-
-enum frame_kind frame_kind_from_name(const char *name, enum frame_kind otherwise) {
-    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
-        const char *pattern = rules[i].pattern;
-        if ((*pattern == *name || *pattern == '[') && fnmatch(pattern, name, 0) == 0)
-            return rules[i].kind;
+static enum frame_kind kind_by_rules(const char *name, enum name_source source,
+                                     enum frame_kind otherwise) {
+    for (size_t i = 0; i < RUNTIME_COUNT; i++) {
+        for (const struct kind_rule *rule = runtimes[i]->kinds; rule->pattern; rule++)
+            if (*rule->pattern == *name && source >= rule->from &&
+                fnmatch(rule->pattern, name, 0) == 0)
+                return rule->kind;
     }
     return otherwise;
 }
 
+enum frame_kind frame_kind_from_name(const char *name, enum frame_kind otherwise) {
+    return kind_by_rules(name, FROM_ANYWHERE, otherwise);
+}
+
 enum frame_kind frame_kind_of_generated(const char *name) {
-    return frame_kind_from_name(name, FRAME_COMPILED);
-}
-
-static bool begins_with_class(const char *name) {
-    size_t length = strcspn(name, " :<>(");
-    return length > 0 && g_str_has_prefix(name + length, "::");
-}
-
-bool frame_name_lists_inlined_calls(const char *name) {
-    const char *arrow = strstr(name, "->");
-    return arrow && begins_with_class(name) && begins_with_class(arrow + strlen("->"));
+    return kind_by_rules(name, FROM_ANYWHERE, FRAME_COMPILED);
 }
 
 enum frame_kind frame_kind_of_native(const char *name) {
-    /* V8 embeds its interpreter and stubs in the program. */
-    return g_str_has_prefix(name, "Builtins_") ? frame_kind_from_name(name, FRAME_NATIVE)
-                                               : FRAME_NATIVE;
+    return kind_by_rules(name, FROM_BINARY, FRAME_NATIVE);
 }
 
 enum frame_kind frame_kind_of_foreign(const char *name, bool in_jvm) {
-    /* CPython's trampolines each stand for a function that the interpreter runs. */
-    if (g_str_has_prefix(name, "py::"))
-        return FRAME_INTERPRETER;
-    /* Every spelling of a Java method has a class: "A.run", "LA;::run" or "LA;run()V". */
-    if (in_jvm && !strpbrk(name, ".;"))
-        return frame_kind_from_name(name, FRAME_STUB);
-    if (g_str_has_prefix(name, "Generate") && g_str_has_suffix(name, "Stub"))
-        return FRAME_STUB; /* .NET */
-    return frame_kind_of_generated(name);
+    bool is_stub = in_jvm && !may_be_java_method(name);
+    return kind_by_rules(name, FROM_JIT_FILE, is_stub ? FRAME_STUB : FRAME_COMPILED);
 }
 
-enum tier tier_of_symbol(const char *name) {
-    const char *java = g_strrstr(name, " [tier ");
-    if (java)
-        return java[strlen(" [tier ")] == '4' ? TIER_OPTIMIZING : TIER_BASELINE;
-    if (!g_str_has_prefix(name, "JS:") && !g_str_has_prefix(name, "LazyCompile:"))
-        return TIER_UNKNOWN;
-    switch (strchr(name, ':')[1]) {
-    case '~':
-        return TIER_INTERPRETER;
-    case '^':
-        return TIER_BASELINE;
-    case '+':
-        return TIER_MIDDLE;
-    case '*':
-        return TIER_OPTIMIZING;
-    default:
-        return TIER_UNKNOWN;
-    }
+struct parsed_name parse_name(const char *symbol) {
+    struct parsed_name name = {.function = symbol, .function_end = symbol + strlen(symbol)};
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        if (runtimes[i]->parse_name(symbol, &name))
+            break;
+    name.short_start = name.short_start ?: name.function;
+    name.short_end = name.short_end ?: name.function_end;
+    return name;
+}
+
+char *function_of(const char *symbol) {
+    struct parsed_name name = parse_name(symbol);
+    return g_strndup(name.function, (size_t)(name.function_end - name.function));
 }

@@ -1,4 +1,4 @@
-/* What the runtimes' ways of naming code say about it. */
+/* What a symbol's name says about its code. Each runtime's rules are in its own file. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,7 +16,36 @@ enum frame_kind frame_kind_of_native(const char *name);
 /* For a name in a jitdump or a perf map. */
 enum frame_kind frame_kind_of_foreign(const char *name, bool in_jvm);
 
-enum tier tier_of_symbol(const char *name);
+/* The pointers point into the symbol:
+ *
+ *     java.util.HashMap.get [tier 4]        JS:*work /app/main.js:2:14
+ *     ^function            ^function_end        ^function             ^function_end
+ *               ^short_start                        ^short_end
+ */
+struct parsed_name {
+    const char *function, *function_end; /* without decoration: the same in every tier */
+    const char *short_start, *short_end; /* also without its package, place or parameters */
+    enum tier tier;
+    bool is_osr;        /* entered in the middle of a loop, never by a call */
+    bool needs_group;   /* without its group, the name means another symbol */
+    bool has_star_mark; /* it is a complete name, in which the runtime wrote a "*" */
+};
 
-/* Whether the name is perf-map-agent's "Outer::run->Inner::get", in which "->" parts the frames. */
+/* Allocates nothing. A name of no known runtime is its own function. */
+struct parsed_name parse_name(const char *symbol);
+
+/* For g_free. */
+char *function_of(const char *symbol);
+
+/* Whether a runtime that writes line breaks into its perf map has not finished this name. */
+bool name_is_unfinished(const char *name);
+
+/* Whether a "\x" in this name from a jitdump or perf map is the runtime's text, and no escape. */
+bool name_is_verbatim(const char *name);
+
+/* perf-map-agent lists inlined calls in one name, as "LOuter;::run->LInner;::get". */
+#define INLINED_CALL_SEPARATOR "->"
 bool frame_name_lists_inlined_calls(const char *name);
+
+/* Whether this semicolon is part of the name, as in "LOuter;::run", and separates no frames. */
+bool name_includes_semicolon(const char *name, const char *semicolon);

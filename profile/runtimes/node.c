@@ -1,4 +1,5 @@
 /* node writes jit-PID.dump and a log for each isolate into its working folder, and a perf map. */
+#include <string.h>
 #include <unistd.h>
 
 #include "base/paths.h"
@@ -14,7 +15,7 @@
 #define MAP_OPTIONS "--perf-basic-prof --interpreted-frames-native-stack"
 #define OPTIONS "--perf-prof " MAP_OPTIONS
 
-/* V8 takes _ for - in its options. */
+/* V8 accepts _ in place of - in its options. */
 #define ASKS_FOR_DUMP "--perf[-_]prof*"
 #define ASKS_FOR_MAP "--perf[-_]basic[-_]prof*"
 #define ASKS_FOR_LOG                                                                          \
@@ -22,7 +23,72 @@
     "--log[-_]deopt --log[-_]ic --log[-_]maps* --log[-_]*[-_]events --log[-_]source[-_]code " \
     "--log[-_]feedback[-_]vector"
 
-/* Under another name, such as a single executable application's, the log gives it away. */
+static const struct kind_rule kinds[] = {
+    {"JS:~*", FRAME_INTERPRETER, FROM_ANYWHERE},
+    {"JS:[!:]*", FRAME_COMPILED, FROM_ANYWHERE},
+    {"LazyCompile:*", FRAME_COMPILED, FROM_ANYWHERE},
+    {"RegExp:[!:]*", FRAME_COMPILED, FROM_ANYWHERE},
+    {"InterpretedFunction:*", FRAME_INTERPRETER, FROM_ANYWHERE},
+    {"BytecodeHandler:*", FRAME_INTERPRETER, FROM_ANYWHERE},
+    {"Builtin:Interpreter*", FRAME_INTERPRETER, FROM_ANYWHERE},
+    {"Builtin:[!:]*", FRAME_STUB, FROM_ANYWHERE},
+    {"Stub:[!:]*", FRAME_STUB, FROM_ANYWHERE},
+    /* V8 embeds its interpreter and stubs in the program. */
+    {"Builtins_Interpreter*", FRAME_INTERPRETER, FROM_BINARY},
+    {"Builtins_*", FRAME_STUB, FROM_BINARY},
+    {0},
+};
+
+/* V8 names a function "TAG:MARKname FILE:LINE:COLUMN", where the mark is the tier. */
+static const char *behind_tag(const char *symbol) {
+    static const char *const tags[] = {"JS:", "LazyCompile:", "Function:", "Script:", "Eval:"};
+    for (size_t i = 0; i < G_N_ELEMENTS(tags); i++)
+        if (*tags[i] == *symbol && g_str_has_prefix(symbol, tags[i]))
+            return symbol + strlen(tags[i]);
+    return NULL;
+}
+
+static bool ends_in_position(const char *symbol) {
+    const char *digits = strrchr(symbol, ':') + 1;
+    return *digits && !digits[strspn(digits, G_CSET_DIGITS)];
+}
+
+bool name_is_unfinished(const char *name) {
+    return behind_tag(name) && !ends_in_position(name);
+}
+
+bool name_is_verbatim(const char *name) {
+    return g_str_has_prefix(name, "RegExp:");
+}
+
+/* Both the name and the path may have spaces. An accessor's name is "get x" or "set x". */
+static const char *end_of_name(const char *function) {
+    const char *end = strchrnul(function, ' ');
+    if (!g_str_has_prefix(function, "get ") && !g_str_has_prefix(function, "set "))
+        return end;
+    const char *next = end + 1 + strcspn(end + 1, " /:");
+    return *next == ' ' ? next : end;
+}
+
+static bool parse(const char *symbol, struct parsed_name *name) {
+    const char *mark = behind_tag(symbol);
+    if (!mark || *mark == ':') /* a group, as in "Script::main" */
+        return false;
+    name->tier = *mark == '~'   ? TIER_INTERPRETER
+                 : *mark == '^' ? TIER_BASELINE
+                 : *mark == '+' ? TIER_MIDDLE
+                 : *mark == '*' ? TIER_OPTIMIZING
+                                : TIER_UNKNOWN;
+    name->function = mark + strspn(mark, "~^+*'");
+    name->has_star_mark = *mark == '*' && strchr(mark, ' ') && ends_in_position(symbol);
+    if (*name->function == ' ') /* an anonymous function has only its place */
+        name->function++;
+    else
+        name->short_end = end_of_name(name->function);
+    return true;
+}
+
+/* A renamed node, such as a single executable application, is known by its isolate log. */
 static bool recognize(const char *path) {
     pid_t pid = pid_in_path(path, FILE_JITDUMP);
     if (pid == 0)
@@ -80,6 +146,8 @@ static void after_process(const struct launched_process *process, struct tempora
 }
 
 const struct runtime runtime_node = {
+    .kinds = kinds,
+    .parse_name = parse,
     .recognize = recognize,
     .before_launch = before_launch,
     .before_sampling = before_sampling,

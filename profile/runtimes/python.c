@@ -4,10 +4,27 @@
 
 #include "profile/runtimes/runtime.h"
 
+#define PREFIX "py::"
 #define VARIABLE "PYTHONPERFSUPPORT"
 #define ASKS_FOR_MAP "perf -Xperf " VARIABLE "=*"
 
-/* Its modules give away a program that has the interpreter linked in. */
+/* Each trampoline stands for a function that the interpreter runs. */
+static const struct kind_rule kinds[] = {
+    {PREFIX "*:*.py", FRAME_INTERPRETER, FROM_ANYWHERE},
+    {PREFIX "*", FRAME_INTERPRETER, FROM_JIT_FILE}, /* elsewhere it may be a C++ namespace */
+    {0},
+};
+
+/* "py::Class.function:FILE" */
+static bool parse(const char *symbol, struct parsed_name *name) {
+    if (!g_str_has_prefix(symbol, PREFIX))
+        return false;
+    name->function += strlen(PREFIX);
+    name->short_end = strchr(name->function, ':');
+    return true;
+}
+
+/* A program that has the interpreter linked in is known by the modules that it loads. */
 static bool recognize(const char *path) {
     return file_name_matches(path, "python python3* libpython3* *.cpython-3*.so");
 }
@@ -32,7 +49,7 @@ static bool names_only_python(const char *path) {
     size_t room = 0;
     bool only_python = true;
     while (only_python && getline(&line, &room, map) > 0)
-        only_python = strstr(line, " py::") != NULL;
+        only_python = strstr(line, " " PREFIX) != NULL;
     fclose(map);
     return only_python;
 }
@@ -49,6 +66,8 @@ static void after_process(const struct launched_process *process, struct tempora
 }
 
 const struct runtime runtime_python = {
+    .kinds = kinds,
+    .parse_name = parse,
     .recognize = recognize,
     .before_launch = before_launch,
     .before_sampling = before_sampling,

@@ -10,6 +10,16 @@
 #define SAMPLES_THAT_MATTER 100
 #define WORD_SEPARATORS " \t\n\"';"
 
+/* Java is last, because its names have no prefix to tell them by. */
+const struct runtime *const runtimes[RUNTIME_COUNT] = {
+    &runtime_node, &runtime_erlang, &runtime_python, &runtime_dotnet, &runtime_java,
+};
+
+const char *behind_last(char separator, const char *start, const char *end) {
+    const char *found = memrchr(start, separator, (size_t)(end - start));
+    return found ? found + 1 : start;
+}
+
 static bool matches(const char *text, const char *patterns) {
     g_auto(GStrv) list = g_strsplit(patterns, " ", -1);
     for (char **pattern = list; *pattern; pattern++)
@@ -53,7 +63,7 @@ bool user_asked_for(const struct launched_process *process, const char *variable
     if (addition)
         g_string_replace(value, addition, "", 1);
     g_autofree char *typed = g_strjoinv(" ", launch->as_typed);
-    /* Where the arguments are unknown or partly ours, the whole command stands in for them. */
+    /* If its arguments are unknown or partly ours, search the command as it was typed. */
     bool own_arguments =
         process->arguments && !g_strv_equal((const char *const *)process->arguments,
                                             (const char *const *)launch->arguments);

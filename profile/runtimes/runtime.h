@@ -1,9 +1,10 @@
-/* What `record` knows of a runtime. Each is one file in this folder, and one row in
- * runtime_tracker.c. */
+/* What we know of a runtime: how it names its code, how it is made to publish, and what it leaves
+ * behind. Each is one file in this folder, and one entry in runtime.c. */
 #pragma once
 
 #include "profile/model/profile.h"
 #include "profile/runtimes/launch.h"
+#include "profile/runtimes/names.h"
 #include "profile/runtimes/temporary_files.h"
 
 /* A process of the launched command's family, from one exec to the next. */
@@ -18,8 +19,27 @@ struct launched_process {
     const char *dump_folder; /* and to the folder of its jitdump; NULL without one */
 };
 
-/* Any hook may be NULL. Notes go to the profile, and so into the closing summary. */
+/* Where a name was found, by how likely that makes it to be generated code's. */
+enum name_source {
+    FROM_BINARY = -1, /* libjvm.so has C++ functions that are called "StubRoutines::..." */
+    FROM_ANYWHERE,
+    FROM_JIT_FILE, /* a jitdump or a perf map */
+};
+
+struct kind_rule {
+    const char *pattern; /* for fnmatch; it begins with a plain character */
+    enum frame_kind kind;
+    enum name_source from; /* the least likely source that it applies to */
+};
+
+/* The hooks' notes go to the profile, and so into the closing summary. */
 struct runtime {
+    /* The first match wins. A rule without a pattern ends them. */
+    const struct kind_rule *kinds;
+
+    /* If the symbol is named in its way, fills in what differs from a plain name. */
+    bool (*parse_name)(const char *symbol, struct parsed_name *name);
+
     /* Whether a process that maps this file executable runs the runtime. */
     bool (*recognize)(const char *path);
 
@@ -34,12 +54,20 @@ struct runtime {
     void (*after_process)(const struct launched_process *process, struct temporary_files *files,
                           struct profile *profile);
 
-    /* For a prepared launch, once all names are read or the recording has failed. */
+    /* For a prepared launch, once all names are read or the recording has failed. May be NULL. */
     void (*clean_up)(const struct launch *launch);
 };
 
 extern const struct runtime runtime_dotnet, runtime_erlang, runtime_java, runtime_node,
     runtime_python;
+
+#define RUNTIME_COUNT 5
+extern const struct runtime *const runtimes[RUNTIME_COUNT];
+
+bool may_be_java_method(const char *name);
+
+/* The text behind the last separator between start and end; without one, start. */
+const char *behind_last(char separator, const char *start, const char *end);
 
 /* Patterns are glob patterns, separated by spaces. */
 bool file_name_matches(const char *path, const char *patterns);
@@ -54,7 +82,7 @@ bool user_asked_for(const struct launched_process *process, const char *variable
 
 bool wrote_perf_map(const struct launched_process *process);
 
-/* Whether it ran for long enough that advice on it is worth a line. */
+/* Whether it has enough samples for a note about it to be useful. */
 bool process_matters(const struct launched_process *process);
 
 /* Adds the note if the running process has neither a jitdump nor a perf map. */

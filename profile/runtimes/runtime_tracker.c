@@ -5,11 +5,7 @@
 #include "base/process.h"
 #include "profile/runtimes/runtime.h"
 
-static const struct runtime *const runtimes[] = {
-    &runtime_node, &runtime_erlang, &runtime_python, &runtime_dotnet, &runtime_java,
-};
-
-/* A bit for each row of the table. */
+/* A bit for each entry of `runtimes`. */
 typedef unsigned runtime_set;
 
 struct tracked_process {
@@ -21,7 +17,7 @@ struct runtime_tracker {
     const struct launch *launch;
     struct temporary_files *files;
     GHashTable *processes; /* by pid: the live processes that run a runtime or have a jitdump */
-    GHashTable *by_mapped; /* runtime_set by path, since the same files come again and again */
+    GHashTable *by_path;   /* runtime_set by path, since the same files come again and again */
 };
 
 static void tracked_free(gpointer data) {
@@ -35,28 +31,27 @@ struct runtime_tracker *runtime_tracker_new(void) {
     struct runtime_tracker *tracker = g_new0(struct runtime_tracker, 1);
     tracker->files = temporary_files_new();
     tracker->processes = g_hash_table_new_full(NULL, NULL, NULL, tracked_free);
-    tracker->by_mapped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    tracker->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return tracker;
 }
 
-static runtime_set runtimes_shown_by(struct runtime_tracker *tracker, const char *path) {
+static runtime_set runtimes_of_file(struct runtime_tracker *tracker, const char *path) {
     gpointer known;
-    if (g_hash_table_lookup_extended(tracker->by_mapped, path, NULL, &known))
+    if (g_hash_table_lookup_extended(tracker->by_path, path, NULL, &known))
         return GPOINTER_TO_UINT(known);
     runtime_set set = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
-        if (runtimes[i]->recognize && runtimes[i]->recognize(path))
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        if (runtimes[i]->recognize(path))
             set |= 1U << i;
-    g_hash_table_insert(tracker->by_mapped, g_strdup(path), GUINT_TO_POINTER(set));
+    g_hash_table_insert(tracker->by_path, g_strdup(path), GUINT_TO_POINTER(set));
     return set;
 }
 
 void runtime_tracker_prepare_launch(struct runtime_tracker *tracker, struct launch *launch,
                                     struct profile *profile) {
     tracker->launch = launch;
-    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
-        if (runtimes[i]->before_launch)
-            runtimes[i]->before_launch(launch, profile);
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        runtimes[i]->before_launch(launch, profile);
 }
 
 static void prepare_process(struct runtime_tracker *tracker, pid_t pid, struct profile *profile) {
@@ -65,10 +60,10 @@ static void prepare_process(struct runtime_tracker *tracker, pid_t pid, struct p
     for (guint i = 0; mappings && i < mappings->len; i++) {
         const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
         if (mapping->executable)
-            set |= runtimes_shown_by(tracker, mapping->path);
+            set |= runtimes_of_file(tracker, mapping->path);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
-        if (set >> i & 1 && runtimes[i]->before_sampling)
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        if (set >> i & 1)
             runtimes[i]->before_sampling(pid, profile);
 }
 
@@ -106,13 +101,13 @@ static struct tracked_process *track(struct runtime_tracker *tracker, pid_t pid,
 
 static void call_after_process(struct runtime_tracker *tracker,
                                const struct tracked_process *tracked, struct profile *profile) {
-    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
-        if (tracked->runtimes >> i & 1 && runtimes[i]->after_process)
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        if (tracked->runtimes >> i & 1)
             runtimes[i]->after_process(&tracked->process, tracker->files, profile);
 }
 
 static void take_mapping(struct runtime_tracker *tracker, const struct task_event *event) {
-    runtime_set set = runtimes_shown_by(tracker, event->text);
+    runtime_set set = runtimes_of_file(tracker, event->text);
     bool is_dump = pid_in_path(event->text, FILE_JITDUMP) != 0;
     if (!set && !is_dump)
         return;
@@ -120,7 +115,7 @@ static void take_mapping(struct runtime_tracker *tracker, const struct task_even
     if (!tracked)
         tracked = track(tracker, event->pid, NULL);
     tracked->runtimes |= set;
-    /* A later one is that of a library with a JIT of its own. */
+    /* The first jitdump is the runtime's. A later one belongs to a library with its own JIT. */
     if (is_dump && !tracked->process.dump_folder) {
         g_autofree char *folder = g_path_get_dirname(event->text);
         tracked->process.dump_folder =
@@ -158,10 +153,10 @@ void runtime_tracker_finish(struct runtime_tracker *tracker, struct profile *pro
     while (g_hash_table_iter_next(&each, NULL, &tracked))
         call_after_process(tracker, tracked, profile);
     temporary_files_remove(tracker->files);
-    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
         if (tracker->launch && runtimes[i]->clean_up)
             runtimes[i]->clean_up(tracker->launch);
     g_hash_table_unref(tracker->processes);
-    g_hash_table_unref(tracker->by_mapped);
+    g_hash_table_unref(tracker->by_path);
     g_free(tracker);
 }

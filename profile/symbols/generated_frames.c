@@ -11,7 +11,7 @@ static enum frame_kind journal_kind(const struct code_symbol *symbol) {
         return FRAME_STUB;
     if (symbol->kind == PERFMAP_KIND_INTERPRETER)
         return FRAME_INTERPRETER;
-    /* Compiled is also what a producer gets who does not say. */
+    /* Compiled is also the default, so the name may say more. */
     return frame_kind_of_generated(symbol->symbol);
 }
 
@@ -48,7 +48,7 @@ location_id add_generated_location(struct profile *profile, const struct code_ma
                                 &(struct location){
                                     .address = address,
                                     .module = profile_add_string(profile, match->source->path),
-                                    .tier = tier_of_symbol(match->symbol->symbol),
+                                    .tier = parse_name(match->symbol->symbol).tier,
                                     .frame_count = (uint32_t)count,
                                     .frames = frames,
                                 });

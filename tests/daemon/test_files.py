@@ -57,7 +57,7 @@ class Files(DaemonScenario):
         producer.publish(0, "A::twin")
         self.assert_fails(["probe", "-p", producer.pid, "twin"], "A::twin is in anonymous memory")
         producer.publish(1, "B::twin")
-        self.assert_fails(["probe", "-p", producer.pid, "twin"], "may be A::twin or B::twin")
+        self.assert_fails(["probe", "-p", producer.pid, "twin"], "'A::twin' or 'B::twin'")
 
     def test_what_has_no_answer(self):
         silent = self.start("cat")

@@ -62,7 +62,7 @@ class Images(TraceScenario):
         numbers = [*range(10, 20), *range(190, 200)]
         self.assertEqual(set(counts), {"a[1]", *(f"Many::{number}" for number in numbers)})
         self.assertEqual(next(iter(counts.items())), ("Many::199", 3))
-        self.assertEqual(re.findall("nothing matched.*", trace.said), ["nothing matched 'tpyo'"])
+        self.assertEqual(re.findall("nothing matched[^;]*", trace.said), ["nothing matched 'tpyo'"])
 
     def test_follows_later_code_and_lets_go_of_retired_code(self):
         target = self.target()

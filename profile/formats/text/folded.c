@@ -61,11 +61,10 @@ static stack_id push_frame(struct profile *profile, stack_id caller, char *name)
     return profile_push(profile, caller, profile_add_named(profile, name, kind));
 }
 
-/* Like strsep. bcc does not escape the semicolon in a Java method's "LClass;::method". */
+/* Like strsep. bcc does not escape the semicolon in a name. */
 static char *next_name(char **rest) {
     char *name = *rest, *end = name ? strchr(name, ';') : NULL;
-    bool may_be_class = end && *name == 'L' && name + strcspn(name, ";: .") == end;
-    while (end && may_be_class && g_str_has_prefix(end, ";::"))
+    while (end && name_includes_semicolon(name, end))
         end = strchr(end + 1, ';');
     if (end)
         *end++ = '\0';
