@@ -3,26 +3,40 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "perfmap/files/disk_reserve.h"
 
-/* /tmp comes last because it is often memory. */
+static bool has_opened_file;
+
+/* A removed working folder still exists, without links. */
+static bool is_removed(const char *folder) {
+    struct stat status;
+    return stat(folder, &status) == 0 ? status.st_nlink == 0 : errno == ENOENT;
+}
+
+/* A $TMPDIR that is missing from the start is a mistake to report, but the recorded command may
+ * remove it later. /tmp comes last because it is often in memory. */
 const char *temporary_folder(void) {
     const char *chosen = g_getenv("TMPDIR");
-    if (chosen && *chosen)
+    if (chosen && *chosen && !(has_opened_file && is_removed(chosen)))
         return chosen;
     return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
-static void set_error(GError **error, const char *cause) {
-    fail_with(error, ERROR_SYSTEM,
-              "cannot keep samples in %s: %s; set TMPDIR to a folder with room", temporary_folder(),
-              cause);
+static bool cannot_keep_samples(const char *cause, GError **error) {
+    return fail_with(error, ERROR_SYSTEM,
+                     "cannot keep samples in %s: %s; set TMPDIR to a folder with room",
+                     temporary_folder(), cause);
 }
 
 int open_unnamed_file(const char *folder, mode_t mode) {
+    if (is_removed(folder)) {
+        errno = ENOENT; /* ext4 would say EPERM */
+        return -1;
+    }
     int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
     if (fd >= 0 || errno != EOPNOTSUPP)
         return fd;
@@ -36,7 +50,8 @@ int open_unnamed_file(const char *folder, mode_t mode) {
 int open_temporary_file(GError **error) {
     int fd = open_unnamed_file(temporary_folder(), 0600);
     if (fd < 0)
-        set_error(error, g_strerror(errno));
+        cannot_keep_samples(g_strerror(errno), error);
+    has_opened_file |= fd >= 0;
     return fd;
 }
 
@@ -45,17 +60,15 @@ bool disk_has_room(int fd, size_t size) {
 }
 
 bool write_temporary_file(int fd, const void *bytes, size_t size, GError **error) {
-    if (!disk_has_room(fd, size)) {
-        set_error(error, "the disk is nearly full");
-        return false;
-    }
+    if (!disk_has_room(fd, size))
+        return cannot_keep_samples("the disk is nearly full", error);
     struct sigaction old_action;
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &old_action);
     size_t done = 0;
     while (done < size) {
         ssize_t written = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
         if (written < 0) {
-            set_error(error, g_strerror(errno));
+            cannot_keep_samples(g_strerror(errno), error);
             break;
         }
         done += (size_t)written;

@@ -1,4 +1,4 @@
-/* Room on disk for what must not grow in memory. */
+/* Unnamed temporary files, for data that must not grow in memory. */
 #pragma once
 
 #include <glib.h>
@@ -8,7 +8,7 @@
 /* $TMPDIR, /var/tmp or /tmp. */
 const char *temporary_folder(void);
 
-/* A descriptor of a file that vanishes with us, however we end; or -1, with errno. */
+/* A descriptor of a file that is removed when we exit or are killed; or -1, with errno. */
 int open_unnamed_file(const char *folder, mode_t mode);
 
 /* Such a file, private and in the temporary folder; or -1. */
@@ -17,8 +17,8 @@ int open_temporary_file(GError **error);
 /* Whether the file's disk can take that many more bytes, and keep a reserve for others. */
 bool disk_has_room(int fd, size_t size);
 
-/* Writes all the bytes at the file's position. Fails sooner than fill the disk. */
+/* Writes all the bytes at the file's position. Fails if the disk has no room. */
 bool write_temporary_file(int fd, const void *bytes, size_t size, GError **error);
 
-/* Whether such a file can be written: for a caller that must not find out when it is too late. */
+/* Whether a temporary file can be written. Call it before work that cannot be repeated. */
 bool check_temporary_folder(GError **error);

@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/output.h"
+#include "base/error.h"
+#include "base/text.h"
 
 struct common_options common_options;
 
@@ -39,11 +40,8 @@ enum exit_status fail_usage(const char *format, ...) {
 
 bool parse_pid(const char *text, pid_t *pid, GError **error) {
     guint64 value;
-    if (!g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &value, NULL)) {
-        g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, "'%s' is not a process id",
-                    text);
-        return false;
-    }
+    if (!g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &value, NULL))
+        return fail_with(error, ERROR_MALFORMED, "'%s' is not a process id", text);
     *pid = (pid_t)value;
     return true;
 }

@@ -71,7 +71,8 @@ enum exit_status finish_report(struct profile *profile) {
         return fail("%s", error->message);
     g_autofree char *elsewhere = report_write_elsewhere(profile, base, report_options.output);
     if (!elsewhere)
-        return fail("%s; no temporary folder nor the home folder takes the report, so it is lost",
+        return fail("%s; the report cannot be saved in a temporary folder or your home either, so "
+                    "it is lost",
                     error->message);
     notice("%s; the report is saved as %s", error->message, elsewhere);
     print_summary(profile, elsewhere);

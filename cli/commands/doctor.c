@@ -19,8 +19,8 @@
 #include "cli/trace/breakpoint.h"
 #include "daemon/client.h"
 #include "jvmti/attach/attach.h"
+#include "profile/sampling/refusal.h"
 
-#define PARANOID_FOR_OWN_PROCESSES 2
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define UPROBE_PATH "/sys/bus/event_source/devices/uprobe/type"
 #define AS_ROOT "run as root; in a container, add the capability SYS_ADMIN"
@@ -35,7 +35,7 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-/* Without a remedy, all is well. */
+/* A check without a remedy has passed. */
 G_GNUC_PRINTF(3, 4)
 static void report(const char *check, const char *remedy, const char *format, ...) {
     va_list arguments;
@@ -129,7 +129,7 @@ static void check_bpf(void) {
         report("btf", NULL, BTF_PATH);
     else
         report("btf", "use a kernel with CONFIG_DEBUG_INFO_BTF, and mount /sys",
-               "no " BTF_PATH ", so the daemon cannot hear other processes");
+               "no " BTF_PATH ", so the daemon gets no code events from other processes");
 
     if (access(UPROBE_PATH, R_OK) != 0) {
         report("uprobes", "use a kernel with CONFIG_UPROBE_EVENTS, and mount /sys",
@@ -154,7 +154,7 @@ static void check_bpf(void) {
                "none, so trace is slow to stop on many symbols");
 }
 
-static const char *obstacle_to_writing(const char *path) {
+static const char *why_unwritable(const char *path) {
     if (access(path, W_OK | X_OK) == 0)
         return NULL;
     return g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_strerror(ENOTDIR) : g_strerror(errno);
@@ -169,24 +169,24 @@ static void check_folder(void) {
     bool exists = lstat(path, &status) == 0;
     /* The library makes the default one. */
     g_autofree char *place = is_default && !exists ? g_path_get_dirname(path) : g_strdup(path);
-    const char *obstacle = obstacle_to_writing(place);
+    const char *problem = why_unwritable(place);
     struct statvfs mount = {0};
     statvfs(place, &mount);
     if (is_default && exists && (!S_ISDIR(status.st_mode) || status.st_uid != geteuid()))
         report("folder", "have root remove it, or set STUBSCOPE_DIR", "%s is not your own folder",
                path);
-    else if (obstacle)
-        report("folder", elsewhere, "%s: %s", place, obstacle);
+    else if (problem)
+        report("folder", elsewhere, "%s: %s", place, problem);
     else if (mount.f_flag & ST_NOEXEC)
         report("folder", elsewhere, "%s is mounted noexec: no images, uprobes or jitdumps", path);
     else if (mount.f_blocks && !mount.f_bavail)
         report("folder", "run stubscope clean, or set STUBSCOPE_DIR", "%s is on a full disk", path);
     else
-        report("folder", NULL, "%s takes journals, jitdumps and images", path);
+        report("folder", NULL, "%s can hold journals, jitdumps and images", path);
 
-    obstacle = obstacle_to_writing("/tmp");
-    report("tmp", obstacle ? "mount a writable /tmp; perf looks for maps nowhere else" : NULL,
-           "/tmp%s%s", obstacle ? ": " : " takes perf maps", obstacle ?: "");
+    problem = why_unwritable("/tmp");
+    report("tmp", problem ? "mount a writable /tmp; perf looks for maps nowhere else" : NULL,
+           "/tmp%s%s", problem ? ": " : " can hold perf maps", problem ?: "");
 }
 
 static void check_daemon(void) {
@@ -229,7 +229,7 @@ static enum exit_status run(G_GNUC_UNUSED int count, G_GNUC_UNUSED char **operan
 
 const struct command command_doctor = {
     .name = "doctor",
-    .summary = "Report what this machine allows, and how to mend the rest",
+    .summary = "Report what this machine allows, and how to fix the rest",
     .options = options,
     .run = run,
 };

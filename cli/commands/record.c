@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/out_of_memory.h"
 #include "cli/report.h"
 #include "profile/record/recorder.h"
@@ -19,11 +20,9 @@ static gboolean leave_runtimes_alone;
 static gboolean store_frequency(const char *option, const char *value, G_GNUC_UNUSED gpointer data,
                                 GError **error) {
     guint64 frequency;
-    if (!g_ascii_string_to_unsigned(value, 10, 1, G_MAXINT, &frequency, NULL)) {
-        g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
-                    "%s takes a whole number of samples a second, not '%s'", option, value);
-        return FALSE;
-    }
+    if (!g_ascii_string_to_unsigned(value, 10, 1, G_MAXINT, &frequency, NULL))
+        return fail_with(error, ERROR_MALFORMED,
+                         "%s takes a whole number of samples a second, not '%s'", option, value);
     recording.frequency = (unsigned)frequency;
     return TRUE;
 }
@@ -32,16 +31,13 @@ static gboolean store_duration(const char *option, const char *value, G_GNUC_UNU
                                GError **error) {
     char *end;
     recording.duration_seconds = g_ascii_strtod(value, &end);
-    if (*end || !isfinite(recording.duration_seconds) || recording.duration_seconds <= 0) {
-        g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
-                    "%s takes a number of seconds above 0, not '%s'", option, value);
-        return FALSE;
-    }
+    if (*end || !isfinite(recording.duration_seconds) || recording.duration_seconds <= 0)
+        return fail_with(error, ERROR_MALFORMED, "%s takes a number of seconds above 0, not '%s'",
+                         option, value);
     return TRUE;
 }
 
-/* A job in the background keeps quiet. */
-static bool is_watched(void) {
+static bool in_terminal_foreground(void) {
     pid_t foreground = tcgetpgrp(STDERR_FILENO);
     return isatty(STDERR_FILENO) && (foreground <= 0 || foreground == getpgrp());
 }
@@ -49,7 +45,7 @@ static bool is_watched(void) {
 /* Replaces the line of progress; "" removes it. */
 static void show_line(const char *text) {
     static int width;
-    if (!is_watched() || (!*text && width == 0))
+    if (!in_terminal_foreground() || (!*text && width == 0))
         return;
     fprintf(stderr, "\r%-*s%s", width, text, *text ? "" : "\r");
     width = (int)strlen(text);
@@ -70,7 +66,7 @@ static void show_progress(enum recording_stage stage, double seconds, uint64_t s
 }
 
 static void show_waiting(void) {
-    if (is_watched())
+    if (in_terminal_foreground())
         notice("waiting up to %d seconds for the command and its descendants to end (Ctrl-C kills "
                "them)",
                GRACE_SECONDS);
@@ -86,7 +82,7 @@ static enum exit_status run(int count, char **operands) {
     recording.command = count > 0 ? operands : NULL;
     recording.pid = common_options.pid;
     recording.leave_runtimes_alone = leave_runtimes_alone;
-    /* The terminal is the command's, and nothing tells us whether a prompt is on the line. */
+    /* A command may be showing a prompt, which a progress line would cover. */
     recording.progress = recording.command ? NULL : show_progress;
     recording.waiting = show_waiting;
     on_out_of_memory(abandon_recording);

@@ -2,23 +2,21 @@
 
 #include <fcntl.h>
 #include <stdint.h>
-#include <unistd.h>
 
 #include "base/file.h"
-#include "base/process.h"
 
 struct root {
     int folder;
-    int mounts; /* without it, the mounts below the root, such as /tmp, go with the last process */
+    int mounts; /* keeps the mounts below the root, such as /tmp, after the last process exits */
 };
 
-static char *root_key(const char *process) {
-    g_autofree char *root_path = g_build_filename(process, "root", NULL);
-    g_autofree char *mounts_path = g_build_filename(process, "ns/mnt", NULL);
-    struct stat root, mounts;
-    if (stat(root_path, &root) < 0 || stat(mounts_path, &mounts) < 0)
+static char *root_key(pid_t thread) {
+    g_autofree char *path = process_path(thread, "root");
+    uint64_t mounts = process_namespace(thread, "mnt");
+    struct stat root;
+    if (!mounts || stat(path, &root) < 0)
         return NULL;
-    return g_strdup_printf("%ju %ju %ju", (uintmax_t)mounts.st_ino, (uintmax_t)root.st_dev,
+    return g_strdup_printf("%ju %ju %ju", (uintmax_t)mounts, (uintmax_t)root.st_dev,
                            (uintmax_t)root.st_ino);
 }
 
@@ -35,7 +33,7 @@ static void add_root(struct root_cache *cache, char *key, struct root root) {
 
 void root_cache_init(struct root_cache *cache) {
     cache->roots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, root_free);
-    char *own = root_key("/proc/self");
+    char *own = root_key(OWN_PROCESS);
     if (own)
         add_root(cache, own, (struct root){AT_FDCWD, -1});
 }
@@ -45,8 +43,8 @@ void root_cache_clear(struct root_cache *cache) {
 }
 
 void root_cache_get(struct root_cache *cache, pid_t pid, int *root) {
-    g_autofree char *process = g_strdup_printf("/proc/%d", pid);
-    g_autofree char *key = root_key(process);
+    pid_t thread = process_live_thread(pid);
+    g_autofree char *key = root_key(thread);
     const struct root *known = key ? g_hash_table_lookup(cache->roots, key) : NULL;
     if (known)
         *root = known->folder;
@@ -54,7 +52,7 @@ void root_cache_get(struct root_cache *cache, pid_t pid, int *root) {
         key && !known ? hold_descriptor(process_open_root(pid, NULL), HOLD_IF_POSSIBLE) : -1;
     if (folder < 0)
         return;
-    g_autofree char *mounts = g_build_filename(process, "ns/mnt", NULL);
+    g_autofree char *mounts = process_path(thread, "ns/mnt");
     add_root(cache, g_steal_pointer(&key),
              (struct root){folder, open(mounts, O_RDONLY | O_CLOEXEC)});
     *root = folder;

@@ -1,17 +1,18 @@
 #include "profile/record/descendants.h"
 
 #include <poll.h>
+#include <sys/pidfd.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/process.h"
 
-#define RELAY_ROUND_MILLISECONDS 20
+#define RELAY_POLL_MILLISECONDS 20
 
+/* Forwards stop signals to the recorder, and exits with its status. */
 G_NORETURN static void relay_to(pid_t recorder, int signal_fd) {
     for (int status;;) {
-        poll(&(struct pollfd){.fd = signal_fd, .events = POLLIN}, 1, RELAY_ROUND_MILLISECONDS);
+        poll(&(struct pollfd){.fd = signal_fd, .events = POLLIN}, 1, RELAY_POLL_MILLISECONDS);
         struct ending ending;
         if (stop_signals_read(signal_fd, &ending) && !ending.from_terminal)
             kill(recorder, ending.signal);
@@ -22,8 +23,8 @@ G_NORETURN static void relay_to(pid_t recorder, int signal_fd) {
 }
 
 bool adopt_descendants(int signal_fd) {
-    /* `server & exec stubscope` leaves us a child, and process 1 gets everyone's orphans. Nothing
-     * would tell those from the command's, so we go on in a process that has none. */
+    /* `server & exec stubscope` leaves us a child, and process 1 gets everyone's orphans. Those
+     * would look like the command's descendants, so we continue in a new process. */
     siginfo_t info;
     if (getpid() == 1 || waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0) {
         pid_t recorder = fork();
@@ -36,12 +37,8 @@ bool adopt_descendants(int signal_fd) {
     return prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
 
-static void send_signal(int pidfd, int signal) {
-    syscall(SYS_pidfd_send_signal, pidfd, signal, NULL, 0);
-}
-
-/* `pidfds` has, by pid, the descendants found so far. A parent that still runs after its pid was
- * read has not passed that pid on; one that has ended has left its child to an ancestor. */
+/* `pidfds` has, by pid, the descendants found so far. If the parent still runs after its pid was
+ * read, that pid was not reused. If it has ended, the child has a new parent, so look again. */
 static bool is_descendant(GHashTable *pidfds, pid_t pid) {
     for (pid_t parent, last = 0; (parent = parent_of(pid)) != last; last = parent) {
         gpointer pidfd;
@@ -57,7 +54,7 @@ static void close_pidfd(gpointer pidfd) {
     close(GPOINTER_TO_INT(pidfd));
 }
 
-/* An array of pid_t, parents first. A /proc of another pid namespace would name strangers. */
+/* An array of pid_t, parents first. Empty if /proc belongs to another pid namespace. */
 static GArray *list_descendants(void) {
     g_autofree char *self = g_file_read_link("/proc/self", NULL);
     if (!self || g_ascii_strtoll(self, NULL, 10) != getpid())
@@ -65,18 +62,18 @@ static GArray *list_descendants(void) {
     return g_array_remove_index(family_of(getpid()), 0);
 }
 
-void signal_descendants(pid_t child, struct ending ending, GHashTable *told) {
+void signal_descendants(pid_t child, struct ending ending, GHashTable *signalled) {
     g_autoptr(GArray) family = list_descendants();
     if (child)
         g_array_prepend_val(family, child);
     g_autoptr(GHashTable) pidfds = g_hash_table_new_full(NULL, NULL, NULL, close_pidfd);
-    /* Parents come first, so that no script answers its child's death by starting the next. */
+    /* Parents come first, so that a script does not go on to its next command. */
     for (guint i = 0; i < family->len; i++) {
         pid_t pid = g_array_index(family, pid_t, i);
-        if (g_hash_table_contains(told, GINT_TO_POINTER(pid)))
+        if (g_hash_table_contains(signalled, GINT_TO_POINTER(pid)))
             continue;
-        /* Opened before the check: if the pid changes hands, the signal reaches nobody. */
-        int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+        /* Opened before the check: if the pid is reused, the signal reaches nobody. */
+        int pidfd = pidfd_open(pid, 0);
         if (pidfd < 0)
             continue;
         if (pid != child && !is_descendant(pidfds, pid)) {
@@ -84,10 +81,10 @@ void signal_descendants(pid_t child, struct ending ending, GHashTable *told) {
             continue;
         }
         g_hash_table_insert(pidfds, GINT_TO_POINTER(pid), GINT_TO_POINTER(pidfd));
-        g_hash_table_add(told, GINT_TO_POINTER(pid));
+        g_hash_table_add(signalled, GINT_TO_POINTER(pid));
         if (!ending.from_terminal || getpgid(pid) != getpgrp())
-            send_signal(pidfd, ending.signal);
-        send_signal(pidfd, SIGCONT);
+            pidfd_send_signal(pidfd, ending.signal, NULL, 0);
+        pidfd_send_signal(pidfd, SIGCONT, NULL, 0);
     }
 }
 

@@ -1,4 +1,4 @@
-/* This process's descendants, kept within reach whatever parent, group or session they leave. */
+/* Finds and signals this process's descendants, also orphans and those in other sessions. */
 #pragma once
 
 #include <glib.h>
@@ -13,10 +13,10 @@
  * blocked. SIGCHLD must not be ignored. False, with errno, on failure. */
 bool adopt_descendants(int signal_fd);
 
-/* Sends each the signal, unless the terminal has, and wakes those that are stopped. `child`, or 0,
- * is one of ours that is not yet reaped: that is reached even if /proc hides it. Adds their pids to
- * the set `told`, and passes over those that were in it, with their descendants. */
-void signal_descendants(pid_t child, struct ending ending, GHashTable *told);
+/* Sends each the signal, unless the terminal has, and continues those that are stopped. `child`, or
+ * 0, is a child that is not yet reaped: it is signalled even if /proc hides it. Adds their pids to
+ * the set `signalled`, and skips those that were in it, with their descendants. */
+void signal_descendants(pid_t child, struct ending ending, GHashTable *signalled);
 
 /* One of our children, or 0. Without a child there is no descendant. */
 pid_t any_descendant(void);

@@ -15,7 +15,7 @@ struct recorder_options {
     pid_t pid;
     unsigned frequency;
     double duration_seconds;   /* 0 for no limit */
-    bool leave_runtimes_alone; /* turns no runtime's publishing on */
+    bool leave_runtimes_alone; /* --no-publish */
     /* Called many times a second; may be NULL. */
     void (*progress)(enum recording_stage stage, double seconds, uint64_t samples);
     /* Called once, if a command that was told to end takes long; may be NULL. */
@@ -23,7 +23,7 @@ struct recorder_options {
 };
 
 /* Records until the process ends, the duration is over, or SIGINT, SIGTERM or SIGHUP comes. Those
- * stay blocked afterwards, so that no further one costs the report. `*exit_status` is the command's
+ * stay blocked afterwards, so that another cannot lose the report. `*exit_status` is the command's
  * as a shell gives it; 0 for a running process, and for a command that died of the recording's end.
  */
 bool record_profile(const struct recorder_options *options, struct profile *profile,

@@ -8,28 +8,25 @@
 #include "base/error.h"
 #include "profile/record/descendants.h"
 
-#define ROUND_MICROSECONDS 50000
-/* `timeout` sends its signal twice, to us and to our process group, and means it once. */
-#define ECHO_SECONDS 0.2
+#define POLL_MICROSECONDS 50000
+/* `timeout` sends its signal twice, to us and to our process group, and that counts as one. */
+#define DUPLICATE_SIGNAL_SECONDS 0.2
 #define LONG_WAIT_SECONDS 0.5
 /* What outlasts SIGKILL for this long is another user's, or is stuck in the kernel. */
 #define KILL_SECONDS 2
 
 static bool cannot_run(const char *program, int cause, GError **error) {
-    fail_with(error, ERROR_SYSTEM, "cannot run '%s': %s", program, g_strerror(cause));
-    return false;
+    return fail_with(error, ERROR_SYSTEM, "cannot run '%s': %s", program, g_strerror(cause));
 }
 
 bool runner_prepare(struct runner *runner, GError **error) {
     /* Where SIGCHLD is ignored, the kernel throws the exit status away. */
     runner->on_sigchld = signal(SIGCHLD, SIG_DFL);
-    if (adopt_descendants(runner->signal_fd))
-        return true;
-    fail_with(error, ERROR_SYSTEM, "cannot run the command: %s", g_strerror(errno));
-    return false;
+    return adopt_descendants(runner->signal_fd) ||
+           fail_with(error, ERROR_SYSTEM, "cannot run the command: %s", g_strerror(errno));
 }
 
-/* A byte through the gate lets it go; the errno of a failed exec comes back. */
+/* Waits for a byte on the socket before the exec, and sends back the errno if that fails. */
 G_NORETURN static void run_when_released(const struct runner *runner, int gate, char **arguments,
                                          char **environment) {
     char go;
@@ -59,6 +56,11 @@ bool runner_start(struct runner *runner, char **arguments, char **environment, G
         close(gate[0]);
         return cannot_run(arguments[0], cause, error);
     }
+    /* A Ctrl-C from before the fork did not reach the child. It blocks SIGINT until it is released,
+     * so it gets only one if the Ctrl-C came after. */
+    sigset_t pending;
+    if (sigpending(&pending) == 0 && sigismember(&pending, SIGINT))
+        kill(pid, SIGINT);
     runner->pid = pid;
     runner->gate = gate[0];
     return true;
@@ -85,41 +87,42 @@ bool runner_reap(struct runner *runner) {
 }
 
 /* Returns whether they all ended before the time was up or the user asked again. */
-static bool end_gently(struct runner *runner, struct ending ending, void (*waiting)(void)) {
-    g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
+static bool signal_and_wait(struct runner *runner, struct ending ending, void (*waiting)(void)) {
+    g_autoptr(GHashTable) signalled = g_hash_table_new(NULL, NULL);
     for (g_autoptr(GTimer) timer = g_timer_new(); runner_reap(runner);) {
-        /* A child that was born too late for the first round is told once it is an orphan. Until
-         * then it may be its parent's way of cleaning up. */
-        signal_descendants(runner->exited ? 0 : runner->pid, ending, told);
+        /* A child that was born too late for the first round is signalled once it is an orphan.
+         * Until then its parent may be using it to clean up. */
+        signal_descendants(runner->exited ? 0 : runner->pid, ending, signalled);
         ending.from_terminal = false;
         struct ending again;
         double seconds = g_timer_elapsed(timer, NULL);
-        bool asked_again = stop_signals_read(runner->signal_fd, &again) && seconds > ECHO_SECONDS;
+        bool asked_again =
+            stop_signals_read(runner->signal_fd, &again) && seconds > DUPLICATE_SIGNAL_SECONDS;
         if (asked_again || seconds >= GRACE_SECONDS)
             return false;
         if (waiting && seconds >= LONG_WAIT_SECONDS) {
             waiting();
             waiting = NULL;
         }
-        g_usleep(ROUND_MICROSECONDS);
+        g_usleep(POLL_MICROSECONDS);
     }
     return true;
 }
 
-/* Again and again, since one may fork while we look. */
+/* Repeatedly, since a descendant may fork during the scan. */
 static void kill_descendants(struct runner *runner) {
     g_autoptr(GTimer) timer = g_timer_new();
     while (runner_reap(runner) && g_timer_elapsed(timer, NULL) < KILL_SECONDS) {
-        g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
+        g_autoptr(GHashTable) signalled = g_hash_table_new(NULL, NULL);
         signal_descendants(runner->exited ? 0 : runner->pid, (struct ending){.signal = SIGKILL},
-                           told);
-        g_usleep(ROUND_MICROSECONDS);
+                           signalled);
+        g_usleep(POLL_MICROSECONDS);
     }
 }
 
 static void end_command(struct runner *runner, struct ending ending, void (*waiting)(void),
                         struct profile *profile) {
-    if (end_gently(runner, ending, waiting))
+    if (signal_and_wait(runner, ending, waiting))
         return;
     g_autofree char *who = runner->exited
                                ? g_strdup_printf("the command's descendant %d", any_descendant())
@@ -148,7 +151,7 @@ int runner_finish(struct runner *runner, struct ending ending, void (*waiting)(v
                   struct profile *profile) {
     /* A debugger hears of an exit before the parent does. */
     while (ending.signal == 0 && runner_reap(runner) && !runner->exited)
-        g_usleep(ROUND_MICROSECONDS);
+        g_usleep(POLL_MICROSECONDS);
     if (ending.signal != 0)
         end_command(runner, ending, waiting, profile);
     else if (runner_reap(runner))
@@ -169,8 +172,8 @@ int runner_finish(struct runner *runner, struct ending ending, void (*waiting)(v
 void runner_abandon(struct runner *runner) {
     if (runner->pid == 0)
         return;
-    close(runner->gate); /* ends one that is still held */
-    if (!end_gently(runner, (struct ending){.signal = SIGTERM}, NULL))
+    close(runner->gate); /* ends a child that was never released */
+    if (!signal_and_wait(runner, (struct ending){.signal = SIGTERM}, NULL))
         kill_descendants(runner);
     runner->pid = 0;
 }

@@ -3,20 +3,20 @@
 
 #include <sys/resource.h>
 
-#include "profile/record/stop_signals.h"
 #include "profile/model/profile.h"
+#include "profile/record/stop_signals.h"
 
-/* Whatever was told to end is killed after this long, or at the next signal. */
+/* A process that ignores its signal is killed after this long, or at the next stop signal. */
 #define GRACE_SECONDS 10
 
 struct runner {
     pid_t pid; /* the command's; 0 before it is started */
-    int gate;
+    int gate;  /* a socket on which the child waits before its exec */
     bool exited;
     int status; /* as waitpid gives it */
 
     int signal_fd;
-    /* What we change for ourselves, and the command gets as we got it. */
+    /* Our original settings, which are restored for the command. */
     sigset_t signal_mask;
     struct rlimit descriptors;
     sighandler_t on_sigchld;
@@ -37,5 +37,5 @@ bool runner_reap(struct runner *runner);
 int runner_finish(struct runner *runner, struct ending ending, void (*waiting)(void),
                   struct profile *profile);
 
-/* Ends whatever was started and is not finished, as SIGTERM to us would. */
+/* Ends a command that is still running, as SIGTERM to us would. */
 void runner_abandon(struct runner *runner);

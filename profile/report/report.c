@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/proc_files.h"
 #include "base/temporary.h"
 #include "base/text.h"
 #include "profile/report/writers.h"
@@ -44,8 +45,7 @@ static report_writer *writer_for(const char *path, GError **error) {
 }
 
 static bool cannot_write(const char *path, const char *reason, GError **error) {
-    fail_with(error, ERROR_SYSTEM, "cannot write %s: %s", path, reason);
-    return false;
+    return fail_with(error, ERROR_SYSTEM, "cannot write %s: %s", path, reason);
 }
 
 /* A file beside the report, which has no name until it is whole. */
@@ -100,17 +100,18 @@ static bool draft_copy(const struct draft *draft) {
     return close(copy) == 0 && sent == 0;
 }
 
-/* While the draft has a name, signals wait and nothing is allocated. */
+/* While the draft has a name, signals are blocked and nothing is allocated, so it is never left. */
 static bool draft_publish(const struct draft *draft) {
     if (fflush(draft->stream) != 0 || ferror(draft->stream))
         return false;
-    g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", fileno(draft->stream));
+    struct descriptor_path unnamed = descriptor_path(fileno(draft->stream));
     sigset_t all, old_mask;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &old_mask);
-    bool published = (linkat(AT_FDCWD, self, AT_FDCWD, draft->path, AT_SYMLINK_FOLLOW) == 0 ||
-                      draft_copy(draft)) &&
-                     rename(draft->path, draft->target) == 0;
+    bool published =
+        (linkat(AT_FDCWD, unnamed.text, AT_FDCWD, draft->path, AT_SYMLINK_FOLLOW) == 0 ||
+         draft_copy(draft)) &&
+        rename(draft->path, draft->target) == 0;
     int cause = errno;
     if (!published)
         unlink(draft->path);

@@ -3,11 +3,12 @@
 #include <errno.h>
 
 #include "base/process.h"
-#include "profile/sampling/refusal.h"
 #include "profile/process/remapped_text.h"
+#include "profile/sampling/refusal.h"
 
-/* A thread that we have not reached yet can start others, which inherit nothing: so we look again
- * until there is no new one. Where new ones never stop coming, they have long been inheriting. */
+/* A thread that has no event yet can start others, which then inherit none: so we scan until no new
+ * thread appears. If new ones still appear after this many scans, they are inheriting our events.
+ */
 #define MAX_PASSES 8
 
 struct attachment {
@@ -19,35 +20,35 @@ struct attachment {
     GHashTable *processes; /* the pids of those with a sampled thread */
 };
 
-static void tell(struct attachment *attachment, struct task_event event) {
+static void add_event(struct attachment *attachment, struct task_event event) {
     recording_add(attachment->recording, &(struct record){.type = RECORD_TASK, .task = event},
                   NULL);
 }
 
-static void tell_mapping(struct attachment *attachment, pid_t pid,
-                         const struct process_mapping *mapping) {
+static void add_mapping(struct attachment *attachment, pid_t pid,
+                        const struct process_mapping *mapping) {
     g_autofree char *path = g_strconcat(*mapping->path ? mapping->path : "//anon",
-                                        mapping->deleted ? " (deleted)" : "", NULL);
-    tell(attachment, (struct task_event){.type = TASK_MAP,
-                                         .pid = pid,
-                                         .tid = pid,
-                                         .text = path,
-                                         .map = {.start = mapping->start,
-                                                 .length = mapping->end - mapping->start,
-                                                 .offset = mapping->offset,
-                                                 .inode = mapping->inode}});
+                                        mapping->deleted ? DELETED_SUFFIX : "", NULL);
+    add_event(attachment, (struct task_event){.type = TASK_MAP,
+                                              .pid = pid,
+                                              .tid = pid,
+                                              .text = path,
+                                              .map = {.start = mapping->start,
+                                                      .length = mapping->end - mapping->start,
+                                                      .offset = mapping->offset,
+                                                      .inode = mapping->inode}});
 }
 
-static void tell_mappings(struct attachment *attachment, pid_t pid) {
+static void add_mappings(struct attachment *attachment, pid_t pid) {
     g_autoptr(GArray) mappings = process_mappings(pid, NULL);
     for (guint i = 0; mappings && i < mappings->len; i++) {
         const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
         if (mapping->executable)
-            tell_mapping(attachment, pid, mapping);
+            add_mapping(attachment, pid, mapping);
     }
     g_autoptr(GArray) copies = remapped_text_in(pid, mappings);
     for (guint i = 0; i < copies->len; i++)
-        tell_mapping(attachment, pid, &g_array_index(copies, struct process_mapping, i));
+        add_mapping(attachment, pid, &g_array_index(copies, struct process_mapping, i));
 }
 
 static bool attach_threads(struct attachment *attachment, pid_t pid, GError **error) {
@@ -68,9 +69,8 @@ static bool attach_threads(struct attachment *attachment, pid_t pid, GError **er
             return explain_refusal(cause, pid, error);
         g_autofree char *name = thread_name(pid, tid);
         if (name)
-            tell(attachment,
-                 (struct task_event){.type = TASK_RENAME, .pid = pid, .tid = tid, .text = name});
-        /* The oldest threads tend to live longest. */
+            add_event(attachment, (struct task_event){
+                                      .type = TASK_RENAME, .pid = pid, .tid = tid, .text = name});
         g_hash_table_add(attachment->processes, GINT_TO_POINTER(pid));
     }
     return true;
@@ -98,6 +98,6 @@ bool attach_to_family(struct sampler *sampler, pid_t pid, struct recording *reco
     gpointer process;
     g_hash_table_iter_init(&each, processes);
     while (g_hash_table_iter_next(&each, &process, NULL))
-        tell_mappings(&attachment, GPOINTER_TO_INT(process));
+        add_mappings(&attachment, GPOINTER_TO_INT(process));
     return true;
 }

@@ -1,10 +1,10 @@
 /* Begins to sample a process that already runs, with its threads and its descendants. */
 #pragma once
 
-#include "profile/sampling/sampler.h"
 #include "profile/sampling/recording.h"
+#include "profile/sampling/sampler.h"
 
-/* Tells the recording, as events at time 0, of the names and mappings that are already there.
+/* Adds the existing thread names and mappings to the recording, as events at time 0.
  * Descendants that may not be sampled become a note. */
 bool attach_to_family(struct sampler *sampler, pid_t pid, struct recording *recording,
                       struct profile *profile, GError **error);

@@ -1,9 +1,12 @@
-/* Says why the kernel would not sample, and what would mend that. */
+/* Turns a failure of perf_event_open into a message with its cause and remedy. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 #include <sys/types.h>
+
+/* Above this, the kernels of Debian and Ubuntu let no ordinary user sample anything. */
+#define PARANOID_FOR_OWN_PROCESSES 2
 
 /* `cause` is the errno of perf_event_open for `pid`, which is 0 for ourselves. Returns false. */
 bool explain_refusal(int cause, pid_t pid, GError **error);

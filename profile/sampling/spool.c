@@ -41,8 +41,7 @@ struct spool {
 
 struct spool *spool_new(void) {
     struct spool *spool = g_new0(struct spool, 1);
-    /* Now, since the command may remove the folder. A failure counts once the file is needed. */
-    spool->fd = open_temporary_file(NULL);
+    spool->fd = -1;
     spool->packed_sizes = g_array_new(FALSE, FALSE, sizeof(uLong));
     return spool;
 }

@@ -1,16 +1,17 @@
-/* When an exec gains privileges, the kernel takes our events off the process. We then hear of the
- * exec and of an exit, with none of the mappings that every program begins with. */
+/* When an exec gains privileges, the kernel takes our events off the process. We then get
+ * records of the exec and of an exit, with none of the mappings that every program begins with. */
 #include "profile/sampling/unsampled.h"
 
 #include "base/proc_files.h"
 
 /* Both records come from one system call, and only preemption puts them further apart. */
-#define SAME_CALL_NANOSECONDS 100000
+#define SAME_CALL_NS 100000
 
 struct unsampled {
     GHashTable *execs; /* struct task_event by pid, until its first mapping */
     /* Sets of names. Lost records could account for those that are only likely. */
     GHashTable *privileged, *likely_privileged;
+    GStringChunk *names;
     GHashTable *sampled_processors, *new_processors; /* sets of numbers */
 };
 
@@ -29,6 +30,7 @@ struct unsampled *unsampled_new(void) {
         .execs = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .privileged = g_hash_table_new(g_str_hash, g_str_equal),
         .likely_privileged = g_hash_table_new(g_str_hash, g_str_equal),
+        .names = g_string_chunk_new(256),
         .sampled_processors = g_hash_table_new(NULL, NULL),
         .new_processors = g_hash_table_new(NULL, NULL),
     };
@@ -40,6 +42,7 @@ void unsampled_free(struct unsampled *unsampled) {
     g_hash_table_unref(unsampled->execs);
     g_hash_table_unref(unsampled->privileged);
     g_hash_table_unref(unsampled->likely_privileged);
+    g_string_chunk_free(unsampled->names);
     g_hash_table_unref(unsampled->sampled_processors);
     g_hash_table_unref(unsampled->new_processors);
     g_free(unsampled);
@@ -50,14 +53,14 @@ void unsampled_take_event(struct unsampled *unsampled, const struct task_event *
     const struct task_event *exec = g_hash_table_lookup(unsampled->execs, pid);
     if (exec && event->type == TASK_EXIT && event->tid == exec->tid) {
         g_hash_table_add(unsampled->likely_privileged, (gpointer)exec->text);
-        if (event->time - exec->time < SAME_CALL_NANOSECONDS)
+        if (event->time - exec->time < SAME_CALL_NS)
             g_hash_table_add(unsampled->privileged, (gpointer)exec->text);
     }
     g_hash_table_remove(unsampled->execs, pid);
     if (event->type != TASK_EXEC)
         return;
     struct task_event *kept = g_memdup2(event, sizeof *event);
-    kept->text = g_intern_string(event->text);
+    kept->text = g_string_chunk_insert_const(unsampled->names, event->text);
     g_hash_table_insert(unsampled->execs, pid, kept);
 }
 
@@ -66,10 +69,10 @@ void unsampled_check_processors(struct unsampled *unsampled) {
 }
 
 bool unsampled_describe(const struct unsampled *unsampled, struct profile *profile) {
-    bool heard_all =
+    bool has_all_records =
         profile->info.lost_samples == 0 && g_hash_table_size(unsampled->new_processors) == 0;
     g_autofree char **programs = (char **)g_hash_table_get_keys_as_array(
-        heard_all ? unsampled->likely_privileged : unsampled->privileged, NULL);
+        has_all_records ? unsampled->likely_privileged : unsampled->privileged, NULL);
     for (char **program = programs; *program; program++)
         profile_note(profile,
                      "%s and its children were not sampled: the kernel stops sampling at a program "

@@ -170,6 +170,18 @@ class OnATerminal(RecordingScenario):
         terminal.read_until("the command did not end when told to, and was killed")
         self.assertEqual(terminal.recorder.wait(), 128 + signal.SIGKILL)
 
+    def test_a_ctrl_c_from_before_the_command_was_started_reaches_it(self):
+        # SIGINT stays pending while record waits for the base of --diff.
+        os.mkfifo(self.scratch / "base")
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        terminal = Terminal(self, "--diff", "base", "--", sys.executable, "-c", LISTENER)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        terminal.ctrl_c()
+        terminal.read_until("^C")
+        (self.scratch / "base").write_text("main 1\n")
+        self.assertEqual(terminal.recorder.wait(), 0)
+        self.assertEqual(terminal.recorder.stdout.read().split()[1:], ["SIGINT"])
+
     def test_a_running_process_has_a_line_of_progress_and_ctrl_c_ends_it(self):
         terminal = Terminal(self, "-p", self.start(WORK, "forever").pid)
         terminal.read_until("samples (Ctrl-C ends it)")

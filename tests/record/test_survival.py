@@ -46,8 +46,14 @@ class Output(RecordingScenario):
         path = self.assert_saved(result, "No such file")
         self.assertEqual((path.parents[1], path.name), (self.scratch / "tmp", "p.folded"))
 
+    def test_a_vanished_working_folder(self):
+        command = ("--", "sh", "-c", f"rmdir ../out; {WORK} thread")
+        result = self.stubscope("record", "-o", "p.folded", *command, cwd=self.scratch / "out", status=1)
+        self.assert_saved(result, "No such file")
+
     def test_the_temporary_folder_vanishes_too(self):
-        command = ("sh", "-c", f"rm -r out tmp; {WORK} shares")
+        # Each batch of samples has a temporary file of its own, so work in a later one too.
+        command = ("sh", "-c", f"rm -r out tmp; {WORK} shares; sleep 2; {WORK} shares")
         options = ("-F", 5000, "-o", "out/p.folded")
         result = self.stubscope("record", *options, "--", *command, status=1)
         self.assert_saved(result, "No such file")
