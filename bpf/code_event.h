@@ -3,7 +3,7 @@
 
 #include <linux/types.h>
 
-/* The kernel's word on who sent an event; a producer cannot forge any of it but `command`. */
+/* Who sent an event. It comes from the kernel, so a producer can forge only `command`. */
 struct producer_identity {
     /* What its time namespace adds to CLOCK_MONOTONIC. From /proc, it may be unknown. */
     __s64 clock_offset;
@@ -25,11 +25,11 @@ enum code_event_type {
     CODE_EVENT_UNLOAD,
 };
 
-/* From `journal_id` on, the members are the producer's claims. */
+/* From `journal_id` on, the members come from the producer, and are untrusted. */
 struct code_event_record {
     struct producer_identity producer;
-    __u64 heard_ns;
-    __u32 type; /* enum code_event_type */
+    __u64 kernel_ns; /* when the probe fired */
+    __u32 type;      /* enum code_event_type */
     __u32 name_length;
     __u64 journal_id;
     __u64 sequence;
@@ -50,4 +50,4 @@ struct code_event_loss {
 };
 
 /* The most producers whose losses are told apart between two readings. */
-#define CODE_EVENT_MAX_LOSERS 8192
+#define CODE_EVENT_LOSS_ENTRIES 8192

@@ -36,7 +36,7 @@ struct {
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, CODE_EVENT_MAX_LOSERS);
+    __uint(max_entries, CODE_EVENT_LOSS_ENTRIES);
     __type(key, __s32);
     __type(value, struct code_event_loss);
 } losses SEC(".maps");
@@ -110,8 +110,8 @@ static __always_inline void count_loss(const struct producer_identity *who) {
     __u64 *total = bpf_map_lookup_elem(&lost_total, &zero);
     if (total)
         __sync_fetch_and_add(total, 1);
-    /* The reader may have emptied the ring and gone to sleep since. If even this does not fit, it
-     * has not, and will look at the counts once it has. */
+    /* Wakes the reader, which may have emptied the ring meanwhile. If even this does not fit, the
+     * reader still has events to read, and looks at the counts after them. */
     bpf_ringbuf_output(&ring, &zero, sizeof zero, 0);
 }
 
@@ -150,7 +150,7 @@ static __always_inline int send(struct pt_regs *context, enum code_event_type ty
         return 0;
     }
     __u64 traits = arguments[PERFMAP_USDT_TRAITS];
-    event->heard_ns = bpf_ktime_get_ns();
+    event->kernel_ns = bpf_ktime_get_ns();
     event->type = type;
     event->journal_id = arguments[PERFMAP_USDT_JOURNAL_ID];
     event->sequence = arguments[PERFMAP_USDT_SEQUENCE];

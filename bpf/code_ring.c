@@ -1,9 +1,10 @@
 #include "bpf/code_ring.h"
 
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <errno.h>
-#include <glib.h>
+
+#include "base/error.h"
+#include "bpf/libbpf_log.h"
 
 #define BYTES_PER_EVENT 512
 
@@ -12,7 +13,7 @@ struct code_ring {
     int lost_total_fd;
     int losses_fd;
     struct code_ring_handlers handlers;
-    unsigned allowance;
+    unsigned budget;
     uint64_t lost;
 };
 
@@ -21,27 +22,24 @@ static int take_record(void *context, void *data, size_t size) {
     /* A shorter record only wakes us up after a loss. */
     if (size > sizeof(struct code_event_record))
         ring->handlers.event(data, ring->handlers.context);
-    ring->allowance -= (unsigned)MIN(ring->allowance, 1 + size / BYTES_PER_EVENT);
-    return ring->allowance ? 0 : -EAGAIN;
+    ring->budget -= (unsigned)MIN(ring->budget, 1 + size / BYTES_PER_EVENT);
+    return ring->budget ? 0 : -EAGAIN;
 }
 
-struct code_ring *code_ring_open(const int maps[CODE_RING_MAPS],
-                                 struct code_ring_handlers handlers) {
+struct code_ring *code_ring_open(const int maps[CODE_RING_MAPS], struct code_ring_handlers handlers,
+                                 GError **error) {
     g_autofree struct code_ring *ring = g_new(struct code_ring, 1);
-    libbpf_set_print(NULL);
+    silence_libbpf();
     *ring = (struct code_ring){
         .buffer = ring_buffer__new(maps[CODE_RING_EVENTS], take_record, ring, NULL),
         .lost_total_fd = maps[CODE_RING_LOST_TOTAL],
         .losses_fd = maps[CODE_RING_LOSSES],
         .handlers = handlers,
     };
-    return ring->buffer ? g_steal_pointer(&ring) : NULL;
-}
-
-void code_ring_close(struct code_ring *ring) {
-    if (ring)
-        ring_buffer__free(ring->buffer);
-    g_free(ring);
+    if (ring->buffer)
+        return g_steal_pointer(&ring);
+    fail_with(error, ERROR_SYSTEM, "cannot map it: %s", g_strerror(errno));
+    return NULL;
 }
 
 static void take_losses(struct code_ring *ring) {
@@ -51,26 +49,23 @@ static void take_losses(struct code_ring *ring) {
         return;
     ring->lost = total;
 
-    g_autoptr(GArray) losers = g_array_new(FALSE, FALSE, sizeof(int32_t));
-    int32_t pid = 0; /* no key, so the walk begins at the first */
-    while (losers->len < CODE_EVENT_MAX_LOSERS &&
-           bpf_map_get_next_key(ring->losses_fd, &pid, &pid) == 0)
-        g_array_append_val(losers, pid);
-    for (unsigned i = 0; i < losers->len; i++) {
-        const int32_t *key = &g_array_index(losers, int32_t, i);
-        struct code_event_loss loss;
-        if (bpf_map_lookup_and_delete_elem(ring->losses_fd, key, &loss) == 0)
-            ring->handlers.loss(&loss, ring->handlers.context);
-    }
-    if (losers->len == CODE_EVENT_MAX_LOSERS)
+    uint32_t count = CODE_EVENT_LOSS_ENTRIES, position;
+    g_autofree int32_t *pids = g_new(int32_t, count);
+    g_autofree struct code_event_loss *losses = g_new(struct code_event_loss, count);
+    int result = bpf_map_lookup_and_delete_batch(ring->losses_fd, NULL, &position, pids, losses,
+                                                 &count, NULL);
+    bool is_read = result == 0 || result == -ENOENT; /* which is the end of the map */
+    for (uint32_t i = 0; is_read && i < count; i++)
+        ring->handlers.loss(&losses[i], ring->handlers.context);
+    if (!is_read || count == CODE_EVENT_LOSS_ENTRIES)
         ring->handlers.loss(NULL, ring->handlers.context);
 }
 
 unsigned code_ring_drain(struct code_ring *ring, unsigned limit) {
-    ring->allowance = limit;
+    ring->budget = limit;
     ring_buffer__consume(ring->buffer);
     take_losses(ring);
-    return limit - ring->allowance;
+    return limit - ring->budget;
 }
 
 uint64_t code_ring_lost(const struct code_ring *ring) {

@@ -1,6 +1,7 @@
 /* The reading end of the code-event ring. It needs the maps' descriptors, and no capability. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -24,12 +25,11 @@ static inline const char *code_event_name(const struct code_event_record *event)
     return (const char *)(event + 1);
 }
 
-/* The descriptors must outlive the ring. Sets errno on failure. */
-struct code_ring *code_ring_open(const int maps[CODE_RING_MAPS],
-                                 struct code_ring_handlers handlers);
-void code_ring_close(struct code_ring *ring);
+/* The descriptors must outlive the ring. */
+struct code_ring *code_ring_open(const int maps[CODE_RING_MAPS], struct code_ring_handlers handlers,
+                                 GError **error);
 
-/* Hands on at most `limit` events and then the losses since the last call. Returns the number
+/* Handles at most `limit` events and then the losses since the last call. Returns the number
  * taken. One with a long name counts as several. */
 unsigned code_ring_drain(struct code_ring *ring, unsigned limit);
 

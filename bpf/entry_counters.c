@@ -1,15 +1,15 @@
 #include "bpf/entry_counters.h"
 
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <entry_counts.skel.h>
 #include <errno.h>
 #include <glib.h>
 #include <unistd.h>
 
+#include "bpf/libbpf_log.h"
 #include "bpf/multi_uprobe.h"
 
-/* Closing a link waits for the kernel's grace period, and waits side by side share one. */
+/* Closing a link waits for an RCU grace period. Threads that wait together share one. */
 #define CLOSING_THREADS 64
 #define KERNEL_ENOTSUPP 524
 
@@ -22,7 +22,7 @@ struct entry_counters {
     GThreadPool *closers;
 };
 
-/* One or the other, by the kernel. */
+/* A multi-uprobe link where the kernel has them, and otherwise a single one. */
 struct link {
     int multi_fd;
     struct bpf_link *single;
@@ -44,8 +44,7 @@ static void close_link(gpointer data, G_GNUC_UNUSED gpointer unused) {
 }
 
 struct entry_counters *entry_counters_load(pid_t pid) {
-    if (!g_getenv("STUBSCOPE_BPF_DEBUG"))
-        libbpf_set_print(NULL);
+    silence_libbpf();
     struct entry_counts_bpf *skeleton = entry_counts_bpf__open();
     if (!skeleton)
         return NULL;
@@ -136,7 +135,7 @@ static int make_link(const struct entry_counters *counters, const char *path,
     return 0;
 }
 
-/* Returns first, so that each counted call is timed. */
+/* Attaches the return probes first, so that each counted call is timed. */
 static int attach_together(const struct entry_counters *counters, const char *path,
                            struct entry_probe **probes, size_t count) {
     struct probe_group group = {.members = count};
@@ -150,7 +149,7 @@ static int attach_together(const struct entry_counters *counters, const char *pa
     return error;
 }
 
-/* A link fails as a whole, so halving finds the probes that are to blame. */
+/* A link fails as a whole, so bisect to find the probes that the kernel refuses. */
 static void attach_some(const struct entry_counters *counters, const char *path,
                         struct entry_probe **probes, size_t count) {
     if (count == 1 || counters->multi) {

@@ -41,7 +41,7 @@ struct call {
     __u64 cookie;
 };
 
-/* A call that never returns must not keep its place. */
+/* LRU, so that calls which never return do not fill the map. */
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, CALLS_IN_PROGRESS_MAX);

@@ -30,7 +30,7 @@ int multi_uprobe_attach(int program, const struct multi_uprobe *probes) {
 }
 
 /* A folder takes no probe, so this attaches nothing. */
-static int refusal_of_folder(int program, pid_t pid) {
+static int errno_for_folder(int program, pid_t pid) {
     const struct multi_uprobe probe = {
         .path = "/", .offsets = &(uint64_t){0}, .count = 1, .pid = pid};
     return multi_uprobe_attach(program, &probe) < 0 ? errno : 0;
@@ -48,7 +48,7 @@ bool multi_uprobes_work(void) {
     /* Only a kernel that knows the link gets as far as the path. At first the pid selected a single
      * thread; the fix for that (Linux 6.10) also began to refuse a negative pid. */
     bool work =
-        refusal_of_folder(program, getpid()) == EBADF && refusal_of_folder(program, -1) == EINVAL;
+        errno_for_folder(program, getpid()) == EBADF && errno_for_folder(program, -1) == EINVAL;
     close(program);
     return work;
 }

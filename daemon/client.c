@@ -1,16 +1,14 @@
 #include "daemon/client.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
-#define READ_BYTES 65536
+#include "base/descriptors.h"
 
 struct client {
-    int fd;
-    GString *input;
-    size_t taken;
+    FILE *socket; /* only reading goes through stdio, which cannot suppress SIGPIPE */
     json_t *summary;
 };
 
@@ -27,8 +25,7 @@ static int connect_to(const char *path, GError **error) {
     else
         g_set_error(error, DAEMON_ERROR, DAEMON_ERROR_ABSENT, "cannot reach the daemon at %s: %s",
                     path, g_strerror(errno));
-    if (fd >= 0)
-        close(fd);
+    close_if_open(fd);
     return -1;
 }
 
@@ -43,14 +40,13 @@ struct client *client_connect(const char *path, GError **error) {
     int fd = path ? connect_to(path, error) : connect_by_default(error);
     if (fd < 0)
         return NULL;
-    struct client *client = g_new(struct client, 1);
-    *client = (struct client){.fd = fd, .input = g_string_new(NULL)};
+    struct client *client = g_new0(struct client, 1);
+    client->socket = fdopen(fd, "r");
     return client;
 }
 
 void client_close(struct client *client) {
-    close(client->fd);
-    g_string_free(client->input, TRUE);
+    fclose(client->socket);
     json_decref(client->summary);
     g_free(client);
 }
@@ -64,52 +60,23 @@ bool client_send(struct client *client, json_t *request, GError **error) {
         return false;
     }
     g_autofree char *line = g_strconcat(text, "\n", NULL);
-    for (const char *rest = line; *rest;) {
-        ssize_t sent = send(client->fd, rest, strlen(rest), MSG_NOSIGNAL);
-        if (sent < 0 && errno == EPIPE)
-            break; /* the daemon may have left its reason for client_next */
-        if (sent < 0 && errno != EINTR) {
-            g_set_error(error, DAEMON_ERROR, DAEMON_ERROR_FAILED, "cannot write to the daemon: %s",
-                        g_strerror(errno));
-            return false;
-        }
-        rest += MAX(sent, 0);
-    }
-    return true;
-}
-
-static const char *line_end(const struct client *client) {
-    return memchr(client->input->str + client->taken, '\n', client->input->len - client->taken);
-}
-
-static json_t *read_message(struct client *client, GError **error) {
-    while (!line_end(client)) {
-        char bytes[READ_BYTES];
-        ssize_t size = read(client->fd, bytes, sizeof bytes);
-        if (size < 0 && errno == EINTR)
-            continue;
-        if (size <= 0) {
-            g_set_error(error, DAEMON_ERROR, DAEMON_ERROR_FAILED,
-                        "the daemon closed the connection");
-            return NULL;
-        }
-        g_string_erase(client->input, 0, (gssize)client->taken);
-        g_string_append_len(client->input, bytes, size);
-        client->taken = 0;
-    }
-    const char *line = client->input->str + client->taken;
-    size_t length = (size_t)(line_end(client) - line);
-    client->taken += length + 1;
-    json_t *message = json_loadb(line, length, 0, NULL);
-    if (!message)
-        g_set_error(error, DAEMON_ERROR, DAEMON_ERROR_FAILED, "the daemon's reply is not JSON");
-    return message;
+    ssize_t sent = 0;
+    for (const char *rest = line; sent >= 0 && *rest; rest += MAX(sent, 0))
+        sent = TEMP_FAILURE_RETRY(send(fileno(client->socket), rest, strlen(rest), MSG_NOSIGNAL));
+    /* A daemon that has closed the connection may have left its reason for client_next. */
+    if (sent >= 0 || errno == EPIPE)
+        return true;
+    g_set_error(error, DAEMON_ERROR, DAEMON_ERROR_FAILED, "cannot write to the daemon: %s",
+                g_strerror(errno));
+    return false;
 }
 
 json_t *client_next(struct client *client, GError **error) {
-    json_auto_t *message = read_message(client, error);
-    if (!message)
-        return NULL;
+    g_autofree char *line = NULL;
+    size_t capacity = 0;
+    ssize_t length = getline(&line, &capacity, client->socket);
+    bool is_whole = length > 0 && line[length - 1] == '\n';
+    json_auto_t *message = is_whole ? json_loads(line, 0, NULL) : NULL;
     json_t *item = json_object_get(message, "item");
     if (item)
         return json_incref(item);
@@ -117,7 +84,8 @@ json_t *client_next(struct client *client, GError **error) {
     client->summary = json_incref(json_object_get(message, "done"));
     if (!client->summary) {
         const char *code = NULL;
-        const char *text = "the daemon's reply makes no sense";
+        const char *text = is_whole ? "cannot parse the daemon's reply; is the socket stubscoped's?"
+                                    : "the daemon closed the connection; see its log";
         json_unpack(message, "{s{ss ss}}", "error", "code", &code, "message", &text);
         g_set_error_literal(error, DAEMON_ERROR, daemon_error_from_name(code), text);
     }

@@ -1,10 +1,10 @@
 #include "daemon/loop.h"
 
-#include <glib.h>
 #include <stdlib.h>
 
 #include "daemon/log.h"
 
+#define NS_PER_USEC 1000
 #define TIMER_SLACK_USEC 1
 
 static void check(int result) {
@@ -28,11 +28,12 @@ sd_event_source *timer_new(sd_event *loop, sd_event_time_handler_t handler, void
     return timer;
 }
 
-void timer_start(sd_event_source *timer, uint64_t microseconds) {
-    sd_event_source_set_time(timer, (uint64_t)g_get_monotonic_time() + microseconds);
+void timer_start(sd_event_source *timer, uint64_t delay_ns) {
+    sd_event_source_set_time_relative(timer, (delay_ns + NS_PER_USEC - 1) / NS_PER_USEC);
     sd_event_source_set_enabled(timer, SD_EVENT_ONESHOT);
 }
 
-bool timer_is_running(sd_event_source *timer) {
-    return sd_event_source_get_enabled(timer, NULL) > 0;
+void timer_ensure(sd_event_source *timer, uint64_t delay_ns) {
+    if (!sd_event_source_get_enabled(timer, NULL))
+        timer_start(timer, delay_ns);
 }

@@ -24,7 +24,7 @@ static const GOptionEntry entries[] = {
     {"cache-limit", 0, 0, G_OPTION_ARG_STRING, &given.cache_limit,
      "The most code that it generates (default 64M)", "SIZE"},
     {"attach", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.attach,
-     "Also hear processes that run this file's copy of libperfmap; may be repeated", "FILE"},
+     "Also track processes that run this file's copy of libperfmap; may be repeated", "FILE"},
     {"keep", 0, 0, G_OPTION_ARG_STRING, &given.keep,
      "How long retired code and ended processes are remembered (default 3600)", "SECONDS"},
     {"user-memory", 0, 0, G_OPTION_ARG_STRING, &given.memory,

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 bool drop_capabilities(void) {
-    /* Narrowing the bounding set itself takes a capability. Without new privileges it is moot. */
+    /* Narrowing the bounding set itself takes a capability. With no_new_privs, it is unused. */
     for (unsigned long capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;)
         capability++;
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};

@@ -16,10 +16,6 @@ static const char *const error_names[] = {
     [DAEMON_ERROR_ABSENT] = "absent",
 };
 
-GQuark daemon_error_quark(void) {
-    return g_quark_from_static_string("stubscope-daemon-error");
-}
-
 const char *daemon_error_name(enum daemon_error code) {
     return error_names[code];
 }

@@ -12,8 +12,7 @@
 #define RESOLVE_MAX_ADDRESSES 256
 #define SYSTEM_SOCKET "/run/stubscope/socket"
 
-#define DAEMON_ERROR (daemon_error_quark())
-GQuark daemon_error_quark(void);
+#define DAEMON_ERROR (g_quark_from_static_string("stubscope-daemon-error"))
 
 enum daemon_error {
     DAEMON_ERROR_FAILED,

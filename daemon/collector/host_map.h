@@ -1,28 +1,43 @@
-/* A container's perf map on the host. Lines gather from the start, because a process may be gone
- * before the file is made. As in the library's own map, a line lasts until its addresses are used
- * again, and then it becomes one byte at address 0: readers disagree on which of two lines wins. */
+/* A container's perf map on the host. Lines are buffered from the start, because a process may be
+ * gone before the file is made. A line lasts until its addresses are used again. */
 #pragma once
 
-#include "profile/model/code_table.h"
+#include "profile/code/process_code.h"
 
-/* It has no room until it is given a limit. `after_another` says that it replaces one with history.
- */
-struct host_map *host_map_new(bool after_another);
-void host_map_free(struct host_map *map);
+enum host_map_state {
+    MAP_NEEDS_FILE,
+    MAP_AWAITS_FILE, /* from the helper */
+    MAP_OPEN,
+    MAP_ABANDONED,
+};
 
-/* For the file, and for its memory. Beyond it new code still voids old lines, but gets none. */
-void host_map_set_limit(struct host_map *map, size_t max_bytes);
-/* Whether it has left code out that a new map of the `live` symbols would have room for. */
-bool host_map_is_clogged(const struct host_map *map, size_t live);
+struct host_map {
+    enum host_map_state state;
+    int fd;
+    bool had_file;  /* so the one at its path is ours */
+    bool live_only; /* loads were missed, so retired code's addresses may be other code's */
+    size_t limit;   /* for the file, and for the memory; past it, new code gets no line */
+    size_t written;
+    GString *buffer;
+    struct code_table *lines; /* without names; an index is an offset in the file */
+    size_t line_count;        /* void ones too */
+    bool overflowed;
+    int write_error;
+};
 
-void host_map_add(struct host_map *map, const struct code_symbol *symbol);
-void host_map_void(struct host_map *map, const struct code_symbol *symbol);
+void host_map_init(struct host_map *map);
+/* Frees its memory, and leaves the file as it is. After that, the other functions do nothing. */
+void host_map_abandon(struct host_map *map);
+
+void host_map_update(struct host_map *map, enum code_event event, const struct code_symbol *symbol);
 
 /* Takes the descriptor of an empty file. */
 void host_map_set_file(struct host_map *map, int fd);
-bool host_map_has_file(const struct host_map *map);
+/* If the file cannot be written, this empties it and abandons the map. `pid` is for the log. */
+void host_map_flush(struct host_map *map, pid_t pid);
 
-/* After a failure, which sets errno, the file is empty and the map must be freed. */
-bool host_map_flush(struct host_map *map);
+bool host_map_needs_rewrite(const struct host_map *map, size_t live_symbols, bool missed_loads);
+/* Begins a new file with the live code. No job may be making one. */
+void host_map_rewrite(struct host_map *map, struct process_code *code, bool missed_loads);
 
 size_t host_map_memory(const struct host_map *map);

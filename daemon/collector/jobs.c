@@ -8,7 +8,7 @@
 
 #define MAX_RUNNING 32
 #define MAX_RUNNING_PER_USER 4
-#define RETRY_USEC 100000
+#define RETRY_NS 100000000
 
 struct job {
     struct jobs *jobs;
@@ -26,12 +26,6 @@ struct jobs {
     sd_event_source *retry;
 };
 
-static void job_free(gpointer element) {
-    struct job *job = element;
-    sd_event_source_disable_unref(job->source);
-    g_free(job);
-}
-
 static void start_waiting(struct jobs *jobs);
 
 static int on_report(G_GNUC_UNUSED sd_event_source *source, int socket,
@@ -47,12 +41,13 @@ static int on_report(G_GNUC_UNUSED sd_event_source *source, int socket,
     struct jobs *jobs = job->jobs;
     g_queue_remove(&jobs->running, job);
     job->handlers.ended(received, job->handlers.context);
-    job_free(job);
+    sd_event_source_disable_unref(job->source);
+    g_free(job);
     start_waiting(jobs);
     return 0;
 }
 
-/* If the helper cannot be told, the socket reads as ended, and so the job fails. */
+/* If the request cannot be sent, the socket reads end-of-file, which fails the job. */
 static bool start(struct job *job) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
@@ -80,7 +75,7 @@ static void start_waiting(struct jobs *jobs) {
         if (!has_slot(jobs, job->request.producer.user))
             continue;
         if (!start(job)) {
-            timer_start(jobs->retry, RETRY_USEC);
+            timer_start(jobs->retry, RETRY_NS);
             return;
         }
         g_queue_unlink(&jobs->waiting, link);
@@ -108,11 +103,4 @@ struct jobs *jobs_new(sd_event *loop, int helper_socket) {
     *jobs = (struct jobs){
         .loop = loop, .helper_socket = helper_socket, .retry = timer_new(loop, on_retry, jobs)};
     return jobs;
-}
-
-void jobs_free(struct jobs *jobs) {
-    g_queue_clear_full(&jobs->waiting, job_free);
-    g_queue_clear_full(&jobs->running, job_free);
-    sd_event_source_disable_unref(jobs->retry);
-    g_free(jobs);
 }

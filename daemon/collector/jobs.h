@@ -14,8 +14,6 @@ struct job_handlers {
 };
 
 struct jobs *jobs_new(sd_event *loop, int helper_socket);
-/* Calls no handler. */
-void jobs_free(struct jobs *jobs);
 
 /* `fd` is -1, or goes with the request and must stay open until the job has ended. */
 void jobs_add(struct jobs *jobs, const struct helper_request *request, int fd,

@@ -1,79 +1,74 @@
 #include "daemon/collector/pending.h"
 
-#include "base/clock.h"
 #include "daemon/loop.h"
 
-#define PATIENCE_USEC 10000000
+#define TIMEOUT_NS (10 * NS_PER_SECOND)
 
 struct pending {
-    struct request *request;
-    struct collector *collector;
-    pid_t pid;
-    answer_fn *answer;
-    uint64_t asked_ns;
+    struct query query;
+    query_handler *answer;
     uint64_t inspecting_since_ns; /* 0 until the ring and the scan have named the processes */
     GHook *hook;
-    sd_event_source *deadline;
+    sd_event_source *timeout;
 };
 
 static void release(void *state) {
     struct pending *pending = state;
-    g_hook_destroy_link(&pending->collector->after_round, pending->hook);
-    sd_event_source_disable_unref(pending->deadline);
+    g_hook_destroy_link(&pending->query.collector->after_work, pending->hook);
+    sd_event_source_disable_unref(pending->timeout);
     g_free(pending);
 }
 
-static int answer_now(G_GNUC_UNUSED sd_event_source *source, G_GNUC_UNUSED uint64_t now,
+static int on_timeout(G_GNUC_UNUSED sd_event_source *source, G_GNUC_UNUSED uint64_t now,
                       void *context) {
     const struct pending *pending = context;
-    pending->answer(pending->request, pending->collector, pending->pid, pending->asked_ns);
+    pending->answer(pending->query);
     return 0;
 }
 
-static void look_again(gpointer context) {
+static void answer_if_current(gpointer context) {
     struct pending *pending = context;
-    struct collector *collector = pending->collector;
+    const struct query *query = &pending->query;
+    const struct collector *collector = query->collector;
     bool first = !pending->inspecting_since_ns;
-    if (first && (collector->scanning || collector->setting.heard_through_ns < pending->asked_ns))
+    if (first && (collector->scanning || collector->shared.drained_ns < query->asked_ns))
         return;
     if (first)
         pending->inspecting_since_ns = clock_now_ns();
 
     bool current = true;
-    uid_t user = request_user(pending->request);
-    g_autoptr(GPtrArray) producers = roster_list(collector->roster, pending->pid);
-    for (unsigned i = 0; i < producers->len; i++) {
-        struct producer *producer = producers->pdata[i];
+    uid_t user = request_user(query->request);
+    struct producer_key cursor = {0};
+    for (struct producer *producer;
+         (producer = process_table_next(collector->processes, query->pid, &cursor));) {
         /* A process of the client's own may have become dumpable. */
         if ((!may_see(user, &producer->identity) && producer->identity.user != user) ||
             producer->known_ns > pending->inspecting_since_ns ||
-            producer_is_current(producer, pending->asked_ns))
+            producer_is_current(producer, query->asked_ns))
             continue;
-        current = false;
+        if (!first)
+            return;
         /* No event tells of an exec into a program that publishes nothing. */
-        if (first)
-            producer_inspect(producer);
+        producer_inspect(producer);
+        current = false;
     }
     if (current)
-        answer_now(NULL, 0, pending);
+        pending->answer(*query);
 }
 
-void answer_when_current(struct request *request, struct collector *collector, pid_t pid,
-                         answer_fn *answer) {
+void answer_when_current(struct query query, query_handler *answer) {
+    struct collector *collector = query.collector;
     struct pending *pending = g_new(struct pending, 1);
     *pending = (struct pending){
-        .request = request,
-        .collector = collector,
-        .pid = pid,
+        .query = query,
         .answer = answer,
-        .asked_ns = clock_now_ns(),
-        .hook = g_hook_alloc(&collector->after_round),
-        .deadline = timer_new(collector->setting.loop, answer_now, pending),
+        .hook = g_hook_alloc(&collector->after_work),
+        .timeout = timer_new(collector->shared.loop, on_timeout, pending),
     };
-    pending->hook->func = (gpointer)look_again;
+    pending->hook->func = (gpointer)answer_if_current;
     pending->hook->data = pending;
-    g_hook_append(&collector->after_round, pending->hook);
-    timer_start(pending->deadline, PATIENCE_USEC);
-    request_continue(request, (struct continuation){.release = release, .state = pending});
-    collector_wake(collector);
+    g_hook_append(&collector->after_work, pending->hook);
+    timer_start(pending->timeout, TIMEOUT_NS);
+    request_continue(query.request, (struct continuation){.release = release, .state = pending});
+    timer_ensure(collector->shared.work_timer, 0);
 }

@@ -10,19 +10,15 @@ struct watcher {
     struct request *request;
     pid_t pid;
     uint64_t dropped;
-    unsigned continuations; /* that hold it: two while one takes the other's place */
 };
 
 static void release(void *state) {
     struct watcher *watcher = state;
-    if (--watcher->continuations)
-        return;
     g_queue_remove(&watcher->watchers->all, watcher);
     g_free(watcher);
 }
 
 static void continue_with(struct watcher *watcher, void (*produce)(struct request *, void *)) {
-    watcher->continuations++;
     request_continue(watcher->request, (struct continuation){produce, release, watcher});
 }
 
@@ -30,14 +26,14 @@ static json_t *loss_item(pid_t pid, uint64_t count) {
     return json_pack("{ss si sI}", "event", "lost", "pid", pid, "count", (json_int_t)count);
 }
 
-static void confess_drops(struct request *request, void *state) {
+static void report_dropped(struct request *request, void *state) {
     struct watcher *watcher = state;
     reply_item(request, loss_item(watcher->pid, watcher->dropped));
     watcher->dropped = 0;
     continue_with(watcher, NULL);
 }
 
-/* Whether to send it news of `count` events now. */
+/* Whether to send it `count` events now. If it is too far behind, they count as dropped. */
 static bool accepts(struct watcher *watcher, const struct producer_identity *producer,
                     uint64_t count) {
     if ((watcher->pid && watcher->pid != producer->pid) ||
@@ -46,7 +42,7 @@ static bool accepts(struct watcher *watcher, const struct producer_identity *pro
     if (!watcher->dropped && reply_backlog(watcher->request) < MAX_BACKLOG)
         return true;
     if (!watcher->dropped)
-        continue_with(watcher, confess_drops);
+        continue_with(watcher, report_dropped);
     watcher->dropped += count;
     return false;
 }
@@ -56,10 +52,10 @@ static json_t *event_item(const struct code_event_record *event) {
     return json_pack("{ss si so so sI sI}", "event",
                      event->type == CODE_EVENT_LOAD ? "load" : "unload", "pid", event->producer.pid,
                      "symbol", json_text(symbol), "address", json_hex(event->address), "size",
-                     (json_int_t)event->size, "time", (json_int_t)event->heard_ns);
+                     (json_int_t)event->size, "time", (json_int_t)event->kernel_ns);
 }
 
-void watchers_tell(struct watchers *watchers, const struct code_event_record *event) {
+void watchers_send_event(struct watchers *watchers, const struct code_event_record *event) {
     json_auto_t *item = NULL;
     for (const GList *link = watchers->all.head; link; link = link->next) {
         struct watcher *watcher = link->data;
@@ -71,7 +67,7 @@ void watchers_tell(struct watchers *watchers, const struct code_event_record *ev
     }
 }
 
-void watchers_tell_loss(struct watchers *watchers, const struct code_event_loss *loss) {
+void watchers_send_loss(struct watchers *watchers, const struct code_event_loss *loss) {
     for (const GList *link = watchers->all.head; link; link = link->next) {
         struct watcher *watcher = link->data;
         if (accepts(watcher, &loss->producer, loss->count))
@@ -84,8 +80,8 @@ void watchers_add(struct watchers *watchers, struct request *request, pid_t pid)
     for (const GList *link = watchers->all.head; link; link = link->next)
         count += request_user(((struct watcher *)link->data)->request) == request_user(request);
     if (count >= MAX_WATCHERS_PER_USER) {
-        reply_error(request, DAEMON_ERROR_BUSY, "a user may watch %d times at once",
-                    MAX_WATCHERS_PER_USER);
+        reply_error(request, DAEMON_ERROR_BUSY,
+                    "you have %d watches open, which is the limit; end one", MAX_WATCHERS_PER_USER);
         return;
     }
     struct watcher *watcher = g_new(struct watcher, 1);

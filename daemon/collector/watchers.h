@@ -6,7 +6,7 @@
 
 #define MAX_WATCHERS_PER_USER 16
 
-/* Zero is empty. The requests must end before it goes. */
+/* Zero is empty. */
 struct watchers {
     GQueue all;
 };
@@ -14,5 +14,5 @@ struct watchers {
 /* A `pid` of 0 means every process that the client may see. */
 void watchers_add(struct watchers *watchers, struct request *request, pid_t pid);
 
-void watchers_tell(struct watchers *watchers, const struct code_event_record *event);
-void watchers_tell_loss(struct watchers *watchers, const struct code_event_loss *loss);
+void watchers_send_event(struct watchers *watchers, const struct code_event_record *event);
+void watchers_send_loss(struct watchers *watchers, const struct code_event_loss *loss);

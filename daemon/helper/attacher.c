@@ -8,10 +8,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/file.h"
 #include "bpf/code_probes.h"
 #include "daemon/log.h"
-#include "daemon/protocol.h"
-#include "base/file.h"
 
 /* Processes that started before an upgrade still run the old file. */
 #define MAX_OLD_FILES 8
@@ -27,7 +27,7 @@ struct target {
     char *path;
     char *mapped_path; /* without links among its folders */
     enum target_kind kind;
-    bool complained;
+    bool error_logged;
 };
 
 struct attached_file {
@@ -36,11 +36,11 @@ struct attached_file {
     /* As /proc/PID/maps shows it, which on btrfs and overlayfs is not what stat says. */
     dev_t mapped_device;
     uint64_t mapped_inode;
-    struct code_attachment *attachment;
+    struct code_probes probes;
 };
 
 struct attacher {
-    struct code_probes *probes;
+    struct code_events_bpf *program;
     GArray *targets;
     GPtrArray *files; /* the one that a target last led to comes last */
     int inotify;
@@ -48,12 +48,12 @@ struct attacher {
 
 static void detach(void *element) {
     struct attached_file *file = element;
-    code_probes_detach(file->attachment);
+    code_probes_detach(&file->probes);
     close(file->fd);
     g_free(file);
 }
 
-static void learn_mapped_identity(struct attached_file *file) {
+static void read_mapped_identity(struct attached_file *file) {
     void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, file->fd, 0);
     g_autoptr(GArray) mappings = process_mappings(getpid(), NULL);
     for (unsigned i = 0; mappings && i < mappings->len; i++) {
@@ -83,16 +83,16 @@ static bool attach(struct attacher *attacher, const char *path, GError **error) 
     file.fd = open_regular_file(AT_FDCWD, path, &file.status, error);
     if (file.fd < 0)
         return false;
-    if (!mark_current(attacher, &file.status) &&
-        !(file.attachment = code_probes_attach(attacher->probes, file.fd)))
-        g_set_error(error, DAEMON_ERROR, DAEMON_ERROR_FAILED, "cannot attach to %s: %s", path,
-                    errno == ENOENT || errno == EBADF ? "it does not hold libperfmap"
-                                                      : g_strerror(errno));
-    if (!file.attachment) {
+    bool is_known = mark_current(attacher, &file.status);
+    if (is_known || !code_probes_attach(&file.probes, attacher->program, file.fd)) {
+        if (!is_known)
+            fail_with(error, ERROR_SYSTEM, "cannot attach to %s: %s", path,
+                      errno == ENOENT || errno == EBADF ? "it does not hold libperfmap"
+                                                        : g_strerror(errno));
         close(file.fd);
         return false;
     }
-    learn_mapped_identity(&file);
+    read_mapped_identity(&file);
     g_ptr_array_add(attacher->files, g_memdup2(&file, sizeof file));
     return true;
 }
@@ -102,30 +102,30 @@ static void watch_folder_of(const struct attacher *attacher, const char *path) {
     inotify_add_watch(attacher->inotify, folder, FILE_IS_WHOLE | IN_CREATE | IN_MODIFY);
 }
 
-/* From the top, so that a folder is either there already or will be announced. */
-static void watch_way_to(const struct attacher *attacher, const char *path) {
+/* From the root down, so that each folder either exists already or will raise an event. */
+static void watch_ancestors(const struct attacher *attacher, const char *path) {
     for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
         g_autofree char *folder = g_strndup(path, (size_t)(slash - path) + 1);
         inotify_add_watch(attacher->inotify, folder, IN_CREATE | IN_MOVED_TO | IN_MASK_ADD);
     }
 }
 
-static bool attach_targets(struct attacher *attacher, bool complain) {
+static bool attach_targets(struct attacher *attacher, bool log_errors) {
     bool attached = false;
     for (unsigned i = 0; i < attacher->targets->len; i++) {
         struct target *target = &g_array_index(attacher->targets, struct target, i);
         g_autofree char *real_path = realpath(target->path, NULL);
         if (target->kind == TARGET_OTHER)
-            watch_way_to(attacher, target->path);
+            watch_ancestors(attacher, target->path);
         watch_folder_of(attacher, target->path);
         if (real_path)
             watch_folder_of(attacher, real_path);
         g_autoptr(GError) error = NULL;
         attached |= attach(attacher, target->path, &error);
-        bool worth_saying = error && complain && target->kind != TARGET_AGENT;
-        if (worth_saying && !target->complained)
+        bool should_log = error && log_errors && target->kind != TARGET_AGENT;
+        if (should_log && !target->error_logged)
             log_line("%s; trying again when it changes", error->message);
-        target->complained = error && (target->complained || worth_saying);
+        target->error_logged = error && (target->error_logged || should_log);
     }
     while (attacher->files->len > attacher->targets->len + MAX_OLD_FILES)
         g_ptr_array_remove_index(attacher->files, 0);
@@ -154,11 +154,11 @@ bool attacher_follow_changes(struct attacher *attacher) {
         at += (ssize_t)(sizeof *event + event->len);
     }
     detach_overwritten(attacher);
-    /* What was just created is a link, or else too empty to complain about. */
+    /* What was just created is a link, or else still empty, so a failure is no error. */
     return seen & (FILE_IS_WHOLE | IN_CREATE) && attach_targets(attacher, seen & FILE_IS_WHOLE);
 }
 
-/* Links stay as they are: one may come to lead elsewhere, or be a container's /proc/PID/root. */
+/* Links are not resolved: one may be changed later, or be a container's /proc/PID/root. */
 static char *absolute_path(const char *path) {
     g_autofree char *here = g_get_current_dir();
     return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(here, path, NULL);
@@ -176,30 +176,21 @@ static void add_target(struct attacher *attacher, const char *path, enum target_
     g_array_append_val(attacher->targets, target);
 }
 
-static const char *explain_load_failure(int cause) {
-    if (cause == EPERM)
-        return "loading it needs root, or CAP_SYS_ADMIN";
-    if (access("/sys/kernel/btf/vmlinux", R_OK) < 0)
-        return "the kernel has no BTF (/sys/kernel/btf/vmlinux)";
-    return "the kernel refused its program; STUBSCOPE_BPF_DEBUG=1 shows why";
-}
-
-struct attacher *attacher_new(const struct helper_options *options, GError **error) {
-    struct code_probes *probes = code_probes_load(options->ring_bytes);
-    if (!probes) {
-        g_set_error_literal(error, DAEMON_ERROR, DAEMON_ERROR_RING_OFF,
-                            explain_load_failure(errno));
+struct attacher *attacher_new(const struct attach_options *options, int maps[CODE_RING_MAPS],
+                              GError **error) {
+    struct code_events_bpf *program = code_probes_load(options->ring_bytes, maps, error);
+    if (!program)
         return NULL;
-    }
     struct attacher *attacher = g_new(struct attacher, 1);
     *attacher = (struct attacher){
-        .probes = probes,
+        .program = program,
         .targets = g_array_new(FALSE, FALSE, sizeof(struct target)),
         .files = g_ptr_array_new_with_free_func(detach),
         .inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK),
     };
     if (attacher->inotify < 0)
-        log_line("an upgrade of the library will go unnoticed: inotify: %s", g_strerror(errno));
+        log_line("cannot watch the library with inotify: %s; restart the daemon after an upgrade",
+                 g_strerror(errno));
     if (!attach(attacher, options->library, error))
         return NULL;
     add_target(attacher, options->library, TARGET_LIBRARY);
@@ -208,10 +199,6 @@ struct attacher *attacher_new(const struct helper_options *options, GError **err
         add_target(attacher, *path, TARGET_OTHER);
     attach_targets(attacher, true);
     return attacher;
-}
-
-void attacher_maps(const struct attacher *attacher, int maps[CODE_RING_MAPS]) {
-    code_probes_maps(attacher->probes, maps);
 }
 
 int attacher_changes_fd(const struct attacher *attacher) {

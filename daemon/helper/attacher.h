@@ -1,15 +1,21 @@
-/* Keeps the ring attached to a set of paths, as the files behind them come, go and are replaced.
- * It lives as long as the helper. */
+/* Keeps the BPF program attached to a set of paths, as the files behind them come, go and are
+ * replaced. It lives as long as the helper. */
 #pragma once
 
-#include "bpf/code_ring.h"
-#include "daemon/helper/helper.h"
 #include "base/process.h"
+#include "bpf/code_ring.h"
 
-struct attacher *attacher_new(const struct helper_options *options, GError **error);
-void attacher_maps(const struct attacher *attacher, int maps[CODE_RING_MAPS]);
+struct attach_options {
+    const char *library;
+    const char *agent; /* need not exist */
+    GStrv others;      /* may be NULL */
+    uint32_t ring_bytes;
+};
 
-/* Polls readable when attacher_follow_changes has work. That says whether it attached anew. */
+struct attacher *attacher_new(const struct attach_options *options, int maps[CODE_RING_MAPS],
+                              GError **error);
+
+/* Polls readable when attacher_follow_changes has work. That returns whether it attached a file. */
 int attacher_changes_fd(const struct attacher *attacher);
 bool attacher_follow_changes(struct attacher *attacher);
 

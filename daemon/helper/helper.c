@@ -9,10 +9,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "daemon/helper/attacher.h"
+#include "base/error.h"
 #include "daemon/helper/host_files.h"
 #include "daemon/helper/inspect.h"
-#include "daemon/protocol.h"
 
 #define FIRST_FREE_FD 3
 
@@ -67,32 +66,26 @@ static void serve(int socket, struct attacher *attacher) {
     }
 }
 
-static void run(int socket, const struct helper_options *options) {
+static void run(int socket, const struct attach_options *options) {
     prctl(PR_SET_NAME, "stubscoped-help");
     signal(SIGCHLD, SIG_IGN);
     g_autoptr(GError) error = NULL;
-    struct attacher *attacher = attacher_new(options, &error);
-    if (!attacher) {
-        struct helper_report off = {.kind = HELPER_RING_OFF};
-        g_strlcpy(off.text, error->message, sizeof off.text);
-        send_report(socket, &off, -1);
-        return;
-    }
     struct descriptors maps = {.count = CODE_RING_MAPS};
-    attacher_maps(attacher, maps.fds);
-    struct helper_report ready = {.kind = HELPER_READY};
-    if (message_send(socket, &ready, sizeof ready, &maps))
+    struct attacher *attacher = attacher_new(options, maps.fds, &error);
+    struct helper_report first = {.kind = attacher ? HELPER_READY : HELPER_RING_OFF};
+    if (!attacher) {
+        g_strlcpy(first.text, error->message, sizeof first.text);
+        send_report(socket, &first, -1);
+    } else if (message_send(socket, &first, sizeof first, &maps)) {
         serve(socket, attacher);
+    }
 }
 
-struct helper *helper_start(const struct helper_options *options, GError **error) {
+bool helper_start(struct helper *helper, const struct attach_options *options, GError **error) {
     int ends[2];
     pid_t pid = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
-    if (pid < 0) {
-        g_set_error(error, DAEMON_ERROR, DAEMON_ERROR_FAILED, "cannot start the helper: %s",
-                    g_strerror(errno));
-        return NULL;
-    }
+    if (pid < 0)
+        return fail_with(error, ERROR_SYSTEM, "cannot start the helper: %s", g_strerror(errno));
     if (pid == 0) {
         struct descriptors own = {1, {ends[1]}};
         keep_only(&own);
@@ -100,11 +93,14 @@ struct helper *helper_start(const struct helper_options *options, GError **error
         _exit(EXIT_SUCCESS);
     }
     close(ends[1]);
-    return g_memdup2(&(struct helper){pid, ends[0]}, sizeof(struct helper));
+    *helper = (struct helper){pid, ends[0]};
+    return true;
 }
 
 void helper_stop(struct helper *helper) {
+    if (!helper->pid)
+        return;
     close(helper->socket);
     TEMP_FAILURE_RETRY(waitpid(helper->pid, NULL, 0));
-    g_free(helper);
+    helper->pid = 0;
 }

@@ -2,36 +2,37 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glib.h>
 #include <stdio.h>
 #include <string.h>
 #include <stubscope/journal.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/paths.h"
+#include "base/temporary.h"
 #include "daemon/log.h"
 #include "daemon/privileges.h"
-#include "daemon/helper/sparse_copy.h"
-#include "base/temporary.h"
 
 #define NEW_FILE (O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC)
 
-static bool give_up(const char *path, pid_t pid) {
-    log_line("cannot write %s, so process %d may have no names once it has gone: %s", path, pid,
-             g_strerror(errno));
+static bool log_failure(const char *path, pid_t pid) {
+    log_line("cannot write %s: %s; process %d may have no names once it has exited", path,
+             g_strerror(errno), pid);
     return false;
 }
 
 bool make_host_map(const struct helper_request *request, int socket) {
     const struct producer_identity *producer = &request->producer;
-    g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", producer->pid);
+    g_autofree char *path =
+        file_path("/tmp", (struct file_name){FILE_PERF_MAP, .pid = producer->pid});
     if (!act_as_user(producer->owner, producer->group))
-        return give_up(path, producer->pid);
+        return log_failure(path, producer->pid);
     if (request->replace)
         unlink(path);
     int fd = open(path, NEW_FILE, 0600);
     if (fd < 0)
-        return (request->replace || errno != EEXIST) && give_up(path, producer->pid);
+        return (request->replace || errno != EEXIST) && log_failure(path, producer->pid);
     send_report(socket, &(struct helper_report){.kind = HELPER_FILE}, fd);
     return true;
 }
@@ -57,10 +58,30 @@ static bool has_room_for(int source, int target) {
            disk_has_room(target, (size_t)status.st_blocks * S_BLKSIZE);
 }
 
-/* Should no later copy follow, readers must not take this one's last names to hold for ever. */
-static bool mark_if_early_journal(int target, const struct helper_request *request) {
+/* Keeps the holes, which are most of an image. Fails with EFBIG for more data than `max_bytes`. */
+static bool copy_sparse(int source, int target, uint64_t max_bytes) {
+    off_t size = lseek(source, 0, SEEK_END);
+    for (off_t at = 0; (at = lseek(source, at, SEEK_DATA)) >= 0;) {
+        off_t end = lseek(source, at, SEEK_HOLE);
+        if (end <= at || (uint64_t)(end - at) > max_bytes) {
+            errno = EFBIG;
+            return false;
+        }
+        max_bytes -= (uint64_t)(end - at);
+        if (lseek(target, at, SEEK_SET) < 0)
+            return false;
+        while (at < end)
+            if (sendfile(target, source, &at, (size_t)(end - at)) <= 0)
+                return false;
+    }
+    return errno == ENXIO && ftruncate(target, size) == 0;
+}
+
+/* A running process's journal is copied as stopped: if no later copy follows, readers then trust it
+ * only up to its last record. */
+static bool mark_unfinished_journal(int target, const struct helper_request *request) {
     uint32_t flags = PERFMAP_JOURNAL_STOPPED;
-    return request->final || !g_str_has_suffix(request->path, PERFMAP_JOURNAL_SUFFIX) ||
+    return request->final || pm_file_name_parse(request->path).kind != FILE_JOURNAL ||
            pwrite(target, &flags, sizeof flags, offsetof(struct perfmap_journal_header, flags)) > 0;
 }
 
@@ -70,8 +91,8 @@ static bool copy_into(int folder, const char *name, int source,
     unlinkat(folder, draft, 0);
     int target = openat(folder, draft, NEW_FILE, 0600);
     if (target >= 0 && has_room_for(source, target) &&
-        copy_sparse(source, target, request->max_bytes) && mark_if_early_journal(target, request) &&
-        renameat(folder, draft, folder, name) == 0)
+        copy_sparse(source, target, request->max_bytes) &&
+        mark_unfinished_journal(target, request) && renameat(folder, draft, folder, name) == 0)
         return true;
     int cause = errno;
     unlinkat(folder, draft, 0);
@@ -81,16 +102,16 @@ static bool copy_into(int folder, const char *name, int source,
 
 bool copy_to_symfs(const struct helper_request *request, int source) {
     const struct producer_identity *producer = &request->producer;
-    g_autofree char *path = g_strdup_printf("/tmp/perf-%d.symfs/%s", producer->pid,
-                                            request->path + (request->path[0] == '/'));
+    g_autofree char *tree = file_path("/tmp", (struct file_name){FILE_SYMFS, .pid = producer->pid});
+    g_autofree char *path = g_build_filename(tree, request->path, NULL);
     if (!act_as_user(producer->owner, producer->group))
-        return give_up(path, producer->pid);
+        return log_failure(path, producer->pid);
     g_auto(GStrv) parts = g_strsplit(path + strlen("/tmp/"), "/", -1);
     int folder = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
     GStrv part = parts;
     for (; folder >= 0 && part[1]; part++)
         folder = enter_own_folder(folder, *part);
     if (folder < 0 || !copy_into(folder, *part, source, request))
-        return give_up(path, producer->pid);
+        return log_failure(path, producer->pid);
     return true;
 }

@@ -1,6 +1,4 @@
-/* The helper's jobs that look at processes. Each runs in a process of its own, which exits after
- * it.
- */
+/* The helper's jobs that look at processes. Each runs in a process of its own. */
 #pragma once
 
 #include "daemon/helper/attacher.h"

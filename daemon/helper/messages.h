@@ -34,7 +34,7 @@ enum helper_report_kind {
     /* On the helper's own socket. */
     HELPER_READY,    /* with the ring's maps */
     HELPER_RING_OFF, /* `text` says why */
-    HELPER_ATTACHED, /* to a new file, whose processes have gone unheard until now */
+    HELPER_ATTACHED, /* to a new file, whose processes have sent no events until now */
     /* On a job's. */
     HELPER_PROCESS,
     HELPER_GONE, /* it has exited, or runs another program */
@@ -46,8 +46,7 @@ struct helper_report {
     enum helper_report_kind kind;
     struct producer_identity producer;
     /* perf will not find the process's own map once it has gone: it has another pid or /tmp. */
-    bool foreign;
-    uint64_t journal_id; /* 0 for an image */
+    bool in_container;
     char text[PATH_MAX];
 };
 

@@ -7,5 +7,5 @@ struct addresses {
     uint64_t values[RESOLVE_MAX_ADDRESSES];
 };
 
-/* Reads the member "addresses". If it is not a list of them, replies so and gives false. */
+/* Reads the member "addresses". On failure, it replies with the error. */
 bool request_addresses(struct request *request, struct addresses *addresses);

@@ -7,8 +7,8 @@
 
 #include "daemon/items.h"
 
-/* A connection's turn reads this much, or serves one request, or makes about this much reply. */
-#define TURN_BYTES 16384
+/* A connection's step reads this much, or serves one request, or makes about this much reply. */
+#define STEP_BYTES 16384
 
 struct request {
     bool open;
@@ -18,11 +18,11 @@ struct request {
 
 struct connection {
     struct request request; /* first, so that a request leads to its connection */
-    const struct connection_handlers *handlers;
+    struct connections *peers;
+    GList link; /* among them */
     sd_event_source *source;
     int fd;
     uid_t user;
-    int64_t last_active;
     GString *input;
     bool input_ended;
     bool skipping_line; /* the rest of an oversized request */
@@ -43,8 +43,8 @@ size_t reply_backlog(const struct request *request) {
     return connection->output->len - connection->output_sent;
 }
 
-/* Waiting to write is also how a connection with work at hand queues for its next turn. */
-static void await_turn(struct connection *connection) {
+/* A connection with work to do polls for EPOLLOUT, which schedules its next step. */
+static void update_poll_events(struct connection *connection) {
     const struct request *request = &connection->request;
     bool has_work = request->open ? request->continuation.produce != NULL
                                   : line_end(connection) || connection->input_ended;
@@ -64,15 +64,15 @@ static void queue_message(struct request *request, const char *kind, json_t *val
     json_dump_callback(value, append_output, connection->output, JSON_COMPACT);
     g_string_append(connection->output, "}\n");
     json_decref(value);
-    await_turn(connection);
+    update_poll_events(connection);
 }
 
 void request_continue(struct request *request, struct continuation continuation) {
     struct continuation earlier = request->continuation;
     request->continuation = continuation;
-    if (earlier.release)
+    if (earlier.release && earlier.state != continuation.state)
         earlier.release(earlier.state);
-    await_turn(connection_of(request));
+    update_poll_events(connection_of(request));
 }
 
 static void end_request(struct request *request) {
@@ -95,7 +95,7 @@ void reply_error(struct request *request, enum daemon_error code, const char *fo
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    /* Whoever sends garbage is served when nobody else is waiting. */
+    /* From now on, this client is served only while no other waits. */
     if (code == DAEMON_ERROR_MALFORMED || code == DAEMON_ERROR_TOO_LARGE)
         sd_event_source_set_priority(connection_of(request)->source, SD_EVENT_PRIORITY_IDLE);
     queue_message(
@@ -139,7 +139,7 @@ static void serve_line(struct connection *connection, const char *line, size_t l
         return;
     }
     request->open = true;
-    connection->handlers->request(request, connection->handlers->context);
+    connection->peers->handler(request, connection->peers->context);
 }
 
 static void serve_next_line(struct connection *connection) {
@@ -160,7 +160,7 @@ static void serve_next_line(struct connection *connection) {
 }
 
 static void read_input(struct connection *connection) {
-    char bytes[TURN_BYTES];
+    char bytes[STEP_BYTES];
     ssize_t size = read(connection->fd, bytes, sizeof bytes);
     if (size > 0) {
         g_string_append_len(connection->input, bytes, size);
@@ -189,9 +189,10 @@ static bool write_output(struct connection *connection) {
 }
 
 /* False when the connection is over. */
-static bool take_turn(struct connection *connection) {
+static bool step(struct connection *connection) {
     struct request *request = &connection->request;
-    connection->last_active = g_get_monotonic_time();
+    g_queue_unlink(&connection->peers->all, &connection->link);
+    g_queue_push_tail_link(&connection->peers->all, &connection->link);
     if (!request->open && reply_backlog(request) == 0) {
         if (!line_end(connection)) {
             if (connection->input_ended)
@@ -200,40 +201,15 @@ static bool take_turn(struct connection *connection) {
         }
         serve_next_line(connection);
     }
-    while (request->continuation.produce && reply_backlog(request) < TURN_BYTES)
+    while (request->continuation.produce && reply_backlog(request) < STEP_BYTES)
         request->continuation.produce(request, request->continuation.state);
     return write_output(connection);
 }
 
-static int on_ready(G_GNUC_UNUSED sd_event_source *source, G_GNUC_UNUSED int fd, uint32_t events,
-                    void *context) {
-    struct connection *connection = context;
-    if (!(events & (EPOLLHUP | EPOLLERR)) && take_turn(connection))
-        await_turn(connection);
-    else
-        connection->handlers->closed(connection, connection->handlers->context);
-    return 0;
-}
-
-struct connection *connection_new(sd_event *loop, int fd, uid_t user,
-                                  const struct connection_handlers *handlers) {
-    struct connection *connection = g_new(struct connection, 1);
-    *connection = (struct connection){
-        .handlers = handlers,
-        .fd = fd,
-        .user = user,
-        .last_active = g_get_monotonic_time(),
-        .input = g_string_new(NULL),
-        .output = g_string_new(NULL),
-    };
-    if (sd_event_add_io(loop, &connection->source, fd, EPOLLIN, on_ready, connection) < 0)
-        g_clear_pointer(&connection, connection_free);
-    return connection;
-}
-
-void connection_free(struct connection *connection) {
+static void connection_free(struct connection *connection) {
     if (connection->request.open)
         end_request(&connection->request);
+    g_queue_unlink(&connection->peers->all, &connection->link);
     sd_event_source_disable_unref(connection->source);
     close(connection->fd);
     g_string_free(connection->input, TRUE);
@@ -241,18 +217,45 @@ void connection_free(struct connection *connection) {
     g_free(connection);
 }
 
-void connection_say_goodbye(struct connection *connection) {
-    reply_error(&connection->request, DAEMON_ERROR_BUSY,
-                "the daemon has too many clients, and dropped this one");
-    write_output(connection);
+static int on_ready(G_GNUC_UNUSED sd_event_source *source, G_GNUC_UNUSED int fd, uint32_t events,
+                    void *context) {
+    if (!(events & (EPOLLHUP | EPOLLERR)) && step(context))
+        update_poll_events(context);
+    else
+        connection_free(context);
+    return 0;
+}
+
+void connections_add(struct connections *connections, sd_event *loop, int fd, uid_t user) {
+    struct connection *connection = g_new(struct connection, 1);
+    *connection = (struct connection){
+        .peers = connections,
+        .link.data = connection,
+        .fd = fd,
+        .user = user,
+        .input = g_string_new(NULL),
+        .output = g_string_new(NULL),
+    };
+    g_queue_push_tail_link(&connections->all, &connection->link);
+    if (sd_event_add_io(loop, &connection->source, fd, EPOLLIN, on_ready, connection) < 0)
+        connection_free(connection);
+}
+
+void connections_evict(struct connections *connections, uid_t user) {
+    struct connection *idlest = NULL;
+    for (const GList *link = connections->all.head; link; link = link->next) {
+        struct connection *each = link->data;
+        if (each->user == user && (!idlest || (idlest->request.open && !each->request.open)))
+            idlest = each;
+    }
+    if (!idlest)
+        return;
+    reply_error(&idlest->request, DAEMON_ERROR_BUSY,
+                "the daemon has too many clients, and closed this connection; try again");
+    write_output(idlest);
+    connection_free(idlest);
 }
 
 uid_t connection_user(const struct connection *connection) {
     return connection->user;
-}
-
-bool connection_is_idler(const struct connection *a, const struct connection *b) {
-    if (a->request.open != b->request.open)
-        return b->request.open;
-    return a->last_active < b->last_active;
 }

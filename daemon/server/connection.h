@@ -7,23 +7,16 @@
 
 struct connection;
 
-struct connection_handlers {
-    request_handler *request;
-    /* The client has gone; the handler frees the connection. */
-    void (*closed)(struct connection *connection, void *context);
+struct connections {
+    GQueue all; /* the least recently active first */
+    request_handler *handler;
     void *context;
 };
 
-/* Takes the descriptor, also when it fails and gives NULL. */
-struct connection *connection_new(sd_event *loop, int fd, uid_t user,
-                                  const struct connection_handlers *handlers);
-void connection_free(struct connection *connection);
+/* Takes the descriptor. The connection frees itself when the client goes. */
+void connections_add(struct connections *connections, sd_event *loop, int fd, uid_t user);
 
-/* Tells the client that it has to make room, if it can take the message at once. */
-void connection_say_goodbye(struct connection *connection);
+/* Closes the user's least recently active connection, if possible one that awaits no reply. */
+void connections_evict(struct connections *connections, uid_t user);
 
 uid_t connection_user(const struct connection *connection);
-
-/* Which of two connections is the smaller loss: one that waits for nothing, and then the one that
- * has been quiet for longer. */
-bool connection_is_idler(const struct connection *a, const struct connection *b);

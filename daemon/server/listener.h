@@ -2,15 +2,16 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <sys/types.h>
 
-typedef struct listener {
+struct listener {
     int fd;
     char *path; /* NULL if the socket is systemd's, which also removes it */
     ino_t inode;
-} Listener;
+};
 
 /* `option` is --socket, or NULL. */
-struct listener *listener_open(const char *option, GError **error);
-void listener_close(struct listener *listener);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listener, listener_close)
+bool listener_open(struct listener *listener, const char *option, GError **error);
+/* Removes its path, if it has made one. */
+void listener_unlink(const struct listener *listener);

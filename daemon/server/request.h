@@ -12,8 +12,7 @@ struct request;
 
 uid_t request_user(const struct request *request);
 
-/* Reads the request's members as json_unpack does. If they do not fit, replies so and gives false.
- */
+/* Reads the request's members as json_unpack does. On failure, it replies with the error. */
 bool request_unpack(struct request *request, const char *format, ...);
 
 void reply_item(struct request *request, json_t *item);
@@ -26,7 +25,7 @@ void reply_error(struct request *request, enum daemon_error code, const char *fo
 size_t reply_backlog(const struct request *request);
 
 /* For a reply that outlasts its handler. `release` runs once: when the reply ends, when the client
- * goes, or when a later continuation takes this one's place. */
+ * goes, or when a continuation with another state takes this one's place. */
 struct continuation {
     /* If set, is called whenever the client has room. Takes the reply a step further. */
     void (*produce)(struct request *request, void *state);

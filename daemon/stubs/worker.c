@@ -3,16 +3,16 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "daemon/items.h"
 #include "daemon/loop.h"
 
 #define CALLS_PER_CLOCK_READING 512
-#define TURN_NS 2000000
+#define SLICE_NS 2000000
 
-/* Belongs to whichever thread took it from a queue, but for the first two members. */
+/* Apart from the first two members, it belongs to the thread that took it from a queue. */
 struct call {
     struct request *request; /* the loop's; NULL once the client has gone */
     atomic_bool abandoned;
@@ -26,16 +26,15 @@ struct stub_worker {
     GThread *thread;
     GAsyncQueue *waiting;
     GAsyncQueue *finished;
-    int doorbell;
-    sd_event_source *source;
+    int finished_fd; /* an eventfd */
     struct stub_scratch *scratch;
 };
 
-static struct call last_call;
+static struct call stop_marker;
 
-static void take_turn(struct call *call, struct stub_scratch *scratch) {
+static void run_slice(struct call *call, struct stub_scratch *scratch) {
     uint64_t start = clock_now_ns();
-    while (call->made < call->count && clock_now_ns() - start < TURN_NS) {
+    while (call->made < call->count && clock_now_ns() - start < SLICE_NS) {
         uint64_t count = MIN(call->count - call->made, CALLS_PER_CLOCK_READING);
         stub_exercise(call->stub, scratch, count);
         call->made += count;
@@ -45,13 +44,13 @@ static void take_turn(struct call *call, struct stub_scratch *scratch) {
 
 static void *work(void *context) {
     struct stub_worker *worker = context;
-    for (struct call *call; (call = g_async_queue_pop(worker->waiting)) != &last_call;) {
-        take_turn(call, worker->scratch);
+    for (struct call *call; (call = g_async_queue_pop(worker->waiting)) != &stop_marker;) {
+        run_slice(call, worker->scratch);
         if (call->made < call->count && !call->abandoned) {
             g_async_queue_push(worker->waiting, call);
         } else {
             g_async_queue_push(worker->finished, call);
-            eventfd_write(worker->doorbell, 1);
+            eventfd_write(worker->finished_fd, 1);
         }
     }
     return NULL;
@@ -64,11 +63,11 @@ static void reply(const struct call *call) {
     reply_done(call->request, NULL);
 }
 
-static int on_doorbell(G_GNUC_UNUSED sd_event_source *source, int fd, G_GNUC_UNUSED uint32_t events,
+static int on_finished(G_GNUC_UNUSED sd_event_source *source, int fd, G_GNUC_UNUSED uint32_t events,
                        void *context) {
     struct stub_worker *worker = context;
-    eventfd_t rings;
-    eventfd_read(fd, &rings);
+    eventfd_t count;
+    eventfd_read(fd, &count);
     for (struct call *call; (call = g_async_queue_try_pop(worker->finished)); g_free(call))
         if (call->request)
             reply(call);
@@ -91,27 +90,21 @@ void stub_worker_call(struct stub_worker *worker, struct request *request,
 
 struct stub_worker *stub_worker_new(sd_event *loop, GError **error) {
     g_autofree struct stub_worker *worker = g_new0(struct stub_worker, 1);
-    worker->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    int result = worker->doorbell < 0 ? -errno : stub_scratch_open(&worker->scratch);
+    worker->finished_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    int result = worker->finished_fd < 0 ? -errno : stub_scratch_open(&worker->scratch);
     if (result < 0) {
-        g_set_error(error, DAEMON_ERROR, DAEMON_ERROR_FAILED, "cannot start the worker: %s",
-                    g_strerror(-result));
+        fail_with(error, ERROR_SYSTEM, "cannot start the thread that calls stubs: %s",
+                  g_strerror(-result));
         return NULL;
     }
-    worker->source = reader_new(loop, worker->doorbell, on_doorbell, worker);
-    worker->waiting = g_async_queue_new_full(g_free);
-    worker->finished = g_async_queue_new_full(g_free);
+    reader_new(loop, worker->finished_fd, on_finished, worker);
+    worker->waiting = g_async_queue_new();
+    worker->finished = g_async_queue_new();
     worker->thread = g_thread_new("stub-worker", work, worker);
     return g_steal_pointer(&worker);
 }
 
-void stub_worker_free(struct stub_worker *worker) {
-    g_async_queue_push_front(worker->waiting, &last_call);
+void stub_worker_stop(struct stub_worker *worker) {
+    g_async_queue_push_front(worker->waiting, &stop_marker);
     g_thread_join(worker->thread);
-    g_async_queue_unref(worker->waiting);
-    g_async_queue_unref(worker->finished);
-    sd_event_source_disable_unref(worker->source);
-    close(worker->doorbell);
-    stub_scratch_close(worker->scratch);
-    g_free(worker);
 }

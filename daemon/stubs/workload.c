@@ -1,16 +1,15 @@
 #include "daemon/stubs/workload.h"
 
-#include "daemon/protocol.h"
+#include "base/clock.h"
+#include "base/error.h"
 
-/* Long enough for the stubs to outweigh the clock, and short enough for every stub to get a turn.
- */
+/* Enough for the stubs to outweigh the clock in a profile. */
 #define CALLS_PER_CLOCK_READING 512
-#define TURN_USEC 1000
+#define SLICE_NS 1000000
 #define COPY_BYTES 4096
 
-static void take_turn(const struct stub_descriptor *stub, struct stub_scratch *scratch) {
-    int64_t end = g_get_monotonic_time() + TURN_USEC;
-    while (g_get_monotonic_time() < end)
+static void run_slice(const struct stub_descriptor *stub, struct stub_scratch *scratch) {
+    for (uint64_t end = clock_now_ns() + SLICE_NS; clock_now_ns() < end;)
         stub_exercise(stub, scratch, CALLS_PER_CLOCK_READING);
 }
 
@@ -19,24 +18,18 @@ bool run_workload(const struct perfmap_options *options, double seconds, GError 
     if (!host)
         return false;
     const struct stub_descriptor *copy;
-    if (stubgen_generate_copy(host->generator, COPY_BYTES, &copy) < 0) {
-        g_set_error_literal(error, DAEMON_ERROR, DAEMON_ERROR_FAILED,
-                            stubgen_error_message(host->generator));
-        return false;
-    }
+    if (stubgen_generate_copy(host->generator, COPY_BYTES, &copy) < 0)
+        return fail_with(error, ERROR_SYSTEM, "%s", stubgen_error_message(host->generator));
     struct stub_scratch *scratch;
     int result = stub_scratch_open(&scratch);
-    if (result < 0) {
-        g_set_error(error, DAEMON_ERROR, DAEMON_ERROR_FAILED, "cannot make scratch data: %s",
-                    g_strerror(-result));
-        return false;
-    }
-    int64_t end = g_get_monotonic_time() + (int64_t)(seconds * G_USEC_PER_SEC);
-    for (size_t turn = 0; g_get_monotonic_time() < end; turn++) {
+    if (result < 0)
+        return fail_with(error, ERROR_SYSTEM, "cannot make scratch data: %s", g_strerror(-result));
+    uint64_t end = clock_now_ns() + (uint64_t)(seconds * NS_PER_SECOND);
+    for (size_t i = 0; clock_now_ns() < end; i++) {
         const struct stub_descriptor *stub =
-            stubgen_find_index(host->generator, 1 + turn % stubgen_count(host->generator));
+            stubgen_find_index(host->generator, 1 + i % stubgen_count(host->generator));
         if (g_strcmp0(stub->group, "StubRoutines") == 0 && stub_can_exercise(stub))
-            take_turn(stub, scratch);
+            run_slice(stub, scratch);
     }
     stub_scratch_close(scratch);
     return true;

@@ -270,10 +270,6 @@ void journal_skip_through(struct code_reader *reader, uint64_t sequence, uint64_
     reader->progress.time = MAX(reader->progress.time, time);
 }
 
-GList *journal_images(const struct code_reader *reader) {
-    return reader->journal.images ? g_hash_table_get_values(reader->journal.images) : NULL;
-}
-
 bool journal_probe_point(const struct code_reader *reader, const struct code_symbol *symbol,
                          struct probe_point *point) {
     const struct journal_image *image = image_numbered(reader, symbol->image);

@@ -30,9 +30,6 @@ bool journal_has_stopped(const struct code_reader *reader);
  * over them. Not while a snapshot is half read. */
 void journal_skip_through(struct code_reader *reader, uint64_t sequence, uint64_t time);
 
-/* The images (const struct journal_image *), in no order. Free the list with g_list_free. */
-GList *journal_images(const struct code_reader *reader);
-
 /* False if the symbol is in no image. The strings last until the next read. */
 bool journal_probe_point(const struct code_reader *reader, const struct code_symbol *symbol,
                          struct probe_point *point);

@@ -1,7 +1,7 @@
-unit_test(feed SOURCES ../published/builders.c LIBRARIES stubscope_daemon)
+unit_test(event_stream SOURCES ../published/builders.c LIBRARIES stubscope_daemon)
 
 add_executable(daemon-producer programs/producer.c)
-target_link_libraries(daemon-producer PRIVATE stubgen perfmap Threads::Threads)
+target_link_libraries(daemon-producer PRIVATE stubgen perfmap Threads::Threads ${CMAKE_DL_LIBS})
 
 foreach(name stubs files collector containers access service)
   scenario(${name})

@@ -127,3 +127,22 @@ class Clients(DaemonScenario):
         idle = [Connection(self) for _ in range(256)]
         self.assertEqual(self.status()["clients"], 256)
         self.assertEqual(idle[0].read()["error"]["code"], "busy")
+
+    def test_past_the_common_limit_the_user_with_most_clients_makes_way(self):
+        self.need_root("clients of three users")
+        self.start_daemon()
+
+        def connect(uid, count):
+            os.seteuid(uid)
+            try:
+                return [Connection(self) for _ in range(count)]
+            finally:
+                os.seteuid(0)
+
+        fewer, most = connect(OTHER, 255), connect(NOBODY, 256)
+        self.assertEqual(most[0].ask(command="status")[1]["done"]["clients"], 511)
+        connect(0, 1)
+        self.assertEqual(self.status()["clients"], 512)
+        self.assertEqual(most[1].read()["error"]["code"], "busy")
+        for kept in (fewer[0], most[0]):
+            self.assertIn("done", kept.ask(command="status")[1])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import select
 import shutil
 import time
@@ -242,6 +243,54 @@ class Collector(DaemonScenario):
         self.assertEqual(self.resolve(producer.pid, address), "by the second library")
         self.assertEqual(len(self.daemon_table(producer.pid)), len(parents_table))
         producer.exit()
+
+    def test_of_two_copies_of_the_library_the_later_load_holds(self):
+        copy = shutil.copy(self.build / "lib/libperfmap.so", self.scratch / "copy.so")
+
+        def overwrite_each_other(**options):
+            producer = Producer(self, **options)
+            producer.do("copy", copy)
+            first = producer.publish(0, "old_0")
+            producer.do("publish2", 1, "old_1")
+            between = time.monotonic_ns()
+            producer.do("publish2", 0, "new_0")
+            return producer, between, [first, producer.publish(1, "new_1")]
+
+        def check(producer, between, addresses):
+            self.assert_table(producer.pid, list(zip(("new_0", "new_1"), addresses, (32, 32))))
+            for number, address in enumerate(addresses):
+                self.assertEqual(self.resolve(producer.pid, address), f"new_{number}")
+                self.assertEqual(self.resolve(producer.pid, address, time=between), f"old_{number}")
+            self.assertEqual(self.process_row(producer.pid)["symbols"], 2)
+
+        from_journals = overwrite_each_other()
+        self.start_daemon("--attach", copy)
+        for case in (from_journals, overwrite_each_other(), overwrite_each_other(env=RING_ONLY)):
+            check(*case)
+            case[0].exit()
+            check(*case)
+
+    def test_only_the_newest_sixteen_openings_of_the_library_are_kept(self):
+        self.start_daemon()
+        producer = Producer(self)
+        for slot in range(18):
+            producer.publish(slot, f"code_{slot}")
+            self.assertEqual(self.process_row(producer.pid)["complete"], slot < 16)
+            if slot < 17:
+                producer.do("reopen")
+        names = [name for name, _, _ in self.daemon_table(producer.pid)]
+        self.assertEqual(names, [f"code_{slot}" for slot in range(2, 18)])
+
+    def test_running_out_of_memory_ends_it_with_one_line(self):
+        self.start_daemon("--ring-size", "16M")
+        self.items("ps")
+        size = int(proc_status(self.daemon.pid)["VmSize"].split()[0]) << 10
+        resource.prlimit(self.daemon.pid, resource.RLIMIT_AS, (size, size))
+        producer = Producer(self, env=RING_ONLY)
+        for slot in range(500):
+            producer.publish(slot, "n" * 16000)
+        self.assertEqual(self.daemon.wait(PATIENCE_SECONDS), 1)
+        self.assertRegex(self.log.read_text(), r"serving.*\nstubscoped: out of memory; .*\n\Z")
 
     def test_another_copy_is_heard_only_with_attach(self):
         other = shutil.copytree(self.build, self.scratch / "other", symlinks=True)

@@ -153,7 +153,7 @@ static void a_journal_cannot_point_at_other_files(G_GNUC_UNUSED void **state) {
     journal_image(bytes, 1, "stubscope-/../other.elf");
     journal_image(bytes, 2, "libc.so.6");
     g_auto(Reading) journal = read_all(CODE_FORMAT_JOURNAL, bytes->data, bytes->len);
-    assert_null(journal_images(journal.reader));
+    assert_null(journal.reader->journal.images);
     assert_int_equal(journal.progress->skipped, 2);
 }
 

@@ -6,8 +6,12 @@
  *   install NAME         prints the address      fork        the child goes on, and prints its pid
  *   call COUNT           of the last installed   exec PATH
  *   dumpable 0|1                                 exit
+ *   copy PATH            loads a second copy of the library
+ *   publish2 SLOT NAME   publishes through that
  *   leave                the main thread exits, and another goes on
  */
+#include <dlfcn.h>
+#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +28,8 @@
 #define SLOTS (1 << 20)
 
 static struct perfmap *map;
+static struct perfmap *second_map;
+static __typeof__(perfmap_publish) *second_publish;
 static char *arena;
 static void (*installed)(void);
 
@@ -47,6 +53,14 @@ static void publish(long number, char *name) {
         symbol.name = separator + strlen("::");
     }
     check(perfmap_publish_batch(map, &symbol, 1));
+}
+
+static void load_copy(const char *path) {
+    void *library = dlopen(path, RTLD_NOW);
+    check(library ? 0 : -ENOENT);
+    check(((__typeof__(perfmap_open) *)dlsym(library, "perfmap_open"))(NULL, &second_map));
+    second_publish = (__typeof__(perfmap_publish) *)dlsym(library, "perfmap_publish");
+    check(second_publish == perfmap_publish ? -EEXIST : 0);
 }
 
 static void fill(long first, long count) {
@@ -105,6 +119,10 @@ static void obey(const char *command, char *text) {
     if (strcmp(command, "publish") == 0) {
         publish(number, rest + 1);
         printf("%p\n", (void *)slot(number));
+    } else if (strcmp(command, "copy") == 0) {
+        load_copy(text);
+    } else if (strcmp(command, "publish2") == 0 && second_publish) {
+        check(second_publish(second_map, rest + 1, slot(number), SLOT_BYTES));
     } else if (strcmp(command, "fill") == 0) {
         fill(number, count);
     } else if (strcmp(command, "retire") == 0) {

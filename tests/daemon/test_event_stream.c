@@ -1,8 +1,9 @@
-/* A feed against a model of its producer, with the ring's losses and the journal's arrival chosen
- * by the test. */
+/* An event stream against a model of its producer, with the ring's losses and the journal's arrival
+ * chosen by the test. */
 #include <unistd.h>
 
-#include "daemon/collector/feed_set.h"
+#include "daemon/collector/event_stream.h"
+#include "profile/code/lookup.h"
 #include "tests/published/builders.h"
 #include "tests/support/unit.h"
 
@@ -16,11 +17,11 @@ struct model {
     uint64_t loaded_by[SLOTS]; /* the sequence number, or 0 where nothing is live */
     int journal;
     bool journal_stopped;
-    struct feed *feed;
+    struct event_stream *stream;
 };
 
 enum delivery {
-    HEARD,
+    DELIVERED,
     LOST,
 };
 
@@ -28,23 +29,26 @@ static uint64_t address_of(unsigned slot) {
     return 0x1000 + slot * SLOT_BYTES;
 }
 
-static void allow_memory(struct model *model) {
-    code_table_set_limit(model->feed->table, SIZE_MAX / 2);
-}
-
-static struct model model_new(uint64_t id) {
+/* With NULL, in a process of its own. */
+static struct model model_new(uint64_t id, struct process_code *code) {
     g_autoptr(GByteArray) header = journal_new((struct perfmap_journal_header){.id = id});
     struct model model = {.id = id,
                           .journal = file_with(header->data, header->len),
-                          .feed = feed_new(id, NULL, NULL)};
+                          .stream = event_stream_new(code ?: process_code_new(1), id, 0)};
     lseek(model.journal, 0, SEEK_END);
-    allow_memory(&model);
     return model;
 }
 
 static void model_free(struct model *model) {
+    struct process_code *code = model->stream->source->code;
     close(model->journal);
-    feed_free(model->feed);
+    event_stream_free(model->stream);
+    if (!code->sources->len)
+        process_code_free(code);
+}
+
+static bool is_complete(const struct model *model) {
+    return !model->stream->has_gaps && !model->stream->behind;
 }
 
 /* Retires the slot's code, or fills the slot if it has none. */
@@ -60,7 +64,7 @@ static void toggle(struct model *model, unsigned slot, enum delivery delivery) {
                           .journal_id = model->id,
                           .sequence = step.sequence,
                           .time_ns = step.time,
-                          .heard_ns = step.time,
+                          .kernel_ns = step.time,
                           .address = step.address,
                           .size = SLOT_BYTES}};
     record.event.name_length = g_snprintf(record.name, NAME_SIZE, "%zu", (size_t)step.sequence);
@@ -71,40 +75,39 @@ static void toggle(struct model *model, unsigned slot, enum delivery delivery) {
         journal_retire(bytes, step);
     if (!model->journal_stopped)
         assert_int_equal(write(model->journal, bytes->data, bytes->len), bytes->len);
-    if (delivery == HEARD)
-        feed_hear(model->feed, &record.event);
+    if (delivery == DELIVERED)
+        event_stream_apply(model->stream, &record.event);
     else
-        model->feed->doubted = true;
+        model->stream->ring_overflow = true;
 }
 
 static void offer_journal(struct model *model) {
-    feed_offer_journal(model->feed, dup(model->journal));
-    allow_memory(model);
+    event_stream_offer_journal(model->stream, dup(model->journal));
 }
 
 static void catch_up(struct model *model) {
-    struct feed_needs needs;
+    struct stream_needs needs;
     do {
-        needs = (struct feed_needs){0};
-        feed_read(model->feed, &needs);
-    } while (needs.another_turn);
-    feed_settle(model->feed);
+        needs = (struct stream_needs){0};
+        event_stream_read(model->stream, &needs);
+    } while (needs.more_reading);
+    event_stream_settle(model->stream);
 }
 
 static uint64_t named_at(const struct model *model, unsigned slot) {
     const struct code_symbol *symbol =
-        code_table_find(model->feed->table, address_of(slot), TIME_LATEST);
+        process_code_symbol_at(model->stream->source->code, address_of(slot), TIME_LATEST);
     return symbol ? g_ascii_strtoull(symbol->symbol, NULL, 10) : 0;
 }
 
 static void any_mix_of_losses_ends_in_the_producers_table(G_GNUC_UNUSED void **state) {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int round = 0; round < 60; round++) {
-        struct model model = model_new(7);
+        struct model model = model_new(7, NULL);
         int arrival = g_rand_int_range(random, 0, 300);
         for (int step = 0; step < 300; step++) {
             bool lost = g_rand_int_range(random, 0, 100) < round % 4 * 10;
-            toggle(&model, g_rand_int_range(random, 0, SLOTS), lost ? LOST : HEARD);
+            toggle(&model, g_rand_int_range(random, 0, SLOTS), lost ? LOST : DELIVERED);
             if (step == arrival)
                 offer_journal(&model);
             if (step >= arrival && g_rand_int_range(random, 0, 20) == 0)
@@ -116,30 +119,31 @@ static void any_mix_of_losses_ends_in_the_producers_table(G_GNUC_UNUSED void **s
             assert_int_equal(named_at(&model, slot), model.loaded_by[slot]);
             live += model.loaded_by[slot] != 0;
         }
-        assert_int_equal(code_table_usage(model.feed->table).retired, (model.sequence - live) / 2);
-        assert_true(feed_is_complete(model.feed));
+        assert_int_equal(code_table_usage(model.stream->source->table).retired,
+                         (model.sequence - live) / 2);
+        assert_true(is_complete(&model));
         model_free(&model);
     }
 }
 
 static void the_ring_carries_on_where_a_journal_stops(G_GNUC_UNUSED void **state) {
-    struct model model = model_new(7);
-    toggle(&model, 0, HEARD);
+    struct model model = model_new(7, NULL);
+    toggle(&model, 0, DELIVERED);
     offer_journal(&model);
     catch_up(&model);
     model.journal_stopped = true;
-    toggle(&model, 1, HEARD);
+    toggle(&model, 1, DELIVERED);
     catch_up(&model);
     assert_int_equal(named_at(&model, 1), 2);
-    assert_true(feed_is_complete(model.feed));
+    assert_true(is_complete(&model));
 
     toggle(&model, 0, LOST);
-    toggle(&model, 2, HEARD);
+    toggle(&model, 2, DELIVERED);
     catch_up(&model);
     assert_int_equal(named_at(&model, 0), 0);
-    assert_false(feed_is_complete(model.feed));
+    assert_false(is_complete(&model));
 
-    toggle(&model, 3, HEARD);
+    toggle(&model, 3, DELIVERED);
     offer_journal(&model);
     catch_up(&model);
     assert_int_equal(named_at(&model, 0), 0);
@@ -148,31 +152,52 @@ static void the_ring_carries_on_where_a_journal_stops(G_GNUC_UNUSED void **state
 }
 
 static void a_journal_of_another_id_is_not_read(G_GNUC_UNUSED void **state) {
-    struct model model = model_new(7);
-    struct model other = model_new(8);
-    toggle(&other, 0, HEARD);
-    feed_offer_journal(model.feed, dup(other.journal));
+    struct model model = model_new(7, NULL);
+    struct model other = model_new(8, NULL);
+    toggle(&other, 0, DELIVERED);
+    event_stream_offer_journal(model.stream, dup(other.journal));
     catch_up(&model);
     assert_int_equal(named_at(&model, 0), 0);
     model_free(&model);
     model_free(&other);
 }
 
-static void of_two_feeds_the_later_load_holds(G_GNUC_UNUSED void **state) {
-    struct model first = model_new(7);
-    struct model second = model_new(8);
-    toggle(&first, 0, HEARD);
-    toggle(&first, 1, HEARD);
-    toggle(&second, 1, HEARD);
-    const struct feed_set set = {.feeds = {first.feed, second.feed}, .count = 2};
-    const struct code_symbol *later = code_table_next(second.feed->table, 0);
-    assert_ptr_equal(feed_set_find(&set, address_of(1), TIME_LATEST), later);
-    assert_string_equal(feed_set_find(&set, address_of(1), later->span.since - 1)->symbol, "2");
-    assert_int_equal(feed_set_next(&set, 0)->span.address, address_of(0));
-    assert_ptr_equal(feed_set_next(&set, address_of(1)), later);
-    assert_null(feed_set_next(&set, address_of(2)));
+static void of_two_streams_the_later_load_holds(G_GNUC_UNUSED void **state) {
+    struct process_code *code = process_code_new(1);
+    struct model first = model_new(7, code);
+    struct model second = model_new(8, code);
+    toggle(&first, 0, DELIVERED);
+    toggle(&first, 1, DELIVERED);
+    toggle(&second, 1, DELIVERED);
+    const struct code_symbol *later = code_table_next(second.stream->source->table, 0);
+    assert_ptr_equal(process_code_symbol_at(code, address_of(1), TIME_LATEST), later);
+    assert_string_equal(process_code_symbol_at(code, address_of(1), later->span.since - 1)->symbol,
+                        "2");
+    assert_int_equal(process_code_symbol_from(code, 0)->span.address, address_of(0));
+    assert_ptr_equal(process_code_symbol_from(code, address_of(1)), later);
+    assert_null(process_code_symbol_from(code, address_of(2)));
     model_free(&first);
     model_free(&second);
+}
+
+static void a_lookup_reads_no_file_and_keeps_nothing(G_GNUC_UNUSED void **state) {
+    struct model model = model_new(7, NULL);
+    toggle(&model, 0, DELIVERED);
+    toggle(&model, 0, DELIVERED);
+    toggle(&model, 1, LOST);
+    offer_journal(&model);
+    const struct code_source *source = model.stream->source;
+    for (unsigned slot = 0; slot < 3; slot++) {
+        assert_null(process_code_symbol_at(source->code, address_of(slot), 0));
+        assert_int_equal(named_at(&model, slot), 0);
+    }
+    assert_null(process_code_symbol_from(source->code, 0));
+    assert_int_equal(source->reader->progress.offset, 0);
+    assert_int_equal(source->code->sources->len, 1);
+    assert_null(source->untimed_lookups);
+    catch_up(&model);
+    assert_int_equal(named_at(&model, 1), 3);
+    model_free(&model);
 }
 
 int main(void) {
@@ -180,7 +205,8 @@ int main(void) {
         cmocka_unit_test(any_mix_of_losses_ends_in_the_producers_table),
         cmocka_unit_test(the_ring_carries_on_where_a_journal_stops),
         cmocka_unit_test(a_journal_of_another_id_is_not_read),
-        cmocka_unit_test(of_two_feeds_the_later_load_holds),
+        cmocka_unit_test(of_two_streams_the_later_load_holds),
+        cmocka_unit_test(a_lookup_reads_no_file_and_keeps_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
