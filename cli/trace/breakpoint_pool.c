@@ -68,15 +68,14 @@ void pool_add(struct breakpoint_pool *pool, struct process_code *code, GPtrArray
             site->row->reason = "an OSR version is entered in a loop, never by a call";
             continue;
         }
-        /* V8 lists the bytecode of interpreted functions as if it were code. */
         bool may_be_bytecode = name.tier == TIER_INTERPRETER;
         if (may_be_bytecode && !mappings)
             mappings = process_mappings(code->pid, NULL);
         if (may_be_bytecode && !is_executable(mappings, site->address)) {
-            site->state = SITE_UNCOUNTABLE;
-            site->row->reason = "it is bytecode; node needs --interpreted-frames-native-stack";
+            site->state = SITE_BYTECODE;
             continue;
         }
+        site->row->has_machine_code = true;
         site->entry = entry_of(code, site->address);
         site->state = SITE_WAITING;
         g_hash_table_add(pool->sites, site);

@@ -15,7 +15,8 @@ struct trace_row {
     uint64_t count;
     uint64_t uncertain; /* further hits, which may belong to the code that took its place */
     uint64_t uncounted_ns;
-    const char *reason; /* why it was not counted, for some or all of the time; or NULL */
+    const char *reason;    /* why it was not counted, for some or all of the time; or NULL */
+    bool has_machine_code; /* so that bytecode of the same name is entered through it */
     bool timed;
     struct latency latency;
 };
@@ -26,6 +27,7 @@ enum site_state {
     SITE_WAITING,        /* for a breakpoint */
     SITE_HAS_BREAKPOINT, /* by a breakpoint */
     SITE_UNCOUNTABLE,
+    SITE_BYTECODE, /* which V8 lists as if it were code */
 };
 
 struct site {

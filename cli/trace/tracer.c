@@ -70,6 +70,10 @@ static void add_site(struct tracer *tracer, const struct code_symbol *symbol, ui
 /* Adds a live site's uprobe counts or uncounted time. */
 static void add_site_to_row(const struct tracer *tracer, const struct site *site,
                             struct trace_row *row, uint64_t until) {
+    if (site->state == SITE_BYTECODE && row->has_machine_code)
+        return;
+    if (site->state == SITE_BYTECODE)
+        row->reason = "it is bytecode; node needs --interpreted-frames-native-stack";
     if (site->state == SITE_HAS_UPROBE)
         uprobes_add_counts(&tracer->uprobes, site, row);
     else if (site->state != SITE_HAS_BREAKPOINT)

@@ -8,13 +8,16 @@
 
 static const struct kind_rule kinds[] = {{"$global::*", FRAME_STUB, FROM_ANYWHERE}, {0}};
 
-/* "$module:function/ARITY". Other code has more behind the arity, or has none. */
+/* "module:function/ARITY". The perf map puts "$" in front, and the jitdump does not. */
 static bool parse(const char *symbol, struct parsed_name *name) {
-    if (*symbol != '$')
+    const char *module = symbol + (*symbol == '$'), *colon = strchr(module, ':');
+    if (!colon || colon[1] == ':' || !(g_ascii_islower(*module) || *module == '\''))
         return false;
-    name->function++;
-    const char *colon = strchr(symbol, ':'), *slash = strrchr(symbol, '/');
-    if (colon && slash && colon < slash && !slash[1 + strspn(slash + 1, G_CSET_DIGITS)]) {
+    const char *slash = strrchr(colon, '/');
+    name->function = module;
+    name->optional_prefix = "$";
+    /* A function's prologue has more behind the arity, and gets no short forms. */
+    if (slash && !slash[1 + strspn(slash + 1, G_CSET_DIGITS)]) {
         name->short_start = colon + 1;
         name->short_end = slash;
     }

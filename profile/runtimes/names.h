@@ -25,6 +25,7 @@ enum frame_kind frame_kind_of_foreign(const char *name, bool in_jvm);
 struct parsed_name {
     const char *function, *function_end; /* without decoration: the same in every tier */
     const char *short_start, *short_end; /* also without its package, place or parameters */
+    const char *optional_prefix;         /* that only some of the runtime's files write; or NULL */
     enum tier tier;
     bool is_osr;        /* entered in the middle of a loop, never by a call */
     bool needs_group;   /* without its group, the name means another symbol */

@@ -74,6 +74,8 @@ static bool parse(const char *symbol, struct parsed_name *name) {
     const char *mark = behind_tag(symbol);
     if (!mark || *mark == ':') /* a group, as in "Script::main" */
         return false;
+    name->is_osr = g_str_has_prefix(mark, "o+") || g_str_has_prefix(mark, "o*"); /* node 26 */
+    mark += name->is_osr;
     name->tier = *mark == '~'   ? TIER_INTERPRETER
                  : *mark == '^' ? TIER_BASELINE
                  : *mark == '+' ? TIER_MIDDLE

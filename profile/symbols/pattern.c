@@ -59,6 +59,8 @@ static GPtrArray *forms_of(const char *symbol) {
     struct parsed_name name = parse_name(whole);
     g_ptr_array_add(forms, whole);
     add_forms_from(forms, name.function, &name);
+    if (name.optional_prefix)
+        g_ptr_array_add(forms, g_strconcat(name.optional_prefix, name.function, NULL));
     if (name.short_start != name.function)
         add_forms_from(forms, name.short_start, &name);
     /* A "::" in brackets, as in "f(std::string)", ends no group. */
@@ -137,7 +139,7 @@ static size_t edit_distance(const char *typed, size_t length, const char *name) 
 /* A few typos are nearest, then a name that contains the text. G_MAXSIZE if it is neither. */
 static size_t distance_to(const char *typed, const char *name) {
     size_t length = strlen(typed), name_length = strlen(name);
-    size_t allowed = MIN((length + 3) / 4, TYPOS_MAX);
+    size_t allowed = MIN((length + 2) / 3, TYPOS_MAX);
     if (name_length + allowed >= length && name_length <= length + allowed) {
         size_t typos = edit_distance(typed, length, name);
         if (typos <= allowed && typos < length)
@@ -155,6 +157,8 @@ static GPtrArray *nearest_names(const char *text, const GPtrArray *symbols) {
         return nearest;
     size_t least = G_MAXSIZE - 1;
     for (guint i = 0; i < symbols->len; i++) {
+        if (parse_name(symbols->pdata[i]).is_osr) /* trace would not take it for its function */
+            continue;
         g_autoptr(GPtrArray) forms = forms_of(symbols->pdata[i]);
         size_t whole = distance_to(typed, forms->pdata[FORM_WHOLE]), shorter = G_MAXSIZE;
         for (guint j = FORM_FUNCTION; j < forms->len; j++) {

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from pathlib import Path
 
 from support.daemon import Producer
 from support.scenario import BUILD, SOURCE, TEST_BIN, json_lines, perf_map_of
@@ -156,8 +157,9 @@ class Runtimes(Names):
         flavor = "io:put_chars(atom_to_list(erlang:system_info(emu_flavor))), halt()."
         if self.run_command("erl", "-noshell", "-eval", flavor).stdout != "jit":
             self.skipTest("this Erlang has no JIT")
-        erlang = Producer(self, wrapper=("erl", "+JPperf", "map", "-noshell", "-eval"), program=loop)
-        for name in ("calendar:is_leap_year/1", "is_leap_year"):
+        erlang = Producer(self, wrapper=("erl", "+JPperf", "true", "-noshell", "-eval"), program=loop)
+        self.addCleanup(Path(f"/tmp/jit-{erlang.pid}.dump").unlink)
+        for name in ("calendar:is_leap_year/1", "$calendar:is_leap_year/1", "is_leap_year"):
             trace = Trace(self, erlang.pid, name)
             erlang.do("go")
             self.assertEqual(list(trace.finish().values()), [25])

@@ -135,6 +135,9 @@ class Node(TraceScenario):
         # the other.
         self.assertEqual(interpreted[1], 101 if node_version(self) < 24 else 100)
         self.assertIn(optimized[1], (3000, 3001))
+        # V8 lists its bytecode too, under the same name.
+        row = trace.rows[interpreted[0]]
+        self.assertEqual((row["uncounted_ns"], row.get("obstacle")), (0, None))
 
     def test_bytecode_is_not_reported_as_never_called(self):
         node = self.start_node()
