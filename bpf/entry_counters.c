@@ -6,6 +6,7 @@
 #include <glib.h>
 #include <unistd.h>
 
+#include "base/proc_files.h"
 #include "bpf/libbpf_log.h"
 #include "bpf/multi_uprobe.h"
 
@@ -172,9 +173,8 @@ void entry_counters_attach(struct entry_counters *counters, int fd, struct entry
         if (!probes[i]->error)
             ready[ready_count++] = probes[i];
     }
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
     if (ready_count)
-        attach_some(counters, path, ready, ready_count);
+        attach_some(counters, descriptor_path(fd).text, ready, ready_count);
     for (size_t i = 0; i < count; i++)
         if (probes[i]->error)
             delete_counter(counters, probes[i]);

@@ -92,6 +92,16 @@ void serve_process_list(struct query query) {
     answer_when_current(query, answer_list);
 }
 
+/* Without usable times, a lookup would walk an address's whole history, and stall other clients. */
+static bool can_answer_for(const struct producer *producer, uint64_t time) {
+    if (time == TIME_LATEST)
+        return true;
+    for (unsigned i = 0; i < producer->code->sources->len; i++)
+        if (!code_source_is_timed(process_code_source(producer->code, i)))
+            return false;
+    return !producer->ended_ns || time <= producer->ended_ns;
+}
+
 static void resolve_next(struct request *request, void *state) {
     struct reply *reply = state;
     const struct producer *producer = producer_of(request, reply);
@@ -102,10 +112,10 @@ static void resolve_next(struct request *request, void *state) {
         return;
     }
     uint64_t address = reply->addresses.values[reply->next++];
-    uint64_t time = reply->time;
-    bool after_its_end = time != TIME_LATEST && producer->ended_ns && time > producer->ended_ns;
     const struct code_symbol *symbol =
-        after_its_end ? NULL : process_code_symbol_at(producer->code, address, time);
+        can_answer_for(producer, reply->time)
+            ? process_code_symbol_at(producer->code, address, reply->time)
+            : NULL;
     reply_item(request,
                symbol ? resolved_item(address, facts_of_symbol(symbol)) : unresolved_item(address));
 }

@@ -11,6 +11,7 @@ from support.daemon import Connection, DaemonScenario, Producer, children_of, pr
 from support.scenario import NOBODY, PATIENCE_SECONDS, as_user
 
 RING_ONLY = {"STUBSCOPE_SINKS": "ring"}
+CLOCK_OFFSET_IN_JOURNAL = 152
 
 
 class Collector(DaemonScenario):
@@ -98,10 +99,10 @@ class Collector(DaemonScenario):
         for producer in (known, late):
             self.assert_matches(producer)
         self.assertEqual(self.process_row(late.pid)["lost"], 3500)
-        heard = 0
+        received = 0
         while (event := json.loads(watch.stdout.readline()))["event"] != "lost":
-            heard += 1
-        self.assertEqual(heard + event["count"], 3501)
+            received += 1
+        self.assertEqual(received + event["count"], 3501)
         self.assertEqual(self.status()["lost"], 3500 + event["count"])
 
     def test_overflow_without_a_journal_gives_no_name_rather_than_an_old_one(self):
@@ -135,9 +136,9 @@ class Collector(DaemonScenario):
     def test_a_journal_that_has_stopped_gives_no_old_names(self):
         self.need_tools("prlimit")
         wrapper = ("prlimit", "--fsize=200000")
-        unheard = Producer(self, wrapper, env={"STUBSCOPE_SINKS": "journal"})
+        journal_only = Producer(self, wrapper, env={"STUBSCOPE_SINKS": "journal"})
         producer = Producer(self, wrapper, env={"STUBSCOPE_SINKS": "journal,ring"})
-        addresses = {each: each.publish(0, "old") for each in (unheard, producer)}
+        addresses = {each: each.publish(0, "old") for each in (journal_only, producer)}
         self.start_daemon("--ring-size", "64K")
         for each in addresses:
             self.assert_matches(each)
@@ -166,6 +167,17 @@ class Collector(DaemonScenario):
         self.assert_matches(sound)
         self.assert_table(damaged.pid, [])
         self.assertFalse(self.process_row(damaged.pid)["complete"])
+
+    def test_a_journal_from_another_time_namespace_names_only_the_present(self):
+        producer = Producer(self)
+        address = producer.publish(0, "code")
+        [journal] = self.dir.glob(f"stubscope-{producer.pid}-*.journal")
+        with journal.open("r+b") as file:
+            file.seek(CLOCK_OFFSET_IN_JOURNAL)
+            file.write((10**12).to_bytes(8, "little"))
+        self.start_daemon()
+        self.assertEqual(self.resolve(producer.pid, address), "code")
+        self.assertIsNone(self.resolve(producer.pid, address, time=time.monotonic_ns()))
 
     def test_exec_starts_a_new_table_or_leaves_none(self):
         self.start_daemon()
@@ -292,7 +304,7 @@ class Collector(DaemonScenario):
         self.assertEqual(self.daemon.wait(PATIENCE_SECONDS), 1)
         self.assertRegex(self.log.read_text(), r"serving.*\nstubscoped: out of memory; .*\n\Z")
 
-    def test_another_copy_is_heard_only_with_attach(self):
+    def test_another_copy_is_tracked_only_with_attach(self):
         other = shutil.copytree(self.build, self.scratch / "other", symlinks=True)
         producer = Producer(self, program=other / "bin/daemon-producer")
         self.start_daemon()
@@ -318,7 +330,7 @@ class Collector(DaemonScenario):
             self.wait_until(lambda: self.status()["processes"] == count, "it is known")
             self.assert_matches(producer)
 
-    def test_a_jvm_with_the_agent_is_heard(self):
+    def test_a_jvm_with_the_agent_is_tracked(self):
         self.need_tools("java")
         self.start_daemon()
         agent = f"-agentpath:{self.build}/lib/libstubscope-jvmti.so"
@@ -346,9 +358,9 @@ class Collector(DaemonScenario):
         self.assertEqual(watcher.read()["item"], {"event": "ready"})
         producer.do("fill", 0, 20000)
         self.assertEqual(self.process_row(producer.pid)["symbols"], 20000)
-        heard = 0
+        received = 0
         while (event := watcher.read()["item"])["event"] == "load":
-            heard += 1
-        self.assertEqual(heard + event["count"], 20000)
+            received += 1
+        self.assertEqual(received + event["count"], 20000)
         producer.do("retire", 0, 1)
         self.assertEqual(watcher.read()["item"]["event"], "unload")

@@ -134,7 +134,7 @@ class Containers(DaemonScenario):
         self.assertEqual(self.final_map(producer), table)
         self.assertTrue(perf_map_of(producer.pid).read_text().startswith("0 1 retired\n"))
 
-    def test_a_map_keeps_no_name_that_unheard_code_may_have_replaced(self):
+    def test_a_map_keeps_no_name_that_lost_code_may_have_replaced(self):
         self.start_daemon("--ring-size", "64K")
         producer = self.contained(sinks="ring")
         producer.publish(0, "old")
@@ -142,10 +142,10 @@ class Containers(DaemonScenario):
         self.process_row(producer.pid)
         with self.daemon_stopped():
             producer.do("fill", 1, 1000)
-            producer.publish(0, "unheard")
+            producer.publish(0, "lost")
         self.process_row(producer.pid)
-        address = producer.publish(1, "heard")
-        self.assertEqual(self.final_map(producer), [("heard", address, 32)])
+        address = producer.publish(1, "received")
+        self.assertEqual(self.final_map(producer), [("received", address, 32)])
 
     def test_attach_reaches_a_containers_own_copy(self):
         script = '''mount -t tmpfs tmpfs /tmp && cp -a build/lib /tmp &&

@@ -1,4 +1,4 @@
-"""A daemon on a private copy of the product, which therefore hears only the scenario's processes."""
+"""A daemon on a private copy of the product, which therefore tracks only the scenario's processes."""
 
 import json
 import os
