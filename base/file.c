@@ -17,7 +17,7 @@ static int fail_to_open(const char *path, const char *reason, GError **error) {
 }
 
 int process_open_root(pid_t pid, GError **error) {
-    g_autofree char *path = process_path(process_live_thread(pid), "root");
+    g_autofree char *path = process_root_path(pid, "");
     int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     return root >= 0 ? root : fail_to_open(path, g_strerror(errno), error);
 }

@@ -42,14 +42,20 @@ pid_t process_live_thread(pid_t pid) {
     return pid;
 }
 
+char *process_root_path(pid_t pid, const char *path) {
+    return g_strdup_printf("/proc/%d/root%s", process_live_thread(pid), path);
+}
+
 /* "PID (NAME) STATE PARENT ...", where the name may hold anything, parentheses too. */
 static bool read_stat(pid_t pid, pid_t tid, struct process_identity *identity, GError **error) {
     g_autofree char *file = g_strdup_printf("task/%d/stat", tid);
     g_autofree char *text = process_read_text(pid, file, error);
-    char *name_end = text ? strrchr(text, ')') : NULL;
-    g_auto(GStrv) fields = g_strsplit(name_end ? name_end + strlen(") ") : "", " ", -1);
-    if (g_strv_length(fields) <= STAT_START_STACK - STAT_STATE)
-        return text && fail_with(error, ERROR_SYSTEM, "there is no process %d", pid);
+    if (!text)
+        return false;
+    char *name_end = strrchr(text, ')');
+    g_auto(GStrv) fields = name_end ? g_strsplit(name_end + strlen(") "), " ", -1) : NULL;
+    if (!fields || g_strv_length(fields) <= STAT_START_STACK - STAT_STATE)
+        return fail_with(error, ERROR_SYSTEM, "there is no process %d", pid);
     *name_end = '\0';
     g_strlcpy(identity->name, strchr(text, '(') + 1, sizeof identity->name);
     identity->state = *fields[0];

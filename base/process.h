@@ -12,6 +12,9 @@ bool process_is_running(pid_t pid);
  * does. Gives `pid` itself unless that is so. */
 pid_t process_live_thread(pid_t pid);
 
+/* Our path to an absolute path in the process's root, for g_free. Links resolve in our root. */
+char *process_root_path(pid_t pid, const char *path);
+
 /* From /proc/PID/stat and /proc/PID/status. */
 struct process_identity {
     char name[16];

@@ -60,7 +60,7 @@ static void report(const char *path, uint64_t bytes, int error) {
     }
     total.files++;
     total.bytes += bytes;
-    g_autofree char *shown = common_options.json ? g_utf8_make_valid(path, -1) : printable(path);
+    g_autofree char *shown = printable(path);
     if (common_options.json)
         print_json_line(json_pack("{ss sI sb}", "path", shown, "bytes", (json_int_t)bytes,
                                   "removed", !given.dry_run));

@@ -9,7 +9,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/proc_files.h"
 #include "cli/command.h"
 
 /* On x86-64, older kernels judge an opcode without its VEX or EVEX prefix (branch_setup_xol_ops),
@@ -55,8 +54,8 @@ bool return_probes_may_kill(pid_t pid) {
     bool affected =
         strcmp(system.machine, "x86_64") == 0 && (is_between(system.release, "6.11", "6.12.14") ||
                                                   is_between(system.release, "6.13", "6.13.3"));
-    g_auto(GStrv) status = affected ? process_strings(pid, "status") : NULL;
-    return status && strstr(*status, "\nSeccomp:\t2");
+    struct process_identity identity;
+    return affected && process_identify(pid, &identity, NULL) && identity.has_seccomp_filter;
 }
 
 static bool load(struct uprobes *uprobes, pid_t pid) {

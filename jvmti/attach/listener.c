@@ -22,8 +22,8 @@ struct listener {
 /* Anyone can put a socket into /tmp, so check the peer's process id. */
 static bool try_connecting(struct listener *listener) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", listener->tmp_fd,
-               listener->socket);
+    g_snprintf(address.sun_path, sizeof address.sun_path, "%s/%s",
+               descriptor_path(listener->tmp_fd).text, listener->socket);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     struct ucred peer;
     socklen_t size = sizeof peer;

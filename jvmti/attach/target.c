@@ -23,14 +23,14 @@ const struct process_mapping *find_mapping(const GArray *mappings, const char *p
 }
 
 static int open_proc_folder(pid_t pid, const char *name, int flags) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    g_autofree char *path = process_path(pid, name);
     return open(path, flags | O_DIRECTORY | O_CLOEXEC);
 }
 
 /* True also if we may not look. */
 static bool has_socket(pid_t pid, const char *inode) {
     g_autofree char *wanted = g_strdup_printf("socket:[%s]", inode);
-    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
+    g_autofree char *folder = process_path(pid, "fd");
     g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
     for (const char *name; descriptors && (name = g_dir_read_name(descriptors));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);

@@ -3,13 +3,13 @@
 #include <signal.h>
 #include <string.h>
 
-#include "base/proc_files.h"
 #include "base/process.h"
 
-/* Empty for a thread that has ended. */
-static char *thread_status(pid_t pid, const GArray *threads, guint index) {
-    g_autofree char *file = g_strdup_printf("task/%d/status", g_array_index(threads, pid_t, index));
-    return process_read_text(pid, file, NULL) ?: g_strdup("");
+/* All zero for a thread that has ended. */
+static struct process_identity thread_at(pid_t pid, const GArray *threads, guint index) {
+    struct process_identity thread = {0};
+    thread_identify(pid, g_array_index(threads, pid_t, index), &thread, NULL);
+    return thread;
 }
 
 /* A frozen thread looks asleep, so only its cgroup tells. */
@@ -43,20 +43,19 @@ const char *why_suspended(pid_t pid) {
     g_autoptr(GArray) threads = threads_of(pid);
     const char *reason = NULL;
     for (guint i = 0; i < threads->len; i++) {
-        g_autofree char *status = thread_status(pid, threads, i);
-        if (strstr(status, "\nState:\tT"))
+        char state = thread_at(pid, threads, i).state;
+        if (state == 'T')
             return "stopped";
-        if (strstr(status, "\nState:\tt"))
+        if (state == 't')
             reason = "stopped by a debugger";
-        else if (!strstr(status, "\nState:\tZ"))
+        else if (state != 'Z')
             return NULL;
     }
     return reason;
 }
 
-static bool has_signal(const char *status, const char *label, int signal) {
-    const char *line = strstr(status, label);
-    return line && g_ascii_strtoull(line + strlen(label), NULL, 16) >> (signal - 1) & 1;
+static bool has_signal(uint64_t set, int signal) {
+    return set >> (signal - 1) & 1;
 }
 
 /* HotSpot, unless it has -Xrs, blocks SIGQUIT and unblocks SIGSEGV in all its threads but one. A
@@ -65,10 +64,10 @@ bool hotspot_handles_sigquit(pid_t pid) {
     g_autoptr(GArray) threads = threads_of(pid);
     unsigned found = 0;
     for (guint i = 0; i < threads->len && found < 2; i++) {
-        g_autofree char *status = thread_status(pid, threads, i);
-        found += has_signal(status, "\nSigCgt:", SIGQUIT) &&
-                 has_signal(status, "\nSigBlk:", SIGQUIT) &&
-                 !has_signal(status, "\nSigBlk:", SIGSEGV);
+        struct process_identity thread = thread_at(pid, threads, i);
+        found += has_signal(thread.caught_signals, SIGQUIT) &&
+                 has_signal(thread.blocked_signals, SIGQUIT) &&
+                 !has_signal(thread.blocked_signals, SIGSEGV);
     }
     return found == 2;
 }

@@ -61,7 +61,7 @@ static guint64 describe(const struct remote_vm *vm, const char *field, const cha
 }
 
 enum flag_state vm_flag_read(const struct target *target, const char *name) {
-    g_autofree char *memory = g_strdup_printf("/proc/%d/mem", target->pid);
+    g_autofree char *memory = process_path(target->pid, "mem");
     SCOPED_FD memory_fd = open(memory, O_RDONLY | O_CLOEXEC);
     elf_version(EV_CURRENT);
     g_autoptr(Elf) libjvm = elf_begin(target->libjvm_fd, ELF_C_READ, NULL);

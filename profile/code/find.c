@@ -304,8 +304,7 @@ char *process_image_path(pid_t pid, const struct journal_image *image, GError **
             continue;
         if (leads_to(mapping->path, mapping))
             return g_strdup(mapping->path);
-        g_autofree char *inside =
-            g_strdup_printf("/proc/%d/root%s", process_live_thread(pid), mapping->path);
+        g_autofree char *inside = process_root_path(pid, mapping->path);
         char *path = leads_to(inside, mapping) ? g_steal_pointer(&inside)
                                                : process_descriptor_for(pid, mapping);
         if (path)

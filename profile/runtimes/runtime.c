@@ -30,7 +30,7 @@ static bool matches(const char *text, const char *patterns) {
 
 bool file_name_matches(const char *path, const char *patterns) {
     g_autofree char *name = g_path_get_basename(path);
-    if (g_str_has_suffix(name, " (deleted)"))
+    if (g_str_has_suffix(name, DELETED_SUFFIX))
         *strrchr(name, ' ') = '\0';
     return matches(name, patterns);
 }
@@ -74,8 +74,8 @@ bool user_asked_for(const struct launched_process *process, const char *variable
 }
 
 bool wrote_perf_map(const struct launched_process *process) {
-    g_autofree char *map =
-        g_strdup_printf("%s/perf-%d.map", process->tmp_folder, process->inner_pid);
+    g_autofree char *map = file_path(process->tmp_folder,
+                                     (struct file_name){FILE_PERF_MAP, .pid = process->inner_pid});
     return access(map, F_OK) == 0;
 }
 
@@ -91,8 +91,9 @@ void note_unless_publishing(pid_t pid, struct profile *profile, const char *note
     for (guint i = 0; i < mappings->len; i++)
         if (pid_in_path(g_array_index(mappings, struct process_mapping, i).path, FILE_JITDUMP))
             return;
+    g_autofree char *tmp = process_root_path(pid, "/tmp");
     g_autofree char *map =
-        g_strdup_printf("/proc/%d/root/tmp/perf-%d.map", pid, identity.inner_pid);
+        file_path(tmp, (struct file_name){FILE_PERF_MAP, .pid = identity.inner_pid});
     if (access(map, F_OK) != 0)
         profile_note(profile, "%s", note);
 }

@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/proc_files.h"
+#include "base/process.h"
 #include "perfmap/files/leftover.h"
 
 struct item {
@@ -55,8 +55,7 @@ static int hold_folder(struct temporary_files *files, const char *path, const st
 
 const char *temporary_files_reach_folder(struct temporary_files *files, pid_t pid,
                                          const char *folder) {
-    g_autofree char *in_root = g_strconcat("root", folder, NULL);
-    g_autofree char *path = process_path(pid, in_root);
+    g_autofree char *path = process_root_path(pid, folder);
     struct stat theirs, ours;
     if (stat(path, &theirs) != 0 || (stat(folder, &ours) == 0 && same_file(&theirs, &ours)))
         return g_string_chunk_insert_const(files->strings, folder);
