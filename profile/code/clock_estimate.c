@@ -28,7 +28,7 @@ struct clock_estimate estimate_clock(const struct recording_clock *clock, int fd
                                      const struct read_progress *stamps, uint64_t mapped_at) {
     struct file_times file;
     if (!jitdump_time_is_monotonic(stamps->first_time) ||
-        !jitdump_time_is_monotonic(stamps->time) || mapped_at > INT64_MAX ||
+        !jitdump_time_is_monotonic(stamps->time) || mapped_at > INT64_MAX / 2 ||
         !file_times_at(fd, "", &file))
         return (struct clock_estimate){0};
     /* V8 and Python put microseconds since 1970 in the header, but load code right after it. */

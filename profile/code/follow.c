@@ -10,11 +10,10 @@
 #include "profile/code/find.h"
 #include "profile/code/lookup.h"
 
-/* Anything may have taken any address since, so no name holds past the last stamp. */
 static void end_names(struct code_source *source, enum cause fault) {
     source->fault = fault;
     if (source->format != CODE_FORMAT_PERF_MAP && !source->inherited)
-        code_table_retire_all(source->table, source->reader->progress.time + 1);
+        code_reader_end_names(source->reader);
 }
 
 static void read_file(struct code_source *source) {
@@ -27,6 +26,7 @@ static void read_file(struct code_source *source) {
     process_code_set_limit(code, code->memory_limit);
     g_autoptr(GError) error = NULL;
     if (code_reader_read(reader, UINT64_MAX, &error) == READ_FAILED) {
+        g_free(source->damage);
         source->damage = g_strdup(error->message);
         end_names(source,
                   reader->progress.offset ? CAUSE_PUBLISHED_DAMAGED : CAUSE_PUBLISHED_UNREADABLE);

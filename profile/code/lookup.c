@@ -15,6 +15,12 @@ struct search {
 
 /* The search goes on to the next source. */
 static const struct code_match NO_MATCH = {0};
+static const struct code_match PENDING = {.pending = true, .conclusive = true};
+
+/* For an answer that the process could still change by writing more. */
+static bool must_wait(const struct search *search) {
+    return search->query.may_wait && !search->code->ended;
+}
 
 static void note_miss(struct search *search, const struct code_source *source, enum cause cause) {
     struct code_match *miss = &search->miss;
@@ -93,8 +99,9 @@ static struct code_match ask_past_dump(struct search *search, struct code_source
     uint64_t address = search->query.address;
     bool now = search->query.time == TIME_LATEST;
     bool cut_short = dump->reader->progress.cut_short;
-    struct code_source *map = up_to_date_perf_map(search->code);
-    if (!map->reader->progress.offset) {
+    struct code_source *map =
+        search->query.without_perf_map ? NULL : up_to_date_perf_map(search->code);
+    if (!map || !map->reader->progress.offset) {
         if (!cut_short || now)
             return named(dump, last);
         note_miss(search, dump, CAUSE_DUMP_CUT_SHORT);
@@ -125,8 +132,8 @@ static struct code_match ask_jitdump(struct search *search, struct code_source *
     const struct code_symbol *symbol = code_table_find(dump->table, search->query.address, time);
     if (time <= dump->reader->progress.time)
         return symbol ? named(dump, symbol) : refuse_if_known(search, dump);
-    if (search->query.may_wait && !search->code->ended)
-        return (struct code_match){.pending = true, .conclusive = true};
+    if (must_wait(search))
+        return PENDING;
     return ask_past_dump(search, dump, symbol);
 }
 
@@ -184,8 +191,8 @@ static struct code_match ask_timed_source(struct search *search, struct code_sou
     if (!uncertain)
         return source->format == CODE_FORMAT_JOURNAL ? ask_journal(search, source)
                                                      : ask_jitdump(search, source);
-    if (search->query.may_wait && !search->code->ended && !source->inherited)
-        return (struct code_match){.pending = true, .conclusive = true};
+    if (must_wait(search) && !source->inherited)
+        return PENDING;
     bool whole_history = range.from == 0 && range.to == TIME_LATEST;
     uint64_t address = search->query.address;
     struct code_candidates found = whole_history
@@ -242,8 +249,8 @@ static struct code_match ask_perf_map(struct search *search) {
     enum cause so_far = search->miss.cause;
     if (so_far == CAUSE_HISTORY_DROPPED || so_far == CAUSE_PUBLISHING_STOPPED)
         return NO_MATCH;
-    if (search->query.may_wait && !search->code->ended)
-        return (struct code_match){.pending = true, .conclusive = true};
+    if (must_wait(search))
+        return PENDING;
     struct code_source *map = up_to_date_perf_map(search->code);
     const struct read_progress *progress = &map->reader->progress;
     note_miss(search, map, map->fault && !progress->offset ? map->fault : CAUSE_NOT_IN_PUBLISHED);

@@ -141,7 +141,7 @@ void process_code_forget(struct process_code *code, uint64_t time, enum forget_s
         /* Without exact times, all that ever had an address decides whether its name is sure. */
         bool needs_history =
             source->inherited || source->clock_error || !code_source_is_timed(source);
-        if (needs_history && scope == FORGET_REPLACED)
+        if (needs_history && scope == FORGET_NAMES)
             continue;
         code_table_forget(source->table, time, scope);
         g_clear_pointer(&source->untimed_lookups, g_hash_table_unref);

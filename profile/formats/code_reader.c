@@ -40,6 +40,19 @@ void code_reader_free(struct code_reader *reader) {
     g_free(reader);
 }
 
+void code_reader_end_names(struct code_reader *reader) {
+    code_table_retire_all(reader->table, MAX(reader->progress.time, reader->lines) + 1);
+}
+
+static void start_over(struct code_reader *reader) {
+    if (reader->format != CODE_FORMAT_JOURNAL)
+        code_reader_end_names(reader);
+    reader->files++;
+    reader->progress.offset = 0;
+    reader->journal.end = JOURNAL_OPEN;
+    reader->jitdump = (struct jitdump_state){0};
+}
+
 bool code_reader_open(struct code_reader *reader, int fd) {
     struct stat old, new;
     if (fstat(reader->window.fd, &old) == 0 && fstat(fd, &new) == 0 && old.st_dev == new.st_dev &&
@@ -47,15 +60,9 @@ bool code_reader_open(struct code_reader *reader, int fd) {
         close(fd);
         return false;
     }
-    /* Nothing says when the code went, so its names end where our knowledge does. */
-    if (reader->format != CODE_FORMAT_JOURNAL)
-        code_table_retire_all(reader->table, MAX(reader->progress.time, reader->lines) + 1);
     code_reader_close(reader);
     reader->window.fd = fd;
-    reader->files++;
-    reader->progress.offset = 0;
-    reader->journal.end = JOURNAL_OPEN;
-    reader->jitdump = (struct jitdump_state){0};
+    start_over(reader);
     return true;
 }
 
@@ -63,14 +70,36 @@ void code_reader_close(struct code_reader *reader) {
     close_if_open(g_steal_fd(&reader->window.fd));
 }
 
+static struct file_tail read_tail(struct code_reader *reader) {
+    struct file_tail tail = {0};
+    size_t size = MIN(reader->progress.offset, sizeof tail.bytes);
+    file_window_copy(&reader->window, reader->progress.offset - size, tail.bytes, size);
+    return tail;
+}
+
+/* libperfmap never truncates a journal. It voids a map's line by changing its digits in place. */
+static bool was_rewritten(struct code_reader *reader) {
+    if (reader->format == CODE_FORMAT_JOURNAL || !reader->progress.offset)
+        return false;
+    struct file_tail now = read_tail(reader);
+    for (size_t i = 0; i < sizeof now.bytes; i++) {
+        bool may_be_voided = now.bytes[i] == '0' || now.bytes[i] == '1';
+        if (now.bytes[i] != reader->tail.bytes[i] && !may_be_voided)
+            return true;
+    }
+    return reader->file_size < reader->progress.offset;
+}
+
 enum read_result code_reader_read(struct code_reader *reader, uint64_t budget, GError **error) {
     struct stat status;
-    uint64_t offset = reader->progress.offset;
     if (fstat(reader->window.fd, &status) < 0) {
         fail_with(error, ERROR_SYSTEM, "%s", g_strerror(errno));
         return READ_FAILED;
     }
     reader->file_size = (uint64_t)status.st_size;
+    if (was_rewritten(reader))
+        start_over(reader);
+    uint64_t offset = reader->progress.offset;
     if (reader->file_size < offset) {
         fail_with(error, ERROR_MALFORMED,
                   "the file shrank to %" PRIu64 " bytes after %" PRIu64 " were read",
@@ -79,6 +108,7 @@ enum read_result code_reader_read(struct code_reader *reader, uint64_t budget, G
     }
     uint64_t stop = offset + MIN(budget, UINT64_MAX - offset);
     enum read_result result = formats[reader->format].read(reader, stop, error);
+    reader->tail = read_tail(reader);
     if (result != READ_FAILED && !file_window_check(&reader->window, error))
         result = READ_FAILED;
     file_window_drop(&reader->window);

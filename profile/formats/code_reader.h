@@ -56,14 +56,20 @@ struct journal_state {
 
 struct jitdump_state {
     uint64_t line_table;  /* the offset of one that awaits its load, or 0 */
+    uint64_t lines_for;   /* the address of that load */
     uint32_t line_offset; /* what the writer adds to the addresses in line tables */
+};
+
+/* The last bytes that were understood. If they change, the file has been rewritten in place. */
+struct file_tail {
+    uint8_t bytes[128];
 };
 
 typedef struct code_reader {
     enum code_format format;
     struct code_table *table;
     struct read_progress progress;
-    uint32_t files; /* how many it has been given */
+    uint32_t files; /* how many it has been given; one that is rewritten counts again */
 
     /* Set these before the first read. With the monotonic offset of the producer's time namespace,
      * times in the table and in the progress are on the clock of base/clock.h. */
@@ -74,6 +80,7 @@ typedef struct code_reader {
 
     struct file_window window; /* its descriptor is -1 while there is no file */
     uint64_t file_size;        /* when the present call began */
+    struct file_tail tail;
     uint64_t lines;
     struct journal_state journal;
     struct jitdump_state jitdump;
@@ -88,10 +95,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeReader, code_reader_free)
  * journal follows on without a gap, all code is then retired, for the new file to load again. False
  * if it is the same file, which a caller would otherwise read for ever. */
 bool code_reader_open(struct code_reader *reader, int fd);
+/* For a file whose rest is lost: retires all code just after the last stamp or line that was read,
+ * since other code may have taken any address from then on. */
+void code_reader_end_names(struct code_reader *reader);
 /* What it has read stays. */
 void code_reader_close(struct code_reader *reader);
 
-/* Reads on, for about `budget` bytes. It holds no buffer between calls. */
+/* Reads on, for about `budget` bytes. It holds no buffer between calls. A jitdump or a perf map
+ * that was truncated and written anew counts as replaced. */
 enum read_result code_reader_read(struct code_reader *reader, uint64_t budget, GError **error);
 
 /* Reads all of a finished file. */

@@ -83,8 +83,15 @@ static void load(struct code_reader *reader, const struct jitdump_record *record
                                             .detail_size = sizeof place});
 }
 
+static void apply_lines(struct code_reader *reader, const struct jitdump_record *record) {
+    reader->jitdump.line_table = record->offset;
+    reader->jitdump.lines_for = record->debug.address;
+}
+
 static void apply_load(struct code_reader *reader, const struct jitdump_record *record) {
-    struct place_in_file place = {record->rest, reader->jitdump.line_table, reader->files};
+    struct place_in_file place = {.code = record->rest, .file = reader->files};
+    if (reader->jitdump.lines_for == record->load.address)
+        place.line_table = reader->jitdump.line_table;
     reader->jitdump.line_table = 0;
     load(reader, record, &record->load, record->name, place);
 }
@@ -138,7 +145,7 @@ enum read_result read_jitdump(struct code_reader *reader, uint64_t stop, GError 
         else if (reader_is_past_fork(reader, record.prefix.time))
             continue;
         else if (record.prefix.type == JITDUMP_DEBUG_INFO)
-            reader->jitdump.line_table = record.offset;
+            apply_lines(reader, &record);
         else if (record.prefix.type == JITDUMP_LOAD)
             apply_load(reader, &record);
         else if (record.prefix.type == JITDUMP_MOVE)

@@ -207,8 +207,7 @@ static bool begin_file(struct code_reader *reader, GError **error) {
     bool follows_on =
         header.id == journal->header.id && progress->sequence >= header.snapshot_sequence;
     if (journal->header.version && !follows_on) {
-        /* Nothing says when the code went, so its names end where our knowledge does. */
-        code_table_retire_all(reader->table, progress->time + 1);
+        code_reader_end_names(reader);
         progress->sequence = 0;
     }
     if (!follows_on && header.snapshot_sequence)

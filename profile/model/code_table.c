@@ -4,9 +4,11 @@
 
 /* What malloc and a half-full block of the timeline add to a symbol. */
 #define SYMBOL_OVERHEAD 32
+#define RANGE_COST (sizeof(struct span) + SYMBOL_OVERHEAD)
 
 struct code_table {
     struct timeline timeline;
+    struct timeline forgotten; /* its live spans are the addresses that FORGET_NAMES has left */
     size_t limit;
     size_t bytes;
     uint64_t refused;
@@ -42,8 +44,10 @@ struct code_table *code_table_new(size_t memory_limit) {
 }
 
 void code_table_free(struct code_table *table) {
-    if (table)
-        timeline_clear(&table->timeline);
+    if (!table)
+        return;
+    timeline_clear(&table->timeline);
+    timeline_clear(&table->forgotten);
     g_free(table);
 }
 
@@ -76,6 +80,19 @@ void code_table_retire_all(struct code_table *table, uint64_t time) {
         retire(table, span, time);
 }
 
+static void keep_addresses(struct code_table *table, const struct span *span) {
+    uint64_t start = span->address, end = start + span->size;
+    for (struct span *old; (old = timeline_overlap(&table->forgotten, start, end - start));) {
+        start = MIN(start, old->address);
+        end = MAX(end, old->address + old->size);
+        timeline_drop(&table->forgotten, old);
+        table->bytes -= RANGE_COST;
+    }
+    const struct span joined = {.address = start, .size = end - start};
+    timeline_begin(&table->forgotten, g_memdup2(&joined, sizeof joined));
+    table->bytes += RANGE_COST;
+}
+
 struct forgetting {
     struct code_table *table;
     uint64_t time;
@@ -88,9 +105,8 @@ static bool free_if_old(struct span *span, void *context) {
     if (span->until > forgetting->time)
         return false;
     /* An image uses no address twice, and has the names itself. */
-    if (forgetting->scope == FORGET_REPLACED && !symbol_of(span)->image &&
-        !timeline_overlap(&table->timeline, span->address, span->size))
-        return false;
+    if (forgetting->scope == FORGET_NAMES && !symbol_of(span)->image)
+        keep_addresses(table, span);
     table->bytes -= cost(symbol_of(span));
     g_free(span);
     return true;
@@ -121,6 +137,11 @@ static void forget_older_half(struct code_table *table) {
 static bool make_room(struct code_table *table, size_t bytes) {
     while (table->bytes + bytes > table->limit && table->timeline.ended.count)
         forget_older_half(table);
+    if (table->bytes + bytes > table->limit && table->forgotten.live.count) {
+        table->bytes -= table->forgotten.live.count * RANGE_COST;
+        timeline_clear(&table->forgotten);
+        table->dropped_history = true;
+    }
     return table->bytes + bytes <= table->limit;
 }
 
@@ -165,7 +186,8 @@ static struct code_symbol *replace_detail(struct code_table *table, struct code_
         memcpy(copy->symbol + length + 1, detail, detail_size);
     copy->detail_size = detail_size;
     table->bytes = table->bytes - symbol->detail_size + detail_size;
-    timeline_replace(&table->timeline, &symbol->span, &copy->span);
+    timeline_drop(&table->timeline, &symbol->span);
+    timeline_begin(&table->timeline, &copy->span);
     return copy;
 }
 
@@ -201,7 +223,7 @@ static bool stop_at_first(G_GNUC_UNUSED const struct span *span, void *found) {
 bool code_table_ever_had(const struct code_table *table, uint64_t address) {
     bool found = false;
     timeline_visit(&table->timeline, address, ALL_TIME, stop_at_first, &found);
-    return found;
+    return found || timeline_overlap(&table->forgotten, address, 1);
 }
 
 struct candidate_search {

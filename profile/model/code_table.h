@@ -69,8 +69,8 @@ void code_table_retire_all(struct code_table *table, uint64_t time);
 
 enum forget_scope {
     FORGET_ALL,
-    /* The rest shows that an address has had a name, which a less exact file must not give it. */
-    FORGET_REPLACED,
+    FORGET_NAMES, /* code_table_ever_had still knows their addresses, unless they were in an image
+                   */
 };
 
 /* Frees symbols that were retired at or before the time. */

@@ -59,9 +59,8 @@ void timeline_end(struct timeline *timeline, struct span *span, uint64_t time) {
     *longest = MAX(*longest, span->size);
 }
 
-void timeline_replace(struct timeline *timeline, struct span *span, struct span *copy) {
+void timeline_drop(struct timeline *timeline, struct span *span) {
     span_set_remove(&timeline->live, span, lower_address);
-    span_set_insert(&timeline->live, copy, lower_address);
     g_free(span);
 }
 

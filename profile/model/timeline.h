@@ -48,12 +48,12 @@ struct span *timeline_overlap(const struct timeline *timeline, uint64_t address,
 /* The span must overlap no live one. */
 void timeline_begin(struct timeline *timeline, struct span *span);
 void timeline_end(struct timeline *timeline, struct span *span, uint64_t time);
-/* Frees a live span, and puts a copy of it in its place. */
-void timeline_replace(struct timeline *timeline, struct span *span, struct span *copy);
+/* Frees a live span, and leaves no trace of it. */
+void timeline_drop(struct timeline *timeline, struct span *span);
 
 const struct span *timeline_find(const struct timeline *timeline, uint64_t address, uint64_t time);
 
-/* Visits the spans that held the address within the range or up to its start, the live one first.
- */
+/* Visits each span that held the address at a time in the range, or ended just as the range begins.
+ * The live one comes first. */
 void timeline_visit(const struct timeline *timeline, uint64_t address, struct time_range range,
                     span_visitor *visit, void *context);

@@ -339,7 +339,7 @@ void process_table_evict(struct process_table *table, uint64_t time, GHashTable 
         /* A child runs what its parent had at the fork. */
         if (!g_hash_table_contains(parents, process) &&
             !g_hash_table_contains(waiting_pids, GINT_TO_POINTER(process->code->pid)))
-            process_code_forget(process->code, time, FORGET_REPLACED);
+            process_code_forget(process->code, time, FORGET_NAMES);
     }
     threads_evict(table->threads, time, waiting_pids);
     evict_files(table, time);

@@ -12,12 +12,13 @@
 #define KERNEL_MODULE "/proc/kallsyms"
 #define CACHE_BITS 15
 
-/* A location by the object that, with the address, settles it; or a function by its symbol. */
+/* The location of an address in a process, a code source, a binary or the kernel; or the function
+ * of an ELF symbol. An owner must last until symbolizer_begin, which a code_symbol may not. */
 struct cache_entry {
     const void *owner;
     uint64_t address;
+    struct time_range holds;
     uint32_t id;
-    struct time_range holds; /* where the owner is a process */
 };
 #define WHOLE_FUNCTION UINT64_MAX
 
@@ -30,7 +31,7 @@ struct symbolizer {
     struct kernel_symbols *kernel;
     GThread *kernel_reader; /* returns them */
     int kernel_is_read;     /* atomic */
-    bool wants_newer_modules;
+    bool modules_may_be_old;
 
     struct cache_entry cache[1 << CACHE_BITS];
 };
@@ -58,11 +59,7 @@ void symbolizer_begin(struct symbolizer *symbolizer, struct profile *profile,
         memset(symbolizer->cache, 0, sizeof symbolizer->cache);
     symbolizer->profile = profile;
     symbolizer->may_wait = patience == NAME_IF_FINAL;
-    if (!symbolizer->may_wait && symbolizer->wants_newer_modules) {
-        g_clear_pointer(&symbolizer->kernel, kernel_symbols_free);
-        symbolizer->wants_newer_modules = false;
-        symbolizer->kernel_is_read = false;
-    }
+    symbolizer->modules_may_be_old = symbolizer->kernel || symbolizer->kernel_reader;
 }
 
 static struct cache_entry *cache_slot(struct symbolizer *symbolizer, const void *owner,
@@ -73,15 +70,16 @@ static struct cache_entry *cache_slot(struct symbolizer *symbolizer, const void 
 }
 
 static bool recall(struct symbolizer *symbolizer, const void *owner, uint64_t address,
-                   uint32_t *id) {
+                   uint64_t time, uint32_t *id) {
     const struct cache_entry *entry = cache_slot(symbolizer, owner, address);
     *id = entry->id;
-    return entry->owner == owner && entry->address == address;
+    return entry->owner == owner && entry->address == address && entry->holds.from <= time &&
+           time <= entry->holds.to;
 }
 
 static uint32_t remember(struct symbolizer *symbolizer, const void *owner, uint64_t address,
-                         uint32_t id) {
-    *cache_slot(symbolizer, owner, address) = (struct cache_entry){owner, address, id, ALL_TIME};
+                         struct time_range holds, uint32_t id) {
+    *cache_slot(symbolizer, owner, address) = (struct cache_entry){owner, address, holds, id};
     return id;
 }
 
@@ -128,20 +126,21 @@ static function_id add_binary_function(struct symbolizer *symbolizer, struct bin
 static location_id locate_in_binary(struct symbolizer *symbolizer, struct binary *binary,
                                     uint64_t offset) {
     location_id known;
-    if (recall(symbolizer, binary, offset, &known))
+    if (recall(symbolizer, binary, offset, TIME_LATEST, &known))
         return known;
     struct elf_symbols *symbols = binary_symbols(binary);
     const char *symbol =
         symbols ? elf_symbols_find(symbols, elf_layout_address(binary_layout(binary), offset))
                 : NULL;
-    const void *owner = symbol ? (const void *)symbol : binary;
+    const char *owner = symbol ?: binary->file.path;
     function_id function;
-    if (!recall(symbolizer, owner, WHOLE_FUNCTION, &function))
-        function = remember(symbolizer, owner, WHOLE_FUNCTION,
+    if (!recall(symbolizer, owner, WHOLE_FUNCTION, TIME_LATEST, &function))
+        function = remember(symbolizer, owner, WHOLE_FUNCTION, ALL_TIME,
                             add_binary_function(symbolizer, binary, symbol));
     struct location location = {offset, binary->file.path,
                                 .cause = symbol ? CAUSE_NONE : binary->cause};
-    return remember(symbolizer, binary, offset, add_location(symbolizer, location, function));
+    return remember(symbolizer, binary, offset, ALL_TIME,
+                    add_location(symbolizer, location, function));
 }
 
 /* An exec keeps the pid, so the new program may have written the map afresh. */
@@ -190,10 +189,12 @@ static location_id location_of_match(struct symbolizer *symbolizer,
     if (match->rival)
         return ambiguous(symbolizer, (struct location){address, module, .cause = match->cause},
                          match->symbol->symbol, match->rival);
+    /* Of the symbols that a source has had at an address, the time of loading picks one. */
+    uint64_t loaded = match->symbol->span.since;
     location_id known;
-    if (recall(symbolizer, match->symbol, address, &known))
+    if (recall(symbolizer, match->source, address, loaded, &known))
         return known;
-    return remember(symbolizer, match->symbol, address,
+    return remember(symbolizer, match->source, address, (struct time_range){loaded, loaded},
                     add_generated_location(symbolizer->profile, match, address, process->is_jvm));
 }
 
@@ -271,18 +272,17 @@ location_id symbolizer_locate(struct symbolizer *symbolizer, struct recorded_pro
         return unknown(symbolizer, NULL, CAUSE_NOT_MAPPED);
     if (symbolizer->recording->clock.kind == SAMPLE_CLOCK_NONE)
         return locate_timeless(symbolizer, process, address);
-    struct cache_entry *entry = cache_slot(symbolizer, process, address);
-    if (entry->owner == process && entry->address == address && entry->holds.from <= time &&
-        time <= entry->holds.to)
-        return entry->id;
+    location_id location;
+    if (recall(symbolizer, process, address, time, &location))
+        return location;
     /* A mapping that the process has made itself, and still has, holds from its start on. */
     const struct mapping *mapping = recorded_process_mapping(process, address, time);
     bool lasts = mapping && timeline_overlap(&process->mappings, address, 1) == &mapping->span;
     symbolizer->holds =
         (struct time_range){lasts ? mapping->span.since : 0, lasts ? TIME_LATEST : 0};
-    location_id location = locate_in(symbolizer, process, mapping, address, time);
+    location = locate_in(symbolizer, process, mapping, address, time);
     if (symbolizer->holds.to)
-        *entry = (struct cache_entry){process, address, location, symbolizer->holds};
+        remember(symbolizer, process, address, symbolizer->holds, location);
     return location;
 }
 
@@ -304,17 +304,21 @@ location_id symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t add
     if (!symbolizer->kernel)
         symbolizer->kernel = kernel_symbols_read(symbolizer->recording);
     /* Modules and BPF programs may have come since the list was read. */
-    if (symbolizer->may_wait && !kernel_symbols_are_fixed_at(symbolizer->kernel, address)) {
-        symbolizer->wants_newer_modules = true;
+    bool is_fixed = kernel_symbols_are_fixed_at(symbolizer->kernel, address);
+    if (!is_fixed && symbolizer->may_wait)
         return LOCATION_PENDING;
+    if (!is_fixed && symbolizer->modules_may_be_old) {
+        kernel_symbols_free(symbolizer->kernel);
+        symbolizer->kernel = kernel_symbols_read(symbolizer->recording);
+        symbolizer->modules_may_be_old = false;
     }
     location_id known;
-    if (recall(symbolizer, symbolizer->kernel, address, &known))
+    if (recall(symbolizer, &symbolizer->kernel, address, TIME_LATEST, &known))
         return known;
     struct location location = {.address = address, .module = KERNEL_MODULE};
     const char *name = kernel_symbols_find(symbolizer->kernel, address, &location.cause);
     function_id function = profile_add_function(symbolizer->profile, name ?: KERNEL_FRAME_NAME,
                                                 name ? FRAME_KERNEL : FRAME_UNNAMED);
-    return remember(symbolizer, symbolizer->kernel, address,
+    return remember(symbolizer, &symbolizer->kernel, address, ALL_TIME,
                     add_location(symbolizer, location, function));
 }

@@ -31,6 +31,5 @@ location_id symbolizer_locate(struct symbolizer *symbolizer, struct recorded_pro
                               uint64_t time, uint64_t address);
 location_id symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address);
 
-/* Reading the kernel's symbols is slow. This begins it on another thread, and says if it is done.
- */
+/* Starts reading the kernel's symbols on another thread, and says whether that is done. */
 bool symbolizer_kernel_is_ready(struct symbolizer *symbolizer);

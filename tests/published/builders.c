@@ -92,6 +92,13 @@ void journal_retire(GByteArray *journal, struct journal_event event) {
     journal_add(journal, &retire.record, sizeof retire, "");
 }
 
+void journal_source(GByteArray *journal, struct journal_event event, const char *strings) {
+    struct perfmap_journal_source source = {{0, PERFMAP_JOURNAL_SOURCE, event.sequence, event.time},
+                                            .address = event.address,
+                                            .strings_size = (uint32_t)strlen(strings) + 1};
+    journal_add(journal, &source.record, sizeof source, strings);
+}
+
 void journal_image(GByteArray *journal, uint32_t number, const char *name) {
     struct perfmap_journal_image image = {.record.type = PERFMAP_JOURNAL_IMAGE,
                                           .number = number,

@@ -25,6 +25,7 @@ struct journal_event {
 GByteArray *journal_new(struct perfmap_journal_header header);
 void journal_load(GByteArray *journal, struct journal_event event, uint32_t size, const char *name);
 void journal_retire(GByteArray *journal, struct journal_event event);
+void journal_source(GByteArray *journal, struct journal_event event, const char *strings);
 void journal_image(GByteArray *journal, uint32_t number, const char *name);
 void journal_finish(GByteArray *journal, uint64_t time, enum perfmap_journal_end_reason reason);
 

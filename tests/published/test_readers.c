@@ -99,8 +99,11 @@ static void follow_byte_by_byte(enum code_format format, const uint8_t *bytes, s
     }
     assert_live(&reading, both);
     assert_int_equal(ftruncate(reading.fd, 1), 0);
-    assert_int_equal(code_reader_read(reading.reader, UINT64_MAX, &reading.error), READ_FAILED);
-    assert_non_null(strstr(reading.error->message, "shrank"));
+    code_reader_read(reading.reader, UINT64_MAX, &reading.error);
+    if (format == CODE_FORMAT_JOURNAL)
+        assert_non_null(strstr(reading.error->message, "shrank"));
+    else
+        assert_live(&reading, "");
 }
 
 static void a_torn_write_waits_for_its_rest(G_GNUC_UNUSED void **state) {
@@ -114,6 +117,14 @@ static void a_torn_write_waits_for_its_rest(G_GNUC_UNUSED void **state) {
     journal_load(journal, EVENT(1, 1, 0xa0), 16, "first");
     journal_load(journal, EVENT(2, 2, 0xb0), 16, "second");
     follow_byte_by_byte(CODE_FORMAT_JOURNAL, journal->data, journal->len);
+}
+
+static void voiding_a_line_is_not_rewriting_the_map(G_GNUC_UNUSED void **state) {
+    const char text[] = "a0 10 first\nb0 10 second\n";
+    g_auto(Reading) map = read_all(CODE_FORMAT_PERF_MAP, text, strlen(text));
+    assert_int_equal(pwrite(map.fd, "00 01", 5, 0), 5);
+    assert_true(code_reader_finish(map.reader, NULL));
+    assert_int_equal(code_table_usage(map.table).retired, 0);
 }
 
 static void a_dump_keeps_what_precedes_damage(G_GNUC_UNUSED void **state) {
@@ -225,6 +236,7 @@ int main(void) {
         cmocka_unit_test(bad_lines_are_skipped_but_v8_names_go_on),
         cmocka_unit_test(a_line_past_the_limit_ends_the_map),
         cmocka_unit_test(a_torn_write_waits_for_its_rest),
+        cmocka_unit_test(voiding_a_line_is_not_rewriting_the_map),
         cmocka_unit_test(a_dump_keeps_what_precedes_damage),
         cmocka_unit_test(a_later_journal_version_is_refused),
         cmocka_unit_test(a_journal_may_grow_within_its_version),

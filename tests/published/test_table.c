@@ -49,6 +49,25 @@ static void impossible_ranges_are_refused(G_GNUC_UNUSED void **state) {
     assert_int_equal(code_table_usage(table).live, 0);
 }
 
+static void forgotten_names_leave_their_addresses_in_little_room(G_GNUC_UNUSED void **state) {
+    const size_t limit = 1000;
+    g_autoptr(CodeTable) table = code_table_new(limit);
+    for (uint64_t time = 1; time <= 1000; time++) {
+        load(table, 0x1000 + time, 16, time, "churns");
+        code_table_forget(table, time, FORGET_NAMES);
+    }
+    assert_false(code_table_usage(table).overflowed);
+    assert_false(code_table_ever_had(table, 0x1000));
+    assert_true(code_table_ever_had(table, 0x1001));
+
+    for (uint64_t time = 2000; time < 3000; time++) {
+        code_table_retire_all(table, time);
+        code_table_forget(table, time, FORGET_NAMES);
+        assert_non_null(load(table, time << 8, 16, time, "never reused"));
+    }
+    assert_in_range(code_table_usage(table).bytes, 1, limit);
+}
+
 static void at_the_limit_history_goes_before_live_code(G_GNUC_UNUSED void **state) {
     const size_t limit = 10000;
     g_autoptr(CodeTable) table = code_table_new(limit);
@@ -133,6 +152,7 @@ int main(void) {
         cmocka_unit_test(small_code_inside_freed_code_ends_all_of_it),
         cmocka_unit_test(a_load_dated_back_wins),
         cmocka_unit_test(impossible_ranges_are_refused),
+        cmocka_unit_test(forgotten_names_leave_their_addresses_in_little_room),
         cmocka_unit_test(at_the_limit_history_goes_before_live_code),
         cmocka_unit_test(random_histories_agree_with_a_list),
     };

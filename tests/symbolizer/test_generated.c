@@ -30,18 +30,31 @@ static struct naming *begin(struct recording_info options) {
 }
 
 static void write_map(const char *text) {
-    assert_true(g_file_set_contents_full(map_path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+    FILE *file = fopen(map_path, "we");
+    assert_true(fputs(text, file) >= 0);
+    fclose(file);
+}
+
+static struct file_name name_for(const GByteArray *bytes) {
+    bool is_journal = memcmp(bytes->data, PERFMAP_JOURNAL_MAGIC, 8) == 0;
+    struct file_name name = {is_journal ? FILE_JOURNAL : FILE_JITDUMP, .pid = pid};
+    name.id = is_journal ? bytes->data[offsetof(struct perfmap_journal_header, id)] : 0;
+    return name;
+}
+
+/* In place, if the file is there. */
+static void write_file(const char *folder, const GByteArray *bytes) {
+    g_autofree char *path = file_path(folder, name_for(bytes));
+    FILE *file = fopen(path, "we");
+    assert_int_equal(fwrite(bytes->data, bytes->len, 1, file), 1);
+    fclose(file);
 }
 
 /* Takes the place of an earlier file of the name, as at the disk limit. */
 static void publish(struct naming *naming, const char *folder, const GByteArray *bytes) {
-    bool is_journal = memcmp(bytes->data, PERFMAP_JOURNAL_MAGIC, 8) == 0;
-    struct file_name name = {is_journal ? FILE_JOURNAL : FILE_JITDUMP, .pid = pid};
-    name.id = is_journal ? bytes->data[offsetof(struct perfmap_journal_header, id)] : 0;
-    g_autofree char *path = file_path(folder, name);
+    g_autofree char *path = file_path(folder, name_for(bytes));
     remove(path);
-    assert_true(g_file_set_contents_full(path, (const char *)bytes->data, bytes->len,
-                                         G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+    write_file(folder, bytes);
     apply_map(naming, pid, 2, 0x9000, path);
 }
 
@@ -236,13 +249,6 @@ static void look_again(struct naming *naming, enum patience patience) {
     symbolizer_begin(naming->symbolizer, naming->profile, patience);
 }
 
-static void append_to_dump(const char *folder, const GByteArray *dump, size_t from) {
-    g_autofree char *path = file_path(folder, (struct file_name){FILE_JITDUMP, .pid = pid});
-    FILE *file = fopen(path, "ae");
-    assert_int_equal(fwrite(dump->data + from, dump->len - from, 1, file), 1);
-    fclose(file);
-}
-
 static void a_name_waits_while_a_buffered_dump_may_change_it(void **state) {
     g_autoptr(Naming) naming = begin(LIVE);
     g_autoptr(GByteArray) dump = dump_with_reuse();
@@ -251,10 +257,9 @@ static void a_name_waits_while_a_buffered_dump_may_change_it(void **state) {
     assert_named(AT(15, 0x1000), "A");
     assert_null(AT(35, 0x1000));
 
-    size_t written = dump->len;
     dump_load(dump, 30, 0x1000, 16, "C");
     dump_load(dump, 40, 0x1200, 16, "D");
-    append_to_dump(*state, dump, written);
+    write_file(*state, dump);
     look_again(naming, NAME_IF_FINAL);
     assert_named(AT(35, 0x1000), "C");
     assert_null(AT(45, 0x1200));
@@ -305,6 +310,96 @@ static void eviction_spares_what_a_child_or_a_waiting_sample_needs(void **state)
     assert_null(process_table_thread_name(naming->processes, child, 45));
 }
 
+static void an_evicted_name_does_not_come_back_from_the_map(void **state) {
+    write_map("1000 100 old\n1000 10 new\n1200 10 foreign\n");
+    g_autoptr(Naming) naming = begin(LIVE);
+    g_autoptr(GByteArray) journal = journal_new((struct perfmap_journal_header){.id = 1});
+    journal_load(journal, EVENT(1, 10, 0x1000), 0x100, "old");
+    journal_retire(journal, EVENT(2, 15, 0x1000));
+    journal_load(journal, EVENT(3, 20, 0x1000), 0x10, "new");
+    publish(naming, *state, journal);
+    assert_unknown(AT(25, 0x1080), CAUSE_NOT_IN_PUBLISHED);
+    g_autoptr(GHashTable) waiting = g_hash_table_new(NULL, NULL);
+    process_table_evict(naming->processes, 30, waiting);
+    look_again(naming, NAME_NOW);
+    assert_unknown(AT(35, 0x1080), CAUSE_NOT_IN_PUBLISHED);
+    assert_named(AT(35, 0x1000), "new");
+    assert_named(AT(35, 0x1200), "foreign");
+}
+
+/* The exit has the journal read again. That frees A, whose memory malloc is likely to give to B. */
+static void a_freed_symbol_leaves_no_name_in_the_cache(void **state) {
+    g_autoptr(Naming) naming = begin(LIVE);
+    apply_event(naming, TASK_RENAME, pid, 1);
+    g_autoptr(GByteArray) journal = journal_new((struct perfmap_journal_header){.id = 1});
+    journal_load(journal, EVENT(1, 10, 0x1000), 16, "A");
+    publish(naming, *state, journal);
+    pid_t child = pid + ABOVE_ALL_PIDS;
+    apply_fork(naming, pid, child, 15);
+    assert_named(locate(naming, child, 16, 0x1000), "A");
+    journal_source(journal, EVENT(1, 10, 0x1000), "a.c");
+    journal_load(journal, EVENT(2, 20, 0x1000), 16, "B");
+    write_file(*state, journal);
+    apply_event(naming, TASK_EXIT, pid, 30);
+    assert_named(AT(25, 0x1000), "B");
+}
+
+static void a_dump_that_is_rewritten_in_place_is_read_again(void **state) {
+    g_autoptr(Naming) naming = begin(LIVE);
+    g_autoptr(GByteArray) first = dump_with_reuse();
+    publish(naming, *state, first);
+    assert_named(AT(20, 0x1000), "B");
+    g_autoptr(GByteArray) shorter = dump_new();
+    dump_load(shorter, 40, 0x1000, 16, "C");
+    write_file(*state, shorter);
+    look_again(naming, NAME_NOW);
+    assert_named(AT(45, 0x1000), "C");
+    g_autoptr(GByteArray) longer = dump_new();
+    dump_load(longer, 60, 0x1000, 32, "D");
+    write_file(*state, longer);
+    look_again(naming, NAME_NOW);
+    assert_named(AT(65, 0x1000), "D");
+    assert_named(AT(15, 0x1000), "A");
+    assert_unknown(AT(30, 0x1000), CAUSE_NOT_IN_PUBLISHED);
+}
+
+/* As jcmd Compiler.perfmap and perf-map-agent do. */
+static void a_map_that_is_rewritten_in_place_is_read_again(G_GNUC_UNUSED void **state) {
+    write_map("1000 10 A\n");
+    g_autoptr(Naming) naming = begin(LIVE);
+    assert_named(AT(5, 0x1000), "A");
+    write_map("1000 10 B\n1100 10 C\n");
+    look_again(naming, NAME_NOW);
+    assert_location(AT(15, 0x1000), "[ambiguous: A | B]", CAUSE_MAP_CONFLICT);
+    write_map("1200 10 D\n");
+    look_again(naming, NAME_NOW);
+    assert_named(AT(25, 0x1200), "D");
+    g_autoptr(GPtrArray) damage = process_table_take_damage(naming->processes);
+    assert_int_equal(damage->len, 0);
+}
+
+static void a_parents_map_names_nothing_in_a_childs_own_memory(void **state) {
+    write_map("1000 10 A\n1100 10 alone\n1000 10 B\n3000 10 parent's\n");
+    g_autoptr(Naming) naming = begin(SAVED);
+    g_autoptr(GByteArray) dump = dump_with_reuse();
+    publish(naming, *state, dump);
+    pid_t child = pid + ABOVE_ALL_PIDS;
+    apply_fork(naming, pid, child, 30);
+    apply_map(naming, pid, 40, 0x3000, "//anon");
+    apply_map(naming, child, 40, 0x3000, "//anon");
+    assert_named(AT(50, 0x3000), "parent's");
+    assert_unknown(locate(naming, child, 50, 0x3000), CAUSE_NOT_IN_PUBLISHED);
+}
+
+static void lines_are_only_for_the_load_that_they_describe(void **state) {
+    g_autoptr(Naming) naming = begin(SAVED);
+    g_autoptr(GByteArray) dump = dump_new();
+    dump_lines(dump, 0x1100, "other.c", (const struct jitdump_debug_entry[]){{0x1100, 3, 0}}, 1);
+    dump_load(dump, 10, 0x1000, 16, "without lines");
+    publish(naming, *state, dump);
+    assert_null(AT(10, 0x1000)->frames->file);
+}
+
 static void a_location_has_the_tier_and_the_line_that_node_wrote(void **state) {
     g_autoptr(Naming) naming = begin(SAVED);
     g_autoptr(GByteArray) dump = dump_new();
@@ -345,6 +440,12 @@ int main(void) {
         TEST(a_name_waits_while_a_buffered_dump_may_change_it),
         TEST(a_map_names_nothing_before_its_process_has_ended),
         TEST(eviction_spares_what_a_child_or_a_waiting_sample_needs),
+        TEST(an_evicted_name_does_not_come_back_from_the_map),
+        TEST(a_freed_symbol_leaves_no_name_in_the_cache),
+        TEST(a_dump_that_is_rewritten_in_place_is_read_again),
+        TEST(a_map_that_is_rewritten_in_place_is_read_again),
+        TEST(a_parents_map_names_nothing_in_a_childs_own_memory),
+        TEST(lines_are_only_for_the_load_that_they_describe),
         TEST(a_location_has_the_tier_and_the_line_that_node_wrote),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

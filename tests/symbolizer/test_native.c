@@ -1,5 +1,7 @@
 /* This process's own program and vDSO, and the kernel. */
 #include <dlfcn.h>
+#include <linux/bpf.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "profile/formats/elf/demangle.h"
@@ -112,6 +114,34 @@ static void another_kernel_is_named_from_its_own_list_alone(void **state) {
     assert_location(locate_kernel(naming, 0xd010), "[kernel]", CAUSE_KERNEL_CHANGED);
 }
 
+/* Never attached. It stays until the test ends. Returns the address of its machine code, or 0. */
+static uint64_t load_bpf_program(const char *name) {
+    const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
+                                           {.code = BPF_JMP | BPF_EXIT}};
+    union bpf_attr load = {.prog_type = BPF_PROG_TYPE_SOCKET_FILTER,
+                           .insn_cnt = G_N_ELEMENTS(return_zero),
+                           .insns = (uintptr_t)return_zero,
+                           .license = (uintptr_t) ""};
+    g_strlcpy(load.prog_name, name, sizeof load.prog_name);
+    long fd = syscall(SYS_bpf, BPF_PROG_LOAD, &load, offsetof(union bpf_attr, prog_ifindex));
+    uint64_t address = 0;
+    struct bpf_prog_info info = {.nr_jited_ksyms = 1, .jited_ksyms = (uintptr_t)&address};
+    union bpf_attr query = {.info = {(uint32_t)fd, sizeof info, (uintptr_t)&info}};
+    syscall(SYS_bpf, BPF_OBJ_GET_INFO_BY_FD, &query, sizeof query.info);
+    return address;
+}
+
+static void kernel_code_that_came_while_recording_is_named(G_GNUC_UNUSED void **state) {
+    g_autoptr(Naming) naming = naming_new(LIVE);
+    uint64_t early = load_bpf_program("early");
+    if (!early || !g_str_has_suffix(spelled(naming, locate_kernel(naming, early)), "_early"))
+        skip_because("it needs root, and a kernel that lists its BPF programs in kallsyms");
+    uint64_t late = load_bpf_program("late");
+    symbolizer_begin(naming->symbolizer, naming->profile, NAME_IF_FINAL);
+    symbolizer_begin(naming->symbolizer, naming->profile, NAME_NOW);
+    assert_string_equal(strrchr(spelled(naming, locate_kernel(naming, late)), '_') ?: "", "_late");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cpp_and_rust_are_demangled),
@@ -119,6 +149,7 @@ int main(void) {
         cmocka_unit_test(a_symbol_that_doubles_thirty_times_stays_mangled),
         cmocka_unit_test(a_local_function_is_named),
         cmocka_unit_test(the_vdso_is_named),
+        cmocka_unit_test(kernel_code_that_came_while_recording_is_named),
         cmocka_unit_test_setup_teardown(another_kernel_is_named_from_its_own_list_alone,
                                         make_folder, remove_folder),
     };
