@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
@@ -12,6 +13,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/proc_files.h"
+#include "base/temporary.h"
 #include "bpf/entry_counters.h"
 #include "bpf/multi_uprobe.h"
 #include "cli/command.h"
@@ -170,8 +172,9 @@ static void check_folder(void) {
     /* The library makes the default one. */
     g_autofree char *place = is_default && !exists ? g_path_get_dirname(path) : g_strdup(path);
     const char *problem = why_unwritable(place);
+    int folder = open(place, O_PATH | O_CLOEXEC);
     struct statvfs mount = {0};
-    statvfs(place, &mount);
+    fstatvfs(folder, &mount);
     if (is_default && exists && (!S_ISDIR(status.st_mode) || status.st_uid != geteuid()))
         report("folder", "have root remove it, or set STUBSCOPE_DIR", "%s is not your own folder",
                path);
@@ -179,10 +182,12 @@ static void check_folder(void) {
         report("folder", elsewhere, "%s: %s", place, problem);
     else if (mount.f_flag & ST_NOEXEC)
         report("folder", elsewhere, "%s is mounted noexec: no images, uprobes or jitdumps", path);
-    else if (mount.f_blocks && !mount.f_bavail)
-        report("folder", "run stubscope clean, or set STUBSCOPE_DIR", "%s is on a full disk", path);
+    else if (!disk_has_room(folder, 0))
+        report("folder", "run stubscope clean, or set STUBSCOPE_DIR", "%s is on a nearly full disk",
+               path);
     else
         report("folder", NULL, "%s can hold journals, jitdumps and images", path);
+    close_if_open(folder);
 
     problem = why_unwritable("/tmp");
     report("tmp", problem ? "mount a writable /tmp; perf looks for maps nowhere else" : NULL,

@@ -59,3 +59,11 @@ class Doctor(DaemonScenario):
                 self.assertFalse(checks[check]["ok"])
                 self.assertIn(found, checks[check]["found"])
                 self.assertIn(remedy, checks[check]["remedy"])
+
+    def test_a_disk_that_the_library_finds_too_full_is_a_fault(self):
+        self.need_root("a small file system")
+        script = """mkdir small; mount -t tmpfs -o size=1m none small; fallocate -l 950K small/x
+            exec "$0" doctor --json --dir small"""
+        program = self.build / "bin/stubscope"
+        folder = by_check(self.run_command("unshare", "--mount", "sh", "-ec", script, program))["folder"]
+        self.assertEqual((folder["ok"], folder["found"]), (False, "small is on a nearly full disk"))
