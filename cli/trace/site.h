@@ -24,8 +24,8 @@ struct trace_row {
 enum site_state {
     SITE_NEW,
     SITE_HAS_UPROBE,
-    SITE_WAITING,        /* for a breakpoint */
-    SITE_HAS_BREAKPOINT, /* by a breakpoint */
+    SITE_WAITING, /* for a breakpoint */
+    SITE_HAS_BREAKPOINT,
     SITE_UNCOUNTABLE,
     SITE_BYTECODE, /* which V8 lists as if it were code */
 };

@@ -15,7 +15,7 @@
 
 struct traced_pattern {
     struct pattern *pattern;
-    enum match required; /* at the least; the best match at the start sets it */
+    enum match required; /* the worst that counts; set by the best match at the start */
     bool has_matched;
 };
 
@@ -31,7 +31,7 @@ struct tracer {
     GStringChunk *names;
     GHashTable *rows;      /* by symbol */
     GHashTable *sites;     /* by address */
-    GHashTable *new_sites; /* the set of new sites */
+    GHashTable *new_sites; /* a set */
     uint64_t serial;
     uint64_t start_ns; /* 0 until counting begins */
     uint64_t stop_ns;  /* 0 until it ends */
@@ -117,8 +117,7 @@ static void on_code_event(enum code_event event, const struct code_symbol *symbo
     if (event == CODE_LOADED && is_wanted(tracer, symbol)) {
         add_site(tracer, symbol, timed ? MAX(symbol->span.since, tracer->start_ns) : last_update);
     } else if (event == CODE_RETIRED && site) {
-        /* A file that was just found may have taken the address at any time since the last search.
-         */
+        /* Code in a newly found file may have been there ever since the last search. */
         if (tracer->code->sources->len > tracer->known_files)
             site->confirmed = site->confirmed_at_search;
         uint64_t now = clock_now_ns();

@@ -15,12 +15,29 @@
 
 struct pattern {
     char *text;
-    char *glob; /* for fnmatch; NULL without wildcards */
+    char *glob;     /* for fnmatch; NULL without wildcards */
+    char *fragment; /* of the text, which every matching symbol contains */
 };
+
+/* Other characters may be wildcards, or an optional prefix. */
+static char *longest_word(const char *text) {
+    const char *longest = text;
+    size_t longest_length = 0;
+    for (; *text; text++) {
+        size_t length = strspn(text, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.:");
+        if (length > longest_length) {
+            longest = text;
+            longest_length = length;
+        }
+        text += length ? length - 1 : 0;
+    }
+    return g_strndup(longest, longest_length);
+}
 
 struct pattern *pattern_new(const char *text) {
     struct pattern *pattern = g_new0(struct pattern, 1);
     pattern->text = printable(text);
+    pattern->fragment = longest_word(pattern->text);
     /* "JS:*f a.js:1:2" means one tier, even before the function has reached it. */
     struct parsed_name name = parse_name(pattern->text);
     if (strpbrk(name.has_star_mark ? name.function : pattern->text, WILDCARDS)) {
@@ -35,6 +52,7 @@ struct pattern *pattern_new(const char *text) {
 void pattern_free(struct pattern *pattern) {
     g_free(pattern->text);
     g_free(pattern->glob);
+    g_free(pattern->fragment);
     g_free(pattern);
 }
 
@@ -74,8 +92,11 @@ static GPtrArray *forms_of(const char *symbol) {
 }
 
 enum match pattern_match(const struct pattern *pattern, const char *symbol) {
+    g_autofree char *whole = printable(symbol);
+    if (!strstr(whole, pattern->fragment))
+        return MATCH_NONE;
     g_autoptr(GPtrArray) forms = forms_of(symbol);
-    if (strcmp(pattern->text, forms->pdata[FORM_WHOLE]) == 0)
+    if (strcmp(pattern->text, whole) == 0)
         return MATCH_EXACT;
     if (!pattern->glob && strcmp(pattern->text, forms->pdata[FORM_FUNCTION]) == 0)
         return MATCH_FUNCTION;

@@ -4,7 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from support.daemon import Producer
+from support.daemon import DaemonScenario, Producer
 from support.scenario import BUILD, SOURCE, TEST_BIN, json_lines, perf_map_of
 
 sys.path.append(str(SOURCE / "tests/trace"))
@@ -106,6 +106,35 @@ class Libraries(Names):
         trace.catch_up()
         self.assertEqual(trace.finish()["first"], 0)
 
+    def test_a_forked_child_has_its_parents_names_and_its_own_counts(self):
+        target = self.target(f"open {self.library('a.so')}", "publish 0 0 shared", program=PROGRAM)
+        parent = Trace(self, target.pid, "*")
+        [child] = target.do("fork")
+        self.addCleanup(self.remove_perf_map, child)
+        trace = Trace(self, child, "*")
+        target.do("call 0 5")
+        self.assertEqual(trace.finish(), {"shared": 5})
+        target.do("publish 0 1 own")
+        trace = Trace(self, child, "*")
+        target.do("call 0 2")
+        target.do("call 1 3")
+        self.assertEqual(trace.finish(), {"shared": 2, "own": 3})
+        self.assertEqual(parent.finish(), {"shared": 0})
+
+    def test_trace_follows_a_child_that_begins_to_publish(self):
+        target = self.target(f"open {self.library('a.so')}", "publish 0 0 shared", program=PROGRAM)
+        [child] = target.do("fork")
+        self.addCleanup(self.remove_perf_map, child)
+        trace = Trace(self, child, "*")
+        target.do("call 0 5")
+        target.do("publish 0 1 own")
+        own_journal = lambda: any(f"/stubscope-{child}-" in name for name in trace.descriptors())
+        self.wait_until(own_journal, "trace has found the child's journal")
+        trace.catch_up()
+        target.do("call 0 2")
+        target.do("call 1 3")
+        self.assertEqual(trace.finish(), {"shared": 7, "own": 3})
+
     def test_trace_follows_a_perf_map_that_is_replaced(self):
         target = self.target(program=PROGRAM, env={"STUBSCOPE_SINKS": "perfmap"})
         target.do("open", self.library("a.so"))
@@ -165,3 +194,16 @@ class Runtimes(Names):
             self.assertEqual(list(trace.finish().values()), [25])
         missed = self.stubscope("trace", "-p", erlang.pid, "-d", 0.01, "is_leep_year", status=1)
         self.assertIn("did you mean 'calendar:is_leap_year/1'?", missed.stderr)
+
+
+class Stubs(DaemonScenario):
+    def test_call_disasm_and_probe_match_alike(self):
+        self.start_daemon()
+        crc = "StubRoutines::updateBytesCRC32"
+        for command in ("call", "disasm", "probe"):
+            with self.subTest(command=command):
+                for text in (crc, "updateBytesCRC32", "*CRC32"):
+                    self.assertEqual(self.items(command, text)[0]["symbol"], crc)
+                self.assert_fails([command, "updateBytesCRC*"], f"'{crc}' or '{crc}C'")
+                self.assert_fails([command, "updatebytescrc32"], f"did you mean '{crc}'?")
+                self.assert_fails([command, "\udcff"], r"there is no stub '\xff'")

@@ -204,6 +204,18 @@ class Anonymous(TraceScenario):
         self.assertEqual(trace.rows["steady"]["uncounted_ns"], 0)
         self.assertGreater(trace.rows["hot"]["uncounted_ns"], 0)
 
+    def test_follows_an_exec(self):
+        target = self.target("publish 0 before")
+        trace = Trace(self, target.pid, "*")
+        for command in ("call before 3", "exec", "publish 0 after"):
+            target.do(command)
+        mapped = Path(f"/proc/{target.pid}/maps").read_text()
+        journals = lambda: {name for name in trace.descriptors() if name.endswith(".journal")}
+        self.wait_until(lambda: all(name in mapped for name in journals()), "trace has changed over")
+        trace.catch_up()
+        target.do("call after 4")
+        self.assertEqual(trace.finish(), {"before": 3, "after": 4})
+
     def test_a_reused_address_does_not_count_for_the_old_name(self):
         target = self.target("publish 0 old", "publish 1 freed")
         trace = Trace(self, target.pid, "old", "freed")

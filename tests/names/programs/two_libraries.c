@@ -4,6 +4,7 @@
  *   open PATH                  loads a copy; they are numbered from 0
  *   publish COPY SLOT NAME     names a function, and prints its address. NAME has C's escapes.
  *   call SLOT COUNT
+ *   fork                       the child prints its pid, and obeys from then on
  */
 #include <dlfcn.h>
 #include <glib.h>
@@ -12,6 +13,8 @@
 #include <string.h>
 #include <stubscope/perfmap.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define COPIES_MAX 4
 #define SLOT_SIZE 64
@@ -49,6 +52,12 @@ static void publish(const struct copy *copy, char *code, const char *escaped) {
     printf("%p\n", (void *)code);
 }
 
+static void go_on_in_child(void) {
+    if (fork() != 0)
+        _exit(wait(NULL) < 0);
+    printf("%d\n", getpid());
+}
+
 static size_t number(const char *word) {
     return strtoul(word, NULL, 10);
 }
@@ -66,6 +75,8 @@ int main(void) {
             open_copy(words[1]);
         else if (strcmp(words[0], "publish") == 0)
             publish(&copies[number(words[1])], slots[number(words[2])], words[3]);
+        else if (strcmp(words[0], "fork") == 0)
+            go_on_in_child();
         else
             for (size_t left = number(words[2]); left; left--)
                 ((void (*)(void))slots[number(words[1])])();
