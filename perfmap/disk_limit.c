@@ -40,15 +40,19 @@ static bool is_drop_due(const struct disk_limit *limit, uint64_t used) {
     return growth > least || live_weight(limit) < limit->live_weight_at_drop / 4 * 3;
 }
 
-static void drop_history(struct disk_limit *limit) {
+static void note_no_history(struct disk_limit *limit) {
     limit->history_mark_at_drop = history_mark(limit);
     limit->live_weight_at_drop = live_weight(limit);
+    limit->own_bytes_after_drop = pm_disk_bytes(limit);
+}
+
+static void drop_history(struct disk_limit *limit) {
     limit->drops++;
     pm_cache_drop_history(limit->cache);
     pm_family_watch_journal(&limit->family, pm_journal_sink.log);
     limit->fixed_log_bytes = pm_sinks_drop_history(limit->sinks);
     pm_family_check_journals(&limit->family);
-    limit->own_bytes_after_drop = pm_disk_bytes(limit);
+    note_no_history(limit);
 }
 
 /* Frees what was there only for forks that have ended. Returns the bytes that remain. */
@@ -57,7 +61,7 @@ static uint64_t clean_up_after_forks(struct disk_limit *limit) {
     pm_family_check_journals(&limit->family);
     pm_disk_family_bytes(limit);
     if (limit->family.table)
-        pm_family_remove_ended(&limit->family, limit->context->folder.path, limit->bytes / 4 * 3);
+        pm_family_remove_ended(&limit->family, limit->context->folder.path, limit->bytes);
     return limit->used_at_clean_up = pm_disk_family_bytes(limit);
 }
 
@@ -102,8 +106,7 @@ void pm_disk_enforce_limit(struct disk_limit *limit) {
 }
 
 void pm_disk_start_child(struct disk_limit *limit) {
-    limit->history_mark_at_drop = history_mark(limit);
-    limit->live_weight_at_drop = limit->own_bytes_after_drop = 0;
+    note_no_history(limit);
     limit->used_at_clean_up = limit->fixed_log_bytes = 0;
     pm_disk_enforce_limit(limit);
 }

@@ -13,7 +13,8 @@
 #include "perfmap/files/leftover.h"
 
 enum {
-    MEMBERS_MAX = 4096,
+    FEWEST_PLACES = 4096,
+    MOST_PLACES = 1 << 18,
     IMAGES_MAX = 1 << 20,
     /* Each of the three logs ends in a block that is partly empty. */
     ROUNDING_BYTES = 3 * 4096
@@ -30,13 +31,24 @@ struct member {
 struct family_table {
     _Atomic uint64_t bytes;
     _Atomic uint64_t joined;
-    struct member members[MEMBERS_MAX];
+    size_t places;
+    struct member members[];
 };
 
 struct old_journal {
     struct owned_file file;
     uint64_t bytes;
 };
+
+static size_t table_size(size_t places) {
+    return sizeof(struct family_table) + places * sizeof(struct member);
+}
+
+static void leave(struct family *family) {
+    if (family->table)
+        munmap(family->table, table_size(family->table->places));
+    family->table = NULL;
+}
 
 static void set_bytes(struct family_table *table, struct member *member, uint64_t bytes) {
     table->bytes += bytes - atomic_exchange(&member->bytes, bytes);
@@ -68,37 +80,54 @@ static uint64_t remove_files(const char *folder, struct member_files files) {
     rmdir(subfolder);
     name.kind = FILE_JOURNAL;
     kept += remove_file(folder, name, NULL);
-    /* A perf map has no lock, and a member in another pid namespace only seems to have ended. */
-    name.kind = FILE_PERF_MAP;
-    kept += kept ? files.perf_map.size : remove_file("/tmp", name, &files.perf_map);
     name.kind = FILE_IMAGE;
     uint64_t last = smaller(files.last_image, (uint64_t)files.first_image + IMAGES_MAX);
     for (name.number = files.first_image; name.number <= last; name.number++)
         kept += remove_file(folder, name, NULL);
-    return kept;
+    /* perf reads this map for the code that a descendant has inherited, too. */
+    name.kind = FILE_PERF_MAP;
+    return kept + (kept ? files.perf_map.size : remove_file("/tmp", name, &files.perf_map));
 }
 
-/* Two processes may do this to one member at once, which does no harm. */
+static bool has_ended(pid_t pid) {
+    return pid > 0 && kill(pid, 0) < 0 && errno == ESRCH;
+}
+
+/* Two processes may do this at once, and the first may have given the place to a new member. */
 static void remove_if_ended(struct family_table *table, struct member *member, const char *folder) {
     pid_t pid = member->pid;
-    if (pid <= 0 || kill(pid, 0) == 0 || errno != ESRCH || member->user != geteuid())
+    if (!has_ended(pid) || member->user != geteuid())
         return;
-    uint64_t kept = remove_files(folder, member->files);
+    struct member_files files = member->files;
+    atomic_thread_fence(memory_order_acquire);
+    if (member->pid != pid)
+        return;
+    uint64_t kept = remove_files(folder, files);
     set_bytes(table, member, kept);
     if (!kept)
         atomic_compare_exchange_strong(&member->pid, &pid, 0);
 }
 
-void pm_family_remove_ended(struct family *family, const char *folder, uint64_t goal) {
+static uint64_t running_bytes(const struct family_table *table) {
+    uint64_t bytes = 0;
+    for (size_t i = 0, used = smaller(table->joined, table->places); i < used; i++)
+        bytes += has_ended(table->members[i].pid) ? 0 : table->members[i].bytes;
+    return bytes;
+}
+
+/* If the running members alone pass the limit, no removal can meet it. The latest to end then
+ * keep their names, which a recording may need. */
+void pm_family_remove_ended(struct family *family, const char *folder, uint64_t limit) {
     struct family_table *table = family->table;
-    uint64_t end = table->joined;
-    for (uint64_t i = end - smaller(end, MEMBERS_MAX); i < end && table->bytes > goal; i++)
-        remove_if_ended(table, &table->members[i % MEMBERS_MAX], folder);
+    uint64_t running = running_bytes(table), end = table->joined;
+    uint64_t goal = running > limit ? running + limit / 4 : limit / 4 * 3;
+    for (uint64_t i = end - smaller(end, table->places); i < end && table->bytes > goal; i++)
+        remove_if_ended(table, &table->members[i % table->places], folder);
 }
 
 static struct member *join(struct family_table *table, const char *folder, pid_t pid) {
-    for (size_t i = 0; i < MEMBERS_MAX; i++) {
-        struct member *member = &table->members[table->joined++ % MEMBERS_MAX];
+    for (size_t i = 0; i < table->places; i++) {
+        struct member *member = &table->members[table->joined++ % table->places];
         remove_if_ended(table, member, folder);
         if (atomic_compare_exchange_strong(&member->pid, &(pid_t){0}, pid)) {
             member->user = geteuid();
@@ -112,8 +141,7 @@ uint64_t pm_family_report(struct family *family, const char *folder,
                           const struct member_files *files, uint64_t bytes) {
     if (!family->self && !(family->self = join(family->table, folder, files->pid))) {
         /* Every place has a running process, so this one gets a limit of its own. */
-        munmap(family->table, sizeof *family->table);
-        family->table = NULL;
+        leave(family);
         return bytes;
     }
     family->self->files = *files;
@@ -121,12 +149,17 @@ uint64_t pm_family_report(struct family *family, const char *folder,
     return family->table->bytes;
 }
 
-void pm_family_prepare(struct family *family) {
+/* There are so many places that the members reach the limit before they have taken all. */
+void pm_family_prepare(struct family *family, uint64_t limit) {
     if (family->table)
         return;
-    void *table = mmap(NULL, sizeof *family->table, PROT_READ | PROT_WRITE,
-                       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    family->table = table == MAP_FAILED ? NULL : table;
+    size_t places = smaller(larger(limit / ROUNDING_BYTES, FEWEST_PLACES), MOST_PLACES);
+    struct family_table *table =
+        mmap(NULL, table_size(places), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (table == MAP_FAILED)
+        return;
+    table->places = places;
+    family->table = table;
 }
 
 void pm_family_watch_journal(struct family *family, const struct log_file *journal) {
@@ -153,6 +186,9 @@ void pm_family_check_journals(struct family *family) {
 }
 
 void pm_family_in_child(struct family *family) {
+    /* The parent is in another pid namespace, so neither could tell whether the other runs. */
+    if (getppid() == 0)
+        leave(family);
     family->self = NULL;
     family->old_journal_bytes = 0;
     BUFFER_EACH (struct old_journal, old, &family->old_journals)
@@ -163,6 +199,5 @@ void pm_family_destroy(struct family *family) {
     BUFFER_EACH (struct old_journal, old, &family->old_journals)
         pm_file_close(&old->file);
     pm_buffer_free(&family->old_journals);
-    if (family->table)
-        munmap(family->table, sizeof *family->table);
+    leave(family);
 }

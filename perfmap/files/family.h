@@ -18,8 +18,7 @@ struct member_files {
     pid_t pid;
     uint64_t id;
     uint32_t first_image, last_image;
-    /* Others may use these two names, so they are removed only if they are still as we left them.
-     */
+    /* Other writers use these two names too, so a file that has changed since is not removed. */
     struct log_stamp {
         ino_t inode;
         uint64_t size;
@@ -31,14 +30,14 @@ static inline struct log_stamp log_stamp(const struct log_file *log) {
 }
 
 /* Before a fork, and in the child after it. */
-void pm_family_prepare(struct family *family);
+void pm_family_prepare(struct family *family, uint64_t limit);
 void pm_family_in_child(struct family *family);
 
 /* Enters this process's files, and returns the bytes of the whole family. Needs a table. */
 uint64_t pm_family_report(struct family *family, const char *folder,
                           const struct member_files *files, uint64_t bytes);
-/* Removes the files of ended members, oldest first, until the family has at most `goal` bytes. */
-void pm_family_remove_ended(struct family *family, const char *folder, uint64_t goal);
+/* Removes the files of ended members, oldest first, until the family is well below `limit`. */
+void pm_family_remove_ended(struct family *family, const char *folder, uint64_t limit);
 
 /* A child reads its names from the journal that it inherited, and so keeps it after its
  * replacement. Call this before replacing one, and pm_family_check_journals after. */

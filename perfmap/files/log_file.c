@@ -70,9 +70,20 @@ int pm_log_open(struct log_file *log, const char *path) {
     return 0;
 }
 
-int pm_log_draft(struct log_file *log, const char *path) {
+int pm_log_draft(struct log_file *log, const char *path, struct log_file *old) {
+    *old = *log;
     *log = (struct log_file){0};
     return pm_file_draft(&log->file, path, LOG_FLAGS);
+}
+
+int pm_log_end_draft(struct log_file *log, struct log_file *old, int error) {
+    error = pm_file_end_draft(&log->file, error);
+    if (error) {
+        pm_log_close(log);
+        *log = *old;
+        *old = (struct log_file){0};
+    }
+    return error;
 }
 
 int pm_log_map_marker(struct log_file *log, bool must_be_code) {

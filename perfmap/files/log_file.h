@@ -30,8 +30,11 @@ void pm_log_fit_disk_limit(uint64_t bytes);
 
 /* Opens or makes the file. One that was last written before this process started is replaced. */
 int pm_log_open(struct log_file *log, const char *path);
-/* As pm_file_draft. */
-int pm_log_draft(struct log_file *log, const char *path);
+/* Replacing a log, since truncation would kill readers that map it. The first call moves `log` to
+ * `old`, and points it at a draft to be filled. The second renames the draft to `path` and leaves
+ * `old` for the caller to close; given an error, it puts the old log back instead. */
+int pm_log_draft(struct log_file *log, const char *path, struct log_file *old);
+int pm_log_end_draft(struct log_file *log, struct log_file *old, int error);
 /* Maps the first page as code, so that perf's events and /proc/PID/maps lead to the file. */
 int pm_log_map_marker(struct log_file *log, bool must_be_code);
 /* Closes the descriptor and unmaps the marker, but keeps the path. */

@@ -228,9 +228,9 @@ static int start(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]) {
 }
 
 static int drop_history(struct sinks *sinks) {
-    struct log_file old = dump;
-    int error = pm_log_draft(&dump, old.file.path) ?: write_header(sinks);
-    error = pm_file_end_draft(&dump.file, error ?: pm_sink_replay(sinks, write_change));
+    struct log_file old;
+    int error = pm_log_draft(&dump, dump.file.path, &old) ?: write_header(sinks);
+    error = pm_log_end_draft(&dump, &old, error ?: pm_sink_replay(sinks, write_change));
     pm_log_close(&old);
     return error ?: pm_log_map_marker(&dump, true);
 }

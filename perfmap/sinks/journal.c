@@ -120,10 +120,15 @@ static void write_end(struct log_file *log, enum perfmap_journal_end_reason reas
 }
 
 static int write_snapshot(struct sinks *sinks, const char *path) {
+    struct log_file old;
     last_image = 0;
-    int error = pm_log_draft(&journal, path) ?: write_header(sinks);
-    error = pm_file_end_draft(&journal.file, error ?: pm_sink_replay(sinks, write_change));
-    return error ?: pm_log_map_marker(&journal, false);
+    int error = pm_log_draft(&journal, path, &old) ?: write_header(sinks);
+    error = pm_log_end_draft(&journal, &old, error ?: pm_sink_replay(sinks, write_change));
+    error = error ?: pm_log_map_marker(&journal, false);
+    if (pm_file_check(&old.file, NULL) == 0)
+        write_end(&old, PERFMAP_JOURNAL_END_REPLACED);
+    pm_log_close(&old);
+    return error;
 }
 
 static int start(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]) {
@@ -131,31 +136,17 @@ static int start(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]) {
     return pm_folder_path(&sinks->context->folder, name, path) ?: write_snapshot(sinks, path);
 }
 
-/* Overwrites the header, which needs no space on a full disk. */
-static void mark_stopped(struct log_file *log) {
-    uint32_t flags = PERFMAP_JOURNAL_STOPPED;
-    if (pm_file_check(&log->file, NULL) == 0)
-        pm_log_overwrite(log, &flags, sizeof flags, offsetof(struct perfmap_journal_header, flags));
-}
-
 static int drop_history(struct sinks *sinks) {
-    struct log_file old = journal;
-    int error = write_snapshot(sinks, old.file.path);
-    if (error) {
-        pm_log_close(&journal);
-        journal = old;
-        return error;
-    }
-    if (pm_file_check(&old.file, NULL) == 0)
-        write_end(&old, PERFMAP_JOURNAL_END_REPLACED);
-    pm_log_close(&old);
-    return error;
+    return write_snapshot(sinks, journal.file.path);
 }
 
+/* A fault is noted in the header, which needs no space on a full disk. */
 static void stop(struct sinks *sinks, bool failed) {
-    if (failed)
-        mark_stopped(&journal);
-    else if (!sinks->context->forked && pm_log_check(&journal) == 0)
+    uint32_t flags = PERFMAP_JOURNAL_STOPPED;
+    if (failed && pm_file_check(&journal.file, NULL) == 0)
+        pm_log_overwrite(&journal, &flags, sizeof flags,
+                         offsetof(struct perfmap_journal_header, flags));
+    else if (!failed && !sinks->context->forked && pm_log_check(&journal) == 0)
         write_end(&journal, PERFMAP_JOURNAL_END_CLOSED);
 }
 

@@ -14,7 +14,6 @@ enum {
 };
 
 static struct log_file map;
-static struct log_file draft;
 static struct retired_lines retired = {.map = &map};
 
 static void add_line(struct buffer *out, const struct symbol *symbol) {
@@ -96,21 +95,21 @@ static int write_lines(struct sinks *sinks, const struct change *change, int err
 static int write_draft(struct sinks *sinks, const struct change *change) {
     for (size_t i = 0; i < change->count; i++)
         add_line(&sinks->bytes, change->events[i].symbol);
-    int error = pm_log_append(&draft, &sinks->bytes, change->now_ns);
+    int error = pm_log_append(&map, &sinks->bytes, change->now_ns);
     sinks->bytes.size = 0;
     return error;
 }
 
-/* Some readers map the file, so it is replaced and never truncated. Failing changes nothing. */
+/* Failing changes nothing. */
 static int rewrite(struct sinks *sinks) {
     uint64_t offset = retired.reused ? strlen(MAP_REUSE_MARK) : 0;
     buffer_add(&sinks->bytes, MAP_REUSE_MARK, offset);
-    int error = pm_log_draft(&draft, map.file.path) ?: pm_sink_replay(sinks, write_draft);
-    error = pm_file_end_draft(&draft.file, error);
-    pm_log_close(error ? &draft : &map);
+    struct log_file old;
+    int error = pm_log_draft(&map, map.file.path, &old) ?: pm_sink_replay(sinks, write_draft);
+    error = pm_log_end_draft(&map, &old, error);
+    pm_log_close(&old);
     if (error)
         return error;
-    map = draft;
     INDEX_EACH (struct symbol *, symbol, &sinks->registry->symbols) {
         symbol->map_line = (uint32_t)smaller(offset, LINE_TOO_FAR);
         add_line(&sinks->bytes, symbol);
@@ -127,6 +126,8 @@ static int rewrite(struct sinks *sinks) {
 
 /* Prefers to rewrite the map. Reading it back takes memory for each retired line. */
 static int void_forgotten_lines(struct sinks *sinks, int error) {
+    if (!retired.overlaps_forgotten)
+        return error;
     retired.overlaps_forgotten = false;
     if (!error && pm_log_check(&map) == 0 && !pm_log_is_shared(&map)) {
         retired.reused = true;
@@ -137,14 +138,13 @@ static int void_forgotten_lines(struct sinks *sinks, int error) {
 }
 
 static int write_change(struct sinks *sinks, const struct change *change) {
-    int error = write_lines(sinks, change, 0);
-    return retired.overlaps_forgotten ? void_forgotten_lines(sinks, error) : error;
+    return void_forgotten_lines(sinks, write_lines(sinks, change, 0));
 }
 
 /* New code gets no line any more, and must not take an old one's name. */
 static void write_stopped(struct sinks *sinks, const struct change *change) {
-    if (map.file.path && write_lines(sinks, change, -ECANCELED) && retired.overlaps_forgotten)
-        void_forgotten_lines(sinks, -ECANCELED);
+    if (map.file.path)
+        void_forgotten_lines(sinks, write_lines(sinks, change, -ECANCELED));
 }
 
 static int write_replayed(struct sinks *sinks, const struct change *change) {
@@ -165,8 +165,7 @@ static int start(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]) {
     /* Lines whose writer has gone may be from before an exec. */
     if (map.size != map.own_bytes && pm_process_other_writer(map.file.fd) == WRITER_NONE)
         pm_coarse_ranges_add(&retired.forgotten, 0, UINTPTR_MAX);
-    error = pm_sink_replay(sinks, write_replayed);
-    return retired.overlaps_forgotten ? void_forgotten_lines(sinks, error) : error;
+    return void_forgotten_lines(sinks, pm_sink_replay(sinks, write_replayed));
 }
 
 /* The lines stay in the file, so a restarted sink must void those that new code overlaps. */

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/statvfs.h>
@@ -194,6 +195,77 @@ TEST(a_grandchild_keeps_the_code_of_both_ancestors) {
     on_own_disk("size=64m", a_grandchild_outlives_its_parent);
 }
 
+/* There, the parent's pid names no process. */
+static void a_child_has_its_own_pid_namespace(void) {
+    open_with((struct perfmap_options){.sinks = PERFMAP_SINK_PERFMAP, .disk_limit = 64 << 10});
+    publish_many(0, 1);
+    if (unshare(CLONE_NEWPID) < 0)
+        _exit(SKIPPED);
+    pid_t child = fork();
+    if (child == 0) {
+        publish_many(1, 3000);
+        _exit(0);
+    }
+    wait_for(child);
+    REQUIRE(access(perf_map_path(getpid()), F_OK) == 0);
+}
+
+TEST(a_child_in_a_new_pid_namespace_leaves_its_running_parents_files_alone) {
+    on_own_disk("size=64m", a_child_has_its_own_pid_namespace);
+}
+
+static pid_t run_worker(void) {
+    pid_t child = fork();
+    if (child == 0)
+        _exit(perfmap_sync(fixture.map) < 0);
+    wait_for(child);
+    return child;
+}
+
+static void thousands_of_small_children_end(void) {
+    open_sinks(PERFMAP_SINK_JOURNAL);
+    char first_journal[64];
+    snprintf(first_journal, sizeof first_journal, "*-%d-*.journal", run_worker());
+    for (size_t i = 0; i < 4200; i++)
+        run_worker();
+    REQUIRE(find_file(first_journal));
+}
+
+TEST(below_the_limit_no_ended_child_loses_its_files) {
+    on_own_disk("size=64m", thousands_of_small_children_end);
+}
+
+/* Each worker's jitdump begins with the inherited code, and 16 of those pass the limit. */
+static void workers_need_more_than_the_limit(void) {
+    open_with((struct perfmap_options){.sinks = PERFMAP_SINK_JITDUMP | PERFMAP_SINK_PERFMAP,
+                                       .disk_limit = LIMIT});
+    must(perfmap_publish(fixture.map, "large", AT(0), LIMIT / 16));
+    pid_t workers[20];
+    for (size_t i = 0; i < COUNT(workers); i++) {
+        if ((workers[i] = fork()) == 0) {
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
+            must(perfmap_publish(fixture.map, "brief", AT(LIMIT), 16));
+            must(perfmap_retire(fixture.map, AT(LIMIT)));
+            uint64_t drops = stats().history_drops;
+            raise(SIGSTOP);
+            _exit(drops != 0);
+        }
+        waitpid(workers[i], NULL, WUNTRACED);
+    }
+    uint64_t running = disk_used();
+    pid_t ended[10];
+    for (size_t i = 0; i < COUNT(ended); i++)
+        ended[i] = run_worker();
+    REQUIRE(access(perf_map_path(ended[COUNT(ended) - 4]), F_OK) == 0);
+    REQUIRE(access(perf_map_path(ended[0]), F_OK) < 0 && disk_used() < running + running / 3);
+    for (size_t i = 0; i < COUNT(workers); i++)
+        end_child(workers[i]);
+}
+
+TEST(workers_that_cannot_meet_the_limit_keep_their_recent_names) {
+    on_own_disk("size=64m", workers_need_more_than_the_limit);
+}
+
 static void children_hold_more_than_the_limit(void) {
     open_with((struct perfmap_options){.sinks = PERFMAP_SINKS_NONE, .disk_limit = 1 << 20});
     pid_t staying[24];
@@ -236,4 +308,17 @@ static void the_disk_is_smaller_than_the_limit(void) {
 
 TEST(the_last_space_of_a_disk_is_left_to_the_host) {
     on_own_disk("size=8m", the_disk_is_smaller_than_the_limit);
+}
+
+static void the_disk_has_no_room_for_a_second_jitdump(void) {
+    open_with((struct perfmap_options){.sinks = PERFMAP_SINK_JITDUMP, .disk_limit = 5 << 20});
+    must(perfmap_publish(fixture.map, "large", AT(0), 4 << 20));
+    while (stats().sinks)
+        must(perfmap_publish(fixture.map, "brief", AT(4 << 20), 50000));
+    REQUIRE(stats().history_drops == 1 && stats().disk_bytes > 4 << 20);
+    REQUIRE(flock(open(find_file("jit-*.dump"), O_RDONLY), LOCK_EX | LOCK_NB) < 0);
+}
+
+TEST(a_jitdump_that_cannot_be_replaced_stays_counted_and_in_use) {
+    on_own_disk("size=8m", the_disk_has_no_room_for_a_second_jitdump);
 }
