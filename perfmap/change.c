@@ -18,7 +18,7 @@ int pm_prepare_symbols(struct library *library, const struct perfmap_symbol *giv
 
 static void discard(struct library *library, struct symbol *symbol) {
     if (symbol->traits & SYMBOL_INSTALLED)
-        pm_cache_retire(&library->cache, symbol, library->registry.sequence);
+        pm_cache_retire(&library->cache, symbol);
     else
         pm_symbol_discard(&library->pool, symbol);
 }
@@ -63,12 +63,13 @@ static void notify_listeners(struct library *library, const struct event *event)
 static void update_frames_and_pages(struct library *library, const struct event *event) {
     struct symbol *symbol = event->symbol;
     struct cache *cache = &library->cache;
+    bool has_adopted = cache->adoption.pages.root != 0;
     if (event->type == EVENT_RETIRE) {
         pm_unwinders_remove(&library->unwinders, symbol);
-        if (cache->adoption.page_count)
+        if (has_adopted)
             pm_adoption_unname(cache, symbol);
     } else if (event->type == EVENT_LOAD) {
-        if (cache->adoption.page_count)
+        if (has_adopted)
             pm_adoption_name(cache, symbol);
         if (symbol_unwind(symbol) && pm_unwinders_add(&library->unwinders, symbol) < 0)
             report(&library->context, -ENOMEM, symbol->name, "exceptions cannot pass through it");

@@ -29,7 +29,7 @@ static uint64_t live_weight(const struct disk_limit *limit) {
 
 /* Changes whenever there is more history. */
 static uint64_t history_mark(const struct disk_limit *limit) {
-    return limit->cache->registry->retired + limit->cache->released_late;
+    return limit->cache->registry->retired + limit->cache->kept_released;
 }
 
 /* A drop rewrites all that is live, so the next one waits until it has a share of that to gain. */

@@ -37,7 +37,7 @@ static void before_fork(void) {
         /* The fork comes from a callback or a signal handler, in the middle of a change. */
         library->cache.forks.unwatched = library->registry.sequence;
     } else if (library->context.handles && !library->context.forked) {
-        pm_cache_prepare_fork(&library->cache, library->registry.sequence);
+        pm_cache_prepare_fork(&library->cache);
         pm_family_prepare(&library->disk_limit.family, library->context.disk_limit);
         pm_disk_family_bytes(&library->disk_limit);
     }

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "perfmap/base/name_text.h"
+
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define SCOPED_BUFFER __attribute__((cleanup(pm_buffer_free))) struct buffer
 
@@ -79,6 +81,16 @@ static inline void buffer_u64(struct buffer *buffer, uint64_t value) {
 
 static inline void buffer_string(struct buffer *buffer, const char *text) {
     buffer_add(buffer, text, strlen(text) + 1);
+}
+
+/* Adds a raw name, escaped, and a NUL. */
+static inline void buffer_name(struct buffer *buffer, const char *name, size_t length) {
+    char *room = (char *)buffer_room(buffer, NAME_TEXT_MAX(length) + 1);
+    if (room) {
+        char *end = pm_name_text(room, name, length);
+        *end++ = '\0';
+        buffer->size += (size_t)(end - room);
+    }
 }
 
 /* Adds zeros until what was written since `start` is a multiple of 8 bytes. */

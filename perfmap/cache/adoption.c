@@ -37,7 +37,6 @@ static size_t record_pages(struct cache *cache, uintptr_t start, struct extent r
                                       .copy = {room.image, room.offset + done, page_size}};
         if (pm_index_insert(&cache->adoption.pages, page->address, page_size, page) < 0)
             break;
-        cache->adoption.page_count++;
     }
     return done;
 }

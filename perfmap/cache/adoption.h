@@ -21,7 +21,6 @@ struct adopted_page {
 
 struct adoption {
     struct address_index pages; /* signal handlers read it */
-    size_t page_count;
     struct image *image;
     atomic_bool has_releases; /* that are not recorded yet */
 };

@@ -47,7 +47,7 @@ struct cache {
     struct address_index kept; /* retired symbols whose code a forked child may still run */
     uint64_t kept_weight;
     uint64_t kept_weight_at_check;
-    uint64_t released_late; /* how many have been kept and then released */
+    uint64_t kept_released; /* how many have left `kept` */
 };
 
 struct probe {
@@ -98,9 +98,8 @@ static inline void cache_hold(struct cache *cache, struct extent extent) {
 }
 
 void pm_cache_release(struct cache *cache, struct extent extent);
-/* Takes an installed symbol that is not live after event `sequence`, and frees it with its code as
- * soon as no forked child can run that. */
-void pm_cache_retire(struct cache *cache, struct symbol *symbol, uint64_t sequence);
+/* Takes an installed symbol that is not live, and frees it once no forked child can run it. */
+void pm_cache_retire(struct cache *cache, struct symbol *symbol);
 /* Frees the record alone, for when the whole cache is about to go. */
 void pm_cache_free_symbol(struct cache *cache, struct symbol *symbol);
 /* Frees what was kept for children that have ended. */
@@ -110,6 +109,6 @@ void pm_cache_close_current(struct cache *cache);
 void pm_cache_free_pages(struct cache *cache);
 void pm_cache_drop_history(struct cache *cache);
 /* Both run in fork handlers: the first before the fork, the second in the child. */
-void pm_cache_prepare_fork(struct cache *cache, uint64_t sequence);
+void pm_cache_prepare_fork(struct cache *cache);
 void pm_cache_inherit(struct cache *cache);
 void pm_cache_destroy(struct cache *cache);

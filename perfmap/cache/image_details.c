@@ -34,7 +34,7 @@ static int add_unwind(struct image *image, const struct symbol *symbol, size_t o
     const struct area *table = &image->areas[SECTION_EH_FRAME_HDR];
     size_t cie = frames->offset + frames->size - sizeof(uint32_t);
     SCOPED_BUFFER bytes = {0};
-    size_t fde = cie + pm_unwind_add_relative(&bytes, symbol_unwind(symbol),
+    size_t fde = cie + pm_unwind_add_relative(&bytes, &symbol_unwind(symbol)->rules,
                                               (int64_t)offset - (int64_t)cie, symbol->size);
     int error = make_room(image, SECTION_EH_FRAME, &bytes)
                     ?: image_allocate(image, SECTION_EH_FRAME_HDR,

@@ -65,8 +65,7 @@ static void trim_if_closed(struct cache *cache, struct image *image) {
     if (!image->closed || image->reservations)
         return;
     pm_name_set_free(&image->names);
-    if (image->file.fd)
-        pm_file_close_fd(&image->file);
+    pm_file_close_fd(&image->file);
     if (image->holds)
         return;
     free_pages(cache, image);
@@ -115,23 +114,20 @@ static void release_symbol(struct cache *cache, struct symbol *symbol, struct ex
 
 void pm_cache_check_forks(struct cache *cache) {
     pm_forks_check(&cache->forks);
-    if (cache->forks.some_ended) {
-        INDEX_EACH (struct symbol *, symbol, &cache->kept) {
-            if (pm_forks_between(&cache->forks, symbol->sequence, symbol->retired_sequence))
-                continue;
-            pm_index_remove(&cache->kept, symbol->start);
-            cache->kept_weight -= symbol->size + SYMBOL_OVERHEAD;
-            cache->released_late++;
-            release_symbol(cache, symbol, extent_of(cache, symbol));
-        }
+    INDEX_EACH (struct symbol *, symbol, &cache->kept) {
+        if (pm_forks_between(&cache->forks, symbol->sequence, symbol->retired_sequence))
+            continue;
+        pm_index_remove(&cache->kept, symbol->start);
+        cache->kept_weight -= symbol->size + SYMBOL_OVERHEAD;
+        cache->kept_released++;
+        release_symbol(cache, symbol, extent_of(cache, symbol));
     }
-    cache->forks.some_ended = false;
     cache->kept_weight_at_check = cache->kept_weight;
 }
 
 /* Without memory for the index, the symbol and its code stay for good, which is safe. */
-static void keep_for_children(struct cache *cache, struct symbol *symbol, uint64_t sequence) {
-    symbol->retired_sequence = sequence;
+static void keep_for_children(struct cache *cache, struct symbol *symbol) {
+    symbol->retired_sequence = cache->registry->sequence;
     if (pm_index_insert(&cache->kept, symbol->start, symbol->size, symbol) < 0)
         return;
     cache->kept_weight += symbol->size + SYMBOL_OVERHEAD;
@@ -140,14 +136,13 @@ static void keep_for_children(struct cache *cache, struct symbol *symbol, uint64
         pm_cache_check_forks(cache);
 }
 
-void pm_cache_retire(struct cache *cache, struct symbol *symbol, uint64_t sequence) {
+void pm_cache_retire(struct cache *cache, struct symbol *symbol) {
     struct extent extent = extent_of(cache, symbol);
     if (!symbol_block(symbol) || --symbol_block(symbol)->live == 0)
         cache->bytes -= extent.size;
     bool was_live = symbol->sequence != 0;
-    if (was_live && !extent.image->inherited &&
-        pm_forks_between(&cache->forks, symbol->sequence, sequence))
-        keep_for_children(cache, symbol, sequence);
+    if (was_live && !extent.image->inherited && forks_follow(&cache->forks, symbol->sequence))
+        keep_for_children(cache, symbol);
     else
         release_symbol(cache, symbol, extent);
 }
@@ -214,9 +209,9 @@ void pm_cache_drop_history(struct cache *cache) {
     }
 }
 
-void pm_cache_prepare_fork(struct cache *cache, uint64_t sequence) {
+void pm_cache_prepare_fork(struct cache *cache) {
     if (cache->images && !cache->images->inherited)
-        pm_forks_prepare(&cache->forks, sequence);
+        pm_forks_prepare(&cache->forks, cache->registry->sequence);
 }
 
 void pm_cache_inherit(struct cache *cache) {
@@ -240,5 +235,5 @@ void pm_cache_destroy(struct cache *cache) {
         pm_cache_free_symbol(cache, symbol);
     while (cache->images)
         forget_image(cache, cache->images);
-    pm_forks_destroy(&cache->forks);
+    pm_file_close(&cache->forks.memfd);
 }

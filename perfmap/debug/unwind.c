@@ -115,8 +115,8 @@ static size_t begin_fde(struct buffer *out, size_t cie) {
 }
 
 /* Profilers run no personality routine, so files go without. */
-static size_t add_relative(struct buffer *out, const struct unwind_rules *rules, int64_t distance,
-                           size_t code_size) {
+size_t pm_unwind_add_relative(struct buffer *out, const struct unwind_rules *rules,
+                              int64_t distance, size_t code_size) {
     size_t cie = out->size;
     begin_cie(out, rules, "zR");
     buffer_add(out, (uint8_t[]){1, DW_EH_PE_pcrel | DW_EH_PE_sdata4}, 2);
@@ -129,11 +129,6 @@ static size_t add_relative(struct buffer *out, const struct unwind_rules *rules,
     return fde - cie;
 }
 
-size_t pm_unwind_add_relative(struct buffer *out, const struct unwind *unwind, int64_t distance,
-                              size_t code_size) {
-    return add_relative(out, &unwind->rules, distance, code_size);
-}
-
 void pm_unwind_add_table_header(struct buffer *out, int64_t eh_frame_distance, uint32_t rows) {
     const uint8_t version_and_encodings[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
                                              DW_EH_PE_datarel | DW_EH_PE_sdata4};
@@ -144,7 +139,7 @@ void pm_unwind_add_table_header(struct buffer *out, int64_t eh_frame_distance, u
 
 int pm_unwind_from_rules(const struct unwind_rules *rules, struct unwind **out) {
     SCOPED_BUFFER bytes = {0};
-    add_relative(&bytes, rules, 0, 0);
+    pm_unwind_add_relative(&bytes, rules, 0, 0);
     size_t file_size = bytes.size;
     if (file_size > UNWIND_MAX)
         return -E2BIG;

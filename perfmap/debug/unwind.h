@@ -67,8 +67,8 @@ int pm_eh_frame_parse(const uint8_t *bytes, size_t size, struct unwind_rules *ou
 void pm_unwind_place(struct unwind *unwind, uintptr_t start, size_t size);
 /* Adds a CIE and an FDE for code that lies `distance` bytes after the CIE (so before it, if
  * negative). Returns the FDE's offset from the CIE. */
-size_t pm_unwind_add_relative(struct buffer *out, const struct unwind *unwind, int64_t distance,
-                              size_t code_size);
+size_t pm_unwind_add_relative(struct buffer *out, const struct unwind_rules *rules,
+                              int64_t distance, size_t code_size);
 void pm_unwind_add_table_header(struct buffer *out, int64_t eh_frame_distance, uint32_t rows);
 
 /* What a jitdump holds: .eh_frame with its zero word, then .eh_frame_hdr with one row. */

@@ -1,7 +1,6 @@
 #include "perfmap/sinks/gdb_object.h"
 
 #include "perfmap/base/machine.h"
-#include "perfmap/base/name_text.h"
 #include "perfmap/debug/dwarf_lines.h"
 #include "perfmap/debug/unwind.h"
 
@@ -31,10 +30,7 @@ static void add_symbol(const struct symbol *symbol, size_t section) {
                        .st_value = symbol->start,
                        .st_size = symbol->size};
     buffer_add(&tables[SYMTAB], &entry, sizeof entry);
-    char *name = (char *)buffer_room(names, NAME_TEXT_MAX(symbol->name_length));
-    if (name)
-        names->size += (size_t)(pm_name_text(name, symbol->name, symbol->name_length) - name);
-    buffer_u8(names, 0);
+    buffer_name(names, symbol->name, symbol->name_length);
     const struct unwind *unwind = symbol_unwind(symbol);
     if (unwind)
         buffer_add(&tables[EH_FRAME], unwind->loaded, unwind->loaded_size - sizeof(uint32_t));

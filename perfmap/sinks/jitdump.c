@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "perfmap/base/machine.h"
-#include "perfmap/base/name_text.h"
 #include "perfmap/debug/source.h"
 #include "perfmap/debug/unwind.h"
 #include "perfmap/files/process.h"
@@ -58,15 +57,6 @@ static void end_record(struct buffer *out, size_t start) {
     buffer_patch_u32(out, start + offsetof(struct record, size), out->size - start);
 }
 
-static void add_text(struct buffer *out, const char *text, size_t length) {
-    char *room = (char *)buffer_room(out, NAME_TEXT_MAX(length) + 1);
-    if (room) {
-        char *end = pm_name_text(room, text, length);
-        *end++ = '\0';
-        out->size += (size_t)(end - room);
-    }
-}
-
 /* perf ends the table at the last entry's address, so one more closes it. */
 static void add_lines(struct buffer *out, const struct symbol *symbol, uint64_t time_ns) {
     const struct source *source = symbol_source(symbol);
@@ -80,7 +70,7 @@ static void add_lines(struct buffer *out, const struct symbol *symbol, uint64_t 
         buffer_u64(out, symbol->start + (i < source->line_count ? line->offset : symbol->size));
         buffer_u32(out, line->line);
         buffer_u32(out, 0); /* discriminator */
-        add_text(out, file, strlen(file));
+        buffer_name(out, file, strlen(file));
     }
     end_record(out, start);
 }
@@ -94,7 +84,7 @@ static void add_unwind(struct buffer *out, const struct symbol *symbol, uint64_t
     buffer_u64(out, unwind_jitdump_size(unwind));
     buffer_u64(out, EH_FRAME_HDR_SIZE + sizeof(struct eh_table_row));
     buffer_u64(out, unwind_jitdump_size(unwind)); /* how much of it perf maps */
-    int64_t fde = (int64_t)pm_unwind_add_relative(out, unwind, -code_size, symbol->size);
+    int64_t fde = (int64_t)pm_unwind_add_relative(out, &unwind->rules, -code_size, symbol->size);
     buffer_u32(out, 0);
     pm_unwind_add_table_header(out, -frame_size, 1);
     struct eh_table_row row = {(int32_t)(-frame_size - code_size), (int32_t)(fde - frame_size)};
@@ -145,7 +135,7 @@ static void add_load(struct sinks *sinks, struct symbol *symbol) {
         .code_index = (sinks->context->id >> 44 | 1) << 40 | symbol->sequence,
     };
     buffer_add(out, &load, sizeof load);
-    add_text(out, symbol->name, symbol->name_length);
+    buffer_name(out, symbol->name, symbol->name_length);
     buffer_patch_u32(out, start + offsetof(struct record, size), out->size - start + symbol->size);
 }
 
