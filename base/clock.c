@@ -1,33 +1,17 @@
 #include "base/clock.h"
 
-#include <errno.h>
 #include <glib.h>
-#include <stdlib.h>
-#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/proc_files.h"
-
-#define INITIAL_TIME_NAMESPACE 0xeffffffa /* the kernel fixes this inode number */
-
-/* A line is "CLOCK SECONDS NANOSECONDS". */
-static int64_t offset_in(char *line) {
-    char *at = line + strcspn(line, " ");
-    int64_t seconds = strtoll(at, &at, 10);
-    return seconds * NS_PER_SECOND + strtoll(at, NULL, 10);
-}
+#include "perfmap/files/process.h"
 
 struct clock_offsets clock_offsets_of(pid_t thread) {
-    uint64_t namespace = process_namespace(thread, "time");
-    if (namespace == INITIAL_TIME_NAMESPACE ||
-        (!namespace && errno == ENOENT && process_namespace(thread, "mnt")))
-        return (struct clock_offsets){0};
-    /* The file describes the namespace of future children, which unshare makes another. */
-    g_autofree char *text = namespace ? process_read_text(thread, "timens_offsets", NULL) : NULL;
-    if (!text || !strchr(text, '\n') || namespace != process_namespace(thread, "time_for_children"))
-        return (struct clock_offsets){CLOCK_OFFSET_UNKNOWN, CLOCK_OFFSET_UNKNOWN};
-    return (struct clock_offsets){offset_in(text), offset_in(strchr(text, '\n'))};
+    g_autofree char *folder = process_path(thread, "");
+    struct time_offsets found = pm_process_time_offsets(folder);
+    return found.known ? (struct clock_offsets){found.monotonic_ns, found.boottime_ns}
+                       : (struct clock_offsets){CLOCK_OFFSET_UNKNOWN, CLOCK_OFFSET_UNKNOWN};
 }
 
 static int64_t or_zero(int64_t offset) {

@@ -20,7 +20,7 @@ endforeach()
 
 # What programs share with the library, without linking the library itself.
 add_library(perfmap_formats STATIC
-  base/name_text.c files/file_name.c files/leftover.c files/map_line.c)
+  base/name_text.c files/file_name.c files/leftover.c files/map_line.c files/process.c)
 target_include_directories(perfmap_formats PUBLIC include)
 
 install(TARGETS perfmap perfmap_static EXPORT stubscope-targets)

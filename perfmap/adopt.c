@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "perfmap/files/process.h"
+#include "perfmap/base/clock.h"
 #include "perfmap/library.h"
 
 int perfmap_adopt_pages(struct perfmap *map, void *start, size_t size) {

@@ -1,7 +1,7 @@
 /* What follows from a change to the registry. */
 #include <errno.h>
 
-#include "perfmap/files/process.h"
+#include "perfmap/base/clock.h"
 #include "perfmap/library.h"
 
 int pm_prepare_symbols(struct library *library, const struct perfmap_symbol *given, size_t count,

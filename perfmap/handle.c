@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "perfmap/base/clock.h"
 #include "perfmap/base/sized.h"
 #include "perfmap/files/process.h"
 #include "perfmap/library.h"

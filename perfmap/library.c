@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "perfmap/base/clock.h"
 #include "perfmap/files/process.h"
 
 static struct library the_library;

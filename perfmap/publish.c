@@ -1,7 +1,7 @@
 /* Publishing and moving code in the caller's memory, and retiring any symbol. */
 #include <errno.h>
 
-#include "perfmap/files/process.h"
+#include "perfmap/base/clock.h"
 #include "perfmap/library.h"
 
 /* Publishing over installed code would retire it, and so free code that is still in use. */

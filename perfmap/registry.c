@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "perfmap/files/process.h"
+#include "perfmap/base/clock.h"
 
 struct symbol *pm_registry_overlap(const struct registry *registry, uintptr_t start,
                                    uintptr_t end) {

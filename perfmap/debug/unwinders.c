@@ -10,8 +10,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "perfmap/base/clock.h"
 #include "perfmap/debug/unwind.h"
-#include "perfmap/files/process.h"
 
 /* libgcc cannot search registrations that interleave, so a region must hold no foreign code. */
 enum {

@@ -1,6 +1,7 @@
 #include "perfmap/files/process.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "perfmap/base/clock.h"
 #include "perfmap/base/machine.h"
 
 #define INITIAL_TIME_NAMESPACE 0xeffffffa /* the kernel fixes this inode number */
@@ -53,8 +55,10 @@ static uint32_t exec_id(void) {
     return (uint32_t)(digest >> 32);
 }
 
-/* 0 if there is none. */
-static uint64_t inode_of(const char *path) {
+/* Its inode number, or 0 with errno. */
+static uint64_t namespace_of(const char *folder, const char *kind) {
+    char path[64];
+    snprintf(path, sizeof path, "%s/ns/%s", folder, kind);
     struct stat status;
     return stat(path, &status) == 0 ? status.st_ino : 0;
 }
@@ -66,27 +70,30 @@ static int64_t offset_in(char *line) {
     return seconds * (int64_t)NS_PER_SECOND + strtoll(at, NULL, 10);
 }
 
-struct time_offsets pm_process_time_offsets(void) {
-    uint64_t own = inode_of("/proc/self/ns/time");
-    if (!own || own == INITIAL_TIME_NAMESPACE)
-        return (struct time_offsets){.known = own || inode_of("/proc/self/ns/mnt")};
+struct time_offsets pm_process_time_offsets(const char *folder) {
+    uint64_t own = namespace_of(folder, "time");
+    if (!own) /* An older kernel has no time namespaces, but has the others. */
+        return (struct time_offsets){.known = errno == ENOENT && namespace_of(folder, "mnt")};
+    if (own == INITIAL_TIME_NAMESPACE)
+        return (struct time_offsets){.known = true};
     /* The file describes the namespace of future children, which unshare makes another. */
-    char text[128];
-    read_line("/proc/self/timens_offsets", text, sizeof text);
+    char path[64], text[128];
+    snprintf(path, sizeof path, "%s/timens_offsets", folder);
+    read_line(path, text, sizeof text);
     char *second = strchr(text, '\n');
-    if (!second || own != inode_of("/proc/self/ns/time_for_children"))
+    if (!second || own != namespace_of(folder, "time_for_children"))
         return (struct time_offsets){0};
     return (struct time_offsets){true, offset_in(text), offset_in(second)};
 }
 
 void pm_process_describe(struct perfmap_journal_header *header) {
-    struct time_offsets offsets = pm_process_time_offsets();
+    struct time_offsets offsets = pm_process_time_offsets("/proc/self");
     header->has_offsets = offsets.known;
     header->monotonic_offset_ns = offsets.monotonic_ns;
     header->boottime_offset_ns = offsets.boottime_ns;
     header->pid = (uint32_t)getpid();
     header->exec_id = exec_id();
-    header->pid_namespace = inode_of("/proc/self/ns/pid");
+    header->pid_namespace = namespace_of("/proc/self", "pid");
     header->start_ticks = start_ticks();
     header->machine = ELF_MACHINE;
     read_line("/proc/sys/kernel/random/boot_id", header->boot_id, sizeof header->boot_id);

@@ -4,31 +4,16 @@
 #include <stdbool.h>
 #include <stubscope/journal.h>
 #include <sys/stat.h>
-#include <time.h>
 
-#define NS_PER_SECOND 1000000000ULL
-
-static inline uint64_t timespec_ns(struct timespec time) {
-    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
-
-static inline uint64_t clock_ns(clockid_t clock) {
-    struct timespec time = {0};
-    clock_gettime(clock, &time);
-    return timespec_ns(time);
-}
-
-static inline uint64_t monotonic_ns(void) {
-    return clock_ns(CLOCK_MONOTONIC);
-}
-
-/* What this process's time namespace adds to the initial one's clocks. Zero unless `known`. */
+/* What a time namespace adds to the initial one's clocks. Zero unless `known`. */
 struct time_offsets {
     bool known;
     int64_t monotonic_ns;
     int64_t boottime_ns;
 };
-struct time_offsets pm_process_time_offsets(void);
+/* `folder` is a process's in /proc. Programs get this by linking the CMake target perfmap_formats.
+ */
+struct time_offsets pm_process_time_offsets(const char *folder);
 
 uint64_t pm_process_random_id(void);
 /* Fills in the members that say whose journal it is. */

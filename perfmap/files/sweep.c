@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "perfmap/base/buffer.h"
+#include "perfmap/base/clock.h"
 #include "perfmap/files/folder.h"
 #include "perfmap/files/leftover.h"
-#include "perfmap/files/process.h"
 
 /* A file that has just been made may not be locked yet. Each start does a bounded share. */
 enum {

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "perfmap/base/clock.h"
 #include "perfmap/base/machine.h"
 #include "perfmap/debug/source.h"
 #include "perfmap/debug/unwind.h"
@@ -208,7 +209,7 @@ static int start(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]) {
     }
     if (error)
         return error;
-    offsets = pm_process_time_offsets();
+    offsets = pm_process_time_offsets("/proc/self");
     bool is_new = !dump.size;
     /* perf inject fails on a marker whose file has no header. */
     error = (is_new ? write_header(sinks) : 0) ?: pm_log_map_marker(&dump, true);

@@ -1,4 +1,5 @@
 /* The journal, as <stubscope/journal.h> lays it out. */
+#include "perfmap/base/clock.h"
 #include "perfmap/debug/source.h"
 #include "perfmap/files/process.h"
 #include "perfmap/sinks/sink.h"

@@ -1,4 +1,4 @@
-#include "perfmap/files/process.h"
+#include "perfmap/base/clock.h"
 #include "perfmap/sinks/sink.h"
 
 int pm_sink_replay(struct sinks *sinks, sink_write_fn *write) {
