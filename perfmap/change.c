@@ -1,4 +1,4 @@
-/* What follows from a change to the registry. */
+/* Adds symbols to the registry, and delivers its events. */
 #include <errno.h>
 
 #include "perfmap/base/clock.h"
@@ -36,7 +36,7 @@ int pm_call_listener(struct library *library, const struct subscription *to,
     if (!group)
         return -ENOMEM;
     *(char *)mempcpy(group, symbol->name, symbol->group_length) = '\0';
-    struct perfmap_event told = {
+    struct perfmap_event public_event = {
         .type = event->type == EVENT_LOAD ? PERFMAP_EVENT_LOAD : PERFMAP_EVENT_RETIRE,
         .sequence = event->sequence,
         .full_name = symbol->name,
@@ -49,7 +49,7 @@ int pm_call_listener(struct library *library, const struct subscription *to,
                    .flags = symbol->flags,
                    .time_ns = event->time_ns},
     };
-    to->listener(to->context, &told);
+    to->listener(to->context, &public_event);
     return 0;
 }
 

@@ -16,7 +16,7 @@ struct context {
     uint64_t parent_id;
     uint64_t opened_ns;
     uint64_t opened_realtime_ns;
-    bool forked; /* and the files are still the parent's */
+    bool forked; /* a child that has not made its own files yet */
     struct folder folder;
     uint64_t disk_limit;
     struct perfmap *handles;

@@ -21,18 +21,18 @@ uint64_t pm_disk_family_bytes(struct disk_limit *limit) {
     return pm_family_report(family, limit->context->folder.path, &files, pm_disk_bytes(limit));
 }
 
-/* Roughly what the symbols that a drop keeps need in the files. */
+/* Estimates the bytes of the files without their history. */
 static uint64_t live_weight(const struct disk_limit *limit) {
     return limit->cache->registry->live_bytes + SYMBOL_OVERHEAD * limit->cache->registry->live +
            limit->cache->kept_weight;
 }
 
-/* Changes whenever there is more history. */
-static uint64_t history_mark(const struct disk_limit *limit) {
+/* How many symbols have become history so far. */
+static uint64_t history_count(const struct disk_limit *limit) {
     return limit->cache->registry->retired + limit->cache->kept_released;
 }
 
-/* A drop rewrites all that is live, so the next one waits until it has a share of that to gain. */
+/* A drop rewrites every live symbol, so it waits until it would free enough to pay for that. */
 static bool is_drop_due(const struct disk_limit *limit, uint64_t used) {
     uint64_t own = pm_disk_bytes(limit), kept = limit->own_bytes_after_drop;
     uint64_t growth = own - smaller(own, kept), room = limit->bytes - smaller(used, limit->bytes);
@@ -41,7 +41,7 @@ static bool is_drop_due(const struct disk_limit *limit, uint64_t used) {
 }
 
 static void note_no_history(struct disk_limit *limit) {
-    limit->history_mark_at_drop = history_mark(limit);
+    limit->history_count_at_drop = history_count(limit);
     limit->live_weight_at_drop = live_weight(limit);
     limit->own_bytes_after_drop = pm_disk_bytes(limit);
 }
@@ -84,13 +84,13 @@ void pm_disk_enforce_limit(struct disk_limit *limit) {
     uint64_t threshold = limit->bytes - limit->bytes / 8, used = pm_disk_family_bytes(limit);
     if (used <= threshold)
         return;
-    bool has_history = limit->history_mark_at_drop != history_mark(limit);
+    bool has_history = limit->history_count_at_drop != history_count(limit);
     uint64_t change =
         larger(used, limit->used_at_clean_up) - smaller(used, limit->used_at_clean_up);
     if (change < limit->bytes / 64 && !(has_history && is_drop_due(limit, used)))
         return;
     used = clean_up_after_forks(limit);
-    if (used > threshold && limit->history_mark_at_drop != history_mark(limit)) {
+    if (used > threshold && limit->history_count_at_drop != history_count(limit)) {
         if (!is_drop_due(limit, used))
             return;
         drop_history(limit);
@@ -101,7 +101,7 @@ void pm_disk_enforce_limit(struct disk_limit *limit) {
         pm_report_fault(limit->context,
                         (struct fault){0, -EDQUOT, limit->context->folder.path,
                                        cause_of_excess(limit, used),
-                                       "the files grow past it, so that the code stays named"});
+                                       "the files grow past it to keep the code named: raise it"});
     }
 }
 

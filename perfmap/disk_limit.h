@@ -16,7 +16,7 @@ struct disk_limit {
     uint64_t used_at_clean_up;
     uint64_t own_bytes_after_drop;
     uint64_t fixed_log_bytes; /* in the logs that the latest drop could not replace */
-    uint64_t history_mark_at_drop;
+    uint64_t history_count_at_drop;
     uint64_t live_weight_at_drop;
     uint64_t drops;
     bool reported;

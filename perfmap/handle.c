@@ -84,7 +84,7 @@ int perfmap_open(const struct perfmap_options *given, struct perfmap **out) {
     *map = (struct perfmap){library, library->context.handles, options.diagnostic,
                             options.diagnostic_context};
     library->context.handles = map;
-    pm_catch_up(library);
+    pm_run_deferred(library);
     pm_sinks_start(&library->sinks, options.sinks);
     pm_disk_enforce_limit(&library->disk_limit);
     *out = map;

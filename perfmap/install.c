@@ -7,17 +7,18 @@
 #include "perfmap/debug/unwind.h"
 #include "perfmap/library.h"
 
-/* A slice of a batch goes into one image, whose tables always have this much to spare. */
+/* A batch is cut into slices, each small enough for the spare room in an image's tables. */
 enum {
     INSTALL_ALIGNMENT = 16,
-    SLICE_WEIGHT = IMAGE_TABLE_SPARE / 2
+    SLICE_MAX = IMAGE_TABLE_SPARE / 2
 };
 
 static size_t footprint(const struct symbol *symbol) {
     return align_up(symbol->size + unwind_gap(symbol_unwind(symbol)), INSTALL_ALIGNMENT);
 }
 
-static size_t weight(const struct symbol *symbol) {
+/* At least what it adds to any one section of an image. */
+static size_t size_in_image(const struct symbol *symbol) {
     const struct source *source = symbol_source(symbol);
     return footprint(symbol) + 4 * (size_t)symbol->name_length + 2 * sizeof(Elf64_Sym) +
            (source ? source_size(source) : 0);
@@ -53,8 +54,8 @@ static int install(struct library *library, struct symbol *const *symbols,
     int error = cache_has_room(&library->cache, total) ? 0 : -ENOSPC;
     for (size_t first = 0, end = 0; first < count && !error; first = end) {
         size_t size = 0;
-        for (size_t sum = 0; end < count && sum < SLICE_WEIGHT; end++) {
-            sum += weight(symbols[end]);
+        for (size_t sum = 0; end < count && sum < SLICE_MAX; end++) {
+            sum += size_in_image(symbols[end]);
             size += footprint(symbols[end]);
         }
         error = install_slice(library, symbols + first, given + first, end - first, size);

@@ -108,7 +108,7 @@ static void become_child(struct library *library) {
     pm_disk_start_child(&library->disk_limit);
 }
 
-void pm_catch_up(struct library *library) {
+void pm_run_deferred(struct library *library) {
     if (library->context.forked)
         become_child(library);
     if (atomic_load_explicit(&library->cache.adoption.has_releases, memory_order_relaxed)) {
@@ -122,7 +122,7 @@ struct call pm_enter(const struct perfmap *map) {
         return (struct call){.error = -EINVAL};
     struct call call = pm_lock();
     if (!call.error)
-        pm_catch_up(call.library);
+        pm_run_deferred(call.library);
     return call;
 }
 

@@ -3,7 +3,7 @@
  *
  *   handle.c, publish.c, install.c, reserve.c, adopt.c, lookup.c, listeners.c: the public calls
  *   library.c: the lock and the fork handlers
- *   change.c, disk_limit.c: what follows from a change
+ *   change.c, disk_limit.c: delivering events, and enforcing the disk limit after them
  *   sinks/
  *   cache/
  *   registry.c, context.c
@@ -42,11 +42,11 @@ struct call {
 
 /* Only takes the lock, so that closing a handle in a forked child makes no files. */
 struct call pm_lock(void);
-/* pm_lock, then pm_catch_up. */
+/* pm_lock, then pm_run_deferred. */
 struct call pm_enter(const struct perfmap *map);
 void pm_leave(struct call *call);
 /* Does what a fork handler or a signal handler had to put off. */
-void pm_catch_up(struct library *library);
+void pm_run_deferred(struct library *library);
 int pm_watch_forks(void);
 
 /* ---- change.c ---- */

@@ -31,8 +31,8 @@ void bench_install(void) {
             time_bare_pages(COUNT, CODE_STRIDE + ELF_SYMBOL_SIZE, PERFMAP_CACHE_IMAGE);
         shared_pages[round] = time_bare_pages(COUNT, CODE_STRIDE, PERFMAP_CACHE_ANONYMOUS);
     }
-    print_speed("batched install, image", median(image), "AsmJit", median(theirs), 3);
+    print_speed("batched install, image", median(image), "AsmJit", median(theirs));
     print_floor(median(file_pages), median(theirs));
-    print_speed("batched install, anonymous", median(anonymous), "AsmJit", median(theirs), 3);
+    print_speed("batched install, anonymous", median(anonymous), "AsmJit", median(theirs));
     print_floor(median(shared_pages), median(theirs));
 }

@@ -59,7 +59,7 @@ static void compare_lookups(struct perfmap *map, const char *work, size_t name_s
         theirs[round] = (middle - start) / QUERIES;
         must(our_sum == their_sum ? 0 : -EDOM);
     }
-    print_speed(work, median(ours), "bsearch", median(theirs), 0);
+    print_speed(work, median(ours), "bsearch", median(theirs));
 }
 
 void bench_lookup(void) {

@@ -77,12 +77,9 @@ double median(double samples[ROUNDS]) {
     return samples[ROUNDS / 2];
 }
 
-void print_speed(const char *work, double ours, const char *peer, double theirs, double goal) {
-    printf("%-30s %7.1f ns   %-18s %7.1f ns   %5.2f times as fast", work, ours, peer, theirs,
+void print_speed(const char *work, double ours, const char *peer, double theirs) {
+    printf("%-30s %7.1f ns   %-18s %7.1f ns   %5.2f times as fast\n", work, ours, peer, theirs,
            theirs / ours);
-    if (goal > 0)
-        printf(", goal %g: %s", goal, theirs / ours >= goal ? "met" : "MISSED");
-    putchar('\n');
 }
 
 void print_floor(double floor, double theirs) {

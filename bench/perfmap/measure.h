@@ -28,7 +28,7 @@ const char *perf_map_path(void);
 /* Functions of CODE_SIZE bytes, side by side, with names of 24 bytes. They are never freed. */
 struct perfmap_symbol *make_symbols(size_t count);
 double median(double samples[ROUNDS]);
-void print_speed(const char *work, double ours, const char *peer, double theirs, double goal);
+void print_speed(const char *work, double ours, const char *peer, double theirs);
 void print_floor(double floor, double theirs);
 
 /* Nanoseconds for each record: the two guards and the write of each batch. */

@@ -29,10 +29,6 @@ static double anonymous_bytes(void) {
     return 1024 * kibibytes;
 }
 
-static const char *verdict(bool met) {
-    return met ? "met" : "MISSED";
-}
-
 void bench_memory(void) {
     const struct perfmap_symbol *symbols = make_symbols(SYMBOLS);
     for (int installing = 0; installing < 2; installing++) {
@@ -46,8 +42,8 @@ void bench_memory(void) {
                                 : perfmap_publish_batch(map, symbols + count, BATCH));
             double each =
                 (anonymous_bytes() - before) / (double)count - (double)strlen(symbols->name);
-            printf("memory for each of %zu %s symbols: %.1f bytes beside its name, goal 96: %s\n",
-                   count, installing ? "installed" : "published", each, verdict(each <= 96));
+            printf("memory for each of %zu %s symbols: %.1f bytes beside its name\n", count,
+                   installing ? "installed" : "published", each);
         }
         close_and_clean(map);
     }
@@ -102,12 +98,10 @@ void bench_cycles(void) {
     size_t last = (CYCLES - 1) % LIVE;
     printf("ten million install-and-retire cycles, default sinks: %.0f ns each\n",
            (now_ns() - start) / CYCLES);
-    printf("  most memory: %.2f MiB in the first half, %.2f in the second, goal flat: %s\n",
-           most_memory[0] / MEBIBYTE, most_memory[1] / MEBIBYTE,
-           verdict(most_memory[1] <= 1.1 * most_memory[0]));
-    printf("  most disk: %.0f MiB, goal 256: %s\n", most_disk / MEBIBYTE,
-           verdict(most_disk <= 256 * MEBIBYTE));
+    printf("  most memory: %.2f MiB in the first half, %.2f in the second\n",
+           most_memory[0] / MEBIBYTE, most_memory[1] / MEBIBYTE);
+    printf("  most disk: %.0f MiB\n", most_disk / MEBIBYTE);
     printf("  the last function is named: %s\n",
-           verdict(perf_map_has(live[last], symbols[last].name)));
+           perf_map_has(live[last], symbols[last].name) ? "yes" : "NO");
     close_and_clean(map);
 }

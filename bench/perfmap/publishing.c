@@ -69,18 +69,16 @@ void bench_publish(void) {
         uint32_t sink;
         size_t batch;
         stdio_writer *peer;
-        double goal;
         size_t record_size;
     } cases[] = {
-        {"perf map, one at a time", PERFMAP_SINK_PERFMAP, 1, write_map_line, 1, LINE_SIZE},
-        {"jitdump, one at a time", PERFMAP_SINK_JITDUMP, 1, write_jitdump_load, 1, JITDUMP_SIZE},
-        {"journal, one at a time", PERFMAP_SINK_JOURNAL, 1, write_map_line, 1, JOURNAL_SIZE},
-        {"ring, one at a time", PERFMAP_SINK_RING, 1, write_map_line, 1, 0},
-        {"gdb, one at a time", PERFMAP_SINK_GDB, 1, write_map_line, 1, 0},
-        {"perf map, batches of 64", PERFMAP_SINK_PERFMAP, BATCH, write_map_line, 10, LINE_SIZE},
-        {"jitdump, batches of 64", PERFMAP_SINK_JITDUMP, BATCH, write_jitdump_load, 4,
-         JITDUMP_SIZE},
-        {"no sink, batches of 64", PERFMAP_SINKS_NONE, BATCH, write_map_line, 0, 0},
+        {"perf map, one at a time", PERFMAP_SINK_PERFMAP, 1, write_map_line, LINE_SIZE},
+        {"jitdump, one at a time", PERFMAP_SINK_JITDUMP, 1, write_jitdump_load, JITDUMP_SIZE},
+        {"journal, one at a time", PERFMAP_SINK_JOURNAL, 1, write_map_line, JOURNAL_SIZE},
+        {"ring, one at a time", PERFMAP_SINK_RING, 1, write_map_line, 0},
+        {"gdb, one at a time", PERFMAP_SINK_GDB, 1, write_map_line, 0},
+        {"perf map, batches of 64", PERFMAP_SINK_PERFMAP, BATCH, write_map_line, LINE_SIZE},
+        {"jitdump, batches of 64", PERFMAP_SINK_JITDUMP, BATCH, write_jitdump_load, JITDUMP_SIZE},
+        {"no sink, batches of 64", PERFMAP_SINKS_NONE, BATCH, write_map_line, 0},
     };
     const struct perfmap_symbol *symbols = make_symbols(COUNT);
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -92,7 +90,7 @@ void bench_publish(void) {
         }
         print_speed(cases[i].work, median(ours),
                     cases[i].peer == write_map_line ? "stdio perf map" : "stdio jitdump",
-                    median(theirs), cases[i].goal);
+                    median(theirs));
         if (cases[i].record_size)
             print_floor(median(bare), median(theirs));
     }

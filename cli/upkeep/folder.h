@@ -10,7 +10,7 @@ typedef struct folder {
     char *path; /* only for messages */
 } Folder;
 
-/* Only the path's last part must be no link. Sets errno on failure. */
+/* Refuses a symbolic link in the path's last part only. Sets errno on failure. */
 struct folder *folder_open(const char *path);
 /* NULL if `entry` is no longer the folder that was listed. */
 struct folder *folder_enter(const struct folder *parent, const struct leftover *entry);

@@ -40,7 +40,7 @@ static bool is_jitdump_or_injected(const struct leftover *file) {
     return file->name.kind == FILE_JITDUMP || file->name.kind == FILE_INJECTED;
 }
 
-/* Only we use these. */
+/* These names hold our random id, so no other program uses them. */
 static bool has_id(const struct leftover *file) {
     return file->name.kind == FILE_JOURNAL || file->name.kind == FILE_IMAGE ||
            file->name.kind == FILE_JITDUMP_FOLDER;
@@ -100,7 +100,7 @@ static bool has_expired(const struct sweep *sweep, const GPtrArray *journals, GP
 
 /* `files` have one pid in their names. Several processes may have had it. */
 static void sweep_pid(const struct sweep *sweep, const struct folder *folder, pid_t pid,
-                      const GPtrArray *files, bool ours_alone) {
+                      const GPtrArray *files, bool is_own_folder) {
     g_autoptr(GPtrArray) journals = g_ptr_array_new();
     g_autoptr(GPtrArray) expired = g_ptr_array_new();
     const struct leftover *dump = NULL;
@@ -116,7 +116,7 @@ static void sweep_pid(const struct sweep *sweep, const struct folder *folder, pi
     }
 
     bool dumps_are_ours =
-        ours_alone || (dump && journals_prove(expired, dump, CODE_FORMAT_JITDUMP));
+        is_own_folder || (dump && journals_prove(expired, dump, CODE_FORMAT_JITDUMP));
     for (unsigned i = 0; i < files->len; i++) {
         const struct leftover *file = files->pdata[i];
         if (is_journal(file) || !(has_id(file) || dumps_are_ours) || !is_old(sweep, file) ||
@@ -132,7 +132,7 @@ static void sweep_pid(const struct sweep *sweep, const struct folder *folder, pi
             remove_file(sweep, folder, expired->pdata[i]);
 }
 
-void sweep_folder(const struct sweep *sweep, const struct folder *folder, bool ours_alone) {
+void sweep_folder(const struct sweep *sweep, const struct folder *folder, bool is_own_folder) {
     g_autoptr(GPtrArray) entries = folder_list(folder);
     g_autoptr(GHashTable) by_pid =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
@@ -148,7 +148,7 @@ void sweep_folder(const struct sweep *sweep, const struct folder *folder, bool o
     GHashTableIter each;
     g_hash_table_iter_init(&each, by_pid);
     for (gpointer pid, files; g_hash_table_iter_next(&each, &pid, &files);)
-        sweep_pid(sweep, folder, GPOINTER_TO_INT(pid), files, ours_alone);
+        sweep_pid(sweep, folder, GPOINTER_TO_INT(pid), files, is_own_folder);
 }
 
 /* A tree for perf --symfs has the container's paths. Returns whether it removed anything. */

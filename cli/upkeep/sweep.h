@@ -15,7 +15,7 @@ struct sweep {
 
 /* A folder of journals, jitdumps and images, and the perf maps of its journals. Where other
  * programs may write too, a jitdump needs a journal's proof. */
-void sweep_folder(const struct sweep *sweep, const struct folder *folder, bool ours_alone);
+void sweep_folder(const struct sweep *sweep, const struct folder *folder, bool is_own_folder);
 
 /* What the daemon keeps in /tmp for containers. */
 void sweep_host_copies(const struct sweep *sweep);

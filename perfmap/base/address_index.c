@@ -8,7 +8,8 @@ enum {
     NEARBY = 4096
 };
 
-struct draft {
+/* The sorted entries from which new leaves are built. */
+struct entry_list {
     size_t count;
     struct {
         uintptr_t start;
@@ -16,11 +17,11 @@ struct draft {
     } entries[LEAF_MAX + 1];
 };
 
-static void draft_add_leaf(struct draft *draft, const struct leaf *leaf) {
+static void add_live_entries(struct entry_list *list, const struct leaf *leaf) {
     for (size_t i = 0, count = LOAD(&leaf->count); i < count; i++) {
-        draft->entries[draft->count].start = leaf->entries[i].start;
-        draft->entries[draft->count].packed = LOAD(&leaf->entries[i].packed);
-        draft->count += draft->entries[draft->count].packed != 0;
+        list->entries[list->count].start = leaf->entries[i].start;
+        list->entries[list->count].packed = LOAD(&leaf->entries[i].packed);
+        list->count += list->entries[list->count].packed != 0;
     }
 }
 
@@ -32,7 +33,7 @@ static void leaf_append(struct leaf *leaf, uintptr_t start, uint64_t packed) {
     STORE(&leaf->count, count + 1);
 }
 
-static uintptr_t new_leaf(struct pool *pool, const struct draft *draft, size_t from, size_t to,
+static uintptr_t new_leaf(struct pool *pool, const struct entry_list *list, size_t from, size_t to,
                           size_t spare) {
     size_t capacity = smaller(to - from + spare, LEAF_MAX);
     struct leaf *leaf = pool_allocate(pool, leaf_size(capacity));
@@ -40,7 +41,7 @@ static uintptr_t new_leaf(struct pool *pool, const struct draft *draft, size_t f
         return 0;
     *leaf = (struct leaf){.capacity = (uint16_t)capacity};
     for (size_t i = from; i < to; i++)
-        leaf_append(leaf, draft->entries[i].start, draft->entries[i].packed);
+        leaf_append(leaf, list->entries[i].start, list->entries[i].packed);
     return (uintptr_t)leaf + IS_LEAF;
 }
 
@@ -65,15 +66,15 @@ static void discard(struct pool *pool, uintptr_t link) {
     }
 }
 
-static uintptr_t new_subtree(struct pool *pool, const struct draft *draft, size_t spare) {
-    if (draft->count <= LEAF_MAX)
-        return new_leaf(pool, draft, 0, draft->count, spare);
-    struct node *node = new_node(pool, draft->entries[0].start, draft->entries[LEAF_MAX].start);
-    for (size_t from = 0, to = 0; node && from < draft->count; from = to) {
-        link_t *slot = slot_of(node, draft->entries[from].start);
-        while (to < draft->count && slot_of(node, draft->entries[to].start) == slot)
+static uintptr_t new_subtree(struct pool *pool, const struct entry_list *list, size_t spare) {
+    if (list->count <= LEAF_MAX)
+        return new_leaf(pool, list, 0, list->count, spare);
+    struct node *node = new_node(pool, list->entries[0].start, list->entries[LEAF_MAX].start);
+    for (size_t from = 0, to = 0; node && from < list->count; from = to) {
+        link_t *slot = slot_of(node, list->entries[from].start);
+        while (to < list->count && slot_of(node, list->entries[to].start) == slot)
             to++;
-        STORE(slot, new_leaf(pool, draft, from, to, 0));
+        STORE(slot, new_leaf(pool, list, from, to, 0));
         if (!LOAD(slot)) {
             discard(pool, (uintptr_t)node);
             return 0;
@@ -129,19 +130,19 @@ static bool insert_at(struct address_index *index, link_t *slot, uintptr_t start
     if (link && insert_in_place(leaf_of(link), start, packed))
         return true;
 
-    struct draft draft;
-    draft.count = 0;
+    struct entry_list list;
+    list.count = 0;
     if (link)
-        draft_add_leaf(&draft, leaf_of(link));
-    size_t at = draft.count++;
-    for (; at > 0 && draft.entries[at - 1].start > start; at--)
-        draft.entries[at] = draft.entries[at - 1];
-    draft.entries[at].start = start;
-    draft.entries[at].packed = packed;
+        add_live_entries(&list, leaf_of(link));
+    size_t at = list.count++;
+    for (; at > 0 && list.entries[at - 1].start > start; at--)
+        list.entries[at] = list.entries[at - 1];
+    list.entries[at].start = start;
+    list.entries[at].packed = packed;
     /* Code laid out in order will fill a new leaf about as it filled the one before. */
-    bool in_order = index->tail && at + 1 == draft.count;
-    size_t spare = !in_order ? 0 : link ? draft.count / 2 + 1 : index->tail->live + 1U;
-    return swap_in(index->pool, slot, new_subtree(index->pool, &draft, spare));
+    bool in_order = index->tail && at + 1 == list.count;
+    size_t spare = !in_order ? 0 : link ? list.count / 2 + 1 : index->tail->live + 1U;
+    return swap_in(index->pool, slot, new_subtree(index->pool, &list, spare));
 }
 
 int pm_index_insert(struct address_index *index, uintptr_t start, size_t size, void *value) {
@@ -216,11 +217,11 @@ static void shrink_node(struct pool *pool, link_t *slot) {
         STORE(slot, last);
         pm_pool_discard(pool, node, sizeof *node);
     } else if (live <= MERGE_MAX) {
-        struct draft draft = {0};
+        struct entry_list list = {0};
         for (size_t i = 0; i < FANOUT; i++)
             if (LOAD(&node->children[i]))
-                draft_add_leaf(&draft, leaf_of(LOAD(&node->children[i])));
-        swap_in(pool, slot, new_subtree(pool, &draft, 0));
+                add_live_entries(&list, leaf_of(LOAD(&node->children[i])));
+        swap_in(pool, slot, new_subtree(pool, &list, 0));
     }
 }
 
@@ -237,9 +238,9 @@ void pm_index_remove(struct address_index *index, uintptr_t start) {
         STORE(slot, 0);
         discard(index->pool, link);
     } else {
-        struct draft draft = {0};
-        draft_add_leaf(&draft, leaf);
-        swap_in(index->pool, slot, new_subtree(index->pool, &draft, 0));
+        struct entry_list list = {0};
+        add_live_entries(&list, leaf);
+        swap_in(index->pool, slot, new_subtree(index->pool, &list, 0));
     }
     if (parent_slot)
         shrink_node(index->pool, parent_slot);

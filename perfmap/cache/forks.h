@@ -24,7 +24,7 @@ void pm_forks_in_parent(struct forks *forks);
 void pm_forks_in_child(struct forks *forks);
 
 /* Whether code that this event loaded may be a child's too. It makes no system call. */
-static inline bool forks_follow(const struct forks *forks, uint64_t loaded) {
+static inline bool forked_since(const struct forks *forks, uint64_t loaded) {
     return loaded <= forks->latest || loaded <= forks->unwatched;
 }
 

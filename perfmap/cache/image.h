@@ -91,7 +91,7 @@ static inline size_t image_symbol_count(const struct image *image) {
     return image->areas[SECTION_SYMTAB].size / sizeof(Elf64_Sym);
 }
 
-/* The most that a section grows by at once. The kernel may keep so much as one large page. */
+/* The most that a section grows by at once. The page cache may hold that as one large folio. */
 static inline size_t image_step(const struct image *image) {
     size_t step = 256 << 10;
     while (step > larger(image->page_size, image->areas[SECTION_TEXT].capacity / 16))

@@ -141,7 +141,7 @@ void pm_cache_retire(struct cache *cache, struct symbol *symbol) {
     if (!symbol_block(symbol) || --symbol_block(symbol)->live == 0)
         cache->bytes -= extent.size;
     bool was_live = symbol->sequence != 0;
-    if (was_live && !extent.image->inherited && forks_follow(&cache->forks, symbol->sequence))
+    if (was_live && !extent.image->inherited && forked_since(&cache->forks, symbol->sequence))
         keep_for_children(cache, symbol);
     else
         release_symbol(cache, symbol, extent);

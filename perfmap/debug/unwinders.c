@@ -18,7 +18,7 @@ enum {
     CACHE_REGION = 64 << 10,
     CALLER_REGION = 4 << 10,
     GRACE_SECONDS = 10,
-    DRAFT_SPARE = 64
+    SPARE_FDES = 64
 };
 
 struct frame_group {
@@ -115,45 +115,46 @@ static void withdraw(struct unwinders *unwinders, struct frame_group *group) {
     unwinders->last_delayed = group;
 }
 
-static struct frame_group *draft_for(struct unwinders *unwinders, uintptr_t region) {
-    struct frame_group *draft = unwinders->draft;
-    if (draft && draft->region == region && draft->count < draft->capacity)
-        return draft;
+static struct frame_group *pending_group(struct unwinders *unwinders, uintptr_t region) {
+    struct frame_group *pending = unwinders->pending;
+    if (pending && pending->region == region && pending->count < pending->capacity)
+        return pending;
     pm_unwinders_commit(unwinders);
     struct frame_group *old = pm_index_get(&unwinders->groups, region);
-    size_t count = old ? old->count : 0, capacity = count + DRAFT_SPARE;
-    draft = malloc(sizeof *draft);
+    size_t count = old ? old->count : 0, capacity = count + SPARE_FDES;
+    pending = malloc(sizeof *pending);
     const uint8_t **fdes = malloc((capacity + 1) * sizeof *fdes);
-    if (!draft || !fdes || (!old && pm_index_insert(&unwinders->groups, region, 1, draft) < 0)) {
-        free(draft);
+    if (!pending || !fdes ||
+        (!old && pm_index_insert(&unwinders->groups, region, 1, pending) < 0)) {
+        free(pending);
         free(fdes);
         return NULL;
     }
-    *draft =
+    *pending =
         (struct frame_group){.region = region, .count = count, .capacity = capacity, .fdes = fdes};
     if (old)
-        memcpy(draft->fdes, old->fdes, count * sizeof draft->fdes[0]);
-    return unwinders->draft = draft;
+        memcpy(pending->fdes, old->fdes, count * sizeof pending->fdes[0]);
+    return unwinders->pending = pending;
 }
 
 void pm_unwinders_commit(struct unwinders *unwinders) {
-    struct frame_group *draft = unwinders->draft;
-    if (!draft)
+    struct frame_group *pending = unwinders->pending;
+    if (!pending)
         return;
-    unwinders->draft = NULL;
-    struct frame_group *old = pm_index_get(&unwinders->groups, draft->region);
-    draft->fdes[draft->count] = NULL;
-    if (draft->count) {
-        pm_index_replace(&unwinders->groups, draft->region, draft);
-        libgcc.add_table(draft->fdes, draft->libgcc_object);
+    unwinders->pending = NULL;
+    struct frame_group *old = pm_index_get(&unwinders->groups, pending->region);
+    pending->fdes[pending->count] = NULL;
+    if (pending->count) {
+        pm_index_replace(&unwinders->groups, pending->region, pending);
+        libgcc.add_table(pending->fdes, pending->libgcc_object);
     } else {
-        pm_index_remove(&unwinders->groups, draft->region);
+        pm_index_remove(&unwinders->groups, pending->region);
     }
-    if (old != draft)
+    if (old != pending)
         withdraw(unwinders, old);
-    if (!draft->count) {
-        free(draft->fdes);
-        free(draft);
+    if (!pending->count) {
+        free(pending->fdes);
+        free(pending);
     }
 }
 
@@ -161,10 +162,10 @@ int pm_unwinders_add(struct unwinders *unwinders, const struct symbol *symbol) {
     struct unwind *unwind = symbol_unwind(symbol);
     pm_unwind_place(unwind, symbol->start, symbol->size);
     if (libgcc.add_table) {
-        struct frame_group *draft = draft_for(unwinders, region_of(symbol));
-        if (!draft)
+        struct frame_group *pending = pending_group(unwinders, region_of(symbol));
+        if (!pending)
             return -ENOMEM;
-        draft->fdes[draft->count++] = fde_of(unwind);
+        pending->fdes[pending->count++] = fde_of(unwind);
     } else if (libgcc.add) {
         libgcc.add(fde_of(unwind));
     }
@@ -181,16 +182,16 @@ void pm_unwinders_remove(struct unwinders *unwinders, const struct symbol *symbo
     if (host_has_another_unwinder())
         __deregister_frame(fde_of(unwind));
     if (libgcc.add_table) {
-        struct frame_group *draft = draft_for(unwinders, region_of(symbol));
-        if (!draft) {
+        struct frame_group *pending = pending_group(unwinders, region_of(symbol));
+        if (!pending) {
             pm_unwind_place(unwind, symbol->start, 0);
             return;
         }
         size_t at = 0;
-        while (draft->fdes[at] != fde_of(unwind))
+        while (pending->fdes[at] != fde_of(unwind))
             at++;
-        memmove(&draft->fdes[at], &draft->fdes[at + 1],
-                (--draft->count - at) * sizeof *draft->fdes);
+        memmove(&pending->fdes[at], &pending->fdes[at + 1],
+                (--pending->count - at) * sizeof *pending->fdes);
     } else if (libgcc.add) {
         libgcc.remove(fde_of(unwind));
     }

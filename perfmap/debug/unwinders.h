@@ -6,7 +6,7 @@
 
 struct unwinders {
     struct address_index groups;
-    struct frame_group *draft;
+    struct frame_group *pending; /* changed, but not registered yet */
     struct frame_group *delayed, *last_delayed;
 };
 

@@ -13,8 +13,8 @@
 #include "perfmap/files/leftover.h"
 
 enum {
-    FEWEST_PLACES = 4096,
-    MOST_PLACES = 1 << 18,
+    CAPACITY_MIN = 4096,
+    CAPACITY_MAX = 1 << 18,
     IMAGES_MAX = 1 << 20,
     /* Each of the three logs ends in a block that is partly empty. */
     ROUNDING_BYTES = 3 * 4096
@@ -27,11 +27,11 @@ struct member {
     struct member_files files;
 };
 
-/* A ring, whose places are taken in turn. */
+/* A circular buffer, so that the oldest members come first. */
 struct family_table {
     _Atomic uint64_t bytes;
     _Atomic uint64_t joined;
-    size_t places;
+    size_t capacity;
     struct member members[];
 };
 
@@ -40,13 +40,13 @@ struct old_journal {
     uint64_t bytes;
 };
 
-static size_t table_size(size_t places) {
-    return sizeof(struct family_table) + places * sizeof(struct member);
+static size_t table_size(size_t capacity) {
+    return sizeof(struct family_table) + capacity * sizeof(struct member);
 }
 
 static void leave(struct family *family) {
     if (family->table)
-        munmap(family->table, table_size(family->table->places));
+        munmap(family->table, table_size(family->table->capacity));
     family->table = NULL;
 }
 
@@ -93,7 +93,7 @@ static bool has_ended(pid_t pid) {
     return pid > 0 && kill(pid, 0) < 0 && errno == ESRCH;
 }
 
-/* Two processes may do this at once, and the first may have given the place to a new member. */
+/* Two processes may do this at once, and the first may have given the entry to a new member. */
 static void remove_if_ended(struct family_table *table, struct member *member, const char *folder) {
     pid_t pid = member->pid;
     if (!has_ended(pid) || member->user != geteuid())
@@ -110,7 +110,7 @@ static void remove_if_ended(struct family_table *table, struct member *member, c
 
 static uint64_t running_bytes(const struct family_table *table) {
     uint64_t bytes = 0;
-    for (size_t i = 0, used = smaller(table->joined, table->places); i < used; i++)
+    for (size_t i = 0, used = smaller(table->joined, table->capacity); i < used; i++)
         bytes += has_ended(table->members[i].pid) ? 0 : table->members[i].bytes;
     return bytes;
 }
@@ -121,13 +121,13 @@ void pm_family_remove_ended(struct family *family, const char *folder, uint64_t 
     struct family_table *table = family->table;
     uint64_t running = running_bytes(table), end = table->joined;
     uint64_t goal = running > limit ? running + limit / 4 : limit / 4 * 3;
-    for (uint64_t i = end - smaller(end, table->places); i < end && table->bytes > goal; i++)
-        remove_if_ended(table, &table->members[i % table->places], folder);
+    for (uint64_t i = end - smaller(end, table->capacity); i < end && table->bytes > goal; i++)
+        remove_if_ended(table, &table->members[i % table->capacity], folder);
 }
 
 static struct member *join(struct family_table *table, const char *folder, pid_t pid) {
-    for (size_t i = 0; i < table->places; i++) {
-        struct member *member = &table->members[table->joined++ % table->places];
+    for (size_t i = 0; i < table->capacity; i++) {
+        struct member *member = &table->members[table->joined++ % table->capacity];
         remove_if_ended(table, member, folder);
         if (atomic_compare_exchange_strong(&member->pid, &(pid_t){0}, pid)) {
             member->user = geteuid();
@@ -140,7 +140,7 @@ static struct member *join(struct family_table *table, const char *folder, pid_t
 uint64_t pm_family_report(struct family *family, const char *folder,
                           const struct member_files *files, uint64_t bytes) {
     if (!family->self && !(family->self = join(family->table, folder, files->pid))) {
-        /* Every place has a running process, so this one gets a limit of its own. */
+        /* The table is full of running processes, so this one gets a limit of its own. */
         leave(family);
         return bytes;
     }
@@ -149,16 +149,16 @@ uint64_t pm_family_report(struct family *family, const char *folder,
     return family->table->bytes;
 }
 
-/* There are so many places that the members reach the limit before they have taken all. */
+/* Sized so that the members reach the limit before they fill the table. */
 void pm_family_prepare(struct family *family, uint64_t limit) {
     if (family->table)
         return;
-    size_t places = smaller(larger(limit / ROUNDING_BYTES, FEWEST_PLACES), MOST_PLACES);
+    size_t capacity = smaller(larger(limit / ROUNDING_BYTES, CAPACITY_MIN), CAPACITY_MAX);
     struct family_table *table =
-        mmap(NULL, table_size(places), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        mmap(NULL, table_size(capacity), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (table == MAP_FAILED)
         return;
-    table->places = places;
+    table->capacity = capacity;
     family->table = table;
 }
 

@@ -44,7 +44,7 @@ static int newest_first(const void *a, const void *b) {
     return (first < second) - (first > second);
 }
 
-/* What may still stay. Injected files come by the thousand, so they are counted apart. */
+/* What is left of the limits. Injected files come by the thousand, so they are counted apart. */
 struct budget {
     int64_t cutoff_ns;
     struct sweep_limits own, injected;

@@ -187,7 +187,7 @@ static int write_header(const struct sinks *sinks) {
 }
 
 /* Readers take the name in any folder, so beside another writer's file ours gets a subfolder. */
-static int join_in_subfolder(struct sinks *sinks, struct file_name name,
+static int open_in_subfolder(struct sinks *sinks, struct file_name name,
                              char path[PERFMAP_PATH_SIZE]) {
     struct file_name folder = own_file(sinks->context, FILE_JITDUMP_FOLDER);
     int error = pm_folder_path(&sinks->context->folder, folder, path);
@@ -205,7 +205,7 @@ static int start(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]) {
     if (error == LOG_OVERWRITTEN || error == -EEXIST ||
         (!error && pm_process_other_writer(dump.file.fd) != WRITER_NONE)) {
         pm_log_close(&dump);
-        error = join_in_subfolder(sinks, name, path);
+        error = open_in_subfolder(sinks, name, path);
     }
     if (error)
         return error;

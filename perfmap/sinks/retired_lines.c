@@ -8,7 +8,7 @@
 /* Overlapping a forgotten line costs a pass over the map, so a larger map remembers more lines. */
 enum {
     ALWAYS_REMEMBERED = 16384,
-    LIVE_FOR_ONE_MORE = 8,
+    LIVE_SYMBOLS_PER_EXTRA_LINE = 8,
     READ_SIZE = 128 << 10,
     /* Neighbours this close are forgotten as one, which is quicker. */
     SMALL_GAP = 256
@@ -63,7 +63,7 @@ static void remember(struct retired_lines *retired, struct retired_line line) {
 void pm_retired_lines_add(struct retired_lines *retired, const struct symbol *symbol,
                           uint64_t live_symbols) {
     if (retired->count >=
-        ALWAYS_REMEMBERED + live_symbols / LIVE_FOR_ONE_MORE + 2 * retired->read_back)
+        ALWAYS_REMEMBERED + live_symbols / LIVE_SYMBOLS_PER_EXTRA_LINE + 2 * retired->read_back)
         pm_retired_lines_forget_all(retired);
     if (symbol->map_line != LINE_NONE)
         remember(retired, (struct retired_line){symbol->start, symbol->size, symbol->map_line});
