@@ -114,8 +114,18 @@ static bool is_overwritten(const struct mapped_file *file) {
            memcmp(&status.st_mtim, &file->held_mtime, sizeof status.st_mtim) != 0;
 }
 
+static bool is_still_at_path(const struct mapped_file *file) {
+    enum cause unused;
+    int fd = open_if_recorded(file, file->root, file->path, &unused);
+    close_if_open(fd);
+    return fd >= 0;
+}
+
 bool mapped_file_superseded(const struct mapped_file *file, const struct recording_clock *clock,
                             uint64_t time) {
+    /* Only a descriptor keeps the inode number from being used again. */
+    if (clock->live && file->held < 0 && !file->is_image && *file->path == '/')
+        return !is_still_at_path(file);
     return is_overwritten(file) ||
            (file->replaced && recording_clock_latest(clock, time) >= file->replaced);
 }

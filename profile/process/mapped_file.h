@@ -25,7 +25,7 @@ void mapped_file_init(struct mapped_file *file, const struct recording_clock *cl
                       const struct task_event *event, int root);
 void mapped_file_clear(struct mapped_file *file);
 
-/* Whether a mapping of the same path and inode at this time is of other contents. */
+/* Whether a mapping of the same path and inode at this time may be of other contents. */
 bool mapped_file_superseded(const struct mapped_file *file, const struct recording_clock *clock,
                             uint64_t time);
 

@@ -219,17 +219,13 @@ static void apply_mapping(struct process_table *table, struct task_event event) 
 
 bool process_table_apply(struct process_table *table, const struct task_event *event) {
     bool process_ended = threads_apply(table->threads, event);
-    /* perf makes up a fork at time 0 for each process that was there, whose mappings are its own.
-     */
-    bool is_new_process =
-        event->type == TASK_FORK && event->pid != event->parent.pid && event->time;
     if (process_ended)
         apply_exit(table, event);
     else if (event->type == TASK_MAP)
         apply_mapping(table, *event);
     else if (event->type == TASK_EXEC)
         apply_exec(table, event);
-    else if (is_new_process)
+    else if (task_event_forks_process(event))
         apply_fork(table, event);
     return process_ended;
 }
@@ -265,7 +261,8 @@ void process_table_refresh(struct process_table *table) {
         binary_refresh(table->binaries->pdata[i]);
 }
 
-/* A process needs its ancestors for their memory, and what it became for their one perf map. */
+/* A process runs its ancestors' code. A program that an exec replaced shares its perf map with the
+ * programs after it. */
 static void keep_with_relatives(GHashTable *kept, GHashTable *parents,
                                 struct recorded_process *process) {
     for (struct recorded_process *each = process; each; each = each->parent) {

@@ -22,9 +22,8 @@ struct recorded_process *process_table_find(const struct process_table *table, p
 /* NULL if no event named the thread. */
 const char *process_table_thread_name(const struct process_table *table, pid_t tid, uint64_t time);
 
-/* In a live recording, call this every few milliseconds: it lets go of published files that were
- * replaced or removed, and keeps their names. Returns whether any names may have moved in memory.
- */
+/* In a live recording, call this every few milliseconds: it closes published files that were
+ * replaced or removed, and keeps their names. Returns whether any table of names has changed. */
 bool process_table_follow_files(struct process_table *table);
 
 /* Has the files that grow read again at their next use. */

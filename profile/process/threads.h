@@ -1,8 +1,9 @@
 /* What each thread was called at any time, and when a process has lost its last thread. */
 #pragma once
 
-#include "profile/sampling/events.h"
 #include <glib.h>
+
+#include "profile/sampling/events.h"
 
 struct threads *threads_new(void);
 void threads_free(struct threads *threads);
@@ -13,5 +14,5 @@ bool threads_apply(struct threads *threads, const struct task_event *event);
 /* NULL if no event named the thread. */
 const char *threads_name_at(const struct threads *threads, pid_t tid, uint64_t time);
 
-/* Frees the threads that ended before the time, unless their process is in the set. */
+/* Frees the names that ended before the time, unless their process is in the set. */
 void threads_evict(struct threads *threads, uint64_t time, GHashTable *kept_pids);

@@ -76,6 +76,11 @@ struct task_event {
     };
 };
 
+/* perf makes up a fork at time 0 for each process that was there, whose mappings are its own. */
+static inline bool task_event_forks_process(const struct task_event *event) {
+    return event->type == TASK_FORK && event->pid != event->parent.pid && event->time > 0;
+}
+
 enum record_type {
     RECORD_IGNORED,
     RECORD_SAMPLE,

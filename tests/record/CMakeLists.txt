@@ -8,6 +8,7 @@ set_target_properties(remapped_module PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAK
 add_executable(without_perf_events programs/without_perf_events.c)
 
 unit_test(samples LIBRARIES stubscope_profile)
+unit_test(process_table LIBRARIES symbolizer_naming)
 unit_test(session THREADS LIBRARIES symbolizer_naming perfmap_static)
 fuzz_test(perf_data LIBRARIES stubscope_profile)
 scenario(command)

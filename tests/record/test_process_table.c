@@ -1,0 +1,127 @@
+/* Threads, processes and binaries whose ids, paths or inodes are used again. */
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "profile/process/threads.h"
+#include "tests/symbolizer/naming.h"
+
+/* Above any pid_max, so that no real process's files are found. */
+#define PID 5000000
+#define TWO_CLOCK_TICKS_US 20000 /* files are dated to one */
+
+#define EXEC(pid, time, name) \
+    { TASK_EXEC, pid, pid, time, .text = (name) }
+#define RENAME(pid, tid, time, name) \
+    { TASK_RENAME, pid, tid, time, .text = (name) }
+#define NEW_THREAD(pid, tid, time)                        \
+    {                                                     \
+        TASK_FORK, pid, tid, time, .parent = { pid, pid } \
+    }
+#define EXIT(pid, tid, time) \
+    { TASK_EXIT, pid, tid, time, .text = NULL }
+
+/* The last event, and no other, must end a process. */
+static struct threads *apply_until_end(const struct task_event *events, size_t count) {
+    struct threads *threads = threads_new();
+    for (size_t i = 0; i < count; i++)
+        assert_int_equal(threads_apply(threads, &events[i]), i == count - 1);
+    return threads;
+}
+
+static void a_process_ends_with_its_last_thread(G_GNUC_UNUSED void **state) {
+    const struct task_event events[] = {
+        EXEC(7, 1, "first"), NEW_THREAD(7, 8, 2), EXIT(7, 7, 3), EXIT(7, 7, 3), EXIT(7, 8, 4),
+    };
+    struct threads *threads = apply_until_end(events, G_N_ELEMENTS(events));
+    threads_apply(threads, &(struct task_event)EXEC(8, 5, "reused"));
+    assert_string_equal(threads_name_at(threads, 8, 3), "first");
+    assert_string_equal(threads_name_at(threads, 8, 6), "reused");
+    threads_free(threads);
+}
+
+static void a_thread_counts_that_attaching_found_before_its_fork_came(G_GNUC_UNUSED void **state) {
+    const struct task_event events[] = {
+        RENAME(7, 7, 0, "found"),
+        RENAME(7, 8, 0, "found"),
+        {TASK_FORK, 7, 7, 1, .parent = {6, 6}},
+        NEW_THREAD(7, 8, 2),
+        EXIT(7, 8, 3),
+        EXIT(7, 7, 4),
+    };
+    threads_free(apply_until_end(events, G_N_ELEMENTS(events)));
+}
+
+/* A thread that calls exec takes its process's id, and its own has no exit. */
+static void a_thread_counts_whose_id_was_left_without_an_exit(G_GNUC_UNUSED void **state) {
+    const struct task_event events[] = {
+        EXEC(7, 1, "first"), NEW_THREAD(7, 8, 2), EXIT(7, 7, 3), EXEC(7, 4, "second"),
+        NEW_THREAD(7, 8, 5), EXIT(7, 8, 6),       EXIT(7, 7, 7),
+    };
+    threads_free(apply_until_end(events, G_N_ELEMENTS(events)));
+}
+
+static void a_waiting_sample_keeps_its_name_when_its_tid_is_reused(G_GNUC_UNUSED void **state) {
+    const struct task_event events[] = {
+        EXEC(7, 1, "server"), NEW_THREAD(7, 8, 2), EXIT(7, 8, 4), EXEC(8, 5, "cc"), EXIT(8, 8, 6),
+    };
+    struct threads *threads = apply_until_end(events, G_N_ELEMENTS(events));
+    g_autoptr(GHashTable) waiting = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(waiting, GINT_TO_POINTER(7));
+    threads_evict(threads, 10, waiting);
+    threads_apply(threads, &(struct task_event)EXEC(8, 11, "ld"));
+    assert_string_equal(threads_name_at(threads, 8, 3), "server");
+    assert_string_equal(threads_name_at(threads, 8, 12), "ld");
+    threads_free(threads);
+}
+
+/* Writes this program over the file, with another first letter in the name of one function. */
+static void write_own_program(const char *path, const char *function, char letter) {
+    g_autofree char *bytes = NULL;
+    gsize size;
+    assert_true(g_file_get_contents("/proc/self/exe", &bytes, &size, NULL));
+    for (char *at = bytes;
+         (at = memmem(at, size - (gsize)(at - bytes), function, strlen(function))); at++)
+        *at = letter;
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    assert_int_equal(write(fd, bytes, size), size);
+    close(fd);
+}
+
+static void a_rebuilt_program_that_was_not_held_gets_its_own_names(void **state) {
+    skip_under_qemu("lists another program in /proc/self");
+    g_autoptr(Naming) naming = naming_new(LIVE);
+    map_process(naming, getpid(), 0);
+    uint64_t offset = locate(naming, getpid(), 1, (uintptr_t)&make_folder)->address;
+    g_autofree char *path = g_build_filename(*state, "program", NULL);
+    for (int build = 0; build < 2; build++) {
+        char name[] = "make_folder";
+        write_own_program(path, name, (char)('A' + build));
+        *name = (char)('A' + build);
+
+        struct rlimit limit;
+        getrlimit(RLIMIT_NOFILE, &limit);
+        int lowest_free = open(path, O_RDONLY | O_CLOEXEC);
+        close(lowest_free);
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)lowest_free + 4, limit.rlim_max});
+        uint64_t time = clock_now_ns();
+        process_table_apply(naming->processes,
+                            &(struct task_event){TASK_MAP, PID + build, PID + build, time, path,
+                                                 .map = {0x1000, 0x1000, offset}});
+        setrlimit(RLIMIT_NOFILE, &limit);
+        assert_named(locate(naming, PID + build, time, 0x1000), name);
+        g_usleep(TWO_CLOCK_TICKS_US);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_process_ends_with_its_last_thread),
+        cmocka_unit_test(a_thread_counts_that_attaching_found_before_its_fork_came),
+        cmocka_unit_test(a_thread_counts_whose_id_was_left_without_an_exit),
+        cmocka_unit_test(a_waiting_sample_keeps_its_name_when_its_tid_is_reused),
+        cmocka_unit_test_setup_teardown(a_rebuilt_program_that_was_not_held_gets_its_own_names,
+                                        make_folder, remove_folder),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
