@@ -10,10 +10,10 @@ struct pipeline {
     struct process_table *processes;
     struct stack_builder *builder;
 
-    /* A batch of samples goes from the recording through the first two. */
+    /* Samples leave the recording in batches. Each waits, and is then named. */
     struct spool *waiting;
+    uint64_t waiting_until;    /* when it left */
     struct spool *being_named; /* NULL between batches */
-    uint64_t waiting_until;    /* when each batch was closed */
     uint64_t being_named_until;
 
     struct spool *deferred;
@@ -44,18 +44,17 @@ void pipeline_free(struct pipeline *pipeline) {
     g_free(pipeline);
 }
 
-void count_sample_without_room(struct profile *profile, GError *error) {
+void count_lost_sample(struct profile *profile, const GError *cause) {
     profile->info.lost_samples++;
-    if (error)
-        profile_note(profile, "samples were lost: %s", error->message);
-    g_clear_error(&error);
+    if (cause)
+        profile_note(profile, "samples were lost: %s", cause->message);
 }
 
 static void keep_for_later(struct spool *spool, const struct sample *sample,
                            struct profile *profile) {
-    GError *error = NULL;
+    g_autoptr(GError) error = NULL;
     if (!spool_add(spool, sample, &error))
-        count_sample_without_room(profile, error);
+        count_lost_sample(profile, error);
 }
 
 static const struct sample *next_sample(struct pipeline *pipeline, struct spool *spool) {
@@ -68,18 +67,18 @@ static void evict_before(struct pipeline *pipeline, uint64_t time) {
 }
 
 bool pipeline_work(struct pipeline *pipeline, struct profile *profile, uint64_t now) {
-    bool names_moved = process_table_follow_files(pipeline->processes);
+    bool tables_changed = process_table_follow_files(pipeline->processes);
     if (!pipeline->being_named && now - pipeline->waiting_until >= NAMING_DELAY_NS) {
         pipeline->being_named = pipeline->waiting;
         pipeline->being_named_until = pipeline->waiting_until;
         pipeline->waiting = recording_take_samples(pipeline->recording);
         pipeline->waiting_until = now;
         process_table_refresh(pipeline->processes);
-        names_moved = true;
+        tables_changed = true;
     }
     if (!pipeline->being_named)
         return false;
-    if (names_moved)
+    if (tables_changed)
         stack_builder_begin(pipeline->builder, profile, NAME_IF_FINAL);
     for (uint64_t end = clock_now_ns() + SLICE_NS; clock_now_ns() < end;) {
         const struct sample *sample = next_sample(pipeline, pipeline->being_named);

@@ -21,9 +21,8 @@ struct pipeline *pipeline_new(struct recording *recording, struct process_table 
 void pipeline_free(struct pipeline *pipeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pipeline, pipeline_free)
 
-/* In a live recording, call this every few milliseconds, with the time up to which the table has
- * had the events. It works for a few milliseconds, and returns whether it has more to do at once.
- */
+/* In a live recording, call this often, with the time up to which the table has had the events. It
+ * names samples for a few milliseconds, and returns whether more are due at once. */
 bool pipeline_work(struct pipeline *pipeline, struct profile *profile, uint64_t now);
 
 /* Completes the profile: adds all samples up to the time, and notes what could not be named. Later
@@ -32,6 +31,5 @@ bool pipeline_work(struct pipeline *pipeline, struct profile *profile, uint64_t 
 bool pipeline_flush(struct pipeline *pipeline, struct profile *profile, uint64_t until,
                     const bool *shown, GError **error);
 
-/* Counts a sample for which the disk had no room, and notes why. Takes the error, if there is one.
- */
-void count_sample_without_room(struct profile *profile, GError *error);
+/* For a sample that a spool had no room for. Notes the cause, if there is one. */
+void count_lost_sample(struct profile *profile, const GError *cause);

@@ -90,9 +90,9 @@ static uint64_t take_records(struct session *session) {
     for (const struct record *record; (record = sampler_next(session->sampler));) {
         if (record->type == RECORD_SAMPLE)
             runtime_tracker_count_sample(session->runtimes, record->sample.pid);
-        GError *error = NULL;
+        g_autoptr(GError) error = NULL;
         if (!recording_add(session->recording, record, &error))
-            count_sample_without_room(session->profile, error);
+            count_lost_sample(session->profile, error);
     }
     for (const struct task_event *event;
          (event = recording_next_event(session->recording, session->stopped ? TIME_NEVER : now));) {
@@ -121,7 +121,8 @@ void session_stop(struct session *session) {
 
 bool session_flush(struct session *session, uint64_t until, struct profile *next, GError **error) {
     struct profile *profile = session->profile;
-    uint64_t ended = MIN(until, session->stopped ?: take_records(session));
+    uint64_t now = session->stopped ?: take_records(session);
+    uint64_t ended = MIN(until, now);
     const struct recording_clock *clock = &process_table_recording(session->processes)->clock;
     profile->info.start_unix_ns = session->window_began + (uint64_t)clock->realtime_lead;
     profile->info.duration_ns = ended - MIN(ended, session->window_began);

@@ -1,10 +1,10 @@
-/* Collects records in any order. Each processor has a buffer of its own, so they never arrive in
- * order: task events are sorted by time, and samples wait in a spool to be named by their own. */
+/* Collects records, which arrive out of order since each processor has a buffer of its own. Task
+ * events are sorted by time. Samples wait unsorted in a spool: each is named as of its own time. */
 #pragma once
 
 #include "profile/sampling/spool.h"
 
-typedef struct recording {
+struct recording {
     uint64_t samples;
     uint64_t lost;
     uint64_t first_time; /* of a sample */
@@ -14,7 +14,7 @@ typedef struct recording {
     GArray *events; /* struct task_event, which own their text */
     guint events_taken;
     bool events_sorted;
-} Recording;
+};
 
 struct recording *recording_new(void);
 void recording_free(struct recording *recording);

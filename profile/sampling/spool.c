@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/temporary.h"
 
-/* Small enough to be compressed before a ring fills. */
+/* Small enough to be compressed in a few milliseconds. */
 #define BLOCK_SIZE ((size_t)512 << 10)
 
 /* Followed by the addresses that are not shared, then by the top of the stack. */
