@@ -6,11 +6,12 @@
 
 #define FILE_NAME_MAX ((size_t)4 * PATH_MAX)
 
-/* The file name at an offset, or NULL if it does not end before `end`. */
-static const char *file_name_at(struct checker *checker, uint64_t offset, uint64_t end) {
-    size_t room = MIN(end - offset, FILE_NAME_MAX);
-    const uint8_t *name = file_window_get(&checker->window, offset, room);
-    return name && memchr(name, '\0', room) ? (const char *)name : NULL;
+/* Returns the entry's file name, or NULL if that does not end before `end`. */
+static const char *read_entry(struct checker *checker, uint64_t offset, uint64_t end,
+                              struct jitdump_debug_entry *entry) {
+    size_t room = MIN(end - offset, sizeof *entry + FILE_NAME_MAX);
+    struct cursor rest = {.at = file_window_get(&checker->window, offset, room), .left = room};
+    return rest.at ? jitdump_take_line(&rest, entry) : NULL;
 }
 
 /* Each rule is reported at most once for a record. */
@@ -33,9 +34,7 @@ void check_line_record(struct checker *checker, const struct jitdump_record *rec
     struct reported_rules seen = {0};
     for (uint64_t at = record->rest; pending->count < record->debug.entry_count; pending->count++) {
         struct jitdump_debug_entry entry;
-        const char *file = NULL;
-        if (at + sizeof entry < end && file_window_copy(&checker->window, at, &entry, sizeof entry))
-            file = file_name_at(checker, at + sizeof entry, end);
+        const char *file = read_entry(checker, at, end, &entry);
         if (!file) {
             checker_report(checker, RULE_BAD_RECORD, record->offset,
                            "the record ends after %" PRIu64 " of its %" PRIu64 " line entries",
@@ -46,7 +45,7 @@ void check_line_record(struct checker *checker, const struct jitdump_record *rec
         if (entry.address < pending->highest && first_time(&seen.order))
             checker_report(checker, RULE_LINES_ORDER, at,
                            "the line entry's address is below the one before it");
-        if (strcmp(file, "\xff") == 0 && first_time(&seen.shorthand))
+        if (strcmp(file, JITDUMP_SAME_FILE) == 0 && first_time(&seen.shorthand))
             checker_report(checker, RULE_SAME_FILE_SHORTHAND, at,
                            "the line entry gives 0xff for \"the same file\"");
         if (!*file && first_time(&seen.empty_name))

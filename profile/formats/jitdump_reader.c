@@ -54,10 +54,8 @@ char *jitdump_read_line(const struct code_reader *reader, const struct code_symb
     const char *file = NULL;
     for (uint64_t i = 0; i < table.entry_count; i++) {
         struct jitdump_debug_entry entry;
-        cursor_copy(&record, &entry, sizeof entry);
-        const char *name =
-            cursor_string(&record, strnlen((const char *)record.at, record.left) + 1);
-        if (record.overrun)
+        const char *name = jitdump_take_line(&record, &entry);
+        if (!name)
             return NULL;
         if (entry.address - table.address > wanted)
             break;

@@ -89,6 +89,12 @@ enum jitdump_step jitdump_next_record(struct jitdump_records *records,
     return JITDUMP_RECORD;
 }
 
+const char *jitdump_take_line(struct cursor *record, struct jitdump_debug_entry *entry) {
+    cursor_copy(record, entry, sizeof *entry);
+    const char *name = cursor_string(record, strnlen((const char *)record->at, record->left) + 1);
+    return record->overrun ? NULL : name;
+}
+
 bool jitdump_time_is_monotonic(uint64_t time) {
     const uint64_t thirty_years = UINT64_C(1000000000) * 3600 * 24 * 365 * 30;
     return time && time < thirty_years;

@@ -1,6 +1,7 @@
 /* The jitdump format, and a walk over a file's records. */
 #pragma once
 
+#include "profile/formats/cursor.h"
 #include "profile/formats/file_window.h"
 
 #define JITDUMP_MAGIC 0x4A695444u
@@ -109,6 +110,9 @@ bool jitdump_has_magic(int fd);
 bool jitdump_read_header(struct jitdump_records *records, GError **error);
 enum jitdump_step jitdump_next_record(struct jitdump_records *records,
                                       struct jitdump_record *record);
+
+/* Steps over one entry of a line record. Returns its file name, or NULL if it is cut short. */
+const char *jitdump_take_line(struct cursor *record, struct jitdump_debug_entry *entry);
 
 /* False for a stamp that no CLOCK_MONOTONIC shows: zero, or decades since the boot. */
 bool jitdump_time_is_monotonic(uint64_t time);

@@ -15,6 +15,7 @@
 struct reader {
     struct lines *lines;
     struct profile *profile;
+    struct frame_cache *cache;
     struct text_stack *stack;
     uint64_t entry_line; /* 0 between entries */
     char *thread;        /* NULL until the frames have ended */
@@ -66,8 +67,8 @@ static void end_entry(struct reader *reader, const char *count_text) {
     } else if (count > 0) {
         text_stack_find_kernel(reader->stack);
         drop_repeated_leaf(reader->stack);
-        stack_id stack =
-            text_stack_push(reader->stack, profile, push_thread(profile, reader->thread));
+        stack_id stack = text_stack_push(reader->stack, profile, reader->cache,
+                                         push_thread(profile, reader->thread));
         lines_add_sample(
             reader->lines, profile,
             (struct profile_sample){.weight = (double)count, .stack = stack, .pid = reader->pid});
@@ -98,7 +99,8 @@ static void take_entry_line(struct reader *reader, char *text) {
 bool read_bcc(struct lines *lines, G_GNUC_UNUSED const char *event, struct profile *profile,
               G_GNUC_UNUSED GError **error) {
     g_autoptr(TextStack) stack = text_stack_new();
-    struct reader reader = {.lines = lines, .profile = profile, .stack = stack};
+    g_autoptr(FrameCache) cache = frame_cache_new();
+    struct reader reader = {.lines = lines, .profile = profile, .cache = cache, .stack = stack};
     for (const struct line *line; (line = lines_next(lines));) {
         /* What is not indented is a heading or a message, such as that stacks were lost. */
         if (g_str_has_prefix(line->text, "WARNING: "))

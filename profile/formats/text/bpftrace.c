@@ -21,6 +21,7 @@ struct stackless_entry {
 struct reader {
     struct lines *lines;
     struct profile *profile;
+    struct frame_cache *cache;
     struct event_choice maps;
 
     GString *map;
@@ -140,7 +141,7 @@ static stack_id push_stacks(struct reader *reader, stack_id stack) {
     for (int kernel = false; kernel <= true; kernel++)
         for (guint i = stacks->len; i-- > 0;)
             if (text_stack_find_kernel(stacks->pdata[i]) == kernel)
-                stack = text_stack_push(stacks->pdata[i], reader->profile, stack);
+                stack = text_stack_push(stacks->pdata[i], reader->profile, reader->cache, stack);
     return stack;
 }
 
@@ -235,8 +236,10 @@ bool read_bpftrace(struct lines *lines, const char *event, struct profile *profi
     g_autoptr(GArray) stackless = g_array_new(FALSE, FALSE, sizeof(struct stackless_entry));
     g_array_set_clear_func(stackless, clear_stackless_entry);
     g_autoptr(GPtrArray) stacks = g_ptr_array_new_with_free_func((GDestroyNotify)text_stack_free);
+    g_autoptr(FrameCache) cache = frame_cache_new();
     struct reader reader = {.lines = lines,
                             .profile = profile,
+                            .cache = cache,
                             .maps.wanted = event,
                             .map = map,
                             .stackless = stackless,

@@ -144,35 +144,25 @@ bool text_stack_find_kernel(struct text_stack *stack) {
     return found;
 }
 
-static stack_id push(struct profile *profile, stack_id caller, const char *name,
-                     enum frame_kind kind) {
-    return profile_push(profile, caller, profile_add_named(profile, name, kind));
-}
-
 stack_id push_thread(struct profile *profile, const char *name) {
-    return *name ? push(profile, EMPTY_STACK, name, FRAME_THREAD) : EMPTY_STACK;
+    if (!*name)
+        return EMPTY_STACK;
+    return profile_push(profile, EMPTY_STACK, profile_add_named(profile, name, FRAME_THREAD));
 }
 
-static stack_id push_frames(struct profile *profile, stack_id caller, const struct frame *frames,
-                            size_t count) {
-    struct location location = {.frame_count = (uint32_t)count, .frames = frames};
-    return profile_push(profile, caller, profile_add_location(profile, &location));
-}
-
-stack_id push_published_name(struct profile *profile, stack_id caller, const char *name) {
+location_id add_published_name(struct profile *profile, const char *name) {
     struct frame frames[JOURNAL_FRAMES_MAX];
-    size_t count = frames_of_published_name(profile, name, false, frames);
-    return push_frames(profile, caller, frames, count);
+    uint32_t count = (uint32_t)frames_of_published_name(profile, name, false, frames);
+    return profile_add_location(profile,
+                                &(struct location){.frame_count = count, .frames = frames});
 }
 
-static stack_id push_unnamed(struct profile *profile, stack_id caller,
-                             const struct text_frame *frame) {
+static location_id add_unnamed(struct profile *profile, const struct text_frame *frame) {
+    const char *name = frame->origin == ORIGIN_KERNEL ? KERNEL_FRAME_NAME : UNKNOWN_FRAME_NAME;
     if (frame->origin != ORIGIN_FILE)
-        return push(profile, caller,
-                    frame->origin == ORIGIN_KERNEL ? KERNEL_FRAME_NAME : UNKNOWN_FRAME_NAME,
-                    FRAME_UNNAMED);
+        return profile_add_named(profile, name, FRAME_UNNAMED);
     struct frame unnamed = {.function = add_unnamed_in_file(profile, frame->module)};
-    return push_frames(profile, caller, &unnamed, 1);
+    return profile_add_location(profile, &(struct location){.frame_count = 1, .frames = &unnamed});
 }
 
 /* bcc takes Rust's older symbols for C++, which leaves their hash and escapes in the name. */
@@ -211,21 +201,47 @@ static enum frame_kind kind_of(const struct text_frame *frame, const char *name)
                                         : frame_kind_from_name(name, FRAME_NATIVE);
 }
 
-static stack_id push_frame(struct profile *profile, stack_id caller,
-                           const struct text_frame *frame) {
+static location_id add_frame(struct profile *profile, const struct text_frame *frame) {
     if (!frame->symbol)
-        return push_unnamed(profile, caller, frame);
+        return add_unnamed(profile, frame);
     bool is_generated = frame->origin == ORIGIN_PERF_MAP || frame->origin == ORIGIN_GENERATED;
     if ((is_generated && !frame->inlined) ||
         (frame->origin == ORIGIN_UNKNOWN && frame_name_lists_inlined_calls(frame->symbol)))
-        return push_published_name(profile, caller, frame->symbol);
+        return add_published_name(profile, frame->symbol);
     g_autofree char *plain = plain_name(frame->symbol, frame->origin);
     const char *name = plain ?: frame->symbol;
-    return push(profile, caller, name, kind_of(frame, name));
+    return profile_add_named(profile, name, kind_of(frame, name));
 }
 
-stack_id text_stack_push(const struct text_stack *stack, struct profile *profile, stack_id caller) {
+struct frame_cache *frame_cache_new(void) {
+    struct frame_cache *cache = g_new(struct frame_cache, 1);
+    for (enum code_origin origin = 0; origin < CODE_ORIGINS; origin++)
+        cache->by_symbol[origin] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return cache;
+}
+
+void frame_cache_free(struct frame_cache *cache) {
+    for (enum code_origin origin = 0; origin < CODE_ORIGINS; origin++)
+        g_hash_table_unref(cache->by_symbol[origin]);
+    g_free(cache);
+}
+
+static location_id locate(struct profile *profile, struct frame_cache *cache,
+                          const struct text_frame *frame) {
+    if (!frame->symbol || frame->inlined)
+        return add_frame(profile, frame);
+    GHashTable *known = cache->by_symbol[frame->origin];
+    gpointer location;
+    if (!g_hash_table_lookup_extended(known, frame->symbol, NULL, &location)) {
+        location = GUINT_TO_POINTER(add_frame(profile, frame));
+        g_hash_table_insert(known, g_strdup(frame->symbol), location);
+    }
+    return GPOINTER_TO_UINT(location);
+}
+
+stack_id text_stack_push(const struct text_stack *stack, struct profile *profile,
+                         struct frame_cache *cache, stack_id caller) {
     for (guint i = stack->frames->len; i-- > 0;)
-        caller = push_frame(profile, caller, text_stack_at(stack, i));
+        caller = profile_push(profile, caller, locate(profile, cache, text_stack_at(stack, i)));
     return caller;
 }

@@ -56,10 +56,20 @@ static inline struct text_frame *text_stack_at(const struct text_stack *stack, g
  * and all that it called. Returns whether there is one. */
 bool text_stack_find_kernel(struct text_stack *stack);
 
-stack_id text_stack_push(const struct text_stack *stack, struct profile *profile, stack_id caller);
+/* The location of each symbol that one profile has met. Most symbols come again and again. */
+typedef struct frame_cache {
+    GHashTable *by_symbol[CODE_ORIGINS];
+} FrameCache;
+
+struct frame_cache *frame_cache_new(void);
+void frame_cache_free(struct frame_cache *cache);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FrameCache, frame_cache_free)
+
+stack_id text_stack_push(const struct text_stack *stack, struct profile *profile,
+                         struct frame_cache *cache, stack_id caller);
 
 /* The root of a stack. An empty name gives EMPTY_STACK. */
 stack_id push_thread(struct profile *profile, const char *name);
 
 /* For a name that came from a perf map or a jitdump. */
-stack_id push_published_name(struct profile *profile, stack_id caller, const char *name);
+location_id add_published_name(struct profile *profile, const char *name);

@@ -6,6 +6,8 @@
 #include "profile/formats/text/script_line.h"
 #include "profile/report/numbers.h"
 
+#define ENOUGH_VOTES 10000
+
 struct sample_state {
     uint64_t line; /* 0 between samples */
     uint64_t last_frame_line;
@@ -43,6 +45,7 @@ struct tally {
 struct reader {
     struct lines *lines;
     struct profile *profile;
+    struct frame_cache *cache;
     struct event_choice events;
     struct layout layout;
     struct tally tally;
@@ -69,7 +72,8 @@ static bool lacks_module(const struct text_frame *frame) {
 
 static void split_frames(struct reader *reader) {
     const struct text_stack *stack = reader->stack;
-    for (guint i = 0; i < stack->frames->len; i++) {
+    /* Once the votes are this clear, counting on only costs time. */
+    for (guint i = 0; i < stack->frames->len && reader->layout.module_votes < ENOUGH_VOTES; i++) {
         const struct text_frame *frame = text_stack_at(stack, i);
         if (!frame->inlined && !g_str_has_suffix(frame->symbol, "(inlined)"))
             reader->layout.module_votes += lacks_module(frame) ? -1 : 1;
@@ -132,7 +136,8 @@ static void add_sample(struct reader *reader) {
     drop_unmapped_callers(reader->stack);
     if (!last_frame(reader))
         text_frame_split(text_stack_add(reader->stack, ""), false);
-    stack_id stack = text_stack_push(reader->stack, profile, push_thread(profile, sample->thread));
+    stack_id stack = text_stack_push(reader->stack, profile, reader->cache,
+                                     push_thread(profile, sample->thread));
     lines_add_sample(reader->lines, profile,
                      (struct profile_sample){sample->time_ns, (double)MAX(sample->period, 1), stack,
                                              sample->pid, sample->tid});
@@ -278,8 +283,10 @@ static void note_remedies(struct profile *profile, const struct tally *tally) {
 bool read_perf_script(struct lines *lines, const char *event, struct profile *profile,
                       GError **error) {
     g_autoptr(TextStack) stack = text_stack_new();
+    g_autoptr(FrameCache) cache = frame_cache_new();
     struct reader reader = {.lines = lines,
                             .profile = profile,
+                            .cache = cache,
                             .events.wanted = event,
                             .tally.first_ns = UINT64_MAX,
                             .stack = stack};
