@@ -16,7 +16,7 @@ enum {
     MAGIC_SIZE = 8
 };
 
-/* Of today, from a machine of the other byte order, or from before 2012. */
+/* The current magic number, the same in the other byte order, and the one from before 2012. */
 static bool is_perf_magic(const char *head) {
     return g_strv_contains((const char *[]){"PERFILE2", "2ELIFREP", "PERFFILE", NULL}, head);
 }

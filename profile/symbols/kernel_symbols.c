@@ -54,7 +54,7 @@ static void add_line(struct kernel_symbols *kernel, const struct kallsyms_line *
     uint64_t reach = line->in_module ? MODULE_FUNCTION_MAX : CORE_FUNCTION_MAX;
     /* Of aliases, perf takes the last: __x64_sys_getpid, and not __ia32_sys_getpid. */
     if (is_code)
-        symbol_table_take_back(kernel->table, line->address);
+        symbol_table_remove_last(kernel->table, line->address);
     symbol_table_add_label(kernel->table, line->address, is_code ? reach : 0,
                            is_code ? line->name : "", is_code ? RANK_GLOBAL : RANK_BOUNDARY);
 }

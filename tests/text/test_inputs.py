@@ -124,6 +124,7 @@ class Inputs(Scenario):
             "t;-_[j];asm_sysvec_apic_timer_interrupt_[k] 1\n",
             "t;JS:*f /run/my\\x2dapp/a.js:1 1\n",
             "t;p.A::run->p.B::get;LA\\x3b::run->LB\\x3b::get 1\n",
+            "t;count metric: sum 1\n",
             "t;Loop::run;::tcl::step 1\n",
             "t;_ZN1A1fEi;A::g(int) const;memcpy@GLIBC_2.2.5;f+0x10;f [clone .cold] 1\n",
         ):

@@ -11,7 +11,7 @@ struct output {
     jmp_buf too_long;
 };
 
-/* Back references let a short symbol spell out terabytes, and the library has no way to stop. */
+/* Back references let a short symbol expand to terabytes, and the library has no way to stop. */
 static void append(const char *piece, size_t length, void *context) {
     struct output *output = context;
     if (output->text->len + length > DEMANGLED_MAX)
@@ -19,7 +19,7 @@ static void append(const char *piece, size_t length, void *context) {
     g_string_append_len(output->text, piece, (gssize)length);
 }
 
-static bool spell_out(const char *mangled, enum demangling style, GString *text) {
+static bool demangle_into(const char *mangled, enum demangling style, GString *text) {
     struct output output = {.text = text};
     if (setjmp(output.too_long))
         return false;
@@ -35,7 +35,7 @@ char *demangle(const char *symbol, enum demangling style) {
     size_t length = strcspn(symbol, "@");
     g_autofree char *mangled = g_strndup(symbol, length ? length : strlen(symbol));
     GString *name = g_string_new(NULL);
-    if (!spell_out(mangled, style, name))
+    if (!demangle_into(mangled, style, name))
         g_string_assign(name, mangled);
     /* The parts and copies that a compiler makes, such as ".cold", count as their function. */
     const char *clone = strstr(name->str, " [clone .");

@@ -1,5 +1,5 @@
-/* A large program has too many symbols to demangle them all, so only those are compared that begin
- * with the same identifiers as a sampled one. */
+/* Demangling all symbols of a program as large as node takes 0.1 s. So a sampled symbol is compared
+ * only with those whose mangled names begin with the same identifiers. */
 #include "profile/formats/elf/overloads.h"
 
 #include <stdbool.h>
@@ -7,9 +7,9 @@
 
 #include "profile/formats/elf/demangle.h"
 
-#define AHEAD 16
+#define PREFETCH_DISTANCE 16
 
-/* A symbol of the table, on the list of those with its stem. */
+/* A symbol of the table, on the list of those with its prefix. */
 struct link {
     const char *symbol;
     const struct link *next;
@@ -19,21 +19,21 @@ struct overloads {
     struct symbol_table *table;
     unsigned count;
     struct link *links;             /* NULL until the first C++ name */
-    const struct link **unexamined; /* by stem, modulo the count */
-    GHashTable *shared;             /* the plain names that stand for more than one function */
+    const struct link **unexamined; /* by prefix hash, modulo the count */
+    GHashTable *overloaded;         /* the names without parameters that several functions have */
 };
 
 struct overloads *overloads_new(struct symbol_table *table) {
     struct overloads *overloads = g_new0(struct overloads, 1);
     overloads->table = table;
-    overloads->shared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    overloads->overloaded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return overloads;
 }
 
 void overloads_free(struct overloads *overloads) {
     g_free(overloads->links);
     g_free(overloads->unexamined);
-    g_hash_table_unref(overloads->shared);
+    g_hash_table_unref(overloads->overloaded);
     g_free(overloads);
 }
 
@@ -43,7 +43,7 @@ static bool is_cpp(const char *symbol) {
 
 /* A hash of the leading identifiers, each of which is its length and its letters. The letters
  * before them mark nesting, linkage, a method's qualifiers and std::. */
-static guint stem_of(const char *symbol) {
+static guint prefix_hash(const char *symbol) {
     const char *rest = symbol + strspn(symbol, "_ZNLrVKROSt");
     guint hash = 0;
     while (g_ascii_isdigit(*rest)) {
@@ -58,16 +58,17 @@ static guint stem_of(const char *symbol) {
 }
 
 static const struct link **list_for(const struct overloads *overloads, const char *symbol) {
-    return &overloads->unexamined[stem_of(symbol) % overloads->count];
+    return &overloads->unexamined[prefix_hash(symbol) % overloads->count];
 }
 
-static void list_by_stem(struct overloads *overloads) {
+static void build_index(struct overloads *overloads) {
     overloads->count = symbol_table_count(overloads->table);
     overloads->links = g_new(struct link, overloads->count);
     overloads->unexamined = g_new0(const struct link *, overloads->count);
     for (unsigned i = 0; i < overloads->count; i++) {
         /* The names lie in the file's order, so each would otherwise miss the cache. */
-        __builtin_prefetch(symbol_table_name(overloads->table, (i + AHEAD) % overloads->count));
+        __builtin_prefetch(
+            symbol_table_name(overloads->table, (i + PREFETCH_DISTANCE) % overloads->count));
         const char *symbol = symbol_table_name(overloads->table, i);
         if (!is_cpp(symbol))
             continue;
@@ -84,7 +85,7 @@ static bool have_one_signature(const char *symbol, const char *other) {
     return strcmp(first, second) == 0;
 }
 
-static void examine(struct overloads *overloads, const struct link *link) {
+static void find_overloads(struct overloads *overloads, const struct link *link) {
     g_autoptr(GHashTable) first_by_name =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (; link; link = link->next) {
@@ -93,7 +94,7 @@ static void examine(struct overloads *overloads, const struct link *link) {
         if (!first)
             g_hash_table_insert(first_by_name, g_steal_pointer(&name), (gpointer)link->symbol);
         else if (!have_one_signature(first, link->symbol))
-            g_hash_table_add(overloads->shared, g_steal_pointer(&name));
+            g_hash_table_add(overloads->overloaded, g_steal_pointer(&name));
     }
 }
 
@@ -102,8 +103,8 @@ char *overloads_name(struct overloads *overloads, const char *symbol) {
     if (!is_cpp(symbol))
         return g_steal_pointer(&name);
     if (!overloads->links)
-        list_by_stem(overloads);
-    examine(overloads, g_steal_pointer(list_for(overloads, symbol)));
-    return g_hash_table_contains(overloads->shared, name) ? demangle(symbol, WITH_PARAMETERS)
-                                                          : g_steal_pointer(&name);
+        build_index(overloads);
+    find_overloads(overloads, g_steal_pointer(list_for(overloads, symbol)));
+    return g_hash_table_contains(overloads->overloaded, name) ? demangle(symbol, WITH_PARAMETERS)
+                                                              : g_steal_pointer(&name);
 }

@@ -50,7 +50,7 @@ void symbol_table_add_label(struct symbol_table *table, uint64_t address, uint64
     g_array_index(table->entries, struct entry, table->entries->len - 1).is_label = true;
 }
 
-void symbol_table_take_back(struct symbol_table *table, uint64_t address) {
+void symbol_table_remove_last(struct symbol_table *table, uint64_t address) {
     unsigned count = table->entries->len;
     if (count && g_array_index(table->entries, struct entry, count - 1).address == address)
         g_array_set_size(table->entries, count - 1);
@@ -59,7 +59,7 @@ void symbol_table_take_back(struct symbol_table *table, uint64_t address) {
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* Aliases are ranked as perf ranks them, so that both call a function the same. */
-static int by_address_then_merit(gconstpointer first, gconstpointer second) {
+static int by_address_then_rank(gconstpointer first, gconstpointer second) {
     const struct entry *a = first;
     const struct entry *b = second;
     int order = COMPARE(a->address, b->address);
@@ -77,7 +77,7 @@ static int by_address_then_merit(gconstpointer first, gconstpointer second) {
 void symbol_table_sort(struct symbol_table *table) {
     if (table->sorted)
         return;
-    g_array_sort(table->entries, by_address_then_merit);
+    g_array_sort(table->entries, by_address_then_rank);
     struct entry *entries = (struct entry *)table->entries->data;
     unsigned kept = 0;
     for (unsigned i = 0; i < table->entries->len; i++) {

@@ -25,10 +25,10 @@ void symbol_table_add(struct symbol_table *table, uint64_t address, uint64_t siz
 void symbol_table_add_label(struct symbol_table *table, uint64_t address, uint64_t reach,
                             const char *name, enum symbol_rank rank);
 
-/* Takes back the latest addition, if that is at the address. */
-void symbol_table_take_back(struct symbol_table *table, uint64_t address);
+/* Removes the symbol that was added last, if it is at the address. */
+void symbol_table_remove_last(struct symbol_table *table, uint64_t address);
 
-/* Does now what the first question would. */
+/* Sorts now, so that the first lookup need not. */
 void symbol_table_sort(struct symbol_table *table);
 
 /* The innermost symbol at the address, or NULL. The first call after an addition sorts. */

@@ -23,7 +23,7 @@ struct script {
     struct perf_file *file;
     GHashTable *mappings; /* by pid: a table, by path, of arrays of struct file_mapping */
     GHashTable *parents;  /* by pid, until it calls exec */
-    uint64_t lines;
+    uint64_t lines;       /* stands in for the time where there is none */
     bool in_sample;
     struct record record;
     struct address_buffer buffer;
@@ -47,8 +47,9 @@ static void remember_mapping(struct script *script, const struct task_event *eve
     g_array_append_val(mappings, mapping);
 }
 
-/* In call chains, perf 6.1 prints an offset where the code is in a file, and 6.12 an address. In a
- * program that is not position-independent a number may be both, so the other frames must tell. */
+/* In call chains, perf 6.1 prints a file offset for code in a file, and 6.12 an address. In a
+ * program that is not position-independent a number may be either, so any frame that can only be an
+ * address settles it for the whole recording. */
 static uint64_t address_of(struct script *script, pid_t pid, const char *path, uint64_t printed) {
     gpointer process = GINT_TO_POINTER(pid);
     bool is_address = false;

@@ -4,5 +4,5 @@
 
 #include "profile/model/profile.h"
 
-/* Renames frames as the symbolizer would. Text tells only of the overloads that it holds. */
+/* Renames functions as the symbolizer would. Only overloads that are in the text can be known. */
 void shorten_cpp_names(struct profile *profile);

@@ -33,8 +33,7 @@ void event_choice_clear(struct event_choice *choice) {
     g_clear_pointer(&choice->others, g_ptr_array_unref);
 }
 
-/* "cycles" also stands for "cycles:u" and "cycles/period=9/", and "cpu/cycles/" for "cpu/cycles/u".
- */
+/* "cycles" also matches "cycles:u" and "cycles/period=9/"; "cpu/cycles/", "cpu/cycles/u". */
 static bool is_wanted(const char *event, const char *wanted) {
     return g_str_has_prefix(event, wanted) &&
            (strchr(":/,", event[strlen(wanted)]) || g_str_has_suffix(wanted, "/"));

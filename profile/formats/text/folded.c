@@ -46,7 +46,7 @@ static enum frame_kind cut_mark(struct profile *profile, char *name) {
 }
 
 static location_id add_frame(struct profile *profile, char *name) {
-    /* A bare semicolon shows that a name is as its perf map had it. Any other is final. */
+    /* An unescaped semicolon means that bcc copied the name from a perf map. */
     bool is_from_perf_map = strchr(name, ';');
     folded_name_decode(name);
     enum frame_kind kind = cut_mark(profile, name);

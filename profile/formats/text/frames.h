@@ -1,5 +1,5 @@
-/* Frames as perf, bpftrace and bcc print them, and the names and kinds that they get in a profile.
- * Those are the symbolizer's, as far as the text tells. */
+/* Frames as perf, bpftrace and bcc print them. They get the names and kinds that the symbolizer
+ * would give, as far as the text has the information. */
 #pragma once
 
 #include "profile/formats/text/lines.h"

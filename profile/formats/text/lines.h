@@ -1,5 +1,5 @@
-/* The lines of a text input, without what must change nothing: a byte-order mark, the kind of line
- * end, trailing spaces and blank lines. */
+/* The lines of a text input, with any kind of line ending. Byte-order marks, trailing spaces and
+ * blank lines are dropped. */
 #pragma once
 
 #include <stdio.h>
@@ -34,7 +34,7 @@ const char *lines_name(const struct lines *lines);
 /* NULL at the end, and after a failure. */
 struct line *lines_next(struct lines *lines);
 
-/* Like lines_next, but only before it, and lines_next gives these lines again. */
+/* Peeks at one more line, which lines_next will return again. Only before its first call. */
 const struct line *lines_look_ahead(struct lines *lines);
 
 /* Counts a line that cannot be read. */

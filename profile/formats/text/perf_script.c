@@ -32,6 +32,7 @@ struct layout {
     int64_t module_votes; /* frames that end in "(...)", less those that do not */
 };
 
+/* What the closing notes and the duration are made from. */
 struct tally {
     uint64_t first_ns;
     uint64_t last_ns;
@@ -56,9 +57,9 @@ struct reader {
 bool is_perf_script_line(const char *text) {
     g_autofree char *copy = g_strdup(text);
     struct script_line line = script_line_parse(copy, false);
-    if (line.has_time || line.kind == SCRIPT_RECORD || (line.frame && g_ascii_isspace(*text)))
+    if (line.has_time || (line.frame && g_ascii_isspace(*text)))
         return true;
-    return (line.frame || line.event.start) && !is_folded_line(text);
+    return (line.frame || line.event.start || line.record) && !is_folded_line(text);
 }
 
 static struct text_frame *last_frame(const struct reader *reader) {
@@ -72,7 +73,7 @@ static bool lacks_module(const struct text_frame *frame) {
 
 static void split_frames(struct reader *reader) {
     const struct text_stack *stack = reader->stack;
-    /* Once the votes are this clear, counting on only costs time. */
+    /* Stop counting once it is certain that modules are printed. */
     for (guint i = 0; i < stack->frames->len && reader->layout.module_votes < ENOUGH_VOTES; i++) {
         const struct text_frame *frame = text_stack_at(stack, i);
         if (!frame->inlined && !g_str_has_suffix(frame->symbol, "(inlined)"))

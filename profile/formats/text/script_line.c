@@ -153,7 +153,7 @@ static struct script_line parse_with_time(const struct word *words, int count, s
     bool has_period = consists_of(next, DIGITS) && next.columns < ADDRESS_COLUMNS;
     if (has_period)
         line.period = g_ascii_strtoull(next.start, NULL, 10);
-    /* Text that went through a web page has lost its padding. */
+    /* Text that was copied from a web page has lost its padding. */
     bool is_padded =
         time.columns >= TIME_COLUMNS && (!has_period || next.columns >= PERIOD_COLUMNS);
     parse_leading_fields(words, count, is_padded, &line);
@@ -191,7 +191,7 @@ static struct script_line parse_without_time(const char *text, const struct word
     return line;
 }
 
-/* Without its tab, a frame begins as a header does whose thread is "dd", or that has only an ip. */
+/* Without its tab, a frame resembles a header that has only an ip, or a hex name such as "dd". */
 static bool is_frame_without_tab(const char *text) {
     struct word address = word_after(text);
     if (!is_address(address) || address.columns == ADDRESS_COLUMNS)

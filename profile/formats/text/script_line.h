@@ -45,6 +45,6 @@ struct script_line {
     const char *record; /* from "PERF_RECORD_" to the end of the line */
 };
 
-/* Cuts the fields behind a frame off the text. Almost anything passes for a header without a time,
+/* Cuts the fields behind a frame off the text. Almost any line parses as a header without a time,
  * so `expect_time` rules those out. */
 struct script_line script_line_parse(char *text, bool expect_time);

@@ -5,8 +5,8 @@
 #include "profile/formats/text/formats.h"
 
 enum {
-    LINES_TO_JUDGE = 500,
-    BYTES_TO_JUDGE = 1 << 20
+    LINES_TO_DETECT = 500,
+    BYTES_TO_DETECT = 1 << 20
 };
 
 struct format {
@@ -24,20 +24,20 @@ static const struct format perf_script = {
     read_perf_script, true, "has no whole sample: 'perf script -F' must list ip and sym"};
 static const struct format markup = {
     .if_empty =
-        "is a page or a picture, which cannot be read back; keep a .folded report for that"};
+        "is an HTML or SVG report, which cannot be read back; keep a .folded report for that"};
 static const struct format unknown = {
     .if_empty =
         "is none of perf.data, folded stacks ('main;work 12') and the text of 'perf script' "
         "(with the fields ip and sym), bpftrace or bcc's profile"};
 static const struct format empty = {.if_empty = "has no samples"};
 
-/* One line can pass for two formats ("java 1234"), or be a stray warning, so the lines vote. */
+/* One line can fit two formats ("java 1234"), or be a stray warning, so the majority decides. */
 static const struct format *recognize(struct lines *lines) {
     unsigned for_perf = 0, for_folded = 0;
     size_t bytes = 0;
     const struct line *line;
     for (int i = 0;
-         i < LINES_TO_JUDGE && bytes < BYTES_TO_JUDGE && (line = lines_look_ahead(lines));) {
+         i < LINES_TO_DETECT && bytes < BYTES_TO_DETECT && (line = lines_look_ahead(lines));) {
         const char *text = line->text;
         if (line->is_comment && !is_perf_script_line(text))
             continue;
