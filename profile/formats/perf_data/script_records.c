@@ -2,8 +2,6 @@
  *
  * Only addresses are taken from it. perf would name generated code from the perf map, which knows
  * no time, so the names come from our symbolizer as on every other path. */
-#include <inttypes.h>
-
 #include "base/process.h"
 #include "profile/formats/perf_data/perf_file.h"
 #include "profile/formats/text/frames.h"
@@ -30,6 +28,34 @@ struct script {
     bool prints_addresses;
     uint64_t printed[SAMPLE_MAX_DEPTH];
 };
+
+static bool take_word(const char **text, const char *word) {
+    bool is_there = g_str_has_prefix(*text, word);
+    if (is_there)
+        *text += strlen(word);
+    return is_there;
+}
+
+/* Steps over the number, and over `then` behind it. Changes nothing unless both are there. */
+static bool take_number(const char **text, unsigned base, uint64_t *value, const char *then) {
+    char *end;
+    uint64_t number = g_ascii_strtoull(*text, &end, base);
+    if (end == *text || !g_str_has_prefix(end, then))
+        return false;
+    *value = number;
+    *text = end + strlen(then);
+    return true;
+}
+
+static bool take_ids(const char **text, const char *between, const char *then, pid_t *pid,
+                     pid_t *tid) {
+    uint64_t first, second;
+    if (!take_number(text, 10, &first, between) || !take_number(text, 10, &second, then))
+        return false;
+    *pid = (pid_t)first;
+    *tid = (pid_t)second;
+    return true;
+}
 
 static void remember_mapping(struct script *script, const struct task_event *event) {
     GHashTable *by_path = g_hash_table_lookup(script->mappings, GINT_TO_POINTER(event->pid));
@@ -68,46 +94,60 @@ static uint64_t address_of(struct script *script, pid_t pid, const char *path, u
     return printed;
 }
 
-/* "fe:00 99 0]: r-xp /path". Plain MMAP has neither device nor inode, and "x" for the protection;
- * with --buildid-mmap, "<id>" stands for both. False unless the mapping is executable. */
-static bool parse_mapped_file(const char *text, struct task_event *event) {
+/* "1/1: [0x1000(0x2000) @ 0 fe:00 99 0]: r-xp /path". Plain MMAP has only the offset behind the @,
+ * and "x" for the protection; with --buildid-mmap, "<id>" stands for the device and the inode. */
+static bool parse_executable_mapping(const char *text, struct task_event *event) {
+    event->type = TASK_MAP;
+    if (!take_ids(&text, "/", ": [", &event->pid, &event->tid) ||
+        !take_number(&text, 16, &event->map.start, "(") ||
+        !take_number(&text, 16, &event->map.length, ") @ ") ||
+        !take_number(&text, 16, &event->map.offset, ""))
+        return false;
     struct build_id *id = &event->map.build_id;
-    size_t digits = *text == '<' ? strspn(text + 1, HEX_DIGITS) : 0;
-    for (const char *byte = text + 1; id->size < MIN(digits / 2, BUILD_ID_MAX); byte += 2)
-        sscanf(byte, "%2hhx", &id->bytes[id->size++]);
-    sscanf(text, "%*x:%*x %" SCNu64, &event->map.inode);
+    uint64_t device;
+    if (take_word(&text, " <"))
+        for (; id->size < BUILD_ID_MAX && g_ascii_isxdigit(text[0]) && g_ascii_isxdigit(text[1]);
+             text += 2)
+            id->bytes[id->size++] =
+                (uint8_t)(g_ascii_xdigit_value(text[0]) * 16 + g_ascii_xdigit_value(text[1]));
+    else if (take_number(&text, 16, &device, ":") && take_number(&text, 16, &device, " "))
+        take_number(&text, 10, &event->map.inode, " ");
     const char *protection = strstr(text, "]: ");
     const char *path = protection ? strchr(protection + strlen("]: "), ' ') : NULL;
     event->text = path ? path + 1 : NULL;
     return path && memchr(protection, 'x', (size_t)(path - protection));
 }
 
-/* "PERF_RECORD_COMM exec: name:1/1", where "exec" may be missing */
-static bool parse_comm(const char *text, struct task_event *event) {
-    const char *name = strstr(text, ": ");
-    char *ids = strrchr(text, ':');
-    if (!name || ids <= name || sscanf(ids, ":%d/%d", &event->pid, &event->tid) != 2)
+/* "name:1/1" */
+static bool parse_comm(const char *text, enum task_event_type type, struct task_event *event) {
+    char *colon = strrchr(text, ':');
+    const char *ids = colon ? colon + 1 : "";
+    if (!colon || !take_ids(&ids, "/", "", &event->pid, &event->tid))
         return false;
-    *ids = '\0';
-    event->type = g_str_has_prefix(text, "PERF_RECORD_COMM exec") ? TASK_EXEC : TASK_RENAME;
-    event->text = name + strlen(": ");
+    *colon = '\0';
+    event->type = type;
+    event->text = text;
     return true;
 }
 
+/* "2:2):(1:1)" */
+static bool parse_fork_or_exit(const char *text, enum task_event_type type,
+                               struct task_event *event) {
+    event->type = type;
+    return take_ids(&text, ":", "):(", &event->pid, &event->tid) &&
+           take_ids(&text, ":", ")", &event->parent.pid, &event->parent.tid);
+}
+
 static bool parse_task_event(const char *text, struct task_event *event) {
-    if (g_str_has_prefix(text, "PERF_RECORD_COMM"))
-        return parse_comm(text, event);
-    if (g_str_has_prefix(text, "PERF_RECORD_MMAP")) {
-        int end = 0;
-        event->type = TASK_MAP;
-        sscanf(text, "%*s %d/%d: [%" SCNx64 "(%" SCNx64 ") @ %" SCNx64 " %n", &event->pid,
-               &event->tid, &event->map.start, &event->map.length, &event->map.offset, &end);
-        return end > 0 && parse_mapped_file(text + end, event);
-    }
-    event->type = g_str_has_prefix(text, "PERF_RECORD_FORK") ? TASK_FORK : TASK_EXIT;
-    return (event->type == TASK_FORK || g_str_has_prefix(text, "PERF_RECORD_EXIT")) &&
-           sscanf(text, "%*[^(](%d:%d):(%d:%d)", &event->pid, &event->tid, &event->parent.pid,
-                  &event->parent.tid) == 4;
+    if (take_word(&text, "PERF_RECORD_MMAP2 ") || take_word(&text, "PERF_RECORD_MMAP "))
+        return parse_executable_mapping(text, event);
+    if (take_word(&text, "PERF_RECORD_COMM exec: "))
+        return parse_comm(text, TASK_EXEC, event);
+    if (take_word(&text, "PERF_RECORD_COMM: "))
+        return parse_comm(text, TASK_RENAME, event);
+    if (take_word(&text, "PERF_RECORD_FORK("))
+        return parse_fork_or_exit(text, TASK_FORK, event);
+    return take_word(&text, "PERF_RECORD_EXIT(") && parse_fork_or_exit(text, TASK_EXIT, event);
 }
 
 static void follow_task(struct script *script, const struct task_event *event) {
@@ -188,7 +228,7 @@ static bool end_sample(struct script *script, GError **error) {
 static bool add_other_record(struct script *script, const char *text, uint64_t time,
                              GError **error) {
     struct record record = {.type = RECORD_TASK, .task = {.time = time}};
-    if (sscanf(text, LOST_RECORD "%" SCNu64, &record.lost) == 1)
+    if (take_word(&text, LOST_RECORD) && take_number(&text, 10, &record.lost, ""))
         record.type = RECORD_LOST;
     else if (parse_task_event(text, &record.task))
         follow_task(script, &record.task);
