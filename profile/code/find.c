@@ -13,7 +13,7 @@
 /* The daemon finishes its map of a container's process just after that has gone. */
 #define HOST_MAP_DELAY_US (5 * G_USEC_PER_SEC)
 
-/* Not if another user could have planted the file in a shared folder. */
+/* Any other user could have planted the file in a shared folder. */
 static bool has_trusted_owner(const struct stat *status, uid_t user) {
     return status->st_uid == user || status->st_uid == 0 || status->st_uid == geteuid();
 }
@@ -56,7 +56,7 @@ int open_in_symfs(pid_t pid, const char *path) {
     return fd;
 }
 
-/* Sets the fault if there is a file that will not do. */
+/* Sets the fault if the file is there, but is unreadable or another process's. */
 static int open_if_own(struct code_source *source, int root, const char *path, enum cause *fault) {
     int fd = open_regular_file(root, path, NULL, NULL);
     if (fd >= 0 && code_source_is_own(source, fd))
@@ -91,8 +91,8 @@ static int open_by_path(struct code_source *source, enum cause *fault) {
         return open_perf_map(source, fault);
     *fault = CAUSE_PUBLISHED_UNREADABLE;
     int fd = open_if_own(source, code->root, source->path, fault);
-    /* Elsewhere, a jitdump's path leads to the file of whoever has that pid there. A journal's name
-     * has a random id. */
+    /* Outside the process's root, a jitdump's path leads to the file of whoever has that pid there.
+     * A journal's name has a random id, so it is safe to look for anywhere. */
     if (fd >= 0 || source->format == CODE_FORMAT_JITDUMP)
         return fd;
     fd = open_regular_file(AT_FDCWD, source->path, NULL, NULL);
@@ -142,7 +142,7 @@ static struct time_range fork_time(const struct process_code *code, pid_t writer
                                started + (uint64_t)clock_tick_ns() + clock_suspended_ns()};
 }
 
-/* NULL for any other file, and for one that adds nothing. */
+/* Finds or adds the source for a journal or jitdump. NULL for any other file, or one left out. */
 static struct code_source *source_for(struct process_code *code, const char *path,
                                       uint64_t mapped_at) {
     struct file_name name = pm_file_name_parse(path);
@@ -157,8 +157,12 @@ static struct code_source *source_for(struct process_code *code, const char *pat
         }
     }
     bool inherited = !mapped_at && code->identified && name.pid != code->identity.inner_pid;
-    if ((inherited && code->has_parent_code) || code->sources->len >= CODE_SOURCES_MAX)
+    if (inherited && code->has_parent_code)
         return NULL;
+    if (code->sources->len >= CODE_SOURCES_MAX) {
+        code->full_since = code->full_since ?: mapped_at;
+        return NULL;
+    }
     struct code_source *source = process_code_add(
         code, name.kind == FILE_JOURNAL ? CODE_FORMAT_JOURNAL : CODE_FORMAT_JITDUMP, complete);
     source->mapped_at = mapped_at;
@@ -263,7 +267,7 @@ static GArray *left_journals(pid_t pid) {
     return journals;
 }
 
-/* Of all the programs that had this pid, the last. */
+/* Takes the journals of the last program that had this pid. */
 static bool open_ended(struct process_code *code, GError **error) {
     g_autoptr(GArray) journals = left_journals(code->pid);
     if (!journals->len)

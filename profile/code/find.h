@@ -20,7 +20,7 @@ struct code_source *process_code_perf_map(struct process_code *code);
 
 /* Opens the file at its path, unless it has had one. Sets its fault if that fails. */
 void code_source_open(struct code_source *source);
-/* The same ahead of its use, if a descriptor can be spared: the file may be gone by then. */
+/* The same, but only if a descriptor can be spared. For a file that may be gone when it is read. */
 void code_source_hold(struct code_source *source);
 
 /* A descriptor for the file that is at its path now, or -1. */

@@ -161,7 +161,7 @@ static void read_listed_sources(struct process_code *code) {
     process_code_end_earlier_programs(code);
 }
 
-/* A process that is exiting shows no stack. */
+/* An exec moves the start of the stack. A process that is exiting shows none. */
 static void search_again(struct process_code *code) {
     struct process_identity now;
     if (!process_identify(code->pid, &now, NULL) || !now.start_stack ||
@@ -181,7 +181,7 @@ static void search_again(struct process_code *code) {
 
 bool process_code_update(struct process_code *code, enum update_scope scope, GError **error) {
     if (scope == UPDATE_AND_SEARCH && !code->ended) {
-        read_listed_sources(code); /* to their end, in case that others take their place */
+        read_listed_sources(code); /* to their end, since an exec would drop them */
         search_again(code);
     }
     process_code_follow_files(code);

@@ -13,7 +13,7 @@ struct search {
     struct code_match miss; /* the most telling reason for having no name so far */
 };
 
-/* The search goes on to the next source. */
+/* With this, the search goes on to the next source. */
 static const struct code_match NO_MATCH = {0};
 static const struct code_match PENDING = {.pending = true, .conclusive = true};
 
@@ -47,7 +47,7 @@ static struct code_match named_if_single(const struct code_source *source,
 }
 
 /* Cached in a recording, since an address may have been given the same name any number of times.
- * The daemon's tables change without a read, which would leave the cache stale. */
+ * Not elsewhere: the daemon changes its tables without a read, which is what clears the cache. */
 static struct code_candidates all_that_had(struct code_source *source, uint64_t address) {
     if (!source->code->clock)
         return code_table_live_during(source->table, address, ALL_TIME);
@@ -158,7 +158,8 @@ static bool dropped_history_while_recording(const struct code_source *source) {
            (int64_t)(since / 1000) > recording_clock_earliest(source->code->clock, 1);
 }
 
-/* The times of the source that the query's time may stand for, and why there are several. */
+/* Sets the range of the source's times that the query's time may stand for. Returns why that is
+ * more than one moment, or CAUSE_NONE. */
 static enum cause uncertainty(const struct search *search, const struct code_source *source,
                               struct time_range *range) {
     const struct recording_clock *clock = search->code->clock;
@@ -225,7 +226,7 @@ static struct code_match merge(struct code_match one, struct code_match other) {
 static struct code_match ask_sources(struct search *search, enum code_format format,
                                      bool inherited) {
     const GPtrArray *sources = search->code->sources;
-    /* All first, since reading one may retire another's code. */
+    /* Reads all before it asks any, since reading one may retire another's code. */
     for (guint i = 0; i < sources->len; i++)
         if (process_code_source(search->code, i)->format == format)
             code_source_read(process_code_source(search->code, i));
@@ -265,8 +266,8 @@ static struct code_match ask_perf_map(struct search *search) {
     return match;
 }
 
-/* Only for live code that the first source asked has named: a load that was dated back may cut any
- * retired symbol short, and another source may know the address at another time. */
+/* Known only for live code that was named by the only source asked: a load that was dated back may
+ * cut any retired symbol short, and another source may know the address at another time. */
 static struct time_range times_with_same_answer(const struct search *search,
                                                 const struct code_match *match) {
     const struct code_source *source = match->source;
@@ -284,19 +285,22 @@ static struct time_range times_with_same_answer(const struct search *search,
 }
 
 struct code_match process_code_find(struct process_code *code, struct code_query query) {
+    if (code->full_since && query.time >= code->full_since)
+        return (struct code_match){.cause = CAUSE_TOO_MANY_FILES, .conclusive = true};
     struct search search = {code, query, .miss.cause = CAUSE_NOTHING_PUBLISHED};
     struct code_match match = ask_timed_sources(&search, false);
     if (!match.conclusive && !query.without_perf_map)
         match = ask_perf_map(&search);
     if (!match.conclusive)
         match = ask_timed_sources(&search, true);
-    match.holds = times_with_same_answer(&search, &match);
+    if (!code->full_since)
+        match.holds = times_with_same_answer(&search, &match);
     return match.conclusive ? match : search.miss;
 }
 
 const struct code_symbol *process_code_symbol_at(struct process_code *code, uint64_t address,
                                                  uint64_t time) {
-    /* Whoever has added no perf map, as the daemon, wants none looked for. */
+    /* Looks for no perf map where the caller has added none, as in the daemon. */
     bool without_perf_map = !process_code_newest(code, CODE_FORMAT_PERF_MAP);
     struct code_match match =
         process_code_find(code, (struct code_query){address, time, without_perf_map, false});

@@ -4,14 +4,14 @@
 
 #include "profile/code/process_code.h"
 
-/* The rival of a name that may have taken the place of one which its file no longer has. */
+/* Stands for a second name of an address, where the file no longer says what that name was. */
 #define RETIRED_CODE "retired code"
 
 struct code_query {
     uint64_t address;
     uint64_t time; /* or TIME_LATEST, for what is there now */
     bool without_perf_map;
-    bool may_wait; /* rather than have an answer from files that may lag behind a running process */
+    bool may_wait; /* accepts `pending` where the files may lag behind a running process */
 };
 
 /* Its pointers last until the code next changes. */
@@ -37,13 +37,14 @@ const struct code_symbol *process_code_symbol_at(struct process_code *code, uint
  * Gives the lowest symbol that begins at or above the address, or NULL. */
 const struct code_symbol *process_code_symbol_from(struct process_code *code, uint64_t address);
 
-/* The same behind a symbol, or with NULL the first. */
+/* The symbol after `previous` in that list, or the first for NULL. */
 static inline const struct code_symbol *process_code_next(struct process_code *code,
                                                           const struct code_symbol *previous) {
     return process_code_symbol_from(code,
                                     previous ? previous->span.address + previous->span.size : 0);
 }
 
+/* Whether that list has the source's symbols. */
 bool code_source_is_listed(const struct code_source *source);
 
 /* For a live symbol. False if it is in no image. */

@@ -24,9 +24,9 @@ struct code_source {
     uint64_t mapped_at; /* the time of its mmap event, or 0 */
     bool inherited;     /* an ancestor's, which counts as it was at the fork */
     bool needs_reading; /* before the next lookup */
-    /* Why it cannot be opened, or names nothing past its last stamp; with damage, also where. */
+    /* Why it cannot be opened, or why it names nothing past its last stamp. */
     enum cause fault;
-    char *damage;
+    char *damage;                /* the reader's error message, or NULL */
     uint64_t clock_error;        /* how far off its times may be; TIME_LATEST for any distance */
     GHashTable *untimed_lookups; /* a cache for lookup.c */
 };
@@ -35,28 +35,29 @@ typedef struct process_code {
     pid_t pid;
     bool identified; /* seen in /proc */
     struct process_identity identity;
-    int root; /* AT_FDCWD for ours, also where we cannot tell */
+    int root; /* its root folder; AT_FDCWD if that is ours, or unknown */
     bool owns_root;
-    bool ended; /* so its files have all that they will get */
+    bool ended; /* so its files are complete */
 
     /* In a recording; otherwise NULL and 0. */
     const struct recording_clock *clock;
     uint64_t began;
-    bool
-        has_parent_code; /* the caller looks its parent's code up, so inherited files add nothing */
+    bool has_parent_code; /* its parent is in the recording, so inherited files add nothing */
     uint64_t stamp_delay; /* how late its jitdump may stamp code that already runs */
 
     /* Bounds on its life in microseconds since 1970, or 0: they date files named after its pid. */
     int64_t born_after;
     int64_t gone_by;
     bool pid_reused;
-    int64_t searched_at; /* when /proc last showed the same program, likewise */
+    int64_t searched_at; /* when /proc last showed the same program, on that clock */
 
-    GPtrArray *sources; /* of struct code_source, the oldest first */
+    GPtrArray *sources;  /* of struct code_source, the oldest first */
+    uint64_t full_since; /* when it mapped a file too many, which may rename any address; or 0 */
     size_t memory_limit;
     bool reads_frames; /* keeps the inlining and lines of journals */
 
-    /* Hears of the changes in the format that reports them first. It must not change the code. */
+    /* Called for each change in `followed_format`, the format that is written most promptly. It
+     * must not change the code. */
     code_listener *listener;
     void *listener_context;
     enum code_format followed_format;
@@ -85,13 +86,13 @@ struct code_source *process_code_add(struct process_code *code, enum code_format
                                      const char *path);
 void process_code_remove(struct process_code *code, struct code_source *source);
 
-/* Gives it an empty table and a new reader, without a word to the listener. */
+/* Gives it an empty table and a new reader, without calling the listener. */
 void code_source_reset(struct code_source *source);
 
 /* Whether its stamps are times of base/clock.h, to within its clock_error. */
 bool code_source_is_timed(const struct code_source *source);
 
-/* Whether any source that has been read is so. */
+/* Whether a timed source has been read. */
 bool process_code_has_times(const struct process_code *code);
 
 /* Lets the tables grow until they hold this much together. Call it again after one has grown. */

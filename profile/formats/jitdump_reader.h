@@ -1,5 +1,4 @@
-/* What a jitdump holds beside the names. It stays in the file, and so goes when that is replaced.
- */
+/* A jitdump's instructions and lines. They are read on demand, so they go with a replaced file. */
 #pragma once
 
 #include "profile/formats/code_reader.h"

@@ -22,7 +22,6 @@ struct source_counts {
     uint32_t inlines;
 };
 
-/* `tables` is as in a source record: the lines, the inlined ranges, and strings that end in a NUL.
- */
+/* `tables` is as in a source record: lines, inlined ranges, and strings that end in a NUL. */
 void journal_set_source(struct code_table *table, const struct code_symbol *symbol,
                         struct source_counts counts, const uint8_t *tables, uint32_t size);

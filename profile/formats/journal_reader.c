@@ -133,7 +133,7 @@ static bool apply_end(const struct record *record) {
     return true;
 }
 
-static bool is_news(const struct record *record) {
+static bool should_apply(const struct record *record) {
     const struct journal_state *journal = &record->reader->journal;
     if (reader_is_past_fork(record->reader, record->head.time_ns))
         return false;
@@ -144,13 +144,13 @@ static bool is_news(const struct record *record) {
 static bool apply(const struct record *record) {
     switch (record->head.type) {
     case PERFMAP_JOURNAL_LOAD:
-        return !is_news(record) || apply_load(record);
+        return !should_apply(record) || apply_load(record);
     case PERFMAP_JOURNAL_RETIRE:
-        return !is_news(record) || apply_retire(record);
+        return !should_apply(record) || apply_retire(record);
     case PERFMAP_JOURNAL_SOURCE:
-        return !is_news(record) || apply_source(record);
+        return !should_apply(record) || apply_source(record);
     case PERFMAP_JOURNAL_PROBE:
-        return !is_news(record) || apply_probe(record);
+        return !should_apply(record) || apply_probe(record);
     case PERFMAP_JOURNAL_IMAGE:
         return apply_image(record);
     case PERFMAP_JOURNAL_END:

@@ -1,5 +1,4 @@
-/* What a code reader learns from a journal beyond names: its producer, probe points and inlining.
- */
+/* What a journal gives beyond names: its producer, probe points and inlining. */
 #pragma once
 
 #include "profile/formats/code_reader.h"

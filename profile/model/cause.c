@@ -24,6 +24,8 @@ static const struct {
                                   "give its folder more room, or raise the file size limit"},
     [CAUSE_HISTORY_DROPPED] = {"the journal dropped its history at the disk limit",
                                "raise the producer's disk limit, or use `stubscope record`"},
+    [CAUSE_TOO_MANY_FILES] = {"the process had opened more than 256 journals and jitdumps",
+                              "have it open libperfmap once, and keep that handle"},
     [CAUSE_FILE_MISSING] = {"the mapped file is gone or cannot be read",
                             "put it back at its path, or use `stubscope record`"},
     [CAUSE_FILE_CHANGED] = {"the mapped file has changed since the recording",

@@ -16,8 +16,7 @@ struct stack_builder {
 
     struct call_stack frames;
     location_id locations[CALL_STACK_MAX + 1]; /* the thread, then the outermost frame */
-    /* The last sample's stack at each depth. Neighbours share outer frames, which spares lookups.
-     */
+    /* The last sample's stack at each depth: the next mostly shares its outer frames. */
     stack_id last_stacks[CALL_STACK_MAX + 1];
     size_t last_depth;
 };

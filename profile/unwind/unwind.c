@@ -58,7 +58,7 @@ static bool read_code(struct recorded_process *process, const struct mapping *ma
     return false;
 }
 
-/* Instructions tell only where a sample was taken: a call site's are of no use. */
+/* Only the innermost frame can be in a prologue or at a return, so only its code is read. */
 static struct frame_rule innermost_rule(struct recorded_process *process, uint64_t address,
                                         uint64_t time) {
     const struct mapping *mapping = recorded_process_mapping(process, address, time);
@@ -86,8 +86,7 @@ static void add_callers_of_frameless(const struct sample *sample, struct recorde
             !read_stack(sample, sp + rule.return_offset, &caller))
             return;
         const struct mapping *mapping = recorded_process_mapping(process, caller - 1, sample->time);
-        /* With the walk's caller, it has a frame after all, but describes it by the stack pointer.
-         */
+        /* If the kernel found this caller too, the function has built its frame after all. */
         if (!mapping || caller == walked_caller)
             return;
         stack->addresses[stack->depth++] = caller - 1;

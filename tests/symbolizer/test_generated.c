@@ -38,7 +38,7 @@ static void write_map(const char *text) {
 static struct file_name name_for(const GByteArray *bytes) {
     bool is_journal = memcmp(bytes->data, PERFMAP_JOURNAL_MAGIC, 8) == 0;
     struct file_name name = {is_journal ? FILE_JOURNAL : FILE_JITDUMP, .pid = pid};
-    name.id = is_journal ? bytes->data[offsetof(struct perfmap_journal_header, id)] : 0;
+    name.id = is_journal ? ((const struct perfmap_journal_header *)bytes->data)->id : 0;
     return name;
 }
 
@@ -219,6 +219,20 @@ static void of_two_journals_the_later_load_counts(void **state) {
     const struct location *both = locate(untimed, pid, 15, 0x1000);
     assert_string_equal(spelled(untimed, both), "[ambiguous: A | B]");
     assert_int_equal(both->cause, CAUSE_OTHER_CLOCK);
+}
+
+static void no_name_outlives_a_journal_that_is_left_out(void **state) {
+    g_autoptr(Naming) naming = begin(SAVED);
+    for (uint64_t id = 1; id <= CODE_SOURCES_MAX + 1; id++) {
+        g_autoptr(GByteArray) journal = journal_new((struct perfmap_journal_header){.id = id});
+        journal_load(journal, EVENT(1, id * 10 + 1, 0x1000), 16,
+                     id > CODE_SOURCES_MAX ? "left out" : "read");
+        write_file(*state, journal);
+        g_autofree char *path = file_path(*state, name_for(journal));
+        apply_map(naming, pid, id * 10, 0x9000, path);
+    }
+    assert_named(AT(CODE_SOURCES_MAX * 10 + 5, 0x1000), "read");
+    assert_unknown(AT(CODE_SOURCES_MAX * 10 + 15, 0x1000), CAUSE_TOO_MANY_FILES);
 }
 
 static void a_child_keeps_the_code_of_its_fork_until_it_execs(void **state) {
@@ -436,6 +450,7 @@ int main(void) {
         TEST(the_names_of_every_replaced_version_stay),
         TEST(of_two_journals_the_later_load_counts),
         TEST(a_map_may_be_that_of_the_program_after_an_exec),
+        TEST(no_name_outlives_a_journal_that_is_left_out),
         TEST(a_child_keeps_the_code_of_its_fork_until_it_execs),
         TEST(a_name_waits_while_a_buffered_dump_may_change_it),
         TEST(a_map_names_nothing_before_its_process_has_ended),
