@@ -29,7 +29,7 @@ static inline void ask_journal(const struct code_reader *reader, const struct co
 static inline void ask_jitdump(const struct code_reader *reader, const struct code_symbol *symbol) {
     uint32_t line;
     uint8_t code[4];
-    g_autofree char *file = jitdump_read_line(reader, symbol, symbol->span.address, &line);
+    g_free(jitdump_read_line(reader, symbol, symbol->span.address, &line));
     if (jitdump_read_code(reader, symbol, symbol->span.address, code, sizeof code) >
         symbol->span.size)
         abort();
