@@ -125,14 +125,15 @@ void pm_cache_check_forks(struct cache *cache) {
     cache->kept_weight_at_check = cache->kept_weight;
 }
 
-/* Without memory for the index, the symbol and its code stay for good, which is safe. */
+/* Without memory for the index, the symbol and its code stay for good, which is safe. A check
+ * visits all that is kept, so the next one waits until that has doubled. */
 static void keep_for_children(struct cache *cache, struct symbol *symbol) {
     symbol->retired_sequence = cache->registry->sequence;
     if (pm_index_insert(&cache->kept, symbol->start, symbol->size, symbol) < 0)
         return;
     cache->kept_weight += symbol->size + SYMBOL_OVERHEAD;
     uint64_t checked = cache->kept_weight_at_check;
-    if (cache->kept_weight > checked + larger(IDLE_BYTES_MAX, checked / 8))
+    if (cache->kept_weight > checked + larger(IDLE_BYTES_MAX, checked))
         pm_cache_check_forks(cache);
 }
 
