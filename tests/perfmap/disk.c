@@ -214,20 +214,21 @@ TEST(a_child_in_a_new_pid_namespace_leaves_its_running_parents_files_alone) {
     on_own_disk("size=64m", a_child_has_its_own_pid_namespace);
 }
 
-static pid_t run_worker(void) {
+static pid_t run_worker(uint32_t more_sinks) {
     pid_t child = fork();
     if (child == 0)
-        _exit(perfmap_sync(fixture.map) < 0);
+        _exit(perfmap_enable_sinks(fixture.map, more_sinks) < 0);
     wait_for(child);
     return child;
 }
 
 static void thousands_of_small_children_end(void) {
-    open_sinks(PERFMAP_SINK_JOURNAL);
+    open_sinks(PERFMAP_SINKS_NONE);
     char first_journal[64];
-    snprintf(first_journal, sizeof first_journal, "*-%d-*.journal", run_worker());
+    snprintf(first_journal, sizeof first_journal, "*-%d-*.journal",
+             run_worker(PERFMAP_SINK_JOURNAL));
     for (size_t i = 0; i < 4200; i++)
-        run_worker();
+        run_worker(0);
     REQUIRE(find_file(first_journal));
 }
 
@@ -255,7 +256,7 @@ static void workers_need_more_than_the_limit(void) {
     uint64_t running = disk_used();
     pid_t ended[10];
     for (size_t i = 0; i < COUNT(ended); i++)
-        ended[i] = run_worker();
+        ended[i] = run_worker(0);
     REQUIRE(access(perf_map_path(ended[COUNT(ended) - 4]), F_OK) == 0);
     REQUIRE(access(perf_map_path(ended[0]), F_OK) < 0 && disk_used() < running + running / 3);
     for (size_t i = 0; i < COUNT(workers); i++)
