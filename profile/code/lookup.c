@@ -345,6 +345,14 @@ bool process_code_probe_point(const struct process_code *code, const struct code
     return false;
 }
 
+static bool may_be_other_code(const struct search *search, struct code_source *dump) {
+    const struct read_progress *progress = &dump->reader->progress;
+    struct time_range range;
+    bool in_doubt = uncertainty(search, dump, &range) ||
+                    (progress->cut_short && search->query.time > progress->time);
+    return in_doubt && all_that_had(dump, search->query.address).rival;
+}
+
 size_t process_code_read_instructions(struct process_code *code, uint64_t address, uint64_t time,
                                       uint8_t *bytes, size_t size) {
     for (guint i = code->sources->len; i-- > 0;) {
@@ -353,6 +361,8 @@ size_t process_code_read_instructions(struct process_code *code, uint64_t addres
             continue;
         code_source_read(source);
         const struct code_symbol *symbol = code_table_find(source->table, address, time);
+        if (symbol && may_be_other_code(&(struct search){code, .query = {address, time}}, source))
+            return 0;
         if (symbol)
             return jitdump_read_code(source->reader, symbol, address, bytes, size);
     }

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/paths.h"
+#include "profile/code/lookup.h"
 #include "tests/published/builders.h"
 #include "tests/symbolizer/naming.h"
 
@@ -138,6 +139,23 @@ static void on_another_clock_reuse_is_ambiguous(void **state) {
     publish(naming, *state, dump);
     assert_location(AT(15, 0x1000), "[ambiguous: A | B]", CAUSE_OTHER_CLOCK);
     assert_named(AT(5, 0x1100), "alone");
+}
+
+static size_t instructions_at(struct naming *naming, uint64_t time, uint64_t address) {
+    uint8_t bytes[4];
+    struct process_code *code = process_table_find(naming->processes, pid, time)->code;
+    return process_code_read_instructions(code, address, time, bytes, sizeof bytes);
+}
+
+static void the_unwinder_gets_no_instructions_that_may_be_other_code(void **state) {
+    g_autoptr(GByteArray) dump = dump_with_reuse();
+    g_autoptr(Naming) timed = begin(SAVED);
+    publish(timed, *state, dump);
+    assert_int_equal(instructions_at(timed, 15, 0x1000), 4);
+    g_autoptr(Naming) untimed = begin(ON_OTHER_CLOCK);
+    publish(untimed, *state, dump);
+    assert_int_equal(instructions_at(untimed, 15, 0x1000), 0);
+    assert_int_equal(instructions_at(untimed, 15, 0x1100), 4);
 }
 
 static void the_map_goes_on_where_a_dump_was_cut(void **state) {
@@ -444,6 +462,7 @@ int main(void) {
         TEST(files_of_another_process_with_the_pid_are_refused),
         TEST(a_dump_settles_what_the_map_cannot),
         TEST(on_another_clock_reuse_is_ambiguous),
+        TEST(the_unwinder_gets_no_instructions_that_may_be_other_code),
         TEST(the_map_goes_on_where_a_dump_was_cut),
         TEST(no_name_outlives_damage),
         TEST(no_name_reaches_into_a_version_that_was_missed),
