@@ -2,6 +2,7 @@
 
 /* The main thread must stay prompt, to reach the files of a short-lived process while it lives. */
 #define SLICE_NS 5000000
+#define SYMBOLS_WAIT_US 1000
 /* A sample may come from its buffer a little after a later event from another's. */
 #define EVICTION_MARGIN_NS (NS_PER_SECOND / 2)
 
@@ -66,6 +67,21 @@ static void evict_before(struct pipeline *pipeline, uint64_t time) {
                         pipeline->deferred_pids);
 }
 
+/* A large symbol table takes many slices to read, so other threads do that. */
+static bool symbols_are_ready(struct pipeline *pipeline, const struct sample *sample) {
+    const struct recorded_process *process =
+        process_table_find(pipeline->processes, sample->pid, sample->time);
+    const struct mapping *mapping = NULL;
+    for (size_t i = sample->kernel_depth; i < sample->depth; i++) {
+        if (mapping && sample->addresses[i] - mapping->span.address < mapping->span.size)
+            continue;
+        mapping = recorded_process_mapping(process, sample->addresses[i], sample->time);
+        if (mapping && mapping->binary && !binary_symbols_are_ready(mapping->binary))
+            return false;
+    }
+    return !stack_builder_would_block(pipeline->builder, sample);
+}
+
 bool pipeline_work(struct pipeline *pipeline, struct profile *profile, uint64_t now) {
     bool tables_changed = process_table_follow_files(pipeline->processes);
     if (!pipeline->being_named && now - pipeline->waiting_until >= NAMING_DELAY_NS) {
@@ -87,7 +103,10 @@ bool pipeline_work(struct pipeline *pipeline, struct profile *profile, uint64_t 
             evict_before(pipeline, pipeline->being_named_until);
             return false;
         }
-        if (!stack_builder_add(pipeline->builder, sample)) {
+        if (!symbols_are_ready(pipeline, sample)) {
+            spool_put_back(pipeline->being_named);
+            g_usleep(SYMBOLS_WAIT_US);
+        } else if (!stack_builder_add(pipeline->builder, sample)) {
             g_hash_table_add(pipeline->deferred_pids, GINT_TO_POINTER(sample->pid));
             keep_for_later(pipeline->deferred, sample, profile);
         }

@@ -18,7 +18,13 @@ struct binary *binary_new(const struct recording_info *recording, const struct t
     return binary;
 }
 
+static void join_reader(struct binary *binary) {
+    if (binary->reader)
+        g_thread_join(g_steal_pointer(&binary->reader));
+}
+
 static void drop_tables(struct binary *binary) {
+    join_reader(binary);
     g_clear_pointer(&binary->layout, elf_layout_free);
     g_clear_pointer(&binary->symbols, elf_symbols_free);
     g_clear_pointer(&binary->frames, call_frames_free);
@@ -78,17 +84,32 @@ const struct elf_layout *binary_layout(struct binary *binary) {
     return binary->layout;
 }
 
-struct elf_symbols *binary_symbols(struct binary *binary) {
-    if (binary->symbols_read)
-        return binary->symbols;
-    binary->symbols_read = true;
+static gpointer read_symbols(gpointer context) {
+    struct binary *binary = context;
     int fd = open_binary(binary, &binary->cause);
-    if (fd < 0)
-        return NULL;
-    binary->symbols =
-        elf_symbols_read(fd, &(struct debug_search){binary->file.path, binary->file.root});
-    close(fd);
+    if (fd >= 0)
+        binary->symbols =
+            elf_symbols_read(fd, &(struct debug_search){binary->file.path, binary->file.root});
+    close_if_open(fd);
+    binary->symbols_read = true;
+    g_atomic_int_set(&binary->reader_is_done, true);
+    return NULL;
+}
+
+struct elf_symbols *binary_symbols(struct binary *binary) {
+    join_reader(binary);
+    if (!binary->symbols_read)
+        read_symbols(binary);
     return binary->symbols;
+}
+
+bool binary_symbols_are_ready(struct binary *binary) {
+    if (binary->reader && g_atomic_int_get(&binary->reader_is_done))
+        join_reader(binary);
+    /* An image's are seldom needed, since its journal has the same names. */
+    else if (!binary->reader && !binary->symbols_read && !binary->file.is_image)
+        binary->reader = g_thread_try_new("symbols", read_symbols, binary, NULL);
+    return !binary->reader;
 }
 
 struct call_frames *binary_call_frames(struct binary *binary) {

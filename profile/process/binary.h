@@ -18,7 +18,9 @@ struct binary {
     struct elf_layout *layout;
     bool symbols_read;
     struct elf_symbols *symbols;
-    enum cause cause; /* why an address has no symbol */
+    enum cause cause;   /* why an address has no symbol */
+    GThread *reader;    /* has the three fields above until it is joined; or NULL */
+    int reader_is_done; /* atomic */
     bool frames_read;
     struct call_frames *frames;
 };
@@ -32,6 +34,9 @@ const struct elf_layout *binary_layout(struct binary *binary);
 /* Each is NULL where the file has none, or cannot be read. */
 struct elf_symbols *binary_symbols(struct binary *binary);
 struct call_frames *binary_call_frames(struct binary *binary);
+
+/* Whether binary_symbols would return at once. If not, another thread is now reading them. */
+bool binary_symbols_are_ready(struct binary *binary);
 
 /* Has a growing image read again at its next use. */
 void binary_refresh(struct binary *binary);

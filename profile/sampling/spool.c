@@ -37,6 +37,7 @@ struct spool {
     uint64_t stack[SAMPLE_MAX_DEPTH];
     uint16_t stack_depth;
     struct sample current;
+    size_t current_position;
 };
 
 struct spool *spool_new(void) {
@@ -131,6 +132,7 @@ const struct sample *spool_next(struct spool *spool, GError **error) {
     bool block_ended = !spool->reading || spool->read_position == spool->reading->used;
     if (block_ended && !next_block(spool, error))
         return NULL;
+    spool->current_position = spool->read_position;
     const uint8_t *bytes = spool->reading->bytes + spool->read_position;
     struct entry entry;
     memcpy(&entry, bytes, sizeof entry);
@@ -142,4 +144,8 @@ const struct sample *spool_next(struct spool *spool, GError **error) {
     sample->stack_top = bytes + sizeof entry + fresh_size;
     spool->read_position += sizeof entry + fresh_size + sample->stack_top_size;
     return sample;
+}
+
+void spool_put_back(struct spool *spool) {
+    spool->read_position = spool->current_position;
 }

@@ -14,3 +14,5 @@ bool spool_add(struct spool *spool, const struct sample *sample, GError **error)
 /* Gives the samples back in the order added, once. Each lasts until the next call. NULL at the end,
  * or with an error. */
 const struct sample *spool_next(struct spool *spool, GError **error);
+/* Has the next call give the last sample again. */
+void spool_put_back(struct spool *spool);

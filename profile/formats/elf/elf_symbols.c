@@ -90,6 +90,7 @@ struct elf_symbols *elf_symbols_read(int fd, const struct debug_search *search) 
         symbols->table = symbol_table_new();
         read_symbols(symbols, module);
         plt_add_symbols(symbols->table, elf);
+        symbol_table_sort(symbols->table); /* now, since a recording reads on another thread */
         symbols->overloads = overloads_new(symbols->table);
     }
     if (!module && copy >= 0)
