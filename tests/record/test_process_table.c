@@ -107,7 +107,7 @@ static void a_rebuilt_program_that_was_not_held_gets_its_own_names(void **state)
         uint64_t time = clock_now_ns();
         process_table_apply(naming->processes,
                             &(struct task_event){TASK_MAP, PID + build, PID + build, time, path,
-                                                 .map = {0x1000, 0x1000, offset}});
+                                                 .map = {0x1000, 0x1000, .offset = offset}});
         setrlimit(RLIMIT_NOFILE, &limit);
         assert_named(locate(naming, PID + build, time, 0x1000), name);
         g_usleep(TWO_CLOCK_TICKS_US);
