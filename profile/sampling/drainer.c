@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -14,7 +15,7 @@
 struct drainer {
     struct drained_buffer *buffers;
     guint count;
-    GMutex lock;
+    pthread_mutex_t lock; /* ThreadSanitizer cannot see a GMutex */
     int stop_fd;
     GThread *thread;
 };
@@ -27,19 +28,19 @@ static gpointer drain_until_stopped(gpointer context) {
     struct pollfd *stop = &waits[drainer->count];
     *stop = (struct pollfd){.fd = drainer->stop_fd, .events = POLLIN};
     while (TEMP_FAILURE_RETRY(poll(waits, drainer->count + 1, -1)) > 0 && !stop->revents) {
-        g_mutex_lock(&drainer->lock);
+        pthread_mutex_lock(&drainer->lock);
         for (guint i = 0; i < drainer->count; i++)
             if (drainer->buffers[i].backlog->len < BACKLOG_MAX / drainer->count)
                 perf_buffer_drain(&drainer->buffers[i].buffer, drainer->buffers[i].backlog);
-        g_mutex_unlock(&drainer->lock);
+        pthread_mutex_unlock(&drainer->lock);
     }
     return NULL;
 }
 
 struct drainer *drainer_start(struct drained_buffer *buffers, guint count, GError **error) {
     struct drainer *drainer = g_new(struct drainer, 1);
-    *drainer = (struct drainer){buffers, count, .stop_fd = eventfd(0, EFD_CLOEXEC)};
-    g_mutex_init(&drainer->lock);
+    *drainer = (struct drainer){buffers, count, PTHREAD_MUTEX_INITIALIZER,
+                                .stop_fd = eventfd(0, EFD_CLOEXEC)};
     for (guint i = 0; i < count; i++) {
         buffers[i].backlog = g_byte_array_new();
         buffers[i].records = g_byte_array_new();
@@ -64,12 +65,11 @@ void drainer_stop(struct drainer *drainer) {
         g_byte_array_unref(drainer->buffers[i].records);
     }
     close_if_open(drainer->stop_fd);
-    g_mutex_clear(&drainer->lock);
     g_free(drainer);
 }
 
 void drainer_collect(struct drainer *drainer) {
-    g_mutex_lock(&drainer->lock);
+    pthread_mutex_lock(&drainer->lock);
     for (struct drained_buffer *each = drainer->buffers; each < drainer->buffers + drainer->count;
          each++) {
         perf_buffer_drain(&each->buffer, each->backlog);
@@ -77,5 +77,5 @@ void drainer_collect(struct drainer *drainer) {
         each->records = each->backlog;
         each->backlog = emptied;
     }
-    g_mutex_unlock(&drainer->lock);
+    pthread_mutex_unlock(&drainer->lock);
 }
