@@ -109,7 +109,7 @@ static bool announce(const struct tracer *tracer, const struct trace_options *wa
     if (!totals.counted && totals.reason)
         notice("cannot count %s yet: %s", g_array_index(rows, struct trace_row, 0).symbol,
                totals.reason);
-    tracer_report_misses(tracer, wanted->patterns, "so far no symbol matches");
+    tracer_report_misses(tracer, "so far no symbol matches");
     notice("tracing %u symbol%s of process %d, and those that come later; Ctrl-C ends it",
            totals.counted, totals.counted == 1 ? "" : "s", wanted->pid);
     return totals.by_breakpoint;
@@ -176,7 +176,7 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **patterns) {
         notice("threads began while a breakpoint was being set, and their calls may be missing");
     if (!ok)
         return fail("%s", error->message);
-    tracer_report_misses(tracer, patterns, "nothing matched");
+    tracer_report_misses(tracer, "nothing matched");
     if (!totals.matched)
         return STATUS_FAILED;
     return totals.counted ? STATUS_OK : fail("nothing was counted: %s", totals.reason);

@@ -14,8 +14,8 @@
 #define SEARCH_INTERVAL_NS 200000000
 
 struct traced_pattern {
+    const char *text;
     struct pattern *pattern;
-    enum match required; /* the worst that counts; set by the best match at the start */
     bool has_matched;
 };
 
@@ -93,11 +93,11 @@ static void end_site(struct tracer *tracer, struct site *site, uint64_t time) {
 
 /* No call enters an OSR version, so only its exact name gives it a row, which says that. */
 static bool is_wanted(struct tracer *tracer, const struct code_symbol *symbol) {
-    bool is_osr = parse_name(symbol->symbol).is_osr, wanted = false;
+    bool wanted = false;
     for (size_t i = 0; i < tracer->pattern_count; i++) {
         struct traced_pattern *traced = &tracer->patterns[i];
-        enum match required = is_osr ? MATCH_EXACT : traced->required;
-        if (pattern_match(traced->pattern, symbol->symbol) >= required)
+        enum match match = pattern_match(traced->pattern, symbol->symbol);
+        if (match == MATCH_EXACT || (match != MATCH_NONE && !parse_name(symbol->symbol).is_osr))
             wanted = traced->has_matched = true;
     }
     return wanted;
@@ -110,8 +110,9 @@ static void on_code_event(enum code_event event, const struct code_symbol *symbo
     if (tracer->stop_ns)
         return;
     /* Without timestamps, we know only that it happened after the last update. */
-    bool timed =
-        code_source_is_timed(process_code_newest(tracer->code, tracer->code->followed_format));
+    const struct code_source *source =
+        process_code_newest(tracer->code, tracer->code->followed_format);
+    bool timed = source && code_source_is_timed(source);
     uint64_t last_update = tracer->read_ns;
     struct site *site = g_hash_table_lookup(tracer->sites, &symbol->span.address);
     if (event == CODE_LOADED && is_wanted(tracer, symbol)) {
@@ -203,17 +204,11 @@ static int oldest_first(gconstpointer a, gconstpointer b) {
     return (first->span.since > second->span.since) - (first->span.since < second->span.since);
 }
 
-/* An exact name hides the symbols that it is only a short form of, but not its other tiers. */
 static void add_patterns(struct tracer *tracer, char **texts) {
-    g_autoptr(GPtrArray) names = live_symbol_names(tracer->code);
     tracer->pattern_count = g_strv_length(texts);
-    tracer->patterns = g_new0(struct traced_pattern, tracer->pattern_count);
-    for (size_t i = 0; i < tracer->pattern_count; i++) {
-        struct traced_pattern *traced = &tracer->patterns[i];
-        traced->pattern = pattern_new(texts[i]);
-        enum match best = pattern_best_match(traced->pattern, names);
-        traced->required = CLAMP(best, MATCH_PARTIAL, MATCH_FUNCTION);
-    }
+    tracer->patterns = g_new(struct traced_pattern, tracer->pattern_count);
+    for (size_t i = 0; i < tracer->pattern_count; i++)
+        tracer->patterns[i] = (struct traced_pattern){texts[i], pattern_new(texts[i]), false};
 }
 
 static void add_live_sites(struct tracer *tracer) {
@@ -335,13 +330,14 @@ GArray *tracer_rows(const struct tracer *tracer) {
     return rows;
 }
 
-void tracer_report_misses(const struct tracer *tracer, char **texts, const char *message) {
+void tracer_report_misses(const struct tracer *tracer, const char *message) {
     for (size_t i = 0; i < tracer->pattern_count; i++) {
-        if (tracer->patterns[i].has_matched)
+        const struct traced_pattern *traced = &tracer->patterns[i];
+        if (traced->has_matched)
             continue;
         g_autoptr(GPtrArray) names = live_symbol_names(tracer->code);
-        g_autofree char *advice = advise_on_miss(texts[i], names, tracer->code->pid);
-        notice("%s '%s'; %s", message, texts[i], advice);
+        g_autofree char *advice = advise_on_miss(traced->pattern, names, tracer->code->pid);
+        notice("%s '%s'; %s", message, traced->text, advice);
     }
 }
 

@@ -7,7 +7,7 @@
 
 struct trace_options {
     pid_t pid;
-    char **patterns;
+    char **patterns; /* must outlive the tracer */
     bool latency;
     bool hotspot;
 };
@@ -30,8 +30,8 @@ void tracer_stop(struct tracer *tracer);
 /* An array of struct trace_row, the highest count first. Its strings are the tracer's. */
 GArray *tracer_rows(const struct tracer *tracer);
 
-/* Prints the message for each of the options' patterns that has matched nothing, with advice. */
-void tracer_report_misses(const struct tracer *tracer, char **texts, const char *message);
+/* Prints the message for each pattern that has matched nothing, with advice. */
+void tracer_report_misses(const struct tracer *tracer, const char *message);
 
 /* See breakpoint_may_miss_threads. */
 bool tracer_may_miss_threads(const struct tracer *tracer);

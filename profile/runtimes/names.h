@@ -27,9 +27,8 @@ struct parsed_name {
     const char *short_start, *short_end; /* also without its package, place or parameters */
     const char *optional_prefix;         /* that only some of the runtime's files write; or NULL */
     enum tier tier;
-    bool is_osr;        /* entered in the middle of a loop, never by a call */
-    bool needs_group;   /* without its group, the name means another symbol */
-    bool has_star_mark; /* it is a complete name, in which the runtime wrote a "*" */
+    bool is_osr;      /* entered in the middle of a loop, never by a call */
+    bool needs_group; /* without its group, the name means another symbol */
 };
 
 /* Allocates nothing. A name of no known runtime is its own function. */

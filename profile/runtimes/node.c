@@ -82,7 +82,6 @@ static bool parse(const char *symbol, struct parsed_name *name) {
                  : *mark == '*' ? TIER_OPTIMIZING
                                 : TIER_UNKNOWN;
     name->function = mark + strspn(mark, "~^+*'");
-    name->has_star_mark = *mark == '*' && strchr(mark, ' ') && ends_in_position(symbol);
     if (*name->function == ' ') /* an anonymous function has only its place */
         name->function++;
     else

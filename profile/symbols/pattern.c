@@ -1,10 +1,12 @@
 #include "profile/symbols/pattern.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "perfmap/base/name_text.h"
 #include "profile/runtimes/names.h"
 
 #define WILDCARDS "*?"
@@ -17,6 +19,9 @@ struct pattern {
     char *text;
     char *glob;     /* for fnmatch; NULL without wildcards */
     char *fragment; /* of the text, which every matching symbol contains */
+    /* Of the symbol in hand. They are reused, as a process may have a million symbols. */
+    GString *whole;
+    GString *forms; /* the shorter ways to write it, each ended by a NUL; its function first */
 };
 
 /* Other characters may be wildcards, or an optional prefix. */
@@ -38,9 +43,9 @@ struct pattern *pattern_new(const char *text) {
     struct pattern *pattern = g_new0(struct pattern, 1);
     pattern->text = printable(text);
     pattern->fragment = longest_word(pattern->text);
-    /* "JS:*f a.js:1:2" means one tier, even before the function has reached it. */
-    struct parsed_name name = parse_name(pattern->text);
-    if (strpbrk(name.has_star_mark ? name.function : pattern->text, WILDCARDS)) {
+    pattern->whole = g_string_new(NULL);
+    pattern->forms = g_string_new(NULL);
+    if (strpbrk(pattern->text, WILDCARDS)) {
         GString *glob = g_string_new(pattern->text);
         g_string_replace(glob, "\\", "\\\\", 0);
         g_string_replace(glob, "[", "\\[", 0);
@@ -53,67 +58,71 @@ void pattern_free(struct pattern *pattern) {
     g_free(pattern->text);
     g_free(pattern->glob);
     g_free(pattern->fragment);
+    g_string_free(pattern->whole, TRUE);
+    g_string_free(pattern->forms, TRUE);
     g_free(pattern);
 }
 
-/* The first two of forms_of. */
-enum {
-    FORM_WHOLE,
-    FORM_FUNCTION
-};
-
-static void add_forms_from(GPtrArray *forms, const char *start, const struct parsed_name *name) {
-    g_ptr_array_add(forms, g_strndup(start, (size_t)(name->function_end - start)));
-    if (*name->function_end)
-        g_ptr_array_add(forms, g_strdup(start));
-    if (name->short_end != name->function_end)
-        g_ptr_array_add(forms, g_strndup(start, (size_t)(name->short_end - start)));
+static const char *spell(struct pattern *pattern, const char *symbol) {
+    size_t length = strlen(symbol);
+    char *whole = g_string_set_size(pattern->whole, NAME_TEXT_MAX(length))->str;
+    *pm_printable_text(whole, symbol, length) = '\0';
+    return whole;
 }
 
-/* Every way to write the symbol. */
-static GPtrArray *forms_of(const char *symbol) {
-    GPtrArray *forms = g_ptr_array_new_with_free_func(g_free);
-    char *whole = printable(symbol);
-    struct parsed_name name = parse_name(whole);
-    g_ptr_array_add(forms, whole);
-    add_forms_from(forms, name.function, &name);
-    if (name.optional_prefix)
-        g_ptr_array_add(forms, g_strconcat(name.optional_prefix, name.function, NULL));
-    if (name.short_start != name.function)
-        add_forms_from(forms, name.short_start, &name);
+static void add_form(GString *forms, const char *start, const char *end) {
+    g_string_append_len(forms, start, end - start);
+    g_string_append_c(forms, '\0');
+}
+
+static void add_forms_from(GString *forms, const char *start, const struct parsed_name *name) {
+    add_form(forms, start, name->function_end);
+    if (*name->function_end)
+        add_form(forms, start, strchr(start, '\0'));
+    if (name->short_end != name->function_end)
+        add_form(forms, start, name->short_end);
+}
+
+/* Lists the shorter ways to write the name, and returns the first: its function. */
+static const char *first_form(struct pattern *pattern, const struct parsed_name *name) {
+    GString *forms = g_string_truncate(pattern->forms, 0);
+    add_forms_from(forms, name->function, name);
+    if (name->optional_prefix)
+        add_form(g_string_append(forms, name->optional_prefix), name->function, name->function_end);
+    if (name->short_start != name->function)
+        add_forms_from(forms, name->short_start, name);
     /* A "::" in brackets, as in "f(std::string)", ends no group. */
     int depth = 0;
-    for (const char *at = name.function; at + 2 < name.short_end && !name.needs_group; at++) {
+    for (const char *at = name->function; at + 2 < name->short_end && !name->needs_group; at++) {
         depth += (*at == '(' || *at == '<') - (*at == ')' || *at == '>');
         if (depth <= 0 && at[0] == ':' && at[1] == ':')
-            add_forms_from(forms, at + 2, &name);
+            add_forms_from(forms, at + 2, name);
     }
-    return forms;
+    return forms->str;
 }
 
-enum match pattern_match(const struct pattern *pattern, const char *symbol) {
-    g_autofree char *whole = printable(symbol);
+static const char *next_form(const struct pattern *pattern, const char *form) {
+    form += strlen(form) + 1;
+    return form < pattern->forms->str + pattern->forms->len ? form : NULL;
+}
+
+static bool matches(const struct pattern *pattern, const char *form) {
+    return (pattern->glob ? fnmatch(pattern->glob, form, 0) : strcmp(pattern->text, form)) == 0;
+}
+
+enum match pattern_match(struct pattern *pattern, const char *symbol) {
+    const char *whole = spell(pattern, symbol);
     if (!strstr(whole, pattern->fragment))
         return MATCH_NONE;
-    g_autoptr(GPtrArray) forms = forms_of(symbol);
     if (strcmp(pattern->text, whole) == 0)
         return MATCH_EXACT;
-    if (!pattern->glob && strcmp(pattern->text, forms->pdata[FORM_FUNCTION]) == 0)
+    struct parsed_name name = parse_name(whole);
+    const char *form = first_form(pattern, &name);
+    if (strcmp(pattern->text, form) == 0)
         return MATCH_FUNCTION;
-    for (guint i = 0; i < forms->len; i++)
-        if (pattern->glob ? fnmatch(pattern->glob, forms->pdata[i], 0) == 0
-                          : strcmp(pattern->text, forms->pdata[i]) == 0)
-            return MATCH_PARTIAL;
-    return MATCH_NONE;
-}
-
-enum match pattern_best_match(const struct pattern *pattern, const GPtrArray *symbols) {
-    enum match best = MATCH_NONE;
-    for (guint i = 0; i < symbols->len; i++) {
-        enum match match = pattern_match(pattern, symbols->pdata[i]);
-        best = MAX(best, match);
-    }
-    return best;
+    while (form && !matches(pattern, form))
+        form = next_form(pattern, form);
+    return form || matches(pattern, whole) ? MATCH_PARTIAL : MATCH_NONE;
 }
 
 static int by_text(gconstpointer a, gconstpointer b) {
@@ -141,17 +150,20 @@ static char *list_names(const GPtrArray *names, guint limit) {
     return g_string_free(list, FALSE);
 }
 
-/* Levenshtein's, ignoring case. */
-static size_t edit_distance(const char *typed, size_t length, const char *name) {
+/* Levenshtein's, ignoring case. Gives up with some larger number once it must exceed `limit`. */
+static size_t edit_distance(const char *typed, size_t length, const char *name, size_t limit) {
     size_t row[SUGGESTED_LENGTH_MAX + 1];
     for (size_t i = 0; i <= length; i++)
         row[i] = i;
-    for (; *name; name++) {
+    for (size_t least = 0; *name && least <= limit; name++) {
         size_t diagonal = row[0]++;
+        least = row[0];
         for (size_t i = 1; i <= length; i++) {
-            size_t replaced = diagonal + (g_ascii_tolower(typed[i - 1]) != g_ascii_tolower(*name));
+            size_t replaced =
+                diagonal + (tolower((uint8_t)typed[i - 1]) != tolower((uint8_t)*name));
             diagonal = row[i];
             row[i] = MIN(replaced, MIN(row[i], row[i - 1]) + 1);
+            least = MIN(least, row[i]);
         }
     }
     return row[length];
@@ -162,43 +174,45 @@ static size_t distance_to(const char *typed, const char *name) {
     size_t length = strlen(typed), name_length = strlen(name);
     size_t allowed = MIN((length + 2) / 3, TYPOS_MAX);
     if (name_length + allowed >= length && name_length <= length + allowed) {
-        size_t typos = edit_distance(typed, length, name);
+        size_t typos = edit_distance(typed, length, name, allowed);
         if (typos <= allowed && typos < length)
             return typos;
     }
     return strcasestr(name, typed) ? TYPOS_MAX + 1 + !g_str_has_suffix(name, typed) : G_MAXSIZE;
 }
 
-static GPtrArray *nearest_names(const char *text, const GPtrArray *symbols) {
+static GPtrArray *nearest_names(struct pattern *pattern, const GPtrArray *symbols) {
     GPtrArray *nearest = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *typed = printable(text + strspn(text, WILDCARDS));
+    g_autofree char *typed = g_strdup(pattern->text + strspn(pattern->text, WILDCARDS));
     if (g_str_has_suffix(typed, "*"))
         *strrchr(typed, '*') = '\0';
     if (!*typed || strlen(typed) > SUGGESTED_LENGTH_MAX)
         return nearest;
     size_t least = G_MAXSIZE - 1;
     for (guint i = 0; i < symbols->len; i++) {
-        if (parse_name(symbols->pdata[i]).is_osr) /* trace would not take it for its function */
+        const char *whole = spell(pattern, symbols->pdata[i]);
+        struct parsed_name name = parse_name(whole);
+        if (name.is_osr) /* trace would not take it for its function */
             continue;
-        g_autoptr(GPtrArray) forms = forms_of(symbols->pdata[i]);
-        size_t whole = distance_to(typed, forms->pdata[FORM_WHOLE]), shorter = G_MAXSIZE;
-        for (guint j = FORM_FUNCTION; j < forms->len; j++) {
-            size_t distance = distance_to(typed, forms->pdata[j]);
-            shorter = MIN(shorter, distance);
+        const char *function = first_form(pattern, &name);
+        size_t to_form = G_MAXSIZE;
+        for (const char *form = function; form; form = next_form(pattern, form)) {
+            size_t distance = distance_to(typed, form);
+            to_form = MIN(to_form, distance);
         }
-        if (MIN(whole, shorter) < least)
+        size_t to_whole = strcmp(whole, function) == 0 ? to_form : distance_to(typed, whole);
+        if (MIN(to_whole, to_form) < least)
             g_ptr_array_set_size(nearest, 0);
-        least = MIN(least, MIN(whole, shorter));
-        if (MIN(whole, shorter) == least)
-            g_ptr_array_add(nearest,
-                            g_strdup(forms->pdata[whole < shorter ? FORM_WHOLE : FORM_FUNCTION]));
+        least = MIN(least, MIN(to_whole, to_form));
+        if (MIN(to_whole, to_form) == least)
+            g_ptr_array_add(nearest, g_strdup(to_whole < to_form ? whole : function));
     }
     keep_distinct(nearest);
     return nearest;
 }
 
-char *advise_on_miss(const char *text, const GPtrArray *symbols, pid_t pid) {
-    g_autoptr(GPtrArray) nearest = nearest_names(text, symbols);
+char *advise_on_miss(struct pattern *pattern, const GPtrArray *symbols, pid_t pid) {
+    g_autoptr(GPtrArray) nearest = nearest_names(pattern, symbols);
     g_autofree char *list = list_names(nearest, SUGGESTIONS_SHOWN);
     if (nearest->len)
         return g_strdup_printf("did you mean %s?", list);
@@ -206,27 +220,34 @@ char *advise_on_miss(const char *text, const GPtrArray *symbols, pid_t pid) {
                : g_strdup("'stubscope list' shows the stubs");
 }
 
+static GPtrArray *best_matches(struct pattern *pattern, const GPtrArray *symbols) {
+    GPtrArray *found = g_ptr_array_new();
+    enum match best = MATCH_PARTIAL;
+    for (guint i = 0; i < symbols->len; i++) {
+        enum match match = pattern_match(pattern, symbols->pdata[i]);
+        if (match > best)
+            g_ptr_array_set_size(found, 0);
+        best = MAX(best, match);
+        if (match == best)
+            g_ptr_array_add(found, symbols->pdata[i]);
+    }
+    keep_distinct(found);
+    return found;
+}
+
 const char *choose_symbol(const char *text, const GPtrArray *symbols, pid_t pid, GError **error) {
     g_autoptr(Pattern) pattern = pattern_new(text);
-    enum match best = pattern_best_match(pattern, symbols);
-    if (best == MATCH_NONE) {
-        g_autofree char *advice = advise_on_miss(text, symbols, pid);
-        if (pid)
-            fail_with(error, ERROR_MALFORMED, "process %d has no symbol '%s'; %s", pid, text,
-                      advice);
-        else
-            fail_with(error, ERROR_MALFORMED, "there is no stub '%.200s'; %s", text, advice);
-        return NULL;
-    }
-    g_autoptr(GPtrArray) matches = g_ptr_array_new();
-    for (guint i = 0; i < symbols->len; i++)
-        if (pattern_match(pattern, symbols->pdata[i]) == best)
-            g_ptr_array_add(matches, symbols->pdata[i]);
-    keep_distinct(matches);
-    if (matches->len == 1)
-        return matches->pdata[0];
-    g_autofree char *list = list_names(matches, CHOICES_SHOWN);
-    fail_with(error, ERROR_MALFORMED, "'%.200s' matches several symbols; name one of them: %s",
-              text, list);
+    g_autoptr(GPtrArray) found = best_matches(pattern, symbols);
+    if (found->len == 1)
+        return found->pdata[0];
+    g_autofree char *advice =
+        found->len ? list_names(found, CHOICES_SHOWN) : advise_on_miss(pattern, symbols, pid);
+    if (found->len)
+        fail_with(error, ERROR_MALFORMED, "'%.200s' matches several symbols; name one of them: %s",
+                  text, advice);
+    else if (pid)
+        fail_with(error, ERROR_MALFORMED, "process %d has no symbol '%s'; %s", pid, text, advice);
+    else
+        fail_with(error, ERROR_MALFORMED, "there is no stub '%.200s'; %s", text, advice);
     return NULL;
 }

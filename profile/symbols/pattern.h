@@ -20,14 +20,11 @@ struct pattern *pattern_new(const char *text);
 void pattern_free(struct pattern *pattern);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pattern, pattern_free)
 
-enum match pattern_match(const struct pattern *pattern, const char *symbol);
+enum match pattern_match(struct pattern *pattern, const char *symbol);
 
-/* Below, `symbols` is an array of strings: the names in process `pid`, or with 0 the daemon's
- * stubs. */
-enum match pattern_best_match(const struct pattern *pattern, const GPtrArray *symbols);
-
-/* For text that matches nothing: the nearest names, or else how to list them all. For g_free. */
-char *advise_on_miss(const char *text, const GPtrArray *symbols, pid_t pid);
+/* For a pattern that matches nothing: the nearest names, or else how to list them all. For g_free.
+ * `symbols` is an array of strings: the names in process `pid`, or with 0 the daemon's stubs. */
+char *advise_on_miss(struct pattern *pattern, const GPtrArray *symbols, pid_t pid);
 
 /* The one symbol that the text matches best. Fails if there is none, or if several match equally
  * well. */

@@ -78,7 +78,6 @@ class Libraries(Names):
                 self.assertEqual(self.resolved(target.pid, expected), expected)
                 text = self.stubscope("list", "-p", target.pid).stdout
                 self.assertEqual([line[29:] for line in text.splitlines()], list(ODD.values()))
-                target.do(r"publish 0 5 \040a\\x41[!]wildcards would match\040")
                 target.do("publish 0 6 Group::grouped")
                 trace = Trace(self, target.pid, *ODD.values(), "grouped")
                 self.assertEqual(set(trace.finish()), {*ODD.values(), "Group::grouped"})
@@ -150,6 +149,30 @@ class Libraries(Names):
         target.do("call 0 40")
         self.assertEqual(trace.finish(), {"before": 3, "after": 40})
 
+    def test_trace_follows_an_exec_into_a_program_that_writes_its_map_late(self):
+        script = """
+            echo "1000 10 before" >/tmp/perf-$$.map; echo ok; read go; rm /tmp/perf-$$.map
+            exec sh -c 'echo ok; read go; echo "2000 10 after" >/tmp/perf-$$.map; echo ok; read go'"""
+        target = Producer(self, wrapper=("sh", "-c"), program=script)
+        trace = Trace(self, target.pid, "*")
+        has_map = lambda: any(f"/perf-{target.pid}.map" in name for name in trace.descriptors())
+        target.do("exec")
+        self.wait_until(lambda: not has_map(), "trace has seen the exec")
+        target.do("publish")
+        self.wait_until(lambda: has_map() or trace.process.poll(), "trace has found the new map")
+        self.assertEqual(trace.finish(), {"before": 0, "after": 0})
+
+    def test_trace_takes_every_match_and_probe_the_best(self):
+        names = ("foo", "A::foo", "JS:*work a.js:1:2", "JS:^work a.js:1:2")
+        target = self.target(f"open {self.library('a.so')}", program=PROGRAM)
+        for slot, name in enumerate(names):
+            target.do("publish 0", slot, name)
+        for pattern, matches in (("foo", names[:2]), ("work", names[2:]), (names[2], names[2:])):
+            self.assertEqual(set(Trace(self, target.pid, pattern).finish()), set(matches))
+        for name in names:
+            refused = self.stubscope("probe", "-p", target.pid, name, status=1)
+            self.assertIn(f": {name} is in anonymous memory", refused.stderr)
+
 
 class Runtimes(Names):
     def test_node_with_a_jitdump_and_a_perf_map(self):
@@ -170,7 +193,7 @@ class Runtimes(Names):
 
         trace = Trace(self, node.pid, optimized)
         node.do("call 30")
-        self.assertEqual(trace.finish(), {optimized: 30})
+        self.assertEqual(trace.finish()[optimized], 30)
 
     def test_erlang(self):
         self.need_tools("erl")
