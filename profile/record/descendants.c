@@ -62,6 +62,15 @@ static GArray *list_descendants(void) {
     return g_array_remove_index(family_of(getpid()), 0);
 }
 
+/* One that was born after the terminal's signal has not had it. We cannot tell exactly, so this
+ * leaves out those with a handler, which could take a second signal for a second Ctrl-C. */
+static bool may_have_missed(pid_t pid, struct ending ending) {
+    struct process_identity process;
+    return process_identify(pid, &process, NULL) &&
+           process.started_monotonic + (uint64_t)clock_tick_ns() >= ending.not_before &&
+           !((process.caught_signals | process.blocked_signals) >> (ending.signal - 1) & 1);
+}
+
 void signal_descendants(pid_t child, struct ending ending, GHashTable *signalled) {
     g_autoptr(GArray) family = list_descendants();
     if (child)
@@ -81,9 +90,11 @@ void signal_descendants(pid_t child, struct ending ending, GHashTable *signalled
             continue;
         }
         g_hash_table_insert(pidfds, GINT_TO_POINTER(pid), GINT_TO_POINTER(pidfd));
-        g_hash_table_add(signalled, GINT_TO_POINTER(pid));
-        if (!ending.from_terminal || getpgid(pid) != getpgrp())
+        bool terminal_sent_it = ending.from_terminal && getpgid(pid) == getpgrp();
+        if (!terminal_sent_it)
             pidfd_send_signal(pidfd, ending.signal, NULL, 0);
+        if (!terminal_sent_it || pid == child || !may_have_missed(pid, ending))
+            g_hash_table_add(signalled, GINT_TO_POINTER(pid));
         pidfd_send_signal(pidfd, SIGCONT, NULL, 0);
     }
 }

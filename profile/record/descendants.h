@@ -14,8 +14,9 @@
 bool adopt_descendants(int signal_fd);
 
 /* Sends each the signal, unless the terminal has, and continues those that are stopped. `child`, or
- * 0, is a child that is not yet reaped: it is signalled even if /proc hides it. Adds their pids to
- * the set `signalled`, and skips those that were in it, with their descendants. */
+ * 0, is a child that is not yet reaped: it is signalled even if /proc hides it. The set `signalled`
+ * gets the pids that have had the signal. Those already in it are skipped, with their descendants.
+ */
 void signal_descendants(pid_t child, struct ending ending, GHashTable *signalled);
 
 /* One of our children, or 0. Without a child there is no descendant. */

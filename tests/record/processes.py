@@ -51,5 +51,12 @@ class Terminal:
             self.screen += os.read(self.keyboard, 4096).decode()
         return self.screen
 
+    def rest(self):
+        """What is left to read, once record has ended."""
+        try:
+            return os.read(self.keyboard, 65536).decode()
+        except OSError:
+            return ""
+
     def ctrl_c(self):
         os.write(self.keyboard, b"\x03")

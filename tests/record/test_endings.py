@@ -116,6 +116,26 @@ class Descendants(RecordingScenario):
         terminal = Terminal(self, *self.scattered_family())
         self.assert_each_hears_once(terminal.recorder, terminal.ctrl_c, "SIGINT")
 
+    def test_ctrl_c_reaches_an_orphan_that_was_born_before_record_noticed(self):
+        script = """if True:
+            import os, signal, subprocess
+            signal.signal(signal.SIGINT, lambda *_: print(subprocess.Popen(["sleep", "100"]).pid))
+            signal.set_wakeup_fd((pipe := os.pipe2(os.O_NONBLOCK))[1])
+            os.set_blocking(pipe[0], True)
+            print("ready")
+            os.read(pipe[0], 1)"""
+        terminal = Terminal(self, "--no-publish", "--", sys.executable, "-uc", script)
+        recorder = terminal.recorder
+        recorder.stdout.readline()
+        recorder.send_signal(signal.SIGSTOP)
+        self.wait_until(lambda: is_stopped(recorder.pid), "record has stopped")
+        terminal.ctrl_c()
+        orphan = int(recorder.stdout.readline())
+        recorder.send_signal(signal.SIGCONT)
+        self.assertEqual(recorder.wait(), 0)
+        self.assertTrue(has_ended(orphan))
+        self.assertNotIn("killed", terminal.read_until("ambiguous") + terminal.rest())
+
     def test_one_that_ignores_the_signal_is_killed_though_the_command_has_gone(self):
         script = "trap '' TERM; sleep 100 & trap - TERM; echo $!; wait"
         report = self.record("--duration", 0.5, "--", "sh", "-c", script)
