@@ -64,7 +64,7 @@ void session_free(struct session *session) {
 }
 
 void session_prepare_launch(struct session *session, struct launch *launch) {
-    runtime_tracker_prepare_launch(session->runtimes, launch, session->profile);
+    runtime_tracker_prepare_launch(session->runtimes, launch);
 }
 
 void session_prepare_process(struct session *session, pid_t pid) {

@@ -33,15 +33,9 @@ static bool recognize(const char *path) {
     return file_name_matches(path, "libcoreclr.so memfd:doublemapper");
 }
 
-static void before_launch(struct launch *launch, G_GNUC_UNUSED struct profile *profile) {
+static void before_launch(struct launch *launch) {
     if (!launch_variable(launch, VARIABLE) && !launch_variable(launch, OLDER_VARIABLE))
         launch_add_to_variable(launch, VARIABLE, "1");
-}
-
-static void before_sampling(pid_t pid, struct profile *profile) {
-    note_unless_publishing(pid, profile,
-                           ".NET is not publishing its code; start it with " VARIABLE
-                           "=1, or under stubscope record");
 }
 
 static void after_process(const struct launched_process *process, struct temporary_files *files,
@@ -64,6 +58,7 @@ const struct runtime runtime_dotnet = {
     .parse_name = parse,
     .recognize = recognize,
     .before_launch = before_launch,
-    .before_sampling = before_sampling,
+    .not_publishing =
+        ".NET is not publishing its code; start it with " VARIABLE "=1, or under stubscope record",
     .after_process = after_process,
 };

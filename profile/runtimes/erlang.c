@@ -39,15 +39,9 @@ static bool user_chose(const struct launch *launch) {
     return g_strv_contains((const char *const *)launch->as_typed, OPTION);
 }
 
-static void before_launch(struct launch *launch, G_GNUC_UNUSED struct profile *profile) {
+static void before_launch(struct launch *launch) {
     if (!user_chose(launch))
         launch_add_to_variable(launch, VARIABLE, OPTION " true");
-}
-
-static void before_sampling(pid_t pid, struct profile *profile) {
-    note_unless_publishing(pid, profile,
-                           "Erlang is not publishing its code; start it with " OPTION
-                           " true, or under stubscope record");
 }
 
 /* erlexec hands each +JPperf on to the emulator as -JPperf. One of them is ours. */
@@ -74,6 +68,7 @@ const struct runtime runtime_erlang = {
     .parse_name = parse,
     .recognize = recognize,
     .before_launch = before_launch,
-    .before_sampling = before_sampling,
+    .not_publishing = "Erlang is not publishing its code; start it with " OPTION
+                      " true, or under stubscope record",
     .after_process = after_process,
 };

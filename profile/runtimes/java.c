@@ -107,7 +107,7 @@ static char *agent_option(const struct launch *launch, GError **error) {
                            launch_variable(launch, "STUBSCOPE_SINKS") ? "" : OUR_SINKS, quote);
 }
 
-static void before_launch(struct launch *launch, G_GNUC_UNUSED struct profile *profile) {
+static void before_launch(struct launch *launch) {
     /* The first load of the agent fixes its folder, so the user's own must stay the first. */
     bool has_agent = user_wrote(&(struct launched_process){.launch = launch}, ASKS_FOR_AGENT);
     /* Root's command may become any user, whose JVM would not start without its agent. */
@@ -118,7 +118,7 @@ static void before_launch(struct launch *launch, G_GNUC_UNUSED struct profile *p
     launch_add_to_variable(launch, VARIABLE, options);
 }
 
-static void before_sampling(pid_t pid, struct profile *profile) {
+static void attach(pid_t pid, struct profile *profile) {
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) messages = jvm_attach(pid, &(struct jvm_attach_options){0}, &error);
     if (!messages)
@@ -159,7 +159,7 @@ const struct runtime runtime_java = {
     .parse_name = parse,
     .recognize = recognize,
     .before_launch = before_launch,
-    .before_sampling = before_sampling,
+    .attach = attach,
     .after_process = after_process,
     .clean_up = clean_up,
 };

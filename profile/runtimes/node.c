@@ -103,17 +103,11 @@ static bool recognize(const char *path) {
 /* V8 prints its log on standard output when it cannot create the file, and NODE_OPTIONS may not
  * name another. So in such a folder only a command that is node itself can be made to publish;
  * its log "+" is a temporary file without a name. */
-static void before_launch(struct launch *launch, G_GNUC_UNUSED struct profile *profile) {
+static void before_launch(struct launch *launch) {
     if (access(".", W_OK) == 0)
         launch_add_to_variable(launch, VARIABLE, OPTIONS);
     else if (file_name_matches(launch->arguments[0], PROGRAMS))
         launch_add_options(launch, MAP_OPTIONS " --no-logfile-per-isolate --logfile=+");
-}
-
-static void before_sampling(pid_t pid, struct profile *profile) {
-    note_unless_publishing(pid, profile,
-                           "node is not publishing its code; start it with NODE_OPTIONS='" OPTIONS
-                           "', or under stubscope record");
 }
 
 static bool has_our_arguments(const struct launched_process *process) {
@@ -151,6 +145,7 @@ const struct runtime runtime_node = {
     .parse_name = parse,
     .recognize = recognize,
     .before_launch = before_launch,
-    .before_sampling = before_sampling,
+    .not_publishing = "node is not publishing its code; start it with NODE_OPTIONS='" OPTIONS
+                      "', or under stubscope record",
     .after_process = after_process,
 };

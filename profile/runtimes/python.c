@@ -29,15 +29,9 @@ static bool recognize(const char *path) {
     return file_name_matches(path, "python python3* libpython3* *.cpython-3*.so");
 }
 
-static void before_launch(struct launch *launch, G_GNUC_UNUSED struct profile *profile) {
+static void before_launch(struct launch *launch) {
     if (!launch_variable(launch, VARIABLE) && !launch_variable(launch, "PYTHON_PERF_JIT_SUPPORT"))
         launch_add_to_variable(launch, VARIABLE, "1");
-}
-
-static void before_sampling(pid_t pid, struct profile *profile) {
-    note_unless_publishing(pid, profile,
-                           "Python is not naming its functions; from 3.12 it does with " VARIABLE
-                           "=1, or under stubscope record");
 }
 
 /* A JIT that the program loads may write to the same map, and the user may want that. */
@@ -70,6 +64,7 @@ const struct runtime runtime_python = {
     .parse_name = parse,
     .recognize = recognize,
     .before_launch = before_launch,
-    .before_sampling = before_sampling,
+    .not_publishing = "Python is not naming its functions; from 3.12 it does with " VARIABLE
+                      "=1, or under stubscope record",
     .after_process = after_process,
 };

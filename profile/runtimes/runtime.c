@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/mappings.h"
 #include "base/paths.h"
-#include "base/process.h"
 
 #define SAMPLES_THAT_MATTER 100
 #define WORD_SEPARATORS " \t\n\"';"
@@ -81,19 +81,4 @@ bool wrote_perf_map(const struct launched_process *process) {
 
 bool process_matters(const struct launched_process *process) {
     return process->samples >= SAMPLES_THAT_MATTER;
-}
-
-void note_unless_publishing(pid_t pid, struct profile *profile, const char *note) {
-    struct process_identity identity;
-    g_autoptr(GArray) mappings = process_mappings(pid, NULL);
-    if (!mappings || !process_identify(pid, &identity, NULL))
-        return;
-    for (guint i = 0; i < mappings->len; i++)
-        if (pid_in_path(g_array_index(mappings, struct process_mapping, i).path, FILE_JITDUMP))
-            return;
-    g_autofree char *tmp = process_root_path(pid, "/tmp");
-    g_autofree char *map =
-        file_path(tmp, (struct file_name){FILE_PERF_MAP, .pid = identity.inner_pid});
-    if (access(map, F_OK) != 0)
-        profile_note(profile, "%s", note);
 }

@@ -44,10 +44,11 @@ struct runtime {
     bool (*recognize)(const char *path);
 
     /* For any command, which may start the runtime later: turns publishing on. */
-    void (*before_launch)(struct launch *launch, struct profile *profile);
+    void (*before_launch)(struct launch *launch);
 
-    /* With -p, for each running process of the runtime. */
-    void (*before_sampling)(pid_t pid, struct profile *profile);
+    /* With -p, makes a running process publish. If it is NULL, one that does not gets the note. */
+    void (*attach)(pid_t pid, struct profile *profile);
+    const char *not_publishing;
 
     /* For each launched process of the runtime, once it or the recording has ended: lists the files
      * that it wrote only for us. */
@@ -84,6 +85,3 @@ bool wrote_perf_map(const struct launched_process *process);
 
 /* Whether it has enough samples for a note about it to be useful. */
 bool process_matters(const struct launched_process *process);
-
-/* Adds the note if the running process has neither a jitdump nor a perf map. */
-void note_unless_publishing(pid_t pid, struct profile *profile, const char *note);

@@ -1,8 +1,7 @@
 #include "profile/runtimes/runtime_tracker.h"
 
 #include "base/paths.h"
-#include "base/proc_files.h"
-#include "base/process.h"
+#include "profile/code/find.h"
 #include "profile/runtimes/runtime.h"
 
 /* A bit for each entry of `runtimes`. */
@@ -47,11 +46,15 @@ static runtime_set runtimes_of_file(struct runtime_tracker *tracker, const char 
     return set;
 }
 
-void runtime_tracker_prepare_launch(struct runtime_tracker *tracker, struct launch *launch,
-                                    struct profile *profile) {
+void runtime_tracker_prepare_launch(struct runtime_tracker *tracker, struct launch *launch) {
     tracker->launch = launch;
     for (size_t i = 0; i < RUNTIME_COUNT; i++)
-        runtimes[i]->before_launch(launch, profile);
+        runtimes[i]->before_launch(launch);
+}
+
+static bool is_publishing(pid_t pid) {
+    g_autoptr(ProcessCode) code = process_code_open(pid, NULL);
+    return code || !process_is_running(pid);
 }
 
 static void prepare_process(struct runtime_tracker *tracker, pid_t pid, struct profile *profile) {
@@ -62,9 +65,14 @@ static void prepare_process(struct runtime_tracker *tracker, pid_t pid, struct p
         if (mapping->executable)
             set |= runtimes_of_file(tracker, mapping->path);
     }
-    for (size_t i = 0; i < RUNTIME_COUNT; i++)
-        if (set >> i & 1)
-            runtimes[i]->before_sampling(pid, profile);
+    for (size_t i = 0; i < RUNTIME_COUNT; i++) {
+        if (!(set >> i & 1))
+            continue;
+        if (runtimes[i]->attach)
+            runtimes[i]->attach(pid, profile);
+        else if (!is_publishing(pid))
+            profile_note(profile, "%s", runtimes[i]->not_publishing);
+    }
 }
 
 void runtime_tracker_prepare_family(struct runtime_tracker *tracker, pid_t pid,

@@ -12,8 +12,7 @@ struct runtime_tracker *runtime_tracker_new(void);
 void runtime_tracker_finish(struct runtime_tracker *tracker, struct profile *profile);
 
 /* Each makes runtimes publish their code. The launch must outlive the tracker. */
-void runtime_tracker_prepare_launch(struct runtime_tracker *tracker, struct launch *launch,
-                                    struct profile *profile);
+void runtime_tracker_prepare_launch(struct runtime_tracker *tracker, struct launch *launch);
 void runtime_tracker_prepare_family(struct runtime_tracker *tracker, pid_t pid,
                                     struct profile *profile);
 

@@ -1,5 +1,7 @@
 """`stubscope record` makes real runtimes publish, keeps the user's settings, and tidies up."""
 
+import contextlib
+import os
 import re
 import shutil
 import signal
@@ -121,6 +123,9 @@ class Node(RuntimeScenario):
     def test_a_running_node_that_does_not_publish_gets_advice(self):
         node = self.start("node", "-e", "console.log(1); setInterval(() => {}, 1000)")
         node.stdout.readline()
+        with contextlib.suppress(PermissionError):  # then another user has left one
+            perf_map_of(node.pid).write_text("1000 10 of an earlier process with this pid\n")
+            os.utime(perf_map_of(node.pid), (1, 1))
         report = self.record("-p", node.pid, "--duration", 0.1)
         self.assertIn("start it with NODE_OPTIONS='--perf-prof", report.stderr)
 
