@@ -15,7 +15,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/notice.h"
 
 /* Address space for the clean-up. It is never touched, so it takes no memory. */
 #define RESERVE_BYTES ((size_t)4 << 20)
@@ -33,7 +33,6 @@
         atomic_load(&next);                                             \
     })
 
-static const char *program_name = "";
 static void *reserve;
 static atomic_bool reserve_spent;
 static _Thread_local bool cleaning_up;
@@ -97,8 +96,7 @@ static void log_message(const char *domain, GLogLevelFlags level, const char *me
     }
     if (strstr(message, "allocat") || strstr(message, "out of memory"))
         exit_out_of_memory();
-    g_autofree char *text = printable(message);
-    fprintf(stderr, "%s: %s\n", program_name, text);
+    notice("%s", message);
     if (program_clean_up)
         program_clean_up();
     _exit(EXIT_FAILURE);

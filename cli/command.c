@@ -1,30 +1,15 @@
 #include "cli/command.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "base/text.h"
 
 struct common_options common_options;
-
-G_GNUC_PRINTF(1, 0) static void print_line(const char *format, va_list arguments) {
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    g_autofree char *shown = printable(message);
-    fprintf(stderr, "stubscope: %s\n", shown);
-}
-
-void notice(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    print_line(format, arguments);
-    va_end(arguments);
-}
 
 enum exit_status fail(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    print_line(format, arguments);
+    vnotice(format, arguments);
     va_end(arguments);
     return STATUS_FAILED;
 }

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/notice.h"
+
 /* `record` alone returns other values: its command's. */
 enum exit_status {
     STATUS_OK = 0,
@@ -52,7 +54,6 @@ enum exit_status command_run(const struct command *command, int argc, char **arg
 
 bool parse_pid(const char *text, pid_t *pid, GError **error);
 
-/* Each prints one line on standard error. */
-void notice(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* Each prints a notice. */
 enum exit_status fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
 enum exit_status fail_usage(const char *format, ...) G_GNUC_PRINTF(1, 2);

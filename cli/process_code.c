@@ -25,10 +25,16 @@ struct process_code *read_process_code(pid_t pid, GError **error) {
     return g_steal_pointer(&code);
 }
 
-GPtrArray *live_symbol_names(struct process_code *code) {
-    GPtrArray *names = g_ptr_array_new();
-    for (const struct code_symbol *symbol = process_code_next(code, NULL); symbol;
-         symbol = process_code_next(code, symbol))
-        g_ptr_array_add(names, (gpointer)symbol->symbol);
+GPtrArray *live_symbols(struct process_code *code) {
+    GPtrArray *symbols = g_ptr_array_new();
+    for (const struct code_symbol *symbol = NULL; (symbol = process_code_next(code, symbol));)
+        g_ptr_array_add(symbols, (gpointer)symbol);
+    return symbols;
+}
+
+GPtrArray *names_of(const GPtrArray *symbols) {
+    GPtrArray *names = g_ptr_array_sized_new(symbols->len);
+    for (guint i = 0; i < symbols->len; i++)
+        g_ptr_array_add(names, ((struct code_symbol *)symbols->pdata[i])->symbol);
     return names;
 }

@@ -7,7 +7,8 @@
 /* Reads the code, and warns of damaged files and of a process that has ended. */
 struct process_code *read_process_code(pid_t pid, GError **error);
 
-/* An array of strings, which last until the code next changes. */
-GPtrArray *live_symbol_names(struct process_code *code);
+/* Arrays of struct code_symbol and of strings, which last until the code next changes. */
+GPtrArray *live_symbols(struct process_code *code);
+GPtrArray *names_of(const GPtrArray *symbols);
 
 void notice_process_has_ended(pid_t pid);

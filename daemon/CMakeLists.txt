@@ -7,7 +7,7 @@ add_library(stubscope_publishing STATIC publishing_options.c)
 target_link_libraries(stubscope_publishing PUBLIC perfmap PkgConfig::GLIB)
 
 file(GLOB parts CONFIGURE_DEPENDS collector/*.c helper/*.c server/*.c)
-add_library(stubscope_daemon STATIC log.c loop.c privileges.c ${parts})
+add_library(stubscope_daemon STATIC loop.c privileges.c ${parts})
 target_link_libraries(stubscope_daemon
   PUBLIC stubscope_client stubscope_bpf PkgConfig::LIBSYSTEMD Threads::Threads)
 

@@ -65,11 +65,3 @@ json_t *probe_item(const char *symbol, const char *image, const char *image_symb
                      json_sprintf("uprobe:%s%s%s:\"%s\"", quote, image, quote, image_symbol),
                      "image", image, "image_symbol", image_symbol, "offset", (json_int_t)offset);
 }
-
-json_t *process_item(struct process_facts facts) {
-    return json_pack("{si si sI so ss sI sI sI sb}", "pid", facts.pid, "inner_pid", facts.inner_pid,
-                     "uid", (json_int_t)facts.user, "command", json_text(facts.command), "state",
-                     facts.running ? "running" : "ended", "symbols", (json_int_t)facts.symbols,
-                     "retired", (json_int_t)facts.retired, "lost", (json_int_t)facts.lost,
-                     "complete", facts.complete);
-}

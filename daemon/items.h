@@ -1,5 +1,4 @@
-/* The objects that `list`, `resolve`, `probe` and `ps` give, whether the daemon answers or the
- * files do. */
+/* The objects that `list`, `resolve` and `probe` give, from the daemon or from the files. */
 #pragma once
 
 #include <jansson.h>
@@ -27,17 +26,3 @@ json_t *unresolved_item(uint64_t address);
 /* Fails for a path or a name that bpftrace's language cannot spell. */
 json_t *probe_item(const char *symbol, const char *image, const char *image_symbol, uint64_t offset,
                    GError **error);
-
-struct process_facts {
-    pid_t pid;
-    pid_t inner_pid;
-    uid_t user;
-    const char *command;
-    bool running;
-    bool complete; /* no code of it is known to be missing */
-    size_t symbols;
-    size_t retired;
-    uint64_t lost;
-};
-
-json_t *process_item(struct process_facts facts);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "daemon/log.h"
+#include "base/notice.h"
 
 #define NS_PER_USEC 1000
 #define TIMER_SLACK_USEC 1
@@ -10,7 +10,7 @@
 static void check(int result) {
     if (result >= 0)
         return;
-    log_line("cannot add to the event loop: %s", g_strerror(-result));
+    notice("cannot add to the event loop: %s", g_strerror(-result));
     exit(EXIT_FAILURE);
 }
 

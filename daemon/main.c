@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/notice.h"
 #include "base/out_of_memory.h"
-#include "daemon/log.h"
 #include "daemon/options.h"
 #include "daemon/service.h"
 #include "daemon/stubs/workload.h"
@@ -21,7 +21,7 @@ int main(G_GNUC_UNUSED int argc, char **argv) {
     struct options options;
     g_autoptr(GError) error = NULL;
     if (!options_parse(&options, argv, &error)) {
-        log_line("%s (see 'stubscoped --help')", error->message);
+        notice("%s (see 'stubscoped --help')", error->message);
         return EXIT_USAGE;
     }
     if (options.version) {
@@ -32,6 +32,6 @@ int main(G_GNUC_UNUSED int argc, char **argv) {
             ? run_workload(&options.library, options.workload_seconds, &error)
             : run_service(&options, &error))
         return EXIT_SUCCESS;
-    log_line("%s", error->message);
+    notice("%s", error->message);
     return EXIT_FAILURE;
 }

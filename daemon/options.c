@@ -1,8 +1,7 @@
 #include "daemon/options.h"
 
-#include <string.h>
-
 #include "daemon/publishing_options.h"
+#include "perfmap/base/byte_size.h"
 
 #define KIB ((uint64_t)1 << 10)
 #define MIB ((uint64_t)1 << 20)
@@ -38,21 +37,8 @@ static const GOptionEntry entries[] = {
 /* Leaves the default where `text` is NULL. */
 static bool parse_size(const char *option, const char *text, uint64_t least, uint64_t most,
                        uint64_t *bytes, GError **error) {
-    if (!text)
+    if (!text || (parse_byte_size(text, bytes) && *bytes >= least && *bytes <= most))
         return true;
-    static const char units[] = "KMG";
-    g_autofree char *digits = g_strdup(text);
-    char *last = digits + MAX(strlen(digits), 1) - 1;
-    const char *unit = *last ? strchr(units, g_ascii_toupper(*last)) : NULL;
-    unsigned shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
-    if (unit)
-        *last = '\0';
-    guint64 count;
-    if (g_ascii_string_to_unsigned(digits, 10, 0, most >> shift, &count, NULL) &&
-        count << shift >= least) {
-        *bytes = count << shift;
-        return true;
-    }
     g_autofree char *expected = g_strdup_printf(
         "a size from %" G_GUINT64_FORMAT "K to %" G_GUINT64_FORMAT "G", least / KIB, most / GIB);
     return refuse_option(error, option, text, expected);

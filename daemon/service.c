@@ -9,9 +9,9 @@
 
 #include "base/descriptors.h"
 #include "base/error.h"
+#include "base/notice.h"
 #include "daemon/collector/queries.h"
 #include "daemon/helper/helper.h"
-#include "daemon/log.h"
 #include "daemon/loop.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/server.h"
@@ -28,7 +28,6 @@ struct service {
     struct collector *collector; /* NULL while the ring is off */
     char *ring_off;              /* why */
     struct stub_host *stubs;
-    struct stub_worker *worker;
     struct server server;
     sd_event_source *status_timer;
     char status[128]; /* as last sent to systemd */
@@ -70,7 +69,7 @@ static void follow_route(struct request *request, const struct route *route, con
     uid_t user = request_user(request);
     json_int_t number = json_integer_value(pid);
     if (!pid && route->for_stubs && (user == 0 || user == geteuid()))
-        route->for_stubs(request, service->stubs, service->worker);
+        route->for_stubs(request, service->stubs);
     else if (!pid && route->for_stubs)
         reply_error(request, DAEMON_ERROR_DENIED,
                     "permission denied: only root and the daemon's user may use its stubs");
@@ -158,7 +157,7 @@ static void start_collector(struct service *service, const struct options *optio
     if (service->collector)
         return;
     service->ring_off = g_strdup(error->message);
-    log_line("the eBPF ring is off, so other processes are not tracked: %s", service->ring_off);
+    notice("the eBPF ring is off, so other processes are not tracked: %s", service->ring_off);
     helper_stop(&service->helper);
 }
 
@@ -191,14 +190,14 @@ static bool start(struct service *service, const struct options *options, GError
     service->status_timer = timer_new(service->loop, on_status_due, service);
     start_collector(service, options);
     server_start(&service->server, service->loop, service->listener.fd, dispatch, service);
-    service->worker = stub_worker_new(service->loop, error);
-    return service->worker;
+    service->stubs->worker = stub_worker_new(service->loop, error);
+    return service->stubs->worker;
 }
 
 static bool serve(struct service *service, GError **error) {
     notify(service, "READY=1\n");
-    log_line("serving %zu stubs at %s", stubgen_count(service->stubs->generator),
-             service->listener.path ?: "the socket that was passed");
+    notice("serving %zu stubs at %s", stubgen_count(service->stubs->generator),
+           service->listener.path ?: "the socket that was passed");
     int result = sd_event_loop(service->loop);
     sd_notify(false, "STOPPING=1");
     return result == 0 ||
@@ -211,7 +210,6 @@ bool run_service(const struct options *options, GError **error) {
     static struct service service;
     bool served = start(&service, options, error) && serve(&service, error);
     listener_unlink(&service.listener);
-    g_clear_pointer(&service.worker, stub_worker_stop);
     g_clear_pointer(&service.stubs, stub_host_close);
     helper_stop(&service.helper);
     return served;

@@ -1,9 +1,9 @@
 #include "perfmap/options.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "perfmap/base/byte_size.h"
 #include "perfmap/base/sized.h"
 #include "perfmap/sinks/sink.h"
 
@@ -42,19 +42,6 @@ int perfmap_parse_code_cache(const char *word, enum perfmap_code_cache *mode) {
     return 0;
 }
 
-static int parse_bytes(const char *text, uint64_t *bytes) {
-    static const char units[] = "KMG";
-    char *end;
-    uint64_t number = strtoull(text, &end, 10);
-    const char *unit = *end ? strchr(units, toupper((uint8_t)*end)) : NULL;
-    int shift = unit ? 10 * (int)(unit - units + 1) : 0;
-    if (!isdigit((uint8_t)text[0]) || end[unit != NULL] || !number ||
-        number > UINT64_MAX >> 1 >> shift)
-        return -EINVAL;
-    *bytes = number << shift;
-    return 0;
-}
-
 /* A set-user-id host must not write where its caller says. */
 static const char *variable(const char *name) {
     const char *value = secure_getenv(name);
@@ -77,7 +64,7 @@ static int read_environment(struct perfmap_options *options) {
     if (value && perfmap_parse_code_cache(value, &options->code_cache) < 0)
         return refuse(options, "STUBSCOPE_CODE_CACHE must be image or anonymous");
     value = options->disk_limit ? NULL : variable("STUBSCOPE_DISK_LIMIT");
-    if (value && parse_bytes(value, &options->disk_limit) < 0)
+    if (value && !parse_byte_size(value, &options->disk_limit))
         return refuse(options, "STUBSCOPE_DISK_LIMIT must be a number of bytes above 0, "
                                "such as 1048576, 512K, 64M or 2G");
     if (!options->dir)

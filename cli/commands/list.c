@@ -14,8 +14,7 @@ static enum exit_status list_from_files(void) {
     g_autoptr(ProcessCode) code = read_process_code(common_options.pid, &error);
     if (!code)
         return fail("%s", error->message);
-    for (const struct code_symbol *symbol = process_code_next(code, NULL); symbol;
-         symbol = process_code_next(code, symbol))
+    for (const struct code_symbol *symbol = NULL; (symbol = process_code_next(code, symbol));)
         print_item(symbol_item(facts_of_symbol(symbol)), print_symbol);
     return STATUS_OK;
 }

@@ -20,14 +20,16 @@ static void print_attach_point(const json_t *item) {
 /* Of the live symbols with that name, the newest. */
 static const struct code_symbol *find_symbol(struct process_code *code, const char *text,
                                              GError **error) {
-    g_autoptr(GPtrArray) names = live_symbol_names(code);
+    g_autoptr(GPtrArray) symbols = live_symbols(code);
+    g_autoptr(GPtrArray) names = names_of(symbols);
     const char *name = choose_symbol(text, names, code->pid, error);
     const struct code_symbol *newest = NULL;
-    for (const struct code_symbol *symbol = process_code_next(code, NULL); name && symbol;
-         symbol = process_code_next(code, symbol))
+    for (guint i = 0; name && i < symbols->len; i++) {
+        const struct code_symbol *symbol = symbols->pdata[i];
         if (strcmp(symbol->symbol, name) == 0 &&
             (!newest || symbol->span.since >= newest->span.since))
             newest = symbol;
+    }
     return newest;
 }
 

@@ -1,10 +1,8 @@
 #include <errno.h>
 #include <math.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/signalfd.h>
-#include <sys/syscall.h>
+#include <sys/pidfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -14,6 +12,7 @@
 #include "cli/trace/tracer.h"
 #include "cli/trace/uprobes.h"
 #include "jvmti/attach/attach.h"
+#include "profile/record/stop_signals.h"
 
 #define FOLLOW_INTERVAL_MS 5
 #define LIVE_INTERVAL_NS 500000000
@@ -35,7 +34,7 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-enum ending {
+enum end_cause {
     END_BY_SIGNAL,
     END_OF_PROCESS,
     ENDINGS,
@@ -60,15 +59,6 @@ static bool prepare_jvm(struct trace_options *wanted, GError **error) {
     for (char **message = messages; message && *message; message++)
         notice("%s", *message);
     return messages;
-}
-
-static int open_signals(void) {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
 struct totals {
@@ -142,7 +132,7 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **patterns) {
         return fail_usage("--duration takes a number of seconds above 0");
     struct trace_options wanted = {common_options.pid, patterns, .latency = given.latency};
     struct pollfd endings[ENDINGS] = {
-        [END_OF_PROCESS] = {(int)syscall(SYS_pidfd_open, wanted.pid, 0), .events = POLLIN}};
+        [END_OF_PROCESS] = {pidfd_open(wanted.pid, 0), .events = POLLIN}};
     if (endings[END_OF_PROCESS].fd < 0)
         return errno == ESRCH || errno == ENOENT || errno == EINVAL /* a thread's id */
                    ? fail("there is no process %d", wanted.pid)
@@ -155,7 +145,7 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **patterns) {
     if (!prepare_jvm(&wanted, &error))
         return fail("%s", error->message);
     raise_descriptor_limit(); /* a BPF link takes one, and a breakpoint one for each thread */
-    endings[END_BY_SIGNAL] = (struct pollfd){open_signals(), .events = POLLIN};
+    endings[END_BY_SIGNAL] = (struct pollfd){stop_signals_open(false, NULL), .events = POLLIN};
     g_autoptr(Tracer) tracer = tracer_start(&wanted, &error);
     if (!tracer)
         return fail("%s", error->message);

@@ -16,11 +16,6 @@
 #define INSTRUCTION_LENGTH HW_BREAKPOINT_LEN_4
 #endif
 
-struct breakpoint {
-    GArray *events; /* a descriptor for each thread, which also counts the threads that it starts */
-    bool may_miss_threads;
-};
-
 static int open_event(pid_t thread, uint64_t address) {
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_BREAKPOINT,
@@ -97,8 +92,4 @@ uint64_t breakpoint_count(const struct breakpoint *breakpoint) {
             sum += count;
     }
     return sum;
-}
-
-bool breakpoint_may_miss_threads(const struct breakpoint *breakpoint) {
-    return breakpoint->may_miss_threads;
 }

@@ -170,7 +170,7 @@ static void set_breakpoint(struct breakpoint_pool *pool, struct site *site) {
         site->row->reason = reason_for(errno);
         return;
     }
-    pool->may_miss_threads |= breakpoint_may_miss_threads(site->breakpoint);
+    pool->may_miss_threads |= site->breakpoint->may_miss_threads;
     g_ptr_array_add(pool->holders, site);
     site_begin_counting(site, SITE_HAS_BREAKPOINT, clock_now_ns());
 }

@@ -214,8 +214,7 @@ static void add_patterns(struct tracer *tracer, char **texts) {
 static void add_live_sites(struct tracer *tracer) {
     struct process_code *code = tracer->code;
     g_autoptr(GPtrArray) symbols = g_ptr_array_new();
-    for (const struct code_symbol *symbol = process_code_next(code, NULL); symbol;
-         symbol = process_code_next(code, symbol))
+    for (const struct code_symbol *symbol = NULL; (symbol = process_code_next(code, symbol));)
         if (is_wanted(tracer, symbol))
             g_ptr_array_add(symbols, (gpointer)symbol);
     g_ptr_array_sort(symbols, oldest_first);
@@ -335,7 +334,8 @@ void tracer_report_misses(const struct tracer *tracer, const char *message) {
         const struct traced_pattern *traced = &tracer->patterns[i];
         if (traced->has_matched)
             continue;
-        g_autoptr(GPtrArray) names = live_symbol_names(tracer->code);
+        g_autoptr(GPtrArray) symbols = live_symbols(tracer->code);
+        g_autoptr(GPtrArray) names = names_of(symbols);
         g_autofree char *advice = advise_on_miss(traced->pattern, names, tracer->code->pid);
         notice("%s '%s'; %s", message, traced->text, advice);
     }

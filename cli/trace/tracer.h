@@ -33,5 +33,5 @@ GArray *tracer_rows(const struct tracer *tracer);
 /* Prints the message for each pattern that has matched nothing, with advice. */
 void tracer_report_misses(const struct tracer *tracer, const char *message);
 
-/* See breakpoint_may_miss_threads. */
+/* Whether a thread may have lacked one of the breakpoints. */
 bool tracer_may_miss_threads(const struct tracer *tracer);

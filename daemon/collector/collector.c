@@ -1,7 +1,7 @@
 #include "daemon/collector/collector.h"
 
 #include "base/error.h"
-#include "daemon/log.h"
+#include "base/notice.h"
 #include "daemon/loop.h"
 
 #define EVENTS_PER_BATCH 4096
@@ -23,8 +23,8 @@ static void scan(struct collector *collector);
 static void on_scan_ended(bool succeeded, void *context) {
     struct collector *collector = context;
     if (!succeeded)
-        log_line("the scan of /proc did not finish; some processes stay unknown until they next "
-                 "publish");
+        notice("the scan of /proc did not finish; some processes stay unknown until they next "
+               "publish");
     collector->scanning = false;
     if (collector->wants_scan)
         scan(collector);

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "base/descriptors.h"
+#include "base/notice.h"
 #include "base/paths.h"
 #include "base/temporary.h"
-#include "daemon/log.h"
 #include "perfmap/files/map_line.h"
 #include "profile/code/lookup.h"
 
@@ -104,8 +104,8 @@ void host_map_flush(struct host_map *map, pid_t pid) {
     /* A map that stops half-way would give old names to new code. */
     bool emptied = ftruncate(map->fd, 0) == 0;
     g_autofree char *path = file_path("/tmp", (struct file_name){FILE_PERF_MAP, .pid = pid});
-    log_line("cannot write %s: %s; %s", path, g_strerror(map->write_error),
-             emptied ? "it is now empty" : "remove it, as its names may be out of date");
+    notice("cannot write %s: %s; %s", path, g_strerror(map->write_error),
+           emptied ? "it is now empty" : "remove it, as its names may be out of date");
     host_map_abandon(map);
 }
 

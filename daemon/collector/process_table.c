@@ -1,6 +1,6 @@
 #include "daemon/collector/process_table.h"
 
-#include "daemon/log.h"
+#include "base/notice.h"
 #include "daemon/loop.h"
 
 #define DESCRIPTORS_TO_START 4
@@ -95,11 +95,11 @@ static bool has_room(struct process_table *table, const struct producer_identity
         return true;
     if (clock_now_ns() >= table->next_log_ns) {
         table->next_log_ns = clock_now_ns() + LOG_INTERVAL_NS;
-        log_line("cannot track process %d: user %u is at the limit of %s", identity->pid,
-                 identity->user,
-                 !left.processes ? "processes"
-                 : !left.memory  ? "memory; raise --user-memory"
-                                 : "open files; raise the daemon's (LimitNOFILE, ulimit -Hn)");
+        notice("cannot track process %d: user %u is at the limit of %s", identity->pid,
+               identity->user,
+               !left.processes ? "processes"
+               : !left.memory  ? "memory; raise --user-memory"
+                               : "open files; raise the daemon's (LimitNOFILE, ulimit -Hn)");
     }
     return false;
 }

@@ -139,6 +139,17 @@ void serve_process_resolve(struct query query) {
     answer_when_current(query, answer_resolve);
 }
 
+static json_t *process_item(const struct producer *producer, uint64_t as_of_ns) {
+    const struct producer_identity *identity = &producer->identity;
+    struct code_table_usage usage = process_code_usage(producer->code);
+    return json_pack(
+        "{si si sI so ss sI sI sI sb}", "pid", identity->pid, "inner_pid", identity->inner_pid,
+        "uid", (json_int_t)identity->user, "command", json_text(identity->command), "state",
+        producer->state == PRODUCER_RUNNING ? "running" : "ended", "symbols",
+        (json_int_t)usage.live, "retired", (json_int_t)usage.retired, "lost",
+        (json_int_t)producer->lost, "complete", producer_is_complete(producer, as_of_ns));
+}
+
 static void ps_next(struct request *request, void *state) {
     struct reply *reply = state;
     const struct producer *producer =
@@ -147,21 +158,8 @@ static void ps_next(struct request *request, void *state) {
         reply_done(request, NULL);
         return;
     }
-    const struct producer_identity *identity = &producer->identity;
-    if (!may_see(request_user(request), identity))
-        return;
-    struct code_table_usage usage = process_code_usage(producer->code);
-    reply_item(request, process_item((struct process_facts){
-                            .pid = identity->pid,
-                            .inner_pid = identity->inner_pid,
-                            .user = identity->user,
-                            .command = identity->command,
-                            .running = producer->state == PRODUCER_RUNNING,
-                            .complete = producer_is_complete(producer, reply->query.asked_ns),
-                            .symbols = usage.live,
-                            .retired = usage.retired,
-                            .lost = producer->lost,
-                        }));
+    if (may_see(request_user(request), &producer->identity))
+        reply_item(request, process_item(producer, reply->query.asked_ns));
 }
 
 static void answer_ps(struct query query) {

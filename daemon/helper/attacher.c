@@ -10,8 +10,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/notice.h"
 #include "bpf/code_probes.h"
-#include "daemon/log.h"
 
 /* Processes that started before an upgrade still run the old file. */
 #define MAX_OLD_FILES 8
@@ -124,7 +124,7 @@ static bool attach_targets(struct attacher *attacher, bool log_errors) {
         attached |= attach(attacher, target->path, &error);
         bool should_log = error && log_errors && target->kind != TARGET_AGENT;
         if (should_log && !target->error_logged)
-            log_line("%s; trying again when it changes", error->message);
+            notice("%s; trying again when it changes", error->message);
         target->error_logged = error && (target->error_logged || should_log);
     }
     while (attacher->files->len > attacher->targets->len + MAX_OLD_FILES)
@@ -189,8 +189,8 @@ struct attacher *attacher_new(const struct attach_options *options, int maps[COD
         .inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK),
     };
     if (attacher->inotify < 0)
-        log_line("cannot watch the library with inotify: %s; restart the daemon after an upgrade",
-                 g_strerror(errno));
+        notice("cannot watch the library with inotify: %s; restart the daemon after an upgrade",
+               g_strerror(errno));
     if (!attach(attacher, options->library, error))
         return NULL;
     add_target(attacher, options->library, TARGET_LIBRARY);

@@ -9,16 +9,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/notice.h"
 #include "base/paths.h"
 #include "base/temporary.h"
-#include "daemon/log.h"
 #include "daemon/privileges.h"
 
 #define NEW_FILE (O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC)
 
 static bool log_failure(const char *path, pid_t pid) {
-    log_line("cannot write %s: %s; process %d may have no names once it has exited", path,
-             g_strerror(errno), pid);
+    notice("cannot write %s: %s; process %d may have no names once it has exited", path,
+           g_strerror(errno), pid);
     return false;
 }
 

@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "daemon/log.h"
+#include "base/notice.h"
 #include "daemon/privileges.h"
 #include "daemon/protocol.h"
 
 static void log_diagnostic(G_GNUC_UNUSED void *context,
                            const struct perfmap_diagnostic *diagnostic) {
-    log_line("%s", diagnostic->message);
+    notice("%s", diagnostic->message);
 }
 
 /* Checks the folder first, so that the log has one message and not one for each of its files. */
@@ -20,8 +20,8 @@ static void disable_unusable_folder(struct perfmap_options *options) {
     g_autofree char *inside = options->dir ? g_strconcat(options->dir, "/", NULL) : NULL;
     if (!needed || !inside || faccessat(AT_FDCWD, inside, W_OK | X_OK, AT_EACCESS) == 0)
         return;
-    log_line("cannot use the folder %s: %s; going on without a journal, a jitdump or an image",
-             options->dir, g_strerror(errno));
+    notice("cannot use the folder %s: %s; going on without a journal, a jitdump or an image",
+           options->dir, g_strerror(errno));
     options->code_cache = PERFMAP_CACHE_ANONYMOUS;
     options->sinks = options->sinks & ~in_folder ? options->sinks & ~in_folder : PERFMAP_SINKS_NONE;
 }
@@ -53,6 +53,7 @@ struct stub_host *stub_host_open(const struct perfmap_options *options, GError *
 }
 
 void stub_host_close(struct stub_host *host) {
+    g_clear_pointer(&host->worker, stub_worker_stop);
     if (host->generator)
         stubgen_close(host->generator);
     perfmap_close(host->perfmap);

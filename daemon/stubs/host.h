@@ -5,9 +5,12 @@
 #include <stubscope/perfmap.h>
 #include <stubscope/stub_routines.h>
 
+#include "daemon/stubs/worker.h"
+
 typedef struct stub_host {
     struct perfmap *perfmap;
     struct stubgen *generator;
+    struct stub_worker *worker; /* NULL until the service starts it */
 } StubHost;
 
 /* Generates every routine. It first drops the process's capabilities, which generated code must

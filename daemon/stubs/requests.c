@@ -56,15 +56,13 @@ static void list_next(struct request *request, void *state) {
         reply_done(request, NULL);
 }
 
-void serve_stub_list(struct request *request, struct stub_host *host,
-                     G_GNUC_UNUSED struct stub_worker *worker) {
+void serve_stub_list(struct request *request, struct stub_host *host) {
     struct listing *listing = g_new(struct listing, 1);
     *listing = (struct listing){.generator = host->generator};
     request_continue(request, (struct continuation){list_next, g_free, listing});
 }
 
-void serve_stub_resolve(struct request *request, struct stub_host *host,
-                        G_GNUC_UNUSED struct stub_worker *worker) {
+void serve_stub_resolve(struct request *request, struct stub_host *host) {
     struct addresses addresses;
     if (!request_addresses(request, &addresses))
         return;
@@ -77,8 +75,7 @@ void serve_stub_resolve(struct request *request, struct stub_host *host,
     reply_done(request, NULL);
 }
 
-void serve_stub_disasm(struct request *request, struct stub_host *host,
-                       G_GNUC_UNUSED struct stub_worker *worker) {
+void serve_stub_disasm(struct request *request, struct stub_host *host) {
     const struct stub_descriptor *stub = named_stub(request, host);
     if (!stub)
         return;
@@ -96,8 +93,7 @@ void serve_stub_disasm(struct request *request, struct stub_host *host,
     reply_with(request, item);
 }
 
-void serve_stub_probe(struct request *request, struct stub_host *host,
-                      G_GNUC_UNUSED struct stub_worker *worker) {
+void serve_stub_probe(struct request *request, struct stub_host *host) {
     const struct stub_descriptor *stub = named_stub(request, host);
     if (!stub)
         return;
@@ -117,8 +113,7 @@ void serve_stub_probe(struct request *request, struct stub_host *host,
         reply_error(request, DAEMON_ERROR_FAILED, "%s", error->message);
 }
 
-void serve_stub_generate(struct request *request, struct stub_host *host,
-                         G_GNUC_UNUSED struct stub_worker *worker) {
+void serve_stub_generate(struct request *request, struct stub_host *host) {
     const char *kind;
     if (!request_unpack(request, "{ss}", "kind", &kind))
         return;
@@ -147,7 +142,7 @@ void serve_stub_generate(struct request *request, struct stub_host *host,
         reply_with(request, symbol_item(facts_of_stub(stub)));
 }
 
-void serve_stub_call(struct request *request, struct stub_host *host, struct stub_worker *worker) {
+void serve_stub_call(struct request *request, struct stub_host *host) {
     json_int_t count = 1;
     if (!request_unpack(request, "{s?I}", "count", &count))
         return;
@@ -160,5 +155,5 @@ void serve_stub_call(struct request *request, struct stub_host *host, struct stu
         reply_error(request, DAEMON_ERROR_FAILED, "%s is only jumped to, and cannot be called",
                     stub->symbol);
     else
-        stub_worker_call(worker, request, stub, (uint64_t)count);
+        stub_worker_call(host->worker, request, stub, (uint64_t)count);
 }

@@ -2,10 +2,8 @@
 #pragma once
 
 #include "daemon/stubs/host.h"
-#include "daemon/stubs/worker.h"
 
-typedef void stub_request_handler(struct request *request, struct stub_host *host,
-                                  struct stub_worker *worker);
+typedef void stub_request_handler(struct request *request, struct stub_host *host);
 
 stub_request_handler serve_stub_list, serve_stub_resolve, serve_stub_disasm, serve_stub_probe,
     serve_stub_generate, serve_stub_call;

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from support.daemon import DaemonScenario, Producer, proc_status, table_of
-from support.scenario import NOBODY, as_user
+from support.scenario import NOBODY, as_user, perf_map_of
 from support.tools import Bpftrace
 
 
@@ -60,7 +60,8 @@ class Files(DaemonScenario):
         self.assert_fails(["probe", "-p", producer.pid, "twin"], "'A::twin' or 'B::twin'")
 
     def test_what_has_no_answer(self):
-        silent = self.start("cat")
+        while perf_map_of((silent := self.start("cat")).pid).exists():
+            pass  # an earlier process with that pid has left its map
         self.assert_fails(["list", "-p", silent.pid], "has no journal, jitdump or perf map")
         self.assert_fails(["list", "-p", 2**30], "there is no process")
         producer = Producer(self)

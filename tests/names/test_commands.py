@@ -151,8 +151,9 @@ class Libraries(Names):
 
     def test_trace_follows_an_exec_into_a_program_that_writes_its_map_late(self):
         script = """
-            echo "1000 10 before" >/tmp/perf-$$.map; echo ok; read go; rm /tmp/perf-$$.map
-            exec sh -c 'echo ok; read go; echo "2000 10 after" >/tmp/perf-$$.map; echo ok; read go'"""
+            export map=/tmp/perf-$$.map; rm -f $map
+            echo "1000 10 before" >$map; echo ok; read go; rm $map
+            exec sh -c 'echo ok; read go; echo "2000 10 after" >$map; echo ok; read go'"""
         target = Producer(self, wrapper=("sh", "-c"), program=script)
         trace = Trace(self, target.pid, "*")
         has_map = lambda: any(f"/perf-{target.pid}.map" in name for name in trace.descriptors())
