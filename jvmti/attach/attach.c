@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -72,6 +73,28 @@ static char **load_agent(const struct target *target, const char *agent, int age
     return NULL;
 }
 
+/* Our root is unmapped in the JVM's user namespace, and its folders are untrusted. Root also drops
+ * its other groups, through which it could read an agent that the JVM cannot. */
+static char **load_as_jvms_user(const struct target *target, const char *agent, int agent_fd,
+                                const struct jvm_attach_options *options, GError **error) {
+    uid_t own_user = geteuid();
+    gid_t own_group = getegid();
+    g_autofree gid_t *groups = g_new(gid_t, NGROUPS_MAX);
+    int group_count = getgroups(NGROUPS_MAX, groups);
+    bool dropped_groups = group_count > 0 && setgroups(0, NULL) == 0;
+    char **messages = NULL;
+    if (setegid(target->identity.group) == 0 && seteuid(target->identity.user) == 0)
+        messages = load_agent(target, agent, agent_fd, options, error);
+    else
+        fail_with(error, ERROR_SYSTEM,
+                  "JVM %d belongs to user %u and group %u; run as those, or as root", target->pid,
+                  target->identity.user, target->identity.group);
+    if (seteuid(own_user) != 0 || setegid(own_group) != 0 ||
+        (dropped_groups && setgroups((size_t)group_count, groups) != 0))
+        g_error("cannot become user %u again: %s", own_user, g_strerror(errno));
+    return messages;
+}
+
 static char **attach(pid_t pid, const struct jvm_attach_options *options, GError **error) {
     __attribute__((cleanup(target_close))) struct target target = TARGET_INIT;
     if (!target_open(&target, pid, error))
@@ -84,21 +107,7 @@ static char **attach(pid_t pid, const struct jvm_attach_options *options, GError
         fail_with(error, ERROR_SYSTEM, "cannot read %s: %s", agent, g_strerror(errno));
         return NULL;
     }
-
-    /* Act as the JVM's user: our root is unmapped in its user namespace, and its folders are
-     * untrusted. */
-    uid_t own_user = geteuid();
-    gid_t own_group = getegid();
-    char **messages = NULL;
-    if (setegid(target.identity.group) == 0 && seteuid(target.identity.user) == 0)
-        messages = load_agent(&target, agent, agent_fd, options, error);
-    else
-        fail_with(error, ERROR_SYSTEM,
-                  "JVM %d belongs to user %u and group %u; run as those, or as root", pid,
-                  target.identity.user, target.identity.group);
-    if (seteuid(own_user) != 0 || setegid(own_group) != 0)
-        g_error("cannot become user %u again: %s", own_user, g_strerror(errno));
-    return messages;
+    return load_as_jvms_user(&target, agent, agent_fd, options, error);
 }
 
 /* Defers fatal signals until our temporary files are removed. */

@@ -17,6 +17,7 @@ struct listener {
     char socket[32], new_socket[32], trigger[32]; /* file names */
     int connection;
     bool backlog_is_full;
+    bool we_started_it; /* we signalled a JVM that did not listen */
 };
 
 /* Anyone can put a socket into /tmp, so check the peer's process id. */
@@ -41,7 +42,8 @@ static bool exists(int folder_fd, const char *name) {
     return faccessat(folder_fd, name, F_OK, AT_EACCESS | AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-/* A JVM without the fix for JDK-8225690 listens only once. The fix leaves one of these in it. */
+/* A JVM without the fix for JDK-8225690 listens only once. Its libjvm.so lacks these
+ * strings of the fix. */
 static bool can_listen_again(const struct target *target) {
     static const char *const signs[] = {"check_socket_file", "Restart Attach Listener"};
     g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(target->libjvm_fd, FALSE, NULL);
@@ -97,8 +99,7 @@ static bool signal_unless_listening(struct listener *listener, bool *signalled, 
     bool cwd_is_tmp = fstat(target->cwd_fd, &cwd) == 0 && fstat(listener->tmp_fd, &tmp) == 0 &&
                       cwd.st_dev == tmp.st_dev && cwd.st_ino == tmp.st_ino;
     bool listening = target_is_listening(target);
-    /* In this order, as the JVM renames its new socket, and then the other tool removes its file.
-     */
+    /* Look in the order of events, to miss none: the JVM binds the new socket, and renames it. */
     if ((!cwd_is_tmp && has_fresh_trigger(listener, target->cwd_fd)) ||
         (listening && exists(listener->tmp_fd, listener->new_socket)) ||
         (!listening && target->listens_at_startup) || try_connecting(listener) ||
@@ -107,6 +108,7 @@ static bool signal_unless_listening(struct listener *listener, bool *signalled, 
     if ((listening && !check_restart(listener, error)) || !check_trigger_owner(listener, error))
         return false;
     *signalled = pidfd_send_signal(target->pidfd, SIGQUIT, NULL, 0) == 0;
+    listener->we_started_it = *signalled && !listening;
     return *signalled || fail_with(error, ERROR_SYSTEM, "cannot signal JVM %d: %s", target->pid,
                                    g_strerror(errno));
 }
@@ -129,12 +131,23 @@ static bool request_listening(struct listener *listener, GError **error) {
     return requested;
 }
 
+/* The JVM has then taken our signal, so another is safe, and the only way to a new socket. */
+static bool new_socket_was_deleted(const struct listener *listener) {
+    return listener->we_started_it && target_is_listening(listener->target) &&
+           !exists(listener->tmp_fd, listener->new_socket) &&
+           !exists(listener->tmp_fd, listener->socket);
+}
+
 static bool wait_for_connection(struct listener *listener, GError **error) {
     const struct target *target = listener->target;
     gint64 deadline = deadline_in(TIMEOUT_SECONDS);
     for (bool requested = false; listener->connection < 0 && !try_connecting(listener);) {
-        /* Two of us must not both replace a stale trigger. Only the JVM's user can take the lock.
-         */
+        if (new_socket_was_deleted(listener)) {
+            unlinkat(listener->tmp_fd, listener->trigger, 0);
+            requested = listener->we_started_it = false;
+        }
+        /* Two attaches must not both replace a stale trigger. The lock is on /proc/PID/fd, which
+         * other users cannot open. */
         if (!requested && (flock(target->fd_folder, LOCK_EX | LOCK_NB) == 0 || errno != EAGAIN)) {
             requested = request_listening(listener, error);
             flock(target->fd_folder, LOCK_UN);

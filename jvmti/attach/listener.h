@@ -10,6 +10,5 @@
 
 #include "jvmti/attach/target.h"
 
-/* A non-blocking connection for one request, or -1. The caller must have the JVM's user and group.
- */
+/* A non-blocking connection for one request, or -1. Call it as the JVM's user and group. */
 int listener_connect(const struct target *target, GError **error);

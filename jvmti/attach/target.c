@@ -119,7 +119,7 @@ bool target_open(struct target *target, pid_t pid, GError **error) {
     target->libjvm_base = libjvm->start;
     const struct process_mapping *agent = find_mapping(mappings, "*" JVM_AGENT_NAME);
     target->loaded_agent = agent ? g_strdup(agent->path) : NULL;
-    /* With -Xrs too, a JVM that forbids attaching never shows that it has started. */
+    /* Do not wait for a JVM that forbids attaching: under -Xrs it gives no sign of its start. */
     if ((vm_attach_disabled(target) != FLAG_ON && !wait_until_started(target, error)) ||
         !check_attach_is_enabled(target, error))
         return false;

@@ -58,8 +58,8 @@ static bool has_signal(uint64_t set, int signal) {
     return set >> (signal - 1) & 1;
 }
 
-/* HotSpot, unless it has -Xrs, blocks SIGQUIT and unblocks SIGSEGV in all its threads but one. A
- * program that has merely loaded libjvm.so has no such thread, and a JVM's forked child has one. */
+/* HotSpot, unless it has -Xrs, blocks SIGQUIT and unblocks SIGSEGV in all its threads but one. Two
+ * such threads prove a JVM: a program that merely loaded libjvm.so has none, and a fork has one. */
 bool hotspot_handles_sigquit(pid_t pid) {
     g_autoptr(GArray) threads = threads_of(pid);
     unsigned found = 0;

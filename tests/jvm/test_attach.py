@@ -83,6 +83,17 @@ class Attach(JvmScenario):
         self.assertEqual(perf_map_of(jvm.pid).stat().st_uid, NOBODY)
         jvm.finish()
 
+    def test_a_file_that_only_our_groups_may_read_is_copied(self):
+        self.need_root("becoming another user")
+        build = self.private_build()
+        build.chmod(0o750)  # as /root is on some systems, where sudo adds the group root
+        classes = shutil.copytree(CLASSES, self.scratch / "classes")
+        shutil.chown(self.dir, NOBODY)
+        jvm = Puppet(self, classes=classes, **as_user(NOBODY))
+        self.run_command(build / "bin/stubscope", "attach", jvm.pid, extra_groups=[0])
+        jvm.wait_for("Interpreter::iadd")
+        jvm.finish()
+
     @on_every_jdk
     def test_into_a_container_that_cannot_see_the_agent(self):
         self.need_root("a container")

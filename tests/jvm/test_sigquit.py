@@ -205,6 +205,20 @@ class Sigquit(JvmScenario):
         socket_of(jvm).unlink()
         self.assert_attaches(jvm)
 
+    @on_every_jdk
+    def test_the_new_socket_is_deleted_before_we_connect(self):
+        jvm = Puppet(self, "-Xint")
+        attach, release = self.start_unanswered_attach(jvm)
+        attach.send_signal(signal.SIGSTOP)
+        os.waitpid(attach.pid, os.WUNTRACED)
+        release()
+        self.wait_until(socket_of(jvm).exists, "the JVM listens")
+        socket_of(jvm).unlink()
+        attach.send_signal(signal.SIGCONT)
+        errors = attach.communicate()[1]
+        self.assertEqual(attach.returncode, 0, errors)
+        self.assert_attaches(jvm)
+
     def test_a_socket_that_is_not_the_jvms_hears_nothing(self):
         jvm = Puppet(self)
         with socket.socket(socket.AF_UNIX) as stranger:
