@@ -64,14 +64,53 @@ struct blob_kind blob_kind_of(const char *name, const char *blob_name) {
 }
 
 #if defined(__x86_64__)
-static const unsigned char frame_start[] = {0x55, 0x48, 0x8b, 0xec}; /* push rbp; mov rbp, rsp */
+static const uint8_t frame_start[] = {0x55, 0x48, 0x8b, 0xec}; /* push rbp; mov rbp, rsp */
+
+/* Of the no-op or the jump at `code`; 0 for any other instruction. */
+static size_t padding_length(const uint8_t *code) {
+    static const struct {
+        uint8_t opcode[3];
+        size_t opcode_size, length;
+    } forms[] = {
+        {{0x90}, 1, 1},
+        {{0x0f, 0x1f, 0x00}, 3, 3},
+        {{0x0f, 0x1f, 0x40}, 3, 4},
+        {{0x0f, 0x1f, 0x44}, 3, 5},
+        {{0x0f, 0x1f, 0x80}, 3, 7},
+        {{0x0f, 0x1f, 0x84}, 3, 8},
+        {{0xe9}, 1, 5},
+    };
+    size_t prefixes = strspn((const char *)code, "\x66");
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        if (memcmp(code + prefixes, forms[i].opcode, forms[i].opcode_size) == 0)
+            return prefixes + forms[i].length;
+    return 0;
+}
 #else
-static const unsigned char frame_start[] = {0xfd, 0x7b, 0xbf, 0xa9}; /* stp x29, x30, [sp, -16]! */
+static const uint8_t frame_start[] = {0xfd, 0x7b, 0xbf, 0xa9}; /* stp x29, x30, [sp, -16]! */
+
+static size_t padding_length(const uint8_t *code) {
+    static const uint8_t nop[] = {0x1f, 0x20, 0x03, 0xd5};
+    return memcmp(code, nop, sizeof nop) == 0 ? sizeof nop : 0;
+}
 #endif
 
+/* Not _invokeGeneric and _linkToNative, which are a lone halt instruction. */
+#define METHOD_HANDLE_ENTRIES \
+    "_invokeBasic", "_linkToVirtual", "_linkToStatic", "_linkToSpecial", "_linkToInterface"
+
+size_t blob_entry_offset(const struct blob_kind *kind, const uint8_t *start, size_t size) {
+    if (!matches_any(kind->name, PATTERNS(METHOD_HANDLE_ENTRIES, "generic_arraycopy")))
+        return 0;
+    size_t offset = 0;
+    while (offset < size && padding_length(start + offset))
+        offset += padding_length(start + offset);
+    return offset < size ? offset : 0;
+}
+
 static const char *const *const frameless_code =
-    PATTERNS("_invoke*", "_linkTo*", "*_exception", "*_fixup", "cont_*", "method_entry_barrier",
-             "*_fill", "generic_arraycopy", "hf2f", "f2hf", "lookup_secondary_supers_table*");
+    PATTERNS(METHOD_HANDLE_ENTRIES, "*_exception", "*_fixup", "cont_*", "method_entry_barrier",
+             "*_fill", "hf2f", "f2hf", "lookup_secondary_supers_table*");
 
 bool blob_is_known_code(const struct blob_kind *kind, const void *start, size_t size) {
     return kind->role != BLOB_STUB || matches_any(kind->name, frameless_code) ||

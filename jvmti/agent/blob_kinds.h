@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "jvmti/agent/stub_names.h"
 
@@ -22,6 +23,10 @@ struct blob_kind {
 
 /* `blob_name` is that of the blob around the code, or NULL if the JVM's tables are missing. */
 struct blob_kind blob_kind_of(const char *name, const char *blob_name);
+
+/* HotSpot reports some stubs from the padding before their entry, or from a jump there that only
+ * their failures take. A probe at that address would count nothing. */
+size_t blob_entry_offset(const struct blob_kind *kind, const uint8_t *start, size_t size);
 
 /* HotSpot reports its tables of constants as stubs too, and a probe's breakpoint would corrupt one.
  * So a stub counts as code only if it builds a frame, or is known by name. */

@@ -61,6 +61,7 @@ void JNICALL on_dynamic_code(jvmtiEnv *jvmti, const char *name, const void *code
     struct blob_kind kind = blob_kind_of(name, found ? blob.name : NULL);
     if (kind.role == BLOB_IGNORED)
         return;
+    span.start += blob_entry_offset(&kind, code, (size_t)size);
     pthread_mutex_lock(&lock);
     bool is_new =
         kind.role == BLOB_INTERPRETER ? publish_interpreter(span) : publish_blob(&kind, span);

@@ -14,7 +14,7 @@ static struct {
     bool known, compilations_known;
 } layout;
 
-/* JDK 8 has one heap, and JDK 11 another name for the base of arrays. */
+/* JDK 8 has one heap. Later JDKs have an array, whose base class was renamed after 11. */
 static bool find_heaps(void) {
     return vm_find_field("CodeCache", "_heap", &layout.only_heap) ||
            (vm_find_field("CodeCache", "_heaps", &layout.heaps) &&

@@ -1,7 +1,6 @@
 #include "jvmti/agent/load_time.h"
 
 #include <stdatomic.h>
-#include <time.h>
 
 /* A collision in this table only makes a load be backdated less. */
 #define GRANULE_SHIFT 10
@@ -9,12 +8,6 @@
 
 static _Atomic uint64_t freed_at[SLOTS];
 static uint64_t began;
-
-uint64_t monotonic_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
-}
 
 void load_time_begin(uint64_t now) {
     began = now;

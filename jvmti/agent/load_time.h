@@ -12,8 +12,6 @@
 /* More than the queue lags on an overloaded machine. */
 #define BACKDATE_MOST_NS 1000000000ULL
 
-uint64_t monotonic_ns(void);
-
 /* Nothing is known of the time before the agent started. */
 void load_time_begin(uint64_t now);
 

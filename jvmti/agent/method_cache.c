@@ -9,6 +9,7 @@
 #define BUCKETS 32768
 #define BYTES_MAX (2 << 20)
 #define NAME_SIZE 4096
+/* No table says what a jmethodID is. From JDK 26 it is an index, and must not be dereferenced. */
 #define LAST_JDK_WITH_POINTER_IDS 25
 
 static struct method *buckets[BUCKETS];

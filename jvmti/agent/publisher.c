@@ -6,6 +6,7 @@
 
 #include "jvmti/agent/load_time.h"
 #include "jvmti/agent/messages.h"
+#include "perfmap/base/clock.h"
 
 #define NAME_COMPARED 256
 

@@ -31,15 +31,15 @@ static const struct rename {
     /* Stubs have the names that JDK 25 gave them. */
     {"_data_cache_*", "data_cache_", ""},
     {"atomic_*_ptr", "atomic_", "_long"},
+    {"native *_reference_get0)", "", "_reference_get"}, /* JDK 26 also has one that never runs */
     {"native method entry point*", "method entry point", ""},
-    {"*_reference_get0)", "", "_reference_get"},
 };
 
 /* After those, by the whole name. */
 static const struct alias {
     const char *pattern, *name;
 } aliases[] = {
-    {"I2C/C2I adapters*", "I2C/C2I adapters"}, /* a replay has no signature, and JDK 8 an address */
+    {"I2C/C2I adapters*", "I2C/C2I adapters"}, /* without the signature or address */
     {"polling_page_*", "SafepointBlob"},
     {"ic_miss_stub", "ic_miss_blob"},
     {"jfr_write_checkpoint", "jfr_write_checkpoint_blob"},
@@ -68,8 +68,7 @@ static const struct alias {
     {"pow", "dpow"},
     {"log", "dlog"},
     {"log10", "dlog10"},
-    /* Not those of jint and jlong: JDK 17 and 21 give their names to the copies of references too.
-     */
+    /* No jint or jlong: JDK 17 and 21 give those two names to the copies of references too. */
     {"jbyte_disjoint_arraycopy_avx3", "jbyte_disjoint_arraycopy"},
     {"jbyte_conjoint_arraycopy_avx3", "jbyte_arraycopy"},
     {"jshort_disjoint_arraycopy_avx3", "jshort_disjoint_arraycopy"},

@@ -14,11 +14,11 @@ static bool compiler_runtime_seen, last_method_handle_seen;
 bool stub_pages_add(const struct blob_kind *kind, struct span code, const struct blob *blob) {
     if (kind->role == BLOB_CHANGING)
         return true;
-    /* C2's thread generates this blob after the compiler's stubs. */
+    /* C2's thread generates its stubs first, so this blob shows that they are finished. */
     compiler_runtime_seen |= strcmp(kind->name, "ExceptionBlob") == 0;
     bool late = strcasestr(blob->name, "compiler") && vm_flag_is_on("DelayCompilerStubsGeneration");
     struct block block = {blob->block, late ? &compiler_runtime_seen : NULL};
-    /* JDK 8 generates these when a program first uses a method handle. */
+    /* JDK 8 generates the method handles' stubs only at their first use, and this one last. */
     last_method_handle_seen |= strcmp(kind->name, "_linkToInterface") == 0;
     if (strcmp(blob->name, "MethodHandles adapters") == 0)
         block.is_finished = &last_method_handle_seen;

@@ -112,8 +112,11 @@ bool vm_find_field(const char *type, const char *name, struct vm_field *field) {
             strcmp(string_at(row + members.name), name) != 0)
             continue;
         bool is_static = vm_read(row, (struct vm_field){members.is_static, sizeof(int32_t)});
-        field->offset = word_at(row + (is_static ? members.address : members.offset));
-        return find_width(string_at(row + members.type_of_member), &field->width);
+        struct vm_field found = {word_at(row + (is_static ? members.address : members.offset)), 0};
+        if (!find_width(string_at(row + members.type_of_member), &found.width))
+            return false;
+        *field = found;
+        return true;
     }
     return false;
 }

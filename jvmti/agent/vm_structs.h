@@ -29,6 +29,7 @@ struct vm_field {
     size_t width;
 };
 
+/* Leaves `field` as it was if the tables lack the member or its type. */
 bool vm_find_field(const char *type, const char *name, struct vm_field *field);
 bool vm_find_size(const char *type, size_t *size);
 

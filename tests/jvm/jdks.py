@@ -81,8 +81,8 @@ class Puppet:
         )
 
     def probe(self, prefix):
-        """The attach point of the first such symbol, once it has one."""
-        symbol = self.wait_for(prefix)[0]["symbol"]
+        """The attach point of the shortest such name, once it has one."""
+        symbol = min((each["symbol"] for each in self.wait_for(prefix)), key=len)
         command = ("probe", "-p", self.pid, symbol)
         return self.test.wait_until(
             lambda: self.test.stubscope(*command, status=None).stdout.strip(),

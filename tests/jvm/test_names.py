@@ -1,6 +1,8 @@
 """What the agent publishes when it is named at the JVM's start."""
 
+import re
 import struct
+from collections import Counter
 from zipfile import ZipFile
 
 from jdks import AGENT, C1_ALONE, CLASSES, LATE_STUB, JvmScenario, Puppet, agent, on_every_jdk
@@ -63,6 +65,9 @@ class Names(JvmScenario):
             },
             names,
         )
+        shared = "Adapters::|VtableStubs::|JNI::native_sig|.*::SafepointBlob|.*::j(int|long)_.*_avx3"
+        uses = Counter(symbol["symbol"] for symbol in symbols if "::" in symbol["symbol"])
+        self.assertEqual([name for name in uses if uses[name] > 1 and not re.match(shared, name)], [])
         unknown = {name for name in names if name.startswith("CodeBlob::")}
         self.assertLessEqual(unknown, {"CodeBlob::InlineCacheBuffer"})
         self.assertGreater(sum(symbol["group"] == "Interpreter" for symbol in symbols), 250)

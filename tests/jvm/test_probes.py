@@ -2,10 +2,11 @@
 
 from hashlib import sha256
 
-from jdks import LATE_STUB, JvmScenario, Puppet, agent, on_every_jdk, version_of
+from jdks import C1_ALONE, LATE_STUB, JvmScenario, Puppet, agent, on_every_jdk, version_of
 from support.tools import Bpftrace
 
 COPY = "StubRoutines::jbyte_disjoint_arraycopy"
+WEAK_GET = "Interpreter::method_entry_point_java_lang_ref_reference_get"
 
 
 class Probes(JvmScenario):
@@ -36,6 +37,24 @@ class Probes(JvmScenario):
         self.assertEqual(maps["@checksums"], {"4321": 700})
         self.assertAlmostEqual(maps["@additions"], 40_000, delta=400)
         self.assertGreater(maps["@calls"], 0)
+
+    @on_every_jdk
+    def test_a_probe_point_is_the_entry_though_other_bytes_precede_it(self):
+        self.need_root("bpftrace")
+        for command, flags, names in (
+            ("untyped", ("-Xbatch", C1_ALONE), ["StubRoutines::generic_arraycopy"]),
+            ("indirect", ("-Xint", "-XX:+UseG1GC"), ["MethodHandles::_linkToInterface", WEAK_GET]),
+        ):
+            jvm = Puppet(self, *flags)
+            jvm.do(command, 2000)
+            self.stubscope("attach", "--probes", jvm.pid)
+            program = "".join(f"{jvm.probe(name)} {{ @[{i}] = count(); }}" for i, name in enumerate(names))
+            tracer = Bpftrace(self, jvm.pid, program)
+            jvm.do(command, 5000)
+            jvm.finish()
+            counts = tracer.finish().get("@", {})
+            for i, name in enumerate(names):
+                self.assertAlmostEqual(counts.get(str(i), 0), 5000, delta=100, msg=name)
 
     @on_every_jdk
     def test_a_wildcard_spares_the_tables_among_the_stubs(self):

@@ -2,6 +2,10 @@ import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.lang.instrument.ClassDefinition;
 import java.lang.instrument.Instrumentation;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.lang.ref.WeakReference;
 import java.lang.reflect.Field;
 import java.math.BigInteger;
 import java.nio.file.Files;
@@ -38,6 +42,21 @@ public class Puppet {
         type.getMethod("putByte", long.class, byte.class).invoke(unsafe, address, same);
     }
 
+    /** A compiler cannot tell the type of these arrays. */
+    static Object untypedFrom = new byte[100], untypedTo = new byte[100];
+
+    static void copyUntyped() {
+        System.arraycopy(untypedFrom, 0, untypedTo, 0, 100);
+    }
+
+    static void callIndirectly(int count) throws Throwable {
+        MethodType type = MethodType.methodType(int.class);
+        MethodHandle length = MethodHandles.lookup().findVirtual(CharSequence.class, "length", type);
+        WeakReference<CharSequence> text = new WeakReference<>("text");
+        for (int i = 0; i < count; i++)
+            Work.sink += (int) length.invokeExact(text.get());
+    }
+
     /** The JVM finds both by way of SIGSEGV. */
     static String fault() {
         try {
@@ -56,12 +75,18 @@ public class Puppet {
         return recurse() + 1;
     }
 
-    static String obey(String[] words) throws Exception {
+    static String obey(String[] words) throws Throwable {
         int count = words.length > 1 && words[1].matches("\\d+") ? Integer.parseInt(words[1]) : 0;
         int length = words.length > 2 ? Integer.parseInt(words[2]) : 0;
         switch (words[0]) {
         case "copy":
             Work.repeat(count, () -> Work.copy(length));
+            break;
+        case "untyped":
+            Work.repeat(count, Puppet::copyUntyped);
+            break;
+        case "indirect":
+            callIndirectly(count);
             break;
         case "checksum":
             Work.repeat(count, () -> Work.checksum(length));
@@ -102,7 +127,7 @@ public class Puppet {
         return String.format("%064x", new BigInteger(1, digest.digest()));
     }
 
-    public static void main(String[] arguments) throws Exception {
+    public static void main(String[] arguments) throws Throwable {
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         System.out.println("ready");
         for (String line; (line = input.readLine()) != null;)
