@@ -128,6 +128,17 @@ class RealTools(Scenario):
         packed = flame(self, gzip.compress(self.data.read_bytes()))
         self.assertEqual(parse_folded(packed.stdout), direct)
 
+    def test_compressed_data_of_a_program_at_a_fixed_address(self):
+        """Only perf script reads it, and prints offsets or addresses, depending on its version."""
+        compiled = {name for name in LEAVES if not name.startswith(("JS:", "Ldemo/"))}
+        for options in (("-g",), ("--call-graph", "dwarf,1024")):
+            with self.subTest(options):
+                data = perf_record(self, SPIN, "120", options=("-z", "-c", PERIOD, *options))
+                stacks = parse_folded(self.stubscope("flame", data, "-o", "-").stdout)
+                ends = {stack[-2:] for stack in stacks if stack[-1] in compiled}
+                self.assertLessEqual({("main", name) for name in compiled}, ends)
+                self.assertEqual([stack for stack in stacks if "[text_spin]" in stack], [])
+
     def test_an_event_keeps_its_periods_beside_one_without(self):
         options = ("-z", "-c", PERIOD, "-e", "task-clock/freq=1000/")
         self.data = perf_record(self, SPIN, "50", options=options)
