@@ -1,10 +1,7 @@
 #include "profile/perf_data.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -105,8 +102,8 @@ static void date_by_file(const struct perf_file *file, struct recording_clock *c
         clock->began = times.born / G_USEC_PER_SEC;
 }
 
-/* perf compares its own clock with the date, and in a time namespace that is not the samples'. They
- * then seem to come before it began, or after it wrote the file. */
+/* perf dates its samples by reading their clock beside the date. In a time namespace that reading
+ * is shifted, and the samples then seem to precede it, or to follow the file's last write. */
 static bool has_true_wall_clock(const struct perf_file *file) {
     struct file_times times;
     if (!file->has_wall_clock || file->recording->first_time < file->wall_clock_read)

@@ -8,8 +8,7 @@
 
 typedef struct session Session;
 
-/* Samples and notes go to `profile` until the first flush. NULL if this machine allows no sampling.
- */
+/* Samples and notes go to `profile` until the first flush. NULL if sampling is not allowed. */
 struct session *session_start(unsigned frequency, enum sampling_start start,
                               struct profile *profile, GError **error);
 /* Also removes the files that runtimes wrote only for us. */

@@ -90,8 +90,8 @@ static GPtrArray *binaries_of(const struct recorded_process *process) {
     return binaries;
 }
 
-/* Whether the binary is the program, or a library that the program needs. Takes those that it has
- * asked about out of `others`. */
+/* Whether the binary is the program, or a library that the program needs. Clears the entries of
+ * `others` that it visits, since libraries may need each other. */
 static bool cannot_be_unloaded(struct binary *binary, GPtrArray *others) {
     const struct elf_layout *layout = binary_layout(binary);
     if (layout->stays)

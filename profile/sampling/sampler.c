@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -91,7 +90,7 @@ static bool adopt_if_allowed(struct sampler *sampler, struct perf_event_attr att
     return true;
 }
 
-static void take_what_is_allowed(struct sampler *sampler) {
+static void adopt_optional_features(struct sampler *sampler) {
     struct perf_event_attr with_kernel = sampler->attr;
     with_kernel.exclude_kernel = with_kernel.exclude_callchain_kernel = false;
     adopt_if_allowed(sampler, with_kernel);
@@ -152,7 +151,7 @@ struct sampler *sampler_new(unsigned frequency, enum sampling_start start, GErro
         explain_refusal(errno, 0, error);
         return NULL;
     }
-    take_what_is_allowed(sampler);
+    adopt_optional_features(sampler);
     if (make_buffers(sampler, frequency, error))
         sampler->drainer = drainer_start(sampler->buffers, sampler->processor_count, error);
     return sampler->drainer ? g_steal_pointer(&sampler) : NULL;
@@ -194,7 +193,7 @@ int sampler_add_thread(struct sampler *sampler, pid_t tid) {
 }
 
 /* A thread born while we attach may inherit an event and get one of its own too. */
-static bool is_second_sampling(struct processor *processor, const struct record *record) {
+static bool is_duplicate_sample(struct processor *processor, const struct record *record) {
     if (record->id == 0)
         return false;
     gpointer tid = GINT_TO_POINTER(record->sample.tid);
@@ -214,7 +213,7 @@ static bool take_record(struct sampler *sampler, struct processor *processor) {
     const struct record *record = &sampler->record;
     switch (record->type) {
     case RECORD_SAMPLE:
-        return !is_second_sampling(processor, record);
+        return !is_duplicate_sample(processor, record);
     case RECORD_TASK:
         if (record->task.type == TASK_FORK || record->task.type == TASK_EXIT)
             forget_thread(sampler, record->task.tid);
@@ -250,7 +249,7 @@ const struct record *sampler_next(struct sampler *sampler) {
     return NULL;
 }
 
-/* A record tells of a loss only once there is room again; the events' counts have the last too. */
+/* The kernel writes a loss record only once there is room again, so the last may never come. */
 static void read_lost_counts(struct sampler *sampler) {
     if (!(sampler->attr.read_format & PERF_FORMAT_LOST) || sampler->event_fds->len == 0)
         return;

@@ -121,11 +121,9 @@ static bool next_block(struct spool *spool, GError **error) {
         return spool->newest.used > 0;
     }
     spool->reading = &spool->loaded;
-    if (load_block(spool))
-        return true;
-    fail_with(error, ERROR_SYSTEM, "cannot read samples back from the temporary file: %s",
-              g_strerror(errno));
-    return false;
+    return load_block(spool) ||
+           fail_with(error, ERROR_SYSTEM, "cannot read samples back from the temporary file: %s",
+                     g_strerror(errno));
 }
 
 const struct sample *spool_next(struct spool *spool, GError **error) {

@@ -1,6 +1,5 @@
 /* The parts of a perf.data that describe the recording: its events and its features. */
 #include <errno.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -237,8 +236,7 @@ static void find_records(struct perf_file *file, const struct file_header *heade
 
 static bool refuse(struct perf_file *file, uint64_t place, const char *problem, GError **error) {
     perf_file_damaged(file, place, problem);
-    fail_with(error, ERROR_MALFORMED, "%s", file->damage);
-    return false;
+    return fail_with(error, ERROR_MALFORMED, "%s", file->damage);
 }
 
 bool perf_file_read_header(struct perf_file *file, GError **error) {
