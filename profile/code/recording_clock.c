@@ -4,8 +4,10 @@
 #include "base/file.h"
 
 struct recording_clock recording_clock_live(void) {
-    return (struct recording_clock){
-        .live = true, .realtime_lead = g_get_real_time() * 1000 - (int64_t)clock_now_ns()};
+    clock_own_offsets(); /* the first call reads /proc, which must not come between the two clocks
+                          */
+    int64_t now = (int64_t)clock_now_ns();
+    return (struct recording_clock){.live = true, .realtime_lead = g_get_real_time() * 1000 - now};
 }
 
 static int64_t by_lead(const struct recording_clock *clock, uint64_t time) {
