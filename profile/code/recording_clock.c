@@ -4,8 +4,8 @@
 #include "base/file.h"
 
 struct recording_clock recording_clock_live(void) {
-    clock_own_offsets(); /* the first call reads /proc, which must not come between the two clocks
-                          */
+    /* Its first call reads /proc, which must not come between the readings of the two clocks. */
+    clock_own_offsets();
     int64_t now = (int64_t)clock_now_ns();
     return (struct recording_clock){.live = true, .realtime_lead = g_get_real_time() * 1000 - now};
 }

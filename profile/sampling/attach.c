@@ -7,8 +7,7 @@
 #include "profile/sampling/refusal.h"
 
 /* A thread that has no event yet can start others, which then inherit none: so we scan until no new
- * thread appears. If new ones still appear after this many scans, they are inheriting our events.
- */
+ * thread appears. Those that still appear after this many scans are inheriting our events. */
 #define MAX_PASSES 8
 
 struct attachment {
