@@ -7,7 +7,7 @@
 
 #define NS_PER_SECOND INT64_C(1000000000)
 
-/* The conversions take it for 0. */
+/* The conversions treat it as 0. */
 #define CLOCK_OFFSET_UNKNOWN INT64_MIN
 
 /* The nanoseconds that a time namespace adds to the initial one's clocks. */

@@ -6,7 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* For a pid: /proc/self, which is right even if /proc belongs to another pid namespace. */
+/* In place of a pid, it means /proc/self, which is right even if /proc belongs to another pid
+ * namespace. */
 #define OWN_PROCESS G_MININT
 
 /* Each returns /proc/PID/NAME for g_free: its path, its text, or where that link points. */

@@ -10,7 +10,7 @@ struct report_options {
     char *base;  /* --diff */
     char *event; /* for a command that has an --event of its own to set; picks the base's too */
     gboolean mark_kinds;
-    bool irreplaceable; /* so it is saved elsewhere if the output fails */
+    bool irreplaceable; /* a recording: saved elsewhere if the output fails */
 };
 extern struct report_options report_options;
 

@@ -55,10 +55,6 @@ bool client_send(struct client *client, json_t *request, GError **error) {
     g_clear_pointer(&client->summary, json_decref);
     g_autofree char *text = json_dumps(request, JSON_COMPACT);
     json_decref(request);
-    if (!text) {
-        g_set_error(error, DAEMON_ERROR, DAEMON_ERROR_MALFORMED, "an argument is not UTF-8");
-        return false;
-    }
     g_autofree char *line = g_strconcat(text, "\n", NULL);
     ssize_t sent = 0;
     for (const char *rest = line; sent >= 0 && *rest; rest += MAX(sent, 0))

@@ -10,7 +10,7 @@ struct client *client_connect(const char *path, GError **error);
 void client_close(struct client *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_close)
 
-/* Takes the request. NULL, which json_pack gives for text that is not UTF-8, is an error. */
+/* Takes the request. Put users' text into it with json_text. */
 bool client_send(struct client *client, json_t *request, GError **error);
 
 /* The next item of the reply, for json_decref. NULL at its end, where `error` tells a failure. */

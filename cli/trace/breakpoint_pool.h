@@ -21,7 +21,7 @@ void pool_clear(struct breakpoint_pool *pool);
 void pool_add(struct breakpoint_pool *pool, struct process_code *code, GPtrArray *sites);
 void pool_remove(struct breakpoint_pool *pool, struct site *site);
 
-/* How many functions, in whatever versions, want a breakpoint. */
+/* How many functions need a breakpoint. All versions of one count once. */
 unsigned pool_function_count(const struct breakpoint_pool *pool);
 
 /* Moves the breakpoints to where they are needed most. */

@@ -16,7 +16,7 @@ struct trace_row {
     uint64_t uncertain; /* further hits, which may belong to the code that took its place */
     uint64_t uncounted_ns;
     const char *reason;    /* why it was not counted, for some or all of the time; or NULL */
-    bool has_machine_code; /* so that bytecode of the same name is entered through it */
+    bool has_machine_code; /* calls of bytecode with this name are counted there */
     bool timed;
     struct latency latency;
 };

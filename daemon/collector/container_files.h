@@ -21,7 +21,7 @@ void container_files_hold(struct container_files *files, const char *path, int f
 /* Closes the images that were removed, which would still take their room on the container's disk.
  * Call it before an inspection, which brings back any that is still in use. */
 void container_files_close_removed(struct container_files *files);
-/* Has every file copied once more. */
+/* For when the process has ended: every file is to be copied once more. */
 void container_files_end(struct container_files *files);
 
 /* Fills in the helper's next job and its descriptor, or returns false. Call it between jobs. */

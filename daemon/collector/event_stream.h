@@ -47,5 +47,5 @@ void event_stream_read(struct event_stream *stream, struct stream_needs *needs);
  * retires all code. */
 void event_stream_settle(struct event_stream *stream);
 
-/* Beside that of its table. */
+/* The bytes that it takes, without its table. */
 size_t event_stream_memory(const struct event_stream *stream);

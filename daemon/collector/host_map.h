@@ -14,7 +14,7 @@ enum host_map_state {
 struct host_map {
     enum host_map_state state;
     int fd;
-    bool had_file;  /* so the one at its path is ours */
+    bool had_file;  /* we made the file at its path, and may replace it */
     bool live_only; /* loads were missed, so retired code's addresses may be other code's */
     size_t limit;   /* for the file, and for the memory; past it, new code gets no line */
     size_t written;

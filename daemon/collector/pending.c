@@ -41,7 +41,7 @@ static void answer_if_current(gpointer context) {
     struct producer_key cursor = {0};
     for (struct producer *producer;
          (producer = process_table_next(collector->processes, query->pid, &cursor));) {
-        /* A process of the client's own may have become dumpable. */
+        /* The client's own processes are inspected even if hidden: one may be dumpable by now. */
         if ((!may_see(user, &producer->identity) && producer->identity.user != user) ||
             producer->known_ns > pending->inspecting_since_ns ||
             producer_is_current(producer, query->asked_ns))

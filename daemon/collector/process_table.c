@@ -8,8 +8,9 @@
 
 struct process_table {
     struct producer_context *context;
-    GTree *producers; /* by key */
-    GQueue finished;  /* the earliest first */
+    GTree *producers;        /* by key */
+    struct producer *recent; /* the newest with the last event's pid, as events come in runs */
+    GQueue finished;         /* the earliest first */
     sd_event_source *expiry;
     uint64_t next_log_ns;
 };
@@ -51,6 +52,7 @@ static void remove_finished(struct process_table *table, GList *link) {
     struct producer *producer = link->data;
     g_tree_remove(table->producers, &producer->key);
     g_queue_delete_link(&table->finished, link);
+    table->recent = NULL;
     producer_free(producer);
 }
 
@@ -107,7 +109,9 @@ static bool has_room(struct process_table *table, const struct producer_identity
 struct producer *process_table_admit(struct process_table *table,
                                      const struct producer_identity *identity,
                                      enum found_by found_by) {
-    struct producer *newest = process_table_newest(table, identity->pid);
+    if (!table->recent || table->recent->key.pid != identity->pid)
+        table->recent = process_table_newest(table, identity->pid);
+    struct producer *newest = table->recent;
     for (struct producer *known = newest; known; known = process_table_older(table, known->key)) {
         if (same_producer(&known->identity, identity)) {
             known->identity.exec_count = MAX(known->identity.exec_count, identity->exec_count);
@@ -123,6 +127,7 @@ struct producer *process_table_admit(struct process_table *table,
         return NULL;
     struct producer *producer = producer_new(table->context, identity);
     g_tree_insert(table->producers, &producer->key, producer);
+    table->recent = producer;
     return producer;
 }
 

@@ -50,7 +50,7 @@ static void update_quota(struct producer *producer) {
         container->map.limit = (host_map_memory(&container->map) + left) / 2;
 }
 
-/* Such loads may have reused the addresses of retired code. */
+/* A missed load may have reused the address of retired code. */
 static bool has_missed_loads(const struct producer *producer) {
     bool missed = process_code_usage(producer->code).refused;
     for (unsigned i = 0; i < producer->streams->len; i++)
@@ -161,7 +161,7 @@ void producer_supersede(struct producer *producer) {
         host_map_abandon(&producer->container->map);
 }
 
-/* The first answer holds. */
+/* Only the first inspection decides. */
 static void set_in_container(struct producer *producer, bool in_container) {
     if (!producer->inspected && !in_container)
         g_clear_pointer(&producer->container, container_files_free);
@@ -249,7 +249,8 @@ static void prune_history(struct producer *producer) {
     process_code_forget(producer->code, now - keep, FORGET_ALL);
 }
 
-/* For when the ring and the journals have been read to their ends. */
+/* Call it once the ring and the journals have been read to their ends. It gives up on events that
+ * are still missing, and finishes a producer that has ended. */
 static void settle(struct producer *producer) {
     if (producer->inspected_ns >= producer->replaced_ns)
         producer->current_ns = producer->inspected_ns;

@@ -13,7 +13,7 @@ struct producer_context {
     uint64_t keep_ns;
     uint64_t drained_ns;         /* the ring holds no earlier event */
     GQueue run_queue;            /* the producers that need a step */
-    sd_event_source *work_timer; /* drains the ring, and gives them one */
+    sd_event_source *work_timer; /* drains the ring, and runs their steps */
 };
 
 enum producer_state {
@@ -42,7 +42,7 @@ struct producer {
     uint64_t lost; /* events */
 
     struct container_files *container; /* NULL once it is known to run on the host */
-    bool inspected;                    /* so that is known */
+    bool inspected;                    /* at least once, so `container` is settled */
     bool seen_alive;
     bool has_job;
     bool wants_inspection;

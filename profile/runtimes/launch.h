@@ -9,7 +9,7 @@ typedef struct launch {
     char **environment;
     char **as_typed;       /* the arguments before any runtime added its own */
     GHashTable *additions; /* by variable: the text that we put in front of the user's */
-    bool outlived;         /* by a descendant, at the end of the recording */
+    bool outlived;         /* a descendant still runs at the end of the recording */
 } Launch;
 
 /* With this process's environment. */
