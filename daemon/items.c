@@ -18,6 +18,7 @@ json_t *json_hex(uint64_t address) {
 struct symbol_facts facts_of_symbol(const struct code_symbol *symbol) {
     return (struct symbol_facts){
         .symbol = symbol->symbol,
+        .name = code_symbol_name(symbol),
         .group_length = symbol->group_length,
         .index = symbol->index,
         .address = symbol->span.address,
@@ -27,10 +28,10 @@ struct symbol_facts facts_of_symbol(const struct code_symbol *symbol) {
 
 json_t *symbol_item(struct symbol_facts facts) {
     g_autofree char *group = g_strndup(facts.symbol, facts.group_length);
-    const char *name = facts.symbol + (*group ? facts.group_length + strlen("::") : 0);
     return json_pack("{so so so sI so sI}", "symbol", json_text(facts.symbol), "group",
-                     json_text(group), "name", json_text(name), "index", (json_int_t)facts.index,
-                     "address", json_hex(facts.address), "size", (json_int_t)facts.size);
+                     json_text(group), "name", json_text(facts.name), "index",
+                     (json_int_t)facts.index, "address", json_hex(facts.address), "size",
+                     (json_int_t)facts.size);
 }
 
 json_t *resolved_item(uint64_t address, struct symbol_facts facts) {

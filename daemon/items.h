@@ -11,6 +11,7 @@ json_t *json_hex(uint64_t address);
 
 struct symbol_facts {
     const char *symbol;
+    const char *name;    /* without its group */
     size_t group_length; /* 0 without a group */
     uint64_t index;
     uint64_t address;

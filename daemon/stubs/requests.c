@@ -10,6 +10,7 @@
 static struct symbol_facts facts_of_stub(const struct stub_descriptor *stub) {
     return (struct symbol_facts){
         .symbol = stub->symbol,
+        .name = stub->name,
         .group_length = strlen(stub->group),
         .index = stub->index,
         .address = stub->begin,
