@@ -140,6 +140,7 @@ class Clients(DaemonScenario):
                 os.seteuid(0)
 
         fewer, most = connect(OTHER, 255), connect(NOBODY, 256)
+        most[-1].ask(command="status")  # so the daemon has accepted them all
         self.assertEqual(most[0].ask(command="status")[1]["done"]["clients"], 511)
         connect(0, 1)
         self.assertEqual(self.status()["clients"], 512)
