@@ -195,8 +195,8 @@ static GPtrArray *nearest_names(struct pattern *pattern, const GPtrArray *symbol
         if (name.is_osr) /* trace would not take it for its function */
             continue;
         const char *function = first_form(pattern, &name);
-        size_t to_form = G_MAXSIZE;
-        for (const char *form = function; form; form = next_form(pattern, form)) {
+        size_t to_form = distance_to(typed, function);
+        for (const char *form = function; (form = next_form(pattern, form));) {
             size_t distance = distance_to(typed, form);
             to_form = MIN(to_form, distance);
         }
