@@ -68,6 +68,7 @@ static void follow_route(struct request *request, const struct route *route, con
                          struct service *service) {
     uid_t user = request_user(request);
     json_int_t number = json_integer_value(pid);
+    struct query query = {request, service->collector, (pid_t)number, clock_now_ns()};
     if (!pid && route->for_stubs && (user == 0 || user == geteuid()))
         route->for_stubs(request, service->stubs);
     else if (!pid && route->for_stubs)
@@ -80,9 +81,10 @@ static void follow_route(struct request *request, const struct route *route, con
                     service->ring_off);
     else if (pid && (number < 1 || number > G_MAXINT))
         reply_error(request, DAEMON_ERROR_MALFORMED, "the pid must be a positive whole number");
+    else if (!pid && route->for_processes == serve_watch)
+        serve_watch(query);
     else
-        route->for_processes(
-            (struct query){request, service->collector, (pid_t)number, clock_now_ns()});
+        answer_when_current(query, route->for_processes);
 }
 
 static void dispatch(struct request *request, void *context) {

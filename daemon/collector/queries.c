@@ -82,14 +82,10 @@ static void list_next(struct request *request, void *state) {
     reply_item(request, symbol_item(facts_of_symbol(symbol)));
 }
 
-static void answer_list(struct query query) {
+void serve_process_list(struct query query) {
     const struct producer *producer = present_producer(query);
     if (check_access(query, producer))
         start_reply(&(struct reply){.query = query, .producer = producer->key}, list_next);
-}
-
-void serve_process_list(struct query query) {
-    answer_when_current(query, answer_list);
 }
 
 /* Without usable times, a lookup would walk an address's whole history, and stall other clients. */
@@ -120,7 +116,7 @@ static void resolve_next(struct request *request, void *state) {
                symbol ? resolved_item(address, facts_of_symbol(symbol)) : unresolved_item(address));
 }
 
-static void answer_resolve(struct query query) {
+void serve_process_resolve(struct query query) {
     struct reply reply = {.query = query};
     json_int_t time = -1;
     if (!request_addresses(query.request, &reply.addresses) ||
@@ -133,10 +129,6 @@ static void answer_resolve(struct query query) {
         return;
     reply.producer = producer->key;
     start_reply(&reply, resolve_next);
-}
-
-void serve_process_resolve(struct query query) {
-    answer_when_current(query, answer_resolve);
 }
 
 static json_t *process_item(const struct producer *producer, uint64_t as_of_ns) {
@@ -162,26 +154,15 @@ static void ps_next(struct request *request, void *state) {
         reply_item(request, process_item(producer, reply->query.asked_ns));
 }
 
-static void answer_ps(struct query query) {
+void serve_ps(struct query query) {
     start_reply(&(struct reply){.query = query}, ps_next);
 }
 
-void serve_ps(struct query query) {
-    answer_when_current(query, answer_ps);
-}
-
-static void answer_watch(struct query query) {
+void serve_watch(struct query query) {
     const struct producer *producer = present_producer(query);
-    if (!process_is_running(query.pid))
+    if (query.pid && !process_is_running(query.pid))
         reply_error(query.request, DAEMON_ERROR_UNKNOWN_PROCESS, "there is no process %d",
                     query.pid);
     else if (!producer || check_access(query, producer))
         watchers_add(&query.collector->watchers, query.request, query.pid);
-}
-
-void serve_watch(struct query query) {
-    if (query.pid)
-        answer_when_current(query, answer_watch);
-    else
-        watchers_add(&query.collector->watchers, query.request, 0);
 }

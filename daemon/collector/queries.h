@@ -1,5 +1,5 @@
-/* The requests about other processes. Each answer waits until the daemon has all that was published
- * before the request, and shows a client only what it may see. */
+/* The requests about other processes. Each shows a client only what it may see. Call them through
+ * answer_when_current, but for a watch of all processes, which needs no table. */
 #pragma once
 
 #include "daemon/collector/pending.h"
