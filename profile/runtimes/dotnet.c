@@ -28,11 +28,6 @@ static bool parse(const char *symbol, struct parsed_name *name) {
     return true;
 }
 
-/* A single-file application has the runtime linked in, but maps its code in the same way. */
-static bool recognize(const char *path) {
-    return file_name_matches(path, "libcoreclr.so memfd:doublemapper");
-}
-
 static void before_launch(struct launch *launch) {
     if (!launch_variable(launch, VARIABLE) && !launch_variable(launch, OLDER_VARIABLE))
         launch_add_to_variable(launch, VARIABLE, "1");
@@ -56,7 +51,8 @@ static void after_process(const struct launched_process *process, struct tempora
 const struct runtime runtime_dotnet = {
     .kinds = kinds,
     .parse_name = parse,
-    .recognize = recognize,
+    /* A single-file application has the runtime linked in, but maps its code in the same way. */
+    .files = "libcoreclr.so memfd:doublemapper",
     .before_launch = before_launch,
     .not_publishing =
         ".NET is not publishing its code; start it with " VARIABLE "=1, or under stubscope record",

@@ -24,10 +24,6 @@ static bool parse(const char *symbol, struct parsed_name *name) {
     return true;
 }
 
-static bool recognize(const char *path) {
-    return file_name_matches(path, "beam*.smp");
-}
-
 /* ERL_FLAGS would overrule the command line and ERL_AFLAGS. */
 static bool user_chose(const struct launch *launch) {
     static const char *const variables[] = {"ERL_AFLAGS", VARIABLE, "ERL_ZFLAGS"};
@@ -66,7 +62,7 @@ static void after_process(const struct launched_process *process, struct tempora
 const struct runtime runtime_erlang = {
     .kinds = kinds,
     .parse_name = parse,
-    .recognize = recognize,
+    .files = "beam*.smp",
     .before_launch = before_launch,
     .not_publishing = "Erlang is not publishing its code; start it with " OPTION
                       " true, or under stubscope record",

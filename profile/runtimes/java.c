@@ -81,10 +81,6 @@ static bool parse(const char *symbol, struct parsed_name *name) {
     return true;
 }
 
-static bool recognize(const char *path) {
-    return file_name_matches(path, "libjvm.so");
-}
-
 static bool user_wrote(const struct launched_process *process, const char *patterns) {
     for (size_t i = 0; i < G_N_ELEMENTS(option_variables); i++)
         if (user_asked_for(process, option_variables[i], patterns))
@@ -157,7 +153,7 @@ static void clean_up(const struct launch *launch) {
 const struct runtime runtime_java = {
     .kinds = kinds,
     .parse_name = parse,
-    .recognize = recognize,
+    .files = "libjvm.so",
     .before_launch = before_launch,
     .attach = attach,
     .after_process = after_process,

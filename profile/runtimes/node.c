@@ -93,7 +93,7 @@ static bool parse(const char *symbol, struct parsed_name *name) {
 static bool recognize(const char *path) {
     pid_t pid = pid_in_path(path, FILE_JITDUMP);
     if (pid == 0)
-        return file_name_matches(path, PROGRAMS " libnode.so*");
+        return false;
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *name = g_strdup_printf(ISOLATE_LOG, pid);
     g_autoptr(GPtrArray) logs = files_matching(folder, name);
@@ -143,6 +143,7 @@ static void after_process(const struct launched_process *process, struct tempora
 const struct runtime runtime_node = {
     .kinds = kinds,
     .parse_name = parse,
+    .files = PROGRAMS " libnode.so*",
     .recognize = recognize,
     .before_launch = before_launch,
     .not_publishing = "node is not publishing its code; start it with NODE_OPTIONS='" OPTIONS

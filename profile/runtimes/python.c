@@ -24,11 +24,6 @@ static bool parse(const char *symbol, struct parsed_name *name) {
     return true;
 }
 
-/* A program that has the interpreter linked in is known by the modules that it loads. */
-static bool recognize(const char *path) {
-    return file_name_matches(path, "python python3* libpython3* *.cpython-3*.so");
-}
-
 static void before_launch(struct launch *launch) {
     if (!launch_variable(launch, VARIABLE) && !launch_variable(launch, "PYTHON_PERF_JIT_SUPPORT"))
         launch_add_to_variable(launch, VARIABLE, "1");
@@ -62,7 +57,8 @@ static void after_process(const struct launched_process *process, struct tempora
 const struct runtime runtime_python = {
     .kinds = kinds,
     .parse_name = parse,
-    .recognize = recognize,
+    /* A program that has the interpreter linked in is known by the modules that it loads. */
+    .files = "python python3* libpython3* *.cpython-3*.so",
     .before_launch = before_launch,
     .not_publishing = "Python is not naming its functions; from 3.12 it does with " VARIABLE
                       "=1, or under stubscope record",

@@ -9,8 +9,7 @@
 
 /* A process of the launched command's family, from one exec to the next. */
 struct launched_process {
-    pid_t pid;
-    pid_t inner_pid; /* what it calls itself, and so its files */
+    pid_t inner_pid; /* in its own pid namespace, and so in its files' names */
     uint64_t samples;
     const struct launch *launch;
     char **arguments;        /* NULL if it ended before we could look */
@@ -40,7 +39,9 @@ struct runtime {
     /* If the symbol is named in its way, fills in what differs from a plain name. */
     bool (*parse_name)(const char *symbol, struct parsed_name *name);
 
-    /* Whether a process that maps this file executable runs the runtime. */
+    /* A process runs the runtime if it maps a file executable that matches these patterns, or that
+     * `recognize` accepts. That may be NULL. */
+    const char *files;
     bool (*recognize)(const char *path);
 
     /* For any command, which may start the runtime later: turns publishing on. */

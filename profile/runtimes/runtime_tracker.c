@@ -40,7 +40,8 @@ static runtime_set runtimes_of_file(struct runtime_tracker *tracker, const char 
         return GPOINTER_TO_UINT(known);
     runtime_set set = 0;
     for (size_t i = 0; i < RUNTIME_COUNT; i++)
-        if (runtimes[i]->recognize(path))
+        if (file_name_matches(path, runtimes[i]->files) ||
+            (runtimes[i]->recognize && runtimes[i]->recognize(path)))
             set |= 1U << i;
     g_hash_table_insert(tracker->by_path, g_strdup(path), GUINT_TO_POINTER(set));
     return set;
@@ -93,7 +94,6 @@ static struct tracked_process *track(struct runtime_tracker *tracker, pid_t pid,
     struct tracked_process *tracked = g_new(struct tracked_process, 1);
     tracked->runtimes = parent ? parent->runtimes : 0;
     tracked->process = (struct launched_process){
-        .pid = pid,
         .inner_pid = process_identify(pid, &identity, NULL) ? identity.inner_pid : pid,
         .launch = tracker->launch,
         .arguments =
