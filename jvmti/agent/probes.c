@@ -95,7 +95,7 @@ static void report_unprobed(enum report report, enum page_status status, const c
             continue;
         if (stubs[i].is_interpreter)
             list_codelets(list, stubs[i].code, status);
-        else if (page_status_of(page_of(stubs[i].code.start)) == status)
+        else if (stubs[i].is_known_code && page_status_of(page_of(stubs[i].code.start)) == status)
             fprintf(list, " %s", stubs[i].name);
     }
     if (fclose(list) == 0 && length > 0)

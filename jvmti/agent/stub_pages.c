@@ -27,7 +27,13 @@ bool stub_pages_add(const struct blob_kind *kind, struct span code, const struct
         return false;
     if (kind->role == BLOB_PERMANENT)
         return true;
-    struct stub stub = {code, strdup(kind->name), kind->role == BLOB_INTERPRETER, late};
+    struct stub stub = {
+        .code = code,
+        .name = strdup(kind->name),
+        .is_interpreter = kind->role == BLOB_INTERPRETER,
+        .is_known_code = blob_is_known_code(kind, (const void *)code.start, code.end - code.start),
+        .generated_late = late,
+    };
     if (stub.name && VECTOR_APPEND(stubs, stub))
         return true;
     free(stub.name);
@@ -43,7 +49,7 @@ const struct stub *known_stubs(size_t *count) {
     return stubs.items;
 }
 
-/* Only the ZGC from before generations has this mask. */
+/* ZGC up to JDK 20 exports this mask. JDK 21 to 23 have both kinds, and count as generational. */
 static bool has_generational_zgc(void) {
     struct vm_field mask;
     return vm_flag_is_on("UseZGC") &&

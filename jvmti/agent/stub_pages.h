@@ -15,6 +15,7 @@ struct stub {
     struct span code;
     char *name;
     bool is_interpreter;
+    bool is_known_code;  /* and not, perhaps, a table of constants */
     bool generated_late; /* by a compiler thread, perhaps after start-up */
 };
 

@@ -90,6 +90,7 @@ class Probes(JvmScenario):
         self.need_jdk(11, "ZGC")
         jvm = Puppet(self, "-XX:+UnlockExperimentalVMOptions", "-XX:+UseZGC", "-Xmx64m")
         said = self.stubscope("attach", "--probes", jvm.pid).stderr
+        self.assertNotRegex(said, "_mask|_stub\\b", "these take no probes on any page")
         patched = [line.split() for line in said.splitlines() if "ZGC patches" in line]
         if version_of(self.jdk) < 21:
             self.assertEqual(patched, [])
