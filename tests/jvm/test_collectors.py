@@ -9,7 +9,9 @@ IN_EVERY_JDK = ("G1", "Serial", "Parallel")
 QUICK = (C1_ALONE, "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote")
 # ZGC patches stubs, so it runs with C2 and all of its stubs as well.
 WITH_C2 = "-XX:TieredStopAtLevel=4"
-PROBES = ("StubRoutines::call_stub", "StubRoutines::jbyte_disjoint_arraycopy", "Interpreter::idiv")
+PROBES = ("StubRoutines::call_stub", "Interpreter::idiv")
+# From JDK 21 it may share a page with the copies of references, which ZGC patches.
+COPY = "StubRoutines::jbyte_disjoint_arraycopy"
 
 
 def source_of(n):
@@ -43,11 +45,13 @@ class Collectors(JvmScenario):
                 compilers = (*QUICK, WITH_C2) if collector == "Z" else QUICK
                 loading = agent("probes,sinks=journal")
                 jvm = Puppet(self, loading, *quiet, *compilers, *flags)
+                is_patched = collector == "Z" and version_of(self.jdk) >= 21
+                probes = PROBES if is_patched else (*PROBES, COPY)
                 program = "".join(
-                    f"{jvm.probe(name)} {{ @hits[{i}] = count(); }}" for i, name in enumerate(PROBES)
+                    f"{jvm.probe(name)} {{ @hits[{i}] = count(); }}" for i, name in enumerate(probes)
                 )
                 tracer = Bpftrace(self, jvm.pid, program)
                 self.assertEqual(self.compile(jvm), expected)
                 messages = jvm.finish()
-                self.assertEqual(len(tracer.finish()["@hits"]), len(PROBES))
+                self.assertEqual(len(tracer.finish()["@hits"]), len(probes))
                 self.assertEqual([each for each in messages if "stubs, because" not in each], [])
