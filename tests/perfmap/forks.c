@@ -1,7 +1,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/mount.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "tests/perfmap/fixture.h"
@@ -153,34 +152,39 @@ TEST(a_childs_code_stays_when_the_parent_closes_our_descriptors) {
     expect_success(parent);
 }
 
-/* It leaves its session and its descriptors behind, and runs once `go_on` is closed. */
-static void daemonize_and_run(int go_on) {
+/* It leaves its session and its descriptors behind, and runs once `go_on` is closed. It answers
+ * through a pipe, since qemu-user has no subreapers that could wait for it. */
+static void daemonize_and_run(int go_on, int answer) {
     if (fork() != 0)
         return;
-    if (setsid() < 0 || dup2(go_on, STDIN_FILENO) < 0 || fork() != 0)
+    if (setsid() < 0 || dup2(go_on, STDIN_FILENO) < 0 || dup2(answer, STDOUT_FILENO) < 0 ||
+        fork() != 0)
         _exit(0);
     closefrom(3);
-    _exit(read(STDIN_FILENO, &(char){0}, 1) != 0 || !all_run());
+    bool ran = read(STDIN_FILENO, &(char){0}, 1) == 0 && all_run();
+    _exit(write(STDOUT_FILENO, &ran, sizeof ran) < 0);
 }
 
 TEST(a_daemons_code_stays_while_earlier_and_later_forks_come_and_go) {
     pid_t parent = fork();
     if (parent == 0) {
-        int go_on[2], status = 0;
+        int go_on[2], answer[2];
         must(pipe(go_on));
-        prctl(PR_SET_CHILD_SUBREAPER, 1);
+        must(pipe(answer));
         open_sinks(PERFMAP_SINKS_NONE);
         for (int round = 0; round < 3; round++) {
             install_all();
             if (round == 1)
-                daemonize_and_run(go_on[0]);
+                daemonize_and_run(go_on[0], answer[1]);
             else if (fork() == 0)
                 _exit(execlp("true", "true", NULL));
             wait(NULL);
             retire_all();
         }
         close(go_on[1]);
-        _exit(wait(&status) < 0 || status != 0);
+        close(answer[1]);
+        bool ran = false;
+        _exit(read(answer[0], &ran, sizeof ran) < 0 || !ran);
     }
     expect_success(parent);
 }
