@@ -51,6 +51,9 @@ static const struct rule *find_rule(const struct rule *table, size_t count, cons
 }
 
 struct blob_kind blob_kind_of(const char *name, const char *blob_name) {
+    /* An adapter from the AOT cache is named by its argument types alone, such as "LLJD". */
+    if (strspn(name, "LIJFD") == strlen(name))
+        name = "I2C/C2I adapters";
     if (find_rule(containers, COUNT_OF(containers), name))
         return (struct blob_kind){.role = BLOB_IGNORED};
     const struct rule *rule = find_rule(containers, COUNT_OF(containers), blob_name);

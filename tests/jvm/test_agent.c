@@ -77,7 +77,7 @@ static void a_stub_has_one_name_on_every_jdk(void **state) {
              "delayed StackOverflowError throw_exception",
              "throw_delayed_StackOverflowError_blob (shared runtime)");
     ONE_NAME("", "Adapters::I2C_C2I_adapters", "I2C/C2I adapters", "I2C/C2I adapters(0xbb)",
-             "I2C/C2I adapters(0xbb000000)@0x00007fcb950469e0");
+             "I2C/C2I adapters(0xbb000000)@0x00007fcb950469e0", "LLJD", "");
 }
 
 static void options_are_matched_whole(void **state) {
