@@ -85,7 +85,8 @@ static uint32_t *lay_out_boxes(struct builder *builder) {
         index[sorted[i]] = placed[caller];
         placed[caller] += subtree_size[sorted[i]];
     }
-    struct box *boxes = builder->tree->boxes = g_new0(struct box, count);
+    /* Never NULL, so that the writers may add an empty tree's count to it. */
+    struct box *boxes = builder->tree->boxes = g_new0(struct box, MAX(count, 1));
     for (stack_id path = 1; path <= count; path++) {
         const struct stack *stack = stack_table_at(paths, path);
         bool is_root = stack->caller == EMPTY_STACK;

@@ -9,8 +9,7 @@ void write_folded(FILE *out, const struct profile *profile, const struct profile
     g_autoptr(CallTree) tree = call_tree_new(profile, base, marked ? BY_NAME_AND_KIND : BY_NAME);
     g_autoptr(GString) line = g_string_new(NULL);
     g_autofree size_t *length_at_depth = g_new0(size_t, (size_t)tree->box_count + 1);
-    for (uint32_t i = 0; i < tree->box_count; i++) {
-        const struct box *box = &tree->boxes[i];
+    for (const struct box *box = tree->boxes; box < tree->boxes + tree->box_count; box++) {
         const struct function *function = &tree->functions[box->function];
         g_string_truncate(line, length_at_depth[box->depth]);
         if (box->depth > 0)

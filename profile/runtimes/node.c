@@ -26,6 +26,8 @@
 static const struct kind_rule kinds[] = {
     {"JS:~*", FRAME_INTERPRETER, FROM_ANYWHERE},
     {"JS:[!:]*", FRAME_COMPILED, FROM_ANYWHERE},
+    {"Function:~*", FRAME_INTERPRETER, FROM_ANYWHERE},
+    {"LazyCompile:~*", FRAME_INTERPRETER, FROM_ANYWHERE},
     {"LazyCompile:*", FRAME_COMPILED, FROM_ANYWHERE},
     {"RegExp:[!:]*", FRAME_COMPILED, FROM_ANYWHERE},
     {"InterpretedFunction:*", FRAME_INTERPRETER, FROM_ANYWHERE},

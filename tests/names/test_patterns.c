@@ -117,12 +117,20 @@ static void test_suggestions(G_GNUC_UNUSED void **state) {
                   "process 7 has no symbol 'zebra'; 'stubscope list -p 7' shows the symbols");
 }
 
+static void v8s_interpreted_functions_are_one_kind_on_every_node(G_GNUC_UNUSED void **state) {
+    assert_int_equal(frame_kind_of_generated("JS:~f a.js:1:2"), FRAME_INTERPRETER);
+    assert_int_equal(frame_kind_of_generated("Function:~f a.js:1"), FRAME_INTERPRETER);
+    assert_int_equal(frame_kind_of_generated("LazyCompile:~f a.js:1"), FRAME_INTERPRETER);
+    assert_int_equal(frame_kind_of_generated("LazyCompile:*f a.js:1"), FRAME_COMPILED);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_function_and_tier),
         cmocka_unit_test(test_forms),
         cmocka_unit_test(test_choice),
         cmocka_unit_test(test_suggestions),
+        cmocka_unit_test(v8s_interpreted_functions_are_one_kind_on_every_node),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
