@@ -8,7 +8,6 @@
 enum {
     DW_CFA_advance_loc4 = 0x04,
     DW_CFA_restore_extended = 0x06,
-    DW_CFA_same_value = 0x08,
     DW_CFA_def_cfa = 0x0c,
     DW_CFA_offset_extended_sf = 0x11,
     DW_CFA_advance_loc = 0x40,

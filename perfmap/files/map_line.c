@@ -2,11 +2,6 @@
 
 #include <string.h>
 
-/* perf drops a line whose name is shorter. */
-enum {
-    SHORTEST_NAME = 3
-};
-
 typedef int8_t bytes16 __attribute__((vector_size(16)));
 typedef uint64_t words2 __attribute__((vector_size(16)));
 
@@ -26,7 +21,7 @@ static inline char *add_hex(char *out, uint64_t value) {
 char *pm_map_line(char *out, uint64_t start, uint64_t size, const char *name, size_t name_length) {
     char *text = add_hex(add_hex(out, start), size);
     char *end = pm_name_text(text, name, name_length);
-    while (end < text + SHORTEST_NAME)
+    while (end < text + MAP_NAME_MIN)
         *end++ = ' ';
     *end++ = '\n';
     return end;

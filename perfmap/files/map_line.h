@@ -12,6 +12,8 @@
 
 #include "perfmap/base/name_text.h"
 
+/* perf drops a line whose name is shorter. */
+#define MAP_NAME_MIN 3
 #define MAP_NUMBERS_MAX sizeof "ffffffffffffffff ffffffffffffffff "
 #define MAP_LINE_MAX(name_length) (MAP_NUMBERS_MAX + NAME_TEXT_MAX(name_length) + 4)
 

@@ -7,35 +7,12 @@
 #include "perfmap/base/machine.h"
 #include "perfmap/debug/source.h"
 #include "perfmap/debug/unwind.h"
+#include "perfmap/files/jitdump_format.h"
 #include "perfmap/files/process.h"
 #include "perfmap/sinks/sink.h"
 
 enum {
-    JITDUMP_MAGIC = 0x4a695444,
-    JITDUMP_VERSION = 1,
     LOADS_IN_A_WRITE = 256
-};
-enum record_type {
-    CODE_LOAD = 0,
-    CODE_DEBUG_INFO = 2,
-    CODE_UNWINDING_INFO = 4
-};
-
-struct header {
-    uint32_t magic, version, size, machine, reserved, pid;
-    uint64_t time_ns, flags;
-};
-
-struct record {
-    uint32_t type, size;
-    uint64_t time_ns;
-};
-
-/* Followed by the name and the code, with no padding: readers differ on where it would go. */
-struct code_load {
-    struct record record;
-    uint32_t pid, tid;
-    uint64_t mapped_address, code_address, code_size, code_index;
 };
 
 static struct log_file dump;
@@ -47,21 +24,21 @@ static uint64_t stamp(uint64_t time_ns) {
     return shifted > 0 ? (uint64_t)shifted : 1;
 }
 
-static size_t begin_record(struct buffer *out, enum record_type type, uint64_t time_ns) {
+static size_t begin_record(struct buffer *out, enum jitdump_type type, uint64_t time_ns) {
     size_t start = out->size;
-    buffer_add(out, &(struct record){type, 0, time_ns}, sizeof(struct record));
+    buffer_add(out, &(struct jitdump_prefix){type, 0, time_ns}, sizeof(struct jitdump_prefix));
     return start;
 }
 
 static void end_record(struct buffer *out, size_t start) {
     buffer_pad(out, start);
-    buffer_patch_u32(out, start + offsetof(struct record, size), out->size - start);
+    buffer_patch_u32(out, start + offsetof(struct jitdump_prefix, size), out->size - start);
 }
 
 /* perf ends the table at the last entry's address, so one more closes it. */
 static void add_lines(struct buffer *out, const struct symbol *symbol, uint64_t time_ns) {
     const struct source *source = symbol_source(symbol);
-    size_t start = begin_record(out, CODE_DEBUG_INFO, time_ns);
+    size_t start = begin_record(out, JITDUMP_DEBUG_INFO, time_ns);
     buffer_u64(out, symbol->start);
     buffer_u64(out, source->line_count + 1);
     for (size_t i = 0; i <= source->line_count; i++) {
@@ -81,7 +58,7 @@ static void add_unwind(struct buffer *out, const struct symbol *symbol, uint64_t
     const struct unwind *unwind = symbol_unwind(symbol);
     int64_t code_size = (int64_t)align_up(symbol->size, 8);
     int64_t frame_size = (int64_t)(unwind->file_size + sizeof(uint32_t));
-    size_t start = begin_record(out, CODE_UNWINDING_INFO, time_ns);
+    size_t start = begin_record(out, JITDUMP_UNWINDING_INFO, time_ns);
     buffer_u64(out, unwind_jitdump_size(unwind));
     buffer_u64(out, EH_FRAME_HDR_SIZE + sizeof(struct eh_table_row));
     buffer_u64(out, unwind_jitdump_size(unwind)); /* how much of it perf maps */
@@ -124,20 +101,20 @@ static void add_load(struct sinks *sinks, struct symbol *symbol) {
     uint64_t time_ns = stamp(larger(symbol->time_ns, born_ns));
     if (symbol->extras)
         add_details(sinks, symbol, time_ns);
-    size_t start = out->size;
-    struct code_load load = {
-        .record = {CODE_LOAD, 0, time_ns},
+    size_t start = begin_record(out, JITDUMP_LOAD, time_ns);
+    struct jitdump_load load = {
         .pid = (uint32_t)sinks->context->pid,
         .tid = (uint32_t)sinks->context->pid,
-        .mapped_address = symbol->start,
-        .code_address = symbol->start,
-        .code_size = symbol->size,
+        .vma = symbol->start,
+        .address = symbol->start,
+        .size = symbol->size,
         /* It names a file of perf's, so it must differ from those of other writers. */
-        .code_index = (sinks->context->id >> 44 | 1) << 40 | symbol->sequence,
+        .index = (sinks->context->id >> 44 | 1) << 40 | symbol->sequence,
     };
     buffer_add(out, &load, sizeof load);
     buffer_name(out, symbol->name, symbol->name_length);
-    buffer_patch_u32(out, start + offsetof(struct record, size), out->size - start + symbol->size);
+    buffer_patch_u32(out, start + offsetof(struct jitdump_prefix, size),
+                     out->size - start + symbol->size);
 }
 
 /* The kernel reads the code, because a caller's may be unreadable. */
@@ -174,14 +151,14 @@ static int write_change(struct sinks *sinks, const struct change *change) {
 
 static int write_header(const struct sinks *sinks) {
     uint64_t now_ns = monotonic_ns();
-    struct header header = {
+    struct jitdump_header header = {
         .magic = JITDUMP_MAGIC,
         .version = JITDUMP_VERSION,
         .size = sizeof header,
         .machine = ELF_MACHINE,
-        .reserved = offsets.known ? PERFMAP_JITDUMP_INITIAL_CLOCK : 0,
+        .padding = offsets.known ? PERFMAP_JITDUMP_INITIAL_CLOCK : 0,
         .pid = (uint32_t)sinks->context->pid,
-        .time_ns = stamp(now_ns),
+        .time = stamp(now_ns),
     };
     return pm_log_append_parts(&dump, &(struct iovec){&header, sizeof header}, 1, now_ns);
 }

@@ -42,7 +42,7 @@ static void drop_unwind_tables(enum code_event event, const struct code_symbol *
 static void check_header(struct dump_check *dump) {
     struct checker *checker = dump->checker;
     const struct jitdump_header *header = &dump->records.header;
-    if (header->version > 1)
+    if (header->version > JITDUMP_VERSION)
         checker_report(checker, RULE_VERSION, offsetof(struct jitdump_header, version),
                        "the version is %u, not 1", header->version);
     if (header->flags & ~(uint64_t)JITDUMP_FLAG_ARCH_CLOCK)

@@ -1,10 +1,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "perfmap/files/map_line.h"
 #include "profile/check/checker.h"
 #include "profile/formats/perf_map_lines.h"
-
-#define SHORTEST_NAME 3
 
 struct entry {
     uint64_t address;
@@ -51,7 +50,7 @@ static void check_encoding(struct checker *checker, const struct perf_map_line *
 }
 
 static void check_name(struct checker *checker, const struct perf_map_line *line) {
-    if (line->length < SHORTEST_NAME)
+    if (line->length < MAP_NAME_MIN)
         checker_report(checker, RULE_SHORT_NAME, line->number, "the name has fewer than 3 bytes");
     if (memchr(line->text, '\r', line->length))
         checker_report(checker, RULE_CARRIAGE_RETURN, line->number,

@@ -1,6 +1,6 @@
-#include <dwarf.h>
 #include <inttypes.h>
 
+#include "perfmap/debug/unwind.h"
 #include "profile/check/jitdump_rules.h"
 
 /* .eh_frame_hdr in the one encoding that unwinders search. The table follows. */
@@ -13,14 +13,8 @@ struct eh_frame_hdr {
     uint32_t count;
 };
 
-/* Both are relative to the start of the header. */
-struct eh_frame_hdr_entry {
-    int32_t code;
-    int32_t fde;
-};
-
 uint64_t unwind_tables_offset(uint64_t code_size) {
-    return (code_size + 7) & ~(uint64_t)7;
+    return align_up(code_size, 8);
 }
 
 static bool read_header(struct checker *checker, uint64_t offset, struct eh_frame_hdr *header) {
@@ -72,7 +66,7 @@ void check_unwind_against_load(struct checker *checker, const struct jitdump_rec
                        frames, -frames_size);
         return;
     }
-    struct eh_frame_hdr_entry first;
+    struct eh_table_row first;
     if (!header.count || info->header_size < sizeof header + sizeof first ||
         !file_window_copy(&checker->window, record->rest + frames_size + sizeof header, &first,
                           sizeof first))

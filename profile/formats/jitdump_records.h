@@ -1,78 +1,13 @@
-/* The jitdump format, and a walk over a file's records. */
+/* A walk over a jitdump's records. */
 #pragma once
 
+#include "perfmap/files/jitdump_format.h"
 #include "profile/formats/cursor.h"
 #include "profile/formats/file_window.h"
 
-#define JITDUMP_MAGIC 0x4A695444u
-#define JITDUMP_FLAG_ARCH_CLOCK 1u
 #define JITDUMP_NAME_MAX ((size_t)1024 * 1024)
 #define JITDUMP_LINES_MAX ((size_t)4 << 20) /* bytes for one symbol */
 #define JITDUMP_SAME_FILE "\xff"            /* in a line: the file of the line before it */
-
-struct jitdump_header {
-    uint32_t magic;
-    uint32_t version;
-    uint32_t size;
-    uint32_t machine;
-    uint32_t padding;
-    uint32_t pid;
-    uint64_t time;
-    uint64_t flags;
-};
-
-enum jitdump_type {
-    JITDUMP_LOAD,
-    JITDUMP_MOVE,
-    JITDUMP_DEBUG_INFO,
-    JITDUMP_CLOSE,
-    JITDUMP_UNWINDING_INFO,
-};
-
-struct jitdump_prefix {
-    uint32_t type;
-    uint32_t size; /* of the whole record */
-    uint64_t time;
-};
-
-/* The name and the code follow. */
-struct jitdump_load {
-    uint32_t pid;
-    uint32_t tid;
-    uint64_t vma;
-    uint64_t address;
-    uint64_t size;
-    uint64_t index;
-};
-
-struct jitdump_move {
-    uint32_t pid;
-    uint32_t tid;
-    uint64_t vma;
-    uint64_t old_address;
-    uint64_t new_address;
-    uint64_t size;
-    uint64_t index;
-};
-
-/* The entries follow, each with a file name behind it. */
-struct jitdump_debug_info {
-    uint64_t address;
-    uint64_t entry_count;
-};
-
-struct jitdump_debug_entry {
-    uint64_t address;
-    uint32_t line;
-    uint32_t discriminator;
-};
-
-/* .eh_frame and .eh_frame_hdr follow. */
-struct jitdump_unwinding_info {
-    uint64_t size;
-    uint64_t header_size;
-    uint64_t mapped_size;
-};
 
 struct jitdump_record {
     uint64_t offset;
