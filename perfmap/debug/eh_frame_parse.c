@@ -1,14 +1,8 @@
 /* Reads a caller's .eh_frame, which must hold one CIE and then one FDE. */
 #include <errno.h>
 
+#include "perfmap/base/cursor.h"
 #include "perfmap/debug/unwind.h"
-
-/* Reading past the end sticks as a failure and yields zeros. */
-struct cursor {
-    const uint8_t *at;
-    const uint8_t *end;
-    bool failed;
-};
 
 struct augmentation {
     bool has_data;
@@ -17,18 +11,14 @@ struct augmentation {
 };
 
 static struct cursor take(struct cursor *cursor, uint64_t size) {
-    if (size > (size_t)(cursor->end - cursor->at)) {
-        cursor->failed = true;
-        size = 0;
-    }
-    cursor->at += size;
-    return (struct cursor){cursor->at - size, cursor->at, cursor->failed};
+    const uint8_t *start = cursor->at;
+    size_t taken = cursor_skip(cursor, size, 1) ? size : 0;
+    return (struct cursor){start, taken, cursor->overrun};
 }
 
 static uint64_t read_fixed(struct cursor *cursor, size_t size) {
-    struct cursor bytes = take(cursor, size);
     uint64_t value = 0;
-    memcpy(&value, bytes.at, (size_t)(bytes.end - bytes.at));
+    cursor_copy(cursor, &value, size);
     return value;
 }
 
@@ -44,7 +34,7 @@ static uint64_t read_leb(struct cursor *cursor, bool is_signed) {
         if (!(byte & 0x80))
             return is_signed && byte & 0x40 && shift < 57 ? value | ~0ULL << (shift + 7) : value;
     }
-    cursor->failed = true;
+    cursor->overrun = true;
     return 0;
 }
 
@@ -67,7 +57,7 @@ static uint64_t read_number(struct cursor *cursor, uint8_t encoding) {
     case DW_EH_PE_sleb128:
         return read_leb(cursor, true);
     default:
-        cursor->failed = true;
+        cursor->overrun = true;
         return 0;
     }
 }
@@ -76,7 +66,7 @@ static uintptr_t read_pointer(struct cursor *cursor, uint8_t encoding) {
     uintptr_t place = (uintptr_t)cursor->at;
     uint64_t value = read_number(cursor, encoding);
     uint8_t base = encoding & 0x70;
-    cursor->failed |= base != DW_EH_PE_absptr && base != DW_EH_PE_pcrel;
+    cursor->overrun |= base != DW_EH_PE_absptr && base != DW_EH_PE_pcrel;
     return value && base == DW_EH_PE_pcrel ? place + value : value;
 }
 
@@ -97,16 +87,15 @@ static bool read_augmentation(struct cursor *data, const char *letters,
             return false;
         }
     }
-    return !data->failed;
+    return !data->overrun;
 }
 
 static bool read_cie(struct cursor cie, struct augmentation *augmentation,
                      struct unwind_rules *rules) {
     uint64_t id = read_fixed(&cie, 4);
     uint8_t version = read_byte(&cie);
-    const char *letters = (const char *)cie.at;
-    take(&cie, strnlen(letters, (size_t)(cie.end - cie.at)) + 1);
-    if (cie.failed || id != 0 || (version != 1 && version != 3))
+    const char *letters = cursor_string(&cie, strnlen((const char *)cie.at, cie.left) + 1);
+    if (cie.overrun || id != 0 || (version != 1 && version != 3))
         return false;
     rules->code_alignment = read_leb(&cie, false);
     rules->data_alignment = (int64_t)read_leb(&cie, true);
@@ -119,8 +108,8 @@ static bool read_cie(struct cursor cie, struct augmentation *augmentation,
             return false;
     }
     rules->initial = cie.at;
-    rules->initial_size = (size_t)(cie.end - cie.at);
-    return !cie.failed && return_register <= UINT8_MAX && (augmentation->has_data || !letters[0]);
+    rules->initial_size = cie.left;
+    return !cie.overrun && return_register <= UINT8_MAX && (augmentation->has_data || !letters[0]);
 }
 
 static bool read_fde(struct cursor fde, const struct augmentation *augmentation,
@@ -135,12 +124,12 @@ static bool read_fde(struct cursor fde, const struct augmentation *augmentation,
         rules->lsda_encoding = augmentation->lsda_encoding & DW_EH_PE_indirect;
     }
     rules->program = fde.at;
-    rules->program_size = (size_t)(fde.end - fde.at);
-    return !data.failed;
+    rules->program_size = fde.left;
+    return !data.overrun;
 }
 
 int pm_eh_frame_parse(const uint8_t *bytes, size_t size, struct unwind_rules *out) {
-    struct cursor all = {bytes, bytes + size, false};
+    struct cursor all = {bytes, size, false};
     struct augmentation augmentation = {.lsda_encoding = DW_EH_PE_omit};
     *out = (struct unwind_rules){0};
     if (!read_cie(take(&all, read_fixed(&all, 4)), &augmentation, out) ||

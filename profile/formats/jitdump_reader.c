@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "profile/formats/cursor.h"
+#include "perfmap/base/cursor.h"
 #include "profile/formats/jitdump_records.h"
 
 /* V8 marks its header so, and writes lines for where an old perf put the code in its ELF files. */

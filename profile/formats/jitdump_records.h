@@ -1,8 +1,8 @@
 /* A walk over a jitdump's records. */
 #pragma once
 
+#include "perfmap/base/cursor.h"
 #include "perfmap/files/jitdump_format.h"
-#include "profile/formats/cursor.h"
 #include "profile/formats/file_window.h"
 
 #define JITDUMP_NAME_MAX ((size_t)1024 * 1024)

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "profile/formats/cursor.h"
+#include "perfmap/base/cursor.h"
 #include "profile/formats/journal_reader.h"
 
 static const char *stored_probe_name(const struct code_symbol *symbol) {

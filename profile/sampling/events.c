@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-#include "profile/formats/cursor.h"
+#include "perfmap/base/cursor.h"
 
 #define WORD sizeof(uint64_t)
 #define TRAILER_FIELDS                                                             \

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "profile/formats/cursor.h"
+#include "perfmap/base/cursor.h"
 #include "profile/sampling/recording.h"
 
 #define PERF_FILE_MAX_EVENTS 4096

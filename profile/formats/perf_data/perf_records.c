@@ -1,11 +1,9 @@
-/* Walks the records of a perf.data. It reads rather than maps: a file may shrink, or be huge. */
-#include <errno.h>
-#include <unistd.h>
+/* Walks the records of a perf.data. */
 
 #include "base/error.h"
+#include "profile/formats/file_window.h"
 #include "profile/formats/perf_data/perf_file.h"
 
-#define WINDOW_SIZE ((size_t)256 << 10)
 /* From Linux 6.19, the user's half of a call chain may follow in a record of its own. */
 #define RECORD_DEFERRED_CALL_CHAIN 22
 
@@ -13,25 +11,15 @@ struct walk {
     struct perf_file *file;
     uint64_t place;
     uint64_t last_time;
-    int read_error;
-    uint64_t window_start;
-    size_t window_size;
-    uint8_t window[WINDOW_SIZE];
+    struct file_window window;
     struct address_buffer addresses;
 };
 
 /* The bytes at the current place, or NULL if the records end before them. */
 static const uint8_t *peek(struct walk *walk, size_t size) {
-    if (walk->place + size > walk->window_start + walk->window_size) {
-        size_t wanted = MIN(WINDOW_SIZE, walk->file->data_end - walk->place);
-        ssize_t got = pread(walk->file->fd, walk->window, wanted, (off_t)walk->place);
-        walk->read_error = got < 0 ? errno : 0;
-        walk->window_start = walk->place;
-        walk->window_size = (size_t)MAX(got, 0);
-        if (size > walk->window_size)
-            return NULL;
-    }
-    return walk->window + (walk->place - walk->window_start);
+    if (size > walk->file->data_end - walk->place)
+        return NULL;
+    return file_window_get(&walk->window, walk->place, size);
 }
 
 /* Some of perf's own records have more bytes behind them than their size says. */
@@ -112,11 +100,8 @@ static const uint8_t *frame_record(struct walk *walk, struct perf_event_header *
     return NULL;
 }
 
-bool perf_file_read_records(struct perf_file *file, const char **foreign, GError **error) {
-    g_autofree struct walk *walk = g_new0(struct walk, 1);
-    walk->file = file;
-    walk->place = file->data_start;
-    *foreign = NULL;
+static bool walk_records(struct walk *walk, const char **foreign, GError **error) {
+    struct perf_file *file = walk->file;
     struct perf_event_header header;
     for (const uint8_t *bytes;
          walk->place < file->data_end && (bytes = frame_record(walk, &header));
@@ -131,8 +116,17 @@ bool perf_file_read_records(struct perf_file *file, const char **foreign, GError
         else if (!perf_file_add(file, &record, error))
             return false;
     }
-    if (walk->read_error)
-        fail_with(error, ERROR_SYSTEM, "cannot read %s: %s", file->name,
-                  g_strerror(walk->read_error));
-    return !walk->read_error;
+    return !walk->window.failure || fail_with(error, ERROR_SYSTEM, "cannot read %s: %s", file->name,
+                                              g_strerror(walk->window.failure));
+}
+
+bool perf_file_read_records(struct perf_file *file, const char **foreign, GError **error) {
+    g_autofree struct walk *walk = g_new0(struct walk, 1);
+    walk->file = file;
+    walk->place = file->data_start;
+    walk->window.fd = file->fd;
+    *foreign = NULL;
+    bool read = walk_records(walk, foreign, error);
+    file_window_drop(&walk->window);
+    return read;
 }
