@@ -25,17 +25,6 @@ static void shown_events_clear(struct shown_events *shown) {
     event_choice_clear(&shown->choice);
 }
 
-/* The events with samples that are not shown. */
-static char *list_events(const struct perf_file *file, const struct shown_events *shown) {
-    GString *list = g_string_new(NULL);
-    for (guint i = 0; i < file->events->len; i++) {
-        const struct perf_file_event *event = file->events->pdata[i];
-        if (event->samples > 0 && !shown->by_index[i])
-            g_string_append_printf(list, "%s%s", list->len ? ", " : "", event->name);
-    }
-    return g_string_free(list, FALSE);
-}
-
 /* As from `-e cycles -e cycles`, which would count everything twice. */
 static bool repeats_shown_event(const struct perf_file *file, const struct shown_events *shown,
                                 const struct perf_file_event *event) {
@@ -49,7 +38,7 @@ static bool repeats_shown_event(const struct perf_file *file, const struct shown
 }
 
 static bool choose_events(const struct perf_file *file, struct shown_events *shown,
-                          GError **error) {
+                          struct profile *profile, GError **error) {
     const char *wanted = shown->choice.wanted;
     /* "cycles" means "cycles:u" only where no event has the very name. */
     for (guint i = 0; wanted && !shown->choice.chosen && i < file->events->len; i++) {
@@ -65,17 +54,11 @@ static bool choose_events(const struct perf_file *file, struct shown_events *sho
         if (shown->by_index[i] && !shown->first)
             shown->first = event;
     }
-    if (shown->first)
-        return true;
-    g_autofree char *others = list_events(file, shown);
-    if (*others)
-        fail_with(error, ERROR_MALFORMED, "%s has no samples of '%s', only of %s", file->name,
-                  wanted, others);
-    else if (file->damage)
-        fail_with(error, ERROR_MALFORMED, "%s, and no sample can be read", file->damage);
-    else
-        fail_with(error, ERROR_MALFORMED, "%s has no samples", file->name);
-    return false;
+    if (shown->first || shown->choice.others)
+        return event_choice_finish(&shown->choice, file->name, profile, error);
+    if (file->damage)
+        return fail_with(error, ERROR_MALFORMED, "%s, and no sample can be read", file->damage);
+    return fail_with(error, ERROR_MALFORMED, "%s has no samples", file->name);
 }
 
 static enum sample_clock clock_of(const struct perf_event_attr *attr) {
@@ -182,10 +165,6 @@ static void add_notes(const struct perf_file *file, const struct shown_events *s
                      "%" PRIu64 " lost: perf record fell behind; give it larger buffers (-m 1024) "
                      "or a lower frequency (-F)",
                      lost);
-    g_autofree char *others = list_events(file, shown);
-    if (*others && !shown->choice.wanted)
-        profile_note(profile, "this is %s alone; --event picks another: %s", shown->choice.chosen,
-                     others);
     if (!(shown->first->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
         profile_note(profile, "the samples have no callers; record with perf record -g");
 }
@@ -219,7 +198,7 @@ bool perf_data_read(int fd, const char *name, const char *event, struct profile 
         return false;
     __attribute__((cleanup(shown_events_clear))) struct shown_events shown = {.choice.wanted =
                                                                                   event};
-    if (!choose_events(file, &shown, error))
+    if (!choose_events(file, &shown, profile, error))
         return false;
     describe(file, &shown, profile);
     add_notes(file, &shown, profile);

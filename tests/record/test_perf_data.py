@@ -80,7 +80,7 @@ class Agreement(PerfDataScenario):
         self.assertRegex(first.stderr, "--event picks another: page-faults")
         self.assert_agrees(self.flame(self.data, "--event", "page-faults"), faults)
         refusal = self.stubscope("flame", self.data, "-o", self.output, "--event", "x", status=1)
-        self.assertRegex(refusal.stderr, "no samples of 'x', only of task-clock.*, page-faults")
+        self.assertRegex(refusal.stderr, "no samples of 'x'; it has: task-clock.*, page-faults")
 
     def test_the_events_of_a_hybrid_processor_are_one_profile(self):
         names = {"cpu_atom_cycles_": "cpu-clock", "cpu_core_cycles_": "task-clock"}
@@ -93,7 +93,7 @@ class Agreement(PerfDataScenario):
                 self.data.write_bytes(re.sub(rb"(cpu_....)_cycles_", rb"\1/cycles/", content))
                 both = self.flame(self.data)
                 self.assert_agrees(both, (atom[0] + core[0], atom[1] + core[1]))
-                self.assertIn("this is cycles alone; --event picks another: page-f", both.stderr)
+                self.assertIn("this shows cycles alone; --event picks another: page-f", both.stderr)
                 self.assertEqual(self.flame(self.data, "--event", "cycles").stacks, both.stacks)
                 self.assert_agrees(self.flame(self.data, "--event", "cpu_core/cycles/"), core)
 

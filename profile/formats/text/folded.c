@@ -45,7 +45,8 @@ static enum frame_kind cut_mark(struct profile *profile, char *name) {
     return FRAME_NATIVE;
 }
 
-static location_id add_frame(struct profile *profile, char *name) {
+static location_id add_frame(struct profile *profile, const struct text_frame *frame) {
+    char *name = frame->symbol;
     /* An unescaped semicolon means that bcc copied the name from a perf map. */
     bool is_from_perf_map = strchr(name, ';');
     folded_name_decode(name);
@@ -59,16 +60,6 @@ static location_id add_frame(struct profile *profile, char *name) {
     else if (kind == FRAME_NATIVE || kind == FRAME_COMPILED)
         kind = frame_kind_from_name(name, kind);
     return profile_add_named(profile, name, kind);
-}
-
-static location_id locate(struct profile *profile, GHashTable *known, char *name) {
-    gpointer location;
-    if (!g_hash_table_lookup_extended(known, name, NULL, &location)) {
-        char *as_written = g_strdup(name);
-        location = GUINT_TO_POINTER(add_frame(profile, name));
-        g_hash_table_insert(known, as_written, location);
-    }
-    return GPOINTER_TO_UINT(location);
 }
 
 /* Like strsep. bcc does not escape the semicolon in a name. */
@@ -89,18 +80,21 @@ static bool is_kernel_delimiter(const char *name, const char *rest) {
 }
 
 static void add_stack(struct lines *lines, char *frames, double weight, struct profile *profile,
-                      GHashTable *known) {
+                      struct frame_cache *cache) {
     stack_id stack = EMPTY_STACK;
     size_t depth = 0;
     for (char *name; (name = next_name(&frames)) && lines_check_depth(lines, ++depth);)
         if (*name && (depth == 1 || !is_kernel_delimiter(name, frames)))
-            stack = profile_push(profile, stack, locate(profile, known, name));
+            stack =
+                profile_push(profile, stack,
+                             frame_cache_locate(cache, profile,
+                                                &(struct text_frame){.symbol = name}, add_frame));
     lines_add_sample(lines, profile, (struct profile_sample){.weight = weight, .stack = stack});
 }
 
 bool read_folded(struct lines *lines, G_GNUC_UNUSED const char *event, struct profile *profile,
                  G_GNUC_UNUSED GError **error) {
-    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(FrameCache) cache = frame_cache_new();
     uint64_t stacks = 0, with_two_numbers = 0;
     for (struct line *line; (line = lines_next(lines));) {
         const char *number = line->is_damaged ? NULL : find_weight(line->text);
@@ -116,7 +110,7 @@ bool read_folded(struct lines *lines, G_GNUC_UNUSED const char *event, struct pr
         stacks++;
         with_two_numbers += is_folded_line(frames);
         if (weight > 0)
-            add_stack(lines, frames, weight, profile, known);
+            add_stack(lines, frames, weight, profile, cache);
     }
     if (stacks > 1 && with_two_numbers == stacks)
         profile_note(profile,

@@ -226,15 +226,16 @@ void frame_cache_free(struct frame_cache *cache) {
     g_free(cache);
 }
 
-static location_id locate(struct profile *profile, struct frame_cache *cache,
-                          const struct text_frame *frame) {
+location_id frame_cache_locate(struct frame_cache *cache, struct profile *profile,
+                               const struct text_frame *frame, frame_adder *add) {
     if (!frame->symbol || frame->inlined)
-        return add_frame(profile, frame);
+        return add(profile, frame);
     GHashTable *known = cache->by_symbol[frame->origin];
     gpointer location;
     if (!g_hash_table_lookup_extended(known, frame->symbol, NULL, &location)) {
-        location = GUINT_TO_POINTER(add_frame(profile, frame));
-        g_hash_table_insert(known, g_strdup(frame->symbol), location);
+        char *as_written = g_strdup(frame->symbol);
+        location = GUINT_TO_POINTER(add(profile, frame));
+        g_hash_table_insert(known, as_written, location);
     }
     return GPOINTER_TO_UINT(location);
 }
@@ -242,6 +243,8 @@ static location_id locate(struct profile *profile, struct frame_cache *cache,
 stack_id text_stack_push(const struct text_stack *stack, struct profile *profile,
                          struct frame_cache *cache, stack_id caller) {
     for (guint i = stack->frames->len; i-- > 0;)
-        caller = profile_push(profile, caller, locate(profile, cache, text_stack_at(stack, i)));
+        caller =
+            profile_push(profile, caller,
+                         frame_cache_locate(cache, profile, text_stack_at(stack, i), add_frame));
     return caller;
 }

@@ -65,6 +65,11 @@ struct frame_cache *frame_cache_new(void);
 void frame_cache_free(struct frame_cache *cache);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FrameCache, frame_cache_free)
 
+/* Calls `add` for a symbol that is new. That may change the symbol's text. */
+typedef location_id frame_adder(struct profile *profile, const struct text_frame *frame);
+location_id frame_cache_locate(struct frame_cache *cache, struct profile *profile,
+                               const struct text_frame *frame, frame_adder *add);
+
 stack_id text_stack_push(const struct text_stack *stack, struct profile *profile,
                          struct frame_cache *cache, stack_id caller);
 
