@@ -40,13 +40,13 @@ function weightText(weight, info) {
   return info.unit === "events" ? `${bareWeight(weight, info)} ${info.event || "events"}` : duration(weight);
 }
 
-// At most `room` characters. Packages, namespaces and V8's "JS:*" go first, since the end tells names
-// apart.
+// At most `room` characters. Packages, namespaces and a leading tag with its mark go first, since the
+// end tells names apart.
 function shortened(name, room) {
   if (name.length <= room) return name;
-  const qualified = name.slice(0, 400).match(/^(?:JS:[*~^+])?[\w$.:/]*/)[0];
+  const qualified = name.slice(0, 400).match(/^(?:\w+:[^\w\s:])?[\w$.:/]*/)[0];
   let start = 0;
-  for (const separator of qualified.matchAll(/(?:^JS:[*~^+]|::)(?=.)|[./](?=[A-Z])/g)) {
+  for (const separator of qualified.matchAll(/(?:^\w+:[^\w\s:]|::)(?=.)|[./](?=[A-Z])/g)) {
     if (qualified.length - start + (start ? 2 : 1) <= room) break;
     start = separator.index + separator[0].length;
   }
