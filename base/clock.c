@@ -1,7 +1,6 @@
 #include "base/clock.h"
 
 #include <glib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/proc_files.h"
@@ -29,19 +28,12 @@ struct clock_offsets clock_own_offsets(void) {
     return own;
 }
 
-static uint64_t read_clock(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
 uint64_t clock_now_ns(void) {
-    return clock_from_local(read_clock(CLOCK_MONOTONIC), clock_own_offsets().monotonic);
+    return clock_from_local(clock_ns(CLOCK_MONOTONIC), clock_own_offsets().monotonic);
 }
 
 uint64_t clock_suspended_ns(void) {
-    uint64_t since_boot =
-        clock_from_local(read_clock(CLOCK_BOOTTIME), clock_own_offsets().boottime);
+    uint64_t since_boot = clock_from_local(clock_ns(CLOCK_BOOTTIME), clock_own_offsets().boottime);
     return since_boot - MIN(since_boot, clock_now_ns());
 }
 
@@ -66,5 +58,5 @@ int64_t clock_start_ns(uint64_t ticks, int64_t boottime_offset) {
 }
 
 int64_t clock_age_ns(uint64_t ticks) {
-    return (int64_t)read_clock(CLOCK_BOOTTIME) - clock_start_ns(ticks, 0);
+    return (int64_t)clock_ns(CLOCK_BOOTTIME) - clock_start_ns(ticks, 0);
 }

@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define NS_PER_SECOND INT64_C(1000000000)
+#include "perfmap/base/clock.h"
 
 /* The conversions treat it as 0. */
 #define CLOCK_OFFSET_UNKNOWN INT64_MIN

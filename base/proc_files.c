@@ -1,10 +1,10 @@
 #include "base/proc_files.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/sysinfo.h>
 
 #include "base/error.h"
+#include "perfmap/files/process.h"
 
 static char *contents_of(const char *path, gsize *size) {
     char *contents;
@@ -50,10 +50,8 @@ char **process_strings(pid_t pid, const char *name) {
 }
 
 uint64_t process_namespace(pid_t pid, const char *kind) {
-    g_autofree char *name = g_strconcat("ns/", kind, NULL);
-    g_autofree char *path = process_path(pid, name);
-    struct stat status;
-    return stat(path, &status) == 0 ? status.st_ino : 0;
+    g_autofree char *folder = process_path(pid, "");
+    return pm_process_namespace(folder, kind);
 }
 
 static GArray *numbered_entries(const char *folder) {
@@ -82,12 +80,6 @@ char *thread_name(pid_t pid, pid_t tid) {
     if (name && *name)
         name[strlen(name) - 1] = '\0';
     return name;
-}
-
-struct descriptor_path descriptor_path(int fd) {
-    struct descriptor_path path;
-    g_snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
-    return path;
 }
 
 GArray *online_processors(void) {

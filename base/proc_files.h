@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "perfmap/files/descriptor.h"
+
 /* In place of a pid, it means /proc/self, which is right even if /proc belongs to another pid
  * namespace. */
 #define OWN_PROCESS G_MININT
@@ -31,13 +33,6 @@ GArray *threads_of(pid_t pid);
 
 /* For g_free; NULL if the thread is gone. */
 char *thread_name(pid_t pid, pid_t tid);
-
-/* A path that leads to the file behind one of our descriptors. */
-struct descriptor_path {
-    char text[32];
-};
-
-struct descriptor_path descriptor_path(int fd);
 
 /* An array of int. */
 GArray *online_processors(void);

@@ -9,14 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-
-/* Numbered as in proc(5). */
-enum stat_field {
-    STAT_STATE = 3,
-    STAT_PARENT = 4,
-    STAT_START_TIME = 22,
-    STAT_START_STACK = 28,
-};
+#include "perfmap/files/process.h"
 
 bool process_is_running(pid_t pid) {
     struct pollfd exited = {.fd = pidfd_open(pid, 0), .events = POLLIN};
@@ -46,22 +39,19 @@ char *process_root_path(pid_t pid, const char *path) {
     return g_strdup_printf("/proc/%d/root%s", process_live_thread(pid), path);
 }
 
-/* "PID (NAME) STATE PARENT ...", where the name may hold anything, parentheses too. */
 static bool read_stat(pid_t pid, pid_t tid, struct process_identity *identity, GError **error) {
     g_autofree char *file = g_strdup_printf("task/%d/stat", tid);
     g_autofree char *text = process_read_text(pid, file, error);
     if (!text)
         return false;
-    char *name_end = strrchr(text, ')');
-    g_auto(GStrv) fields = name_end ? g_strsplit(name_end + strlen(") "), " ", -1) : NULL;
-    if (!fields || g_strv_length(fields) <= STAT_START_STACK - STAT_STATE)
+    if (!pm_stat_field(text, STAT_START_STACK))
         return fail_with(error, ERROR_SYSTEM, "there is no process %d", pid);
-    *name_end = '\0';
+    identity->state = *pm_stat_field(text, STAT_STATE);
+    identity->parent = (pid_t)strtol(pm_stat_field(text, STAT_PARENT), NULL, 10);
+    identity->start_ticks = strtoull(pm_stat_field(text, STAT_START_TIME), NULL, 10);
+    identity->start_stack = strtoull(pm_stat_field(text, STAT_START_STACK), NULL, 10);
+    *strrchr(text, ')') = '\0';
     g_strlcpy(identity->name, strchr(text, '(') + 1, sizeof identity->name);
-    identity->state = *fields[0];
-    identity->parent = (pid_t)strtol(fields[STAT_PARENT - STAT_STATE], NULL, 10);
-    identity->start_ticks = strtoull(fields[STAT_START_TIME - STAT_STATE], NULL, 10);
-    identity->start_stack = strtoull(fields[STAT_START_STACK - STAT_STATE], NULL, 10);
     return true;
 }
 

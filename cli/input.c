@@ -9,6 +9,7 @@
 #include <zlib.h>
 
 #include "base/error.h"
+#include "perfmap/files/descriptor.h"
 #include "profile/formats/text/text.h"
 #include "profile/perf_data.h"
 
@@ -84,5 +85,5 @@ struct profile *read_profile(const char *path, const char *event, GError **error
 bool is_same_file(const char *path, const char *other) {
     struct stat first, second;
     return strcmp(path, "-") != 0 && stat(path, &first) == 0 && stat(other, &second) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+           same_file(&first, &second);
 }

@@ -1,7 +1,7 @@
 #include <errno.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/disassembler/disassembler.h"
 #include "cli/java/arguments.h"
 #include "cli/java/class_file.h"
@@ -100,13 +100,7 @@ static void wait_for_line(void) {
         byte = getchar();
 }
 
-static gint64 cpu_time_microseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * G_USEC_PER_SEC + now.tv_nsec / 1000;
-}
-
-static void print_time(gint64 microseconds) {
+static void print_time(uint64_t microseconds) {
     if (common_options.json)
         print_json_line(json_pack("{sI}", "microseconds", (json_int_t)microseconds));
     else
@@ -124,9 +118,9 @@ static enum exit_status execute(struct vm *vm, const struct stub_method *method,
         wait_for_line();
 
     union stub_value result = {0};
-    gint64 start = cpu_time_microseconds();
+    uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     int error = stub_interpreter_call(vm->interpreter, method, arguments, &result);
-    gint64 elapsed = cpu_time_microseconds() - start;
+    uint64_t elapsed_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
     if (error == -ECANCELED)
         print_java_exception(stub_interpreter_exception(vm->interpreter),
                              stub_class_source_file(vm->loaded));
@@ -137,7 +131,7 @@ static enum exit_status execute(struct vm *vm, const struct stub_method *method,
     if (flags.count)
         print_bytecode_counts(vm->interpreter);
     if (flags.time)
-        print_time(elapsed);
+        print_time(elapsed_ns / 1000);
     return error ? STATUS_FAILED : STATUS_OK;
 }
 

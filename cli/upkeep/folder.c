@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "perfmap/files/descriptor.h"
+
 static struct folder *open_folder_at(int parent, const char *name, const char *path) {
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     return fd < 0 ? NULL : g_memdup2(&(struct folder){fd, g_strdup(path)}, sizeof(struct folder));
@@ -17,8 +19,7 @@ struct folder *folder_enter(const struct folder *parent, const struct leftover *
     g_autofree char *path = g_build_filename(parent->path, entry->path, NULL);
     g_autoptr(Folder) folder = open_folder_at(parent->fd, entry->path, path);
     struct stat status;
-    bool same = folder && fstat(folder->fd, &status) == 0 &&
-                status.st_dev == entry->status.st_dev && status.st_ino == entry->status.st_ino;
+    bool same = folder && fstat(folder->fd, &status) == 0 && same_file(&status, &entry->status);
     return same ? g_steal_pointer(&folder) : NULL;
 }
 

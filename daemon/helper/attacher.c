@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/notice.h"
 #include "bpf/code_probes.h"
+#include "perfmap/files/descriptor.h"
 
 /* Processes that started before an upgrade still run the old file. */
 #define MAX_OLD_FILES 8
@@ -69,7 +70,7 @@ static void read_mapped_identity(struct attached_file *file) {
 static bool mark_current(struct attacher *attacher, const struct stat *status) {
     for (unsigned i = 0; i < attacher->files->len; i++) {
         const struct attached_file *file = attacher->files->pdata[i];
-        if (file->status.st_dev == status->st_dev && file->status.st_ino == status->st_ino) {
+        if (same_file(&file->status, status)) {
             g_ptr_array_add(attacher->files, g_ptr_array_steal_index(attacher->files, i));
             return true;
         }

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "daemon/privileges.h"
+#include "perfmap/files/descriptor.h"
 
 /* What the BPF program would say of it. */
 static struct producer_identity identity_of(pid_t pid, const struct process_identity *process) {
@@ -61,8 +62,7 @@ bool scan_processes(const struct attacher *attacher, int socket) {
 static bool shares_our_tmp(int root) {
     int tmp = open_in_root(root, "/tmp");
     struct stat theirs, ours;
-    return fstat(tmp, &theirs) == 0 && stat("/tmp", &ours) == 0 && theirs.st_dev == ours.st_dev &&
-           theirs.st_ino == ours.st_ino;
+    return fstat(tmp, &theirs) == 0 && stat("/tmp", &ours) == 0 && same_file(&theirs, &ours);
 }
 
 /* The daemon reads these files in its event loop, so a read must never block. That rules out FUSE,

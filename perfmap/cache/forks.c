@@ -1,11 +1,11 @@
 #include "perfmap/cache/forks.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "perfmap/base/buffer.h"
+#include "perfmap/files/descriptor.h"
 
 /* If the host has closed it, nothing more can be learned about the forks so far. */
 static bool has_memfd(struct forks *forks) {
@@ -18,9 +18,7 @@ static bool has_memfd(struct forks *forks) {
 static void *map_with_lock(struct forks *forks, uint64_t sequence) {
     if (!has_memfd(forks) && pm_file_wrap(&forks->memfd, memfd_create("perfmap", MFD_CLOEXEC)) < 0)
         return NULL;
-    char path[40];
-    snprintf(path, sizeof path, "/proc/thread-self/fd/%d", forks->memfd.fd);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = open(descriptor_path(forks->memfd.fd).text, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return NULL;
     struct flock lock = {.l_type = F_RDLCK, .l_start = (off_t)sequence, .l_len = 1};

@@ -2,9 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
+
+#include "perfmap/files/descriptor.h"
 
 #define READ_FLAGS (O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
@@ -26,10 +27,8 @@ int pm_leftover_open(const struct leftover *file) {
         return -1;
     struct stat status;
     if (fstat(handle, &status) == 0 && S_ISREG(status.st_mode) &&
-        status.st_dev == file->status.st_dev && status.st_ino == file->status.st_ino) {
-        char link[40];
-        snprintf(link, sizeof link, "/proc/thread-self/fd/%d", handle);
-        fd = open(link, READ_FLAGS);
+        same_file(&status, &file->status)) {
+        fd = open(descriptor_path(handle).text, READ_FLAGS);
         if (fd < 0 && errno == ENOENT) /* /proc is not mounted */
             fd = openat(file->folder, file->path, READ_FLAGS | O_NOFOLLOW);
     }

@@ -12,6 +12,7 @@
 
 #include "perfmap/base/clock.h"
 #include "perfmap/base/machine.h"
+#include "perfmap/files/descriptor.h"
 
 #define INITIAL_TIME_NAMESPACE 0xeffffffa /* the kernel fixes this inode number */
 
@@ -33,17 +34,18 @@ static void read_line(const char *path, char *line, size_t size) {
     line[length < 0 ? 0 : length] = '\0';
 }
 
+/* "PID (NAME) STATE PARENT ...", where the name may hold anything, parentheses too. */
+const char *pm_stat_field(const char *line, enum stat_field wanted) {
+    const char *at = strrchr(line, ')');
+    for (enum stat_field field = STAT_STATE; at && field <= wanted; field++)
+        at = strchr(at + 1, ' ');
+    return at ? at + 1 : NULL;
+}
+
 static uint64_t start_ticks(void) {
-    enum {
-        COMMAND_FIELD = 2,
-        START_FIELD = 22
-    };
     char line[1024];
     read_line("/proc/self/stat", line, sizeof line);
-    const char *at = strrchr(line, ')');
-    for (int field = COMMAND_FIELD; at && field < START_FIELD; field++)
-        at = strchr(at + 1, ' ');
-    return at ? strtoull(at, NULL, 10) : 0;
+    return strtoull(pm_stat_field(line, STAT_START_TIME) ?: "", NULL, 10);
 }
 
 /* AT_RANDOM differs for each exec. It seeds the stack canary, so only a hash of it is stored. */
@@ -55,8 +57,7 @@ static uint32_t exec_id(void) {
     return (uint32_t)(digest >> 32);
 }
 
-/* Its inode number, or 0 with errno. */
-static uint64_t namespace_of(const char *folder, const char *kind) {
+uint64_t pm_process_namespace(const char *folder, const char *kind) {
     char path[64];
     snprintf(path, sizeof path, "%s/ns/%s", folder, kind);
     struct stat status;
@@ -67,13 +68,14 @@ static uint64_t namespace_of(const char *folder, const char *kind) {
 static int64_t offset_in(char *line) {
     char *at = line + strcspn(line, " ");
     int64_t seconds = strtoll(at, &at, 10);
-    return seconds * (int64_t)NS_PER_SECOND + strtoll(at, NULL, 10);
+    return seconds * NS_PER_SECOND + strtoll(at, NULL, 10);
 }
 
 struct time_offsets pm_process_time_offsets(const char *folder) {
-    uint64_t own = namespace_of(folder, "time");
+    uint64_t own = pm_process_namespace(folder, "time");
     if (!own) /* An older kernel has no time namespaces, but has the others. */
-        return (struct time_offsets){.known = errno == ENOENT && namespace_of(folder, "mnt")};
+        return (struct time_offsets){.known =
+                                         errno == ENOENT && pm_process_namespace(folder, "mnt")};
     if (own == INITIAL_TIME_NAMESPACE)
         return (struct time_offsets){.known = true};
     /* The file describes the namespace of future children, which unshare makes another. */
@@ -81,7 +83,7 @@ struct time_offsets pm_process_time_offsets(const char *folder) {
     snprintf(path, sizeof path, "%s/timens_offsets", folder);
     read_line(path, text, sizeof text);
     char *second = strchr(text, '\n');
-    if (!second || own != namespace_of(folder, "time_for_children"))
+    if (!second || own != pm_process_namespace(folder, "time_for_children"))
         return (struct time_offsets){0};
     return (struct time_offsets){true, offset_in(text), offset_in(second)};
 }
@@ -93,7 +95,7 @@ void pm_process_describe(struct perfmap_journal_header *header) {
     header->boottime_offset_ns = offsets.boottime_ns;
     header->pid = (uint32_t)getpid();
     header->exec_id = exec_id();
-    header->pid_namespace = namespace_of("/proc/self", "pid");
+    header->pid_namespace = pm_process_namespace("/proc/self", "pid");
     header->start_ticks = start_ticks();
     header->machine = ELF_MACHINE;
     read_line("/proc/sys/kernel/random/boot_id", header->boot_id, sizeof header->boot_id);
@@ -136,8 +138,7 @@ enum other_writer pm_process_other_writer(int own) {
     for (const struct dirent *entry;
          worst != WRITER_OVERWRITES && (entry = readdir(descriptors));) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
-        if (fd == own || fstat(fd, &theirs) < 0 || theirs.st_ino != ours.st_ino ||
-            theirs.st_dev != ours.st_dev)
+        if (fd == own || fstat(fd, &theirs) < 0 || !same_file(&theirs, &ours))
             continue;
         int flags = fcntl(fd, F_GETFL);
         /* Another copy of this library stops appending for a moment to void a line. */

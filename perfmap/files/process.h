@@ -11,9 +11,19 @@ struct time_offsets {
     int64_t monotonic_ns;
     int64_t boottime_ns;
 };
-/* `folder` is a process's in /proc. Programs get this by linking the CMake target perfmap_formats.
- */
+/* Numbered as in proc(5). */
+enum stat_field {
+    STAT_STATE = 3,
+    STAT_PARENT = 4,
+    STAT_START_TIME = 22,
+    STAT_START_STACK = 28,
+};
+
+/* Programs get these three by linking the CMake target perfmap_formats. `folder` is a process's in
+ * /proc. A namespace is its inode number, or 0 with errno. A field is NULL if the line lacks it. */
 struct time_offsets pm_process_time_offsets(const char *folder);
+uint64_t pm_process_namespace(const char *folder, const char *kind);
+const char *pm_stat_field(const char *line, enum stat_field wanted);
 
 uint64_t pm_process_random_id(void);
 /* Fills in the members that say whose journal it is. */

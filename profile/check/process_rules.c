@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/paths.h"
+#include "perfmap/files/descriptor.h"
 #include "profile/check/checker.h"
 #include "profile/formats/jitdump_records.h"
 
@@ -17,8 +18,7 @@ void check_map_file(struct checker *checker) {
     }
     g_autofree char *expected = g_strdup_printf("/tmp/perf-%d.map", pid);
     struct stat status;
-    if (stat(expected, &status) < 0 || status.st_ino != checker->status.st_ino ||
-        status.st_dev != checker->status.st_dev) {
+    if (stat(expected, &status) < 0 || !same_file(&status, &checker->status)) {
         checker_report(checker, RULE_MAP_PATH, WHOLE_FILE, "the file is not %s", expected);
         return;
     }

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "perfmap/files/descriptor.h"
 #include "profile/runtimes/names.h"
 
 static const struct {
@@ -55,8 +56,7 @@ static void start_over(struct code_reader *reader) {
 
 bool code_reader_open(struct code_reader *reader, int fd) {
     struct stat old, new;
-    if (fstat(reader->window.fd, &old) == 0 && fstat(fd, &new) == 0 && old.st_dev == new.st_dev &&
-        old.st_ino == new.st_ino) {
+    if (fstat(reader->window.fd, &old) == 0 && fstat(fd, &new) == 0 && same_file(&old, &new)) {
         close(fd);
         return false;
     }

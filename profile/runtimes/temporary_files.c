@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
+#include "perfmap/files/descriptor.h"
 #include "perfmap/files/leftover.h"
 
 struct item {
@@ -35,10 +36,6 @@ struct temporary_files *temporary_files_new(void) {
     files->held_folders = g_array_new(FALSE, FALSE, sizeof(struct held_folder));
     files->strings = g_string_chunk_new(1024);
     return files;
-}
-
-static bool same_file(const struct stat *a, const struct stat *b) {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 static int hold_folder(struct temporary_files *files, const char *path, const struct stat *status) {
