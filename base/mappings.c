@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 
 static void clear_mapping(gpointer mapping) {
     g_free(((struct process_mapping *)mapping)->path);
@@ -25,8 +26,8 @@ static struct process_mapping parse_mapping(char *at) {
     mapping.device = makedev(major_number, minor_number);
     mapping.inode = strtoull(at, &at, 10);
     at += strspn(at, " ");
-    mapping.deleted = g_str_has_suffix(at, DELETED_SUFFIX);
-    mapping.path = g_strndup(at, strlen(at) - (mapping.deleted ? strlen(DELETED_SUFFIX) : 0));
+    mapping.deleted = cut_suffix(at, DELETED_SUFFIX);
+    mapping.path = g_strdup(at);
     return mapping;
 }
 
@@ -44,6 +45,19 @@ GArray *process_mappings(pid_t pid, GError **error) {
     return mappings;
 }
 
+static int compare_with_mapping(const void *key, const void *element) {
+    uint64_t address = *(const uint64_t *)key;
+    const struct process_mapping *mapping = element;
+    return address < mapping->start ? -1 : address >= mapping->end;
+}
+
+const struct process_mapping *mapping_covering(const GArray *mappings, uint64_t address) {
+    if (!mappings || !mappings->len)
+        return NULL;
+    return bsearch(&address, mappings->data, mappings->len, sizeof(struct process_mapping),
+                   compare_with_mapping);
+}
+
 char *process_descriptor_for(pid_t pid, const struct process_mapping *mapping) {
     g_autofree char *folder = process_path(process_live_thread(pid), "fd");
     g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
@@ -58,12 +72,17 @@ char *process_descriptor_for(pid_t pid, const struct process_mapping *mapping) {
 }
 
 bool mapping_is_anonymous(const char *path) {
-    static const char *const prefixes[] = {"//anon",    "[heap]",         "[stack",
-                                           "/dev/zero", "/anon_hugepage", "/SYSV"};
-    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (g_str_has_prefix(path, prefixes[i]))
-            return true;
-    return !*path;
+    static const char *const prefixes[] = {"//anon",         "[heap]", "[stack", "/dev/zero",
+                                           "/anon_hugepage", "/SYSV",  NULL};
+    return !*path || has_any_prefix(path, prefixes);
+}
+
+/* Shared memory and memfds hold generated code too, although perf reads no map for them. */
+bool mapping_holds_no_file(const char *path) {
+    static const char *const prefixes[] = {"[anon", "/memfd:", "/dev/shm/", "/dev/hugepages/",
+                                           NULL};
+    return mapping_is_anonymous(path) || has_any_prefix(path, prefixes) ||
+           strstr(path, "/libhugetlbfs.tmp.");
 }
 
 static int open_in_process(pid_t pid, const char *path, struct stat *status, GError **error) {

@@ -1,10 +1,10 @@
 #include "base/paths.h"
 
-#include <string.h>
 #include <stubscope/journal.h>
 #include <unistd.h>
 
 #include "base/mappings.h"
+#include "base/text.h"
 
 pid_t pid_in_path(const char *path, enum file_kind kind) {
     struct file_name name = pm_file_name_parse(path);
@@ -17,10 +17,9 @@ char *file_path(const char *folder, struct file_name name) {
 
 char *lasting_path(const char *mapped) {
     char *path = g_strdup(mapped);
-    if (g_str_has_suffix(path, DELETED_SUFFIX))
-        path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
+    cut_suffix(path, DELETED_SUFFIX);
     if (pm_file_name_parse(path).is_draft)
-        path[strlen(path) - strlen(PERFMAP_DRAFT_SUFFIX)] = '\0';
+        cut_suffix(path, PERFMAP_DRAFT_SUFFIX);
     return path;
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 struct common_options common_options;
 
@@ -34,6 +35,14 @@ bool parse_pid(const char *text, pid_t *pid, GError **error) {
 gboolean store_pid_option(G_GNUC_UNUSED const char *option, const char *value,
                           G_GNUC_UNUSED gpointer unused, GError **error) {
     return parse_pid(value, &common_options.pid, error);
+}
+
+gboolean store_duration_option(G_GNUC_UNUSED const char *option, const char *value,
+                               G_GNUC_UNUSED gpointer unused, GError **error) {
+    double *seconds = &common_options.duration_seconds;
+    return (parse_seconds(value, seconds) && *seconds > 0) ||
+           fail_with(error, ERROR_MALFORMED,
+                     "--duration takes a number of seconds above 0, not '%s'", value);
 }
 
 /* GLib leaves "--" in place when an operand after it begins with a dash. */

@@ -32,17 +32,25 @@ struct command {
 /* Options that mean the same everywhere. A command lists those that it takes. */
 struct common_options {
     gboolean json;
-    pid_t pid;    /* 0 without -p */
-    char *socket; /* NULL without --socket */
+    pid_t pid;               /* 0 without -p */
+    char *socket;            /* NULL without --socket */
+    double duration_seconds; /* 0 without --duration */
 };
 extern struct common_options common_options;
 
 gboolean store_pid_option(const char *option, const char *value, gpointer unused, GError **error);
+gboolean store_duration_option(const char *option, const char *value, gpointer unused,
+                               GError **error);
 
 #define OPTION_JSON \
     { "json", 0, 0, G_OPTION_ARG_NONE, &common_options.json, "Print one JSON object a line", NULL }
 #define OPTION_PID(help) \
     { "pid", 'p', 0, G_OPTION_ARG_CALLBACK, (gpointer)store_pid_option, (help), "PID" }
+#define OPTION_DURATION(help)                                                               \
+    {                                                                                       \
+        "duration", 'd', 0, G_OPTION_ARG_CALLBACK, (gpointer)store_duration_option, (help), \
+            "SECONDS"                                                                       \
+    }
 #define OPTION_SOCKET                                                  \
     {                                                                  \
         "socket", 0, 0, G_OPTION_ARG_FILENAME, &common_options.socket, \

@@ -1,5 +1,6 @@
 #include "daemon/options.h"
 
+#include "base/text.h"
 #include "daemon/publishing_options.h"
 #include "perfmap/base/byte_size.h"
 
@@ -48,11 +49,9 @@ static bool parse_times(struct options *options, GError **error) {
     if (given.keep &&
         !g_ascii_string_to_unsigned(given.keep, 10, 1, YEAR_SECONDS, &options->keep_seconds, NULL))
         return refuse_option(error, "--keep", given.keep, "whole seconds, from 1 to a year's");
-    if (!given.workload)
-        return true;
-    char *end;
-    options->workload_seconds = g_ascii_strtod(given.workload, &end);
-    if (*end || !(options->workload_seconds > 0 && options->workload_seconds <= YEAR_SECONDS))
+    double *seconds = &options->workload_seconds;
+    if (given.workload &&
+        (!parse_seconds(given.workload, seconds) || *seconds == 0 || *seconds > YEAR_SECONDS))
         return refuse_option(error, "--workload", given.workload, "a positive number of seconds");
     return true;
 }

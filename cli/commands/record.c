@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -24,16 +23,6 @@ static gboolean store_frequency(const char *option, const char *value, G_GNUC_UN
         return fail_with(error, ERROR_MALFORMED,
                          "%s takes a whole number of samples a second, not '%s'", option, value);
     recording.frequency = (unsigned)frequency;
-    return TRUE;
-}
-
-static gboolean store_duration(const char *option, const char *value, G_GNUC_UNUSED gpointer data,
-                               GError **error) {
-    char *end;
-    recording.duration_seconds = g_ascii_strtod(value, &end);
-    if (*end || !isfinite(recording.duration_seconds) || recording.duration_seconds <= 0)
-        return fail_with(error, ERROR_MALFORMED, "%s takes a number of seconds above 0, not '%s'",
-                         option, value);
     return TRUE;
 }
 
@@ -81,6 +70,7 @@ static enum exit_status run(int count, char **operands) {
 
     recording.command = count > 0 ? operands : NULL;
     recording.pid = common_options.pid;
+    recording.duration_seconds = common_options.duration_seconds;
     recording.leave_runtimes_alone = leave_runtimes_alone;
     /* A command may be showing a prompt, which a progress line would cover. */
     recording.progress = recording.command ? NULL : show_progress;
@@ -111,8 +101,7 @@ const struct command command_record = {
             OPTION_PID("Sample this process, with its threads and children"),
             {"frequency", 'F', 0, G_OPTION_ARG_CALLBACK, (gpointer)store_frequency,
              "Samples a second of processor time (" G_STRINGIFY(DEFAULT_FREQUENCY) ")", "HZ"},
-            {"duration", 'd', 0, G_OPTION_ARG_CALLBACK, (gpointer)store_duration,
-             "Stop after this long, and end the command", "SECONDS"},
+            OPTION_DURATION("Stop after this long, and end the command"),
             {"no-publish", 0, 0, G_OPTION_ARG_NONE, &leave_runtimes_alone,
              "Do not make runtimes publish their code", NULL},
             OPTIONS_REPORT,

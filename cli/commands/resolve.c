@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "cli/ask.h"
 #include "cli/process_code.h"
 #include "daemon/items.h"
@@ -52,9 +53,8 @@ static json_t *request_for(const uint64_t *addresses, int count, uint64_t time) 
 }
 
 static bool parse_time(const char *text, uint64_t *time) {
-    char *end;
-    double seconds = g_ascii_strtod(text, &end);
-    if (end == text || *end || !(seconds >= 0 && seconds < LATEST_SECOND))
+    double seconds;
+    if (!parse_seconds(text, &seconds) || seconds >= LATEST_SECOND)
         return false;
     *time = clock_from_local((uint64_t)(seconds * NS_PER_SECOND), clock_own_offsets().monotonic);
     return true;

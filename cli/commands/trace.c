@@ -13,19 +13,16 @@
 #include "cli/trace/uprobes.h"
 #include "jvmti/attach/attach.h"
 #include "profile/record/stop_signals.h"
+#include "profile/runtimes/names.h"
 
 #define FOLLOW_INTERVAL_MS 5
 #define LIVE_INTERVAL_NS 500000000
 
-static struct {
-    double duration_seconds;
-    gboolean latency, probes;
-} given = {.duration_seconds = INFINITY};
+static struct { gboolean latency, probes; } given;
 
 static const GOptionEntry options[] = {
     OPTION_PID("The process to trace"),
-    {"duration", 'd', 0, G_OPTION_ARG_DOUBLE, &given.duration_seconds,
-     "Stop after this long, and not only at Ctrl-C", "SECONDS"},
+    OPTION_DURATION("Stop after this long, and not only at Ctrl-C"),
     {"latency", 0, 0, G_OPTION_ARG_NONE, &given.latency,
      "Add histograms for the symbols that are safe for a return probe", NULL},
     {"probes", 0, 0, G_OPTION_ARG_NONE, &given.probes,
@@ -40,19 +37,17 @@ enum end_cause {
     ENDINGS,
 };
 
-static bool maps_file(const GArray *mappings, const char *name) {
-    for (unsigned i = 0; i < mappings->len; i++)
-        if (g_str_has_suffix(g_array_index(mappings, struct process_mapping, i).path, name))
-            return true;
-    return false;
-}
-
 static bool prepare_jvm(struct trace_options *wanted, GError **error) {
     g_autoptr(GArray) mappings = process_mappings(wanted->pid, error);
     if (!mappings)
         return false;
-    wanted->hotspot = maps_file(mappings, "/libjvm.so");
-    if (!given.probes && (!wanted->hotspot || maps_file(mappings, JVM_AGENT_NAME)))
+    bool has_agent = false;
+    for (unsigned i = 0; i < mappings->len; i++) {
+        const char *path = g_array_index(mappings, struct process_mapping, i).path;
+        wanted->hotspot |= is_jvm_library(path);
+        has_agent |= g_str_has_suffix(path, JVM_AGENT_NAME);
+    }
+    if (!given.probes && (!wanted->hotspot || has_agent))
         return true;
     g_auto(GStrv) messages =
         jvm_attach(wanted->pid, &(struct jvm_attach_options){.probes = given.probes}, error);
@@ -112,7 +107,7 @@ static bool follow(struct tracer *tracer, struct pollfd endings[ENDINGS], GError
     for (bool ended = false; ok && !ended;) {
         ended = poll(endings, ENDINGS, FOLLOW_INTERVAL_MS) > 0;
         uint64_t now = clock_now_ns();
-        ended |= (double)(now - start) >= given.duration_seconds * 1e9;
+        ended |= (double)(now - start) >= (common_options.duration_seconds ?: INFINITY) * 1e9;
         ok = tracer_follow(tracer, ended, error);
         if (live && now - shown > LIVE_INTERVAL_NS) {
             g_autoptr(GArray) rows = tracer_rows(tracer);
@@ -128,8 +123,6 @@ static bool follow(struct tracer *tracer, struct pollfd endings[ENDINGS], GError
 static enum exit_status run(G_GNUC_UNUSED int count, char **patterns) {
     if (!common_options.pid)
         return fail_usage("trace needs -p PID");
-    if (!(given.duration_seconds > 0))
-        return fail_usage("--duration takes a number of seconds above 0");
     struct trace_options wanted = {common_options.pid, patterns, .latency = given.latency};
     struct pollfd endings[ENDINGS] = {
         [END_OF_PROCESS] = {pidfd_open(wanted.pid, 0), .events = POLLIN}};

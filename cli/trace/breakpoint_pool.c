@@ -48,12 +48,8 @@ static uint64_t entry_of(struct process_code *code, uint64_t address) {
 }
 
 static bool is_executable(const GArray *mappings, uint64_t address) {
-    for (unsigned i = 0; mappings && i < mappings->len; i++) {
-        const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
-        if (address >= mapping->start && address < mapping->end)
-            return mapping->executable;
-    }
-    return false;
+    const struct process_mapping *mapping = mapping_covering(mappings, address);
+    return mapping && mapping->executable;
 }
 
 void pool_add(struct breakpoint_pool *pool, struct process_code *code, GPtrArray *sites) {

@@ -57,12 +57,10 @@ static void detach(void *element) {
 static void read_mapped_identity(struct attached_file *file) {
     void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, file->fd, 0);
     g_autoptr(GArray) mappings = process_mappings(getpid(), NULL);
-    for (unsigned i = 0; mappings && i < mappings->len; i++) {
-        const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
-        if (mapping->start == (uintptr_t)page) {
-            file->mapped_device = mapping->device;
-            file->mapped_inode = mapping->inode;
-        }
+    const struct process_mapping *mapping = mapping_covering(mappings, (uintptr_t)page);
+    if (mapping) {
+        file->mapped_device = mapping->device;
+        file->mapped_inode = mapping->inode;
     }
     munmap(page, 1);
 }

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "profile/check/checker.h"
 #include "profile/formats/jitdump_records.h"
 #include "profile/formats/journal_reader.h"
@@ -93,7 +94,7 @@ static const char *identify_other_format(int fd) {
     ssize_t size = pread(fd, head, sizeof head - 1, 0);
     if (g_str_has_prefix(head, PERFMAP_JOURNAL_MAGIC))
         return "a journal";
-    if (g_str_has_prefix(head, "\xff\xfe") || g_str_has_prefix(head, "\xfe\xff"))
+    if (is_utf16(head))
         return "UTF-16 text";
     if (size > 0 && strlen(head) < (size_t)size && !strchr(head, ' '))
         return "binary data";

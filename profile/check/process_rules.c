@@ -1,6 +1,5 @@
 /* The rules about a file's path and owner, and the mappings of the process that writes it. */
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,7 +15,7 @@ void check_map_file(struct checker *checker) {
         checker_report(checker, RULE_MAP_PATH, WHOLE_FILE, "the file is not named perf-PID.map");
         return;
     }
-    g_autofree char *expected = g_strdup_printf("/tmp/perf-%d.map", pid);
+    g_autofree char *expected = file_path("/tmp", (struct file_name){FILE_PERF_MAP, .pid = pid});
     struct stat status;
     if (stat(expected, &status) < 0 || !same_file(&status, &checker->status)) {
         checker_report(checker, RULE_MAP_PATH, WHOLE_FILE, "the file is not %s", expected);
@@ -74,18 +73,8 @@ void check_dump_file(struct checker *checker, pid_t writer) {
     check_marker(checker, writer);
 }
 
-static int compare_with_mapping(const void *key, const void *element) {
-    uint64_t address = *(const uint64_t *)key;
-    const struct process_mapping *mapping = element;
-    return address < mapping->start ? -1 : address >= mapping->end;
-}
-
 void check_entry_mapping(struct checker *checker, uint64_t position, uint64_t address) {
-    if (!checker->mappings || !checker->mappings->len)
-        return;
-    const struct process_mapping *mapping =
-        bsearch(&address, checker->mappings->data, checker->mappings->len, sizeof *mapping,
-                compare_with_mapping);
+    const struct process_mapping *mapping = mapping_covering(checker->mappings, address);
     if (!mapping || mapping_is_anonymous(mapping->path))
         return;
     bool has_no_symbols =

@@ -63,8 +63,7 @@ static int open_if_own(struct code_source *source, int root, const char *path, e
         return fd;
     if (fd >= 0 || exists_in_root(root, path))
         *fault = fd >= 0 ? CAUSE_STALE_MAP : CAUSE_PUBLISHED_UNREADABLE;
-    if (fd >= 0)
-        close(fd);
+    close_if_open(fd);
     return -1;
 }
 
@@ -260,8 +259,7 @@ static GArray *left_journals(pid_t pid) {
             g_array_append_val(journals, journal);
         else
             clear_left_journal(&journal);
-        if (fd >= 0)
-            close(fd);
+        close_if_open(fd);
     }
     g_array_sort(journals, earliest_first);
     return journals;

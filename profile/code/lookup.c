@@ -24,7 +24,7 @@ static bool must_wait(const struct search *search) {
 
 static void note_miss(struct search *search, const struct code_source *source, enum cause cause) {
     struct code_match *miss = &search->miss;
-    if (miss->cause <= CAUSE_NOT_IN_PUBLISHED && cause > miss->cause) {
+    if (cause_gives_way(miss->cause, cause)) {
         miss->cause = cause;
         miss->source = source;
     }

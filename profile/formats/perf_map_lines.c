@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "base/text.h"
 
 struct scanner {
     const char *at;

@@ -1,6 +1,8 @@
 /* Why an address has no name, or more than one. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Up to CAUSE_NOT_IN_PUBLISHED, each tells more than the one before it. */
 enum cause {
     CAUSE_NONE,
@@ -29,3 +31,8 @@ enum cause {
 /* For messages: what went wrong, and what the user can do about it. */
 const char *cause_text(enum cause cause);
 const char *cause_remedy(enum cause cause);
+
+/* Whether a lookup that has found no name for the one cause should report the other instead. */
+static inline bool cause_gives_way(enum cause cause, enum cause other) {
+    return cause <= CAUSE_NOT_IN_PUBLISHED && other > cause;
+}

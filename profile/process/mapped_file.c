@@ -58,12 +58,10 @@ static int open_while_mapped(const struct mapped_file *file, uint64_t start) {
      * process may still lead to it. */
     bool path_may_differ = file->root != AT_FDCWD || file->is_image;
     g_autoptr(GArray) mappings = process_mappings(file->pid, NULL);
-    for (unsigned i = 0; mappings && i < mappings->len; i++) {
-        const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
-        if (mapping->start == start && (mapping->deleted || path_may_differ))
-            return keep_if_same_inode(file, process_open_mapped(file->pid, mapping, NULL));
-    }
-    return -1;
+    const struct process_mapping *mapping = mapping_covering(mappings, start);
+    if (!mapping || mapping->start != start || !(mapping->deleted || path_may_differ))
+        return -1;
+    return keep_if_same_inode(file, process_open_mapped(file->pid, mapping, NULL));
 }
 
 /* When the file now at the path was made, if that was during a saved recording and after the

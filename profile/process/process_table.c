@@ -10,6 +10,7 @@
 #include "profile/process/remapped_text.h"
 #include "profile/process/root_cache.h"
 #include "profile/process/threads.h"
+#include "profile/runtimes/names.h"
 
 /* A process's start is known to a clock tick, and a recording's to a second. */
 #define START_SLACK_US G_USEC_PER_SEC
@@ -203,7 +204,7 @@ static void apply_mapping(struct process_table *table, struct task_event event) 
         notice_generator(table, process, &event, is_published);
     if (is_published)
         return;
-    process->is_jvm |= g_str_has_suffix(path, "/libjvm.so");
+    process->is_jvm |= is_jvm_library(path);
     if (g_str_has_suffix(path, "/libperf-jvmti.so"))
         process->code->stamp_delay = JVMTI_DELAY_NS;
     /* A 32-bit process has another vDSO than ours. */

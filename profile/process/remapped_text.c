@@ -4,13 +4,6 @@
 
 #include "base/file.h"
 
-/* Shared memory and memfds hold generated code too, although perf reads no map for them. */
-bool mapping_holds_no_file(const char *path) {
-    return mapping_is_anonymous(path) || g_str_has_prefix(path, "[anon") ||
-           g_str_has_prefix(path, "/memfd:") || g_str_has_prefix(path, "/dev/shm/") ||
-           g_str_has_prefix(path, "/dev/hugepages/") || strstr(path, "/libhugetlbfs.tmp.");
-}
-
 static const struct process_mapping *mapping_at(const GArray *mappings, guint index) {
     return &g_array_index(mappings, struct process_mapping, index);
 }

@@ -5,9 +5,6 @@
 
 #include "profile/process/recorded_process.h"
 
-/* Whether a mapping of this name is of memory, rather than of a file that has names. */
-bool mapping_holds_no_file(const char *path);
-
 /* The copies that /proc/PID/maps shows, as an array of struct process_mapping that maps their files
  * there. The paths belong to `mappings`. */
 GArray *remapped_text_in(pid_t pid, const GArray *mappings);

@@ -47,3 +47,7 @@ char *function_of(const char *symbol) {
     struct parsed_name name = parse_name(symbol);
     return g_strndup(name.function, (size_t)(name.function_end - name.function));
 }
+
+bool is_jvm_library(const char *path) {
+    return file_name_matches(path, runtime_java.files);
+}

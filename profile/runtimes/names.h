@@ -49,3 +49,6 @@ bool frame_name_lists_inlined_calls(const char *name);
 
 /* Whether this semicolon is part of the name, as in "LOuter;::run", and separates no frames. */
 bool name_includes_semicolon(const char *name, const char *semicolon);
+
+/* Whether a process that maps this file is a JVM. */
+bool is_jvm_library(const char *path);

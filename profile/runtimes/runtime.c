@@ -6,6 +6,7 @@
 
 #include "base/mappings.h"
 #include "base/paths.h"
+#include "base/text.h"
 
 #define SAMPLES_THAT_MATTER 100
 #define WORD_SEPARATORS " \t\n\"';"
@@ -30,8 +31,7 @@ static bool matches(const char *text, const char *patterns) {
 
 bool file_name_matches(const char *path, const char *patterns) {
     g_autofree char *name = g_path_get_basename(path);
-    if (g_str_has_suffix(name, DELETED_SUFFIX))
-        *strrchr(name, ' ') = '\0';
+    cut_suffix(name, DELETED_SUFFIX);
     return matches(name, patterns);
 }
 

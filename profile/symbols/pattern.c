@@ -184,8 +184,7 @@ static size_t distance_to(const char *typed, const char *name) {
 static GPtrArray *nearest_names(struct pattern *pattern, const GPtrArray *symbols) {
     GPtrArray *nearest = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *typed = g_strdup(pattern->text + strspn(pattern->text, WILDCARDS));
-    if (g_str_has_suffix(typed, "*"))
-        *strrchr(typed, '*') = '\0';
+    cut_suffix(typed, "*");
     if (!*typed || strlen(typed) > SUGGESTED_LENGTH_MAX)
         return nearest;
     size_t least = G_MAXSIZE - 1;

@@ -169,7 +169,7 @@ static struct code_match find_in_lineage(struct symbolizer *symbolizer,
         }
         if (match.conclusive)
             return match;
-        if (miss.cause <= CAUSE_NOT_IN_PUBLISHED && match.cause > miss.cause)
+        if (cause_gives_way(miss.cause, match.cause))
             miss = match;
         /* The parent's map also has what it made after the fork, in memory that is not shared. */
         query.without_perf_map |=

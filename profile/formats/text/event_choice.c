@@ -3,25 +3,20 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 enum {
     MAX_EVENTS_LISTED = 16
 };
 
 /* Intel's cpu_core, cpu_atom and cpu_lowpower, and Arm's big and little cores. */
-static bool has_core_pmu(const char *event) {
-    static const char *const prefixes[] = {"cpu_", "armv8_", "armv9_", "apple_"};
-    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (g_str_has_prefix(event, prefixes[i]))
-            return true;
-    return false;
-}
+static const char *const core_pmus[] = {"cpu_", "armv8_", "armv9_", "apple_", NULL};
 
 /* The name without a hybrid processor's PMU, for g_free: "cycles:u" for "cpu_atom/cycles/u" and for
  * "cpu_core/cycles:u/". Any other name is copied. */
 static char *without_core_pmu(const char *event) {
     const char *open = strchr(event, '/'), *close = strrchr(event, '/');
-    if (open == close || !has_core_pmu(event))
+    if (open == close || !has_any_prefix(event, core_pmus))
         return g_strdup(event);
     const char *modifiers = close + 1 + (close[1] == ':');
     return g_strdup_printf("%.*s%s%s", (int)(close - open - 1), open + 1, *modifiers ? ":" : "",

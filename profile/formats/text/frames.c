@@ -9,13 +9,6 @@
 #define FIRST_KERNEL_ADDRESS UINT64_C(0xff00000000000000)
 #define RUST_HASH "::h0123456789abcdef"
 
-static bool has_any_prefix(const char *text, const char *const *prefixes) {
-    for (; *prefixes; prefixes++)
-        if (**prefixes == *text && g_str_has_prefix(text, *prefixes))
-            return true;
-    return false;
-}
-
 static bool is_kernel_file(const char *path) {
     static const char *const kernels[] = {"[kernel", "[guest.kernel", "vmlinux", NULL};
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
@@ -24,7 +17,6 @@ static bool is_kernel_file(const char *path) {
 }
 
 static enum code_origin origin_of(const struct text_frame *frame) {
-    static const char *const memory[] = {"/dev/shm/", "/memfd:", "[anon", "[JIT]", NULL};
     const char *path = frame->module ?: UNKNOWN_FRAME_NAME;
     /* An unwinder that fails ends the chain with -1. */
     bool has_kernel_address = frame->address >= FIRST_KERNEL_ADDRESS &&
@@ -36,7 +28,7 @@ static enum code_origin origin_of(const struct text_frame *frame) {
     enum file_kind kind = pm_file_name_parse(path).kind;
     if (kind == FILE_PERF_MAP)
         return ORIGIN_PERF_MAP;
-    bool is_memory = mapping_is_anonymous(path) || has_any_prefix(path, memory);
+    bool is_memory = mapping_holds_no_file(path) || g_str_has_prefix(path, "[JIT]");
     return is_memory || kind == FILE_IMAGE || kind == FILE_INJECTED ? ORIGIN_GENERATED
                                                                     : ORIGIN_FILE;
 }
@@ -68,13 +60,6 @@ static void cut_offset(char *text) {
     char *offset = find_offset(text, text + strlen(text));
     if (offset)
         *offset = '\0';
-}
-
-bool cut_suffix(char *text, const char *suffix) {
-    bool has_suffix = g_str_has_suffix(text, suffix);
-    if (has_suffix)
-        text[strlen(text) - strlen(suffix)] = '\0';
-    return has_suffix;
 }
 
 void text_frame_split(struct text_frame *frame, bool expect_module) {

@@ -2,6 +2,7 @@
  * would give, as far as the text has the information. */
 #pragma once
 
+#include "base/text.h"
 #include "profile/formats/text/lines.h"
 
 enum code_origin {
@@ -20,9 +21,6 @@ struct text_frame {
     enum code_origin origin; /* set by the split, unless a reader knows it to be the kernel */
     bool inlined;
 };
-
-/* Returns whether the text had it. */
-bool cut_suffix(char *text, const char *suffix);
 
 /* The "(" of what may be a closing "(MODULE)", or NULL. */
 char *find_module(const char *text);

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLOCK_SIZE (1 << 16)
 #define MAX_TOTAL_WEIGHT 0x1p53
 
@@ -96,7 +96,7 @@ static void refuse_binary(struct lines *lines) {
     const char *start = lines->buffer->str;
     const char *what = "is not text, and not a perf.data file; pprof is not an input, and of "
                        "compressed files only gzip's are";
-    if (g_str_has_prefix(start, "\xff\xfe") || g_str_has_prefix(start, "\xfe\xff"))
+    if (is_utf16(start))
         what = "is UTF-16 text: convert it with 'iconv -f utf-16 -t utf-8'";
     fail_with(&lines->failure, ERROR_UNSUPPORTED, "%s %s", lines->name, what);
 }
