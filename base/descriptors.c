@@ -7,6 +7,12 @@ void close_if_open(int fd) {
         close(fd);
 }
 
+void close_all(GArray *fds) {
+    for (unsigned i = 0; i < fds->len; i++)
+        close(g_array_index(fds, int, i));
+    g_array_set_size(fds, 0);
+}
+
 struct rlimit raise_descriptor_limit(void) {
     struct rlimit old = {0};
     if (getrlimit(RLIMIT_NOFILE, &old) == 0)

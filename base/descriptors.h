@@ -1,10 +1,13 @@
 /* Our own file descriptors, and their limit. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <sys/resource.h>
 
 void close_if_open(int fd);
+/* Closes each of an array of int, and empties it. */
+void close_all(GArray *fds);
 
 /* To the hard limit. Returns the old one. */
 struct rlimit raise_descriptor_limit(void);

@@ -1,5 +1,6 @@
 #include "base/process.h"
 
+#include <errno.h>
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -18,6 +19,18 @@ bool process_is_running(pid_t pid) {
     bool running = poll(&exited, 1, 0) == 0;
     close(exited.fd);
     return running;
+}
+
+int process_open_pidfd(pid_t pid, GError **error) {
+    int fd = pidfd_open(pid, 0);
+    if (fd < 0 && errno == ESRCH)
+        fail_with(error, ERROR_SYSTEM, "there is no process %d", pid);
+    else if (fd < 0 && (errno == EINVAL || errno == ENOENT))
+        fail_with(error, ERROR_SYSTEM,
+                  "%d is a thread; give the id of its process (Tgid in /proc/%d/status)", pid, pid);
+    else if (fd < 0)
+        fail_with(error, ERROR_SYSTEM, "cannot watch process %d: %s", pid, g_strerror(errno));
+    return fd;
 }
 
 static bool has_memory(pid_t thread) {

@@ -8,6 +8,9 @@
 /* False for one that has exited, even if its parent has yet to wait for it. */
 bool process_is_running(pid_t pid);
 
+/* A pidfd, which polls readable once the process has exited; or -1. */
+int process_open_pidfd(pid_t pid, GError **error);
+
 /* /proc/PID shows no memory, root or descriptors once the main thread has exited, but /proc/THREAD
  * does. Gives `pid` itself unless that is so. */
 pid_t process_live_thread(pid_t pid);

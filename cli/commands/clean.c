@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/paths.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/upkeep/sweep.h"
@@ -93,7 +94,6 @@ static void sweep_default_folders(const struct sweep *sweep) {
 }
 
 static enum exit_status run(G_GNUC_UNUSED int count, G_GNUC_UNUSED char **operands) {
-    const char *chosen = given.dir ?: g_getenv("STUBSCOPE_DIR");
     if ((given.dir && !*given.dir) || (given.root && !*given.root))
         return fail_usage("a folder's name cannot be empty");
     if (given.root && !g_file_test(given.root, G_FILE_TEST_IS_DIR))
@@ -107,7 +107,9 @@ static enum exit_status run(G_GNUC_UNUSED int count, G_GNUC_UNUSED char **operan
     g_autoptr(Folder) tmp = open_system_folder("/tmp");
     const struct sweep sweep = {running, tmp, cutoff_ns, given.dry_run, report};
 
-    if (chosen && *chosen) {
+    bool is_default;
+    g_autofree char *chosen = published_folder(given.dir, &is_default);
+    if (!is_default) {
         g_autofree char *path = g_canonicalize_filename(chosen, NULL);
         g_autoptr(Folder) folder = folder_open(path);
         int cause = errno;

@@ -1,7 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <linux/perf_event.h>
 #include <stdio.h>
 #include <string.h>
 #include <stubscope/journal.h>
@@ -12,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/paths.h"
+#include "base/perf_event.h"
 #include "base/proc_files.h"
 #include "base/temporary.h"
 #include "bpf/entry_counters.h"
@@ -99,7 +99,7 @@ static void check_sampling(void) {
                                     .size = sizeof clock,
                                     .config = PERF_COUNT_SW_CPU_CLOCK,
                                     .exclude_kernel = 1};
-    int event = (int)syscall(SYS_perf_event_open, &clock, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    int event = open_perf_event(clock, 0, -1);
     if (event < 0) {
         report("sampling",
                forbids ? "lower perf_event_paranoid, or run as root"

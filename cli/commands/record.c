@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/out_of_memory.h"
+#include "cli/output.h"
 #include "cli/report.h"
 #include "profile/record/recorder.h"
 #include "profile/record/runner.h"
@@ -26,15 +27,10 @@ static gboolean store_frequency(const char *option, const char *value, G_GNUC_UN
     return TRUE;
 }
 
-static bool in_terminal_foreground(void) {
-    pid_t foreground = tcgetpgrp(STDERR_FILENO);
-    return isatty(STDERR_FILENO) && (foreground <= 0 || foreground == getpgrp());
-}
-
 /* Replaces the line of progress; "" removes it. */
 static void show_line(const char *text) {
     static int width;
-    if (!in_terminal_foreground() || (!*text && width == 0))
+    if (!in_terminal_foreground(STDERR_FILENO) || (!*text && width == 0))
         return;
     fprintf(stderr, "\r%-*s%s", width, text, *text ? "" : "\r");
     width = (int)strlen(text);
@@ -55,7 +51,7 @@ static void show_progress(enum recording_stage stage, double seconds, uint64_t s
 }
 
 static void show_waiting(void) {
-    if (in_terminal_foreground())
+    if (in_terminal_foreground(STDERR_FILENO))
         notice("waiting up to %d seconds for the command and its descendants to end (Ctrl-C kills "
                "them)",
                GRACE_SECONDS);

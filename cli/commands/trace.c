@@ -1,12 +1,11 @@
-#include <errno.h>
 #include <math.h>
 #include <poll.h>
 #include <stdio.h>
-#include <sys/pidfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/process.h"
 #include "cli/command.h"
 #include "cli/trace/display.h"
 #include "cli/trace/tracer.h"
@@ -124,17 +123,15 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **patterns) {
     if (!common_options.pid)
         return fail_usage("trace needs -p PID");
     struct trace_options wanted = {common_options.pid, patterns, .latency = given.latency};
+    g_autoptr(GError) error = NULL;
     struct pollfd endings[ENDINGS] = {
-        [END_OF_PROCESS] = {pidfd_open(wanted.pid, 0), .events = POLLIN}};
-    if (endings[END_OF_PROCESS].fd < 0)
-        return errno == ESRCH || errno == ENOENT || errno == EINVAL /* a thread's id */
-                   ? fail("there is no process %d", wanted.pid)
-                   : fail("cannot follow process %d: %s", wanted.pid, g_strerror(errno));
+        [END_OF_PROCESS] = {process_open_pidfd(wanted.pid, &error), .events = POLLIN}};
+    if (error)
+        return fail("%s", error->message);
     if (given.latency && return_probes_may_kill(wanted.pid))
         return fail("--latency could kill process %d, which has a seccomp filter; that needs Linux "
                     "6.12.14, 6.13.3 or later",
                     wanted.pid);
-    g_autoptr(GError) error = NULL;
     if (!prepare_jvm(&wanted, &error))
         return fail("%s", error->message);
     raise_descriptor_limit(); /* a BPF link takes one, and a breakpoint one for each thread */

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
-#include <linux/perf_event.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
+#include "base/perf_event.h"
 #include "base/proc_files.h"
 
 #define ATTEMPTS 20
@@ -29,13 +29,7 @@ static int open_event(pid_t thread, uint64_t address) {
         .inherit_thread = 1,
         .remove_on_exec = 1,
     };
-    return (int)syscall(SYS_perf_event_open, &attributes, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
-}
-
-static void close_events(GArray *events) {
-    for (unsigned i = 0; i < events->len; i++)
-        close(g_array_index(events, int, i));
-    g_array_set_size(events, 0);
+    return open_perf_event(attributes, thread, -1);
 }
 
 /* Returns an errno. */
@@ -66,7 +60,7 @@ struct breakpoint *breakpoint_set(pid_t pid, uint64_t address) {
     *breakpoint = (struct breakpoint){g_array_new(FALSE, FALSE, sizeof(int)), true};
     int error = 0;
     for (int i = 0; i < ATTEMPTS && breakpoint->may_miss_threads && !error; i++) {
-        close_events(breakpoint->events);
+        close_all(breakpoint->events);
         g_autoptr(GArray) threads = threads_of(pid);
         error = open_events(breakpoint->events, threads, address);
         breakpoint->may_miss_threads = has_new_thread(pid, threads);
@@ -79,7 +73,7 @@ struct breakpoint *breakpoint_set(pid_t pid, uint64_t address) {
 }
 
 void breakpoint_free(struct breakpoint *breakpoint) {
-    close_events(breakpoint->events);
+    close_all(breakpoint->events);
     g_array_unref(breakpoint->events);
     g_free(breakpoint);
 }

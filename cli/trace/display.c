@@ -114,9 +114,7 @@ void print_rows_as_json(const GArray *rows) {
 
 /* Leaves the cursor at the top of the table, so that a message appears above the next table. */
 void show_live_rows(const GArray *rows) {
-    /* A background job must not draw. */
-    pid_t foreground = tcgetpgrp(STDOUT_FILENO);
-    if (foreground > 0 && foreground != getpgrp())
+    if (!in_terminal_foreground(STDOUT_FILENO))
         return;
     fputs("\r\033[J", stdout);
     if (rows) {

@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/pidfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/proc_files.h"
+#include "base/process.h"
 #include "profile/model/timeline.h"
 #include "profile/record/runner.h"
 #include "profile/sampling/refusal.h"
@@ -63,16 +63,8 @@ static bool prepare_this_process(struct recorder *recorder, GError **error) {
 }
 
 static bool watch_for_exit(struct recorder *recorder, pid_t pid, GError **error) {
-    recorder->wakeups[WAKEUP_EXIT].fd = pidfd_open(pid, 0);
-    if (recorder->wakeups[WAKEUP_EXIT].fd >= 0)
-        return true;
-    if (errno == ESRCH)
-        return explain_refusal(errno, pid, error);
-    if (errno == EINVAL || errno == ENOENT)
-        return fail_with(error, ERROR_SYSTEM,
-                         "%d is a thread; give the id of its process (Tgid in /proc/%d/status)",
-                         pid, pid);
-    return fail_with(error, ERROR_SYSTEM, "cannot watch process %d: %s", pid, g_strerror(errno));
+    recorder->wakeups[WAKEUP_EXIT].fd = process_open_pidfd(pid, error);
+    return recorder->wakeups[WAKEUP_EXIT].fd >= 0;
 }
 
 static bool start_command(struct recorder *recorder, GError **error) {

@@ -39,7 +39,7 @@ bool explain_refusal(int cause, pid_t pid, GError **error) {
                          "limit is %ju; raise it with `ulimit -n`",
                          (uintmax_t)descriptors.rlim_cur);
     case ESRCH:
-        return fail_with(error, ERROR_SYSTEM, "no process %d is running", pid);
+        return fail_with(error, ERROR_SYSTEM, "there is no process %d", pid);
     case ENOSYS:
         return fail_with(error, ERROR_SYSTEM, "this kernel or sandbox has no perf_event_open");
     default:

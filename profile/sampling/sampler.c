@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/perf_event.h"
 #include "base/proc_files.h"
 #include "profile/sampling/drainer.h"
 #include "profile/sampling/refusal.h"
@@ -42,10 +42,6 @@ struct sampler {
     struct record record;
     struct address_buffer addresses;
 };
-
-static int open_event(struct perf_event_attr attr, pid_t tid, int processor) {
-    return (int)syscall(SYS_perf_event_open, &attr, tid, processor, -1, PERF_FLAG_FD_CLOEXEC);
-}
 
 static struct perf_event_attr plain_attr(uint64_t software_event) {
     return (struct perf_event_attr){
@@ -82,7 +78,7 @@ static struct perf_event_attr sampling_attr(unsigned frequency, enum sampling_st
 }
 
 static bool adopt_if_allowed(struct sampler *sampler, struct perf_event_attr attr) {
-    int fd = open_event(attr, 0, -1);
+    int fd = open_perf_event(attr, 0, -1);
     if (fd < 0)
         return false;
     close(fd);
@@ -112,7 +108,7 @@ static bool map_buffers_of_size(struct sampler *sampler, size_t size) {
 static bool make_buffers(struct sampler *sampler, unsigned frequency, GError **error) {
     for (guint i = 0; i < sampler->processor_count; i++) {
         sampler->buffers[i].event_fd =
-            open_event(plain_attr(PERF_COUNT_SW_DUMMY), 0, sampler->processors[i].number);
+            open_perf_event(plain_attr(PERF_COUNT_SW_DUMMY), 0, sampler->processors[i].number);
         if (sampler->buffers[i].event_fd < 0)
             return explain_refusal(errno, 0, error);
     }
@@ -157,14 +153,8 @@ struct sampler *sampler_new(unsigned frequency, enum sampling_start start, GErro
     return sampler->drainer ? g_steal_pointer(&sampler) : NULL;
 }
 
-static void close_events(struct sampler *sampler) {
-    for (guint i = 0; i < sampler->event_fds->len; i++)
-        close(g_array_index(sampler->event_fds, int, i));
-    g_array_set_size(sampler->event_fds, 0);
-}
-
 void sampler_free(struct sampler *sampler) {
-    close_events(sampler);
+    close_all(sampler->event_fds);
     g_array_unref(sampler->event_fds);
     g_clear_pointer(&sampler->drainer, drainer_stop);
     for (guint i = 0; i < sampler->processor_count; i++) {
@@ -182,7 +172,7 @@ int sampler_add_thread(struct sampler *sampler, pid_t tid) {
     struct perf_event_attr attr = sampler->attr;
     attr.disabled = attr.enable_on_exec;
     for (guint i = 0; i < sampler->processor_count; i++) {
-        int fd = open_event(attr, tid, sampler->processors[i].number);
+        int fd = open_perf_event(attr, tid, sampler->processors[i].number);
         if (fd < 0)
             return errno;
         g_array_append_val(sampler->event_fds, fd);
@@ -269,7 +259,7 @@ void sampler_stop(struct sampler *sampler) {
     for (guint i = 0; i < sampler->event_fds->len; i++)
         ioctl(g_array_index(sampler->event_fds, int, i), PERF_EVENT_IOC_DISABLE, 0);
     read_lost_counts(sampler);
-    close_events(sampler);
+    close_all(sampler->event_fds);
 }
 
 void sampler_describe(struct sampler *sampler, struct profile *profile) {

@@ -70,7 +70,7 @@ class RunningProcess(RecordingScenario):
 
     def test_a_process_that_is_gone_and_a_thread(self):
         gone = self.run_command("true").pid
-        self.assertIn(f"no process {gone} is running", self.refusal(gone))
+        self.assertIn(f"there is no process {gone}", self.refusal(gone))
         target = self.start_target(WORK, "crowd", "ready", "await")
         thread = min(set(os.listdir(f"/proc/{target.pid}/task")) - {str(target.pid)})
         self.assertIn("is a thread", self.refusal(thread))
