@@ -4,7 +4,7 @@ add_library(stubscope_client STATIC client.c items.c protocol.c)
 target_link_libraries(stubscope_client PUBLIC stubscope_profile PkgConfig::JANSSON)
 
 add_library(stubscope_publishing STATIC publishing_options.c)
-target_link_libraries(stubscope_publishing PUBLIC perfmap PkgConfig::GLIB)
+target_link_libraries(stubscope_publishing PUBLIC stubgen stubscope_base)
 
 file(GLOB parts CONFIGURE_DEPENDS collector/*.c helper/*.c server/*.c)
 add_library(stubscope_daemon STATIC loop.c privileges.c ${parts})

@@ -1,5 +1,10 @@
 #include "daemon/publishing_options.h"
 
+#include <errno.h>
+
+#include "base/error.h"
+#include "base/notice.h"
+
 bool refuse_option(GError **error, const char *option, const char *value, const char *expected) {
     g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, "%s takes %s, not '%s'", option,
                 expected, value);
@@ -22,4 +27,23 @@ bool publishing_options_apply(const struct publishing_options *given,
                              mode, "image or anonymous");
     library->dir = option_or_variable(given->dir, "STUBSCOPE_DIR");
     return true;
+}
+
+static void log_diagnostic(G_GNUC_UNUSED void *context,
+                           const struct perfmap_diagnostic *diagnostic) {
+    notice("%s", diagnostic->message);
+}
+
+bool open_generator(struct perfmap_options settings, struct perfmap **map,
+                    struct stubgen **generator, GError **error) {
+    settings.diagnostic = log_diagnostic;
+    int result = perfmap_open(&settings, map);
+    if (result < 0)
+        return fail_with(error, ERROR_SYSTEM, "cannot publish code: %s", g_strerror(-result));
+    result = stubgen_open(*map, NULL, generator);
+    return result == 0 ||
+           fail_with(error, ERROR_SYSTEM, "cannot open the stub generator: %s",
+                     result == -EINVAL
+                         ? "STUBSCOPE_CPU_MASK names an unknown feature; correct or unset it"
+                         : g_strerror(-result));
 }

@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stubscope/perfmap.h>
+#include <stubscope/stubgen.h>
 
 struct publishing_options {
     char *sinks, *code_cache, *dir;
@@ -26,3 +27,8 @@ bool publishing_options_apply(const struct publishing_options *given,
 
 /* Says that `option` takes `expected`, and returns false. */
 bool refuse_option(GError **error, const char *option, const char *value, const char *expected);
+
+/* Opens libperfmap, whose faults become notices, and a generator on it. The caller closes what was
+ * opened, also after a failure. */
+bool open_generator(struct perfmap_options settings, struct perfmap **map,
+                    struct stubgen **generator, GError **error);

@@ -48,36 +48,26 @@ static void vm_done(struct vm *vm) {
     stub_class_free(vm->loaded);
 }
 
-static void show_diagnostic(G_GNUC_UNUSED void *context,
-                            const struct perfmap_diagnostic *diagnostic) {
-    notice("%s", diagnostic->message);
-}
-
-static enum exit_status open_perfmap(struct vm *vm, bool will_run) {
-    struct perfmap_options settings = {.size = sizeof settings, .diagnostic = show_diagnostic};
-    g_autoptr(GError) invalid = NULL;
-    if (!publishing_options_apply(&flags.publishing, &settings, &invalid))
-        return fail_usage("%s", invalid->message);
+static enum exit_status start_publishing(struct vm *vm, bool will_run) {
+    struct perfmap_options settings = {.size = sizeof settings};
+    g_autoptr(GError) error = NULL;
+    if (!publishing_options_apply(&flags.publishing, &settings, &error))
+        return fail_usage("%s", error->message);
     if (!will_run) {
         /* Nothing will run, so leave no files for profilers. */
         settings.sinks = PERFMAP_SINKS_NONE;
         settings.code_cache = PERFMAP_CACHE_ANONYMOUS;
     }
-    int error = perfmap_open(&settings, &vm->map);
-    return error ? fail("cannot publish code: %s", g_strerror(-error)) : STATUS_OK;
+    return open_generator(settings, &vm->map, &vm->generator, &error) ? STATUS_OK
+                                                                      : fail("%s", error->message);
 }
 
 static enum exit_status open_interpreter(struct vm *vm) {
-    int error = stubgen_open(vm->map, NULL, &vm->generator);
-    if (error)
-        return fail("cannot open the stub generator: %s",
-                    error == -EINVAL
-                        ? "STUBSCOPE_CPU_MASK names an unknown feature; correct or unset it"
-                        : g_strerror(-error));
     struct stub_interpreter_options settings = {sizeof settings, (uint64_t)flags.heap_mib << 20,
                                                 flags.count};
     struct stub_problem problem;
-    error = stub_interpreter_open(vm->generator, vm->loaded, &settings, &vm->interpreter, &problem);
+    int error =
+        stub_interpreter_open(vm->generator, vm->loaded, &settings, &vm->interpreter, &problem);
     return error ? fail("%s", problem.text) : STATUS_OK;
 }
 
@@ -162,7 +152,7 @@ static enum exit_status run(int count, char **operands) {
     if (status == STATUS_OK && method)
         status = parse_java_arguments(method, operands + 2, NULL, arguments);
     if (status == STATUS_OK)
-        status = open_perfmap(&vm, method != NULL);
+        status = start_publishing(&vm, method != NULL);
     if (status == STATUS_OK)
         status = open_interpreter(&vm);
     if (status == STATUS_OK && method)

@@ -7,11 +7,7 @@
 #include "base/notice.h"
 #include "daemon/privileges.h"
 #include "daemon/protocol.h"
-
-static void log_diagnostic(G_GNUC_UNUSED void *context,
-                           const struct perfmap_diagnostic *diagnostic) {
-    notice("%s", diagnostic->message);
-}
+#include "daemon/publishing_options.h"
 
 /* Checks the folder first, so that the log has one message and not one for each of its files. */
 static void disable_unusable_folder(struct perfmap_options *options) {
@@ -35,18 +31,11 @@ struct stub_host *stub_host_open(const struct perfmap_options *options, GError *
     if (!drop_capabilities())
         return fail_to(error, "drop capabilities", g_strerror(errno));
     struct perfmap_options settings = *options;
-    settings.diagnostic = log_diagnostic;
     disable_unusable_folder(&settings);
 
     g_autoptr(StubHost) host = g_new0(struct stub_host, 1);
-    int result = perfmap_open(&settings, &host->perfmap);
-    if (result < 0)
-        return fail_to(error, "open libperfmap", g_strerror(-result));
-    result = stubgen_open(host->perfmap, NULL, &host->generator);
-    if (result < 0)
-        return fail_to(error, "start the stub generator",
-                       result == -EINVAL ? "STUBSCOPE_CPU_MASK names an unknown feature"
-                                         : g_strerror(-result));
+    if (!open_generator(settings, &host->perfmap, &host->generator, error))
+        return NULL;
     if (stubgen_generate_routines(host->generator, STUB_PHASE_ALL) < 0)
         return fail_to(error, "generate the stubs", stubgen_error_message(host->generator));
     return g_steal_pointer(&host);

@@ -9,6 +9,7 @@
 #include "daemon/items.h"
 #include "daemon/loop.h"
 
+/* Enough for the stubs to outweigh the clock in a profile. */
 #define CALLS_PER_CLOCK_READING 512
 #define SLICE_NS 2000000
 
@@ -32,20 +33,24 @@ struct stub_worker {
 
 static struct call stop_marker;
 
-static void run_slice(struct call *call, struct stub_scratch *scratch) {
-    uint64_t start = clock_now_ns();
-    while (call->made < call->count && clock_now_ns() - start < SLICE_NS) {
-        uint64_t count = MIN(call->count - call->made, CALLS_PER_CLOCK_READING);
-        stub_exercise(call->stub, scratch, count);
-        call->made += count;
+uint64_t call_for_a_slice(const struct stub_descriptor *stub, struct stub_scratch *scratch,
+                          uint64_t most, uint64_t slice_ns) {
+    uint64_t made = 0;
+    for (uint64_t end = clock_now_ns() + slice_ns; made < most && clock_now_ns() < end;) {
+        uint64_t count = MIN(most - made, CALLS_PER_CLOCK_READING);
+        stub_exercise(stub, scratch, count);
+        made += count;
     }
-    call->spent_ns += clock_now_ns() - start;
+    return made;
 }
 
 static void *work(void *context) {
     struct stub_worker *worker = context;
     for (struct call *call; (call = g_async_queue_pop(worker->waiting)) != &stop_marker;) {
-        run_slice(call, worker->scratch);
+        uint64_t start = clock_now_ns();
+        call->made +=
+            call_for_a_slice(call->stub, worker->scratch, call->count - call->made, SLICE_NS);
+        call->spent_ns += clock_now_ns() - start;
         if (call->made < call->count && !call->abandoned) {
             g_async_queue_push(worker->waiting, call);
         } else {

@@ -13,3 +13,7 @@ void stub_worker_stop(struct stub_worker *worker);
 /* Replies once the calls are made, and gives up if the client goes. */
 void stub_worker_call(struct stub_worker *worker, struct request *request,
                       const struct stub_descriptor *stub, uint64_t count);
+
+/* On the calling thread. Returns how many calls it made. */
+uint64_t call_for_a_slice(const struct stub_descriptor *stub, struct stub_scratch *scratch,
+                          uint64_t most, uint64_t slice_ns);

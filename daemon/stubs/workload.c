@@ -2,16 +2,10 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "daemon/stubs/worker.h"
 
-/* Enough for the stubs to outweigh the clock in a profile. */
-#define CALLS_PER_CLOCK_READING 512
 #define SLICE_NS 1000000
 #define COPY_BYTES 4096
-
-static void run_slice(const struct stub_descriptor *stub, struct stub_scratch *scratch) {
-    for (uint64_t end = clock_now_ns() + SLICE_NS; clock_now_ns() < end;)
-        stub_exercise(stub, scratch, CALLS_PER_CLOCK_READING);
-}
 
 bool run_workload(const struct perfmap_options *options, double seconds, GError **error) {
     g_autoptr(StubHost) host = stub_host_open(options, error);
@@ -29,7 +23,7 @@ bool run_workload(const struct perfmap_options *options, double seconds, GError 
         const struct stub_descriptor *stub =
             stubgen_find_index(host->generator, 1 + i % stubgen_count(host->generator));
         if (g_strcmp0(stub->group, "StubRoutines") == 0 && stub_can_exercise(stub))
-            run_slice(stub, scratch);
+            call_for_a_slice(stub, scratch, UINT64_MAX, SLICE_NS);
     }
     stub_scratch_close(scratch);
     return true;
