@@ -13,7 +13,7 @@ static void on_process_found(const struct helper_report *report, G_GNUC_UNUSED i
                              void *context) {
     struct collector *collector = context;
     struct producer *producer =
-        process_table_admit(collector->processes, &report->producer, FOUND_OTHERWISE);
+        producer_table_admit(collector->processes, &report->producer, FOUND_OTHERWISE);
     if (producer)
         producer_inspect(producer);
 }
@@ -46,7 +46,7 @@ static void on_event(const struct code_event_record *event, void *context) {
     collector->shared.drained_ns = MAX(collector->shared.drained_ns, event->kernel_ns);
     watchers_send_event(&collector->watchers, event);
     struct producer *producer =
-        process_table_admit(collector->processes, &event->producer, FOUND_BY_EVENT);
+        producer_table_admit(collector->processes, &event->producer, FOUND_BY_EVENT);
     if (producer)
         producer_apply_event(producer, event);
 }
@@ -56,25 +56,25 @@ static void on_loss(const struct code_event_loss *loss, void *context) {
     struct producer *producer;
     if (loss) {
         watchers_send_loss(&collector->watchers, loss);
-        producer = process_table_admit(collector->processes, &loss->producer, FOUND_OTHERWISE);
+        producer = producer_table_admit(collector->processes, &loss->producer, FOUND_OTHERWISE);
         if (producer)
             producer_count_loss(producer, loss->count);
         return;
     }
     struct producer_key cursor = {0};
-    while ((producer = process_table_next(collector->processes, 0, &cursor)))
+    while ((producer = producer_table_next(collector->processes, 0, &cursor)))
         producer_count_loss(producer, 0);
     scan(collector);
 }
 
 static void run_one_step(struct collector *collector) {
     struct producer *producer = g_queue_pop_head(&collector->shared.run_queue);
-    process_table_evict(collector->processes, producer->identity.user);
+    producer_table_evict(collector->processes, producer->identity.user);
     producer->queued = !producer_step(producer);
     if (producer->queued)
         g_queue_push_tail(&collector->shared.run_queue, producer);
     else if (producer->state == PRODUCER_FINISHED)
-        process_table_expire_later(collector->processes, producer);
+        producer_table_expire_later(collector->processes, producer);
 }
 
 static int on_work(G_GNUC_UNUSED sd_event_source *source, G_GNUC_UNUSED uint64_t time,
@@ -136,7 +136,7 @@ struct collector *collector_new(sd_event *loop, int helper_socket, struct quotas
         .keep_ns = keep_ns,
         .work_timer = timer_new(loop, on_work, collector),
     };
-    collector->processes = process_table_new(&collector->shared);
+    collector->processes = producer_table_new(&collector->shared);
     g_hook_list_init(&collector->after_work, sizeof(GHook));
     collector->ring_watch = reader_new(loop, maps.fds[CODE_RING_EVENTS], on_ring_ready, collector);
     reader_new(loop, helper_socket, on_helper_report, collector);

@@ -2,7 +2,7 @@
  * runs the producers' steps. It lasts until the daemon exits. */
 #pragma once
 
-#include "daemon/collector/process_table.h"
+#include "daemon/collector/producer_table.h"
 #include "daemon/collector/watchers.h"
 
 /* The event loop's exit code when the helper has gone. */
@@ -10,7 +10,7 @@
 
 struct collector {
     struct producer_context shared;
-    struct process_table *processes;
+    struct producer_table *processes;
     struct watchers watchers;
     GHookList after_work; /* run after each batch of events and steps */
 

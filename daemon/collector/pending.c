@@ -40,7 +40,7 @@ static void answer_if_current(gpointer context) {
     uid_t user = request_user(query->request);
     struct producer_key cursor = {0};
     for (struct producer *producer;
-         (producer = process_table_next(collector->processes, query->pid, &cursor));) {
+         (producer = producer_table_next(collector->processes, query->pid, &cursor));) {
         /* The client's own processes are inspected even if hidden: one may be dumpable by now. */
         if ((!may_see(user, &producer->identity) && producer->identity.user != user) ||
             producer->known_ns > pending->inspecting_since_ns ||

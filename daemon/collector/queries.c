@@ -20,19 +20,19 @@ static void start_reply(const struct reply *reply, void (*produce)(struct reques
 
 /* What an earlier program of this pid published says nothing about the one that runs now. */
 static const struct producer *present_producer(struct query query) {
-    const struct process_table *table = query.collector->processes;
-    const struct producer *newest = process_table_newest(table, query.pid);
-    for (const struct producer *each = newest; each; each = process_table_older(table, each->key))
+    const struct producer_table *table = query.collector->processes;
+    const struct producer *newest = producer_table_newest(table, query.pid);
+    for (const struct producer *each = newest; each; each = producer_table_older(table, each->key))
         if (each->state == PRODUCER_RUNNING)
             return each;
     return newest && !process_is_running(query.pid) ? newest : NULL;
 }
 
 static const struct producer *producer_at(struct query query, uint64_t time) {
-    const struct process_table *table = query.collector->processes;
-    const struct producer *producer = process_table_newest(table, query.pid), *older;
+    const struct producer_table *table = query.collector->processes;
+    const struct producer *producer = producer_table_newest(table, query.pid), *older;
     while (producer && time < producer_first_time(producer) &&
-           (older = process_table_older(table, producer->key)))
+           (older = producer_table_older(table, producer->key)))
         producer = older;
     return producer;
 }
@@ -54,7 +54,7 @@ static bool check_access(struct query query, const struct producer *producer) {
 /* Replies and gives NULL if it has been freed. */
 static const struct producer *producer_of(struct request *request, const struct reply *reply) {
     const struct producer *producer =
-        process_table_get(reply->query.collector->processes, reply->producer);
+        producer_table_get(reply->query.collector->processes, reply->producer);
     if (!producer)
         reply_error(request, DAEMON_ERROR_FAILED,
                     "the daemon freed the table of the ended process %d during the reply",
@@ -145,7 +145,7 @@ static json_t *process_item(const struct producer *producer, uint64_t as_of_ns) 
 static void ps_next(struct request *request, void *state) {
     struct reply *reply = state;
     const struct producer *producer =
-        process_table_next(reply->query.collector->processes, reply->query.pid, &reply->producer);
+        producer_table_next(reply->query.collector->processes, reply->query.pid, &reply->producer);
     if (!producer) {
         reply_done(request, NULL);
         return;

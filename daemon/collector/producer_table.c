@@ -1,4 +1,4 @@
-#include "daemon/collector/process_table.h"
+#include "daemon/collector/producer_table.h"
 
 #include "base/notice.h"
 #include "daemon/loop.h"
@@ -6,7 +6,7 @@
 #define DESCRIPTORS_TO_START 4
 #define LOG_INTERVAL_NS (60 * NS_PER_SECOND)
 
-struct process_table {
+struct producer_table {
     struct producer_context *context;
     GTree *producers;        /* by key */
     struct producer *recent; /* the newest with the last event's pid, as events come in runs */
@@ -22,23 +22,23 @@ static int compare_keys(gconstpointer a, gconstpointer b) {
     return (first->serial > second->serial) - (first->serial < second->serial);
 }
 
-struct producer *process_table_get(const struct process_table *table, struct producer_key key) {
+struct producer *producer_table_get(const struct producer_table *table, struct producer_key key) {
     return g_tree_lookup(table->producers, &key);
 }
 
-struct producer *process_table_older(const struct process_table *table, struct producer_key key) {
+struct producer *producer_table_older(const struct producer_table *table, struct producer_key key) {
     GTreeNode *node = g_tree_lower_bound(table->producers, &key);
     node = node ? g_tree_node_previous(node) : g_tree_node_last(table->producers);
     struct producer *producer = node ? g_tree_node_value(node) : NULL;
     return producer && producer->key.pid == key.pid ? producer : NULL;
 }
 
-struct producer *process_table_newest(const struct process_table *table, pid_t pid) {
-    return process_table_older(table, (struct producer_key){pid, UINT64_MAX});
+struct producer *producer_table_newest(const struct producer_table *table, pid_t pid) {
+    return producer_table_older(table, (struct producer_key){pid, UINT64_MAX});
 }
 
-struct producer *process_table_next(const struct process_table *table, pid_t pid,
-                                    struct producer_key *cursor) {
+struct producer *producer_table_next(const struct producer_table *table, pid_t pid,
+                                     struct producer_key *cursor) {
     cursor->pid = pid ?: cursor->pid;
     GTreeNode *node = g_tree_upper_bound(table->producers, cursor);
     struct producer *producer = node ? g_tree_node_value(node) : NULL;
@@ -48,7 +48,7 @@ struct producer *process_table_next(const struct process_table *table, pid_t pid
     return producer;
 }
 
-static void remove_finished(struct process_table *table, GList *link) {
+static void remove_finished(struct producer_table *table, GList *link) {
     struct producer *producer = link->data;
     g_tree_remove(table->producers, &producer->key);
     g_queue_delete_link(&table->finished, link);
@@ -57,7 +57,7 @@ static void remove_finished(struct process_table *table, GList *link) {
 }
 
 static int on_expiry(sd_event_source *timer, G_GNUC_UNUSED uint64_t time, void *context) {
-    struct process_table *table = context;
+    struct producer_table *table = context;
     uint64_t now = clock_now_ns();
     for (const struct producer *oldest; (oldest = g_queue_peek_head(&table->finished));) {
         uint64_t due = oldest->ended_ns + table->context->keep_ns;
@@ -70,7 +70,7 @@ static int on_expiry(sd_event_source *timer, G_GNUC_UNUSED uint64_t time, void *
     return 0;
 }
 
-void process_table_expire_later(struct process_table *table, struct producer *producer) {
+void producer_table_expire_later(struct producer_table *table, struct producer *producer) {
     g_queue_push_tail(&table->finished, producer);
     timer_ensure(table->expiry, 0);
 }
@@ -79,7 +79,7 @@ static bool is_short(const struct quotas *quotas, struct resources left) {
     return !left.processes || left.memory < quotas->user_limit.memory / 2;
 }
 
-void process_table_evict(struct process_table *table, uid_t user) {
+void producer_table_evict(struct producer_table *table, uid_t user) {
     const struct quotas *quotas = &table->context->quotas;
     for (GList *link = table->finished.head, *next;
          link && is_short(quotas, quotas_left(quotas, user)); link = next) {
@@ -90,8 +90,8 @@ void process_table_evict(struct process_table *table, uid_t user) {
     }
 }
 
-static bool has_room(struct process_table *table, const struct producer_identity *identity) {
-    process_table_evict(table, identity->user);
+static bool has_room(struct producer_table *table, const struct producer_identity *identity) {
+    producer_table_evict(table, identity->user);
     struct resources left = quotas_left(&table->context->quotas, identity->user);
     if (left.processes && left.memory && left.descriptors >= DESCRIPTORS_TO_START)
         return true;
@@ -106,19 +106,19 @@ static bool has_room(struct process_table *table, const struct producer_identity
     return false;
 }
 
-struct producer *process_table_admit(struct process_table *table,
-                                     const struct producer_identity *identity,
-                                     enum found_by found_by) {
+struct producer *producer_table_admit(struct producer_table *table,
+                                      const struct producer_identity *identity,
+                                      enum found_by found_by) {
     if (!table->recent || table->recent->key.pid != identity->pid)
-        table->recent = process_table_newest(table, identity->pid);
+        table->recent = producer_table_newest(table, identity->pid);
     struct producer *newest = table->recent;
-    for (struct producer *known = newest; known; known = process_table_older(table, known->key)) {
+    for (struct producer *known = newest; known; known = producer_table_older(table, known->key)) {
         if (same_producer(&known->identity, identity)) {
             known->identity.exec_count = MAX(known->identity.exec_count, identity->exec_count);
             return known;
         }
     }
-    for (struct producer *known = newest; known; known = process_table_older(table, known->key))
+    for (struct producer *known = newest; known; known = producer_table_older(table, known->key))
         if (found_by == FOUND_BY_EVENT && known->identity.exec_count)
             producer_supersede(known);
         else
@@ -131,9 +131,9 @@ struct producer *process_table_admit(struct process_table *table,
     return producer;
 }
 
-struct process_table *process_table_new(struct producer_context *context) {
-    struct process_table *table = g_new(struct process_table, 1);
-    *table = (struct process_table){
+struct producer_table *producer_table_new(struct producer_context *context) {
+    struct producer_table *table = g_new(struct producer_table, 1);
+    *table = (struct producer_table){
         .context = context,
         .producers = g_tree_new(compare_keys),
         .expiry = timer_new(context->loop, on_expiry, table),
