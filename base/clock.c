@@ -1,7 +1,6 @@
 #include "base/clock.h"
 
 #include <glib.h>
-#include <unistd.h>
 
 #include "base/proc_files.h"
 #include "perfmap/files/process.h"
@@ -48,15 +47,7 @@ uint64_t clock_from_local(uint64_t time, int64_t offset) {
     return clock_to_local(time, -or_zero(offset));
 }
 
-int64_t clock_tick_ns(void) {
-    return NS_PER_SECOND / sysconf(_SC_CLK_TCK);
-}
-
 /* Unsigned, because the kernel's sum wraps for a start before the reader's clock began. */
 int64_t clock_start_ns(uint64_t ticks, int64_t boottime_offset) {
     return (int64_t)(ticks * (uint64_t)clock_tick_ns() - (uint64_t)or_zero(boottime_offset));
-}
-
-int64_t clock_age_ns(uint64_t ticks) {
-    return (int64_t)clock_ns(CLOCK_BOOTTIME) - clock_start_ns(ticks, 0);
 }

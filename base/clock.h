@@ -33,6 +33,3 @@ uint64_t clock_to_local(uint64_t time, int64_t offset);
 /* /proc/PID/stat counts a process's start in ticks, and adds its reader's boottime offset. This
  * gives the initial namespace's CLOCK_BOOTTIME, up to a tick early. */
 int64_t clock_start_ns(uint64_t ticks, int64_t boottime_offset);
-int64_t clock_tick_ns(void);
-/* The nanoseconds since a start that we have read ourselves. */
-int64_t clock_age_ns(uint64_t ticks);

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -15,22 +14,6 @@ static void clear_mapping(gpointer mapping) {
     g_free(((struct process_mapping *)mapping)->path);
 }
 
-/* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH, as only the kernel writes it. */
-static struct process_mapping parse_mapping(char *at) {
-    struct process_mapping mapping = {.start = strtoull(at, &at, 16)};
-    mapping.end = strtoull(at + 1, &at, 16);
-    mapping.executable = at[3] == 'x';
-    mapping.offset = strtoull(at + strlen(" rwxp"), &at, 16);
-    unsigned major_number = (unsigned)strtoul(at, &at, 16);
-    unsigned minor_number = (unsigned)strtoul(at + 1, &at, 16);
-    mapping.device = makedev(major_number, minor_number);
-    mapping.inode = strtoull(at, &at, 10);
-    at += strspn(at, " ");
-    mapping.deleted = cut_suffix(at, DELETED_SUFFIX);
-    mapping.path = g_strdup(at);
-    return mapping;
-}
-
 GArray *process_mappings(pid_t pid, GError **error) {
     g_autofree char *text = process_read_text(process_live_thread(pid), "maps", error);
     if (!text)
@@ -39,7 +22,8 @@ GArray *process_mappings(pid_t pid, GError **error) {
     g_array_set_clear_func(mappings, clear_mapping);
     char *rest = text;
     for (char *line; (line = strsep(&rest, "\n")) && *line;) {
-        struct process_mapping mapping = parse_mapping(line);
+        struct process_mapping mapping = pm_proc_maps_parse(line);
+        mapping.path = g_strdup(mapping.path);
         g_array_append_val(mappings, mapping);
     }
     return mappings;

@@ -6,18 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define DELETED_SUFFIX " (deleted)"
-
-struct process_mapping {
-    uint64_t start;
-    uint64_t end;
-    uint64_t offset;
-    dev_t device;
-    uint64_t inode;
-    bool executable;
-    bool deleted;
-    char *path; /* "" if anonymous; without " (deleted)" */
-};
+#include "perfmap/files/proc_maps.h"
 
 /* An array of struct process_mapping, by address. */
 GArray *process_mappings(pid_t pid, GError **error);

@@ -17,7 +17,10 @@
 #define FOLLOW_INTERVAL_MS 5
 #define LIVE_INTERVAL_NS 500000000
 
-static struct { gboolean latency, probes; } given;
+static struct {
+    gboolean latency;
+    gboolean probes;
+} given;
 
 static const GOptionEntry options[] = {
     OPTION_PID("The process to trace"),

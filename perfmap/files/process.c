@@ -13,6 +13,7 @@
 #include "perfmap/base/clock.h"
 #include "perfmap/base/machine.h"
 #include "perfmap/files/descriptor.h"
+#include "perfmap/files/proc_maps.h"
 
 #define INITIAL_TIME_NAMESPACE 0xeffffffa /* the kernel fixes this inode number */
 
@@ -104,8 +105,8 @@ void pm_process_describe(struct perfmap_journal_header *header) {
 
 bool pm_process_started_after(struct timespec written) {
     uint64_t ticks = start_ticks();
-    uint64_t started_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) +
-                          ticks * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    uint64_t started_ns = clock_ns(CLOCK_REALTIME);
+    started_ns -= (uint64_t)clock_age_ns(ticks);
     /* Files are stamped by the coarse clock, which lags. */
     struct timespec lag = {0};
     clock_getres(CLOCK_REALTIME_COARSE, &lag);
@@ -119,10 +120,11 @@ bool pm_process_maps_as_code(const char *path) {
     char *line = NULL;
     size_t capacity = 0;
     bool found = false;
-    for (ssize_t length; !found && (length = getline(&line, &capacity, maps)) > 0;) {
+    for (ssize_t length;
+         !found && (length = getline(&line, &capacity, maps)) > 0 && line[length - 1] == '\n';) {
         line[length - 1] = '\0';
-        const char *file = strchr(line, '/'), *permissions = strchr(line, ' ');
-        found = file && permissions && permissions[3] == 'x' && strcmp(file, path) == 0;
+        struct process_mapping mapping = pm_proc_maps_parse(line);
+        found = mapping.executable && !mapping.deleted && strcmp(mapping.path, path) == 0;
     }
     free(line);
     fclose(maps);

@@ -11,6 +11,7 @@ struct time_offsets {
     int64_t monotonic_ns;
     int64_t boottime_ns;
 };
+
 /* Numbered as in proc(5). */
 enum stat_field {
     STAT_STATE = 3,

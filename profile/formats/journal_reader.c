@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/paths.h"
 #include "profile/formats/journal_detail.h"
 
 /* A record that lies whole in the file. */
@@ -109,8 +110,7 @@ static bool apply_image(const struct record *record) {
     if (!copy_fixed_part(record, &image, sizeof image) || image.name_length > NAME_MAX)
         return false;
     const char *name = terminated(record, sizeof image, image.name_length + 1);
-    if (!name || strchr(name, '/') || !g_str_has_prefix(name, PERFMAP_FILE_PREFIX) ||
-        !g_str_has_suffix(name, PERFMAP_IMAGE_SUFFIX))
+    if (!name || strchr(name, '/') || !pid_in_path(name, FILE_IMAGE))
         return false;
     GHashTable **images = &record->reader->journal.images;
     if (!*images)
