@@ -15,7 +15,7 @@ static void clear_mapping(gpointer mapping) {
 }
 
 GArray *process_mappings(pid_t pid, GError **error) {
-    g_autofree char *text = process_read_text(process_live_thread(pid), "maps", error);
+    g_autofree char *text = process_read_live(pid, "maps", error);
     if (!text)
         return NULL;
     GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct process_mapping));

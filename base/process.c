@@ -12,6 +12,8 @@
 #include "base/error.h"
 #include "perfmap/files/process.h"
 
+#define LIVE_READ_ATTEMPTS 16
+
 bool process_is_running(pid_t pid) {
     struct pollfd exited = {.fd = pidfd_open(pid, 0), .events = POLLIN};
     if (exited.fd < 0)
@@ -46,6 +48,23 @@ pid_t process_live_thread(pid_t pid) {
         if (has_memory(g_array_index(threads, pid_t, i)))
             return g_array_index(threads, pid_t, i);
     return pid;
+}
+
+static bool has_several_threads(pid_t pid) {
+    g_autoptr(GArray) threads = threads_of(pid);
+    return threads->len > 1;
+}
+
+char *process_read_live(pid_t pid, const char *name, GError **error) {
+    for (int attempt = 1;; attempt++) {
+        pid_t thread = process_live_thread(pid);
+        char *text = process_read_text(thread, name, error);
+        if ((text && *text) || attempt == LIVE_READ_ATTEMPTS || has_memory(thread) ||
+            !has_several_threads(pid))
+            return text;
+        g_free(text);
+        g_clear_error(error);
+    }
 }
 
 char *process_root_path(pid_t pid, const char *path) {

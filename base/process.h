@@ -15,6 +15,9 @@ int process_open_pidfd(pid_t pid, GError **error);
  * does. Gives `pid` itself unless that is so. */
 pid_t process_live_thread(pid_t pid);
 
+/* As process_read_text for such a thread, and for another if that one ends meanwhile. */
+char *process_read_live(pid_t pid, const char *name, GError **error);
+
 /* Our path to an absolute path in the process's root, for g_free. Links resolve in our root. */
 char *process_root_path(pid_t pid, const char *path);
 

@@ -30,16 +30,20 @@ void threads_free(struct threads *threads) {
 }
 
 static void update_name(struct threads *threads, const struct task_event *event) {
+    const char *text = event->type == TASK_FORK
+                           ? threads_name_at(threads, event->parent.tid, event->time)
+                           : event->text;
     GArray *names = g_hash_table_lookup(threads->names, GINT_TO_POINTER(event->tid));
     if (names) {
         struct timed_name *last = &g_array_index(names, struct timed_name, names->len - 1);
+        /* Attaching may have found its name, and come too late for its parent's. */
+        bool was_found = last->since == 0 && last->until == TIME_NEVER;
+        if (was_found && event->type == TASK_FORK && !(text && *text))
+            return;
         last->until = MIN(last->until, event->time);
     }
     if (event->type == TASK_EXIT)
         return;
-    const char *text = event->type == TASK_FORK
-                           ? threads_name_at(threads, event->parent.tid, event->time)
-                           : event->text;
     struct timed_name name = {.since = event->time, .until = TIME_NEVER, .pid = event->pid};
     g_strlcpy(name.name, text ?: "", sizeof name.name);
     if (!names) {

@@ -1,8 +1,12 @@
 /* Threads, processes and binaries whose ids, paths or inodes are used again. */
 #include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/mappings.h"
 #include "profile/process/threads.h"
 #include "tests/symbolizer/naming.h"
 
@@ -50,6 +54,50 @@ static void a_thread_counts_that_attaching_found_before_its_fork_came(G_GNUC_UNU
         EXIT(7, 7, 4),
     };
     threads_free(apply_until_end(events, G_N_ELEMENTS(events)));
+}
+
+/* Thread 8 got our events, and ended before its name could be read. */
+static void
+a_name_that_attaching_found_outlasts_a_fork_from_an_unnamed_thread(G_GNUC_UNUSED void **state) {
+    const struct task_event events[] = {
+        RENAME(7, 9, 0, "found"),
+        {TASK_FORK, 7, 9, 1, .parent = {7, 8}},
+        {TASK_FORK, 7, 10, 2, .parent = {7, 9}},
+        EXIT(7, 9, 3),
+        {TASK_FORK, 7, 9, 4, .parent = {7, 11}},
+        EXIT(7, 9, 5),
+        EXIT(7, 10, 6),
+    };
+    struct threads *threads = apply_until_end(events, G_N_ELEMENTS(events));
+    assert_string_equal(threads_name_at(threads, 9, 2), "found");
+    assert_string_equal(threads_name_at(threads, 10, 2), "found");
+    assert_string_equal(threads_name_at(threads, 9, 4), "");
+    threads_free(threads);
+}
+
+static void *start_successor(void *unused) {
+    g_usleep(2000);
+    pthread_t next;
+    if (pthread_create(&next, NULL, start_successor, NULL) == 0)
+        pthread_detach(next);
+    return unused;
+}
+
+static void mappings_are_read_while_each_thread_soon_ends(G_GNUC_UNUSED void **state) {
+    pid_t child = fork();
+    assert_true(child >= 0);
+    if (child == 0) {
+        alarm(60);
+        pthread_exit(start_successor(NULL));
+    }
+    unsigned missed = 0;
+    for (int i = 0; i < 2000; i++) {
+        g_autoptr(GArray) mappings = process_mappings(child, NULL);
+        missed += !mappings || !mappings->len;
+    }
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    assert_int_equal(missed, 0);
 }
 
 /* A thread that calls exec takes its process's id, and its own has no exit. */
@@ -118,6 +166,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_process_ends_with_its_last_thread),
         cmocka_unit_test(a_thread_counts_that_attaching_found_before_its_fork_came),
+        cmocka_unit_test(a_name_that_attaching_found_outlasts_a_fork_from_an_unnamed_thread),
+        cmocka_unit_test(mappings_are_read_while_each_thread_soon_ends),
         cmocka_unit_test(a_thread_counts_whose_id_was_left_without_an_exit),
         cmocka_unit_test(a_waiting_sample_keeps_its_name_when_its_tid_is_reused),
         cmocka_unit_test_setup_teardown(a_rebuilt_program_that_was_not_held_gets_its_own_names,
