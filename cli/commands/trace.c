@@ -1,4 +1,3 @@
-#include <math.h>
 #include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -104,12 +103,13 @@ static bool announce(const struct tracer *tracer, const struct trace_options *wa
 
 static bool follow(struct tracer *tracer, struct pollfd endings[ENDINGS], GError **error) {
     bool live = isatty(STDOUT_FILENO) && !common_options.json;
+    double duration_ns = common_options.duration_seconds * NS_PER_SECOND;
     uint64_t start = clock_now_ns(), shown = 0;
     bool ok = true;
     for (bool ended = false; ok && !ended;) {
         ended = poll(endings, ENDINGS, FOLLOW_INTERVAL_MS) > 0;
         uint64_t now = clock_now_ns();
-        ended |= (double)(now - start) >= (common_options.duration_seconds ?: INFINITY) * 1e9;
+        ended |= duration_ns > 0 && (double)(now - start) >= duration_ns;
         ok = tracer_follow(tracer, ended, error);
         if (live && now - shown > LIVE_INTERVAL_NS) {
             g_autoptr(GArray) rows = tracer_rows(tracer);

@@ -361,7 +361,9 @@ size_t process_code_read_instructions(struct process_code *code, uint64_t addres
             continue;
         code_source_read(source);
         const struct code_symbol *symbol = code_table_find(source->table, address, time);
-        if (symbol && may_be_other_code(&(struct search){code, .query = {address, time}}, source))
+        if (symbol &&
+            may_be_other_code(&(struct search){code, .query = {.address = address, .time = time}},
+                              source))
             return 0;
         if (symbol)
             return jitdump_read_code(source->reader, symbol, address, bytes, size);
