@@ -3,9 +3,9 @@
 
 #include <sys/stat.h>
 
+#include "base/process.h"
 #include "profile/check/check.h"
 #include "profile/formats/file_window.h"
-#include "base/process.h"
 
 struct checker {
     struct check_report *report;

@@ -1,9 +1,9 @@
 /* Feeds bytes to one text reader and to the format's recognition, then writes every report. */
 #pragma once
 
-#include "profile/report/writers.h"
 #include "profile/formats/text/formats.h"
 #include "profile/formats/text/text.h"
+#include "profile/report/writers.h"
 #include "tests/support/fuzz.h"
 
 static inline void write_every_report(const struct profile *profile, const struct profile *base) {
