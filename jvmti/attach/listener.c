@@ -97,7 +97,7 @@ static bool signal_unless_listening(struct listener *listener, bool *signalled, 
     /* jcmd and the JDK's other tools prefer the working folder. */
     struct stat cwd, tmp;
     bool cwd_is_tmp = fstat(target->cwd_fd, &cwd) == 0 && fstat(listener->tmp_fd, &tmp) == 0 &&
-                      cwd.st_dev == tmp.st_dev && cwd.st_ino == tmp.st_ino;
+                      same_file(&cwd, &tmp);
     bool listening = target_is_listening(target);
     /* Look in the order of events, to miss none: the JVM binds the new socket, and renames it. */
     if ((!cwd_is_tmp && has_fresh_trigger(listener, target->cwd_fd)) ||

@@ -8,27 +8,48 @@
 #include "base/proc_files.h"
 
 #define ROWS_MAX 10000
+#define BLOCK_SIZE 4096 /* no larger than a page, so a block is readable whole or not at all */
+#define CACHED_BLOCKS 128
 #define COUNTERS_MAX (2 << 20)
 #define DISABLING_FLAG "DisableAttachMechanism"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 
+struct block {
+    guint64 address;
+    guint8 bytes[BLOCK_SIZE];
+};
+
 struct remote_vm {
     int memory_fd;
     Elf *libjvm;
     guint64 base;
+    struct block *cache; /* a system call for each word would take longer than the attach */
 };
 
 /* 0 if it cannot be read. */
+static guint8 byte_at(const struct remote_vm *vm, guint64 address) {
+    struct block *block = &vm->cache[address / BLOCK_SIZE % CACHED_BLOCKS];
+    guint64 start = address - address % BLOCK_SIZE;
+    if (block->address != start &&
+        pread(vm->memory_fd, block->bytes, BLOCK_SIZE, (off_t)start) != BLOCK_SIZE)
+        memset(block->bytes, 0, BLOCK_SIZE);
+    block->address = start;
+    return block->bytes[address - start];
+}
+
 static guint64 word_at(const struct remote_vm *vm, guint64 address) {
     guint64 word;
-    return pread(vm->memory_fd, &word, sizeof word, (off_t)address) == sizeof word ? word : 0;
+    for (size_t i = 0; i < sizeof word; i++)
+        ((guint8 *)&word)[i] = byte_at(vm, address + i);
+    return word;
 }
 
 static bool points_to(const struct remote_vm *vm, guint64 address, const char *text) {
-    char found[64] = "";
-    return pread(vm->memory_fd, found, sizeof found - 1, (off_t)word_at(vm, address)) > 0 &&
-           strcmp(found, text) == 0;
+    for (guint64 at = word_at(vm, address); byte_at(vm, at) == (guint8)*text; at++, text++)
+        if (!*text)
+            return true;
+    return false;
 }
 
 /* The value of the exported variable gHotSpot<table><suffix>. */
@@ -65,7 +86,8 @@ enum flag_state vm_flag_read(const struct target *target, const char *name) {
     SCOPED_FD memory_fd = open(memory, O_RDONLY | O_CLOEXEC);
     elf_version(EV_CURRENT);
     g_autoptr(Elf) libjvm = elf_begin(target->libjvm_fd, ELF_C_READ, NULL);
-    struct remote_vm vm = {memory_fd, libjvm, target->libjvm_base};
+    g_autofree struct block *cache = g_new0(struct block, CACHED_BLOCKS);
+    struct remote_vm vm = {memory_fd, libjvm, target->libjvm_base, cache};
 
     guint64 flag = word_at(&vm, describe(&vm, "flags", "EntryAddressOffset"));
     guint64 size = describe(&vm, NULL, "EntrySizeOffset");
@@ -73,7 +95,7 @@ enum flag_state vm_flag_read(const struct target *target, const char *name) {
     guint64 value_offset = describe(&vm, "_addr", "EntryOffsetOffset");
     for (int i = 0; i < ROWS_MAX && word_at(&vm, flag + name_offset); i++, flag += size)
         if (points_to(&vm, flag + name_offset, name))
-            return (guint8)word_at(&vm, word_at(&vm, flag + value_offset)) ? FLAG_ON : FLAG_OFF;
+            return byte_at(&vm, word_at(&vm, flag + value_offset)) ? FLAG_ON : FLAG_OFF;
     return FLAG_UNKNOWN;
 }
 
