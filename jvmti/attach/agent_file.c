@@ -28,8 +28,7 @@ char *jvm_agent_path(GError **error) {
 static bool sees_same_file(const struct target *target, const char *path, int our_fd) {
     SCOPED_FD their_fd = open_regular_file(target->root_fd, path, NULL, NULL);
     struct stat ours, theirs;
-    return fstat(their_fd, &theirs) == 0 && fstat(our_fd, &ours) == 0 &&
-           ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+    return fstat(their_fd, &theirs) == 0 && fstat(our_fd, &ours) == 0 && same_file(&ours, &theirs);
 }
 
 bool agent_file_copy(int agent_fd, int copy_fd) {
