@@ -111,6 +111,7 @@ static bool read_status(pid_t pid, pid_t tid, struct process_identity *identity,
     identity->group = (gid_t)status_number(status, "\nGid:", 3, 10);
     identity->blocked_signals = status_number(status, "\nSigBlk:", 0, 16);
     identity->caught_signals = status_number(status, "\nSigCgt:", 0, 16);
+    identity->ignored_signals = status_number(status, "\nSigIgn:", 0, 16);
     identity->has_seccomp_filter =
         status_number(status, "\nSeccomp:", 0, 10) == SECCOMP_MODE_FILTER;
     g_autofree char *path = process_path(pid, file);

@@ -40,7 +40,7 @@ struct process_identity {
     uint64_t start_stack;       /* changes at an exec; 0 while it exits, or if we may not see it */
     struct clock_offsets clock;
 
-    uint64_t blocked_signals, caught_signals; /* signal N is bit N - 1 */
+    uint64_t blocked_signals, caught_signals, ignored_signals; /* signal N is bit N - 1 */
     bool has_seccomp_filter;
 };
 

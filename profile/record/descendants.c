@@ -63,12 +63,15 @@ static GArray *list_descendants(void) {
 }
 
 /* One that was born after the terminal's signal has not had it. We cannot tell exactly, so this
- * leaves out those with a handler, which could take a second signal for a second Ctrl-C. */
+ * leaves out those that the signal would not simply end: they could take a repeat for a second
+ * Ctrl-C. Even one that ignores it could, in sigwait, where /proc does not show it as blocked. */
 static bool may_have_missed(pid_t pid, struct ending ending) {
     struct process_identity process;
-    return process_identify(pid, &process, NULL) &&
-           process.started_monotonic + (uint64_t)clock_tick_ns() >= ending.not_before &&
-           !((process.caught_signals | process.blocked_signals) >> (ending.signal - 1) & 1);
+    if (!process_identify(pid, &process, NULL))
+        return false;
+    uint64_t survived = process.caught_signals | process.blocked_signals | process.ignored_signals;
+    return process.started_monotonic + (uint64_t)clock_tick_ns() >= ending.not_before &&
+           !(survived >> (ending.signal - 1) & 1);
 }
 
 void signal_descendants(pid_t child, struct ending ending, GHashTable *signalled) {

@@ -116,6 +116,23 @@ class Descendants(RecordingScenario):
         terminal = Terminal(self, *self.scattered_family())
         self.assert_each_hears_once(terminal.recorder, terminal.ctrl_c, "SIGINT")
 
+    def test_ctrl_c_is_not_repeated_to_a_new_orphan_that_waits_for_signals(self):
+        (self.scratch / "listener.py").write_text(LISTENER.replace("0.3", "1"))
+        os.mkfifo(self.scratch / "go")
+        script = f"echo ready; read go <go; {sys.executable} listener.py orphan & exec sleep 100"
+        terminal = Terminal(self, "--no-publish", "--", "sh", "-c", script)
+        recorder = terminal.recorder
+        recorder.stdout.readline()
+        recorder.send_signal(signal.SIGSTOP)
+        self.wait_until(lambda: is_stopped(recorder.pid), "record has stopped")
+        (self.scratch / "go").write_text("\n")
+        recorder.stdout.readline()
+        terminal.ctrl_c()
+        self.assertEqual(recorder.stdout.readline(), "SIGINT\n")
+        recorder.send_signal(signal.SIGCONT)
+        self.assertEqual(recorder.wait(), 0)
+        self.assertEqual(recorder.stdout.read(), "")
+
     def test_ctrl_c_reaches_an_orphan_that_was_born_before_record_noticed(self):
         script = """if True:
             import os, signal, subprocess
