@@ -6,6 +6,10 @@
 #include "perfmap/debug/source.h"
 #include "perfmap/debug/unwind.h"
 
+enum {
+    KNOWN_FLAGS = PERFMAP_RETURN_PROBE_SAFE | PERFMAP_NO_ADOPTED_PROBE | PERFMAP_UNWIND_FOR_TOOLS
+};
+
 static size_t record_size(size_t name_length) {
     return larger(sizeof(struct symbol), offsetof(struct symbol, name) + name_length + 1);
 }
@@ -28,7 +32,7 @@ static int copy_details(struct symbol *symbol, const struct perfmap_details *giv
 
 static int new_symbol(struct pool *pool, const struct perfmap_symbol *given, struct symbol **out) {
     if (!given->name || !given->name[0] || (unsigned)given->kind > PERFMAP_KIND_INTERPRETER ||
-        given->flags & ~(uint32_t)(PERFMAP_RETURN_PROBE_SAFE | PERFMAP_NO_ADOPTED_PROBE))
+        given->flags & ~(uint32_t)KNOWN_FLAGS)
         return -EINVAL;
     if (given->size > PERFMAP_CODE_MAX)
         return -E2BIG;

@@ -8,6 +8,8 @@
 enum {
     DW_CFA_advance_loc4 = 0x04,
     DW_CFA_restore_extended = 0x06,
+    DW_CFA_undefined = 0x07,
+    DW_CFA_register = 0x09,
     DW_CFA_def_cfa = 0x0c,
     DW_CFA_offset_extended_sf = 0x11,
     DW_CFA_advance_loc = 0x40,
@@ -49,6 +51,15 @@ static int add_rule(struct buffer *out, const struct perfmap_frame_step *step) {
             buffer_u8(out, DW_CFA_restore_extended);
             pm_buffer_uleb(out, step->reg);
         }
+        return 0;
+    case PERFMAP_FRAME_MOVED:
+        buffer_u8(out, DW_CFA_register);
+        pm_buffer_uleb(out, step->reg);
+        pm_buffer_uleb(out, (uint32_t)step->value);
+        return (uint32_t)step->value >= REGISTER_LIMIT ? -EINVAL : 0;
+    case PERFMAP_FRAME_LOST:
+        buffer_u8(out, DW_CFA_undefined);
+        pm_buffer_uleb(out, step->reg);
         return 0;
     }
     return -EINVAL;

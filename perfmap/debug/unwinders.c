@@ -66,6 +66,8 @@ void pm_unwinders_prepare(const struct perfmap_symbol *symbols, size_t count) {
         return;
     for (size_t i = 0; symbols && i < count; i++) {
         const struct perfmap_details *details = symbols[i].details;
+        if (symbols[i].flags & PERFMAP_UNWIND_FOR_TOOLS)
+            continue;
         if (details && details->size >= sizeof *details && (details->frame || details->eh_frame)) {
             find_libgcc();
             return;
@@ -161,6 +163,8 @@ void pm_unwinders_commit(struct unwinders *unwinders) {
 int pm_unwinders_add(struct unwinders *unwinders, const struct symbol *symbol) {
     struct unwind *unwind = symbol_unwind(symbol);
     pm_unwind_place(unwind, symbol->start, symbol->size);
+    if (symbol->flags & PERFMAP_UNWIND_FOR_TOOLS)
+        return 0;
     if (libgcc.add_table) {
         struct frame_group *pending = pending_group(unwinders, region_of(symbol));
         if (!pending)

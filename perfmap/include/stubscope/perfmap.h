@@ -131,6 +131,9 @@ enum perfmap_symbol_flag {
     PERFMAP_RETURN_PROBE_SAFE = 1 << 0,
     /* May be data, which a probe would corrupt: on adopted pages it gets no probe point. */
     PERFMAP_NO_ADOPTED_PROBE = 1 << 1,
+    /* Its unwind information is for tools alone. It is kept from this process's own unwinder, whose
+     * lock could deadlock a signal handler, so no C++ exception may pass through the code. */
+    PERFMAP_UNWIND_FOR_TOOLS = 1 << 2,
 };
 
 /* From `offset` up to the next entry, the code came from this line. Offsets must not descend. */
@@ -156,12 +159,21 @@ enum perfmap_frame_rule {
     PERFMAP_FRAME_ADDRESS,  /* the frame address is now `reg` + `value` */
     PERFMAP_FRAME_SAVED,    /* the caller's `reg` is now at the frame address + `value` */
     PERFMAP_FRAME_RESTORED, /* `reg` is again as it was on entry */
+    PERFMAP_FRAME_MOVED,    /* the caller's `reg` is now in the register numbered `value` */
+    PERFMAP_FRAME_LOST,     /* the caller's `reg` is now nowhere; see below */
 };
 
 /*
  * A change to the frame that holds from `offset` on, which is the end of the instruction that made
  * it. Offsets must not descend. Before the first step, the frame is that of a function just called.
  * After x86-64's `push rbp`: {1, ADDRESS, PERFMAP_REG_SP, 16}, {1, SAVED, PERFMAP_REG_FP, -16}.
+ *
+ * The caller's stack pointer is the frame address, unless a step for PERFMAP_REG_SP says otherwise.
+ * With PERFMAP_REG_RETURN lost, the frame is the root of its stack. With PERFMAP_REG_SP lost too,
+ * it has a caller that cannot be found, and stacks end there as incomplete.
+ *
+ * A frame that takes no stack and returns into its own symbol is no call: that return address
+ * stands for the frame's own. This describes a frame whose return address a runtime has replaced.
  */
 struct perfmap_frame_step {
     uint32_t offset;
@@ -234,6 +246,66 @@ PERFMAP_API int perfmap_retire_batch(struct perfmap *map, const void *const *cod
  * Installs leave that gap themselves, and so does a commit behind its last symbol.
  */
 PERFMAP_API size_t perfmap_unwind_gap(const struct perfmap_details *details);
+
+/* ---- Interpreters: the function that a frame runs ---- */
+
+enum perfmap_word_place {
+    PERFMAP_WORD_NONE,
+    PERFMAP_WORD_IN_REGISTER, /* `reg` itself */
+    PERFMAP_WORD_ON_STACK,    /* the word at `reg` + `offset` */
+};
+
+/* Where a frame keeps a 64-bit word. In a frame that has called another, tools can be sure only of
+ * PERFMAP_REG_FP and PERFMAP_REG_SP. */
+struct perfmap_word {
+    enum perfmap_word_place place;
+    uint32_t reg; /* a DWARF register number */
+    int32_t offset;
+    uint32_t shift; /* the word is shifted right by this many bits, to drop a tag */
+};
+
+enum perfmap_interpreter_flag {
+    /* Calls of other functions return here. As a caller, the frame shows its function alone. */
+    PERFMAP_INTERPRETER_CALL_SITE = 1 << 0,
+};
+
+/* While this code runs or waits for a call to return, its frame holds these words. Stacks show the
+ * function, and above it the name of the code. The code may be generated, or part of a program. */
+struct perfmap_interpreter {
+    const void *code;
+    size_t size;
+    struct perfmap_word function; /* an id of a published function */
+    struct perfmap_word position; /* picks the function's line; optional */
+    uint32_t flags;               /* enum perfmap_interpreter_flag bits */
+};
+
+/* Each range replaces those that it overlaps, and holds for earlier samples too. */
+PERFMAP_API int perfmap_describe_interpreter(struct perfmap *map,
+                                             const struct perfmap_interpreter *ranges,
+                                             size_t count);
+
+/* Its ids are `id` up to `id` + `id_count`, such as the addresses of its bytecode. All interpreters
+ * of a process share the ids, so take addresses of your own memory. Strings and lines are copied.
+ */
+struct perfmap_function {
+    const char *name;
+    uint64_t id;
+    uint32_t id_count; /* 0 means 1 */
+    /* A line's offset is the frame's position less `first_position`. */
+    uint64_t first_position;
+    const struct perfmap_line *lines;
+    size_t line_count;
+    uint64_t time_ns; /* as in a symbol */
+};
+
+/* Call it before they first run. Functions with one of their ids are retired first. If one is
+ * invalid, none is published. They go to the journal alone, and are no symbols and no events. */
+PERFMAP_API int perfmap_publish_functions(struct perfmap *map,
+                                          const struct perfmap_function *functions, size_t count);
+
+/* For the function whose first id is `id` or `from`; each gives -ENOENT if there is none. */
+PERFMAP_API int perfmap_retire_function(struct perfmap *map, uint64_t id);
+PERFMAP_API int perfmap_move_function(struct perfmap *map, uint64_t from, uint64_t to);
 
 /* ---- Reserve, then commit: for generators that must know the final address ---- */
 
