@@ -9,6 +9,7 @@
 
 struct stack_builder {
     struct process_table *processes;
+    struct unwinder *unwinder;
     struct symbolizer *symbolizer;
     struct profile *profile;
     unsigned depth_limit;
@@ -24,12 +25,14 @@ struct stack_builder {
 struct stack_builder *stack_builder_new(struct process_table *processes, unsigned depth_limit) {
     struct stack_builder *builder = g_new0(struct stack_builder, 1);
     builder->processes = processes;
+    builder->unwinder = unwinder_new(processes, depth_limit);
     builder->symbolizer = symbolizer_new(processes);
     builder->depth_limit = depth_limit;
     return builder;
 }
 
 void stack_builder_free(struct stack_builder *builder) {
+    unwinder_free(builder->unwinder);
     symbolizer_free(builder->symbolizer);
     g_free(builder);
 }
@@ -38,6 +41,7 @@ void stack_builder_begin(struct stack_builder *builder, struct profile *profile,
                          enum patience patience) {
     builder->profile = profile;
     builder->last_depth = 0;
+    unwinder_refresh(builder->unwinder);
     symbolizer_begin(builder->symbolizer, profile, patience);
 }
 
@@ -64,8 +68,8 @@ static size_t locate_frames(struct stack_builder *builder, struct recorded_proce
     for (size_t i = frames->depth; i-- > 0;) {
         location_id location =
             i < frames->kernel_depth
-                ? symbolizer_locate_kernel(builder->symbolizer, frames->addresses[i])
-                : symbolizer_locate(builder->symbolizer, process, time, frames->addresses[i]);
+                ? symbolizer_locate_kernel(builder->symbolizer, frames->frames[i].address)
+                : symbolizer_locate(builder->symbolizer, process, time, frames->frames[i].address);
         if (location == LOCATION_PENDING)
             return 0;
         /* Where code has no frame pointers, the walk ends in numbers that are not addresses. */
@@ -93,7 +97,7 @@ static stack_id intern_stack(struct stack_builder *builder, size_t depth) {
 bool stack_builder_add(struct stack_builder *builder, const struct sample *sample) {
     struct recorded_process *process =
         process_table_find(builder->processes, sample->pid, sample->time);
-    unwind(sample, process, &builder->frames);
+    unwind(builder->unwinder, sample, process, &builder->frames);
     size_t count = locate_frames(builder, process, sample->time);
     if (count == 0)
         return false;

@@ -80,7 +80,7 @@ static bool read_stack(const struct sample *sample, uint64_t address, uint64_t *
 static void add_callers_of_frameless(const struct sample *sample, struct recorded_process *process,
                                      uint64_t walked_caller, struct call_stack *stack) {
     struct frame_rule rule =
-        innermost_rule(process, stack->addresses[stack->depth - 1], sample->time);
+        innermost_rule(process, stack->frames[stack->depth - 1].address, sample->time);
     for (uint64_t sp = sample->registers.sp, caller; rule.state == FRAME_NOT_BUILT;) {
         if (rule.return_offset > STACK_TOP_SIZE ||
             !read_stack(sample, sp + rule.return_offset, &caller))
@@ -89,19 +89,36 @@ static void add_callers_of_frameless(const struct sample *sample, struct recorde
         /* If the kernel found this caller too, the function has built its frame after all. */
         if (!mapping || caller == walked_caller)
             return;
-        stack->addresses[stack->depth++] = caller - 1;
+        stack->frames[stack->depth++] = (struct stack_frame){.address = caller - 1};
         sp += rule.return_offset + WORD;
         rule = rule_from_table(mapping, caller - 1);
     }
 }
 
-void unwind(const struct sample *sample, struct recorded_process *process,
-            struct call_stack *stack) {
+struct unwinder {
+    unsigned chain_limit;
+};
+
+struct unwinder *unwinder_new(G_GNUC_UNUSED struct process_table *processes, unsigned chain_limit) {
+    return g_memdup2(&(struct unwinder){chain_limit}, sizeof(struct unwinder));
+}
+
+void unwinder_free(struct unwinder *unwinder) {
+    g_free(unwinder);
+}
+
+void unwinder_refresh(G_GNUC_UNUSED struct unwinder *unwinder) {}
+
+void unwind(struct unwinder *unwinder, const struct sample *sample,
+            struct recorded_process *process, struct call_stack *stack) {
+    stack->end = sample->depth >= unwinder->chain_limit ? STACK_CHAIN_CUT : STACK_UNCHECKED;
+    stack->skips_caller = false;
     stack->depth = 0;
     stack->kernel_depth = sample->kernel_depth;
     for (size_t i = 0; i < sample->depth; i++) {
         bool is_return_address = i != 0 && i != sample->kernel_depth;
-        stack->addresses[stack->depth++] = sample->addresses[i] - is_return_address;
+        stack->frames[stack->depth++] =
+            (struct stack_frame){.address = sample->addresses[i] - is_return_address};
         if (i == sample->kernel_depth && sample->stack_top_size > 0)
             add_callers_of_frameless(sample, process,
                                      i + 1 < sample->depth ? sample->addresses[i + 1] : 0, stack);

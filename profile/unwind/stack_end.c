@@ -1,0 +1,37 @@
+#include "profile/unwind/stack_end.h"
+
+#include <stddef.h>
+
+static const struct {
+    const char *text;
+    const char *remedy;
+} causes[STACK_END_COUNT] = {
+    [STACK_NO_TABLE] = {"native code has no unwind table and no frame pointer",
+                        "build it with -fasynchronous-unwind-tables, or install its debug file"},
+    [STACK_NO_FILE] = {"a program or library is gone or has changed, and its unwind table with it",
+                       "put back the file that was recorded"},
+    [STACK_NO_RULES] = {"generated code has no unwind rules and no sure frame pointer",
+                        "have its JIT publish them with the code"},
+    [STACK_NO_AGENT] = {"a JVM did not describe its frames",
+                        "load the agent, as stubscope record and stubscope attach do"},
+    [STACK_CALLER_LOST] = {"the runtime says that this code's caller cannot be found", NULL},
+    [STACK_BAD_RULES] = {"unwind rules led to no caller, as where code switches stacks",
+                         "if the code is hand-written, check its CFI directives"},
+    [STACK_NOT_MAPPED] = {"the recording lacks the mapping of the code",
+                          "if events were lost, record at a lower rate"},
+    [STACK_TOO_DEEP] = {"the stack is larger than the part that was copied",
+                        "build with -fno-omit-frame-pointer; give perf --call-graph dwarf,65528"},
+    [STACK_CHAIN_CUT] = {"the kernel cut its chain of frame pointers",
+                         "raise kernel.perf_event_max_stack"},
+    [STACK_NOT_COPIED] = {"the kernel could not copy the stack, as during an exec or a page fault",
+                          NULL},
+    [STACK_32_BIT] = {"32-bit code is not unwound", NULL},
+};
+
+const char *stack_end_text(enum stack_end end) {
+    return causes[end].text;
+}
+
+const char *stack_end_remedy(enum stack_end end) {
+    return causes[end].remedy;
+}
