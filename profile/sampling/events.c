@@ -9,6 +9,11 @@
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
+/* Newer than some kernels' headers. */
+#define BRANCH_COUNTERS (UINT64_C(1) << 19)
+/* No processor keeps more branches. */
+#define LBR_MAX_DEPTH 32
+
 static uint64_t count_of(uint64_t fields, uint64_t wanted) {
     return (uint64_t)__builtin_popcountll(fields & wanted);
 }
@@ -58,26 +63,71 @@ static void take_call_chain(struct cursor *chain, uint64_t ip, bool in_kernel,
     sample->kernel_depth = kernel_depth;
 }
 
-static void take_registers(uint64_t recorded, struct cursor *body, struct registers *registers) {
-    if (cursor_u64(body) == PERF_SAMPLE_REGS_ABI_NONE)
-        return;
-    if (recorded != SAMPLED_REGISTERS) {
-        cursor_skip(body, count_of(recorded, recorded), WORD);
-        return;
-    }
-    registers->fp = cursor_u64(body);
-#ifndef __x86_64__
-    registers->link = cursor_u64(body);
-#endif
-    registers->sp = cursor_u64(body);
-    registers->pc = cursor_u64(body);
+static struct cursor take_items(struct cursor *body, uint64_t count, size_t size) {
+    const uint8_t *items = cursor_skip(body, count, size);
+    return (struct cursor){.at = items, .left = items ? count * size : 0};
 }
 
-static void take_stack_top(struct cursor *body, struct sample *sample) {
+/* In call-stack mode, the branches are the calls that have not returned, the latest first. */
+static void take_branches(uint64_t kinds, struct cursor *body, struct address_buffer *buffer,
+                          struct sample *sample) {
+    uint64_t count = cursor_u64(body);
+    optional_word(body, kinds, PERF_SAMPLE_BRANCH_HW_INDEX);
+    struct cursor branches = take_items(body, count, sizeof(struct perf_branch_entry));
+    cursor_skip(body, kinds & BRANCH_COUNTERS ? count : 0, WORD);
+    if (!(kinds & PERF_SAMPLE_BRANCH_CALL_STACK) || !branches.left)
+        return;
+    uint64_t *addresses = buffer->addresses + (sample->addresses - buffer->addresses);
+    sample->depth = (uint16_t)MIN(sample->depth, sample->kernel_depth + 1);
+    sample->chain_is_cut = count >= LBR_MAX_DEPTH;
+    while (branches.left) {
+        struct perf_branch_entry branch;
+        cursor_copy(&branches, &branch, sizeof branch);
+        if (sample->depth == sample->kernel_depth)
+            addresses[sample->depth++] = branch.to;
+        addresses[sample->depth++] = branch.from + 1;
+    }
+}
+
+/* Of a register in perf's numbering; -1 if it is no general one. */
+static int dwarf_number(int number) {
+#ifdef __x86_64__
+    static const uint8_t first_eight[] = {0, 3, 2, 1, 4, 5, REGISTER_FP, REGISTER_SP};
+    if (number <= PERF_REG_X86_SP)
+        return first_eight[number];
+    return number >= PERF_REG_X86_R8 && number <= PERF_REG_X86_R15 ? number - PERF_REG_X86_R8 + 8
+                                                                   : -1;
+#else
+    return number <= PERF_REG_ARM64_SP ? number : -1;
+#endif
+}
+
+static void take_registers(uint64_t recorded, struct cursor *body, struct registers *registers) {
+    uint64_t abi = cursor_u64(body);
+    if (abi != PERF_SAMPLE_REGS_ABI_64) {
+        cursor_skip(body, abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : count_of(recorded, recorded),
+                    WORD);
+        return;
+    }
+    for (; recorded; recorded &= recorded - 1) {
+        int number = __builtin_ctzll(recorded);
+        int column = dwarf_number(number);
+        uint64_t value = cursor_u64(body);
+        if (number == SAMPLED_PC)
+            registers->pc = value;
+        if (column >= 0) {
+            registers->values[column] = value;
+            registers->known |= UINT64_C(1) << column;
+        }
+    }
+}
+
+static void take_stack(struct cursor *body, struct sample *sample) {
     uint64_t room = cursor_u64(body);
-    sample->stack_top = cursor_skip(body, room, 1);
+    sample->stack = cursor_skip(body, room, 1);
     uint64_t filled = room ? cursor_u64(body) : 0;
-    sample->stack_top_size = (uint16_t)MIN(MIN(filled, room), STACK_TOP_SIZE);
+    sample->stack_size = sample->stack ? (uint32_t)MIN(filled, room) : 0;
+    sample->stack_is_cut = room > 0 && filled >= room;
 }
 
 static void decode_sample(const struct perf_event_attr *attr, uint16_t misc, struct cursor *body,
@@ -103,17 +153,19 @@ static void decode_sample(const struct perf_event_attr *attr, uint16_t misc, str
     if (fields & PERF_SAMPLE_READ)
         skip_counter_values(body, attr->read_format);
 
-    uint64_t entries = optional_word(body, fields, PERF_SAMPLE_CALLCHAIN);
-    struct cursor chain = {.at = cursor_skip(body, entries, WORD)};
-    chain.left = chain.at ? entries * WORD : 0;
+    struct cursor chain =
+        take_items(body, optional_word(body, fields, PERF_SAMPLE_CALLCHAIN), WORD);
     bool in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     take_call_chain(&chain, ip, in_kernel, buffer, sample);
-    if (fields & (PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK)) /* which would come next */
-        return;
+    sample->chain_is_cut = sample->depth == (attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH);
+    if (fields & PERF_SAMPLE_RAW)
+        cursor_skip(body, cursor_u32(body), 1);
+    if (fields & PERF_SAMPLE_BRANCH_STACK)
+        take_branches(attr->branch_sample_type, body, buffer, sample);
     if (fields & PERF_SAMPLE_REGS_USER)
         take_registers(attr->sample_regs_user, body, &sample->registers);
     if (fields & PERF_SAMPLE_STACK_USER)
-        take_stack_top(body, sample);
+        take_stack(body, sample);
 }
 
 /* Records other than samples end in some of a sample's fields. Cuts them off; returns the time. */

@@ -13,23 +13,31 @@
 /* A record's size has 16 bits. */
 #define RECORD_MAX_SIZE UINT16_MAX
 #define SAMPLE_MAX_DEPTH (RECORD_MAX_SIZE / sizeof(uint64_t) + 1)
-/* The part of the stack in which callers of functions without a frame are looked for. */
-#define STACK_TOP_SIZE 1024
+/* The most that the kernel copies of a stack. */
+#define SAMPLE_MAX_STACK 65528
 
-/* The user's, at the sample. All 0 where they were not recorded. */
+/* The general registers by their DWARF numbers; and with the pc, as a mask for sample_regs_user. */
+#ifdef __x86_64__
+#define REGISTER_FP 6
+#define REGISTER_SP 7
+#define REGISTER_COUNT 16
+#define SAMPLED_PC PERF_REG_X86_IP
+#define SAMPLED_REGISTERS (UINT64_C(0x1ff) << PERF_REG_X86_AX | UINT64_C(0xff) << PERF_REG_X86_R8)
+#else
+#define REGISTER_FP 29
+#define REGISTER_LINK 30
+#define REGISTER_SP 31
+#define REGISTER_COUNT 32
+#define SAMPLED_PC PERF_REG_ARM64_PC
+#define SAMPLED_REGISTERS ((UINT64_C(2) << PERF_REG_ARM64_PC) - 1)
+#endif
+
+/* The user's, at the sample. All 0 where they were not recorded, and in a 32-bit process. */
 struct registers {
     uint64_t pc;
-    uint64_t sp;
-    uint64_t fp;
-    uint64_t link; /* AArch64's return address */
+    uint64_t known; /* a bit for each of the values */
+    uint64_t values[REGISTER_COUNT];
 };
-
-/* Those registers in perf's numbering, for sample_regs_user. */
-#ifdef __x86_64__
-#define SAMPLED_REGISTERS (1U << PERF_REG_X86_BP | 1U << PERF_REG_X86_SP | 1U << PERF_REG_X86_IP)
-#else
-#define SAMPLED_REGISTERS (UINT64_C(0xf) << PERF_REG_ARM64_X29)
-#endif
 
 struct sample {
     uint64_t time;
@@ -37,12 +45,19 @@ struct sample {
     pid_t pid;
     pid_t tid;
     uint32_t event; /* which of a recording's events took it */
+
+    /* The kernel's chain, innermost first: the sampled address, then return addresses, for the
+     * kernel and then likewise for the user. In an LBR recording, the user's callers are the call
+     * branches, each as one byte into its instruction. */
+    const uint64_t *addresses;
     uint16_t depth;
     uint16_t kernel_depth; /* how many of the first addresses are the kernel's */
-    uint16_t stack_top_size;
+    bool chain_is_cut;     /* it is as long as it may be */
+
     struct registers registers;
-    const uint64_t *addresses; /* innermost first */
-    const uint8_t *stack_top;  /* from registers.sp up */
+    const uint8_t *stack; /* from the stack pointer up; NULL if no copy was asked for */
+    uint32_t stack_size;
+    bool stack_is_cut; /* the copy filled all that was asked for */
 };
 
 enum task_event_type {

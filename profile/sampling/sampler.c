@@ -67,7 +67,7 @@ static struct perf_event_attr sampling_attr(unsigned frequency, enum sampling_st
         attr.sample_type |= PERF_SAMPLE_ID;
 #ifdef __x86_64__
     attr.sample_type |= PERF_SAMPLE_STACK_USER;
-    attr.sample_stack_user = STACK_TOP_SIZE;
+    attr.sample_stack_user = 1024;
 #endif
     /* Linux 7.3 refuses the kernel's half of a chain to whoever may not sample the kernel. */
     attr.exclude_callchain_kernel = true;

@@ -84,7 +84,7 @@ bool spool_add(struct spool *spool, const struct sample *sample, GError **error)
     while (fresh > fewest && stack[fresh - 1] == sample->addresses[fresh - 1])
         fresh--;
 
-    size_t size = sizeof(struct entry) + fresh * sizeof *stack + sample->stack_top_size;
+    size_t size = sizeof(struct entry) + fresh * sizeof *stack + sample->stack_size;
     if (size > sizeof spool->newest.bytes - spool->newest.used) {
         spool->is_full = spool->is_full || !write_block(spool, error);
         if (spool->is_full)
@@ -93,7 +93,7 @@ bool spool_add(struct spool *spool, const struct sample *sample, GError **error)
     struct entry entry = {*sample, (uint16_t)(sample->depth - fresh)};
     append(&spool->newest, &entry, sizeof entry);
     append(&spool->newest, sample->addresses, fresh * sizeof *stack);
-    append(&spool->newest, sample->stack_top, sample->stack_top_size);
+    append(&spool->newest, sample->stack, sample->stack_size);
     memcpy(stack, sample->addresses, fresh * sizeof *stack);
     spool->stack_depth = sample->depth;
     return true;
@@ -139,8 +139,8 @@ const struct sample *spool_next(struct spool *spool, GError **error) {
     uint64_t *stack = spool->stack + SAMPLE_MAX_DEPTH - sample->depth;
     size_t fresh_size = (size_t)(sample->depth - entry.shared_depth) * sizeof *stack;
     sample->addresses = memcpy(stack, bytes + sizeof entry, fresh_size);
-    sample->stack_top = bytes + sizeof entry + fresh_size;
-    spool->read_position += sizeof entry + fresh_size + sample->stack_top_size;
+    sample->stack = bytes + sizeof entry + fresh_size;
+    spool->read_position += sizeof entry + fresh_size + sample->stack_size;
     return sample;
 }
 

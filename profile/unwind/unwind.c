@@ -8,6 +8,7 @@
 #include "profile/code/lookup.h"
 
 #define WORD sizeof(uint64_t)
+#define STACK_TOP_SIZE 1024
 
 #define PUSH_RBP 0x55
 #define RET 0xc3
@@ -70,10 +71,10 @@ static struct frame_rule innermost_rule(struct recorded_process *process, uint64
 }
 
 static bool read_stack(const struct sample *sample, uint64_t address, uint64_t *word) {
-    uint64_t offset = address - sample->registers.sp;
-    if (sample->stack_top_size < WORD || offset > sample->stack_top_size - WORD)
+    uint64_t offset = address - sample->registers.values[REGISTER_SP];
+    if (sample->stack_size < WORD || offset > sample->stack_size - WORD)
         return false;
-    memcpy(word, sample->stack_top + offset, WORD);
+    memcpy(word, sample->stack + offset, WORD);
     return true;
 }
 
@@ -81,7 +82,8 @@ static void add_callers_of_frameless(const struct sample *sample, struct recorde
                                      uint64_t walked_caller, struct call_stack *stack) {
     struct frame_rule rule =
         innermost_rule(process, stack->frames[stack->depth - 1].address, sample->time);
-    for (uint64_t sp = sample->registers.sp, caller; rule.state == FRAME_NOT_BUILT;) {
+    for (uint64_t sp = sample->registers.values[REGISTER_SP], caller;
+         rule.state == FRAME_NOT_BUILT;) {
         if (rule.return_offset > STACK_TOP_SIZE ||
             !read_stack(sample, sp + rule.return_offset, &caller))
             return;
@@ -119,7 +121,7 @@ void unwind(struct unwinder *unwinder, const struct sample *sample,
         bool is_return_address = i != 0 && i != sample->kernel_depth;
         stack->frames[stack->depth++] =
             (struct stack_frame){.address = sample->addresses[i] - is_return_address};
-        if (i == sample->kernel_depth && sample->stack_top_size > 0)
+        if (i == sample->kernel_depth && sample->stack_size > 0)
             add_callers_of_frameless(sample, process,
                                      i + 1 < sample->depth ? sample->addresses[i + 1] : 0, stack);
     }

@@ -81,24 +81,44 @@ static void a_chain_without_the_kernel_gets_the_sampled_address(G_GNUC_UNUSED vo
 
 static void a_sample_has_its_registers_and_the_stack_behind_them(G_GNUC_UNUSED void **state) {
     struct perf_event_attr attr = {
-        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-        .sample_regs_user = SAMPLED_REGISTERS,
+        .sample_type =
+            PERF_SAMPLE_IP | PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
     };
-    g_autoptr(GByteArray) bytes = g_byte_array_new();
 #ifdef __x86_64__
-    APPEND(bytes, PERF_RECORD_SAMPLE, 0, 0x10, PERF_SAMPLE_REGS_ABI_64, 0x7f80, 0x7f00, 0x10, 8,
-           0x20, 8);
+    attr.sample_regs_user = 1U << PERF_REG_X86_BX | 1U << PERF_REG_X86_SP | 1U << PERF_REG_X86_IP |
+                            1U << PERF_REG_X86_FLAGS | 1U << PERF_REG_X86_R9;
+    const struct registers expected = {3, 1U << 3 | 1U << 7 | 1U << 9, {[3] = 1, [7] = 2, [9] = 5}};
 #else
-    APPEND(bytes, PERF_RECORD_SAMPLE, 0, 0x10, PERF_SAMPLE_REGS_ABI_64, 0x7f80, 0, 0x7f00, 0x10, 8,
-           0x20, 8);
+    attr.sample_regs_user = 1U | UINT64_C(0xf) << PERF_REG_ARM64_X29;
+    const struct registers expected = {5, 1U | 7U << 29, {[0] = 1, [29] = 2, [30] = 3, [31] = 4}};
 #endif
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    APPEND(bytes, PERF_RECORD_SAMPLE, 0, 0x10, /* raw */ 4, PERF_SAMPLE_REGS_ABI_64, 1, 2, 3, 4, 5,
+           /* stack */ 16, 0x20, 0, 8);
     g_autofree struct address_buffer *buffer = g_new(struct address_buffer, 1);
     struct record record;
     assert_true(record_decode(&attr, bytes->data, buffer, &record));
-    const struct registers expected = {.pc = 0x10, .sp = 0x7f00, .fp = 0x7f80};
     assert_memory_equal(&record.sample.registers, &expected, sizeof expected);
-    assert_int_equal(record.sample.stack_top_size, 8);
-    assert_int_equal(*record.sample.stack_top, 0x20);
+    assert_int_equal(record.sample.stack_size, 8);
+    assert_false(record.sample.stack_is_cut);
+    assert_int_equal(*record.sample.stack, 0x20);
+}
+
+static void call_branches_replace_the_walk_of_frame_pointers(G_GNUC_UNUSED void **state) {
+    struct perf_event_attr attr = {
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK,
+        .branch_sample_type = PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_HW_INDEX,
+    };
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    APPEND(bytes, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, 0xffff0000, /* chain */ 5,
+           (uint64_t)PERF_CONTEXT_KERNEL, 0xffff0000, (uint64_t)PERF_CONTEXT_USER, 0x18, 0xbad,
+           /* branches */ 2, 7, 0x28, 0x10, 0, 0x38, 0x20, 0);
+    g_autofree struct address_buffer *buffer = g_new(struct address_buffer, 1);
+    struct record record;
+    assert_true(record_decode(&attr, bytes->data, buffer, &record));
+    const uint64_t expected[] = {0xffff0000, 0x18, 0x29, 0x39};
+    assert_int_equal(record.sample.depth, G_N_ELEMENTS(expected));
+    assert_memory_equal(record.sample.addresses, expected, sizeof expected);
 }
 
 static void a_process_ends_with_its_last_thread(G_GNUC_UNUSED void **state) {
@@ -123,9 +143,9 @@ static struct sample random_sample(GRand *random, uint64_t *addresses) {
     struct sample sample = {
         .time = g_rand_int(random),
         .depth = (uint16_t)g_rand_int_range(random, 1, 200),
-        .stack_top_size = (uint16_t)g_rand_int_range(random, 0, STACK_TOP_SIZE),
+        .stack_size = (uint16_t)g_rand_int_range(random, 0, 1024),
         .addresses = addresses,
-        .stack_top = (const uint8_t *)addresses,
+        .stack = (const uint8_t *)addresses,
     };
     for (int i = 0; i < 200; i++)
         addresses[i] = (uint64_t)(sample.depth - i) + (g_rand_int_range(random, 0, 30) == 0);
@@ -150,7 +170,7 @@ static void the_spool_gives_back_what_spilled_to_disk(G_GNUC_UNUSED void **state
         assert_int_equal(sample->time, expected.time);
         assert_int_equal(sample->depth, expected.depth);
         assert_memory_equal(sample->addresses, addresses, expected.depth * sizeof *addresses);
-        assert_memory_equal(sample->stack_top, addresses, expected.stack_top_size);
+        assert_memory_equal(sample->stack, addresses, expected.stack_size);
     }
     assert_null(spool_next(spool, NULL));
     spool_free(spool);
@@ -186,6 +206,7 @@ int main(void) {
         cmocka_unit_test(a_record_that_lies_about_its_chain_costs_only_itself),
         cmocka_unit_test(a_chain_without_the_kernel_gets_the_sampled_address),
         cmocka_unit_test(a_sample_has_its_registers_and_the_stack_behind_them),
+        cmocka_unit_test(call_branches_replace_the_walk_of_frame_pointers),
         cmocka_unit_test(a_process_ends_with_its_last_thread),
         cmocka_unit_test(the_spool_gives_back_what_spilled_to_disk),
         cmocka_unit_test(a_thread_with_several_events_is_sampled_once),
