@@ -1,4 +1,6 @@
-/* Unwinds and names samples, and adds them to a profile. */
+/* Unwinds and names samples, and adds them to a profile. A finished recording, such as a perf.data,
+ * needs no pipeline and keeps no sample: once the table has had all task events, call begin with
+ * NAME_NOW, add for each sample, and summarize. */
 #pragma once
 
 #include "profile/symbols/symbolizer.h"
