@@ -20,8 +20,8 @@ endforeach()
 
 # What programs share with the library, without linking the library itself.
 add_library(perfmap_formats STATIC
-  base/name_text.c files/file_name.c files/leftover.c files/map_line.c files/proc_maps.c
-  files/process.c)
+  base/name_text.c debug/eh_frame_parse.c files/file_name.c files/leftover.c files/map_line.c
+  files/proc_maps.c files/process.c)
 target_include_directories(perfmap_formats PUBLIC include)
 
 install(TARGETS perfmap perfmap_static EXPORT stubscope-targets)

@@ -24,12 +24,13 @@ uint64_t pm_disk_family_bytes(struct disk_limit *limit) {
 /* Estimates the bytes of the files without their history. */
 static uint64_t live_weight(const struct disk_limit *limit) {
     return limit->cache->registry->live_bytes + SYMBOL_OVERHEAD * limit->cache->registry->live +
-           limit->cache->kept_weight;
+           limit->cache->kept_weight + limit->sinks->interpreters->live_bytes;
 }
 
-/* How many symbols have become history so far. */
+/* How many symbols and functions have become history so far. */
 static uint64_t history_count(const struct disk_limit *limit) {
-    return limit->cache->registry->retired + limit->cache->kept_released;
+    return limit->cache->registry->retired + limit->cache->kept_released +
+           limit->sinks->interpreters->history;
 }
 
 /* A drop rewrites every live symbol, so it waits until it would free enough to pay for that. */

@@ -17,6 +17,7 @@ static int set_up(struct library *library, const struct perfmap_options *options
                                 .opened_realtime_ns = clock_ns(CLOCK_REALTIME),
                                 .disk_limit = options->disk_limit};
     library->registry.symbols = library->unwinders.groups = empty;
+    library->interpreters = (struct interpreters){.ranges = empty, .functions = empty};
     library->cache = (struct cache){.context = context,
                                     .registry = &library->registry,
                                     .adoption.pages = empty,
@@ -24,8 +25,10 @@ static int set_up(struct library *library, const struct perfmap_options *options
                                     .kept = empty,
                                     .mode = options->code_cache,
                                     .limit = options->cache_limit};
-    library->sinks = (struct sinks){
-        .context = context, .registry = &library->registry, .cache = &library->cache};
+    library->sinks = (struct sinks){.context = context,
+                                    .registry = &library->registry,
+                                    .interpreters = &library->interpreters,
+                                    .cache = &library->cache};
     library->disk_limit = (struct disk_limit){.bytes = options->disk_limit,
                                               .context = context,
                                               .sinks = &library->sinks,
@@ -55,6 +58,7 @@ static void tear_down(struct library *library) {
     pm_sinks_stop(&library->sinks);
     pm_adoption_destroy(&library->cache.adoption);
     free_symbols(library);
+    pm_interpreters_destroy(&library->interpreters);
     pm_unwinders_destroy(&library->unwinders);
     pm_cache_destroy(&library->cache);
     pm_family_destroy(&library->disk_limit.family);

@@ -102,6 +102,7 @@ static void become_child(struct library *library) {
     INDEX_EACH (struct symbol *, symbol, &library->registry.symbols)
         if (symbol->time_ns > library->context.opened_ns)
             symbol->time_ns = library->context.opened_ns;
+    pm_interpreters_limit_times(&library->interpreters, library->context.opened_ns);
     pm_folder_follow_user(&library->context.folder);
     pm_sinks_start(&library->sinks, wanted);
     pm_cache_check_forks(&library->cache);

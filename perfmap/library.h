@@ -1,12 +1,13 @@
 /*
  * What the handles of a process share, and the lock around it. Dependencies point down this list:
  *
- *   handle.c, publish.c, install.c, reserve.c, adopt.c, lookup.c, listeners.c: the public calls
+ *   handle.c, publish.c, install.c, reserve.c, adopt.c, lookup.c, listeners.c, functions.c:
+ *     the public calls
  *   library.c: the lock and the fork handlers
  *   change.c, disk_limit.c: delivering events, and enforcing the disk limit after them
  *   sinks/
  *   cache/
- *   registry.c, context.c
+ *   registry.c, interpreters.c, context.c
  *   symbol.c, debug/, files/, base/
  */
 #pragma once
@@ -24,6 +25,7 @@ struct library {
     struct pool pool;
     struct context context;
     struct registry registry;
+    struct interpreters interpreters;
     struct cache cache;
     struct sinks sinks;
     struct unwinders unwinders;

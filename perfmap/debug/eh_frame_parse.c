@@ -1,4 +1,4 @@
-/* Reads a caller's .eh_frame, which must hold one CIE and then one FDE. */
+/* Reads .eh_frame: a caller's, which must hold one CIE and then one FDE, or a jitdump's. */
 #include <errno.h>
 
 #include "perfmap/base/cursor.h"
@@ -20,6 +20,11 @@ static uint64_t read_fixed(struct cursor *cursor, size_t size) {
     uint64_t value = 0;
     cursor_copy(cursor, &value, size);
     return value;
+}
+
+/* A CIE or an FDE, after its length. */
+static struct cursor take_entry(struct cursor *cursor) {
+    return take(cursor, read_fixed(cursor, 4));
 }
 
 static uint8_t read_byte(struct cursor *cursor) {
@@ -113,11 +118,12 @@ static bool read_cie(struct cursor cie, struct augmentation *augmentation,
 }
 
 static bool read_fde(struct cursor fde, const struct augmentation *augmentation,
-                     struct unwind_rules *rules) {
+                     struct eh_function *function) {
+    struct unwind_rules *rules = &function->rules;
     if (read_fixed(&fde, 4) == 0)
         return false;
-    read_number(&fde, augmentation->code_encoding);
-    read_number(&fde, augmentation->code_encoding);
+    function->start = read_number(&fde, augmentation->code_encoding);
+    function->size = read_number(&fde, augmentation->code_encoding);
     struct cursor data = take(&fde, augmentation->has_data ? read_leb(&fde, false) : 0);
     if (augmentation->lsda_encoding != DW_EH_PE_omit) {
         rules->lsda = read_pointer(&data, augmentation->lsda_encoding);
@@ -131,10 +137,34 @@ static bool read_fde(struct cursor fde, const struct augmentation *augmentation,
 int pm_eh_frame_parse(const uint8_t *bytes, size_t size, struct unwind_rules *out) {
     struct cursor all = {bytes, size, false};
     struct augmentation augmentation = {.lsda_encoding = DW_EH_PE_omit};
-    *out = (struct unwind_rules){0};
-    if (!read_cie(take(&all, read_fixed(&all, 4)), &augmentation, out) ||
-        !read_fde(take(&all, read_fixed(&all, 4)), &augmentation, out))
+    struct eh_function function = {0};
+    if (!read_cie(take_entry(&all), &augmentation, &function.rules) ||
+        !read_fde(take_entry(&all), &augmentation, &function))
         return -EINVAL;
+    *out = function.rules;
     bool has_more = read_fixed(&all, 4) != 0;
     return has_more ? -EINVAL : 0;
+}
+
+static struct cursor entry_at(const struct eh_frame_walk *walk, size_t offset) {
+    return take_entry(&(struct cursor){walk->bytes + offset, walk->size - offset, false});
+}
+
+bool pm_eh_frame_next(struct eh_frame_walk *walk, struct eh_function *out) {
+    for (struct cursor fde; (fde = entry_at(walk, walk->next)).left;) {
+        size_t id_at = walk->next + sizeof(uint32_t);
+        walk->next = id_at + fde.left;
+        struct cursor id = fde;
+        uint32_t cie_distance = cursor_u32(&id);
+        struct augmentation augmentation = {.lsda_encoding = DW_EH_PE_omit};
+        *out = (struct eh_function){0};
+        if (!cie_distance || cie_distance > id_at ||
+            !read_cie(entry_at(walk, id_at - cie_distance), &augmentation, &out->rules) ||
+            !read_fde(fde, &augmentation, out))
+            continue;
+        if (augmentation.code_encoding & DW_EH_PE_pcrel)
+            out->start += walk->address + id_at + sizeof cie_distance;
+        return true;
+    }
+    return false;
 }

@@ -6,6 +6,8 @@
 #include "perfmap/base/sized.h"
 
 enum {
+    DW_CFA_advance_loc1 = 0x02,
+    DW_CFA_advance_loc2 = 0x03,
     DW_CFA_advance_loc4 = 0x04,
     DW_CFA_restore_extended = 0x06,
     DW_CFA_undefined = 0x07,
@@ -16,8 +18,6 @@ enum {
     DW_CFA_offset = 0x80,
     INLINE_OPERAND_LIMIT = 0x40,
     DATA_ALIGNMENT = -8,
-    REGISTER_LIMIT = 128,
-    UNWIND_MAX = 1 << 20,
 };
 
 /* clang-format off */
@@ -65,6 +65,20 @@ static int add_rule(struct buffer *out, const struct perfmap_frame_step *step) {
     return -EINVAL;
 }
 
+static void add_advance(struct buffer *out, uint32_t bytes) {
+    if (bytes > UINT16_MAX) {
+        buffer_u8(out, DW_CFA_advance_loc4);
+        buffer_u32(out, bytes);
+    } else if (bytes > UINT8_MAX) {
+        buffer_u8(out, DW_CFA_advance_loc2);
+        buffer_u16(out, (uint16_t)bytes);
+    } else if (bytes >= INLINE_OPERAND_LIMIT) {
+        buffer_add(out, (uint8_t[]){DW_CFA_advance_loc1, (uint8_t)bytes}, 2);
+    } else if (bytes) {
+        buffer_u8(out, (uint8_t)(DW_CFA_advance_loc | bytes));
+    }
+}
+
 static int compile_steps(const struct perfmap_details *details, size_t code_size,
                          struct buffer *program, struct unwind_rules *out) {
     if (details->frame_step_count > UNWIND_MAX)
@@ -74,13 +88,7 @@ static int compile_steps(const struct perfmap_details *details, size_t code_size
         const struct perfmap_frame_step *step = &details->frame[i];
         if (step->offset < offset || step->offset > code_size)
             return -EINVAL;
-        uint32_t advance = step->offset - offset;
-        if (advance >= INLINE_OPERAND_LIMIT) {
-            buffer_u8(program, DW_CFA_advance_loc4);
-            buffer_u32(program, advance);
-        } else if (advance) {
-            buffer_u8(program, (uint8_t)(DW_CFA_advance_loc | advance));
-        }
+        add_advance(program, step->offset - offset);
         offset = step->offset;
         int error = add_rule(program, step);
         if (error)

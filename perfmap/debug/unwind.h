@@ -1,6 +1,7 @@
 /* One function's unwind information, free of any address, and the .eh_frame forms made from it. */
 #pragma once
 
+#include <stubscope/journal.h>
 #include <stubscope/perfmap.h>
 
 #include "perfmap/base/buffer.h"
@@ -47,7 +48,9 @@ struct unwind {
 };
 
 enum {
-    EH_FRAME_HDR_SIZE = 12
+    EH_FRAME_HDR_SIZE = 12,
+    REGISTER_LIMIT = 128,
+    UNWIND_MAX = 1 << 20, /* bytes for one function */
 };
 
 /* A row of .eh_frame_hdr's search table. Both count from that section's start. */
@@ -63,6 +66,23 @@ void pm_unwind_free(struct unwind *unwind);
 /* The rules point into `bytes`. */
 int pm_eh_frame_parse(const uint8_t *bytes, size_t size, struct unwind_rules *out);
 
+/* A walk over the FDEs of a whole .eh_frame, whose first byte lies at `address`. */
+struct eh_frame_walk {
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t address;
+    size_t next;
+};
+
+struct eh_function {
+    uint64_t start;
+    uint64_t size;
+    struct unwind_rules rules; /* they point into the walk's bytes */
+};
+
+/* Passes over what it cannot read. False at the end. */
+bool pm_eh_frame_next(struct eh_frame_walk *walk, struct eh_function *out);
+
 /* Makes `loaded` describe this range. */
 void pm_unwind_place(struct unwind *unwind, uintptr_t start, size_t size);
 /* Adds a CIE and an FDE for code that lies `distance` bytes after the CIE (so before it, if
@@ -70,6 +90,20 @@ void pm_unwind_place(struct unwind *unwind, uintptr_t start, size_t size);
 size_t pm_unwind_add_relative(struct buffer *out, const struct unwind_rules *rules,
                               int64_t distance, size_t code_size);
 void pm_unwind_add_table_header(struct buffer *out, int64_t eh_frame_distance, uint32_t rows);
+
+/* False for rules that a journal cannot hold, which no compiler writes. */
+static inline bool unwind_journal_rules(const struct unwind_rules *rules,
+                                        struct perfmap_journal_rules *out) {
+    *out = (struct perfmap_journal_rules){.initial_size = (uint32_t)rules->initial_size,
+                                          .program_size = (uint32_t)rules->program_size,
+                                          .code_alignment = (uint16_t)rules->code_alignment,
+                                          .data_alignment = (int16_t)rules->data_alignment,
+                                          .return_register = rules->return_register,
+                                          .is_signal_frame = rules->signal_frame};
+    return out->code_alignment == rules->code_alignment &&
+           out->data_alignment == rules->data_alignment &&
+           rules->initial_size + rules->program_size <= UNWIND_MAX;
+}
 
 /* What a jitdump holds: .eh_frame with its zero word, then .eh_frame_hdr with one row. */
 static inline size_t unwind_jitdump_size(const struct unwind *unwind) {

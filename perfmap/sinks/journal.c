@@ -1,8 +1,13 @@
 /* The journal, as <stubscope/journal.h> lays it out. */
 #include "perfmap/base/clock.h"
 #include "perfmap/debug/source.h"
+#include "perfmap/debug/unwind.h"
 #include "perfmap/files/process.h"
 #include "perfmap/sinks/sink.h"
+
+enum {
+    SNAPSHOT_WRITE = 64 << 10
+};
 
 static struct log_file journal;
 static uint32_t last_image;
@@ -51,6 +56,20 @@ static void add_probe(struct sinks *sinks, const struct event *event) {
     add_record(&sinks->bytes, &head, sizeof head, name, head.name_length + 1);
 }
 
+static void add_unwind(struct buffer *out, const struct event *event) {
+    const struct unwind_rules *rules = &symbol_unwind(event->symbol)->rules;
+    struct perfmap_journal_unwind head = {.record = record_of(event, PERFMAP_JOURNAL_UNWIND),
+                                          .address = event->symbol->start};
+    if (!unwind_journal_rules(rules, &head.rules))
+        return;
+    size_t start = out->size;
+    buffer_add(out, &head, sizeof head);
+    buffer_add(out, rules->initial, rules->initial_size);
+    buffer_add(out, rules->program, rules->program_size);
+    buffer_pad(out, start);
+    buffer_patch_u32(out, start, out->size - start);
+}
+
 static void add_load(struct sinks *sinks, const struct event *event) {
     const struct symbol *symbol = event->symbol;
     struct perfmap_journal_load load = {
@@ -64,6 +83,8 @@ static void add_load(struct sinks *sinks, const struct event *event) {
         .flags = symbol->flags,
     };
     add_record(&sinks->bytes, &load, sizeof load, symbol->name, symbol->name_length + 1);
+    if (symbol_unwind(symbol))
+        add_unwind(&sinks->bytes, event);
     const struct source *source = symbol_source(symbol);
     if (source) {
         struct perfmap_journal_source head = {record_of(event, PERFMAP_JOURNAL_SOURCE),
@@ -120,11 +141,28 @@ static void write_end(struct log_file *log, enum perfmap_journal_end_reason reas
     pm_file_write_all(&log->file, &end, sizeof end, AT_THE_END);
 }
 
+static int write_records(struct buffer *bytes, const struct address_index *records) {
+    bytes->size = 0;
+    INDEX_EACH (const union interpreter_record *, record, records) {
+        buffer_add(bytes, record, record->head.size);
+        if (bytes->size < SNAPSHOT_WRITE)
+            continue;
+        int error = pm_log_append(&journal, bytes, monotonic_ns());
+        if (error)
+            return error;
+        bytes->size = 0;
+    }
+    return pm_log_append(&journal, bytes, monotonic_ns());
+}
+
 static int write_snapshot(struct sinks *sinks, const char *path) {
     struct log_file old;
     last_image = 0;
     int error = pm_log_draft(&journal, path, &old) ?: write_header(sinks);
-    error = pm_log_end_draft(&journal, &old, error ?: pm_sink_replay(sinks, write_change));
+    error = error ?: pm_sink_replay(sinks, write_change);
+    error = error ?: write_records(&sinks->bytes, &sinks->interpreters->ranges);
+    error = error ?: write_records(&sinks->bytes, &sinks->interpreters->functions);
+    error = pm_log_end_draft(&journal, &old, error);
     error = error ?: pm_log_map_marker(&journal, false);
     if (pm_file_check(&old.file, NULL) == 0)
         write_end(&old, PERFMAP_JOURNAL_END_REPLACED);

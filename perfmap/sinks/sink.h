@@ -3,10 +3,12 @@
 
 #include "perfmap/cache/cache.h"
 #include "perfmap/files/log_file.h"
+#include "perfmap/interpreters.h"
 
 struct sinks {
     struct context *context;
     struct registry *registry;
+    const struct interpreters *interpreters;
     struct cache *cache;
     uint32_t running;
     uint32_t stopped;    /* by a fault */
@@ -49,6 +51,8 @@ uint32_t pm_sink_named(const char *name, size_t length);
 bool pm_sinks_are_valid(uint32_t bits);
 int pm_sinks_start(struct sinks *sinks, uint32_t bits);
 void pm_sinks_write(struct sinks *sinks, const struct change *change);
+/* For records that are no events, and of which no other sink hears. */
+void pm_sinks_add_to_journal(struct sinks *sinks, const struct buffer *records, uint64_t now_ns);
 void pm_sinks_check(struct sinks *sinks);
 /* Returns the bytes of the logs that it could not replace. */
 uint64_t pm_sinks_drop_history(struct sinks *sinks);

@@ -236,7 +236,8 @@ static void list_damage(const struct code_source *source, GPtrArray *messages) {
                         g_strdup_printf("%s: the last line has no newline, so its name may be cut "
                                         "short",
                                         path));
-    if (code_table_usage(source->table).overflowed)
+    if (code_table_usage(source->table).overflowed ||
+        (source->functions && code_table_usage(source->functions).overflowed))
         g_ptr_array_add(messages, g_strdup_printf("%s: the process's names need more than 2 GiB, "
                                                   "so some were left out",
                                                   path));

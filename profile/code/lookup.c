@@ -5,10 +5,12 @@
 #include "profile/code/find.h"
 #include "profile/code/follow.h"
 #include "profile/formats/jitdump_reader.h"
+#include "profile/formats/journal_detail.h"
 
 struct search {
     struct process_code *code;
     struct code_query query;
+    bool for_function; /* the address is an id */
     unsigned timed_sources_asked;
     struct code_match miss; /* the most telling reason for having no name so far */
 };
@@ -20,6 +22,11 @@ static const struct code_match PENDING = {.pending = true, .conclusive = true};
 /* For an answer that the process could still change by writing more. */
 static bool must_wait(const struct search *search) {
     return search->query.may_wait && !search->code->ended;
+}
+
+static const struct code_table *table_of(const struct search *search,
+                                         const struct code_source *source) {
+    return search->for_function ? source->functions : source->table;
 }
 
 static void note_miss(struct search *search, const struct code_source *source, enum cause cause) {
@@ -43,6 +50,7 @@ static struct code_match with_rival(struct code_match match, const char *rival, 
 static struct code_match named_if_single(const struct code_source *source,
                                          struct code_candidates found, enum cause cause) {
     struct code_match match = named(source, found.first);
+    match.has_namesake = found.has_namesake;
     return found.rival ? with_rival(match, found.rival->symbol, cause) : match;
 }
 
@@ -68,7 +76,8 @@ static struct code_candidates all_that_had(struct code_source *source, uint64_t 
 static struct code_match refuse_if_known(const struct search *search, struct code_source *source) {
     struct code_match refusal = search->miss;
     refusal.conclusive = true;
-    return code_table_ever_had(source->table, search->query.address) ? refusal : NO_MATCH;
+    return code_table_ever_had(table_of(search, source), search->query.address) ? refusal
+                                                                                : NO_MATCH;
 }
 
 static struct code_source *up_to_date_perf_map(struct process_code *code) {
@@ -139,7 +148,7 @@ static struct code_match ask_jitdump(struct search *search, struct code_source *
 
 static struct code_match ask_journal(struct search *search, struct code_source *journal) {
     const struct code_symbol *symbol =
-        code_table_find(journal->table, search->query.address, search->query.time);
+        code_table_find(table_of(search, journal), search->query.address, search->query.time);
     if (symbol)
         return named(journal, symbol);
     if (search->query.time < journal->reader->journal.history_since) {
@@ -196,9 +205,10 @@ static struct code_match ask_timed_source(struct search *search, struct code_sou
         return PENDING;
     bool whole_history = range.from == 0 && range.to == TIME_LATEST;
     uint64_t address = search->query.address;
-    struct code_candidates found = whole_history
-                                       ? all_that_had(source, address)
-                                       : code_table_live_during(source->table, address, range);
+    struct code_candidates found =
+        whole_history && !search->for_function
+            ? all_that_had(source, address)
+            : code_table_live_during(table_of(search, source), address, range);
     if (found.first && whole_history && dropped_history_while_recording(source))
         return (struct code_match){
             .source = source, .cause = CAUSE_HISTORY_DROPPED, .conclusive = true};
@@ -241,7 +251,9 @@ static struct code_match ask_sources(struct search *search, enum code_format for
 
 static struct code_match ask_timed_sources(struct search *search, bool inherited) {
     struct code_match match = ask_sources(search, CODE_FORMAT_JOURNAL, inherited);
-    return match.conclusive ? match : ask_sources(search, CODE_FORMAT_JITDUMP, inherited);
+    return match.conclusive || search->for_function
+               ? match
+               : ask_sources(search, CODE_FORMAT_JITDUMP, inherited);
 }
 
 static struct code_match ask_perf_map(struct search *search) {
@@ -284,18 +296,51 @@ static struct time_range times_with_same_answer(const struct search *search,
                                           : (struct time_range){since, last_time};
 }
 
-struct code_match process_code_find(struct process_code *code, struct code_query query) {
+static struct code_match find(struct process_code *code, struct code_query query,
+                              bool for_function) {
     if (code->full_since && query.time >= code->full_since)
         return (struct code_match){.cause = CAUSE_TOO_MANY_FILES, .conclusive = true};
-    struct search search = {code, query, .miss.cause = CAUSE_NOTHING_PUBLISHED};
+    struct search search = {code, query, for_function, .miss.cause = CAUSE_NOTHING_PUBLISHED};
     struct code_match match = ask_timed_sources(&search, false);
-    if (!match.conclusive && !query.without_perf_map)
+    if (!match.conclusive && !query.without_perf_map && !for_function)
         match = ask_perf_map(&search);
     if (!match.conclusive)
         match = ask_timed_sources(&search, true);
     if (!code->full_since)
         match.holds = times_with_same_answer(&search, &match);
     return match.conclusive ? match : search.miss;
+}
+
+struct code_match process_code_find(struct process_code *code, struct code_query query) {
+    return find(code, query, false);
+}
+
+struct code_match process_code_find_function(struct process_code *code, struct code_query query) {
+    return find(code, query, true);
+}
+
+bool code_match_unwind_rules(const struct code_match *match, struct unwind_rules *rules) {
+    if (!match->symbol || match->rival || match->has_namesake)
+        return false;
+    enum code_format format = match->source->format;
+    return format == CODE_FORMAT_JOURNAL
+               ? journal_unwind_rules(match->symbol, rules)
+               : format == CODE_FORMAT_JITDUMP && jitdump_unwind_rules(match->symbol, rules);
+}
+
+const struct interpreter_range *process_code_interpreter_at(struct process_code *code,
+                                                            uint64_t address) {
+    for (guint i = code->sources->len; i-- > 0;) {
+        struct code_source *source = process_code_source(code, i);
+        if (!source->functions)
+            continue;
+        code_source_read(source);
+        const struct span *span =
+            timeline_overlap(&source->reader->journal.interpreters, address, 1);
+        if (span)
+            return (const struct interpreter_range *)span;
+    }
+    return NULL;
 }
 
 const struct code_symbol *process_code_symbol_at(struct process_code *code, uint64_t address,

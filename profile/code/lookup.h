@@ -2,7 +2,9 @@
  * the jitdumps, then the perf map, and last the files that it has inherited. */
 #pragma once
 
+#include "perfmap/debug/unwind.h"
 #include "profile/code/process_code.h"
+#include "profile/formats/journal_interpreters.h"
 
 /* Stands for a second name of an address, where the file no longer says what that name was. */
 #define RETIRED_CODE "retired code"
@@ -22,12 +24,27 @@ struct code_match {
     enum cause cause;                 /* why there is no name, or more than one */
     enum cause uncertainty;           /* why the source's times were of little use, if so */
     struct time_range holds;          /* times that are sure to get the same answer; or zero */
-    bool conclusive;                  /* the code of the process's parent can add nothing */
-    bool pending;                     /* only with may_wait: ask again later */
+    bool has_namesake; /* the name is sure, but not the layout: its lines or unwind rules */
+    bool conclusive;   /* the code of the process's parent can add nothing */
+    bool pending;      /* only with may_wait: ask again later */
 };
 
 /* Reads the sources that it needs. */
 struct code_match process_code_find(struct process_code *code, struct code_query query);
+
+/* The next three need reads_stacks. */
+
+/* The rules of a match's symbol, from a journal or any producer's jitdump; offsets count from the
+ * symbol's start. False if it has none, or if other code may have been there. */
+bool code_match_unwind_rules(const struct code_match *match, struct unwind_rules *rules);
+
+/* How the frame at this address names its function; NULL if it is no described interpreter. As with
+ * symbols, a forked child that has no journal yet has its parent's. */
+const struct interpreter_range *process_code_interpreter_at(struct process_code *code,
+                                                            uint64_t address);
+
+/* The function that had the id `query.address` at the time. code_function_line gives its lines. */
+struct code_match process_code_find_function(struct process_code *code, struct code_query query);
 
 /* The symbol at the address, if exactly one is known; or NULL. */
 const struct code_symbol *process_code_symbol_at(struct process_code *code, uint64_t address,

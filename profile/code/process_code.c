@@ -7,6 +7,7 @@ static void source_free(gpointer element) {
     struct code_source *source = element;
     code_reader_free(source->reader);
     code_table_free(source->table);
+    code_table_free(source->functions);
     g_clear_pointer(&source->untimed_lookups, g_hash_table_unref);
     g_free(source->damage);
     g_free(source->path);
@@ -80,6 +81,10 @@ void code_source_reset(struct code_source *source) {
     code_table_listen(source->table, on_table_change, source);
     source->reader = code_reader_new(source->format, -1, source->table);
     source->reader->reads_frames = source->code->reads_frames;
+    source->reader->reads_stacks = source->code->reads_stacks;
+    g_clear_pointer(&source->functions, code_table_free);
+    if (source->code->reads_stacks && source->format == CODE_FORMAT_JOURNAL)
+        source->reader->functions = source->functions = code_table_new(0);
     process_code_set_limit(source->code, source->code->memory_limit);
 }
 
@@ -112,20 +117,28 @@ void process_code_remove(struct process_code *code, struct code_source *source) 
     g_ptr_array_remove(code->sources, source);
 }
 
+/* Each source has two places, and the second may be NULL. */
+static struct code_table *table_at(const struct process_code *code, guint place) {
+    const struct code_source *source = process_code_source(code, place / 2);
+    return place % 2 ? source->functions : source->table;
+}
+
 void process_code_set_limit(struct process_code *code, size_t bytes) {
     code->memory_limit = bytes;
     size_t used = process_code_usage(code).bytes;
-    for (guint i = 0; i < code->sources->len; i++) {
-        struct code_table *table = process_code_source(code, i)->table;
-        size_t others = used - code_table_usage(table).bytes;
-        code_table_set_limit(table, bytes - MIN(bytes, others));
+    for (guint i = 0; i < 2 * code->sources->len; i++) {
+        struct code_table *table = table_at(code, i);
+        if (table)
+            code_table_set_limit(table, bytes - MIN(bytes, used - code_table_usage(table).bytes));
     }
 }
 
 struct code_table_usage process_code_usage(const struct process_code *code) {
     struct code_table_usage sum = {0};
-    for (guint i = 0; i < code->sources->len; i++) {
-        struct code_table_usage usage = code_table_usage(process_code_source(code, i)->table);
+    for (guint i = 0; i < 2 * code->sources->len; i++) {
+        if (!table_at(code, i))
+            continue;
+        struct code_table_usage usage = code_table_usage(table_at(code, i));
         sum.live += usage.live;
         sum.retired += usage.retired;
         sum.bytes += usage.bytes;
@@ -144,6 +157,8 @@ void process_code_forget(struct process_code *code, uint64_t time, enum forget_s
         if (needs_history && scope == FORGET_NAMES)
             continue;
         code_table_forget(source->table, time, scope);
+        if (source->functions)
+            code_table_forget(source->functions, time, FORGET_ALL);
         g_clear_pointer(&source->untimed_lookups, g_hash_table_unref);
     }
 }

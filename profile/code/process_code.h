@@ -19,7 +19,8 @@ struct code_source {
     enum code_format format;
     char *path; /* as the process sees it */
     struct code_table *table;
-    struct code_reader *reader; /* has no file until one is opened */
+    struct code_table *functions; /* only of a journal, and with reads_stacks */
+    struct code_reader *reader;   /* has no file until one is opened */
 
     uint64_t mapped_at; /* the time of its mmap event, or 0 */
     bool inherited;     /* an ancestor's, which counts as it was at the fork */
@@ -55,6 +56,7 @@ typedef struct process_code {
     uint64_t full_since; /* when it mapped a file too many, which may rename any address; or 0 */
     size_t memory_limit;
     bool reads_frames; /* keeps the inlining and lines of journals */
+    bool reads_stacks; /* keeps unwind rules, and interpreters with their functions */
 
     /* Called for each change in `followed_format`, the format that is written most promptly. It
      * must not change the code. */
@@ -86,7 +88,7 @@ struct code_source *process_code_add(struct process_code *code, enum code_format
                                      const char *path);
 void process_code_remove(struct process_code *code, struct code_source *source);
 
-/* Gives it an empty table and a new reader, without calling the listener. */
+/* Gives it empty tables and a new reader, without calling the listener. */
 void code_source_reset(struct code_source *source);
 
 /* Whether its stamps are times of base/clock.h, to within its clock_error. */

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "perfmap/files/descriptor.h"
+#include "profile/formats/jitdump_unwinding.h"
 #include "profile/runtimes/names.h"
 
 static const struct {
@@ -38,11 +39,16 @@ void code_reader_free(struct code_reader *reader) {
         return;
     code_reader_close(reader);
     g_clear_pointer(&reader->journal.images, g_hash_table_unref);
+    timeline_clear(&reader->journal.interpreters);
+    g_clear_pointer(&reader->jitdump.unwinding, jitdump_unwinding_free);
     g_free(reader);
 }
 
 void code_reader_end_names(struct code_reader *reader) {
-    code_table_retire_all(reader->table, MAX(reader->progress.time, reader->lines) + 1);
+    uint64_t end = MAX(reader->progress.time, reader->lines) + 1;
+    code_table_retire_all(reader->table, end);
+    if (reader->functions)
+        code_table_retire_all(reader->functions, end);
 }
 
 static void start_over(struct code_reader *reader) {
@@ -51,6 +57,7 @@ static void start_over(struct code_reader *reader) {
     reader->files++;
     reader->progress.offset = 0;
     reader->journal.end = JOURNAL_OPEN;
+    g_clear_pointer(&reader->jitdump.unwinding, jitdump_unwinding_free);
     reader->jitdump = (struct jitdump_state){0};
 }
 

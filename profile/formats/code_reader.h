@@ -49,15 +49,17 @@ enum journal_end {
 struct journal_state {
     struct perfmap_journal_header header; /* zero before the first read; its times are converted */
     enum journal_end end;
-    GHashTable *images;     /* of struct journal_image, by number; NULL while there is none */
-    uint64_t applied;       /* events up to this one came from an earlier file */
-    uint64_t history_since; /* code that was retired before this time may be missing */
+    GHashTable *images;           /* of struct journal_image, by number; NULL while there is none */
+    uint64_t applied;             /* events up to this one came from an earlier file */
+    struct timeline interpreters; /* of struct interpreter_range, all live */
+    uint64_t history_since;       /* code that was retired before this time may be missing */
 };
 
 struct jitdump_state {
-    uint64_t line_table;  /* the offset of one that awaits its load, or 0 */
-    uint64_t lines_for;   /* the address of that load */
-    uint32_t line_offset; /* what the writer adds to the addresses in line tables */
+    uint64_t line_table;                 /* the offset of one that awaits its load, or 0 */
+    uint64_t lines_for;                  /* the address of that load */
+    uint32_t line_offset;                /* what the writer adds to the addresses in line tables */
+    struct jitdump_unwinding *unwinding; /* that awaits its loads, or NULL */
 };
 
 /* The last bytes that were understood. If they change, the file has been rewritten in place. */
@@ -74,7 +76,9 @@ typedef struct code_reader {
     /* Set these before the first read. With the monotonic offset of the producer's time namespace,
      * times in the table and in the progress are on the clock of base/clock.h. */
     int64_t clock_offset;
-    bool reads_frames;      /* keeps a journal's inlining and lines */
+    bool reads_frames;            /* keeps a journal's inlining and lines */
+    bool reads_stacks;            /* keeps unwind rules */
+    struct code_table *functions; /* for those of a journal's interpreters; NULL to read none */
     struct time_range fork; /* reads an ancestor's file for a process that forked then; or zero */
     bool finished;          /* nobody will add to the file, so a map's last line needs no newline */
 

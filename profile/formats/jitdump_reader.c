@@ -7,12 +7,14 @@
 #include "base/error.h"
 #include "perfmap/base/cursor.h"
 #include "profile/formats/jitdump_records.h"
+#include "profile/formats/jitdump_unwinding.h"
+#include "profile/formats/stored_rules.h"
 
 /* V8 marks its header so, and writes lines for where an old perf put the code in its ELF files. */
 #define V8_PADDING 0xdeadbeef
 #define V8_LINE_OFFSET 0x40
 
-/* A symbol's detail in the table. */
+/* A symbol's detail in the table, before its stored rules. */
 struct place_in_file {
     uint64_t code;
     uint64_t line_table; /* of the record, or 0 */
@@ -65,8 +67,14 @@ char *jitdump_read_line(const struct code_reader *reader, const struct code_symb
     return g_strdup(file);
 }
 
+bool jitdump_unwind_rules(const struct code_symbol *symbol, struct unwind_rules *rules) {
+    struct cursor detail = {code_symbol_detail(symbol), symbol->detail_size, false};
+    cursor_skip(&detail, 1, sizeof(struct place_in_file));
+    return stored_rules_read(detail, rules);
+}
+
 static void load(struct code_reader *reader, const struct jitdump_record *record,
-                 const struct jitdump_load *code, const char *name, struct place_in_file place) {
+                 const struct jitdump_load *code, const char *name, struct cursor detail) {
     struct read_progress *progress = &reader->progress;
     progress->untimed |= !jitdump_time_is_monotonic(record->prefix.time);
     progress->first_time = progress->first_time ?: record->prefix.time;
@@ -77,8 +85,8 @@ static void load(struct code_reader *reader, const struct jitdump_record *record
                                             .index = (uint32_t)code->index,
                                             .symbol = name,
                                             .symbol_length = strlen(name),
-                                            .detail = &place,
-                                            .detail_size = sizeof place});
+                                            .detail = detail.at,
+                                            .detail_size = (uint32_t)detail.left});
 }
 
 static void apply_lines(struct code_reader *reader, const struct jitdump_record *record) {
@@ -86,12 +94,25 @@ static void apply_lines(struct code_reader *reader, const struct jitdump_record 
     reader->jitdump.lines_for = record->debug.address;
 }
 
+static void apply_unwinding(struct code_reader *reader, const struct jitdump_record *record) {
+    g_clear_pointer(&reader->jitdump.unwinding, jitdump_unwinding_free);
+    reader->jitdump.unwinding = jitdump_unwinding_read(&reader->window, record);
+}
+
 static void apply_load(struct code_reader *reader, const struct jitdump_record *record) {
     struct place_in_file place = {.code = record->rest, .file = reader->files};
     if (reader->jitdump.lines_for == record->load.address)
         place.line_table = reader->jitdump.line_table;
     reader->jitdump.line_table = 0;
-    load(reader, record, &record->load, record->name, place);
+    struct cursor detail = {(const uint8_t *)&place, sizeof place, false};
+    g_autoptr(GByteArray) with_rules = NULL;
+    if (reader->jitdump.unwinding) {
+        with_rules = g_byte_array_append(g_byte_array_new(), detail.at, sizeof place);
+        if (!jitdump_unwinding_take(reader->jitdump.unwinding, &record->load, with_rules))
+            g_clear_pointer(&reader->jitdump.unwinding, jitdump_unwinding_free);
+        detail = (struct cursor){with_rules->data, with_rules->len, false};
+    }
+    load(reader, record, &record->load, record->name, detail);
 }
 
 static void apply_move(struct code_reader *reader, const struct jitdump_record *record) {
@@ -102,9 +123,10 @@ static void apply_move(struct code_reader *reader, const struct jitdump_record *
         return;
     }
     g_autofree char *name = g_strdup(old->symbol); /* the load may free the old symbol */
+    g_autofree uint8_t *detail = g_memdup2(code_symbol_detail(old), old->detail_size);
     const struct jitdump_load code = {
         .address = record->move.new_address, .size = record->move.size, .index = old->index};
-    load(reader, record, &code, name, place_of(old));
+    load(reader, record, &code, name, (struct cursor){detail, old->detail_size, false});
 }
 
 enum read_result read_jitdump(struct code_reader *reader, uint64_t stop, GError **error) {
@@ -144,6 +166,8 @@ enum read_result read_jitdump(struct code_reader *reader, uint64_t stop, GError 
             continue;
         else if (record.prefix.type == JITDUMP_DEBUG_INFO)
             apply_lines(reader, &record);
+        else if (record.prefix.type == JITDUMP_UNWINDING_INFO && reader->reads_stacks)
+            apply_unwinding(reader, &record);
         else if (record.prefix.type == JITDUMP_LOAD)
             apply_load(reader, &record);
         else if (record.prefix.type == JITDUMP_MOVE)

@@ -1,64 +1,101 @@
-/* A detail is the probe name with a NUL, empty where it equals the symbol; the adopted place;
- * then, for a symbol with a source record, its counts and its tables. */
+/* A detail is the probe name with a NUL, empty where it equals the symbol; the adopted place; the
+ * size of the stored rules, and those; then, with a source record, its counts and its tables. */
 #include "profile/formats/journal_detail.h"
 
 #include <string.h>
 
-#include "perfmap/base/cursor.h"
 #include "profile/formats/journal_reader.h"
+#include "profile/formats/stored_rules.h"
 
-static const char *stored_probe_name(const struct code_symbol *symbol) {
-    return symbol->detail_size ? (const char *)code_symbol_detail(symbol) : "";
+struct detail {
+    const char *probe_name;
+    struct adopted_place place;
+    struct cursor rules;
+    struct cursor source;
+};
+
+static struct detail unpack(const struct code_symbol *symbol) {
+    struct detail detail = {.probe_name = ""};
+    if (!symbol->detail_size)
+        return detail;
+    struct cursor bytes = {code_symbol_detail(symbol), symbol->detail_size, false};
+    detail.probe_name = cursor_string(&bytes, strlen((const char *)bytes.at) + 1);
+    cursor_copy(&bytes, &detail.place, sizeof detail.place);
+    detail.rules.left = cursor_u32(&bytes);
+    detail.rules.at = cursor_skip(&bytes, detail.rules.left, 1);
+    detail.source = bytes;
+    return detail;
 }
 
-static const uint8_t *stored_source(const struct code_symbol *symbol, uint32_t *size) {
-    uint32_t skipped =
-        symbol->detail_size
-            ? (uint32_t)(strlen(stored_probe_name(symbol)) + 1 + sizeof(struct adopted_place))
-            : 0;
-    *size = symbol->detail_size - skipped;
-    return code_symbol_detail(symbol) + skipped;
-}
-
-static GByteArray *begin_detail(const char *probe_name, struct adopted_place place) {
-    GByteArray *detail = g_byte_array_new();
-    g_byte_array_append(detail, (const uint8_t *)probe_name, (unsigned)strlen(probe_name) + 1);
-    return g_byte_array_append(detail, (const uint8_t *)&place, sizeof place);
+static void amend(struct code_table *table, const struct code_symbol *symbol, uint32_t image,
+                  const struct detail *detail) {
+    uint32_t rules_size = (uint32_t)detail->rules.left;
+    if (!*detail->probe_name && !detail->place.file_offset && !rules_size && !detail->source.left) {
+        code_table_amend(table, symbol, image, NULL, 0);
+        return;
+    }
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    g_byte_array_append(bytes, (const uint8_t *)detail->probe_name,
+                        (guint)strlen(detail->probe_name) + 1);
+    g_byte_array_append(bytes, (const uint8_t *)&detail->place, sizeof detail->place);
+    g_byte_array_append(bytes, (const uint8_t *)&rules_size, sizeof rules_size);
+    g_byte_array_append(bytes, detail->rules.at, rules_size);
+    g_byte_array_append(bytes, detail->source.at, (guint)detail->source.left);
+    code_table_amend(table, symbol, image, bytes->data, bytes->len);
 }
 
 struct adopted_place journal_adopted_place(const struct code_symbol *symbol) {
-    struct adopted_place place = {0};
-    if (symbol->detail_size)
-        memcpy(&place, strchr(stored_probe_name(symbol), '\0') + 1, sizeof place);
-    return place;
+    return unpack(symbol).place;
 }
 
 const char *journal_probe_name(const struct code_symbol *symbol) {
-    const char *name = stored_probe_name(symbol);
+    const char *name = unpack(symbol).probe_name;
     return *name ? name : symbol->symbol;
+}
+
+bool journal_unwind_rules(const struct code_symbol *symbol, struct unwind_rules *rules) {
+    return stored_rules_read(unpack(symbol).rules, rules);
 }
 
 void journal_set_probe(struct code_table *table, const struct code_symbol *symbol, uint32_t image,
                        const char *name, struct adopted_place place) {
-    uint32_t size;
-    const uint8_t *source = stored_source(symbol, &size);
-    if (strcmp(name, symbol->symbol) == 0)
-        name = "";
-    if (!*name && !size && !place.file_offset) {
-        code_table_amend(table, symbol, image, NULL, 0);
-        return;
-    }
-    g_autoptr(GByteArray) detail = g_byte_array_append(begin_detail(name, place), source, size);
-    code_table_amend(table, symbol, image, detail->data, detail->len);
+    struct detail detail = unpack(symbol);
+    detail.probe_name = strcmp(name, symbol->symbol) == 0 ? "" : name;
+    detail.place = place;
+    amend(table, symbol, image, &detail);
+}
+
+void journal_set_rules(struct code_table *table, const struct code_symbol *symbol,
+                       struct cursor rules) {
+    struct detail detail = unpack(symbol);
+    detail.rules = rules;
+    amend(table, symbol, symbol->image, &detail);
 }
 
 void journal_set_source(struct code_table *table, const struct code_symbol *symbol,
                         struct source_counts counts, const uint8_t *tables, uint32_t size) {
-    g_autoptr(GByteArray) detail =
-        begin_detail(stored_probe_name(symbol), journal_adopted_place(symbol));
-    g_byte_array_append(detail, (const uint8_t *)&counts, sizeof counts);
-    g_byte_array_append(detail, tables, size);
-    code_table_amend(table, symbol, symbol->image, detail->data, detail->len);
+    g_autoptr(GByteArray) source = g_byte_array_sized_new(sizeof counts + size);
+    g_byte_array_append(source, (const uint8_t *)&counts, sizeof counts);
+    g_byte_array_append(source, tables, size);
+    struct detail detail = unpack(symbol);
+    detail.source = (struct cursor){source->data, source->len, false};
+    amend(table, symbol, symbol->image, &detail);
+}
+
+struct source_tables {
+    struct source_counts counts;
+    struct cursor lines, inlines, strings;
+};
+
+static struct source_tables tables_of(struct cursor source) {
+    struct source_tables tables;
+    cursor_copy(&source, &tables.counts, sizeof tables.counts);
+    tables.lines = source;
+    cursor_skip(&source, tables.counts.lines, sizeof(struct perfmap_journal_line));
+    tables.inlines = source;
+    cursor_skip(&source, tables.counts.inlines, sizeof(struct perfmap_journal_inline));
+    tables.strings = source;
+    return tables;
 }
 
 /* NULL for the empty string. */
@@ -67,40 +104,40 @@ static const char *string_at(const struct cursor *strings, uint32_t offset) {
                                                          : NULL;
 }
 
+bool source_line_at(struct cursor source, uint64_t offset, const char **file, uint32_t *line) {
+    struct source_tables tables = tables_of(source);
+    struct perfmap_journal_line each, nearest = {0};
+    for (uint32_t i = 0; i < tables.counts.lines; i++) {
+        cursor_copy(&tables.lines, &each, sizeof each);
+        if (each.offset <= offset && each.offset >= nearest.offset)
+            nearest = each;
+    }
+    if (nearest.line) {
+        *file = string_at(&tables.strings, nearest.file);
+        *line = nearest.line;
+    }
+    return nearest.line;
+}
+
 size_t journal_frames_at(const struct code_symbol *symbol, uint64_t address,
                          struct source_frame frames[JOURNAL_FRAMES_MAX]) {
     uint64_t offset = address - symbol->span.address;
-    uint32_t size;
-    struct cursor tables = {.at = stored_source(symbol, &size)};
-    tables.left = size;
-    struct source_counts counts;
-    cursor_copy(&tables, &counts, sizeof counts);
-    struct cursor strings = tables;
-    cursor_skip(&strings, counts.lines, sizeof(struct perfmap_journal_line));
-    cursor_skip(&strings, counts.inlines, sizeof(struct perfmap_journal_inline));
-
+    struct cursor source = unpack(symbol).source;
+    struct source_tables tables = tables_of(source);
     struct source_frame by_depth[JOURNAL_FRAMES_MAX] = {{.name = symbol->symbol}};
-    struct perfmap_journal_line line, nearest = {0};
-    for (uint32_t i = 0; i < counts.lines; i++) {
-        cursor_copy(&tables, &line, sizeof line);
-        if (line.offset <= offset && line.offset >= nearest.offset)
-            nearest = line;
-    }
-    for (uint32_t i = 0; i < counts.inlines; i++) {
+    for (uint32_t i = 0; i < tables.counts.inlines; i++) {
         struct perfmap_journal_inline range;
-        cursor_copy(&tables, &range, sizeof range);
+        cursor_copy(&tables.inlines, &range, sizeof range);
         if (offset - range.offset < range.size && range.depth - 1 < INLINE_DEPTH_MAX)
-            by_depth[range.depth] = (struct source_frame){
-                string_at(&strings, range.name), string_at(&strings, range.file), range.line};
+            by_depth[range.depth] =
+                (struct source_frame){string_at(&tables.strings, range.name),
+                                      string_at(&tables.strings, range.file), range.line};
     }
     size_t count = 0;
     for (size_t depth = JOURNAL_FRAMES_MAX; depth-- > 0;)
         if (by_depth[depth].name)
             frames[count++] = by_depth[depth];
     /* The table of lines is that of the innermost function. */
-    if (nearest.line) {
-        frames->file = string_at(&strings, nearest.file);
-        frames->line = nearest.line;
-    }
+    source_line_at(source, offset, &frames->file, &frames->line);
     return count;
 }

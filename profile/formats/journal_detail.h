@@ -1,6 +1,8 @@
 /* What the table keeps of a journal's symbol beside its name. Most symbols have nothing. */
 #pragma once
 
+#include "perfmap/base/cursor.h"
+#include "perfmap/debug/unwind.h"
 #include "profile/model/code_table.h"
 
 /* The name in the image's symbol table. */
@@ -17,6 +19,11 @@ struct adopted_place journal_adopted_place(const struct code_symbol *symbol);
 void journal_set_probe(struct code_table *table, const struct code_symbol *symbol, uint32_t image,
                        const char *name, struct adopted_place place);
 
+/* `rules` is as stored_rules.h has them. */
+void journal_set_rules(struct code_table *table, const struct code_symbol *symbol,
+                       struct cursor rules);
+bool journal_unwind_rules(const struct code_symbol *symbol, struct unwind_rules *rules);
+
 struct source_counts {
     uint32_t lines;
     uint32_t inlines;
@@ -25,3 +32,6 @@ struct source_counts {
 /* `tables` is as in a source record: lines, inlined ranges, and strings that end in a NUL. */
 void journal_set_source(struct code_table *table, const struct code_symbol *symbol,
                         struct source_counts counts, const uint8_t *tables, uint32_t size);
+
+/* `source` is those counts and then the tables. Changes nothing if the offset has no line. */
+bool source_line_at(struct cursor source, uint64_t offset, const char **file, uint32_t *line);

@@ -8,37 +8,13 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "profile/formats/journal_detail.h"
+#include "profile/formats/journal_interpreters.h"
 
-/* A record that lies whole in the file. */
-struct record {
-    struct code_reader *reader;
-    uint64_t offset;
-    struct perfmap_journal_record head;
-};
-
-static bool copy_fixed_part(const struct record *record, void *target, size_t size) {
-    return size <= record->head.size &&
-           file_window_copy(&record->reader->window, record->offset, target, size);
-}
-
-/* Bytes of the record that end in a NUL, or NULL. */
-static const char *terminated(const struct record *record, uint64_t start, uint64_t size) {
-    if (!size || start + size > record->head.size)
-        return NULL;
-    const uint8_t *bytes = file_window_get(&record->reader->window, record->offset + start, size);
-    return bytes && !bytes[size - 1] ? (const char *)bytes : NULL;
-}
-
-static const struct code_symbol *live_at(const struct record *record, uint64_t address) {
-    const struct code_symbol *symbol = code_table_find(record->reader->table, address, TIME_LATEST);
-    return symbol && symbol->span.address == address ? symbol : NULL;
-}
-
-static bool apply_load(const struct record *record) {
+static bool apply_load(const struct journal_record *record) {
     struct perfmap_journal_load load;
-    if (!copy_fixed_part(record, &load, sizeof load))
+    if (!journal_record_copy(record, &load, sizeof load))
         return false;
-    const char *name = terminated(record, sizeof load, load.name_length + 1u);
+    const char *name = journal_record_text(record, sizeof load, load.name_length + 1u);
     if (!name)
         return false;
     reader_load(record->reader, &(struct code_load){.address = load.address,
@@ -53,22 +29,20 @@ static bool apply_load(const struct record *record) {
     return true;
 }
 
-static bool apply_retire(const struct record *record) {
+static bool apply_retire(const struct journal_record *record) {
     struct perfmap_journal_retire retire;
-    if (!copy_fixed_part(record, &retire, sizeof retire))
+    if (!journal_record_copy(record, &retire, sizeof retire))
         return false;
-    /* What its parent retires around the fork, a child may still have. */
-    struct time_range fork = record->reader->fork;
-    if (!fork.to || record->head.time_ns < fork.from)
+    if (journal_record_may_retire(record))
         code_table_retire(record->reader->table, retire.address, record->head.time_ns);
     return true;
 }
 
-static bool apply_source(const struct record *record) {
+static bool apply_source(const struct journal_record *record) {
     struct perfmap_journal_source source;
-    if (!copy_fixed_part(record, &source, sizeof source))
+    if (!journal_record_copy(record, &source, sizeof source))
         return false;
-    const struct code_symbol *symbol = live_at(record, source.address);
+    const struct code_symbol *symbol = code_table_live_at(record->reader->table, source.address);
     uint64_t lines_size = source.line_count * sizeof(struct perfmap_journal_line);
     uint64_t size = lines_size + source.inline_count * sizeof(struct perfmap_journal_inline) +
                     source.strings_size;
@@ -76,12 +50,29 @@ static bool apply_source(const struct record *record) {
     uint64_t left_out = size > JOURNAL_SOURCE_MAX ? lines_size : 0;
     if (!symbol || !record->reader->reads_frames || size - left_out > JOURNAL_SOURCE_MAX)
         return true;
-    const char *tables = terminated(record, sizeof source + left_out, size - left_out);
+    const char *tables = journal_record_text(record, sizeof source + left_out, size - left_out);
     struct source_counts counts = {left_out ? 0 : source.line_count, source.inline_count};
     if (tables)
         journal_set_source(record->reader->table, symbol, counts, (const uint8_t *)tables,
                            (uint32_t)(size - left_out));
     return tables;
+}
+
+static bool apply_unwind(const struct journal_record *record) {
+    struct perfmap_journal_unwind unwind;
+    if (!journal_record_copy(record, &unwind, sizeof unwind))
+        return false;
+    const struct code_symbol *symbol = code_table_live_at(record->reader->table, unwind.address);
+    if (!symbol || !record->reader->reads_stacks)
+        return true;
+    uint64_t instructions = (uint64_t)unwind.rules.initial_size + unwind.rules.program_size;
+    struct cursor rules = {.left = sizeof unwind.rules + instructions};
+    if (instructions <= UNWIND_MAX)
+        rules.at = journal_record_bytes(record, offsetof(struct perfmap_journal_unwind, rules),
+                                        rules.left);
+    if (rules.at)
+        journal_set_rules(record->reader->table, symbol, rules);
+    return rules.at;
 }
 
 static const struct journal_image *image_numbered(const struct code_reader *reader,
@@ -90,12 +81,13 @@ static const struct journal_image *image_numbered(const struct code_reader *read
     return number && images ? g_hash_table_lookup(images, GUINT_TO_POINTER(number)) : NULL;
 }
 
-static bool apply_probe(const struct record *record) {
+static bool apply_probe(const struct journal_record *record) {
     struct perfmap_journal_probe probe;
-    if (!copy_fixed_part(record, &probe, sizeof probe) || probe.name_length > UINT16_MAX)
+    if (!journal_record_copy(record, &probe, sizeof probe) || probe.name_length > UINT16_MAX)
         return false;
-    const char *name = probe.image ? terminated(record, sizeof probe, probe.name_length + 1) : "";
-    const struct code_symbol *symbol = live_at(record, probe.address);
+    const char *name =
+        probe.image ? journal_record_text(record, sizeof probe, probe.name_length + 1) : "";
+    const struct code_symbol *symbol = code_table_live_at(record->reader->table, probe.address);
     const struct journal_image *image = image_numbered(record->reader, probe.image);
     struct adopted_place place = {0};
     if (image && probe.address - image->address != probe.file_offset)
@@ -105,11 +97,11 @@ static bool apply_probe(const struct record *record) {
     return name;
 }
 
-static bool apply_image(const struct record *record) {
+static bool apply_image(const struct journal_record *record) {
     struct perfmap_journal_image image;
-    if (!copy_fixed_part(record, &image, sizeof image) || image.name_length > NAME_MAX)
+    if (!journal_record_copy(record, &image, sizeof image) || image.name_length > NAME_MAX)
         return false;
-    const char *name = terminated(record, sizeof image, image.name_length + 1);
+    const char *name = journal_record_text(record, sizeof image, image.name_length + 1);
     if (!name || strchr(name, '/') || !pid_in_path(name, FILE_IMAGE))
         return false;
     GHashTable **images = &record->reader->journal.images;
@@ -124,16 +116,16 @@ static bool apply_image(const struct record *record) {
     return true;
 }
 
-static bool apply_end(const struct record *record) {
+static bool apply_end(const struct journal_record *record) {
     struct perfmap_journal_end end;
-    if (!copy_fixed_part(record, &end, sizeof end))
+    if (!journal_record_copy(record, &end, sizeof end))
         return false;
     record->reader->journal.end =
         end.reason == PERFMAP_JOURNAL_END_REPLACED ? JOURNAL_REPLACED : JOURNAL_CLOSED;
     return true;
 }
 
-static bool should_apply(const struct record *record) {
+static bool should_apply(const struct journal_record *record) {
     const struct journal_state *journal = &record->reader->journal;
     if (reader_is_past_fork(record->reader, record->head.time_ns))
         return false;
@@ -141,7 +133,7 @@ static bool should_apply(const struct record *record) {
 }
 
 /* False for a damaged record. */
-static bool apply(const struct record *record) {
+static bool apply(const struct journal_record *record) {
     switch (record->head.type) {
     case PERFMAP_JOURNAL_LOAD:
         return !should_apply(record) || apply_load(record);
@@ -151,6 +143,12 @@ static bool apply(const struct record *record) {
         return !should_apply(record) || apply_source(record);
     case PERFMAP_JOURNAL_PROBE:
         return !should_apply(record) || apply_probe(record);
+    case PERFMAP_JOURNAL_UNWIND:
+        return !should_apply(record) || apply_unwind(record);
+    case PERFMAP_JOURNAL_INTERPRETER:
+    case PERFMAP_JOURNAL_FUNCTION:
+    case PERFMAP_JOURNAL_FUNCTION_MOVE:
+        return journal_apply_interpreter_record(record);
     case PERFMAP_JOURNAL_IMAGE:
         return apply_image(record);
     case PERFMAP_JOURNAL_END:
@@ -210,6 +208,9 @@ static bool begin_file(struct code_reader *reader, GError **error) {
         code_reader_end_names(reader);
         progress->sequence = 0;
     }
+    /* Functions have no numbers, so only the time shows that none of their changes was missed. */
+    if (reader->functions && progress->time < header.snapshot_ns)
+        code_table_retire_all(reader->functions, progress->time + 1);
     if (!follows_on && header.snapshot_sequence)
         journal->history_since = header.snapshot_ns;
     journal->applied = progress->sequence;
@@ -233,7 +234,7 @@ enum read_result read_journal(struct code_reader *reader, uint64_t stop, GError 
     struct read_progress *progress = &reader->progress;
     if (!progress->offset && !begin_file(reader, error))
         return READ_FAILED;
-    struct record record = {.reader = reader};
+    struct journal_record record = {.reader = reader};
     while ((record.offset = progress->offset) + sizeof record.head <= reader->file_size &&
            file_window_copy(&reader->window, record.offset, &record.head, sizeof record.head)) {
         uint32_t size = record.head.size;

@@ -66,13 +66,17 @@ static void retire(struct code_table *table, struct span *span, uint64_t time) {
         table->listener(CODE_RETIRED, symbol_of(span), table->context);
 }
 
+const struct code_symbol *code_table_live_at(const struct code_table *table, uint64_t address) {
+    const struct span *span = timeline_overlap(&table->timeline, address, 1);
+    return span && span->address == address ? symbol_of(span) : NULL;
+}
+
 const struct code_symbol *code_table_retire(struct code_table *table, uint64_t address,
                                             uint64_t time) {
-    struct span *span = timeline_overlap(&table->timeline, address, 1);
-    if (!span || span->address != address)
-        return NULL;
-    retire(table, span, time);
-    return symbol_of(span);
+    const struct code_symbol *symbol = code_table_live_at(table, address);
+    if (symbol)
+        retire(table, (struct span *)&symbol->span, time);
+    return symbol;
 }
 
 void code_table_retire_all(struct code_table *table, uint64_t time) {
@@ -231,6 +235,11 @@ struct candidate_search {
     struct code_candidates found;
 };
 
+static bool is_laid_out_alike(const struct code_symbol *a, const struct code_symbol *b) {
+    return a->span.address == b->span.address && a->detail_size == b->detail_size &&
+           memcmp(code_symbol_detail(a), code_symbol_detail(b), a->detail_size) == 0;
+}
+
 static bool collect(const struct span *span, void *context) {
     struct candidate_search *search = context;
     const struct code_symbol *symbol = symbol_of(span);
@@ -240,6 +249,8 @@ static bool collect(const struct span *span, void *context) {
         search->found.first = symbol;
     else if (strcmp(search->found.first->symbol, symbol->symbol) != 0)
         search->found.rival = symbol;
+    else
+        search->found.has_namesake |= !is_laid_out_alike(search->found.first, symbol);
     return !search->found.rival;
 }
 

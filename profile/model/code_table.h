@@ -79,6 +79,9 @@ void code_table_forget(struct code_table *table, uint64_t time, enum forget_scop
 const struct code_symbol *code_table_find(const struct code_table *table, uint64_t address,
                                           uint64_t time);
 
+/* The live symbol that begins at the address, or NULL. */
+const struct code_symbol *code_table_live_at(const struct code_table *table, uint64_t address);
+
 /* The lowest live symbol that shares a byte with the range, or NULL. */
 const struct code_symbol *code_table_overlap(const struct code_table *table, uint64_t address,
                                              uint64_t size);
@@ -90,6 +93,7 @@ bool code_table_ever_had(const struct code_table *table, uint64_t address);
 struct code_candidates {
     const struct code_symbol *first;
     const struct code_symbol *rival; /* of another name */
+    bool has_namesake; /* one of the same name began elsewhere, or had another detail */
 };
 
 struct code_candidates code_table_live_during(const struct code_table *table, uint64_t address,

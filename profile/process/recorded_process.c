@@ -8,7 +8,7 @@ struct recorded_process *recorded_process_new(const struct recording_clock *cloc
     process->code->began = began;
     process->code->born_after = recording_clock_earliest(clock, began);
     process->code->ended = !clock->live;
-    process->code->reads_frames = true;
+    process->code->reads_frames = process->code->reads_stacks = true;
     return process;
 }
 

@@ -30,6 +30,10 @@
  * which then ends in PERFMAP_JOURNAL_END_REPLACED.
  *
  * Live symbols never overlap: the producer writes a retirement before it reuses an address.
+ *
+ * Interpreters. Their ranges and functions are no symbols, and their records no events: each has
+ * the sequence number 0. A snapshot ends with those that hold. Nothing was missed between two files
+ * if the old one ends at or after the new one's snapshot_ns.
  */
 #pragma once
 
@@ -92,6 +96,10 @@ enum perfmap_journal_type {
     PERFMAP_JOURNAL_PROBE = 4,
     PERFMAP_JOURNAL_IMAGE = 5,
     PERFMAP_JOURNAL_END = 6,
+    PERFMAP_JOURNAL_UNWIND = 7,
+    PERFMAP_JOURNAL_INTERPRETER = 8,
+    PERFMAP_JOURNAL_FUNCTION = 9,
+    PERFMAP_JOURNAL_FUNCTION_MOVE = 10,
 };
 
 /* Begins every record. */
@@ -148,6 +156,25 @@ struct perfmap_journal_source {
     uint32_t reserved;
 };
 
+/* What a CIE and an FDE say of the symbol's code. Followed by DWARF call frame instructions: first
+ * `initial_size` bytes of the CIE's, then `program_size` of the FDE's. */
+struct perfmap_journal_rules {
+    uint32_t initial_size;
+    uint32_t program_size;
+    uint16_t code_alignment;
+    int16_t data_alignment;
+    uint8_t return_register;
+    uint8_t is_signal_frame;
+    uint16_t reserved;
+};
+
+/* Comes after its load, with the same sequence number. */
+struct perfmap_journal_unwind {
+    struct perfmap_journal_record record;
+    uint64_t address;
+    struct perfmap_journal_rules rules;
+};
+
 /*
  * Gives the live symbol at `address` its probe point. Followed by the ELF symbol's name and a NUL.
  * It comes after the load with the same sequence number, or later as an event of its own, for which
@@ -168,6 +195,46 @@ struct perfmap_journal_image {
     uint64_t address; /* where file offset 0 is, or would be, mapped */
     uint32_t number;  /* from 1 */
     uint32_t name_length;
+};
+
+/* As struct perfmap_word. */
+struct perfmap_journal_word {
+    int32_t offset;
+    uint8_t place; /* enum perfmap_word_place */
+    uint8_t reg;
+    uint8_t shift;
+    uint8_t reserved;
+};
+
+/* Replaces the ranges that it overlaps, for all times. With no function word, it ends them at the
+ * record's time instead. */
+struct perfmap_journal_interpreter {
+    struct perfmap_journal_record record;
+    uint64_t address;
+    uint32_t code_size; /* never 0 */
+    uint32_t flags;     /* enum perfmap_interpreter_flag */
+    struct perfmap_journal_word function;
+    struct perfmap_journal_word position;
+};
+
+/* Followed by the lines and strings, as in a source record, then by the name and a NUL. Live
+ * functions share no id. */
+struct perfmap_journal_function {
+    struct perfmap_journal_record record;
+    uint64_t id;
+    uint32_t id_count; /* never 0 */
+    uint32_t name_length;
+    uint64_t first_position;
+    uint32_t line_count;
+    uint32_t strings_size; /* 0 without lines */
+};
+
+/* The function whose first id was `from` now has `to`; a `to` of 0 retires it. If its first
+ * position is one of its ids, that moves as far. */
+struct perfmap_journal_function_move {
+    struct perfmap_journal_record record;
+    uint64_t from;
+    uint64_t to;
 };
 
 enum perfmap_journal_end_reason {

@@ -279,7 +279,9 @@ struct perfmap_interpreter {
     uint32_t flags;               /* enum perfmap_interpreter_flag bits */
 };
 
-/* Each range replaces those that it overlaps, and holds for earlier samples too. */
+/* Each range replaces those that it overlaps, and holds for earlier samples too. One whose function
+ * is PERFMAP_WORD_NONE ends them from now on: give that before other code takes their place. If one
+ * is invalid, none is described. */
 PERFMAP_API int perfmap_describe_interpreter(struct perfmap *map,
                                              const struct perfmap_interpreter *ranges,
                                              size_t count);
@@ -289,7 +291,7 @@ PERFMAP_API int perfmap_describe_interpreter(struct perfmap *map,
  */
 struct perfmap_function {
     const char *name;
-    uint64_t id;
+    uint64_t id;       /* not 0 */
     uint32_t id_count; /* 0 means 1 */
     /* A line's offset is the frame's position less `first_position`. */
     uint64_t first_position;
@@ -303,7 +305,8 @@ struct perfmap_function {
 PERFMAP_API int perfmap_publish_functions(struct perfmap *map,
                                           const struct perfmap_function *functions, size_t count);
 
-/* For the function whose first id is `id` or `from`; each gives -ENOENT if there is none. */
+/* For the function whose first id is `id` or `from`; each gives -ENOENT if there is none. A
+ * `first_position` that is one of the function's ids moves with them. */
 PERFMAP_API int perfmap_retire_function(struct perfmap *map, uint64_t id);
 PERFMAP_API int perfmap_move_function(struct perfmap *map, uint64_t from, uint64_t to);
 

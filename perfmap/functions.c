@@ -1,0 +1,55 @@
+/* The public calls that describe an interpreter and its functions. */
+#include <errno.h>
+
+#include "perfmap/base/clock.h"
+#include "perfmap/library.h"
+
+static int deliver(struct library *library, uint64_t now_ns, int result) {
+    pm_sinks_add_to_journal(&library->sinks, &library->interpreters.changes, now_ns);
+    pm_buffer_reset(&library->interpreters.changes);
+    pm_disk_enforce_limit(&library->disk_limit);
+    pm_pool_collect(&library->pool);
+    return result;
+}
+
+int perfmap_describe_interpreter(struct perfmap *map, const struct perfmap_interpreter *ranges,
+                                 size_t count) {
+    if ((count && !ranges) || count > INT32_MAX)
+        return -EINVAL;
+    SCOPED_CALL call = pm_enter(map);
+    if (call.error)
+        return call.error;
+    uint64_t now_ns = monotonic_ns();
+    return deliver(call.library, now_ns,
+                   pm_interpreters_describe(&call.library->interpreters, ranges, count, now_ns));
+}
+
+int perfmap_publish_functions(struct perfmap *map, const struct perfmap_function *functions,
+                              size_t count) {
+    if ((count && !functions) || count > INT32_MAX)
+        return -EINVAL;
+    SCOPED_CALL call = pm_enter(map);
+    if (call.error)
+        return call.error;
+    uint64_t now_ns = monotonic_ns();
+    return deliver(call.library, now_ns,
+                   pm_functions_publish(&call.library->interpreters, functions, count, now_ns));
+}
+
+int perfmap_retire_function(struct perfmap *map, uint64_t id) {
+    SCOPED_CALL call = pm_enter(map);
+    if (call.error)
+        return call.error;
+    uint64_t now_ns = monotonic_ns();
+    return deliver(call.library, now_ns,
+                   pm_function_retire(&call.library->interpreters, id, now_ns));
+}
+
+int perfmap_move_function(struct perfmap *map, uint64_t from, uint64_t to) {
+    SCOPED_CALL call = pm_enter(map);
+    if (call.error)
+        return call.error;
+    uint64_t now_ns = monotonic_ns();
+    return deliver(call.library, now_ns,
+                   pm_function_move(&call.library->interpreters, from, to, now_ns));
+}
