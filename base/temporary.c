@@ -3,13 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "perfmap/files/disk_reserve.h"
 
-static bool has_opened_file;
+static atomic_bool has_opened_file;
 
 /* A removed working folder still exists, without links. */
 static bool is_removed(const char *folder) {
@@ -26,9 +27,9 @@ const char *temporary_folder(void) {
     return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
-static bool cannot_keep_samples(const char *cause, GError **error) {
+static bool cannot_write(const char *cause, GError **error) {
     return fail_with(error, ERROR_SYSTEM,
-                     "cannot keep samples in %s: %s; set TMPDIR to a folder with room",
+                     "cannot write a temporary file in %s: %s; set TMPDIR to a folder with room",
                      temporary_folder(), cause);
 }
 
@@ -50,8 +51,9 @@ int open_unnamed_file(const char *folder, mode_t mode) {
 int open_temporary_file(GError **error) {
     int fd = open_unnamed_file(temporary_folder(), 0600);
     if (fd < 0)
-        cannot_keep_samples(g_strerror(errno), error);
-    has_opened_file |= fd >= 0;
+        cannot_write(g_strerror(errno), error);
+    else
+        has_opened_file = true;
     return fd;
 }
 
@@ -61,19 +63,22 @@ bool disk_has_room(int fd, size_t size) {
 
 bool write_temporary_file(int fd, const void *bytes, size_t size, GError **error) {
     if (!disk_has_room(fd, size))
-        return cannot_keep_samples("the disk is nearly full", error);
+        return cannot_write("the disk is nearly full", error);
+    static GMutex signal_lock; /* the action is the same for all threads */
+    g_mutex_lock(&signal_lock);
     struct sigaction old_action;
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &old_action);
     size_t done = 0;
     while (done < size) {
         ssize_t written = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
         if (written < 0) {
-            cannot_keep_samples(g_strerror(errno), error);
+            cannot_write(g_strerror(errno), error);
             break;
         }
         done += (size_t)written;
     }
     sigaction(SIGXFSZ, &old_action, NULL);
+    g_mutex_unlock(&signal_lock);
     return done == size;
 }
 

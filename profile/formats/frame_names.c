@@ -9,10 +9,6 @@ function_id add_unnamed_in_file(struct profile *profile, const char *path) {
     return profile_add_function(profile, name, FRAME_UNNAMED);
 }
 
-bool is_mangled(const char *name) {
-    return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
-}
-
 static size_t unfolded_frames(struct profile *profile, const char *name, struct frame *frames) {
     g_auto(GStrv) parts = g_strsplit(name, INLINED_CALL_SEPARATOR, JOURNAL_FRAMES_MAX);
     size_t count = g_strv_length(parts);

@@ -9,8 +9,6 @@
 /* For code that no symbol of the file covers: "[libc.so.6]", or "[vdso]" for that path. */
 function_id add_unnamed_in_file(struct profile *profile, const char *path);
 
-bool is_mangled(const char *name);
-
 /* For a name from a perf map or a jitdump. Fills in the functions of up to JOURNAL_FRAMES_MAX
  * frames, innermost first, and returns their count. */
 size_t frames_of_published_name(struct profile *profile, const char *name, bool in_jvm,

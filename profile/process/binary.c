@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "perfmap/files/file_name.h"
 
 struct binary *binary_new(const struct recording_info *recording, const struct task_event *event,
                           int root) {
@@ -26,6 +27,8 @@ static void join_reader(struct binary *binary) {
 static void drop_tables(struct binary *binary) {
     join_reader(binary);
     g_clear_pointer(&binary->layout, elf_layout_free);
+    g_clear_pointer(&binary->debug_info, debug_info_free);
+    g_clear_error(&binary->debug_error);
     g_clear_pointer(&binary->symbols, elf_symbols_free);
     g_clear_pointer(&binary->frames, call_frames_free);
     binary->symbols_read = binary->frames_read = false;
@@ -84,12 +87,19 @@ const struct elf_layout *binary_layout(struct binary *binary) {
     return binary->layout;
 }
 
+bool binary_has_generated_code(const struct binary *binary) {
+    return binary->file.is_image || pm_file_name_parse(binary->file.path).kind == FILE_INJECTED;
+}
+
 static gpointer read_symbols(gpointer context) {
     struct binary *binary = context;
     int fd = open_binary(binary, &binary->cause);
+    const struct debug_search search = {binary->file.path, binary->file.root};
     if (fd >= 0)
-        binary->symbols =
-            elf_symbols_read(fd, &(struct debug_search){binary->file.path, binary->file.root});
+        binary->symbols = elf_symbols_read(fd, &search);
+    /* An image has its lines in the journal. Of `perf inject`'s files there may be 100,000. */
+    if (binary->symbols && !binary_has_generated_code(binary))
+        binary->debug_info = debug_info_open(fd, &search, binary->symbols, &binary->debug_error);
     close_if_open(fd);
     binary->symbols_read = true;
     g_atomic_int_set(&binary->reader_is_done, true);

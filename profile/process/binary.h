@@ -3,6 +3,7 @@
 #pragma once
 
 #include "profile/formats/elf/call_frames.h"
+#include "profile/formats/elf/debug_info.h"
 #include "profile/formats/elf/elf_layout.h"
 #include "profile/formats/elf/elf_symbols.h"
 #include "profile/process/mapped_file.h"
@@ -18,8 +19,10 @@ struct binary {
     struct elf_layout *layout;
     bool symbols_read;
     struct elf_symbols *symbols;
+    struct debug_info *debug_info; /* NULL where there is none; it is read with the symbols */
+    GError *debug_error;           /* why it cannot be used */
     enum cause cause;   /* why an address has no symbol */
-    GThread *reader;    /* has the three fields above until it is joined; or NULL */
+    GThread *reader;    /* has the five fields above until it is joined; or NULL */
     int reader_is_done; /* atomic */
     bool frames_read;
     struct call_frames *frames;
@@ -28,6 +31,9 @@ struct binary {
 struct binary *binary_new(const struct recording_info *recording, const struct task_event *event,
                           int root);
 void binary_free(struct binary *binary);
+
+/* One of our images, or a file that `perf inject` made. */
+bool binary_has_generated_code(const struct binary *binary);
 
 /* Never NULL. */
 const struct elf_layout *binary_layout(struct binary *binary);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "perfmap/files/file_name.h"
 #include "profile/code/lookup.h"
 #include "profile/formats/frame_names.h"
 #include "profile/runtimes/names.h"
@@ -114,13 +113,31 @@ static const struct function *innermost(const struct symbolizer *symbolizer, loc
 
 static function_id add_binary_function(struct symbolizer *symbolizer, struct binary *binary,
                                        const char *symbol) {
-    const char *path = binary->file.path;
     if (!symbol)
-        return add_unnamed_in_file(symbolizer->profile, path);
-    if (binary->file.is_image || pm_file_name_parse(path).kind == FILE_INJECTED)
+        return add_unnamed_in_file(symbolizer->profile, binary->file.path);
+    if (binary_has_generated_code(binary))
         return profile_add_function(symbolizer->profile, symbol, frame_kind_of_generated(symbol));
     g_autofree char *name = elf_symbols_demangle(binary->symbols, symbol);
     return profile_add_function(symbolizer->profile, name, frame_kind_of_native(name));
+}
+
+static location_id add_native_location(struct profile *profile, struct binary *binary,
+                                       uint64_t offset, function_id outermost) {
+    struct debug_frame found[DEBUG_FRAMES_MAX];
+    struct frame frames[DEBUG_FRAMES_MAX];
+    size_t count = debug_info_frames(binary->debug_info,
+                                     elf_layout_address(binary_layout(binary), offset), found);
+    for (size_t i = 0; i < count; i++)
+        frames[i] = (struct frame){
+            i + 1 < count ? profile_add_function(profile, found[i].function, FRAME_INLINED)
+                          : outermost,
+            found[i].line, profile_add_string(profile, found[i].file)};
+    if (binary->debug_error)
+        profile_note(profile, "cannot use the debug information of %s: %s",
+                     binary->file.path, binary->debug_error->message);
+    return profile_add_location(
+        profile, &(struct location){offset, profile_add_string(profile, binary->file.path),
+                                    .frame_count = (uint32_t)count, .frames = frames});
 }
 
 static location_id locate_in_binary(struct symbolizer *symbolizer, struct binary *binary,
@@ -137,10 +154,10 @@ static location_id locate_in_binary(struct symbolizer *symbolizer, struct binary
     if (!recall(symbolizer, owner, WHOLE_FUNCTION, TIME_LATEST, &function))
         function = remember(symbolizer, owner, WHOLE_FUNCTION, ALL_TIME,
                             add_binary_function(symbolizer, binary, symbol));
-    struct location location = {offset, binary->file.path,
-                                .cause = symbol ? CAUSE_NONE : binary->cause};
+    struct location unnamed = {offset, binary->file.path, .cause = binary->cause};
     return remember(symbolizer, binary, offset, ALL_TIME,
-                    add_location(symbolizer, location, function));
+                    symbol ? add_native_location(symbolizer->profile, binary, offset, function)
+                           : add_location(symbolizer, unnamed, function));
 }
 
 /* An exec keeps the pid, so the new program may have written the map afresh. */

@@ -35,7 +35,7 @@ class Package(Scenario):
 
         self.assertEqual([pattern for pattern in EXPECTED if not any(root.glob(pattern))], [])
         depends = self.run_command("dpkg-deb", "--field", package, "Depends").stdout
-        for library in ("libc6", "libbpf", "libdw", "libsystemd"):
+        for library in ("libc6", "libbpf", "libdw", "libsystemd", "libzstd"):
             self.assertIn(library, depends)
         [agent] = root.rglob("libstubscope-jvmti.so")
         self.assertIn(" .symtab ", self.run_command("readelf", "-SW", agent).stdout)

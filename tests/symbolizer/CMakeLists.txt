@@ -3,11 +3,14 @@ target_link_libraries(symbolizer_naming PUBLIC published_builders PkgConfig::CMO
 add_executable(symbolizer_native programs/native.cpp)
 add_executable(symbolizer_jit programs/jit.c)
 target_link_libraries(symbolizer_jit PRIVATE perfmap)
+add_executable(print_frames programs/print_frames.c)
+target_link_libraries(print_frames PRIVATE stubscope_profile)
 
 unit_test(generated LIBRARIES symbolizer_naming)
 unit_test(native LIBRARIES symbolizer_naming)
 unit_test(own_files LIBRARIES symbolizer_naming perfmap)
 scenario(binaries)
+scenario(inlined)
 scenario(processes)
 
 # The fuzzer starts from a real, small library.

@@ -48,12 +48,25 @@ static GPtrArray *candidate_paths(const char *path, const struct debug_link *wan
     return paths;
 }
 
-int debug_file_open(const struct debug_search *search, const struct debug_link *wanted) {
-    g_autoptr(GPtrArray) paths = candidate_paths(search->path, wanted);
+static int open_first_matching(const struct debug_search *search, const GPtrArray *paths,
+                               const struct debug_link *wanted) {
     int fd = -1;
     for (unsigned i = 0; fd < 0 && i < paths->len; i++)
         fd = open_if_matching(search->root, paths->pdata[i], wanted);
     for (unsigned i = 0; fd < 0 && search->root != AT_FDCWD && i < paths->len; i++)
         fd = open_if_matching(AT_FDCWD, paths->pdata[i], wanted);
     return fd;
+}
+
+int debug_file_open(const struct debug_search *search, const struct debug_link *wanted) {
+    g_autoptr(GPtrArray) paths = candidate_paths(search->path, wanted);
+    return open_first_matching(search, paths, wanted);
+}
+
+int shared_debug_file_open(const struct debug_search *search, struct build_id id,
+                           const char *path) {
+    const struct debug_link wanted = {.id = id};
+    g_autoptr(GPtrArray) paths = candidate_paths(search->path, &wanted);
+    g_ptr_array_add(paths, g_strdup(path));
+    return open_first_matching(search, paths, &wanted);
 }

@@ -12,3 +12,6 @@ struct debug_link {
 
 /* A descriptor for a file with that build id, or without an id the checksum; or -1. */
 int debug_file_open(const struct debug_search *search, const struct debug_link *wanted);
+
+/* The same for the file that dwz has made of what several debug files share. */
+int shared_debug_file_open(const struct debug_search *search, struct build_id id, const char *path);

@@ -11,6 +11,10 @@ struct output {
     jmp_buf too_long;
 };
 
+bool is_mangled(const char *name) {
+    return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+}
+
 /* Back references let a short symbol expand to terabytes, and the library has no way to stop. */
 static void append(const char *piece, size_t length, void *context) {
     struct output *output = context;

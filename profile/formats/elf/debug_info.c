@@ -1,0 +1,304 @@
+#include "profile/formats/elf/debug_info.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "profile/formats/elf/debug_file.h"
+#include "profile/formats/elf/debug_names.h"
+
+/* libdw keeps 48 bytes for each line that it has read, so its session ends after this many. */
+#define SESSION_LINES_MAX 150000
+/* A name brings in the pages around a few entries and strings. */
+#define NAMES_PER_PAGE_OUT 16
+#define STRING_CHUNK_SIZE 4096
+
+struct debug_info {
+    struct debug_unit_context context;
+    struct debug_sections *shared_sections; /* what dwz moved to a file of its own; or NULL */
+    struct elf_symbols *symbols;
+    char *folder; /* of the file with the sections */
+
+    Dwarf *session;
+    Dwarf *shared_session;
+    size_t session_lines;
+
+    GArray *unit_ranges;
+    GArray *unit_offsets; /* Dwarf_Off */
+    GPtrArray *units;     /* NULL until read */
+    GHashTable *names;    /* by struct scope */
+};
+
+static void page_out(const struct debug_info *info) {
+    debug_sections_page_out(info->context.sections);
+    debug_sections_page_out(info->shared_sections);
+}
+
+static void end_session(struct debug_info *info) {
+    dwarf_end(g_steal_pointer(&info->session));
+    dwarf_end(g_steal_pointer(&info->shared_session));
+    info->session_lines = 0;
+}
+
+/* libdw finds a unit by reading the headers of all before it, which would bring in most pages. */
+static Dwarf *begin_with_headers(const struct debug_sections *sections) {
+    Dwarf *session = dwarf_begin_elf(sections->elf, DWARF_C_READ, NULL);
+    Dwarf_Die root;
+    Dwarf_Off paged_out = 0;
+    for (Dwarf_CU *unit = NULL; !dwarf_get_units(session, unit, &unit, NULL, NULL, &root, NULL);) {
+        if (root.addr && dwarf_dieoffset(&root) - paged_out > PAGE_OUT_STRIDE) {
+            paged_out = dwarf_dieoffset(&root);
+            debug_sections_page_out(sections);
+        }
+    }
+    return session;
+}
+
+static void begin_shared_session(struct debug_info *info) {
+    info->shared_session = begin_with_headers(info->shared_sections);
+    dwarf_setalt(info->session, info->shared_session);
+}
+
+/* False if the files can no longer be read. */
+static bool resume_session(struct debug_info *info) {
+    if (debug_sections_changed(info->context.sections) ||
+        debug_sections_changed(info->shared_sections))
+        return false;
+    if (info->session_lines > SESSION_LINES_MAX)
+        end_session(info);
+    if (info->session)
+        return true;
+    info->session = begin_with_headers(info->context.sections);
+    if (info->session && info->shared_sections)
+        begin_shared_session(info);
+    return info->session;
+}
+
+static bool open_shared_file(struct debug_info *info, const struct debug_search *search,
+                             GError **error) {
+    const char *name;
+    const void *id;
+    ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(info->session, &name, &id);
+    if (id_size <= 0)
+        return true;
+    g_autofree char *path = g_canonicalize_filename(name, info->folder);
+    int fd = shared_debug_file_open(search, build_id_from_bytes(id, (size_t)id_size), path);
+    if (fd < 0)
+        return fail_with(error, ERROR_MALFORMED, "its part %s is missing", path);
+    info->shared_sections = debug_sections_map(fd, error);
+    close(fd);
+    if (info->shared_sections)
+        begin_shared_session(info);
+    return info->shared_sections;
+}
+
+/* .debug_aranges is the quick way, but clang writes none. */
+static void index_units(struct debug_info *info) {
+    g_autoptr(GHashTable) index_by_offset = g_hash_table_new(NULL, NULL);
+    Dwarf_Die root;
+    uint8_t type;
+    for (Dwarf_CU *unit = NULL;
+         !dwarf_get_units(info->session, unit, &unit, NULL, &type, &root, NULL);) {
+        if (type != DW_UT_compile && type != DW_UT_skeleton)
+            continue;
+        Dwarf_Off offset = dwarf_dieoffset(&root);
+        g_array_append_val(info->unit_offsets, offset);
+        g_hash_table_insert(index_by_offset, GSIZE_TO_POINTER(offset),
+                            GUINT_TO_POINTER(info->unit_offsets->len));
+    }
+    g_ptr_array_set_size(info->units, (gint)info->unit_offsets->len);
+    g_autofree bool *is_listed = g_new0(bool, info->units->len + 1);
+    Dwarf_Aranges *listed;
+    size_t count;
+    if (dwarf_getaranges(info->session, &listed, &count) != 0)
+        count = 0;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Addr start;
+        Dwarf_Word size;
+        Dwarf_Off offset;
+        dwarf_getarangeinfo(dwarf_onearange(listed, i), &start, &size, &offset);
+        guint number =
+            GPOINTER_TO_UINT(g_hash_table_lookup(index_by_offset, GSIZE_TO_POINTER(offset)));
+        is_listed[number] = true;
+        if (number)
+            address_ranges_add(info->unit_ranges, info->context.base, start, start + size,
+                               number - 1);
+    }
+    Dwarf_Off paged_out = 0;
+    for (guint i = 0; i < info->units->len; i++) {
+        Dwarf_Off offset = g_array_index(info->unit_offsets, Dwarf_Off, i);
+        if (is_listed[i + 1] || !dwarf_offdie(info->session, offset, &root))
+            continue;
+        add_ranges_of_entry(info->unit_ranges, info->context.base, &root, i);
+        if (offset - paged_out > PAGE_OUT_STRIDE) {
+            paged_out = offset;
+            page_out(info);
+        }
+    }
+    address_ranges_sort(info->unit_ranges);
+    page_out(info);
+}
+
+static bool read_index(struct debug_info *info, int fd, const struct debug_search *search,
+                       GError **error) {
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    g_autofree char *path = g_file_read_link(link, NULL);
+    info->folder = g_path_get_dirname(path && *path == '/' ? path : "/");
+    info->context.sections = debug_sections_map(fd, error);
+    if (!info->context.sections)
+        return false;
+    if (!resume_session(info))
+        return fail_with(error, ERROR_MALFORMED, "%s", dwarf_errmsg(-1));
+    if (!open_shared_file(info, search, error))
+        return false;
+    index_units(info);
+    return true;
+}
+
+static uint64_t first_loaded_address(Elf *elf) {
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD)
+            return segment.p_vaddr;
+    return 0;
+}
+
+/* A descriptor for the file itself or its debug file, whichever has the sections; or -1. */
+static int open_with_sections(int fd, const struct debug_search *search, uint64_t *base) {
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    *base = first_loaded_address(elf);
+    struct debug_link wanted = {.id = build_id_of_file(fd)};
+    wanted.link = dwelf_elf_gnu_debuglink(elf, &wanted.checksum);
+    int found = has_debug_sections(elf) ? fcntl(fd, F_DUPFD_CLOEXEC, 0)
+                                        : debug_file_open(search, &wanted);
+    elf_end(elf);
+    elf = elf_begin(found, ELF_C_READ, NULL);
+    if (!has_debug_sections(elf))
+        close_if_open(g_steal_fd(&found));
+    elf_end(elf);
+    return found;
+}
+
+struct debug_info *debug_info_open(int fd, const struct debug_search *search,
+                                   struct elf_symbols *symbols, GError **error) {
+    uint64_t base;
+    int found = open_with_sections(fd, search, &base);
+    if (found < 0)
+        return NULL;
+    struct debug_info *info = g_new(struct debug_info, 1);
+    *info = (struct debug_info){
+        .context = {base, .strings = g_string_chunk_new(STRING_CHUNK_SIZE)},
+        .symbols = symbols,
+        .unit_ranges = g_array_new(FALSE, FALSE, sizeof(struct address_range)),
+        .unit_offsets = g_array_new(FALSE, FALSE, sizeof(Dwarf_Off)),
+        .units = g_ptr_array_new_with_free_func((GDestroyNotify)debug_unit_free),
+        .names = g_hash_table_new(NULL, NULL),
+    };
+    if (!read_index(info, found, search, error))
+        g_clear_pointer(&info, debug_info_free);
+    close(found);
+    return info;
+}
+
+void debug_info_free(struct debug_info *info) {
+    if (!info)
+        return;
+    end_session(info);
+    debug_sections_free(info->context.sections);
+    debug_sections_free(info->shared_sections);
+    g_string_chunk_free(info->context.strings);
+    g_free(info->folder);
+    g_array_unref(info->unit_ranges);
+    g_array_unref(info->unit_offsets);
+    g_ptr_array_unref(info->units);
+    g_hash_table_unref(info->names);
+    g_free(info);
+}
+
+static bool is_special_file(const char *folder, const char *name) {
+    g_autofree char *path = *name == '/' ? g_strdup(name) : g_build_filename(folder, name, NULL);
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+/* libdw opens whatever a skeleton names, and would wait for ever at a pipe. */
+static bool may_open_split_unit(const struct debug_info *info, Dwarf_Die *skeleton) {
+    Dwarf_Attribute attribute;
+    const char *name = dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute)
+                                            ?: dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
+    if (!name)
+        return false;
+    const char *folder = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attribute)) ?: "";
+    g_autofree char *built_in = g_canonicalize_filename(folder, info->folder);
+    return !is_special_file(info->folder, name) && !is_special_file(built_in, name);
+}
+
+static bool find_roots(struct debug_info *info, uint32_t unit, Dwarf_Die *skeleton,
+                       Dwarf_Die *root) {
+    if (!resume_session(info) ||
+        !dwarf_offdie(info->session, g_array_index(info->unit_offsets, Dwarf_Off, unit), skeleton))
+        return false;
+    if (!may_open_split_unit(info, skeleton) ||
+        dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, root, NULL, NULL, NULL) || !root->addr)
+        *root = *skeleton;
+    return true;
+}
+
+static const struct debug_unit *unit_at(struct debug_info *info, uint32_t index) {
+    Dwarf_Die skeleton, root;
+    if (!info->units->pdata[index] && find_roots(info, index, &skeleton, &root)) {
+        struct debug_unit *unit = debug_unit_read(&skeleton, &root, &info->context);
+        info->units->pdata[index] = unit;
+        info->session_lines += unit->lines_in_libdw;
+        page_out(info);
+    }
+    return info->units->pdata[index];
+}
+
+static const char *name_of(struct debug_info *info, uint32_t unit, const struct scope *scope) {
+    gpointer kept = NULL;
+    Dwarf_Die skeleton, root;
+    if (g_hash_table_lookup_extended(info->names, scope, NULL, &kept) ||
+        !find_roots(info, unit, &skeleton, &root))
+        return kept;
+    g_autofree char *name = name_of_scope(info->units->pdata[unit], &root, scope, info->symbols);
+    kept = name ? g_string_chunk_insert_const(info->context.strings, name) : NULL;
+    g_hash_table_insert(info->names, (gpointer)scope, kept);
+    if (g_hash_table_size(info->names) % NAMES_PER_PAGE_OUT == 0)
+        page_out(info);
+    return kept;
+}
+
+static struct debug_frame frame_at(const struct debug_unit *unit, struct source_place place) {
+    return (struct debug_frame){.file = place.line ? unit->files->pdata[place.file] : NULL,
+                                .line = place.line};
+}
+
+size_t debug_info_frames(struct debug_info *info, uint64_t address,
+                         struct debug_frame frames[DEBUG_FRAMES_MAX]) {
+    frames[0] = (struct debug_frame){0};
+    if (!info || address - info->context.base > UINT32_MAX)
+        return 1;
+    uint32_t offset = (uint32_t)(address - info->context.base);
+    uint32_t index = address_ranges_find(info->unit_ranges, offset);
+    const struct debug_unit *unit = index == NO_RANGE ? NULL : unit_at(info, index);
+    if (!unit)
+        return 1;
+    size_t count = 0;
+    frames[0] = frame_at(unit, debug_unit_place(unit, offset));
+    for (uint32_t next = address_ranges_find(unit->ranges, offset); next != NO_RANGE;) {
+        const struct scope *scope = &g_array_index(unit->scopes, struct scope, next);
+        next = scope->caller;
+        if (next == NO_RANGE)
+            break;
+        /* One without a name, or past the limit, counts as its caller. */
+        frames[count].function = name_of(info, index, scope);
+        count += frames[count].function && count + 1 < DEBUG_FRAMES_MAX;
+        frames[count] = frame_at(unit, scope->call);
+    }
+    return count + 1;
+}
