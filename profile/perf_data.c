@@ -1,15 +1,12 @@
 #include "profile/perf_data.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
-#include "base/file.h"
-#include "base/temporary.h"
 #include "profile/formats/perf_data/perf_file.h"
 #include "profile/formats/text/event_choice.h"
-#include "profile/pipeline.h"
+#include "profile/symbols/stack_builder.h"
 
 #define FILE_CLOCK_TICK_NS 10000000U
 #define QUICK_COPY_NS 100000000U
@@ -72,8 +69,8 @@ static enum sample_clock clock_of(const struct perf_event_attr *attr) {
  * bounds the recording's end, but its birth says nothing of the start. */
 static void date_by_file(const struct perf_file *file, struct recording_clock *clock) {
     const struct recording *recording = file->recording;
-    struct file_times times;
-    if (!file_times_at(file->fd, "", &times))
+    const struct file_times times = file->input->times;
+    if (!file->input->has_times)
         return;
     clock->ended = times.written / G_USEC_PER_SEC + 1;
     if (clock->kind == SAMPLE_CLOCK_NONE)
@@ -88,10 +85,10 @@ static void date_by_file(const struct perf_file *file, struct recording_clock *c
 /* perf dates its samples by reading their clock beside the date. In a time namespace that reading
  * is shifted, and the samples then seem to precede it, or to follow the file's last write. */
 static bool has_true_wall_clock(const struct perf_file *file) {
-    struct file_times times;
+    const struct file_times times = file->input->times;
     if (!file->has_wall_clock || file->recording->first_time < file->wall_clock_read)
         return false;
-    if (!file_times_at(file->fd, "", &times))
+    if (!file->input->has_times)
         return true;
     uint64_t written = (uint64_t)times.written * 1000 + FILE_CLOCK_TICK_NS - file->wall_clock_lead;
     return written < file->wall_clock_read || written >= file->recording->last_time;
@@ -112,7 +109,18 @@ static struct recording_clock recording_clock_of(const struct perf_file *file,
     return clock;
 }
 
-static bool name_samples(const struct perf_file *file, const struct shown_events *shown,
+struct naming {
+    const struct shown_events *shown;
+    struct stack_builder *builder;
+};
+
+static void name_sample(const struct sample *sample, void *context) {
+    const struct naming *naming = context;
+    if (naming->shown->by_index[sample->event])
+        stack_builder_add(naming->builder, sample);
+}
+
+static bool name_samples(struct perf_file *file, const struct shown_events *shown,
                          struct profile *profile, GError **error) {
     g_autoptr(ProcessTable) processes = process_table_new(&(struct recording_info){
         .clock = recording_clock_of(file, &shown->first->attr),
@@ -128,8 +136,12 @@ static bool name_samples(const struct perf_file *file, const struct shown_events
         }
         process_table_apply(processes, event);
     }
-    g_autoptr(Pipeline) pipeline = pipeline_new(file->recording, processes, UINT_MAX);
-    return pipeline_flush(pipeline, profile, TIME_NEVER, shown->by_index, error);
+    struct naming naming = {shown, stack_builder_new(processes, UINT_MAX)};
+    stack_builder_begin(naming.builder, profile, NAME_NOW);
+    bool read = perf_file_visit_samples(file, name_sample, &naming, error);
+    stack_builder_summarize(naming.builder);
+    stack_builder_free(naming.builder);
+    return read;
 }
 
 static void describe(const struct perf_file *file, const struct shown_events *shown,
@@ -157,7 +169,12 @@ static void describe(const struct perf_file *file, const struct shown_events *sh
 
 static void add_notes(const struct perf_file *file, const struct shown_events *shown,
                       struct profile *profile) {
-    if (file->damage)
+    if (file->input->is_cut)
+        profile_note(profile,
+                     "%s has filled %d MiB of memory, and the report ends there; save so long a "
+                     "recording to a plain file",
+                     file->name, PERF_STREAM_MAX_MIB);
+    else if (file->damage)
         profile_note(profile, "%s; the report has what could be read", file->damage);
     uint64_t lost = file->recording->lost;
     if (lost > 0)
@@ -169,32 +186,10 @@ static void add_notes(const struct perf_file *file, const struct shown_events *s
         profile_note(profile, "the samples have no callers; record with perf record -g");
 }
 
-/* Reads the records once, by whichever path can. */
-static bool read_records(struct perf_file *file, GError **error) {
-    const char *foreign;
-    if (!perf_file_read_records(file, &foreign, error))
-        return false;
-    if (!foreign)
-        return true;
-    recording_free(file->recording);
-    file->recording = recording_new();
-    for (guint i = 0; i < file->events->len; i++)
-        ((struct perf_file_event *)file->events->pdata[i])->samples = 0;
-    return perf_file_read_through_perf(file, foreign, error);
-}
-
-bool perf_data_read(int fd, const char *name, const char *event, struct profile *profile,
-                    GError **error) {
-    g_autoptr(PerfFile) file = perf_file_new(fd, name);
-    if (!perf_file_read_header(file, error))
-        return false;
-    if (file->in_several_files)
-        return fail_with(
-            error, ERROR_UNSUPPORTED,
-            "%s is one file of a recording made with --threads; record without that, or "
-            "use the text of `perf script`",
-            name);
-    if (!read_records(file, error))
+static bool read_input(struct perf_input *input, const char *name, const char *event,
+                       struct profile *profile, GError **error) {
+    g_autoptr(PerfFile) file = perf_file_new(input, name);
+    if (!perf_file_read_header(file, error) || !perf_file_read_records(file, error))
         return false;
     __attribute__((cleanup(shown_events_clear))) struct shown_events shown = {.choice.wanted =
                                                                                   event};
@@ -205,25 +200,12 @@ bool perf_data_read(int fd, const char *name, const char *event, struct profile 
     return name_samples(file, &shown, profile, error);
 }
 
-static bool copy_stream(FILE *stream, const char *name, int fd, GError **error) {
-    char chunk[1 << 16];
-    for (size_t size; (size = fread(chunk, 1, sizeof chunk, stream)) > 0;)
-        if (!write_temporary_file(fd, chunk, size, error))
-            return false;
-    if (ferror(stream))
-        fail_with(error, ERROR_SYSTEM, "cannot read %s: %s", name, g_strerror(errno));
-    return !ferror(stream);
+bool perf_data_read(int fd, const char *name, const char *event, struct profile *profile,
+                    GError **error) {
+    return read_input(perf_input_of_file(fd), name, event, profile, error);
 }
 
-/* The stream goes to a file, since `perf script` may have to read it from the start. */
 bool perf_data_read_stream(const void *head, size_t head_size, FILE *rest, const char *name,
                            const char *event, struct profile *profile, GError **error) {
-    int fd = open_temporary_file(error);
-    if (fd < 0)
-        return false;
-    bool read = write_temporary_file(fd, head, head_size, error) &&
-                copy_stream(rest, name, fd, error) &&
-                perf_data_read(fd, name, event, profile, error);
-    close(fd);
-    return read;
+    return read_input(perf_input_of_stream(head, head_size, rest), name, event, profile, error);
 }

@@ -5,6 +5,7 @@
 #include "perfmap/base/cursor.h"
 
 #define WORD sizeof(uint64_t)
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640) /* from Linux 6.19 */
 #define TRAILER_FIELDS                                                             \
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
@@ -51,6 +52,8 @@ static void take_call_chain(struct cursor *chain, uint64_t ip, bool in_kernel,
             kernel_depth++;
         } else if (context == (uint64_t)PERF_CONTEXT_USER && entry != 0) {
             addresses[depth++] = entry;
+        } else if (context == CONTEXT_USER_DEFERRED) {
+            sample->cookie = entry;
         }
     }
     if (depth == 0 || (in_kernel && kernel_depth == 0)) {

@@ -53,6 +53,7 @@ struct sample {
     uint16_t depth;
     uint16_t kernel_depth; /* how many of the first addresses are the kernel's */
     bool chain_is_cut;     /* it is as long as it may be */
+    uint64_t cookie;       /* of a record that has the user's part of it; or 0 */
 
     struct registers registers;
     const uint8_t *stack; /* from the stack pointer up; NULL if no copy was asked for */

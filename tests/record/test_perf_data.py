@@ -7,6 +7,7 @@ import shutil
 import struct
 from collections import Counter
 
+from perf_files import COMPRESSED, recompressed, records_of, with_lbr_stacks
 from support.recording import RecordingScenario
 from support.scenario import STUBSCOPE
 from workloads import CHURN, JIT_FUNCTION, NODE_FUNCTION, REUSING_JIT, WORK
@@ -15,6 +16,10 @@ from workloads import assert_named_right, judge
 RECORD = ("perf", "record", "-q", "-N", "--no-bpf-event", "-F", 999)
 CLOCK = ("-e", "cpu-clock:u", "--user-callchains")
 JITDUMP = {"STUBSCOPE_SINKS": "jitdump,perfmap"}
+
+
+def own_frames(names):
+    return tuple(name for name in names if name == "main" or name.startswith("spin_"))
 
 
 class PerfDataScenario(RecordingScenario):
@@ -129,6 +134,67 @@ class Agreement(PerfDataScenario):
                 cat = self.start("cat", self.data)
                 self.assertEqual(self.flame("-", stdin=cat.stdout).stacks, report.stacks)
 
+    def test_compressed_dwarf_stacks_need_neither_perf_nor_a_temporary_file(self):
+        self.perf((*CLOCK, "-z", "--call-graph", "dwarf,65528"), WORK, "thread")
+        bare = {"PATH": self.dir, "TMPDIR": str(self.scratch / "missing")}
+        report = self.flame(self.data, env=bare)
+        self.assert_agrees(report, *self.perf_report().values())
+        cat = self.start("cat", self.data)
+        self.assertEqual(self.flame("-", stdin=cat.stdout, env=bare).stacks, report.stacks)
+
+    def test_records_that_straddle_compressed_blocks_of_either_kind(self):
+        self.need_tools("zstd")
+        with self.data.open("wb") as data:
+            self.run_command(*RECORD, *CLOCK, "-g", "-o", "-", "--", WORK, "thread", stdout=data)
+        plain, expected = self.data.read_bytes(), self.flame(self.data).stacks
+        for kind in COMPRESSED:
+            with self.subTest(kind):
+                self.data.write_bytes(recompressed(plain, kind))
+                report = self.flame(self.data)
+                self.assertEqual(report.stacks, expected)
+                self.assertNotIn("byte", report.stderr)
+
+    def test_a_folder_from_several_threads(self):
+        self.perf((*CLOCK, "-g", "-z", "--threads"), WORK, "thread", "children")
+        self.assert_agrees(self.flame(self.data), *self.perf_report().values())
+        alone = shutil.copy(self.data / "data", self.scratch)
+        refusal = self.stubscope("flame", alone, "-o", self.output, status=1)
+        self.assertIn("--threads; name the folder", refusal.stderr)
+
+    def script_stacks(self):
+        """perf's own stacks, as far as they lie in the workload's functions."""
+        text = self.run_command("perf", "script", "-i", self.data, "-F", "period,ip,sym").stdout
+        stacks = Counter()
+        for period, *frames in (sample.strip().split("\n") for sample in text.split("\n\n")[:-1]):
+            stacks[own_frames(frame.split()[1] for frame in reversed(frames))] += int(period)
+        return stacks
+
+    def own_stacks(self):
+        stacks = Counter()
+        for stack, weight in self.flame(self.data).stacks.items():
+            stacks[own_frames(stack)] += weight
+        return stacks
+
+    def test_lbr_stacks(self):
+        with self.data.open("wb") as data:
+            self.run_command(*RECORD, *CLOCK, "-g", "-o", "-", "--", WORK, "shares", stdout=data)
+        expected = self.own_stacks()
+        self.assertGreater(max(map(len, expected)), 1)
+        self.data.write_bytes(with_lbr_stacks(self.data.read_bytes()))
+        self.assertEqual(self.own_stacks(), expected)
+        self.assertEqual(self.script_stacks(), expected)
+
+    def test_deferred_call_chains(self):
+        self.need_root("sampling the kernel")
+        options = ("-e", "cpu-clock", "--call-graph", "fp,defer")
+        command = ("dd", "if=/dev/zero", "of=/dev/null", "count=300000")
+        self.run_command(*RECORD, "-o", self.data, *options, "--", *command, status=None)
+        if not self.data.exists() or 22 not in (r[1] for r in records_of(self.data.read_bytes())):
+            self.skipTest("deferred call chains need Linux and perf 6.19")
+        report = self.flame(self.data)
+        self.assertGreater(report.weight("vfs_read"), 0)
+        self.assertEqual(report.weight(r"\b_*(libc_)?read;.*vfs_read"), report.weight("vfs_read"))
+
     def test_a_program_rebuilt_since_is_not_named_from_the_new_file(self):
         program = shutil.copy(WORK, self.scratch)
         self.perf((*CLOCK, "-g"), program, "thread")
@@ -143,9 +209,7 @@ class GeneratedCode(PerfDataScenario):
         self.perf((*CLOCK, "-k", "mono", "-g"), REUSING_JIT, env=JITDUMP)
         assert_named_right(self, self.flame(self.data), JIT_FUNCTION)
 
-    def test_reused_addresses_by_way_of_perf_script(self):
-        if self.run_command("perf", "--version").stdout >= "perf version 7":
-            self.skipTest("known fault: perf 7's script prints no DWARF chain for generated code")
+    def test_reused_addresses_in_compressed_dwarf_stacks(self):
         options = ("-k", "mono", "--call-graph", "dwarf,1024", "-z")
         self.perf((*CLOCK, *options), REUSING_JIT, env=JITDUMP)
         assert_named_right(self, self.flame(self.data), JIT_FUNCTION)
@@ -215,8 +279,13 @@ class Damage(PerfDataScenario):
                 content[generator.randrange(8, reach)] = generator.choice((0, 1, 0x80, 0xFF))
             self.assertIn(self.flame_of(content, None).returncode, (0, 1))
 
-    def test_without_perf_compression_is_refused_by_name(self):
-        self.perf((*CLOCK, "-z"), WORK)
-        no_perf = {"PATH": self.dir}
-        result = self.stubscope("flame", self.data, "-o", self.output, status=1, env=no_perf)
-        self.assertRegex(result.stderr, "compressed records.*install perf")
+    def test_damage_in_a_compressed_record(self):
+        self.perf((*CLOCK, "-g", "-z", "-m", 2), WORK, "thread")
+        whole, complete = self.data.read_bytes(), self.flame(self.data)
+        blocks = [place for place, kind, _ in records_of(whole) if kind in COMPRESSED]
+        cut = self.flame_of(whole[: blocks[-1] + 20], 0).stderr
+        self.assertIn("cut short", cut)
+        place = blocks[-1]
+        damaged = self.flame_of(whole[: place + 8] + b"\xff" * 16 + whole[place + 24 :], 0).stderr
+        self.assertRegex(damaged, f"byte {place}: a .*damaged")
+        self.assertTrue(0 < self.flame(self.data).weight() <= complete.weight())

@@ -129,7 +129,7 @@ class RealTools(Scenario):
         self.assertEqual(parse_folded(packed.stdout), direct)
 
     def test_compressed_data_of_a_program_at_a_fixed_address(self):
-        """Only perf script reads it, and prints offsets or addresses, depending on its version."""
+        """There, an address differs from its offset in the file."""
         compiled = {name for name in LEAVES if not name.startswith(("JS:", "Ldemo/"))}
         for options in (("-g",), ("--call-graph", "dwarf,1024")):
             with self.subTest(options):

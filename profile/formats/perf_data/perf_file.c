@@ -10,13 +10,14 @@ static void event_free(gpointer data) {
     g_free(event);
 }
 
-struct perf_file *perf_file_new(int fd, const char *name) {
+struct perf_file *perf_file_new(struct perf_input *input, const char *name) {
     struct perf_file *file = g_new0(struct perf_file, 1);
-    file->fd = fd;
+    file->input = input;
     file->name = name;
     file->events = g_ptr_array_new_with_free_func(event_free);
     file->event_by_id = g_hash_table_new(NULL, NULL);
     file->recording = recording_new();
+    file->deferred_chains = deferred_chains_new();
     file->build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return file;
 }
@@ -25,6 +26,8 @@ void perf_file_free(struct perf_file *file) {
     g_ptr_array_unref(file->events);
     g_hash_table_unref(file->event_by_id);
     recording_free(file->recording);
+    deferred_chains_free(file->deferred_chains);
+    perf_input_free(file->input);
     g_hash_table_unref(file->build_ids);
     g_free(file->damage);
     g_free(file->command);
@@ -32,9 +35,14 @@ void perf_file_free(struct perf_file *file) {
     g_free(file);
 }
 
-void perf_file_damaged(struct perf_file *file, uint64_t place, const char *problem) {
+void perf_file_damaged_in(struct perf_file *file, const char *name, uint64_t place,
+                          const char *problem) {
     if (!file->damage)
-        file->damage = g_strdup_printf("%s: byte %" PRIu64 ": %s", file->name, place, problem);
+        file->damage = g_strdup_printf("%s: byte %" PRIu64 ": %s", name, place, problem);
+}
+
+void perf_file_damaged(struct perf_file *file, uint64_t place, const char *problem) {
+    perf_file_damaged_in(file, file->name, place, problem);
 }
 
 /* The kernel's mapping is named for one of its symbols, and has that one's address as offset. */
@@ -48,12 +56,16 @@ static void note_kernel(struct perf_file *file, const struct task_event *event) 
         file->kernel_build_id = event->map.build_id;
 }
 
-bool perf_file_add(struct perf_file *file, const struct record *record, GError **error) {
+void perf_file_add(struct perf_file *file, struct perf_file_event *event,
+                   const struct record *record) {
+    struct recording *recording = file->recording;
     if (record->type == RECORD_SAMPLE) {
-        struct perf_file_event *event = file->events->pdata[record->sample.event];
         event->samples++;
-    } else if (record->type == RECORD_TASK && record->task.pid == -1) {
-        note_kernel(file, &record->task);
+        recording->first_time = MIN(recording->first_time, record->sample.time);
+        recording->last_time = MAX(recording->last_time, record->sample.time);
+        return;
     }
-    return recording_add(file->recording, record, error);
+    if (record->type == RECORD_TASK && record->task.pid == -1)
+        note_kernel(file, &record->task);
+    recording_add(recording, record, NULL);
 }

@@ -1,8 +1,4 @@
 /* The parts of a perf.data that describe the recording: its events and its features. */
-#include <errno.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/error.h"
 #include "profile/formats/perf_data/perf_file.h"
 
@@ -171,11 +167,11 @@ bool perf_file_take_tool_record(struct perf_file *file, const uint8_t *bytes) {
 
 /* For g_free; NULL if the section is not all there, or past the limit. */
 static uint8_t *load_section(const struct perf_file *file, struct section section) {
-    if (section.size > PERF_FILE_MAX_SECTION || section.size > file->size ||
-        section.offset > file->size - section.size)
+    if (section.size > PERF_FILE_MAX_SECTION || section.size > file->input->size ||
+        section.offset > file->input->size - section.size)
         return NULL;
     g_autofree uint8_t *bytes = g_malloc(section.size + 1);
-    if (pread(file->fd, bytes, section.size, (off_t)section.offset) != (ssize_t)section.size)
+    if (perf_input_read(file->input, section.offset, bytes, section.size) != section.size)
         return NULL;
     return g_steal_pointer(&bytes);
 }
@@ -192,7 +188,7 @@ static bool read_events(struct perf_file *file, const struct file_header *header
         cursor_copy(&cursor, &section, sizeof section);
         g_autofree uint8_t *ids = load_section(file, section);
         id_bytes += section.size;
-        if (cursor.overrun || !ids || id_bytes > MIN(file->size, PERF_FILE_MAX_SECTION) ||
+        if (cursor.overrun || !ids || id_bytes > MIN(file->input->size, PERF_FILE_MAX_SECTION) ||
             !add_event(file, attr, attr_size, (struct cursor){.at = ids, .left = section.size}))
             return false;
     }
@@ -206,7 +202,7 @@ static void read_features(struct perf_file *file, uint64_t present) {
         if (!(present >> feature & 1))
             continue;
         struct section section = {0};
-        bool listed = pread(file->fd, &section, sizeof section, (off_t)place) == sizeof section;
+        bool listed = perf_input_read(file->input, place, &section, sizeof section) == sizeof section;
         if (feature_readers[feature]) {
             g_autofree uint8_t *bytes = listed ? load_section(file, section) : NULL;
             struct cursor cursor = {.at = bytes, .left = section.size};
@@ -222,12 +218,12 @@ static void read_features(struct perf_file *file, uint64_t present) {
 
 static void find_records(struct perf_file *file, const struct file_header *header) {
     file->data_start = header->data.offset;
-    file->data_end = file->size;
+    file->data_end = file->input->size;
     if (header->data.size == 0) {
         perf_file_damaged(file, offsetof(struct file_header, data.size),
                           "perf record did not finish the file");
-    } else if (header->data.size > file->size - header->data.offset) {
-        perf_file_damaged(file, file->size, "the file is cut short");
+    } else if (header->data.size > file->input->size - header->data.offset) {
+        perf_file_damaged(file, file->input->size, "the file is cut short");
     } else {
         file->data_end = header->data.offset + header->data.size;
         read_features(file, header->features[0]);
@@ -240,12 +236,10 @@ static bool refuse(struct perf_file *file, uint64_t place, const char *problem, 
 }
 
 bool perf_file_read_header(struct perf_file *file, GError **error) {
-    struct stat status;
     struct file_header header = {0};
-    ssize_t got = pread(file->fd, &header, sizeof header, 0);
-    if (got < 0 || fstat(file->fd, &status) != 0)
-        return fail_with(error, ERROR_SYSTEM, "cannot read %s: %s", file->name, g_strerror(errno));
-    file->size = (uint64_t)status.st_size;
+    size_t got = perf_input_read(file->input, 0, &header, sizeof header);
+    if (!perf_input_check(file->input, file->name, error))
+        return false;
     if (memcmp(header.magic, "2ELIFREP", sizeof header.magic) == 0)
         return refuse(file, 0, "recorded in the other byte order; use the text of `perf script`",
                       error);
@@ -253,11 +247,11 @@ bool perf_file_read_header(struct perf_file *file, GError **error) {
         return refuse(file, 0, "this is no perf.data", error);
     if (got >= PIPE_HEADER_SIZE && header.size == PIPE_HEADER_SIZE) {
         file->data_start = PIPE_HEADER_SIZE;
-        file->data_end = file->size;
+        file->data_end = file->input->size;
         return true;
     }
-    if (got != sizeof header || header.data.offset > file->size)
-        return refuse(file, file->size, "the file ends before its records begin", error);
+    if (got != sizeof header || header.data.offset > file->input->size)
+        return refuse(file, file->input->size, "the file ends before its records begin", error);
     if (header.size < sizeof header || header.data.offset < sizeof header)
         return refuse(file, sizeof header.magic, "the header is damaged", error);
     if (!read_events(file, &header))
