@@ -43,11 +43,20 @@ static void note_base(struct profile *profile) {
 static void print_summary(const struct profile *profile, const char *path) {
     const struct profile_totals *totals = &profile->totals;
     bool is_file = strcmp(path, REPORT_STANDARD_OUTPUT) != 0;
-    notice("wrote %s: %s, %" PRIu64 " lost, %s unnamed (%.1f%%), %s ambiguous (%.1f%%)",
+    char stacks[100] = "";
+    if (profile->info.stacks_unwound)
+        g_snprintf(stacks, sizeof stacks, ", %s whole (%.1f%%)",
+                   plain_number(totals->samples - totals->incomplete).text,
+                   percent_of(totals->samples - totals->incomplete, totals->samples));
+    else if (totals->incomplete > 0)
+        g_snprintf(stacks, sizeof stacks, ", %s incomplete (%.1f%%)",
+                   plain_number(totals->incomplete).text,
+                   percent_of(totals->incomplete, totals->samples));
+    notice("wrote %s: %s, %" PRIu64 " lost, %s unnamed (%.1f%%), %s ambiguous (%.1f%%)%s",
            is_file ? path : "folded stacks", weight_with_unit(totals->samples, WEIGHT_SAMPLES).text,
            profile->info.lost_samples, plain_number(totals->unnamed).text,
            percent_of(totals->unnamed, totals->samples), plain_number(totals->ambiguous).text,
-           percent_of(totals->ambiguous, totals->samples));
+           percent_of(totals->ambiguous, totals->samples), stacks);
     const GPtrArray *notes = profile->notes;
     for (guint i = 0; i < notes->len; i++)
         notice("%s", (const char *)notes->pdata[i]);

@@ -1,35 +1,43 @@
 #include "profile/pipeline.h"
 
+#include "profile/code/lookup.h"
+#include "profile/spool.h"
+
 /* The main thread must stay prompt, to reach the files of a short-lived process while it lives. */
 #define SLICE_NS 5000000
 #define SYMBOLS_WAIT_US 1000
-/* A sample may come from its buffer a little after a later event from another's. */
-#define EVICTION_MARGIN_NS (NS_PER_SECOND / 2)
+/* A sample may come from its buffer a little after a later one from another's. */
+#define DISORDER_NS (NS_PER_SECOND / 2)
 
 struct pipeline {
-    struct recording *recording;
     struct process_table *processes;
     struct stack_builder *builder;
+    struct profile *profile; /* that the builder has begun, or NULL */
+    uint64_t refreshed;      /* the table has all that was published before this */
 
-    /* Samples leave the recording in batches. Each waits, and is then named. */
+    struct sample_queue *fresh;
+    struct sample_queue *held; /* until the next flush, or until their room is needed */
+    bool making_room;
+
+    /* What was unwound but could not yet be named goes on in batches. Each may be NULL. */
+    struct spool *unwound;
     struct spool *waiting;
-    uint64_t waiting_until;    /* when it left */
-    struct spool *being_named; /* NULL between batches */
-    uint64_t being_named_until;
-
+    uint64_t waiting_since;
+    struct spool *being_named;
     struct spool *deferred;
-    GHashTable *deferred_pids;
-    GError *read_error; /* the first */
+
+    GHashTable *deferred_pids; /* of the held and the deferred */
+    GError *read_error;        /* the first */
 };
 
-struct pipeline *pipeline_new(struct recording *recording, struct process_table *processes,
+struct pipeline *pipeline_new(struct sample_queue *samples, struct process_table *processes,
                               unsigned depth_limit) {
     struct pipeline *pipeline = g_new(struct pipeline, 1);
     *pipeline = (struct pipeline){
-        .recording = recording,
         .processes = processes,
         .builder = stack_builder_new(processes, depth_limit),
-        .deferred = spool_new(),
+        .fresh = samples,
+        .held = sample_queue_new(),
         .deferred_pids = g_hash_table_new(NULL, NULL),
     };
     return pipeline;
@@ -37,6 +45,8 @@ struct pipeline *pipeline_new(struct recording *recording, struct process_table 
 
 void pipeline_free(struct pipeline *pipeline) {
     stack_builder_free(pipeline->builder);
+    sample_queue_free(pipeline->held);
+    spool_free(pipeline->unwound);
     spool_free(pipeline->waiting);
     spool_free(pipeline->being_named);
     spool_free(pipeline->deferred);
@@ -45,99 +55,185 @@ void pipeline_free(struct pipeline *pipeline) {
     g_free(pipeline);
 }
 
-void count_lost_sample(struct profile *profile, const GError *cause) {
-    profile->info.lost_samples++;
-    if (cause)
-        profile_note(profile, "samples were lost: %s", cause->message);
-}
-
-static void keep_for_later(struct spool *spool, const struct sample *sample,
+static void keep_for_later(struct spool **spool, const struct unwound_sample *sample,
                            struct profile *profile) {
     g_autoptr(GError) error = NULL;
-    if (!spool_add(spool, sample, &error))
-        count_lost_sample(profile, error);
+    *spool = *spool ?: spool_new();
+    if (!spool_add(*spool, sample, &error))
+        profile->info.lost_samples++;
+    if (error)
+        profile_note(profile, "samples were lost: %s", error->message);
 }
 
-static const struct sample *next_sample(struct pipeline *pipeline, struct spool *spool) {
+static const struct unwound_sample *next_sample(struct pipeline *pipeline, struct spool *spool) {
     return spool ? spool_next(spool, pipeline->read_error ? NULL : &pipeline->read_error) : NULL;
 }
 
 static void evict_before(struct pipeline *pipeline, uint64_t time) {
-    process_table_evict(pipeline->processes, time - MIN(time, EVICTION_MARGIN_NS),
+    const struct sample *oldest = sample_queue_peek(pipeline->fresh);
+    time = MIN(time, oldest ? oldest->time : TIME_NEVER);
+    time = MIN(time, MIN(spool_earliest(pipeline->unwound), spool_earliest(pipeline->waiting)));
+    process_table_evict(pipeline->processes, time - MIN(time, DISORDER_NS),
                         pipeline->deferred_pids);
 }
 
 /* A large symbol table takes many slices to read, so other threads do that. */
-static bool symbols_are_ready(struct pipeline *pipeline, const struct sample *sample) {
+static bool symbols_are_ready(struct pipeline *pipeline, const struct unwound_sample *sample) {
     const struct recorded_process *process =
         process_table_find(pipeline->processes, sample->pid, sample->time);
     const struct mapping *mapping = NULL;
-    for (size_t i = sample->kernel_depth; i < sample->depth; i++) {
-        if (mapping && sample->addresses[i] - mapping->span.address < mapping->span.size)
+    for (size_t i = sample->stack.kernel_depth; i < sample->stack.depth; i++) {
+        uint64_t address = sample->stack.frames[i].address;
+        if (mapping && address - mapping->span.address < mapping->span.size)
             continue;
-        mapping = recorded_process_mapping(process, sample->addresses[i], sample->time);
+        mapping = recorded_process_mapping(process, address, sample->time);
         if (mapping && mapping->binary && !binary_symbols_are_ready(mapping->binary))
             return false;
     }
     return !stack_builder_would_block(pipeline->builder, sample);
 }
 
-bool pipeline_work(struct pipeline *pipeline, struct profile *profile, uint64_t now) {
-    bool tables_changed = process_table_follow_files(pipeline->processes);
-    if (!pipeline->being_named && now - pipeline->waiting_until >= NAMING_DELAY_NS) {
-        pipeline->being_named = pipeline->waiting;
-        pipeline->being_named_until = pipeline->waiting_until;
-        pipeline->waiting = recording_take_samples(pipeline->recording);
-        pipeline->waiting_until = now;
-        process_table_refresh(pipeline->processes);
-        tables_changed = true;
-    }
-    if (!pipeline->being_named)
+/* Whether the stack ends in code that a buffered jitdump may yet describe. */
+static bool rules_may_come(struct pipeline *pipeline, const struct unwound_sample *sample) {
+    const struct call_stack *stack = &sample->stack;
+    if (stack->end != STACK_NO_RULES)
         return false;
-    if (tables_changed)
-        stack_builder_begin(pipeline->builder, profile, NAME_IF_FINAL);
-    for (uint64_t end = clock_now_ns() + SLICE_NS; clock_now_ns() < end;) {
-        const struct sample *sample = next_sample(pipeline, pipeline->being_named);
-        if (!sample) {
-            g_clear_pointer(&pipeline->being_named, spool_free);
-            evict_before(pipeline, pipeline->being_named_until);
-            return false;
-        }
-        if (!symbols_are_ready(pipeline, sample)) {
-            spool_put_back(pipeline->being_named);
-            g_usleep(SYMBOLS_WAIT_US);
-        } else if (!stack_builder_add(pipeline->builder, sample)) {
-            g_hash_table_add(pipeline->deferred_pids, GINT_TO_POINTER(sample->pid));
-            keep_for_later(pipeline->deferred, sample, profile);
-        }
+    struct recorded_process *process =
+        process_table_find(pipeline->processes, sample->pid, sample->time);
+    struct code_query query = {stack->frames[stack->depth - 1].address, sample->time,
+                               .without_perf_map = true, .may_wait = true};
+    return process && process_code_find(process->code, query).pending;
+}
+
+static bool hold(struct pipeline *pipeline, const struct sample *sample) {
+    g_hash_table_add(pipeline->deferred_pids, GINT_TO_POINTER(sample->pid));
+    return sample_queue_push(pipeline->held, sample);
+}
+
+static void name_or_defer(struct pipeline *pipeline, const struct unwound_sample *sample,
+                          struct profile *profile) {
+    if (stack_builder_add_unwound(pipeline->builder, sample))
+        return;
+    g_hash_table_add(pipeline->deferred_pids, GINT_TO_POINTER(sample->pid));
+    keep_for_later(&pipeline->deferred, sample, profile);
+}
+
+static size_t stack_bytes(struct pipeline *pipeline) {
+    return sample_queue_bytes(pipeline->fresh) + sample_queue_bytes(pipeline->held);
+}
+
+/* Returns false if no stack is due. */
+static bool unwind_oldest(struct pipeline *pipeline, struct profile *profile) {
+    pipeline->making_room = pipeline->making_room && stack_bytes(pipeline) > STACK_BUDGET / 4 * 3;
+    struct sample_queue *queue = pipeline->making_room && sample_queue_peek(pipeline->held)
+                                     ? pipeline->held
+                                     : pipeline->fresh;
+    const struct sample *sample = sample_queue_peek(queue);
+    bool has_waited = sample && sample->time + NAMING_DELAY_NS <= pipeline->refreshed;
+    if (!has_waited && !(sample && pipeline->making_room && sample->time < pipeline->refreshed))
+        return pipeline->making_room = false;
+
+    const struct unwound_sample *unwound = stack_builder_unwind(pipeline->builder, sample);
+    if (pipeline->making_room || !rules_may_come(pipeline, unwound) || !hold(pipeline, sample)) {
+        if (has_waited && symbols_are_ready(pipeline, unwound))
+            name_or_defer(pipeline, unwound, profile);
+        else
+            keep_for_later(&pipeline->unwound, unwound, profile);
     }
+    sample_queue_pop(queue);
     return true;
 }
 
-bool pipeline_flush(struct pipeline *pipeline, struct profile *profile, uint64_t until,
-                    const bool *shown, GError **error) {
+/* Returns false if no batch is due. */
+static bool name_spooled(struct pipeline *pipeline, struct profile *profile) {
+    const struct unwound_sample *sample = next_sample(pipeline, pipeline->being_named);
+    if (!sample) {
+        g_clear_pointer(&pipeline->being_named, spool_free);
+    } else if (symbols_are_ready(pipeline, sample)) {
+        name_or_defer(pipeline, sample, profile);
+    } else {
+        spool_put_back(pipeline->being_named);
+        g_usleep(SYMBOLS_WAIT_US);
+    }
+    return sample != NULL;
+}
+
+/* A refresh empties the caches of rules and names, so there is one for each batch, and another only
+ * when room is needed. Returns whether there was one. */
+static bool refresh_if_due(struct pipeline *pipeline, uint64_t now) {
+    bool batch_is_due = now - pipeline->waiting_since >= NAMING_DELAY_NS;
+    if (batch_is_due && !pipeline->being_named) {
+        evict_before(pipeline, now - NAMING_DELAY_NS);
+        pipeline->being_named = pipeline->waiting;
+        pipeline->waiting = g_steal_pointer(&pipeline->unwound);
+        pipeline->waiting_since = now;
+    } else if (!pipeline->making_room && stack_bytes(pipeline) > STACK_BUDGET) {
+        pipeline->making_room = true;
+    } else {
+        return false;
+    }
     process_table_refresh(pipeline->processes);
-    stack_builder_begin(pipeline->builder, profile, NAME_NOW);
-    /* Samples with kernel frames go last, while another thread reads the kernel's symbols. */
+    pipeline->refreshed = now;
+    return true;
+}
+
+bool pipeline_work(struct pipeline *pipeline, struct profile *profile, uint64_t now) {
+    bool files_changed = process_table_follow_files(pipeline->processes);
+    if (refresh_if_due(pipeline, now) || files_changed || profile != pipeline->profile)
+        stack_builder_begin(pipeline->builder, pipeline->profile = profile, NAME_IF_FINAL);
+    for (uint64_t end = clock_now_ns() + SLICE_NS; clock_now_ns() < end;)
+        if (!unwind_oldest(pipeline, profile) && !name_spooled(pipeline, profile))
+            return false;
+    return true;
+}
+
+/* Samples with kernel frames go last, while another thread reads the kernel's symbols. */
+static void name_now(struct pipeline *pipeline, const struct unwound_sample *sample,
+                     struct spool *last) {
+    if (!last || !stack_builder_would_block(pipeline->builder, sample) ||
+        !spool_add(last, sample, NULL))
+        stack_builder_add_unwound(pipeline->builder, sample);
+}
+
+static void flush_queue(struct pipeline *pipeline, struct sample_queue *queue, uint64_t until,
+                        struct spool *last) {
+    for (const struct sample *sample; (sample = sample_queue_peek(queue));
+         sample_queue_pop(queue)) {
+        if (sample->time <= until)
+            name_now(pipeline, stack_builder_unwind(pipeline->builder, sample), last);
+        else if (queue == pipeline->fresh && sample->time - until > DISORDER_NS)
+            return;
+        else if (!hold(pipeline, sample))
+            pipeline->profile->info.lost_samples++;
+    }
+}
+
+bool pipeline_flush(struct pipeline *pipeline, struct profile *profile, uint64_t until,
+                    GError **error) {
+    process_table_refresh(pipeline->processes);
+    stack_builder_begin(pipeline->builder, pipeline->profile = profile, NAME_NOW);
+    g_hash_table_remove_all(pipeline->deferred_pids);
     struct spool *last = spool_new();
-    struct spool *spools[] = {pipeline->deferred, pipeline->being_named, pipeline->waiting,
-                              recording_take_samples(pipeline->recording), last};
+    struct sample_queue *held = pipeline->held;
+    pipeline->held = sample_queue_new();
+    flush_queue(pipeline, held, until, last);
+    sample_queue_free(held);
+    flush_queue(pipeline, pipeline->fresh, until, last);
+
+    struct spool *spools[] = {
+        g_steal_pointer(&pipeline->deferred), g_steal_pointer(&pipeline->being_named),
+        g_steal_pointer(&pipeline->waiting), g_steal_pointer(&pipeline->unwound), last};
     for (size_t i = 0; i < G_N_ELEMENTS(spools); i++) {
-        for (const struct sample *sample; (sample = next_sample(pipeline, spools[i]));) {
-            if (shown && !shown[sample->event])
-                continue;
+        for (const struct unwound_sample *sample; (sample = next_sample(pipeline, spools[i]));) {
             if (sample->time > until)
-                keep_for_later(pipeline->recording->spool, sample, profile);
-            else if (spools[i] == last || !stack_builder_would_block(pipeline->builder, sample) ||
-                     !spool_add(last, sample, NULL))
-                stack_builder_add(pipeline->builder, sample);
+                keep_for_later(&pipeline->unwound, sample, profile);
+            else
+                name_now(pipeline, sample, spools[i] == last ? NULL : last);
         }
         spool_free(spools[i]);
     }
-    pipeline->waiting = pipeline->being_named = NULL;
-    pipeline->deferred = spool_new();
-    g_hash_table_remove_all(pipeline->deferred_pids);
     stack_builder_summarize(pipeline->builder);
+    pipeline->profile = NULL;
     if (until != TIME_NEVER)
         evict_before(pipeline, until);
     if (!pipeline->read_error)

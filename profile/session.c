@@ -16,6 +16,7 @@ struct session {
     uint64_t window_began;
     uint64_t stopped; /* 0 while it samples */
 
+    struct sample_queue *samples;
     struct sampler *sampler;
     struct recording *recording;
     struct process_table *processes;
@@ -29,14 +30,17 @@ struct session *session_start(unsigned frequency, enum sampling_start start,
     if (!check_temporary_folder(error))
         return NULL;
     struct unsampled *unsampled = unsampled_new();
-    struct sampler *sampler = sampler_new(frequency, start, error);
+    struct sample_queue *samples = sample_queue_new();
+    struct sampler *sampler = sampler_new(frequency, start, samples, error);
     if (!sampler) {
+        sample_queue_free(samples);
         unsampled_free(unsampled);
         return NULL;
     }
     struct session *session = g_new(struct session, 1);
     *session = (struct session){
         .profile = profile,
+        .samples = samples,
         .sampler = sampler,
         .recording = recording_new(),
         .processes = process_table_new(&(struct recording_info){.clock = recording_clock_live()}),
@@ -44,7 +48,7 @@ struct session *session_start(unsigned frequency, enum sampling_start start,
         .unsampled = unsampled,
     };
     int depth_limit = kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH);
-    session->pipeline = pipeline_new(session->recording, session->processes, (unsigned)depth_limit);
+    session->pipeline = pipeline_new(samples, session->processes, (unsigned)depth_limit);
     return session;
 }
 
@@ -56,6 +60,7 @@ void session_remove_files(struct session *session) {
 void session_free(struct session *session) {
     sampler_free(session->sampler);
     pipeline_free(session->pipeline);
+    sample_queue_free(session->samples);
     process_table_free(session->processes);
     session_remove_files(session);
     recording_free(session->recording);
@@ -90,9 +95,7 @@ static uint64_t take_records(struct session *session) {
     for (const struct record *record; (record = sampler_next(session->sampler));) {
         if (record->type == RECORD_SAMPLE)
             runtime_tracker_count_sample(session->runtimes, record->sample.pid);
-        g_autoptr(GError) error = NULL;
-        if (!recording_add(session->recording, record, &error))
-            count_lost_sample(session->profile, error);
+        recording_add(session->recording, record);
     }
     for (const struct task_event *event;
          (event = recording_next_event(session->recording, session->stopped ? TIME_NEVER : now));) {
@@ -131,7 +134,7 @@ bool session_flush(struct session *session, uint64_t until, struct profile *next
         profile_note(profile, "nothing ran for long enough to be sampled; a sleeping or waiting "
                               "thread takes no samples");
     bool named =
-        pipeline_flush(session->pipeline, profile, session->stopped ? until : ended, NULL, error);
+        pipeline_flush(session->pipeline, profile, session->stopped ? until : ended, error);
     session->window_began = ended;
     session->profile = next ?: profile;
     return named;

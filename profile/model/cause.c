@@ -50,6 +50,11 @@ static const struct {
     [CAUSE_FORKED_EARLIER] = {"the process forked before the recording, and its parent reused the "
                               "address",
                               "record from before the fork"},
+    [CAUSE_NO_FUNCTION] = {"an interpreter ran a function that it had not published",
+                           "have the runtime publish each function before it runs"},
+    [CAUSE_FUNCTION_NOT_READ] = {"a frame of the JVM's interpreter does not show its method",
+                                 "use `stubscope record`, or the agent with `perf record -k mono "
+                                 "--call-graph dwarf`"},
 };
 
 const char *cause_text(enum cause cause) {

@@ -12,13 +12,15 @@ enum frame_kind {
     FRAME_INLINED,
     FRAME_NATIVE,
     FRAME_KERNEL,
-    FRAME_UNNAMED,   /* "[unknown]", or "[FILE]" where the file is known */
-    FRAME_AMBIGUOUS, /* the name begins "[ambiguous", since not every format has kinds */
-    FRAME_THREAD,    /* the root of a stack */
+    FRAME_UNNAMED,    /* "[unknown]", or "[FILE]" where the file is known */
+    FRAME_AMBIGUOUS,  /* the name begins "[ambiguous", since not every format has kinds */
+    FRAME_INCOMPLETE, /* stands for the callers that could not be found */
+    FRAME_THREAD,     /* the root of a stack */
 };
 #define FRAME_KINDS (FRAME_THREAD + 1)
 
 #define UNKNOWN_FRAME_NAME "[unknown]"
+#define INCOMPLETE_FRAME_NAME "[incomplete]"
 #define AMBIGUOUS_FRAME_PREFIX "[ambiguous"
 
 const char *frame_kind_name(enum frame_kind kind);

@@ -117,9 +117,11 @@ void profile_add_sample(struct profile *profile, struct profile_sample sample) {
     double count = profile_sample_count(profile, &sample);
     function_id innermost = profile_top(profile, sample.stack)->frames->function;
     enum frame_kind kind = profile_function(profile, innermost)->kind;
+    bool is_unnamed = kind == FRAME_UNNAMED || (sample.unnamed_function && kind != FRAME_AMBIGUOUS);
     profile->totals.weight += sample.weight;
     profile->totals.samples += count;
-    profile->totals.unnamed += kind == FRAME_UNNAMED ? count : 0;
+    profile->totals.unnamed += is_unnamed ? count : 0;
+    profile->totals.incomplete += sample.is_incomplete ? count : 0;
     profile->totals.ambiguous += kind == FRAME_AMBIGUOUS ? count : 0;
 }
 

@@ -24,7 +24,8 @@ struct profile_info {
     uint64_t lost_samples;
     uint64_t start_unix_ns;
     uint64_t duration_ns;
-    bool kinds_marked; /* folded stacks say _[k], _[j] and _[i] */
+    bool kinds_marked;   /* folded stacks say _[k], _[j] and _[i] */
+    bool stacks_unwound; /* by us, so that each is either whole or incomplete */
 };
 
 /* What the input does not say is 0. */
@@ -34,13 +35,16 @@ struct profile_sample {
     stack_id stack;
     pid_t pid;
     pid_t tid;
+    uint8_t unnamed_function; /* an enum cause, if some interpreted frame's function is unknown */
+    bool is_incomplete;       /* its stack hangs under INCOMPLETE_FRAME_NAME */
 };
 
 struct profile_totals {
     double weight;
     double samples;
-    double unnamed;   /* samples whose innermost frame is unnamed */
-    double ambiguous; /* or ambiguous */
+    double unnamed;   /* samples whose innermost frame, or an interpreted function, is unnamed */
+    double ambiguous; /* whose innermost frame is ambiguous */
+    double incomplete;
 };
 
 /* Set `info` directly, and change the rest through the functions below. */

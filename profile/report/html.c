@@ -42,10 +42,11 @@ static json_t *describe(const struct profile *profile) {
         json_array_append_new(note_list, json_string(notes->pdata[i]));
     g_autofree char *title = report_title(profile);
     g_autofree char *event = printable(info->event ? info->event : "");
-    return json_pack("{ss ss ss sf sf sf sf sf so}", "title", title, "event", event, "unit",
+    return json_pack("{ss ss ss sf sf sf sf sf sf so}", "title", title, "event", event, "unit",
                      units[info->unit], "samples", totals->samples, "unnamed", totals->unnamed,
-                     "ambiguous", totals->ambiguous, "lost", (double)info->lost_samples, "duration",
-                     (double)info->duration_ns, "notes", note_list);
+                     "ambiguous", totals->ambiguous, "incomplete", totals->incomplete, "lost",
+                     (double)info->lost_samples, "duration", (double)info->duration_ns, "notes",
+                     note_list);
 }
 
 static json_t *describe_kinds(void) {

@@ -1,19 +1,23 @@
 /* Empties the kernel's buffers on a thread of its own, so that no sample is lost while the main
- * thread reads a large symbol table or names samples. */
+ * thread reads a large symbol table or names samples. A sample takes the whole size of its stack
+ * copy there, and only the used part is copied out, straight into a queue. */
 #pragma once
 
 #include "profile/sampling/perf_buffer.h"
+#include "profile/sampling/sample_queue.h"
 
 struct drained_buffer {
-    int event_fd; /* polls readable when the buffer is half full */
+    int event_fd; /* polls readable as the buffer fills */
     struct perf_buffer buffer;
-    GByteArray *backlog; /* the drainer's */
-    GByteArray *records; /* the caller's, as of drainer_collect */
 };
 
-/* The buffers must be mapped, and outlive the drainer. */
-struct drainer *drainer_start(struct drained_buffer *buffers, guint count, GError **error);
+/* The buffers must be mapped. They, their events' attributes and the queue outlive the drainer. */
+struct drainer *drainer_start(struct drained_buffer *buffers, guint count,
+                              const struct perf_event_attr *attr, struct sample_queue *samples,
+                              GError **error);
 void drainer_stop(struct drainer *drainer);
 
-/* Replaces each buffer's `records` with all that the kernel has written since the last call. */
-void drainer_collect(struct drainer *drainer);
+/* All that the kernel has written since the last call, as struct record, until the next call. The
+ * samples are in the queue, and here lack their addresses and stacks. Those that it had no room for
+ * are counted in `dropped`. */
+const GArray *drainer_collect(struct drainer *drainer, uint64_t *dropped);

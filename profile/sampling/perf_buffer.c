@@ -1,6 +1,6 @@
 #include "profile/sampling/perf_buffer.h"
 
-#include <stdint.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -18,13 +18,24 @@ void perf_buffer_unmap(struct perf_buffer *buffer) {
     buffer->control = NULL;
 }
 
-void perf_buffer_drain(struct perf_buffer *buffer, GByteArray *records) {
-    const uint8_t *data = (const uint8_t *)buffer->control + getpagesize();
-    uint64_t head = __atomic_load_n(&buffer->control->data_head, __ATOMIC_ACQUIRE);
+static size_t size_of(const uint8_t *record) {
+    return ((const struct perf_event_header *)record)->size;
+}
+
+const uint8_t *perf_buffer_peek(const struct perf_buffer *buffer, uint8_t *joined) {
     uint64_t tail = buffer->control->data_tail;
-    size_t start = tail & (buffer->size - 1);
-    size_t before_end = MIN(head - tail, buffer->size - start);
-    g_byte_array_append(records, data + start, (guint)before_end);
-    g_byte_array_append(records, data, (guint)(head - tail - before_end));
-    __atomic_store_n(&buffer->control->data_tail, head, __ATOMIC_RELEASE);
+    if (tail == __atomic_load_n(&buffer->control->data_head, __ATOMIC_ACQUIRE))
+        return NULL;
+    const uint8_t *data = (const uint8_t *)buffer->control + getpagesize();
+    size_t start = tail & (buffer->size - 1), before_end = buffer->size - start;
+    size_t size = size_of(data + start);
+    if (size <= before_end)
+        return data + start;
+    memcpy(mempcpy(joined, data + start, before_end), data, size - before_end);
+    return joined;
+}
+
+void perf_buffer_pop(struct perf_buffer *buffer, const uint8_t *record) {
+    __atomic_store_n(&buffer->control->data_tail, buffer->control->data_tail + size_of(record),
+                     __ATOMIC_RELEASE);
 }

@@ -8,7 +8,6 @@ struct recording *recording_new(void) {
     struct recording *recording = g_new(struct recording, 1);
     *recording = (struct recording){
         .first_time = UINT64_MAX,
-        .spool = spool_new(),
         .events = g_array_new(FALSE, FALSE, sizeof(struct task_event)),
     };
     g_array_set_clear_func(recording->events, clear_event);
@@ -16,7 +15,6 @@ struct recording *recording_new(void) {
 }
 
 void recording_free(struct recording *recording) {
-    spool_free(recording->spool);
     g_array_unref(recording->events);
     g_free(recording);
 }
@@ -30,19 +28,16 @@ static void add_event(struct recording *recording, struct task_event event) {
     recording->events_sorted = false;
 }
 
-bool recording_add(struct recording *recording, const struct record *record, GError **error) {
+void recording_add(struct recording *recording, const struct record *record) {
     if (record->type == RECORD_TASK)
         add_event(recording, record->task);
     if (record->type == RECORD_LOST)
         recording->lost += record->lost;
     if (record->type != RECORD_SAMPLE)
-        return true;
-    if (!spool_add(recording->spool, &record->sample, error))
-        return false;
+        return;
     recording->samples++;
     recording->first_time = MIN(recording->first_time, record->sample.time);
     recording->last_time = MAX(recording->last_time, record->sample.time);
-    return true;
 }
 
 static int by_time(gconstpointer left, gconstpointer right) {
@@ -62,10 +57,4 @@ struct task_event *recording_next_event(struct recording *recording, uint64_t un
         return NULL;
     recording->events_taken++;
     return event;
-}
-
-struct spool *recording_take_samples(struct recording *recording) {
-    struct spool *samples = recording->spool;
-    recording->spool = spool_new();
-    return samples;
 }

@@ -1,8 +1,10 @@
 /* Collects records, which arrive out of order since each processor has a buffer of its own. Task
- * events are sorted by time. Samples wait unsorted in a spool: each is named as of its own time. */
+ * events are sorted by time. Samples are only counted: each is named as of its own time. */
 #pragma once
 
-#include "profile/sampling/spool.h"
+#include <glib.h>
+
+#include "profile/sampling/events.h"
 
 struct recording {
     uint64_t samples;
@@ -10,7 +12,6 @@ struct recording {
     uint64_t first_time; /* of a sample */
     uint64_t last_time;
 
-    struct spool *spool;
     GArray *events; /* struct task_event, which own their text */
     guint events_taken;
     bool events_sorted;
@@ -19,12 +20,8 @@ struct recording {
 struct recording *recording_new(void);
 void recording_free(struct recording *recording);
 
-/* Copies the record. Fails only when there is no room for a sample. */
-bool recording_add(struct recording *recording, const struct record *record, GError **error);
+void recording_add(struct recording *recording, const struct record *record);
 
 /* The earliest task event not yet taken, unless it is later than `until`; or NULL. It lasts until
  * the next record is added. */
 struct task_event *recording_next_event(struct recording *recording, uint64_t until);
-
-/* The samples so far, for spool_free. Later ones go to a new spool. */
-struct spool *recording_take_samples(struct recording *recording);

@@ -13,34 +13,34 @@
 #include "profile/sampling/drainer.h"
 #include "profile/sampling/refusal.h"
 
-/* What kernel.perf_event_mlock_kb grants any user for each processor. */
-#define USUAL_BUFFER_SIZE ((size_t)512 << 10)
-#define LARGEST_BUFFER_SIZE ((size_t)4 << 20)
+/* A buffer should hold a busy processor's samples for the first time. Where it cannot hold them for
+ * the second, which is what the drainer needs to wake up in, less of each stack is copied. */
+#define AMPLE_BUFFER_MS 100
+#define SHORTEST_BUFFER_MS 15
+#define ALL_BUFFERS_MAX ((size_t)64 << 20)
+#define LARGEST_BUFFER_SIZE ((size_t)16 << 20)
+/* This much for each processor is asked for however many there are, and however low the rate. */
+#define USUAL_BUFFER_SIZE ((size_t)1 << 20)
 #define SMALLEST_BUFFER_SIZE ((size_t)16 << 10)
-#define USUAL_FREQUENCY 2000
+/* What a sample takes besides its stack, with a chain of 127 addresses. */
+#define SAMPLE_OVERHEAD 1536
+#define SMALLEST_STACK_COPY 512
 /* The kernel's timer fires no more often, whatever the period. */
 #define SHORTEST_PERIOD_NS 10000U
 
-struct processor {
-    int number;
-    GHashTable *sampled_by; /* by tid: the id of the one event whose samples count */
-};
-
 struct sampler {
     struct perf_event_attr attr;
-    struct processor *processors;
+    GArray *processors; /* int */
     /* An idle event on ourselves owns each, so that no sampled thread's exit hangs it up. */
     struct drained_buffer *buffers;
-    guint processor_count;
     struct drainer *drainer;
     GArray *event_fds; /* int */
-    guint current;     /* the processor whose records are being read */
-    guint position;    /* in those */
-    uint64_t lost;
+    const GArray *records;
+    guint position; /* in those */
+    uint64_t lost;  /* by the kernel */
+    uint64_t dropped;
     uint64_t lost_described;
     uint64_t throttles;
-    struct record record;
-    struct address_buffer addresses;
 };
 
 static struct perf_event_attr plain_attr(uint64_t software_event) {
@@ -61,14 +61,13 @@ static struct perf_event_attr sampling_attr(unsigned frequency, enum sampling_st
     struct perf_event_attr attr = plain_attr(PERF_COUNT_SW_CPU_CLOCK);
     attr.sample_period = NS_PER_SECOND / frequency;
     attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN;
-    attr.sample_type |= PERF_SAMPLE_REGS_USER;
+    attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr.sample_regs_user = SAMPLED_REGISTERS;
+    attr.sample_stack_user = SAMPLE_MAX_STACK;
+    attr.sample_max_stack =
+        (uint16_t)MIN(kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH), UINT16_MAX);
     if (start == START_AT_ONCE)
         attr.sample_type |= PERF_SAMPLE_ID;
-#ifdef __x86_64__
-    attr.sample_type |= PERF_SAMPLE_STACK_USER;
-    attr.sample_stack_user = 1024;
-#endif
     /* Linux 7.3 refuses the kernel's half of a chain to whoever may not sample the kernel. */
     attr.exclude_callchain_kernel = true;
     attr.inherit = true;
@@ -96,27 +95,68 @@ static void adopt_optional_features(struct sampler *sampler) {
     adopt_if_allowed(sampler, counting_losses);
 }
 
-static bool map_buffers_of_size(struct sampler *sampler, size_t size) {
-    for (guint i = 0; i < sampler->processor_count; i++)
+static int processor_number(const struct sampler *sampler, guint index) {
+    return g_array_index(sampler->processors, int, index);
+}
+
+static void close_buffers(struct sampler *sampler) {
+    for (guint i = 0; i < sampler->processors->len; i++) {
         perf_buffer_unmap(&sampler->buffers[i].buffer);
-    for (guint i = 0; i < sampler->processor_count; i++)
+        close_if_open(sampler->buffers[i].event_fd);
+        sampler->buffers[i].event_fd = -1;
+    }
+}
+
+static bool open_buffer_events(struct sampler *sampler, size_t size) {
+    struct perf_event_attr attr = plain_attr(PERF_COUNT_SW_DUMMY);
+    attr.watermark = true;
+    attr.wakeup_watermark = (uint32_t)(size / 4);
+    for (guint i = 0; i < sampler->processors->len; i++) {
+        sampler->buffers[i].event_fd = open_perf_event(attr, 0, processor_number(sampler, i));
+        if (sampler->buffers[i].event_fd < 0)
+            return false;
+    }
+    return true;
+}
+
+static bool map_buffers(struct sampler *sampler, size_t size) {
+    for (guint i = 0; i < sampler->processors->len; i++)
         if (!perf_buffer_map(&sampler->buffers[i].buffer, sampler->buffers[i].event_fd, size))
             return false;
     return true;
 }
 
+static size_t samples_in(unsigned milliseconds, unsigned frequency) {
+    return (size_t)frequency * milliseconds / 1000 + 1;
+}
+
+static size_t wanted_buffer_size(const struct sampler *sampler, unsigned frequency) {
+    size_t size = USUAL_BUFFER_SIZE;
+    while (size < samples_in(AMPLE_BUFFER_MS, frequency) * RECORD_MAX_SIZE &&
+           size < LARGEST_BUFFER_SIZE && 2 * size * sampler->processors->len <= ALL_BUFFERS_MAX)
+        size *= 2;
+    return size;
+}
+
+static uint32_t stack_copy_size(size_t buffer_size, unsigned frequency) {
+    /* At a low rate too, the buffer must take several samples, since it wakes at a quarter. */
+    size_t share = buffer_size / MAX(samples_in(SHORTEST_BUFFER_MS, frequency), 4);
+    size_t size = (share - MIN(share, SAMPLE_OVERHEAD)) / SMALLEST_STACK_COPY * SMALLEST_STACK_COPY;
+    return (uint32_t)CLAMP(size, SMALLEST_STACK_COPY, SAMPLE_MAX_STACK);
+}
+
+/* Only the kernel knows how much more this user may lock, so smaller sizes are tried in turn. */
 static bool make_buffers(struct sampler *sampler, unsigned frequency, GError **error) {
-    for (guint i = 0; i < sampler->processor_count; i++) {
-        sampler->buffers[i].event_fd =
-            open_perf_event(plain_attr(PERF_COUNT_SW_DUMMY), 0, sampler->processors[i].number);
-        if (sampler->buffers[i].event_fd < 0)
-            return explain_refusal(errno, 0, error);
-    }
     size_t smallest = MAX(SMALLEST_BUFFER_SIZE, (size_t)getpagesize());
-    size_t size = frequency > USUAL_FREQUENCY ? LARGEST_BUFFER_SIZE : USUAL_BUFFER_SIZE;
-    for (; size >= smallest; size /= 2)
-        if (map_buffers_of_size(sampler, size))
+    for (size_t size = wanted_buffer_size(sampler, frequency); size >= smallest; size /= 2) {
+        close_buffers(sampler);
+        if (!open_buffer_events(sampler, size))
+            return explain_refusal(errno, 0, error);
+        if (map_buffers(sampler, size)) {
+            sampler->attr.sample_stack_user = stack_copy_size(size, frequency);
             return true;
+        }
+    }
     fail_with(error, ERROR_SYSTEM,
               "no locked memory is left for samples (%s); end this user's other recordings, or "
               "raise `ulimit -l` or kernel.perf_event_mlock_kb",
@@ -124,7 +164,8 @@ static bool make_buffers(struct sampler *sampler, unsigned frequency, GError **e
     return false;
 }
 
-struct sampler *sampler_new(unsigned frequency, enum sampling_start start, GError **error) {
+struct sampler *sampler_new(unsigned frequency, enum sampling_start start,
+                            struct sample_queue *samples, GError **error) {
     int highest = kernel_setting("perf_event_max_sample_rate", G_MAXINT);
     if (frequency > (unsigned)highest) {
         fail_with(error, ERROR_LIMIT,
@@ -132,24 +173,19 @@ struct sampler *sampler_new(unsigned frequency, enum sampling_start start, GErro
                   highest);
         return NULL;
     }
-    g_autoptr(GArray) numbers = online_processors();
     g_autoptr(Sampler) sampler = g_new0(struct sampler, 1);
     sampler->event_fds = g_array_new(FALSE, FALSE, sizeof(int));
-    sampler->processor_count = numbers->len;
-    sampler->processors = g_new(struct processor, numbers->len);
-    sampler->buffers = g_new(struct drained_buffer, numbers->len);
-    for (guint i = 0; i < numbers->len; i++) {
-        sampler->processors[i] =
-            (struct processor){g_array_index(numbers, int, i), g_hash_table_new(NULL, NULL)};
+    guint count = (sampler->processors = online_processors())->len;
+    sampler->buffers = g_new(struct drained_buffer, count);
+    for (guint i = 0; i < count; i++)
         sampler->buffers[i] = (struct drained_buffer){.event_fd = -1};
-    }
     if (!adopt_if_allowed(sampler, sampling_attr(frequency, start))) {
         explain_refusal(errno, 0, error);
         return NULL;
     }
     adopt_optional_features(sampler);
     if (make_buffers(sampler, frequency, error))
-        sampler->drainer = drainer_start(sampler->buffers, sampler->processor_count, error);
+        sampler->drainer = drainer_start(sampler->buffers, count, &sampler->attr, samples, error);
     return sampler->drainer ? g_steal_pointer(&sampler) : NULL;
 }
 
@@ -157,13 +193,9 @@ void sampler_free(struct sampler *sampler) {
     close_all(sampler->event_fds);
     g_array_unref(sampler->event_fds);
     g_clear_pointer(&sampler->drainer, drainer_stop);
-    for (guint i = 0; i < sampler->processor_count; i++) {
-        perf_buffer_unmap(&sampler->buffers[i].buffer);
-        close_if_open(sampler->buffers[i].event_fd);
-        g_hash_table_unref(sampler->processors[i].sampled_by);
-    }
+    close_buffers(sampler);
     g_free(sampler->buffers);
-    g_free(sampler->processors);
+    g_array_unref(sampler->processors);
     g_free(sampler);
 }
 
@@ -171,8 +203,8 @@ int sampler_add_thread(struct sampler *sampler, pid_t tid) {
     /* A running thread's events start enabled: enabling later can miss a child born meanwhile. */
     struct perf_event_attr attr = sampler->attr;
     attr.disabled = attr.enable_on_exec;
-    for (guint i = 0; i < sampler->processor_count; i++) {
-        int fd = open_perf_event(attr, tid, sampler->processors[i].number);
+    for (guint i = 0; i < sampler->processors->len; i++) {
+        int fd = open_perf_event(attr, tid, processor_number(sampler, i));
         if (fd < 0)
             return errno;
         g_array_append_val(sampler->event_fds, fd);
@@ -182,59 +214,20 @@ int sampler_add_thread(struct sampler *sampler, pid_t tid) {
     return 0;
 }
 
-/* A thread born while we attach may inherit an event and get one of its own too. */
-static bool is_duplicate_sample(struct processor *processor, const struct record *record) {
-    if (record->id == 0)
-        return false;
-    gpointer tid = GINT_TO_POINTER(record->sample.tid);
-    gpointer first = g_hash_table_lookup(processor->sampled_by, tid);
-    if (!first)
-        g_hash_table_insert(processor->sampled_by, tid, GSIZE_TO_POINTER(record->id));
-    return first && first != GSIZE_TO_POINTER(record->id);
-}
-
-static void forget_thread(struct sampler *sampler, pid_t tid) {
-    for (guint i = 0; i < sampler->processor_count; i++)
-        g_hash_table_remove(sampler->processors[i].sampled_by, GINT_TO_POINTER(tid));
-}
-
-/* Returns whether the record is for the caller. */
-static bool take_record(struct sampler *sampler, struct processor *processor) {
-    const struct record *record = &sampler->record;
-    switch (record->type) {
-    case RECORD_SAMPLE:
-        return !is_duplicate_sample(processor, record);
-    case RECORD_TASK:
-        if (record->task.type == TASK_FORK || record->task.type == TASK_EXIT)
-            forget_thread(sampler, record->task.tid);
-        return true;
-    case RECORD_LOST:
-        if (!(sampler->attr.read_format & PERF_FORMAT_LOST))
-            sampler->lost += record->lost;
-        return false;
-    case RECORD_THROTTLED:
-        sampler->throttles++;
-        return false;
-    default:
-        return false;
-    }
-}
-
 void sampler_collect(struct sampler *sampler) {
-    drainer_collect(sampler->drainer);
-    sampler->current = sampler->position = 0;
+    sampler->records = drainer_collect(sampler->drainer, &sampler->dropped);
+    sampler->position = 0;
 }
 
 const struct record *sampler_next(struct sampler *sampler) {
-    for (; sampler->current < sampler->processor_count; sampler->current++, sampler->position = 0) {
-        const GByteArray *records = sampler->buffers[sampler->current].records;
-        while (sampler->position < records->len) {
-            const uint8_t *bytes = records->data + sampler->position;
-            sampler->position += ((const struct perf_event_header *)bytes)->size;
-            if (record_decode(&sampler->attr, bytes, &sampler->addresses, &sampler->record) &&
-                take_record(sampler, &sampler->processors[sampler->current]))
-                return &sampler->record;
-        }
+    while (sampler->position < sampler->records->len) {
+        const struct record *record =
+            &g_array_index(sampler->records, struct record, sampler->position++);
+        if (record->type == RECORD_SAMPLE || record->type == RECORD_TASK)
+            return record;
+        if (record->type == RECORD_LOST && !(sampler->attr.read_format & PERF_FORMAT_LOST))
+            sampler->lost += record->lost;
+        sampler->throttles += record->type == RECORD_THROTTLED;
     }
     return NULL;
 }
@@ -264,8 +257,8 @@ void sampler_stop(struct sampler *sampler) {
 
 void sampler_describe(struct sampler *sampler, struct profile *profile) {
     read_lost_counts(sampler);
-    uint64_t lost = sampler->lost - sampler->lost_described;
-    sampler->lost_described = sampler->lost;
+    uint64_t lost = sampler->lost + sampler->dropped - sampler->lost_described;
+    sampler->lost_described += lost;
     g_free(profile->info.event);
     profile->info.event = g_strdup("cpu-clock");
     profile->info.sample_ns = MAX(sampler->attr.sample_period, SHORTEST_PERIOD_NS);
@@ -279,6 +272,11 @@ void sampler_describe(struct sampler *sampler, struct profile *profile) {
         profile_note(profile, "the kernel paused sampling %" PRIu64 " times; lower -F",
                      sampler->throttles);
     sampler->throttles = 0;
+    if (sampler->attr.sample_stack_user < SAMPLE_MAX_STACK)
+        profile_note(profile,
+                     "only %u bytes of each stack were copied, so that the buffers would not "
+                     "overflow; for deeper stacks, raise `ulimit -l` or lower -F",
+                     sampler->attr.sample_stack_user);
     if (sampler->attr.exclude_kernel)
         profile_note(profile, "time in the kernel is left out; to see it, run as root or with "
                               "kernel.perf_event_paranoid at 1");

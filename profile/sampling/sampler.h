@@ -4,7 +4,7 @@
 #include <glib.h>
 
 #include "profile/model/profile.h"
-#include "profile/sampling/events.h"
+#include "profile/sampling/sample_queue.h"
 
 enum sampling_start {
     START_AT_EXEC,
@@ -13,8 +13,10 @@ enum sampling_start {
 
 typedef struct sampler Sampler;
 
-/* Finds out what this machine allows, and makes the buffers. NULL if it allows no sampling. */
-struct sampler *sampler_new(unsigned frequency, enum sampling_start start, GError **error);
+/* Finds out what this machine allows, and makes the buffers. NULL if it allows no sampling. Samples
+ * go to the queue, which must outlive it. */
+struct sampler *sampler_new(unsigned frequency, enum sampling_start start,
+                            struct sample_queue *samples, GError **error);
 void sampler_free(struct sampler *sampler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_free)
 
@@ -24,7 +26,7 @@ int sampler_add_thread(struct sampler *sampler, pid_t tid);
 
 /* Fetches what the kernel has written since the last call. */
 void sampler_collect(struct sampler *sampler);
-/* The next of those records, which lasts until the next call; or NULL. */
+/* The next of those records, or NULL. Of a sample it has only the time and the thread. */
 const struct record *sampler_next(struct sampler *sampler);
 
 /* Takes no more samples. Those taken can still be collected. */

@@ -1,24 +1,27 @@
 #include "profile/symbols/stack_builder.h"
 
-#include <inttypes.h>
+#include <string.h>
 
+#include "profile/symbols/interpreted_frames.h"
 #include "profile/symbols/summary.h"
-#include "profile/unwind/unwind.h"
 
 #define DAMAGE_SHOWN 10
+/* The thread, "[incomplete]", and for each frame its code and the function that it interprets. */
+#define LOCATIONS_MAX (2 + 2 * CALL_STACK_MAX)
 
 struct stack_builder {
     struct process_table *processes;
     struct unwinder *unwinder;
     struct symbolizer *symbolizer;
     struct profile *profile;
-    unsigned depth_limit;
-    uint64_t cut_stacks;
+    struct stack_faults faults;
+    struct interpreted_frames interpreted;
 
-    struct call_stack frames;
-    location_id locations[CALL_STACK_MAX + 1]; /* the thread, then the outermost frame */
+    struct unwound_sample unwound;
+    location_id locations[LOCATIONS_MAX]; /* the outermost first */
+    size_t depth;
     /* The last sample's stack at each depth: the next mostly shares its outer frames. */
-    stack_id last_stacks[CALL_STACK_MAX + 1];
+    stack_id last_stacks[LOCATIONS_MAX];
     size_t last_depth;
 };
 
@@ -27,30 +30,44 @@ struct stack_builder *stack_builder_new(struct process_table *processes, unsigne
     builder->processes = processes;
     builder->unwinder = unwinder_new(processes, depth_limit);
     builder->symbolizer = symbolizer_new(processes);
-    builder->depth_limit = depth_limit;
     return builder;
 }
 
 void stack_builder_free(struct stack_builder *builder) {
     unwinder_free(builder->unwinder);
     symbolizer_free(builder->symbolizer);
+    stack_faults_clear(&builder->faults);
     g_free(builder);
 }
 
 void stack_builder_begin(struct stack_builder *builder, struct profile *profile,
                          enum patience patience) {
+    if (builder->profile)
+        memset(&builder->interpreted, 0, sizeof builder->interpreted);
     builder->profile = profile;
     builder->last_depth = 0;
     unwinder_refresh(builder->unwinder);
     symbolizer_begin(builder->symbolizer, profile, patience);
 }
 
-bool stack_builder_would_block(struct stack_builder *builder, const struct sample *sample) {
-    return sample->kernel_depth > 0 && !symbolizer_kernel_is_ready(builder->symbolizer);
+const struct unwound_sample *stack_builder_unwind(struct stack_builder *builder,
+                                                  const struct sample *sample) {
+    struct unwound_sample *unwound = &builder->unwound;
+    unwound->time = sample->time;
+    unwound->period = sample->period;
+    unwound->pid = sample->pid;
+    unwound->tid = sample->tid;
+    unwind(builder->unwinder, sample,
+           process_table_find(builder->processes, sample->pid, sample->time), &unwound->stack);
+    return unwound;
+}
+
+bool stack_builder_would_block(struct stack_builder *builder, const struct unwound_sample *sample) {
+    return sample->stack.kernel_depth > 0 && !symbolizer_kernel_is_ready(builder->symbolizer);
 }
 
 static location_id thread_location(const struct stack_builder *builder,
-                                   const struct sample *sample) {
+                                   const struct unwound_sample *sample) {
     const char *name = process_table_thread_name(builder->processes, sample->tid, sample->time);
     char number[16];
     if (!name || !*name) {
@@ -60,29 +77,65 @@ static location_id thread_location(const struct stack_builder *builder,
     return profile_add_named(builder->profile, name, FRAME_THREAD);
 }
 
-/* Returns how many locations there are behind the thread's, or 0 if one is pending. */
-static size_t locate_frames(struct stack_builder *builder, struct recorded_process *process,
-                            uint64_t time) {
-    const struct call_stack *frames = &builder->frames;
-    size_t count = 0;
-    for (size_t i = frames->depth; i-- > 0;) {
-        location_id location =
-            i < frames->kernel_depth
-                ? symbolizer_locate_kernel(builder->symbolizer, frames->frames[i].address)
-                : symbolizer_locate(builder->symbolizer, process, time, frames->frames[i].address);
-        if (location == LOCATION_PENDING)
-            return 0;
-        /* Where code has no frame pointers, the walk ends in numbers that are not addresses. */
-        if (count > 0 || i <= frames->kernel_depth ||
-            profile_location(builder->profile, location)->cause != CAUSE_NOT_MAPPED)
-            builder->locations[++count] = location;
-    }
-    return count;
+static void append(struct stack_builder *builder, location_id location) {
+    builder->locations[builder->depth++] = location;
 }
 
-static stack_id intern_stack(struct stack_builder *builder, size_t depth) {
+/* Each frame of HotSpot's interpreter runs a method, whether or not the agent has said which. */
+static bool hides_function(const struct stack_builder *builder,
+                           const struct recorded_process *process, location_id code) {
+    const struct profile *profile = builder->profile;
+    return process && process->is_jvm &&
+           profile_function(profile, profile_location(profile, code)->frames->function)->kind ==
+               FRAME_INTERPRETER;
+}
+
+/* Appends the user's frames. False if a name is pending. Sets `unnamed` to why the function of some
+ * interpreted frame is unknown. */
+static bool locate_user_frames(struct stack_builder *builder, const struct unwound_sample *sample,
+                               enum cause *unnamed) {
+    struct recorded_process *process =
+        process_table_find(builder->processes, sample->pid, sample->time);
+    const struct call_stack *stack = &sample->stack;
+    size_t outermost = builder->depth;
+    for (size_t i = stack->depth; i-- > stack->kernel_depth;) {
+        const struct stack_frame *frame = &stack->frames[i];
+        bool has_function = frame->flags & STACK_FRAME_HAS_FUNCTION;
+        if (has_function) {
+            location_id function = locate_interpreted(&builder->interpreted, builder->profile,
+                                                      process, sample->time, frame);
+            *unnamed = profile_location(builder->profile, function)->cause ?: *unnamed;
+            append(builder, function);
+            if (frame->flags & STACK_FRAME_CALL_SITE)
+                continue;
+        }
+        location_id code =
+            symbolizer_locate(builder->symbolizer, process, sample->time, frame->address);
+        if (code == LOCATION_PENDING)
+            return false;
+        if (!has_function && hides_function(builder, process, code))
+            *unnamed = CAUSE_FUNCTION_NOT_READ;
+        /* Where code has no frame pointers, a chain ends in numbers that are not addresses. */
+        if (builder->depth > outermost || i == stack->kernel_depth ||
+            profile_location(builder->profile, code)->cause != CAUSE_NOT_MAPPED)
+            append(builder, code);
+    }
+    return true;
+}
+
+static bool locate_kernel_frames(struct stack_builder *builder, const struct call_stack *stack) {
+    for (size_t i = stack->kernel_depth; i-- > 0;) {
+        location_id code = symbolizer_locate_kernel(builder->symbolizer, stack->frames[i].address);
+        if (code == LOCATION_PENDING)
+            return false;
+        append(builder, code);
+    }
+    return true;
+}
+
+static stack_id intern_stack(struct stack_builder *builder) {
     struct profile *profile = builder->profile;
-    size_t shared = 0;
+    size_t depth = builder->depth, shared = 0;
     while (shared < MIN(depth, builder->last_depth) &&
            stack_table_at(&profile->stacks, builder->last_stacks[shared])->top ==
                builder->locations[shared])
@@ -94,38 +147,44 @@ static stack_id intern_stack(struct stack_builder *builder, size_t depth) {
     return builder->last_stacks[depth - 1];
 }
 
-bool stack_builder_add(struct stack_builder *builder, const struct sample *sample) {
-    struct recorded_process *process =
-        process_table_find(builder->processes, sample->pid, sample->time);
-    unwind(builder->unwinder, sample, process, &builder->frames);
-    size_t count = locate_frames(builder, process, sample->time);
-    if (count == 0)
+bool stack_builder_add_unwound(struct stack_builder *builder, const struct unwound_sample *sample) {
+    struct profile *profile = builder->profile;
+    const struct call_stack *stack = &sample->stack;
+    bool is_incomplete = stack_is_incomplete(stack->end);
+    size_t outermost = builder->depth = 1 + (size_t)is_incomplete;
+    enum cause unnamed = CAUSE_NONE;
+    if (!locate_user_frames(builder, sample, &unnamed) || !locate_kernel_frames(builder, stack))
         return false;
     builder->locations[0] = thread_location(builder, sample);
-    builder->cut_stacks += count == builder->frames.depth && sample->depth >= builder->depth_limit;
-    bool by_period = builder->profile->info.unit != WEIGHT_SAMPLES;
-    profile_add_sample(builder->profile, (struct profile_sample){
-                                             .time = sample->time,
-                                             .weight = by_period ? (double)sample->period : 1,
-                                             .stack = intern_stack(builder, count + 1),
-                                             .pid = sample->pid,
-                                             .tid = sample->tid,
-                                         });
+    if (is_incomplete) {
+        builder->locations[1] = profile_add_named(profile, INCOMPLETE_FRAME_NAME, FRAME_INCOMPLETE);
+        stack_faults_add(
+            &builder->faults, stack->end,
+            profile_location(profile, builder->locations[MIN(outermost, builder->depth - 1)]));
+    }
+    builder->faults.skipping_callers += stack->skips_caller;
+    profile->info.stacks_unwound |= stack->end != STACK_UNCHECKED && stack->end != STACK_CHAIN_CUT;
+    bool by_period = profile->info.unit != WEIGHT_SAMPLES;
+    profile_add_sample(profile, (struct profile_sample){
+                                    .time = sample->time,
+                                    .weight = by_period ? (double)sample->period : 1,
+                                    .stack = intern_stack(builder),
+                                    .pid = sample->pid,
+                                    .tid = sample->tid,
+                                    .unnamed_function = (uint8_t)unnamed,
+                                    .is_incomplete = is_incomplete,
+                                });
     return true;
 }
 
 void stack_builder_summarize(struct stack_builder *builder) {
     struct profile *profile = builder->profile;
     note_unnamed_samples(profile);
+    note_stack_faults(profile, &builder->faults);
+    stack_faults_clear(&builder->faults);
     g_autoptr(GPtrArray) damage = process_table_take_damage(builder->processes);
     for (guint i = 0; i < MIN(damage->len, DAMAGE_SHOWN); i++)
         profile_note(profile, "%s", (const char *)damage->pdata[i]);
     if (damage->len > DAMAGE_SHOWN)
         profile_note(profile, "and %u more such problems", damage->len - DAMAGE_SHOWN);
-    if (builder->cut_stacks > 0)
-        profile_note(profile,
-                     "%" PRIu64
-                     " cut at %u frames: raise kernel.perf_event_max_stack for whole stacks",
-                     builder->cut_stacks, builder->depth_limit);
-    builder->cut_stacks = 0;
 }

@@ -4,8 +4,17 @@
 #pragma once
 
 #include "profile/symbols/symbolizer.h"
+#include "profile/unwind/unwind.h"
 
-/* `depth_limit` is where the kernel cuts a stack. The table must outlive the builder. */
+struct unwound_sample {
+    uint64_t time;
+    uint64_t period;
+    pid_t pid;
+    pid_t tid;
+    struct call_stack stack;
+};
+
+/* `depth_limit` is where the kernel cuts its chains. The table must outlive the builder. */
 struct stack_builder *stack_builder_new(struct process_table *processes, unsigned depth_limit);
 void stack_builder_free(struct stack_builder *builder);
 
@@ -13,11 +22,19 @@ void stack_builder_free(struct stack_builder *builder);
 void stack_builder_begin(struct stack_builder *builder, struct profile *profile,
                          enum patience patience);
 
+/* The result lasts until the next call. */
+const struct unwound_sample *stack_builder_unwind(struct stack_builder *builder,
+                                                  const struct sample *sample);
+
 /* Whether adding the sample would have to wait for the kernel's symbols. */
-bool stack_builder_would_block(struct stack_builder *builder, const struct sample *sample);
+bool stack_builder_would_block(struct stack_builder *builder, const struct unwound_sample *sample);
 
 /* False, and nothing is added, if one of its names is pending. */
-bool stack_builder_add(struct stack_builder *builder, const struct sample *sample);
+bool stack_builder_add_unwound(struct stack_builder *builder, const struct unwound_sample *sample);
+
+static inline bool stack_builder_add(struct stack_builder *builder, const struct sample *sample) {
+    return stack_builder_add_unwound(builder, stack_builder_unwind(builder, sample));
+}
 
 /* Notes what is wrong with the samples that the profile has been given. */
 void stack_builder_summarize(struct stack_builder *builder);

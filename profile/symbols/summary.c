@@ -12,14 +12,23 @@ struct tally {
     GHashTable *by_module; /* counts; the profile has each path once */
 };
 
+static size_t count_in(GHashTable *counts, gconstpointer key) {
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(counts, key));
+}
+
+static size_t count(GHashTable *counts, gconstpointer key, size_t more) {
+    size_t total = count_in(counts, key) + more;
+    g_hash_table_insert(counts, (gpointer)key, GSIZE_TO_POINTER(total));
+    return total;
+}
+
 static int most_samples_first(gconstpointer left, gconstpointer right) {
     const struct tally *a = left, *b = right;
     return (a->samples < b->samples) - (a->samples > b->samples);
 }
 
 static int busiest_module_first(gconstpointer left, gconstpointer right, gpointer by_module) {
-    size_t a = GPOINTER_TO_SIZE(g_hash_table_lookup(by_module, left));
-    size_t b = GPOINTER_TO_SIZE(g_hash_table_lookup(by_module, right));
+    size_t a = count_in(by_module, left), b = count_in(by_module, right);
     return (a < b) - (a > b) ?: g_strcmp0(left, right);
 }
 
@@ -49,20 +58,90 @@ static struct tally *tally_for(GArray *tallies, enum cause cause, enum frame_kin
 void note_unnamed_samples(struct profile *profile) {
     g_autoptr(GArray) tallies = g_array_new(FALSE, FALSE, sizeof(struct tally));
     for (guint i = 0; i < profile->samples->len; i++) {
-        const struct location *location = profile_top(profile, profile_sample(profile, i)->stack);
-        if (!location->cause)
-            continue;
-        struct tally *tally = tally_for(
-            tallies, location->cause, profile_function(profile, location->frames->function)->kind);
-        tally->samples++;
-        size_t so_far = GPOINTER_TO_SIZE(g_hash_table_lookup(tally->by_module, location->module));
-        if (location->module)
-            g_hash_table_insert(tally->by_module, (gpointer)location->module,
-                                GSIZE_TO_POINTER(so_far + 1));
+        const struct profile_sample *sample = profile_sample(profile, i);
+        const struct location *top = profile_top(profile, sample->stack);
+        if (top->cause) {
+            enum frame_kind kind = profile_function(profile, top->frames->function)->kind;
+            struct tally *tally = tally_for(tallies, top->cause, kind);
+            tally->samples++;
+            if (top->module)
+                count(tally->by_module, top->module, 1);
+        } else if (sample->unnamed_function) {
+            tally_for(tallies, sample->unnamed_function, FRAME_UNNAMED)->samples++;
+        }
     }
     g_array_sort(tallies, most_samples_first);
     for (guint i = 0; i < tallies->len; i++) {
         note_tally(profile, &g_array_index(tallies, struct tally, i));
         g_hash_table_unref(g_array_index(tallies, struct tally, i).by_module);
     }
+}
+
+void stack_faults_add(struct stack_faults *faults, enum stack_end end,
+                      const struct location *last) {
+    faults->stops[end] = faults->stops[end] ?: g_hash_table_new(NULL, NULL);
+    count(faults->stops[end], last, 1);
+}
+
+void stack_faults_clear(struct stack_faults *faults) {
+    for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
+        g_clear_pointer(&faults->stops[end], g_hash_table_unref);
+    faults->skipping_callers = 0;
+}
+
+/* The incomplete stacks of one cause, and the function in which the most of them stop. */
+struct stops {
+    enum stack_end end;
+    size_t samples;
+    size_t most;
+    const char *function;
+    const char *file; /* or NULL */
+};
+
+static struct stops sum_stops(const struct profile *profile, enum stack_end end,
+                              GHashTable *by_location) {
+    struct stops stops = {.end = end};
+    g_autoptr(GHashTable) by_function = g_hash_table_new(NULL, NULL);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, by_location);
+    for (gpointer key, samples; g_hash_table_iter_next(&each, &key, &samples);) {
+        const struct location *location = key;
+        const struct function *function =
+            profile_function(profile, location->frames[location->frame_count - 1].function);
+        stops.samples += GPOINTER_TO_SIZE(samples);
+        size_t here = count(by_function, function, GPOINTER_TO_SIZE(samples));
+        if (here > stops.most ||
+            (here == stops.most && g_strcmp0(function->name, stops.function) < 0))
+            stops = (struct stops){end, stops.samples, here, function->name,
+                                   function->kind == FRAME_NATIVE ? location->module : NULL};
+    }
+    return stops;
+}
+
+static int most_stops_first(gconstpointer left, gconstpointer right) {
+    const struct stops *a = left, *b = right;
+    return (a->samples < b->samples) - (a->samples > b->samples);
+}
+
+void note_stack_faults(struct profile *profile, const struct stack_faults *faults) {
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct stops));
+    for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
+        if (faults->stops[end]) {
+            struct stops stops = sum_stops(profile, end, faults->stops[end]);
+            g_array_append_val(all, stops);
+        }
+    }
+    g_array_sort(all, most_stops_first);
+    for (guint i = 0; i < all->len; i++) {
+        const struct stops *stops = &g_array_index(all, struct stops, i);
+        const char *remedy = stack_end_remedy(stops->end);
+        profile_note(profile, "%zu incomplete, %zu of them in %s%s%s: %s%s%s", stops->samples,
+                     stops->most, stops->function, stops->file ? " of " : "", stops->file ?: "",
+                     stack_end_text(stops->end), remedy ? "; " : "", remedy ?: "");
+    }
+    if (faults->skipping_callers > 0)
+        profile_note(profile,
+                     "%" PRIu64 " skip a caller: perf followed frame pointers through code that "
+                     "keeps none; record with --call-graph dwarf, or with `stubscope record`",
+                     faults->skipping_callers);
 }

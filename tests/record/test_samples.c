@@ -4,7 +4,7 @@
 #include "profile/perf_data.h"
 #include "profile/process/threads.h"
 #include "profile/sampling/sampler.h"
-#include "profile/sampling/spool.h"
+#include "profile/spool.h"
 #include "tests/record/made_up_file.h"
 #include "tests/support/unit.h"
 
@@ -139,41 +139,62 @@ static void a_process_ends_with_its_last_thread(G_GNUC_UNUSED void **state) {
     threads_free(threads);
 }
 
-static struct sample random_sample(GRand *random, uint64_t *addresses) {
-    struct sample sample = {
-        .time = g_rand_int(random),
-        .depth = (uint16_t)g_rand_int_range(random, 1, 200),
-        .stack_size = (uint16_t)g_rand_int_range(random, 0, 1024),
-        .addresses = addresses,
-        .stack = (const uint8_t *)addresses,
-    };
-    for (int i = 0; i < 200; i++)
-        addresses[i] = (uint64_t)(sample.depth - i) + (g_rand_int_range(random, 0, 30) == 0);
-    return sample;
+static void make_random_sample(GRand *random, struct unwound_sample *sample) {
+    size_t depth = (size_t)g_rand_int_range(random, 1, 200);
+    sample->time = g_rand_int(random);
+    sample->stack.depth = depth = g_rand_int_range(random, 0, 500) ? depth : CALL_STACK_MAX;
+    for (size_t i = 0; i < depth; i++)
+        sample->stack.frames[i] = (struct stack_frame){
+            depth - i, .function = g_rand_int_range(random, 0, 30) == 0 ? sample->time : 0};
 }
 
 static void the_spool_gives_back_what_spilled_to_disk(G_GNUC_UNUSED void **state) {
     enum {
-        COUNT = 10000
+        COUNT = 3000
     };
-    uint64_t addresses[200];
+    g_autofree struct unwound_sample *made = g_new0(struct unwound_sample, 1);
     struct spool *spool = spool_new();
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int i = 0; i < COUNT; i++) {
-        struct sample sample = random_sample(random, addresses);
-        assert_true(spool_add(spool, &sample, NULL));
+        make_random_sample(random, made);
+        assert_true(spool_add(spool, made, NULL));
     }
     g_rand_set_seed(random, 1);
     for (int i = 0; i < COUNT; i++) {
-        struct sample expected = random_sample(random, addresses);
-        const struct sample *sample = spool_next(spool, NULL);
-        assert_int_equal(sample->time, expected.time);
-        assert_int_equal(sample->depth, expected.depth);
-        assert_memory_equal(sample->addresses, addresses, expected.depth * sizeof *addresses);
-        assert_memory_equal(sample->stack, addresses, expected.stack_size);
+        make_random_sample(random, made);
+        const struct unwound_sample *sample = spool_next(spool, NULL);
+        assert_int_equal(sample->time, made->time);
+        assert_int_equal(sample->stack.depth, made->stack.depth);
+        for (size_t frame = 0; frame < made->stack.depth; frame++) {
+            assert_int_equal(sample->stack.frames[frame].address, made->stack.depth - frame);
+            assert_int_equal(sample->stack.frames[frame].function,
+                             made->stack.frames[frame].function);
+        }
     }
     assert_null(spool_next(spool, NULL));
     spool_free(spool);
+}
+
+static void the_queue_keeps_its_order_up_to_its_limit(G_GNUC_UNUSED void **state) {
+    static uint8_t stack[SAMPLE_MAX_STACK];
+    struct sample_queue *queue = sample_queue_new();
+    uint64_t pushed = 0;
+    struct sample sample = {.addresses = &pushed, .depth = 1, .stack = stack};
+    for (;; pushed++) {
+        sample.stack_size = SAMPLE_MAX_STACK - (uint32_t)pushed % 1000;
+        stack[sample.stack_size - 1] = (uint8_t)pushed;
+        if (!sample_queue_push(queue, &sample))
+            break;
+    }
+    assert_in_range(sample_queue_bytes(queue), SAMPLE_QUEUE_MAX / 10 * 9, SAMPLE_QUEUE_MAX);
+    for (uint64_t i = 0; i < pushed; i++, sample_queue_pop(queue)) {
+        const struct sample *oldest = sample_queue_peek(queue);
+        assert_int_equal(*oldest->addresses, i);
+        assert_int_equal(oldest->stack[SAMPLE_MAX_STACK - i % 1000 - 1], (uint8_t)i);
+    }
+    assert_null(sample_queue_peek(queue));
+    assert_true(sample_queue_push(queue, &sample));
+    sample_queue_free(queue);
 }
 
 static int64_t thread_milliseconds(void) {
@@ -184,9 +205,12 @@ static int64_t thread_milliseconds(void) {
 
 static void a_thread_with_several_events_is_sampled_once(G_GNUC_UNUSED void **state) {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Sampler) sampler = sampler_new(1000, START_AT_ONCE, &error);
-    if (!sampler)
+    struct sample_queue *queue = sample_queue_new();
+    struct sampler *sampler = sampler_new(1000, START_AT_ONCE, queue, &error);
+    if (!sampler) {
+        sample_queue_free(queue);
         skip_because(error->message);
+    }
     for (int i = 0; i < 8; i++)
         assert_int_equal(sampler_add_thread(sampler, gettid()), 0);
     for (int64_t end = thread_milliseconds() + 100; thread_milliseconds() < end;)
@@ -198,6 +222,11 @@ static void a_thread_with_several_events_is_sampled_once(G_GNUC_UNUSED void **st
     for (const struct record *record; (record = sampler_next(sampler));)
         samples += record->type == RECORD_SAMPLE;
     assert_in_range(samples, 30, 300);
+    for (; sample_queue_peek(queue); sample_queue_pop(queue))
+        samples--;
+    assert_int_equal(samples, 0);
+    sampler_free(sampler);
+    sample_queue_free(queue);
 }
 
 int main(void) {
@@ -209,6 +238,7 @@ int main(void) {
         cmocka_unit_test(call_branches_replace_the_walk_of_frame_pointers),
         cmocka_unit_test(a_process_ends_with_its_last_thread),
         cmocka_unit_test(the_spool_gives_back_what_spilled_to_disk),
+        cmocka_unit_test(the_queue_keeps_its_order_up_to_its_limit),
         cmocka_unit_test(a_thread_with_several_events_is_sampled_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -142,24 +142,25 @@ static void a_sample_that_waits_for_symbols_is_named_once(G_GNUC_UNUSED void **s
     for (int due_calls = 1; due_calls <= 1000; due_calls *= 1000) {
         g_autoptr(Naming) naming = naming_new(LIVE);
         map_process(naming, getpid(), 0);
-        struct recording *recording = recording_new();
+        struct sample_queue *queue = sample_queue_new();
         const uint64_t address = (uintptr_t)&poll_for_samples, now = clock_now_ns();
         const struct sample sample = {now, .pid = getpid(), .depth = 1, .addresses = &address};
         for (int i = 0; i < SAMPLES; i++)
-            recording_add(recording, &(struct record){RECORD_SAMPLE, .sample = sample}, NULL);
+            sample_queue_push(queue, &sample);
         g_autoptr(Profile) profile = profile_new();
-        struct pipeline *pipeline = pipeline_new(recording, naming->processes, UINT_MAX);
+        struct pipeline *pipeline = pipeline_new(queue, naming->processes, UINT_MAX);
         pipeline_work(pipeline, profile, now + NAMING_DELAY_NS);
+        pipeline_work(pipeline, profile, now + 2 * NAMING_DELAY_NS);
         for (int i = 0; i < due_calls; i++)
-            pipeline_work(pipeline, profile, now + 2 * NAMING_DELAY_NS);
-        assert_true(pipeline_flush(pipeline, profile, TIME_NEVER, NULL, NULL));
+            pipeline_work(pipeline, profile, now + 3 * NAMING_DELAY_NS);
+        assert_true(pipeline_flush(pipeline, profile, TIME_NEVER, NULL));
 
         assert_int_equal(profile->samples->len, SAMPLES);
         const struct location *top = profile_top(profile, profile_sample(profile, 0)->stack);
         assert_string_equal(profile_function(profile, top->frames->function)->name,
                             "poll_for_samples");
         pipeline_free(pipeline);
-        recording_free(recording);
+        sample_queue_free(queue);
     }
 }
 

@@ -53,7 +53,9 @@ static location_id add_frame(struct profile *profile, const struct text_frame *f
     enum frame_kind kind = cut_mark(profile, name);
     if (is_from_perf_map)
         return add_published_name(profile, name);
-    if (is_placeholder(name))
+    if (strcmp(name, INCOMPLETE_FRAME_NAME) == 0)
+        kind = FRAME_INCOMPLETE;
+    else if (is_placeholder(name))
         kind = FRAME_UNNAMED;
     else if (g_str_has_prefix(name, AMBIGUOUS_FRAME_PREFIX))
         kind = FRAME_AMBIGUOUS;
@@ -81,15 +83,17 @@ static bool is_kernel_delimiter(const char *name, const char *rest) {
 
 static void add_stack(struct lines *lines, char *frames, double weight, struct profile *profile,
                       struct frame_cache *cache) {
-    stack_id stack = EMPTY_STACK;
+    struct profile_sample sample = {.weight = weight, .stack = EMPTY_STACK};
     size_t depth = 0;
-    for (char *name; (name = next_name(&frames)) && lines_check_depth(lines, ++depth);)
-        if (*name && (depth == 1 || !is_kernel_delimiter(name, frames)))
-            stack =
-                profile_push(profile, stack,
-                             frame_cache_locate(cache, profile,
-                                                &(struct text_frame){.symbol = name}, add_frame));
-    lines_add_sample(lines, profile, (struct profile_sample){.weight = weight, .stack = stack});
+    for (char *name; (name = next_name(&frames)) && lines_check_depth(lines, ++depth);) {
+        if (!*name || (depth > 1 && is_kernel_delimiter(name, frames)))
+            continue;
+        sample.is_incomplete |= depth <= 2 && strcmp(name, INCOMPLETE_FRAME_NAME) == 0;
+        sample.stack = profile_push(
+            profile, sample.stack,
+            frame_cache_locate(cache, profile, &(struct text_frame){.symbol = name}, add_frame));
+    }
+    lines_add_sample(lines, profile, sample);
 }
 
 bool read_folded(struct lines *lines, G_GNUC_UNUSED const char *event, struct profile *profile,

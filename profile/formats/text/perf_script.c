@@ -141,7 +141,7 @@ static void add_sample(struct reader *reader) {
                                      push_thread(profile, sample->thread));
     lines_add_sample(reader->lines, profile,
                      (struct profile_sample){sample->time_ns, (double)MAX(sample->period, 1), stack,
-                                             sample->pid, sample->tid});
+                                             .pid = sample->pid, .tid = sample->tid});
 }
 
 static void end_sample(struct reader *reader) {

@@ -10,7 +10,7 @@ function showHeading({ info, baseInfo, whole }) {
   else if (info.event) fact(info.event);
   if (info.duration) fact(`${duration(info.duration)} elapsed`);
   if (info.lost) fact(`${NUMBER.format(info.lost)} lost`, "warning");
-  for (const fault of ["unnamed", "ambiguous"].filter((name) => info[name])) {
+  for (const fault of ["unnamed", "ambiguous", "incomplete"].filter((name) => info[name])) {
     fact(`${percent(ratio(info[fault], info.samples))} ${fault}`, "warning");
   }
   if (!info.samples) fact("nothing was sampled", "warning");
@@ -26,7 +26,7 @@ class Legend {
   constructor(profile, onPick) {
     this.profile = profile;
     const present = new Set(profile.kindOf);
-    const onlyIfPresent = ["unnamed", "ambiguous"];
+    const onlyIfPresent = ["unnamed", "ambiguous", "incomplete"];
     this.entries = profile.kinds
       .map((kind, index) => ({ kind, index, colour: swatch(""), share: element("small", {}) }))
       .filter(({ kind, index }) =>

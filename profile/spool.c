@@ -1,4 +1,4 @@
-#include "profile/sampling/spool.h"
+#include "profile/spool.h"
 
 #include <errno.h>
 #include <string.h>
@@ -12,11 +12,10 @@
 /* Small enough to be compressed in a few milliseconds. */
 #define BLOCK_SIZE ((size_t)512 << 10)
 
-/* Followed by the addresses that are not shared, then by the top of the stack. */
-struct entry {
-    struct sample sample;  /* its pointers mean nothing here */
-    uint16_t shared_depth; /* how many outermost addresses the entry before it has too */
-};
+/* Each entry is a sample up to its frames, how many of its outermost frames the entry before it has
+ * too, and its other frames. */
+#define HEAD_SIZE offsetof(struct unwound_sample, stack.frames)
+G_STATIC_ASSERT(sizeof(struct unwound_sample) + sizeof(size_t) <= BLOCK_SIZE);
 
 struct block {
     size_t used;
@@ -33,16 +32,15 @@ struct spool {
     struct block loaded;
     const struct block *reading; /* NULL before the first */
     size_t read_position;
-    /* The last stack added or read, with its outermost address at the end. */
-    uint64_t stack[SAMPLE_MAX_DEPTH];
-    uint16_t stack_depth;
-    struct sample current;
-    size_t current_position;
+    uint64_t earliest;
+    struct unwound_sample current; /* the last one added or read */
+    bool repeats;
 };
 
 struct spool *spool_new(void) {
     struct spool *spool = g_new0(struct spool, 1);
     spool->fd = -1;
+    spool->earliest = TIME_NEVER;
     spool->packed_sizes = g_array_new(FALSE, FALSE, sizeof(uLong));
     return spool;
 }
@@ -72,31 +70,42 @@ static bool write_block(struct spool *spool, GError **error) {
 }
 
 static void append(struct block *block, const void *bytes, size_t size) {
-    if (size > 0)
-        memcpy(block->bytes + block->used, bytes, size);
+    memcpy(block->bytes + block->used, bytes, size);
     block->used += size;
 }
 
-bool spool_add(struct spool *spool, const struct sample *sample, GError **error) {
-    uint64_t *stack = spool->stack + SAMPLE_MAX_DEPTH - sample->depth;
-    size_t fewest = sample->depth - MIN(sample->depth, spool->stack_depth);
-    size_t fresh = sample->depth;
-    while (fresh > fewest && stack[fresh - 1] == sample->addresses[fresh - 1])
-        fresh--;
+static bool is_same_frame(const struct stack_frame *a, const struct stack_frame *b) {
+    return a->address == b->address && a->function == b->function && a->position == b->position &&
+           a->flags == b->flags;
+}
 
-    size_t size = sizeof(struct entry) + fresh * sizeof *stack + sample->stack_size;
-    if (size > sizeof spool->newest.bytes - spool->newest.used) {
+static size_t shared_depth(const struct call_stack *a, const struct call_stack *b) {
+    size_t shared = 0;
+    while (shared < MIN(a->depth, b->depth) &&
+           is_same_frame(&a->frames[a->depth - 1 - shared], &b->frames[b->depth - 1 - shared]))
+        shared++;
+    return shared;
+}
+
+bool spool_add(struct spool *spool, const struct unwound_sample *sample, GError **error) {
+    const struct call_stack *stack = &sample->stack;
+    size_t shared = shared_depth(stack, &spool->current.stack);
+    size_t fresh_size = (stack->depth - shared) * sizeof *stack->frames;
+    if (HEAD_SIZE + sizeof shared + fresh_size > BLOCK_SIZE - spool->newest.used) {
         spool->is_full = spool->is_full || !write_block(spool, error);
         if (spool->is_full)
             return false;
     }
-    struct entry entry = {*sample, (uint16_t)(sample->depth - fresh)};
-    append(&spool->newest, &entry, sizeof entry);
-    append(&spool->newest, sample->addresses, fresh * sizeof *stack);
-    append(&spool->newest, sample->stack, sample->stack_size);
-    memcpy(stack, sample->addresses, fresh * sizeof *stack);
-    spool->stack_depth = sample->depth;
+    append(&spool->newest, sample, HEAD_SIZE);
+    append(&spool->newest, &shared, sizeof shared);
+    append(&spool->newest, stack->frames, fresh_size);
+    memcpy(&spool->current, sample, HEAD_SIZE + stack->depth * sizeof *stack->frames);
+    spool->earliest = MIN(spool->earliest, sample->time);
     return true;
+}
+
+uint64_t spool_earliest(const struct spool *spool) {
+    return spool ? spool->earliest : TIME_NEVER;
 }
 
 static bool load_block(struct spool *spool) {
@@ -126,24 +135,27 @@ static bool next_block(struct spool *spool, GError **error) {
                      g_strerror(errno));
 }
 
-const struct sample *spool_next(struct spool *spool, GError **error) {
+const struct unwound_sample *spool_next(struct spool *spool, GError **error) {
+    if (spool->repeats) {
+        spool->repeats = false;
+        return &spool->current;
+    }
     bool block_ended = !spool->reading || spool->read_position == spool->reading->used;
     if (block_ended && !next_block(spool, error))
         return NULL;
-    spool->current_position = spool->read_position;
     const uint8_t *bytes = spool->reading->bytes + spool->read_position;
-    struct entry entry;
-    memcpy(&entry, bytes, sizeof entry);
-    struct sample *sample = &spool->current;
-    *sample = entry.sample;
-    uint64_t *stack = spool->stack + SAMPLE_MAX_DEPTH - sample->depth;
-    size_t fresh_size = (size_t)(sample->depth - entry.shared_depth) * sizeof *stack;
-    sample->addresses = memcpy(stack, bytes + sizeof entry, fresh_size);
-    sample->stack = bytes + sizeof entry + fresh_size;
-    spool->read_position += sizeof entry + fresh_size + sample->stack_size;
-    return sample;
+    struct call_stack *stack = &spool->current.stack;
+    size_t last_depth = stack->depth, shared;
+    memcpy(&spool->current, bytes, HEAD_SIZE);
+    memcpy(&shared, bytes + HEAD_SIZE, sizeof shared);
+    size_t fresh = stack->depth - shared;
+    memmove(stack->frames + fresh, stack->frames + last_depth - shared,
+            shared * sizeof *stack->frames);
+    memcpy(stack->frames, bytes + HEAD_SIZE + sizeof shared, fresh * sizeof *stack->frames);
+    spool->read_position += HEAD_SIZE + sizeof shared + fresh * sizeof *stack->frames;
+    return &spool->current;
 }
 
 void spool_put_back(struct spool *spool) {
-    spool->read_position = spool->current_position;
+    spool->repeats = true;
 }

@@ -1,0 +1,24 @@
+/* Samples that wait with their copies of the stack, first in and first out. A stack may hold
+ * secrets, so this memory is never written to a file, and core dumps leave it out. One thread may
+ * push while another takes. */
+#pragma once
+
+#include "profile/sampling/events.h"
+
+/* A queue takes no more memory than this. */
+#define SAMPLE_QUEUE_MAX ((size_t)72 << 20)
+
+struct sample_queue *sample_queue_new(void);
+void sample_queue_free(struct sample_queue *queue);
+
+/* Copies a sample that record_decode gave. False if there is no room. */
+bool sample_queue_push(struct sample_queue *queue, const struct sample *sample);
+
+/* The oldest sample, which lasts until it is popped; or NULL. */
+const struct sample *sample_queue_peek(struct sample_queue *queue);
+void sample_queue_pop(struct sample_queue *queue);
+
+size_t sample_queue_bytes(struct sample_queue *queue);
+
+/* Anonymous memory that core dumps leave out, for munmap; or NULL. */
+void *map_undumped(size_t size);

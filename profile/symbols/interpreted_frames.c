@@ -1,0 +1,49 @@
+#include "profile/symbols/interpreted_frames.h"
+
+#include "profile/code/lookup.h"
+
+#define NO_POSITION UINT64_MAX
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
+/* Without an address: the word may be anything that was on the stack. */
+static location_id add_location(struct profile *profile, const struct code_match *match,
+                                uint64_t position) {
+    struct frame frame = {0};
+    struct location location = {.tier = TIER_INTERPRETER, .frame_count = 1, .frames = &frame};
+    if (match->symbol && !match->rival) {
+        frame.function = profile_add_function(profile, match->symbol->symbol, FRAME_INTERPRETER);
+        location.module = profile_add_string(profile, match->source->path);
+        const char *file;
+        if (position != NO_POSITION &&
+            code_function_line(match->symbol, position, &file, &frame.line))
+            frame.file = profile_add_string(profile, file);
+    } else {
+        frame.function = profile_add_function(profile, UNKNOWN_FRAME_NAME, FRAME_UNNAMED);
+        location.cause = match->cause > CAUSE_NOT_IN_PUBLISHED ? match->cause : CAUSE_NO_FUNCTION;
+    }
+    return profile_add_location(profile, &location);
+}
+
+location_id locate_interpreted(struct interpreted_frames *cache, struct profile *profile,
+                               struct recorded_process *process, uint64_t time,
+                               const struct stack_frame *frame) {
+    uint64_t position = frame->flags & STACK_FRAME_HAS_POSITION ? frame->position : NO_POSITION;
+    uint64_t hash = (frame->function * GOLDEN_RATIO + position) * GOLDEN_RATIO;
+    struct interpreted_frame *entry = &cache->entries[hash >> (64 - INTERPRETED_CACHE_BITS)];
+    if (entry->process == process && entry->function == frame->function &&
+        entry->position == position && entry->holds.from <= time && time <= entry->holds.to)
+        return entry->location;
+
+    struct code_query query = {frame->function, .time = time};
+    struct code_match match = process_code_find_function(process->code, query);
+    /* A child runs what its parent had at the fork. */
+    for (const struct recorded_process *child = process; !match.conclusive && child->parent;
+         child = child->parent) {
+        query.time = child->began;
+        match = process_code_find_function(child->parent->code, query);
+        match.holds = (struct time_range){0};
+    }
+    *entry = (struct interpreted_frame){process, frame->function, position, match.holds,
+                                        add_location(profile, &match, position)};
+    return entry->location;
+}
