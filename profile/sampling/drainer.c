@@ -143,7 +143,7 @@ struct drainer *drainer_start(struct drained_buffer *buffers, guint count,
     };
     for (guint i = 0; i < count; i++)
         drainer->sampled_by[i] = g_hash_table_new(NULL, NULL);
-    if (drainer->stop_fd >= 0 && drainer->joined)
+    if (drainer->stop_fd >= 0)
         drainer->thread = g_thread_try_new("drainer", drain_until_stopped, drainer, NULL);
     if (drainer->thread)
         return drainer;
@@ -163,8 +163,7 @@ void drainer_stop(struct drainer *drainer) {
     g_free(drainer->sampled_by);
     g_array_unref(drainer->collected);
     g_array_unref(drainer->backlog);
-    if (drainer->joined)
-        munmap(drainer->joined, RECORD_MAX_SIZE);
+    munmap(drainer->joined, RECORD_MAX_SIZE);
     close_if_open(drainer->stop_fd);
     g_free(drainer);
 }

@@ -31,7 +31,7 @@ struct sample_queue {
 void *map_undumped(size_t size) {
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
-        return NULL;
+        g_error("out of memory");
     madvise(memory, size, MADV_DONTDUMP);
     return memory;
 }
@@ -68,8 +68,8 @@ static bool add_chunk(struct sample_queue *queue) {
     if (chunk) {
         queue->spare = chunk->next;
         queue->spare_count--;
-    } else if (queue->chunk_count < SAMPLE_QUEUE_MAX / CHUNK_SIZE &&
-               (chunk = map_undumped(CHUNK_SIZE))) {
+    } else if (queue->chunk_count < SAMPLE_QUEUE_MAX / CHUNK_SIZE) {
+        chunk = map_undumped(CHUNK_SIZE);
         /* One fault for each chunk, once the stacks prove large enough to fill one. */
         if (queue->first)
             madvise(chunk, CHUNK_SIZE, MADV_HUGEPAGE);

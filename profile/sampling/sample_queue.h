@@ -20,5 +20,5 @@ void sample_queue_pop(struct sample_queue *queue);
 
 size_t sample_queue_bytes(struct sample_queue *queue);
 
-/* Anonymous memory that core dumps leave out, for munmap; or NULL. */
+/* Anonymous memory that core dumps leave out, for munmap. */
 void *map_undumped(size_t size);

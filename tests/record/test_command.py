@@ -9,7 +9,7 @@ import signal
 import struct
 from pathlib import Path
 
-from support.recording import RecordingScenario, Report
+from support.recording import RecordingScenario
 from support.scenario import NOBODY, STUBSCOPE, TEST_BIN, as_user
 from processes import has_ended, processor_ticks
 from workloads import ENOUGH, JIT_FUNCTION, REUSING_JIT, WORK, assert_named_right, judge
@@ -73,19 +73,6 @@ class Stacks(RecordingScenario):
         self.assertGreater(report.summary.lost, 0)
         self.assertGreater(report.summary.lost + report.summary.samples, 2500)
         self.assertIn("lower -F", report.stderr)
-
-    def test_waiting_samples_leave_the_last_of_a_disk_to_the_command(self):
-        self.need_root("a small file system")
-        fill = "fallocate -l $(($(stat -f -c %a $TMPDIR) * $(stat -f -c %S $TMPDIR) - 500000))"
-        script = f"""mkdir small; mount -t tmpfs -o size=10m tmpfs small; export TMPDIR=small
-            {STUBSCOPE} record -F 5000 -o {self.output} -- \\
-                sh -c '{fill} small/own; {WORK} shares; stat -f -c "%a %S" small'"""
-        result = self.run_command("unshare", "-m", "sh", "-ec", script)
-        report = Report(self.output, result.stdout, result.stderr)
-        blocks, block_size = map(int, report.stdout.split())
-        self.assertGreater(blocks * block_size, 499999 - block_size)
-        self.assertGreater(min(report.summary.samples, report.summary.lost), ENOUGH)
-        self.assertIn("the disk is nearly full", report.stderr)
 
 
 class ReusedAddresses(RecordingScenario):

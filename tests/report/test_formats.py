@@ -53,6 +53,18 @@ class Formats(Scenario):
         self.assertIn("25.00%", read["details"])
         self.assertEqual(len({box["fill"].split(",")[0] for box in (main, hot, read)}), 3)
 
+    def test_incomplete_stacks_and_deep_ones_come_back_from_folded(self):
+        deep = ";".join(f"f{n}" for n in range(9000))
+        text = f"app;[incomplete];{deep} 1\napp;[unknown];g 1\napp;main 2\n"
+        result = flame(self, text)
+        self.assertEqual(result.stdout, text)
+        self.assertIn("0 unnamed (0.0%), 0 ambiguous (0.0%), 1 incomplete (25.0%)", result.stderr)
+        boxes = self.svg_boxes(text)
+        self.assertEqual(boxes["f8999"]["width"], boxes["[incomplete]"]["width"])
+        hues = {boxes[name]["fill"].split(",")[0] for name in ("[incomplete]", "[unknown]", "main")}
+        self.assertEqual(len(hues), 3)
+        self.assertIn("[incomplete]", json.dumps(self.pprof(text)))
+
     def test_svg_names_stay_whole_and_stay_text(self):
         boxes = self.svg_boxes(AWKWARD, "--title", "<b>&")
         self.assertEqual(set(boxes), {"all", "app", *AWKWARD_NAMES})
