@@ -20,8 +20,7 @@ struct attachment {
 };
 
 static void add_event(struct attachment *attachment, struct task_event event) {
-    recording_add(attachment->recording, &(struct record){.type = RECORD_TASK, .task = event},
-                  NULL);
+    recording_add(attachment->recording, &(struct record){.type = RECORD_TASK, .task = event});
 }
 
 static void add_mapping(struct attachment *attachment, pid_t pid,

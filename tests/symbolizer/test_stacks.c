@@ -19,12 +19,13 @@ static int set_up(void **state) {
         return -1;
     const struct perfmap_options options = {sizeof options, PERFMAP_SINK_JOURNAL, .dir = *state};
     static char *memory;
-    memory = memory ?: mmap(NULL, 2UL * CODE_SIZE, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memory = memory ?: mmap(NULL, 3UL * CODE_SIZE, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     ldiv_code = (uintptr_t)memory;
     return_code = ldiv_code + CODE_SIZE;
     return perfmap_open(&options, &map) ||
            perfmap_publish(map, "Interpreter::ldiv", memory, CODE_SIZE) ||
-           perfmap_publish(map, "Interpreter::return", memory + CODE_SIZE, CODE_SIZE);
+           perfmap_publish(map, "Interpreter::return", memory + CODE_SIZE, CODE_SIZE) ||
+           perfmap_publish(map, "Work.run", memory + 2UL * CODE_SIZE, CODE_SIZE);
 }
 
 static int tear_down(void **state) {
@@ -102,8 +103,8 @@ static void a_java_frame_without_its_method_is_unnamed(G_GNUC_UNUSED void **stat
     process_table_find(naming->processes, getpid(), TIME_LATEST)->is_jvm = true;
     assert_string_equal(add(builder, naming->profile, clock_now_ns(), STACK_UNCHECKED,
                             (struct stack_frame){.address = return_code},
-                            (struct stack_frame){.address = (uintptr_t)&set_up}),
-                        "Interpreter::return;set_up");
+                            (struct stack_frame){.address = return_code + CODE_SIZE}),
+                        "Interpreter::return;Work.run");
     assert_int_equal(naming->profile->totals.unnamed, 1);
     assert_false(naming->profile->info.stacks_unwound);
     assert_noted(builder, naming->profile, "1 unnamed: *--call-graph dwarf*");

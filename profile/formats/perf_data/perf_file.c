@@ -67,5 +67,5 @@ void perf_file_add(struct perf_file *file, struct perf_file_event *event,
     }
     if (record->type == RECORD_TASK && record->task.pid == -1)
         note_kernel(file, &record->task);
-    recording_add(recording, record, NULL);
+    recording_add(recording, record);
 }
