@@ -5,7 +5,6 @@
 #include "jvmti/agent/vector.h"
 
 #define STUBS "StubRoutines"
-#define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 struct rule {
     const char *const *patterns;

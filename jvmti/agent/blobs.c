@@ -5,6 +5,7 @@
 
 #include "jvmti/agent/blob_kinds.h"
 #include "jvmti/agent/code_heap.h"
+#include "jvmti/agent/frames/stub_frame.h"
 #include "jvmti/agent/interpreter.h"
 #include "jvmti/agent/messages.h"
 #include "jvmti/agent/probes.h"
@@ -41,9 +42,15 @@ static bool publish_blob(const struct blob_kind *kind, struct span code) {
                                     .name = kind->name,
                                     .code = (const void *)code.start,
                                     .size = code.end - code.start,
-                                    .kind = PERFMAP_KIND_STUB};
+                                    .kind = PERFMAP_KIND_STUB,
+                                    .flags = PERFMAP_UNWIND_FOR_TOOLS};
     if (!blob_is_known_code(kind, symbol.code, symbol.size))
-        symbol.flags = PERFMAP_NO_ADOPTED_PROBE;
+        symbol.flags |= PERFMAP_NO_ADOPTED_PROBE;
+    static struct steps steps;
+    struct perfmap_details details = {.size = sizeof details};
+    stub_frame_describe(symbol.code, symbol.size, kind->name, &steps);
+    steps_attach(&steps, &details);
+    symbol.details = &details;
     publish(&symbol, 1);
     return true;
 }

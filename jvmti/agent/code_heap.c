@@ -1,5 +1,7 @@
 #include "jvmti/agent/code_heap.h"
 
+#include "jvmti/agent/stub_names.h"
+
 /* A heap's segment map has a byte for each segment: a distance back towards its block's start. */
 #define SEGMENT_FREE 0xff
 #define NORMAL_ENTRY (-1) /* the bytecode index of a method that is not entered in a loop */
@@ -10,9 +12,35 @@ static struct {
     struct vm_field block_length, block_used, name, data_offset;
     struct vm_field tier, entry_index;
     struct vm_field verified_entry, code_offset, verified_offset;
+    struct vm_field frame_size, frame_complete, original_pc, osr_entry;
+    struct vm_field stubs, exception_handler, deopt_handler, handle_deopt_handler;
     size_t block_size, blob_size;
-    bool known, compilations_known;
+    bool known, compilations_known, frames_known;
 } layout;
+
+static bool find_method_field(const char *const *names, struct vm_field *field) {
+    for (; *names; names++)
+        if (vm_find_field("nmethod", *names, field) ||
+            vm_find_field("CompiledMethod", *names, field))
+            return true;
+    return false;
+}
+
+/* JDK 26 has no handler of its own for the calls of method handles. */
+static bool find_frame_fields(void) {
+    find_method_field(
+        PATTERNS("_deopt_mh_handler_offset", "_deopt_mh_handler_begin", "_deoptimize_mh_offset"),
+        &layout.handle_deopt_handler);
+    return vm_find_field("CodeBlob", "_frame_size", &layout.frame_size) &&
+           vm_find_field("CodeBlob", "_frame_complete_offset", &layout.frame_complete) &&
+           vm_find_field("nmethod", "_orig_pc_offset", &layout.original_pc) &&
+           vm_find_field("nmethod", "_osr_entry_point", &layout.osr_entry) &&
+           vm_find_field("nmethod", "_stub_offset", &layout.stubs) &&
+           vm_find_field("nmethod", "_exception_offset", &layout.exception_handler) &&
+           find_method_field(PATTERNS("_deopt_handler_entry_offset", "_deopt_handler_offset",
+                                      "_deopt_handler_begin", "_deoptimize_offset"),
+                             &layout.deopt_handler);
+}
 
 /* JDK 8 has one heap. Later JDKs have an array, whose base class was renamed after 11. */
 static bool find_heaps(void) {
@@ -41,6 +69,7 @@ void code_heap_open(void) {
     if (!vm_find_field("nmethod", "_verified_entry_point", &layout.verified_entry) &&
         vm_find_field("CodeBlob", "_code_offset", &layout.code_offset))
         vm_find_field("nmethod", "_verified_entry_offset", &layout.verified_offset);
+    layout.frames_known = find_frame_fields();
 }
 
 bool code_heap_is_known(void) {
@@ -103,5 +132,36 @@ bool blob_compilation(const struct blob *blob, struct compilation *compilation) 
                                       ? blob->object + vm_read(blob->object, layout.code_offset) +
                                             vm_read(blob->object, layout.verified_offset)
                                       : vm_read(blob->object, layout.verified_entry);
+    return true;
+}
+
+static uint32_t offset_in(struct span code, uintptr_t address) {
+    return span_holds(code, address) ? (uint32_t)(address - code.start) : UINT32_MAX;
+}
+
+/* By the version, such a field is an address or an offset from the blob. */
+static uint32_t read_offset(const struct blob *blob, struct span code, struct vm_field field) {
+    uintptr_t origin = field.width == sizeof(uintptr_t) ? 0 : blob->object;
+    return offset_in(code, origin + vm_read(blob->object, field));
+}
+
+bool blob_method_layout(const struct blob *blob, uintptr_t start, struct method_layout *method) {
+    struct compilation compilation;
+    if (!layout.frames_known || !blob_compilation(blob, &compilation))
+        return false;
+    struct span code = {start, blob->code_end};
+    *method = (struct method_layout){
+        .verified_entry = offset_in(code, compilation.verified_entry),
+        .osr_entry = compilation.on_stack_replacement ? read_offset(blob, code, layout.osr_entry)
+                                                      : UINT32_MAX,
+        .frame_complete = offset_in(code, start + vm_read(blob->object, layout.frame_complete)),
+        .stubs = read_offset(blob, code, layout.stubs),
+        .exception_handler = read_offset(blob, code, layout.exception_handler),
+        .deopt_handlers = {read_offset(blob, code, layout.deopt_handler),
+                           read_offset(blob, code, layout.handle_deopt_handler)},
+        .frame_size = (int32_t)(vm_read(blob->object, layout.frame_size) * WORD_SIZE),
+        .original_pc = (int32_t)vm_read(blob->object, layout.original_pc),
+        .is_native = compilation.tier == 0,
+    };
     return true;
 }

@@ -1,6 +1,7 @@
 /* Finds the blob around an address in HotSpot's code cache. */
 #pragma once
 
+#include "jvmti/agent/frames/method_frame.h"
 #include "jvmti/agent/vm_structs.h"
 
 struct blob {
@@ -28,3 +29,5 @@ bool blob_is_method(const struct blob *blob);
 
 /* The method must not be freed meanwhile, as during its load event. */
 bool blob_compilation(const struct blob *blob, struct compilation *compilation);
+/* Likewise. Its offsets count from `code`, the method's first instruction. */
+bool blob_method_layout(const struct blob *blob, uintptr_t code, struct method_layout *method);

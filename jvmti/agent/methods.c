@@ -17,7 +17,9 @@ static void publish_method(jvmtiEnv *jvmti, const struct method *method, struct 
     static char name[PERFMAP_NAME_MAX];
     struct blob blob;
     struct compilation compilation = {0};
-    if (code_heap_find(code.start, &blob) && blob_compilation(&blob, &compilation)) {
+    bool is_compilation =
+        code_heap_find(code.start, &blob) && blob_compilation(&blob, &compilation);
+    if (is_compilation) {
         if (compilation.tier == 0)
             snprintf(name, sizeof name, "%s [native]", method->name);
         else
@@ -37,6 +39,13 @@ static void publish_method(jvmtiEnv *jvmti, const struct method *method, struct 
     uint32_t check_size = span_holds(code, entry) ? (uint32_t)(entry - code.start) : 0;
     struct perfmap_details details =
         scopes_describe(jvmti, symbol.code, symbol.size, check_size, records);
+    struct method_layout layout;
+    static struct steps steps;
+    if (is_compilation && blob_method_layout(&blob, code.start, &layout)) {
+        method_frame_describe(symbol.code, symbol.size, &layout, &steps);
+        steps_attach(&steps, &details);
+    }
+    symbol.flags = PERFMAP_UNWIND_FOR_TOOLS;
     symbol.details = &details;
     publish(&symbol, 1);
 }

@@ -3,6 +3,9 @@
 
 #include <stdbool.h>
 
+/* A list of strings that ends in NULL. */
+#define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 #define STUB_NAME_SIZE 128
 
 /* "Stub Generator dsin_stub" and "libmSin" both give "dsin". The result needs no quoting. */

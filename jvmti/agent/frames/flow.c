@@ -1,0 +1,202 @@
+#include "jvmti/agent/frames/flow.h"
+
+#define CODE_SIZE_MAX (1 << 24)
+#define STATES_MAX 1024
+#define VISITS_PER_BYTE 8
+
+/* An instruction's first byte is marked with the number of its state. */
+enum mark {
+    UNREACHED,
+    INSIDE,  /* an instruction's later byte */
+    PADDING, /* zeros that nothing has reached */
+    FIRST_STATE,
+    /* With a state: follows a call or a computed jump. Some never come here, and other code lies
+     * behind them, so any jump to here counts for more. */
+    TENTATIVE = 0x8000,
+};
+
+void flow_open(struct flow *flow, const void *code, size_t size) {
+    *flow = (struct flow){.code = code, .size = (uint32_t)size, .budget = size * VISITS_PER_BYTE};
+    flow->marks = size <= CODE_SIZE_MAX ? calloc(size + 1, sizeof *flow->marks) : NULL;
+    flow->failed = !flow->marks;
+}
+
+void flow_close(struct flow *flow) {
+    free(flow->marks);
+    free(flow->states.items);
+    free(flow->pending.items);
+}
+
+static bool is_reached(uint16_t mark) {
+    return mark >= FIRST_STATE && mark < TENTATIVE;
+}
+
+static const struct state *state_of(const struct flow *flow, uint16_t mark) {
+    return &flow->states.items[(mark & ~TENTATIVE) - FIRST_STATE];
+}
+
+static uint16_t mark_for(struct flow *flow, const struct state *state) {
+    size_t index = flow->states.count;
+    while (index > 0 && !state_equals(&flow->states.items[index - 1], state))
+        index--;
+    if (index > 0)
+        return (uint16_t)(FIRST_STATE + index - 1);
+    flow->failed |= flow->states.count == STATES_MAX || !VECTOR_APPEND(flow->states, *state);
+    return (uint16_t)(FIRST_STATE + flow->states.count - 1);
+}
+
+/* Returns whether the instruction there must be followed, for the first time or again. */
+static bool arrive(struct flow *flow, uint32_t offset, uint16_t mark, bool is_tentative) {
+    if (flow->failed || offset >= flow->size || flow->marks[offset] == mark)
+        return false;
+    uint16_t old = flow->marks[offset];
+    if (old == INSIDE) {
+        flow->failed |= !is_tentative;
+        return false;
+    }
+    if (is_reached(old)) {
+        struct state merged = *state_of(flow, old);
+        if (is_tentative && merged.sp != state_of(flow, mark)->sp)
+            return false;
+        flow->failed |= !state_merge(&merged, state_of(flow, mark));
+        mark = mark_for(flow, &merged);
+    }
+    flow->marks[offset] = mark;
+    return mark != old && !flow->failed;
+}
+
+static void jump(struct flow *flow, uint32_t offset, uint16_t mark, bool is_tentative) {
+    if (arrive(flow, offset, mark, is_tentative))
+        flow->failed |= !VECTOR_APPEND(flow->pending, offset);
+}
+
+static void arrive_later(struct flow *flow, uint32_t offset, uint16_t mark) {
+    if (is_reached(flow->marks[offset]) || flow->marks[offset] == INSIDE) {
+        jump(flow, offset, mark, true);
+        return;
+    }
+    flow->marks[offset] = mark | TENTATIVE;
+    if (offset < flow->cursor)
+        flow->cursor = offset;
+}
+
+static bool decode(struct flow *flow, uint32_t offset, struct instruction *instruction) {
+    flow->failed |= flow->budget-- == 0 ||
+                    !instruction_decode(flow->code + offset, flow->size - offset, instruction);
+    for (uint32_t i = 1; !flow->failed && i < instruction->length; i++) {
+        flow->failed = is_reached(flow->marks[offset + i]);
+        flow->marks[offset + i] = INSIDE;
+    }
+    return !flow->failed;
+}
+
+/* `state` is that after the call. */
+static void call_subroutine(struct flow *flow, uint32_t offset, struct state state) {
+    if (!flow->is_stub || offset == 0 || offset >= flow->size)
+        return;
+    state.sp -= processor.pushed_by_call;
+    state.is_nested = true;
+    jump(flow, offset, mark_for(flow, &state), false);
+}
+
+/* Returns whether the next instruction runs straight after this one. */
+static bool transfer(struct flow *flow, uint32_t offset, const struct instruction *instruction,
+                     uint16_t mark) {
+    uint32_t target = offset + (uint32_t)instruction->target, next = offset + instruction->length;
+    const struct state *state = state_of(flow, mark);
+    switch (instruction->control) {
+    case CONTROL_NEXT:
+    case CONTROL_NOP:
+        return true;
+    case CONTROL_BRANCH:
+        jump(flow, target, mark, false);
+        return true;
+    case CONTROL_JUMP:
+        if (instruction->target != NO_TARGET)
+            jump(flow, target, mark, false);
+        else if (flow->is_stub && !is_floating(state->sp))
+            arrive_later(flow, next, mark);
+        break;
+    case CONTROL_CALL:
+        call_subroutine(flow, target, *state);
+        arrive_later(flow, next, mark);
+        break;
+    case CONTROL_RETURN:
+        flow->failed |=
+            !state->is_nested && !is_floating(state->sp) && state->sp != -processor.pushed_by_call;
+        break;
+    case CONTROL_HALT:
+        break;
+    }
+    return false;
+}
+
+static void follow(struct flow *flow, uint32_t offset, bool is_tentative) {
+    uint16_t mark = UNREACHED;
+    struct state state;
+    struct instruction instruction;
+    do {
+        if (!decode(flow, offset, &instruction))
+            return;
+        if (mark != flow->marks[offset]) {
+            mark = flow->marks[offset];
+            state = *state_of(flow, mark);
+        }
+        if (state_apply(&state, &instruction))
+            mark = mark_for(flow, &state);
+        if (flow->failed || !transfer(flow, offset, &instruction, mark))
+            return;
+        offset += instruction.length;
+        is_tentative &= instruction.control == CONTROL_NOP;
+    } while (arrive(flow, offset, mark, is_tentative));
+}
+
+static void start_at(struct flow *flow, uint32_t offset, uint16_t mark, bool is_tentative) {
+    if (arrive(flow, offset, mark, is_tentative))
+        follow(flow, offset, is_tentative);
+    while (!flow->failed && flow->pending.count > 0)
+        follow(flow, flow->pending.items[--flow->pending.count], false);
+}
+
+void flow_enter(struct flow *flow, uint32_t offset, struct state state) {
+    start_at(flow, offset, mark_for(flow, &state), false);
+}
+
+/* Compilers put slow paths behind the code that jumps to them. So in the order of addresses, an
+ * assumption is made only where no jump will say better. */
+void flow_complete(struct flow *flow, uint32_t start, uint32_t end, const struct state *assumed) {
+    for (flow->cursor = 0; !flow->failed && flow->cursor < flow->size;) {
+        uint32_t offset = flow->cursor;
+        flow->cursor += processor.alignment;
+        uint16_t mark = flow->marks[offset];
+        bool is_assumed = mark == UNREACHED && assumed && offset >= start && offset < end;
+        if (!is_assumed && !(mark & TENTATIVE))
+            continue;
+        /* Such as the last bytes of a constant that C1 will patch, and has written a jump over. */
+        if (processor.alignment == 1 && flow->code[offset] == 0 && (is_assumed || flow->is_stub))
+            flow->marks[offset] = PADDING;
+        else
+            start_at(flow, offset, is_assumed ? mark_for(flow, assumed) : mark & ~TENTATIVE, true);
+    }
+}
+
+void flow_fill(struct flow *flow, uint32_t start, struct state state) {
+    uint16_t mark = mark_for(flow, &state);
+    for (uint32_t offset = start; !flow->failed && offset < flow->size; offset++)
+        if (flow->marks[offset] == UNREACHED)
+            flow->marks[offset] = mark;
+}
+
+const struct state *flow_state_at(const struct flow *flow, uint32_t offset, uint32_t *end) {
+    *end = flow->size;
+    if (flow->failed)
+        return NULL;
+    uint16_t mark = flow->marks[offset];
+    const uint16_t *marks = flow->marks;
+    do
+        offset++;
+    while (offset < flow->size &&
+           (marks[offset] == mark || marks[offset] == INSIDE || marks[offset] == PADDING));
+    *end = offset;
+    return is_reached(mark) ? state_of(flow, mark) : NULL;
+}
