@@ -6,4 +6,11 @@ add_library(stubscope_profile STATIC ${sources})
 target_link_libraries(stubscope_profile
   PUBLIC stubscope_base
   PRIVATE PkgConfig::PROFILE_LIBRARIES PkgConfig::JANSSON ${IBERTY} stubscope_attach)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  find_library(ZYDIS Zydis REQUIRED)
+  target_link_libraries(stubscope_profile PRIVATE ${ZYDIS})
+  set_source_files_properties(unwind/aarch64.c PROPERTIES HEADER_FILE_ONLY ON)
+else()
+  set_source_files_properties(unwind/x86_64.c PROPERTIES HEADER_FILE_ONLY ON)
+endif()
 add_all_subdirectories()

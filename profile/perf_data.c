@@ -136,7 +136,7 @@ static bool name_samples(struct perf_file *file, const struct shown_events *show
         }
         process_table_apply(processes, event);
     }
-    struct naming naming = {shown, stack_builder_new(processes, UINT_MAX)};
+    struct naming naming = {shown, stack_builder_new(processes)};
     stack_builder_begin(naming.builder, profile, NAME_NOW);
     bool read = perf_file_visit_samples(file, name_sample, &naming, error);
     stack_builder_summarize(naming.builder);

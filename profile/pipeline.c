@@ -30,12 +30,11 @@ struct pipeline {
     GError *read_error;        /* the first */
 };
 
-struct pipeline *pipeline_new(struct sample_queue *samples, struct process_table *processes,
-                              unsigned depth_limit) {
+struct pipeline *pipeline_new(struct sample_queue *samples, struct process_table *processes) {
     struct pipeline *pipeline = g_new(struct pipeline, 1);
     *pipeline = (struct pipeline){
         .processes = processes,
-        .builder = stack_builder_new(processes, depth_limit),
+        .builder = stack_builder_new(processes),
         .fresh = samples,
         .held = sample_queue_new(),
         .deferred_pids = g_hash_table_new(NULL, NULL),

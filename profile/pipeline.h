@@ -18,9 +18,8 @@
 
 typedef struct pipeline Pipeline;
 
-/* The queue and the table must outlive it. `depth_limit` is where the kernel cuts its chains. */
-struct pipeline *pipeline_new(struct sample_queue *samples, struct process_table *processes,
-                              unsigned depth_limit);
+/* The queue and the table must outlive it. */
+struct pipeline *pipeline_new(struct sample_queue *samples, struct process_table *processes);
 void pipeline_free(struct pipeline *pipeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pipeline, pipeline_free)
 

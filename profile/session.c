@@ -47,8 +47,7 @@ struct session *session_start(unsigned frequency, enum sampling_start start,
         .runtimes = runtime_tracker_new(),
         .unsampled = unsampled,
     };
-    int depth_limit = kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH);
-    session->pipeline = pipeline_new(samples, session->processes, (unsigned)depth_limit);
+    session->pipeline = pipeline_new(samples, session->processes);
     return session;
 }
 

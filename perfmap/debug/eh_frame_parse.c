@@ -1,7 +1,7 @@
 /* Reads .eh_frame: a caller's, which must hold one CIE and then one FDE, or a jitdump's. */
 #include <errno.h>
 
-#include "perfmap/base/cursor.h"
+#include "perfmap/debug/dwarf_cursor.h"
 #include "perfmap/debug/unwind.h"
 
 struct augmentation {
@@ -16,60 +16,14 @@ static struct cursor take(struct cursor *cursor, uint64_t size) {
     return (struct cursor){start, taken, cursor->overrun};
 }
 
-static uint64_t read_fixed(struct cursor *cursor, size_t size) {
-    uint64_t value = 0;
-    cursor_copy(cursor, &value, size);
-    return value;
-}
-
 /* A CIE or an FDE, after its length. */
 static struct cursor take_entry(struct cursor *cursor) {
-    return take(cursor, read_fixed(cursor, 4));
-}
-
-static uint8_t read_byte(struct cursor *cursor) {
-    return (uint8_t)read_fixed(cursor, 1);
-}
-
-static uint64_t read_leb(struct cursor *cursor, bool is_signed) {
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        uint8_t byte = read_byte(cursor);
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (!(byte & 0x80))
-            return is_signed && byte & 0x40 && shift < 57 ? value | ~0ULL << (shift + 7) : value;
-    }
-    cursor->overrun = true;
-    return 0;
-}
-
-static uint64_t read_number(struct cursor *cursor, uint8_t encoding) {
-    switch (encoding & 0x0f) {
-    case DW_EH_PE_absptr:
-    case DW_EH_PE_udata8:
-    case DW_EH_PE_sdata8:
-        return read_fixed(cursor, 8);
-    case DW_EH_PE_udata4:
-        return read_fixed(cursor, 4);
-    case DW_EH_PE_sdata4:
-        return (uint64_t)(int32_t)read_fixed(cursor, 4);
-    case DW_EH_PE_udata2:
-        return read_fixed(cursor, 2);
-    case DW_EH_PE_sdata2:
-        return (uint64_t)(int16_t)read_fixed(cursor, 2);
-    case DW_EH_PE_uleb128:
-        return read_leb(cursor, false);
-    case DW_EH_PE_sleb128:
-        return read_leb(cursor, true);
-    default:
-        cursor->overrun = true;
-        return 0;
-    }
+    return take(cursor, cursor_fixed(cursor, 4));
 }
 
 static uintptr_t read_pointer(struct cursor *cursor, uint8_t encoding) {
     uintptr_t place = (uintptr_t)cursor->at;
-    uint64_t value = read_number(cursor, encoding);
+    uint64_t value = cursor_encoded(cursor, encoding);
     uint8_t base = encoding & 0x70;
     cursor->overrun |= base != DW_EH_PE_absptr && base != DW_EH_PE_pcrel;
     return value && base == DW_EH_PE_pcrel ? place + value : value;
@@ -79,11 +33,11 @@ static bool read_augmentation(struct cursor *data, const char *letters,
                               struct augmentation *augmentation, struct unwind_rules *rules) {
     for (; *letters; letters++) {
         if (*letters == 'R') {
-            augmentation->code_encoding = read_byte(data);
+            augmentation->code_encoding = cursor_u8(data);
         } else if (*letters == 'L') {
-            augmentation->lsda_encoding = read_byte(data);
+            augmentation->lsda_encoding = cursor_u8(data);
         } else if (*letters == 'P') {
-            uint8_t encoding = read_byte(data);
+            uint8_t encoding = cursor_u8(data);
             rules->personality = read_pointer(data, encoding);
             rules->personality_encoding = encoding & DW_EH_PE_indirect;
         } else if (*letters == 'S') {
@@ -97,18 +51,18 @@ static bool read_augmentation(struct cursor *data, const char *letters,
 
 static bool read_cie(struct cursor cie, struct augmentation *augmentation,
                      struct unwind_rules *rules) {
-    uint64_t id = read_fixed(&cie, 4);
-    uint8_t version = read_byte(&cie);
+    uint64_t id = cursor_fixed(&cie, 4);
+    uint8_t version = cursor_u8(&cie);
     const char *letters = cursor_string(&cie, strnlen((const char *)cie.at, cie.left) + 1);
     if (cie.overrun || id != 0 || (version != 1 && version != 3))
         return false;
-    rules->code_alignment = read_leb(&cie, false);
-    rules->data_alignment = (int64_t)read_leb(&cie, true);
-    uint64_t return_register = version == 1 ? read_byte(&cie) : read_leb(&cie, false);
+    rules->code_alignment = cursor_leb(&cie, false);
+    rules->data_alignment = (int64_t)cursor_leb(&cie, true);
+    uint64_t return_register = version == 1 ? cursor_u8(&cie) : cursor_leb(&cie, false);
     rules->return_register = (uint8_t)return_register;
     augmentation->has_data = letters[0] == 'z';
     if (augmentation->has_data) {
-        struct cursor data = take(&cie, read_leb(&cie, false));
+        struct cursor data = take(&cie, cursor_leb(&cie, false));
         if (!read_augmentation(&data, letters + 1, augmentation, rules))
             return false;
     }
@@ -120,11 +74,11 @@ static bool read_cie(struct cursor cie, struct augmentation *augmentation,
 static bool read_fde(struct cursor fde, const struct augmentation *augmentation,
                      struct eh_function *function) {
     struct unwind_rules *rules = &function->rules;
-    if (read_fixed(&fde, 4) == 0)
+    if (cursor_fixed(&fde, 4) == 0)
         return false;
-    function->start = read_number(&fde, augmentation->code_encoding);
-    function->size = read_number(&fde, augmentation->code_encoding);
-    struct cursor data = take(&fde, augmentation->has_data ? read_leb(&fde, false) : 0);
+    function->start = cursor_encoded(&fde, augmentation->code_encoding);
+    function->size = cursor_encoded(&fde, augmentation->code_encoding);
+    struct cursor data = take(&fde, augmentation->has_data ? cursor_leb(&fde, false) : 0);
     if (augmentation->lsda_encoding != DW_EH_PE_omit) {
         rules->lsda = read_pointer(&data, augmentation->lsda_encoding);
         rules->lsda_encoding = augmentation->lsda_encoding & DW_EH_PE_indirect;
@@ -142,7 +96,7 @@ int pm_eh_frame_parse(const uint8_t *bytes, size_t size, struct unwind_rules *ou
         !read_fde(take_entry(&all), &augmentation, &function))
         return -EINVAL;
     *out = function.rules;
-    bool has_more = read_fixed(&all, 4) != 0;
+    bool has_more = cursor_fixed(&all, 4) != 0;
     return has_more ? -EINVAL : 0;
 }
 

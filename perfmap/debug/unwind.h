@@ -5,6 +5,7 @@
 #include <stubscope/perfmap.h>
 
 #include "perfmap/base/buffer.h"
+#include "perfmap/debug/unwind_rules.h"
 
 enum pointer_encoding {
     DW_EH_PE_absptr = 0x00,
@@ -20,21 +21,6 @@ enum pointer_encoding {
     DW_EH_PE_datarel = 0x30,
     DW_EH_PE_indirect = 0x80,
     DW_EH_PE_omit = 0xff,
-};
-
-struct unwind_rules {
-    uint64_t code_alignment;
-    int64_t data_alignment;
-    uint8_t return_register;
-    bool signal_frame;
-    uint8_t personality_encoding; /* absolute, perhaps indirect */
-    uint8_t lsda_encoding;
-    uintptr_t personality;
-    uintptr_t lsda;
-    const uint8_t *initial; /* the CIE's instructions */
-    size_t initial_size;
-    const uint8_t *program; /* the FDE's */
-    size_t program_size;
 };
 
 struct unwind {

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "perfmap/files/file_name.h"
@@ -14,7 +15,7 @@
 struct binary *binary_new(const struct recording_info *recording, const struct task_event *event,
                           int root) {
     struct binary *binary = g_new(struct binary, 1);
-    *binary = (struct binary){.recording = recording, .last_used = event->time};
+    *binary = (struct binary){.recording = recording, .last_used = event->time, .code = -1};
     mapped_file_init(&binary->file, &recording->clock, event, root);
     return binary;
 }
@@ -30,8 +31,11 @@ static void drop_tables(struct binary *binary) {
     g_clear_pointer(&binary->debug_info, debug_info_free);
     g_clear_error(&binary->debug_error);
     g_clear_pointer(&binary->symbols, elf_symbols_free);
-    g_clear_pointer(&binary->frames, call_frames_free);
-    binary->symbols_read = binary->frames_read = false;
+    g_clear_pointer(&binary->eh_frame, call_frames_free);
+    g_clear_pointer(&binary->debug_frame, call_frames_free);
+    close_if_open(g_steal_fd(&binary->code));
+    binary->symbols_read = binary->eh_frame_read = binary->debug_frame_read = false;
+    binary->code_opened = false;
 }
 
 void binary_free(struct binary *binary) {
@@ -122,12 +126,46 @@ bool binary_symbols_are_ready(struct binary *binary) {
     return !binary->reader;
 }
 
-struct call_frames *binary_call_frames(struct binary *binary) {
-    enum cause unused;
-    if (!binary->frames_read)
-        binary->frames = call_frames_read(open_binary(binary, &unused));
-    binary->frames_read = true;
-    return binary->frames;
+static const struct call_frames *eh_frame_of(struct binary *binary) {
+    if (!binary->eh_frame_read) {
+        int fd = open_binary(binary, &(enum cause){0});
+        binary->eh_frame = call_frames_read_eh_frame(fd);
+        close_if_open(fd);
+    }
+    binary->eh_frame_read = true;
+    return binary->eh_frame;
+}
+
+/* Go's says nothing of the frame pointer, nor of switching stacks. */
+static const struct call_frames *debug_frame_of(struct binary *binary) {
+    if (!binary->debug_frame_read && !binary->file.is_image && !binary_layout(binary)->is_go) {
+        int fd = open_binary(binary, &(enum cause){0});
+        binary->debug_frame = call_frames_read_debug_frame(
+            fd, &(struct debug_search){binary->file.path, binary->file.root});
+        close_if_open(fd);
+    }
+    binary->debug_frame_read = true;
+    return binary->debug_frame;
+}
+
+bool binary_find_unwind_rules(struct binary *binary, uint64_t file_offset,
+                              struct unwind_rules *rules, uint64_t *offset) {
+    uint64_t address = elf_layout_address(binary_layout(binary), file_offset);
+    return call_frames_find(eh_frame_of(binary), address, rules, offset) ||
+           call_frames_find(debug_frame_of(binary), address, rules, offset);
+}
+
+size_t binary_read(struct binary *binary, uint64_t offset, uint8_t *bytes, size_t size) {
+    int fd = binary->file.held >= 0 ? binary->file.held : binary->code;
+    bool opens = fd < 0 && !binary->code_opened;
+    if (opens)
+        fd = open_binary(binary, &(enum cause){0});
+    ssize_t count = pread(fd, bytes, size, (off_t)offset);
+    if (opens) {
+        binary->code = hold_descriptor(fd, HOLD_IF_ROOMY);
+        binary->code_opened = fd < 0 || binary->code >= 0;
+    }
+    return (size_t)MAX(count, 0);
 }
 
 void binary_refresh(struct binary *binary) {
@@ -150,7 +188,7 @@ void binary_release_if_removed(struct binary *binary, bool keep_symbols) {
         return;
     drop_tables(binary);
     binary_layout(binary);
-    binary_call_frames(binary);
+    eh_frame_of(binary);
     if (keep_symbols)
         binary_symbols(binary);
     close(g_steal_fd(&binary->file.held));

@@ -24,8 +24,10 @@ struct binary {
     enum cause cause;   /* why an address has no symbol */
     GThread *reader;    /* has the five fields above until it is joined; or NULL */
     int reader_is_done; /* atomic */
-    bool frames_read;
-    struct call_frames *frames;
+    bool eh_frame_read, debug_frame_read;
+    struct call_frames *eh_frame, *debug_frame;
+    bool code_opened;
+    int code; /* a descriptor for its instructions, where the file is not held; or -1 */
 };
 
 struct binary *binary_new(const struct recording_info *recording, const struct task_event *event,
@@ -37,9 +39,14 @@ bool binary_has_generated_code(const struct binary *binary);
 
 /* Never NULL. */
 const struct elf_layout *binary_layout(struct binary *binary);
-/* Each is NULL where the file has none, or cannot be read. */
+/* NULL where the file has none, or cannot be read. */
 struct elf_symbols *binary_symbols(struct binary *binary);
-struct call_frames *binary_call_frames(struct binary *binary);
+
+/* As call_frames_find, for an offset in the file. */
+bool binary_find_unwind_rules(struct binary *binary, uint64_t file_offset,
+                              struct unwind_rules *rules, uint64_t *offset);
+/* Returns how many bytes it got. */
+size_t binary_read(struct binary *binary, uint64_t offset, uint8_t *bytes, size_t size);
 
 /* Whether binary_symbols would return at once. If not, another thread is now reading them. */
 bool binary_symbols_are_ready(struct binary *binary);

@@ -119,6 +119,8 @@ static void apply_fork(struct process_table *table, const struct task_event *eve
     process->code->has_parent_code = true;
     process->code->root = parent->code->root;
     process->is_jvm = parent->is_jvm;
+    process->frame_pointers = parent->frame_pointers;
+    process->runtime_file = parent->runtime_file;
     process->generates_code = parent->generates_code;
     if (process->generates_code)
         identify(table, process->code);
@@ -210,11 +212,17 @@ static void apply_mapping(struct process_table *table, struct task_event event) 
     /* A 32-bit process has another vDSO than ours. */
     if (strcmp(path, VDSO_PATH) == 0 && event.map.start <= UINT32_MAX)
         event.text = "[vdso32]";
+    struct binary *binary = is_memory ? NULL : binary_for(table, process->code->root, &event);
+    if (!process->frame_pointers) {
+        process->frame_pointers =
+            frame_pointers_of_runtime(path, process->code->identified ? event.pid : 0);
+        process->runtime_file = binary;
+    }
     remapped_text_map(
         process, &(struct mapping){
                      .span = {event.map.start, event.map.length, .since = event.time},
                      .offset = event.map.offset,
-                     .binary = is_memory ? NULL : binary_for(table, process->code->root, &event),
+                     .binary = binary,
                  });
 }
 

@@ -4,6 +4,7 @@
 #include "profile/code/process_code.h"
 #include "profile/model/timeline.h"
 #include "profile/process/binary.h"
+#include "profile/runtimes/frame_pointers.h"
 
 struct mapping {
     struct span span;
@@ -27,6 +28,8 @@ struct recorded_process {
     bool searched; /* for journals and jitdumps that no event told of */
     bool generates_code;
     bool is_jvm;
+    enum frame_pointers frame_pointers;
+    const struct binary *runtime_file; /* that told so */
 };
 
 struct recorded_process *recorded_process_new(const struct recording_clock *clock, pid_t pid,

@@ -53,6 +53,7 @@ const struct runtime runtime_dotnet = {
     .parse_name = parse,
     /* A single-file application has the runtime linked in, but maps its code in the same way. */
     .files = "libcoreclr.so memfd:doublemapper",
+    .frame_pointers = FRAME_POINTERS_KEPT,
     .before_launch = before_launch,
     .not_publishing =
         ".NET is not publishing its code; start it with " VARIABLE "=1, or under stubscope record",

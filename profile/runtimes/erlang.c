@@ -63,6 +63,7 @@ const struct runtime runtime_erlang = {
     .kinds = kinds,
     .parse_name = parse,
     .files = "beam*.smp",
+    .frame_pointers = FRAME_POINTERS_IF_NAMED,
     .before_launch = before_launch,
     .not_publishing = "Erlang is not publishing its code; start it with " OPTION
                       " true, or under stubscope record",

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/proc_files.h"
 #include "jvmti/attach/attach.h"
 #include "jvmti/attach/public_agent.h"
 #include "profile/runtimes/runtime.h"
@@ -150,10 +151,26 @@ static void clean_up(const struct launch *launch) {
     g_clear_pointer(&public_copy, g_free);
 }
 
+static bool has_option(pid_t pid, const char *option) {
+    g_auto(GStrv) arguments = process_strings(pid, "cmdline");
+    g_auto(GStrv) environment = process_strings(pid, "environ");
+    for (size_t i = 0; environment && i < G_N_ELEMENTS(option_variables); i++)
+        if (strstr(g_environ_getenv(environment, option_variables[i]) ?: "", option))
+            return true;
+    return arguments && g_strv_contains((const char *const *)arguments, option);
+}
+
+static bool keeps_frame_pointers(pid_t pid) {
+    return has_option(pid, "-XX:+PreserveFramePointer") &&
+           !has_option(pid, "-XX:-PreserveFramePointer");
+}
+
 const struct runtime runtime_java = {
     .kinds = kinds,
     .parse_name = parse,
     .files = "libjvm.so",
+    .frame_pointers = FRAME_POINTERS_MISLEAD,
+    .keeps_frame_pointers = keeps_frame_pointers,
     .before_launch = before_launch,
     .attach = attach,
     .after_process = after_process,

@@ -147,6 +147,7 @@ const struct runtime runtime_node = {
     .parse_name = parse,
     .files = PROGRAMS " libnode.so*",
     .recognize = recognize,
+    .frame_pointers = FRAME_POINTERS_KEPT,
     .before_launch = before_launch,
     .not_publishing = "node is not publishing its code; start it with NODE_OPTIONS='" OPTIONS
                       "', or under stubscope record",

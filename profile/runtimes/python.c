@@ -15,6 +15,10 @@ static const struct kind_rule kinds[] = {
     {0},
 };
 
+bool is_python_trampoline(const char *symbol) {
+    return g_str_has_prefix(symbol, PREFIX);
+}
+
 /* "py::Class.function:FILE" */
 static bool parse(const char *symbol, struct parsed_name *name) {
     if (!g_str_has_prefix(symbol, PREFIX))

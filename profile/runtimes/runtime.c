@@ -35,6 +35,17 @@ bool file_name_matches(const char *path, const char *patterns) {
     return matches(name, patterns);
 }
 
+enum frame_pointers frame_pointers_of_runtime(const char *path, pid_t pid) {
+    for (size_t i = 0; i < RUNTIME_COUNT; i++) {
+        const struct runtime *runtime = runtimes[i];
+        if (!runtime->frame_pointers || !file_name_matches(path, runtime->files))
+            continue;
+        bool by_option = pid && runtime->keeps_frame_pointers && runtime->keeps_frame_pointers(pid);
+        return by_option ? FRAME_POINTERS_KEPT : runtime->frame_pointers;
+    }
+    return FRAME_POINTERS_UNSURE;
+}
+
 static const char *value_in(const struct launched_process *process, const char *variable) {
     char **environment = process->environment ? process->environment : process->launch->environment;
     const char *value = g_environ_getenv(environment, variable);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "profile/model/profile.h"
+#include "profile/runtimes/frame_pointers.h"
 #include "profile/runtimes/launch.h"
 #include "profile/runtimes/names.h"
 #include "profile/runtimes/temporary_files.h"
@@ -43,6 +44,10 @@ struct runtime {
      * `recognize` accepts. That may be NULL. */
     const char *files;
     bool (*recognize)(const char *path);
+
+    enum frame_pointers frame_pointers;
+    /* Whether a live process has an option that makes those FRAME_POINTERS_KEPT. May be NULL. */
+    bool (*keeps_frame_pointers)(pid_t pid);
 
     /* For any command, which may start the runtime later: turns publishing on. */
     void (*before_launch)(struct launch *launch);

@@ -83,6 +83,7 @@ static void take_branches(uint64_t kinds, struct cursor *body, struct address_bu
     uint64_t *addresses = buffer->addresses + (sample->addresses - buffer->addresses);
     sample->depth = (uint16_t)MIN(sample->depth, sample->kernel_depth + 1);
     sample->chain_is_cut = count >= LBR_MAX_DEPTH;
+    sample->chain_is_branches = true;
     while (branches.left) {
         struct perf_branch_entry branch;
         cursor_copy(&branches, &branch, sizeof branch);

@@ -51,9 +51,10 @@ struct sample {
      * branches, each as one byte into its instruction. */
     const uint64_t *addresses;
     uint16_t depth;
-    uint16_t kernel_depth; /* how many of the first addresses are the kernel's */
-    bool chain_is_cut;     /* it is as long as it may be */
-    uint64_t cookie;       /* of a record that has the user's part of it; or 0 */
+    uint16_t kernel_depth;  /* how many of the first addresses are the kernel's */
+    bool chain_is_cut;      /* it is as long as it may be */
+    bool chain_is_branches; /* it comes from the LBR */
+    uint64_t cookie;        /* of a record that has the user's part of it; or 0 */
 
     struct registers registers;
     const uint8_t *stack; /* from the stack pointer up; NULL if no copy was asked for */

@@ -25,10 +25,10 @@ struct stack_builder {
     size_t last_depth;
 };
 
-struct stack_builder *stack_builder_new(struct process_table *processes, unsigned depth_limit) {
+struct stack_builder *stack_builder_new(struct process_table *processes) {
     struct stack_builder *builder = g_new0(struct stack_builder, 1);
     builder->processes = processes;
-    builder->unwinder = unwinder_new(processes, depth_limit);
+    builder->unwinder = unwinder_new(processes);
     builder->symbolizer = symbolizer_new(processes);
     return builder;
 }

@@ -14,8 +14,8 @@ struct unwound_sample {
     struct call_stack stack;
 };
 
-/* `depth_limit` is where the kernel cuts its chains. The table must outlive the builder. */
-struct stack_builder *stack_builder_new(struct process_table *processes, unsigned depth_limit);
+/* The table must outlive the builder. */
+struct stack_builder *stack_builder_new(struct process_table *processes);
 void stack_builder_free(struct stack_builder *builder);
 
 /* As symbolizer_begin. */

@@ -1,128 +1,186 @@
-/* The kernel walks frame pointers, and so misses the caller of a function that has not built its
- * frame. On x86-64, this finds such callers in the sampled top of the stack. */
 #include "profile/unwind/unwind.h"
 
-#include <string.h>
-#include <unistd.h>
+#include "profile/unwind/scan.h"
+#include "profile/unwind/walk.h"
 
-#include "profile/code/lookup.h"
-
-#define WORD sizeof(uint64_t)
-#define STACK_TOP_SIZE 1024
-
-#define PUSH_RBP 0x55
-#define RET 0xc3
-#define RET_AND_POP 0xc2
-
-/* The byte before an instruction, and the first four from there on. */
-struct code_bytes {
-    uint8_t before;
-    uint8_t at[4];
-};
-
-/* mov rbp, rsp has two encodings. */
-static bool sets_frame_pointer(const uint8_t *code) {
-    return memcmp(code, "\x48\x89\xe5", 3) == 0 || memcmp(code, "\x48\x8b\xec", 3) == 0;
-}
-
-/* Knows the usual prologue, and a return. */
-static struct frame_rule rule_from_code(const struct code_bytes *code) {
-    if (*code->at == RET || *code->at == RET_AND_POP ||
-        (*code->at == PUSH_RBP && sets_frame_pointer(code->at + 1)))
-        return (struct frame_rule){FRAME_NOT_BUILT, 0};
-    if (code->before == PUSH_RBP && sets_frame_pointer(code->at))
-        return (struct frame_rule){FRAME_NOT_BUILT, WORD};
-    return (struct frame_rule){FRAME_UNKNOWN, 0};
-}
-
-static struct frame_rule rule_from_table(const struct mapping *mapping, uint64_t address) {
-    struct binary *binary = mapping ? mapping->binary : NULL;
-    if (!binary)
-        return (struct frame_rule){FRAME_UNKNOWN, 0};
-    uint64_t linked =
-        elf_layout_address(binary_layout(binary), mapping_file_offset(mapping, address));
-    return call_frames_rule(binary_call_frames(binary), linked);
-}
-
-static bool read_code(struct recorded_process *process, const struct mapping *mapping,
-                      uint64_t address, uint64_t time, struct code_bytes *code) {
-    if (mapping && mapping->binary)
-        return pread(mapping->binary->file.held, code, sizeof *code,
-                     (off_t)(mapping_file_offset(mapping, address) - 1)) > 1;
-    for (; process; time = process->began, process = process->parent) {
-        if (process_code_read_instructions(process->code, address, time, code->at,
-                                           sizeof code->at)) {
-            process_code_read_instructions(process->code, address - 1, time, &code->before, 1);
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Only the innermost frame can be in a prologue or at a return, so only its code is read. */
-static struct frame_rule innermost_rule(struct recorded_process *process, uint64_t address,
-                                        uint64_t time) {
-    const struct mapping *mapping = recorded_process_mapping(process, address, time);
-    struct frame_rule rule = rule_from_table(mapping, address);
-    struct code_bytes code = {0};
-    if (rule.state == FRAME_UNKNOWN && read_code(process, mapping, address, time, &code))
-        return rule_from_code(&code);
-    return rule;
-}
-
-static bool read_stack(const struct sample *sample, uint64_t address, uint64_t *word) {
-    uint64_t offset = address - sample->registers.values[REGISTER_SP];
-    if (sample->stack_size < WORD || offset > sample->stack_size - WORD)
-        return false;
-    memcpy(word, sample->stack + offset, WORD);
-    return true;
-}
-
-static void add_callers_of_frameless(const struct sample *sample, struct recorded_process *process,
-                                     uint64_t walked_caller, struct call_stack *stack) {
-    struct frame_rule rule =
-        innermost_rule(process, stack->frames[stack->depth - 1].address, sample->time);
-    for (uint64_t sp = sample->registers.values[REGISTER_SP], caller;
-         rule.state == FRAME_NOT_BUILT;) {
-        if (rule.return_offset > STACK_TOP_SIZE ||
-            !read_stack(sample, sp + rule.return_offset, &caller))
-            return;
-        const struct mapping *mapping = recorded_process_mapping(process, caller - 1, sample->time);
-        /* If the kernel found this caller too, the function has built its frame after all. */
-        if (!mapping || caller == walked_caller)
-            return;
-        stack->frames[stack->depth++] = (struct stack_frame){.address = caller - 1};
-        sp += rule.return_offset + WORD;
-        rule = rule_from_table(mapping, caller - 1);
-    }
-}
+/* A word further from the stack pointer than this is taken to be on another stack. */
+#define STACK_SIZE_USUAL (8 << 20)
+/* How many frames in a row may take no stack. */
+#define EMPTY_FRAMES_MAX 3
 
 struct unwinder {
-    unsigned chain_limit;
+    struct site_cache *sites;
+    bool has_times;
 };
 
-struct unwinder *unwinder_new(G_GNUC_UNUSED struct process_table *processes, unsigned chain_limit) {
-    return g_memdup2(&(struct unwinder){chain_limit}, sizeof(struct unwinder));
+struct unwinder *unwinder_new(struct process_table *processes) {
+    struct unwinder unwinder = {site_cache_new(), process_table_recording(processes)->clock.kind !=
+                                                      SAMPLE_CLOCK_NONE};
+    return g_memdup2(&unwinder, sizeof unwinder);
 }
 
 void unwinder_free(struct unwinder *unwinder) {
+    site_cache_free(unwinder->sites);
     g_free(unwinder);
 }
 
-void unwinder_refresh(G_GNUC_UNUSED struct unwinder *unwinder) {}
+void unwinder_refresh(struct unwinder *unwinder) {
+    site_cache_refresh(unwinder->sites);
+}
+
+struct level {
+    struct frame_state state;
+    struct site site;
+    unsigned empty_frames; /* that came just before it */
+    bool replaces_callee;  /* it is the same frame, with its true pc */
+};
+
+static bool read_word(struct walk *walk, const struct perfmap_word *word,
+                      const struct frame_state *frame, uint64_t *value) {
+    if (word->place == PERFMAP_WORD_NONE || !frame_knows(frame, word->reg))
+        return false;
+    uint64_t found = frame->registers.values[word->reg];
+    if (word->place == PERFMAP_WORD_ON_STACK &&
+        !stack_copy_read(&walk->copy, found + (uint64_t)word->offset, &found))
+        return false;
+    *value = found >> word->shift % 64;
+    return true;
+}
+
+static void add_frame(struct walk *walk, const struct level *level) {
+    const struct frame_state *state = &level->state;
+    const struct site *site = &level->site;
+    walk->stack->depth -= level->replaces_callee;
+    bool after_call = !state->interrupted && !(site->flags & SITE_NO_CALL);
+    struct stack_frame *frame = walk_add(walk, state->registers.pc - after_call);
+    if (!site->interpreter)
+        return;
+    frame->flags = interpreter_flags(site, state->interrupted);
+    read_word(walk, &site->interpreter->function, state, &frame->function);
+    if (read_word(walk, &site->interpreter->position, state, &frame->position))
+        frame->flags |= STACK_FRAME_HAS_POSITION;
+}
+
+/* A caller must be code, and must lie further up the stack, but for one that a signal interrupted
+ * on another. */
+static enum step step_by(struct walk *walk, const struct row *row, const struct level *level,
+                         struct level *caller) {
+    enum step step = row_apply(row, &walk->copy, &level->state, &caller->state);
+    if (step != STEP_DONE)
+        return step;
+    struct frame_state *state = &caller->state;
+    state->registers.pc = strip_return_address(state->registers.pc, &level->state);
+    caller->site = walk_site(walk, state->registers.pc, state->interrupted);
+    uint64_t sp = frame_sp(&level->state);
+    bool is_empty = frame_sp(state) == sp;
+    caller->empty_frames = is_empty ? level->empty_frames + 1 : 0;
+    caller->replaces_callee = is_empty && row->flags & ROW_PUBLISHED && !level->state.interrupted &&
+                              level->site.symbol && caller->site.symbol == level->site.symbol;
+    if (!(caller->site.flags & SITE_IS_CODE) || caller->empty_frames > EMPTY_FRAMES_MAX ||
+        (frame_sp(state) < sp && !state->interrupted) ||
+        (is_empty && state->registers.pc == level->state.registers.pc))
+        return STEP_FAILED;
+    if (!frame_knows(state, REGISTER_SP) && caller->site.row)
+        recover_stack_pointer(caller->site.row, state);
+    return STEP_DONE;
+}
+
+static bool is_zero(const struct frame_state *frame, uint8_t number) {
+    return frame_knows(frame, number) && frame->registers.values[number] == 0;
+}
+
+/* Hand-written code often has a table that leaves out its pushes. */
+static bool step_despite_table(struct walk *walk, const struct level *level, struct level *caller) {
+    const struct frame_state *frame = &level->state;
+    struct scan_request request = {walk->moment, frame->registers.pc, !frame->interrupted, false};
+    struct row row;
+    return !(level->site.row->flags & (ROW_PUBLISHED | ROW_SIGNAL)) &&
+           scan_for_row(&request, &row) && step_by(walk, &row, level, caller) == STEP_DONE;
+}
+
+static enum stack_end cause_of_missed_word(const struct walk *walk) {
+    if (walk->copy.missed - walk->copy.start >= STACK_SIZE_USUAL)
+        return STACK_SWITCHED;
+    return walk->sample->stack_is_cut ? STACK_TOO_DEEP : STACK_NOT_COPIED;
+}
+
+/* False at the stack's end, which it then sets. */
+static bool leave(struct walk *walk, const struct level *level, struct level *caller) {
+    const struct frame_state *frame = &level->state;
+    struct site site = level->site;
+    enum stack_end *end = &walk->stack->end;
+    if ((site.flags & SITE_AFTER_CLONE && is_zero(frame, REGISTER_RESULT)) ||
+        (site.flags & SITE_CLEARED_FP && !site.row && is_zero(frame, REGISTER_FP)))
+        site.row = &row_of_root;
+    enum step step = site.row ? step_by(walk, site.row, level, caller) : STEP_FAILED;
+    if (step == STEP_FAILED && site.flags & SITE_FROM_TABLE &&
+        step_despite_table(walk, level, caller))
+        return true;
+    /* A runtime's promise also holds where its rules are wrong. */
+    if (step == STEP_FAILED && (!(site.flags & SITE_FROM_TABLE) || site.flags & SITE_KEEPS_FP)) {
+        site.row = row_by_evidence(walk, &site, frame);
+        step = site.row ? step_by(walk, site.row, level, caller) : STEP_FAILED;
+        if (site.row == &row_of_frame_pointer && site.flags & SITE_KEEPS_FP)
+            site.row = NULL;
+    }
+    if (step == STEP_ROOT)
+        *end = STACK_WHOLE;
+    else if (step == STEP_LOST)
+        *end = STACK_CALLER_LOST;
+    else if (step == STEP_UNREADABLE)
+        *end = continue_along_chain(walk, site, frame, cause_of_missed_word(walk));
+    else if (step == STEP_FAILED && walk->copy.size == 0 && site.flags & SITE_IS_CODE)
+        *end = STACK_NOT_COPIED;
+    else if (step == STEP_FAILED)
+        *end = site.flags & SITE_FROM_TABLE ? STACK_BAD_RULES : site.cause;
+    return step == STEP_DONE;
+}
+
+static void walk_stack(struct walk *walk) {
+    const struct sample *sample = walk->sample;
+    struct level levels[2], *level = &levels[0], *caller = &levels[1];
+    *level = (struct level){{sample->registers, .interrupted = true},
+                            .site = walk_site(walk, sample->registers.pc, true)};
+    /* Until an exec starts the new program, the registers are those of the old one. */
+    if (sample->kernel_depth && !sample->stack_size && !(level->site.flags & SITE_IS_CODE)) {
+        walk->stack->end = STACK_WHOLE;
+        return;
+    }
+    for (walk->stack->end = STACK_TOO_DEEP; walk->stack->depth < CALL_STACK_MAX;) {
+        add_frame(walk, level);
+        if (!leave(walk, level, caller))
+            return;
+        struct level *callee = level;
+        level = caller;
+        caller = callee;
+    }
+}
 
 void unwind(struct unwinder *unwinder, const struct sample *sample,
             struct recorded_process *process, struct call_stack *stack) {
-    stack->end = sample->depth >= unwinder->chain_limit ? STACK_CHAIN_CUT : STACK_UNCHECKED;
-    stack->skips_caller = false;
+    site_cache_trim(unwinder->sites);
+    struct walk walk = {
+        unwinder->sites,
+        sample,
+        {process, unwinder->has_times ? sample->time : TIME_LATEST},
+        {sample->stack, sample->registers.values[REGISTER_SP], sample->stack_size, 0},
+        stack,
+    };
     stack->depth = 0;
     stack->kernel_depth = sample->kernel_depth;
-    for (size_t i = 0; i < sample->depth; i++) {
-        bool is_return_address = i != 0 && i != sample->kernel_depth;
-        stack->frames[stack->depth++] =
-            (struct stack_frame){.address = sample->addresses[i] - is_return_address};
-        if (i == sample->kernel_depth && sample->stack_size > 0)
-            add_callers_of_frameless(sample, process,
-                                     i + 1 < sample->depth ? sample->addresses[i + 1] : 0, stack);
+    stack->skips_caller = false;
+    for (size_t i = 0; i < sample->kernel_depth; i++)
+        walk_add(&walk, sample->addresses[i] - (i > 0));
+
+    if (!sample->stack) {
+        take_chain(&walk);
+        stack->end = sample->chain_is_cut ? STACK_CHAIN_CUT : STACK_UNCHECKED;
+    } else if (sample->registers.known & REGISTER_BIT(REGISTER_SP)) {
+        walk_stack(&walk);
+    } else if (sample->depth > sample->kernel_depth) {
+        walk_add(&walk, sample->addresses[sample->kernel_depth]);
+        stack->end = STACK_32_BIT;
+    } else {
+        stack->end = STACK_WHOLE; /* a kernel thread, or one that has given up its memory */
     }
 }

@@ -33,8 +33,8 @@ struct call_stack {
     struct stack_frame frames[CALL_STACK_MAX];
 };
 
-/* `chain_limit` is where the kernel cuts its chains. The table must outlive the unwinder. */
-struct unwinder *unwinder_new(struct process_table *processes, unsigned chain_limit);
+/* The table must outlive the unwinder. */
+struct unwinder *unwinder_new(struct process_table *processes);
 void unwinder_free(struct unwinder *unwinder);
 
 /* Call this when the table has read more or has evicted, before the next sample. It is cheap. */

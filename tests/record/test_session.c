@@ -148,7 +148,7 @@ static void a_sample_that_waits_for_symbols_is_named_once(G_GNUC_UNUSED void **s
         for (int i = 0; i < SAMPLES; i++)
             sample_queue_push(queue, &sample);
         g_autoptr(Profile) profile = profile_new();
-        struct pipeline *pipeline = pipeline_new(queue, naming->processes, UINT_MAX);
+        struct pipeline *pipeline = pipeline_new(queue, naming->processes);
         pipeline_work(pipeline, profile, now + NAMING_DELAY_NS);
         pipeline_work(pipeline, profile, now + 2 * NAMING_DELAY_NS);
         for (int i = 0; i < due_calls; i++)

@@ -20,7 +20,7 @@ const char *__lsan_default_suppressions(void) {
 }
 
 static void ask(struct elf_symbols *symbols, struct call_frames *frames, uint64_t address) {
-    call_frames_rule(frames, address);
+    call_frames_find(frames, address, &(struct unwind_rules){0}, &(uint64_t){0});
     const char *symbol = elf_symbols_find(symbols, address);
     g_autofree char *name = symbol ? elf_symbols_demangle(symbols, symbol) : NULL;
     if (name && strlen(name) > DEMANGLED_MAX + strlen(symbol))
@@ -31,7 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     int fd = file_with(data, size);
     build_id_of_file(fd);
     struct elf_symbols *symbols = elf_symbols_read(fd, &(struct debug_search){"/input", AT_FDCWD});
-    struct call_frames *frames = symbols ? call_frames_read(dup(fd)) : NULL;
+    struct call_frames *frames = symbols ? call_frames_read_eh_frame(fd) : NULL;
     g_autoptr(ElfLayout) layout = elf_layout_read(dup(fd));
     for (uint64_t offset = 0; symbols && offset < size; offset += STRIDE)
         ask(symbols, frames, elf_layout_address(layout, offset));

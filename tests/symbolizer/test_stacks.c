@@ -44,7 +44,7 @@ static uint64_t publish_function(const char *name, uint64_t id) {
 static struct stack_builder *begin(struct naming *naming) {
     skip_under_qemu("lists another program in /proc/self");
     map_process(naming, getpid(), 0);
-    struct stack_builder *builder = stack_builder_new(naming->processes, UINT_MAX);
+    struct stack_builder *builder = stack_builder_new(naming->processes);
     stack_builder_begin(builder, naming->profile, NAME_NOW);
     return builder;
 }

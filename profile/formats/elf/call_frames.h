@@ -1,21 +1,15 @@
-/* Reads from .eh_frame whether an x86-64 function has built its frame at an instruction. */
+/* Finds a function's unwind rules in .eh_frame or .debug_frame. */
 #pragma once
 
-#include <stdint.h>
+#include "perfmap/debug/unwind_rules.h"
+#include "profile/formats/elf/elf_symbols.h"
 
-struct frame_rule {
-    enum frame_state {
-        FRAME_UNKNOWN,
-        FRAME_BUILT,
-        FRAME_NOT_BUILT,
-    } state;
-    uint64_t
-        return_offset; /* where it is not built: from the stack pointer to the return address */
-};
-
-/* Takes the descriptor over, which may be -1. NULL if the file has no such table. */
-struct call_frames *call_frames_read(int fd);
+/* Each is NULL where there is no such table for this processor. */
+struct call_frames *call_frames_read_eh_frame(int fd);
+/* Also looks in the separate debug file. */
+struct call_frames *call_frames_read_debug_frame(int fd, const struct debug_search *search);
 void call_frames_free(struct call_frames *frames);
 
-/* `frames` may be NULL. */
-struct frame_rule call_frames_rule(struct call_frames *frames, uint64_t address);
+/* `frames` may be NULL. The rules point into it, and *offset counts from their function's start. */
+bool call_frames_find(const struct call_frames *frames, uint64_t address,
+                      struct unwind_rules *rules, uint64_t *offset);

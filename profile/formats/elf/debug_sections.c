@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/temporary.h"
+#include "profile/formats/elf/elf_layout.h"
 #include "profile/formats/file_window.h"
 
 #define COMPRESSED_BY_ZSTD 2 /* older headers lack ELFCOMPRESS_ZSTD */
@@ -35,20 +36,9 @@ static const char section_names[][20] = {
 };
 #define SECTION_COUNT G_N_ELEMENTS(section_names)
 
-static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header) {
-    size_t names;
-    if (elf_getshdrstrndx(elf, &names) != 0)
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
-            g_strcmp0(elf_strptr(elf, names, header->sh_name), name) == 0)
-            return section;
-    return NULL;
-}
-
 bool has_debug_sections(Elf *elf) {
     GElf_Shdr header;
-    return find_section(elf, ".debug_info", &header);
+    return elf_section_named(elf, ".debug_info", &header);
 }
 
 static bool has_compressed_sections(Elf *elf) {
@@ -134,7 +124,7 @@ static bool write_unpacked(Elf *elf, int from, int to, GError **error) {
     uint64_t end = sizeof head;
     for (size_t i = 1; i < SECTION_COUNT; i++) {
         GElf_Shdr header;
-        Elf_Scn *section = find_section(elf, section_names[i], &header);
+        Elf_Scn *section = elf_section_named(elf, section_names[i], &header);
         if (!section)
             continue;
         sources[i] = header.sh_offset;
@@ -198,9 +188,8 @@ void debug_sections_free(struct debug_sections *sections) {
 
 bool debug_sections_changed(const struct debug_sections *sections) {
     struct stat now;
-    return sections &&
-           (fstat(sections->fd, &now) != 0 || now.st_size != sections->status.st_size ||
-            memcmp(&now.st_mtim, &sections->status.st_mtim, sizeof now.st_mtim) != 0);
+    return sections && (fstat(sections->fd, &now) != 0 || now.st_size != sections->status.st_size ||
+                        memcmp(&now.st_mtim, &sections->status.st_mtim, sizeof now.st_mtim) != 0);
 }
 
 void debug_sections_page_out(const struct debug_sections *sections) {

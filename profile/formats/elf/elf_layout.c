@@ -1,6 +1,5 @@
 #include "profile/formats/elf/elf_layout.h"
 
-#include <gelf.h>
 #include <unistd.h>
 
 static void add_segment(struct elf_layout *layout, const GElf_Phdr *header) {
@@ -29,6 +28,17 @@ static void read_dynamic(struct elf_layout *layout, Elf *elf, Elf_Scn *section, 
     }
 }
 
+Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header) {
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+            g_strcmp0(elf_strptr(elf, names, header->sh_name), name) == 0)
+            return section;
+    return NULL;
+}
+
 struct elf_layout *elf_layout_read(int fd) {
     struct elf_layout *layout = g_new0(struct elf_layout, 1);
     layout->segments = g_array_new(FALSE, FALSE, sizeof(struct elf_segment));
@@ -37,7 +47,7 @@ struct elf_layout *elf_layout_read(int fd) {
         return layout;
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-    GElf_Ehdr file;
+    GElf_Ehdr file = {0};
     layout->stays = gelf_getehdr(elf, &file) && file.e_type == ET_EXEC;
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
@@ -47,6 +57,9 @@ struct elf_layout *elf_layout_read(int fd) {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
         if (gelf_getshdr(section, &header) && header.sh_type == SHT_DYNAMIC)
             read_dynamic(layout, elf, section, header.sh_link);
+    /* Old linkers give every library an entry point. */
+    layout->entry = layout->stays || !layout->needed->len ? file.e_entry : 0;
+    layout->is_go = elf_section_named(elf, ".go.buildinfo", &header);
     elf_end(elf);
     close(fd);
     return layout;

@@ -1,6 +1,7 @@
 /* What the dynamic loader reads of an ELF file. */
 #pragma once
 
+#include <gelf.h>
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -18,6 +19,8 @@ typedef struct elf_layout {
     bool stays;       /* a program, or a library that forbids its unloading */
     char *soname;     /* or NULL */
     GPtrArray *needed;
+    uint64_t entry; /* of a program or the dynamic loader; else 0 */
+    bool is_go;
 } ElfLayout;
 
 /* Takes the descriptor over. Empty if that is -1, or the file is not ELF. */
@@ -27,3 +30,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfLayout, elf_layout_free)
 
 /* The address at which the file's own tables put an offset. */
 uint64_t elf_layout_address(const struct elf_layout *layout, uint64_t offset);
+
+/* The first that has contents in the file, or NULL. */
+Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);

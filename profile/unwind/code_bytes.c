@@ -1,0 +1,21 @@
+#include "profile/unwind/code_bytes.h"
+
+#include "profile/code/lookup.h"
+
+size_t read_code(struct moment moment, uint64_t address, uint8_t *bytes, size_t size) {
+    const struct mapping *mapping = recorded_process_mapping(moment.process, address, moment.time);
+    size_t count = 0;
+    if (mapping && mapping->binary)
+        return binary_read(mapping->binary, mapping_file_offset(mapping, address), bytes,
+                           MIN(size, mapping->span.address + mapping->span.size - address));
+    for (struct recorded_process *process = moment.process; process && !count;
+         moment.time = process->began, process = process->parent)
+        count = process_code_read_instructions(process->code, address, moment.time, bytes, size);
+    return count;
+}
+
+bool read_code_around(const struct mapping *mapping, uint64_t pc, struct code_around *code) {
+    *code = (struct code_around){0};
+    return binary_read(mapping->binary, mapping_file_offset(mapping, pc) - sizeof code->before,
+                       (uint8_t *)code, sizeof *code) >= sizeof code->before;
+}

@@ -1,0 +1,167 @@
+#include "profile/unwind/site.h"
+
+#include "profile/unwind/cfi.h"
+#include "profile/unwind/scan.h"
+
+static void narrow(struct time_range *range, struct time_range other) {
+    *range = (struct time_range){MAX(range->from, other.from), MIN(range->to, other.to)};
+}
+
+static bool is_native(const struct mapping *mapping) {
+    return mapping && mapping->binary && !binary_has_generated_code(mapping->binary);
+}
+
+struct code_owner code_owner_at(struct moment moment, uint64_t address) {
+    struct recorded_process *process = moment.process;
+    struct code_owner owner = {.mapping = recorded_process_mapping(process, address, moment.time)};
+    /* A mapping that the process has made itself, and still has, holds from its start on. */
+    if (owner.mapping && timeline_overlap(&process->mappings, address, 1) == &owner.mapping->span)
+        owner.holds = (struct time_range){owner.mapping->span.since, TIME_LATEST};
+    if (!process || !process->generates_code)
+        return owner;
+    /* Runtimes also publish code in files, which then have no table for it. */
+    struct unwind_rules unused;
+    if (is_native(owner.mapping) &&
+        binary_find_unwind_rules(owner.mapping->binary, mapping_file_offset(owner.mapping, address),
+                                 &unused, &(uint64_t){0}))
+        return owner;
+    /* A child runs what its parent had at the fork, until it publishes something else there. */
+    for (struct code_query query = {address, .time = moment.time};
+         process && !owner.match.conclusive;
+         query.time = process->began, process = process->parent) {
+        owner.match = process_code_find(process->code, query);
+        if (owner.match.symbol || !is_native(owner.mapping))
+            narrow(&owner.holds, owner.match.holds);
+    }
+    return owner;
+}
+
+const struct interpreter_range *interpreter_at(struct moment moment, uint64_t address) {
+    for (struct recorded_process *process = moment.process; process;
+         moment.time = process->began, process = process->parent) {
+        const struct interpreter_range *range = process_code_interpreter_at(process->code, address);
+        if (range)
+            return moment.time < range->ended ? range : NULL;
+    }
+    return NULL;
+}
+
+static bool published_row(const struct code_match *match, uint64_t address, struct row *row) {
+    struct unwind_rules rules;
+    if (!match->symbol || !code_match_unwind_rules(match, &rules) ||
+        !cfi_row_at(&rules, address - match->symbol->span.address, row))
+        return false;
+    row->flags |= ROW_PUBLISHED;
+    return true;
+}
+
+static bool table_row(const struct mapping *mapping, uint64_t address, struct row *row) {
+    struct unwind_rules rules;
+    uint64_t offset;
+    if (!mapping || !mapping->binary ||
+        !binary_find_unwind_rules(mapping->binary, mapping_file_offset(mapping, address), &rules,
+                                  &offset) ||
+        !cfi_row_at(&rules, offset, row))
+        return false;
+    row->flags |= is_native(mapping) ? 0 : ROW_PUBLISHED;
+    return true;
+}
+
+/* The dynamic loader's has no table, and others do not all say that they have no caller. */
+static bool is_entry_code(struct moment moment, const struct mapping *mapping, uint64_t address) {
+    const struct elf_layout *layout = binary_layout(mapping->binary);
+    uint64_t linked = elf_layout_address(layout, mapping_file_offset(mapping, address));
+    return layout->entry && runs_straight_to(moment, address - (linked - layout->entry), address);
+}
+
+/* Fills in what a file's instructions say, which overrules its table. */
+static void inspect_native(struct moment moment, const struct mapping *mapping, uint64_t pc,
+                           bool interrupted, struct site *site, struct row *row) {
+    struct code_around code;
+    if (!read_code_around(mapping, pc, &code)) {
+        site->cause = *mapping->binary->file.path == '/' ? STACK_NO_FILE : STACK_NO_TABLE;
+        return;
+    }
+    bool is_signal_frame = site->row && site->row->flags & ROW_SIGNAL;
+    if (is_signal_return(&code)) {
+        *row = row_of_signal_frame();
+        site->row = row;
+        site->flags |= SITE_NO_CALL;
+    } else if (!interrupted && is_context_start(&code)) {
+        site->row = &row_of_root;
+        site->flags |= SITE_NO_CALL;
+    } else if (!interrupted && site->row && !is_signal_frame && !follows_call(&code) &&
+               site->row->return_address.kind != RULE_UNDEFINED) {
+        site->flags &= ~(uint32_t)SITE_IS_CODE;
+    } else if (is_entry_code(moment, mapping, pc - !interrupted)) {
+        site->row = &row_of_root;
+    }
+    bool is_frameless = !site->row || (!CALL_SIZE && rule_equal(site->row->cfa, row_of_entry.cfa));
+    if (interrupted && is_frameless && follows_clone(&code))
+        site->flags |= SITE_AFTER_CLONE;
+    if (!site->row && follows_cleared_frame_pointer(&code))
+        site->flags |= SITE_CLEARED_FP;
+}
+
+static uint32_t promise_of_runtime(const struct recorded_process *process,
+                                   const struct code_owner *owner) {
+    const struct code_match *match = &owner->match;
+    if (is_native(owner->mapping)) {
+        const struct elf_layout *layout = binary_layout(owner->mapping->binary);
+        /* .NET maps code that it compiled ahead of time from files that are not ELF. */
+        bool is_runtimes =
+            owner->mapping->binary == process->runtime_file || !layout->segments->len;
+        bool keeps = is_runtimes && process->frame_pointers == FRAME_POINTERS_KEPT;
+        return layout->is_go || keeps ? SITE_KEEPS_FP : 0;
+    }
+    if (match->symbol && is_python_trampoline(match->symbol->symbol))
+        return SITE_TRAMPOLINE;
+    switch (process->frame_pointers) {
+    case FRAME_POINTERS_KEPT:
+        return SITE_KEEPS_FP;
+    case FRAME_POINTERS_IF_NAMED:
+        return match->symbol ? SITE_KEEPS_FP : 0;
+    case FRAME_POINTERS_MISLEAD:
+        return SITE_FP_MISLEADS;
+    default:
+        return 0;
+    }
+}
+
+static enum stack_end cause_of_no_row(const struct recorded_process *process,
+                                      const struct code_owner *owner) {
+    if (is_native(owner->mapping) && !owner->match.symbol)
+        return STACK_NO_TABLE;
+    bool has_agent = process_code_newest(process->code, CODE_FORMAT_JOURNAL);
+    return process->is_jvm && !has_agent ? STACK_NO_AGENT : STACK_NO_RULES;
+}
+
+struct site site_describe(struct moment moment, const struct code_owner *owner, uint64_t pc,
+                          bool interrupted, struct row *row) {
+    const struct code_symbol *symbol = owner->match.rival ? NULL : owner->match.symbol;
+    /* The event of a symbol's mapping may have been lost. */
+    if (!owner->mapping && !symbol)
+        return (struct site){.cause = STACK_NOT_MAPPED};
+    uint64_t address = pc - !interrupted;
+    struct site site = {
+        .symbol = symbol ? symbol->span.address : 0,
+        .flags = SITE_IS_CODE | promise_of_runtime(moment.process, owner),
+        .cause = cause_of_no_row(moment.process, owner),
+    };
+    if (published_row(&owner->match, address, row) || table_row(owner->mapping, address, row)) {
+        site.row = row;
+        site.flags |= SITE_FROM_TABLE | SITE_LASTS;
+    }
+    if (is_native(owner->mapping) && !(site.row && row->flags & ROW_PUBLISHED)) {
+        site.flags |= symbol ? 0 : SITE_LASTS;
+        inspect_native(moment, owner->mapping, pc, interrupted, &site, row);
+    }
+    bool keeps = site.flags & SITE_KEEPS_FP;
+    if (site.row || site.flags & (SITE_FP_MISLEADS | SITE_TRAMPOLINE) || (keeps && !interrupted))
+        return site;
+    if (scan_for_row(&(struct scan_request){moment, pc, !interrupted, keeps}, row)) {
+        site.row = row;
+        site.flags |= SITE_LASTS;
+    }
+    return site;
+}

@@ -1,0 +1,143 @@
+#include "profile/unwind/site_cache.h"
+
+#define SET_BITS 14
+#define WAYS 2
+#define SHARED_MAX 16384
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
+struct entry {
+    const struct recorded_process *process;
+    uint64_t pc;
+    struct time_range holds;
+    struct site site;
+    uint64_t owner; /* a hash of the mapping and the symbol that the site was made from */
+    uint32_t generation;
+    bool interrupted;
+};
+
+struct site_cache {
+    uint32_t generation;
+    /* Sites share their rows, of which even a large program has few. */
+    GHashTable *rows;
+    GHashTable *interpreters;
+    struct entry sets[1 << SET_BITS][WAYS];
+};
+
+static uint64_t mix(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * GOLDEN_RATIO;
+    return hash ^ hash >> 32;
+}
+
+static guint hash_row(gconstpointer key) {
+    const struct row *row = key;
+    uint64_t hash = 0, word;
+    for (size_t at = 0; at < offsetof(struct row, rules) + row->count * sizeof *row->rules;
+         at += sizeof word) {
+        memcpy(&word, (const uint8_t *)row + at, sizeof word);
+        hash = mix(hash, word);
+    }
+    return (guint)hash;
+}
+
+static gboolean rows_equal(gconstpointer a, gconstpointer b) {
+    return memcmp(a, b, sizeof(struct row)) == 0;
+}
+
+static guint hash_interpreter(gconstpointer key) {
+    const struct interpreter_range *range = key;
+    return (guint)mix((uint64_t)range->function.offset, (uint64_t)range->position.offset);
+}
+
+static gboolean interpreters_equal(gconstpointer one, gconstpointer other) {
+    const struct interpreter_range *a = one, *b = other;
+    return a->flags == b->flags && memcmp(&a->function, &b->function, sizeof a->function) == 0 &&
+           memcmp(&a->position, &b->position, sizeof a->position) == 0;
+}
+
+struct site_cache *site_cache_new(void) {
+    struct site_cache *cache = g_new0(struct site_cache, 1);
+    cache->generation = 1;
+    cache->rows = g_hash_table_new_full(hash_row, rows_equal, g_free, NULL);
+    cache->interpreters = g_hash_table_new_full(hash_interpreter, interpreters_equal, g_free, NULL);
+    return cache;
+}
+
+void site_cache_free(struct site_cache *cache) {
+    g_hash_table_unref(cache->rows);
+    g_hash_table_unref(cache->interpreters);
+    g_free(cache);
+}
+
+void site_cache_refresh(struct site_cache *cache) {
+    cache->generation++;
+}
+
+void site_cache_trim(struct site_cache *cache) {
+    if (g_hash_table_size(cache->rows) + g_hash_table_size(cache->interpreters) < SHARED_MAX)
+        return;
+    g_hash_table_remove_all(cache->rows);
+    g_hash_table_remove_all(cache->interpreters);
+    memset(cache->sets, 0, sizeof cache->sets);
+}
+
+static gconstpointer share(GHashTable *table, gconstpointer value, size_t size) {
+    gpointer shared = value ? g_hash_table_lookup(table, value) : NULL;
+    if (value && !shared)
+        g_hash_table_add(table, shared = g_memdup2(value, size));
+    return shared;
+}
+
+/* Pointers would not do: what was evicted leaves its memory to something else. */
+static uint64_t hash_owner(const struct recorded_process *process, const struct code_owner *owner) {
+    uint64_t hash = mix(process->began, (uint64_t)process->code->pid);
+    const struct mapping *mapping = owner->mapping;
+    const struct code_match *match = &owner->match;
+    if (mapping)
+        hash = mix(mix(mix(hash, mapping->span.since), mapping->offset), (uintptr_t)mapping->binary);
+    if (match->symbol)
+        hash = mix(mix(mix(hash, match->symbol->span.since), match->symbol->span.address),
+                   (uint64_t)match->symbol->index << 2 | (match->rival ? 2 : 0) |
+                       match->has_namesake);
+    return hash;
+}
+
+static bool is_for(const struct entry *entry, struct moment moment, uint64_t pc, bool interrupted) {
+    return entry->pc == pc && entry->process == moment.process && entry->interrupted == interrupted;
+}
+
+static struct site fill(struct site_cache *cache, struct entry *entry, struct moment moment,
+                        uint64_t pc, bool interrupted) {
+    struct code_owner owner = code_owner_at(moment, pc - !interrupted);
+    uint64_t hash = hash_owner(moment.process, &owner);
+    bool is_current = entry->generation == cache->generation;
+    if (!is_for(entry, moment, pc, interrupted) || entry->owner != hash ||
+        !(is_current || entry->site.flags & SITE_LASTS)) {
+        struct row row;
+        struct site site = site_describe(moment, &owner, pc, interrupted, &row);
+        site.row = share(cache->rows, site.row, sizeof row);
+        *entry = (struct entry){moment.process, pc, .site = site, hash, .interrupted = interrupted};
+    }
+    const struct interpreter_range *range = interpreter_at(moment, pc - !interrupted);
+    entry->site.interpreter = share(cache->interpreters, range, sizeof *range);
+    entry->holds = owner.holds;
+    if (range)
+        entry->holds.to = MIN(entry->holds.to, range->ended - 1);
+    entry->generation = cache->generation;
+    return entry->site;
+}
+
+struct site site_cache_get(struct site_cache *cache, struct moment moment, uint64_t pc,
+                           bool interrupted) {
+    if (!moment.process)
+        return (struct site){.cause = STACK_NOT_MAPPED};
+    struct entry *set = cache->sets[(pc + (uintptr_t)moment.process) * GOLDEN_RATIO >> (64 - SET_BITS)];
+    struct entry *entry = &set[!is_for(&set[0], moment, pc, interrupted)];
+    if (!is_for(entry, moment, pc, interrupted)) {
+        set[1] = set[0];
+        entry = &set[0];
+    } else if (entry->generation == cache->generation && entry->holds.to &&
+               entry->holds.from <= moment.time && moment.time <= entry->holds.to) {
+        return entry->site;
+    }
+    return fill(cache, entry, moment, pc, interrupted);
+}
