@@ -18,11 +18,20 @@ struct address_range {
  * they discard. */
 void address_ranges_add(GArray *ranges, uint64_t base, uint64_t start, uint64_t end,
                         uint32_t owner);
-void address_ranges_sort(GArray *ranges);
+
+struct address_ranges {
+    struct address_range *sorted; /* for g_free */
+    uint32_t count;
+};
+
+/* Takes the array over. */
+struct address_ranges address_ranges_sort(GArray *ranges);
 
 /* The owner, or NO_RANGE. */
-uint32_t address_ranges_find(const GArray *ranges, uint32_t address);
+uint32_t address_ranges_find(const struct address_ranges *ranges, uint32_t address);
 
-/* For a sorted array whose elements begin with an address: the last at or before this one, or
- * NO_RANGE. */
-uint32_t last_at_or_before(const GArray *sorted, uint32_t address);
+/* Of sorted elements that begin with an address: the last at or before this one, or NO_RANGE. */
+uint32_t last_at_or_before(const void *sorted, uint32_t count, size_t size, uint32_t address);
+
+/* Frees the array, and returns its elements without the room to grow, for g_free. */
+void *shrink_to_fit(GArray *array, uint32_t *count);

@@ -15,6 +15,7 @@
 #define SESSION_LINES_MAX 150000
 /* A name brings in the pages around a few entries and strings. */
 #define NAMES_PER_PAGE_OUT 16
+#define UNITS_SIZE_MAX ((size_t)40 << 20)
 #define STRING_CHUNK_SIZE 4096
 
 struct debug_info {
@@ -27,10 +28,12 @@ struct debug_info {
     Dwarf *shared_session;
     size_t session_lines;
 
-    GArray *unit_ranges;
+    struct address_ranges unit_ranges;
     GArray *unit_offsets; /* Dwarf_Off */
     GPtrArray *units;     /* NULL until read */
-    GHashTable *names;    /* by struct scope */
+    GHashTable *names;    /* by a unit's index and a scope's entry */
+    size_t units_size;
+    guint next_to_forget;
 };
 
 static void page_out(const struct debug_info *info) {
@@ -49,12 +52,9 @@ static Dwarf *begin_with_headers(const struct debug_sections *sections) {
     Dwarf *session = dwarf_begin_elf(sections->elf, DWARF_C_READ, NULL);
     Dwarf_Die root;
     Dwarf_Off paged_out = 0;
-    for (Dwarf_CU *unit = NULL; !dwarf_get_units(session, unit, &unit, NULL, NULL, &root, NULL);) {
-        if (root.addr && dwarf_dieoffset(&root) - paged_out > PAGE_OUT_STRIDE) {
-            paged_out = dwarf_dieoffset(&root);
-            debug_sections_page_out(sections);
-        }
-    }
+    for (Dwarf_CU *unit = NULL; !dwarf_get_units(session, unit, &unit, NULL, NULL, &root, NULL);)
+        if (root.addr)
+            debug_sections_pass(sections, dwarf_dieoffset(&root), &paged_out);
     return session;
 }
 
@@ -96,9 +96,9 @@ static bool open_shared_file(struct debug_info *info, const struct debug_search 
     return info->shared_sections;
 }
 
-/* .debug_aranges is the quick way, but clang writes none. */
-static void index_units(struct debug_info *info) {
-    g_autoptr(GHashTable) index_by_offset = g_hash_table_new(NULL, NULL);
+/* Returns each one's index plus 1, by its offset. */
+static GHashTable *list_units(struct debug_info *info) {
+    GHashTable *numbers = g_hash_table_new(NULL, NULL);
     Dwarf_Die root;
     uint8_t type;
     for (Dwarf_CU *unit = NULL;
@@ -107,39 +107,49 @@ static void index_units(struct debug_info *info) {
             continue;
         Dwarf_Off offset = dwarf_dieoffset(&root);
         g_array_append_val(info->unit_offsets, offset);
-        g_hash_table_insert(index_by_offset, GSIZE_TO_POINTER(offset),
+        g_hash_table_insert(numbers, GSIZE_TO_POINTER(offset),
                             GUINT_TO_POINTER(info->unit_offsets->len));
     }
     g_ptr_array_set_size(info->units, (gint)info->unit_offsets->len);
-    g_autofree bool *is_listed = g_new0(bool, info->units->len + 1);
+    return numbers;
+}
+
+/* .debug_aranges has them without a look into each unit. */
+static void add_listed_ranges(struct debug_info *info, GHashTable *numbers, GArray *ranges,
+                              bool *is_listed) {
     Dwarf_Aranges *listed;
     size_t count;
     if (dwarf_getaranges(info->session, &listed, &count) != 0)
-        count = 0;
+        return;
     for (size_t i = 0; i < count; i++) {
         Dwarf_Addr start;
         Dwarf_Word size;
         Dwarf_Off offset;
         dwarf_getarangeinfo(dwarf_onearange(listed, i), &start, &size, &offset);
-        guint number =
-            GPOINTER_TO_UINT(g_hash_table_lookup(index_by_offset, GSIZE_TO_POINTER(offset)));
-        is_listed[number] = true;
-        if (number)
-            address_ranges_add(info->unit_ranges, info->context.base, start, start + size,
-                               number - 1);
+        guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, GSIZE_TO_POINTER(offset)));
+        if (!number)
+            continue;
+        is_listed[number - 1] = true;
+        address_ranges_add(ranges, info->context.base, start, start + size, number - 1);
     }
+}
+
+static void index_units(struct debug_info *info) {
+    g_autoptr(GHashTable) numbers = list_units(info);
+    GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct address_range));
+    g_autofree bool *is_listed = g_new0(bool, info->units->len);
+    add_listed_ranges(info, numbers, ranges, is_listed);
+    /* clang lists none. */
     Dwarf_Off paged_out = 0;
     for (guint i = 0; i < info->units->len; i++) {
         Dwarf_Off offset = g_array_index(info->unit_offsets, Dwarf_Off, i);
-        if (is_listed[i + 1] || !dwarf_offdie(info->session, offset, &root))
+        Dwarf_Die root;
+        if (is_listed[i] || !dwarf_offdie(info->session, offset, &root))
             continue;
-        add_ranges_of_entry(info->unit_ranges, info->context.base, &root, i);
-        if (offset - paged_out > PAGE_OUT_STRIDE) {
-            paged_out = offset;
-            page_out(info);
-        }
+        add_ranges_of_entry(ranges, info->context.base, &root, i);
+        debug_sections_pass(info->context.sections, offset, &paged_out);
     }
-    address_ranges_sort(info->unit_ranges);
+    info->unit_ranges = address_ranges_sort(ranges);
     page_out(info);
 }
 
@@ -193,7 +203,6 @@ struct debug_info *debug_info_open(int fd, const struct debug_search *search,
     *info = (struct debug_info){
         .context = {base, .strings = g_string_chunk_new(STRING_CHUNK_SIZE)},
         .symbols = symbols,
-        .unit_ranges = g_array_new(FALSE, FALSE, sizeof(struct address_range)),
         .unit_offsets = g_array_new(FALSE, FALSE, sizeof(Dwarf_Off)),
         .units = g_ptr_array_new_with_free_func((GDestroyNotify)debug_unit_free),
         .names = g_hash_table_new(NULL, NULL),
@@ -212,7 +221,7 @@ void debug_info_free(struct debug_info *info) {
     debug_sections_free(info->shared_sections);
     g_string_chunk_free(info->context.strings);
     g_free(info->folder);
-    g_array_unref(info->unit_ranges);
+    g_free(info->unit_ranges.sorted);
     g_array_unref(info->unit_offsets);
     g_ptr_array_unref(info->units);
     g_hash_table_unref(info->names);
@@ -248,11 +257,23 @@ static bool find_roots(struct debug_info *info, uint32_t unit, Dwarf_Die *skelet
     return true;
 }
 
+/* In turn, which spreads the cost of reading them again. */
+static void forget_units(struct debug_info *info) {
+    while (info->units_size > UNITS_SIZE_MAX) {
+        info->next_to_forget = (info->next_to_forget + 1) % info->units->len;
+        struct debug_unit *unit = g_steal_pointer(&info->units->pdata[info->next_to_forget]);
+        info->units_size -= unit ? debug_unit_size(unit) : 0;
+        debug_unit_free(unit);
+    }
+}
+
 static const struct debug_unit *unit_at(struct debug_info *info, uint32_t index) {
     Dwarf_Die skeleton, root;
     if (!info->units->pdata[index] && find_roots(info, index, &skeleton, &root)) {
+        forget_units(info);
         struct debug_unit *unit = debug_unit_read(&skeleton, &root, &info->context);
         info->units->pdata[index] = unit;
+        info->units_size += debug_unit_size(unit);
         info->session_lines += unit->lines_in_libdw;
         page_out(info);
     }
@@ -260,21 +281,21 @@ static const struct debug_unit *unit_at(struct debug_info *info, uint32_t index)
 }
 
 static const char *name_of(struct debug_info *info, uint32_t unit, const struct scope *scope) {
-    gpointer kept = NULL;
+    gpointer key = GSIZE_TO_POINTER((uint64_t)unit << 32 | scope->entry), kept = NULL;
     Dwarf_Die skeleton, root;
-    if (g_hash_table_lookup_extended(info->names, scope, NULL, &kept) ||
+    if (g_hash_table_lookup_extended(info->names, key, NULL, &kept) ||
         !find_roots(info, unit, &skeleton, &root))
         return kept;
     g_autofree char *name = name_of_scope(info->units->pdata[unit], &root, scope, info->symbols);
     kept = name ? g_string_chunk_insert_const(info->context.strings, name) : NULL;
-    g_hash_table_insert(info->names, (gpointer)scope, kept);
+    g_hash_table_insert(info->names, key, kept);
     if (g_hash_table_size(info->names) % NAMES_PER_PAGE_OUT == 0)
         page_out(info);
     return kept;
 }
 
 static struct debug_frame frame_at(const struct debug_unit *unit, struct source_place place) {
-    return (struct debug_frame){.file = place.line ? unit->files->pdata[place.file] : NULL,
+    return (struct debug_frame){.file = place.line ? unit->files[place.file] : NULL,
                                 .line = place.line};
 }
 
@@ -284,14 +305,14 @@ size_t debug_info_frames(struct debug_info *info, uint64_t address,
     if (!info || address - info->context.base > UINT32_MAX)
         return 1;
     uint32_t offset = (uint32_t)(address - info->context.base);
-    uint32_t index = address_ranges_find(info->unit_ranges, offset);
+    uint32_t index = address_ranges_find(&info->unit_ranges, offset);
     const struct debug_unit *unit = index == NO_RANGE ? NULL : unit_at(info, index);
     if (!unit)
         return 1;
     size_t count = 0;
     frames[0] = frame_at(unit, debug_unit_place(unit, offset));
-    for (uint32_t next = address_ranges_find(unit->ranges, offset); next != NO_RANGE;) {
-        const struct scope *scope = &g_array_index(unit->scopes, struct scope, next);
+    for (uint32_t next = address_ranges_find(&unit->ranges, offset); next != NO_RANGE;) {
+        const struct scope *scope = &unit->scopes[next];
         next = scope->caller;
         if (next == NO_RANGE)
             break;

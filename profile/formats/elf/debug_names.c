@@ -38,8 +38,8 @@ static const char *mangled_name(Dwarf_Die *entry) {
 
 static const char *symbol_of_copy(const struct debug_unit *unit, Dwarf_Die *root,
                                   const Dwarf_Die *declaration, struct elf_symbols *symbols) {
-    for (guint i = 0; i < unit->scopes->len; i++) {
-        const struct scope *scope = &g_array_index(unit->scopes, struct scope, i);
+    for (uint32_t i = 0; i < unit->scope_count; i++) {
+        const struct scope *scope = &unit->scopes[i];
         Dwarf_Die entry;
         Dwarf_Addr base, start, end;
         if (scope->caller == NO_RANGE && entry_of(root, scope, &entry) &&

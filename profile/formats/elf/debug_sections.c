@@ -17,6 +17,7 @@
 
 #define COMPRESSED_BY_ZSTD 2 /* older headers lack ELFCOMPRESS_ZSTD */
 #define UNPACKED_MAX ((uint64_t)4 << 30)
+#define PAGE_OUT_STRIDE ((uint64_t)4 << 20)
 #define CHUNK_SIZE ((size_t)256 << 10)
 
 /* Those that functions and lines need. The first is for the table of these names. */
@@ -197,4 +198,12 @@ void debug_sections_page_out(const struct debug_sections *sections) {
     char *bytes = sections ? elf_rawfile(sections->elf, &size) : NULL;
     if (bytes)
         madvise(bytes, size, MADV_DONTNEED);
+}
+
+void debug_sections_pass(const struct debug_sections *sections, uint64_t offset,
+                         uint64_t *paged_out) {
+    if (offset - *paged_out < PAGE_OUT_STRIDE)
+        return;
+    *paged_out = offset;
+    debug_sections_page_out(sections);
 }

@@ -25,3 +25,7 @@ bool debug_sections_changed(const struct debug_sections *sections);
 
 /* Gives back the memory of what has been read. Pointers stay valid. */
 void debug_sections_page_out(const struct debug_sections *sections);
+
+/* For a walk that has reached the offset: pages out if it has come far since it last did. */
+void debug_sections_pass(const struct debug_sections *sections, uint64_t offset,
+                         uint64_t *paged_out);

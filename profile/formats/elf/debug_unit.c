@@ -5,14 +5,12 @@
 
 #define NESTING_MAX 512
 
-struct line {
-    uint32_t address;
-    struct source_place place;
-};
-
 struct reader {
     struct debug_unit *unit;
     const struct debug_unit_context *context;
+    GArray *scopes;
+    GArray *ranges;
+    GArray *lines;
     Dwarf_Files *files;
     const char *folder; /* the compiler's; or NULL */
     Dwarf_Off root;
@@ -28,14 +26,14 @@ bool add_ranges_of_entry(GArray *ranges, uint64_t base, Dwarf_Die *entry, uint32
 }
 
 static struct source_place place_in(struct reader *reader, uint64_t file, uint64_t line) {
-    GPtrArray *files = reader->unit->files;
-    if (file >= files->len)
+    const char **files = reader->unit->files;
+    if (file >= reader->unit->file_count)
         return (struct source_place){0};
-    const char *name = files->pdata[file] ? NULL : dwarf_filesrc(reader->files, file, NULL, NULL);
+    const char *name = files[file] ? NULL : dwarf_filesrc(reader->files, file, NULL, NULL);
     if (name) {
         bool is_relative = *name != '/' && reader->folder && *reader->folder == '/';
         g_autofree char *path = is_relative ? g_build_filename(reader->folder, name, NULL) : NULL;
-        files->pdata[file] = g_string_chunk_insert_const(reader->context->strings, path ?: name);
+        files[file] = g_string_chunk_insert_const(reader->context->strings, path ?: name);
     }
     return (struct source_place){(uint32_t)file, (uint32_t)line};
 }
@@ -50,10 +48,10 @@ static void add_line(struct reader *reader, Dwarf_Line *row) {
         dwarf_lineno(row, &number) || dwarf_lineendsequence(row, &is_end) ||
         address - reader->context->base > UINT32_MAX)
         return;
-    struct line line = {(uint32_t)(address - reader->context->base),
+    struct source_line line = {(uint32_t)(address - reader->context->base),
                         place_in(reader, file, is_end ? 0 : (uint32_t)number)};
-    GArray *lines = reader->unit->lines;
-    struct line *last = lines->len ? &g_array_index(lines, struct line, lines->len - 1) : NULL;
+    GArray *lines = reader->lines;
+    struct source_line *last = lines->len ? &g_array_index(lines, struct source_line, lines->len - 1) : NULL;
     if (last && last->address == line.address)
         *last = line;
     else if (!last || memcmp(&last->place, &line.place, sizeof line.place) != 0)
@@ -66,7 +64,8 @@ static void read_lines(struct reader *reader, Dwarf_Die *skeleton) {
     if (dwarf_getsrclines(skeleton, &rows, &row_count) ||
         dwarf_getsrcfiles(skeleton, &reader->files, &file_count))
         return;
-    g_ptr_array_set_size(reader->unit->files, (gint)file_count);
+    reader->unit->files = g_new0(const char *, file_count);
+    reader->unit->file_count = file_count;
     for (size_t i = 0; i < row_count; i++)
         add_line(reader, dwarf_onesrcline(rows, i));
     reader->unit->lines_in_libdw = row_count + file_count;
@@ -80,15 +79,14 @@ static uint64_t number_of(Dwarf_Die *entry, unsigned name, uint64_t otherwise) {
 
 /* Its index; NO_RANGE if it has no code. */
 static uint32_t add_scope(struct reader *reader, Dwarf_Die *entry, uint32_t caller) {
-    struct debug_unit *unit = reader->unit;
-    if (!add_ranges_of_entry(unit->ranges, reader->context->base, entry, unit->scopes->len))
+    if (!add_ranges_of_entry(reader->ranges, reader->context->base, entry, reader->scopes->len))
         return NO_RANGE;
     struct scope scope = {(uint32_t)(dwarf_dieoffset(entry) - reader->root), .caller = caller};
     if (caller != NO_RANGE)
         scope.call = place_in(reader, number_of(entry, DW_AT_call_file, UINT64_MAX),
                               number_of(entry, DW_AT_call_line, 0));
-    g_array_append_val(unit->scopes, scope);
-    return unit->scopes->len - 1;
+    g_array_append_val(reader->scopes, scope);
+    return reader->scopes->len - 1;
 }
 
 /* The code of a lambda or a local class may lie within a type, within a function without code. */
@@ -97,10 +95,7 @@ static void read_scopes(struct reader *reader, Dwarf_Die *parent, uint32_t calle
     if (depth == NESTING_MAX || dwarf_child(parent, &entry) != 0)
         return;
     do {
-        if (dwarf_dieoffset(&entry) - reader->paged_out > PAGE_OUT_STRIDE) {
-            reader->paged_out = dwarf_dieoffset(&entry);
-            debug_sections_page_out(reader->context->sections);
-        }
+        debug_sections_pass(reader->context->sections, dwarf_dieoffset(&entry), &reader->paged_out);
         uint32_t scope;
         switch (dwarf_tag(&entry)) {
         case DW_TAG_subprogram:
@@ -130,39 +125,43 @@ static void read_scopes(struct reader *reader, Dwarf_Die *parent, uint32_t calle
 
 struct debug_unit *debug_unit_read(Dwarf_Die *skeleton, Dwarf_Die *root,
                                    const struct debug_unit_context *context) {
-    struct debug_unit *unit = g_new(struct debug_unit, 1);
-    *unit = (struct debug_unit){
-        .scopes = g_array_new(FALSE, FALSE, sizeof(struct scope)),
-        .ranges = g_array_new(FALSE, FALSE, sizeof(struct address_range)),
-        .lines = g_array_new(FALSE, FALSE, sizeof(struct line)),
-        .files = g_ptr_array_new(),
-    };
+    struct debug_unit *unit = g_new0(struct debug_unit, 1);
     Dwarf_Attribute attribute;
     struct reader reader = {
         unit,
         context,
+        .scopes = g_array_new(FALSE, FALSE, sizeof(struct scope)),
+        .ranges = g_array_new(FALSE, FALSE, sizeof(struct address_range)),
+        .lines = g_array_new(FALSE, FALSE, sizeof(struct source_line)),
         .folder = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attribute)),
         .root = dwarf_dieoffset(root),
         .paged_out = dwarf_dieoffset(root),
     };
     read_lines(&reader, skeleton);
     read_scopes(&reader, root, NO_RANGE, 0);
-    address_ranges_sort(unit->ranges);
+    unit->scopes = shrink_to_fit(reader.scopes, &unit->scope_count);
+    unit->lines = shrink_to_fit(reader.lines, &unit->line_count);
+    unit->ranges = address_ranges_sort(reader.ranges);
     return unit;
 }
 
 void debug_unit_free(struct debug_unit *unit) {
     if (!unit)
         return;
-    g_array_unref(unit->scopes);
-    g_array_unref(unit->ranges);
-    g_array_unref(unit->lines);
-    g_ptr_array_unref(unit->files);
+    g_free(unit->scopes);
+    g_free(unit->lines);
+    g_free(unit->files);
+    g_free(unit->ranges.sorted);
     g_free(unit);
 }
 
+size_t debug_unit_size(const struct debug_unit *unit) {
+    return unit->scope_count * sizeof *unit->scopes + unit->line_count * sizeof *unit->lines +
+           unit->file_count * sizeof *unit->files +
+           unit->ranges.count * sizeof *unit->ranges.sorted;
+}
+
 struct source_place debug_unit_place(const struct debug_unit *unit, uint32_t address) {
-    uint32_t index = last_at_or_before(unit->lines, address);
-    return index == NO_RANGE ? (struct source_place){0}
-                             : g_array_index(unit->lines, struct line, index).place;
+    uint32_t index = last_at_or_before(unit->lines, unit->line_count, sizeof *unit->lines, address);
+    return index == NO_RANGE ? (struct source_place){0} : unit->lines[index].place;
 }

@@ -1,14 +1,11 @@
-/* What we keep of one compilation unit: its lines, and where which function was inlined. It takes
- * a tenth of libdw's memory for the same, and outlasts libdw's session. */
+/* What we keep of one compilation unit: its lines, and where which function was inlined. It is far
+ * smaller than what libdw keeps, and outlasts libdw's session. */
 #pragma once
 
 #include <elfutils/libdw.h>
 
 #include "profile/formats/elf/address_ranges.h"
 #include "profile/formats/elf/debug_sections.h"
-
-/* A walk through the sections pages them out whenever it has come this far. */
-#define PAGE_OUT_STRIDE ((uint64_t)4 << 20)
 
 struct source_place {
     uint32_t file; /* an index of the unit's */
@@ -22,11 +19,19 @@ struct scope {
     struct source_place call;
 };
 
+struct source_line {
+    uint32_t address;
+    struct source_place place;
+};
+
 struct debug_unit {
-    GArray *scopes;
-    GArray *ranges;   /* owned by scopes */
-    GArray *lines;    /* by address */
-    GPtrArray *files; /* NULL for those that nothing refers to */
+    struct scope *scopes;
+    struct source_line *lines; /* by address */
+    const char **files;        /* NULL for those that nothing refers to */
+    uint32_t scope_count;
+    uint32_t line_count;
+    size_t file_count;
+    struct address_ranges ranges; /* owned by scopes */
     size_t lines_in_libdw;
 };
 
@@ -41,6 +46,8 @@ struct debug_unit_context {
 struct debug_unit *debug_unit_read(Dwarf_Die *skeleton, Dwarf_Die *root,
                                    const struct debug_unit_context *context);
 void debug_unit_free(struct debug_unit *unit);
+
+size_t debug_unit_size(const struct debug_unit *unit);
 
 struct source_place debug_unit_place(const struct debug_unit *unit, uint32_t address);
 
