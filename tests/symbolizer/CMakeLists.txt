@@ -14,11 +14,14 @@ scenario(binaries)
 scenario(inlined)
 scenario(processes)
 
-# The fuzzer starts from a real, small library.
-add_library(symbolizer_seed MODULE programs/seed.c)
-set_target_properties(symbolizer_seed PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/seeds
-  COMPILE_OPTIONS -g0 LINK_OPTIONS "-nostdlib;-Wl,--build-id,-z,noseparate-code,-z,norelro")
-add_dependencies(fuzz-tests symbolizer_seed)
+# The fuzzer starts from a real, small library, with each form of debug information.
+foreach(form g0 gdwarf-4 gdwarf-5 gz)
+  add_library(symbolizer_seed_${form} MODULE programs/seed.c)
+  set_target_properties(symbolizer_seed_${form} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/seeds
+    COMPILE_OPTIONS "-g;-${form};-fno-sanitize=all"
+    LINK_OPTIONS "-${form};-nostdlib;-Wl,--build-id,-z,noseparate-code,-z,norelro")
+  add_dependencies(fuzz-tests symbolizer_seed_${form})
+endforeach()
 fuzz_test(elf SEEDS ${CMAKE_CURRENT_BINARY_DIR}/seeds LIBRARIES published_builders)
 fuzz_test(kallsyms SEEDS ${CMAKE_CURRENT_SOURCE_DIR}/seeds/kallsyms LIBRARIES stubscope_profile)

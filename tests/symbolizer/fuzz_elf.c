@@ -5,6 +5,7 @@
 
 #include "profile/formats/elf/build_id.h"
 #include "profile/formats/elf/call_frames.h"
+#include "profile/formats/elf/debug_info.h"
 #include "profile/formats/elf/demangle.h"
 #include "profile/formats/elf/elf_layout.h"
 #include "profile/formats/elf/elf_symbols.h"
@@ -27,6 +28,18 @@ static void ask(struct elf_symbols *symbols, struct call_frames *frames, uint64_
         abort();
 }
 
+static void ask_for_inlined(int fd, struct elf_symbols *symbols, const struct elf_layout *layout,
+                            size_t size) {
+    struct debug_info *info =
+        debug_info_open(fd, &(struct debug_search){"/input", AT_FDCWD}, symbols, NULL);
+    struct debug_frame frames[DEBUG_FRAMES_MAX];
+    for (uint64_t offset = 0; info && offset < size; offset++)
+        for (size_t i = debug_info_frames(info, elf_layout_address(layout, offset), frames); --i;)
+            if (!frames[i - 1].function)
+                abort();
+    debug_info_free(info);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     int fd = file_with(data, size);
     build_id_of_file(fd);
@@ -36,6 +49,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     for (uint64_t offset = 0; symbols && offset < size; offset += STRIDE)
         ask(symbols, frames, elf_layout_address(layout, offset));
     call_frames_free(frames);
+    if (symbols)
+        ask_for_inlined(fd, symbols, layout, size);
     elf_symbols_free(symbols);
     close(fd);
     return 0;

@@ -126,9 +126,9 @@ class Inlined(RecordingScenario):
 
     def test_a_recording_has_them_as_frames(self):
         self.compile("gcc", C, "-gz")
-        self.record("./program")
-        ends = {re.sub(r"_\[i\]", "", ";".join(stack[-3:])) for stack in self.stacks}
-        self.assertIn("work;round_of;mix", ends)
+        self.need_sampling()
+        self.count("record", "--mark-kinds", "-o", "-", "--", "./program")
+        self.assertIn(("work", "round_of_[i]", "mix_[i]"), {stack[-3:] for stack in self.stacks})
 
     def test_damaged_information_costs_only_the_inlined_frames(self):
         self.compile("gcc", C, "-gz")

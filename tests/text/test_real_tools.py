@@ -47,6 +47,12 @@ def summed(stacks, key):
     return sums
 
 
+def without_inlined(stack):
+    """As `perf script --no-inline` has it: only the perf map's inlined frame stays."""
+    kept = (name for name in stack if name.startswith("Ldemo/") or not name.endswith("_[i]"))
+    return tuple(re.sub(r"_\[[ijk]\]$", "", name) for name in kept)
+
+
 def comparable(stack):
     """perf and we may pick different aliases in libc, the vDSO and the kernel. And where code has
     no frame pointer, perf names what the walk finds in data."""
@@ -63,6 +69,10 @@ class RealTools(Scenario):
         self.data = perf_record(self, program, "120", THREAD, options=options)
         return parse_folded(self.stubscope("flame", self.data, "-o", "-").stdout)
 
+    def not_inlined(self):
+        marked = self.stubscope("flame", self.data, "--mark-kinds", "-o", "-").stdout
+        return summed(parse_folded(marked), without_inlined)
+
     def script(self, *options):
         text = self.run_command("perf", "script", "-i", self.data, *options).stdout
         result = flame(self, text.encode(errors="surrogateescape"))
@@ -74,7 +84,8 @@ class RealTools(Scenario):
         return self.run_command(*command, status=None).returncode == 0
 
     def check_every_form(self, options):
-        direct = self.record(f"{options} {ALL_DATA} {ALL_RECORDS}")
+        self.record(f"{options} {ALL_DATA} {ALL_RECORDS}")
+        direct = self.not_inlined()
         self.assertLessEqual(LEAVES, {stack[-1] for stack in direct if stack[0] == THREAD})
         text = self.script("--no-inline")
         self.assertEqual(summed(text, comparable), summed(direct, comparable))
@@ -113,12 +124,13 @@ class RealTools(Scenario):
         self.check_every_form("")
 
     def test_inlined_functions(self):
-        direct = summed(self.record("--call-graph dwarf,1024"), lambda stack: stack[-1])
+        direct = summed(self.record("--call-graph dwarf,1024"), lambda stack: stack[-2:])
         for form in ([], ["-F", "-dso"], ["-F", "comm,period,ip,sym,dso,srcline"]):
             with self.subTest(form=form):
                 ends = summed(self.script("--inline", *form), lambda stack: stack[-2:])
                 self.assertGreater(ends["spin", "count_to"], 0)
-                self.assertEqual(ends["spin", "count_to"] + ends["main", "spin"], direct["spin"])
+                for end in (("spin", "count_to"), ("main", "spin")):
+                    self.assertEqual(ends[end], direct[end])
 
     def test_perf_data_from_a_pipe_and_compressed(self):
         direct = self.record("-g")
@@ -133,8 +145,8 @@ class RealTools(Scenario):
         compiled = {name for name in LEAVES if not name.startswith(("JS:", "Ldemo/"))}
         for options in (("-g",), ("--call-graph", "dwarf,1024")):
             with self.subTest(options):
-                data = perf_record(self, SPIN, "120", options=("-z", "-c", PERIOD, *options))
-                stacks = parse_folded(self.stubscope("flame", data, "-o", "-").stdout)
+                self.data = perf_record(self, SPIN, "120", options=("-z", "-c", PERIOD, *options))
+                stacks = self.not_inlined()
                 ends = {stack[-2:] for stack in stacks if stack[-1] in compiled}
                 self.assertLessEqual({("main", name) for name in compiled}, ends)
                 self.assertEqual([stack for stack in stacks if "[text_spin]" in stack], [])
