@@ -5,6 +5,7 @@
 
 #include "jvmti/agent/blob_kinds.h"
 #include "jvmti/agent/code_heap.h"
+#include "jvmti/agent/frames/parked.h"
 #include "jvmti/agent/frames/stub_frame.h"
 #include "jvmti/agent/interpreter.h"
 #include "jvmti/agent/messages.h"
@@ -69,6 +70,7 @@ void JNICALL on_dynamic_code(jvmtiEnv *jvmti, const char *name, const void *code
     if (kind.role == BLOB_IGNORED)
         return;
     span.start += blob_entry_offset(&kind, code, (size_t)size);
+    span = parked_add_stub(kind.name, span);
     pthread_mutex_lock(&lock);
     bool is_new =
         kind.role == BLOB_INTERPRETER ? publish_interpreter(span) : publish_blob(&kind, span);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "jvmti/agent/code_heap.h"
+#include "jvmti/agent/frames/parked.h"
 #include "jvmti/agent/method_cache.h"
 #include "jvmti/agent/publisher.h"
 #include "jvmti/agent/scopes.h"
@@ -44,6 +45,8 @@ static void publish_method(jvmtiEnv *jvmti, const struct method *method, struct 
     if (is_compilation && blob_method_layout(&blob, code.start, &layout)) {
         method_frame_describe(symbol.code, symbol.size, &layout, &steps);
         steps_attach(&steps, &details);
+        if (layout.is_native)
+            parked_add_method(method->name, layout.frame_size);
     }
     symbol.flags = PERFMAP_UNWIND_FOR_TOOLS;
     symbol.details = &details;

@@ -13,9 +13,13 @@ enum {
     DW_CFA_undefined = 0x07,
     DW_CFA_register = 0x09,
     DW_CFA_def_cfa = 0x0c,
+    DW_CFA_def_cfa_expression = 0x0f,
     DW_CFA_offset_extended_sf = 0x11,
     DW_CFA_advance_loc = 0x40,
     DW_CFA_offset = 0x80,
+    DW_OP_deref = 0x06,
+    DW_OP_plus_uconst = 0x23,
+    DW_OP_bregx = 0x92,
     INLINE_OPERAND_LIMIT = 0x40,
     DATA_ALIGNMENT = -8,
 };
@@ -29,7 +33,26 @@ static const uint8_t entry_frame[] = {
 };
 /* clang-format on */
 
-static int add_rule(struct buffer *out, const struct perfmap_frame_step *step) {
+static int add_indirect(struct buffer *out, const struct perfmap_frame_step *address,
+                        int32_t addend) {
+    if (!address || addend < 0)
+        return -EINVAL;
+    SCOPED_BUFFER expression = {0};
+    buffer_u8(&expression, DW_OP_bregx);
+    pm_buffer_uleb(&expression, address->reg);
+    pm_buffer_sleb(&expression, address->value);
+    buffer_add(&expression, (uint8_t[]){DW_OP_deref, DW_OP_plus_uconst}, 2);
+    pm_buffer_uleb(&expression, (uint32_t)addend);
+    if (expression.failed)
+        return -ENOMEM;
+    buffer_u8(out, DW_CFA_def_cfa_expression);
+    pm_buffer_uleb(out, expression.size);
+    buffer_add(out, expression.bytes, expression.size);
+    return 0;
+}
+
+static int add_rule(struct buffer *out, const struct perfmap_frame_step *step,
+                    const struct perfmap_frame_step *last_address) {
     if (step->reg >= REGISTER_LIMIT)
         return -EINVAL;
     switch (step->rule) {
@@ -61,6 +84,8 @@ static int add_rule(struct buffer *out, const struct perfmap_frame_step *step) {
         buffer_u8(out, DW_CFA_undefined);
         pm_buffer_uleb(out, step->reg);
         return 0;
+    case PERFMAP_FRAME_INDIRECT:
+        return add_indirect(out, last_address, step->value);
     }
     return -EINVAL;
 }
@@ -84,13 +109,16 @@ static int compile_steps(const struct perfmap_details *details, size_t code_size
     if (details->frame_step_count > UNWIND_MAX)
         return -E2BIG;
     uint32_t offset = 0;
+    const struct perfmap_frame_step *last_address = NULL;
     for (size_t i = 0; i < details->frame_step_count; i++) {
         const struct perfmap_frame_step *step = &details->frame[i];
         if (step->offset < offset || step->offset > code_size)
             return -EINVAL;
         add_advance(program, step->offset - offset);
         offset = step->offset;
-        int error = add_rule(program, step);
+        if (step->rule == PERFMAP_FRAME_ADDRESS)
+            last_address = step;
+        int error = add_rule(program, step, last_address);
         if (error)
             return error;
     }

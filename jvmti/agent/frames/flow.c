@@ -47,7 +47,8 @@ static uint16_t mark_for(struct flow *flow, const struct state *state) {
 
 /* Returns whether the instruction there must be followed, for the first time or again. */
 static bool arrive(struct flow *flow, uint32_t offset, uint16_t mark, bool is_tentative) {
-    if (flow->failed || offset >= flow->size || flow->marks[offset] == mark)
+    if (flow->failed || offset >= (flow->size & -processor.alignment) ||
+        flow->marks[offset] == mark)
         return false;
     uint16_t old = flow->marks[offset];
     if (old == INSIDE) {

@@ -2,34 +2,48 @@
 
 #define SP PERFMAP_REG_SP
 
+static struct perfmap_frame_step step(enum perfmap_frame_rule rule, uint32_t reg, int32_t value) {
+    return (struct perfmap_frame_step){0, rule, reg, value};
+}
+
 static struct perfmap_frame_step rule_for(const struct state *state, enum value value,
                                           uint32_t reg) {
     const struct place *place = state ? state_find(state, value) : NULL;
     if (!place)
-        return (struct perfmap_frame_step){0, PERFMAP_FRAME_LOST, reg, 0};
+        return step(PERFMAP_FRAME_LOST, reg, 0);
     if (place->kind == IN_SLOT)
-        return (struct perfmap_frame_step){0, PERFMAP_FRAME_SAVED, reg, place->at};
+        return step(PERFMAP_FRAME_SAVED, reg, place->at);
     if ((uint32_t)place->at == reg)
-        return (struct perfmap_frame_step){0, PERFMAP_FRAME_RESTORED, reg, 0};
-    return (struct perfmap_frame_step){0, PERFMAP_FRAME_MOVED, reg, place->at};
+        return step(PERFMAP_FRAME_RESTORED, reg, 0);
+    return step(PERFMAP_FRAME_MOVED, reg, place->at);
 }
 
 /* By sp where that is possible: a thawed frame's caller gets back its sp, but not its fp. */
-static bool find_address(const struct state *state, struct perfmap_frame_step *step) {
+static bool find_address(const struct state *state, struct frame_rules *rules) {
     const struct fact sp = {{IN_REGISTER, SP}, state->sp};
     const struct fact *anchor = is_floating(state->sp) ? state_find_anchor(state) : &sp;
+    if (!anchor)
+        anchor = state_find_saved_sp(state);
     if (!anchor || anchor->value > 0)
         return false;
-    *step = (struct perfmap_frame_step){0, PERFMAP_FRAME_ADDRESS, (uint32_t)anchor->place.at,
-                                        -anchor->value};
+    struct place place = anchor->place;
+    if (place.kind == IN_REGISTER) {
+        rules->address = step(PERFMAP_FRAME_ADDRESS, (uint32_t)place.at, -anchor->value);
+        rules->indirect = (struct perfmap_frame_step){0};
+    } else if (is_floating(state->sp) && place.at >= state->sp) {
+        rules->address = step(PERFMAP_FRAME_ADDRESS, SP, place.at - state->sp);
+        rules->indirect = step(PERFMAP_FRAME_INDIRECT, 0, -anchor->value);
+    } else {
+        return false;
+    }
     return true;
 }
 
 static void find_rules(const struct state *state, struct frame_rules *rules) {
-    if (state && state_find(state, VALUE_RETURN_ADDRESS) && find_address(state, &rules->address)) {
+    if (state && state_find(state, VALUE_RETURN_ADDRESS) && find_address(state, rules)) {
         rules->return_address = rule_for(state, VALUE_RETURN_ADDRESS, PERFMAP_REG_RETURN);
         rules->fp = rule_for(state, VALUE_CALLER_FP, PERFMAP_REG_FP);
-        rules->sp = (struct perfmap_frame_step){0, PERFMAP_FRAME_RESTORED, SP, 0};
+        rules->sp = step(PERFMAP_FRAME_RESTORED, SP, 0);
     } else {
         rules->return_address = rule_for(NULL, VALUE_UNKNOWN, PERFMAP_REG_RETURN);
         rules->sp = rule_for(NULL, VALUE_UNKNOWN, SP);
@@ -43,20 +57,29 @@ void steps_begin(struct steps *steps) {
     steps->failed = false;
 }
 
-static void add_change(struct steps *steps, uint32_t offset, struct perfmap_frame_step old,
-                       struct perfmap_frame_step step) {
-    step.offset = offset;
-    if (step.rule != old.rule || step.reg != old.reg || step.value != old.value)
-        steps->failed |= !VECTOR_APPEND(steps->list, step);
+static bool differ(struct perfmap_frame_step a, struct perfmap_frame_step b) {
+    return a.rule != b.rule || a.reg != b.reg || a.value != b.value;
+}
+
+static void add(struct steps *steps, uint32_t offset, struct perfmap_frame_step change) {
+    change.offset = offset;
+    steps->failed |= !VECTOR_APPEND(steps->list, change);
 }
 
 void steps_add_state(struct steps *steps, uint32_t offset, const struct state *state) {
-    struct frame_rules old = steps->latest;
+    const struct frame_rules old = steps->latest, *new = &steps->latest;
     find_rules(state, &steps->latest);
-    add_change(steps, offset, old.address, steps->latest.address);
-    add_change(steps, offset, old.return_address, steps->latest.return_address);
-    add_change(steps, offset, old.fp, steps->latest.fp);
-    add_change(steps, offset, old.sp, steps->latest.sp);
+    if (differ(old.address, new->address) || differ(old.indirect, new->indirect)) {
+        add(steps, offset, new->address);
+        if (new->indirect.rule == PERFMAP_FRAME_INDIRECT)
+            add(steps, offset, new->indirect);
+    }
+    if (differ(old.return_address, new->return_address))
+        add(steps, offset, new->return_address);
+    if (differ(old.fp, new->fp))
+        add(steps, offset, new->fp);
+    if (differ(old.sp, new->sp))
+        add(steps, offset, new->sp);
 }
 
 bool steps_add_flow(struct steps *steps, const struct flow *flow, uint32_t start, uint32_t end) {

@@ -6,6 +6,7 @@
 /* The step for each of these, at offset 0. */
 struct frame_rules {
     struct perfmap_frame_step address, return_address, fp, sp;
+    struct perfmap_frame_step indirect; /* if the frame address is; otherwise all zero */
 };
 
 struct steps {

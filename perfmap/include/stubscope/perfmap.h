@@ -161,6 +161,9 @@ enum perfmap_frame_rule {
     PERFMAP_FRAME_RESTORED, /* `reg` is again as it was on entry */
     PERFMAP_FRAME_MOVED,    /* the caller's `reg` is now in the register numbered `value` */
     PERFMAP_FRAME_LOST,     /* the caller's `reg` is now nowhere; see below */
+    /* For a frame that aligns sp and saves the old one: the frame address is now `value` + the word
+     * that the last ADDRESS step points to. */
+    PERFMAP_FRAME_INDIRECT,
 };
 
 /*
