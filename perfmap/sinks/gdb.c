@@ -1,6 +1,7 @@
 /*
  * gdb's JIT interface. Each object costs gdb a stop, so the loads of one call share objects, and a
- * retirement registers its object again without it.
+ * retirement registers its object again without it. gdb's work grows with the square of their
+ * number, so small objects are merged.
  *
  * The descriptor is weak and exported, so that it survives stripping and links beside another
  * JIT's. The list may then be shared with a writer that has a lock of its own. So our entries lie
@@ -13,7 +14,8 @@
 #include "perfmap/sinks/sink.h"
 
 enum {
-    GROUP_MAX = 64
+    GROUP_MAX = 64, /* in a new group; a merged one may have up to GROUP_SMALL more */
+    GROUP_SMALL = 16,
 };
 enum jit_action {
     JIT_NOACTION,
@@ -42,14 +44,15 @@ __attribute__((weak, noinline)) void __jit_debug_register_code(void) {
 
 struct group {
     struct jit_code_entry entry; /* in the list while it has an object */
-    struct group *next_changed;
-    bool changed;
+    struct group *next_changed, *next_small;
+    bool changed, is_small;
     size_t count;
     const struct symbol *symbols[];
 };
 
 static struct jit_code_entry front, back;
 static struct address_index groups; /* by each symbol's address */
+static struct group *small_groups;
 
 static void notify(struct jit_code_entry *entry, enum jit_action action) {
     __jit_debug_descriptor.relevant = entry;
@@ -103,8 +106,52 @@ static struct group *leave_group(const struct symbol *symbol) {
     return group;
 }
 
+static struct group *new_group(size_t room, struct group **changed) {
+    struct group *group = calloc(1, sizeof *group + room * sizeof group->symbols[0]);
+    if (group)
+        note_change(group, changed);
+    return group;
+}
+
+/* Brings the list of small groups up to date, and returns how many symbols they hold. */
+static size_t list_small_groups(struct group *changed) {
+    for (struct group *group = changed; group; group = group->next_changed) {
+        if (!group->is_small && group->count < GROUP_SMALL) {
+            group->is_small = true;
+            group->next_small = small_groups;
+            small_groups = group;
+        }
+    }
+    size_t symbols = 0;
+    for (struct group **link = &small_groups; *link;) {
+        symbols += (*link)->count;
+        if ((*link)->count)
+            link = &(*link)->next_small;
+        else
+            *link = (*link)->next_small;
+    }
+    return symbols;
+}
+
+static void merge_small_groups(struct group **changed) {
+    struct group *merged;
+    for (size_t symbols = list_small_groups(*changed);
+         symbols >= GROUP_MAX && (merged = new_group(GROUP_MAX + GROUP_SMALL, changed));
+         symbols -= merged->count) {
+        for (; small_groups && merged->count < GROUP_MAX; small_groups = small_groups->next_small) {
+            note_change(small_groups, changed);
+            while (small_groups->count) {
+                const struct symbol *symbol = small_groups->symbols[--small_groups->count];
+                pm_index_replace(&groups, symbol->start, merged);
+                merged->symbols[merged->count++] = symbol;
+            }
+        }
+    }
+}
+
 /* Unregisters all old objects first, because new code may lie at a retired symbol's address. */
 static int register_changed(struct sinks *sinks, struct group *changed, int error) {
+    merge_small_groups(&changed);
     for (struct group *group = changed; group; group = group->next_changed)
         withdraw(&group->entry);
     for (struct group *group = changed, *next; group; group = next) {
@@ -128,10 +175,9 @@ static int write_change(struct sinks *sinks, const struct change *change) {
             continue;
         if (!room) {
             room = smaller(GROUP_MAX, change->count - i);
-            open = calloc(1, sizeof *open + room * sizeof open->symbols[0]);
+            open = new_group(room, &changed);
             if (!open)
                 return register_changed(sinks, changed, -ENOMEM);
-            note_change(open, &changed);
         }
         if (pm_index_insert(&groups, symbol->start, 1, open) < 0)
             return register_changed(sinks, changed, -ENOMEM);
@@ -160,6 +206,7 @@ static void stop(struct sinks *sinks, bool failed) {
         }
     }
     pm_index_clear(&groups);
+    small_groups = NULL;
     withdraw(&front);
     withdraw(&back);
 }

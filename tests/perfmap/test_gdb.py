@@ -8,23 +8,31 @@ from support.scenario import BUILD, TEST_BIN, Scenario
 CHAIN = ["inner", "Chain::middle", "Chain::outer"]
 
 
+def frames_in(output):
+    return re.findall(r"^#\d+ +(?:0x\w+ in )?(\S+)", output, re.MULTILINE)
+
+
 class Gdb(Scenario):
-    def debug(self, program, **env):
+    def run_gdb(self, program, mode, commands, **env):
         self.need_tools("gdb")
-        commands = [
-            *("set breakpoint pending on", "break inner", "run", "bt", "disassemble"),
-            *("info line *$pc", "info address long_lived", "info address short_lived"),
-            *("info address of_the_other_jit", "continue"),
-        ]
         result = self.run_command(
             *("gdb", "-nx", "-batch", *(f"-ex={command}" for command in commands)),
-            *("--args", TEST_BIN / program, "debugged"),
+            *("--args", TEST_BIN / program, mode),
             env={"STUBSCOPE_SINKS": "gdb", **env},
         )
         output = result.stdout + result.stderr
         if "ptrace: Operation not permitted" in output:
             self.skipTest("this machine does not allow ptrace")
-        frames = re.findall(r"^#\d+ +(?:0x\w+ in )?(\S+)", output, re.MULTILINE)
+        return output
+
+    def debug(self, program, **env):
+        commands = [
+            *("set breakpoint pending on", "break inner", "run", "bt", "disassemble"),
+            *("info line *$pc", "info address long_lived", "info address short_lived"),
+            *("info address of_the_other_jit", "continue"),
+        ]
+        output = self.run_gdb(program, "debugged", commands, **env)
+        frames = frames_in(output)
         self.assertEqual(frames[:3] + frames[-1:], [*CHAIN, "main"], output)
         self.assertRegex(output, r"assembler code for function inner:\n.*<\+0>:\s+(sub|str)")
         self.assertRegex(output, r'Line 4[12] of "chain.src"')
@@ -46,6 +54,13 @@ class Gdb(Scenario):
             with self.subTest(linked):
                 output = self.debug(f"perfmap_guest_{linked}_beside_jit")
                 self.assertIn('Symbol "of_the_other_jit" is at', output)
+
+    def test_rules_for_tools_reach_gdb_in_few_objects_and_not_libgcc(self):
+        commands = ["set breakpoint pending on", "break link_3", "run", "bt", "maint info jit"]
+        output = self.run_gdb("perfmap_guest", "for-tools", commands)
+        self.assertEqual(frames_in(output)[:4], ["link_3", "link_299", "link_0", "run_for_tools"], output)
+        self.assertIn("libgcc has no rules", output)
+        self.assertIn(len(re.findall(r"^0x\w+ +0x\w+ +\d+", output, re.MULTILINE)), range(3, 70), output)
 
     def assert_unwinds(self, program):
         output = self.run_command(TEST_BIN / program, "backtrace").stdout

@@ -19,6 +19,7 @@ void print_probe_point(const void *entry);
 void run_chain(void);
 void run_chain_with_frame_pointers(void);
 void run_capped(void);
+void run_for_tools(void);
 void run_reuse(void);
 void run_forked(void);
 void run_adopted(void);

@@ -13,6 +13,7 @@ static const struct {
     {"names", run_names},         {"events", run_events},
     {"silent", run_silent},       {"filling", run_filling},
     {"storm", run_storm},         {"capped", run_capped},
+    {"for-tools", run_for_tools},
 };
 
 void wait_for_scenario(void) {

@@ -105,6 +105,37 @@ void run_debugged(void) {
     printf("after the breakpoint: %u\n", call_constant(install_constant(map, "later", 77)));
 }
 
+/* No installed header declares it. */
+const void *_Unwind_Find_FDE(void *code, uintptr_t bases[3]);
+
+/* As a JVM publishes: one symbol a call, in its own memory. */
+void run_for_tools(void) {
+    enum {
+        LINKS = 300,
+        APART = 64
+    };
+    uint8_t *pages = map_code_pages((size_t)LINKS * APART);
+    for (size_t i = 0; i < LINKS; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "link_%zu", i);
+        write_code(pages + i * APART, code_link());
+        const struct perfmap_symbol symbol = {.name = name,
+                                              .code = pages + i * APART,
+                                              .size = code_link().size,
+                                              .flags = PERFMAP_UNWIND_FOR_TOOLS,
+                                              .details = &link_details};
+        must(perfmap_publish_batch(map, &symbol, 1));
+        if (i % 3 == 2)
+            must(perfmap_retire(map, pages + i / 2 * APART));
+    }
+    uintptr_t bases[3];
+    printf("libgcc has %s\n", _Unwind_Find_FDE(pages, bases) ? "the rules" : "no rules");
+    const struct link chain[] = {{(link_fn *)(pages + (size_t)(LINKS - 1) * APART)},
+                                 {(link_fn *)(pages + (size_t)3 * APART)},
+                                 {busy_leaf}};
+    ((link_fn *)pages)(chain);
+}
+
 void run_capped(void) {
     link_fn *early = install_link(map, "early", &link_details);
     struct perfmap_stats stats = {.size = sizeof stats};
