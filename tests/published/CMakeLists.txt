@@ -3,6 +3,7 @@ target_link_libraries(published_builders PUBLIC stubscope_profile)
 
 unit_test(table LIBRARIES stubscope_profile)
 unit_test(readers LIBRARIES published_builders)
+unit_test(frames LIBRARIES symbolizer_naming perfmap)
 unit_test(stored_format LIBRARIES stubscope_profile)
 target_compile_definitions(published.stored_format PRIVATE SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
 foreach(format perf_map jitdump journal)

@@ -7,6 +7,8 @@
 
 #include "profile/check/check.h"
 #include "profile/formats/jitdump_reader.h"
+#include "profile/formats/journal_detail.h"
+#include "profile/formats/journal_interpreters.h"
 #include "profile/formats/journal_reader.h"
 #include "tests/published/builders.h"
 #include "tests/support/fuzz.h"
@@ -35,11 +37,37 @@ static inline void ask_jitdump(const struct code_reader *reader, const struct co
         abort();
 }
 
+static inline void ask_rules(enum code_format format, const struct code_symbol *symbol) {
+    struct unwind_rules rules;
+    bool found = format == CODE_FORMAT_JOURNAL
+                     ? journal_unwind_rules(symbol, &rules)
+                     : format == CODE_FORMAT_JITDUMP && jitdump_unwind_rules(symbol, &rules);
+    if (found &&
+        rules.program + rules.program_size > code_symbol_detail(symbol) + symbol->detail_size)
+        abort();
+}
+
+static inline void ask_functions(const struct code_table *functions) {
+    for (const struct code_symbol *function = code_table_next(functions, 0); function;
+         function = code_table_next(functions, function->span.address + function->span.size)) {
+        const uint64_t positions[] = {64, function->span.address};
+        for (size_t i = 0; i < G_N_ELEMENTS(positions); i++) {
+            const char *file;
+            uint32_t line;
+            if (code_function_line(function, positions[i], &file, &line) && file &&
+                strlen(file) >= function->detail_size)
+                abort();
+        }
+    }
+}
+
 static inline int fuzz_reader(enum code_format format, const uint8_t *data, size_t size) {
     int fd = file_with(data, size);
     g_autoptr(CodeTable) table = code_table_new(SMALL_TABLE);
+    g_autoptr(CodeTable) functions = code_table_new(SMALL_TABLE);
     g_autoptr(CodeReader) reader = code_reader_new(format, fd, table);
-    reader->reads_frames = true;
+    reader->reads_frames = reader->reads_stacks = true;
+    reader->functions = functions;
     while (code_reader_read(reader, SMALL_BUDGET, NULL) == READ_MORE)
         continue;
     code_reader_finish(reader, NULL);
@@ -53,7 +81,9 @@ static inline int fuzz_reader(enum code_format format, const uint8_t *data, size
             ask_journal(reader, symbol);
         if (format == CODE_FORMAT_JITDUMP)
             ask_jitdump(reader, symbol);
+        ask_rules(format, symbol);
     }
+    ask_functions(functions);
     if (code_table_usage(table).bytes > SMALL_TABLE)
         abort();
     if (format != CODE_FORMAT_JOURNAL)
