@@ -50,7 +50,8 @@ void stubgen_java_record_stack(struct stub_interpreter *interpreter,
                                const struct interpreter_frame *frame, const uint8_t *bytecode) {
     struct stub_exception *exception = &interpreter->exception;
     size_t count = 0;
-    for (; bytecode && count < STUB_MAX_JAVA_FRAMES; frame = frame->caller) {
+    for (; bytecode != outermost_bytecode(interpreter) && count < STUB_MAX_JAVA_FRAMES;
+         frame = frame->caller) {
         const struct java_method *method = method_containing(interpreter->loaded, bytecode);
         exception->frames[count++] = (struct stub_java_frame){
             &method->public, stubgen_java_line_of(method, (uint32_t)(bytecode - method->code))};

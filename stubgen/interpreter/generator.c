@@ -61,11 +61,13 @@ static void declare_entries(struct template_context *t) {
     }
 }
 
-void stubgen_java_generate(struct masm *a, struct stub_interpreter *interpreter) {
+void stubgen_java_generate(struct masm *a, struct stub_interpreter *interpreter,
+                           struct frame_ranges *frames) {
 #define SHARED(name) .shared.name = masm_label_new(a, #name)
     struct template_context t = {
         a,
         interpreter,
+        frames,
         SHARED(method_entry),
         SHARED(throw_exception),
         SHARED(throw_division_by_zero),
@@ -90,4 +92,5 @@ void stubgen_java_generate(struct masm *a, struct stub_interpreter *interpreter)
         if (!interpreter->loaded->methods[i].blocked_by)
             generate_method(&t, i);
     }
+    stubgen_java_frames_end(frames, a);
 }

@@ -1,7 +1,7 @@
 /* The interface between the portable generator and a processor's templates. */
 #pragma once
 
-#include "stubgen/interpreter/runtime.h"
+#include "stubgen/interpreter/frames.h"
 #include "stubgen/interpreter/successors.h"
 
 /* Code that templates jump to. */
@@ -17,6 +17,7 @@ struct shared_labels {
 struct template_context {
     struct masm *a;
     struct stub_interpreter *interpreter;
+    struct frame_ranges *frames;
     struct shared_labels shared;
     struct masm_label entries[OPCODE_COUNT][TOS_STATES]; /* where can_enter() holds */
     /* The template that is being generated */
@@ -51,4 +52,5 @@ static inline bool can_enter(const struct bytecode *bytecode, enum tos_state sta
 }
 
 /* Queues the whole interpreter. The commit fills in its tables and entry points. */
-void stubgen_java_generate(struct masm *a, struct stub_interpreter *interpreter);
+void stubgen_java_generate(struct masm *a, struct stub_interpreter *interpreter,
+                           struct frame_ranges *frames);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "stubgen/generator.h"
 #include "stubgen/interpreter/generator.h"
 
 /* Below the deepest Java frame: for the runtime's C functions and for signal handlers. */
@@ -57,6 +58,23 @@ static int reserve_heap(struct stub_interpreter *interpreter, size_t size,
     return 0;
 }
 
+static int generate(struct stub_interpreter *interpreter, struct stubgen *generator,
+                    struct frame_ranges *frames, struct stub_problem *problem) {
+    interpreter->routines = stubgen_routines(generator);
+    int error = stubgen_generate_routines(generator, STUB_PHASE_ALL);
+    if (!error) {
+        stubgen_java_generate(stubgen_assembler(generator), interpreter, frames);
+        error = stubgen_finish(generator);
+    }
+    if (error)
+        return stubgen_java_error(problem, error, "%s", stubgen_error_message(generator));
+    error = stubgen_java_frames_publish(frames, interpreter->method_entry, generator->perfmap,
+                                        interpreter);
+    return error ? stubgen_java_error(problem, error, "cannot publish the methods: %s",
+                                      strerror(-error))
+                 : 0;
+}
+
 static int prepare(struct stub_interpreter *interpreter, struct stubgen *generator,
                    const struct stub_interpreter_options *options, struct stub_problem *problem) {
     const struct stub_class *loaded = interpreter->loaded;
@@ -69,16 +87,14 @@ static int prepare(struct stub_interpreter *interpreter, struct stubgen *generat
     if (error)
         return error;
 
-    interpreter->routines = stubgen_routines(generator);
-    error = stubgen_generate_routines(generator, STUB_PHASE_ALL);
-    if (!error) {
-        stubgen_java_generate(stubgen_assembler(generator), interpreter);
-        error = stubgen_finish(generator);
-    }
-    if (error)
-        return stubgen_java_error(problem, error, "%s", stubgen_error_message(generator));
-    fill_cp_cache(interpreter);
-    return 0;
+    struct frame_ranges frames;
+    if (!stubgen_java_frames_init(&frames, loaded))
+        return stubgen_java_error(problem, -ENOMEM, "out of memory");
+    error = generate(interpreter, generator, &frames, problem);
+    free(frames.ranges);
+    if (!error)
+        fill_cp_cache(interpreter);
+    return error;
 }
 
 int stub_interpreter_open(struct stubgen *generator, const struct stub_class *loaded,

@@ -25,7 +25,7 @@ struct cp_cache_entry {
 struct interpreter_frame {
     const struct interpreter_frame *caller;
     stub_code return_address; /* in the method's entry: a stack walker finds the method's name */
-    /* The locals, then the caller's bytecode pointer, which is NULL in the outermost frame. */
+    /* The locals, then the caller's bytecode pointer or outermost_bytecode(). */
     union stub_value slots[];
 };
 
@@ -49,6 +49,7 @@ struct stub_interpreter {
     const struct stub_routines *routines;
     bool counts_bytecodes;
     stub_code call_entry;
+    stub_code method_entry;
     stub_code *method_entries;
     enum {
         CLASS_LOADED,
@@ -60,6 +61,11 @@ struct stub_interpreter {
     size_t heap_used;
     struct stub_exception exception;
 };
+
+/* Stands for the bytecode pointer in the frame of call_entry, which runs no method. */
+static inline const uint8_t *outermost_bytecode(const struct stub_interpreter *interpreter) {
+    return (const uint8_t *)&interpreter->call_entry;
+}
 
 /* Each of these makes an exception pending; generated code then jumps to throw_exception. */
 void stubgen_java_raise_division_by_zero(struct stub_interpreter *interpreter);

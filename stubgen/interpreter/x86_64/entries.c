@@ -9,8 +9,24 @@
  *     | operand stack                |
  *
  * Only the second return address is on the chain of rbp. So a stack walker goes from a template to
- * its method, and from there straight to the calling method. The unwind rules say the same. */
+ * its method, and from there straight to the calling method. The unwind rules say the same.
+ *
+ * While Class.method runs, rbp is still its caller's. So for a profiler that reads frames, each
+ * frame runs the method of one bcp: a template's is in the register, and an entry's is the saved.
+ */
 #include "stubgen/interpreter/x86_64/templates.h"
+
+static void bcp_is_in_register(const struct template_context *t) {
+    /* DWARF numbers r8 to r15 as the processor does. */
+    struct perfmap_word word = {.place = PERFMAP_WORD_IN_REGISTER, .reg = X64_R13};
+    stubgen_java_frames_add(t->frames, t->a, word, 0);
+}
+
+static void bcp_is_saved(const struct template_context *t, int32_t slots_from_top) {
+    struct perfmap_word word = {
+        .place = PERFMAP_WORD_ON_STACK, .reg = PERFMAP_REG_SP, .offset = slots_from_top * SLOT};
+    stubgen_java_frames_add(t->frames, t->a, word, PERFMAP_INTERPRETER_CALL_SITE);
+}
 
 /* What call_stub calls: (const struct outermost_call *, the last argument, the interpreter) */
 static void call_entry(struct masm *a, const struct template_context *t) {
@@ -21,7 +37,7 @@ static void call_entry(struct masm *a, const struct template_context *t) {
     ASM(enter);
     ASM(movq, thread, arg2);
     ASM(movq, cp_cache, in_thread(cp_cache));
-    ASM(xorl, bcp, bcp);
+    ASM(leaq, bcp, in_thread(call_entry));
     ASM(movq, rcx, mem(arg0, offsetof(struct outermost_call, slots)));
     ASM(bind, next_slot);
     ASM(subq, rcx, 1);
@@ -35,6 +51,8 @@ static void call_entry(struct masm *a, const struct template_context *t) {
 
 static void method_entry(struct masm *a, const struct template_context *t) {
     CODELET_MARK(a, "method_entry");
+    stub_export(a, &t->interpreter->method_entry);
+    bcp_is_in_register(t);
     ASM(bind, t->shared.method_entry);
     ASM(enter);
     stubgen_x64_dispatch_next(t, VTOS, 0);
@@ -112,10 +130,13 @@ void stubgen_x64_method(const struct template_context *t, const struct java_meth
     for (uint32_t i = 0; i < method->parameter_slots; i++)
         ASM(pushq, stack_slot(zeros + 2 + 2 * i));
     ASM(load_address, bcp, method->code);
+    bcp_is_saved(t, method->max_locals);
     ASM(call, t->shared.method_entry);
 
     ASM(incrementq, rsp, method->max_locals * SLOT);
+    bcp_is_saved(t, 0);
     ASM(popq, bcp);
+    bcp_is_in_register(t);
     if (!result.is_array)
         stubgen_x64_narrow(a, result.element);
     stubgen_x64_return_to_caller(a, stubgen_java_tos_state(result), method->parameter_slots);
