@@ -5,6 +5,8 @@ target_compile_options(deep_work PRIVATE -O2 -fomit-frame-pointer -fno-sanitize=
 target_link_libraries(deep_work PRIVATE Threads::Threads)
 add_executable(reusing_jit programs/reusing_jit.c)
 target_link_libraries(reusing_jit PRIVATE perfmap_static)
+add_executable(small_interpreter programs/small_interpreter.c)
+target_link_libraries(small_interpreter PRIVATE perfmap)
 add_executable(remapping programs/remapping.c programs/remapped_module.c)
 add_library(remapped_module MODULE programs/remapped_module.c)
 set_target_properties(remapped_module PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
