@@ -94,6 +94,8 @@ RULE(UNWIND_ORDER, "unwind-order", PROBLEM, CONSUMER_PERF,
      "perf takes .eh_frame first and .eh_frame_hdr last, whatever its specification says")
 RULE(UNWIND_POINTERS, "unwind-pointers", PROBLEM, CONSUMER_PERF,
      "perf puts .eh_frame after the code, rounded up to 8 bytes, and the header after that")
+RULE(UNWIND_NO_FDE, "unwind-no-fde", PROBLEM, CONSUMER_PERF,
+     "stacks end in this function, for stubscope too")
 RULE(UNWIND_NO_HEADER, "unwind-no-header", PROBLEM, CONSUMER_PERF,
      "perf 6.1 attaches these tables to all later loads too")
 RULE(UNWIND_UNMAPPED, "unwind-unmapped", NOTE, CONSUMER_PERF,

@@ -2,6 +2,7 @@
 
 #include "perfmap/debug/unwind.h"
 #include "profile/check/jitdump_rules.h"
+#include "profile/formats/jitdump_unwinding.h"
 
 /* .eh_frame_hdr in the one encoding that unwinders search. The table follows. */
 struct eh_frame_hdr {
@@ -45,6 +46,16 @@ bool check_unwind_record(struct checker *checker, const struct jitdump_record *r
     return true;
 }
 
+static void check_has_fde(struct checker *checker, const struct jitdump_record *record) {
+    struct jitdump_unwinding *unwinding = jitdump_unwinding_read(&checker->window, record);
+    if (!unwinding)
+        return;
+    if (jitdump_unwinding_is_empty(unwinding))
+        checker_report(checker, RULE_UNWIND_NO_FDE, record->offset,
+                       ".eh_frame holds no FDE that can be read with its CIE");
+    jitdump_unwinding_free(unwinding);
+}
+
 void check_unwind_against_load(struct checker *checker, const struct jitdump_record *record,
                                const struct jitdump_load *load) {
     const struct jitdump_unwinding_info *info = &record->unwinding;
@@ -66,6 +77,7 @@ void check_unwind_against_load(struct checker *checker, const struct jitdump_rec
                        frames, -frames_size);
         return;
     }
+    check_has_fde(checker, record);
     struct eh_table_row first;
     if (!header.count || info->header_size < sizeof header + sizeof first ||
         !file_window_copy(&checker->window, record->rest + frames_size + sizeof header, &first,

@@ -65,6 +65,10 @@ void jitdump_unwinding_free(struct jitdump_unwinding *unwinding) {
     g_free(unwinding);
 }
 
+bool jitdump_unwinding_is_empty(const struct jitdump_unwinding *unwinding) {
+    return !unwinding->functions->len;
+}
+
 bool jitdump_unwinding_take(const struct jitdump_unwinding *unwinding,
                             const struct jitdump_load *load, GByteArray *detail) {
     GArray *functions = unwinding->functions;

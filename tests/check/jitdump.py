@@ -32,8 +32,12 @@ def close():
     return record(3)
 
 
-def unwinding(header_first=False, header_size=20, mapped=68, shift=0):
+CIE = struct.pack("<II", 20, 0) + b"\1zR\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1\0\0"
+EH_FRAME = CIE + struct.pack("<IIiI8x", 16, 28, -64, 32)
+
+
+def unwinding(frames=EH_FRAME, header_first=False, header_size=20, mapped=68, shift=0):
     """48 bytes of .eh_frame and their search table, for 32 bytes of code."""
     search = struct.pack("<4BiIii", 1, 0x1B, 0x03, 0x3B, -52, 1, -80 + shift, -24)
-    tables = search + bytes(48) if header_first else bytes(48) + search
+    tables = search + frames if header_first else frames + search
     return record(4, struct.pack("<QQQ", 68, header_size, mapped) + tables)

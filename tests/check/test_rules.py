@@ -56,6 +56,7 @@ DUMPS = {
     "empty-file-name": (header() + lines(file=b"")[:32], lines(file=b"")[32:] + load()),
     "unwind-order": (header(), unwinding(header_first=True) + load()),
     "unwind-pointers": (header(), unwinding(shift=64) + load()),
+    "unwind-no-fde": (header(), unwinding(frames=bytes(48)) + load()),
     "unwind-no-header": (header(), unwinding(header_size=0) + load()),
     "unwind-unmapped": (header(), unwinding(mapped=0) + load()),
     "unwind-covers": (header() + unwinding() + load(), load(CODE + 48, index=2)),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from class_writer import SUPPORTED, ClassWriter
 from java_tools import EXAMPLES, HERE, JavaScenario
+from support.reports import parse_folded
 from support.scenario import STUBSCOPE, json_lines
 from support.tools import Bpftrace, perf_record, perf_samples
 
@@ -144,6 +145,25 @@ class Exec(JavaScenario):
                 for stack in in_java:
                     self.assertRegex(stack, r";main;.*;StubRoutines::call_stub;(Fib\.fib;)+Int")
                 self.assertTrue(any("Fib.fib;Fib.fib;Interpreter::" in stack for stack in in_java))
+
+    def test_record_sees_only_the_calls_that_the_program_makes(self):
+        self.need_sampling()
+        command = (STUBSCOPE, "exec", self.class_file("Mix"), "run", 4)
+        self.stubscope("record", "-F", 3000, "-o", "out.folded", "--", *command)
+        calls = set()
+        for stack in map(";".join, parse_folded((self.scratch / "out.folded").read_text())):
+            if "Mix." not in stack:
+                continue
+            # A method's entry may be the innermost frame; otherwise a template is above the method.
+            self.assertRegex(stack, r"^stubscope;_start;.*;StubRoutines::call_stub;Interpreter::call_entry;Mix")
+            self.assertNotRegex(stack, r"Mix\..*;Interpreter\w*::.*;Mix\.")
+            methods = ["", *re.findall(r"Mix\.([\w<>]+)", stack)]
+            calls.update(zip(methods, methods[1:]))
+            calls.update(re.findall(r"Mix\.(escapeTime);Interpreter::(dmul)", stack))
+        busy = {("", "run"), ("run", "fib"), ("fib", "fib"), ("run", "countPrimes"), ("run", "median"),
+                ("countPrimes", "strikeMultiples"), ("median", "sort"), ("sort", "sort"), ("sort", "merge"),
+                ("run", "mandelbrot"), ("mandelbrot", "escapeTime"), ("escapeTime", "dmul")}
+        self.assertEqual(calls - {("", "<clinit>"), ("median", "random")}, busy)
 
     def start_waiting(self, class_name, *words):
         process = self.start(STUBSCOPE, "exec", "--wait", self.class_file(class_name), *words)

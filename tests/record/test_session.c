@@ -45,13 +45,14 @@ static void run_functions_in_turn(const char *folder) {
     }
 }
 
-static struct session *start(const char *folder, struct profile *profile) {
+static struct session *start(const char *folder, struct profile *profile,
+                             void (*run)(const char *folder)) {
     skip_under_qemu("has no perf_event_open");
     published_at = mmap(NULL, (MOST_TURNS + 1) * sizeof *published_at, PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     child = fork();
     if (child == 0) {
-        run_functions_in_turn(folder);
+        run(folder);
         _exit(0);
     }
     static GError *refusal;
@@ -93,7 +94,7 @@ static guint assert_named_by_time(const struct profile *profile) {
 
 static void samples_are_named_before_the_recording_ends(void **state) {
     g_autoptr(Profile) profile = profile_new();
-    g_autoptr(Session) session = start(*state, profile);
+    g_autoptr(Session) session = start(*state, profile, run_functions_in_turn);
     while (profile->samples->len < 100) {
         assert_int_equal(published_at[MOST_TURNS - 1], 0);
         g_usleep(session_poll(session) * 1000UL);
@@ -105,10 +106,48 @@ static void samples_are_named_before_the_recording_ends(void **state) {
     assert_true(assert_named_by_time(profile) > profile->samples->len / 2);
 }
 
+static void run_small_interpreter(const char *folder) {
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *programs = g_path_get_dirname(self);
+    g_autofree char *path = g_build_filename(programs, "small_interpreter", NULL);
+    setenv("STUBSCOPE_DIR", folder, 1);
+    setenv("STUBSCOPE_SINKS", "journal", 1);
+    raise(SIGSTOP);
+    execl(path, path, NULL);
+}
+
+static void interpreted_frames_have_their_lines(void **state) {
+    g_autoptr(Profile) profile = profile_new();
+    g_autoptr(Session) session = start(*state, profile, run_small_interpreter);
+    waitpid(child, NULL, WUNTRACED);
+    kill(child, SIGCONT);
+    while (waitpid(child, NULL, WNOHANG) == 0)
+        g_usleep(session_poll(session) * 1000UL);
+    child = 0;
+    session_stop(session);
+    assert_true(session_flush(session, TIME_NEVER, NULL, NULL));
+
+    g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (location_id id = 0; id < profile->locations->len; id++) {
+        const struct frame *frame = profile_location(profile, id)->frames;
+        const struct function *function = profile_function(profile, frame->function);
+        if (function->kind == FRAME_INTERPRETER)
+            g_hash_table_add(places,
+                             g_strdup_printf("%s %s:%u", function->name, frame->file, frame->line));
+    }
+    /* This instruction takes a few microseconds. */
+    g_hash_table_remove(places, "script script.src:1");
+    const char *const expected[] = {"script script.src:2", "first script.src:10",
+                                    "second script.src:20", "second script.src:21"};
+    for (size_t i = 0; i < G_N_ELEMENTS(expected); i++)
+        assert_true(g_hash_table_remove(places, expected[i]));
+    assert_int_equal(g_hash_table_size(places), 0);
+}
+
 static void windows_have_each_sample_once(void **state) {
     g_autoptr(GPtrArray) windows = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
     g_ptr_array_add(windows, profile_new());
-    g_autoptr(Session) session = start(*state, windows->pdata[0]);
+    g_autoptr(Session) session = start(*state, windows->pdata[0], run_functions_in_turn);
     uint64_t borders[WINDOWS + 1] = {[WINDOWS] = TIME_NEVER};
     for (int i = 1; i < WINDOWS; i++) {
         poll_for_samples(session, 100);
@@ -169,6 +208,7 @@ static void a_sample_that_waits_for_symbols_is_named_once(G_GNUC_UNUSED void **s
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(samples_are_named_before_the_recording_ends),
+        TEST(interpreted_frames_have_their_lines),
         TEST(windows_have_each_sample_once),
         cmocka_unit_test(a_sample_that_waits_for_symbols_is_named_once),
     };

@@ -49,15 +49,16 @@ OPERATION call(const struct frame *frame) {
     __asm__ volatile(""); /* no tail call */
 }
 
-#define SPIN(name)                                                        \
+#define SPIN(name, turns)                                                 \
     OPERATION name(__attribute__((unused)) const struct frame *frame) {   \
         for (clock_t end = clock() + CLOCKS_PER_SEC / 10; clock() < end;) \
-            for (volatile int i = 0; i < 100000; i++) {                   \
+            for (volatile int i = 0; i < (turns); i++) {                  \
             }                                                             \
     }
-SPIN(spin_in_first)
-SPIN(spin_in_second)
-SPIN(spin_after_move)
+/* Equal bodies would be merged. */
+SPIN(spin_in_first, 100000)
+SPIN(spin_in_second, 100001)
+SPIN(spin_after_move, 100002)
 
 /* Instruction N is on line `first_line` + N. */
 static void publish(const char *name, const struct instruction *code, uint32_t first_line) {
