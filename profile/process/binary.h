@@ -14,6 +14,7 @@ struct binary {
     struct mapped_file file;
     const struct recording_info *recording;
     uint64_t last_used; /* when a process was last seen to have it */
+    bool is_runtime;    /* of one that says something of its frame pointers */
     bool released;      /* an image whose file has gone, so that what was read of it must stay */
 
     struct elf_layout *layout;
@@ -21,9 +22,9 @@ struct binary {
     struct elf_symbols *symbols;
     struct debug_info *debug_info; /* NULL where there is none; it is read with the symbols */
     GError *debug_error;           /* why it cannot be used */
-    enum cause cause;   /* why an address has no symbol */
-    GThread *reader;    /* has the five fields above until it is joined; or NULL */
-    int reader_is_done; /* atomic */
+    enum cause cause;              /* why an address has no symbol */
+    GThread *reader;               /* has the five fields above until it is joined; or NULL */
+    int reader_is_done;            /* atomic */
     bool eh_frame_read, debug_frame_read;
     struct call_frames *eh_frame, *debug_frame;
     bool code_opened;

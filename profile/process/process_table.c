@@ -120,7 +120,6 @@ static void apply_fork(struct process_table *table, const struct task_event *eve
     process->code->root = parent->code->root;
     process->is_jvm = parent->is_jvm;
     process->frame_pointers = parent->frame_pointers;
-    process->runtime_file = parent->runtime_file;
     process->generates_code = parent->generates_code;
     if (process->generates_code)
         identify(table, process->code);
@@ -213,17 +212,16 @@ static void apply_mapping(struct process_table *table, struct task_event event) 
     if (strcmp(path, VDSO_PATH) == 0 && event.map.start <= UINT32_MAX)
         event.text = "[vdso32]";
     struct binary *binary = is_memory ? NULL : binary_for(table, process->code->root, &event);
-    if (!process->frame_pointers) {
-        process->frame_pointers =
-            frame_pointers_of_runtime(path, process->code->identified ? event.pid : 0);
-        process->runtime_file = binary;
-    }
-    remapped_text_map(
-        process, &(struct mapping){
-                     .span = {event.map.start, event.map.length, .since = event.time},
-                     .offset = event.map.offset,
-                     .binary = binary,
-                 });
+    enum frame_pointers promise =
+        frame_pointers_of_runtime(path, process->code->identified ? event.pid : 0);
+    process->frame_pointers = process->frame_pointers ?: promise;
+    if (binary && promise)
+        binary->is_runtime = true;
+    remapped_text_map(process, &(struct mapping){
+                                   .span = {event.map.start, event.map.length, .since = event.time},
+                                   .offset = event.map.offset,
+                                   .binary = binary,
+                               });
 }
 
 bool process_table_apply(struct process_table *table, const struct task_event *event) {

@@ -29,7 +29,6 @@ struct recorded_process {
     bool generates_code;
     bool is_jvm;
     enum frame_pointers frame_pointers;
-    const struct binary *runtime_file; /* that told so */
 };
 
 struct recorded_process *recorded_process_new(const struct recording_clock *clock, pid_t pid,

@@ -103,7 +103,8 @@ static bool row_at_return(const struct path *path, struct row *row) {
     struct rule sp = path->registers[REGISTER_SP];
 #if CALL_SIZE
     /* Behind a call that never returns may lie another function, which pops nothing of this one. */
-    if (path->has_called && sp.base == path->sp_at_call.base && sp.offset <= path->sp_at_call.offset)
+    if (path->has_called && sp.base == path->sp_at_call.base &&
+        sp.offset <= path->sp_at_call.offset)
         return false;
     return make_row(path, plus(sp, CALL_SIZE), load(path, sp), row);
 #else
@@ -166,12 +167,22 @@ static void note_branch(struct scan *scan, const struct path *path, uint64_t tar
     }
 }
 
+/* Paths join, and only the first goes on from there, so one that knows less goes last. */
+static bool postpone(struct scan *scan, const struct path *path) {
+    if (scan->pending_count == 0 || scan->pending_count == PENDING_MAX)
+        return false;
+    scan->pending[scan->pending_count++] = scan->pending[0];
+    scan->pending[0] = *path;
+    return true;
+}
+
 static bool follow(struct scan *scan, struct path *path, struct row *row) {
-    for (; scan->steps < STEPS_MAX && is_new(scan, path->pc); scan->steps++) {
+    while (scan->steps++ < STEPS_MAX && is_new(scan, path->pc)) {
         struct instruction instruction = fetch(&scan->window, path->pc);
         enum control_flow flow = instruction.flow;
         scan->is_partial |= scan->window.size == 0;
-        if (flow == FLOW_STOP || (flow == FLOW_PADDING && path->just_called && instruction.size > 1))
+        if (flow == FLOW_STOP ||
+            (flow == FLOW_PADDING && path->just_called && instruction.size > 1))
             return false;
         path->just_called = false;
         for (uint8_t i = 0; i < instruction.effect_count; i++)
@@ -189,6 +200,8 @@ static bool follow(struct scan *scan, struct path *path, struct row *row) {
         if (flow == FLOW_BRANCH)
             note_branch(scan, path, path->pc + (uint64_t)instruction.distance);
         path->pc += flow == FLOW_JUMP ? (uint64_t)instruction.distance : instruction.size;
+        if (instruction.clobbers & REGISTER_BIT(REGISTER_SP) && postpone(scan, path))
+            return false;
     }
     return false;
 }

@@ -109,8 +109,7 @@ static uint32_t promise_of_runtime(const struct recorded_process *process,
     if (is_native(owner->mapping)) {
         const struct elf_layout *layout = binary_layout(owner->mapping->binary);
         /* .NET maps code that it compiled ahead of time from files that are not ELF. */
-        bool is_runtimes =
-            owner->mapping->binary == process->runtime_file || !layout->segments->len;
+        bool is_runtimes = owner->mapping->binary->is_runtime || !layout->segments->len;
         bool keeps = is_runtimes && process->frame_pointers == FRAME_POINTERS_KEPT;
         return layout->is_go || keeps ? SITE_KEEPS_FP : 0;
     }
