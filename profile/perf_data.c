@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "profile/formats/perf_data/perf_file.h"
 #include "profile/formats/text/event_choice.h"
-#include "profile/symbols/stack_builder.h"
+#include "profile/spool.h"
 
 #define FILE_CLOCK_TICK_NS 10000000U
 #define QUICK_COPY_NS 100000000U
@@ -112,12 +112,26 @@ static struct recording_clock recording_clock_of(const struct perf_file *file,
 struct naming {
     const struct shown_events *shown;
     struct stack_builder *builder;
+    struct spool *waiting; /* for symbols that other threads are reading */
 };
 
 static void name_sample(const struct sample *sample, void *context) {
     const struct naming *naming = context;
-    if (naming->shown->by_index[sample->event])
-        stack_builder_add(naming->builder, sample);
+    if (!naming->shown->by_index[sample->event])
+        return;
+    const struct unwound_sample *unwound = stack_builder_unwind(naming->builder, sample);
+    if (!stack_builder_would_block(naming->builder, unwound) ||
+        !spool_add(naming->waiting, unwound, NULL))
+        stack_builder_add_unwound(naming->builder, unwound);
+}
+
+static bool name_waiting(const struct naming *naming, GError **error) {
+    GError *failure = NULL;
+    for (const struct unwound_sample *sample; (sample = spool_next(naming->waiting, &failure));)
+        stack_builder_add_unwound(naming->builder, sample);
+    if (failure)
+        g_propagate_error(error, failure);
+    return !failure;
 }
 
 static bool name_samples(struct perf_file *file, const struct shown_events *shown,
@@ -136,9 +150,11 @@ static bool name_samples(struct perf_file *file, const struct shown_events *show
         }
         process_table_apply(processes, event);
     }
-    struct naming naming = {shown, stack_builder_new(processes)};
+    struct naming naming = {shown, stack_builder_new(processes), spool_new()};
     stack_builder_begin(naming.builder, profile, NAME_NOW);
-    bool read = perf_file_visit_samples(file, name_sample, &naming, error);
+    bool read =
+        perf_file_visit_samples(file, name_sample, &naming, error) && name_waiting(&naming, error);
+    spool_free(naming.waiting);
     stack_builder_summarize(naming.builder);
     stack_builder_free(naming.builder);
     return read;

@@ -76,22 +76,6 @@ static void evict_before(struct pipeline *pipeline, uint64_t time) {
                         pipeline->deferred_pids);
 }
 
-/* A large symbol table takes many slices to read, so other threads do that. */
-static bool symbols_are_ready(struct pipeline *pipeline, const struct unwound_sample *sample) {
-    const struct recorded_process *process =
-        process_table_find(pipeline->processes, sample->pid, sample->time);
-    const struct mapping *mapping = NULL;
-    for (size_t i = sample->stack.kernel_depth; i < sample->stack.depth; i++) {
-        uint64_t address = sample->stack.frames[i].address;
-        if (mapping && address - mapping->span.address < mapping->span.size)
-            continue;
-        mapping = recorded_process_mapping(process, address, sample->time);
-        if (mapping && mapping->binary && !binary_symbols_are_ready(mapping->binary))
-            return false;
-    }
-    return !stack_builder_would_block(pipeline->builder, sample);
-}
-
 /* Whether the stack ends in code that a buffered jitdump may yet describe. */
 static bool rules_may_come(struct pipeline *pipeline, const struct unwound_sample *sample) {
     const struct call_stack *stack = &sample->stack;
@@ -134,7 +118,7 @@ static bool unwind_oldest(struct pipeline *pipeline, struct profile *profile) {
 
     const struct unwound_sample *unwound = stack_builder_unwind(pipeline->builder, sample);
     if (pipeline->making_room || !rules_may_come(pipeline, unwound) || !hold(pipeline, sample)) {
-        if (has_waited && symbols_are_ready(pipeline, unwound))
+        if (has_waited && !stack_builder_would_block(pipeline->builder, unwound))
             name_or_defer(pipeline, unwound, profile);
         else
             keep_for_later(&pipeline->unwound, unwound, profile);
@@ -148,7 +132,7 @@ static bool name_spooled(struct pipeline *pipeline, struct profile *profile) {
     const struct unwound_sample *sample = next_sample(pipeline, pipeline->being_named);
     if (!sample) {
         g_clear_pointer(&pipeline->being_named, spool_free);
-    } else if (symbols_are_ready(pipeline, sample)) {
+    } else if (!stack_builder_would_block(pipeline->builder, sample)) {
         name_or_defer(pipeline, sample, profile);
     } else {
         spool_put_back(pipeline->being_named);
@@ -186,7 +170,7 @@ bool pipeline_work(struct pipeline *pipeline, struct profile *profile, uint64_t 
     return true;
 }
 
-/* Samples with kernel frames go last, while another thread reads the kernel's symbols. */
+/* Samples go last if another thread is still reading their symbols. */
 static void name_now(struct pipeline *pipeline, const struct unwound_sample *sample,
                      struct spool *last) {
     if (!last || !stack_builder_would_block(pipeline->builder, sample) ||

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
-#include <zlib.h>
+#include <zstd.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -11,6 +11,7 @@
 
 /* Small enough to be compressed in a few milliseconds. */
 #define BLOCK_SIZE ((size_t)512 << 10)
+#define FAST_LEVEL 1
 
 /* Each entry is a sample up to its frames, how many of its outermost frames the entry before it has
  * too, and its other frames. */
@@ -25,7 +26,7 @@ struct block {
 struct spool {
     int fd;
     bool is_full;         /* its disk */
-    GArray *packed_sizes; /* uLong, for each block in the file */
+    GArray *packed_sizes; /* size_t, for each block in the file */
     guint blocks_read;
     off_t bytes_read;
     struct block newest;
@@ -41,7 +42,7 @@ struct spool *spool_new(void) {
     struct spool *spool = g_new0(struct spool, 1);
     spool->fd = -1;
     spool->earliest = TIME_NEVER;
-    spool->packed_sizes = g_array_new(FALSE, FALSE, sizeof(uLong));
+    spool->packed_sizes = g_array_new(FALSE, FALSE, sizeof(size_t));
     return spool;
 }
 
@@ -58,9 +59,10 @@ static bool write_block(struct spool *spool, GError **error) {
         spool->fd = open_temporary_file(error);
     if (spool->fd < 0)
         return false;
-    uLong size = compressBound(spool->newest.used);
-    g_autofree Bytef *packed = g_malloc(size);
-    if (compress2(packed, &size, spool->newest.bytes, spool->newest.used, Z_BEST_SPEED) != Z_OK)
+    size_t size = ZSTD_compressBound(spool->newest.used);
+    g_autofree uint8_t *packed = g_malloc(size);
+    size = ZSTD_compress(packed, size, spool->newest.bytes, spool->newest.used, FAST_LEVEL);
+    if (ZSTD_isError(size))
         g_error("out of memory");
     if (!write_temporary_file(spool->fd, packed, size, error))
         return false;
@@ -109,12 +111,13 @@ uint64_t spool_earliest(const struct spool *spool) {
 }
 
 static bool load_block(struct spool *spool) {
-    uLong packed_size = g_array_index(spool->packed_sizes, uLong, spool->blocks_read++);
-    g_autofree Bytef *packed = g_malloc(packed_size);
-    uLong size = BLOCK_SIZE;
+    size_t packed_size = g_array_index(spool->packed_sizes, size_t, spool->blocks_read++);
+    g_autofree uint8_t *packed = g_malloc(packed_size);
     errno = EIO;
-    if (pread(spool->fd, packed, packed_size, spool->bytes_read) != (ssize_t)packed_size ||
-        uncompress(spool->loaded.bytes, &size, packed, packed_size) != Z_OK)
+    if (pread(spool->fd, packed, packed_size, spool->bytes_read) != (ssize_t)packed_size)
+        return false;
+    size_t size = ZSTD_decompress(spool->loaded.bytes, BLOCK_SIZE, packed, packed_size);
+    if (ZSTD_isError(size))
         return false;
     spool->bytes_read += (off_t)packed_size;
     spool->loaded.used = size;

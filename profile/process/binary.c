@@ -120,8 +120,8 @@ struct elf_symbols *binary_symbols(struct binary *binary) {
 bool binary_symbols_are_ready(struct binary *binary) {
     if (binary->reader && g_atomic_int_get(&binary->reader_is_done))
         join_reader(binary);
-    /* An image's are seldom needed, since its journal has the same names. */
-    else if (!binary->reader && !binary->symbols_read && !binary->file.is_image)
+    /* An image's are seldom needed, since its journal has the same names; perf's files are tiny. */
+    else if (!binary->reader && !binary->symbols_read && !binary_has_generated_code(binary))
         binary->reader = g_thread_try_new("symbols", read_symbols, binary, NULL);
     return !binary->reader;
 }

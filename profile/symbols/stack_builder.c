@@ -63,7 +63,19 @@ const struct unwound_sample *stack_builder_unwind(struct stack_builder *builder,
 }
 
 bool stack_builder_would_block(struct stack_builder *builder, const struct unwound_sample *sample) {
-    return sample->stack.kernel_depth > 0 && !symbolizer_kernel_is_ready(builder->symbolizer);
+    const struct call_stack *stack = &sample->stack;
+    bool blocks = stack->kernel_depth > 0 && !symbolizer_kernel_is_ready(builder->symbolizer);
+    const struct recorded_process *process =
+        process_table_find(builder->processes, sample->pid, sample->time);
+    const struct mapping *mapping = NULL;
+    for (size_t i = stack->kernel_depth; i < stack->depth; i++) {
+        uint64_t address = stack->frames[i].address;
+        if (mapping && address - mapping->span.address < mapping->span.size)
+            continue;
+        mapping = recorded_process_mapping(process, address, sample->time);
+        blocks |= mapping && mapping->binary && !binary_symbols_are_ready(mapping->binary);
+    }
+    return blocks;
 }
 
 static location_id thread_location(const struct stack_builder *builder,

@@ -1,6 +1,4 @@
-/* Unwinds and names samples, and adds them to a profile. A finished recording, such as a perf.data,
- * needs no pipeline and keeps no sample: once the table has had all task events, call begin with
- * NAME_NOW, add for each sample, and summarize. */
+/* Unwinds and names samples, and adds them to a profile. */
 #pragma once
 
 #include "profile/symbols/symbolizer.h"
@@ -26,15 +24,11 @@ void stack_builder_begin(struct stack_builder *builder, struct profile *profile,
 const struct unwound_sample *stack_builder_unwind(struct stack_builder *builder,
                                                   const struct sample *sample);
 
-/* Whether adding the sample would have to wait for the kernel's symbols. */
+/* Whether adding the sample would have to wait for symbols, which other threads now read. */
 bool stack_builder_would_block(struct stack_builder *builder, const struct unwound_sample *sample);
 
 /* False, and nothing is added, if one of its names is pending. */
 bool stack_builder_add_unwound(struct stack_builder *builder, const struct unwound_sample *sample);
-
-static inline bool stack_builder_add(struct stack_builder *builder, const struct sample *sample) {
-    return stack_builder_add_unwound(builder, stack_builder_unwind(builder, sample));
-}
 
 /* Notes what is wrong with the samples that the profile has been given. */
 void stack_builder_summarize(struct stack_builder *builder);

@@ -4,7 +4,7 @@ import os
 import re
 import resource
 import shutil
-import zlib
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,15 +21,14 @@ OVER_BUDGET = ("-F", 4000)
 
 
 def spooled_by(pid):
-    """What is in the unnamed files that the process has open, unpacked."""
+    """What is in the unnamed files that the process has open, unpacked; but no DWARF."""
     unpacked = b""
     for link in Path(f"/proc/{pid}/fd").iterdir():
         with suppress(FileNotFoundError):
             packed = link.read_bytes() if os.readlink(link).endswith(" (deleted)") else b""
-            while packed:
-                block = zlib.decompressobj()
-                unpacked += block.decompress(packed)
-                packed = block.unused_data
+            if packed and not packed.startswith(b"\x7fELF"):
+                unpack = ("zstd", "--decompress", "--force", "--stdout")
+                unpacked += subprocess.run(unpack, input=packed, capture_output=True).stdout
     return unpacked
 
 
@@ -94,6 +93,7 @@ class Depth(RecordingScenario):
 class StackBytes(RecordingScenario):
     def test_a_secret_reaches_no_file_and_no_core_dump(self):
         self.need_root("reading the recorder's memory")
+        self.need_tools("zstd")
         recorder = self.start_record(*OVER_BUDGET, "--", DEEP_WORK)
         recorder.stdin.write(SECRET)
         recorder.stdin.flush()
