@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include "jvmti/agent/blobs.h"
+#include "jvmti/agent/classes.h"
 #include "jvmti/agent/code_heap.h"
 #include "jvmti/agent/messages.h"
 #include "jvmti/agent/method_cache.h"
@@ -18,10 +19,12 @@ JNIEXPORT start_fn stubscope_jvmti_start;
 static jvmtiEnv *event_env;
 static bool wants_probes_at_start;
 
-/* Some blobs have no event of their own, and the first methods are compiled before any is sent. */
+/* Some blobs have no event of their own, and the first methods run and are compiled before any is
+ * sent. */
 static void replay(jvmtiEnv *jvmti) {
     (*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
     (*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD);
+    classes_start();
 }
 
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
@@ -40,6 +43,7 @@ static jvmtiError subscribe(jvmtiEnv *jvmti) {
     };
     const jvmtiEventCallbacks callbacks = {
         .VMInit = on_vm_init,
+        .ClassPrepare = on_class_prepare,
         .DynamicCodeGenerated = on_dynamic_code,
         .CompiledMethodLoad = on_method_load,
         .CompiledMethodUnload = on_method_unload,
@@ -67,6 +71,7 @@ static bool start_agent(JavaVM *vm, bool is_running) {
     vm_structs_open(vm);
     code_heap_open();
     method_cache_open();
+    classes_open(jvmti, vm, is_running);
     jvmtiError error = subscribe(jvmti);
     if (error) {
         log_message("this JVM does not report its code (JVMTI error %d), so nothing is published",
@@ -87,9 +92,6 @@ static bool apply(JavaVM *vm, const struct agent_options *options, bool is_runni
         wants_probes_at_start |= options->probes;
         return true;
     }
-    if (code_heap_is_known() && !vm_flag_is_on("PreserveFramePointer"))
-        log_message("this JVM keeps no frame pointers, so its stacks will be short; start it with "
-                    "-XX:+PreserveFramePointer");
     return !options->probes || probes_enable();
 }
 

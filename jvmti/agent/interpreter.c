@@ -1,10 +1,13 @@
 #include "jvmti/agent/interpreter.h"
 
+#include "jvmti/agent/codelet_frames.h"
+#include "jvmti/agent/messages.h"
 #include "jvmti/agent/publisher.h"
 #include "jvmti/agent/stub_names.h"
 #include "jvmti/agent/vector.h"
 
 #define BYTECODES 256
+#define METHOD_ENTRY "method_entry_point_"
 
 struct codelet {
     struct span whole; /* with its header */
@@ -100,32 +103,87 @@ static bool find_bodies(codelet_list *codelets) {
     return found;
 }
 
-static struct perfmap_symbol symbol_for(const char *group, const char *name, uintptr_t start,
-                                        uintptr_t end) {
-    return (struct perfmap_symbol){.group = group,
-                                   .name = name,
-                                   .code = (const void *)start,
-                                   .size = end - start,
-                                   .kind = PERFMAP_KIND_INTERPRETER};
+struct description {
+    struct convention convention;
+    bool is_known;
+    struct steps steps;
+    range_list ranges;
+};
+
+static bool begins_with(const char *name, const char *prefix) {
+    return strncmp(name, prefix, strlen(prefix)) == 0;
 }
 
-static bool publish_codelets(const codelet_list *codelets) {
-    struct perfmap_symbol *symbols = calloc(codelets->count, 2 * sizeof *symbols);
-    if (!symbols)
-        return false;
-    size_t count = 0;
-    for (size_t i = 0; i < codelets->count; i++) {
-        const struct codelet *codelet = &codelets->items[i];
-        if (codelet->code < codelet->body)
-            symbols[count++] =
-                symbol_for(LEAD_IN_GROUP, codelet->name, codelet->code, codelet->body);
-        if (codelet->body < codelet->whole.end)
-            symbols[count++] =
-                symbol_for(INTERPRETER_GROUP, codelet->name, codelet->body, codelet->whole.end);
+/* Deoptimization makes frames that return into its entries. */
+static bool holds_return_addresses(const char *name) {
+    return begins_with(name, "return_entry") || begins_with(name, "invoke_return_entry") ||
+           begins_with(name, "deoptimization_entry");
+}
+
+/* An abstract method gets no frame: its entry throws from the caller's. */
+static struct codelet_role role_of(const char *name) {
+    return (struct codelet_role){
+        .enters_method = begins_with(name, METHOD_ENTRY) && !strstr(name, "abstract"),
+        .is_call_site = holds_return_addresses(name) || begins_with(name, METHOD_ENTRY "native"),
+    };
+}
+
+static void publish_part(const char *group, const char *name, struct span code, uint32_t flags,
+                         struct description *description) {
+    struct perfmap_details details = {.size = sizeof details};
+    description->steps.failed |= !description->is_known;
+    steps_attach(&description->steps, &details);
+    struct perfmap_symbol symbol = {.group = group,
+                                    .name = name,
+                                    .code = (const void *)code.start,
+                                    .size = code.end - code.start,
+                                    .kind = PERFMAP_KIND_INTERPRETER,
+                                    .flags = flags | PERFMAP_UNWIND_FOR_TOOLS,
+                                    .details = &details};
+    publish(&symbol, 1);
+}
+
+static void publish_code(const char *group, const char *name, struct span code,
+                         struct description *description) {
+    if (code.start >= code.end)
+        return;
+    codelet_describe(code, role_of(name), &description->convention, &description->steps,
+                     &description->ranges);
+    publish_part(group, name, code, 0, description);
+}
+
+static void publish_codelet(const struct codelet *codelet, struct description *description) {
+    /* Tools look up the byte before a return address. For the first entry, that is in the header.
+     */
+    if (holds_return_addresses(codelet->name)) {
+        struct span before = {codelet->code - processor.alignment, codelet->code};
+        codelet_describe_call_site(before, &description->convention, &description->steps,
+                                   &description->ranges);
+        publish_part(LEAD_IN_GROUP, codelet->name, before, PERFMAP_NO_ADOPTED_PROBE, description);
     }
-    publish(symbols, count);
-    free(symbols);
-    return true;
+    publish_code(LEAD_IN_GROUP, codelet->name, (struct span){codelet->code, codelet->body},
+                 description);
+    publish_code(INTERPRETER_GROUP, codelet->name, (struct span){codelet->body, codelet->whole.end},
+                 description);
+}
+
+static void publish_codelets(const codelet_list *codelets) {
+    struct description description = {0};
+    const struct codelet *end = codelets->items + codelets->count;
+    for (const struct codelet *codelet = codelets->items; codelet < end; codelet++)
+        if (strcmp(codelet->name, METHOD_ENTRY "zerolocals_synchronized") == 0)
+            description.is_known = codelet_find_convention(
+                (struct span){codelet->code, codelet->whole.end}, &description.convention);
+    for (const struct codelet *codelet = codelets->items; codelet < end; codelet++)
+        publish_codelet(codelet, &description);
+    if (description.is_known)
+        perfmap_describe_interpreter(publisher_map(), description.ranges.items,
+                                     description.ranges.count);
+    else
+        log_message(
+            "this JVM's interpreter builds frames of an unknown layout, so stacks end there");
+    free(description.steps.list.items);
+    free(description.ranges.items);
 }
 
 bool interpreter_publish_codelets(struct span blob) {
@@ -134,8 +192,10 @@ bool interpreter_publish_codelets(struct span blob) {
     bool done = find_layout(&layout) && list_codelets(&layout, blob, &codelets);
     if (done) {
         find_code(&layout, &codelets);
-        done = find_bodies(&codelets) && publish_codelets(&codelets);
+        done = find_bodies(&codelets);
     }
+    if (done)
+        publish_codelets(&codelets);
     free(codelets.items);
     return done;
 }

@@ -8,7 +8,6 @@
 
 #define BUCKETS 32768
 #define BYTES_MAX (2 << 20)
-#define NAME_SIZE 4096
 /* No table says what a jmethodID is. From JDK 26 it is an index, and must not be dereferenced. */
 #define LAST_JDK_WITH_POINTER_IDS 25
 
@@ -57,8 +56,8 @@ static int by_bytecode_index(const void *left, const void *right) {
 }
 
 static struct method *method_new(const struct description *description) {
-    char name[NAME_SIZE];
-    char file[NAME_SIZE] = "";
+    char name[JAVA_NAME_SIZE];
+    char file[JAVA_NAME_SIZE] = "";
     format_method(name, sizeof name, description->class_signature, description->name);
     if (description->file)
         format_source_file(file, sizeof file, description->class_signature, description->file);

@@ -69,6 +69,11 @@ static void put_text(struct writer *writer, const char *text, const char *end) {
         put(writer, read_code_point(&text, end));
 }
 
+void format_name(char *out, size_t size, const char *name) {
+    struct writer writer = begin(out, size);
+    put_text(&writer, name, name + strlen(name));
+}
+
 static const char *class_name_in(const char *signature) {
     return signature + (*signature == 'L');
 }

@@ -4,6 +4,12 @@
 
 #include <stddef.h>
 
+/* The most that a method's or a file's name takes. */
+#define JAVA_NAME_SIZE 4096
+
+/* From Java's modified UTF-8. */
+void format_name(char *out, size_t size, const char *name);
+
 /* "Ljava/util/HashMap;" and "get" give "java.util.HashMap.get". */
 void format_method(char *out, size_t size, const char *class_signature, const char *method);
 

@@ -93,7 +93,8 @@ static void append(struct stack_builder *builder, location_id location) {
     builder->locations[builder->depth++] = location;
 }
 
-/* Each frame of HotSpot's interpreter runs a method, whether or not the agent has said which. */
+/* Each frame of HotSpot's interpreter runs a method, whether or not the agent has said which. Where
+ * it has, code without a method has no frame, as at the end of a return. */
 static bool hides_function(const struct stack_builder *builder,
                            const struct recorded_process *process, location_id code) {
     const struct profile *profile = builder->profile;
@@ -110,10 +111,12 @@ static bool locate_user_frames(struct stack_builder *builder, const struct unwou
         process_table_find(builder->processes, sample->pid, sample->time);
     const struct call_stack *stack = &sample->stack;
     size_t outermost = builder->depth;
+    bool shows_functions = false;
     for (size_t i = stack->depth; i-- > stack->kernel_depth;) {
         const struct stack_frame *frame = &stack->frames[i];
         bool has_function = frame->flags & STACK_FRAME_HAS_FUNCTION;
         if (has_function) {
+            shows_functions = true;
             location_id function = locate_interpreted(&builder->interpreted, builder->profile,
                                                       process, sample->time, frame);
             *unnamed = profile_location(builder->profile, function)->cause ?: *unnamed;
@@ -125,7 +128,7 @@ static bool locate_user_frames(struct stack_builder *builder, const struct unwou
             symbolizer_locate(builder->symbolizer, process, sample->time, frame->address);
         if (code == LOCATION_PENDING)
             return false;
-        if (!has_function && hides_function(builder, process, code))
+        if (!shows_functions && hides_function(builder, process, code))
             *unnamed = CAUSE_FUNCTION_NOT_READ;
         /* Where code has no frame pointers, a chain ends in numbers that are not addresses. */
         if (builder->depth > outermost || i == stack->kernel_depth ||

@@ -13,11 +13,13 @@ if(TARGET stubscope-jvmti)
 
   add_library(jvm_hide_tables MODULE programs/hide_tables.c)
   target_link_libraries(jvm_hide_tables PRIVATE jdk_headers ${CMAKE_DL_LIBS})
-  set_target_properties(jvm_hide_tables PROPERTIES
+  add_library(jvm_graph_natives MODULE programs/graph_natives.c)
+  target_link_libraries(jvm_graph_natives PRIVATE jdk_headers)
+  set_target_properties(jvm_hide_tables jvm_graph_natives PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
   unit_test(agent LIBRARIES agent_objects)
 endif()
-foreach(name names attach sigquit record probes collectors)
+foreach(name names attach sigquit record probes collectors interpreted call_graphs)
   scenario(${name})
 endforeach()

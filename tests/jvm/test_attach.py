@@ -6,7 +6,6 @@ from pathlib import Path
 from jdks import AGENT, CLASSES, JvmScenario, Puppet, on_every_jdk, version_of
 from support.scenario import NOBODY, STUBSCOPE, as_user, perf_map_of
 
-WITH_FRAMES = "-XX:+PreserveFramePointer"
 LOG_COMPILATIONS = (
     *("-XX:+UnlockDiagnosticVMOptions", "-XX:+PrintCompilation"),
     *("-XX:+LogVMOutput", "-XX:-DisplayVMOutput"),
@@ -22,7 +21,7 @@ class Attach(JvmScenario):
     @on_every_jdk
     def test_replays_existing_code_without_deoptimizing_or_growing(self):
         log = self.scratch / "compilations"
-        jvm = Puppet(self, "-Xbatch", WITH_FRAMES, *LOG_COMPILATIONS, f"-XX:LogFile={log}")
+        jvm = Puppet(self, "-Xbatch", *LOG_COMPILATIONS, f"-XX:LogFile={log}")
         jvm.do("inline", 20_000)
         before = log.read_text()
         self.assertRegex(before, "Work::outer .* made not entrant")
@@ -56,7 +55,7 @@ class Attach(JvmScenario):
     @on_every_jdk
     def test_waits_for_a_jvm_that_listens_but_is_still_starting(self):
         # The system class loader is made after the JVM begins to listen, and before it is live.
-        flags = ("-Djava.system.class.loader=SlowLoader", "-Xshare:off", WITH_FRAMES)
+        flags = ("-Djava.system.class.loader=SlowLoader", "-Xshare:off")
         java = self.start(*self.java(*flags, "Puppet"))
         self.assertEqual(java.stdout.readline(), "starting\n")
         attach = self.start(STUBSCOPE, "attach", java.pid)

@@ -71,7 +71,7 @@ class Record(JvmScenario):
         print("add", 2**31 - 1, file=jvm.process.stdin, flush=True)
         stacks = self.record("-d", 0.3, "-p", jvm.pid)
         self.assertIn("Interpreter::iadd", {stack[-1] for stack in stacks})
-        self.assertIn("stacks will be short", self.summary)
+        self.assertTrue(any("Huge.add" in stack and "Puppet.main" in stack for stack in stacks))
 
     def test_the_users_own_agent_keeps_its_files(self):
         self.record("--", *self.java(agent("sinks=journal"), "-XX:-PreserveFramePointer", "Puppet"))

@@ -151,7 +151,8 @@ class Sigquit(JvmScenario):
         attach.terminate()
         self.assertEqual(attach.wait(5), -signal.SIGTERM)
         release()
-        self.assertIn("stacks will be short", self.stubscope("attach", jvm.pid).stderr)
+        # Had the queued request started the agent, the folder could no longer be chosen.
+        self.assertEqual(self.stubscope("attach", "--dir", self.scratch, jvm.pid).stderr, "")
         self.assertEqual(jvm.finish(), [])
 
     @on_every_jdk

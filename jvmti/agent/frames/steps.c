@@ -66,9 +66,9 @@ static void add(struct steps *steps, uint32_t offset, struct perfmap_frame_step 
     steps->failed |= !VECTOR_APPEND(steps->list, change);
 }
 
-void steps_add_state(struct steps *steps, uint32_t offset, const struct state *state) {
+void steps_add_rules(struct steps *steps, uint32_t offset, struct frame_rules rules) {
     const struct frame_rules old = steps->latest, *new = &steps->latest;
-    find_rules(state, &steps->latest);
+    steps->latest = rules;
     if (differ(old.address, new->address) || differ(old.indirect, new->indirect)) {
         add(steps, offset, new->address);
         if (new->indirect.rule == PERFMAP_FRAME_INDIRECT)
@@ -80,6 +80,12 @@ void steps_add_state(struct steps *steps, uint32_t offset, const struct state *s
         add(steps, offset, new->fp);
     if (differ(old.sp, new->sp))
         add(steps, offset, new->sp);
+}
+
+void steps_add_state(struct steps *steps, uint32_t offset, const struct state *state) {
+    struct frame_rules rules = steps->latest;
+    find_rules(state, &rules);
+    steps_add_rules(steps, offset, rules);
 }
 
 bool steps_add_flow(struct steps *steps, const struct flow *flow, uint32_t start, uint32_t end) {

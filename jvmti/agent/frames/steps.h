@@ -24,6 +24,7 @@ bool steps_add_flow(struct steps *steps, const struct flow *flow, uint32_t start
 
 /* From `offset` on, the frame is in this state; NULL for unknown. */
 void steps_add_state(struct steps *steps, uint32_t offset, const struct state *state);
+void steps_add_rules(struct steps *steps, uint32_t offset, struct frame_rules rules);
 
 /* The details point into `steps`, until they begin again. */
 void steps_attach(const struct steps *steps, struct perfmap_details *details);

@@ -1,0 +1,250 @@
+#include "jvmti/agent/classes.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "jvmti/agent/code_heap.h"
+#include "jvmti/agent/messages.h"
+#include "jvmti/agent/metadata.h"
+#include "jvmti/agent/mirrors.h"
+#include "jvmti/agent/names.h"
+#include "jvmti/agent/publisher.h"
+#include "jvmti/agent/redefinition.h"
+#include "jvmti/agent/unloading.h"
+#include "perfmap/base/clock.h"
+
+#define BATCH_FUNCTIONS 128
+#define BATCH_TEXT (4 * JAVA_NAME_SIZE)
+#define LOCAL_REFERENCES 16
+
+static JavaVM *java_vm;
+static jvmtiEnv *event_env;
+static uint64_t opened_ns;
+static bool is_readable;
+static uintptr_t boot_loader;
+
+/* Held while metadata is read, so that no redefinition begins meanwhile. Never held across a call
+ * into the JVM, where a debugger may suspend the thread. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t redefinitions_begun, redefinitions_running;
+static bool is_publishing;
+
+static struct {
+    struct perfmap_function functions[BATCH_FUNCTIONS];
+    char text[BATCH_TEXT];
+    size_t count, text_used;
+    line_list lines;
+} batch;
+
+/* A run over classes. Those of one loader mostly come together. */
+struct pass {
+    JNIEnv *jni;
+    uint64_t time_ns;
+    bool missed_redefinitions; /* some may be running, and some may have left old versions */
+    uintptr_t loader;          /* whose old versions are listed */
+    version_list old_versions;
+};
+
+struct class_names {
+    char prefix[JAVA_NAME_SIZE]; /* of each method's name */
+    char file[JAVA_NAME_SIZE];
+};
+
+/* From JVMTI, as for compiled methods: the metadata spells a hidden class otherwise. */
+static bool name_class(jclass class, struct class_names *names) {
+    char *signature, *file;
+    if ((*event_env)->GetClassSignature(event_env, class, &signature, NULL))
+        return false;
+    format_method(names->prefix, sizeof names->prefix, signature, "");
+    names->file[0] = '\0';
+    if ((*event_env)->GetSourceFileName(event_env, class, &file) == JVMTI_ERROR_NONE) {
+        format_source_file(names->file, sizeof names->file, signature, file);
+        (*event_env)->Deallocate(event_env, (unsigned char *)file);
+    }
+    (*event_env)->Deallocate(event_env, (unsigned char *)signature);
+    return true;
+}
+
+static void flush(struct watched_class *owner) {
+    const struct perfmap_line *lines = batch.lines.items;
+    for (size_t i = 0; i < batch.count; lines += batch.functions[i++].line_count)
+        batch.functions[i].lines = lines;
+    unloading_assign(owner, batch.functions, batch.count);
+    if (batch.count > 0)
+        perfmap_publish_functions(publisher_map(), batch.functions, batch.count);
+    batch.count = batch.text_used = batch.lines.count = 0;
+}
+
+static int by_offset(const void *left, const void *right) {
+    const struct perfmap_line *a = left, *b = right;
+    return (int)a->offset - (int)b->offset;
+}
+
+/* The last entry has no line, so that a register which holds something else picks none. */
+static size_t add_lines(const struct method_metadata *method, const char *file) {
+    size_t first = batch.lines.count;
+    if (*file)
+        metadata_read_lines(method, file, &batch.lines);
+    if (batch.lines.count == first)
+        return 0;
+    qsort(batch.lines.items + first, batch.lines.count - first, sizeof *batch.lines.items,
+          by_offset);
+    VECTOR_APPEND(batch.lines, (struct perfmap_line){method->bytecode_size, 0, file});
+    return batch.lines.count - first;
+}
+
+static void add_method(const struct method_metadata *method, const struct class_names *names,
+                       uint64_t time_ns) {
+    char *name = batch.text + batch.text_used;
+    size_t length = (size_t)(stpcpy(name, names->prefix) - name);
+    format_name(name + length, JAVA_NAME_SIZE - length, method->name);
+    batch.text_used += strlen(name) + 1;
+    batch.functions[batch.count++] = (struct perfmap_function){
+        .name = name,
+        .id = method->address,
+        /* A method whose memory overlaps another's proves that the other was freed. */
+        .id_count = metadata_method_size(),
+        .first_position = method->bytecode,
+        .line_count = add_lines(method, names->file),
+        .time_ns = time_ns,
+    };
+}
+
+static void publish_version(const struct pass *pass, struct class_version version,
+                            const struct class_names *names, struct watched_class *owner) {
+    static struct method_metadata method;
+    for (size_t i = 0, count = metadata_count_methods(version.klass); i < count; i++) {
+        if (batch.count == BATCH_FUNCTIONS || batch.text_used > BATCH_TEXT - JAVA_NAME_SIZE)
+            flush(owner);
+        if (metadata_read_method(version, i, &method))
+            add_method(&method, names, pass->time_ns);
+    }
+    flush(owner);
+}
+
+static void publish_versions(struct pass *pass, uintptr_t klass, const struct class_names *names,
+                             struct watched_class *owner) {
+    if (pass->missed_redefinitions && pass->loader != metadata_loader_of(klass)) {
+        pass->loader = metadata_loader_of(klass);
+        pass->old_versions.count = 0;
+        metadata_list_old_versions(pass->loader, &pass->old_versions);
+    }
+    for (size_t i = 0; i < pass->old_versions.count; i++)
+        if (pass->old_versions.items[i].holder == klass)
+            publish_version(pass, pass->old_versions.items[i], names, owner);
+    publish_version(pass, (struct class_version){klass, klass}, names, owner);
+}
+
+static void publish_class(struct pass *pass, jclass class) {
+    /* Not on the stack, of which a thread that loads a class may have little left. */
+    struct class_names *names = malloc(sizeof *names);
+    uintptr_t klass = mirror_klass(pass->jni, class);
+    if (names && klass && name_class(class, names)) {
+        struct watched_class *owner =
+            metadata_loader_of(klass) == boot_loader ? NULL : unloading_watch(pass->jni, class);
+        pthread_mutex_lock(&lock);
+        bool is_stable = !pass->missed_redefinitions && redefinitions_running == 0;
+        if (is_stable || metadata_guard())
+            publish_versions(pass, klass, names, owner);
+        metadata_unguard();
+        pthread_mutex_unlock(&lock);
+        if (owner)
+            unloading_add(pass->jni, owner);
+    }
+    free(names);
+}
+
+/* Linking may still replace the methods of a class that is not prepared. Its event will come. */
+static void publish_prepared(struct pass pass, const jclass *classes, jint count) {
+    for (jint i = 0, status; i < count; i++)
+        if ((*event_env)->GetClassStatus(event_env, classes[i], &status) == JVMTI_ERROR_NONE &&
+            (status & JVMTI_CLASS_STATUS_PREPARED))
+            publish_class(&pass, classes[i]);
+    free(pass.old_versions.items);
+}
+
+void JNICALL on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class) {
+    (void)jvmti, (void)thread;
+    publish_class(&(struct pass){.jni = jni}, class);
+}
+
+static JNIEnv *current_jni(void) {
+    JNIEnv *jni;
+    return (*java_vm)->GetEnv(java_vm, (void **)&jni, JNI_VERSION_1_6) == JNI_OK ? jni : NULL;
+}
+
+struct redefinition classes_begin_redefinition(void) {
+    pthread_mutex_lock(&lock);
+    struct redefinition redefinition = {monotonic_ns(), ++redefinitions_begun,
+                                        redefinitions_running++ > 0};
+    pthread_mutex_unlock(&lock);
+    return redefinition;
+}
+
+/* The new methods have been running since some time during the call. Another call may even have
+ * replaced them already. */
+void classes_end_redefinition(struct redefinition redefinition, const jclass *classes, jint count) {
+    pthread_mutex_lock(&lock);
+    redefinitions_running--;
+    bool overlapped = redefinition.overlaps || redefinition.number != redefinitions_begun;
+    bool is_due = is_publishing;
+    pthread_mutex_unlock(&lock);
+    struct pass pass = {current_jni(), redefinition.began_ns, .missed_redefinitions = overlapped};
+    if (is_due && pass.jni)
+        publish_prepared(pass, classes, count);
+}
+
+static bool find_boot_loader(JNIEnv *jni) {
+    jclass object = (*jni)->FindClass(jni, "java/lang/Object");
+    uintptr_t klass = object ? mirror_klass(jni, object) : 0;
+    boot_loader = klass ? metadata_loader_of(klass) : 0;
+    return boot_loader != 0;
+}
+
+static bool publish_loaded(JNIEnv *jni) {
+    if (!mirrors_open(jni) || !find_boot_loader(jni))
+        return false;
+    pthread_mutex_lock(&lock);
+    is_publishing = true;
+    struct pass pass = {jni, opened_ns, .missed_redefinitions = redefinitions_begun > 0};
+    pthread_mutex_unlock(&lock);
+    jclass *classes;
+    jint count;
+    if ((*event_env)
+            ->SetEventNotificationMode(event_env, JVMTI_ENABLE, JVMTI_EVENT_CLASS_PREPARE, NULL) ||
+        (*event_env)->GetLoadedClasses(event_env, &count, &classes))
+        return false;
+    /* -Xcheck:jni would warn of so many references. */
+    (*jni)->EnsureLocalCapacity(jni, count + LOCAL_REFERENCES);
+    publish_prepared(pass, classes, count);
+    (*event_env)->Deallocate(event_env, (unsigned char *)classes);
+    return true;
+}
+
+void classes_open(jvmtiEnv *jvmti, JavaVM *vm, bool is_running) {
+    java_vm = vm;
+    event_env = jvmti;
+    opened_ns = monotonic_ns();
+    is_readable = metadata_open(jvmti);
+    if (!is_readable)
+        return;
+    redefinition_watch(jvmti);
+    pthread_mutex_lock(&lock);
+    redefinitions_begun += is_running && metadata_may_be_redefined();
+    pthread_mutex_unlock(&lock);
+}
+
+void classes_start(void) {
+    /* An agent that is attached to a starting JVM hears VMInit too. */
+    static atomic_flag started = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&started))
+        return;
+    JNIEnv *jni = is_readable ? current_jni() : NULL;
+    bool has_frame = jni && (*jni)->PushLocalFrame(jni, LOCAL_REFERENCES) == JNI_OK;
+    /* Of a JVM with no tables at all, the interpreter's message has told. */
+    if ((!has_frame || !publish_loaded(jni)) && code_heap_is_known())
+        log_message("this JVM's tables (gHotSpotVMStructs) do not describe its classes, so "
+                    "interpreted frames show no method");
+    if (has_frame)
+        (*jni)->PopLocalFrame(jni, NULL);
+}

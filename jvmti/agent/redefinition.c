@@ -1,0 +1,39 @@
+#include "jvmti/agent/redefinition.h"
+
+#include <stdlib.h>
+
+#include "jvmti/agent/classes.h"
+
+static jvmtiError(JNICALL *next_redefine)(jvmtiEnv *, jint, const jvmtiClassDefinition *);
+static jvmtiError(JNICALL *next_retransform)(jvmtiEnv *, jint, const jclass *);
+
+static jvmtiError JNICALL redefine(jvmtiEnv *jvmti, jint count,
+                                   const jvmtiClassDefinition *definitions) {
+    struct redefinition redefinition = classes_begin_redefinition();
+    jvmtiError error = next_redefine(jvmti, count, definitions);
+    jclass *classes = error ? NULL : calloc((size_t)count, sizeof(jclass));
+    for (jint i = 0; classes && i < count; i++)
+        classes[i] = definitions[i].klass;
+    classes_end_redefinition(redefinition, classes, classes ? count : 0);
+    free(classes);
+    return error;
+}
+
+static jvmtiError JNICALL retransform(jvmtiEnv *jvmti, jint count, const jclass *classes) {
+    struct redefinition redefinition = classes_begin_redefinition();
+    jvmtiError error = next_retransform(jvmti, count, classes);
+    classes_end_redefinition(redefinition, classes, error ? 0 : count);
+    return error;
+}
+
+/* The table is a variable of HotSpot's. Another profiler may have wrapped it, or may do so later.
+ */
+void redefinition_watch(jvmtiEnv *jvmti) {
+    if (next_redefine) /* an earlier start of the agent failed */
+        return;
+    struct jvmtiInterface_1_ *functions = (struct jvmtiInterface_1_ *)*jvmti;
+    next_redefine = functions->RedefineClasses;
+    next_retransform = functions->RetransformClasses;
+    __atomic_store_n(&functions->RedefineClasses, redefine, __ATOMIC_RELEASE);
+    __atomic_store_n(&functions->RetransformClasses, retransform, __ATOMIC_RELEASE);
+}

@@ -1,0 +1,171 @@
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.lang.instrument.ClassDefinition;
+import java.lang.instrument.Instrumentation;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
+import java.nio.file.Files;
+import java.nio.file.Paths;
+import java.util.function.LongUnaryOperator;
+import java.util.zip.CRC32;
+
+/** Runs the parts that its arguments name. The tests keep its methods from the compilers. */
+public class Interpreted {
+    static final ThreadMXBean clock = ManagementFactory.getThreadMXBean();
+    static final BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
+    static Instrumentation instrumentation;
+    static long sink = 1;
+
+    public static void premain(String options, Instrumentation given) {
+        instrumentation = given;
+    }
+
+    interface Step {
+        void run() throws Throwable;
+    }
+
+    static void repeat(int milliseconds, Step step) throws Throwable {
+        long end = clock.getCurrentThreadCpuTime() + milliseconds * 1_000_000L;
+        while (clock.getCurrentThreadCpuTime() < end)
+            for (int i = 0; i < 100; i++)
+                step.run();
+    }
+
+    static void divide() {
+        for (long i = 1; i < 100; i++)
+            sink += Long.MAX_VALUE / i; // divides
+    }
+
+    static void thrice() {
+        divide(); // the first call
+        divide();
+        divide();
+    }
+
+    static void once() {
+        divide();
+    }
+
+    static void split() {
+        thrice();
+        once();
+    }
+
+    static void descend(int depth) throws Throwable {
+        if (depth > 1)
+            descend(depth - 1);
+        else
+            repeat(100, Interpreted::divide);
+    }
+
+    static void empty() {}
+
+    static synchronized void locked() {}
+
+    static void fail() {
+        throw new IllegalStateException();
+    }
+
+    /** Nearly all of its time goes into entering and leaving methods. */
+    static void calls() {
+        for (int i = 0; i < 10; i++) {
+            empty();
+            locked();
+            sink += (long) Math.sin(i) + Thread.currentThread().hashCode();
+        }
+        new CRC32().update(Work.from, 0, 500);
+        try {
+            fail();
+        } catch (IllegalStateException expected) {
+            sink++;
+        }
+    }
+
+    static void indirect() throws Throwable {
+        MethodHandle handle = MethodHandles.lookup().findStatic(
+                Interpreted.class, "divide", MethodType.methodType(void.class));
+        repeat(50, () -> { handle.invokeExact(); });
+    }
+
+    static void redefine(Class<?> type) throws Exception {
+        byte[] bytes = Files.readAllBytes(Paths.get(type.getResource(type.getName() + ".class").toURI()));
+        instrumentation.redefineClasses(new ClassDefinition(type, bytes));
+    }
+
+    static void pause() throws Exception {
+        System.out.println("ready");
+        input.readLine();
+    }
+
+    static void viaLeft() throws Throwable {
+        repeat(4, Left::left);
+    }
+
+    static void viaRight() throws Throwable {
+        repeat(4, Right::right);
+    }
+
+    /** Each collection frees old methods, whose memory the other class then gets. */
+    static void takeTurns() throws Throwable {
+        for (int i = 0; i < 24; i++) {
+            if (i % 3 == 0)
+                instrumentation.retransformClasses(Left.class, Right.class);
+            else
+                redefine(i % 3 == 1 ? Left.class : Right.class);
+            viaLeft();
+            viaRight();
+            System.gc();
+        }
+    }
+
+    /** Each copy of the class has a loader and a name of its own, and is dropped at once. */
+    static void load(int count) throws Exception {
+        String template = new String(Files.readAllBytes(Paths.get(
+                Churn.class.getResource(Churn.TEMPLATE + ".class").toURI())), "ISO-8859-1");
+        for (int i = 0; i < count; i++) {
+            LongUnaryOperator hot = new Churn.Loader().create(template, "Hot".concat(Integer.toString(10_000 + i)));
+            sink += hot.hashCode();
+            if (i % 200 == 0)
+                System.gc();
+        }
+    }
+
+    public static void main(String[] parts) throws Throwable {
+        for (String part : parts) {
+            switch (part) {
+            case "pause": pause(); break;
+            case "split": repeat(400, Interpreted::split); break;
+            case "deep": descend(500); break;
+            case "calls": repeat(200, Interpreted::calls); break;
+            case "indirect": indirect(); break;
+            case "obsolete": Left.outlive(); break;
+            case "turns": takeTurns(); break;
+            case "load": load(3000); break;
+            default: throw new IllegalArgumentException(part);
+            }
+        }
+    }
+}
+
+class Left {
+    static void left() {
+        Interpreted.divide();
+    }
+
+    /** Its class is redefined twice while it runs. */
+    static void outlive() throws Throwable {
+        Interpreted.redefine(Left.class);
+        Interpreted.redefine(Left.class);
+        Interpreted.pause();
+        Interpreted.repeat(100, Interpreted::divide);
+    }
+}
+
+class Right {
+    static void right() {
+        Interpreted.divide();
+    }
+}

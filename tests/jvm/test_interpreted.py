@@ -1,0 +1,133 @@
+"""Interpreted frames show their methods and lines, whatever becomes of their classes."""
+
+import re
+import struct
+from zipfile import ZipFile
+
+from jdks import JDKS, JvmScenario, agent
+from support.recording import RecordingScenario
+from support.scenario import SOURCE
+from support.tools import perf_record
+
+FAST = ("-F", 4000)
+MANIFEST = "Premain-Class: Interpreted\nCan-Redefine-Classes: true\nCan-Retransform-Classes: true\n"
+FUNCTION, FUNCTION_MOVE = 9, 10  # types of the journal's records
+MAIN = "Interpreted.main"
+
+
+def live_functions(journal):
+    """The (name, lines) that a journal leaves published, and how many it has ever held."""
+    data, live, count = journal.read_bytes(), {}, 0
+    (at,) = struct.unpack_from("<I", data, 12)
+    while at < len(data):
+        size, kind = struct.unpack_from("<II", data, at)
+        if kind == FUNCTION:
+            first, _, length, _, line_count, strings = struct.unpack_from("<QIIQII", data, at + 24)
+            lines = [struct.unpack_from("<II", data, at + 56 + 12 * i) for i in range(line_count)]
+            name = at + 56 + 12 * line_count + strings
+            live[first], count = (data[name : name + length].decode(), lines), count + 1
+        elif kind == FUNCTION_MOVE:
+            del live[struct.unpack_from("<Q", data, at + 24)[0]]
+        at += size
+    return list(live.values()), count
+
+
+class Interpreted(JvmScenario, RecordingScenario):
+    """On the newest JDK. scripts/compat brings the others."""
+
+    jdk = JDKS[-1] if JDKS else None
+
+    def program(self, *parts, flags=()):
+        return self.java("-Xint", *flags, "Interpreted", *parts)
+
+    def assert_whole(self, report):
+        self.assertEqual(report.weight(r"\[unknown[^;]*;Interpreter|return_entry_points;.*Interpreter::"), 0)
+        cut = report.weight(r"\[incomplete\].*Interpreter::")
+        self.assertLessEqual(cut, report.weight("Interpreter::") / 200, report.stderr)
+        self.assertNotRegex(report.stderr, "stubscope-jvmti: |had not published")
+
+    def assert_split(self, report):
+        thrice, once = (
+            report.weight(f";JavaMain;.*;{MAIN};.*split;Interpreted.{caller};Interpreted.divide;")
+            for caller in ("thrice", "once")
+        )
+        self.assertAlmostEqual(thrice / (thrice + once), 0.75, delta=0.07)
+        self.assertGreater(report.weight(";Interpreted.divide;Interpreter::ldiv(;|$)"), 0)
+
+    def test_each_kind_of_method_and_call(self):
+        report = self.record(*FAST, "--", *self.program("split", "deep", "calls", "indirect"))
+        self.assert_whole(report)
+        self.assert_split(report)
+        deep = report.weight(f";{MAIN}(;Interpreted.descend){{500}};Interpreted.repeat;")
+        self.assertGreater(deep, 0.9 * report.weight("Interpreted.descend"))
+        for pattern in (
+            "calls;Interpreted.empty;Interpreter::method_entry_point_zerolocals$",
+            "calls;Interpreted.locked;Interpreter::method_entry_point_zerolocals_synchronized$",
+            "calls;java.lang.Object.hashCode;Interpreter::method_entry_point_native$",
+            "calls;java.lang.Object.hashCode;JVM_IHashCode",
+            "calls;Interpreted.fail;java.lang.IllegalStateException.<init>;",
+            r"repeat;Interpreted\$\$Lambda[^;]*\.run;Interpreted.split;",
+            r";java.lang.invoke.[^;]*\.invokeStatic[^;]*;Interpreted.divide;",
+            # It has returned before the JVM sends its first event.
+            ";java.lang.System.(initPhase1|initializeSystemClass);",
+        ):
+            self.assertGreater(report.weight(pattern), 0, pattern)
+
+    def test_perf_gives_the_same_stacks(self):
+        options = ("-F", 2000, "--all-user", "--call-graph", "dwarf,16384")
+        report = self.flame(
+            perf_record(self, *self.program("split", flags=[agent()]), options=options)
+        )
+        self.assert_whole(report)
+        self.assert_split(report)
+
+    def test_a_class_that_takes_an_unloaded_ones_memory(self):
+        report = self.record(*FAST, "--", *self.java("-Xint", "-Xmx32m", "Churn", 45))
+        self.assert_whole(report)
+        # Its thread has the name of the class that runs.
+        right = report.weight(r"^(Hot\d+);.*;\1\.applyAsLong;")
+        self.assertEqual(right, report.weight(r"\.applyAsLong;"))
+        self.assertGreater(right, 0.8 * report.weight("^Hot"))
+
+    def test_unloaded_methods_are_retired(self):
+        command = self.java(agent("sinks=journal"), "-Xcheck:jni", "Interpreted", "load")
+        self.assertEqual(self.run_command(*command).stdout, "")
+        (journal,) = self.dir.glob("*.journal")
+        functions, count = live_functions(journal)
+        self.assertGreater(count, 6000)
+        self.assertLess(sum(name.startswith("Hot") for name, _ in functions), 2000)
+        self.assertIn("Interpreted.load", dict(functions))
+
+    def test_lines_are_those_of_the_class_file(self):
+        self.run_command(*self.java(agent("sinks=journal"), "Interpreted"))
+        (journal,) = self.dir.glob("*.journal")
+        functions, _ = live_functions(journal)
+        # Its tables have long steps, and steps back.
+        name = "java.util.concurrent.ConcurrentHashMap"
+        if not (self.jdk / "bin/javap").exists():
+            self.skipTest(f"{self.jdk} has no javap")
+        listing = self.run_command(self.jdk / "bin/javap", "-J-XX:TieredStopAtLevel=1", "-p", "-c", "-l", name).stdout
+        expected = [
+            sorted((int(index), int(line)) for line, index in re.findall(r"line (\d+): (\d+)", part))
+            for part in listing.split("LineNumberTable")[1:]
+        ]
+        own = [lines for method, lines in functions if method.rsplit(".", 1)[0] == name and lines]
+        self.assertEqual(sorted(sorted(lines[:-1]) for lines in own), sorted(expected))
+
+    def test_attached_after_a_redefinition_and_before_more(self):
+        with ZipFile(self.scratch / "redefiner.jar", "w") as jar:
+            jar.writestr("META-INF/MANIFEST.MF", MANIFEST)
+        flags = ("-javaagent:redefiner.jar", "-XX:+UseSerialGC")
+        jvm = self.start(*self.program("obsolete", "turns", flags=flags))
+        self.assertEqual(jvm.stdout.readline(), "ready\n")
+        recorder = self.start_record(*FAST, "-p", jvm.pid)
+        self.wait_until_sampling(recorder)
+        self.assertEqual((jvm.communicate("\n")[0], jvm.returncode), ("", 0))
+        report = self.finish_record(recorder)
+        self.assert_whole(report)
+        self.assertGreater(report.weight(f";{MAIN};Left.outlive;Interpreted.repeat;"), 0)
+        for side in ("Left", "Right"):
+            divides = report.weight(f"via{side};.*;Interpreted.divide;")
+            self.assertGreater(divides, 0)
+            right = report.weight(f"via{side};.*;{side}.{side.lower()};Interpreted.divide;")
+            self.assertEqual(right, divides)
