@@ -10,8 +10,6 @@
 
 /* Every JVM reads it, also one that a script or another JVM starts. */
 #define VARIABLE "JAVA_TOOL_OPTIONS"
-#define FRAME_POINTERS "-XX:+PreserveFramePointer"
-#define NO_FRAME_POINTERS "-XX:-PreserveFramePointer"
 #define ASKS_FOR_AGENT "*-agentpath:*" JVM_AGENT_NAME "* *-agentlib:stubscope-jvmti*"
 
 /* We have no use for a perf map, and its name may be another agent's. */
@@ -111,8 +109,8 @@ static void before_launch(struct launch *launch) {
     if (!has_agent && geteuid() == 0)
         public_copy = jvm_agent_copy_if_private();
     g_autofree char *agent = has_agent ? NULL : agent_option(launch, NULL);
-    g_autofree char *options = g_strjoin(" ", FRAME_POINTERS, agent, NULL);
-    launch_add_to_variable(launch, VARIABLE, options);
+    if (agent)
+        launch_add_to_variable(launch, VARIABLE, agent);
 }
 
 static void attach(pid_t pid, struct profile *profile) {
@@ -126,8 +124,6 @@ static void attach(pid_t pid, struct profile *profile) {
 
 static void after_process(const struct launched_process *process, struct temporary_files *files,
                           struct profile *profile) {
-    if (user_wrote(process, NO_FRAME_POINTERS))
-        profile_note(profile, "a JVM ran with " NO_FRAME_POINTERS ", so its stacks will be short");
     if (user_wrote(process, ASKS_FOR_AGENT) || launch_variable(process->launch, "STUBSCOPE_SINKS"))
         return;
     g_autoptr(GError) error = NULL;
@@ -137,7 +133,7 @@ static void after_process(const struct launched_process *process, struct tempora
     } else if (!process_has_our_addition(process, VARIABLE)) {
         if (process_matters(process))
             profile_note(profile, "a JVM ran without the " VARIABLE " that stubscope record sets, "
-                                  "so its code has no names and its stacks will be short");
+                                  "so its code has no names and its stacks are incomplete");
     } else if (process->dump_folder) {
         temporary_files_add(files, process->dump_folder, FILE_JITDUMP, process->inner_pid, NULL);
         temporary_files_add(files, process->dump_folder, FILE_JOURNAL, process->inner_pid, NULL);

@@ -74,9 +74,8 @@ class Record(JvmScenario):
         self.assertTrue(any("Huge.add" in stack and "Puppet.main" in stack for stack in stacks))
 
     def test_the_users_own_agent_keeps_its_files(self):
-        self.record("--", *self.java(agent("sinks=journal"), "-XX:-PreserveFramePointer", "Puppet"))
+        self.record("--", *self.java(agent("sinks=journal"), "Puppet"))
         self.assertEqual([path.suffix for path in self.dir.iterdir()], [".journal"])
-        self.assertIn("stacks will be short", self.summary)
 
     def record_from_a_private_folder(self, *command, **options):
         """Returns the path of the agent that the command was given, and the command's output."""
