@@ -117,6 +117,8 @@ static bool unwind_oldest(struct pipeline *pipeline, struct profile *profile) {
         return pipeline->making_room = false;
 
     const struct unwound_sample *unwound = stack_builder_unwind(pipeline->builder, sample);
+    if (unwound->stack.end == STACK_WHOLE)
+        sample_queue_note_root(pipeline->fresh, sample, unwound->stack.last_sp);
     if (pipeline->making_room || !rules_may_come(pipeline, unwound) || !hold(pipeline, sample)) {
         if (has_waited && !stack_builder_would_block(pipeline->builder, unwound))
             name_or_defer(pipeline, unwound, profile);

@@ -29,6 +29,7 @@ struct process_table {
     GHashTable *binary_by_identity;
     struct root_cache roots;
     GPtrArray *damage; /* of evicted processes */
+    uint64_t evictions;
 };
 
 struct process_table *process_table_new(const struct recording_info *recording) {
@@ -297,6 +298,7 @@ static void evict_processes(struct process_table *table, GHashTable *kept) {
             if (table->damage->len < DAMAGE_KEPT_MAX)
                 process_code_list_damage(process->code, table->damage);
             recorded_process_free(process);
+            table->evictions++;
             continue;
         }
         process->previous = latest(table, process->code->pid);
@@ -318,6 +320,7 @@ static void evict_files(struct process_table *table, uint64_t time) {
         g_hash_table_add(roots, GINT_TO_POINTER(process->code->root));
     }
     g_hash_table_foreach_remove(table->binary_by_identity, is_idle, &time);
+    guint count = table->binaries->len;
     for (guint i = table->binaries->len; i-- > 0;) {
         struct binary *binary = table->binaries->pdata[i];
         if (is_idle(NULL, binary, &time))
@@ -325,6 +328,7 @@ static void evict_files(struct process_table *table, uint64_t time) {
         else
             g_hash_table_add(roots, GINT_TO_POINTER(binary->file.root));
     }
+    table->evictions += count - table->binaries->len;
     root_cache_keep_only(&table->roots, roots);
 }
 
@@ -347,6 +351,10 @@ void process_table_evict(struct process_table *table, uint64_t time, GHashTable 
     }
     threads_evict(table->threads, time, waiting_pids);
     evict_files(table, time);
+}
+
+uint64_t process_table_evictions(const struct process_table *table) {
+    return table->evictions;
 }
 
 GPtrArray *process_table_take_damage(struct process_table *table) {

@@ -32,6 +32,8 @@ void process_table_refresh(struct process_table *table);
 /* Says that no sample from before the time is left to name, but those of the pids in the set. Frees
  * the processes, threads, binaries and retired code that only such samples could need. */
 void process_table_evict(struct process_table *table, uint64_t time, GHashTable *waiting_pids);
+/* How many processes and binaries it has freed. Until this grows, pointers to them stay valid. */
+uint64_t process_table_evictions(const struct process_table *table);
 
 /* Messages (char *) about the damaged files that were read, each with the file and the place. Those
  * of evicted processes come only once. */

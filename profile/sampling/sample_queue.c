@@ -9,6 +9,8 @@
 #define CHUNK_SIZE ((size_t)2 << 20)
 /* Reusing a chunk spares its page faults. */
 #define SPARE_CHUNKS_MAX 12
+#define ROOT_SLOTS 4096
+#define ROOT_FRAME_SIZE 256
 
 /* Each entry is a struct sample, its addresses and its stack. */
 struct chunk {
@@ -16,6 +18,13 @@ struct chunk {
     size_t read;
     size_t written;
     uint64_t entries[];
+};
+
+/* A stack has this root if it has the same word below it, which is mostly the return address. So
+ * neither a stale slot nor another thread's cuts a stack short. */
+struct root {
+    uint64_t sp;
+    uint64_t word_below;
 };
 
 struct sample_queue {
@@ -26,6 +35,7 @@ struct sample_queue {
     size_t chunk_count; /* without the spare ones */
     size_t spare_count;
     size_t bytes;
+    struct root roots[ROOT_SLOTS]; /* by tid */
 };
 
 void *map_undumped(size_t size) {
@@ -37,8 +47,8 @@ void *map_undumped(size_t size) {
 }
 
 struct sample_queue *sample_queue_new(void) {
-    struct sample_queue *queue = g_new(struct sample_queue, 1);
-    *queue = (struct sample_queue){.lock = PTHREAD_MUTEX_INITIALIZER};
+    struct sample_queue *queue = g_new0(struct sample_queue, 1);
+    pthread_mutex_init(&queue->lock, NULL);
     return queue;
 }
 
@@ -97,18 +107,44 @@ static void release_first_chunk(struct sample_queue *queue) {
     queue->spare_count++;
 }
 
-bool sample_queue_push(struct sample_queue *queue, const struct sample *sample) {
-    size_t size = entry_size(sample);
+/* 0 if the copy lacks it. */
+static uint64_t word_below(const struct sample *sample, uint64_t address) {
+    uint64_t offset = address - sample->registers.values[REGISTER_SP], word = 0;
+    if (offset >= WORD && offset <= sample->stack_size)
+        memcpy(&word, sample->stack + offset - WORD, WORD);
+    return word;
+}
+
+void sample_queue_note_root(struct sample_queue *queue, const struct sample *sample,
+                            uint64_t root_sp) {
+    struct root root = {root_sp, word_below(sample, root_sp)};
     pthread_mutex_lock(&queue->lock);
+    if (root.word_below)
+        queue->roots[(unsigned)sample->tid % ROOT_SLOTS] = root;
+    pthread_mutex_unlock(&queue->lock);
+}
+
+static struct sample cut_at_root(const struct sample_queue *queue, struct sample sample) {
+    const struct root *root = &queue->roots[(unsigned)sample.tid % ROOT_SLOTS];
+    uint64_t size = root->sp - sample.registers.values[REGISTER_SP] + ROOT_FRAME_SIZE;
+    if (root->word_below && root->word_below == word_below(&sample, root->sp))
+        sample.stack_size = (uint32_t)MIN(sample.stack_size, size);
+    return sample;
+}
+
+bool sample_queue_push(struct sample_queue *queue, const struct sample *whole) {
+    pthread_mutex_lock(&queue->lock);
+    const struct sample sample = cut_at_root(queue, *whole);
+    size_t size = entry_size(&sample);
     bool fits = (queue->last && sizeof(struct chunk) + queue->last->written + size <= CHUNK_SIZE) ||
                 add_chunk(queue);
     if (fits) {
         struct sample *entry = entry_at(queue->last, queue->last->written);
         uint64_t *addresses = (uint64_t *)(entry + 1);
-        *entry = *sample;
-        entry->addresses = memcpy(addresses, sample->addresses, sample->depth * WORD);
-        if (sample->stack)
-            entry->stack = memcpy(addresses + sample->depth, sample->stack, sample->stack_size);
+        *entry = sample;
+        entry->addresses = memcpy(addresses, sample.addresses, sample.depth * WORD);
+        if (sample.stack)
+            entry->stack = memcpy(addresses + sample.depth, sample.stack, sample.stack_size);
         queue->last->written += size;
         queue->bytes += size;
     }

@@ -12,7 +12,12 @@ struct sample_queue *sample_queue_new(void);
 void sample_queue_free(struct sample_queue *queue);
 
 /* Copies a sample that record_decode gave. False if there is no room. */
-bool sample_queue_push(struct sample_queue *queue, const struct sample *sample);
+bool sample_queue_push(struct sample_queue *queue, const struct sample *whole);
+
+/* The kernel copies on past the top of a thread's stack, for as long as there is memory. This says
+ * where the sample's root frame is, so that the thread's later samples are cut off there. */
+void sample_queue_note_root(struct sample_queue *queue, const struct sample *sample,
+                            uint64_t root_sp);
 
 /* The oldest sample, which lasts until it is popped; or NULL. */
 const struct sample *sample_queue_peek(struct sample_queue *queue);

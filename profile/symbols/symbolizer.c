@@ -9,19 +9,21 @@
 #include "profile/symbols/kernel_symbols.h"
 
 #define KERNEL_MODULE "/proc/kallsyms"
-#define CACHE_BITS 15
+#define CACHE_BITS 16
 
 /* The location of an address in a process, a code source, a binary or the kernel; or the function
- * of an ELF symbol. An owner must last until symbolizer_begin, which a code_symbol may not. */
+ * of an ELF symbol. An owner must last as long as the entry, which a code_symbol may not. */
 struct cache_entry {
     const void *owner;
     uint64_t address;
     struct time_range holds;
     uint32_t id;
+    uint32_t era; /* it is valid while this is one of the symbolizer's two */
 };
 #define WHOLE_FUNCTION UINT64_MAX
 
 struct symbolizer {
+    const struct process_table *processes;
     const struct recording_info *recording;
     struct profile *profile;
     bool may_wait;
@@ -32,11 +34,17 @@ struct symbolizer {
     int kernel_is_read;     /* atomic */
     bool modules_may_be_old;
 
+    /* The short era ends at each begin. The long one is for what a growing file cannot change,
+     * which is also the most work to find out. */
+    uint32_t short_era;
+    uint32_t long_era;
+    uint64_t evictions; /* the table's, when the long one began */
     struct cache_entry cache[1 << CACHE_BITS];
 };
 
 struct symbolizer *symbolizer_new(struct process_table *processes) {
     struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
+    symbolizer->processes = processes;
     symbolizer->recording = process_table_recording(processes);
     return symbolizer;
 }
@@ -54,8 +62,12 @@ void symbolizer_free(struct symbolizer *symbolizer) {
 
 void symbolizer_begin(struct symbolizer *symbolizer, struct profile *profile,
                       enum patience patience) {
-    if (symbolizer->profile)
-        memset(symbolizer->cache, 0, sizeof symbolizer->cache);
+    uint64_t evictions = process_table_evictions(symbolizer->processes);
+    if (profile != symbolizer->profile || !symbolizer->may_wait ||
+        evictions != symbolizer->evictions)
+        symbolizer->long_era = ++symbolizer->short_era;
+    symbolizer->short_era++;
+    symbolizer->evictions = evictions;
     symbolizer->profile = profile;
     symbolizer->may_wait = patience == NAME_IF_FINAL;
     symbolizer->modules_may_be_old = symbolizer->kernel || symbolizer->kernel_reader;
@@ -73,12 +85,14 @@ static bool recall(struct symbolizer *symbolizer, const void *owner, uint64_t ad
     const struct cache_entry *entry = cache_slot(symbolizer, owner, address);
     *id = entry->id;
     return entry->owner == owner && entry->address == address && entry->holds.from <= time &&
-           time <= entry->holds.to;
+           time <= entry->holds.to &&
+           (entry->era == symbolizer->short_era || entry->era == symbolizer->long_era);
 }
 
 static uint32_t remember(struct symbolizer *symbolizer, const void *owner, uint64_t address,
-                         struct time_range holds, uint32_t id) {
-    *cache_slot(symbolizer, owner, address) = (struct cache_entry){owner, address, holds, id};
+                         struct time_range holds, bool lasts, uint32_t id) {
+    *cache_slot(symbolizer, owner, address) = (struct cache_entry){
+        owner, address, holds, id, lasts ? symbolizer->long_era : symbolizer->short_era};
     return id;
 }
 
@@ -133,8 +147,8 @@ static location_id add_native_location(struct profile *profile, struct binary *b
                           : outermost,
             found[i].line, profile_add_string(profile, found[i].file)};
     if (binary->debug_error)
-        profile_note(profile, "cannot use the debug information of %s: %s",
-                     binary->file.path, binary->debug_error->message);
+        profile_note(profile, "cannot use the debug information of %s: %s", binary->file.path,
+                     binary->debug_error->message);
     return profile_add_location(
         profile, &(struct location){offset, profile_add_string(profile, binary->file.path),
                                     .frame_count = (uint32_t)count, .frames = frames});
@@ -152,10 +166,10 @@ static location_id locate_in_binary(struct symbolizer *symbolizer, struct binary
     const char *owner = symbol ?: binary->file.path;
     function_id function;
     if (!recall(symbolizer, owner, WHOLE_FUNCTION, TIME_LATEST, &function))
-        function = remember(symbolizer, owner, WHOLE_FUNCTION, ALL_TIME,
+        function = remember(symbolizer, owner, WHOLE_FUNCTION, ALL_TIME, !binary->file.is_image,
                             add_binary_function(symbolizer, binary, symbol));
     struct location unnamed = {offset, binary->file.path, .cause = binary->cause};
-    return remember(symbolizer, binary, offset, ALL_TIME,
+    return remember(symbolizer, binary, offset, ALL_TIME, !binary->file.is_image,
                     symbol ? add_native_location(symbolizer->profile, binary, offset, function)
                            : add_location(symbolizer, unnamed, function));
 }
@@ -212,6 +226,7 @@ static location_id location_of_match(struct symbolizer *symbolizer,
     if (recall(symbolizer, match->source, address, loaded, &known))
         return known;
     return remember(symbolizer, match->source, address, (struct time_range){loaded, loaded},
+                    match->source->format == CODE_FORMAT_JOURNAL,
                     add_generated_location(symbolizer->profile, match, address, process->is_jvm));
 }
 
@@ -299,7 +314,7 @@ location_id symbolizer_locate(struct symbolizer *symbolizer, struct recorded_pro
         (struct time_range){lasts ? mapping->span.since : 0, lasts ? TIME_LATEST : 0};
     location = locate_in(symbolizer, process, mapping, address, time);
     if (symbolizer->holds.to)
-        remember(symbolizer, process, address, symbolizer->holds, location);
+        remember(symbolizer, process, address, symbolizer->holds, false, location);
     return location;
 }
 
@@ -336,6 +351,6 @@ location_id symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t add
     const char *name = kernel_symbols_find(symbolizer->kernel, address, &location.cause);
     function_id function = profile_add_function(symbolizer->profile, name ?: KERNEL_FRAME_NAME,
                                                 name ? FRAME_KERNEL : FRAME_UNNAMED);
-    return remember(symbolizer, &symbolizer->kernel, address, ALL_TIME,
+    return remember(symbolizer, &symbolizer->kernel, address, ALL_TIME, is_fixed,
                     add_location(symbolizer, location, function));
 }

@@ -21,7 +21,7 @@ void symbolizer_free(struct symbolizer *symbolizer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)
 
 /* Says where locations go from now on. Call it again whenever the table has refreshed, evicted or
- * followed files, since it drops the answers that are cached. */
+ * followed files, since it drops the cached answers that this may have changed. */
 void symbolizer_begin(struct symbolizer *symbolizer, struct profile *profile,
                       enum patience patience);
 

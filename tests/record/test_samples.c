@@ -197,6 +197,24 @@ static void the_queue_keeps_its_order_up_to_its_limit(G_GNUC_UNUSED void **state
     sample_queue_free(queue);
 }
 
+static void copies_are_cut_at_a_root_that_is_still_there(G_GNUC_UNUSED void **state) {
+    static uint64_t stack[1000] = {[99] = 0x401234};
+    struct sample sample = {.tid = 7,
+                            .addresses = stack,
+                            .registers.values[REGISTER_SP] = 0x7000,
+                            .stack = (const uint8_t *)stack,
+                            .stack_size = sizeof stack};
+    struct sample_queue *queue = sample_queue_new();
+    sample_queue_note_root(queue, &sample, 0x7000 + 800);
+    sample_queue_push(queue, &sample);
+    assert_in_range(sample_queue_peek(queue)->stack_size, 800, 1600);
+    sample_queue_pop(queue);
+    stack[99]++;
+    sample_queue_push(queue, &sample);
+    assert_int_equal(sample_queue_peek(queue)->stack_size, sizeof stack);
+    sample_queue_free(queue);
+}
+
 static int64_t thread_milliseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
@@ -239,6 +257,7 @@ int main(void) {
         cmocka_unit_test(a_process_ends_with_its_last_thread),
         cmocka_unit_test(the_spool_gives_back_what_spilled_to_disk),
         cmocka_unit_test(the_queue_keeps_its_order_up_to_its_limit),
+        cmocka_unit_test(copies_are_cut_at_a_root_that_is_still_there),
         cmocka_unit_test(a_thread_with_several_events_is_sampled_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
