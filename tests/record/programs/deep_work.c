@@ -61,7 +61,9 @@ static void deep_on_each_processor(void) {
 
 KEPT static void huge_frame(void) {
     volatile char room[100000];
-    room[0] = 0;
+    /* The kernel's copy would end at a page that was never touched. */
+    for (size_t i = 0; i < sizeof room; i++)
+        room[i] = 0;
     descend_for(100, 0);
     sink += (unsigned)room[0];
 }
