@@ -107,7 +107,7 @@ static size_t stack_bytes(struct pipeline *pipeline) {
 
 /* Returns false if no stack is due. */
 static bool unwind_oldest(struct pipeline *pipeline, struct profile *profile) {
-    pipeline->making_room = pipeline->making_room && stack_bytes(pipeline) > STACK_BUDGET / 4 * 3;
+    pipeline->making_room = pipeline->making_room && stack_bytes(pipeline) > STACK_BUDGET / 2;
     struct sample_queue *queue = pipeline->making_room && sample_queue_peek(pipeline->held)
                                      ? pipeline->held
                                      : pipeline->fresh;
@@ -117,8 +117,7 @@ static bool unwind_oldest(struct pipeline *pipeline, struct profile *profile) {
         return pipeline->making_room = false;
 
     const struct unwound_sample *unwound = stack_builder_unwind(pipeline->builder, sample);
-    if (unwound->stack.end == STACK_WHOLE)
-        sample_queue_note_root(pipeline->fresh, sample, unwound->stack.last_sp);
+    sample_queue_note_root(pipeline->fresh, sample, unwound->stack.root_sp);
     if (pipeline->making_room || !rules_may_come(pipeline, unwound) || !hold(pipeline, sample)) {
         if (has_waited && !stack_builder_would_block(pipeline->builder, unwound))
             name_or_defer(pipeline, unwound, profile);

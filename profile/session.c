@@ -10,11 +10,14 @@
 
 /* Short, to reach the files of a short-lived process while it lives. */
 #define POLL_MILLISECONDS 20
+/* Reading the list of processors takes as long as several samples do. */
+#define PROCESSORS_CHECK_NS (NS_PER_SECOND / 2)
 
 struct session {
     struct profile *profile; /* of the open window */
     uint64_t window_began;
     uint64_t stopped; /* 0 while it samples */
+    uint64_t processors_checked;
 
     struct sample_queue *samples;
     struct sampler *sampler;
@@ -102,7 +105,10 @@ static uint64_t take_records(struct session *session) {
         runtime_tracker_take_event(session->runtimes, event, process_ended, session->profile);
         unsampled_take_event(session->unsampled, event);
     }
-    unsampled_check_processors(session->unsampled);
+    if (session->stopped || now - session->processors_checked >= PROCESSORS_CHECK_NS) {
+        unsampled_check_processors(session->unsampled);
+        session->processors_checked = now;
+    }
     return now;
 }
 

@@ -123,6 +123,7 @@ static bool leave(struct walk *walk, const struct level *level, struct level *ca
         if (site.row == &row_of_frame_pointer && site.flags & SITE_KEEPS_FP)
             site.row = NULL;
     }
+    walk->stack->root_sp = step == STEP_ROOT ? frame_sp(frame) : 0;
     if (step == STEP_ROOT)
         *end = STACK_WHOLE;
     else if (step == STEP_LOST)
@@ -148,7 +149,6 @@ static void walk_stack(struct walk *walk) {
     }
     for (walk->stack->end = STACK_TOO_DEEP; walk->stack->depth < CALL_STACK_MAX;) {
         add_frame(walk, level);
-        walk->stack->last_sp = frame_sp(&level->state);
         if (!leave(walk, level, caller))
             return;
         struct level *callee = level;
@@ -170,7 +170,7 @@ void unwind(struct unwinder *unwinder, const struct sample *sample,
     stack->depth = 0;
     stack->kernel_depth = sample->kernel_depth;
     stack->skips_caller = false;
-    stack->last_sp = 0;
+    stack->root_sp = 0;
     for (size_t i = 0; i < sample->kernel_depth; i++)
         walk_add(&walk, sample->addresses[i] - (i > 0));
 

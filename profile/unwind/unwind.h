@@ -29,7 +29,7 @@ struct call_stack {
     size_t kernel_depth; /* how many of the first frames are the kernel's */
     enum stack_end end;
     bool skips_caller; /* with STACK_UNCHECKED: the tables prove that the chain lacks a frame */
-    uint64_t last_sp;  /* the stack pointer of the last frame that the copy gave, or 0 */
+    uint64_t root_sp;  /* the root frame's stack pointer, if the copy reached it; or 0 */
     /* The innermost first. An incomplete stack ends in the frame that could not be left. */
     struct stack_frame frames[CALL_STACK_MAX];
 };
