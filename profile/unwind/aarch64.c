@@ -5,7 +5,6 @@
 #include "profile/unwind/instructions.h"
 
 #define INSTRUCTION_SIZE 4
-#define NO_REGISTER REGISTER_COUNT
 #define ZERO_REGISTER 31
 
 #define SVC 0xd4000001

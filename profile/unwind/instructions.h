@@ -5,6 +5,8 @@
 
 #define INSTRUCTION_MAX 16
 #define EFFECTS_MAX 4
+/* As an effect's register: a scratch one, which is unknown at the start of each instruction. */
+#define NO_REGISTER REGISTER_COUNT
 
 enum control_flow {
     FLOW_STOP, /* a trap, or no instruction */
@@ -22,7 +24,7 @@ struct effect {
     enum effect_kind {
         EFFECT_SET,   /* reg = base + offset */
         EFFECT_LOAD,  /* reg = the word there */
-        EFFECT_STORE, /* the word there = reg, which may be REGISTER_COUNT for anything else */
+        EFFECT_STORE, /* the word there = reg */
     } kind;
     uint8_t reg;
     uint8_t base;

@@ -10,11 +10,12 @@
 
 struct path {
     uint64_t pc;
-    struct rule registers[REGISTER_COUNT + 1]; /* the last stays undefined */
+    struct rule registers[REGISTER_COUNT + 1];
     struct store {
         struct rule address, value;
     } stores[STORES_MAX];
     size_t store_count;
+    bool has_popped_record; /* x86-64's, which settles the row */
     bool has_called;
     bool just_called;
     struct rule sp_at_call;
@@ -86,16 +87,26 @@ static void store(struct path *path, struct rule address, struct rule value) {
     path->store_count = MAX(path->store_count, i + 1);
 }
 
+/* As a table would put it, so that a frame record is known for one. */
+static struct rule from_cfa(struct rule rule, struct rule cfa) {
+    int32_t offset;
+    return rule.kind == RULE_SAVED && rule.base == cfa.base &&
+                   !__builtin_sub_overflow(rule.offset, cfa.offset, &offset)
+               ? rule_saved(BASE_CFA, offset)
+               : rule;
+}
+
 static bool make_row(const struct path *path, struct rule cfa, struct rule return_address,
                      struct row *row) {
     /* Some runtimes drop or shuffle a varying number of arguments on their way out. */
     bool has_sp = cfa.kind == RULE_VALUE && (cfa.base != REGISTER_SP || cfa.offset >= 0);
-    *row = (struct row){has_sp ? 0 : ROW_NO_SP, .cfa = has_sp ? cfa : rule_value(REGISTER_SP, 0),
-                        .return_address = return_address};
+    cfa = has_sp ? cfa : rule_value(REGISTER_SP, 0);
+    *row = (struct row){has_sp ? 0 : ROW_NO_SP, .cfa = cfa,
+                        .return_address = from_cfa(return_address, cfa)};
     for (uint8_t column = 0; column < REGISTER_COUNT; column++)
         if (column != REGISTER_SP && CALLEE_SAVED & REGISTER_BIT(column) &&
             !rule_equal(path->registers[column], rule_value(column, 0)))
-            row_add(row, column, path->registers[column]);
+            row_add(row, column, from_cfa(path->registers[column], cfa));
     return return_address.kind != RULE_UNDEFINED;
 }
 
@@ -112,32 +123,20 @@ static bool row_at_return(const struct path *path, struct row *row) {
 #endif
 }
 
-/* True if it pops x86-64's frame record, which settles the row. */
-static bool apply(struct path *path, const struct effect *effect, struct row *row) {
+static void apply(struct path *path, const struct effect *effect, struct row *row) {
     struct rule address = plus(path->registers[effect->base], effect->offset);
     struct rule *reg = &path->registers[effect->reg];
     if (effect->kind == EFFECT_STORE) {
         store(path, address, *reg);
-        return false;
+        return;
     }
     bool pops_record = CALL_SIZE && effect->kind == EFFECT_LOAD && effect->reg == REGISTER_FP &&
                        effect->base == REGISTER_SP && address.kind == RULE_VALUE &&
                        rule_equal(address, *reg);
     *reg = effect->kind == EFFECT_SET ? address : load(path, address);
-    if (!pops_record ||
-        !make_row(path, plus(address, FRAME_RECORD_SIZE), load(path, plus(address, WORD)), row))
-        return false;
-    if (rule_equal(address, rule_value(REGISTER_FP, 0))) {
-        /* Only this form lets the kernel's chain take over. */
-        row->return_address = row_of_frame_pointer.return_address;
-        for (uint32_t i = 0; i < row->count; i++)
-            if (row->rules[i].kind == RULE_SAVED && row->rules[i].base == REGISTER_FP &&
-                row->rules[i].offset <= 0 && row->rules[i].offset > INT16_MIN) {
-                row->rules[i].base = BASE_CFA;
-                row->rules[i].offset -= FRAME_RECORD_SIZE;
-            }
-    }
-    return true;
+    if (pops_record && !path->has_popped_record)
+        path->has_popped_record =
+            make_row(path, plus(address, FRAME_RECORD_SIZE), load(path, plus(address, WORD)), row);
 }
 
 static void clobber(struct path *path, uint64_t registers) {
@@ -183,12 +182,13 @@ static bool follow(struct scan *scan, struct path *path, struct row *row) {
         scan->is_partial |= scan->window.size == 0;
         if (flow == FLOW_STOP ||
             (flow == FLOW_PADDING && path->just_called && instruction.size > 1))
-            return false;
+            break;
         path->just_called = false;
         for (uint8_t i = 0; i < instruction.effect_count; i++)
-            if (apply(path, &instruction.effects[i], row))
-                return true;
-        clobber(path, instruction.clobbers);
+            apply(path, &instruction.effects[i], row);
+        clobber(path, instruction.clobbers | REGISTER_BIT(NO_REGISTER));
+        if (path->has_popped_record && flow != FLOW_NEXT)
+            break;
         if (flow == FLOW_RETURN)
             return row_at_return(path, row);
         if (flow == FLOW_INDIRECT || flow == FLOW_TAIL_CALL) {
@@ -200,10 +200,15 @@ static bool follow(struct scan *scan, struct path *path, struct row *row) {
         if (flow == FLOW_BRANCH)
             note_branch(scan, path, path->pc + (uint64_t)instruction.distance);
         path->pc += flow == FLOW_JUMP ? (uint64_t)instruction.distance : instruction.size;
-        if (instruction.clobbers & REGISTER_BIT(REGISTER_SP) && postpone(scan, path))
+        if (instruction.clobbers & REGISTER_BIT(REGISTER_SP) && !path->has_popped_record &&
+            postpone(scan, path))
             return false;
     }
-    return false;
+    /* A function that realigns the stack has its record below a copy of the return address. */
+    struct rule sp = path->registers[REGISTER_SP];
+    if (path->has_popped_record && (sp.kind != RULE_VALUE || sp.base != row->cfa.base))
+        row->flags |= ROW_NO_SP;
+    return path->has_popped_record;
 }
 
 bool scan_for_row(const struct scan_request *request, struct row *row) {

@@ -156,7 +156,10 @@ struct site site_describe(struct moment moment, const struct code_owner *owner, 
         inspect_native(moment, owner->mapping, pc, interrupted, &site, row);
     }
     bool keeps = site.flags & SITE_KEEPS_FP;
-    if (site.row || site.flags & (SITE_FP_MISLEADS | SITE_TRAMPOLINE) || (keeps && !interrupted))
+    /* Of such runtimes' callers, only V8's built-in code may be frameless. */
+    bool is_framed =
+        keeps && !interrupted && !(is_native(owner->mapping) && owner->mapping->binary->is_runtime);
+    if (site.row || is_framed || site.flags & (SITE_FP_MISLEADS | SITE_TRAMPOLINE))
         return site;
     if (scan_for_row(&(struct scan_request){moment, pc, !interrupted, keeps}, row)) {
         site.row = row;

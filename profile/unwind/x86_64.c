@@ -4,7 +4,6 @@
 
 #include "profile/unwind/instructions.h"
 
-#define NO_REGISTER REGISTER_COUNT
 #define CALL_SIZE_MAX 7 /* without prefixes */
 
 /* Of a general register of any width. */
@@ -57,6 +56,10 @@ static bool describe(ZydisMnemonic mnemonic, const ZydisDecodedOperand *operands
     uint8_t reg = whole_register(&operands[0]);
     switch (mnemonic) {
     case ZYDIS_MNEMONIC_PUSH:
+        if (plain_base(&operands[0]) != NO_REGISTER)
+            instruction_add(out, EFFECT_LOAD, NO_REGISTER, plain_base(&operands[0]),
+                            (int32_t)operands[0].mem.disp.value);
+        __attribute__((fallthrough));
     case ZYDIS_MNEMONIC_PUSHFQ:
         instruction_add(out, EFFECT_STORE, reg, REGISTER_SP, -WORD);
         instruction_add(out, EFFECT_SET, REGISTER_SP, REGISTER_SP, -WORD);
