@@ -11,6 +11,7 @@
 #include "jvmti/agent/methods.h"
 #include "jvmti/agent/probes.h"
 #include "jvmti/agent/publisher.h"
+#include "jvmti/agent/stack_pages.h"
 #include "jvmti/agent/vector.h"
 
 typedef bool start_fn(JavaVM *vm, const char *text, bool is_running);
@@ -131,6 +132,7 @@ static start_fn *first_copy(void) {
 /* Any result but JNI_OK would stop the JVM from starting. */
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
     (void)reserved;
+    stack_pages_touch();
     first_copy()(vm, options, false);
     return JNI_OK;
 }

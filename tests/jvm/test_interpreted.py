@@ -74,7 +74,7 @@ class Interpreted(JvmScenario, RecordingScenario):
             self.assertGreater(report.weight(pattern), 0, pattern)
 
     def test_perf_gives_the_same_stacks(self):
-        options = ("-F", 2000, "--all-user", "--call-graph", "dwarf,16384")
+        options = ("-F", 2000, "--all-user", "--call-graph", "dwarf,32768")
         report = self.flame(
             perf_record(self, *self.program("split", flags=[agent()]), options=options)
         )
