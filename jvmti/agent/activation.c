@@ -103,6 +103,8 @@ static void apply_move(struct activation *activation, const struct move *move) {
         store(activation, address, items_in_register(activation, move->reg));
     } else if (move->kind == MOVE_LOAD) {
         write_register(activation, move->reg, items_in_slot(activation, address));
+    } else if (move->kind != MOVE_COPY) {
+        write_register(activation, move->reg, 0);
     } else if (move->reg == SP && address != NOWHERE) {
         move_sp(activation, address);
     } else {

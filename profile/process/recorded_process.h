@@ -28,6 +28,7 @@ struct recorded_process {
     bool searched; /* for journals and jitdumps that no event told of */
     bool generates_code;
     bool is_jvm;
+    bool shows_functions; /* some frame of an interpreter has said which it runs */
     enum frame_pointers frame_pointers;
 };
 

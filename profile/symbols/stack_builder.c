@@ -98,7 +98,7 @@ static void append(struct stack_builder *builder, location_id location) {
 static bool hides_function(const struct stack_builder *builder,
                            const struct recorded_process *process, location_id code) {
     const struct profile *profile = builder->profile;
-    return process && process->is_jvm &&
+    return process && process->is_jvm && !process->shows_functions &&
            profile_function(profile, profile_location(profile, code)->frames->function)->kind ==
                FRAME_INTERPRETER;
 }
@@ -111,12 +111,11 @@ static bool locate_user_frames(struct stack_builder *builder, const struct unwou
         process_table_find(builder->processes, sample->pid, sample->time);
     const struct call_stack *stack = &sample->stack;
     size_t outermost = builder->depth;
-    bool shows_functions = false;
     for (size_t i = stack->depth; i-- > stack->kernel_depth;) {
         const struct stack_frame *frame = &stack->frames[i];
         bool has_function = frame->flags & STACK_FRAME_HAS_FUNCTION;
         if (has_function) {
-            shows_functions = true;
+            process->shows_functions = true;
             location_id function = locate_interpreted(&builder->interpreted, builder->profile,
                                                       process, sample->time, frame);
             *unnamed = profile_location(builder->profile, function)->cause ?: *unnamed;
@@ -128,7 +127,7 @@ static bool locate_user_frames(struct stack_builder *builder, const struct unwou
             symbolizer_locate(builder->symbolizer, process, sample->time, frame->address);
         if (code == LOCATION_PENDING)
             return false;
-        if (!shows_functions && hides_function(builder, process, code))
+        if (!has_function && hides_function(builder, process, code))
             *unnamed = CAUSE_FUNCTION_NOT_READ;
         /* Where code has no frame pointers, a chain ends in numbers that are not addresses. */
         if (builder->depth > outermost || i == stack->kernel_depth ||
