@@ -16,10 +16,8 @@ add_library(jdk_headers INTERFACE)
 target_include_directories(jdk_headers SYSTEM INTERFACE
   ${JVMTI_INCLUDE_DIR} ${JVMTI_INCLUDE_DIR}/linux)
 
-file(GLOB agent_sources CONFIGURE_DEPENDS agent/*.c)
-list(APPEND agent_sources agent/frames/flow.c agent/frames/method_frame.c agent/frames/parked.c
-     agent/frames/state.c agent/frames/steps.c agent/frames/stub_frame.c
-     agent/frames/${CMAKE_SYSTEM_PROCESSOR}.c)
+file(GLOB agent_sources CONFIGURE_DEPENDS agent/*.c agent/frames/*.c
+     agent/frames/${CMAKE_SYSTEM_PROCESSOR}/*.c)
 add_library(agent_objects OBJECT ${agent_sources})
 set_target_properties(agent_objects PROPERTIES C_VISIBILITY_PRESET hidden)
 target_link_libraries(agent_objects PUBLIC jdk_headers perfmap_static ${CMAKE_DL_LIBS})

@@ -22,6 +22,7 @@ enum control {
 
 enum move_kind {
     MOVE_COPY,  /* reg = base + offset */
+    MOVE_ALIGN, /* reg = base, rounded down to a multiple of 16 */
     MOVE_LOAD,  /* reg = the word at base + offset */
     MOVE_STORE, /* the word at base + offset = reg, or some other value for NO_REGISTER */
 };

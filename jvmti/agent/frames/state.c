@@ -131,6 +131,9 @@ static bool apply_move(struct state *state, const struct move *move) {
         if (move->offset != 0 && move->reg != SP && move->reg != FP)
             sum = VALUE_UNKNOWN;
         return write_register(state, move->reg, sum);
+    case MOVE_ALIGN:
+        return write_register(state, move->reg,
+                              state->is_aligned && !is_floating(sum) ? sum & -16 : VALUE_UNKNOWN);
     case MOVE_LOAD:
         return write_register(state, move->reg,
                               is_address(sum) ? value_in(state, in_slot(sum)) : VALUE_UNKNOWN);
@@ -159,6 +162,7 @@ bool state_merge(struct state *state, const struct state *other) {
     bool differs = state->sp != other->sp;
     bool both_fixed = !is_floating(state->sp) && !is_floating(other->sp);
     struct state merged = {.sp = differs && !is_floating(state->sp) ? FLOATING : state->sp,
+                           .is_aligned = state->is_aligned && other->is_aligned,
                            .has_called = state->has_called || other->has_called,
                            .is_nested = state->is_nested || other->is_nested};
     for (uint32_t i = 0; i < state->count; i++) {
@@ -180,8 +184,9 @@ bool state_merge(struct state *state, const struct state *other) {
 }
 
 bool state_equals(const struct state *a, const struct state *b) {
-    return a->sp == b->sp && a->has_called == b->has_called && a->is_nested == b->is_nested &&
-           a->count == b->count && memcmp(a->facts, b->facts, a->count * sizeof *a->facts) == 0;
+    return a->sp == b->sp && a->is_aligned == b->is_aligned && a->has_called == b->has_called &&
+           a->is_nested == b->is_nested && a->count == b->count &&
+           memcmp(a->facts, b->facts, a->count * sizeof *a->facts) == 0;
 }
 
 const struct place *state_find(const struct state *state, enum value value) {

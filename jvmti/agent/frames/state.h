@@ -31,6 +31,7 @@ struct fact {
 
 struct state {
     int32_t sp;
+    bool is_aligned; /* the frame address is known to be a multiple of 16 */
     bool has_called;
     bool is_nested; /* in a subroutine of its own code, which counts as the same frame */
     uint32_t count;

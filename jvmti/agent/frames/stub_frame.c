@@ -55,9 +55,12 @@ void stub_frame_describe(const uint8_t *code, size_t size, const char *name, str
     case ENTRY_IN_FRAME:
         describe(code, size, state_in_frame(0, true), false, steps);
         break;
-    case ENTRY_THROWN:
-        describe(code, size, state_jumped(processor.throwing_pc), false, steps);
+    case ENTRY_THROWN: {
+        struct state thrown = state_jumped(processor.throwing_pc);
+        thrown.is_aligned = true; /* it is the sp of a compiled frame */
+        describe(code, size, thrown, false, steps);
         break;
+    }
     case ENTRY_POLLED: /* both kinds have one name, but only the first fills in a return address */
         if (!describe(code, size, state_jumped(NO_REGISTER), false, steps))
             describe(code, size, state_called(), false, steps);

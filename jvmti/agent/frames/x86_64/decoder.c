@@ -277,7 +277,7 @@ static void add_pop(struct instruction *instruction, uint8_t reg) {
         instruction_add_move(instruction, MOVE_COPY, RSP, RSP, WORD_SIZE);
 }
 
-/* The 64-bit mov, lea, add and sub, whose result may be an address in the stack. */
+/* The 64-bit mov, lea, add, sub and `and`, whose result may be an address in the stack. */
 static void describe_wide(const struct encoding *encoding, struct instruction *instruction) {
     uint8_t opcode = encoding->opcode, reg = encoding->reg, rm = encoding->rm;
     bool is_sum = (opcode == 0x81 || opcode == 0x83) && encoding->immediate != INT32_MIN &&
@@ -285,6 +285,8 @@ static void describe_wide(const struct encoding *encoding, struct instruction *i
     if (rm != NO_REGISTER && is_sum)
         instruction_add_move(instruction, MOVE_COPY, rm, rm,
                              encoding->extension ? -encoding->immediate : encoding->immediate);
+    else if (rm == RSP && opcode == 0x83 && encoding->extension == 4 && encoding->immediate == -16)
+        instruction_add_move(instruction, MOVE_ALIGN, RSP, RSP, 0);
     else if (rm != NO_REGISTER && (opcode == 0x89 || opcode == 0x8b))
         instruction_add_move(instruction, MOVE_COPY, opcode == 0x89 ? rm : reg,
                              opcode == 0x89 ? reg : rm, 0);
