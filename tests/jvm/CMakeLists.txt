@@ -18,8 +18,21 @@ if(TARGET stubscope-jvmti)
   set_target_properties(jvm_hide_tables jvm_graph_natives PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
+  add_library(jvm_calls MODULE programs/calls.c)
+  target_link_libraries(jvm_calls PRIVATE jdk_headers)
+
+  # From an archive, the audit takes only the parts of the agent that it calls.
+  add_library(agent_archive STATIC)
+  target_link_libraries(agent_archive PUBLIC agent_objects)
+  add_library(jvm_audit MODULE frames/audit.c frames/oracle.c)
+  target_link_libraries(jvm_audit PRIVATE agent_archive ${ZYDIS})
+  set_target_properties(jvm_calls jvm_audit PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
   unit_test(agent LIBRARIES agent_objects)
+  unit_test(frames SOURCES frames/oracle.c LIBRARIES agent_objects ${ZYDIS})
+  fuzz_test(frames LIBRARIES agent_objects)
 endif()
-foreach(name names attach sigquit record probes collectors interpreted call_graphs)
+foreach(name names attach sigquit record probes collectors interpreted call_graphs stacks)
   scenario(${name})
 endforeach()

@@ -1,0 +1,128 @@
+"""Whole stacks through HotSpot's code, with no frame pointers."""
+
+import re
+from collections import Counter
+
+from jdks import JvmScenario, agent, on_every_jdk, version_of
+from support.recording import RecordingScenario
+from support.scenario import TEST_BIN
+
+# Each method of programs/Calls.java, and those that it calls.
+CALLS = {
+    "main": "repeat victim",
+    "victim": "invalidate value",
+    "invalidate": "repeat",
+    "repeat": "round",
+    "round": "dispatch adapt recover intrinsics down throughHandle",
+    "dispatch": "take",
+    "take": "leaf",
+    "adapt": "interpreted",
+    "interpreted": "wide",
+    "wide": "leaf",
+    "recover": "fail",
+    "fail": "leaf",
+    "down": "up",
+    "up": "dispatch",
+    "throughHandle": "target",
+    "target": "leaf",
+}
+EDGES = {(caller, callee) for caller, callees in CALLS.items() for callee in callees.split()}
+CALLS_FLAGS = (
+    f"-Djava.library.path={TEST_BIN}",
+    "-XX:CompileCommand=quiet",
+    "-XX:CompileCommand=dontinline,Calls*::*",
+    "-XX:CompileCommand=inline,Calls*::value",
+    "-XX:CompileCommand=exclude,Calls::interpreted",
+)
+
+
+def methods_of(frames):
+    found = (re.match(r"Calls(?:\$\w+)?\.(\w+)", frame) for frame in frames)
+    return [match[1] for match in found if match]
+
+
+class StackScenario(JvmScenario, RecordingScenario):
+    def calls(self, *flags, milliseconds=600):
+        return self.java(*CALLS_FLAGS, *flags, "Calls", milliseconds)
+
+    def record_calls(self, *flags):
+        recorder = self.start_record("--", *self.calls(*flags))
+        print(file=recorder.stdin, flush=True)
+        return self.finish_record(recorder)
+
+    def assert_whole_and_true(self, report):
+        stacks = Counter({s: n for s, n in report.stacks.items() if s[0] == "java"})
+        cut = Counter({s: n for s, n in stacks.items() if "[incomplete]" in s})
+        # A short run has too few samples for a share: one in a deoptimization would exceed it.
+        self.assertLessEqual(sum(cut.values()), 3 + sum(stacks.values()) / 200, cut)
+        seen = set()
+        for stack in stacks:
+            methods = methods_of(stack)
+            edges = set(zip(methods, methods[1:]))
+            self.assertLessEqual(edges, EDGES, stack)
+            if methods and stack not in cut:
+                self.assertEqual((methods[0], "JavaMain" in stack), ("main", True), stack)
+            seen |= edges
+        hot = {("down", "up"), ("adapt", "interpreted"), ("round", "recover")}
+        self.assertLessEqual(hot, seen)
+        self.assertGreater(report.weight(r"Calls\.down.*;Java_Calls_down;.*call_stub;Calls\.up"), 0)
+
+
+class Stacks(StackScenario):
+    @on_every_jdk
+    def test_calls_of_every_kind(self):
+        report = self.record_calls()
+        self.assert_whole_and_true(report)
+        # All the while, the frame of this compiled method was deoptimized.
+        self.assertGreater(report.weight(r"main;Calls\.victim \[tier \d\];Calls\.invalidate"), 0)
+
+    def test_gdb_walks_through_compiled_code(self):
+        self.need_tools("gdb")
+        flags = (agent("sinks=gdb"), "-Xbatch", "-XX:CompileCommand=compileonly,Calls::*")
+        jvm = self.start(*self.calls(*flags, milliseconds=200_000))
+        self.assertEqual(jvm.stdout.readline(), "ready\n")
+        print(file=jvm.stdin, flush=True)
+        commands = ("handle SIGSEGV SIGILL nostop noprint", "break Java_Calls_down", "continue", "bt")
+
+        def backtrace():
+            result = self.run_command(
+                *("gdb", "-nx", "-batch", "-p", jvm.pid, *(f"-ex={each}" for each in commands)),
+                status=None,
+            )
+            if "ptrace: Operation not permitted" in result.stderr:
+                self.skipTest("this machine does not allow ptrace")
+            return re.search(r"Calls\.round \[tier", result.stdout) and result.stdout
+
+        output = self.wait_until(backtrace, "Calls.round is compiled")
+        self.assertRegex(
+            output,
+            r"(?s)#0 [^\n]*Java_Calls_down.*Calls\.down \[native\].*Calls\.round \[tier"
+            r".*call_stub.*JavaMain.*start_thread",
+        )
+        self.assertNotIn("Backtrace stopped", output)
+
+    @on_every_jdk
+    def test_a_virtual_thread_lies_on_its_carrier(self):
+        if version_of(self.jdk) < 21:
+            return
+        report = self.record("--", *self.java("Parking"))
+        work = report.weight(r"Parking\.work")
+        parked = report.weight(r"ForkJoinWorkerThread\.run.*;\[outer frames parked\];.*Parking\.work")
+        whole = report.weight(r"ForkJoinWorkerThread\.run.*;Parking\.run.*;Parking\.work")
+        self.assertGreater(parked, 0)
+        self.assertEqual(parked + whole, work)
+
+
+class Audit(StackScenario):
+    """frames/audit.c checks the steps of all the code that a JVM makes."""
+
+    @on_every_jdk
+    def test_steps_agree_with_the_jvm_and_instructions_with_zydis(self):
+        audit = f"-agentpath:{TEST_BIN}/libjvm_audit.so"
+        result = self.run_command(*self.calls(audit, milliseconds=200), input="\n")
+        rows = [line.split("\t") for line in result.stdout.splitlines() if line.count("\t") == 5]
+        self.assertEqual([row for row in rows if row[4] != "0"], [], result.stderr)
+        self.assertGreater(sum(int(row[3]) for row in rows), 100, "call sites")
+        # What is left is padding, a prologue that will not run again, or the path to a crash.
+        methods = [row for row in rows if row[0] != "stub" or re.match("I2C|sha|.table_", row[5])]
+        self.assertEqual([row for row in methods if int(row[2]) > 64 + int(row[1]) / 20], [])
