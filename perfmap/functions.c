@@ -4,6 +4,11 @@
 #include "perfmap/base/clock.h"
 #include "perfmap/library.h"
 
+static struct call enter_with_batch(struct perfmap *map, bool has_items, size_t count) {
+    return (count && !has_items) || count > INT32_MAX ? (struct call){.error = -EINVAL}
+                                                      : pm_enter(map);
+}
+
 static int deliver(struct library *library, uint64_t now_ns, int result) {
     pm_sinks_add_to_journal(&library->sinks, &library->interpreters.changes, now_ns);
     pm_buffer_reset(&library->interpreters.changes);
@@ -14,9 +19,7 @@ static int deliver(struct library *library, uint64_t now_ns, int result) {
 
 int perfmap_describe_interpreter(struct perfmap *map, const struct perfmap_interpreter *ranges,
                                  size_t count) {
-    if ((count && !ranges) || count > INT32_MAX)
-        return -EINVAL;
-    SCOPED_CALL call = pm_enter(map);
+    SCOPED_CALL call = enter_with_batch(map, ranges, count);
     if (call.error)
         return call.error;
     uint64_t now_ns = monotonic_ns();
@@ -26,9 +29,7 @@ int perfmap_describe_interpreter(struct perfmap *map, const struct perfmap_inter
 
 int perfmap_publish_functions(struct perfmap *map, const struct perfmap_function *functions,
                               size_t count) {
-    if ((count && !functions) || count > INT32_MAX)
-        return -EINVAL;
-    SCOPED_CALL call = pm_enter(map);
+    SCOPED_CALL call = enter_with_batch(map, functions, count);
     if (call.error)
         return call.error;
     uint64_t now_ns = monotonic_ns();

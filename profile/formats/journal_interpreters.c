@@ -120,6 +120,14 @@ bool journal_apply_interpreter_record(const struct journal_record *record) {
                                                             : apply_move(record);
 }
 
+void journal_end_interpreters(struct code_reader *reader) {
+    if (!reader->functions)
+        return;
+    uint64_t end = reader->progress.time + 1;
+    end_ranges(&reader->journal.interpreters, (struct span){.size = UINT64_MAX}, end);
+    code_table_retire_all(reader->functions, end);
+}
+
 bool code_function_line(const struct code_symbol *function, uint64_t position, const char **file,
                         uint32_t *line) {
     struct cursor detail = {code_symbol_detail(function), function->detail_size, false};

@@ -18,6 +18,9 @@ struct interpreter_range {
 /* For a record of one of the three types. False if it is damaged. */
 bool journal_apply_interpreter_record(const struct journal_record *record);
 
+/* Ends all ranges and functions just after the last record, since what followed it is lost. */
+void journal_end_interpreters(struct code_reader *reader);
+
 /* The source of a function at a position, unless it has none there. The file's name lasts as long
  * as the function's symbol. */
 bool code_function_line(const struct code_symbol *function, uint64_t position, const char **file,

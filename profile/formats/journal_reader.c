@@ -209,8 +209,8 @@ static bool begin_file(struct code_reader *reader, GError **error) {
         progress->sequence = 0;
     }
     /* Functions have no numbers, so only the time shows that none of their changes was missed. */
-    if (reader->functions && progress->time < header.snapshot_ns)
-        code_table_retire_all(reader->functions, progress->time + 1);
+    if (progress->time < header.snapshot_ns)
+        journal_end_interpreters(reader);
     if (!follows_on && header.snapshot_sequence)
         journal->history_since = header.snapshot_ns;
     journal->applied = progress->sequence;

@@ -214,6 +214,9 @@ static void move_until_history_drops(uint64_t drops) {
 static void at_the_disk_limit_a_missed_file_leaves_no_old_name(void **state) {
     skip_under_qemu("has no openat2");
     open_map(*state, PERFMAP_SINK_JOURNAL, SMALL_DISK);
+    struct perfmap_interpreter ranges[] = {dispatch, dispatch};
+    ranges[1].code = (const void *)(CODE + 256);
+    assert_int_equal(perfmap_describe_interpreter(map, ranges, 2), 0);
     publish("stays", ID + 16);
     uint64_t early = publish("early", ID);
     g_autoptr(ProcessCode) code = code_of(getpid());
@@ -223,12 +226,16 @@ static void at_the_disk_limit_a_missed_file_leaves_no_old_name(void **state) {
 
     move_until_history_drops(2);
     uint64_t missed = publish("missed", ID);
+    ranges[1].function.place = PERFMAP_WORD_NONE;
+    assert_int_equal(perfmap_describe_interpreter(map, &ranges[1], 1), 0);
     move_until_history_drops(3);
     assert_int_equal(perfmap_retire_function(map, ID), 0);
     move_until_history_drops(4);
     assert_string_equal(name_at(code, ID, early), "early");
     assert_string_equal(name_at(code, ID, missed), "");
     assert_string_equal(name_at(code, ID + 16, missed), "stays");
+    assert_true(process_code_interpreter_at(code, CODE)->ended == TIME_NEVER);
+    assert_in_range(process_code_interpreter_at(code, CODE + 256)->ended, early, missed);
 }
 
 static void assert_inherits(const char *folder, bool child_syncs) {
