@@ -15,10 +15,10 @@ struct detail {
 };
 
 static struct detail unpack(const struct code_symbol *symbol) {
-    struct detail detail = {.probe_name = ""};
+    struct cursor bytes = {code_symbol_detail(symbol), symbol->detail_size, false};
+    struct detail detail = {.probe_name = "", .rules = bytes, .source = bytes};
     if (!symbol->detail_size)
         return detail;
-    struct cursor bytes = {code_symbol_detail(symbol), symbol->detail_size, false};
     detail.probe_name = cursor_string(&bytes, strlen((const char *)bytes.at) + 1);
     cursor_copy(&bytes, &detail.place, sizeof detail.place);
     detail.rules.left = cursor_u32(&bytes);
