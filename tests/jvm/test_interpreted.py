@@ -4,9 +4,8 @@ import re
 import struct
 from zipfile import ZipFile
 
-from jdks import JDKS, JvmScenario, agent
+from jdks import C1_ALONE, JDKS, JvmScenario, agent, version_of
 from support.recording import RecordingScenario
-from support.scenario import SOURCE
 from support.tools import perf_record
 
 FAST = ("-F", 4000)
@@ -61,7 +60,7 @@ class Interpreted(JvmScenario, RecordingScenario):
         deep = report.weight(f";{MAIN}(;Interpreted.descend){{500}};Interpreted.repeat;")
         self.assertGreater(deep, 0.9 * report.weight("Interpreted.descend"))
         for pattern in (
-            "calls;Interpreted.empty;Interpreter::method_entry_point_zerolocals$",
+            "calls;Interpreted.empty;Interpreter::method_entry_point_(zerolocals|empty)$",
             "calls;Interpreted.locked;Interpreter::method_entry_point_zerolocals_synchronized$",
             "calls;java.lang.Object.hashCode;Interpreter::method_entry_point_native$",
             "calls;java.lang.Object.hashCode;JVM_IHashCode",
@@ -91,7 +90,9 @@ class Interpreted(JvmScenario, RecordingScenario):
 
     def test_unloaded_methods_are_retired(self):
         command = self.java(agent("sinks=journal"), "-Xcheck:jni", "Interpreted", "load")
-        self.assertEqual(self.run_command(*command).stdout, "")
+        # JDK 8's launcher has a warning of its own.
+        alone = self.run_command(*self.java("-Xcheck:jni", "Interpreted")).stdout
+        self.assertEqual(self.run_command(*command).stdout, alone)
         (journal,) = self.dir.glob("*.journal")
         functions, count = live_functions(journal)
         self.assertGreater(count, 6000)
@@ -104,13 +105,15 @@ class Interpreted(JvmScenario, RecordingScenario):
         functions, _ = live_functions(journal)
         # Its tables have long steps, and steps back.
         name = "java.util.concurrent.ConcurrentHashMap"
-        if not (self.jdk / "bin/javap").exists():
-            self.skipTest(f"{self.jdk} has no javap")
-        listing = self.run_command(self.jdk / "bin/javap", "-J-XX:TieredStopAtLevel=1", "-p", "-c", "-l", name).stdout
+        javap = (self.jdk / "bin/javap",)
+        if version_of(self.jdk) > 8:  # where a JDK of a newer system has only java prepared
+            javap = self.java(C1_ALONE, "-m", "jdk.jdeps/com.sun.tools.javap.Main")
+        listing = self.run_command(*javap, "-p", "-c", "-l", name).stdout
         expected = [
             sorted((int(index), int(line)) for line, index in re.findall(r"line (\d+): (\d+)", part))
             for part in listing.split("LineNumberTable")[1:]
         ]
+        self.assertGreater(len(expected), 50)
         own = [lines for method, lines in functions if method.rsplit(".", 1)[0] == name and lines]
         self.assertEqual(sorted(sorted(lines[:-1]) for lines in own), sorted(expected))
 
