@@ -1,6 +1,7 @@
 """Random programs whose call graph is known, in interpreted, compiled, inlined and native frames.
 
-FIRST_SEED and SEED_COUNT choose the programs, and GRAPH_MILLISECONDS how long each runs.
+scripts/compat runs this. FIRST_SEED and SEED_COUNT choose the programs, and GRAPH_MILLISECONDS how
+long each runs.
 """
 
 import os
