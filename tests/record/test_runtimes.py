@@ -113,12 +113,10 @@ class Node(RuntimeScenario):
         report = self.record("-F", 9, "--", "sh", "-c", "cd closed; node -e 0", **options)
         self.assertEqual("V8 printed its log" in report.stderr, report.stdout != "")
 
-    def test_stacks_past_the_kernels_limit_are_counted(self):
-        limit = int(Path("/proc/sys/kernel/perf_event_max_stack").read_text())
-        deep = f"function deep(n) {{ if (n) deep(n - 1); else {{ {HOT_SCRIPT} }} }} deep({limit})"
+    def test_stacks_past_the_kernels_limit_are_whole(self):
+        deep = f"function deep(n) {{ if (n) deep(n - 1); else {{ {HOT_SCRIPT} }} }} deep(300)"
         report = self.record("--", "node", "-e", deep)
-        cut = re.search(rf"(\d+) cut at {limit} frames", report.stderr)
-        self.assertGreater(int(cut[1]), ENOUGH)
+        self.assertGreater(report.weight(r";node::Start.*(;[^;]*deep [^;]*){301};.*hot "), ENOUGH)
 
     def test_a_running_node_that_does_not_publish_gets_advice(self):
         node = self.start("node", "-e", "console.log(1); setInterval(() => {}, 1000)")

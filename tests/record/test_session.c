@@ -1,5 +1,6 @@
 /* A live session on a child of this process, which puts one function after another at an address.
  */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -66,6 +67,7 @@ static struct session *start(const char *folder, struct profile *profile,
 static int tear_down(void **state) {
     if (child > 0 && kill(child, SIGKILL) == 0)
         waitpid(child, NULL, 0);
+    child = 0;
     return remove_folder(state);
 }
 
@@ -203,6 +205,60 @@ static void a_sample_that_waits_for_symbols_is_named_once(G_GNUC_UNUSED void **s
     }
 }
 
+/* The dump's end is cut off and written later, as by a runtime that buffers it. */
+static void a_stack_waits_for_rules_that_a_jitdump_brings_late(void **state) {
+    skip_under_qemu("lists another program in /proc/self");
+    struct perfmap *map;
+    const struct perfmap_options options = {sizeof options, PERFMAP_SINK_JITDUMP, .dir = *state};
+    assert_int_equal(perfmap_open(&options, &map), 0);
+    g_autofree char *path = g_strdup_printf("%s/jit-%d.dump", (char *)*state, getpid());
+    int dump = open(path, O_RDWR | O_CLOEXEC);
+    off_t header_size = lseek(dump, 0, SEEK_END);
+
+    char *code = mmap(NULL, 64, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const struct perfmap_frame_step root = {0, PERFMAP_FRAME_LOST, PERFMAP_REG_RETURN, 0};
+    const struct perfmap_details details = {sizeof details, .frame = &root, .frame_step_count = 1};
+    const struct perfmap_symbol symbol = {.name = "late",
+                                          .code = code,
+                                          .size = 64,
+                                          .flags = PERFMAP_UNWIND_FOR_TOOLS,
+                                          .details = &details};
+    assert_int_equal(perfmap_publish_batch(map, &symbol, 1), 0);
+    char records[4096];
+    ssize_t size = pread(dump, records, sizeof records, header_size);
+    assert_int_equal(ftruncate(dump, header_size), 0);
+
+    g_autoptr(Naming) naming = naming_new(LIVE);
+    map_process(naming, getpid(), 0);
+    const uint64_t pc = (uintptr_t)code + 8, now = clock_now_ns(), stack[8] = {0};
+    struct sample_queue *queue = sample_queue_new();
+    sample_queue_push(queue,
+                      &(struct sample){
+                          now,
+                          .pid = getpid(),
+                          .addresses = &pc,
+                          .depth = 1,
+                          .registers = {pc, UINT64_C(1) << REGISTER_SP, {[REGISTER_SP] = 64}},
+                          .stack = (const uint8_t *)stack,
+                          .stack_size = sizeof stack,
+                      });
+    struct pipeline *pipeline = pipeline_new(queue, naming->processes);
+    const struct profile *profile = naming->profile;
+    while (pipeline_work(pipeline, naming->profile, now + 2 * NAMING_DELAY_NS))
+        continue;
+    assert_null(sample_queue_peek(queue));
+    assert_int_equal(pwrite(dump, records, (size_t)size, header_size), size);
+    assert_true(pipeline_flush(pipeline, naming->profile, TIME_NEVER, NULL));
+
+    assert_int_equal(profile->totals.samples, 1);
+    assert_int_equal(profile->totals.incomplete, 0);
+    assert_named(profile_top(profile, profile_sample(profile, 0)->stack), "late");
+    pipeline_free(pipeline);
+    sample_queue_free(queue);
+    perfmap_close(map);
+    close(dump);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_folder, tear_down)
 
 int main(void) {
@@ -210,6 +266,7 @@ int main(void) {
         TEST(samples_are_named_before_the_recording_ends),
         TEST(interpreted_frames_have_their_lines),
         TEST(windows_have_each_sample_once),
+        TEST(a_stack_waits_for_rules_that_a_jitdump_brings_late),
         cmocka_unit_test(a_sample_that_waits_for_symbols_is_named_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
