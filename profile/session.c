@@ -75,7 +75,7 @@ void session_prepare_launch(struct session *session, struct launch *launch) {
 }
 
 void session_prepare_process(struct session *session, pid_t pid) {
-    runtime_tracker_prepare_family(session->runtimes, pid, session->profile);
+    runtime_tracker_prepare_family(session->runtimes, pid);
 }
 
 bool session_add_child(struct session *session, pid_t pid, GError **error) {

@@ -9,6 +9,7 @@
 #include "cli/report.h"
 #include "profile/record/recorder.h"
 #include "profile/record/runner.h"
+#include "profile/runtimes/runtime.h"
 
 /* Not 1,000, so that sampling does not fall in step with the program's own timers. */
 #define DEFAULT_FREQUENCY 999
@@ -24,6 +25,18 @@ static gboolean store_frequency(const char *option, const char *value, G_GNUC_UN
         return fail_with(error, ERROR_MALFORMED,
                          "%s takes a whole number of samples a second, not '%s'", option, value);
     recording.frequency = (unsigned)frequency;
+    return TRUE;
+}
+
+static gboolean store_published(G_GNUC_UNUSED const char *option, const char *value,
+                                G_GNUC_UNUSED gpointer data, GError **error) {
+    const struct runtime *runtime = runtime_by_name(value, error);
+    if (!runtime)
+        return FALSE;
+    guint count = recording.published ? g_strv_length(recording.published) : 0;
+    recording.published = g_renew(char *, recording.published, count + 2);
+    recording.published[count] = g_strdup(runtime->name);
+    recording.published[count + 1] = NULL;
     return TRUE;
 }
 
@@ -60,6 +73,10 @@ static void show_waiting(void) {
 static enum exit_status run(int count, char **operands) {
     if ((count > 0) == (common_options.pid != 0))
         return fail_usage("record needs either -p PID or -- COMMAND");
+    if (recording.published && leave_runtimes_alone)
+        return fail_usage("give either --publish or --no-publish");
+    if (recording.published && count == 0)
+        return fail_usage("--publish needs a command: a runtime reads its switch when it starts");
     enum exit_status status = prepare_report();
     if (status != STATUS_OK)
         return status;
@@ -98,6 +115,8 @@ const struct command command_record = {
             {"frequency", 'F', 0, G_OPTION_ARG_CALLBACK, (gpointer)store_frequency,
              "Samples a second of processor time (" G_STRINGIFY(DEFAULT_FREQUENCY) ")", "HZ"},
             OPTION_DURATION("Stop after this long, and end the command"),
+            {"publish", 0, 0, G_OPTION_ARG_CALLBACK, (gpointer)store_published,
+             "Turn on a runtime's switch that can change how it behaves", "RUNTIME"},
             {"no-publish", 0, 0, G_OPTION_ARG_NONE, &leave_runtimes_alone,
              "Do not make runtimes publish their code", NULL},
             OPTIONS_REPORT,

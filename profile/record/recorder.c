@@ -68,7 +68,8 @@ static bool watch_for_exit(struct recorder *recorder, pid_t pid, GError **error)
 }
 
 static bool start_command(struct recorder *recorder, GError **error) {
-    struct launch *launch = recorder->launch = launch_new(recorder->options->command);
+    struct launch *launch = recorder->launch =
+        launch_new(recorder->options->command, recorder->options->published);
     recorder->profile->info.title = g_strjoinv(" ", launch->as_typed);
     if (!recorder->options->leave_runtimes_alone)
         session_prepare_launch(recorder->session, launch);

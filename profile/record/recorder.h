@@ -16,6 +16,7 @@ struct recorder_options {
     unsigned frequency;
     double duration_seconds;   /* 0 for no limit */
     bool leave_runtimes_alone; /* --no-publish */
+    char **published;          /* --publish: names of runtimes; or NULL */
     /* Called many times a second; may be NULL. */
     void (*progress)(enum recording_stage stage, double seconds, uint64_t samples);
     /* Called once, if a command that was told to end takes long; may be NULL. */

@@ -49,6 +49,7 @@ static void after_process(const struct launched_process *process, struct tempora
 }
 
 const struct runtime runtime_dotnet = {
+    .name = "dotnet",
     .kinds = kinds,
     .parse_name = parse,
     /* A single-file application has the runtime linked in, but maps its code in the same way. */

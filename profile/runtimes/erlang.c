@@ -60,6 +60,7 @@ static void after_process(const struct launched_process *process, struct tempora
 }
 
 const struct runtime runtime_erlang = {
+    .name = "erlang",
     .kinds = kinds,
     .parse_name = parse,
     .files = "beam*.smp",

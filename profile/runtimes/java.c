@@ -113,13 +113,16 @@ static void before_launch(struct launch *launch) {
         launch_add_to_variable(launch, VARIABLE, agent);
 }
 
-static void attach(pid_t pid, struct profile *profile) {
+static bool attach(struct attachment *attachment) {
+    if (!attachment->was_running)
+        return false;
     g_autoptr(GError) error = NULL;
-    g_auto(GStrv) messages = jvm_attach(pid, &(struct jvm_attach_options){0}, &error);
+    g_auto(GStrv) messages = jvm_attach(attachment->pid, &(struct jvm_attach_options){0}, &error);
     if (!messages)
-        profile_note(profile, "cannot load the agent: %s", error->message);
+        attachment_note(attachment, "cannot load the agent: %s", error->message);
     for (char **message = messages; message && *message; message++)
-        profile_note(profile, "%s", *message);
+        attachment_note(attachment, "%s", *message);
+    return messages != NULL;
 }
 
 static void after_process(const struct launched_process *process, struct temporary_files *files,
@@ -162,6 +165,7 @@ static bool keeps_frame_pointers(pid_t pid) {
 }
 
 const struct runtime runtime_java = {
+    .name = "java",
     .kinds = kinds,
     .parse_name = parse,
     .files = "libjvm.so",

@@ -1,9 +1,10 @@
 #include "profile/runtimes/launch.h"
 
-struct launch *launch_new(char **command) {
+struct launch *launch_new(char **command, char **published) {
     struct launch *launch = g_new0(struct launch, 1);
     launch->arguments = g_strdupv(command);
     launch->as_typed = g_strdupv(command);
+    launch->published = g_strdupv(published);
     launch->environment = g_get_environ();
     launch->additions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return launch;
@@ -12,9 +13,14 @@ struct launch *launch_new(char **command) {
 void launch_free(struct launch *launch) {
     g_strfreev(launch->arguments);
     g_strfreev(launch->as_typed);
+    g_strfreev(launch->published);
     g_strfreev(launch->environment);
     g_hash_table_unref(launch->additions);
     g_free(launch);
+}
+
+bool launch_publishes(const struct launch *launch, const char *runtime) {
+    return launch->published && g_strv_contains((const char *const *)launch->published, runtime);
 }
 
 const char *launch_variable(const struct launch *launch, const char *variable) {

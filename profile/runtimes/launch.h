@@ -9,13 +9,17 @@ typedef struct launch {
     char **environment;
     char **as_typed;       /* the arguments before any runtime added its own */
     GHashTable *additions; /* by variable: the text that we put in front of the user's */
+    char **published;      /* the names of the runtimes that --publish gave; or NULL */
     bool outlived;         /* a descendant still runs at the end of the recording */
 } Launch;
 
 /* With this process's environment. */
-struct launch *launch_new(char **command);
+struct launch *launch_new(char **command, char **published);
 void launch_free(struct launch *launch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Launch, launch_free)
+
+/* Whether --publish allows the switches of the runtime that can change how a program behaves. */
+bool launch_publishes(const struct launch *launch, const char *runtime);
 
 /* NULL if unset or empty. */
 const char *launch_variable(const struct launch *launch, const char *variable);

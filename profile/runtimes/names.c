@@ -7,8 +7,8 @@
 
 static enum frame_kind kind_by_rules(const char *name, enum name_source source,
                                      enum frame_kind otherwise) {
-    for (size_t i = 0; i < RUNTIME_COUNT; i++) {
-        for (const struct kind_rule *rule = runtimes[i]->kinds; rule->pattern; rule++)
+    for (size_t i = 0; runtimes[i]; i++) {
+        for (const struct kind_rule *rule = runtimes[i]->kinds; rule && rule->pattern; rule++)
             if (*rule->pattern == *name && source >= rule->from &&
                 fnmatch(rule->pattern, name, 0) == 0)
                 return rule->kind;
@@ -35,8 +35,8 @@ enum frame_kind frame_kind_of_foreign(const char *name, bool in_jvm) {
 
 struct parsed_name parse_name(const char *symbol) {
     struct parsed_name name = {.function = symbol, .function_end = symbol + strlen(symbol)};
-    for (size_t i = 0; i < RUNTIME_COUNT; i++)
-        if (runtimes[i]->parse_name(symbol, &name))
+    for (size_t i = 0; runtimes[i]; i++)
+        if (runtimes[i]->parse_name && runtimes[i]->parse_name(symbol, &name))
             break;
     name.short_start = name.short_start ?: name.function;
     name.short_end = name.short_end ?: name.function_end;

@@ -143,6 +143,7 @@ static void after_process(const struct launched_process *process, struct tempora
 }
 
 const struct runtime runtime_node = {
+    .name = "node",
     .kinds = kinds,
     .parse_name = parse,
     .files = PROGRAMS " libnode.so*",

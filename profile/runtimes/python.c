@@ -59,6 +59,7 @@ static void after_process(const struct launched_process *process, struct tempora
 }
 
 const struct runtime runtime_python = {
+    .name = "python",
     .kinds = kinds,
     .parse_name = parse,
     /* A program that has the interpreter linked in is known by the modules that it loads. */

@@ -4,17 +4,35 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/mappings.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "profile/runtimes/unnamed_processes.h"
 
 #define SAMPLES_THAT_MATTER 100
 #define WORD_SEPARATORS " \t\n\"';"
 
-/* Java is last, because its names have no prefix to tell them by. */
-const struct runtime *const runtimes[RUNTIME_COUNT] = {
-    &runtime_node, &runtime_erlang, &runtime_python, &runtime_dotnet, &runtime_java,
+const struct runtime *const runtimes[] = {
+    &runtime_node,
+    &runtime_erlang,
+    &runtime_python,
+    &runtime_dotnet,
+    /* Java is last, because its names have no prefix to tell them by. */
+    &runtime_java,
+    NULL,
 };
+
+const struct runtime *runtime_by_name(const char *name, GError **error) {
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; runtimes[i]; i++) {
+        if (g_ascii_strcasecmp(runtimes[i]->name, name) == 0)
+            return runtimes[i];
+        g_string_append_printf(names, "%s%s", i ? ", " : "", runtimes[i]->name);
+    }
+    fail_with(error, ERROR_MALFORMED, "there is no runtime '%s'; there are %s", name, names->str);
+    return NULL;
+}
 
 const char *behind_last(char separator, const char *start, const char *end) {
     const char *found = memrchr(start, separator, (size_t)(end - start));
@@ -36,7 +54,7 @@ bool file_name_matches(const char *path, const char *patterns) {
 }
 
 enum frame_pointers frame_pointers_of_runtime(const char *path, pid_t pid) {
-    for (size_t i = 0; i < RUNTIME_COUNT; i++) {
+    for (size_t i = 0; runtimes[i]; i++) {
         const struct runtime *runtime = runtimes[i];
         if (!runtime->frame_pointers || !file_name_matches(path, runtime->files))
             continue;
@@ -92,4 +110,12 @@ bool wrote_perf_map(const struct launched_process *process) {
 
 bool process_matters(const struct launched_process *process) {
     return process->samples >= SAMPLES_THAT_MATTER;
+}
+
+void note_unnamed(const struct launched_process *process, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *remedy = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    unnamed_processes_add(process->unnamed, process->name, process->pid, process->samples, remedy);
 }

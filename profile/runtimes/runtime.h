@@ -3,20 +3,24 @@
 #pragma once
 
 #include "profile/model/profile.h"
+#include "profile/runtimes/attachment.h"
 #include "profile/runtimes/frame_pointers.h"
 #include "profile/runtimes/launch.h"
 #include "profile/runtimes/names.h"
 #include "profile/runtimes/temporary_files.h"
 
-/* A process of the launched command's family, from one exec to the next. */
+/* A recorded process, from one exec to the next. */
 struct launched_process {
+    pid_t pid;
+    char name[16];
     pid_t inner_pid; /* in its own pid namespace, and so in its files' names */
     uint64_t samples;
-    const struct launch *launch;
-    char **arguments;        /* NULL if it ended before we could look */
-    char **environment;      /* likewise */
-    const char *tmp_folder;  /* the way to its /tmp */
-    const char *dump_folder; /* and to the folder of its jitdump; NULL without one */
+    const struct launch *launch; /* NULL with -p */
+    char **arguments;            /* NULL if it ended before we could look */
+    char **environment;          /* likewise */
+    const char *tmp_folder;      /* the way to its /tmp */
+    const char *dump_folder;     /* and to the folder of its jitdump; NULL without one */
+    struct unnamed_processes *unnamed;
 };
 
 /* Where a name was found, by how likely that makes it to be generated code's. */
@@ -32,8 +36,11 @@ struct kind_rule {
     enum name_source from; /* the least likely source that it applies to */
 };
 
-/* The hooks' notes go to the profile, and so into the closing summary. */
+/* The hooks' notes go to the profile, and so into the closing summary. All but the name
+ * and the files may be left out. */
 struct runtime {
+    const char *name; /* for --publish */
+
     /* The first match wins. A rule without a pattern ends them. */
     const struct kind_rule *kinds;
 
@@ -41,19 +48,24 @@ struct runtime {
     bool (*parse_name)(const char *symbol, struct parsed_name *name);
 
     /* A process runs the runtime if it maps a file executable that matches these patterns, or that
-     * `recognize` accepts. That may be NULL. */
+     * `recognize` accepts. */
     const char *files;
     bool (*recognize)(const char *path);
 
     enum frame_pointers frame_pointers;
-    /* Whether a live process has an option that makes those FRAME_POINTERS_KEPT. May be NULL. */
+    /* Whether a live process has an option that makes those FRAME_POINTERS_KEPT. */
     bool (*keeps_frame_pointers)(pid_t pid);
 
     /* For any command, which may start the runtime later: turns publishing on. */
     void (*before_launch)(struct launch *launch);
 
-    /* With -p, makes a running process publish. If it is NULL, one that does not gets the note. */
-    void (*attach)(pid_t pid, struct profile *profile);
+    /* Makes a process publish, from outside: one that ran before -p, or that has just mapped one of
+     * the files, with -p or under a command. It runs in a thread of its own, so it may wait. If it
+     * returns true, `detach` is called once all names are read, even if the process has ended. */
+    bool (*attach)(struct attachment *attachment);
+    void (*detach)(struct attachment *attachment, struct temporary_files *files);
+
+    /* With -p, for note_unnamed, if a process publishes nothing. */
     const char *not_publishing;
 
     /* For each launched process of the runtime, once it or the recording has ended: lists the files
@@ -61,15 +73,18 @@ struct runtime {
     void (*after_process)(const struct launched_process *process, struct temporary_files *files,
                           struct profile *profile);
 
-    /* For a prepared launch, once all names are read or the recording has failed. May be NULL. */
+    /* For a prepared launch, once all names are read or the recording has failed. */
     void (*clean_up)(const struct launch *launch);
 };
 
 extern const struct runtime runtime_dotnet, runtime_erlang, runtime_java, runtime_node,
     runtime_python;
 
-#define RUNTIME_COUNT 5
-extern const struct runtime *const runtimes[RUNTIME_COUNT];
+/* NULL ends them. */
+extern const struct runtime *const runtimes[];
+
+/* NULL, with an error that lists the names, if there is none. */
+const struct runtime *runtime_by_name(const char *name, GError **error);
 
 bool may_be_java_method(const char *name);
 
@@ -91,3 +106,8 @@ bool wrote_perf_map(const struct launched_process *process);
 
 /* Whether it has enough samples for a note about it to be useful. */
 bool process_matters(const struct launched_process *process);
+
+/* Has the summary say "NAME (pid PID) went unnamed: ", and then this: why, and what would name it.
+ * Processes with the same text share a note. */
+void note_unnamed(const struct launched_process *process, const char *format, ...)
+    G_GNUC_PRINTF(2, 3);

@@ -3,6 +3,7 @@
 #include "base/paths.h"
 #include "profile/code/find.h"
 #include "profile/runtimes/runtime.h"
+#include "profile/runtimes/unnamed_processes.h"
 
 /* A bit for each entry of `runtimes`. */
 typedef unsigned runtime_set;
@@ -10,11 +11,15 @@ typedef unsigned runtime_set;
 struct tracked_process {
     struct launched_process process;
     runtime_set runtimes;
+    bool was_running; /* before the recording began */
 };
 
 struct runtime_tracker {
-    const struct launch *launch;
+    bool prepared;
+    const struct launch *launch; /* NULL with -p */
     struct temporary_files *files;
+    struct unnamed_processes *unnamed;
+    GPtrArray *attachments;
     GHashTable *processes; /* by pid: the live processes that run a runtime or have a jitdump */
     GHashTable *by_path;   /* runtime_set by path, since the same files come again and again */
 };
@@ -29,6 +34,8 @@ static void tracked_free(gpointer data) {
 struct runtime_tracker *runtime_tracker_new(void) {
     struct runtime_tracker *tracker = g_new0(struct runtime_tracker, 1);
     tracker->files = temporary_files_new();
+    tracker->unnamed = unnamed_processes_new();
+    tracker->attachments = g_ptr_array_new();
     tracker->processes = g_hash_table_new_full(NULL, NULL, NULL, tracked_free);
     tracker->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return tracker;
@@ -39,48 +46,12 @@ static runtime_set runtimes_of_file(struct runtime_tracker *tracker, const char 
     if (g_hash_table_lookup_extended(tracker->by_path, path, NULL, &known))
         return GPOINTER_TO_UINT(known);
     runtime_set set = 0;
-    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+    for (size_t i = 0; runtimes[i]; i++)
         if (file_name_matches(path, runtimes[i]->files) ||
             (runtimes[i]->recognize && runtimes[i]->recognize(path)))
             set |= 1U << i;
     g_hash_table_insert(tracker->by_path, g_strdup(path), GUINT_TO_POINTER(set));
     return set;
-}
-
-void runtime_tracker_prepare_launch(struct runtime_tracker *tracker, struct launch *launch) {
-    tracker->launch = launch;
-    for (size_t i = 0; i < RUNTIME_COUNT; i++)
-        runtimes[i]->before_launch(launch);
-}
-
-static bool is_publishing(pid_t pid) {
-    g_autoptr(ProcessCode) code = process_code_open(pid, NULL);
-    return code || !process_is_running(pid);
-}
-
-static void prepare_process(struct runtime_tracker *tracker, pid_t pid, struct profile *profile) {
-    g_autoptr(GArray) mappings = process_mappings(pid, NULL);
-    runtime_set set = 0;
-    for (guint i = 0; mappings && i < mappings->len; i++) {
-        const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
-        if (mapping->executable)
-            set |= runtimes_of_file(tracker, mapping->path);
-    }
-    for (size_t i = 0; i < RUNTIME_COUNT; i++) {
-        if (!(set >> i & 1))
-            continue;
-        if (runtimes[i]->attach)
-            runtimes[i]->attach(pid, profile);
-        else if (!is_publishing(pid))
-            profile_note(profile, "%s", runtimes[i]->not_publishing);
-    }
-}
-
-void runtime_tracker_prepare_family(struct runtime_tracker *tracker, pid_t pid,
-                                    struct profile *profile) {
-    g_autoptr(GArray) family = family_of(pid);
-    for (guint i = 0; i < family->len; i++)
-        prepare_process(tracker, g_array_index(family, pid_t, i), profile);
 }
 
 static struct tracked_process *find_tracked(const struct runtime_tracker *tracker, pid_t pid) {
@@ -91,11 +62,14 @@ static struct tracked_process *find_tracked(const struct runtime_tracker *tracke
 static struct tracked_process *track(struct runtime_tracker *tracker, pid_t pid,
                                      const struct tracked_process *parent) {
     struct process_identity identity;
-    struct tracked_process *tracked = g_new(struct tracked_process, 1);
+    bool is_alive = process_identify(pid, &identity, NULL);
+    struct tracked_process *tracked = g_new0(struct tracked_process, 1);
     tracked->runtimes = parent ? parent->runtimes : 0;
     tracked->process = (struct launched_process){
-        .inner_pid = process_identify(pid, &identity, NULL) ? identity.inner_pid : pid,
+        .pid = pid,
+        .inner_pid = is_alive ? identity.inner_pid : pid,
         .launch = tracker->launch,
+        .unnamed = tracker->unnamed,
         .arguments =
             parent ? g_strdupv(parent->process.arguments) : process_strings(pid, "cmdline"),
         .environment =
@@ -103,15 +77,78 @@ static struct tracked_process *track(struct runtime_tracker *tracker, pid_t pid,
         .tmp_folder = parent ? parent->process.tmp_folder
                              : temporary_files_reach_folder(tracker->files, pid, "/tmp"),
     };
+    g_strlcpy(tracked->process.name, is_alive ? identity.name : "a process",
+              sizeof tracked->process.name);
     g_hash_table_insert(tracker->processes, GINT_TO_POINTER(pid), tracked);
     return tracked;
 }
 
+static void add_runtimes(struct runtime_tracker *tracker, struct tracked_process *tracked,
+                         runtime_set set) {
+    for (size_t i = 0; runtimes[i]; i++)
+        if ((set & ~tracked->runtimes) >> i & 1 && runtimes[i]->attach)
+            g_ptr_array_add(tracker->attachments,
+                            attachment_start(runtimes[i], tracked->process.pid, tracker->launch,
+                                             tracked->was_running));
+    tracked->runtimes |= set;
+}
+
+static void note_not_publishing(const struct tracked_process *tracked) {
+    for (size_t i = 0; runtimes[i]; i++)
+        if (tracked->runtimes >> i & 1 && runtimes[i]->not_publishing)
+            note_unnamed(&tracked->process, "%s", runtimes[i]->not_publishing);
+}
+
+void runtime_tracker_prepare_launch(struct runtime_tracker *tracker, struct launch *launch) {
+    tracker->prepared = true;
+    tracker->launch = launch;
+    for (size_t i = 0; runtimes[i]; i++)
+        if (runtimes[i]->before_launch)
+            runtimes[i]->before_launch(launch);
+}
+
+static bool is_publishing(pid_t pid) {
+    g_autoptr(ProcessCode) code = process_code_open(pid, NULL);
+    return code || !process_is_running(pid);
+}
+
+static void prepare_process(struct runtime_tracker *tracker, pid_t pid) {
+    g_autoptr(GArray) mappings = process_mappings(pid, NULL);
+    runtime_set set = 0;
+    for (guint i = 0; mappings && i < mappings->len; i++) {
+        const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
+        if (mapping->executable)
+            set |= runtimes_of_file(tracker, mapping->path);
+    }
+    if (!set)
+        return;
+    struct tracked_process *tracked = track(tracker, pid, NULL);
+    tracked->was_running = true;
+    add_runtimes(tracker, tracked, set);
+    for (guint i = 0; i < tracker->attachments->len; i++)
+        attachment_wait(tracker->attachments->pdata[i]);
+    if (!is_publishing(pid))
+        note_not_publishing(tracked);
+}
+
+void runtime_tracker_prepare_family(struct runtime_tracker *tracker, pid_t pid) {
+    tracker->prepared = true;
+    g_autoptr(GArray) family = family_of(pid);
+    for (guint i = 0; i < family->len; i++)
+        prepare_process(tracker, g_array_index(family, pid_t, i));
+}
+
 static void call_after_process(struct runtime_tracker *tracker,
                                const struct tracked_process *tracked, struct profile *profile) {
-    for (size_t i = 0; i < RUNTIME_COUNT; i++)
-        if (tracked->runtimes >> i & 1)
-            runtimes[i]->after_process(&tracked->process, tracker->files, profile);
+    const struct launched_process *process = &tracked->process;
+    if (tracker->launch) {
+        for (size_t i = 0; runtimes[i]; i++)
+            if (tracked->runtimes >> i & 1 && runtimes[i]->after_process)
+                runtimes[i]->after_process(process, tracker->files, profile);
+    } else if (!tracked->was_running && process_matters(process) && !process->dump_folder &&
+               !wrote_perf_map(process)) {
+        note_not_publishing(tracked);
+    }
 }
 
 static void take_mapping(struct runtime_tracker *tracker, const struct task_event *event) {
@@ -122,7 +159,7 @@ static void take_mapping(struct runtime_tracker *tracker, const struct task_even
     struct tracked_process *tracked = find_tracked(tracker, event->pid);
     if (!tracked)
         tracked = track(tracker, event->pid, NULL);
-    tracked->runtimes |= set;
+    add_runtimes(tracker, tracked, set);
     /* The first jitdump is the runtime's. A later one belongs to a library with its own JIT. */
     if (is_dump && !tracked->process.dump_folder) {
         g_autofree char *folder = g_path_get_dirname(event->text);
@@ -133,7 +170,7 @@ static void take_mapping(struct runtime_tracker *tracker, const struct task_even
 
 void runtime_tracker_take_event(struct runtime_tracker *tracker, const struct task_event *event,
                                 bool process_ended, struct profile *profile) {
-    if (!tracker->launch)
+    if (!tracker->prepared)
         return;
     const struct tracked_process *tracked = find_tracked(tracker, event->pid);
     if (event->type == TASK_MAP) {
@@ -160,8 +197,12 @@ void runtime_tracker_finish(struct runtime_tracker *tracker, struct profile *pro
     g_hash_table_iter_init(&each, tracker->processes);
     while (g_hash_table_iter_next(&each, NULL, &tracked))
         call_after_process(tracker, tracked, profile);
+    for (guint i = 0; i < tracker->attachments->len; i++)
+        attachment_finish(tracker->attachments->pdata[i], tracker->files, profile);
+    g_ptr_array_unref(tracker->attachments);
+    unnamed_processes_finish(tracker->unnamed, profile);
     temporary_files_remove(tracker->files);
-    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+    for (size_t i = 0; runtimes[i]; i++)
         if (tracker->launch && runtimes[i]->clean_up)
             runtimes[i]->clean_up(tracker->launch);
     g_hash_table_unref(tracker->processes);

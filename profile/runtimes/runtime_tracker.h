@@ -13,10 +13,9 @@ void runtime_tracker_finish(struct runtime_tracker *tracker, struct profile *pro
 
 /* Each makes runtimes publish their code. The launch must outlive the tracker. */
 void runtime_tracker_prepare_launch(struct runtime_tracker *tracker, struct launch *launch);
-void runtime_tracker_prepare_family(struct runtime_tracker *tracker, pid_t pid,
-                                    struct profile *profile);
+void runtime_tracker_prepare_family(struct runtime_tracker *tracker, pid_t pid);
 
-/* Follow a prepared launch. Events come in time order, and soon after they happen. */
+/* Follow what was prepared. Events come in time order, and soon after they happen. */
 void runtime_tracker_take_event(struct runtime_tracker *tracker, const struct task_event *event,
                                 bool process_ended, struct profile *profile);
 void runtime_tracker_count_sample(struct runtime_tracker *tracker, pid_t pid);
