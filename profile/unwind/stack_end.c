@@ -17,16 +17,17 @@ static const struct {
     [STACK_CALLER_LOST] = {"the runtime says that this code's caller cannot be found", NULL},
     [STACK_BAD_RULES] = {"unwind rules led to no caller",
                          "if the code is hand-written, check its CFI directives"},
-    [STACK_SWITCHED] = {"the callers are on another stack, as below a coroutine or a signal handler",
- "build with -fno-omit-frame-pointer"},
+    [STACK_SWITCHED] =
+        {"the callers are on another stack, as below a coroutine or a signal handler",
+         "build with -fno-omit-frame-pointer"},
     [STACK_NOT_MAPPED] = {"the recording lacks the mapping of the code",
                           "if events were lost, record at a lower rate"},
     [STACK_TOO_DEEP] = {"the stack is larger than the part that was copied",
                         "build with -fno-omit-frame-pointer; give perf --call-graph dwarf,65528"},
     [STACK_CHAIN_CUT] = {"the kernel cut its chain of frame pointers",
                          "raise kernel.perf_event_max_stack"},
-    [STACK_NOT_COPIED] = {"the kernel could not copy the stack, as during an exec or a page fault",
-                          NULL},
+    [STACK_NOT_COPIED] =
+        {"the kernel could not copy the stack, as during an exec or past an unused page", NULL},
     [STACK_32_BIT] = {"32-bit code is not unwound", NULL},
 };
 

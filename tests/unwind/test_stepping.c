@@ -180,12 +180,12 @@ static int compare_bytes(const void *a, const void *b) {
 
 /* The first call of strverscmp goes through the dynamic loader. */
 static long call_libraries(long count) {
-    char text[32];
+    char digits[32];
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    int length = snprintf(text, sizeof text, "%ld %f", count, 1.5);
-    qsort(text, (size_t)length, 1, compare_bytes);
-    return strverscmp(text, "1.5");
+    int length = snprintf(digits, sizeof digits, "%ld %f", count, 1.5);
+    qsort(digits, (size_t)length, 1, compare_bytes);
+    return strverscmp(digits, "1.5");
 }
 
 static void libc_the_plt_lazy_binding_and_the_vdso(G_GNUC_UNUSED void **state) {
