@@ -152,11 +152,11 @@ bool follows_cleared_frame_pointer(const struct code_around *code) {
     return false;
 }
 
-/* cbz x19, the exit; mov x0, x19, in either order. */
+/* Perhaps a nop or a bti; mov x0, x19; cbnz x0, setcontext */
 bool is_context_start(const struct code_around *code) {
-    uint32_t first = word_at(code, 0), second = word_at(code, 1);
-    return !follows_call(code) && (first == 0xaa1303e0 || second == 0xaa1303e0) &&
-           ((first == 0xaa1303e0 ? second : first) & 0xfe000000) == 0xb4000000;
+    int first = (word_at(code, 0) & 0xfffff01f) == 0xd503201f;
+    return !follows_call(code) && word_at(code, first) == 0xaa1303e0 &&
+           (word_at(code, first + 1) & 0xff00001f) == 0xb5000000;
 }
 
 #define SAVED_IN_CONTEXT(member) \
