@@ -1,5 +1,7 @@
 #include "profile/model/stack_table.h"
 
+#include <stdbool.h>
+
 #define FIRST_SLOT_BITS 10
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
@@ -16,15 +18,17 @@ void stack_table_clear(struct stack_table *table) {
     g_free(table->slots);
 }
 
-/* The slot that holds this stack, or the free one where it belongs. */
-static stack_id *find_slot(const struct stack_table *table, struct stack wanted) {
+/* The slot that holds this stack, or the free one where it belongs. For a stack that is known to
+ * be new, that spares a cache miss at each slot on the way. */
+static stack_id *find_slot(const struct stack_table *table, struct stack wanted, bool is_new) {
     uint64_t hash = ((uint64_t)wanted.caller << 32 | wanted.top) * GOLDEN_RATIO;
     hash = (hash ^ hash >> 32) * GOLDEN_RATIO;
     size_t mask = ((size_t)1 << table->slot_bits) - 1;
     for (size_t i = hash >> (64 - table->slot_bits);; i = (i + 1) & mask) {
         stack_id *slot = &table->slots[i];
         const struct stack *stack = stack_table_at(table, *slot);
-        if (*slot == EMPTY_STACK || (stack->caller == wanted.caller && stack->top == wanted.top))
+        if (*slot == EMPTY_STACK ||
+            (!is_new && stack->caller == wanted.caller && stack->top == wanted.top))
             return slot;
     }
 }
@@ -33,12 +37,13 @@ static void grow_slots(struct stack_table *table) {
     g_free(table->slots);
     table->slots = g_new0(stack_id, (size_t)1 << ++table->slot_bits);
     for (stack_id id = 1; id < table->stacks->len; id++)
-        *find_slot(table, *stack_table_at(table, id)) = id;
+        *find_slot(table, *stack_table_at(table, id), true) = id;
 }
 
 stack_id stack_table_push(struct stack_table *table, stack_id caller, uint32_t top) {
     struct stack stack = {caller, top};
-    stack_id *slot = find_slot(table, stack);
+    /* The newest stack has no callees yet. */
+    stack_id *slot = find_slot(table, stack, caller == table->stacks->len - 1);
     if (*slot != EMPTY_STACK)
         return *slot;
     stack_id id = *slot = table->stacks->len;
