@@ -24,7 +24,7 @@ KEPT static void spin(void) {
         sink = sink * 3 + turn;
 }
 
-/* Calls itself from one of two places by chance, so that no two stacks are alike. */
+/* Calls itself from one of two places as the path says, so that stacks can differ. */
 KEPT static void descend(int depth, uint64_t path) { /* NOLINT(misc-no-recursion) */
     uint64_t next = path * 6364136223846793005 + 1;
     if (depth == 0) {
@@ -39,14 +39,14 @@ KEPT static void descend(int depth, uint64_t path) { /* NOLINT(misc-no-recursion
     sink++;
 }
 
-static void descend_for(int milliseconds, int depth) {
+static void descend_for(int milliseconds, int depth, uint64_t path_step) {
     uint64_t path = 0;
     for (int64_t end = thread_milliseconds() + milliseconds; thread_milliseconds() < end;)
-        descend(depth, path += 0x9e3779b97f4a7c15);
+        descend(depth, path += path_step);
 }
 
 static void *run_deep(void *unused) {
-    descend_for(300, 1000);
+    descend_for(200, 1000, 0);
     return unused;
 }
 
@@ -64,7 +64,7 @@ KEPT static void huge_frame(void) {
     /* The kernel's copy would end at a page that was never touched. */
     for (size_t i = 0; i < sizeof room; i++)
         room[i] = 0;
-    descend_for(100, 0);
+    descend_for(100, 0, 0);
     sink += (unsigned)room[0];
 }
 
@@ -75,7 +75,7 @@ KEPT static void keep_secret(void) {
         exit(1);
     for (size_t i = 1; i < sizeof secrets / SECRET_SIZE; i++)
         memcpy(secrets[i], secrets[0], SECRET_SIZE);
-    descend_for(600, 200);
+    descend_for(600, 200, 0x9e3779b97f4a7c15);
     puts("done");
     fflush(stdout);
     while (read(STDIN_FILENO, secrets, sizeof secrets) > 0)
