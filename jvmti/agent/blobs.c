@@ -49,7 +49,7 @@ static bool publish_blob(const struct blob_kind *kind, struct span code) {
         symbol.flags |= PERFMAP_NO_ADOPTED_PROBE;
     static struct steps steps;
     struct perfmap_details details = {.size = sizeof details};
-    stub_frame_describe(symbol.code, symbol.size, kind->name, &steps);
+    stub_frame_describe(symbol.code, symbol.size, kind, &steps);
     steps_attach(&steps, &details);
     symbol.details = &details;
     publish(&symbol, 1);

@@ -36,7 +36,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     size -= header_size;
     method_frame_describe(data + header_size, size, &layout, &steps);
     check(&steps, size);
-    stub_frame_describe(data + header_size, size, names[data[9] % COUNT_OF(names)], &steps);
+    struct blob_kind kind = blob_kind_of(names[data[9] % COUNT_OF(names)], NULL);
+    kind.role = data[9] & 2 ? BLOB_STUB : BLOB_PERMANENT;
+    stub_frame_describe(data + header_size, size, &kind, &steps);
     check(&steps, size);
     return 0;
 }

@@ -75,6 +75,18 @@ static void a_patched_entry_spoils_only_the_prologue(void **state) {
     assert_string_equal(frame_at(12), "sp+48 -8 -16");
 }
 
+static void describe_stub(const uint8_t *code, size_t size, const char *name, const char *blob) {
+    struct blob_kind kind = blob_kind_of(name, blob);
+    stub_frame_describe(code, size, &kind, &steps);
+}
+
+static void stale_bytes_behind_a_dispatch_stub_are_not_read(void **state) {
+    (void)state;
+    static const uint8_t stub[] = {0xff, 0x63, 0x40, /* jmp [rbx+64] */ 0x55, 0xc3};
+    describe_stub(stub, sizeof stub, "vtable stub", "vtable chunks");
+    assert_string_equal(frame_at(0), "sp+8 -8 same");
+}
+
 static void a_realigned_frame_is_found_by_its_saved_sp(void **state) {
     (void)state;
     static const uint8_t stub[] = {
@@ -88,7 +100,7 @@ static void a_realigned_frame_is_found_by_its_saved_sp(void **state) {
         0x5c,                   /* 14 pop rsp */
         0xc3,                   /* 15 ret */
     };
-    stub_frame_describe(stub, sizeof stub, "sha512_implCompress", &steps);
+    describe_stub(stub, sizeof stub, "sha512_implCompress", "StubRoutines (2)");
     assert_string_equal(frame_at(11), "[sp+8]+8 -8 same");
     assert_string_equal(frame_at(13), "[sp+8]+8 -8 lost");
     assert_string_equal(frame_at(15), "sp+8 -8 same");
@@ -102,7 +114,7 @@ static void an_adapter_moves_its_return_address(void **state) {
         0x50,                   /* 5 push rax */
         0xff, 0xe1,             /* 6 jmp rcx */
     };
-    stub_frame_describe(adapter, sizeof adapter, "I2C_C2I_adapters", &steps);
+    describe_stub(adapter, sizeof adapter, "I2C/C2I adapters", "I2C/C2I adapters");
     assert_string_equal(frame_at(5), "sp+16 r0 same");
     assert_string_equal(frame_at(6), "sp+24 -24 same");
 }
@@ -172,6 +184,7 @@ int main(void) {
         cmocka_unit_test(a_method_that_belies_its_frame_size_is_unknown),
 #if defined(__x86_64__)
         cmocka_unit_test(a_patched_entry_spoils_only_the_prologue),
+        cmocka_unit_test(stale_bytes_behind_a_dispatch_stub_are_not_read),
         cmocka_unit_test(a_realigned_frame_is_found_by_its_saved_sp),
         cmocka_unit_test(an_adapter_moves_its_return_address),
         cmocka_unit_test(the_decoder_agrees_with_zydis),

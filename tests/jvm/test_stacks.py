@@ -123,6 +123,8 @@ class Audit(StackScenario):
         rows = [line.split("\t") for line in result.stdout.splitlines() if line.count("\t") == 5]
         self.assertEqual([row for row in rows if row[4] != "0"], [], result.stderr)
         self.assertGreater(sum(int(row[3]) for row in rows), 100, "call sites")
+        dispatch = [row for row in rows if re.fullmatch(".table_stub", row[5])]
+        self.assertEqual({row[1] == row[2] for row in dispatch}, {False})
         # What is left is padding, a prologue that will not run again, or the path to a crash.
-        methods = [row for row in rows if row[0] != "stub" or re.match("I2C|sha|.table_", row[5])]
+        methods = [row for row in rows if row[0] != "stub" or re.match("I2C|sha", row[5])]
         self.assertEqual([row for row in methods if int(row[2]) > 64 + int(row[1]) / 20], [])

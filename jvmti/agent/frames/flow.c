@@ -93,7 +93,7 @@ static bool decode(struct flow *flow, uint32_t offset, struct instruction *instr
 
 /* `state` is that after the call. */
 static void call_subroutine(struct flow *flow, uint32_t offset, struct state state) {
-    if (!flow->is_stub || offset == 0 || offset >= flow->size)
+    if (!flow->is_intrinsic || offset == 0 || offset >= flow->size)
         return;
     state.sp -= processor.pushed_by_call;
     state.is_nested = true;
@@ -115,7 +115,7 @@ static bool transfer(struct flow *flow, uint32_t offset, const struct instructio
     case CONTROL_JUMP:
         if (instruction->target != NO_TARGET)
             jump(flow, target, mark, false);
-        else if (flow->is_stub && !is_floating(state->sp))
+        else if (flow->is_intrinsic && !is_floating(state->sp))
             arrive_later(flow, next, mark);
         break;
     case CONTROL_CALL:
@@ -174,7 +174,8 @@ void flow_complete(struct flow *flow, uint32_t start, uint32_t end, const struct
         if (!is_assumed && !(mark & TENTATIVE))
             continue;
         /* Such as the last bytes of a constant that C1 will patch, and has written a jump over. */
-        if (processor.alignment == 1 && flow->code[offset] == 0 && (is_assumed || flow->is_stub))
+        if (processor.alignment == 1 && flow->code[offset] == 0 &&
+            (is_assumed || flow->is_intrinsic))
             flow->marks[offset] = PADDING;
         else
             start_at(flow, offset, is_assumed ? mark_for(flow, assumed) : mark & ~TENTATIVE, true);

@@ -7,9 +7,9 @@
 struct flow {
     const uint8_t *code;
     uint32_t size;
-    /* Written by hand: it may call parts of itself, or compute a jump into the code that follows.
-     */
-    bool is_stub;
+    /* It may call parts of itself, or compute a jump into the code that follows. Other stubs may
+     * have stale bytes there. */
+    bool is_intrinsic;
     /* Private. */
     uint16_t *marks; /* one for each byte */
     VECTOR(struct state) states;

@@ -1,7 +1,5 @@
 #include "jvmti/agent/frames/stub_frame.h"
 
-#include "jvmti/agent/stub_names.h"
-
 enum entry {
     ENTRY_CALLED,
     ENTRY_SEVERAL,   /* called wherever its code is not otherwise reached */
@@ -31,39 +29,46 @@ static enum entry entry_of(const char *name) {
     return ENTRY_CALLED;
 }
 
+struct stub {
+    const uint8_t *code;
+    size_t size;
+    bool is_intrinsic, has_more_entries;
+};
+
 /* Returns whether the caller is known anywhere. */
-static bool describe(const uint8_t *code, size_t size, struct state entry, bool has_more_entries,
-                     struct steps *steps) {
+static bool describe(const struct stub *stub, struct state entry, struct steps *steps) {
     struct flow flow;
-    flow_open(&flow, code, size);
-    flow.is_stub = true;
+    flow_open(&flow, stub->code, stub->size);
+    flow.is_intrinsic = stub->is_intrinsic;
     flow_enter(&flow, 0, entry);
-    flow_complete(&flow, 0, flow.size, has_more_entries ? &entry : NULL);
+    flow_complete(&flow, 0, flow.size, stub->has_more_entries ? &entry : NULL);
     steps_begin(steps);
     bool is_known = steps_add_flow(steps, &flow, 0, flow.size);
     flow_close(&flow);
     return is_known;
 }
 
-void stub_frame_describe(const uint8_t *code, size_t size, const char *name, struct steps *steps) {
-    enum entry entry = entry_of(name);
+void stub_frame_describe(const uint8_t *code, size_t size, const struct blob_kind *kind,
+                         struct steps *steps) {
+    enum entry entry = entry_of(kind->name);
+    const struct stub stub = {code, size, kind->role == BLOB_STUB, entry == ENTRY_SEVERAL};
     switch (entry) {
     case ENTRY_CALLED:
     case ENTRY_SEVERAL:
-        describe(code, size, state_called(), entry == ENTRY_SEVERAL, steps);
+        describe(&stub, state_called(), steps);
         break;
     case ENTRY_IN_FRAME:
-        describe(code, size, state_in_frame(0, true), false, steps);
+        describe(&stub, state_in_frame(0, true), steps);
         break;
     case ENTRY_THROWN: {
         struct state thrown = state_jumped(processor.throwing_pc);
         thrown.is_aligned = true; /* it is the sp of a compiled frame */
-        describe(code, size, thrown, false, steps);
+        describe(&stub, thrown, steps);
         break;
     }
     case ENTRY_POLLED: /* both kinds have one name, but only the first fills in a return address */
-        if (!describe(code, size, state_jumped(NO_REGISTER), false, steps))
-            describe(code, size, state_called(), false, steps);
+        if (!describe(&stub, state_jumped(NO_REGISTER), steps))
+            describe(&stub, state_called(), steps);
         break;
     case ENTRY_FRAMELESS:
         steps_begin(steps);

@@ -2,6 +2,7 @@
  * An agent that checks the frames of all of a JVM's code: as it is made, and again at the exit,
  * when it has been patched. For each blob it prints
  *     KIND  BYTES  UNKNOWN-BYTES  CALL-SITES  FAULTS  NAME
+ * All of a blob counts as unknown if its first byte is.
  * A fault is an instruction that Zydis reads otherwise, or a call site that the JVM knows of at
  * which the steps do not give the JVM's frame size.
  */
@@ -38,6 +39,8 @@ static void report(const char *kind, const char *name, const uint8_t *code, size
             fprintf(stderr, "%s+%#x: the decoders disagree on the %s\n", name, offset, fault);
         faults += fault != NULL;
     }
+    if (rules_at(&steps, 0).sp.rule == PERFMAP_FRAME_LOST)
+        unknown = size;
     printf("%s\t%zu\t%zu\t%zu\t%zu\t%s\n", kind, size, unknown, call_sites, faults, name);
 }
 
@@ -52,7 +55,7 @@ static void JNICALL on_stub(jvmtiEnv *jvmti, const char *name, const void *start
     size_t entry = blob_entry_offset(&kind, start, (size_t)size);
     const uint8_t *code = (const uint8_t *)start + entry;
     pthread_mutex_lock(&lock);
-    stub_frame_describe(code, size - entry, kind.name, &steps);
+    stub_frame_describe(code, size - entry, &kind, &steps);
     report("stub", kind.name, code, size - entry, 0, 0);
     pthread_mutex_unlock(&lock);
 }
