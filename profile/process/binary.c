@@ -117,12 +117,31 @@ struct elf_symbols *binary_symbols(struct binary *binary) {
     return binary->symbols;
 }
 
-bool binary_symbols_are_ready(struct binary *binary) {
-    if (binary->reader && g_atomic_int_get(&binary->reader_is_done))
-        join_reader(binary);
-    /* An image's are seldom needed, since its journal has the same names; perf's files are tiny. */
-    else if (!binary->reader && !binary->symbols_read && !binary_has_generated_code(binary))
-        binary->reader = g_thread_try_new("symbols", read_symbols, binary, NULL);
+static gpointer read_unit(gpointer context) {
+    struct binary *binary = context;
+    struct debug_frame unused[DEBUG_FRAMES_MAX];
+    debug_info_frames(binary->debug_info, binary->wanted_address, unused);
+    g_atomic_int_set(&binary->reader_is_done, true);
+    return NULL;
+}
+
+static void start_reader(struct binary *binary, GThreadFunc read) {
+    g_atomic_int_set(&binary->reader_is_done, false);
+    binary->reader = g_thread_try_new("symbols", read, binary, NULL);
+}
+
+bool binary_is_ready_to_name(struct binary *binary, uint64_t offset) {
+    if (binary->reader && !g_atomic_int_get(&binary->reader_is_done))
+        return false;
+    join_reader(binary);
+    /* An image's journal has the same names, and perf's files are tiny. */
+    if (!binary->symbols_read && !binary_has_generated_code(binary)) {
+        start_reader(binary, read_symbols);
+    } else if (binary->debug_info) {
+        binary->wanted_address = elf_layout_address(binary_layout(binary), offset);
+        if (!debug_info_is_ready(binary->debug_info, binary->wanted_address))
+            start_reader(binary, read_unit);
+    }
     return !binary->reader;
 }
 

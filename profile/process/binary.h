@@ -24,6 +24,7 @@ struct binary {
     GError *debug_error;           /* why it cannot be used */
     enum cause cause;              /* why an address has no symbol */
     GThread *reader;               /* has the five fields above until it is joined; or NULL */
+    uint64_t wanted_address;       /* whose compilation unit it reads */
     int reader_is_done;            /* atomic */
     bool eh_frame_read, debug_frame_read;
     struct call_frames *eh_frame, *debug_frame;
@@ -49,8 +50,9 @@ bool binary_find_unwind_rules(struct binary *binary, uint64_t file_offset,
 /* Returns how many bytes it got. */
 size_t binary_read(struct binary *binary, uint64_t offset, uint8_t *bytes, size_t size);
 
-/* Whether binary_symbols would return at once. If not, another thread is now reading them. */
-bool binary_symbols_are_ready(struct binary *binary);
+/* Whether the symbols, and the debug information for the offset, have been read. If not, another
+ * thread is now reading. */
+bool binary_is_ready_to_name(struct binary *binary, uint64_t offset);
 
 /* Has a growing image read again at its next use. */
 void binary_refresh(struct binary *binary);

@@ -70,10 +70,10 @@ bool stack_builder_would_block(struct stack_builder *builder, const struct unwou
     const struct mapping *mapping = NULL;
     for (size_t i = stack->kernel_depth; i < stack->depth; i++) {
         uint64_t address = stack->frames[i].address;
-        if (mapping && address - mapping->span.address < mapping->span.size)
-            continue;
-        mapping = recorded_process_mapping(process, address, sample->time);
-        blocks |= mapping && mapping->binary && !binary_symbols_are_ready(mapping->binary);
+        if (!mapping || address - mapping->span.address >= mapping->span.size)
+            mapping = recorded_process_mapping(process, address, sample->time);
+        blocks |= mapping && mapping->binary &&
+                  !binary_is_ready_to_name(mapping->binary, mapping_file_offset(mapping, address));
     }
     return blocks;
 }

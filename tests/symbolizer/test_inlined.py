@@ -14,6 +14,15 @@ PROGRAMS = Path(__file__).parent / "programs"
 C, CPP, RUST = (PROGRAMS / f"inlining.{suffix}" for suffix in ("c", "cpp", "rs"))
 
 
+def without_split_parts(frames):
+    """Where gcc has split a function, it seems to call itself on the line of its name."""
+    return frames[:1] + [
+        caller
+        for callee, caller in zip(frames, frames[1:])
+        if (caller["FunctionName"], caller["Line"]) != (callee["FunctionName"], callee["StartLine"])
+    ]
+
+
 class Inlined(RecordingScenario):
     def compile(self, compiler, source, *options, output="program"):
         self.need_tools(compiler)
@@ -36,14 +45,14 @@ class Inlined(RecordingScenario):
             for frames in [[frame.split("\t") for frame in text.split(";")]]
         ]
 
-    def theirs(self, addresses):
+    def theirs(self, addresses, keep=without_split_parts):
         self.need_tools("llvm-symbolizer")
         command = ("llvm-symbolizer", "--output-style=JSON", "--functions=short", "--obj=program")
         text = self.run_command(*command, input="".join(f"{a:#x}\n" for a in addresses)).stdout
         return [
             [
                 (f["FunctionName"], os.path.normpath(f["FileName"]) if f["Line"] else "", f["Line"])
-                for f in json.loads(line)["Symbol"]
+                for f in keep(json.loads(line)["Symbol"])
             ]
             for line in text.splitlines()
         ]
@@ -82,6 +91,16 @@ class Inlined(RecordingScenario):
             "std::vector<long, std::allocator<long> >::vector",
         }
         self.assertLessEqual(expected, self.assert_agrees(r"main|_Z\S+"))
+
+    def test_a_function_that_gcc_split_does_not_call_itself(self):
+        self.compile("gcc", PROGRAMS / "split.c")
+        addresses = self.addresses_in("guarded")
+        theirs, ours = self.theirs(addresses, keep=list), self.ours(addresses)
+        if max(map(len, theirs)) == 1:
+            self.skipTest("this gcc does not split the function")
+        self.assertEqual(ours, [frames[:1] for frames in theirs])
+        recursive = self.ours(self.addresses_in("fibonacci"))
+        self.assertGreater(max(map(len, recursive)), 1)
 
     def test_rust(self):
         if not shutil.which("rustc"):

@@ -4,10 +4,12 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/temporary.h"
 #include "profile/formats/elf/debug_file.h"
 #include "profile/formats/elf/debug_names.h"
 
@@ -15,7 +17,8 @@
 #define SESSION_LINES_MAX 150000
 /* A name brings in the pages around a few entries and strings. */
 #define NAMES_PER_PAGE_OUT 16
-#define UNITS_SIZE_MAX ((size_t)40 << 20)
+/* Units past this size go to a temporary file, and as much of that may be paged in. */
+#define UNITS_IN_MEMORY_MAX ((size_t)6 << 20)
 #define STRING_CHUNK_SIZE 4096
 
 struct debug_info {
@@ -27,13 +30,16 @@ struct debug_info {
     Dwarf *session;
     Dwarf *shared_session;
     size_t session_lines;
+    bool is_unreadable; /* since its file has changed */
 
     struct address_ranges unit_ranges;
     GArray *unit_offsets; /* Dwarf_Off */
     GPtrArray *units;     /* NULL until read */
     GHashTable *names;    /* by a unit's index and a scope's entry */
     size_t units_size;
-    guint next_to_forget;
+    int units_file;       /* or -1 */
+    GHashTable *paged_in; /* those of its units that were used since the last page-out */
+    size_t paged_in_size;
 };
 
 static void page_out(const struct debug_info *info) {
@@ -68,8 +74,10 @@ static bool resume_session(struct debug_info *info) {
     if (debug_sections_changed(info->context.sections) ||
         debug_sections_changed(info->shared_sections))
         return false;
-    if (info->session_lines > SESSION_LINES_MAX)
+    if (info->session_lines > SESSION_LINES_MAX) {
         end_session(info);
+        malloc_trim(0); /* what was allocated meanwhile would keep the heap from shrinking */
+    }
     if (info->session)
         return true;
     info->session = begin_with_headers(info->context.sections);
@@ -183,8 +191,8 @@ static int open_with_sections(int fd, const struct debug_search *search, uint64_
     *base = first_loaded_address(elf);
     struct debug_link wanted = {.id = build_id_of_file(fd)};
     wanted.link = dwelf_elf_gnu_debuglink(elf, &wanted.checksum);
-    int found = has_debug_sections(elf) ? fcntl(fd, F_DUPFD_CLOEXEC, 0)
-                                        : debug_file_open(search, &wanted);
+    int found =
+        has_debug_sections(elf) ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : debug_file_open(search, &wanted);
     elf_end(elf);
     elf = elf_begin(found, ELF_C_READ, NULL);
     if (!has_debug_sections(elf))
@@ -205,6 +213,8 @@ struct debug_info *debug_info_open(int fd, const struct debug_search *search,
         .symbols = symbols,
         .unit_offsets = g_array_new(FALSE, FALSE, sizeof(Dwarf_Off)),
         .units = g_ptr_array_new_with_free_func((GDestroyNotify)debug_unit_free),
+        .units_file = -1,
+        .paged_in = g_hash_table_new(NULL, NULL),
         .names = g_hash_table_new(NULL, NULL),
     };
     if (!read_index(info, found, search, error))
@@ -225,6 +235,8 @@ void debug_info_free(struct debug_info *info) {
     g_array_unref(info->unit_offsets);
     g_ptr_array_unref(info->units);
     g_hash_table_unref(info->names);
+    g_hash_table_unref(info->paged_in);
+    close_if_open(info->units_file);
     g_free(info);
 }
 
@@ -237,8 +249,9 @@ static bool is_special_file(const char *folder, const char *name) {
 /* libdw opens whatever a skeleton names, and would wait for ever at a pipe. */
 static bool may_open_split_unit(const struct debug_info *info, Dwarf_Die *skeleton) {
     Dwarf_Attribute attribute;
-    const char *name = dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute)
-                                            ?: dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
+    const char *name =
+        dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute)
+                             ?: dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
     if (!name)
         return false;
     const char *folder = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attribute)) ?: "";
@@ -257,27 +270,38 @@ static bool find_roots(struct debug_info *info, uint32_t unit, Dwarf_Die *skelet
     return true;
 }
 
-/* In turn, which spreads the cost of reading them again. */
-static void forget_units(struct debug_info *info) {
-    while (info->units_size > UNITS_SIZE_MAX) {
-        info->next_to_forget = (info->next_to_forget + 1) % info->units->len;
-        struct debug_unit *unit = g_steal_pointer(&info->units->pdata[info->next_to_forget]);
-        info->units_size -= unit ? debug_unit_size(unit) : 0;
-        debug_unit_free(unit);
-    }
+static struct debug_unit *read_unit(struct debug_info *info, uint32_t index) {
+    Dwarf_Die skeleton, root;
+    info->is_unreadable = !find_roots(info, index, &skeleton, &root);
+    if (info->is_unreadable)
+        return NULL;
+    struct debug_unit *unit = debug_unit_read(&skeleton, &root, &info->context);
+    info->session_lines += unit->lines_in_libdw;
+    page_out(info);
+    info->units_size += debug_unit_size(unit);
+    if (info->units_size > UNITS_IN_MEMORY_MAX && info->units_file < 0)
+        info->units_file = open_temporary_file(NULL);
+    if (info->units_file >= 0)
+        debug_unit_move_to_file(unit, info->units_file);
+    return unit;
+}
+
+static gboolean page_out_unit(gpointer unit, G_GNUC_UNUSED gpointer same,
+                              G_GNUC_UNUSED gpointer context) {
+    debug_unit_page_out(unit);
+    return TRUE;
 }
 
 static const struct debug_unit *unit_at(struct debug_info *info, uint32_t index) {
-    Dwarf_Die skeleton, root;
-    if (!info->units->pdata[index] && find_roots(info, index, &skeleton, &root)) {
-        forget_units(info);
-        struct debug_unit *unit = debug_unit_read(&skeleton, &root, &info->context);
-        info->units->pdata[index] = unit;
-        info->units_size += debug_unit_size(unit);
-        info->session_lines += unit->lines_in_libdw;
-        page_out(info);
+    if (info->paged_in_size > UNITS_IN_MEMORY_MAX) {
+        g_hash_table_foreach_remove(info->paged_in, page_out_unit, NULL);
+        info->paged_in_size = 0;
     }
-    return info->units->pdata[index];
+    struct debug_unit *unit = info->units->pdata[index] ?: read_unit(info, index);
+    info->units->pdata[index] = unit;
+    if (unit && unit->mapping && g_hash_table_add(info->paged_in, unit))
+        info->paged_in_size += debug_unit_size(unit);
+    return unit;
 }
 
 static const char *name_of(struct debug_info *info, uint32_t unit, const struct scope *scope) {
@@ -299,16 +323,25 @@ static struct debug_frame frame_at(const struct debug_unit *unit, struct source_
                                 .line = place.line};
 }
 
+static uint32_t unit_index_at(const struct debug_info *info, uint64_t address) {
+    if (!info || info->is_unreadable || address - info->context.base > UINT32_MAX)
+        return NO_RANGE;
+    return address_ranges_find(&info->unit_ranges, (uint32_t)(address - info->context.base));
+}
+
+bool debug_info_is_ready(const struct debug_info *info, uint64_t address) {
+    uint32_t index = unit_index_at(info, address);
+    return index == NO_RANGE || info->units->pdata[index];
+}
+
 size_t debug_info_frames(struct debug_info *info, uint64_t address,
                          struct debug_frame frames[DEBUG_FRAMES_MAX]) {
     frames[0] = (struct debug_frame){0};
-    if (!info || address - info->context.base > UINT32_MAX)
-        return 1;
-    uint32_t offset = (uint32_t)(address - info->context.base);
-    uint32_t index = address_ranges_find(&info->unit_ranges, offset);
+    uint32_t index = unit_index_at(info, address);
     const struct debug_unit *unit = index == NO_RANGE ? NULL : unit_at(info, index);
     if (!unit)
         return 1;
+    uint32_t offset = (uint32_t)(address - info->context.base);
     size_t count = 0;
     frames[0] = frame_at(unit, debug_unit_place(unit, offset));
     for (uint32_t next = address_ranges_find(&unit->ranges, offset); next != NO_RANGE;) {
@@ -316,9 +349,10 @@ size_t debug_info_frames(struct debug_info *info, uint64_t address,
         next = scope->caller;
         if (next == NO_RANGE)
             break;
-        /* One without a name, or past the limit, counts as its caller. */
         frames[count].function = name_of(info, index, scope);
-        count += frames[count].function && count + 1 < DEBUG_FRAMES_MAX;
+        if (!frames[count].function) /* then its lines count as the caller's */
+            continue;
+        count += count + 1 < DEBUG_FRAMES_MAX;
         frames[count] = frame_at(unit, scope->call);
     }
     return count + 1;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 #include "profile/formats/elf/elf_symbols.h"
 
@@ -19,6 +20,9 @@ struct debug_frame {
 struct debug_info *debug_info_open(int fd, const struct debug_search *search,
                                    struct elf_symbols *symbols, GError **error);
 void debug_info_free(struct debug_info *info);
+
+/* Whether the address needs no unit to be read, which may take a tenth of a second. */
+bool debug_info_is_ready(const struct debug_info *info, uint64_t address);
 
 /* The frames at a linked address, innermost first, and how many: at least one. Their strings last
  * as long as `info`, which may be NULL. */

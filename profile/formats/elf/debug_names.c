@@ -95,10 +95,25 @@ static bool is_c(Dwarf_Die *root) {
            language == DW_LANG_C11;
 }
 
+/* gcc splits a function to inline its head elsewhere, and may inline the rest back. That "call"
+ * stands at the function's own name, where a real recursion cannot. */
+static bool is_part_of_caller(const struct debug_unit *unit, Dwarf_Die *root,
+                              const struct scope *scope, Dwarf_Die *entry) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word called_at;
+    Dwarf_Die caller;
+    int line, column;
+    return entry_of(root, &unit->scopes[scope->caller], &caller) &&
+           declaration_of(caller).addr == declaration_of(*entry).addr &&
+           !dwarf_decl_line(entry, &line) && (uint32_t)line == scope->call.line &&
+           !dwarf_formudata(dwarf_attr(entry, DW_AT_call_column, &attribute), &called_at) &&
+           !dwarf_decl_column(entry, &column) && (Dwarf_Word)column == called_at;
+}
+
 char *name_of_scope(const struct debug_unit *unit, Dwarf_Die *root, const struct scope *scope,
                     struct elf_symbols *symbols) {
     Dwarf_Die entry;
-    if (!entry_of(root, scope, &entry))
+    if (!entry_of(root, scope, &entry) || is_part_of_caller(unit, root, scope, &entry))
         return NULL;
     const char *symbol = mangled_name(&entry);
     if (symbol)

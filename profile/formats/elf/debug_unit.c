@@ -2,6 +2,10 @@
 
 #include <dwarf.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/temporary.h"
 
 #define NESTING_MAX 512
 
@@ -145,20 +149,47 @@ struct debug_unit *debug_unit_read(Dwarf_Die *skeleton, Dwarf_Die *root,
     return unit;
 }
 
+static void free_tables(struct debug_unit *unit) {
+    g_free(unit->scopes);
+    g_free(unit->lines);
+    g_free(unit->ranges.sorted);
+}
+
 void debug_unit_free(struct debug_unit *unit) {
     if (!unit)
         return;
-    g_free(unit->scopes);
-    g_free(unit->lines);
+    if (unit->mapping)
+        munmap(unit->mapping, debug_unit_size(unit));
+    else
+        free_tables(unit);
     g_free(unit->files);
-    g_free(unit->ranges.sorted);
     g_free(unit);
 }
 
 size_t debug_unit_size(const struct debug_unit *unit) {
     return unit->scope_count * sizeof *unit->scopes + unit->line_count * sizeof *unit->lines +
-           unit->file_count * sizeof *unit->files +
            unit->ranges.count * sizeof *unit->ranges.sorted;
+}
+
+void debug_unit_move_to_file(struct debug_unit *unit, int fd) {
+    off_t page = sysconf(_SC_PAGESIZE);
+    off_t start = lseek(fd, (lseek(fd, 0, SEEK_END) + page - 1) / page * page, SEEK_SET);
+    const struct address_ranges *ranges = &unit->ranges;
+    if (!write_temporary_file(fd, unit->scopes, unit->scope_count * sizeof *unit->scopes, NULL) ||
+        !write_temporary_file(fd, unit->lines, unit->line_count * sizeof *unit->lines, NULL) ||
+        !write_temporary_file(fd, ranges->sorted, ranges->count * sizeof *ranges->sorted, NULL))
+        return;
+    void *mapping = mmap(NULL, debug_unit_size(unit), PROT_READ, MAP_PRIVATE, fd, start);
+    if (mapping == MAP_FAILED)
+        return;
+    free_tables(unit);
+    unit->scopes = unit->mapping = mapping;
+    unit->lines = (struct source_line *)(unit->scopes + unit->scope_count);
+    unit->ranges.sorted = (struct address_range *)(unit->lines + unit->line_count);
+}
+
+void debug_unit_page_out(const struct debug_unit *unit) {
+    madvise(unit->mapping, debug_unit_size(unit), MADV_DONTNEED);
 }
 
 struct source_place debug_unit_place(const struct debug_unit *unit, uint32_t address) {

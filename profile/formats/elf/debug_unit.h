@@ -33,6 +33,7 @@ struct debug_unit {
     size_t file_count;
     struct address_ranges ranges; /* owned by scopes */
     size_t lines_in_libdw;
+    void *mapping; /* of the scopes, the lines and the ranges, once they are in a file */
 };
 
 /* What all units of a file share. */
@@ -48,6 +49,9 @@ struct debug_unit *debug_unit_read(Dwarf_Die *skeleton, Dwarf_Die *root,
 void debug_unit_free(struct debug_unit *unit);
 
 size_t debug_unit_size(const struct debug_unit *unit);
+/* Moves the tables to the end of a temporary file, and maps them. They stay if that fails. */
+void debug_unit_move_to_file(struct debug_unit *unit, int fd);
+void debug_unit_page_out(const struct debug_unit *unit);
 
 struct source_place debug_unit_place(const struct debug_unit *unit, uint32_t address);
 
