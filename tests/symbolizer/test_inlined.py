@@ -143,6 +143,29 @@ class Inlined(RecordingScenario):
         os.mkfifo(split)
         self.assertEqual(self.ours(addresses), [[("work", *frames[0][1:])] for frames in expected])
 
+    def test_units_too_large_for_memory(self):
+        pairs = ".rept 270000; .loc 1 1; nop; .loc 1 2; nop; .endr"
+        text = f'.file 1 "/large.c"; .text; large: {pairs}; .section .note.GNU-stack, ""\n'
+        (self.scratch / "large.s").write_text(text)
+        self.compile("gcc", C, "large.s")
+        symbols = self.run_command("nm", "program").stdout
+        large = int(re.search(r"(\w+) t large$", symbols, re.M)[1], 16)
+        addresses = [large, *self.addresses_in("work"), large + 400_000] * 2
+        self.assertEqual(
+            [[frame[1:] for frame in frames] for frames in self.ours(addresses)],
+            [[frame[1:] for frame in frames] for frames in self.theirs(addresses)],
+        )
+
+    def test_a_file_that_is_cut_while_in_use_is_not_read(self):
+        self.compile("gcc", C)
+        address = self.addresses_in("work")[0]
+        reader = self.start(TEST_BIN / "print_frames", self.scratch / "program")
+        reader.stdin.write("0\n")
+        reader.stdin.flush()
+        self.assertEqual(reader.stdout.readline(), "\t\t0\n")
+        os.truncate(self.scratch / "program", 0)
+        self.assertEqual(reader.communicate(f"{address:x}\n")[0], "work\t\t0\n")
+
     def test_a_recording_has_them_as_frames(self):
         self.compile("gcc", C, "-gz")
         self.need_sampling()

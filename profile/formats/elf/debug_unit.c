@@ -53,9 +53,10 @@ static void add_line(struct reader *reader, Dwarf_Line *row) {
         address - reader->context->base > UINT32_MAX)
         return;
     struct source_line line = {(uint32_t)(address - reader->context->base),
-                        place_in(reader, file, is_end ? 0 : (uint32_t)number)};
+                               place_in(reader, file, is_end ? 0 : (uint32_t)number)};
     GArray *lines = reader->lines;
-    struct source_line *last = lines->len ? &g_array_index(lines, struct source_line, lines->len - 1) : NULL;
+    struct source_line *last =
+        lines->len ? &g_array_index(lines, struct source_line, lines->len - 1) : NULL;
     if (last && last->address == line.address)
         *last = line;
     else if (!last || memcmp(&last->place, &line.place, sizeof line.place) != 0)

@@ -21,8 +21,8 @@ typedef struct perf_file {
     const char *name;
     uint64_t data_start;
     uint64_t data_end;
-    GPtrArray *events;       /* struct perf_file_event */
-    GHashTable *event_by_id; /* the same, by each id that the kernel gave it */
+    GPtrArray *events;           /* struct perf_file_event */
+    GHashTable *event_by_id;     /* the same, by each id that the kernel gave it */
     struct recording *recording; /* all but the samples themselves */
     struct deferred_chains *deferred_chains;
     GHashTable *build_ids; /* by path, for the mappings that carry none themselves */

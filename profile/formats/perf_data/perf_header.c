@@ -202,7 +202,8 @@ static void read_features(struct perf_file *file, uint64_t present) {
         if (!(present >> feature & 1))
             continue;
         struct section section = {0};
-        bool listed = perf_input_read(file->input, place, &section, sizeof section) == sizeof section;
+        bool listed =
+            perf_input_read(file->input, place, &section, sizeof section) == sizeof section;
         if (feature_readers[feature]) {
             g_autofree uint8_t *bytes = listed ? load_section(file, section) : NULL;
             struct cursor cursor = {.at = bytes, .left = section.size};

@@ -115,7 +115,8 @@ static const uint8_t *next_stored(struct record_stream *stream, struct perf_even
         continue;
     uint64_t payload = bytes ? payload_size(header->type, body_of(bytes, header)) : 0;
     if (!bytes || payload > stream->end - stream->place - header->size) {
-        if (!*problem && (stream->place < stream->end || stream->unpacked.start < stream->unpacked.end))
+        if (!*problem &&
+            (stream->place < stream->end || stream->unpacked.start < stream->unpacked.end))
             *problem = CUT_SHORT;
         return NULL;
     }

@@ -15,6 +15,7 @@ int main(int count, char **arguments) {
     struct debug_info *info = debug_info_open(fd, &search, symbols, &error);
     if (error)
         fprintf(stderr, "%s\n", error->message);
+    setlinebuf(stdout);
     for (char line[32]; fgets(line, sizeof line, stdin);) {
         uint64_t address = g_ascii_strtoull(line, NULL, 16);
         struct debug_frame frames[DEBUG_FRAMES_MAX];
