@@ -80,6 +80,16 @@ static int by_offset(const void *left, const void *right) {
     return (int)a->offset - (int)b->offset;
 }
 
+/* Nearly every table is in order already. */
+static void sort_lines(struct perfmap_line *lines, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        if (lines[i].offset < lines[i - 1].offset) {
+            qsort(lines, count, sizeof *lines, by_offset);
+            return;
+        }
+    }
+}
+
 /* The last entry has no line, so that a register which holds something else picks none. */
 static size_t add_lines(const struct method_metadata *method, const char *file) {
     size_t first = batch.lines.count;
@@ -87,8 +97,7 @@ static size_t add_lines(const struct method_metadata *method, const char *file) 
         metadata_read_lines(method, file, &batch.lines);
     if (batch.lines.count == first)
         return 0;
-    qsort(batch.lines.items + first, batch.lines.count - first, sizeof *batch.lines.items,
-          by_offset);
+    sort_lines(batch.lines.items + first, batch.lines.count - first);
     VECTOR_APPEND(batch.lines, (struct perfmap_line){method->bytecode_size, 0, file});
     return batch.lines.count - first;
 }

@@ -5,6 +5,7 @@
 
 #define BLOCK_SIZE 1024 /* lies within a page, and fits any pipe */
 #define BLOCKS 32
+#define ACC_ABSTRACT 0x400
 #define HAS_LINE_TABLE 1
 #define LINE_ESCAPE 0xff
 #define FIRST_JDK_WITHOUT_ZERO_BYTES 20
@@ -15,7 +16,7 @@
 static struct {
     struct vm_field methods, pool_of_class, loader, next_class, first_class, layout_helper;
     struct vm_field array_length, array_items;
-    struct vm_field constant_part, pool, words, flags, bytecode_size, name_index;
+    struct vm_field access, constant_part, pool, words, flags, bytecode_size, name_index;
     struct vm_field holder, symbol_length, symbol_text, may_be_redefined;
     size_t method_size, constant_part_size, pool_size;
     unsigned least_byte; /* in a compressed number */
@@ -52,6 +53,7 @@ bool metadata_open(jvmtiEnv *jvmti) {
            vm_find_field("Klass", "_layout_helper", &layout.layout_helper) &&
            vm_find_field("Array<Klass*>", "_length", &layout.array_length) &&
            vm_find_field("Array<Method*>", "_data", &layout.array_items) &&
+           vm_find_field("Method", "_access_flags", &layout.access) &&
            vm_find_field("Method", "_constMethod", &layout.constant_part) &&
            vm_find_field("ConstMethod", "_constants", &layout.pool) &&
            vm_find_field("ConstMethod", "_constMethod_size", &layout.words) &&
@@ -157,7 +159,7 @@ bool metadata_read_method(struct class_version version, size_t index, struct met
     out->address = get_word(get(version.klass, layout.methods) + layout.array_items.offset, index);
     uintptr_t constant_part = get(out->address, layout.constant_part);
     uintptr_t pool = get(constant_part, layout.pool);
-    if (get(pool, layout.holder) != version.holder)
+    if (get(pool, layout.holder) != version.holder || get(out->address, layout.access) & ACC_ABSTRACT)
         return false;
 
     uintptr_t symbol = get_word(pool + layout.pool_size, get(constant_part, layout.name_index));

@@ -52,7 +52,7 @@ struct method_metadata {
 
 size_t metadata_count_methods(uintptr_t klass);
 
-/* False if the method is no longer there. */
+/* False if the method is abstract, or no longer there. */
 bool metadata_read_method(struct class_version version, size_t index, struct method_metadata *out);
 
 /* Appends the lines by bytecode index, in the class file's order. */

@@ -36,11 +36,11 @@ public class Interpreted {
 
     static void divide() {
         for (long i = 1; i < 100; i++)
-            sink += Long.MAX_VALUE / i; // divides
+            sink += Long.MAX_VALUE / i;
     }
 
     static void thrice() {
-        divide(); // the first call
+        divide();
         divide();
         divide();
     }
