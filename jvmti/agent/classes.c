@@ -27,7 +27,7 @@ static uintptr_t boot_loader;
  * into the JVM, where a debugger may suspend the thread. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t redefinitions_begun, redefinitions_running;
-static bool is_publishing;
+static bool is_publishing, has_published_loaded;
 
 static struct {
     struct perfmap_function functions[BATCH_FUNCTIONS];
@@ -185,7 +185,7 @@ static JNIEnv *current_jni(void) {
 struct redefinition classes_begin_redefinition(void) {
     pthread_mutex_lock(&lock);
     struct redefinition redefinition = {monotonic_ns(), ++redefinitions_begun,
-                                        redefinitions_running++ > 0};
+                                        redefinitions_running++ > 0 || !has_published_loaded};
     pthread_mutex_unlock(&lock);
     return redefinition;
 }
@@ -226,6 +226,9 @@ static bool publish_loaded(JNIEnv *jni) {
     /* -Xcheck:jni would warn of so many references. */
     (*jni)->EnsureLocalCapacity(jni, count + LOCAL_REFERENCES);
     publish_prepared(pass, classes, count);
+    pthread_mutex_lock(&lock);
+    has_published_loaded = true;
+    pthread_mutex_unlock(&lock);
     (*event_env)->Deallocate(event_env, (unsigned char *)classes);
     return true;
 }

@@ -17,7 +17,7 @@ void JNICALL on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jcla
 struct redefinition {
     uint64_t began_ns;
     uint64_t number;
-    bool overlaps; /* with one that began earlier */
+    bool overlaps; /* with one that began earlier, or with the first pass over the classes */
 };
 
 struct redefinition classes_begin_redefinition(void);

@@ -159,7 +159,8 @@ bool metadata_read_method(struct class_version version, size_t index, struct met
     out->address = get_word(get(version.klass, layout.methods) + layout.array_items.offset, index);
     uintptr_t constant_part = get(out->address, layout.constant_part);
     uintptr_t pool = get(constant_part, layout.pool);
-    if (get(pool, layout.holder) != version.holder || get(out->address, layout.access) & ACC_ABSTRACT)
+    if (get(pool, layout.holder) != version.holder ||
+        get(out->address, layout.access) & ACC_ABSTRACT)
         return false;
 
     uintptr_t symbol = get_word(pool + layout.pool_size, get(constant_part, layout.name_index));

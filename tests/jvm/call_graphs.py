@@ -88,7 +88,8 @@ class Graph:
     def virtual_call(self, caller, callee):
         base, derived = f"Base{len(self.loads)}", f"Derived{len(self.loads)}"
         for name, extends in ((base, ""), (derived, f"extends {base}")):
-            self.calls |= {(caller, f"Graph${name}.call"), (f"Graph${name}.call", f"Graph.{callee}")}
+            method = f"Graph${name}.call"
+            self.calls |= {(caller, method), (method, f"Graph.{callee}")}
             self.members.append(
                 f"static class {name} {extends} {{ static {base} it = new {name}();"
                 f" long call(long x) {{ return {callee}(x, 3, 4.0) + 1; }} }}"

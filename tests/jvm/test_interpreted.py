@@ -40,7 +40,8 @@ class Interpreted(JvmScenario, RecordingScenario):
         return self.java("-Xint", *flags, "Interpreted", *parts)
 
     def assert_whole(self, report):
-        self.assertEqual(report.weight(r"\[unknown[^;]*;Interpreter|return_entry_points;.*Interpreter::"), 0)
+        self.assertEqual(report.weight(r"\[unknown[^;]*;Interpreter"), 0)
+        self.assertEqual(report.weight("return_entry_points;.*Interpreter::"), 0)
         cut = report.weight(r"\[incomplete\].*Interpreter::")
         self.assertLessEqual(cut, report.weight("Interpreter::") / 200, report.stderr)
         self.assertNotRegex(report.stderr, "stubscope-jvmti: |had not published")
@@ -110,7 +111,7 @@ class Interpreted(JvmScenario, RecordingScenario):
             javap = self.java(C1_ALONE, "-m", "jdk.jdeps/com.sun.tools.javap.Main")
         listing = self.run_command(*javap, "-p", "-c", "-l", name).stdout
         expected = [
-            sorted((int(index), int(line)) for line, index in re.findall(r"line (\d+): (\d+)", part))
+            sorted((int(at), int(line)) for line, at in re.findall(r"line (\d+): (\d+)", part))
             for part in listing.split("LineNumberTable")[1:]
         ]
         self.assertGreater(len(expected), 50)

@@ -9,7 +9,6 @@ import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
 import java.nio.file.Files;
 import java.nio.file.Paths;
-import java.util.function.LongUnaryOperator;
 import java.util.zip.CRC32;
 
 /** Runs the parts that its arguments name. The tests keep its methods from the compilers. */
@@ -54,11 +53,11 @@ public class Interpreted {
         once();
     }
 
-    static void descend(int depth) throws Throwable {
+    static void descend(int depth, Step step) throws Throwable {
         if (depth > 1)
-            descend(depth - 1);
+            descend(depth - 1, step);
         else
-            repeat(100, Interpreted::divide);
+            repeat(100, step);
     }
 
     static void empty() {}
@@ -90,9 +89,12 @@ public class Interpreted {
         repeat(50, () -> { handle.invokeExact(); });
     }
 
+    static byte[] classFile(String name) throws Exception {
+        return Files.readAllBytes(Paths.get(Work.class.getResource(name + ".class").toURI()));
+    }
+
     static void redefine(Class<?> type) throws Exception {
-        byte[] bytes = Files.readAllBytes(Paths.get(type.getResource(type.getName() + ".class").toURI()));
-        instrumentation.redefineClasses(new ClassDefinition(type, bytes));
+        instrumentation.redefineClasses(new ClassDefinition(type, classFile(type.getName())));
     }
 
     static void pause() throws Exception {
@@ -123,11 +125,9 @@ public class Interpreted {
 
     /** Each copy of the class has a loader and a name of its own, and is dropped at once. */
     static void load(int count) throws Exception {
-        String template = new String(Files.readAllBytes(Paths.get(
-                Churn.class.getResource(Churn.TEMPLATE + ".class").toURI())), "ISO-8859-1");
+        String template = new String(classFile(Churn.TEMPLATE), "ISO-8859-1");
         for (int i = 0; i < count; i++) {
-            LongUnaryOperator hot = new Churn.Loader().create(template, "Hot".concat(Integer.toString(10_000 + i)));
-            sink += hot.hashCode();
+            sink += new Churn.Loader().create(template, "Hot" + (10_000 + i)).hashCode();
             if (i % 200 == 0)
                 System.gc();
         }
@@ -138,7 +138,7 @@ public class Interpreted {
             switch (part) {
             case "pause": pause(); break;
             case "split": repeat(400, Interpreted::split); break;
-            case "deep": descend(500); break;
+            case "deep": descend(500, Interpreted::divide); break;
             case "calls": repeat(200, Interpreted::calls); break;
             case "indirect": indirect(); break;
             case "obsolete": Left.outlive(); break;
