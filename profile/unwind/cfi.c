@@ -58,7 +58,8 @@ static struct rule expression_operand(struct interpreter *state, enum rule_kind 
     uint64_t size = unsigned_operand(state);
     uint64_t offset = (uint64_t)(state->code.at - instructions_of(state->rules, state->part));
     cursor_skip(&state->code, size, 1);
-    return (struct rule){kind, state->part, .size = size < UINT8_MAX ? (uint8_t)size : UINT8_MAX,
+    return (struct rule){(uint8_t)kind, state->part,
+                         .size = size < UINT8_MAX ? (uint8_t)size : UINT8_MAX,
                          .offset = narrow(state, offset)};
 }
 
@@ -135,8 +136,8 @@ static bool execute(struct interpreter *state) {
     case DW_CFA_def_cfa_offset:
     case DW_CFA_def_cfa_offset_sf:
         state->now.cfa_offset = operation == DW_CFA_def_cfa || operation == DW_CFA_def_cfa_offset
-                          ? narrow(state, unsigned_operand(state))
-                          : factored_operand(state, true);
+                                    ? narrow(state, unsigned_operand(state))
+                                    : factored_operand(state, true);
         if (cfa->kind == RULE_VALUE)
             cfa->offset = state->now.cfa_offset;
         return true;

@@ -20,7 +20,8 @@ static bool may_be_return_address(const struct walk *walk, const struct frame_st
 static bool may_hold_return_address(struct walk *walk, const struct frame_state *frame,
                                     uint64_t address) {
     uint64_t word;
-    return !stack_copy_read(&walk->copy, address, &word) || may_be_return_address(walk, frame, word);
+    return !stack_copy_read(&walk->copy, address, &word) ||
+           may_be_return_address(walk, frame, word);
 }
 
 /* Whether an interrupted frame may be one that has no record yet, or no longer. */

@@ -2,14 +2,14 @@
 
 #include "profile/unwind/expression.h"
 
-const struct row row_of_root = {.cfa = {RULE_VALUE, REGISTER_SP}};
+const struct row row_of_root = {.cfa = {RULE_VALUE, REGISTER_SP, .offset = 0}};
 
 const struct row row_of_entry = {
     .cfa = {RULE_VALUE, REGISTER_SP, .offset = CALL_SIZE},
 #if CALL_SIZE
     .return_address = {RULE_SAVED, BASE_CFA, .offset = -WORD},
 #else
-    .return_address = {RULE_VALUE, REGISTER_LINK},
+    .return_address = {RULE_VALUE, REGISTER_LINK, .offset = 0},
 #endif
 };
 

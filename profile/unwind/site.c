@@ -7,8 +7,10 @@ static void narrow(struct time_range *range, struct time_range other) {
     *range = (struct time_range){MAX(range->from, other.from), MIN(range->to, other.to)};
 }
 
-static bool is_native(const struct mapping *mapping) {
-    return mapping && mapping->binary && !binary_has_generated_code(mapping->binary);
+/* NULL for generated code. */
+static struct binary *native_file(const struct mapping *mapping) {
+    struct binary *binary = mapping ? mapping->binary : NULL;
+    return binary && !binary_has_generated_code(binary) ? binary : NULL;
 }
 
 struct code_owner code_owner_at(struct moment moment, uint64_t address) {
@@ -21,16 +23,17 @@ struct code_owner code_owner_at(struct moment moment, uint64_t address) {
         return owner;
     /* Runtimes also publish code in files, which then have no table for it. */
     struct unwind_rules unused;
-    if (is_native(owner.mapping) &&
-        binary_find_unwind_rules(owner.mapping->binary, mapping_file_offset(owner.mapping, address),
-                                 &unused, &(uint64_t){0}))
+    struct binary *file = native_file(owner.mapping);
+    if (owner.mapping && file &&
+        binary_find_unwind_rules(file, mapping_file_offset(owner.mapping, address), &unused,
+                                 &(uint64_t){0}))
         return owner;
     /* A child runs what its parent had at the fork, until it publishes something else there. */
     for (struct code_query query = {address, .time = moment.time};
          process && !owner.match.conclusive;
          query.time = process->began, process = process->parent) {
         owner.match = process_code_find(process->code, query);
-        if (owner.match.symbol || !is_native(owner.mapping))
+        if (owner.match.symbol || !file)
             narrow(&owner.holds, owner.match.holds);
     }
     return owner;
@@ -63,7 +66,7 @@ static bool table_row(const struct mapping *mapping, uint64_t address, struct ro
                                   &offset) ||
         !cfi_row_at(&rules, offset, row))
         return false;
-    row->flags |= is_native(mapping) ? 0 : ROW_PUBLISHED;
+    row->flags |= native_file(mapping) ? 0 : ROW_PUBLISHED;
     return true;
 }
 
@@ -106,10 +109,11 @@ static void inspect_native(struct moment moment, const struct mapping *mapping, 
 static uint32_t promise_of_runtime(const struct recorded_process *process,
                                    const struct code_owner *owner) {
     const struct code_match *match = &owner->match;
-    if (is_native(owner->mapping)) {
-        const struct elf_layout *layout = binary_layout(owner->mapping->binary);
+    struct binary *file = native_file(owner->mapping);
+    if (file) {
+        const struct elf_layout *layout = binary_layout(file);
         /* .NET maps code that it compiled ahead of time from files that are not ELF. */
-        bool is_runtimes = owner->mapping->binary->is_runtime || !layout->segments->len;
+        bool is_runtimes = file->is_runtime || !layout->segments->len;
         bool keeps = is_runtimes && process->frame_pointers == FRAME_POINTERS_KEPT;
         return layout->is_go || keeps ? SITE_KEEPS_FP : 0;
     }
@@ -129,7 +133,7 @@ static uint32_t promise_of_runtime(const struct recorded_process *process,
 
 static enum stack_end cause_of_no_row(const struct recorded_process *process,
                                       const struct code_owner *owner) {
-    if (is_native(owner->mapping) && !owner->match.symbol)
+    if (native_file(owner->mapping) && !owner->match.symbol)
         return STACK_NO_TABLE;
     bool has_agent = process_code_newest(process->code, CODE_FORMAT_JOURNAL);
     return process->is_jvm && !has_agent ? STACK_NO_AGENT : STACK_NO_RULES;
@@ -151,14 +155,14 @@ struct site site_describe(struct moment moment, const struct code_owner *owner, 
         site.row = row;
         site.flags |= SITE_FROM_TABLE | SITE_LASTS;
     }
-    if (is_native(owner->mapping) && !(site.row && row->flags & ROW_PUBLISHED)) {
+    const struct binary *file = native_file(owner->mapping);
+    if (owner->mapping && file && !(site.row && row->flags & ROW_PUBLISHED)) {
         site.flags |= symbol ? 0 : SITE_LASTS;
         inspect_native(moment, owner->mapping, pc, interrupted, &site, row);
     }
     bool keeps = site.flags & SITE_KEEPS_FP;
     /* Of such runtimes' callers, only V8's built-in code may be frameless. */
-    bool is_framed =
-        keeps && !interrupted && !(is_native(owner->mapping) && owner->mapping->binary->is_runtime);
+    bool is_framed = keeps && !interrupted && !(file && file->is_runtime);
     if (site.row || is_framed || site.flags & (SITE_FP_MISLEADS | SITE_TRAMPOLINE))
         return site;
     if (scan_for_row(&(struct scan_request){moment, pc, !interrupted, keeps}, row)) {

@@ -6,7 +6,7 @@
 #include "profile/unwind/stack_end.h"
 
 enum site_flag {
-    SITE_IS_CODE = 1 << 0, /* and for a return address, a call may return here */
+    SITE_IS_CODE = 1 << 0,  /* and for a return address, a call may return here */
     SITE_KEEPS_FP = 1 << 1, /* its runtime keeps frame pointers */
     SITE_FP_MISLEADS = 1 << 2,
     SITE_AFTER_CLONE = 1 << 3, /* a root if the system call's result is 0 */

@@ -93,11 +93,12 @@ static uint64_t hash_owner(const struct recorded_process *process, const struct 
     const struct mapping *mapping = owner->mapping;
     const struct code_match *match = &owner->match;
     if (mapping)
-        hash = mix(mix(mix(hash, mapping->span.since), mapping->offset), (uintptr_t)mapping->binary);
+        hash =
+            mix(mix(mix(hash, mapping->span.since), mapping->offset), (uintptr_t)mapping->binary);
     if (match->symbol)
-        hash = mix(mix(mix(hash, match->symbol->span.since), match->symbol->span.address),
-                   (uint64_t)match->symbol->index << 2 | (match->rival ? 2 : 0) |
-                       match->has_namesake);
+        hash =
+            mix(mix(mix(hash, match->symbol->span.since), match->symbol->span.address),
+                (uint64_t)match->symbol->index << 2 | (match->rival ? 2 : 0) | match->has_namesake);
     return hash;
 }
 
@@ -130,7 +131,8 @@ struct site site_cache_get(struct site_cache *cache, struct moment moment, uint6
                            bool interrupted) {
     if (!moment.process)
         return (struct site){.cause = STACK_NOT_MAPPED};
-    struct entry *set = cache->sets[(pc + (uintptr_t)moment.process) * GOLDEN_RATIO >> (64 - SET_BITS)];
+    struct entry *set =
+        cache->sets[(pc + (uintptr_t)moment.process) * GOLDEN_RATIO >> (64 - SET_BITS)];
     struct entry *entry = &set[!is_for(&set[0], moment, pc, interrupted)];
     if (!is_for(entry, moment, pc, interrupted)) {
         set[1] = set[0];

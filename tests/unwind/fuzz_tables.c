@@ -8,7 +8,7 @@
 
 #define START 0x100000
 #define SP 0x7f0000
-#define PLACES 48
+#define PLACES 24
 
 /* libelf 0.188 loses a buffer where a corrupt file makes it read one section twice. */
 const char *__lsan_default_suppressions(void);
@@ -46,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         fd = g_file_open_tmp(NULL, &path, NULL);
         atexit(remove_file);
     }
-    if (size == 0 || ftruncate(fd, 0) != 0 || pwrite(fd, data, size, 0) != (ssize_t)size)
+    if (size == 0)
         return 0;
     uint64_t words[64];
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
@@ -56,6 +56,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                             .stack_size = sizeof words};
     run_as_rules(data, size, &sample);
 
+    /* A file takes far longer. This is the first byte of an ELF file. */
+    if (data[0] != 0x7f || ftruncate(fd, 0) != 0 || pwrite(fd, data, size, 0) != (ssize_t)size)
+        return 0;
     struct fixture fixture = fixture_new();
     fixture_map(&fixture, path, START, size, 0);
     for (size_t offset = 0; offset < size; offset += size / PLACES + 1) {

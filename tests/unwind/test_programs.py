@@ -99,7 +99,8 @@ class Node(Stacks):
     def test_bytecode_handlers_and_builtins_without_frames_keep_their_callers(self):
         self.need_tools("node")
         (self.scratch / "app.js").write_text(self.SCRIPT)
-        report = self.record("--", "node", "--no-opt", "--no-sparkplug", "--max-optimized-bytecode-size=0", "app.js")
+        interpreted = ["--no-opt", "--no-sparkplug", "--max-optimized-bytecode-size=0"]
+        report = self.record("--", "node", *interpreted, "app.js")
         self.assert_whole(report, 0.98)
         whole = {s: n for s, n in report.stacks.items() if "[incomplete]" not in s}
         in_leaf = [s for s in whole if any("leaf " in frame for frame in s)]

@@ -40,8 +40,8 @@ struct cie {
 /* *next is 0 at the end of the table. */
 static bool read_entry(const struct call_frames *frames, Dwarf_Off offset, Dwarf_Off *next,
                        Dwarf_CFI_Entry *entry) {
-    static const unsigned char ident[EI_NIDENT] = {[EI_CLASS] = ELFCLASS64,
-                                                   [EI_DATA] = ELFDATA2LSB};
+    static const unsigned char ident[EI_NIDENT] = {
+        [EI_CLASS] = ELFCLASS64, [EI_DATA] = ELFDATA2LSB};
     *next = 0;
     if (offset >= frames->table->d_size)
         return false;
@@ -96,7 +96,8 @@ static bool read_fde(const struct call_frames *frames, const Dwarf_FDE *fde, str
     uint8_t base = cie->encoding & ENCODING_BASE;
     function->start = cursor_encoded(&body, cie->encoding);
     if (base == DW_EH_PE_pcrel)
-        function->start += frames->address + (uint64_t)(fde->start - (uint8_t *)frames->table->d_buf);
+        function->start +=
+            frames->address + (uint64_t)(fde->start - (uint8_t *)frames->table->d_buf);
     uint64_t size = cursor_encoded(&body, cie->encoding);
     function->size = (uint32_t)size;
     cursor_skip(&body, cie->has_data ? cursor_leb(&body, false) : 0, 1);
@@ -149,7 +150,8 @@ static void find_section(struct call_frames *frames, const char *name) {
     GElf_Shdr header;
     GElf_Chdr packed = {0};
     Elf_Scn *section = elf_section_named(frames->elf, name, &header);
-    if (!section || (gelf_getchdr(section, &packed) ? packed.ch_size : header.sh_size) > TABLE_MAX ||
+    if (!section ||
+        (gelf_getchdr(section, &packed) ? packed.ch_size : header.sh_size) > TABLE_MAX ||
         (packed.ch_size && elf_compress(section, 0, 0) < 0))
         return;
     frames->table = elf_getdata(section, NULL);
@@ -174,8 +176,9 @@ static void find_by_header(struct call_frames *frames) {
     for (int i = 0; frames->address && gelf_getphdr(frames->elf, i, &segment); i++) {
         uint64_t lead = frames->address - segment.p_vaddr;
         if (segment.p_type == PT_LOAD && lead < segment.p_filesz)
-            frames->table = elf_getdata_rawchunk(frames->elf, (int64_t)(segment.p_offset + lead),
-                                                 MIN(segment.p_filesz - lead, TABLE_MAX), ELF_T_BYTE);
+            frames->table =
+                elf_getdata_rawchunk(frames->elf, (int64_t)(segment.p_offset + lead),
+                                     MIN(segment.p_filesz - lead, TABLE_MAX), ELF_T_BYTE);
     }
 }
 
