@@ -109,6 +109,25 @@ static struct recording_clock recording_clock_of(const struct perf_file *file,
     return clock;
 }
 
+static void add_notes(const struct perf_file *file, const struct shown_events *shown,
+                      struct profile *profile) {
+    if (file->input->is_cut)
+        profile_note(profile,
+                     "%s has filled %d MiB of memory, and the report ends there; save so long a "
+                     "recording to a plain file",
+                     file->name, PERF_STREAM_MAX_MIB);
+    else if (file->damage)
+        profile_note(profile, "%s; the report has what could be read", file->damage);
+    uint64_t lost = file->recording->lost;
+    if (lost > 0)
+        profile_note(profile,
+                     "%" PRIu64 " lost: perf record fell behind; give it larger buffers (-m 1024) "
+                     "or a lower frequency (-F)",
+                     lost);
+    if (!(shown->first->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
+        profile_note(profile, "the samples have no callers; record with perf record -g");
+}
+
 struct naming {
     const struct shown_events *shown;
     struct stack_builder *builder;
@@ -155,6 +174,7 @@ static bool name_samples(struct perf_file *file, const struct shown_events *show
     bool read =
         perf_file_visit_samples(file, name_sample, &naming, error) && name_waiting(&naming, error);
     spool_free(naming.waiting);
+    add_notes(file, shown, profile);
     stack_builder_summarize(naming.builder);
     stack_builder_free(naming.builder);
     return read;
@@ -183,25 +203,6 @@ static void describe(const struct perf_file *file, const struct shown_events *sh
     }
 }
 
-static void add_notes(const struct perf_file *file, const struct shown_events *shown,
-                      struct profile *profile) {
-    if (file->input->is_cut)
-        profile_note(profile,
-                     "%s has filled %d MiB of memory, and the report ends there; save so long a "
-                     "recording to a plain file",
-                     file->name, PERF_STREAM_MAX_MIB);
-    else if (file->damage)
-        profile_note(profile, "%s; the report has what could be read", file->damage);
-    uint64_t lost = file->recording->lost;
-    if (lost > 0)
-        profile_note(profile,
-                     "%" PRIu64 " lost: perf record fell behind; give it larger buffers (-m 1024) "
-                     "or a lower frequency (-F)",
-                     lost);
-    if (!(shown->first->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
-        profile_note(profile, "the samples have no callers; record with perf record -g");
-}
-
 static bool read_input(struct perf_input *input, const char *name, const char *event,
                        struct profile *profile, GError **error) {
     g_autoptr(PerfFile) file = perf_file_new(input, name);
@@ -212,7 +213,6 @@ static bool read_input(struct perf_input *input, const char *name, const char *e
     if (!choose_events(file, &shown, profile, error))
         return false;
     describe(file, &shown, profile);
-    add_notes(file, &shown, profile);
     return name_samples(file, &shown, profile, error);
 }
 

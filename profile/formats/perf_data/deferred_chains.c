@@ -53,5 +53,5 @@ void deferred_chains_complete(const struct deferred_chains *chains, struct sampl
     sample->depth = sample->kernel_depth ?: !count;
     for (size_t i = 0; i < count && first + sample->depth < SAMPLE_MAX_DEPTH; i++)
         buffer->addresses[first + sample->depth++] = callers[i];
-    sample->chain_is_cut |= count >= (attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH);
+    sample->chain_is_cut |= count >= (size_t)(attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH);
 }

@@ -46,8 +46,11 @@ static bool take(struct walk *walk, const uint8_t *bytes) {
     struct perf_file_event *event = event_of(file, bytes);
     if (!event) /* none that is needed may come before its event */
         return header.type > PERF_RECORD_MMAP2;
+    struct perf_event_attr attr = event->attr;
+    if (!walk->visit && header.type == PERF_RECORD_SAMPLE && header.size > SKIMMED_ABOVE)
+        attr.sample_type &= SKIMMED_FIELDS;
     struct record record;
-    if (!record_decode(&event->attr, bytes, &walk->addresses, &record))
+    if (!record_decode(&attr, bytes, &walk->addresses, &record))
         return false;
     stamp(walk, &event->attr, &record);
     if (!walk->visit) {
@@ -64,7 +67,7 @@ static bool take(struct walk *walk, const uint8_t *bytes) {
 
 static bool walk_part(struct walk *walk, const char *name, struct perf_input *input, uint64_t start,
                       uint64_t end, GError **error) {
-    g_autoptr(RecordStream) stream = record_stream_new(input, start, end);
+    g_autoptr(RecordStream) stream = record_stream_new(input, start, end, !walk->visit);
     const char *problem;
     for (const uint8_t *bytes; (bytes = record_stream_next(stream, &problem));)
         if (!take(walk, bytes))

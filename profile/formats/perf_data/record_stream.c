@@ -7,6 +7,7 @@
 
 /* Several of the largest records, and still within the processor's cache. */
 #define BUFFER_SIZE ((size_t)256 << 10)
+#define SAMPLE_HEAD_SIZE ((size_t)128)
 
 #define DAMAGED "a damaged record hides all behind it"
 #define CUT_SHORT "the last record is cut short"
@@ -23,6 +24,8 @@ struct record_stream {
     uint64_t next_place; /* that of the first byte in `stored` */
     uint64_t end;
     struct buffer stored;
+    bool skims;
+    bool has_skimmed; /* the last record, so that the next is likely large too */
 
     /* All compressed records are one zstd stream, so a record may begin in one and end in a later
      * one, with plain records between them. */
@@ -32,11 +35,13 @@ struct record_stream {
     struct buffer unpacked;
 };
 
-struct record_stream *record_stream_new(struct perf_input *input, uint64_t start, uint64_t end) {
+struct record_stream *record_stream_new(struct perf_input *input, uint64_t start, uint64_t end,
+                                        bool skims) {
     struct record_stream *stream = g_new0(struct record_stream, 1);
     stream->input = input;
     stream->place = stream->next_place = start;
     stream->end = end;
+    stream->skims = skims;
     return stream;
 }
 
@@ -89,10 +94,24 @@ static bool read_more(struct record_stream *stream) {
     struct buffer *buffer = &stream->stored;
     move_to_front(buffer);
     uint64_t offset = stream->next_place + buffer->end;
+    size_t wanted = stream->has_skimmed ? SAMPLE_HEAD_SIZE : BUFFER_SIZE - buffer->end;
+    stream->has_skimmed = false;
     size_t count = perf_input_read(stream->input, offset, buffer->bytes + buffer->end,
-                                   MIN(BUFFER_SIZE - buffer->end, stream->end - offset));
+                                   MIN(wanted, stream->end - offset));
     buffer->end += count;
     return count > 0;
+}
+
+/* If the buffer ends within a large sample, has the rest of that count as read. */
+static bool skim(struct record_stream *stream, const struct perf_event_header *header) {
+    struct buffer *buffer = &stream->stored;
+    if (!stream->skims || buffer->end - buffer->start < SAMPLE_HEAD_SIZE ||
+        header->type != PERF_RECORD_SAMPLE || header->size <= SKIMMED_ABOVE ||
+        header->size > stream->end - stream->place)
+        return false;
+    move_to_front(buffer);
+    buffer->end = header->size;
+    return stream->has_skimmed = true;
 }
 
 /* Some of perf's own records have more bytes behind them than their size says. */
@@ -111,7 +130,8 @@ static const uint8_t *next_stored(struct record_stream *stream, struct perf_even
     struct buffer *buffer = &stream->stored;
     stream->place = stream->next_place;
     const uint8_t *bytes;
-    while (!(bytes = take_record(buffer, header, problem)) && !*problem && read_more(stream))
+    while (!(bytes = take_record(buffer, header, problem)) && !*problem &&
+           (skim(stream, header) || read_more(stream)))
         continue;
     uint64_t payload = bytes ? payload_size(header->type, body_of(bytes, header)) : 0;
     if (!bytes || payload > stream->end - stream->place - header->size) {

@@ -16,9 +16,17 @@ enum perf_tool_record {
     TOOL_RECORD_LIMIT = 128, /* far above any that perf has: a type past it is damage */
 };
 
+/* Of a sample that is larger, a stream that skims reads only the fields up to the period. */
+#define SKIMMED_ABOVE 4096
+#define SKIMMED_FIELDS                                                              \
+    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
+     PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |  \
+     PERF_SAMPLE_PERIOD)
+
 typedef struct record_stream RecordStream;
 
-struct record_stream *record_stream_new(struct perf_input *input, uint64_t start, uint64_t end);
+struct record_stream *record_stream_new(struct perf_input *input, uint64_t start, uint64_t end,
+                                        bool skims);
 void record_stream_free(struct record_stream *stream);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RecordStream, record_stream_free)
 
