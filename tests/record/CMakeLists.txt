@@ -1,4 +1,6 @@
 add_executable(sampled_work programs/sampled_work.c)
+# Its innermost frames are compared with the symbols of `perf report`, which has no inlined ones.
+target_compile_options(sampled_work PRIVATE -g0)
 target_link_libraries(sampled_work PRIVATE Threads::Threads)
 add_executable(deep_work programs/deep_work.c)
 target_compile_options(deep_work PRIVATE -O2 -fomit-frame-pointer -fno-sanitize=all)
