@@ -11,7 +11,7 @@ class Variants(StackScenario):
         jvm = self.start(*self.calls(milliseconds=200_000))
         self.assertEqual(jvm.stdout.readline(), "ready\n")
         print(file=jvm.stdin, flush=True)
-        self.assert_whole_and_true(self.record("-d", 1, "-p", jvm.pid))
+        self.assert_whole_and_true(self.record("-d", 2, "-p", jvm.pid))
 
     def test_c1_alone(self):
         self.assert_whole_and_true(self.record_calls("-XX:TieredStopAtLevel=3"))

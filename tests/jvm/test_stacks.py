@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from jdks import JvmScenario, agent, on_every_jdk, version_of
+from jdks import JvmScenario, agent, on_every_jdk
 from support.recording import RecordingScenario
 from support.scenario import TEST_BIN
 
@@ -42,7 +42,7 @@ def methods_of(frames):
 
 
 class StackScenario(JvmScenario, RecordingScenario):
-    def calls(self, *flags, milliseconds=600):
+    def calls(self, *flags, milliseconds=400):
         return self.java(*CALLS_FLAGS, *flags, "Calls", milliseconds)
 
     def record_calls(self, *flags):
@@ -103,8 +103,7 @@ class Stacks(StackScenario):
 
     @on_every_jdk
     def test_a_virtual_thread_lies_on_its_carrier(self):
-        if version_of(self.jdk) < 21:
-            return
+        self.need_jdk(21, "virtual threads")
         report = self.record("--", *self.java("Parking"))
         work = report.weight(r"Parking\.work")
         parked = report.weight(r"ForkJoinWorkerThread\.run.*;\[outer frames parked\];.*Parking\.work")

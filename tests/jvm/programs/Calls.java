@@ -1,11 +1,13 @@
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.security.MessageDigest;
 
 /**
  * Calls of every kind, in a call graph that test_stacks.py knows. It prints "ready", reads a line,
- * and then works for as many milliseconds as its argument says.
+ * and then works for as many milliseconds of processor time as its argument says.
  */
 class Calls {
     static volatile long sink;
@@ -48,7 +50,7 @@ class Calls {
     }
 
     static long recover(long x) {
-        for (int i = 0; i < 4; i++) {
+        for (int i = 0; i < 40; i++) {
             try {
                 x = fail(x);
             } catch (RuntimeException expected) {
@@ -58,7 +60,7 @@ class Calls {
         return x;
     }
 
-    static final byte[] BYTES = new byte[1024];
+    static final byte[] BYTES = new byte[256];
     static String text = new String(new char[4000]).replace('\0', 'a') + "needle";
     static String needle = "needle";
     static MessageDigest sha512;
@@ -87,9 +89,11 @@ class Calls {
         return throughHandle(down(intrinsics(recover(adapt(dispatch(x))))));
     }
 
+    static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
+
     static void repeat(long milliseconds) throws Throwable {
-        for (long end = System.nanoTime() + milliseconds * 1_000_000; System.nanoTime() < end; )
-            sink = round(sink);
+        long end = THREADS.getCurrentThreadCpuTime() + milliseconds * 1_000_000;
+        while (THREADS.getCurrentThreadCpuTime() < end) sink = round(sink);
     }
 
     static class Base { long value() { return 1; } }
