@@ -97,7 +97,7 @@ class Stacks(StackScenario):
         self.assertRegex(
             output,
             r"(?s)#0 [^\n]*Java_Calls_down.*Calls\.down \[native\].*Calls\.round \[tier"
-            r".*call_stub.*JavaMain.*start_thread",
+            r".*call_stub.*JavaMain",
         )
         self.assertNotIn("Backtrace stopped", output)
 

@@ -45,8 +45,23 @@ static uint16_t mark_for(struct flow *flow, const struct state *state) {
     return (uint16_t)(FIRST_STATE + flow->states.count - 1);
 }
 
+static bool halts(const struct flow *flow, uint32_t offset) {
+    struct instruction instruction;
+    return instruction_decode(flow->code + offset, flow->size - offset, &instruction) &&
+           instruction.control == CONTROL_HALT;
+}
+
+/* The mark for a state that holds both for the old ways to the offset and for a new one. */
+static uint16_t merge(struct flow *flow, uint32_t offset, uint16_t mark, bool is_tentative) {
+    struct state merged = *state_of(flow, flow->marks[offset]);
+    if (is_tentative && merged.sp != state_of(flow, mark)->sp)
+        return flow->marks[offset];
+    flow->failed |= !state_merge(&merged, state_of(flow, mark)) && !halts(flow, offset);
+    return mark_for(flow, &merged);
+}
+
 /* Returns whether the instruction there must be followed, for the first time or again. */
-static bool arrive(struct flow *flow, uint32_t offset, uint16_t mark, bool is_tentative) {
+static inline bool arrive(struct flow *flow, uint32_t offset, uint16_t mark, bool is_tentative) {
     if (flow->failed || offset >= (flow->size & -processor.alignment) ||
         flow->marks[offset] == mark)
         return false;
@@ -55,13 +70,8 @@ static bool arrive(struct flow *flow, uint32_t offset, uint16_t mark, bool is_te
         flow->failed |= !is_tentative;
         return false;
     }
-    if (is_reached(old)) {
-        struct state merged = *state_of(flow, old);
-        if (is_tentative && merged.sp != state_of(flow, mark)->sp)
-            return false;
-        flow->failed |= !state_merge(&merged, state_of(flow, mark));
-        mark = mark_for(flow, &merged);
-    }
+    if (is_reached(old))
+        mark = merge(flow, offset, mark, is_tentative);
     flow->marks[offset] = mark;
     return mark != old && !flow->failed;
 }
@@ -84,11 +94,16 @@ static void arrive_later(struct flow *flow, uint32_t offset, uint16_t mark) {
 static bool decode(struct flow *flow, uint32_t offset, struct instruction *instruction) {
     flow->failed |= flow->budget-- == 0 ||
                     !instruction_decode(flow->code + offset, flow->size - offset, instruction);
-    for (uint32_t i = 1; !flow->failed && i < instruction->length; i++) {
-        flow->failed = is_reached(flow->marks[offset + i]);
-        flow->marks[offset + i] = INSIDE;
+    if (flow->failed)
+        return false;
+    bool overlaps = false;
+    uint16_t *mark = &flow->marks[offset], *end = mark + instruction->length;
+    while (++mark < end) {
+        overlaps |= is_reached(*mark);
+        *mark = INSIDE;
     }
-    return !flow->failed;
+    flow->failed = overlaps;
+    return !overlaps;
 }
 
 /* `state` is that after the call. */
@@ -168,10 +183,13 @@ void flow_enter(struct flow *flow, uint32_t offset, struct state state) {
 void flow_complete(struct flow *flow, uint32_t start, uint32_t end, const struct state *assumed) {
     for (flow->cursor = 0; !flow->failed && flow->cursor < flow->size;) {
         uint32_t offset = flow->cursor;
-        flow->cursor += processor.alignment;
+        /* The mark behind the code stops this. */
+        while (flow->marks[offset] != UNREACHED && flow->marks[offset] < TENTATIVE)
+            offset++;
+        flow->cursor = offset + processor.alignment;
         uint16_t mark = flow->marks[offset];
         bool is_assumed = mark == UNREACHED && assumed && offset >= start && offset < end;
-        if (!is_assumed && !(mark & TENTATIVE))
+        if (offset == flow->size || (!is_assumed && !(mark & TENTATIVE)))
             continue;
         /* Such as the last bytes of a constant that C1 will patch, and has written a jump over. */
         if (processor.alignment == 1 && flow->code[offset] == 0 &&

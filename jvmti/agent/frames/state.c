@@ -143,7 +143,22 @@ static bool apply_move(struct state *state, const struct move *move) {
     return false;
 }
 
+/* Most instructions neither write a register that matters nor take an address from one. */
+static bool concerns(const struct state *state, const struct instruction *instruction) {
+    uint32_t known = REGISTER_BIT(SP), used = instruction->clobbers;
+    for (uint32_t i = 0; i < state->count; i++)
+        if (state->facts[i].place.kind == IN_REGISTER)
+            known |= REGISTER_BIT(state->facts[i].place.at);
+    for (uint32_t i = 0; i < instruction->move_count; i++) {
+        const struct move *move = &instruction->moves[i];
+        used |= REGISTER_BIT(move->base) | (move->kind == MOVE_STORE ? 0 : REGISTER_BIT(move->reg));
+    }
+    return (used & known) || instruction->control == CONTROL_CALL;
+}
+
 bool state_apply(struct state *state, const struct instruction *instruction) {
+    if (!concerns(state, instruction))
+        return false;
     bool changed = false;
     for (uint32_t i = 0; i < instruction->move_count; i++)
         changed |= apply_move(state, &instruction->moves[i]);
