@@ -131,7 +131,8 @@ static void the_decoder_agrees_with_zydis(void **state) {
         for (size_t j = 0; j < sizeof code; j++)
             code[j] = (uint8_t)rand_r(&seed);
         const char *start = starts[i % COUNT_OF(starts)];
-        memcpy(code, start, strlen(start));
+        for (size_t j = 0; start[j]; j++)
+            code[j] = (uint8_t)start[j];
         const char *fault = decoder_fault(code, sizeof code);
         if (fault)
             fail_msg("%s of %02x %02x %02x %02x %02x", fault, code[0], code[1], code[2], code[3],
