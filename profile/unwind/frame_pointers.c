@@ -13,7 +13,8 @@ static bool may_be_return_address(const struct walk *walk, const struct frame_st
                                   uint64_t word) {
     word = strip_return_address(word, frame);
     return recorded_process_mapping(walk->moment.process, word - 1, walk->moment.time) &&
-           walk_site(walk, word, false).flags & SITE_IS_CODE;
+           (walk_site(walk, word, false).flags & (SITE_IS_CODE | SITE_NOT_AFTER_CALL)) ==
+               SITE_IS_CODE;
 }
 
 /* Also true if the word was not copied. */
@@ -24,16 +25,33 @@ static bool may_hold_return_address(struct walk *walk, const struct frame_state 
            may_be_return_address(walk, frame, word);
 }
 
+#if CALL_SIZE
+/* V8 pops it there to drop arguments. Registers also hold what the frame's own calls have left:
+ * entry points, and return addresses into itself. */
+static bool has_return_address_in_register(struct walk *walk, const struct site *site,
+                                           const struct frame_state *frame) {
+    for (uint8_t number = 0; site->symbol && number < REGISTER_COUNT; number++) {
+        uint64_t word = frame->registers.values[number];
+        if (!frame_knows(frame, number) || !may_be_return_address(walk, frame, word))
+            continue;
+        uint64_t symbol = walk_site(walk, word + 1, false).symbol;
+        if (symbol != site->symbol && symbol != word)
+            return true;
+    }
+    return false;
+}
+#endif
+
 /* Whether an interrupted frame may be one that has no record yet, or no longer. */
 static bool may_be_frameless(struct walk *walk, const struct site *site,
                              const struct frame_state *frame) {
     uint64_t word;
 #if CALL_SIZE
-    (void)site;
     uint64_t sp = frame_sp(frame);
     if (sp == frame_fp(frame))
         return false;
     return may_hold_return_address(walk, frame, sp) ||
+           has_return_address_in_register(walk, site, frame) ||
            (stack_copy_read(&walk->copy, sp, &word) && word == frame_fp(frame) &&
             may_hold_return_address(walk, frame, sp + WORD));
 #else

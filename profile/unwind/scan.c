@@ -72,8 +72,9 @@ static struct rule load(const struct path *path, struct rule address) {
     for (size_t i = 0; i < path->store_count; i++)
         if (rule_equal(path->stores[i].address, address))
             return path->stores[i].value;
-    bool is_below_stack = address.base == REGISTER_SP && address.offset < 0;
-    return is_below_stack ? (struct rule){0} : rule_saved(address.base, address.offset);
+    bool is_unknown =
+        address.base == NO_REGISTER || (address.base == REGISTER_SP && address.offset < 0);
+    return is_unknown ? (struct rule){0} : rule_saved(address.base, address.offset);
 }
 
 /* Only what a frame saves matters, and that comes first. */
@@ -99,7 +100,8 @@ static struct rule from_cfa(struct rule rule, struct rule cfa) {
 static bool make_row(const struct path *path, struct rule cfa, struct rule return_address,
                      struct row *row) {
     /* Some runtimes drop or shuffle a varying number of arguments on their way out. */
-    bool has_sp = cfa.kind == RULE_VALUE && (cfa.base != REGISTER_SP || cfa.offset >= 0);
+    bool has_sp = cfa.kind == RULE_VALUE && cfa.base != NO_REGISTER &&
+                  (cfa.base != REGISTER_SP || cfa.offset >= 0);
     cfa = has_sp ? cfa : rule_value(REGISTER_SP, 0);
     *row = (struct row){has_sp ? 0 : ROW_NO_SP, .cfa = cfa,
                         .return_address = from_cfa(return_address, cfa)};
@@ -187,6 +189,10 @@ static bool follow(struct scan *scan, struct path *path, struct row *row) {
         for (uint8_t i = 0; i < instruction.effect_count; i++)
             apply(path, &instruction.effects[i], row);
         clobber(path, instruction.clobbers | REGISTER_BIT(NO_REGISTER));
+        /* What is pushed from here on can still be found, from a base that is like no other. */
+        bool lost_sp = path->registers[REGISTER_SP].kind != RULE_VALUE;
+        if (lost_sp)
+            path->registers[REGISTER_SP] = rule_value(NO_REGISTER, scan->steps << 20);
         if (path->has_popped_record && flow != FLOW_NEXT)
             break;
         if (flow == FLOW_RETURN)
@@ -200,13 +206,12 @@ static bool follow(struct scan *scan, struct path *path, struct row *row) {
         if (flow == FLOW_BRANCH)
             note_branch(scan, path, path->pc + (uint64_t)instruction.distance);
         path->pc += flow == FLOW_JUMP ? (uint64_t)instruction.distance : instruction.size;
-        if (instruction.clobbers & REGISTER_BIT(REGISTER_SP) && !path->has_popped_record &&
-            postpone(scan, path))
+        if (lost_sp && !path->has_popped_record && postpone(scan, path))
             return false;
     }
     /* A function that realigns the stack has its record below a copy of the return address. */
     struct rule sp = path->registers[REGISTER_SP];
-    if (path->has_popped_record && (sp.kind != RULE_VALUE || sp.base != row->cfa.base))
+    if (path->has_popped_record && sp.base != row->cfa.base)
         row->flags |= ROW_NO_SP;
     return path->has_popped_record;
 }

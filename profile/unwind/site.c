@@ -99,6 +99,8 @@ static void inspect_native(struct moment moment, const struct mapping *mapping, 
     } else if (is_entry_code(moment, mapping, pc - !interrupted)) {
         site->row = &row_of_root;
     }
+    if (!interrupted && !site->row && !follows_call(&code))
+        site->flags |= SITE_NOT_AFTER_CALL;
     bool is_frameless = !site->row || (!CALL_SIZE && rule_equal(site->row->cfa, row_of_entry.cfa));
     if (interrupted && is_frameless && follows_clone(&code))
         site->flags |= SITE_AFTER_CLONE;

@@ -9,12 +9,13 @@ enum site_flag {
     SITE_IS_CODE = 1 << 0,  /* and for a return address, a call may return here */
     SITE_KEEPS_FP = 1 << 1, /* its runtime keeps frame pointers */
     SITE_FP_MISLEADS = 1 << 2,
-    SITE_AFTER_CLONE = 1 << 3, /* a root if the system call's result is 0 */
-    SITE_CLEARED_FP = 1 << 4,  /* a root if the frame pointer is still 0 */
-    SITE_TRAMPOLINE = 1 << 5,  /* of Python */
-    SITE_FROM_TABLE = 1 << 6,  /* its row is a file's or a JIT's own word */
-    SITE_NO_CALL = 1 << 7,     /* the return address was planted, and is its function's start */
-    SITE_LASTS = 1 << 8,       /* reading more of the process's files cannot improve it */
+    SITE_AFTER_CLONE = 1 << 3,    /* a root if the system call's result is 0 */
+    SITE_CLEARED_FP = 1 << 4,     /* a root if the frame pointer is still 0 */
+    SITE_TRAMPOLINE = 1 << 5,     /* of Python */
+    SITE_FROM_TABLE = 1 << 6,     /* its row is a file's or a JIT's own word */
+    SITE_NO_CALL = 1 << 7,        /* the return address was planted, and is its function's start */
+    SITE_LASTS = 1 << 8,          /* reading more of the process's files cannot improve it */
+    SITE_NOT_AFTER_CALL = 1 << 9, /* its file shows so; only a runtime could return here */
 };
 
 struct site {

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "profile/runtimes/temporary_files.h"
+#include "profile/unwind/machine.h"
 #include "tests/symbolizer/naming.h"
 #include "tests/unwind/fixture.h"
 
@@ -202,6 +203,19 @@ static void node_is_unwound_past_stale_return_addresses(G_GNUC_UNUSED void **sta
     assert_stack("a", STACK_NO_RULES, .registers = frameless, WORDS(pc_in('b'), 7, 0, pc_in('c')));
 }
 
+static void a_return_address_in_a_register_leaves_a_doubt(G_GNUC_UNUSED void **state) {
+    run_as("/nowhere/node");
+    publish('a', NO_STEPS);
+    publish('b', NO_STEPS);
+    publish('c', STEPS(LOST(RETURN)));
+    struct registers registers = in('a', AT(2));
+    uint64_t *link = &registers.values[CALL_SIZE ? 2 : 30 % REGISTER_COUNT];
+    *link = pc_in('b');
+    assert_stack("a", STACK_NO_RULES, .registers = registers, WORDS(7, 7, 0, pc_in('c')));
+    *link = pc_in('a');
+    assert_stack("ac", STACK_WHOLE, .registers = registers, WORDS(7, 7, 0, pc_in('c')));
+}
+
 static void a_python_trampoline_has_two_words(G_GNUC_UNUSED void **state) {
     publish('a', STEPS(SIZED(16)));
     publish_as("py::f:x.py", 'b', NO_STEPS);
@@ -261,6 +275,7 @@ int main(void) {
         TEST(a_frame_pointer_counts_if_no_return_address_lies_below),
         TEST(a_jvm_is_not_unwound_by_frame_pointers),
         TEST(node_is_unwound_past_stale_return_addresses),
+        TEST(a_return_address_in_a_register_leaves_a_doubt),
         TEST(a_python_trampoline_has_two_words),
         TEST(the_kernels_chain_goes_on_as_far_as_it_is_sure),
         TEST(a_chain_alone_is_shown_as_it_is),
