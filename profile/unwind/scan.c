@@ -125,16 +125,18 @@ static bool row_at_return(const struct path *path, struct row *row) {
 #endif
 }
 
-static void apply(struct path *path, const struct effect *effect, struct row *row) {
+static void apply(const struct scan *scan, struct path *path, const struct effect *effect,
+                  struct row *row) {
     struct rule address = plus(path->registers[effect->base], effect->offset);
     struct rule *reg = &path->registers[effect->reg];
     if (effect->kind == EFFECT_STORE) {
         store(path, address, *reg);
         return;
     }
+    /* Where the register has other uses, only a pop tells a record from a linked list. */
     bool pops_record = CALL_SIZE && effect->kind == EFFECT_LOAD && effect->reg == REGISTER_FP &&
-                       effect->base == REGISTER_SP && address.kind == RULE_VALUE &&
-                       rule_equal(address, *reg);
+                       (effect->base == REGISTER_SP || scan->request->keeps_frame_pointers) &&
+                       address.kind == RULE_VALUE && rule_equal(address, *reg);
     *reg = effect->kind == EFFECT_SET ? address : load(path, address);
     if (pops_record && !path->has_popped_record)
         path->has_popped_record =
@@ -187,7 +189,7 @@ static bool follow(struct scan *scan, struct path *path, struct row *row) {
             break;
         path->just_called = false;
         for (uint8_t i = 0; i < instruction.effect_count; i++)
-            apply(path, &instruction.effects[i], row);
+            apply(scan, path, &instruction.effects[i], row);
         clobber(path, instruction.clobbers | REGISTER_BIT(NO_REGISTER));
         /* What is pushed from here on can still be found, from a base that is like no other. */
         bool lost_sp = path->registers[REGISTER_SP].kind != RULE_VALUE;
