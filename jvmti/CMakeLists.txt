@@ -2,7 +2,6 @@ pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
 file(GLOB attach_sources CONFIGURE_DEPENDS attach/*.c)
 add_library(stubscope_attach STATIC ${attach_sources})
 target_link_libraries(stubscope_attach PUBLIC stubscope_base PRIVATE PkgConfig::ELF)
-target_compile_definitions(stubscope_attach PRIVATE INSTALLED_LIBRARIES="${lib_from_bin}")
 
 # The headers are the same for every processor, so a cross build takes the host's.
 file(GLOB jdks /usr/lib/jvm/*)

@@ -45,6 +45,7 @@ _stubscope() {
         case ${words[1]} in
         call | disasm | probe | trace) _stubscope_symbols ;;
         generate) _stubscope_offer < <(printf '%s\n' copy adapter) ;;
+        agent) _stubscope_offer < <(printf '%s\n' node java) ;;
         attach) _pids ;;
         *) _filedir ;;
         esac

@@ -54,3 +54,23 @@ int perfmap_move_function(struct perfmap *map, uint64_t from, uint64_t to) {
     return deliver(call.library, now_ns,
                    pm_function_move(&call.library->interpreters, from, to, now_ns));
 }
+
+int perfmap_lookup_function(struct perfmap *map, uint64_t id, struct perfmap_range *range,
+                            char *name, size_t name_size) {
+    SCOPED_CALL call = enter_with_batch(map, name, name_size > 0);
+    if (call.error)
+        return call.error;
+    const union interpreter_record *record =
+        pm_index_floor(&call.library->interpreters.functions, id).value;
+    if (!record || id - record->start >= record->size)
+        return -ENOENT;
+    const struct perfmap_journal_function *function = &record->function;
+    const char *text = (const char *)(function + 1) +
+                       function->line_count * sizeof(struct perfmap_journal_line) +
+                       function->strings_size;
+    if (name_size)
+        *(char *)mempcpy(name, text, smaller(function->name_length, name_size - 1)) = '\0';
+    if (range)
+        *range = (struct perfmap_range){(const void *)record->start, record->size};
+    return 0;
+}

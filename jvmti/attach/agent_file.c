@@ -6,23 +6,17 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/installed.h"
+
 const char *const agent_copy_folders[] = {"/tmp", "/var/tmp", "/dev/shm", NULL};
 
 char *jvm_agent_path(GError **error) {
-    g_autofree char *program = g_file_read_link("/proc/self/exe", error);
-    if (!program)
-        return NULL;
-    g_autofree char *folder = g_path_get_dirname(program);
-    g_autofree char *built = g_canonicalize_filename("../lib/" JVM_AGENT_NAME, folder);
-    g_autofree char *installed =
-        g_canonicalize_filename(INSTALLED_LIBRARIES "/" JVM_AGENT_NAME, folder);
-    if (access(installed, F_OK) == 0)
-        return g_steal_pointer(&installed);
-    if (access(built, F_OK) == 0)
-        return g_steal_pointer(&built);
-    fail_with(error, ERROR_SYSTEM, "%s is missing; it is built only where a JDK is installed",
-              installed);
-    return NULL;
+    g_autoptr(GError) cause = NULL;
+    char *path = installed_library(JVM_AGENT_NAME, &cause);
+    if (!path)
+        fail_with(error, ERROR_SYSTEM, "%s; it is built only where a JDK is installed",
+                  cause->message);
+    return path;
 }
 
 static bool sees_same_file(const struct target *target, const char *path, int our_fd) {

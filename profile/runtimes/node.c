@@ -1,27 +1,22 @@
-/* node writes jit-PID.dump and a log for each isolate into its working folder, and a perf map. */
+/* node publishes through our agent, which a loader in LD_AUDIT puts into it. */
 #include <string.h>
 #include <unistd.h>
 
-#include "base/paths.h"
-#include "base/process.h"
+#include "base/error.h"
+#include "base/installed.h"
 #include "profile/runtimes/runtime.h"
+#include "v8/files.h"
 
-#define VARIABLE "NODE_OPTIONS"
-#define PROGRAMS "node nodejs"
-#define ISOLATE_LOG "isolate-0x+([0-9a-f])-%d-v8.log"
-
-/* The jitdump has the times, but V8 buffers it and a signal loses its end; the map has that end.
- * Without the last option, all interpreted functions are one frame. */
-#define MAP_OPTIONS "--perf-basic-prof --interpreted-frames-native-stack"
-#define OPTIONS "--perf-prof " MAP_OPTIONS
-
+#define VARIABLE "LD_AUDIT"
+#define ASKS_FOR_AGENT "*" V8_AGENT_NAME
 /* V8 accepts _ in place of - in its options. */
 #define ASKS_FOR_DUMP "--perf[-_]prof*"
-#define ASKS_FOR_MAP "--perf[-_]basic[-_]prof*"
-#define ASKS_FOR_LOG                                                                          \
-    "--perf[-_]*prof* --prof --prof[-_]cpp --log --logfile* --log[-_]all --log[-_]code* "     \
-    "--log[-_]deopt --log[-_]ic --log[-_]maps* --log[-_]*[-_]events --log[-_]source[-_]code " \
-    "--log[-_]feedback[-_]vector"
+
+#define WITH_AGENT "--require \"$(stubscope agent node)\""
+#define WITH_FLAGS "--perf-basic-prof --interpreted-frames-native-stack"
+
+/* The folder of a copy that every user can read, if the original is private; otherwise NULL. */
+static char *public_copy;
 
 static const struct kind_rule kinds[] = {
     {"JS:~*", FRAME_INTERPRETER, FROM_ANYWHERE},
@@ -91,66 +86,83 @@ static bool parse(const char *symbol, struct parsed_name *name) {
     return true;
 }
 
-/* A renamed node, such as a single executable application, is known by its isolate log. */
-static bool recognize(const char *path) {
-    pid_t pid = pid_in_path(path, FILE_JITDUMP);
-    if (pid == 0)
-        return false;
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *name = g_strdup_printf(ISOLATE_LOG, pid);
-    g_autoptr(GPtrArray) logs = files_matching(folder, name);
-    return logs->len > 0;
+static char *loader_path(GError **error) {
+    if (public_copy)
+        return g_build_filename(public_copy, V8_LOADER_NAME, NULL);
+    g_autofree char *path = installed_library(V8_LOADER_NAME, error);
+    if (!path || !strpbrk(path, ":$"))
+        return g_steal_pointer(&path);
+    fail_with(error, ERROR_UNSUPPORTED, VARIABLE " takes no path with : or $ in it; move %s", path);
+    return NULL;
 }
 
-/* V8 prints its log on standard output when it cannot create the file, and NODE_OPTIONS may not
- * name another. So in such a folder only a command that is node itself can be made to publish;
- * its log "+" is a temporary file without a name. */
 static void before_launch(struct launch *launch) {
-    if (access(".", W_OK) == 0)
-        launch_add_to_variable(launch, VARIABLE, OPTIONS);
-    else if (file_name_matches(launch->arguments[0], PROGRAMS))
-        launch_add_options(launch, MAP_OPTIONS " --no-logfile-per-isolate --logfile=+");
+    const char *auditors = launch_variable(launch, VARIABLE);
+    if (auditors && strstr(auditors, V8_LOADER_NAME))
+        return;
+    /* Root's command may become any user. */
+    if (geteuid() == 0)
+        public_copy = public_copy_if_private((const char *[]){V8_LOADER_NAME, V8_AGENT_NAME, NULL});
+    g_autofree char *loader = loader_path(NULL);
+    if (!loader)
+        return;
+    g_autofree char *value = auditors ? g_strjoin(":", auditors, loader, NULL) : g_strdup(loader);
+    launch->environment = g_environ_setenv(launch->environment, VARIABLE, value, TRUE);
 }
 
-static bool has_our_arguments(const struct launched_process *process) {
-    const struct launch *launch = process->launch;
-    return g_strv_length(launch->arguments) > g_strv_length(launch->as_typed) &&
-           file_name_matches(launch->arguments[0], PROGRAMS);
+static void note_why_unnamed(const struct launched_process *process) {
+    g_autoptr(GError) error = NULL;
+    g_autofree char *loader = loader_path(&error);
+    const char *auditors =
+        process->environment ? g_environ_getenv(process->environment, VARIABLE) : V8_LOADER_NAME;
+    if (!loader)
+        note_unnamed(process, "%s", error->message);
+    else if (user_asked_for(process, "NODE_OPTIONS",
+                            "--build-snapshot* --*sea-config* --build-sea*"))
+        note_unnamed(process, "the agent stays out of a node that builds a snapshot, which it "
+                              "would change; record the script by itself");
+    else if (!strstr(auditors ?: "", V8_LOADER_NAME) &&
+             !user_asked_for(process, "NODE_OPTIONS", ASKS_FOR_AGENT))
+        note_unnamed(process, "it ran without the " VARIABLE " that loads the agent; start it "
+                              "with " WITH_AGENT ", and let it see that file");
+    else
+        note_unnamed(process,
+                     "the agent did not start. It needs node 18, 20, 22 or 24 to 26, glibc 2.35, "
+                     "sight of %s, and a STUBSCOPE_DIR or /var/tmp that it can write to; or start "
+                     "node with " WITH_FLAGS,
+                     loader);
 }
 
 static void after_process(const struct launched_process *process, struct temporary_files *files,
-                          struct profile *profile) {
-    pid_t pid = process->inner_pid;
-    bool through_variable = process_has_our_addition(process, VARIABLE);
-    if ((through_variable || has_our_arguments(process)) &&
-        !user_asked_for(process, VARIABLE, ASKS_FOR_MAP))
-        temporary_files_add(files, process->tmp_folder, FILE_PERF_MAP, pid, NULL);
-    if (through_variable && process->dump_folder) {
-        if (!user_asked_for(process, VARIABLE, ASKS_FOR_DUMP))
-            temporary_files_add(files, process->dump_folder, FILE_JITDUMP, pid, NULL);
-        if (!user_asked_for(process, VARIABLE, ASKS_FOR_LOG))
-            temporary_files_add_pattern(files, process->dump_folder, ISOLATE_LOG, pid);
-    }
-    if (process->dump_folder)
+                          G_GNUC_UNUSED struct profile *profile) {
+    const char *folder = process->journal_folder;
+    if (!folder && !process->dump_folder && !wrote_perf_map(process) && process_matters(process))
+        note_why_unnamed(process);
+    if (!folder || user_asked_for(process, "NODE_OPTIONS", ASKS_FOR_AGENT) ||
+        launch_variable(process->launch, "STUBSCOPE_SINKS"))
         return;
-    if (through_variable && wrote_perf_map(process))
-        profile_note(profile, "node could not write to its working folder, so it wrote no jitdump "
-                              "and V8 printed its log on standard output; start stubscope record "
-                              "in that folder and as that user, or give it --no-publish");
-    else if (process_matters(process))
-        profile_note(profile, "node wrote no jitdump; it needs a working folder that it can write "
-                              "to, and the " VARIABLE " that stubscope record sets");
+    temporary_files_add(files, folder, FILE_JOURNAL, process->inner_pid, NULL);
+    if (!user_asked_for(process, "NODE_OPTIONS", ASKS_FOR_DUMP))
+        temporary_files_add(files, folder, FILE_JITDUMP, process->inner_pid, NULL);
+}
+
+static void clean_up(const struct launch *launch) {
+    /* Each program that a remaining descendant starts would print that the loader is gone. */
+    if (public_copy && !launch->outlived)
+        public_copy_remove(g_steal_pointer(&public_copy));
+    g_clear_pointer(&public_copy, g_free);
 }
 
 const struct runtime runtime_node = {
     .name = "node",
     .kinds = kinds,
     .parse_name = parse,
-    .files = PROGRAMS " libnode.so*",
-    .recognize = recognize,
+    /* A renamed node, such as a single executable application, is known by the agent. */
+    .files = "node nodejs libnode.so* " V8_AGENT_NAME,
     .frame_pointers = FRAME_POINTERS_KEPT,
     .before_launch = before_launch,
-    .not_publishing = "node is not publishing its code; start it with NODE_OPTIONS='" OPTIONS
-                      "', or under stubscope record",
+    .not_publishing =
+        "node is not publishing its code; start it with " WITH_AGENT ", or under stubscope record",
     .after_process = after_process,
+    .clean_up = clean_up,
 };

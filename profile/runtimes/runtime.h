@@ -20,6 +20,7 @@ struct launched_process {
     char **environment;          /* likewise */
     const char *tmp_folder;      /* the way to its /tmp */
     const char *dump_folder;     /* and to the folder of its jitdump; NULL without one */
+    const char *journal_folder;  /* and of its first journal; likewise */
     struct unnamed_processes *unnamed;
 };
 

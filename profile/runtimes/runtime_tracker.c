@@ -151,21 +151,26 @@ static void call_after_process(struct runtime_tracker *tracker,
     }
 }
 
+static const char *reach_folder_of(struct runtime_tracker *tracker,
+                                   const struct task_event *event) {
+    g_autofree char *folder = g_path_get_dirname(event->text);
+    return temporary_files_reach_folder(tracker->files, event->pid, folder);
+}
+
 static void take_mapping(struct runtime_tracker *tracker, const struct task_event *event) {
     runtime_set set = runtimes_of_file(tracker, event->text);
     bool is_dump = pid_in_path(event->text, FILE_JITDUMP) != 0;
+    struct tracked_process *tracked = find_tracked(tracker, event->pid);
+    if (tracked && !tracked->process.journal_folder && pid_in_path(event->text, FILE_JOURNAL))
+        tracked->process.journal_folder = reach_folder_of(tracker, event);
     if (!set && !is_dump)
         return;
-    struct tracked_process *tracked = find_tracked(tracker, event->pid);
     if (!tracked)
         tracked = track(tracker, event->pid, NULL);
     add_runtimes(tracker, tracked, set);
     /* The first jitdump is the runtime's. A later one belongs to a library with its own JIT. */
-    if (is_dump && !tracked->process.dump_folder) {
-        g_autofree char *folder = g_path_get_dirname(event->text);
-        tracked->process.dump_folder =
-            temporary_files_reach_folder(tracker->files, event->pid, folder);
-    }
+    if (is_dump && !tracked->process.dump_folder)
+        tracked->process.dump_folder = reach_folder_of(tracker, event);
 }
 
 void runtime_tracker_take_event(struct runtime_tracker *tracker, const struct task_event *event,

@@ -12,6 +12,8 @@ EXPECTED = (
     "usr/lib/**/libstubgen.so.0",
     "usr/lib/**/libstubgen.a",
     "usr/lib/**/libstubscope-jvmti.so",
+    "usr/lib/**/stubscope-v8.node",
+    "usr/lib/**/stubscope-v8-loader.so",
     "usr/lib/**/pkgconfig/perfmap.pc",
     "usr/lib/**/cmake/stubscope/stubscope-config.cmake",
     "usr/lib/systemd/system/stubscoped.service",

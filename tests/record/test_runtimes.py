@@ -10,7 +10,6 @@ from pathlib import Path
 
 from support.recording import RecordingScenario
 from support.scenario import IS_ROOT, NOBODY, as_user, perf_map_of
-from support.tools import node_version
 from workloads import CHURN, ENOUGH, NODE_FUNCTION, assert_named_right
 
 HOT_SCRIPT = """
@@ -37,7 +36,8 @@ class Environment(RuntimeScenario):
 
     def test_publishing_is_added_to_what_the_user_set(self):
         seen = self.environment(NODE_OPTIONS="--max-old-space-size=99", ERL_FLAGS="+S 1")
-        self.assertRegex(seen["NODE_OPTIONS"], "--perf-prof .* --max-old-space-size=99$")
+        self.assertEqual(seen["NODE_OPTIONS"], "--max-old-space-size=99")
+        self.assertRegex(seen["LD_AUDIT"], "^/[^:]*/stubscope-v8-loader.so$")
         self.assertEqual(seen["ERL_FLAGS"], "+JPperf true +S 1")
         self.assertEqual((seen["PYTHONPERFSUPPORT"], seen["DOTNET_PerfMapEnabled"]), ("1", "1"))
 
@@ -64,7 +64,7 @@ class Node(RuntimeScenario):
         addresses = Counter(line.split()[0] for line in lines if "churn_" in line)
         self.assertGreater(max(addresses.values()), 1, "V8 did reuse addresses")
 
-    def test_names_outlive_a_signal_that_costs_node_its_buffer(self):
+    def test_names_outlive_a_signal(self):
         recorder = self.start_record("--", *CHURN, 150, 400000, "forever")
         pid = int(recorder.stdout.readline())
         recorder.send_signal(signal.SIGTERM)
@@ -82,17 +82,12 @@ class Node(RuntimeScenario):
         plain, asking = map(int, report.stdout.split())
         self.assertEqual((self.files_of(plain), self.files_of(asking)), ([], ["isolate", "jit"]))
 
-    def test_files_with_names_like_its_own_stay(self):
-        names = "`isolate-0xa-copy-${pid}-v8.log`, `isolate-0x-${pid}-v8.log`, `jit-${pid}.dump.1`"
-        script = f"const {{pid}} = process; for (name of [{names}]) fs.writeFileSync(name, '')"
-        report = self.record("--", "node", "-e", script + "; console.log(pid)")
-        self.assertEqual(self.files_of(int(report.stdout)), ["isolate", "isolate", "jit"])
-
     def make_closed_folder(self):
         """Returns the options for a record that cannot write to the folder `closed`."""
         if IS_ROOT and int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
             self.skipTest("kernel.perf_event_paranoid lets only root sample")
         self.scratch.chmod(0o777)
+        self.dir.chmod(0o777)
         (self.scratch / "closed").mkdir(mode=0o555)
         return {
             "program": self.private_build() / "bin/stubscope",
@@ -104,14 +99,12 @@ class Node(RuntimeScenario):
         report = self.record("--", "node", "-e", HOT_SCRIPT, cwd=self.scratch / "closed", **options)
         self.assertGreater(report.weight(r"[*~^+]'?hot "), ENOUGH)
         self.assertEqual(self.files_of(int(report.stdout)), [])
-        self.assertNotIn("V8 printed", report.stderr)
 
     def test_a_child_that_moves_to_such_a_folder(self):
-        if node_version(self) >= 26:
-            self.skipTest("known fault: node 26 aborts where it cannot create its jitdump")
         options = self.make_closed_folder()
-        report = self.record("-F", 9, "--", "sh", "-c", "cd closed; node -e 0", **options)
-        self.assertEqual("V8 printed its log" in report.stderr, report.stdout != "")
+        report = self.record("--", "sh", "-c", 'cd closed; node -e "$0"', HOT_SCRIPT, **options)
+        self.assertGreater(report.weight(r"[*~^+]'?hot "), ENOUGH)
+        self.assertEqual(self.files_of(int(report.stdout)), [])
 
     def test_stacks_past_the_kernels_limit_are_whole(self):
         deep = f"function deep(n) {{ if (n) deep(n - 1); else {{ {HOT_SCRIPT} }} }} deep(300)"
@@ -125,7 +118,7 @@ class Node(RuntimeScenario):
             perf_map_of(node.pid).write_text("1000 10 of an earlier process with this pid\n")
             os.utime(perf_map_of(node.pid), (1, 1))
         report = self.record("-p", node.pid, "--duration", 0.1)
-        self.assertIn("start it with NODE_OPTIONS='--perf-prof", report.stderr)
+        self.assertIn('start it with --require "$(stubscope agent node)"', report.stderr)
 
 
 class Erlang(RuntimeScenario):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from processes import has_ended
 from support.recording import RecordingScenario, Report
-from support.scenario import PATIENCE_SECONDS, STUBSCOPE, perf_map_of
+from support.scenario import PATIENCE_SECONDS, STUBSCOPE
 from workloads import ENOUGH, WORK
 
 OUT_OF_MEMORY = r"\Astubscope: out of memory; [^\n]*\n\Z"
@@ -140,7 +140,7 @@ class Memory(RecordingScenario):
         recorder = self.start_record("-F", 5000, "--", "sh", "-c", 'node -e "$0"; true', script)
         node = int(recorder.stdout.readline())
         self.addCleanup(lambda: has_ended(node) or os.kill(node, signal.SIGKILL))
-        dump = self.scratch / f"jit-{node}.dump"
+        dump = self.dir / f"jit-{node}.dump"
         held = Path(f"/proc/{recorder.pid}/fd")
 
         def follows_dump():
@@ -153,4 +153,4 @@ class Memory(RecordingScenario):
         self.assertRegex(message, OUT_OF_MEMORY)
         self.assertEqual((recorder.returncode, has_ended(node)), (1, True))
         self.assertEqual(os.listdir(self.scratch), ["published"])
-        self.assertFalse(perf_map_of(node).exists())
+        self.assertEqual(os.listdir(self.dir), [])

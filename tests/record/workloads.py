@@ -37,7 +37,7 @@ def assert_named_right(test, report, function):
     verdicts = judge(report, function)
     total = sum(verdicts.values())
     test.assertGreater(total, report.weight() / 10, report.stderr)
-    test.assertLessEqual(verdicts["misnamed"], total * 0.005, verdicts)
+    test.assertLessEqual(verdicts["misnamed"], total * 0.001, verdicts)
     test.assertLessEqual(verdicts["unnamed"] + verdicts["ambiguous"], total * 0.01, verdicts)
 
 

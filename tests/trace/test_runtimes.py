@@ -139,6 +139,20 @@ class Node(TraceScenario):
         row = trace.rows[interpreted[0]]
         self.assertEqual((row["uncounted_ns"], row.get("obstacle")), (0, None))
 
+    def test_optimized_code_that_the_agent_publishes(self):
+        self.need_tools("node")
+        self.need_sampling()
+        agent = self.stubscope("agent", "node").stdout.strip()
+        command = ("node", "--allow-natives-syntax", "--no-sparkplug", "--require", agent)
+        node = Producer(self, wrapper=command, program=PROGRAMS / "calls.js")
+        node.do("call 100")
+        node.do("optimize")
+        trace = Trace(self, node.pid, "work */calls.js:*")
+        node.do("call 3000")
+        [(name, count)] = trace.finish().items()
+        self.assertRegex(name, r":\*'?work .*calls.js:2")
+        self.assertEqual(count, 3000)
+
     def test_bytecode_is_not_reported_as_never_called(self):
         node = self.start_node()
         trace = Trace(self, node.pid, "work")

@@ -358,6 +358,10 @@ struct perfmap_range {
 PERFMAP_API int perfmap_lookup(struct perfmap *map, const void *address,
                                struct perfmap_range *range, char *name, size_t name_size);
 
+/* The same for the live function that has this id; its range is of ids. It takes the lock. */
+PERFMAP_API int perfmap_lookup_function(struct perfmap *map, uint64_t id,
+                                        struct perfmap_range *range, char *name, size_t name_size);
+
 #define PERFMAP_PATH_SIZE 4096
 #define PERFMAP_PROBE_NAME_SIZE 256
 

@@ -1,0 +1,63 @@
+"""node's agent names each kind of code, under `record` and alone."""
+
+import re
+
+from nodes import AGENT, ENOUGH, HOT, PROGRAMS, assert_three_to_one, frame
+from support.recording import RecordingScenario
+from support.scenario import TEST_BIN, perf_map_of
+
+
+class NodeScenario(RecordingScenario):
+    def setUp(self):
+        super().setUp()
+        self.need_tools("node")
+
+
+class UnderRecord(NodeScenario):
+    def test_inlined_functions_have_their_true_shares(self):
+        report = self.record("-F", 1999, "--", "node", "--allow-natives-syntax", PROGRAMS / "inlined.js")
+        assert_three_to_one(self, report)
+
+    def test_regular_expressions_webassembly_workers_and_children(self):
+        report = self.record("--", "node", PROGRAMS / "kinds.js")
+        for pattern in (r"RegExp[^;]*\(a\|b\)\*c", "countDown", frame("inWorker"), frame("inChild")):
+            self.assertGreater(report.weight(pattern), ENOUGH, f"{pattern}\n{report.stderr}")
+        self.assertLessEqual(report.weight(r"\[unknown\]|\[incomplete\]"), report.weight() / 50)
+        self.assertEqual(list(self.dir.iterdir()), [])
+
+    def test_interpreted_frames_are_named_as_their_compiled_code_is(self):
+        script = self.scratch / "día 😀.js"
+        script.write_text(f"const holder = {{ get 'a b'() {{ {HOT} }} }}; holder['a b']")
+        report = self.record("--", "node", "--jitless", script)
+        name = re.escape(str(script))
+        self.assertGreater(report.weight(rf":~?get a b {name}:1[^;]*;\w+:~?hot {name}:2"), ENOUGH)
+
+
+class Alone(NodeScenario):
+    def test_a_running_node_is_named_and_its_files_are_not_in_its_folder(self):
+        self.assertEqual(self.stubscope("agent", "node").stdout, f"{AGENT.resolve()}\n")
+        work = self.scratch / "work"
+        work.mkdir()
+        script = f"{HOT}; console.log('hot'); for (;;) hot()"
+        node = self.start("node", "--require", AGENT, "-e", script, cwd=work)
+        node.stdout.readline()
+        report = self.record("-p", node.pid, "--duration", 0.3)
+        self.assertGreater(report.weight(frame("hot")), report.weight() * 0.8, report.stderr)
+        self.assertRegex(perf_map_of(node.pid).read_text(), frame("hot"))
+        self.assertIn("Builtin:ArrayPrototypePush\n", perf_map_of(node.pid).read_text())
+        self.assertTrue((self.dir / f"jit-{node.pid}.dump").exists())
+        self.assertEqual(list(work.iterdir()), [])
+
+    def test_it_leaves_v8s_own_files_to_v8(self):
+        flags = ("--perf_basic_prof", "--perf-prof", "-p", "1")
+        runs = [self.run_command("node", *agent, *flags) for agent in ((), ("-r", AGENT))]
+        self.assertEqual(runs[1].stderr, "")
+        self.assertEqual([path.suffix for path in self.dir.iterdir()], [".journal"])
+        alone, beside = (perf_map_of(run.pid).read_bytes().count(b" Builtin:") for run in runs)
+        self.assertEqual(beside, alone)
+
+    def test_on_an_unknown_v8_it_does_nothing_and_says_so(self):
+        result = self.run_command(TEST_BIN / "other_v8", AGENT)
+        self.assertEqual(result.stdout, "")
+        self.assertIn("does not know this V8 (99.1.2), so it does nothing", result.stderr)
+        self.assertEqual(list(self.dir.iterdir()), [])

@@ -1,0 +1,90 @@
+"""The longer scenarios of node's agent, for scripts/compat."""
+
+import re
+import sys
+from pathlib import Path
+
+import test_names
+import test_unchanged
+from nodes import AGENT, ENOUGH, HOT, PROGRAMS, assert_three_to_one, frame
+from support.scenario import NOBODY, SOURCE
+from support.tools import node_version, perf_record, perf_samples
+
+sys.path.append(str(SOURCE / "tests/record"))
+from workloads import NODE_FUNCTION, assert_named_right  # noqa: E402
+
+
+class Names(test_names.NodeScenario):
+    def test_functions_that_maglev_inlines(self):
+        if node_version(self) < 24:
+            self.skipTest("Maglev is on from node 24")
+        options = ("--allow-natives-syntax", "--no-turbofan")
+        report = self.record("-F", 3999, "--", "node", *options, PROGRAMS / "inlined.js", "maglev")
+        self.assertGreater(report.weight(r":\+'?outer "), report.weight(frame("work")) * 0.9)
+        assert_three_to_one(self, report)
+
+    def test_bytecode_and_code_that_move(self):
+        for tier in ("--jitless", "--always-sparkplug"):
+            options = (tier, "--expose-gc", "--stress-compaction")
+            report = self.record("--", "node", *options, PROGRAMS / "moved.js")
+            assert_named_right(self, report, NODE_FUNCTION)
+
+    def test_plain_perf_reads_its_map(self):
+        data = perf_record(self, "node", "--require", AGENT, "-e", HOT)
+        leaves = [sample.frames[0].symbol for sample in perf_samples(self, data) if sample.frames]
+        self.assertGreater(sum(bool(re.match(frame("hot"), leaf)) for leaf in leaves), ENOUGH)
+
+
+class Unchanged(test_unchanged.NodeBothWays):
+    def test_each_way_to_give_a_script(self):
+        (self.work / "hot.mjs").write_text(HOT + "process.nextTick(console.log, 1); await 0; console.log(2)")
+        self.assert_named("node", "hot.mjs")
+        self.assert_named("node", "--no-addons", "-p", HOT + "process.execArgv")
+        self.assert_named("node", "-i", input=HOT)
+
+    def test_a_code_cache_is_accepted_either_way(self):
+        (self.work / "cache.js").write_text("""
+            const [fs, vm] = [require("fs"), require("vm")], source = "(function f() { return 1 })()";
+            if (process.argv[2]) fs.writeFileSync("code", new vm.Script(source).createCachedData());
+            else process.exit(+new vm.Script(source, { cachedData: fs.readFileSync("code") }).cachedDataRejected);
+        """)
+        self.record("--", "node", "cache.js", "write", cwd=self.work)
+        self.run_command("node", "cache.js", cwd=self.work)
+        self.run_command("node", "cache.js", "write", cwd=self.work)
+        self.both_ways("node", "cache.js")
+
+    def test_building_a_snapshot(self):
+        (self.work / "entry.js").write_text(HOT * 2)
+        build = ("node", "--snapshot-blob", "app.blob", "--build-snapshot", "entry.js")
+        report = self.both_ways(*build, varying=["app.blob"])
+        self.assertIn("went unnamed: the agent stays out of a node that builds", report.stderr)
+        self.run_command("node", "--snapshot-blob", "app.blob", "hot.js", cwd=self.work)
+
+    def test_ends_by_exit_in_a_worker_and_by_a_signal(self):
+        busy = "for (let i = 0; ; i++) new Function(`return ${i}`)()"
+        script = f"const w = new worker_threads.Worker({busy!r}, {{ eval: true }}); setTimeout(() => %s, 150)"
+        self.both_ways("node", "-e", script % "process.exit(3)", status=3)
+        self.both_ways("node", "-e", script % "w.terminate()")
+        self.both_ways("sh", "-c", 'node -e "$0"; echo $?', script % "process.kill(process.pid)")
+
+    def test_a_node_that_cannot_see_the_loader(self):
+        self.need_root("a mount namespace")
+        hidden = f"mount -t tmpfs none {AGENT.parent} && node -e '{HOT * 2}; console.log(1)'"
+        report = self.both_ways("unshare", "--mount", "sh", "-c", hidden)
+        self.assertRegex(report.stderr, r"went unnamed: the agent did not start.* sight of")
+
+    def test_programs_under_another_root_print_nothing_of_ours(self):
+        self.need_root("chroot")
+        hidden = f"mount --rbind / root && mount -t tmpfs none root{AGENT.parent} && chroot root node -p 1"
+        (self.work / "root").mkdir()
+        self.both_ways("unshare", "--mount", "sh", "-c", f"{hidden} 2>&1")
+
+    def test_another_user_who_cannot_read_our_files(self):
+        self.need_root("changing the user")
+        private = self.private_build()
+        private.chmod(0o700)
+        self.dir.chmod(0o777)
+        user = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
+        command = (*user, "sh", "-c", "node hot.js 2>&1; echo $LD_AUDIT >&2")
+        report = self.assert_named(*command, program=private / "bin/stubscope")
+        self.assertFalse(Path(report.stderr.splitlines()[0]).parent.exists(), "the copy is removed")
