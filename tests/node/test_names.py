@@ -53,7 +53,9 @@ class Alone(NodeScenario):
         runs = [self.run_command("node", *agent, *flags) for agent in ((), ("-r", AGENT))]
         self.assertEqual(runs[1].stderr, "")
         self.assertEqual([path.suffix for path in self.dir.iterdir()], [".journal"])
-        alone, beside = (perf_map_of(run.pid).read_bytes().count(b" Builtin:") for run in runs)
+        # Asked for its existing code, V8 lists that again in its own files too.
+        maps = (perf_map_of(run.pid).read_bytes().splitlines() for run in runs)
+        alone, beside = (len({line for line in map if b" Builtin:" in line}) for map in maps)
         self.assertEqual(beside, alone)
 
     def test_on_an_unknown_v8_it_does_nothing_and_says_so(self):

@@ -29,6 +29,17 @@ class Names(test_names.NodeScenario):
             report = self.record("--", "node", *options, PROGRAMS / "moved.js")
             assert_named_right(self, report, NODE_FUNCTION)
 
+    def test_the_builtin_that_builds_a_baseline_frame_has_its_callers(self):
+        script = f"""function leaf() {{}}; function caller() {{ for (let i = 0; i < 1e5; i++) leaf() }}
+            require({str(PROGRAMS / "spin.js")!r})(200, caller)"""
+        tiers = ("--always-sparkplug", "--no-opt", *["--no-maglev"] * (node_version(self) > 18))
+        report = self.record("-F", 3999, "--", "node", *tiers, "-e", script)
+        builtin = ";Builtin.{1,2}BaselineOutOfLinePrologue"
+        inside = report.weight(frame("leaf") + builtin)
+        self.assertGreater(inside, ENOUGH)
+        whole = report.weight(f"node::Start.*{frame('caller')};{frame('leaf')}{builtin}")
+        self.assertGreaterEqual(whole, inside * 0.99)
+
     def test_plain_perf_reads_its_map(self):
         data = perf_record(self, "node", "--require", AGENT, "-e", HOT)
         leaves = [sample.frames[0].symbol for sample in perf_samples(self, data) if sample.frames]

@@ -25,7 +25,7 @@ static uint32_t bytecode_header(void) {
 }
 
 static void add_bytecode(const struct code_event *event, tagged function, const char *name) {
-    tagged bytecode = heap_bytecode_at(event->start);
+    tagged bytecode = function ? heap_bytecode_at(event->start) : 0;
     if (!bytecode)
         return;
     struct source source = source_of_bytecode(bytecode, event->size, function, name);
