@@ -53,6 +53,8 @@ static bool choose_events(const struct perf_file *file, struct shown_events *sho
     }
     if (shown->first || shown->choice.others)
         return event_choice_finish(&shown->choice, file->name, profile, error);
+    if (file->input->cut)
+        return fail_with(error, ERROR_SYSTEM, "%s", file->input->cut->message);
     if (file->damage)
         return fail_with(error, ERROR_MALFORMED, "%s, and no sample can be read", file->damage);
     return fail_with(error, ERROR_MALFORMED, "%s has no samples", file->name);
@@ -111,11 +113,9 @@ static struct recording_clock recording_clock_of(const struct perf_file *file,
 
 static void add_notes(const struct perf_file *file, const struct shown_events *shown,
                       struct profile *profile) {
-    if (file->input->is_cut)
-        profile_note(profile,
-                     "%s has filled %d MiB of memory, and the report ends there; save so long a "
-                     "recording to a plain file",
-                     file->name, PERF_STREAM_MAX_MIB);
+    if (file->input->cut)
+        profile_note(profile, "the report has only the first %" PRIu64 " MiB of %s: %s",
+                     file->input->size >> 20, file->name, file->input->cut->message);
     else if (file->damage)
         profile_note(profile, "%s; the report has what could be read", file->damage);
     uint64_t lost = file->recording->lost;

@@ -6,9 +6,10 @@ import re
 import shutil
 import struct
 from collections import Counter
+from pathlib import Path
 
-from perf_files import COMPRESSED, recompressed, records_of, with_lbr_stacks
-from support.recording import RecordingScenario
+from perf_files import COMPRESSED, FINISHED_ROUND, record, recompressed, records_of, with_lbr_stacks
+from support.recording import RecordingScenario, Report
 from support.scenario import STUBSCOPE
 from workloads import CHURN, JIT_FUNCTION, NODE_FUNCTION, REUSING_JIT, WORK
 from workloads import assert_named_right, judge
@@ -141,6 +142,28 @@ class Agreement(PerfDataScenario):
         self.assert_agrees(report, *self.perf_report().values())
         cat = self.start("cat", self.data)
         self.assertEqual(self.flame("-", stdin=cat.stdout, env=bare).stacks, report.stacks)
+
+    def test_a_stream_that_outgrows_memory_is_whole_and_encrypted_on_disk(self):
+        with self.data.open("wb") as data:
+            self.run_command(*RECORD, *CLOCK, "-g", "-o", "-", "--", WORK, "thread", stdout=data)
+        plain, expected = self.data.read_bytes(), self.flame(self.data).stacks
+        middle = list(records_of(plain))[-100][0]
+        noise = [record(FINISHED_ROUND, os.urandom(65000)) for _ in range(600)]
+        flame = self.start(STUBSCOPE, "flame", "-", "-o", self.output, errors=None)
+        flame.stdin.write(plain[:middle] + b"".join(noise))
+        flame.stdin.flush()
+        links = [f"/proc/{flame.pid}/fd/{fd}" for fd in os.listdir(f"/proc/{flame.pid}/fd")]
+        (kept,) = (Path(link).read_bytes() for link in links if "(deleted)" in os.readlink(link))
+        self.assertGreater(len(kept), 1 << 20)
+        self.assertEqual([each for each in noise[500:] if each[100:116] in kept], [])
+        _, summary = flame.communicate(plain[middle:])
+        self.assertEqual(Report(self.output, "", summary.decode()).stacks, expected)
+
+        self.data.write_bytes(plain + b"".join(noise))
+        cat = self.start("cat", self.data)
+        report = self.flame("-", stdin=cat.stdout, env={"TMPDIR": self.scratch / "missing"})
+        self.assertEqual(report.stacks, expected)
+        self.assertRegex(report.stderr, "only the first 3. MiB of standard input: .*set TMPDIR")
 
     def test_records_that_straddle_compressed_blocks_of_either_kind(self):
         self.need_tools("zstd")

@@ -6,9 +6,28 @@
 #include <zstd.h>
 
 #include "base/error.h"
+#include "base/temporary.h"
 
 #define BLOCK_SIZE ((size_t)1 << 20)
+#define IN_MEMORY_MAX ((uint64_t)32 << 20)
 #define FAST_LEVEL 1
+
+struct block {
+    uint64_t offset; /* among the packed bytes */
+    size_t size;
+    uint8_t *bytes; /* NULL if they are in the file */
+};
+
+struct kept_stream {
+    GArray *blocks;
+    uint64_t packed_size;
+    int fd;              /* of the temporary file; or -1 */
+    uint64_t file_start; /* the offset of its first block */
+    uint8_t key[32];
+    uint64_t unpacked_index;
+    uint8_t unpacked[BLOCK_SIZE];
+    uint8_t packed[ZSTD_COMPRESSBOUND(BLOCK_SIZE)];
+};
 
 struct perf_input *perf_input_of_file(int fd) {
     struct perf_input *input = g_new0(struct perf_input, 1);
@@ -22,61 +41,108 @@ struct perf_input *perf_input_of_file(int fd) {
     return input;
 }
 
-static void pack_stream(struct perf_input *input, size_t head_size, FILE *rest) {
+/* Encrypts or decrypts: MGF1 over SHA-512, which GLib has, with a seed for each block. */
+static void apply_mask(const struct kept_stream *stream, uint64_t index, uint8_t *bytes,
+                       size_t size) {
+    g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA512);
+    uint8_t mask[64];
+    for (uint32_t counter = 0; counter * sizeof mask < size; counter++) {
+        g_checksum_reset(hash);
+        g_checksum_update(hash, stream->key, sizeof stream->key);
+        g_checksum_update(hash, (const guchar *)&index, sizeof index);
+        g_checksum_update(hash, (const guchar *)&(uint32_t){GUINT32_TO_BE(counter)},
+                          sizeof counter);
+        g_checksum_get_digest(hash, mask, &(gsize){sizeof mask});
+        for (size_t i = 0, at = counter * sizeof mask; i < sizeof mask && at < size; i++)
+            bytes[at++] ^= mask[i];
+    }
+}
+
+static bool keep_block(struct kept_stream *stream, size_t size, GError **error) {
+    struct block block = {stream->packed_size, size, NULL};
+    if (stream->packed_size < IN_MEMORY_MAX) {
+        block.bytes = g_memdup2(stream->packed, size);
+    } else {
+        if (stream->fd < 0) {
+            if (getentropy(stream->key, sizeof stream->key) != 0)
+                return fail_with(error, ERROR_SYSTEM, "cannot make a key: %s", g_strerror(errno));
+            stream->fd = open_temporary_file(error);
+            stream->file_start = stream->packed_size;
+        }
+        apply_mask(stream, stream->blocks->len, stream->packed, size);
+        if (stream->fd < 0 || !write_temporary_file(stream->fd, stream->packed, size, error))
+            return false;
+    }
+    g_array_append_val(stream->blocks, block);
+    stream->packed_size += size;
+    return true;
+}
+
+static void keep_stream(struct perf_input *input, size_t head_size, FILE *rest) {
+    struct kept_stream *stream = input->stream;
     ZSTD_CCtx *packer = ZSTD_createCCtx();
-    size_t room = ZSTD_compressBound(BLOCK_SIZE);
-    g_autofree uint8_t *packed = g_malloc(room);
-    uint64_t packed_total = 0;
-    for (size_t size = BLOCK_SIZE; size == BLOCK_SIZE && !input->is_cut; head_size = 0) {
-        size = head_size + fread(input->unpacked + head_size, 1, BLOCK_SIZE - head_size, rest);
+    for (size_t size = BLOCK_SIZE; size == BLOCK_SIZE; head_size = 0) {
+        size = head_size + fread(stream->unpacked + head_size, 1, BLOCK_SIZE - head_size, rest);
         if (ferror(rest))
             input->failure = errno;
-        size_t packed_size =
-            ZSTD_compressCCtx(packer, packed, room, input->unpacked, size, FAST_LEVEL);
+        size_t packed_size = ZSTD_compressCCtx(packer, stream->packed, sizeof stream->packed,
+                                               stream->unpacked, size, FAST_LEVEL);
         if (ZSTD_isError(packed_size))
             g_error("out of memory");
-        g_ptr_array_add(input->blocks, g_bytes_new(packed, packed_size));
+        stream->unpacked_index = stream->blocks->len;
+        if (!keep_block(stream, packed_size, &input->cut))
+            break;
         input->size += size;
-        packed_total += packed_size;
-        input->is_cut = size == BLOCK_SIZE && packed_total >> 20 >= PERF_STREAM_MAX_MIB;
     }
-    input->unpacked_index = input->blocks->len - 1;
     ZSTD_freeCCtx(packer);
 }
 
 struct perf_input *perf_input_of_stream(const void *head, size_t head_size, FILE *rest) {
+    struct kept_stream *stream = g_new0(struct kept_stream, 1);
+    stream->blocks = g_array_new(FALSE, FALSE, sizeof(struct block));
+    stream->fd = -1;
+    memcpy(stream->unpacked, head, head_size);
     struct perf_input *input = g_new(struct perf_input, 1);
     *input = (struct perf_input){
-        .has_times = true,
-        .times.born = g_get_real_time(),
-        .fd = -1,
-        .blocks = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
-        .unpacked = memcpy(g_malloc(BLOCK_SIZE), head, head_size),
-    };
-    pack_stream(input, head_size, rest);
+        .has_times = true, .times.born = g_get_real_time(), .fd = -1, .stream = stream};
+    keep_stream(input, head_size, rest);
     input->times.written = g_get_real_time();
     return input;
 }
 
 void perf_input_free(struct perf_input *input) {
-    if (!input)
-        return;
-    g_clear_pointer(&input->blocks, g_ptr_array_unref);
-    g_free(input->unpacked);
+    struct kept_stream *stream = input->stream;
+    if (stream) {
+        for (guint i = 0; i < stream->blocks->len; i++)
+            g_free(g_array_index(stream->blocks, struct block, i).bytes);
+        g_array_unref(stream->blocks);
+        close_if_open(stream->fd);
+        g_free(stream);
+    }
+    g_clear_error(&input->cut);
     g_free(input);
 }
 
-static ssize_t read_block(struct perf_input *input, uint64_t offset, void *target, size_t size) {
-    if (offset / BLOCK_SIZE != input->unpacked_index) {
-        input->unpacked_index = offset / BLOCK_SIZE;
-        gsize packed_size;
-        const void *packed =
-            g_bytes_get_data(input->blocks->pdata[input->unpacked_index], &packed_size);
-        if (ZSTD_isError(ZSTD_decompress(input->unpacked, BLOCK_SIZE, packed, packed_size)))
-            g_error("out of memory");
+static bool unpack_block(struct kept_stream *stream, uint64_t index) {
+    const struct block *block = &g_array_index(stream->blocks, struct block, index);
+    errno = EIO;
+    if (!block->bytes) {
+        off_t offset = (off_t)(block->offset - stream->file_start);
+        if (pread(stream->fd, stream->packed, block->size, offset) != (ssize_t)block->size)
+            return false;
+        apply_mask(stream, index, stream->packed, block->size);
     }
+    bool unpacked = !ZSTD_isError(
+        ZSTD_decompress(stream->unpacked, BLOCK_SIZE, block->bytes ?: stream->packed, block->size));
+    stream->unpacked_index = unpacked ? index : UINT64_MAX;
+    return unpacked;
+}
+
+static ssize_t read_block(struct kept_stream *stream, uint64_t offset, void *target, size_t size) {
+    if (offset / BLOCK_SIZE != stream->unpacked_index && !unpack_block(stream, offset / BLOCK_SIZE))
+        return -1;
     size = MIN(size, BLOCK_SIZE - offset % BLOCK_SIZE);
-    memcpy(target, input->unpacked + offset % BLOCK_SIZE, size);
+    memcpy(target, stream->unpacked + offset % BLOCK_SIZE, size);
     return (ssize_t)size;
 }
 
@@ -86,8 +152,8 @@ size_t perf_input_read(struct perf_input *input, uint64_t offset, void *target, 
     while (done < size) {
         uint8_t *rest = (uint8_t *)target + done;
         ssize_t count =
-            input->blocks
-                ? read_block(input, offset + done, rest, size - done)
+            input->stream
+                ? read_block(input->stream, offset + done, rest, size - done)
                 : TEMP_FAILURE_RETRY(pread(input->fd, rest, size - done, (off_t)(offset + done)));
         if (count < 0)
             input->failure = errno;

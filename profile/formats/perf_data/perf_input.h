@@ -1,24 +1,21 @@
-/* The bytes of a perf.data, which is read twice. A stream cannot be, and its stacks must not reach
- * the disk, so it is kept in memory, compressed. */
+/* The bytes of a perf.data, which is read twice. A stream cannot be, so it is kept, compressed.
+ * Its stacks may hold secrets, so what outgrows memory goes to a temporary file only encrypted,
+ * with a key that ends with this process. */
 #pragma once
 
 #include <stdio.h>
 
 #include "base/file.h"
 
-#define PERF_STREAM_MAX_MIB 1024
-
 struct perf_input {
     uint64_t size;
     bool has_times;
     struct file_times times; /* for a stream, when it began and ended */
     int failure;             /* the errno of a read that failed, or 0 */
-    bool is_cut;             /* a stream that went on past the limit */
+    GError *cut;             /* why the rest of a stream could not be kept; or NULL */
 
-    int fd;            /* -1 for a stream */
-    GPtrArray *blocks; /* GBytes */
-    uint8_t *unpacked; /* one of them */
-    uint64_t unpacked_index;
+    int fd;                     /* -1 for a stream */
+    struct kept_stream *stream; /* or NULL */
 };
 
 /* The descriptor stays the caller's. */
