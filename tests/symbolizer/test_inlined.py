@@ -121,7 +121,7 @@ class Inlined(RecordingScenario):
         self.run_command("dwz", "-m", "shared.debug", "program", "twin")
         self.assertEqual(self.ours(addresses), expected)
         self.run_command("objcopy", "--compress-debug-sections", "shared.debug")
-        for method in ("zlib", "zstd"):
+        for method in ("zlib-gnu", "zlib", "zstd"):
             compress = f"--compress-debug-sections={method}"
             self.run_command("objcopy", "--only-keep-debug", compress, "twin", "program.debug")
             self.run_command("objcopy", "-g", "--add-gnu-debuglink=program.debug", "twin", "program")

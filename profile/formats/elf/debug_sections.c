@@ -37,9 +37,16 @@ static const char section_names[][20] = {
 };
 #define SECTION_COUNT G_N_ELEMENTS(section_names)
 
+/* Before ELF had a flag for it, a compressed section was renamed, as to .zdebug_info. */
+static Elf_Scn *renamed_section(Elf *elf, const char *name, GElf_Shdr *header) {
+    g_autofree char *renamed = g_strconcat(".z", name + 1, NULL);
+    return elf_section_named(elf, renamed, header);
+}
+
 bool has_debug_sections(Elf *elf) {
     GElf_Shdr header;
-    return elf_section_named(elf, ".debug_info", &header);
+    return elf_section_named(elf, ".debug_info", &header) ||
+           renamed_section(elf, ".debug_info", &header);
 }
 
 static bool has_compressed_sections(Elf *elf) {
@@ -47,7 +54,28 @@ static bool has_compressed_sections(Elf *elf) {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
         if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
             return true;
+    for (size_t i = 1; i < SECTION_COUNT; i++)
+        if (renamed_section(elf, section_names[i], &header))
+            return true;
     return false;
+}
+
+/* Returns where its contents begin, or 0 if the file lacks it. */
+static uint64_t find_contents(Elf *elf, int fd, const char *name, GElf_Chdr *packing) {
+    GElf_Shdr header;
+    Elf_Scn *section = elf_section_named(elf, name, &header);
+    if (section && gelf_getchdr(section, packing))
+        return header.sh_offset + gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+    if (section) {
+        packing->ch_size = header.sh_size;
+        return header.sh_offset;
+    }
+    uint64_t size;
+    if (!renamed_section(elf, name, &header) ||
+        pread(fd, &size, sizeof size, (off_t)(header.sh_offset + strlen("ZLIB"))) != sizeof size)
+        return 0;
+    *packing = (GElf_Chdr){ELFCOMPRESS_ZLIB, .ch_size = GUINT64_FROM_BE(size)};
+    return header.sh_offset + strlen("ZLIB") + sizeof size;
 }
 
 struct unpacker {
@@ -124,15 +152,9 @@ static bool write_unpacked(Elf *elf, int from, int to, GError **error) {
     uint64_t sources[SECTION_COUNT] = {0};
     uint64_t end = sizeof head;
     for (size_t i = 1; i < SECTION_COUNT; i++) {
-        GElf_Shdr header;
-        Elf_Scn *section = elf_section_named(elf, section_names[i], &header);
-        if (!section)
+        sources[i] = find_contents(elf, from, section_names[i], &packings[i]);
+        if (!sources[i])
             continue;
-        sources[i] = header.sh_offset;
-        if (gelf_getchdr(section, &packings[i]))
-            sources[i] += gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
-        else
-            packings[i].ch_size = header.sh_size;
         if (packings[i].ch_size > UNPACKED_MAX - end)
             return fail_with(error, ERROR_UNSUPPORTED, "it unpacks to more than 4 GiB");
         head.sections[i] = (Elf64_Shdr){(Elf64_Word)(i * sizeof *section_names), SHT_PROGBITS,
