@@ -91,10 +91,18 @@ class Depth(RecordingScenario):
 
 
 class StackBytes(RecordingScenario):
+    def setUp(self):
+        """On a busy machine the stacks stay within their budget. Frames wait all the same if one
+        has no name yet, in a process that could still publish it."""
+        super().setUp()
+        self.need_tools("objcopy")
+        self.work = self.scratch / DEEP_WORK.name
+        self.run_command("objcopy", "--strip-symbol=descend", DEEP_WORK, self.work)
+
     def test_a_secret_reaches_no_file_and_no_core_dump(self):
         self.need_root("reading the recorder's memory")
         self.need_tools("zstd")
-        recorder = self.start_record(*OVER_BUDGET, "--", DEEP_WORK)
+        recorder = self.start_record(*OVER_BUDGET, "--", self.work)
         recorder.stdin.write(SECRET)
         recorder.stdin.flush()
         self.assertEqual(recorder.stdout.readline(), "done\n")
@@ -115,7 +123,7 @@ class StackBytes(RecordingScenario):
         fill = "fallocate -l $(($(stat -f -c %a $TMPDIR) * $(stat -f -c %S $TMPDIR) - 500000))"
         script = f"""mkdir small; mount -t tmpfs -o size=10m tmpfs small; export TMPDIR=small
             {STUBSCOPE} record -F {OVER_BUDGET[1]} -o {self.output} -- \\
-                sh -c '{fill} small/own; {DEEP_WORK} >/dev/null; stat -f -c "%a %S" small'"""
+                sh -c '{fill} small/own; {self.work} >/dev/null; stat -f -c "%a %S" small'"""
         result = self.run_command("unshare", "-m", "sh", "-ec", script, input=SECRET)
         report = Report(self.output, result.stdout, result.stderr)
         blocks, block_size = map(int, report.stdout.split())

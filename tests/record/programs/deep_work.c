@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -75,6 +76,9 @@ KEPT static void keep_secret(void) {
         exit(1);
     for (size_t i = 1; i < sizeof secrets / SECRET_SIZE; i++)
         memcpy(secrets[i], secrets[0], SECRET_SIZE);
+    /* As a JIT would. */
+    if (mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+        exit(1);
     descend_for(600, 200, 0x9e3779b97f4a7c15);
     puts("done");
     fflush(stdout);
