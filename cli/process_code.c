@@ -8,7 +8,7 @@ void notice_process_has_ended(pid_t pid) {
 }
 
 struct process_code *read_process_code(pid_t pid, GError **error) {
-    g_autoptr(ProcessCode) code = process_code_open(pid, error);
+    g_autoptr(ProcessCode) code = process_code_open_with_gdb_list(pid, error);
     if (!code || !process_code_update(code, UPDATE_KNOWN_FILES, error))
         return NULL;
     g_autoptr(GPtrArray) damage = g_ptr_array_new_with_free_func(g_free);

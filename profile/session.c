@@ -15,6 +15,7 @@
 
 struct session {
     struct profile *profile; /* of the open window */
+    uint64_t began;
     uint64_t window_began;
     uint64_t stopped; /* 0 while it samples */
     uint64_t processors_checked;
@@ -43,6 +44,7 @@ struct session *session_start(unsigned frequency, enum sampling_start start,
     struct session *session = g_new(struct session, 1);
     *session = (struct session){
         .profile = profile,
+        .began = clock_now_ns(),
         .samples = samples,
         .sampler = sampler,
         .recording = recording_new(),
@@ -114,7 +116,10 @@ static uint64_t take_records(struct session *session) {
 
 int session_poll(struct session *session) {
     uint64_t now = take_records(session);
-    return pipeline_work(session->pipeline, session->profile, now) ? 0 : POLL_MILLISECONDS;
+    /* A command that is about to end must be noticed sooner. */
+    uint64_t age_ms = (now - session->began) / 1000000;
+    int pause = (int)MIN(1 + age_ms / 10, POLL_MILLISECONDS);
+    return pipeline_work(session->pipeline, session->profile, now) ? 0 : pause;
 }
 
 uint64_t session_sample_count(const struct session *session) {

@@ -18,6 +18,7 @@ enum pointer_encoding {
     DW_EH_PE_sdata4 = 0x0b,
     DW_EH_PE_sdata8 = 0x0c,
     DW_EH_PE_pcrel = 0x10,
+    DW_EH_PE_textrel = 0x20,
     DW_EH_PE_datarel = 0x30,
     DW_EH_PE_indirect = 0x80,
     DW_EH_PE_omit = 0xff,

@@ -8,6 +8,8 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "perfmap/files/file_name.h"
+#include "profile/formats/elf/elf_layout.h"
+#include "profile/formats/elf/jit_descriptor.h"
 
 #define CLOCK_SLACK_US 2000
 /* The daemon finishes its map of a container's process just after that has gone. */
@@ -189,7 +191,39 @@ void process_code_search(struct process_code *code) {
     }
 }
 
-static bool open_running(struct process_code *code, GError **error) {
+struct code_source *process_code_add_descriptor(struct process_code *code, uint64_t address) {
+    struct code_source *source = process_code_newest(code, CODE_FORMAT_GDB_LIST);
+    if (!source) {
+        source = process_code_add(code, CODE_FORMAT_GDB_LIST, JIT_DESCRIPTOR);
+        source->list = gdb_list_new(code->pid);
+        source->needs_reading = true;
+    }
+    gdb_list_add_descriptor(source->list, address);
+    return source;
+}
+
+static void read_gdb_list(struct process_code *code, const GArray *mappings) {
+    struct code_source *source = NULL;
+    for (guint i = 0; i < mappings->len; i++) {
+        const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
+        if (!mapping->executable || mapping_holds_no_file(mapping->path))
+            continue;
+        int fd = process_open_mapped(code->pid, mapping, NULL);
+        uint64_t linked = jit_descriptor_find(fd);
+        g_autoptr(ElfLayout) layout = elf_layout_read(fd);
+        if (linked)
+            source = process_code_add_descriptor(
+                code, mapping->start - elf_layout_address(layout, mapping->offset) + linked);
+    }
+    if (!source)
+        return;
+    source->list_state = gdb_list_read(source->list, source->table);
+    if (!source->list_state.had_code)
+        source->fault =
+            source->list_state.forbidden ? CAUSE_MEMORY_FORBIDDEN : CAUSE_NOTHING_PUBLISHED;
+}
+
+static bool open_running(struct process_code *code, bool with_gdb_list, GError **error) {
     g_autoptr(GArray) mappings = process_mappings(code->pid, error);
     if (!mappings || !process_identify(code->pid, &code->identity, error))
         return false;
@@ -202,6 +236,8 @@ static bool open_running(struct process_code *code, GError **error) {
         return false;
     process_code_search(code);
     process_code_perf_map(code);
+    if (with_gdb_list)
+        read_gdb_list(code, mappings);
 
     const struct code_source *refused = NULL;
     for (guint i = code->sources->len; i-- > 0;) {
@@ -216,6 +252,10 @@ static bool open_running(struct process_code *code, GError **error) {
                          "%s does not describe process %d: it is older than the process, or "
                          "another user owns it",
                          refused->path, code->pid);
+    if (refused && refused->fault == CAUSE_MEMORY_FORBIDDEN)
+        return fail_with(error, ERROR_SYSTEM,
+                         "process %d has no journal, jitdump or perf map: %s; %s", code->pid,
+                         cause_text(refused->fault), cause_remedy(refused->fault));
     if (refused)
         return fail_with(error, ERROR_SYSTEM,
                          "cannot read %s of process %d; run as the process's user or as root",
@@ -281,13 +321,21 @@ static bool open_ended(struct process_code *code, GError **error) {
     return true;
 }
 
-struct process_code *process_code_open(pid_t pid, GError **error) {
+static struct process_code *open_process(pid_t pid, bool with_gdb_list, GError **error) {
     g_autoptr(ProcessCode) code = process_code_new(pid);
     code->reads_frames = true;
     code->ended = !process_is_running(pid);
-    if (!(code->ended ? open_ended(code, error) : open_running(code, error)))
+    if (!(code->ended ? open_ended(code, error) : open_running(code, with_gdb_list, error)))
         return NULL;
     return g_steal_pointer(&code);
+}
+
+struct process_code *process_code_open(pid_t pid, GError **error) {
+    return open_process(pid, false, error);
+}
+
+struct process_code *process_code_open_with_gdb_list(pid_t pid, GError **error) {
+    return open_process(pid, true, error);
 }
 
 static bool leads_to(const char *path, const struct process_mapping *mapping) {

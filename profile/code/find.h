@@ -8,6 +8,12 @@
  * journals in this user's folder say. Fails if nothing is published. */
 struct process_code *process_code_open(pid_t pid, GError **error);
 
+/* The same, with what a running process has registered with gdb. For one look, not to follow. */
+struct process_code *process_code_open_with_gdb_list(pid_t pid, GError **error);
+
+/* Its source for gdb's JIT list, which gains the descriptor at that address. */
+struct code_source *process_code_add_descriptor(struct process_code *code, uint64_t address);
+
 /* Adds the journal or jitdump at a mapped path, unless it is known. `mapped_at` is the time of the
  * mmap event, or 0 for a file that was found mapped. */
 void process_code_add_mapped(struct process_code *code, const char *path, uint64_t mapped_at);

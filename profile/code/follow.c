@@ -105,6 +105,12 @@ static void notice_inheritance(const struct code_source *journal) {
 void code_source_read(struct code_source *source) {
     if (!source->needs_reading)
         return;
+    if (source->list) {
+        process_code_set_limit(source->code, source->code->memory_limit);
+        source->list_state = gdb_list_read(source->list, source->table);
+        source->needs_reading = false;
+        return;
+    }
     code_source_open(source);
     struct code_reader *reader = source->reader;
     if (!source->fault && reader->window.fd >= 0) {
@@ -132,7 +138,9 @@ bool process_code_follow_files(struct process_code *code) {
     bool changed = false;
     for (guint i = 0; i < code->sources->len; i++) {
         struct code_source *source = process_code_source(code, i);
-        if (source->format != CODE_FORMAT_PERF_MAP)
+        if (source->list)
+            gdb_list_collect(source->list, source->table);
+        else if (source->format != CODE_FORMAT_PERF_MAP)
             code_source_hold(source);
         changed |= go_on_to_successor(source);
     }
@@ -220,6 +228,9 @@ static void list_damage(const struct code_source *source, GPtrArray *messages) {
     bool is_map = source->format == CODE_FORMAT_PERF_MAP;
     if (source->damage)
         g_ptr_array_add(messages, g_strdup_printf("%s: %s", path, source->damage));
+    if (source->list_state.damage)
+        g_ptr_array_add(messages, g_strdup_printf("%s of process %d: %s", path, source->code->pid,
+                                                  source->list_state.damage));
     if (progress->skipped)
         g_ptr_array_add(messages,
                         g_strdup_printf("%s: skipped %" PRIu64

@@ -7,6 +7,10 @@
 #include "profile/formats/jitdump_reader.h"
 #include "profile/formats/journal_detail.h"
 
+/* gdb's JIT list shows only some moments. Code that was there at two of them may have made way for
+ * other code in between, which is likely where a rival was seen this near. */
+#define RIVAL_DISTANCE_NS (NS_PER_SECOND / 10)
+
 struct search {
     struct process_code *code;
     struct code_query query;
@@ -278,11 +282,37 @@ static struct code_match ask_perf_map(struct search *search) {
     return match;
 }
 
+static struct code_match ask_gdb_list(struct search *search) {
+    struct code_source *source = process_code_newest(search->code, CODE_FORMAT_GDB_LIST);
+    if (!source || search->for_function || search->query.for_child)
+        return NO_MATCH;
+    code_source_read(source);
+    uint64_t address = search->query.address, time = search->query.time;
+    const struct code_symbol *symbol = code_table_find(source->table, address, time);
+    if (time == TIME_LATEST)
+        return named(source, symbol);
+    if (symbol && time <= source->list_state.confirmed) {
+        struct time_range near = {time - MIN(time, RIVAL_DISTANCE_NS), time + RIVAL_DISTANCE_NS};
+        struct code_candidates found = code_table_live_during(source->table, address, near);
+        found.first = found.rival ? found.first : symbol;
+        return named_if_single(source, found, CAUSE_BETWEEN_READS);
+    }
+    if (search->miss.cause == CAUSE_NOTHING_PUBLISHED && source->list_state.forbidden)
+        note_miss(search, source, CAUSE_MEMORY_FORBIDDEN);
+    else if (code_table_ever_had(source->table, address))
+        note_miss(search, source, CAUSE_BETWEEN_READS);
+    else if (search->miss.cause == CAUSE_NOTHING_PUBLISHED && source->list_state.had_code)
+        note_miss(search, source, CAUSE_NOT_REGISTERED);
+    return NO_MATCH;
+}
+
 /* Known only for live code that was named by the only source asked: a load that was dated back may
  * cut any retired symbol short, and another source may know the address at another time. */
 static struct time_range times_with_same_answer(const struct search *search,
                                                 const struct code_match *match) {
     const struct code_source *source = match->source;
+    if (match->rival && process_code_newest(search->code, CODE_FORMAT_GDB_LIST))
+        return (struct time_range){0};
     if (!match->symbol || match->symbol->span.until != TIME_NEVER || match->uncertainty ||
         source->fault || search->timed_sources_asked != (source->format != CODE_FORMAT_PERF_MAP))
         return (struct time_range){0};
@@ -306,6 +336,11 @@ static struct code_match find(struct process_code *code, struct code_query query
         match = ask_perf_map(&search);
     if (!match.conclusive)
         match = ask_timed_sources(&search, true);
+    if (!match.conclusive || match.cause == CAUSE_MAP_CONFLICT) {
+        struct code_match registered = ask_gdb_list(&search);
+        if (registered.symbol && !(match.symbol && registered.rival))
+            return registered;
+    }
     if (!code->full_since)
         match.holds = times_with_same_answer(&search, &match);
     return match.conclusive ? match : search.miss;
@@ -323,7 +358,7 @@ bool code_match_unwind_rules(const struct code_match *match, struct unwind_rules
     if (!match->symbol || match->rival || match->has_namesake)
         return false;
     enum code_format format = match->source->format;
-    return format == CODE_FORMAT_JOURNAL
+    return code_format_has_journal_detail(format)
                ? journal_unwind_rules(match->symbol, rules)
                : format == CODE_FORMAT_JITDUMP && jitdump_unwind_rules(match->symbol, rules);
 }
@@ -347,14 +382,14 @@ const struct code_symbol *process_code_symbol_at(struct process_code *code, uint
                                                  uint64_t time) {
     /* Looks for no perf map where the caller has added none, as in the daemon. */
     bool without_perf_map = !process_code_newest(code, CODE_FORMAT_PERF_MAP);
-    struct code_match match =
-        process_code_find(code, (struct code_query){address, time, without_perf_map, false});
+    struct code_match match = process_code_find(
+        code, (struct code_query){address, time, .without_perf_map = without_perf_map});
     return match.rival ? NULL : match.symbol;
 }
 
 bool code_source_is_listed(const struct code_source *source) {
-    return (source->format == CODE_FORMAT_JOURNAL) ==
-           (source->code->followed_format == CODE_FORMAT_JOURNAL);
+    return source->list || (source->format == CODE_FORMAT_JOURNAL) ==
+                               (source->code->followed_format == CODE_FORMAT_JOURNAL);
 }
 
 const struct code_symbol *process_code_symbol_from(struct process_code *code, uint64_t address) {

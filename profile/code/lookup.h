@@ -1,5 +1,6 @@
 /* What a process's published files say of an address at a time. The journals are asked first, then
- * the jitdumps, then the perf map, and last the files that it has inherited. */
+ * the jitdumps, then the perf map, then the files that it has inherited, and last gdb's JIT list.
+ */
 #pragma once
 
 #include "perfmap/debug/unwind.h"
@@ -13,7 +14,8 @@ struct code_query {
     uint64_t address;
     uint64_t time; /* or TIME_LATEST, for what is there now */
     bool without_perf_map;
-    bool may_wait; /* accepts `pending` where the files may lag behind a running process */
+    bool may_wait;  /* accepts `pending` where the files may lag behind a running process */
+    bool for_child; /* which has a JIT list of its own, and may have changed it at once */
 };
 
 /* Its pointers last until the code next changes. */
@@ -34,7 +36,7 @@ struct code_match process_code_find(struct process_code *code, struct code_query
 
 /* The next three need reads_stacks. */
 
-/* The rules of a match's symbol, from a journal or any producer's jitdump; offsets count from the
+/* The rules of a match's symbol, from any source but a perf map; offsets count from the
  * symbol's start. False if it has none, or if other code may have been there. */
 bool code_match_unwind_rules(const struct code_match *match, struct unwind_rules *rules);
 

@@ -5,6 +5,7 @@
 
 static void source_free(gpointer element) {
     struct code_source *source = element;
+    g_clear_pointer(&source->list, gdb_list_free);
     code_reader_free(source->reader);
     code_table_free(source->table);
     code_table_free(source->functions);

@@ -1,11 +1,12 @@
 /* The generated code of one process, from its fork or exec to its next exec or its exit: all that
- * its journals, jitdumps and perf map say, merged by time.
+ * its journals, jitdumps, perf map and gdb's JIT list say, merged by time.
  *
  * This file keeps the sources. find.h opens their files, follow.h reads them, and lookup.h answers
  * by address. Every command, and the daemon, gets its names here. */
 #pragma once
 
 #include "base/process.h"
+#include "profile/code/gdb_list.h"
 #include "profile/code/recording_clock.h"
 #include "profile/formats/journal_reader.h"
 #include "profile/model/cause.h"
@@ -30,6 +31,9 @@ struct code_source {
     char *damage;                /* the reader's error message, or NULL */
     uint64_t clock_error;        /* how far off its times may be; TIME_LATEST for any distance */
     GHashTable *untimed_lookups; /* a cache for lookup.c */
+
+    struct gdb_list *list; /* only in that format, which has no file */
+    struct gdb_list_state list_state;
 };
 
 typedef struct process_code {

@@ -18,6 +18,7 @@ static const struct {
     [CODE_FORMAT_JOURNAL] = {"journal", read_journal},
     [CODE_FORMAT_JITDUMP] = {"jitdump", read_jitdump},
     [CODE_FORMAT_PERF_MAP] = {"perf map", read_perf_map},
+    [CODE_FORMAT_GDB_LIST] = {"gdb's JIT list", NULL},
 };
 
 const char *code_format_name(enum code_format format) {

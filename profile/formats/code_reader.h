@@ -13,10 +13,16 @@ enum code_format {
     CODE_FORMAT_JOURNAL,
     CODE_FORMAT_JITDUMP,
     CODE_FORMAT_PERF_MAP,
+    CODE_FORMAT_GDB_LIST, /* no file: profile/code/gdb_list.h fills the table */
 };
-#define CODE_FORMATS (CODE_FORMAT_PERF_MAP + 1)
+#define CODE_FORMATS (CODE_FORMAT_GDB_LIST + 1)
 
 const char *code_format_name(enum code_format format);
+
+/* Whether journal_detail.h reads the details of its symbols. */
+static inline bool code_format_has_journal_detail(enum code_format format) {
+    return format == CODE_FORMAT_JOURNAL || format == CODE_FORMAT_GDB_LIST;
+}
 
 struct read_progress {
     uint64_t offset;      /* of the first byte not yet understood */

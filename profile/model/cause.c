@@ -55,6 +55,15 @@ static const struct {
     [CAUSE_FUNCTION_NOT_READ] = {"a frame of the JVM's interpreter does not show its method",
                                  "use `stubscope record`, or the agent with `perf record -k mono "
                                  "--call-graph dwarf`"},
+    [CAUSE_MEMORY_FORBIDDEN] = {"the process may have registered its code with gdb, but we may "
+                                "not read its memory",
+                                "that takes CAP_SYS_PTRACE, or the process's user with "
+                                "kernel.yama.ptrace_scope=0"},
+    [CAUSE_NOT_REGISTERED] = {"the code was not registered with gdb, or too briefly to be seen",
+                              "have the JIT write a jitdump"},
+    [CAUSE_BETWEEN_READS] =
+        {"code came or went at that address between two reads of gdb's JIT list",
+         "have the JIT write a jitdump, which has exact times"},
 };
 
 const char *cause_text(enum cause cause) {

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "perfmap/files/file_name.h"
+#include "profile/formats/elf/jit_descriptor.h"
 
 struct binary *binary_new(const struct recording_info *recording, const struct task_event *event,
                           int root) {
@@ -89,6 +90,17 @@ const struct elf_layout *binary_layout(struct binary *binary) {
     if (!binary->layout)
         binary->layout = elf_layout_read(open_binary(binary, &unused));
     return binary->layout;
+}
+
+uint64_t binary_jit_descriptor(struct binary *binary) {
+    if (!binary->descriptor_sought && !binary_has_generated_code(binary)) {
+        enum cause unused;
+        int fd = open_binary(binary, &unused);
+        binary->jit_descriptor = jit_descriptor_find(fd);
+        close_if_open(fd);
+    }
+    binary->descriptor_sought = true;
+    return binary->jit_descriptor;
 }
 
 bool binary_has_generated_code(const struct binary *binary) {

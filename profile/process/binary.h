@@ -28,6 +28,8 @@ struct binary {
     int reader_is_done;            /* atomic */
     bool eh_frame_read, debug_frame_read;
     struct call_frames *eh_frame, *debug_frame;
+    bool descriptor_sought;
+    uint64_t jit_descriptor;
     bool code_opened;
     int code; /* a descriptor for its instructions, where the file is not held; or -1 */
 };
@@ -41,6 +43,8 @@ bool binary_has_generated_code(const struct binary *binary);
 
 /* Never NULL. */
 const struct elf_layout *binary_layout(struct binary *binary);
+/* The linked address of its __jit_debug_descriptor, or 0. */
+uint64_t binary_jit_descriptor(struct binary *binary);
 /* NULL where the file has none, or cannot be read. */
 struct elf_symbols *binary_symbols(struct binary *binary);
 

@@ -79,10 +79,17 @@ const char *process_table_thread_name(const struct process_table *table, pid_t t
     return threads_name_at(table->threads, tid, time);
 }
 
+static struct gdb_list *gdb_list_of(const struct recorded_process *process) {
+    const struct code_source *source = process_code_newest(process->code, CODE_FORMAT_GDB_LIST);
+    return source ? source->list : NULL;
+}
+
 static void end_process(struct recorded_process *process, uint64_t time) {
     process->ended = process->ended ?: time;
     process->code->ended = true;
     process_code_refresh(process->code);
+    if (gdb_list_of(process))
+        gdb_list_stop(gdb_list_of(process));
 }
 
 static struct recorded_process *begin_process(struct process_table *table, pid_t pid,
@@ -109,6 +116,13 @@ static void identify(struct process_table *table, struct process_code *code) {
     root_cache_get(&table->roots, code->pid, &code->root);
 }
 
+static void inherit_gdb_list(struct recorded_process *child, const struct gdb_list *list) {
+    const GArray *descriptors = gdb_list_descriptors(list);
+    for (guint i = 0; i < descriptors->len; i++)
+        process_code_add_descriptor(child->code, g_array_index(descriptors, uint64_t, i));
+    gdb_list_watch(gdb_list_of(child));
+}
+
 static void apply_fork(struct process_table *table, const struct task_event *event) {
     struct recorded_process *process = begin_process(table, event->pid, event->time);
     for (struct recorded_process *old = process->previous; old && !old->code->pid_reused;
@@ -124,6 +138,8 @@ static void apply_fork(struct process_table *table, const struct task_event *eve
     process->generates_code = parent->generates_code;
     if (process->generates_code)
         identify(table, process->code);
+    if (gdb_list_of(parent))
+        inherit_gdb_list(process, gdb_list_of(parent));
 }
 
 static void apply_exec(struct process_table *table, const struct task_event *event) {
@@ -187,6 +203,18 @@ static void notice_generator(struct process_table *table, struct recorded_proces
     hold_published_files(process);
 }
 
+/* Reading begins with the JIT's file, since news of its first code would come too late. */
+static void watch_gdb_list(struct recorded_process *process, struct binary *binary,
+                           const struct task_event *event) {
+    uint64_t linked = binary ? binary_jit_descriptor(binary) : 0;
+    if (linked) {
+        uint64_t mapped = elf_layout_address(binary_layout(binary), event->map.offset);
+        process_code_add_descriptor(process->code, event->map.start - mapped + linked);
+    }
+    if ((linked || !binary) && gdb_list_of(process))
+        gdb_list_watch(gdb_list_of(process));
+}
+
 static void apply_mapping(struct process_table *table, struct task_event event) {
     if (event.pid < 0 || !event.map.length || event.map.length > UINT64_MAX - event.map.start)
         return;
@@ -218,6 +246,8 @@ static void apply_mapping(struct process_table *table, struct task_event event) 
     process->frame_pointers = process->frame_pointers ?: promise;
     if (binary && promise)
         binary->is_runtime = true;
+    if (table->recording.clock.live)
+        watch_gdb_list(process, binary, &event);
     remapped_text_map(process, &(struct mapping){
                                    .span = {event.map.start, event.map.length, .since = event.time},
                                    .offset = event.map.offset,

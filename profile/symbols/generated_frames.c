@@ -41,7 +41,7 @@ static size_t other_frames(struct profile *profile, const struct code_match *mat
 location_id add_generated_location(struct profile *profile, const struct code_match *match,
                                    uint64_t address, bool in_jvm) {
     struct frame frames[JOURNAL_FRAMES_MAX];
-    size_t count = match->source->format == CODE_FORMAT_JOURNAL
+    size_t count = code_format_has_journal_detail(match->source->format)
                        ? journal_frames(profile, match->symbol, address, frames)
                        : other_frames(profile, match, address, in_jvm, frames);
     return profile_add_location(profile,

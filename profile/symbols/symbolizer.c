@@ -202,6 +202,7 @@ static struct code_match find_in_lineage(struct symbolizer *symbolizer,
             return match;
         if (cause_gives_way(miss.cause, match.cause))
             miss = match;
+        query.for_child = true;
         /* The parent's map also has what it made after the fork, in memory that is not shared. */
         query.without_perf_map |=
             !recorded_process_mapping(process->parent, query.address, process->began);

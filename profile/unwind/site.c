@@ -33,6 +33,7 @@ struct code_owner code_owner_at(struct moment moment, uint64_t address) {
          process && !owner.match.conclusive;
          query.time = process->began, process = process->parent) {
         owner.match = process_code_find(process->code, query);
+        query.for_child = true;
         if (owner.match.symbol || !file)
             narrow(&owner.holds, owner.match.holds);
     }

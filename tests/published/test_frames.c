@@ -296,7 +296,7 @@ static void publish_code(uintptr_t address, size_t step_count) {
 static bool rules_at(struct process_code *code, uint64_t address, uint64_t time,
                      struct unwind_rules *rules) {
     struct code_match match =
-        process_code_find(code, (struct code_query){address, time, true, false});
+        process_code_find(code, (struct code_query){address, time, .without_perf_map = true, .may_wait = false});
     assert_non_null(match.symbol);
     return code_match_unwind_rules(&match, rules);
 }

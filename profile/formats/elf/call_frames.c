@@ -22,9 +22,10 @@ struct function {
 };
 
 struct call_frames {
-    Elf *elf;
+    Elf *elf; /* NULL if it is the caller's */
     Elf_Data *table;
     uint64_t address; /* of the table */
+    uint64_t text;    /* of a JIT's code, or 0 */
     bool is_eh_frame;
     GArray *functions; /* by their start */
 };
@@ -98,14 +99,17 @@ static bool read_fde(const struct call_frames *frames, const Dwarf_FDE *fde, str
     if (base == DW_EH_PE_pcrel)
         function->start +=
             frames->address + (uint64_t)(fde->start - (uint8_t *)frames->table->d_buf);
+    else if (base == DW_EH_PE_textrel && frames->text)
+        function->start += frames->text;
+    else if (base)
+        return false;
     uint64_t size = cursor_encoded(&body, cie->encoding);
     function->size = (uint32_t)size;
     cursor_skip(&body, cie->has_data ? cursor_leb(&body, false) : 0, 1);
     cie->rules.program = body.at;
     cie->rules.program_size = body.left;
     /* A linker moves the rules of a function that it has discarded to address 0. */
-    return !body.overrun && (!base || base == DW_EH_PE_pcrel) && function->start && size &&
-           size <= UINT32_MAX;
+    return !body.overrun && function->start && size && size <= UINT32_MAX;
 }
 
 static int compare_starts(gconstpointer a, gconstpointer b) {
@@ -210,6 +214,17 @@ struct call_frames *call_frames_read_debug_frame(int fd, const struct debug_sear
     frames = read_own_debug_frame(separate);
     close(separate);
     return frames;
+}
+
+struct call_frames *call_frames_of_object(Elf *elf, const char *section, uint64_t text) {
+    struct call_frames frames = {elf, .text = text,
+                                 .is_eh_frame = g_str_equal(section, ".eh_frame")};
+    find_section(&frames, section);
+    GElf_Ehdr header;
+    if (gelf_getehdr(elf, &header) && header.e_type == ET_REL)
+        frames.address = text;
+    frames.elf = NULL;
+    return index_table(frames);
 }
 
 void call_frames_free(struct call_frames *frames) {

@@ -37,12 +37,6 @@ static uint64_t room_in_code_section(Elf *elf, GElf_Word section, const GElf_Sym
     return header.sh_addr + header.sh_size - symbol->st_value;
 }
 
-static enum symbol_rank rank_of(const GElf_Sym *symbol) {
-    if (GELF_ST_BIND(symbol->st_info) == STB_WEAK)
-        return RANK_WEAK;
-    return GELF_ST_BIND(symbol->st_info) == STB_GLOBAL ? RANK_GLOBAL : RANK_LOCAL;
-}
-
 static bool may_name_code(const GElf_Sym *symbol, const char *name) {
     int type = GELF_ST_TYPE(symbol->st_info);
     /* On Arm, $x and $d mark where code and data begin. */
@@ -65,11 +59,12 @@ static void read_symbols(struct elf_symbols *symbols, Dwfl_Module *module) {
             continue;
         has_local_functions |= symbol.st_info == GELF_ST_INFO(STB_LOCAL, STT_FUNC);
         if (symbol.st_size)
-            symbol_table_add(symbols->table, address, symbol.st_size, name, rank_of(&symbol));
+            symbol_table_add(symbols->table, address, symbol.st_size, name,
+                             symbol_rank_of(symbol.st_info));
         else if (has_local_functions)
             symbol_table_add_label(symbols->table, address,
                                    room_in_code_section(elf, section, &symbol), name,
-                                   rank_of(&symbol));
+                                   symbol_rank_of(symbol.st_info));
     }
 }
 

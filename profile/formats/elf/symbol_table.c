@@ -1,5 +1,6 @@
 #include "profile/formats/elf/symbol_table.h"
 
+#include <elf.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -20,6 +21,12 @@ struct symbol_table {
     GStringChunk *names;
     bool sorted;
 };
+
+enum symbol_rank symbol_rank_of(uint8_t info) {
+    if (ELF64_ST_BIND(info) == STB_WEAK)
+        return RANK_WEAK;
+    return ELF64_ST_BIND(info) == STB_GLOBAL ? RANK_GLOBAL : RANK_LOCAL;
+}
 
 struct symbol_table *symbol_table_new(void) {
     struct symbol_table *table = g_new0(struct symbol_table, 1);
@@ -117,4 +124,10 @@ unsigned symbol_table_count(struct symbol_table *table) {
 
 const char *symbol_table_name(const struct symbol_table *table, unsigned index) {
     return g_array_index(table->entries, struct entry, index).name;
+}
+
+uint64_t symbol_table_address(const struct symbol_table *table, unsigned index, uint64_t *size) {
+    const struct entry *entry = &g_array_index(table->entries, struct entry, index);
+    *size = entry->size;
+    return entry->address;
 }

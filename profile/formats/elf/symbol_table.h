@@ -12,6 +12,9 @@ enum symbol_rank {
     RANK_BOUNDARY, /* no function: it only ends the label before it */
 };
 
+/* By the binding in an ELF symbol's st_info. */
+enum symbol_rank symbol_rank_of(uint8_t info);
+
 struct symbol_table;
 
 struct symbol_table *symbol_table_new(void);
@@ -37,3 +40,4 @@ const char *symbol_table_find(struct symbol_table *table, uint64_t address);
 /* The symbols in the order of their addresses, without aliases. Counting sorts, as finding does. */
 unsigned symbol_table_count(struct symbol_table *table);
 const char *symbol_table_name(const struct symbol_table *table, unsigned index);
+uint64_t symbol_table_address(const struct symbol_table *table, unsigned index, uint64_t *size);

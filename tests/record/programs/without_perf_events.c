@@ -1,4 +1,5 @@
-/* Runs a command for which perf_event_open fails as it does where the kernel forbids sampling. */
+/* Runs a command for which perf_event_open fails as it does where the kernel forbids sampling.
+ * Another call and its error may be chosen. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -8,11 +9,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#ifndef REFUSED_CALL
+#define REFUSED_CALL SYS_perf_event_open
+#define REFUSAL EACCES
+#endif
+
 int main(int argc, char **argv) {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, REFUSED_CALL, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | REFUSAL),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};

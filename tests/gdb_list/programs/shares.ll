@@ -1,0 +1,46 @@
+; Spends three quarters of its time in @three and one in @one, until it has run for 1.5 seconds.
+declare i64 @clock()
+
+define i64 @three(i64 %seed) noinline uwtable {
+start:
+  br label %loop
+loop:
+  %i = phi i64 [0, %start], [%next, %loop]
+  %x = phi i64 [%seed, %start], [%mixed, %loop]
+  %square = mul i64 %x, %x
+  %mixed = xor i64 %square, %i
+  %next = add i64 %i, 1
+  %more = icmp ult i64 %next, 300000
+  br i1 %more, label %loop, label %done
+done:
+  ret i64 %mixed
+}
+
+define i64 @one(i64 %seed) noinline uwtable {
+start:
+  br label %loop
+loop:
+  %i = phi i64 [0, %start], [%next, %loop]
+  %x = phi i64 [%seed, %start], [%mixed, %loop]
+  %square = mul i64 %x, %x
+  %mixed = xor i64 %square, %i
+  %next = add i64 %i, 1
+  %more = icmp ult i64 %next, 100000
+  br i1 %more, label %loop, label %done
+done:
+  ret i64 %mixed
+}
+
+define i32 @main() uwtable {
+start:
+  br label %loop
+loop:
+  %seed = phi i64 [3, %start], [%second, %loop]
+  %first = call i64 @three(i64 %seed)
+  %second = call i64 @one(i64 %first)
+  %used = call i64 @clock()
+  %more = icmp ult i64 %used, 1500000
+  br i1 %more, label %loop, label %done
+done:
+  ret i32 0
+}
