@@ -45,7 +45,7 @@ void take_chain(struct walk *walk) {
 static size_t index_of_record(struct walk *walk, uint64_t wanted) {
     const struct sample *sample = walk->sample;
     uint64_t fp = sample->registers.values[REGISTER_FP];
-    for (size_t i = sample->kernel_depth + 1U; i <= sample->depth; i++) {
+    for (size_t i = sample->kernel_depth + 1U; i < sample->depth; i++) {
         if (fp == wanted)
             return i;
         if (!stack_copy_read(&walk->copy, fp, &fp))

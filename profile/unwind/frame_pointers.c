@@ -30,12 +30,12 @@ static bool may_hold_return_address(struct walk *walk, const struct frame_state 
  * entry points, and return addresses into itself. */
 static bool has_return_address_in_register(struct walk *walk, const struct site *site,
                                            const struct frame_state *frame) {
-    for (uint8_t number = 0; site->symbol && number < REGISTER_COUNT; number++) {
+    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
         uint64_t word = frame->registers.values[number];
         if (!frame_knows(frame, number) || !may_be_return_address(walk, frame, word))
             continue;
         uint64_t symbol = walk_site(walk, word + 1, false).symbol;
-        if (symbol != site->symbol && symbol != word)
+        if ((!symbol || symbol != site->symbol) && symbol != word)
             return true;
     }
     return false;

@@ -27,6 +27,8 @@ enum row_flag {
     ROW_SIGNAL = 1 << 0,    /* the caller has made no call, but was interrupted */
     ROW_NO_SP = 1 << 1,     /* the CFA is only a lower bound of the caller's stack pointer */
     ROW_PUBLISHED = 1 << 2, /* by a JIT */
+    /* It has yet to save the frame pointer in its caller's frame, as V8's shared prologue does. */
+    ROW_MAKES_CALLERS_RECORD = 1 << 3,
 };
 
 /* Without padding, and zero where unused, so that equal rows have equal bytes. */

@@ -16,9 +16,8 @@ struct path {
     } stores[STORES_MAX];
     size_t store_count;
     bool has_popped_record; /* x86-64's, which settles the row */
-    bool has_called;
     bool just_called;
-    struct rule sp_at_call;
+    struct rule sp_at_call; /* the highest; undefined before the first */
 };
 
 struct code_window {
@@ -105,6 +104,8 @@ static bool make_row(const struct path *path, struct rule cfa, struct rule retur
     cfa = has_sp ? cfa : rule_value(REGISTER_SP, 0);
     *row = (struct row){has_sp ? 0 : ROW_NO_SP, .cfa = cfa,
                         .return_address = from_cfa(return_address, cfa)};
+    if (rule_equal(load(path, path->registers[REGISTER_FP]), rule_value(REGISTER_FP, 0)))
+        row->flags |= ROW_MAKES_CALLERS_RECORD;
     for (uint8_t column = 0; column < REGISTER_COUNT; column++)
         if (column != REGISTER_SP && CALLEE_SAVED & REGISTER_BIT(column) &&
             !rule_equal(path->registers[column], rule_value(column, 0)))
@@ -112,14 +113,17 @@ static bool make_row(const struct path *path, struct rule cfa, struct rule retur
     return return_address.kind != RULE_UNDEFINED;
 }
 
+/* Behind a call that never returns may lie another function. What that takes for its return address
+ * lies in this one's frame. */
+static bool is_above_calls(const struct path *path, struct rule address) {
+    return path->sp_at_call.kind == RULE_UNDEFINED || address.base != path->sp_at_call.base ||
+           address.offset > path->sp_at_call.offset;
+}
+
 static bool row_at_return(const struct path *path, struct row *row) {
     struct rule sp = path->registers[REGISTER_SP];
 #if CALL_SIZE
-    /* Behind a call that never returns may lie another function, which pops nothing of this one. */
-    if (path->has_called && sp.base == path->sp_at_call.base &&
-        sp.offset <= path->sp_at_call.offset)
-        return false;
-    return make_row(path, plus(sp, CALL_SIZE), load(path, sp), row);
+    return is_above_calls(path, sp) && make_row(path, plus(sp, CALL_SIZE), load(path, sp), row);
 #else
     return make_row(path, sp, path->registers[REGISTER_LINK], row);
 #endif
@@ -136,7 +140,8 @@ static void apply(const struct scan *scan, struct path *path, const struct effec
     /* Where the register has other uses, only a pop tells a record from a linked list. */
     bool pops_record = CALL_SIZE && effect->kind == EFFECT_LOAD && effect->reg == REGISTER_FP &&
                        (effect->base == REGISTER_SP || scan->request->keeps_frame_pointers) &&
-                       address.kind == RULE_VALUE && rule_equal(address, *reg);
+                       address.kind == RULE_VALUE && rule_equal(address, *reg) &&
+                       is_above_calls(path, plus(address, WORD));
     *reg = effect->kind == EFFECT_SET ? address : load(path, address);
     if (pops_record && !path->has_popped_record)
         path->has_popped_record =
@@ -150,8 +155,11 @@ static void clobber(struct path *path, uint64_t registers) {
 
 static void note_call(struct path *path) {
     clobber(path, ~CALLEE_SAVED & (REGISTER_BIT(REGISTER_COUNT) - 1));
-    path->has_called = path->just_called = true;
-    path->sp_at_call = path->registers[REGISTER_SP];
+    path->just_called = true;
+    struct rule sp = path->registers[REGISTER_SP], *highest = &path->sp_at_call;
+    if (highest->kind == RULE_UNDEFINED ||
+        (sp.base == highest->base && sp.offset > highest->offset))
+        *highest = sp;
 }
 
 static void note_indirect_jump(struct scan *scan, const struct path *path, enum control_flow flow) {

@@ -71,7 +71,8 @@ static bool table_row(const struct mapping *mapping, uint64_t address, struct ro
     return true;
 }
 
-/* The dynamic loader's has no table, and others do not all say that they have no caller. */
+/* The dynamic loader's has no table, and others do not all say that they have no caller. But older
+ * linkers make a library's first function its entry. */
 static bool is_entry_code(struct moment moment, const struct mapping *mapping, uint64_t address) {
     const struct elf_layout *layout = binary_layout(mapping->binary);
     uint64_t linked = elf_layout_address(layout, mapping_file_offset(mapping, address));
@@ -98,7 +99,8 @@ static void inspect_native(struct moment moment, const struct mapping *mapping, 
                site->row->return_address.kind != RULE_UNDEFINED) {
         site->flags &= ~(uint32_t)SITE_IS_CODE;
     } else if (is_entry_code(moment, mapping, pc - !interrupted)) {
-        site->row = &row_of_root;
+        site->flags |= SITE_AT_ENTRY;
+        site->row = site->row ?: &row_of_root;
     }
     if (!interrupted && !site->row && !follows_call(&code))
         site->flags |= SITE_NOT_AFTER_CALL;

@@ -16,6 +16,7 @@ enum site_flag {
     SITE_NO_CALL = 1 << 7,        /* the return address was planted, and is its function's start */
     SITE_LASTS = 1 << 8,          /* reading more of the process's files cannot improve it */
     SITE_NOT_AFTER_CALL = 1 << 9, /* its file shows so; only a runtime could return here */
+    SITE_AT_ENTRY = 1 << 10,      /* of its file; a root if its table leads to no caller */
 };
 
 struct site {

@@ -28,7 +28,8 @@ static const struct {
                          "raise kernel.perf_event_max_stack"},
     [STACK_NOT_COPIED] =
         {"the kernel could not copy the stack, as during an exec or past an unused page", NULL},
-    [STACK_32_BIT] = {"32-bit code is not unwound", NULL},
+    [STACK_32_BIT] = {"32-bit code is not unwound, and its frame pointers may skip callers",
+                      "build it with -fno-omit-frame-pointer"},
 };
 
 const char *stack_end_text(enum stack_end end) {

@@ -33,6 +33,7 @@ struct level {
     struct site site;
     unsigned empty_frames; /* that came just before it */
     bool replaces_callee;  /* it is the same frame, with its true pc */
+    uint64_t unsaved_fp;   /* its caller's, if its callee has yet to write that down; or 0 */
 };
 
 static bool read_word(struct walk *walk, const struct perfmap_word *word,
@@ -84,6 +85,11 @@ static enum step step_by(struct walk *walk, const struct row *row, const struct 
     if (step != STEP_DONE)
         return step;
     struct frame_state *state = &caller->state;
+    if (level->unsaved_fp) {
+        state->registers.values[REGISTER_FP] = level->unsaved_fp;
+        state->registers.known |= REGISTER_BIT(REGISTER_FP);
+    }
+    caller->unsaved_fp = row->flags & ROW_MAKES_CALLERS_RECORD ? frame_fp(&level->state) : 0;
     state->registers.pc = strip_return_address(state->registers.pc, &level->state);
     caller->site = walk_site(walk, state->registers.pc, state->interrupted);
     undo_unbuilt_frame(row, level, caller);
@@ -129,6 +135,8 @@ static bool leave(struct walk *walk, const struct level *level, struct level *ca
         (site.flags & SITE_CLEARED_FP && !site.row && is_zero(frame, REGISTER_FP)))
         site.row = &row_of_root;
     enum step step = site.row ? step_by(walk, site.row, level, caller) : STEP_FAILED;
+    if (step == STEP_FAILED && site.flags & SITE_AT_ENTRY)
+        step = STEP_ROOT;
     if (step == STEP_FAILED && site.flags & SITE_FROM_TABLE &&
         step_despite_table(walk, level, caller))
         return true;
@@ -196,7 +204,7 @@ void unwind(struct unwinder *unwinder, const struct sample *sample,
     } else if (sample->registers.known & REGISTER_BIT(REGISTER_SP)) {
         walk_stack(&walk);
     } else if (sample->depth > sample->kernel_depth) {
-        walk_add(&walk, sample->addresses[sample->kernel_depth]);
+        take_chain(&walk);
         stack->end = STACK_32_BIT;
     } else {
         stack->end = STACK_WHOLE; /* a kernel thread, or one that has given up its memory */

@@ -21,6 +21,8 @@ foreach(form tables debug_frame bare framed unoptimized)
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   add_dependencies(unwind.stepping unwind_${form})
 endforeach()
+# Older linkers give each library an entry point, at whatever function comes first.
+target_link_options(unwind_tables PRIVATE -Wl,-e,many_registers)
 unit_test(rules LIBRARIES unwind_fixture symbolizer_naming perfmap)
 unit_test(cfi LIBRARIES unwind_fixture)
 

@@ -216,6 +216,14 @@ static void a_return_address_in_a_register_leaves_a_doubt(G_GNUC_UNUSED void **s
     assert_stack("ac", STACK_WHOLE, .registers = registers, WORDS(7, 7, 0, pc_in('c')));
 }
 
+static void so_it_does_in_code_without_a_name(G_GNUC_UNUSED void **state) {
+    run_as("/nowhere/node");
+    publish('c', STEPS(LOST(RETURN)));
+    struct registers registers = in('a', AT(2));
+    registers.values[CALL_SIZE ? 2 : 30 % REGISTER_COUNT] = pc_in('b');
+    assert_stack("a", STACK_NO_RULES, .registers = registers, WORDS(7, 7, 0, pc_in('c')));
+}
+
 static void a_python_trampoline_has_two_words(G_GNUC_UNUSED void **state) {
     publish('a', STEPS(SIZED(16)));
     publish_as("py::f:x.py", 'b', NO_STEPS);
@@ -239,6 +247,16 @@ static void the_kernels_chain_goes_on_as_far_as_it_is_sure(G_GNUC_UNUSED void **
                  CHAIN(pc_in('c'), pc_in('d')));
 }
 
+/* perf's DWARF recordings have none, and the kernel makes none from a record that it cannot read.
+ */
+static void the_lack_of_a_chain_is_no_root(G_GNUC_UNUSED void **state) {
+    run_as("/nowhere/node");
+    publish('a', STEPS(SIZED(16)));
+#define BEYOND .registers = in('a', AT(9000)), WORDS(0, pc_in('b')), .stack_is_cut = true
+    assert_stack("ab", STACK_TOO_DEEP, BEYOND, CHAIN(pc_in('a')));
+    assert_stack("abc", STACK_WHOLE, BEYOND, CHAIN(pc_in('a'), pc_in('c')));
+}
+
 static void a_chain_alone_is_shown_as_it_is(G_GNUC_UNUSED void **state) {
     publish('a', STEPS(FRAMED));
     publish('b', STEPS(SIZED(16)));
@@ -257,7 +275,7 @@ static void samples_without_the_users_registers_or_stack(G_GNUC_UNUSED void **st
     assert_stack("", STACK_WHOLE, .stack = empty, CHAIN(kernel), .kernel_depth = 1);
     assert_stack("", STACK_WHOLE, .stack = empty, CHAIN(kernel, 0x99), .kernel_depth = 1,
                  .registers = {0x99, UINT32_MAX, {0}});
-    assert_stack("a", STACK_32_BIT, .stack = empty, CHAIN(pc_in('a'), pc_in('b')));
+    assert_stack("ab", STACK_32_BIT, .stack = empty, CHAIN(pc_in('a'), pc_in('b')));
     publish('a', STEPS(SIZED(16)));
     assert_stack("a", STACK_NOT_COPIED, .stack = empty, CHAIN(kernel, pc_in('a')),
                  .kernel_depth = 1, .registers = in('a', 0));
@@ -276,8 +294,10 @@ int main(void) {
         TEST(a_jvm_is_not_unwound_by_frame_pointers),
         TEST(node_is_unwound_past_stale_return_addresses),
         TEST(a_return_address_in_a_register_leaves_a_doubt),
+        TEST(so_it_does_in_code_without_a_name),
         TEST(a_python_trampoline_has_two_words),
         TEST(the_kernels_chain_goes_on_as_far_as_it_is_sure),
+        TEST(the_lack_of_a_chain_is_no_root),
         TEST(a_chain_alone_is_shown_as_it_is),
         TEST(samples_without_the_users_registers_or_stack),
     };

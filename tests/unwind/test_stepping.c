@@ -284,6 +284,48 @@ static void a_new_thread_is_its_own_root_and_its_maker_is_not(G_GNUC_UNUSED void
     assert_int_equal(stack->frames[1].address + 1, words[0]);
 }
 
+#ifdef __x86_64__
+/* None has a table. Each `stuck` function ends in a call, and the next function follows at once. */
+extern const char stuck_before_caller[], stuck_before_framed[];
+__asm__(".text; sub $24, %rsp; stuck_before_caller: call *%rax;"
+        "push %rax; call *%rax; pop %rax; ret;"
+        "sub $24, %rsp; stuck_before_framed: call *%rax;"
+        "push %rbp; mov %rsp, %rbp; call *%rax; pop %rbp; ret");
+
+static void the_next_functions_return_is_not_taken_for_ones_own(G_GNUC_UNUSED void **state) {
+    fixture_map_libraries(&fixture);
+    const char *const places[] = {stuck_before_caller, stuck_before_framed};
+    const uint64_t stale[4] = {(uintptr_t)__builtin_return_address(0)};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        const struct sample sample = {
+            .registers = {(uintptr_t)places[i], UINT32_MAX, {[REGISTER_SP] = (uintptr_t)stale}},
+            .stack = (const uint8_t *)stale,
+            .stack_size = sizeof stale};
+        const struct call_stack *stack = fixture_unwind(&fixture, sample);
+        assert_int_equal(stack->depth, 1);
+        assert_int_equal(stack->end, STACK_NO_TABLE);
+    }
+}
+
+extern const char shared_prologue[], after_prologue[];
+__asm__(".text; shared_prologue: pop %rcx; push %rbp; mov %rsp, %rbp; push %rcx; ret;"
+        "call shared_prologue; after_prologue: leave; ret");
+
+static void a_callee_may_make_its_callers_frame(G_GNUC_UNUSED void **state) {
+    fixture_map_libraries(&fixture);
+    const uint64_t framed = (uintptr_t)after_prologue;
+    const uint64_t words[] = {framed, framed, 0, (uintptr_t)__builtin_return_address(0)};
+    struct sample sample = {.registers = {(uintptr_t)shared_prologue, UINT32_MAX, {0}},
+                            .stack = (const uint8_t *)words,
+                            .stack_size = sizeof words};
+    sample.registers.values[REGISTER_SP] = (uintptr_t)words;
+    sample.registers.values[REGISTER_FP] = (uintptr_t)&words[2];
+    const struct call_stack *stack = fixture_unwind(&fixture, sample);
+    assert_int_equal(stack->depth, 4);
+    assert_int_equal(stack->frames[3].address + 1, words[3]);
+}
+#endif
+
 static int set_up(G_GNUC_UNUSED void **state) {
     extern void *__libc_stack_end;
     stack_top = (uintptr_t)__libc_stack_end;
@@ -315,6 +357,10 @@ int main(void) {
         TEST(a_signal_handler_has_the_interrupted_code_as_its_caller),
         TEST(a_coroutine_of_makecontext_has_a_root),
         TEST(a_new_thread_is_its_own_root_and_its_maker_is_not),
+#ifdef __x86_64__
+        TEST(the_next_functions_return_is_not_taken_for_ones_own),
+        TEST(a_callee_may_make_its_callers_frame),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
