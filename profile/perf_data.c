@@ -160,6 +160,7 @@ static bool name_samples(struct perf_file *file, const struct shown_events *show
         .kernel_build_id = file->kernel_build_id,
         .kernel_symbol = file->kernel_symbol,
         .kernel_symbol_address = file->kernel_symbol_address,
+        .perf_arguments = file->arguments,
     });
     for (struct task_event *event; (event = recording_next_event(file->recording, TIME_NEVER));) {
         if (event->type == TASK_MAP && !event->map.build_id.size) {
@@ -180,6 +181,14 @@ static bool name_samples(struct perf_file *file, const struct shown_events *show
     return read;
 }
 
+/* The recorded command, where "--" tells it from perf's options. */
+static char *title_of(const struct perf_file *file) {
+    for (char **word = file->arguments; word && *word; word++)
+        if (strcmp(*word, "--") == 0 && word[1])
+            return g_strjoinv(" ", word + 1);
+    return g_strdup(file->name);
+}
+
 static void describe(const struct perf_file *file, const struct shown_events *shown,
                      struct profile *profile) {
     const struct recording *recording = file->recording;
@@ -189,7 +198,7 @@ static void describe(const struct perf_file *file, const struct shown_events *sh
         (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
     struct profile_info *info = &profile->info;
     g_free(info->title);
-    info->title = g_strdup(file->command ? file->command : file->name);
+    info->title = title_of(file);
     g_free(info->event);
     info->event = g_strdup(shown->choice.chosen);
     info->unit = counts_time ? WEIGHT_NANOSECONDS : WEIGHT_EVENTS;

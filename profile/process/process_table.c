@@ -30,6 +30,7 @@ struct process_table {
     struct root_cache roots;
     GPtrArray *damage; /* of evicted processes */
     uint64_t evictions;
+    pid_t started_by_perf;
 };
 
 struct process_table *process_table_new(const struct recording_info *recording) {
@@ -241,8 +242,9 @@ static void apply_mapping(struct process_table *table, struct task_event event) 
     if (strcmp(path, VDSO_PATH) == 0 && event.map.start <= UINT32_MAX)
         event.text = "[vdso32]";
     struct binary *binary = is_memory ? NULL : binary_for(table, process->code->root, &event);
-    enum frame_pointers promise =
-        frame_pointers_of_runtime(path, process->code->identified ? event.pid : 0);
+    enum frame_pointers promise = frame_pointers_of_runtime(
+        path, process->code->identified ? event.pid : 0,
+        event.pid == table->started_by_perf ? table->recording.perf_arguments : NULL);
     process->frame_pointers = process->frame_pointers ?: promise;
     if (binary && promise)
         binary->is_runtime = true;
@@ -265,6 +267,8 @@ bool process_table_apply(struct process_table *table, const struct task_event *e
         apply_exec(table, event);
     else if (task_event_forks_process(event))
         apply_fork(table, event);
+    else if (event->type == TASK_RENAME && strcmp(event->text, "perf-exec") == 0)
+        table->started_by_perf = table->started_by_perf ?: event->pid;
     return process_ended;
 }
 

@@ -11,6 +11,7 @@ struct recording_info {
     struct build_id kernel_build_id;
     const char *kernel_symbol;
     uint64_t kernel_symbol_address;
+    char **perf_arguments; /* which end in those of the command that perf started; or NULL */
 };
 
 /* As far as the recording tells. */

@@ -11,8 +11,9 @@ enum frame_pointers {
     FRAME_POINTERS_MISLEAD,  /* only some frames have one, and those also move their caller's sp */
 };
 
-/* For a process that maps this file. `pid` is 0 if its options cannot be looked up. */
-enum frame_pointers frame_pointers_of_runtime(const char *path, pid_t pid);
+/* For a process that maps this file. `pid` is 0 if its options cannot be looked up; then they are
+ * among `recorded`, unless that is NULL. */
+enum frame_pointers frame_pointers_of_runtime(const char *path, pid_t pid, char **recorded);
 
 /* In every version, its frame is two words, of which the upper is the return address. */
 bool is_python_trampoline(const char *symbol);

@@ -150,18 +150,16 @@ static void clean_up(const struct launch *launch) {
     g_clear_pointer(&public_copy, g_free);
 }
 
-static bool has_option(pid_t pid, const char *option) {
-    g_auto(GStrv) arguments = process_strings(pid, "cmdline");
-    g_auto(GStrv) environment = process_strings(pid, "environ");
+static bool has_option(char **arguments, char **environment, const char *option) {
     for (size_t i = 0; environment && i < G_N_ELEMENTS(option_variables); i++)
         if (strstr(g_environ_getenv(environment, option_variables[i]) ?: "", option))
             return true;
     return arguments && g_strv_contains((const char *const *)arguments, option);
 }
 
-static bool keeps_frame_pointers(pid_t pid) {
-    return has_option(pid, "-XX:+PreserveFramePointer") &&
-           !has_option(pid, "-XX:-PreserveFramePointer");
+static bool keeps_frame_pointers(char **arguments, char **environment) {
+    return has_option(arguments, environment, "-XX:+PreserveFramePointer") &&
+           !has_option(arguments, environment, "-XX:-PreserveFramePointer");
 }
 
 const struct runtime runtime_java = {

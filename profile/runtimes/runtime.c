@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/mappings.h"
 #include "base/paths.h"
+#include "base/proc_files.h"
 #include "base/text.h"
 #include "profile/runtimes/unnamed_processes.h"
 
@@ -53,13 +54,18 @@ bool file_name_matches(const char *path, const char *patterns) {
     return matches(name, patterns);
 }
 
-enum frame_pointers frame_pointers_of_runtime(const char *path, pid_t pid) {
+enum frame_pointers frame_pointers_of_runtime(const char *path, pid_t pid, char **recorded) {
     for (size_t i = 0; runtimes[i]; i++) {
         const struct runtime *runtime = runtimes[i];
         if (!runtime->frame_pointers || !file_name_matches(path, runtime->files))
             continue;
-        bool by_option = pid && runtime->keeps_frame_pointers && runtime->keeps_frame_pointers(pid);
-        return by_option ? FRAME_POINTERS_KEPT : runtime->frame_pointers;
+        if (!runtime->keeps_frame_pointers)
+            return runtime->frame_pointers;
+        g_auto(GStrv) arguments = pid ? process_strings(pid, "cmdline") : NULL;
+        g_auto(GStrv) environment = pid ? process_strings(pid, "environ") : NULL;
+        return runtime->keeps_frame_pointers(arguments ?: recorded, environment)
+                   ? FRAME_POINTERS_KEPT
+                   : runtime->frame_pointers;
     }
     return FRAME_POINTERS_UNSURE;
 }

@@ -54,8 +54,8 @@ struct runtime {
     bool (*recognize)(const char *path);
 
     enum frame_pointers frame_pointers;
-    /* Whether a live process has an option that makes those FRAME_POINTERS_KEPT. */
-    bool (*keeps_frame_pointers)(pid_t pid);
+    /* Whether an option makes those FRAME_POINTERS_KEPT. Either list may be NULL. */
+    bool (*keeps_frame_pointers)(char **arguments, char **environment);
 
     /* For any command, which may start the runtime later: turns publishing on. */
     void (*before_launch)(struct launch *launch);

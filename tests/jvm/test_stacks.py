@@ -6,6 +6,7 @@ from collections import Counter
 from jdks import JvmScenario, agent, on_every_jdk
 from support.recording import RecordingScenario
 from support.scenario import TEST_BIN
+from support.tools import perf_record
 
 # Each method of programs/Calls.java, and those that it calls.
 CALLS = {
@@ -114,6 +115,17 @@ class Stacks(StackScenario):
         whole = report.weight(r"ForkJoinWorkerThread\.run.*;Parking\.run.*;Parking\.work")
         self.assertGreater(parked, 0)
         self.assertEqual(parked + whole, work)
+
+
+class WithoutAgent(StackScenario):
+    def test_perfs_command_line_tells_of_frame_pointers(self):
+        def calls_under_main(flag):
+            options = ("-F", 999, "--all-user", "--call-graph", "dwarf,32768")
+            data = perf_record(self, *self.calls(flag, milliseconds=100), options=options, input="\n")
+            return self.flame(data).weight(";JavaMain;.*;Java_Calls_down;")
+
+        self.assertGreater(calls_under_main("-XX:+PreserveFramePointer"), 0)
+        self.assertEqual(calls_under_main("-XX:-PreserveFramePointer"), 0)
 
 
 class Audit(StackScenario):

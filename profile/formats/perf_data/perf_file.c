@@ -30,7 +30,7 @@ void perf_file_free(struct perf_file *file) {
     perf_input_free(file->input);
     g_hash_table_unref(file->build_ids);
     g_free(file->damage);
-    g_free(file->command);
+    g_strfreev(file->arguments);
     g_free(file->kernel_symbol);
     g_free(file);
 }

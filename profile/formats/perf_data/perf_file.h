@@ -29,7 +29,7 @@ typedef struct perf_file {
     char *damage;          /* the first thing found wrong, with its place; or NULL */
 
     /* The rest is 0 unless the file says. */
-    char *command;
+    char **arguments; /* perf's own; or NULL */
     char *kernel_symbol;
     uint64_t kernel_symbol_address;
     struct build_id kernel_build_id;

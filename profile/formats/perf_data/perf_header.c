@@ -77,18 +77,11 @@ static void take_event_names(struct perf_file *file, struct cursor *cursor) {
     }
 }
 
-/* Keeps the recorded command, where "--" tells it from perf's options. */
 static void take_command_line(struct perf_file *file, struct cursor *cursor) {
-    g_autoptr(GString) command = NULL;
-    for (uint32_t left = cursor_u32(cursor); left > 0 && !cursor->overrun; left--) {
-        const char *word = take_sized_string(cursor);
-        if (command)
-            g_string_append_printf(command, "%s%s", command->len ? " " : "", word);
-        else if (strcmp(word, "--") == 0)
-            command = g_string_new(NULL);
-    }
-    if (command && command->len && !file->command)
-        file->command = g_strdup(command->str);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    for (uint32_t left = cursor_u32(cursor); left > 0 && !cursor->overrun; left--)
+        g_strv_builder_add(words, take_sized_string(cursor));
+    file->arguments = file->arguments ?: g_strv_builder_end(words);
 }
 
 static void take_build_id(struct perf_file *file, struct cursor *cursor) {
