@@ -8,6 +8,8 @@ target_link_libraries(deep_work PRIVATE Threads::Threads)
 add_executable(reusing_jit programs/reusing_jit.c)
 target_link_libraries(reusing_jit PRIVATE perfmap_static)
 add_executable(small_interpreter programs/small_interpreter.c)
+# ASan moves locals away from the frame pointer.
+target_compile_options(small_interpreter PRIVATE -fno-sanitize=all)
 target_link_libraries(small_interpreter PRIVATE perfmap)
 add_executable(remapping programs/remapping.c programs/remapped_module.c)
 add_library(remapped_module MODULE programs/remapped_module.c)

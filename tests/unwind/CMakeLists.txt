@@ -43,4 +43,6 @@ set_target_properties(unwind_seed PROPERTIES
   LINK_OPTIONS "-s;-nostdlib;-Wl,-z,noseparate-code,-z,norelro")
 add_dependencies(fuzz-tests unwind_seed)
 fuzz_test(tables SEEDS ${CMAKE_CURRENT_BINARY_DIR}/seeds LIBRARIES unwind_fixture)
+fuzz_test(rules LIBRARIES unwind_fixture)
+fuzz_test(code LIBRARIES unwind_fixture)
 fuzz_test(stack LIBRARIES unwind_fixture)
