@@ -2,8 +2,9 @@
 
 #include <stdbool.h>
 
+#include "base/hash.h"
+
 #define FIRST_SLOT_BITS 10
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 void stack_table_init(struct stack_table *table) {
     *table = (struct stack_table){
@@ -22,9 +23,8 @@ void stack_table_clear(struct stack_table *table) {
  * be new, that spares a cache miss at each slot on the way. */
 static stack_id *find_slot(const struct stack_table *table, struct stack wanted, bool is_new) {
     uint64_t hash = ((uint64_t)wanted.caller << 32 | wanted.top) * GOLDEN_RATIO;
-    hash = (hash ^ hash >> 32) * GOLDEN_RATIO;
     size_t mask = ((size_t)1 << table->slot_bits) - 1;
-    for (size_t i = hash >> (64 - table->slot_bits);; i = (i + 1) & mask) {
+    for (size_t i = hash_slot(hash ^ hash >> 32, table->slot_bits);; i = (i + 1) & mask) {
         stack_id *slot = &table->slots[i];
         const struct stack *stack = stack_table_at(table, *slot);
         if (*slot == EMPTY_STACK ||

@@ -29,7 +29,7 @@ struct process_table {
     GHashTable *binary_by_identity;
     struct root_cache roots;
     GPtrArray *damage; /* of evicted processes */
-    uint64_t evictions;
+    uint64_t removals;
     pid_t started_by_perf;
 };
 
@@ -250,6 +250,7 @@ static void apply_mapping(struct process_table *table, struct task_event event) 
         binary->is_runtime = true;
     if (table->recording.clock.live)
         watch_gdb_list(process, binary, &event);
+    table->removals += recorded_process_maps_file(process, event.map.start, event.map.length);
     remapped_text_map(process, &(struct mapping){
                                    .span = {event.map.start, event.map.length, .since = event.time},
                                    .offset = event.map.offset,
@@ -332,7 +333,7 @@ static void evict_processes(struct process_table *table, GHashTable *kept) {
             if (table->damage->len < DAMAGE_KEPT_MAX)
                 process_code_list_damage(process->code, table->damage);
             recorded_process_free(process);
-            table->evictions++;
+            table->removals++;
             continue;
         }
         process->previous = latest(table, process->code->pid);
@@ -362,7 +363,7 @@ static void evict_files(struct process_table *table, uint64_t time) {
         else
             g_hash_table_add(roots, GINT_TO_POINTER(binary->file.root));
     }
-    table->evictions += count - table->binaries->len;
+    table->removals += count - table->binaries->len;
     root_cache_keep_only(&table->roots, roots);
 }
 
@@ -387,8 +388,8 @@ void process_table_evict(struct process_table *table, uint64_t time, GHashTable 
     evict_files(table, time);
 }
 
-uint64_t process_table_evictions(const struct process_table *table) {
-    return table->evictions;
+uint64_t process_table_removals(const struct process_table *table) {
+    return table->removals;
 }
 
 GPtrArray *process_table_take_damage(struct process_table *table) {

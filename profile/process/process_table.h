@@ -32,8 +32,9 @@ void process_table_refresh(struct process_table *table);
 /* Says that no sample from before the time is left to name, but those of the pids in the set. Frees
  * the processes, threads, binaries and retired code that only such samples could need. */
 void process_table_evict(struct process_table *table, uint64_t time, GHashTable *waiting_pids);
-/* How many processes and binaries it has freed. Until this grows, pointers to them stay valid. */
-uint64_t process_table_evictions(const struct process_table *table);
+/* How many processes and binaries it has freed, and mappings of files it has ended. Until this
+ * grows, pointers stay valid, and so does what was learned of an address in a file. */
+uint64_t process_table_removals(const struct process_table *table);
 
 /* Messages (char *) about the damaged files that were read, each with the file and the place. Those
  * of evicted processes come only once. */

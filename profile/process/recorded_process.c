@@ -48,6 +48,19 @@ void recorded_process_map(struct recorded_process *process, const struct mapping
     add_piece(mappings, mapping, start, end, time);
 }
 
+bool recorded_process_maps_file(const struct recorded_process *process, uint64_t address,
+                                uint64_t size) {
+    const struct span *span;
+    for (uint64_t end = address + size;
+         address < end && (span = timeline_overlap(&process->mappings, address, end - address));
+         address = span->address + span->size) {
+        const struct binary *binary = ((const struct mapping *)span)->binary;
+        if (binary && !binary->file.is_image)
+            return true;
+    }
+    return false;
+}
+
 const struct mapping *recorded_process_mapping(const struct recorded_process *process,
                                                uint64_t address, uint64_t time) {
     for (; process; time = process->began, process = process->parent) {

@@ -39,6 +39,10 @@ void recorded_process_free(struct recorded_process *process);
 /* A new mapping cuts away what it covers of older ones. It begins at its span's `since`. */
 void recorded_process_map(struct recorded_process *process, const struct mapping *mapping);
 
+/* Whether some of the range is now mapped from a file, other than an image. */
+bool recorded_process_maps_file(const struct recorded_process *process, uint64_t address,
+                                uint64_t size);
+
 /* The mapping at the time, inherited or its own, or NULL. The process may be NULL. */
 const struct mapping *recorded_process_mapping(const struct recorded_process *process,
                                                uint64_t address, uint64_t time);

@@ -1,9 +1,9 @@
 #include "profile/symbols/interpreted_frames.h"
 
+#include "base/hash.h"
 #include "profile/code/lookup.h"
 
 #define NO_POSITION UINT64_MAX
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 /* Without an address: the word may be anything that was on the stack. */
 static location_id add_location(struct profile *profile, const struct code_match *match,
@@ -28,8 +28,8 @@ location_id locate_interpreted(struct interpreted_frames *cache, struct profile 
                                struct recorded_process *process, uint64_t time,
                                const struct stack_frame *frame) {
     uint64_t position = frame->flags & STACK_FRAME_HAS_POSITION ? frame->position : NO_POSITION;
-    uint64_t hash = (frame->function * GOLDEN_RATIO + position) * GOLDEN_RATIO;
-    struct interpreted_frame *entry = &cache->entries[hash >> (64 - INTERPRETED_CACHE_BITS)];
+    uint64_t hash = frame->function * GOLDEN_RATIO + position;
+    struct interpreted_frame *entry = &cache->entries[hash_slot(hash, INTERPRETED_CACHE_BITS)];
     if (entry->process == process && entry->function == frame->function &&
         entry->position == position && entry->holds.from <= time && time <= entry->holds.to)
         return entry->location;

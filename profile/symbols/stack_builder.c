@@ -67,14 +67,11 @@ bool stack_builder_would_block(struct stack_builder *builder, const struct unwou
     bool blocks = stack->kernel_depth > 0 && !symbolizer_kernel_is_ready(builder->symbolizer);
     const struct recorded_process *process =
         process_table_find(builder->processes, sample->pid, sample->time);
-    const struct mapping *mapping = NULL;
-    for (size_t i = stack->kernel_depth; i < stack->depth; i++) {
-        uint64_t address = stack->frames[i].address;
-        if (!mapping || address - mapping->span.address >= mapping->span.size)
-            mapping = recorded_process_mapping(process, address, sample->time);
-        blocks |= mapping && mapping->binary &&
-                  !binary_is_ready_to_name(mapping->binary, mapping_file_offset(mapping, address));
-    }
+    for (const struct stack_frame *frame = stack->frames + stack->kernel_depth;
+         frame < stack->frames + stack->depth; frame++)
+        if (!(frame->flags & STACK_FRAME_CALL_SITE))
+            blocks |=
+                !symbolizer_is_ready(builder->symbolizer, process, sample->time, frame->address);
     return blocks;
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/hash.h"
 #include "profile/code/lookup.h"
 #include "profile/formats/frame_names.h"
 #include "profile/runtimes/names.h"
@@ -28,6 +29,7 @@ struct symbolizer {
     struct profile *profile;
     bool may_wait;
     struct time_range holds; /* the times for which the lookup under way gets the same answer */
+    bool named_by_file;      /* and whether that answer is from a file that does not grow */
 
     struct kernel_symbols *kernel;
     GThread *kernel_reader; /* returns them */
@@ -38,7 +40,7 @@ struct symbolizer {
      * which is also the most work to find out. */
     uint32_t short_era;
     uint32_t long_era;
-    uint64_t evictions; /* the table's, when the long one began */
+    uint64_t removals; /* the table's, when the long one began */
     struct cache_entry cache[1 << CACHE_BITS];
 };
 
@@ -62,12 +64,11 @@ void symbolizer_free(struct symbolizer *symbolizer) {
 
 void symbolizer_begin(struct symbolizer *symbolizer, struct profile *profile,
                       enum patience patience) {
-    uint64_t evictions = process_table_evictions(symbolizer->processes);
-    if (profile != symbolizer->profile || !symbolizer->may_wait ||
-        evictions != symbolizer->evictions)
+    uint64_t removals = process_table_removals(symbolizer->processes);
+    if (profile != symbolizer->profile || !symbolizer->may_wait || removals != symbolizer->removals)
         symbolizer->long_era = ++symbolizer->short_era;
     symbolizer->short_era++;
-    symbolizer->evictions = evictions;
+    symbolizer->removals = removals;
     symbolizer->profile = profile;
     symbolizer->may_wait = patience == NAME_IF_FINAL;
     symbolizer->modules_may_be_old = symbolizer->kernel || symbolizer->kernel_reader;
@@ -75,9 +76,7 @@ void symbolizer_begin(struct symbolizer *symbolizer, struct profile *profile,
 
 static struct cache_entry *cache_slot(struct symbolizer *symbolizer, const void *owner,
                                       uint64_t address) {
-    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-    return &symbolizer
-                ->cache[(address + (uintptr_t)owner * 31) * golden_ratio >> (64 - CACHE_BITS)];
+    return &symbolizer->cache[hash_slot(address + (uintptr_t)owner * 31, CACHE_BITS)];
 }
 
 static bool recall(struct symbolizer *symbolizer, const void *owner, uint64_t address,
@@ -252,7 +251,9 @@ static location_id locate_in_file(struct symbolizer *symbolizer, struct recorded
     }
     location_id location =
         locate_in_binary(symbolizer, mapping->binary, mapping_file_offset(mapping, address));
-    if (!process->generates_code || !profile_location(symbolizer->profile, location)->cause ||
+    bool is_named = !profile_location(symbolizer->profile, location)->cause;
+    symbolizer->named_by_file = is_named && !mapping->binary->file.is_image;
+    if (!process->generates_code || is_named ||
         recorded_process_other_mapping(process, address, mapping))
         return location;
     /* Runtimes also publish code in files: V8's builtins, or a code cache of their own. */
@@ -313,10 +314,21 @@ location_id symbolizer_locate(struct symbolizer *symbolizer, struct recorded_pro
     bool lasts = mapping && timeline_overlap(&process->mappings, address, 1) == &mapping->span;
     symbolizer->holds =
         (struct time_range){lasts ? mapping->span.since : 0, lasts ? TIME_LATEST : 0};
+    symbolizer->named_by_file = false;
     location = locate_in(symbolizer, process, mapping, address, time);
     if (symbolizer->holds.to)
-        remember(symbolizer, process, address, symbolizer->holds, false, location);
+        remember(symbolizer, process, address, symbolizer->holds, symbolizer->named_by_file,
+                 location);
     return location;
+}
+
+bool symbolizer_is_ready(struct symbolizer *symbolizer, const struct recorded_process *process,
+                         uint64_t time, uint64_t address) {
+    if (!process || recall(symbolizer, process, address, time, &(location_id){0}))
+        return true;
+    const struct mapping *mapping = recorded_process_mapping(process, address, time);
+    return !mapping || !mapping->binary ||
+           binary_is_ready_to_name(mapping->binary, mapping_file_offset(mapping, address));
 }
 
 static gpointer read_kernel(gpointer context) {

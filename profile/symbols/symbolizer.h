@@ -31,5 +31,7 @@ location_id symbolizer_locate(struct symbolizer *symbolizer, struct recorded_pro
                               uint64_t time, uint64_t address);
 location_id symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address);
 
-/* Starts reading the kernel's symbols on another thread, and says whether that is done. */
+/* These start reading what a location needs on another thread, and say whether that is done. */
+bool symbolizer_is_ready(struct symbolizer *symbolizer, const struct recorded_process *process,
+                         uint64_t time, uint64_t address);
 bool symbolizer_kernel_is_ready(struct symbolizer *symbolizer);

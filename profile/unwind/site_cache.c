@@ -1,9 +1,10 @@
 #include "profile/unwind/site_cache.h"
 
+#include "base/hash.h"
+
 #define SET_BITS 14
 #define WAYS 2
 #define SHARED_MAX 16384
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 struct entry {
     const struct recorded_process *process;
@@ -13,10 +14,12 @@ struct entry {
     uint64_t owner; /* a hash of the mapping and the symbol that the site was made from */
     uint32_t generation;
     bool interrupted;
+    bool is_settled; /* by a native file's table, which holds for as long as its mapping */
 };
 
 struct site_cache {
     uint32_t generation;
+    uint32_t settled_since; /* the generation of the last removal */
     /* Sites share their rows, of which even a large program has few. */
     GHashTable *rows;
     GHashTable *interpreters;
@@ -68,8 +71,10 @@ void site_cache_free(struct site_cache *cache) {
     g_free(cache);
 }
 
-void site_cache_refresh(struct site_cache *cache) {
+void site_cache_refresh(struct site_cache *cache, bool after_removal) {
     cache->generation++;
+    if (after_removal)
+        cache->settled_since = cache->generation;
 }
 
 void site_cache_trim(struct site_cache *cache) {
@@ -106,7 +111,7 @@ static bool is_for(const struct entry *entry, struct moment moment, uint64_t pc,
     return entry->pc == pc && entry->process == moment.process && entry->interrupted == interrupted;
 }
 
-static struct site fill(struct site_cache *cache, struct entry *entry, struct moment moment,
+static void check_owner(struct site_cache *cache, struct entry *entry, struct moment moment,
                         uint64_t pc, bool interrupted) {
     struct code_owner owner = code_owner_at(moment, pc - !interrupted);
     uint64_t hash = hash_owner(moment.process, &owner);
@@ -118,9 +123,21 @@ static struct site fill(struct site_cache *cache, struct entry *entry, struct mo
         site.row = share(cache->rows, site.row, sizeof row);
         *entry = (struct entry){moment.process, pc, .site = site, hash, .interrupted = interrupted};
     }
+    entry->holds = owner.holds;
+    entry->is_settled = owner.holds.to == TIME_LATEST && !owner.match.symbol &&
+                        entry->site.flags & SITE_FROM_TABLE && owner.mapping &&
+                        owner.mapping->binary && !binary_has_generated_code(owner.mapping->binary);
+}
+
+static struct site fill(struct site_cache *cache, struct entry *entry, struct moment moment,
+                        uint64_t pc, bool interrupted) {
+    if (is_for(entry, moment, pc, interrupted) && entry->is_settled &&
+        entry->generation >= cache->settled_since && entry->holds.from <= moment.time)
+        entry->holds.to = TIME_LATEST;
+    else
+        check_owner(cache, entry, moment, pc, interrupted);
     const struct interpreter_range *range = interpreter_at(moment, pc - !interrupted);
     entry->site.interpreter = share(cache->interpreters, range, sizeof *range);
-    entry->holds = owner.holds;
     if (range)
         entry->holds.to = MIN(entry->holds.to, range->ended - 1);
     entry->generation = cache->generation;
@@ -131,8 +148,7 @@ struct site site_cache_get(struct site_cache *cache, struct moment moment, uint6
                            bool interrupted) {
     if (!moment.process)
         return (struct site){.cause = STACK_NOT_MAPPED};
-    struct entry *set =
-        cache->sets[(pc + (uintptr_t)moment.process) * GOLDEN_RATIO >> (64 - SET_BITS)];
+    struct entry *set = cache->sets[hash_slot(pc + (uintptr_t)moment.process, SET_BITS)];
     struct entry *entry = &set[!is_for(&set[0], moment, pc, interrupted)];
     if (!is_for(entry, moment, pc, interrupted)) {
         set[1] = set[0];

@@ -11,11 +11,14 @@
 struct unwinder {
     struct site_cache *sites;
     bool has_times;
+    const struct process_table *processes;
+    uint64_t removals; /* the table's, at the last refresh */
 };
 
 struct unwinder *unwinder_new(struct process_table *processes) {
-    struct unwinder unwinder = {site_cache_new(), process_table_recording(processes)->clock.kind !=
-                                                      SAMPLE_CLOCK_NONE};
+    struct unwinder unwinder = {site_cache_new(),
+                                process_table_recording(processes)->clock.kind != SAMPLE_CLOCK_NONE,
+                                .processes = processes};
     return g_memdup2(&unwinder, sizeof unwinder);
 }
 
@@ -25,7 +28,9 @@ void unwinder_free(struct unwinder *unwinder) {
 }
 
 void unwinder_refresh(struct unwinder *unwinder) {
-    site_cache_refresh(unwinder->sites);
+    uint64_t removals = process_table_removals(unwinder->processes);
+    site_cache_refresh(unwinder->sites, removals != unwinder->removals);
+    unwinder->removals = removals;
 }
 
 struct level {

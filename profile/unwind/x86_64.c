@@ -2,9 +2,11 @@
 #include <stddef.h>
 #include <ucontext.h>
 
+#include "base/hash.h"
 #include "profile/unwind/instructions.h"
 
 #define CALL_SIZE_MAX 7 /* without prefixes */
+#define RECENT_BITS 13
 
 /* Of a general register of any width. */
 static uint8_t dwarf_number(ZydisRegister reg) {
@@ -116,7 +118,7 @@ static enum control_flow flow_of(const ZydisDecodedInstruction *decoded,
     }
 }
 
-struct instruction instruction_decode(const uint8_t *bytes, size_t size) {
+static struct instruction decode(const uint8_t *bytes, size_t size) {
     ZydisDecoder decoder;
     ZydisDecodedInstruction decoded;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -137,6 +139,22 @@ struct instruction instruction_decode(const uint8_t *bytes, size_t size) {
             each->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
             out.clobbers |= REGISTER_BIT(dwarf_number(each->reg.value));
     return out;
+}
+
+/* Scans from the many pcs of one function pass over the same instructions. */
+struct instruction instruction_decode(const uint8_t *bytes, size_t size) {
+    static struct decoded {
+        uint64_t bytes[2];
+        struct instruction instruction;
+    } recent[1 << RECENT_BITS]; /* only one thread unwinds */
+    uint64_t key[2];
+    if (size < sizeof key)
+        return decode(bytes, size);
+    memcpy(key, bytes, sizeof key);
+    struct decoded *slot = &recent[hash_slot(key[0] * GOLDEN_RATIO + key[1], RECENT_BITS)];
+    if (!slot->instruction.size || memcmp(slot->bytes, key, sizeof key) != 0)
+        *slot = (struct decoded){{key[0], key[1]}, decode(bytes, size)};
+    return slot->instruction;
 }
 
 /* Whether the bytes begin this far before the pc. */

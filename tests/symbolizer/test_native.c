@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "profile/formats/elf/demangle.h"
 #include "profile/formats/elf/overloads.h"
 #include "tests/symbolizer/naming.h"
@@ -53,6 +54,23 @@ static void only_overloads_keep_their_parameters(G_GNUC_UNUSED void **state) {
         assert_string_equal(name, names[i][1]);
     }
     overloads_free(overloads);
+    symbol_table_free(table);
+}
+
+static void symbols_are_found_in_whatever_order_they_came(G_GNUC_UNUSED void **state) {
+    enum {
+        COUNT = 3000
+    };
+    struct symbol_table *table = symbol_table_new();
+    /* Each address has three names, and the first of the global ones wins. */
+    for (uint64_t i = 0; i < 3UL * COUNT; i++) {
+        g_autofree char *name = g_strdup_printf("%05u", (unsigned)i);
+        symbol_table_add(table, i % COUNT * GOLDEN_RATIO, 1, name,
+                         i < COUNT ? RANK_WEAK : RANK_GLOBAL);
+    }
+    assert_int_equal(symbol_table_count(table), COUNT);
+    for (uint64_t i = 0; i < COUNT; i++)
+        assert_int_equal(strtol(symbol_table_find(table, i * GOLDEN_RATIO), NULL, 10), COUNT + i);
     symbol_table_free(table);
 }
 
@@ -146,6 +164,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cpp_and_rust_are_demangled),
         cmocka_unit_test(only_overloads_keep_their_parameters),
+        cmocka_unit_test(symbols_are_found_in_whatever_order_they_came),
         cmocka_unit_test(a_symbol_that_doubles_thirty_times_stays_mangled),
         cmocka_unit_test(a_local_function_is_named),
         cmocka_unit_test(the_vdso_is_named),

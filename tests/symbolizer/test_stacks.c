@@ -125,6 +125,30 @@ static void incomplete_stacks_are_counted_where_most_stop(G_GNUC_UNUSED void **s
     assert_noted(builder, profile, "3 incomplete, 2 of them in Interpreter::ldiv: generated code*");
 }
 
+static void a_file_is_known_only_until_another_takes_its_place(G_GNUC_UNUSED void **state) {
+    g_autoptr(Naming) naming = naming_new(LIVE);
+    struct stack_builder *builder = begin(naming);
+    const uint64_t pc = (uintptr_t)publish_function, no_caller[32] = {0};
+    struct sample sample = {
+        .pid = getpid(),
+        .registers = {pc, UINT32_MAX, {[REGISTER_SP] = 0x7f0000}},
+        .stack = (const uint8_t *)no_caller,
+        .stack_size = sizeof no_caller,
+    };
+    for (int round = 0; round < 4; round++) {
+        if (round == 2)
+            apply_map(naming, getpid(), clock_now_ns(), pc, "/gone/other.so");
+        stack_builder_begin(builder, naming->profile, NAME_IF_FINAL);
+        sample.time = clock_now_ns();
+        const struct call_stack *stack = &stack_builder_unwind(builder, &sample)->stack;
+        assert_int_equal(stack->end == STACK_NO_FILE, round >= 2);
+        const char *names = add(builder, naming->profile, sample.time, STACK_WHOLE,
+                                (struct stack_frame){.address = ldiv_code}, stack->frames[0]);
+        assert_non_null(strstr(names, round >= 2 ? ";[other.so]" : ";publish_function"));
+    }
+    stack_builder_free(builder);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void) {
@@ -132,6 +156,7 @@ int main(void) {
         TEST(an_interpreted_frame_shows_its_function_of_the_time),
         TEST(a_java_frame_without_its_method_is_unnamed),
         TEST(incomplete_stacks_are_counted_where_most_stop),
+        TEST(a_file_is_known_only_until_another_takes_its_place),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

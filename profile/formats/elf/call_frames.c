@@ -8,6 +8,7 @@
 #include "perfmap/base/machine.h"
 #include "perfmap/debug/dwarf_cursor.h"
 #include "perfmap/debug/unwind.h"
+#include "profile/formats/elf/address_sort.h"
 #include "profile/formats/elf/debug_file.h"
 #include "profile/formats/elf/elf_layout.h"
 
@@ -112,11 +113,6 @@ static bool read_fde(const struct call_frames *frames, const Dwarf_FDE *fde, str
     return !body.overrun && function->start && size && size <= UINT32_MAX;
 }
 
-static int compare_starts(gconstpointer a, gconstpointer b) {
-    const struct function *one = a, *other = b;
-    return (one->start > other->start) - (one->start < other->start);
-}
-
 /* Takes the file over, and reads no more of it. */
 static struct call_frames *index_table(struct call_frames frames) {
     if (!frames.table || !frames.table->d_buf) {
@@ -135,7 +131,7 @@ static struct call_frames *index_table(struct call_frames frames) {
         if (next <= offset)
             break;
     }
-    g_array_sort(frames.functions, compare_starts);
+    sort_by_address(frames.functions);
     return g_memdup2(&frames, sizeof frames);
 }
 

@@ -18,17 +18,10 @@ struct link {
 struct overloads {
     struct symbol_table *table;
     unsigned count;
-    struct link *links;             /* NULL until the first C++ name */
+    struct link *links;
     const struct link **unexamined; /* by prefix hash, modulo the count */
     GHashTable *overloaded;         /* the names without parameters that several functions have */
 };
-
-struct overloads *overloads_new(struct symbol_table *table) {
-    struct overloads *overloads = g_new0(struct overloads, 1);
-    overloads->table = table;
-    overloads->overloaded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    return overloads;
-}
 
 void overloads_free(struct overloads *overloads) {
     g_free(overloads->links);
@@ -78,6 +71,14 @@ static void build_index(struct overloads *overloads) {
     }
 }
 
+struct overloads *overloads_new(struct symbol_table *table) {
+    struct overloads *overloads = g_new0(struct overloads, 1);
+    overloads->table = table;
+    overloads->overloaded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    build_index(overloads);
+    return overloads;
+}
+
 /* Constructors, destructors and a compiler's clones have several symbols for one signature. */
 static bool have_one_signature(const char *symbol, const char *other) {
     g_autofree char *first = demangle(symbol, WITH_PARAMETERS);
@@ -102,8 +103,6 @@ char *overloads_name(struct overloads *overloads, const char *symbol) {
     g_autofree char *name = demangle(symbol, WITHOUT_PARAMETERS);
     if (!is_cpp(symbol))
         return g_steal_pointer(&name);
-    if (!overloads->links)
-        build_index(overloads);
     find_overloads(overloads, g_steal_pointer(list_for(overloads, symbol)));
     return g_hash_table_contains(overloads->overloaded, name) ? demangle(symbol, WITH_PARAMETERS)
                                                               : g_steal_pointer(&name);

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "profile/formats/elf/address_sort.h"
+
 #define NAME_CHUNK_SIZE 1024
 /* How many symbols may begin inside another before that one is missed. */
 #define NESTED_MAX 32
@@ -66,12 +68,8 @@ void symbol_table_remove_last(struct symbol_table *table, uint64_t address) {
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* Aliases are ranked as perf ranks them, so that both call a function the same. */
-static int by_address_then_rank(gconstpointer first, gconstpointer second) {
-    const struct entry *a = first;
-    const struct entry *b = second;
-    int order = COMPARE(a->address, b->address);
-    if (!order)
-        order = COMPARE(a->is_label, b->is_label);
+static int compare_aliases(const struct entry *a, const struct entry *b) {
+    int order = COMPARE(a->is_label, b->is_label);
     if (!order)
         order = COMPARE(a->rank, b->rank);
     if (!order)
@@ -84,16 +82,19 @@ static int by_address_then_rank(gconstpointer first, gconstpointer second) {
 void symbol_table_sort(struct symbol_table *table) {
     if (table->sorted)
         return;
-    g_array_sort(table->entries, by_address_then_rank);
+    sort_by_address(table->entries);
     struct entry *entries = (struct entry *)table->entries->data;
     unsigned kept = 0;
     for (unsigned i = 0; i < table->entries->len; i++) {
+        for (; i + 1 < table->entries->len && entries[i + 1].address == entries[i].address; i++)
+            if (compare_aliases(&entries[i], &entries[i + 1]) <= 0)
+                entries[i + 1] = entries[i];
         struct entry *last = kept ? &entries[kept - 1] : NULL;
         uint64_t gap = last ? entries[i].address - last->address : UINT64_MAX;
-        if (last && gap && last->is_label)
+        if (last && last->is_label)
             last->size = (uint32_t)MIN(last->size, gap);
         bool label_in_function = last && entries[i].is_label && gap < last->size;
-        if (gap && !label_in_function)
+        if (!label_in_function)
             entries[kept++] = entries[i];
     }
     g_array_set_size(table->entries, kept);
