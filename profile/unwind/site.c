@@ -111,6 +111,12 @@ static void inspect_native(struct moment moment, const struct mapping *mapping, 
         site->flags |= SITE_CLEARED_FP;
 }
 
+/* A node under another name, such as a single executable, is known by the builtins it publishes. */
+static bool is_in_runtimes_file(const struct code_owner *owner) {
+    struct binary *file = native_file(owner->mapping);
+    return file && (file->is_runtime || (owner->match.symbol && binary_layout(file)->segments->len));
+}
+
 static uint32_t promise_of_runtime(const struct recorded_process *process,
                                    const struct code_owner *owner) {
     const struct code_match *match = &owner->match;
@@ -118,7 +124,7 @@ static uint32_t promise_of_runtime(const struct recorded_process *process,
     if (file) {
         const struct elf_layout *layout = binary_layout(file);
         /* .NET maps code that it compiled ahead of time from files that are not ELF. */
-        bool is_runtimes = file->is_runtime || !layout->segments->len;
+        bool is_runtimes = is_in_runtimes_file(owner) || !layout->segments->len;
         bool keeps = is_runtimes && process->frame_pointers == FRAME_POINTERS_KEPT;
         return layout->is_go || keeps ? SITE_KEEPS_FP : 0;
     }
@@ -167,7 +173,7 @@ struct site site_describe(struct moment moment, const struct code_owner *owner, 
     }
     bool keeps = site.flags & SITE_KEEPS_FP;
     /* Of such runtimes' callers, only V8's built-in code may be frameless. */
-    bool is_framed = keeps && !interrupted && !(file && file->is_runtime);
+    bool is_framed = keeps && !interrupted && !is_in_runtimes_file(owner);
     if (site.row || is_framed || site.flags & (SITE_FP_MISLEADS | SITE_TRAMPOLINE))
         return site;
     if (scan_for_row(&(struct scan_request){moment, pc, !interrupted, keeps}, row)) {

@@ -2,7 +2,7 @@
 
 import re
 
-from nodes import AGENT, ENOUGH, HOT, PROGRAMS, assert_three_to_one, frame
+from nodes import AGENT, ENOUGH, HOT, PROGRAMS, Journal, assert_three_to_one, frame
 from support.recording import RecordingScenario
 from support.scenario import TEST_BIN, perf_map_of
 
@@ -47,6 +47,25 @@ class Alone(NodeScenario):
         self.assertIn("Builtin:ArrayPrototypePush\n", perf_map_of(node.pid).read_text())
         self.assertTrue((self.dir / f"jit-{node.pid}.dump").exists())
         self.assertEqual(list(work.iterdir()), [])
+
+    def test_lines(self):
+        script = self.scratch / "día 😀.js"
+        program = (PROGRAMS / "inlined.js").read_text()
+        script.write_text(program[: program.index('require("./spin')])
+        self.run_command("node", "-r", AGENT, "--allow-natives-syntax", script)
+        journal = Journal(self.dir)
+
+        def of(table, pattern):
+            [found] = [value for name, value in table.items() if re.search(pattern, name)]
+            return found
+
+        lines = of(journal.lines, r"\*'?outer ")
+        self.assertEqual({file for file, line in lines}, {str(script)})
+        self.assertLessEqual({5, 10}, {line for file, line in lines})
+        self.assertLessEqual({line for file, line in lines}, set(range(3, 19)))
+        calls = {(depth, name.split()[0].split("*")[1], line) for depth, name, line in of(journal.inlines, r"\*'?outer ")}
+        self.assertLessEqual({(1, "middle", 14), (2, "three", 0), (1, "one", 0)}, calls)
+        self.assertEqual({line for file, line in of(journal.lines, "~three ")}, {3, 4, 5, 6})
 
     def test_it_leaves_v8s_own_files_to_v8(self):
         flags = ("--perf_basic_prof", "--perf-prof", "-p", "1")

@@ -1,12 +1,13 @@
 """The longer scenarios of node's agent, for scripts/compat."""
 
 import re
+import shutil
 import sys
 from pathlib import Path
 
 import test_names
 import test_unchanged
-from nodes import AGENT, ENOUGH, HOT, PROGRAMS, assert_three_to_one, frame
+from nodes import AGENT, ENOUGH, HOT, PROGRAMS, Journal, assert_three_to_one, frame
 from support.scenario import NOBODY, SOURCE
 from support.tools import node_version, perf_record, perf_samples
 
@@ -39,6 +40,23 @@ class Names(test_names.NodeScenario):
         self.assertGreater(inside, ENOUGH)
         whole = report.weight(f"node::Start.*{frame('caller')};{frame('leaf')}{builtin}")
         self.assertGreaterEqual(whole, inside * 0.99)
+
+    def test_a_node_under_another_name_has_whole_stacks(self):
+        node = Path(shutil.which("node"))
+        if "libnode.so" in self.run_command("ldd", node).stdout:
+            self.skipTest("this node's code is in libnode.so")
+        report = self.record("--", shutil.copy(node, self.scratch / "app"), "--jitless", "-e", HOT)
+        self.assertGreater(report.weight(frame("hot")), ENOUGH)
+        self.assertLessEqual(report.weight(r"\[incomplete\]"), report.weight() / 50)
+
+    def test_the_functions_of_an_ended_worker_are_retired(self):
+        worker = "for (let i = 0; i < 200; i++) eval(`(function inWorker${i}() {})()`)"
+        script = f"""new worker_threads.Worker({worker!r}, {{ eval: true }}).on("exit", () => {{
+            for (let i = 0; i < 33000; i++) new Function(`return ${{i}}`)() }})"""
+        self.run_command("node", "-r", AGENT, "-e", script, env={"STUBSCOPE_SINKS": "journal"})
+        journal = Journal(self.dir)
+        self.assertEqual(sum("inWorker" in name for name in journal.lines), 200)
+        self.assertLess(sum("inWorker" in name for name in journal.live_functions.values()), 20)
 
     def test_plain_perf_reads_its_map(self):
         data = perf_record(self, "node", "--require", AGENT, "-e", HOT)
