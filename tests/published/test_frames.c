@@ -87,6 +87,13 @@ static void ids_are_reused_moved_and_retired(void **state) {
     publish("in the way", ID + 100);
     assert_int_equal(perfmap_move_function(map, ID + 8, ID + 96), 0);
     uint64_t moved = monotonic_ns();
+    struct perfmap_range ids;
+    char cut[4];
+    assert_int_equal(perfmap_lookup_function(map, ID + 111, &ids, cut, sizeof cut), 0);
+    assert_string_equal(cut, "sec");
+    assert_true(ids.code == (const void *)(ID + 96) && ids.size == 16);
+    assert_int_equal(perfmap_lookup_function(map, ID + 112, NULL, NULL, 0), -ENOENT);
+    assert_int_equal(perfmap_lookup_function(map, ID + 96, NULL, NULL, 1), -EINVAL);
     assert_int_equal(perfmap_retire_function(map, ID + 100), -ENOENT);
     assert_int_equal(perfmap_move_function(map, ID + 8, ID), -ENOENT);
     assert_int_equal(perfmap_retire_function(map, ID + 96), 0);
