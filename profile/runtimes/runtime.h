@@ -48,10 +48,8 @@ struct runtime {
     /* If the symbol is named in its way, fills in what differs from a plain name. */
     bool (*parse_name)(const char *symbol, struct parsed_name *name);
 
-    /* A process runs the runtime if it maps a file executable that matches these patterns, or that
-     * `recognize` accepts. */
+    /* A process runs the runtime if it maps a file executable that matches these patterns. */
     const char *files;
-    bool (*recognize)(const char *path);
 
     enum frame_pointers frame_pointers;
     /* Whether an option makes those FRAME_POINTERS_KEPT. Either list may be NULL. */

@@ -47,8 +47,7 @@ static runtime_set runtimes_of_file(struct runtime_tracker *tracker, const char 
         return GPOINTER_TO_UINT(known);
     runtime_set set = 0;
     for (size_t i = 0; runtimes[i]; i++)
-        if (file_name_matches(path, runtimes[i]->files) ||
-            (runtimes[i]->recognize && runtimes[i]->recognize(path)))
+        if (file_name_matches(path, runtimes[i]->files))
             set |= 1U << i;
     g_hash_table_insert(tracker->by_path, g_strdup(path), GUINT_TO_POINTER(set));
     return set;

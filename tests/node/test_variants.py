@@ -63,6 +63,11 @@ class Names(test_names.NodeScenario):
         leaves = [sample.frames[0].symbol for sample in perf_samples(self, data) if sample.frames]
         self.assertGreater(sum(bool(re.match(frame("hot"), leaf)) for leaf in leaves), ENOUGH)
 
+    def test_flame_names_inlined_functions_in_perfs_copied_stacks(self):
+        command = ("node", "-r", AGENT, "--allow-natives-syntax", PROGRAMS / "inlined.js")
+        data = perf_record(self, *command, options=("-F", 1999, "--call-graph", "dwarf"))
+        assert_three_to_one(self, self.flame(data))
+
 
 class Unchanged(test_unchanged.NodeBothWays):
     def test_each_way_to_give_a_script(self):
@@ -95,6 +100,14 @@ class Unchanged(test_unchanged.NodeBothWays):
         self.both_ways("node", "-e", script % "process.exit(3)", status=3)
         self.both_ways("node", "-e", script % "w.terminate()")
         self.both_ways("sh", "-c", 'node -e "$0"; echo $?', script % "process.kill(process.pid)")
+
+    def test_a_descendant_starts_node_after_the_recording(self):
+        script = "(until [ -e go ]; do sleep 0.05; done; node -p 1; echo $?) </dev/null >said 2>&1 &"
+        self.record("--", "sh", "-c", script)
+        (self.scratch / "go").touch()
+        said = self.scratch / "said"
+        self.wait_until(lambda: said.exists() and said.read_text().count("\n") > 1, "node has run")
+        self.assertEqual(said.read_text(), "1\n0\n")
 
     def test_a_node_that_cannot_see_the_loader(self):
         self.need_root("a mount namespace")
