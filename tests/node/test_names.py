@@ -23,6 +23,7 @@ class UnderRecord(NodeScenario):
         for pattern in (r"RegExp[^;]*\(a\|b\)\*c", "countDown", frame("inWorker"), frame("inChild")):
             self.assertGreater(report.weight(pattern), ENOUGH, f"{pattern}\n{report.stderr}")
         self.assertLessEqual(report.weight(r"\[unknown\]|\[incomplete\]"), report.weight() / 50)
+        self.assertLessEqual(report.weight(r"\[incomplete\];RegExp"), 1)
         self.assertEqual(list(self.dir.iterdir()), [])
 
     def test_interpreted_frames_are_named_as_their_compiled_code_is(self):

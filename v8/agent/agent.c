@@ -111,17 +111,30 @@ static void open_for_record(void) {
     open_map(SINKS_FOR_RECORD, NULL);
 }
 
+/* No earlier than the truth: it leaves out the time that the thread has slept. */
+static uint64_t thread_start_ns(void) {
+    char times[64] = "", *waited;
+    FILE *file = fopen("/proc/thread-self/schedstat", "re");
+    if (file) {
+        if (!fgets(times, sizeof times, file))
+            *times = '\0';
+        fclose(file);
+    }
+    uint64_t ran = strtoull(times, &waited, 10);
+    return monotonic_ns() - ran - strtoull(waited, NULL, 10);
+}
+
 /* node's own functions are not in the heap yet. They are when the first of them is called. */
 static void on_environment(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct isolate *isolate = v8_current_isolate();
     if (!isolate || has_started)
         return;
-    struct timespec used;
-    if (!since_ns && clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used) == 0)
-        since_ns = monotonic_ns() - (uint64_t)(used.tv_sec * 1000000000 + used.tv_nsec);
+    int error = errno;
+    since_ns = since_ns ?: thread_start_ns();
     pthread_once(&once, open_for_record);
     v8_request_interrupt(isolate, start, NULL);
+    errno = error;
 }
 
 /* Before main. It prints nothing: `record` says what went unnamed. What V8 collects for us would

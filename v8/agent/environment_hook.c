@@ -10,7 +10,7 @@
 static void (*on_environment)(void);
 
 static ssize_t hooked_readlink(const char *path, char *buffer, size_t size) {
-    if (path && strcmp(path, "/proc/self/exe") == 0)
+    if (strcmp(path, "/proc/self/exe") == 0)
         on_environment();
     return readlink(path, buffer, size);
 }

@@ -5,6 +5,7 @@
 
 #include "v8/agent/interpreter.h"
 #include "v8/agent/layout.h"
+#include "v8/agent/regexp.h"
 #include "v8/agent/source.h"
 #include "v8/agent/sweep.h"
 
@@ -71,6 +72,18 @@ static void add_compiled(struct perfmap_symbol symbol, tagged function) {
     source_free(&source);
 }
 
+static void add_regexp(struct perfmap_symbol symbol) {
+    struct perfmap_frame_step steps[REGEXP_STEPS_MAX];
+    struct perfmap_details details = {
+        .size = sizeof details,
+        .frame = steps,
+        .frame_step_count = regexp_frame(symbol.code, symbol.size, steps),
+    };
+    symbol.flags = PERFMAP_UNWIND_FOR_TOOLS;
+    symbol.details = details.frame_step_count ? &details : NULL;
+    publish(symbol);
+}
+
 static void add(const struct code_event *event) {
     char *name = strndup(event->name, event->name_length);
     if (!name)
@@ -87,6 +100,8 @@ static void add(const struct code_event *event) {
         add_bytecode(event, function, name);
     else if (function)
         add_compiled(symbol, function);
+    else if (has_prefix(name, "RegExp"))
+        add_regexp(symbol);
     else if (starting_ns && symbol.kind != PERFMAP_KIND_COMPILED && VECTOR_APPEND(builtins, symbol))
         return;
     else

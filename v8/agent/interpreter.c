@@ -38,7 +38,7 @@ void interpreter_describe(struct perfmap *map, const struct perfmap_symbol *buil
         struct perfmap_interpreter range = {
             .code = start,
             .size = (size_t)(code.start - start),
-            .function = {PERFMAP_WORD_ON_STACK, PERFMAP_REG_FP, layout.frame_bytecode},
+            .function = {PERFMAP_WORD_ON_STACK, PERFMAP_REG_FP, layout.frame_bytecode, 0},
             .position = {PERFMAP_WORD_ON_STACK, PERFMAP_REG_FP, layout.frame_position, SMI_SHIFT},
             .flags = PERFMAP_INTERPRETER_CALL_SITE,
         };

@@ -20,17 +20,17 @@ static int32_t in_script(struct position position) {
 static void add_line(struct source *source, struct script *script, uint32_t offset,
                      int32_t position) {
     struct perfmap_line line = {offset, script_line(script, position), script->file ?: "?"};
-    const struct perfmap_line *last =
-        source->lines.count ? &source->lines.items[source->lines.count - 1] : NULL;
-    if (last ? last->line != line.line || last->file != line.file : line.line)
+    struct perfmap_line *last = &source->last_line;
+    if (last->line != line.line || (line.line && last->file != line.file))
         VECTOR_APPEND(source->lines, line);
+    *last = line;
 }
 
 /* Gives these bytes to the scope and to those around it. Only the innermost has no line here. */
 static void add_range(struct source *source, struct scope *scope, uint32_t start, uint32_t end) {
     for (uint32_t line = 0; scope->caller; scope = scope->caller) {
         struct perfmap_inline *last =
-            scope->range ? &source->inlines.items[scope->range - 1] : NULL;
+            source->inlines.items && scope->range ? &source->inlines.items[scope->range - 1] : NULL;
         if (last && last->offset + last->size == start && (last->line == line || !line))
             last->size += end - start;
         else if (VECTOR_APPEND(source->inlines,

@@ -21,6 +21,7 @@ struct source {
     VECTOR(struct perfmap_line) lines;
     VECTOR(struct perfmap_inline) inlines;
     VECTOR(struct scope) scopes; /* they own the strings */
+    struct perfmap_line last_line;
 };
 
 /* Where V8's tables make no sense, these give nothing. */

@@ -91,9 +91,9 @@ EXPORTED unsigned la_version(unsigned version) {
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): <link.h> declares it
-EXPORTED unsigned la_objopen(struct link_map *map, Lmid_t space, uintptr_t *cookie) {
+EXPORTED unsigned la_objopen(struct link_map *map, Lmid_t lmid, uintptr_t *cookie) {
     (void)cookie;
-    if (space == LM_ID_BASE && behind_prefix(last_component(map->l_name), "libc.so."))
+    if (lmid == LM_ID_BASE && behind_prefix(last_component(map->l_name), "libc.so."))
         libc = (struct loaded_object){map->l_addr, map->l_ld};
     return 0;
 }
