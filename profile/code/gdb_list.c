@@ -102,7 +102,7 @@ void gdb_list_free(struct gdb_list *list) {
 }
 
 void gdb_list_add_descriptor(struct gdb_list *list, uint64_t address) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&list->wake_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&list->wake_lock);
     for (guint i = 0; i < list->descriptors->len; i++)
         if (g_array_index(list->descriptors, uint64_t, i) == address)
             return;
@@ -228,7 +228,7 @@ static void read_once(struct gdb_list *list) {
         objects[low] = older;
         objects[high] = newer;
     }
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&list->wake_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&list->wake_lock);
     if (came != list->came->len || went != list->went->len)
         list->changed = ended;
 }
@@ -251,7 +251,7 @@ static gpointer keep_reading(gpointer data) {
         uint64_t least = MAX(MIN(cost, last_cost) * PAUSE_PER_COST, PAUSE_MIN_NS);
         last_cost = cost;
 
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&list->wake_lock);
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&list->wake_lock);
         for (uint64_t now; !list->stopped;) {
             uint64_t quiet = ended - MIN(ended, list->changed);
             uint64_t due = ended + MAX(least, MIN(quiet / QUIET_PER_PAUSE, PAUSE_MAX_NS));
@@ -265,7 +265,7 @@ static gpointer keep_reading(gpointer data) {
 }
 
 void gdb_list_watch(struct gdb_list *list) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&list->wake_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&list->wake_lock);
     list->changed = clock_now_ns();
     g_cond_signal(&list->wake);
     /* Without one, the list is still read for each batch of samples. */
@@ -273,7 +273,7 @@ void gdb_list_watch(struct gdb_list *list) {
 }
 
 void gdb_list_stop(struct gdb_list *list) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&list->wake_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&list->wake_lock);
     list->stopped = true;
     g_cond_signal(&list->wake);
 }
@@ -331,7 +331,7 @@ static void apply_changes(struct gdb_list *list, struct code_table *table) {
 }
 
 struct gdb_list_state gdb_list_read(struct gdb_list *list, struct code_table *table) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&list->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&list->lock);
     if (!list->stopped)
         read_once(list);
     apply_changes(list, table);
