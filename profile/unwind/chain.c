@@ -40,6 +40,17 @@ void take_chain(struct walk *walk) {
     }
 }
 
+void take_chain_within_code(struct walk *walk) {
+    const struct sample *sample = walk->sample;
+    walk_add(walk, sample->addresses[sample->kernel_depth]);
+    for (size_t i = sample->kernel_depth + 1U; i < sample->depth; i++) {
+        uint64_t call = sample->addresses[i] - 1;
+        if (!recorded_process_mapping(walk->moment.process, call, walk->moment.time))
+            return;
+        walk_add(walk, call);
+    }
+}
+
 /* Retraces the kernel's walk. Returns where the chain has the return address of the record at
  * `wanted`, or 0 if it did not come by there. */
 static size_t index_of_record(struct walk *walk, uint64_t wanted) {

@@ -67,21 +67,6 @@ static void add_frame(struct walk *walk, const struct level *level) {
         frame->flags |= STACK_FRAME_HAS_POSITION;
 }
 
-/* V8's baseline code calls a builtin to build its frame. Until that has set the frame pointer, the
- * caller is as on entry, with its stack pointer just above where the record will be. */
-static void undo_unbuilt_frame(const struct row *row, const struct level *level,
-                               struct level *caller) {
-    const struct rule *fp = row_rule(row, REGISTER_FP);
-    if (!CALL_SIZE || !fp || fp->kind != RULE_VALUE || fp->base != REGISTER_SP ||
-        !(level->site.flags & SITE_KEEPS_FP) || !frame_knows(&level->state, REGISTER_FP))
-        return;
-    uint64_t *values = caller->state.registers.values;
-    values[REGISTER_SP] = values[REGISTER_FP] + WORD;
-    values[REGISTER_FP] = frame_fp(&level->state);
-    caller->state.registers.known |= REGISTER_BIT(REGISTER_SP);
-    caller->site.row = &row_of_entry;
-}
-
 /* A caller must be code, and must lie further up the stack, but for one that a signal interrupted
  * on another. */
 static enum step step_by(struct walk *walk, const struct row *row, const struct level *level,
@@ -97,7 +82,6 @@ static enum step step_by(struct walk *walk, const struct row *row, const struct 
     caller->unsaved_fp = row->flags & ROW_MAKES_CALLERS_RECORD ? frame_fp(&level->state) : 0;
     state->registers.pc = strip_return_address(state->registers.pc, &level->state);
     caller->site = walk_site(walk, state->registers.pc, state->interrupted);
-    undo_unbuilt_frame(row, level, caller);
     uint64_t sp = frame_sp(&level->state);
     bool is_empty = frame_sp(state) == sp;
     caller->empty_frames = is_empty ? level->empty_frames + 1 : 0;
@@ -209,7 +193,7 @@ void unwind(struct unwinder *unwinder, const struct sample *sample,
     } else if (sample->registers.known & REGISTER_BIT(REGISTER_SP)) {
         walk_stack(&walk);
     } else if (sample->depth > sample->kernel_depth) {
-        take_chain(&walk);
+        take_chain_within_code(&walk);
         stack->end = STACK_32_BIT;
     } else {
         stack->end = STACK_WHOLE; /* a kernel thread, or one that has given up its memory */

@@ -42,6 +42,8 @@ void recover_stack_pointer(const struct row *row, struct frame_state *frame);
 
 /* Adds the user's part of the kernel's chain as it is. */
 void take_chain(struct walk *walk);
+/* Likewise, but only up to the first address that is no code, which a stray register has led to. */
+void take_chain_within_code(struct walk *walk);
 
 /* Adds the callers of a frame as far as the kernel's chain is sure of them. `end` is why the copy
  * of the stack does not have them. */

@@ -275,7 +275,7 @@ static void samples_without_the_users_registers_or_stack(G_GNUC_UNUSED void **st
     assert_stack("", STACK_WHOLE, .stack = empty, CHAIN(kernel), .kernel_depth = 1);
     assert_stack("", STACK_WHOLE, .stack = empty, CHAIN(kernel, 0x99), .kernel_depth = 1,
                  .registers = {0x99, UINT32_MAX, {0}});
-    assert_stack("ab", STACK_32_BIT, .stack = empty, CHAIN(pc_in('a'), pc_in('b')));
+    assert_stack("ab", STACK_32_BIT, .stack = empty, CHAIN(pc_in('a'), pc_in('b'), 7, pc_in('c')));
     publish('a', STEPS(SIZED(16)));
     assert_stack("a", STACK_NOT_COPIED, .stack = empty, CHAIN(kernel, pc_in('a')),
                  .kernel_depth = 1, .registers = in('a', 0));
