@@ -1,11 +1,12 @@
 """trace on the template interpreter, on every JDK, and on node."""
 
 import platform
+import re
 import sys
 from pathlib import Path
 
 from support.daemon import Producer
-from support.scenario import SOURCE, STUBSCOPE, TEST_BIN, json_lines
+from support.scenario import SOURCE, STUBSCOPE, TEST_BIN, json_lines, perf_map_of
 from support.tools import node_version
 from tracing import Trace, TraceScenario
 
@@ -147,6 +148,8 @@ class Node(TraceScenario):
         node = Producer(self, wrapper=command, program=PROGRAMS / "calls.js")
         node.do("call 100")
         node.do("optimize")
+        published = perf_map_of(node.pid)
+        self.wait_until(lambda: re.search(r"\*'?work ", published.read_text()), "it is published")
         trace = Trace(self, node.pid, "work */calls.js:*")
         node.do("call 3000")
         [(name, count)] = trace.finish().items()

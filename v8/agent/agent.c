@@ -11,6 +11,7 @@
 #include "v8/agent/environment_hook.h"
 #include "v8/agent/events.h"
 #include "v8/agent/layout.h"
+#include "v8/agent/publisher.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 #define MESSAGE_PREFIX "stubscope: "
@@ -74,15 +75,17 @@ static void open_map(uint32_t sinks, perfmap_diagnostic_fn *diagnostic) {
         .diagnostic = diagnostic,
     };
     struct perfmap *handle;
-    if (perfmap_open(&options, &handle) == 0 && !map)
+    if (perfmap_open(&options, &handle) == 0 && !map) {
+        publisher_start(handle);
         map = handle;
+    }
 }
 
 static void start(struct isolate *isolate, void *context) {
     (void)context;
     if (map && isolate && !has_started) {
         has_started = true;
-        events_start(isolate, map, since_ns ?: monotonic_ns());
+        events_start(isolate, since_ns ?: monotonic_ns());
     }
 }
 

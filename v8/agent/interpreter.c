@@ -4,6 +4,7 @@
 
 #include "v8/agent/heap.h"
 #include "v8/agent/layout.h"
+#include "v8/agent/publisher.h"
 
 #define TRAMPOLINE "Builtin:InterpreterEntryTrampoline"
 
@@ -23,7 +24,7 @@ static const uint8_t *find(struct bytes code, const char *instructions) {
     return memmem(code.start, (size_t)(code.end - code.start), instructions, strlen(instructions));
 }
 
-void interpreter_describe(struct perfmap *map, const struct perfmap_symbol *builtin) {
+void interpreter_describe(const struct perfmap_symbol *builtin) {
     if (strncmp(builtin->name, TRAMPOLINE, strlen(TRAMPOLINE)) != 0)
         return;
     struct bytes code = {builtin->code, (const uint8_t *)builtin->code + builtin->size};
@@ -42,6 +43,6 @@ void interpreter_describe(struct perfmap *map, const struct perfmap_symbol *buil
             .position = {PERFMAP_WORD_ON_STACK, PERFMAP_REG_FP, layout.frame_position, SMI_SHIFT},
             .flags = PERFMAP_INTERPRETER_CALL_SITE,
         };
-        perfmap_describe_interpreter(map, &range, 1);
+        publisher_describe(&range);
     }
 }

@@ -5,4 +5,4 @@
 
 /* Each such frame is built by a trampoline, which then calls the bytecode handlers. Does nothing
  * for any other builtin. */
-void interpreter_describe(struct perfmap *map, const struct perfmap_symbol *builtin);
+void interpreter_describe(const struct perfmap_symbol *builtin);

@@ -9,36 +9,39 @@
 #define PROLOGUE_SIZE 4
 #define EPILOGUE "\x5d\xc3" /* pop rbp; ret */
 
-static struct perfmap_frame_step *framed(struct perfmap_frame_step *step, uint32_t offset) {
-    *step++ = (struct perfmap_frame_step){offset, PERFMAP_FRAME_ADDRESS, PERFMAP_REG_FP, 16};
-    *step++ = (struct perfmap_frame_step){offset, PERFMAP_FRAME_SAVED, PERFMAP_REG_FP, -16};
-    return step;
+static void add_step(struct source *source, uint32_t offset, enum perfmap_frame_rule rule,
+                     uint32_t reg, int32_t value) {
+    VECTOR_APPEND(source->steps, (struct perfmap_frame_step){offset, rule, reg, value});
 }
 
-static struct perfmap_frame_step *frameless(struct perfmap_frame_step *step, uint32_t offset) {
-    *step++ = (struct perfmap_frame_step){offset, PERFMAP_FRAME_ADDRESS, PERFMAP_REG_SP, 8};
-    *step++ = (struct perfmap_frame_step){offset, PERFMAP_FRAME_RESTORED, PERFMAP_REG_FP, 0};
-    return step;
+static void add_framed(struct source *source, uint32_t offset) {
+    add_step(source, offset, PERFMAP_FRAME_ADDRESS, PERFMAP_REG_FP, 16);
+    add_step(source, offset, PERFMAP_FRAME_SAVED, PERFMAP_REG_FP, -16);
+}
+
+static void add_frameless(struct source *source, uint32_t offset) {
+    add_step(source, offset, PERFMAP_FRAME_ADDRESS, PERFMAP_REG_SP, 8);
+    add_step(source, offset, PERFMAP_FRAME_RESTORED, PERFMAP_REG_FP, 0);
 }
 
 /* The code jumps over its body to the prologue, and has one epilogue behind that. */
-size_t regexp_frame(const uint8_t *code, size_t size,
-                    struct perfmap_frame_step steps[REGEXP_STEPS_MAX]) {
+void regexp_add_frame(struct source *source, const uint8_t *code, size_t size) {
     uint32_t entry;
     if (size < JUMP_SIZE + PROLOGUE_SIZE || *code != JUMP)
-        return 0;
+        return;
     memcpy(&entry, code + 1, sizeof entry);
     if (entry > size - JUMP_SIZE - PROLOGUE_SIZE)
-        return 0;
+        return;
     entry += JUMP_SIZE;
     const uint8_t *epilogue = memmem(code + entry, size - entry, EPILOGUE, strlen(EPILOGUE));
     if (!epilogue || memcmp(code + entry, PROLOGUE, PROLOGUE_SIZE) != 0)
-        return 0;
+        return;
     uint32_t at_return = (uint32_t)(epilogue - code) + 1;
-    struct perfmap_frame_step *step = frameless(framed(steps, JUMP_SIZE), entry);
-    *step++ = (struct perfmap_frame_step){entry + 1, PERFMAP_FRAME_ADDRESS, PERFMAP_REG_SP, 16};
-    step = frameless(framed(step, entry + PROLOGUE_SIZE), at_return);
+    add_framed(source, JUMP_SIZE);
+    add_frameless(source, entry);
+    add_step(source, entry + 1, PERFMAP_FRAME_ADDRESS, PERFMAP_REG_SP, 16);
+    add_framed(source, entry + PROLOGUE_SIZE);
+    add_frameless(source, at_return);
     if (at_return + 1 < size)
-        step = framed(step, at_return + 1);
-    return (size_t)(step - steps);
+        add_framed(source, at_return + 1);
 }

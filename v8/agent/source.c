@@ -4,6 +4,7 @@
 
 #include "v8/agent/deopt_sites.h"
 #include "v8/agent/layout.h"
+#include "v8/agent/publisher.h"
 
 #define NAME_SIZE 4097
 
@@ -101,10 +102,10 @@ static const char *behind_tag(const char *name) {
 }
 
 /* The name that its bytecode was published with, but with the tag and tier of the code. */
-static char *inlined_name(struct perfmap *map, tagged function, const char *code_name) {
+static char *inlined_name(tagged function, const char *code_name) {
     char name[NAME_SIZE];
     tagged bytecode = heap_bytecode_of(function);
-    if (!bytecode || perfmap_lookup_function(map, bytecode, NULL, name, sizeof name) != 0)
+    if (!bytecode || !publisher_function_name(bytecode, name, sizeof name))
         strcpy(name, "JS:[unknown]");
     const char *own = behind_tag(name), *tier = behind_tag(code_name);
     own += *own == '~';
@@ -116,8 +117,8 @@ static char *inlined_name(struct perfmap *map, tagged function, const char *code
     return inlined;
 }
 
-static bool add_inlined_scopes(struct perfmap *map, struct source *source, tagged data,
-                               tagged function, const char *name) {
+static bool add_inlined_scopes(struct source *source, tagged data, tagged function,
+                               const char *name) {
     struct bytes bytes = heap_bytes(heap_element(data, (size_t)layout.inlinings_index));
     tagged literals = heap_element(data, (size_t)layout.literals_index);
     const struct inlining *inlinings = (const struct inlining *)bytes.start;
@@ -131,7 +132,7 @@ static bool add_inlined_scopes(struct perfmap *map, struct source *source, tagge
             !VECTOR_APPEND(source->scopes, (struct scope){0}))
             return false;
         struct scope *scope = &source->scopes.items[i + 1];
-        scope->name = inlined_name(map, inlined, name);
+        scope->name = inlined_name(inlined, name);
         if (!scope->name)
             return false;
         scope->script = script_of(inlined, scope->name);
@@ -152,21 +153,22 @@ static bool add_own_scope(struct source *source, tagged function, const char *na
     return true;
 }
 
-struct source source_of_bytecode(tagged bytecode, size_t size, tagged function, const char *name) {
+struct source source_of_bytecode(const struct perfmap_symbol *symbol, tagged bytecode,
+                                 tagged function) {
     struct source source = {0};
-    if (add_own_scope(&source, function, name))
+    if (add_own_scope(&source, function, symbol->name))
         add_positions(&source,
-                      positions_read(heap_word(bytecode, layout.release.bytecode_positions)), size);
+                      positions_read(heap_word(bytecode, layout.release.bytecode_positions)),
+                      symbol->size);
     return source;
 }
 
 /* Baseline code has no such data, and its table is not one of positions. */
-struct source source_of_code(struct perfmap *map, const struct perfmap_symbol *symbol, tagged code,
-                             tagged function) {
+struct source source_of_code(const struct perfmap_symbol *symbol, tagged code, tagged function) {
     struct source source = {0};
     tagged data = heap_field(code, layout.release.code_data, layout.type.code_data);
     if (!heap_array_length(data) || !add_own_scope(&source, function, symbol->name) ||
-        !add_inlined_scopes(map, &source, data, function, symbol->name))
+        !add_inlined_scopes(&source, data, function, symbol->name))
         return source;
     struct position_table table = positions_read(heap_word(code, layout.release.code_positions));
     if (!table.count && layout.release.has_deopt_sites && behind_tag(symbol->name)[0] == '+')
@@ -181,6 +183,7 @@ void source_free(struct source *source) {
         free(source->scopes.items[i].script.file);
     }
     free(source->scopes.items);
+    free(source->steps.items);
     free(source->lines.items);
     free(source->inlines.items);
 }

@@ -20,13 +20,14 @@ struct scope {
 struct source {
     VECTOR(struct perfmap_line) lines;
     VECTOR(struct perfmap_inline) inlines;
+    VECTOR(struct perfmap_frame_step) steps;
     VECTOR(struct scope) scopes; /* they own the strings */
     struct perfmap_line last_line;
 };
 
 /* Where V8's tables make no sense, these give nothing. */
-struct source source_of_bytecode(tagged bytecode, size_t size, tagged function, const char *name);
-struct source source_of_code(struct perfmap *map, const struct perfmap_symbol *symbol, tagged code,
-                             tagged function);
+struct source source_of_bytecode(const struct perfmap_symbol *symbol, tagged bytecode,
+                                 tagged function);
+struct source source_of_code(const struct perfmap_symbol *symbol, tagged code, tagged function);
 
 void source_free(struct source *source);

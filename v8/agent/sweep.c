@@ -1,7 +1,6 @@
 #include "v8/agent/sweep.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -14,7 +13,6 @@ struct entry {
     uintptr_t is_function : 1;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static VECTOR(struct entry) entries;
 static size_t limit = SWEEP_FROM;
 
@@ -58,9 +56,7 @@ static void sweep(struct perfmap *map) {
 }
 
 void sweep_track(struct perfmap *map, uintptr_t address, bool is_function) {
-    pthread_mutex_lock(&lock);
     VECTOR_APPEND(entries, (struct entry){address & INTPTR_MAX, is_function});
     if (entries.count >= limit)
         sweep(map);
-    pthread_mutex_unlock(&lock);
 }

@@ -5,5 +5,6 @@
 #include <stdbool.h>
 #include <stubscope/perfmap.h>
 
-/* Notes what was just published there. Now and then, retires all that lies in unmapped pages. */
+/* Notes what was just published there. Now and then, retires all that lies in unmapped pages.
+ * Calls must not overlap. */
 void sweep_track(struct perfmap *map, uintptr_t address, bool is_function);
