@@ -23,6 +23,15 @@
         fits;                                                                             \
     })
 
+/* Gives a new vector room for just that many, if there is memory. */
+#define VECTOR_RESERVE(vector, wanted)                                               \
+    ({                                                                               \
+        __auto_type empty = &(vector);                                               \
+        size_t room = (wanted);                                                      \
+        empty->items = room ? reallocarray(NULL, room, sizeof *empty->items) : NULL; \
+        empty->capacity = empty->items ? room : 0;                                   \
+    })
+
 static inline void *vector_grow(void *items, size_t *capacity, size_t item_size) {
     size_t wanted = *capacity ? *capacity * 2 : 64;
     void *grown = reallocarray(items, wanted, item_size);

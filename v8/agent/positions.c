@@ -21,7 +21,9 @@ struct position_table positions_read(tagged table) {
         uint64_t bits;
         struct position position;
     } sum = {0};
-    for (struct bytes bytes = heap_bytes(table); bytes.start < bytes.end;) {
+    struct bytes bytes = heap_bytes(table);
+    VECTOR_RESERVE(entries, (size_t)(bytes.end - bytes.start) / 2);
+    while (bytes.start < bytes.end) {
         offset += (uint32_t)(read_varint(&bytes) >> layout.release.position_flag_bits);
         uint64_t zigzag = read_varint(&bytes);
         sum.bits += zigzag >> 1 ^ -(zigzag & 1);

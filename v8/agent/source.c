@@ -43,6 +43,7 @@ static void add_range(struct source *source, struct scope *scope, uint32_t start
 }
 
 static void add_positions(struct source *source, struct position_table table, size_t size) {
+    VECTOR_RESERVE(source->lines, table.count);
     for (size_t i = 0; i < table.count; i++) {
         struct position_entry entry = table.items[i];
         size_t end = i + 1 < table.count ? table.items[i + 1].offset : size;
@@ -147,6 +148,7 @@ static bool add_inlined_scopes(struct source *source, tagged data, tagged functi
 }
 
 static bool add_own_scope(struct source *source, tagged function, const char *name) {
+    VECTOR_RESERVE(source->scopes, 1);
     if (!VECTOR_APPEND(source->scopes, (struct scope){0}))
         return false;
     source->scopes.items->script = script_of(function, name);
