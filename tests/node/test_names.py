@@ -74,9 +74,9 @@ class Alone(NodeScenario):
         self.assertEqual(runs[1].stderr, "")
         self.assertEqual([path.suffix for path in self.dir.iterdir()], [".journal"])
         # Asked for its existing code, V8 lists that again in its own files too.
-        maps = (perf_map_of(run.pid).read_bytes().splitlines() for run in runs)
-        alone, beside = (len({line for line in map if b" Builtin:" in line}) for map in maps)
-        self.assertEqual(beside, alone)
+        builtin = b" Builtin:ArrayPrototypePush\n"
+        alone, beside = (perf_map_of(run.pid).read_bytes().count(builtin) for run in runs)
+        self.assertEqual(beside, 2 * alone)
 
     def test_on_an_unknown_v8_it_does_nothing_and_says_so(self):
         result = self.run_command(TEST_BIN / "other_v8", AGENT)
