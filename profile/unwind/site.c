@@ -114,7 +114,8 @@ static void inspect_native(struct moment moment, const struct mapping *mapping, 
 /* A node under another name, such as a single executable, is known by the builtins it publishes. */
 static bool is_in_runtimes_file(const struct code_owner *owner) {
     struct binary *file = native_file(owner->mapping);
-    return file && (file->is_runtime || (owner->match.symbol && binary_layout(file)->segments->len));
+    return file &&
+           (file->is_runtime || (owner->match.symbol && binary_layout(file)->segments->len));
 }
 
 static uint32_t promise_of_runtime(const struct recorded_process *process,
