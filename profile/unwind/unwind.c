@@ -5,6 +5,8 @@
 
 /* A word further from the stack pointer than this is taken to be on another stack. */
 #define STACK_SIZE_USUAL (8 << 20)
+/* A function may keep this much below the stack pointer, where the copy begins. */
+#define RED_ZONE_SIZE 128
 /* How many frames in a row may take no stack. */
 #define EMPTY_FRAMES_MAX 3
 
@@ -110,6 +112,8 @@ static bool step_despite_table(struct walk *walk, const struct level *level, str
 }
 
 static enum stack_end cause_of_missed_word(const struct walk *walk) {
+    if (walk->copy.start - walk->copy.missed - 1 < RED_ZONE_SIZE)
+        return STACK_NOT_COPIED;
     if (walk->copy.missed - walk->copy.start >= STACK_SIZE_USUAL)
         return STACK_SWITCHED;
     return walk->sample->stack_is_cut ? STACK_TOO_DEEP : STACK_NOT_COPIED;
@@ -129,8 +133,10 @@ static bool leave(struct walk *walk, const struct level *level, struct level *ca
     if (step == STEP_FAILED && site.flags & SITE_FROM_TABLE &&
         step_despite_table(walk, level, caller))
         return true;
-    /* A runtime's promise also holds where its rules are wrong. */
-    if (step == STEP_FAILED && (!(site.flags & SITE_FROM_TABLE) || site.flags & SITE_KEEPS_FP)) {
+    /* A runtime's promise also holds where its JIT's rules are wrong, but not for the assembly
+     * that is linked into it, such as OpenSSL's in node. */
+    if (step == STEP_FAILED && (!(site.flags & SITE_FROM_TABLE) ||
+                                (site.flags & SITE_KEEPS_FP && site.row->flags & ROW_PUBLISHED))) {
         site.row = row_by_evidence(walk, &site, frame);
         step = site.row ? step_by(walk, site.row, level, caller) : STEP_FAILED;
         if (site.row == &row_of_frame_pointer && site.flags & SITE_KEEPS_FP)

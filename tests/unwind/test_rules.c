@@ -277,6 +277,8 @@ static void samples_without_the_users_registers_or_stack(G_GNUC_UNUSED void **st
                  .registers = {0x99, UINT32_MAX, {0}});
     assert_stack("ab", STACK_32_BIT, .stack = empty, CHAIN(pc_in('a'), pc_in('b'), 7, pc_in('c')));
     publish('a', STEPS(SIZED(16)));
+    publish('b', STEPS(CFA(SP, 0), SAVED_AT(RETURN, -8)));
+    assert_stack("b", STACK_NOT_COPIED, .registers = in('b', 0), WORDS(0, 0));
     assert_stack("a", STACK_NOT_COPIED, .stack = empty, CHAIN(kernel, pc_in('a')),
                  .kernel_depth = 1, .registers = in('a', 0));
 }

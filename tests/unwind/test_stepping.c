@@ -307,6 +307,28 @@ static void the_next_functions_return_is_not_taken_for_ones_own(G_GNUC_UNUSED vo
     }
 }
 
+/* Its table leaves out its pushes, and its code shows no way out. */
+extern const char miscounted[];
+__asm__(".text; .cfi_startproc; push %rbx; push %rbx; miscounted: jmp miscounted; .cfi_endproc");
+
+static void a_runtime_does_not_vouch_for_its_assembly(G_GNUC_UNUSED void **state) {
+    fixture_map_libraries(&fixture);
+    struct recorded_process *process = process_table_find(fixture.processes, getpid(), TIME_LATEST);
+    process->frame_pointers = FRAME_POINTERS_KEPT;
+    recorded_process_mapping(process, (uintptr_t)miscounted, TIME_LATEST)->binary->is_runtime =
+        true;
+    const uint64_t caller = (uintptr_t)__builtin_return_address(0);
+    const uint64_t words[] = {7, 7, caller, 0, caller};
+    struct sample sample = {.registers = {(uintptr_t)miscounted, UINT32_MAX, {0}},
+                            .stack = (const uint8_t *)words,
+                            .stack_size = sizeof words};
+    sample.registers.values[REGISTER_SP] = (uintptr_t)words;
+    sample.registers.values[REGISTER_FP] = (uintptr_t)&words[3];
+    const struct call_stack *stack = fixture_unwind(&fixture, sample);
+    assert_int_equal(stack->depth, 1);
+    assert_int_equal(stack->end, STACK_BAD_RULES);
+}
+
 extern const char shared_prologue[], after_prologue[];
 __asm__(".text; shared_prologue: pop %rcx; push %rbp; mov %rsp, %rbp; push %rcx; ret;"
         "call shared_prologue; after_prologue: leave; ret");
@@ -359,6 +381,7 @@ int main(void) {
         TEST(a_new_thread_is_its_own_root_and_its_maker_is_not),
 #ifdef __x86_64__
         TEST(the_next_functions_return_is_not_taken_for_ones_own),
+        TEST(a_runtime_does_not_vouch_for_its_assembly),
         TEST(a_callee_may_make_its_callers_frame),
 #endif
     };
