@@ -1,6 +1,7 @@
 #include "profile/code/gdb_list.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/uio.h>
 #include <zlib.h>
@@ -49,12 +50,13 @@ struct gdb_list {
     GThread *thread;
     atomic_bool stopped;
 
-    GMutex wake_lock; /* for the next three; it is never held for long */
-    GCond wake;
+    /* ThreadSanitizer cannot see a GMutex. */
+    pthread_mutex_t wake_lock; /* for the next three; it is never held for long */
+    pthread_cond_t wake;
     GArray *descriptors;
     uint64_t changed;
 
-    GMutex lock; /* for the rest */
+    pthread_mutex_t lock; /* for the rest */
     pid_t live_thread;
     GHashTable *objects;
     GPtrArray *came, *went; /* since the changes were last applied; `went` owns its objects */
@@ -71,6 +73,14 @@ static void object_free(gpointer data) {
     g_free(object);
 }
 
+static void unlock(pthread_mutex_t **mutex) {
+    pthread_mutex_unlock(*mutex);
+}
+
+#define LOCK_SCOPE(mutex)                                             \
+    __attribute__((cleanup(unlock))) pthread_mutex_t *held = (mutex); \
+    pthread_mutex_lock(held)
+
 struct gdb_list *gdb_list_new(pid_t pid) {
     struct gdb_list *list = g_new(struct gdb_list, 1);
     *list = (struct gdb_list){
@@ -80,10 +90,10 @@ struct gdb_list *gdb_list_new(pid_t pid) {
         .objects = g_hash_table_new_full(g_int64_hash, g_int64_equal, object_free, NULL),
         .came = g_ptr_array_new(),
         .went = g_ptr_array_new_with_free_func(object_free),
+        .wake_lock = PTHREAD_MUTEX_INITIALIZER,
+        .wake = PTHREAD_COND_INITIALIZER,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    g_mutex_init(&list->wake_lock);
-    g_mutex_init(&list->lock);
-    g_cond_init(&list->wake);
     return list;
 }
 
@@ -95,14 +105,11 @@ void gdb_list_free(struct gdb_list *list) {
     g_hash_table_unref(list->objects);
     g_ptr_array_unref(list->came);
     g_ptr_array_unref(list->went);
-    g_mutex_clear(&list->wake_lock);
-    g_mutex_clear(&list->lock);
-    g_cond_clear(&list->wake);
     g_free(list);
 }
 
 void gdb_list_add_descriptor(struct gdb_list *list, uint64_t address) {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&list->wake_lock);
+    LOCK_SCOPE(&list->wake_lock);
     for (guint i = 0; i < list->descriptors->len; i++)
         if (g_array_index(list->descriptors, uint64_t, i) == address)
             return;
@@ -203,9 +210,9 @@ static gboolean take_if_gone(gpointer key, G_GNUC_UNUSED gpointer value, gpointe
 }
 
 static void read_once(struct gdb_list *list) {
-    g_mutex_lock(&list->wake_lock);
+    pthread_mutex_lock(&list->wake_lock);
     g_autoptr(GArray) descriptors = g_array_copy(list->descriptors);
-    g_mutex_unlock(&list->wake_lock);
+    pthread_mutex_unlock(&list->wake_lock);
     guint came = list->came->len, went = list->went->len;
     uint64_t began = clock_now_ns();
     list->budget = BYTES_PER_READ_MAX;
@@ -228,7 +235,7 @@ static void read_once(struct gdb_list *list) {
         objects[low] = older;
         objects[high] = newer;
     }
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&list->wake_lock);
+    LOCK_SCOPE(&list->wake_lock);
     if (came != list->came->len || went != list->went->len)
         list->changed = ended;
 }
@@ -243,39 +250,41 @@ static gpointer keep_reading(gpointer data) {
     struct gdb_list *list = data;
     for (uint64_t last_cost = 0; !list->stopped;) {
         uint64_t began = thread_time();
-        g_mutex_lock(&list->lock);
+        pthread_mutex_lock(&list->lock);
         read_once(list);
-        g_mutex_unlock(&list->lock);
+        pthread_mutex_unlock(&list->lock);
         /* One costly read, of a large new object, should not delay the next. */
         uint64_t cost = thread_time() - began, ended = clock_now_ns();
         uint64_t least = MAX(MIN(cost, last_cost) * PAUSE_PER_COST, PAUSE_MIN_NS);
         last_cost = cost;
 
-        G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&list->wake_lock);
+        LOCK_SCOPE(&list->wake_lock);
         for (uint64_t now; !list->stopped;) {
             uint64_t quiet = ended - MIN(ended, list->changed);
             uint64_t due = ended + MAX(least, MIN(quiet / QUIET_PER_PAUSE, PAUSE_MAX_NS));
             if ((now = clock_now_ns()) >= due)
                 break;
-            g_cond_wait_until(&list->wake, &list->wake_lock,
-                              g_get_monotonic_time() + (int64_t)(due - now) / 1000 + 1);
+            uint64_t until = monotonic_ns() + (due - now);
+            pthread_cond_clockwait(
+                &list->wake, &list->wake_lock, CLOCK_MONOTONIC,
+                &(struct timespec){(time_t)(until / NS_PER_SECOND), (long)(until % NS_PER_SECOND)});
         }
     }
     return NULL;
 }
 
 void gdb_list_watch(struct gdb_list *list) {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&list->wake_lock);
+    LOCK_SCOPE(&list->wake_lock);
     list->changed = clock_now_ns();
-    g_cond_signal(&list->wake);
+    pthread_cond_signal(&list->wake);
     /* Without one, the list is still read for each batch of samples. */
     list->thread = list->thread ?: g_thread_try_new("gdb list", keep_reading, list, NULL);
 }
 
 void gdb_list_stop(struct gdb_list *list) {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&list->wake_lock);
+    LOCK_SCOPE(&list->wake_lock);
     list->stopped = true;
-    g_cond_signal(&list->wake);
+    pthread_cond_signal(&list->wake);
 }
 
 static void load_functions(struct object *object, struct code_table *table) {
@@ -331,7 +340,7 @@ static void apply_changes(struct gdb_list *list, struct code_table *table) {
 }
 
 struct gdb_list_state gdb_list_read(struct gdb_list *list, struct code_table *table) {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&list->lock);
+    LOCK_SCOPE(&list->lock);
     if (!list->stopped)
         read_once(list);
     apply_changes(list, table);
@@ -339,8 +348,8 @@ struct gdb_list_state gdb_list_read(struct gdb_list *list, struct code_table *ta
 }
 
 void gdb_list_collect(struct gdb_list *list, struct code_table *table) {
-    if (!g_mutex_trylock(&list->lock))
+    if (pthread_mutex_trylock(&list->lock) != 0)
         return;
     apply_changes(list, table);
-    g_mutex_unlock(&list->lock);
+    pthread_mutex_unlock(&list->lock);
 }
