@@ -15,7 +15,8 @@ class NodeScenario(RecordingScenario):
 
 class UnderRecord(NodeScenario):
     def test_inlined_functions_have_their_true_shares(self):
-        report = self.record("-F", 1999, "--", "node", "--allow-natives-syntax", PROGRAMS / "inlined.js")
+        command = ("node", "--allow-natives-syntax", PROGRAMS / "inlined.js")
+        report = self.record("-F", 1999, "--", *command)
         assert_three_to_one(self, report)
 
     def test_regular_expressions_webassembly_workers_and_children(self):
@@ -64,7 +65,8 @@ class Alone(NodeScenario):
         self.assertEqual({file for file, line in lines}, {str(script)})
         self.assertLessEqual({5, 10}, {line for file, line in lines})
         self.assertLessEqual({line for file, line in lines}, set(range(3, 19)))
-        calls = {(depth, name.split()[0].split("*")[1], line) for depth, name, line in of(journal.inlines, r"\*'?outer ")}
+        inlines = of(journal.inlines, r"\*'?outer ")
+        calls = {(depth, re.search(r"\*(\w+)", name)[1], line) for depth, name, line in inlines}
         self.assertLessEqual({(1, "middle", 14), (2, "three", 0), (1, "one", 0)}, calls)
         self.assertEqual({line for file, line in of(journal.lines, "~three ")}, {3, 4, 5, 6})
 

@@ -31,7 +31,8 @@ class Names(test_names.NodeScenario):
             assert_named_right(self, report, NODE_FUNCTION)
 
     def test_the_builtin_that_builds_a_baseline_frame_has_its_callers(self):
-        script = f"""function leaf() {{}}; function caller() {{ for (let i = 0; i < 1e5; i++) leaf() }}
+        script = f"""function leaf() {{}}
+            function caller() {{ for (let i = 0; i < 1e5; i++) leaf() }}
             require({str(PROGRAMS / "spin.js")!r})(200, caller)"""
         tiers = ("--always-sparkplug", "--no-opt", *["--no-maglev"] * (node_version(self) > 18))
         report = self.record("-F", 3999, "--", "node", *tiers, "-e", script)
@@ -71,16 +72,18 @@ class Names(test_names.NodeScenario):
 
 class Unchanged(test_unchanged.NodeBothWays):
     def test_each_way_to_give_a_script(self):
-        (self.work / "hot.mjs").write_text(HOT + "process.nextTick(console.log, 1); await 0; console.log(2)")
+        ordered = "process.nextTick(console.log, 1); await 0; console.log(2)"
+        (self.work / "hot.mjs").write_text(HOT + ordered)
         self.assert_named("node", "hot.mjs")
         self.assert_named("node", "--no-addons", "-p", HOT + "process.execArgv")
         self.assert_named("node", "-i", input=HOT)
 
     def test_a_code_cache_is_accepted_either_way(self):
         (self.work / "cache.js").write_text("""
-            const [fs, vm] = [require("fs"), require("vm")], source = "(function f() { return 1 })()";
-            if (process.argv[2]) fs.writeFileSync("code", new vm.Script(source).createCachedData());
-            else process.exit(+new vm.Script(source, { cachedData: fs.readFileSync("code") }).cachedDataRejected);
+            const [fs, { Script }] = [require("fs"), require("vm")], source = "(() => 1)()";
+            if (process.argv[2]) fs.writeFileSync("code", new Script(source).createCachedData());
+            const cachedData = fs.readFileSync("code");
+            process.exit(+new Script(source, { cachedData }).cachedDataRejected);
         """)
         self.record("--", "node", "cache.js", "write", cwd=self.work)
         self.run_command("node", "cache.js", cwd=self.work)
@@ -96,7 +99,8 @@ class Unchanged(test_unchanged.NodeBothWays):
 
     def test_ends_by_exit_in_a_worker_and_by_a_signal(self):
         busy = "for (let i = 0; ; i++) new Function(`return ${i}`)()"
-        script = f"const w = new worker_threads.Worker({busy!r}, {{ eval: true }}); setTimeout(() => %s, 150)"
+        worker = f"new worker_threads.Worker({busy!r}, {{ eval: true }})"
+        script = f"const w = {worker}; setTimeout(() => %s, 150)"
         self.both_ways("node", "-e", script % "process.exit(3)", status=3)
         self.both_ways("node", "-e", script % "w.terminate()")
         self.both_ways("sh", "-c", 'node -e "$0"; echo $?', script % "process.kill(process.pid)")
@@ -117,9 +121,9 @@ class Unchanged(test_unchanged.NodeBothWays):
 
     def test_programs_under_another_root_print_nothing_of_ours(self):
         self.need_root("chroot")
-        hidden = f"mount --rbind / root && mount -t tmpfs none root{AGENT.parent} && chroot root node -p 1"
+        hide = f"mount --rbind / root && mount -t tmpfs none root{AGENT.parent}"
         (self.work / "root").mkdir()
-        self.both_ways("unshare", "--mount", "sh", "-c", f"{hidden} 2>&1")
+        self.both_ways("unshare", "--mount", "sh", "-c", f"{hide} && chroot root node -p 1 2>&1")
 
     def test_another_user_who_cannot_read_our_files(self):
         self.need_root("changing the user")
