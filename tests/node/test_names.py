@@ -71,14 +71,13 @@ class Alone(NodeScenario):
         self.assertEqual({line for file, line in of(journal.lines, "~three ")}, {3, 4, 5, 6})
 
     def test_it_leaves_v8s_own_files_to_v8(self):
-        flags = ("--perf_basic_prof", "--perf-prof", "-p", "1")
-        runs = [self.run_command("node", *agent, *flags) for agent in ((), ("-r", AGENT))]
-        self.assertEqual(runs[1].stderr, "")
+        command = ("node", "-r", AGENT, "--perf_basic_prof", "--perf-prof", "-p", "1")
+        by_default = self.run_command(*command)
+        self.assertEqual(by_default.stderr, "")
         self.assertEqual([path.suffix for path in self.dir.iterdir()], [".journal"])
-        # Asked for its existing code, V8 lists that again in its own files too.
-        builtin = b" Builtin:ArrayPrototypePush\n"
-        alone, beside = (perf_map_of(run.pid).read_bytes().count(builtin) for run in runs)
-        self.assertEqual(beside, 2 * alone)
+        without_sinks = self.run_command(*command, env={"STUBSCOPE_SINKS": "none"})
+        maps = (perf_map_of(run.pid).read_bytes() for run in (by_default, without_sinks))
+        self.assertEqual(*(map.count(b" Builtin:ArrayPrototypePush\n") for map in maps))
 
     def test_on_an_unknown_v8_it_does_nothing_and_says_so(self):
         result = self.run_command(TEST_BIN / "other_v8", AGENT)
