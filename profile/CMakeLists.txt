@@ -13,4 +13,13 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 else()
   set_source_files_properties(unwind/x86_64.c PROPERTIES HEADER_FILE_ONLY ON)
 endif()
+
+# What runtimes load to publish their code.
+file(GLOB_RECURSE preloads CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/runtimes/preload
+     runtimes/preload/*)
+foreach(file ${preloads})
+  configure_file(runtimes/preload/${file} ${PROJECT_BINARY_DIR}/lib/stubscope/${file} COPYONLY)
+endforeach()
+install(DIRECTORY runtimes/preload/ DESTINATION ${CMAKE_INSTALL_LIBDIR}/stubscope)
+
 add_all_subdirectories()

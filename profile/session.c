@@ -98,7 +98,7 @@ static uint64_t take_records(struct session *session) {
     sampler_collect(session->sampler);
     for (const struct record *record; (record = sampler_next(session->sampler));) {
         if (record->type == RECORD_SAMPLE)
-            runtime_tracker_count_sample(session->runtimes, record->sample.pid);
+            runtime_tracker_count_sample(session->runtimes, &record->sample, session->processes);
         recording_add(session->recording, record);
     }
     for (const struct task_event *event;

@@ -169,7 +169,7 @@ static struct code_source *source_for(struct process_code *code, const char *pat
     source->mapped_at = mapped_at;
     source->needs_reading = true;
     source->inherited = inherited;
-    if (inherited)
+    if (inherited && !code->shared_with_forks)
         source->reader->fork = fork_time(code, name.pid);
     return source;
 }

@@ -47,8 +47,9 @@ typedef struct process_code {
     /* In a recording; otherwise NULL and 0. */
     const struct recording_clock *clock;
     uint64_t began;
-    bool has_parent_code; /* its parent is in the recording, so inherited files add nothing */
-    uint64_t stamp_delay; /* how late its jitdump may stamp code that already runs */
+    bool has_parent_code;   /* its parent is in the recording, so inherited files add nothing */
+    bool shared_with_forks; /* its code and jitdump are: what any of them adds, all can run */
+    uint64_t stamp_delay;   /* how late its jitdump may stamp code that already runs */
 
     /* Bounds on its life in microseconds since 1970, or 0: they date files named after its pid. */
     int64_t born_after;

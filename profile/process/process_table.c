@@ -134,6 +134,7 @@ static void apply_fork(struct process_table *table, const struct task_event *eve
         return;
     process->code->has_parent_code = true;
     process->code->root = parent->code->root;
+    process->code->shared_with_forks = parent->code->shared_with_forks;
     process->is_jvm = parent->is_jvm;
     process->frame_pointers = parent->frame_pointers;
     process->generates_code = parent->generates_code;
@@ -235,6 +236,7 @@ static void apply_mapping(struct process_table *table, struct task_event event) 
         notice_generator(table, process, &event, is_published);
     if (is_published)
         return;
+    process->code->shared_with_forks |= is_php_file(path);
     process->is_jvm |= is_jvm_library(path);
     if (g_str_has_suffix(path, "/libperf-jvmti.so"))
         process->code->stamp_delay = JVMTI_DELAY_NS;

@@ -32,6 +32,11 @@ struct recorded_process {
     enum frame_pointers frame_pointers;
 };
 
+/* The time at which its parent had the code that it has inherited by `time`. */
+static inline uint64_t time_in_parent(const struct recorded_process *process, uint64_t time) {
+    return process->code->shared_with_forks ? time : process->began;
+}
+
 struct recorded_process *recorded_process_new(const struct recording_clock *clock, pid_t pid,
                                               uint64_t began);
 void recorded_process_free(struct recorded_process *process);

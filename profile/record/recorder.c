@@ -74,8 +74,10 @@ static bool start_command(struct recorder *recorder, GError **error) {
     if (!recorder->options->leave_runtimes_alone)
         session_prepare_launch(recorder->session, launch);
     struct runner *runner = &recorder->runner;
-    return runner_start(runner, launch->arguments, launch->environment, error) &&
-           watch_for_exit(recorder, runner->pid, error) &&
+    if (!runner_start(runner, launch->arguments, launch->environment, error))
+        return false;
+    launch->pid = runner->pid;
+    return watch_for_exit(recorder, runner->pid, error) &&
            session_add_child(recorder->session, runner->pid, error) &&
            runner_release(runner, launch->arguments[0], error);
 }

@@ -1,12 +1,36 @@
-/* Erlang's JIT writes /tmp/jit-PID.dump and a perf map, and keeps frame pointers while it does. */
+/* From OTP 24, Erlang's JIT writes /tmp/jit-PID.dump. An emulator without a JIT refuses the option.
+ * Frame pointers make a process's stack larger, so that max_heap_size kills it sooner: they need
+ * --publish. */
+#include <glob.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "profile/runtimes/runtime.h"
 
-#define VARIABLE "ERL_FLAGS"
+#define NAME "erlang"
 #define OPTION "+JPperf"
+#define HANDED_ON "-JPperf" /* by erlexec, to the emulator */
 
-static const struct kind_rule kinds[] = {{"$global::*", FRAME_STUB, FROM_ANYWHERE}, {0}};
+#define FIRST_RELEASE 24
+#define LAST_RELEASE 29
+#define RELEASE_LESS_ERTS 12 /* OTP 24 has erts-12 */
+
+static const struct kind_rule kinds[] = {
+    {"$global::*", FRAME_STUB, FROM_ANYWHERE},
+    {"global::*", FRAME_STUB, FROM_JIT_FILE},
+    {0},
+};
+
+bool is_erlang_function(const char *symbol) {
+    return !g_str_has_prefix(symbol + (*symbol == '$'), "global::");
+}
+
+bool is_erlang_root(const char *symbol) {
+    symbol += *symbol == '$';
+    return g_str_has_prefix(symbol, "erts_beamasm:normal_exit") ||
+           strcmp(symbol, "erts_internal:apply/3") == 0; /* in OTP 24 */
+}
 
 /* "module:function/ARITY". The perf map puts "$" in front, and the jitdump does not. */
 static bool parse(const char *symbol, struct parsed_name *name) {
@@ -24,49 +48,121 @@ static bool parse(const char *symbol, struct parsed_name *name) {
     return true;
 }
 
-/* ERL_FLAGS would overrule the command line and ERL_AFLAGS. */
-static bool user_chose(const struct launch *launch) {
-    static const char *const variables[] = {"ERL_AFLAGS", VARIABLE, "ERL_ZFLAGS"};
-    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
-        const char *value = launch_variable(launch, variables[i]);
-        if (value && strstr(value, OPTION))
+/* Only that release reads it, and before all other flags. */
+static char *variable_of(int release) {
+    return g_strdup_printf("ERL_OTP%d_FLAGS", release);
+}
+
+static int release_in_path(const char *path) {
+    const char *folder = g_strrstr(path, "/erts-");
+    return folder ? (int)strtol(folder + strlen("/erts-"), NULL, 10) + RELEASE_LESS_ERTS : 0;
+}
+
+/* The emulator would not start with the option where the system's policy forbids such memory. */
+static bool may_write_and_execute(void) {
+    void *page =
+        mmap(NULL, 1, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return page != MAP_FAILED && munmap(page, 1) == 0;
+}
+
+/* If the program is in the bin folder of an installation or a release, its emulator; or NULL. */
+static char *emulator_beside(const char *program) {
+    g_autofree char *found = g_find_program_in_path(program);
+    g_autofree char *real = found ? realpath(found, NULL) : NULL;
+    if (!real)
+        return NULL;
+    g_autofree char *folder = g_path_get_dirname(real);
+    g_autofree char *pattern = g_strconcat(folder, "/../erts-*/bin/beam.smp", NULL);
+    glob_t paths;
+    char *emulator =
+        glob(pattern, 0, NULL, &paths) == 0 ? g_strdup(paths.gl_pathv[paths.gl_pathc - 1]) : NULL;
+    globfree(&paths);
+    return emulator;
+}
+
+/* The release that the command is likely to run, if that is sure to take the option; or 0. */
+static int release_with_jit(const struct launch *launch) {
+    g_autofree char *emulator = emulator_beside(launch->arguments[0]) ?: emulator_beside("erl");
+    return emulator && file_has_text(emulator, "/jit-%d.dump") && may_write_and_execute()
+               ? release_in_path(emulator)
+               : 0;
+}
+
+static bool user_chose(const struct launched_process *process) {
+    static const char *const variables[] = {"ERL_AFLAGS", "ERL_FLAGS", "ERL_ZFLAGS"};
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
+        if (user_asked_for(process, variables[i], OPTION))
             return true;
-    }
-    return g_strv_contains((const char *const *)launch->as_typed, OPTION);
+    return false;
+}
+
+static void add_option(struct launch *launch, int release, const char *option) {
+    g_autofree char *variable = variable_of(release);
+    if (!strstr(launch_variable(launch, variable) ?: "", OPTION))
+        launch_add_to_variable(launch, variable, option);
 }
 
 static void before_launch(struct launch *launch) {
-    if (!user_chose(launch))
-        launch_add_to_variable(launch, VARIABLE, OPTION " true");
+    if (user_chose(&(struct launched_process){.launch = launch}))
+        return;
+    int likely = release_with_jit(launch);
+    if (launch_publishes(launch, NAME))
+        for (int release = FIRST_RELEASE; release <= MAX(likely, LAST_RELEASE); release++)
+            add_option(launch, release, OPTION " true");
+    else if (likely)
+        add_option(launch, likely, OPTION " dump");
 }
 
-/* erlexec hands each +JPperf on to the emulator as -JPperf. One of them is ours. */
-static bool has_a_second_option(const struct launched_process *process) {
+/* Whether it got our option, and no other. */
+static bool publishes_only_for_us(const struct launched_process *process) {
+    int release = release_in_path(process->runtime_file);
+    g_autofree char *variable = variable_of(release);
+    if (!process_has_our_addition(process, variable))
+        return false;
     if (!process->arguments)
-        return user_asked_for(process, VARIABLE, OPTION);
+        return !user_chose(process);
     int count = 0;
     for (char **argument = process->arguments; *argument; argument++)
-        count += strcmp(*argument, "-JPperf") == 0;
-    return count > 1;
+        count += strcmp(*argument, HANDED_ON) == 0;
+    return count <= 1;
 }
 
 static void after_process(const struct launched_process *process, struct temporary_files *files,
                           G_GNUC_UNUSED struct profile *profile) {
-    if (!process_has_our_addition(process, VARIABLE) || has_a_second_option(process))
-        return;
-    temporary_files_add(files, process->tmp_folder, FILE_PERF_MAP, process->inner_pid, NULL);
-    if (process->dump_folder)
+    if (process->dump_folder && publishes_only_for_us(process)) {
+        temporary_files_add(files, process->dump_folder, FILE_PERF_MAP, process->inner_pid, NULL);
         temporary_files_add(files, process->dump_folder, FILE_JITDUMP, process->inner_pid, NULL);
+    }
+    if (!ran_unpublished_code(process))
+        return;
+    if (launch_publishes(process->launch, NAME) || user_chose(process))
+        note_unnamed(process, "Erlang wrote no jitdump; it needs " OPTION
+                              " true among its flags, and a /tmp that it can write to");
+    else
+        note_unnamed(process, "this Erlang is not the one on the PATH, or lost our flags; give "
+                              "record --publish " NAME);
+}
+
+/* OTP 24 has none. Later, each option that asks for a perf map also asks for them. */
+static bool keeps_frame_pointers(char **arguments, char **environment) {
+    bool keeps = false;
+    for (char **argument = arguments; argument && argument[0] && argument[1]; argument++)
+        if (strcmp(*argument, HANDED_ON) == 0 && strcmp(argument[1], "dump") != 0)
+            keeps = g_strv_contains((const char *const[]){"true", "map", "fp", NULL}, argument[1]);
+    const char *folder = g_environ_getenv(environment, "BINDIR");
+    return keeps && folder && release_in_path(folder) != FIRST_RELEASE;
 }
 
 const struct runtime runtime_erlang = {
-    .name = "erlang",
+    .name = NAME,
     .kinds = kinds,
     .parse_name = parse,
     .files = "beam*.smp",
-    .frame_pointers = FRAME_POINTERS_IF_NAMED,
+    .frame_pointers = FRAME_POINTERS_NONE_IN_ERLANG,
+    .keeps_frame_pointers = keeps_frame_pointers,
     .before_launch = before_launch,
     .not_publishing = "Erlang is not publishing its code; start it with " OPTION
                       " true, or under stubscope record",
+    .jit_may_be_off = true,
     .after_process = after_process,
 };

@@ -28,10 +28,19 @@ const char *launch_variable(const struct launch *launch, const char *variable) {
     return value && *value ? value : NULL;
 }
 
-void launch_add_to_variable(struct launch *launch, const char *variable, const char *text) {
-    g_autofree char *value = g_strjoin(" ", text, launch_variable(launch, variable), NULL);
+static void prepend(struct launch *launch, const char *variable, const char *text,
+                    const char *separator) {
+    g_autofree char *value = g_strjoin(separator, text, launch_variable(launch, variable), NULL);
     launch->environment = g_environ_setenv(launch->environment, variable, value, TRUE);
     g_hash_table_insert(launch->additions, g_strdup(variable), g_strdup(text));
+}
+
+void launch_add_to_variable(struct launch *launch, const char *variable, const char *text) {
+    prepend(launch, variable, text, " ");
+}
+
+void launch_add_to_path(struct launch *launch, const char *variable, const char *folder) {
+    prepend(launch, variable, folder, ":");
 }
 
 void launch_add_options(struct launch *launch, const char *options) {

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
 typedef struct launch {
     char **arguments;
@@ -10,6 +11,7 @@ typedef struct launch {
     char **as_typed;       /* the arguments before any runtime added its own */
     GHashTable *additions; /* by variable: the text that we put in front of the user's */
     char **published;      /* the names of the runtimes that --publish gave; or NULL */
+    pid_t pid;             /* once it is started */
     bool outlived;         /* a descendant still runs at the end of the recording */
 } Launch;
 
@@ -26,6 +28,9 @@ const char *launch_variable(const struct launch *launch, const char *variable);
 
 /* Puts the text in front of what the user has in the variable, so that theirs has the last word. */
 void launch_add_to_variable(struct launch *launch, const char *variable, const char *text);
+
+/* The same for a list of folders, which colons separate. */
+void launch_add_to_path(struct launch *launch, const char *variable, const char *folder);
 
 /* Puts the options, separated by spaces, right behind the program's name. */
 void launch_add_options(struct launch *launch, const char *options);

@@ -51,3 +51,7 @@ char *function_of(const char *symbol) {
 bool is_jvm_library(const char *path) {
     return file_name_matches(path, runtime_java.files);
 }
+
+bool is_php_file(const char *path) {
+    return file_name_matches(path, runtime_php.files);
+}

@@ -52,3 +52,5 @@ bool name_includes_semicolon(const char *name, const char *semicolon);
 
 /* Whether a process that maps this file is a JVM. */
 bool is_jvm_library(const char *path);
+/* Likewise for PHP, whose JIT writes to memory that it shares with its forks. */
+bool is_php_file(const char *path);

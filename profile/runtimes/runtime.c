@@ -1,10 +1,12 @@
 #include "profile/runtimes/runtime.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/mappings.h"
 #include "base/paths.h"
 #include "base/proc_files.h"
@@ -12,6 +14,7 @@
 #include "profile/runtimes/unnamed_processes.h"
 
 #define SAMPLES_THAT_MATTER 100
+#define GENERATED_SAMPLES_THAT_MATTER 10
 #define WORD_SEPARATORS " \t\n\"';"
 
 const struct runtime *const runtimes[] = {
@@ -19,6 +22,11 @@ const struct runtime *const runtimes[] = {
     &runtime_erlang,
     &runtime_python,
     &runtime_dotnet,
+    &runtime_ruby,
+    &runtime_julia,
+    &runtime_php,
+    &runtime_luajit,
+    &runtime_qemu,
     /* Java is last, because its names have no prefix to tell them by. */
     &runtime_java,
     NULL,
@@ -54,10 +62,19 @@ bool file_name_matches(const char *path, const char *patterns) {
     return matches(name, patterns);
 }
 
+bool file_has_text(const char *path, const char *text) {
+    int fd = open_regular_file(AT_FDCWD, path, NULL, NULL);
+    g_autoptr(GMappedFile) file = fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
+    close_if_open(fd);
+    const char *bytes = file ? g_mapped_file_get_contents(file) : NULL;
+    return bytes && memmem(bytes, g_mapped_file_get_length(file), text, strlen(text));
+}
+
 enum frame_pointers frame_pointers_of_runtime(const char *path, pid_t pid, char **recorded) {
     for (size_t i = 0; runtimes[i]; i++) {
         const struct runtime *runtime = runtimes[i];
-        if (!runtime->frame_pointers || !file_name_matches(path, runtime->files))
+        if (!runtime->frame_pointers ||
+            !file_name_matches(path, runtime->promising_files ?: runtime->files))
             continue;
         if (!runtime->keeps_frame_pointers)
             return runtime->frame_pointers;
@@ -81,6 +98,17 @@ bool process_has_our_addition(const struct launched_process *process, const char
     return addition && strstr(value_in(process, variable), addition);
 }
 
+static bool is_our_option(const struct launch *launch, const char *word) {
+    return g_strv_contains((const char *const *)launch->arguments, word) &&
+           !g_strv_contains((const char *const *)launch->as_typed, word);
+}
+
+bool process_has_our_option(const struct launched_process *process, const char *option) {
+    return is_our_option(process->launch, option) &&
+           (process->pid == process->launch->pid || !process->arguments ||
+            g_strv_contains((const char *const *)process->arguments, option));
+}
+
 static bool any_word_matches(const char *text, const char *patterns, bool only_assignments) {
     g_auto(GStrv) words = g_strsplit_set(text, WORD_SEPARATORS, -1);
     for (char **word = words; *word; word++)
@@ -98,20 +126,29 @@ bool user_asked_for(const struct launched_process *process, const char *variable
     if (addition)
         g_string_replace(value, addition, "", 1);
     g_autofree char *typed = g_strjoinv(" ", launch->as_typed);
-    /* If its arguments are unknown or partly ours, search the command as it was typed. */
-    bool own_arguments =
-        process->arguments && !g_strv_equal((const char *const *)process->arguments,
-                                            (const char *const *)launch->arguments);
-    g_autofree char *arguments = own_arguments ? g_strjoinv(" ", process->arguments) : NULL;
+    g_autoptr(GString) arguments = g_string_new(NULL);
+    for (char **word = process->arguments; word && *word; word++)
+        if (!is_our_option(launch, *word))
+            g_string_append_printf(arguments, "%s ", *word);
+    /* If its arguments are unknown, search the command as it was typed. */
     return any_word_matches(value->str, patterns, false) ||
-           any_word_matches(typed, patterns, own_arguments) ||
-           (arguments && any_word_matches(arguments, patterns, false));
+           any_word_matches(typed, patterns, process->arguments != NULL) ||
+           any_word_matches(arguments->str, patterns, false);
 }
 
 bool wrote_perf_map(const struct launched_process *process) {
     g_autofree char *map = file_path(process->tmp_folder,
                                      (struct file_name){FILE_PERF_MAP, .pid = process->inner_pid});
     return access(map, F_OK) == 0;
+}
+
+bool process_published(const struct launched_process *process) {
+    return process->inherited_names || process->dump_folder || wrote_perf_map(process);
+}
+
+bool ran_unpublished_code(const struct launched_process *process) {
+    return process->generated_samples >= GENERATED_SAMPLES_THAT_MATTER &&
+           !process_published(process);
 }
 
 bool process_matters(const struct launched_process *process) {

@@ -15,6 +15,9 @@ struct launched_process {
     char name[16];
     pid_t inner_pid; /* in its own pid namespace, and so in its files' names */
     uint64_t samples;
+    uint64_t generated_samples;  /* those in memory that holds no file */
+    bool inherited_names;        /* it was forked from one that had published */
+    const char *runtime_file;    /* the first that matched a runtime's `files`; or NULL */
     const struct launch *launch; /* NULL with -p */
     char **arguments;            /* NULL if it ended before we could look */
     char **environment;          /* likewise */
@@ -52,6 +55,7 @@ struct runtime {
     const char *files;
 
     enum frame_pointers frame_pointers;
+    const char *promising_files; /* in place of `files`, if only some versions promise that */
     /* Whether an option makes those FRAME_POINTERS_KEPT. Either list may be NULL. */
     bool (*keeps_frame_pointers)(char **arguments, char **environment);
 
@@ -66,6 +70,7 @@ struct runtime {
 
     /* With -p, for note_unnamed, if a process publishes nothing. */
     const char *not_publishing;
+    bool jit_may_be_off; /* then that is said only of one that ran generated code */
 
     /* For each launched process of the runtime, once it or the recording has ended: lists the files
      * that it wrote only for us. */
@@ -76,8 +81,8 @@ struct runtime {
     void (*clean_up)(const struct launch *launch);
 };
 
-extern const struct runtime runtime_dotnet, runtime_erlang, runtime_java, runtime_node,
-    runtime_python;
+extern const struct runtime runtime_dotnet, runtime_erlang, runtime_java, runtime_julia,
+    runtime_luajit, runtime_node, runtime_php, runtime_python, runtime_qemu, runtime_ruby;
 
 /* NULL ends them. */
 extern const struct runtime *const runtimes[];
@@ -93,8 +98,14 @@ const char *behind_last(char separator, const char *start, const char *end);
 /* Patterns are glob patterns, separated by spaces. */
 bool file_name_matches(const char *path, const char *patterns);
 
+/* Tells whether a program knows an option, without running it. */
+bool file_has_text(const char *path, const char *text);
+
 /* Whether the process still has what launch_add_to_variable put into the variable. */
 bool process_has_our_addition(const struct launched_process *process, const char *variable);
+
+/* Whether it got this word from launch_add_options. */
+bool process_has_our_option(const struct launched_process *process, const char *option);
 
 /* Whether a word that the user wrote matches: in the process's arguments, in its `variable`, or
  * among the assignments in the command. */
@@ -102,6 +113,10 @@ bool user_asked_for(const struct launched_process *process, const char *variable
                     const char *patterns);
 
 bool wrote_perf_map(const struct launched_process *process);
+/* In any file, its parent's too. */
+bool process_published(const struct launched_process *process);
+/* Whether it published nothing, though its JIT was on and mattered. */
+bool ran_unpublished_code(const struct launched_process *process);
 
 /* Whether it has enough samples for a note about it to be useful. */
 bool process_matters(const struct launched_process *process);

@@ -11,7 +11,8 @@ typedef unsigned runtime_set;
 struct tracked_process {
     struct launched_process process;
     runtime_set runtimes;
-    bool was_running; /* before the recording began */
+    bool was_running;    /* before the recording began */
+    bool was_publishing; /* by then */
 };
 
 struct runtime_tracker {
@@ -69,6 +70,8 @@ static struct tracked_process *track(struct runtime_tracker *tracker, pid_t pid,
         .inner_pid = is_alive ? identity.inner_pid : pid,
         .launch = tracker->launch,
         .unnamed = tracker->unnamed,
+        .inherited_names = parent && process_published(&parent->process),
+        .runtime_file = parent ? parent->process.runtime_file : NULL,
         .arguments =
             parent ? g_strdupv(parent->process.arguments) : process_strings(pid, "cmdline"),
         .environment =
@@ -93,9 +96,14 @@ static void add_runtimes(struct runtime_tracker *tracker, struct tracked_process
 }
 
 static void note_not_publishing(const struct tracked_process *tracked) {
+    const struct launched_process *process = &tracked->process;
+    if (tracked->was_running ? tracked->was_publishing
+                             : !process_matters(process) || process_published(process))
+        return;
     for (size_t i = 0; runtimes[i]; i++)
-        if (tracked->runtimes >> i & 1 && runtimes[i]->not_publishing)
-            note_unnamed(&tracked->process, "%s", runtimes[i]->not_publishing);
+        if (tracked->runtimes >> i & 1 && runtimes[i]->not_publishing &&
+            (!runtimes[i]->jit_may_be_off || process->generated_samples > 0))
+            note_unnamed(process, "%s", runtimes[i]->not_publishing);
 }
 
 void runtime_tracker_prepare_launch(struct runtime_tracker *tracker, struct launch *launch) {
@@ -126,8 +134,7 @@ static void prepare_process(struct runtime_tracker *tracker, pid_t pid) {
     add_runtimes(tracker, tracked, set);
     for (guint i = 0; i < tracker->attachments->len; i++)
         attachment_wait(tracker->attachments->pdata[i]);
-    if (!is_publishing(pid))
-        note_not_publishing(tracked);
+    tracked->was_publishing = is_publishing(pid);
 }
 
 void runtime_tracker_prepare_family(struct runtime_tracker *tracker, pid_t pid) {
@@ -144,8 +151,7 @@ static void call_after_process(struct runtime_tracker *tracker,
         for (size_t i = 0; runtimes[i]; i++)
             if (tracked->runtimes >> i & 1 && runtimes[i]->after_process)
                 runtimes[i]->after_process(process, tracker->files, profile);
-    } else if (!tracked->was_running && process_matters(process) && !process->dump_folder &&
-               !wrote_perf_map(process)) {
+    } else {
         note_not_publishing(tracked);
     }
 }
@@ -166,6 +172,8 @@ static void take_mapping(struct runtime_tracker *tracker, const struct task_even
         return;
     if (!tracked)
         tracked = track(tracker, event->pid, NULL);
+    if (set && !tracked->process.runtime_file)
+        tracked->process.runtime_file = g_intern_string(event->text);
     add_runtimes(tracker, tracked, set);
     /* The first jitdump is the runtime's. A later one belongs to a library with its own JIT. */
     if (is_dump && !tracked->process.dump_folder)
@@ -189,10 +197,16 @@ void runtime_tracker_take_event(struct runtime_tracker *tracker, const struct ta
     }
 }
 
-void runtime_tracker_count_sample(struct runtime_tracker *tracker, pid_t pid) {
-    struct tracked_process *tracked = find_tracked(tracker, pid);
-    if (tracked)
-        tracked->process.samples++;
+void runtime_tracker_count_sample(struct runtime_tracker *tracker, const struct sample *sample,
+                                  const struct process_table *processes) {
+    struct tracked_process *tracked = find_tracked(tracker, sample->pid);
+    if (!tracked)
+        return;
+    const struct mapping *mapping =
+        recorded_process_mapping(process_table_find(processes, sample->pid, sample->time),
+                                 sample->registers.pc, sample->time);
+    tracked->process.samples++;
+    tracked->process.generated_samples += mapping && !mapping->binary;
 }
 
 void runtime_tracker_finish(struct runtime_tracker *tracker, struct profile *profile) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "profile/model/profile.h"
+#include "profile/process/process_table.h"
 #include "profile/runtimes/launch.h"
 #include "profile/sampling/events.h"
 
@@ -18,4 +19,5 @@ void runtime_tracker_prepare_family(struct runtime_tracker *tracker, pid_t pid);
 /* Follow what was prepared. Events come in time order, and soon after they happen. */
 void runtime_tracker_take_event(struct runtime_tracker *tracker, const struct task_event *event,
                                 bool process_ended, struct profile *profile);
-void runtime_tracker_count_sample(struct runtime_tracker *tracker, pid_t pid);
+void runtime_tracker_count_sample(struct runtime_tracker *tracker, const struct sample *sample,
+                                  const struct process_table *processes);

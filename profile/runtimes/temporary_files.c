@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/process.h"
+#include "base/file.h"
 #include "perfmap/files/descriptor.h"
 #include "perfmap/files/leftover.h"
 
@@ -26,6 +26,7 @@ struct temporary_files {
     struct timespec began;
     GArray *items;
     GArray *held_folders;
+    GPtrArray *new_folders; /* to remove, the inner ones first */
     GStringChunk *strings;
 };
 
@@ -34,6 +35,7 @@ struct temporary_files *temporary_files_new(void) {
     clock_gettime(CLOCK_REALTIME_COARSE, &files->began); /* the clock that stamps files */
     files->items = g_array_new(FALSE, FALSE, sizeof(struct item));
     files->held_folders = g_array_new(FALSE, FALSE, sizeof(struct held_folder));
+    files->new_folders = g_ptr_array_new_with_free_func(g_free);
     files->strings = g_string_chunk_new(1024);
     return files;
 }
@@ -79,6 +81,18 @@ void temporary_files_add_pattern(struct temporary_files *files, const char *fold
     g_array_append_val(files->items, item);
 }
 
+void temporary_files_add_folders(struct temporary_files *files, const char *folder, int levels) {
+    g_autofree char *path = g_strdup(folder);
+    struct file_times times;
+    for (; levels > 0 && file_times_at(AT_FDCWD, path, &times) &&
+           (times.born ?: times.written) >=
+               microseconds_of(files->began.tv_sec, files->began.tv_nsec);
+         levels--) {
+        g_ptr_array_add(files->new_folders, path);
+        path = g_path_get_dirname(path);
+    }
+}
+
 GPtrArray *files_matching(const char *folder, const char *pattern) {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     /* /tmp may be large, so a plain name is looked up. */
@@ -111,6 +125,9 @@ void temporary_files_remove(struct temporary_files *files) {
             if (is_ours(files, item, paths->pdata[p]))
                 unlink(paths->pdata[p]);
     }
+    for (guint i = 0; i < files->new_folders->len; i++)
+        rmdir(files->new_folders->pdata[i]);
+    g_ptr_array_unref(files->new_folders);
     for (guint i = 0; i < files->held_folders->len; i++)
         close(g_array_index(files->held_folders, struct held_folder, i).fd);
     g_array_unref(files->held_folders);

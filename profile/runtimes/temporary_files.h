@@ -28,5 +28,8 @@ void temporary_files_add(struct temporary_files *files, const char *folder, enum
 void temporary_files_add_pattern(struct temporary_files *files, const char *folder,
                                  const char *pattern_format, ...) G_GNUC_PRINTF(3, 4);
 
+/* The folder and its parents, `levels` in all, as far as they are new and end up empty. */
+void temporary_files_add_folders(struct temporary_files *files, const char *folder, int levels);
+
 /* The paths of the folder's files whose names match such a pattern. */
 GPtrArray *files_matching(const char *folder, const char *pattern);

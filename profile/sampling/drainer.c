@@ -47,7 +47,8 @@ static bool is_duplicate_sample(GHashTable *sampled_by, const struct record *rec
 
 static void take_sample(struct drainer *drainer, const struct sample *sample) {
     const struct record brief = {RECORD_SAMPLE,
-                                 .sample = {sample->time, .pid = sample->pid, .tid = sample->tid}};
+                                 .sample = {sample->time, .pid = sample->pid, .tid = sample->tid,
+                                            .registers.pc = sample->registers.pc}};
     if (sample_queue_push(drainer->samples, sample))
         g_array_append_val(drainer->backlog, brief);
     else

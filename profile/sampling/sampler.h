@@ -26,7 +26,7 @@ int sampler_add_thread(struct sampler *sampler, pid_t tid);
 
 /* Fetches what the kernel has written since the last call. */
 void sampler_collect(struct sampler *sampler);
-/* The next of those records, or NULL. Of a sample it has only the time and the thread. */
+/* The next of those records, or NULL. Of a sample it has only the time, thread and pc. */
 const struct record *sampler_next(struct sampler *sampler);
 
 /* Takes no more samples. Those taken can still be collected. */

@@ -188,7 +188,7 @@ static struct code_match find_in_lineage(struct symbolizer *symbolizer,
                                          struct recorded_process *process,
                                          struct code_query query) {
     struct code_match miss = {.cause = CAUSE_NOTHING_PUBLISHED};
-    for (; process; query.time = process->began, process = process->parent) {
+    for (; process; query.time = time_in_parent(process, query.time), process = process->parent) {
         struct code_match match = process_code_find(process->code, query);
         symbolizer->holds.from = MAX(symbolizer->holds.from, match.holds.from);
         symbolizer->holds.to = MIN(symbolizer->holds.to, match.holds.to);

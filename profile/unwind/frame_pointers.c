@@ -95,10 +95,35 @@ static const struct row *row_of_trampoline(const struct frame_state *frame) {
     return is_aligned ? &row_of_two_words : &row_of_entry;
 }
 
+/* While a function waits for another, each word of its frame is a term, whose low bits are not 00,
+ * or a saved frame pointer. Its return address is the first other word. At other times a slot may
+ * still hold an old return address. */
+static const struct row *row_of_erlang(struct walk *walk, const struct frame_state *frame) {
+    const struct call_stack *stack = walk->stack;
+    if (frame->interrupted || frame->registers.pc % 4)
+        return NULL;
+    bool callee_is_first = stack->depth - stack->kernel_depth == 2;
+    uint64_t callee = stack->frames[stack->depth - 2].address + !callee_is_first;
+    if (!(walk_site(walk, callee, callee_is_first).flags & SITE_ERLANG))
+        return NULL;
+    uint64_t sp = frame_sp(frame), word;
+    for (int32_t size = WORD; stack_copy_read(&walk->copy, sp + (uint64_t)size - WORD, &word);
+         size += WORD) {
+        if (word % 4 || word - walk->copy.start < walk->copy.size)
+            continue;
+        walk->row = (struct row){.cfa = rule_value(REGISTER_SP, size),
+                                 .return_address = rule_saved(BASE_CFA, -WORD)};
+        return &walk->row;
+    }
+    return NULL;
+}
+
 const struct row *row_by_evidence(struct walk *walk, const struct site *site,
                                   const struct frame_state *frame) {
     if (site->flags & SITE_TRAMPOLINE)
         return row_of_trampoline(frame);
+    if (site->flags & SITE_ERLANG)
+        return row_of_erlang(walk, frame);
     if (!(site->flags & SITE_IS_CODE) || site->flags & SITE_FP_MISLEADS ||
         !frame_knows(frame, REGISTER_FP))
         return NULL;

@@ -3,6 +3,9 @@
 #include "profile/unwind/cfi.h"
 #include "profile/unwind/scan.h"
 
+#define QEMU_REGION_MIN (1 << 20)
+#define QEMU_PROLOGUE_MAX 128
+
 static void narrow(struct time_range *range, struct time_range other) {
     *range = (struct time_range){MAX(range->from, other.from), MIN(range->to, other.to)};
 }
@@ -31,7 +34,7 @@ struct code_owner code_owner_at(struct moment moment, uint64_t address) {
     /* A child runs what its parent had at the fork, until it publishes something else there. */
     for (struct code_query query = {address, .time = moment.time};
          process && !owner.match.conclusive;
-         query.time = process->began, process = process->parent) {
+         query.time = time_in_parent(process, query.time), process = process->parent) {
         owner.match = process_code_find(process->code, query);
         query.for_child = true;
         if (owner.match.symbol || !file)
@@ -138,9 +141,41 @@ static uint32_t promise_of_runtime(const struct recorded_process *process,
         return match->symbol ? SITE_KEEPS_FP : 0;
     case FRAME_POINTERS_MISLEAD:
         return SITE_FP_MISLEADS;
+    case FRAME_POINTERS_NONE_IN_ERLANG:
+        return CALL_SIZE && match->symbol && is_erlang_function(match->symbol->symbol) ? SITE_ERLANG
+                                                                                       : 0;
     default:
         return 0;
     }
+}
+
+/* Goes by the mapping, since QEMU buffers its names and gives none to the paths of slow accesses.
+ * Another JIT's mappings are small. */
+static bool is_guest_code(const struct mapping *mapping, uint64_t pc) {
+    return mapping && mapping->span.size >= QEMU_REGION_MIN &&
+           pc - mapping->span.address >= QEMU_PROLOGUE_MAX;
+}
+
+/* For generated code whose frame its runtime fixes; or NULL. */
+static const struct row *row_of_runtime(const struct recorded_process *process,
+                                        const struct code_owner *owner, uint64_t pc) {
+    /* On x86-64: the return address, six registers from rbp down, and room for calls and spills. */
+    static const struct row row_of_qemu = {
+        .count = 6,
+        .cfa = {RULE_VALUE, REGISTER_SP, .offset = 1216},
+        .return_address = {RULE_SAVED, BASE_CFA, .offset = -8},
+        .rules = {{RULE_SAVED, BASE_CFA, 6, .offset = -16},
+                  {RULE_SAVED, BASE_CFA, 3, .offset = -24},
+                  {RULE_SAVED, BASE_CFA, 12, .offset = -32},
+                  {RULE_SAVED, BASE_CFA, 13, .offset = -40},
+                  {RULE_SAVED, BASE_CFA, 14, .offset = -48},
+                  {RULE_SAVED, BASE_CFA, 15, .offset = -56}},
+    };
+    const struct code_symbol *symbol = owner->match.symbol;
+    if (process->frame_pointers == FRAME_POINTERS_NONE_IN_ERLANG)
+        return symbol && is_erlang_root(symbol->symbol) ? &row_of_root : NULL;
+    bool is_qemu = CALL_SIZE && process->frame_pointers == FRAME_POINTERS_NONE_IN_QEMU;
+    return is_qemu && is_guest_code(owner->mapping, pc) ? &row_of_qemu : NULL;
 }
 
 static enum stack_end cause_of_no_row(const struct recorded_process *process,
@@ -172,6 +207,8 @@ struct site site_describe(struct moment moment, const struct code_owner *owner, 
         site.flags |= symbol ? 0 : SITE_LASTS;
         inspect_native(moment, owner->mapping, pc, interrupted, &site, row);
     }
+    if (!site.row && !file)
+        site.row = row_of_runtime(moment.process, owner, pc);
     bool keeps = site.flags & SITE_KEEPS_FP;
     /* Of such runtimes' callers, only V8's built-in code may be frameless. */
     bool is_framed = keeps && !interrupted && !is_in_runtimes_file(owner);

@@ -17,6 +17,7 @@ enum site_flag {
     SITE_LASTS = 1 << 8,          /* reading more of the process's files cannot improve it */
     SITE_NOT_AFTER_CALL = 1 << 9, /* its file shows so; only a runtime could return here */
     SITE_AT_ENTRY = 1 << 10,      /* of its file; a root if its table leads to no caller */
+    SITE_ERLANG = 1 << 11,        /* a function of a module, without a frame pointer */
 };
 
 struct site {

@@ -184,7 +184,7 @@ void unwind(struct unwinder *unwinder, const struct sample *sample,
         sample,
         {process, unwinder->has_times ? sample->time : TIME_LATEST},
         {sample->stack, sample->registers.values[REGISTER_SP], sample->stack_size, 0},
-        stack,
+        .stack = stack,
     };
     stack->depth = 0;
     stack->kernel_depth = sample->kernel_depth;

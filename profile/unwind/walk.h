@@ -10,6 +10,7 @@ struct walk {
     struct moment moment;
     struct stack_copy copy;
     struct call_stack *stack;
+    struct row row; /* the last that row_by_evidence made */
 };
 
 static inline struct site walk_site(const struct walk *walk, uint64_t pc, bool interrupted) {

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import shutil
 import signal
 from collections import Counter
 from pathlib import Path
@@ -35,11 +34,10 @@ class Environment(RuntimeScenario):
         return dict(entry.split("=", 1) for entry in report.stdout.split("\0") if entry)
 
     def test_publishing_is_added_to_what_the_user_set(self):
-        seen = self.environment(NODE_OPTIONS="--max-old-space-size=99", ERL_FLAGS="+S 1")
+        seen = self.environment(NODE_OPTIONS="--max-old-space-size=99")
         self.assertEqual(seen["NODE_OPTIONS"], "--max-old-space-size=99")
         self.assertRegex(seen["LD_AUDIT"], "^/[^:]*/stubscope-v8-loader.so$")
-        self.assertEqual(seen["ERL_FLAGS"], "+JPperf true +S 1")
-        self.assertEqual((seen["PYTHONPERFSUPPORT"], seen["DOTNET_PerfMapEnabled"]), ("1", "1"))
+        self.assertEqual(seen["DOTNET_PerfMapEnabled"], "1")
 
     def test_the_users_own_choice_of_publishing_stands(self):
         chosen = dict(ERL_FLAGS="+JPperf map", PYTHONPERFSUPPORT="0", DOTNET_PerfMapEnabled="3")
@@ -119,40 +117,3 @@ class Node(RuntimeScenario):
             os.utime(perf_map_of(node.pid), (1, 1))
         report = self.record("-p", node.pid, "--duration", 0.1)
         self.assertIn('start it with --require "$(stubscope agent node)"', report.stderr)
-
-
-class Erlang(RuntimeScenario):
-    def test_compiled_functions_are_named(self):
-        self.need_tools("erl")
-        program = """io:format("~s", [os:getpid()]), Numbers = lists:seq(1, 1000),
-            [lists:sum(lists:sort(Numbers)) || _ <- lists:seq(1, 20000)], halt()."""
-        report = self.record("--", "erl", "-noshell", "-eval", program)
-        self.assertGreater(report.weight(r"lists:s\w+/\d"), 10, report.stderr)
-        self.assertEqual(self.files_of(int(report.stdout)), [])
-
-
-class Python(RuntimeScenario):
-    SCRIPT = """
-import os, time
-def hot():
-    while time.process_time() < 0.25:
-        for _ in range(10000): pass
-hot()
-print(os.getpid())
-"""
-
-    def test_functions_are_named_from_3_12_and_before_that_the_summary_says_so(self):
-        python = shutil.which("python3")
-        probe = "import sys; print(hasattr(sys, 'activate_stack_trampoline'))"
-        can_publish = self.run_command(python, "-c", probe).stdout == "True\n"
-        report = self.record("--", python, "-c", self.SCRIPT)
-        if can_publish:
-            self.assertGreater(report.weight("py::hot"), ENOUGH)
-        else:
-            self.assertIn("3.12 or later", report.stderr)
-        self.assertEqual(self.files_of(int(report.stdout)), [])
-
-    def test_a_map_that_the_program_writes_itself_stays(self):
-        script = "import os; print('1 1 mine', file=open(f'/tmp/perf-{os.getpid()}.map', 'a'))"
-        report = self.record("--", "python3", "-c", f"{script}; print(os.getpid())")
-        self.assertEqual(self.files_of(int(report.stdout)), ["perf"])

@@ -9,6 +9,8 @@ from support.scenario import PATIENCE_SECONDS, STUBSCOPE, Scenario
 
 Summary = namedtuple("Summary", "samples lost unnamed ambiguous")
 SUMMARY = re.compile(r"([\d,]+) samples?, ([\d,]+) lost, ([\d,]+) unnamed .*?, ([\d,]+) ambiguous")
+RUNTIMES_VARIABLES = """NODE_OPTIONS ERL_FLAGS PYTHONPERFSUPPORT DOTNET_PerfMapEnabled LUA_INIT RUBYOPT
+    RUBY_YJIT_ENABLE PHP_INI_SCAN_DIR JITDUMPDIR""".split()
 
 
 class Report:
@@ -38,7 +40,7 @@ class RecordingScenario(Scenario):
         super().setUp()
         self.need_sampling()
         self.output = self.scratch / "out.folded"
-        for variable in ("NODE_OPTIONS", "ERL_FLAGS", "PYTHONPERFSUPPORT", "DOTNET_PerfMapEnabled"):
+        for variable in RUNTIMES_VARIABLES:
             self.env.pop(variable, None)
 
     def start_record(self, *arguments, program=STUBSCOPE, **options):
