@@ -37,6 +37,8 @@ _stubscope() {
         _stubscope_options "${words[@]:0:2}"
     elif [[ $prev == --socket ]]; then
         _filedir
+    elif [[ $prev == --publish ]]; then
+        _stubscope_offer < <(printf '%s\n' erlang julia php python qemu ruby)
     elif [[ $prev == --dir || $prev == --root ]]; then
         _filedir -d
     elif [[ $prev == --code-cache ]]; then

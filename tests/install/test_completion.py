@@ -27,6 +27,7 @@ class Completion(DaemonScenario):
 
     def test_options(self):
         self.assertEqual(self.complete(STUBSCOPE, "record", "--du"), ["--duration"])
+        self.assertEqual(self.complete(STUBSCOPE, "record", "--publish", "p"), ["php", "python"])
         self.assertEqual(self.complete(STUBSCOPED, "--work"), ["--workload"])
         self.assertEqual(self.complete(STUBSCOPED, "--code-cache", "a"), ["anonymous"])
         self.assertEqual(self.complete(STUBSCOPE, "exec", "--code-cache", "a"), ["anonymous"])
