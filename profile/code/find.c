@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "perfmap/files/file_name.h"
+#include "profile/runtimes/names.h"
 #include "profile/formats/elf/elf_layout.h"
 #include "profile/formats/elf/jit_descriptor.h"
 
@@ -180,6 +181,10 @@ void process_code_add_mapped(struct process_code *code, const char *path, uint64
 
 void process_code_search(struct process_code *code) {
     g_autoptr(GArray) mappings = code->identified ? process_mappings(code->pid, NULL) : NULL;
+    for (guint i = 0; mappings && i < mappings->len; i++) {
+        const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
+        code->shared_with_forks |= mapping->executable && is_php_file(mapping->path);
+    }
     for (guint i = 0; mappings && i < mappings->len; i++) {
         const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
         struct code_source *source = source_for(code, mapping->path, 0);
