@@ -48,7 +48,7 @@ _stubscope() {
         call | disasm | probe | trace) _stubscope_symbols ;;
         generate) _stubscope_offer < <(printf '%s\n' copy adapter) ;;
         agent) _stubscope_offer < <(printf '%s\n' node java) ;;
-        attach) _pids ;;
+        attach | detach) _pids ;;
         *) _filedir ;;
         esac
     fi

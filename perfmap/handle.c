@@ -4,6 +4,7 @@
 
 #include "perfmap/base/clock.h"
 #include "perfmap/base/sized.h"
+#include "perfmap/discard.h"
 #include "perfmap/files/process.h"
 #include "perfmap/library.h"
 #include "perfmap/options.h"
@@ -114,6 +115,21 @@ void perfmap_close(struct perfmap *map) {
         *link = map->next;
     }
     free(map);
+}
+
+static void remove_files(struct perfmap *map) {
+    SCOPED_CALL call = pm_enter(map);
+    if (call.error)
+        return;
+    pm_sinks_remove_files();
+    INDEX_EACH (struct image *, image, &call.library->cache.by_address)
+        if (image->file.path)
+            unlink(image->file.path);
+}
+
+void pm_discard(struct perfmap *map) {
+    remove_files(map);
+    perfmap_close(map);
 }
 
 int perfmap_enable_sinks(struct perfmap *map, uint32_t sinks) {

@@ -14,6 +14,8 @@ struct pipeline {
     struct stack_builder *builder;
     struct profile *profile; /* that the builder has begun, or NULL */
     uint64_t refreshed;      /* the table has all that was published before this */
+    uint64_t awaited;
+    uint64_t incomplete_from; /* `awaited`, as of that refresh */
 
     struct sample_queue *fresh;
     struct sample_queue *held; /* until the next flush, or until their room is needed */
@@ -35,6 +37,8 @@ struct pipeline *pipeline_new(struct sample_queue *samples, struct process_table
     *pipeline = (struct pipeline){
         .processes = processes,
         .builder = stack_builder_new(processes),
+        .awaited = TIME_NEVER,
+        .incomplete_from = TIME_NEVER,
         .fresh = samples,
         .held = sample_queue_new(),
         .deferred_pids = g_hash_table_new(NULL, NULL),
@@ -112,7 +116,8 @@ static bool unwind_oldest(struct pipeline *pipeline, struct profile *profile) {
                                      ? pipeline->held
                                      : pipeline->fresh;
     const struct sample *sample = sample_queue_peek(queue);
-    bool has_waited = sample && sample->time + NAMING_DELAY_NS <= pipeline->refreshed;
+    bool has_waited = sample && sample->time + NAMING_DELAY_NS <= pipeline->refreshed &&
+                      sample->time + DISORDER_NS < pipeline->incomplete_from;
     if (!has_waited && !(sample && pipeline->making_room && sample->time < pipeline->refreshed))
         return pipeline->making_room = false;
 
@@ -158,7 +163,12 @@ static bool refresh_if_due(struct pipeline *pipeline, uint64_t now) {
     }
     process_table_refresh(pipeline->processes);
     pipeline->refreshed = now;
+    pipeline->incomplete_from = pipeline->awaited;
     return true;
+}
+
+void pipeline_await(struct pipeline *pipeline, uint64_t since) {
+    pipeline->awaited = since;
 }
 
 bool pipeline_work(struct pipeline *pipeline, struct profile *profile, uint64_t now) {

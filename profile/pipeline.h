@@ -23,6 +23,10 @@ struct pipeline *pipeline_new(struct sample_queue *samples, struct process_table
 void pipeline_free(struct pipeline *pipeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pipeline, pipeline_free)
 
+/* Samples from about this time on wait longer, within the budget: an agent that is being attached
+ * will date its names back. TIME_NEVER ends that. */
+void pipeline_await(struct pipeline *pipeline, uint64_t since);
+
 /* Call this often, with the time up to which the table has had the events. It works for a few
  * milliseconds, and returns whether more is due at once. */
 bool pipeline_work(struct pipeline *pipeline, struct profile *profile, uint64_t now);

@@ -115,6 +115,8 @@ static uint64_t take_records(struct session *session) {
 }
 
 int session_poll(struct session *session) {
+    /* First, so that the events of an attach that has returned are taken too. */
+    pipeline_await(session->pipeline, runtime_tracker_attaching_since(session->runtimes));
     uint64_t now = take_records(session);
     /* A command that is about to end must be noticed sooner. */
     uint64_t age_ms = (now - session->began) / 1000000;

@@ -9,7 +9,7 @@
 #include "cli/trace/display.h"
 #include "cli/trace/tracer.h"
 #include "cli/trace/uprobes.h"
-#include "jvmti/attach/attach.h"
+#include "jvmti/attach/lease.h"
 #include "profile/record/stop_signals.h"
 #include "profile/runtimes/names.h"
 
@@ -38,23 +38,28 @@ enum end_cause {
     ENDINGS,
 };
 
-static bool prepare_jvm(struct trace_options *wanted, GError **error) {
+static bool prepare_jvm(struct trace_options *wanted, struct jvm_lease **lease, GError **error) {
     g_autoptr(GArray) mappings = process_mappings(wanted->pid, error);
     if (!mappings)
         return false;
-    bool has_agent = false;
-    for (unsigned i = 0; i < mappings->len; i++) {
-        const char *path = g_array_index(mappings, struct process_mapping, i).path;
-        wanted->hotspot |= is_jvm_library(path);
-        has_agent |= g_str_has_suffix(path, JVM_AGENT_NAME);
-    }
-    if (!given.probes && (!wanted->hotspot || has_agent))
+    for (unsigned i = 0; i < mappings->len; i++)
+        wanted->hotspot |= is_jvm_library(g_array_index(mappings, struct process_mapping, i).path);
+    if (wanted->hotspot)
+        *lease = jvm_lease_take(wanted->pid);
+    if (!given.probes && (!wanted->hotspot || jvm_is_publishing(wanted->pid)))
         return true;
-    g_auto(GStrv) messages =
-        jvm_attach(wanted->pid, &(struct jvm_attach_options){.probes = given.probes}, error);
+    const struct jvm_attach_options request = {
+        .probes = given.probes, .sinks = JVM_TEMPORARY_SINKS, .temporary = true};
+    g_auto(GStrv) messages = jvm_attach(wanted->pid, &request, error);
     for (char **message = messages; message && *message; message++)
         notice("%s", *message);
     return messages;
+}
+
+static void release_jvm(struct jvm_lease **lease) {
+    g_autoptr(GError) error = NULL;
+    if (*lease && jvm_lease_end(*lease, &error) == LEASE_FAILED)
+        notice("%s", error->message);
 }
 
 struct totals {
@@ -135,7 +140,8 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **patterns) {
         return fail("--latency could kill process %d, which has a seccomp filter; that needs Linux "
                     "6.12.14, 6.13.3 or later",
                     wanted.pid);
-    if (!prepare_jvm(&wanted, &error))
+    __attribute__((cleanup(release_jvm))) struct jvm_lease *lease = NULL;
+    if (!prepare_jvm(&wanted, &lease, &error))
         return fail("%s", error->message);
     raise_descriptor_limit(); /* a BPF link takes one, and a breakpoint one for each thread */
     endings[END_BY_SIGNAL] = (struct pollfd){stop_signals_open(false, NULL), .events = POLLIN};

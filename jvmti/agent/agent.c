@@ -2,98 +2,31 @@
 #include <dlfcn.h>
 #include <jvmti.h>
 #include <link.h>
+#include <string.h>
+#include <unistd.h>
 
-#include "jvmti/agent/blobs.h"
-#include "jvmti/agent/classes.h"
-#include "jvmti/agent/code_heap.h"
+#include "jvmti/agent/events.h"
+#include "jvmti/agent/input_arguments.h"
 #include "jvmti/agent/messages.h"
-#include "jvmti/agent/method_cache.h"
-#include "jvmti/agent/methods.h"
-#include "jvmti/agent/probes.h"
-#include "jvmti/agent/publisher.h"
 #include "jvmti/agent/stack_pages.h"
-#include "jvmti/agent/vector.h"
+
+#define START_PAUSE_US 2000
+#define START_PAUSES 5000
 
 typedef bool start_fn(JavaVM *vm, const char *text, bool is_running);
 JNIEXPORT start_fn stubscope_jvmti_start;
 
-static jvmtiEnv *event_env;
-static bool wants_probes_at_start;
-
-/* Some blobs have no event of their own, and the first methods run and are compiled before any is
- * sent. */
-static void replay(jvmtiEnv *jvmti) {
-    (*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
-    (*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD);
-    classes_start();
-}
-
-static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
-    (void)jni, (void)thread;
-    replay(jvmti);
-    if (wants_probes_at_start)
-        probes_enable();
-}
-
-/* Unlike the capabilities for redefinition or breakpoints, these deoptimize nothing. */
-static jvmtiError subscribe(jvmtiEnv *jvmti) {
-    const jvmtiCapabilities capabilities = {
-        .can_generate_compiled_method_load_events = 1,
-        .can_get_source_file_name = 1,
-        .can_get_line_numbers = 1,
-    };
-    const jvmtiEventCallbacks callbacks = {
-        .VMInit = on_vm_init,
-        .ClassPrepare = on_class_prepare,
-        .DynamicCodeGenerated = on_dynamic_code,
-        .CompiledMethodLoad = on_method_load,
-        .CompiledMethodUnload = on_method_unload,
-    };
-    static const jvmtiEvent events[] = {
-        JVMTI_EVENT_VM_INIT,
-        JVMTI_EVENT_DYNAMIC_CODE_GENERATED,
-        JVMTI_EVENT_COMPILED_METHOD_UNLOAD,
-        JVMTI_EVENT_COMPILED_METHOD_LOAD,
-    };
-    jvmtiError error = (*jvmti)->AddCapabilities(jvmti, &capabilities);
-    if (!error)
-        error = (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);
-    for (size_t i = 0; !error && i < COUNT_OF(events); i++)
-        error = (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, events[i], NULL);
-    return error;
-}
-
-static bool start_agent(JavaVM *vm, bool is_running) {
-    jvmtiEnv *jvmti;
-    if ((*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_0) != JNI_OK) {
-        log_message("this JVM has no JVMTI, so its code is not published");
-        return false;
-    }
-    vm_structs_open(vm);
-    code_heap_open();
-    method_cache_open();
-    classes_open(jvmti, vm, is_running);
-    jvmtiError error = subscribe(jvmti);
-    if (error) {
-        log_message("this JVM does not report its code (JVMTI error %d), so nothing is published",
-                    error);
-        (*jvmti)->DisposeEnvironment(jvmti);
-        return false;
-    }
-    event_env = jvmti;
-    if (is_running)
-        replay(jvmti);
-    return true;
-}
-
 static bool apply(JavaVM *vm, const struct agent_options *options, bool is_running) {
-    if (!publisher_open(options) || (!event_env && !start_agent(vm, is_running)))
-        return false;
-    if (!is_running) {
-        wants_probes_at_start |= options->probes;
-        return true;
+    static bool is_kept; /* some load was not temporary */
+    if (options->detach) {
+        if (options->temporary && is_kept)
+            return true;
+        is_kept = false;
+        return events_stop();
     }
-    return !options->probes || probes_enable();
+    is_kept |= !options->temporary;
+    messages_mute(is_running && !is_kept);
+    return events_start(vm, options, is_running);
 }
 
 bool stubscope_jvmti_start(JavaVM *vm, const char *text, bool is_running) {
@@ -107,6 +40,8 @@ bool stubscope_jvmti_start(JavaVM *vm, const char *text, bool is_running) {
                     "sinks=journal+perfmap+jitdump+ring+gdb",
                     options.refused);
     bool started = understood && apply(vm, &options, is_running);
+    if (options.temporary && !is_running)
+        input_arguments_hide_agent(text);
     messages_restore();
     return started;
 }
@@ -137,12 +72,17 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
     return JNI_OK;
 }
 
-/* JDK 17 loads an agent even while it is starting, before JVMTI is available. JNI_EDETACHED tells
- * `stubscope attach` to retry. */
+/* A JVM loads an agent even while it is starting, before JVMTI is available. Each refusal would
+ * cost a warning from JDK 21, so this waits. JNI_EDETACHED tells `stubscope attach` to retry. */
 JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved) {
     (void)reserved;
     jvmtiEnv *jvmti;
-    jint result = (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_0);
+    jint result;
+    for (int pauses = 0;
+         (result = (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_0)) == JNI_EDETACHED &&
+         pauses < START_PAUSES;
+         pauses++)
+        usleep(START_PAUSE_US);
     if (result == JNI_EDETACHED)
         return result;
     if (result == JNI_OK)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "jvmti/agent/blob_kinds.h"
+#include "jvmti/agent/callback_gate.h"
 #include "jvmti/agent/code_heap.h"
 #include "jvmti/agent/frames/parked.h"
 #include "jvmti/agent/frames/stub_frame.h"
@@ -13,14 +14,15 @@
 #include "jvmti/agent/publisher.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct steps steps;
+static bool has_interpreter;
 
 /* Each returns whether the code was new: a replay repeats the live events. */
 
 static bool publish_interpreter(struct span code) {
-    static bool published;
-    if (published)
+    if (has_interpreter)
         return false;
-    published = true;
+    has_interpreter = true;
     bool divided = interpreter_publish_codelets(code);
     if (!divided) {
         struct perfmap_symbol whole = {.name = INTERPRETER_GROUP,
@@ -47,7 +49,6 @@ static bool publish_blob(const struct blob_kind *kind, struct span code) {
                                     .flags = PERFMAP_UNWIND_FOR_TOOLS};
     if (!blob_is_known_code(kind, symbol.code, symbol.size))
         symbol.flags |= PERFMAP_NO_ADOPTED_PROBE;
-    static struct steps steps;
     struct perfmap_details details = {.size = sizeof details};
     stub_frame_describe(symbol.code, symbol.size, kind, &steps);
     steps_attach(&steps, &details);
@@ -58,7 +59,8 @@ static bool publish_blob(const struct blob_kind *kind, struct span code) {
 
 void JNICALL on_dynamic_code(jvmtiEnv *jvmti, const char *name, const void *code, jint size) {
     (void)jvmti;
-    if (!name || size <= 0)
+    SCOPED_GATE(is_open);
+    if (!is_open || !name || size <= 0)
         return;
     struct span span = {(uintptr_t)code, (uintptr_t)code + size};
     struct blob blob;
@@ -77,4 +79,10 @@ void JNICALL on_dynamic_code(jvmtiEnv *jvmti, const char *name, const void *code
     if (is_new && found)
         probes_add_code(&kind, span, &blob);
     pthread_mutex_unlock(&lock);
+}
+
+void blobs_close(void) {
+    has_interpreter = false;
+    VECTOR_FREE(steps.list);
+    parked_close();
 }

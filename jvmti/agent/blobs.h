@@ -4,3 +4,6 @@
 #include <jvmti.h>
 
 void JNICALL on_dynamic_code(jvmtiEnv *jvmti, const char *name, const void *code, jint size);
+
+/* Once no callback runs: forgets what was published. */
+void blobs_close(void);

@@ -3,7 +3,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "jvmti/agent/callback_gate.h"
 #include "jvmti/agent/code_heap.h"
+#include "jvmti/agent/history.h"
 #include "jvmti/agent/messages.h"
 #include "jvmti/agent/metadata.h"
 #include "jvmti/agent/mirrors.h"
@@ -28,6 +30,8 @@ static uintptr_t boot_loader;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t redefinitions_begun, redefinitions_running;
 static bool is_publishing, has_published_loaded;
+/* An agent that is attached to a starting JVM hears VMInit too. */
+static atomic_bool has_started;
 
 static struct {
     struct perfmap_function functions[BATCH_FUNCTIONS];
@@ -174,7 +178,9 @@ static void publish_prepared(struct pass pass, const jclass *classes, jint count
 
 void JNICALL on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class) {
     (void)jvmti, (void)thread;
-    publish_class(&(struct pass){.jni = jni}, class);
+    SCOPED_GATE(is_open);
+    if (is_open)
+        publish_class(&(struct pass){.jni = jni}, class);
 }
 
 static JNIEnv *current_jni(void) {
@@ -199,7 +205,8 @@ void classes_end_redefinition(struct redefinition redefinition, const jclass *cl
     bool is_due = is_publishing;
     pthread_mutex_unlock(&lock);
     struct pass pass = {current_jni(), redefinition.began_ns, .missed_redefinitions = overlapped};
-    if (is_due && pass.jni)
+    SCOPED_GATE(is_open);
+    if (is_open && is_due && pass.jni)
         publish_prepared(pass, classes, count);
 }
 
@@ -223,6 +230,7 @@ static bool publish_loaded(JNIEnv *jni) {
             ->SetEventNotificationMode(event_env, JVMTI_ENABLE, JVMTI_EVENT_CLASS_PREPARE, NULL) ||
         (*event_env)->GetLoadedClasses(event_env, &count, &classes))
         return false;
+    pass.time_ns = history_of_classes() ?: opened_ns;
     /* -Xcheck:jni would warn of so many references. */
     (*jni)->EnsureLocalCapacity(jni, count + LOCAL_REFERENCES);
     publish_prepared(pass, classes, count);
@@ -247,9 +255,7 @@ void classes_open(jvmtiEnv *jvmti, JavaVM *vm, bool is_running) {
 }
 
 void classes_start(void) {
-    /* An agent that is attached to a starting JVM hears VMInit too. */
-    static atomic_flag started = ATOMIC_FLAG_INIT;
-    if (atomic_flag_test_and_set(&started))
+    if (atomic_exchange(&has_started, true))
         return;
     JNIEnv *jni = is_readable ? current_jni() : NULL;
     bool has_frame = jni && (*jni)->PushLocalFrame(jni, LOCAL_REFERENCES) == JNI_OK;
@@ -259,4 +265,17 @@ void classes_start(void) {
                     "interpreted frames show no method");
     if (has_frame)
         (*jni)->PopLocalFrame(jni, NULL);
+}
+
+void classes_close(void) {
+    (*event_env)->SetEventNotificationMode(event_env, JVMTI_DISABLE, JVMTI_EVENT_CLASS_PREPARE, NULL);
+    redefinition_unwatch(event_env);
+    pthread_mutex_lock(&lock);
+    is_publishing = has_published_loaded = false;
+    pthread_mutex_unlock(&lock);
+    VECTOR_FREE(batch.lines);
+    if (atomic_exchange(&has_started, false)) {
+        unloading_close(current_jni());
+        mirrors_close(current_jni());
+    }
 }

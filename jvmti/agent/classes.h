@@ -9,8 +9,12 @@
 /* After vm_structs_open, and before the agent takes any capability. */
 void classes_open(jvmtiEnv *jvmti, JavaVM *vm, bool is_running);
 
-/* In the live phase: publishes the classes that exist, as of the opening, and then each new one. */
+/* In the live phase: publishes the classes that exist, as of the opening or of their history,
+ * and then each new one. */
 void classes_start(void);
+
+/* Once no callback runs. */
+void classes_close(void);
 
 void JNICALL on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class);
 

@@ -104,16 +104,36 @@ static bool find_in_heap(uintptr_t heap, uintptr_t address, struct blob *blob) {
            blob->code_end <= blob->block.end;
 }
 
-bool code_heap_find(uintptr_t address, struct blob *blob) {
+/* 0 behind the last. */
+static uintptr_t heap_at(size_t index) {
     if (!layout.known)
-        return false;
+        return 0;
     if (layout.only_heap.width)
-        return find_in_heap(vm_read(0, layout.only_heap), address, blob);
+        return index == 0 ? vm_read(0, layout.only_heap) : 0;
     uintptr_t heaps = vm_read(0, layout.heaps);
-    for (uint64_t i = 0; heaps && i < vm_read(heaps, layout.heap_count); i++) {
-        const uintptr_t *array = (const uintptr_t *)vm_read(heaps, layout.heap_array);
-        if (find_in_heap(array[i], address, blob))
+    if (!heaps || index >= vm_read(heaps, layout.heap_count))
+        return 0;
+    return ((const uintptr_t *)vm_read(heaps, layout.heap_array))[index];
+}
+
+bool code_heap_find(uintptr_t address, struct blob *blob) {
+    for (uintptr_t i = 0, heap; (heap = heap_at(i)); i++)
+        if (find_in_heap(heap, address, blob))
             return true;
+    return false;
+}
+
+bool code_heap_any(blob_test *test, void *context) {
+    for (uintptr_t i = 0, heap; (heap = heap_at(i)); i++) {
+        struct span memory = committed(heap + layout.memory.offset);
+        uintptr_t segment_size = (uintptr_t)1 << vm_read(heap, layout.segment_shift);
+        struct blob blob;
+        for (uintptr_t address = memory.start; address < memory.end;) {
+            bool found = find_in_heap(heap, address, &blob);
+            if (found && test(&blob, context))
+                return true;
+            address = found ? blob.block.end : address + segment_size;
+        }
     }
     return false;
 }

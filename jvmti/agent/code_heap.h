@@ -25,6 +25,10 @@ bool code_heap_is_known(void);
  * but no read leaves the code cache. */
 bool code_heap_find(uintptr_t address, struct blob *blob);
 
+/* Whether any blob passes the test, with the same caveat. */
+typedef bool blob_test(const struct blob *blob, void *context);
+bool code_heap_any(blob_test *test, void *context);
+
 bool blob_is_method(const struct blob *blob);
 
 /* The method must not be freed meanwhile, as during its load event. */

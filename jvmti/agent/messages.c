@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 static _Thread_local int redirected = -1;
+static atomic_bool is_muted;
 
 void log_message(const char *format, ...) {
     char *text;
@@ -18,7 +20,7 @@ void log_message(const char *format, ...) {
         return;
     if (redirected >= 0)
         dprintf(redirected, "%s\n", text);
-    else
+    else if (!is_muted)
         dprintf(STDERR_FILENO, MESSAGE_PREFIX "%s\n", text);
     free(text);
 }
@@ -32,4 +34,8 @@ void messages_restore(void) {
     if (redirected >= 0)
         close(redirected);
     redirected = -1;
+}
+
+void messages_mute(bool mute) {
+    is_muted = mute;
 }

@@ -10,3 +10,6 @@ bool messages_redirect(const char *path);
 void messages_restore(void);
 
 #define MESSAGE_PREFIX "stubscope-jvmti: "
+
+/* Keeps messages off the standard error, which may be one of a recorded command's files. */
+void messages_mute(bool mute);

@@ -111,8 +111,11 @@ const struct method *method_cache_get(jvmtiEnv *jvmti, jmethodID id) {
 }
 
 void method_cache_trim(void) {
-    if (ids_are_pointers && bytes <= BYTES_MAX)
-        return;
+    if (!ids_are_pointers || bytes > BYTES_MAX)
+        method_cache_clear();
+}
+
+void method_cache_clear(void) {
     while (newest) {
         struct method *method = newest;
         newest = method->older;

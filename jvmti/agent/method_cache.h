@@ -27,6 +27,7 @@ const struct method *method_cache_get(jvmtiEnv *jvmti, jmethodID id);
 
 /* Empties the cache if it is over its limit, or if redefinitions cannot be detected on this JDK. */
 void method_cache_trim(void);
+void method_cache_clear(void);
 
 /* 0 if unknown. */
 uint32_t method_line(const struct method *method, jint bytecode_index);

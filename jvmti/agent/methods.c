@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "jvmti/agent/callback_gate.h"
 #include "jvmti/agent/code_heap.h"
 #include "jvmti/agent/frames/parked.h"
 #include "jvmti/agent/method_cache.h"
@@ -12,6 +13,7 @@
 /* A replay runs concurrently with live events. Waiters are in native code, and delay no safepoint.
  */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct steps steps;
 
 static void publish_method(jvmtiEnv *jvmti, const struct method *method, struct span code,
                            const jvmtiCompiledMethodLoadRecordHeader *records) {
@@ -41,7 +43,6 @@ static void publish_method(jvmtiEnv *jvmti, const struct method *method, struct 
     struct perfmap_details details =
         scopes_describe(jvmti, symbol.code, symbol.size, check_size, records);
     struct method_layout layout;
-    static struct steps steps;
     if (is_compilation && blob_method_layout(&blob, code.start, &layout)) {
         method_frame_describe(symbol.code, symbol.size, &layout, &steps);
         steps_attach(&steps, &details);
@@ -56,6 +57,9 @@ static void publish_method(jvmtiEnv *jvmti, const struct method *method, struct 
 void JNICALL on_method_load(jvmtiEnv *jvmti, jmethodID id, jint size, const void *code,
                             jint map_length, const jvmtiAddrLocationMap *map, const void *records) {
     (void)map_length, (void)map;
+    SCOPED_GATE(is_open);
+    if (!is_open)
+        return;
     pthread_mutex_lock(&lock);
     method_cache_trim();
     const struct method *method = method_cache_get(jvmti, id);
@@ -67,5 +71,13 @@ void JNICALL on_method_load(jvmtiEnv *jvmti, jmethodID id, jint size, const void
 
 void JNICALL on_method_unload(jvmtiEnv *jvmti, jmethodID id, const void *code) {
     (void)jvmti, (void)id;
-    retire(code);
+    SCOPED_GATE(is_open);
+    if (is_open)
+        retire(code);
+}
+
+void methods_close(void) {
+    VECTOR_FREE(steps.list);
+    scopes_close();
+    method_cache_clear();
 }

@@ -6,3 +6,6 @@
 void JNICALL on_method_load(jvmtiEnv *jvmti, jmethodID id, jint size, const void *code,
                             jint map_length, const jvmtiAddrLocationMap *map, const void *records);
 void JNICALL on_method_unload(jvmtiEnv *jvmti, jmethodID id, const void *code);
+
+/* Once no callback runs: frees their memory. */
+void methods_close(void);

@@ -57,3 +57,9 @@ uintptr_t mirror_klass(JNIEnv *jni, jclass mirror) {
     (*jni)->ExceptionClear(jni); /* the stack overflowed */
     return 0;
 }
+
+void mirrors_close(JNIEnv *jni) {
+    if (unsafe)
+        (*jni)->DeleteGlobalRef(jni, unsafe);
+    unsafe = NULL;
+}

@@ -7,6 +7,7 @@
 
 /* After vm_structs_open, in the live phase. */
 bool mirrors_open(JNIEnv *jni);
+void mirrors_close(JNIEnv *jni);
 
 /* 0 for a primitive type, or if it cannot be read. */
 uintptr_t mirror_klass(JNIEnv *jni, jclass mirror);

@@ -25,10 +25,12 @@ static bool copy_value(const char *option, const char *prefix, char value[PATH_M
 }
 
 static bool apply(const char *option, struct agent_options *options) {
-    if (strcmp(option, "probes") == 0) {
-        options->probes = true;
-        return true;
-    }
+    bool *flag = strcmp(option, "probes") == 0      ? &options->probes
+                 : strcmp(option, "temporary") == 0 ? &options->temporary
+                 : strcmp(option, "detach") == 0    ? &options->detach
+                                                    : NULL;
+    if (flag)
+        return *flag = true;
     char sinks[PATH_MAX];
     if (copy_value(option, "sinks=", sinks)) {
         for (char *plus; (plus = strchr(sinks, '+'));)

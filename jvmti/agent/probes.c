@@ -135,3 +135,21 @@ bool probes_enable(void) {
     pthread_mutex_unlock(&lock);
     return result;
 }
+
+void probes_disable(void) {
+    pthread_mutex_lock(&lock);
+    enabled = false;
+    size_t count;
+    const struct stub *stubs = known_stubs(&count);
+    for (size_t i = 0; i < count; i++)
+        for (struct span page = page_of(stubs[i].code.start); page.start < stubs[i].code.end;
+             page = page_of(page.end))
+            perfmap_release_page(publisher_map(), (const void *)page.start);
+    pthread_mutex_unlock(&lock);
+}
+
+void probes_close(void) {
+    sigsegv_handler_remove();
+    stub_pages_close();
+    incomplete = false;
+}

@@ -4,9 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "jvmti/agent/history.h"
 #include "jvmti/agent/load_time.h"
 #include "jvmti/agent/messages.h"
+#include "jvmti/agent/vector.h"
 #include "perfmap/base/clock.h"
+#include "perfmap/discard.h"
 
 #define NAME_COMPARED 256
 
@@ -62,6 +65,22 @@ bool publisher_open(const struct agent_options *options) {
     return true;
 }
 
+typedef VECTOR(const void *) code_list;
+
+static void list_code(void *list, const struct perfmap_event *event) {
+    VECTOR_APPEND(*(code_list *)list, event->symbol.code);
+}
+
+/* A reader that has the files open must not go on using names that nobody keeps true. */
+void publisher_close(void) {
+    code_list live = {0};
+    perfmap_replay(map, list_code, &live);
+    perfmap_retire_batch(map, live.items, live.count, 0);
+    free(live.items);
+    pm_discard(map);
+    map = NULL;
+}
+
 struct perfmap *publisher_map(void) {
     return map;
 }
@@ -91,7 +110,7 @@ void publish(struct perfmap_symbol *symbols, size_t count) {
         if (find_live(code.start, &replaced, NULL, 0) ||
             find_live(code.end - 1, &replaced, NULL, 0))
             load_time_record_free(replaced, now);
-        symbols[i].time_ns = load_time_estimate(code, now);
+        symbols[i].time_ns = history_of_code() ?: load_time_estimate(code, now);
     }
     /* If the details exceed the library's limits, publish the name without them. */
     if (perfmap_publish_batch(map, symbols, count) != 0 && count == 1 && symbols->details) {

@@ -10,6 +10,9 @@
 bool publisher_open(const struct agent_options *options);
 struct perfmap *publisher_map(void);
 
+/* Retires all code, and removes the files. */
+void publisher_close(void);
+
 /* One cause, such as an unwritable folder, makes several things fail, and is logged once. */
 bool publisher_is_new_error(int error);
 

@@ -6,6 +6,7 @@
 
 static jvmtiError(JNICALL *next_redefine)(jvmtiEnv *, jint, const jvmtiClassDefinition *);
 static jvmtiError(JNICALL *next_retransform)(jvmtiEnv *, jint, const jclass *);
+static bool is_wrapped;
 
 static jvmtiError JNICALL redefine(jvmtiEnv *jvmti, jint count,
                                    const jvmtiClassDefinition *definitions) {
@@ -29,11 +30,21 @@ static jvmtiError JNICALL retransform(jvmtiEnv *jvmti, jint count, const jclass 
 /* The table is a variable of HotSpot's. Another profiler may have wrapped it, or may do so later.
  */
 void redefinition_watch(jvmtiEnv *jvmti) {
-    if (next_redefine) /* an earlier start of the agent failed */
+    if (is_wrapped)
         return;
+    is_wrapped = true;
     struct jvmtiInterface_1_ *functions = (struct jvmtiInterface_1_ *)*jvmti;
     next_redefine = functions->RedefineClasses;
     next_retransform = functions->RetransformClasses;
     __atomic_store_n(&functions->RedefineClasses, redefine, __ATOMIC_RELEASE);
     __atomic_store_n(&functions->RetransformClasses, retransform, __ATOMIC_RELEASE);
+}
+
+void redefinition_unwatch(jvmtiEnv *jvmti) {
+    struct jvmtiInterface_1_ *functions = (struct jvmtiInterface_1_ *)*jvmti;
+    if (functions->RedefineClasses != redefine || functions->RetransformClasses != retransform)
+        return;
+    __atomic_store_n(&functions->RedefineClasses, next_redefine, __ATOMIC_RELEASE);
+    __atomic_store_n(&functions->RetransformClasses, next_retransform, __ATOMIC_RELEASE);
+    is_wrapped = false;
 }

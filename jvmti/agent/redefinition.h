@@ -9,3 +9,6 @@
 
 /* From now on, brackets each redefinition by classes_begin_redefinition and its end. */
 void redefinition_watch(jvmtiEnv *jvmti);
+
+/* Does nothing if another agent has since wrapped our functions, and still calls them. */
+void redefinition_unwatch(jvmtiEnv *jvmti);

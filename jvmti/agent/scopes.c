@@ -102,3 +102,8 @@ struct perfmap_details scopes_describe(jvmtiEnv *jvmti, const void *code, size_t
         .inline_count = inlines.count,
     };
 }
+
+void scopes_close(void) {
+    VECTOR_FREE(lines);
+    VECTOR_FREE(inlines);
+}

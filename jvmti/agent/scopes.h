@@ -9,3 +9,5 @@
 struct perfmap_details scopes_describe(jvmtiEnv *jvmti, const void *code, size_t size,
                                        uint32_t receiver_check_size,
                                        const jvmtiCompiledMethodLoadRecordHeader *records);
+
+void scopes_close(void);

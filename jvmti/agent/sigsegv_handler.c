@@ -5,10 +5,12 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "jvmti/agent/callback_gate.h"
 #include "jvmti/agent/messages.h"
 #include "jvmti/agent/publisher.h"
 
 static struct sigaction previous;
+static bool installed;
 
 static bool release(const void *address) {
     static const char message[] =
@@ -16,7 +18,8 @@ static bool release(const void *address) {
                        "probes; the stubs on that page can no longer be probed\n";
     static atomic_flag logged = ATOMIC_FLAG_INIT;
     int saved_errno = errno;
-    bool released = perfmap_release_page(publisher_map(), address) == 0;
+    SCOPED_GATE(is_open);
+    bool released = is_open && perfmap_release_page(publisher_map(), address) == 0;
     if (released && !atomic_flag_test_and_set(&logged))
         (void)!write(STDERR_FILENO, message, sizeof message - 1);
     errno = saved_errno;
@@ -36,7 +39,6 @@ static void on_fault(int signal, siginfo_t *info, void *context) {
 }
 
 bool sigsegv_handler_install(void) {
-    static bool installed;
     if (installed)
         return true;
     if (sigaction(SIGSEGV, NULL, &previous) != 0)
@@ -46,4 +48,10 @@ bool sigsegv_handler_install(void) {
     ours.sa_flags |= SA_SIGINFO;
     installed = sigaction(SIGSEGV, &ours, NULL) == 0;
     return installed;
+}
+
+void sigsegv_handler_remove(void) {
+    struct sigaction present;
+    if (installed && sigaction(SIGSEGV, NULL, &present) == 0 && present.sa_sigaction == on_fault)
+        installed = sigaction(SIGSEGV, &previous, NULL) != 0;
 }

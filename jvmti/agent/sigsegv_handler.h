@@ -6,3 +6,6 @@
 
 /* Chains to the JVM's handler, so call it after start-up. Later calls do nothing. */
 bool sigsegv_handler_install(void);
+
+/* Does nothing if a later handler chains to ours, which then only passes faults on. */
+void sigsegv_handler_remove(void);

@@ -83,3 +83,11 @@ enum page_status page_status_of(struct span page) {
     }
     return is_patched(page) ? PAGE_PATCHED : PAGE_MOVABLE;
 }
+
+void stub_pages_close(void) {
+    for (size_t i = 0; i < stubs.count; i++)
+        free(stubs.items[i].name);
+    VECTOR_FREE(stubs);
+    VECTOR_FREE(blocks);
+    compiler_runtime_seen = last_method_handle_seen = false;
+}

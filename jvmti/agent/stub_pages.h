@@ -28,3 +28,5 @@ const struct stub *known_stubs(size_t *count);
 
 /* Valid once the JVM has started. */
 enum page_status page_status_of(struct span page);
+
+void stub_pages_close(void);

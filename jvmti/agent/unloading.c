@@ -110,6 +110,14 @@ static struct watched_class *retire_classes(struct watched_class *gone,
     return gone;
 }
 
+static void free_classes(JNIEnv *jni, struct watched_class *list) {
+    for (struct watched_class *next; list; list = next) {
+        next = list->next;
+        (*jni)->DeleteWeakGlobalRef(jni, list->reference);
+        free(list);
+    }
+}
+
 static void sweep(JNIEnv *jni, struct watched_class *list) {
     struct watched_class *gone = NULL, *alive = NULL, *next;
     for (; list; list = next) {
@@ -119,11 +127,7 @@ static void sweep(JNIEnv *jni, struct watched_class *list) {
     pthread_mutex_lock(&lock);
     gone = retire_classes(gone, alive);
     pthread_mutex_unlock(&lock);
-    for (; gone; gone = next) {
-        next = gone->next;
-        (*jni)->DeleteWeakGlobalRef(jni, gone->reference);
-        free(gone);
-    }
+    free_classes(jni, gone);
 }
 
 void unloading_add(JNIEnv *jni, struct watched_class *class) {
@@ -137,4 +141,12 @@ void unloading_add(JNIEnv *jni, struct watched_class *class) {
     pthread_mutex_unlock(&lock);
     if (due)
         sweep(jni, due);
+}
+
+void unloading_close(JNIEnv *jni) {
+    free_classes(jni, classes);
+    free(slots);
+    classes = NULL, slots = NULL;
+    slot_count = slots_used = class_count = 0;
+    sweep_at = SWEEP_LEAST;
 }

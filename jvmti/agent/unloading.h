@@ -21,3 +21,6 @@ void unloading_assign(struct watched_class *owner, const struct perfmap_function
 /* Hands over a class whose methods are assigned. Once the watched classes have doubled, it retires
  * those that are gone. The caller holds no lock. */
 void unloading_add(JNIEnv *jni, struct watched_class *class);
+
+/* Forgets all classes. No other thread may be in here. */
+void unloading_close(JNIEnv *jni);

@@ -32,6 +32,8 @@
         empty->capacity = empty->items ? room : 0;                                   \
     })
 
+#define VECTOR_FREE(vector) (free((vector).items), (vector) = (__typeof__(vector)){0})
+
 static inline void *vector_grow(void *items, size_t *capacity, size_t item_size) {
     size_t wanted = *capacity ? *capacity * 2 : 64;
     void *grown = reallocarray(items, wanted, item_size);

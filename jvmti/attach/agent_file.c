@@ -8,7 +8,7 @@
 
 #include "base/installed.h"
 
-const char *const agent_copy_folders[] = {"/tmp", "/var/tmp", "/dev/shm", NULL};
+static const char *const agent_copy_folders[] = {"/tmp", "/var/tmp", "/dev/shm", NULL};
 
 char *jvm_agent_path(GError **error) {
     g_autoptr(GError) cause = NULL;
@@ -25,7 +25,8 @@ static bool sees_same_file(const struct target *target, const char *path, int ou
     return fstat(their_fd, &theirs) == 0 && fstat(our_fd, &ours) == 0 && same_file(&ours, &theirs);
 }
 
-bool agent_file_copy(int agent_fd, int copy_fd) {
+/* False also on a noexec mount. */
+static bool agent_file_copy(int agent_fd, int copy_fd) {
     struct statvfs mount;
     if (fstatvfs(copy_fd, &mount) != 0 || mount.f_flag & ST_NOEXEC)
         return false;

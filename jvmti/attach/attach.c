@@ -2,9 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
 #include <signal.h>
 #include <string.h>
+#include <stubscope/journal.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "jvmti/attach/agent_file.h"
@@ -13,7 +14,7 @@
 
 static char *agent_options(const struct jvm_attach_options *options, const char *messages) {
     GString *text = g_string_new(NULL);
-    g_string_append_printf(text, "messages=%s%s", messages, options->probes ? ",probes" : "");
+    g_string_append_printf(text, "messages=%s%s%s%s", messages, options->probes ? ",probes" : "", options->detach ? ",detach" : "", options->temporary ? ",temporary" : "");
     if (options->sinks) {
         g_autofree char *sinks = g_strdelimit(g_strdup(options->sinks), ",", '+');
         g_string_append_printf(text, ",sinks=%s", sinks);
@@ -65,12 +66,22 @@ static char **load_agent(const struct target *target, const char *agent, int age
     g_autofree char *output = read_reply(target, messages.fd, NULL);
     if (loaded)
         return g_strsplit(output ? g_strchomp(output) : "", "\n", -1);
-    if (output && *output) {
+    if (output && (strstr(output, "option 'detach'") || strstr(output, "option 'temporary'"))) {
+        g_clear_error(error);
+        fail_with(error, ERROR_UNSUPPORTED,
+                  "JVM %d has the agent of an older Stubscope, which cannot be detached; it stays "
+                  "until the JVM ends", target->pid);
+    } else if (output && *output) {
         g_clear_error(error);
         fail_with(error, ERROR_SYSTEM, "JVM %d: %s", target->pid,
                   g_strdelimit(g_strchomp(output), "\n", ' '));
     }
     return NULL;
+}
+
+/* libc's functions would change every thread. */
+static bool set_thread_id(long call, unsigned effective) {
+    return syscall(call, -1, effective, -1) == 0;
 }
 
 /* Our root is unmapped in the JVM's user namespace, and its folders are untrusted. Root also drops
@@ -81,22 +92,25 @@ static char **load_as_jvms_user(const struct target *target, const char *agent, 
     gid_t own_group = getegid();
     g_autofree gid_t *groups = g_new(gid_t, NGROUPS_MAX);
     int group_count = getgroups(NGROUPS_MAX, groups);
-    bool dropped_groups = group_count > 0 && setgroups(0, NULL) == 0;
+    bool dropped_groups = group_count > 0 && syscall(SYS_setgroups, 0, NULL) == 0;
     char **messages = NULL;
-    if (setegid(target->identity.group) == 0 && seteuid(target->identity.user) == 0)
+    if (set_thread_id(SYS_setresgid, target->identity.group) && set_thread_id(SYS_setresuid, target->identity.user))
         messages = load_agent(target, agent, agent_fd, options, error);
     else
         fail_with(error, ERROR_SYSTEM,
                   "JVM %d belongs to user %u and group %u; run as those, or as root", target->pid,
                   target->identity.user, target->identity.group);
-    if (seteuid(own_user) != 0 || setegid(own_group) != 0 ||
-        (dropped_groups && setgroups((size_t)group_count, groups) != 0))
+    if (!set_thread_id(SYS_setresuid, own_user) || !set_thread_id(SYS_setresgid, own_group) ||
+        (dropped_groups && syscall(SYS_setgroups, group_count, groups) != 0))
         g_error("cannot become user %u again: %s", own_user, g_strerror(errno));
     return messages;
 }
 
 static char **attach(pid_t pid, const struct jvm_attach_options *options, GError **error) {
     __attribute__((cleanup(target_close))) struct target target = TARGET_INIT;
+    target.cancelled = options->cancelled;
+    /* A recording that Ctrl-C has ended still cleans up. */
+    target.ignores_signals = options->detach && options->temporary;
     if (!target_open(&target, pid, error))
         return NULL;
     g_autofree char *agent = jvm_agent_path(error);
@@ -124,4 +138,16 @@ char **jvm_attach(pid_t pid, const struct jvm_attach_options *options, GError **
     char **messages = attach(pid, options, error);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return messages;
+}
+
+bool jvm_is_publishing(pid_t pid) {
+    g_autoptr(GArray) mappings = process_mappings(pid, NULL);
+    return find_mapping(mappings, "*" JVM_AGENT_NAME) &&
+           (find_mapping(mappings, "*/" PERFMAP_FILE_PREFIX "*" PERFMAP_JOURNAL_SUFFIX) ||
+            find_mapping(mappings, "*/jit-*.dump"));
+}
+
+bool jvm_has_agent(pid_t pid) {
+    g_autoptr(GArray) mappings = process_mappings(pid, NULL);
+    return find_mapping(mappings, "*" JVM_AGENT_NAME);
 }

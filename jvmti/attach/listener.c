@@ -11,6 +11,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "jvmti/attach/libjvm.h"
+
 struct listener {
     const struct target *target;
     int tmp_fd;
@@ -45,13 +47,8 @@ static bool exists(int folder_fd, const char *name) {
 /* A JVM without the fix for JDK-8225690 listens only once. Its libjvm.so lacks these
  * strings of the fix. */
 static bool can_listen_again(const struct target *target) {
-    static const char *const signs[] = {"check_socket_file", "Restart Attach Listener"};
-    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(target->libjvm_fd, FALSE, NULL);
-    for (size_t i = 0; file && g_mapped_file_get_length(file) && i < G_N_ELEMENTS(signs); i++)
-        if (memmem(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), signs[i],
-                   strlen(signs[i])))
-            return true;
-    return false;
+    return binary_contains(target->libjvm_fd, "check_socket_file") ||
+           binary_contains(target->libjvm_fd, "Restart Attach Listener");
 }
 
 /* For a JVM that listens on a socket that we cannot reach. */

@@ -8,6 +8,7 @@
 #include <sys/pidfd.h>
 #include <unistd.h>
 
+#include "jvmti/attach/libjvm.h"
 #include "jvmti/attach/threads.h"
 #include "jvmti/attach/vm_flags.h"
 
@@ -55,11 +56,16 @@ bool target_is_listening(const struct target *target) {
     return false;
 }
 
-static bool check_can_continue(const struct target *target, GError **error) {
+static bool is_interrupted(const struct target *target) {
     sigset_t pending;
     sigpending(&pending);
-    if (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
-        sigismember(&pending, SIGHUP))
+    bool is_signalled = sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+                        sigismember(&pending, SIGHUP);
+    return (is_signalled && !target->ignores_signals) || (target->cancelled && *target->cancelled);
+}
+
+static bool check_can_continue(const struct target *target, GError **error) {
+    if (is_interrupted(target))
         return fail_with(error, ERROR_SYSTEM, "interrupted while attaching to JVM %d", target->pid);
     if (target_has_ended(target))
         return fail_with(error, ERROR_SYSTEM, "JVM %d has ended", target->pid);
@@ -72,7 +78,8 @@ static bool check_attach_is_enabled(const struct target *target, GError **error)
     enum flag_state disabled = vm_attach_disabled(target);
     if (disabled == FLAG_ON)
         return fail_with(error, ERROR_SYSTEM,
-                         "JVM %d runs with -XX:+DisableAttachMechanism; use -agentpath",
+                         "JVM %d runs with -XX:+DisableAttachMechanism; start it without that, or "
+                         "use -agentpath:$(stubscope agent java)",
                          target->pid);
     return disabled == FLAG_OFF || target_is_listening(target) ||
            fail_with(error, ERROR_SYSTEM,
@@ -116,6 +123,9 @@ bool target_open(struct target *target, pid_t pid, GError **error) {
     if (!libjvm)
         return fail_with(error, ERROR_SYSTEM, "process %d is not a JVM", pid);
     target->libjvm_fd = process_open_mapped(pid, libjvm, NULL);
+    const char *misfit = libjvm_misfit(target->libjvm_fd);
+    if (misfit)
+        return fail_with(error, ERROR_SYSTEM, "JVM %d cannot load the agent: %s", pid, misfit);
     target->libjvm_base = libjvm->start;
     const struct process_mapping *agent = find_mapping(mappings, "*" JVM_AGENT_NAME);
     target->loaded_agent = agent ? g_strdup(agent->path) : NULL;

@@ -21,6 +21,9 @@ struct target {
     char *loaded_agent;      /* the path of an agent that it has already, or NULL */
     bool handles_sigquit;    /* false under -Xrs, where SIGQUIT would kill it */
     bool listens_at_startup; /* -XX:+StartAttachListener */
+
+    const atomic_bool *cancelled; /* may be NULL */
+    bool ignores_signals;
 };
 
 #define TARGET_INIT \

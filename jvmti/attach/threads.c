@@ -1,9 +1,13 @@
 #include "jvmti/attach/threads.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "base/process.h"
+#include "base/file.h"
+
+#define SAMPLED_MAX 65536
 
 /* All zero for a thread that has ended. */
 static struct process_identity thread_at(pid_t pid, const GArray *threads, guint index) {
@@ -70,4 +74,27 @@ bool hotspot_handles_sigquit(pid_t pid) {
                  !has_signal(thread.blocked_signals, SIGSEGV);
     }
     return found == 2;
+}
+
+/* A thread's stack lies right above its guard pages. */
+static bool may_be_stack(const struct process_mapping *below, const struct process_mapping *above) {
+    return !below->inode && !above->inode && below->end == above->start &&
+           below->end - below->start <= SAMPLED_MAX && above->end - above->start > SAMPLED_MAX;
+}
+
+bool touch_thread_stacks(pid_t pid) {
+    g_autoptr(GArray) threads = threads_of(pid);
+    g_autoptr(GArray) mappings = threads->len > 1 ? process_mappings(pid, NULL) : NULL;
+    if (!mappings)
+        return false;
+    g_autofree char *path = process_path(pid, "mem");
+    g_autofree char *bytes = g_malloc(SAMPLED_MAX);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    for (guint i = 1; fd >= 0 && i < mappings->len; i++) {
+        const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
+        if (may_be_stack(mapping - 1, mapping))
+            (void)!pread(fd, bytes, SAMPLED_MAX, (off_t)(mapping->end - SAMPLED_MAX));
+    }
+    close_if_open(fd);
+    return true;
 }

@@ -57,6 +57,8 @@ void pm_sinks_check(struct sinks *sinks);
 /* Returns the bytes of the logs that it could not replace. */
 uint64_t pm_sinks_drop_history(struct sinks *sinks);
 void pm_sinks_stop(struct sinks *sinks);
+/* All logs but those that another writer shares. */
+void pm_sinks_remove_files(void);
 /* Lets go of the parent's perf map and jitdump, which a forked child would otherwise keep on the
  * disk after the parent has replaced them. */
 void pm_sinks_in_child(void);

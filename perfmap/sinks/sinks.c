@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "perfmap/sinks/sink.h"
 
@@ -120,6 +121,14 @@ void pm_sinks_stop(struct sinks *sinks) {
         stop(sinks, sink, false);
     EACH_SINK (sink, UINT32_MAX)
         close_log(sinks, sink);
+}
+
+void pm_sinks_remove_files(void) {
+    EACH_SINK (sink, UINT32_MAX) {
+        if (sink->log && sink->log->file.path && pm_log_check(sink->log) == 0 &&
+            (sink == &pm_journal_sink || !pm_log_is_shared(sink->log)))
+            unlink(sink->log->file.path);
+    }
 }
 
 void pm_sinks_in_child(void) {

@@ -1,19 +1,23 @@
 #include "profile/runtimes/attachment.h"
 
+#include "base/clock.h"
 #include "profile/runtimes/runtime.h"
 
 static gpointer run_hook(gpointer data) {
     struct attachment *attachment = data;
     attachment->attached = attachment->runtime->attach(attachment);
+    attachment->returned = true;
     return NULL;
 }
 
-struct attachment *attachment_start(const struct runtime *runtime, pid_t pid,
-                                    const struct launch *launch, bool was_running) {
+struct attachment *attachment_start(const struct runtime *runtime,
+                                    const struct launched_process *process, bool was_running) {
     struct attachment *attachment = g_new(struct attachment, 1);
     *attachment = (struct attachment){
-        .pid = pid,
-        .launch = launch,
+        .pid = process->pid,
+        .launch = process->launch,
+        .began = clock_now_ns(),
+        .process = process,
         .was_running = was_running,
         .runtime = runtime,
         .notes = g_ptr_array_new_with_free_func(g_free),
@@ -21,7 +25,8 @@ struct attachment *attachment_start(const struct runtime *runtime, pid_t pid,
     g_autoptr(GError) error = NULL;
     attachment->thread = g_thread_try_new("attach", run_hook, attachment, &error);
     if (error)
-        attachment_note(attachment, "cannot attach to process %d: %s", pid, error->message);
+        attachment_note(attachment, "cannot attach to process %d: %s", process->pid,
+                        error->message);
     return attachment;
 }
 

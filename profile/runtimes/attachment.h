@@ -7,6 +7,7 @@
 #include "profile/runtimes/launch.h"
 #include "profile/runtimes/temporary_files.h"
 
+struct launched_process;
 struct runtime;
 
 /* What a runtime's `attach` and `detach` are given. */
@@ -15,15 +16,21 @@ struct attachment {
     const struct launch *launch; /* NULL with -p */
     bool was_running;            /* before the recording began, which then waits for `attach` */
     atomic_bool ending;          /* the recording is over: `attach` must wait for nothing more */
+    uint64_t began;
+    /* `attach` may read its arguments and environment. The rest is for `detach`. */
+    const struct launched_process *process;
+    struct java_attachment *java;
 
     const struct runtime *runtime;
     GThread *thread;
+    atomic_bool returned;
     bool attached;
     GPtrArray *notes;
 };
 
-struct attachment *attachment_start(const struct runtime *runtime, pid_t pid,
-                                    const struct launch *launch, bool was_running);
+/* The process must outlive it. */
+struct attachment *attachment_start(const struct runtime *runtime,
+                                    const struct launched_process *process, bool was_running);
 /* Until `attach` has returned. */
 void attachment_wait(struct attachment *attachment);
 /* Detaches, gives the notes to the profile, and frees it. */

@@ -21,15 +21,20 @@ struct runtime_tracker {
     struct temporary_files *files;
     struct unnamed_processes *unnamed;
     GPtrArray *attachments;
+    guint returned_count;  /* of the first attachments, whose hooks have all returned */
+    GPtrArray *attached;   /* their tracked processes, also those that have ended */
     GHashTable *processes; /* by pid: the live processes that run a runtime or have a jitdump */
     GHashTable *by_path;   /* runtime_set by path, since the same files come again and again */
 };
 
-static void tracked_free(gpointer data) {
+static void tracked_clear(gpointer data) {
     struct tracked_process *tracked = data;
     g_strfreev(tracked->process.arguments);
     g_strfreev(tracked->process.environment);
-    g_free(tracked);
+}
+
+static void tracked_release(gpointer tracked) {
+    g_rc_box_release_full(tracked, tracked_clear);
 }
 
 struct runtime_tracker *runtime_tracker_new(void) {
@@ -37,7 +42,8 @@ struct runtime_tracker *runtime_tracker_new(void) {
     tracker->files = temporary_files_new();
     tracker->unnamed = unnamed_processes_new();
     tracker->attachments = g_ptr_array_new();
-    tracker->processes = g_hash_table_new_full(NULL, NULL, NULL, tracked_free);
+    tracker->attached = g_ptr_array_new_with_free_func(tracked_release);
+    tracker->processes = g_hash_table_new_full(NULL, NULL, NULL, tracked_release);
     tracker->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return tracker;
 }
@@ -63,7 +69,7 @@ static struct tracked_process *track(struct runtime_tracker *tracker, pid_t pid,
                                      const struct tracked_process *parent) {
     struct process_identity identity;
     bool is_alive = process_identify(pid, &identity, NULL);
-    struct tracked_process *tracked = g_new0(struct tracked_process, 1);
+    struct tracked_process *tracked = g_rc_box_new0(struct tracked_process);
     tracked->runtimes = parent ? parent->runtimes : 0;
     tracked->process = (struct launched_process){
         .pid = pid,
@@ -87,11 +93,13 @@ static struct tracked_process *track(struct runtime_tracker *tracker, pid_t pid,
 
 static void add_runtimes(struct runtime_tracker *tracker, struct tracked_process *tracked,
                          runtime_set set) {
-    for (size_t i = 0; runtimes[i]; i++)
-        if ((set & ~tracked->runtimes) >> i & 1 && runtimes[i]->attach)
-            g_ptr_array_add(tracker->attachments,
-                            attachment_start(runtimes[i], tracked->process.pid, tracker->launch,
-                                             tracked->was_running));
+    for (size_t i = 0; runtimes[i]; i++) {
+        if (!((set & ~tracked->runtimes) >> i & 1) || !runtimes[i]->attach)
+            continue;
+        g_ptr_array_add(tracker->attached, g_rc_box_acquire(tracked));
+        g_ptr_array_add(tracker->attachments,
+                        attachment_start(runtimes[i], &tracked->process, tracked->was_running));
+    }
     tracked->runtimes |= set;
 }
 
@@ -209,6 +217,16 @@ void runtime_tracker_count_sample(struct runtime_tracker *tracker, const struct 
     tracked->process.generated_samples += mapping && !mapping->binary;
 }
 
+uint64_t runtime_tracker_attaching_since(struct runtime_tracker *tracker) {
+    for (; tracker->returned_count < tracker->attachments->len; tracker->returned_count++) {
+        struct attachment *attachment = tracker->attachments->pdata[tracker->returned_count];
+        if (attachment->thread && !attachment->returned)
+            return attachment->began;
+        attachment_wait(attachment);
+    }
+    return TIME_NEVER;
+}
+
 void runtime_tracker_finish(struct runtime_tracker *tracker, struct profile *profile) {
     GHashTableIter each;
     gpointer tracked;
@@ -218,6 +236,7 @@ void runtime_tracker_finish(struct runtime_tracker *tracker, struct profile *pro
     for (guint i = 0; i < tracker->attachments->len; i++)
         attachment_finish(tracker->attachments->pdata[i], tracker->files, profile);
     g_ptr_array_unref(tracker->attachments);
+    g_ptr_array_unref(tracker->attached);
     unnamed_processes_finish(tracker->unnamed, profile);
     temporary_files_remove(tracker->files);
     for (size_t i = 0; runtimes[i]; i++)

@@ -16,6 +16,9 @@ void runtime_tracker_finish(struct runtime_tracker *tracker, struct profile *pro
 void runtime_tracker_prepare_launch(struct runtime_tracker *tracker, struct launch *launch);
 void runtime_tracker_prepare_family(struct runtime_tracker *tracker, pid_t pid);
 
+/* The start of the oldest attach that is under way, or TIME_NEVER. */
+uint64_t runtime_tracker_attaching_since(struct runtime_tracker *tracker);
+
 /* Follow what was prepared. Events come in time order, and soon after they happen. */
 void runtime_tracker_take_event(struct runtime_tracker *tracker, const struct task_event *event,
                                 bool process_ended, struct profile *profile);

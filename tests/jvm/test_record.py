@@ -1,16 +1,12 @@
 """JVMs under stubscope record, and under the real perf."""
 
-import os
 import re
-import shutil
-import signal
 from collections import Counter
 from fnmatch import fnmatchcase
-from pathlib import Path
 
-from jdks import CLASSES, JvmScenario, Puppet, agent, on_every_jdk, version_of
+from jdks import JvmScenario, Puppet, agent, on_every_jdk, version_of
 from support.reports import parse_folded
-from support.scenario import NOBODY, json_lines, perf_map_of
+from support.scenario import json_lines, perf_map_of
 from support.tools import perf_inject, perf_record, perf_samples
 
 STUBS_AND_BYTECODES = (
@@ -76,31 +72,6 @@ class Record(JvmScenario):
     def test_the_users_own_agent_keeps_its_files(self):
         self.record("--", *self.java(agent("sinks=journal"), "Puppet"))
         self.assertEqual([path.suffix for path in self.dir.iterdir()], [".journal"])
-
-    def record_from_a_private_folder(self, *command, **options):
-        """Returns the path of the agent that the command was given, and the command's output."""
-        self.need_root("becoming another user")
-        self.need_tools("setpriv")
-        build = self.private_build()
-        build.chmod(0o700)
-        words = (build / "bin/stubscope", "record", "-o", "out.folded", "--", *command)
-        result = self.run_command(*words, **options)
-        return Path(re.search("-agentpath:(.*?)=", result.stderr)[1]), result.stdout
-
-    def test_another_users_jvm_starts_though_our_folder_is_private(self):
-        become = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
-        java = self.java("Puppet", classes=shutil.copytree(CLASSES, self.scratch / "classes"))
-        self.dir.chmod(0o1777)
-        copy, _ = self.record_from_a_private_folder(*become, *java, input="add 20000000\n")
-        self.assertIn("Interpreter::iadd", (self.scratch / "out.folded").read_text())
-        self.assertFalse(copy.exists())
-
-    def test_a_survivor_of_the_command_keeps_its_agent(self):
-        script = 'echo "$JAVA_TOOL_OPTIONS" >&2; sleep 100 >/dev/null 2>&1 & echo $!'
-        copy, survivor = self.record_from_a_private_folder("sh", "-c", script)
-        os.kill(int(survivor), signal.SIGKILL)
-        self.assertTrue(copy.exists())
-        copy.unlink()
 
     def assert_named_rightly(self, samples):
         """Takes (thread, leaf, count) for generated code. A thread is named after its class."""

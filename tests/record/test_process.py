@@ -102,22 +102,21 @@ class StoppedJvm(RecordingScenario):
         self.addCleanup(self.jvm.send_signal, signal.SIGCONT)
         self.assertEqual(self.jvm.stdout.readline(), "ready\n")
 
-    def assert_endings_leave_it_alone(self):
+    def assert_endings_leave_it_alone(self, note):
         self.jvm.send_signal(signal.SIGSTOP)
         self.wait_until(lambda: is_stopped(self.jvm.pid), "the JVM has stopped")
-        refusal = "cannot load the agent: .*stopped"
-        self.assertRegex(self.record("-p", self.jvm.pid, "--duration", 0.1).stderr, refusal)
+        self.assertRegex(self.record("-p", self.jvm.pid, "--duration", 0.1).stderr, note)
         recorder = self.start_record("-p", self.jvm.pid)
         self.wait_until_sampling(recorder)
         recorder.send_signal(signal.SIGINT)
-        self.assertRegex(self.finish_record(recorder).stderr, refusal)
+        self.assertRegex(self.finish_record(recorder).stderr, note)
         self.assertTrue(is_stopped(self.jvm.pid))
         self.jvm.send_signal(signal.SIGCONT)
         self.assertEqual(self.jvm.communicate(timeout=PATIENCE_SECONDS)[0], "")
 
     def test_that_was_never_attached(self):
-        self.assert_endings_leave_it_alone()
+        self.assert_endings_leave_it_alone("went unnamed: cannot load the agent: .*stopped")
 
     def test_whose_attach_socket_exists(self):
         self.stubscope("attach", self.jvm.pid)
-        self.assert_endings_leave_it_alone()
+        self.assert_endings_leave_it_alone(r"\A(?!(?s:.*)agent)")

@@ -66,3 +66,10 @@ void parked_add_method(const char *name, int32_t frame_size) {
     publish_if_ready();
     pthread_mutex_unlock(&lock);
 }
+
+void parked_close(void) {
+    last_of_thaw = 0;
+    barrier = (struct span){0};
+    entry_size = 0;
+    is_done = false;
+}

@@ -12,3 +12,5 @@ struct span parked_add_stub(const char *name, struct span code);
 
 /* Takes note of a native method. Thawed frames lie on that of Continuation.enterSpecial. */
 void parked_add_method(const char *name, int32_t frame_size);
+
+void parked_close(void);

@@ -1,0 +1,13 @@
+/* What a JVM's files show of it. */
+#pragma once
+
+#include <stdbool.h>
+
+/* False also if the file cannot be read. */
+bool binary_contains(int fd, const char *text);
+
+/* Why a JVM with this libjvm.so must not be given the agent. NULL if it may, or if `fd` is -1. */
+const char *libjvm_misfit(int fd);
+
+/* Whether the program is the launcher of a JVM that is sure to start with the agent. */
+bool launcher_takes_agent(const char *program);

@@ -1,0 +1,8 @@
+/* For an agent that leaves a process which runs on. */
+#pragma once
+
+#include <stubscope/perfmap.h>
+
+/* Removes the library's files, but for those that another writer shares, and closes the handle,
+ * which must be the only one. */
+void pm_discard(struct perfmap *map);

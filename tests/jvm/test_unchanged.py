@@ -1,0 +1,142 @@
+"""A command that runs JVMs has the same outcome under record as alone."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+from jdks import CLASSES, JvmScenario, on_every_jdk, version_of
+from support.both_ways import BothWaysScenario
+
+ROUNDS = 2500
+NAMED = r"Ratio\.main;Ratio\.three"
+HELLO = "class Hello { public static void main(String[] a) { System.out.println(a.length); } }"
+POM = """<project><modelVersion>4.0.0</modelVersion>
+<groupId>a</groupId><artifactId>b</artifactId><version>1</version></project>"""
+
+
+class JavaCommands(JvmScenario, BothWaysScenario):
+    def setUp(self):
+        super().setUp()
+        self.env.update(JAVA_HOME=str(self.jdk), PATH=f"{self.jdk}/bin:{self.env['PATH']}")
+
+    def ratio(self, *flags, **options):
+        return self.java(*flags, "Ratio", ROUNDS, **options)
+
+    def script(self, *flags, before="", after=""):
+        return ("sh", "-c", f"{before}{shlex.join(map(str, self.ratio(*flags)))}{after}")
+
+    def assert_named(self, report):
+        self.assertGreater(report.weight(NAMED), 0, report.stderr)
+        self.assertNotIn("went unnamed", report.stderr)
+
+    def assert_unnamed(self, report, remedy):
+        self.assertRegex(report.stderr, rf"\(pid \d+\).* went unnamed: .*{re.escape(remedy)}")
+
+
+class Commands(JavaCommands):
+    @on_every_jdk
+    def test_java_itself_has_the_agent_but_does_not_list_it(self):
+        report = self.both_ways(*self.ratio())
+        self.assert_named(report)
+        self.assertNotRegex(report.stderr, "Picked up|WARNING")
+
+    @on_every_jdk
+    def test_a_launcher_that_reads_the_version(self):
+        before = "java -version 2>&1; env | grep -E 'JAVA|JDK'; "
+        self.assert_named(self.both_ways(*self.script(before=before)))
+
+    @on_every_jdk
+    def test_a_redirected_standard_error_gets_no_warning(self):
+        script = self.script(after=" 2>log")
+        report = self.both_ways(*script)
+        if version_of(self.jdk) >= 21:
+            self.assert_unnamed(report, "-XX:+EnableDynamicAgentLoading, or record with --publish")
+            self.assert_named(self.record("--publish", "java", "--", *script))
+            report = self.both_ways(*self.script("-XX:+EnableDynamicAgentLoading", after=" 2>log"))
+        self.assert_named(report)
+
+    @on_every_jdk
+    def test_without_signals_and_without_attaching(self):
+        self.assert_named(self.both_ways(*self.script("-Xrs")))
+        self.assert_unnamed(self.both_ways(*self.script("-XX:+DisableAttachMechanism")), "-agentpath")
+
+    def test_tmp_as_the_working_folder(self):
+        report = self.both_ways(*self.script(before="cd /tmp; "))
+        self.assert_unnamed(report, "another folder")
+
+    @on_every_jdk
+    def test_javac_and_jar(self):
+        (self.work / "Hello.java").write_text(HELLO)
+        script = "javac Hello.java && jar cfe a.jar Hello Hello.class && java -jar a.jar 1 2"
+        report = self.both_ways("sh", "-c", script, varying=("a.jar",))
+        self.assertGreater(report.weight(r"JavaMain.*com\.sun\.tools\.javac"), 0, report.stderr)
+
+    def test_a_chroot_without_our_files(self):
+        self.need_root("chroot")
+        root = self.scratch / "root"
+        folders = [name for name in ("usr", "lib", "lib64", "etc", "proc") if Path("/", name).exists()]
+        binds = {f"/{name}": name for name in folders} | {self.jdk: self.jdk.relative_to("/")}
+        for folder in (*binds.values(), "tmp", self.dir.relative_to("/")):
+            (root / folder).mkdir(parents=True, exist_ok=True)
+        shutil.copytree(CLASSES, root / "classes")
+        mounts = "".join(f"mount --rbind {old} {root / new} && " for old, new in binds.items())
+        java = shlex.join(map(str, self.ratio(classes="/classes")))
+        self.assert_named(self.both_ways("unshare", "-m", "sh", "-c", f"{mounts}chroot {root} {java}"))
+
+
+class Maven(JavaCommands):
+    def test_validate(self):
+        self.need_tools("mvn")
+        (self.work / "pom.xml").write_text(POM)
+        repository = f"-Dmaven.repo.local={self.scratch}/repository"
+        report = self.both_ways("mvn", "--offline", "-q", "-B", repository, "validate")
+        self.assertGreater(report.weight(r"JavaMain.*org\.apache\.maven"), 0, report.stderr)
+
+
+class Archives(JavaCommands):
+    def setUp(self):
+        super().setUp()
+        self.jar = self.scratch / "ratio.jar"
+        self.run_command(self.jdk / "bin/jar", "cf", self.jar, "-C", CLASSES, "Ratio.class")
+
+    def archived_classes(self, *flags):
+        log = self.run_command(*self.ratio(*flags, "-verbose:class", classes=self.jar), cwd=self.work)
+        return set(re.findall(r"(\S+?)(?:/0x\w+)? source: shared objects file \(top", log.stdout))
+
+    @on_every_jdk
+    def test_an_archive_at_exit_holds_the_same_classes(self):
+        self.need_jdk(17, "dynamic archives")
+        self.run_command(self.jdk / "bin/java", "-Xshare:dump", "-XX:SharedArchiveFile=base.jsa")
+        base = f"-XX:SharedArchiveFile={self.scratch}/base.jsa"
+        (self.scratch / "flags").write_text("ArchiveClassesAtExit=a.jsa")
+        (self.scratch / "options").write_text(f'{base} "-XX:Flags={self.scratch}/flags"')
+        command = self.ratio(f"@{self.scratch}/options", classes=self.jar)
+        self.assert_named(self.both_ways(*command, varying=("a.jsa",)))
+        recorded = self.archived_classes(f"{base}:a.jsa")
+        self.run_command(*command, cwd=self.work)
+        self.assertIn("Ratio", recorded)
+        self.assertEqual(recorded, self.archived_classes(f"{base}:a.jsa"))
+
+    @on_every_jdk
+    def test_a_static_archive(self):
+        flags = ("-XX:+UnlockDiagnosticVMOptions", "-XX:SharedArchiveFile=a.jsa", "-Xshare:dump")
+        # JDK 8 and 11 print times and addresses.
+        report = self.both_ways("sh", "-c", f"exec java {' '.join(flags)} >/dev/null", varying=("a.jsa",))
+        self.assert_unnamed(report, "-Xshare:dump")
+
+    @on_every_jdk
+    def test_an_archive_that_a_variable_asks_for(self):
+        self.need_jdk(21, "-XX:+AutoCreateSharedArchive")
+        env = {"JDK_JAVA_OPTIONS": "-XX:+AutoCreateSharedArchive -XX:SharedArchiveFile=a.jsa"}
+        command = self.ratio("-Xlog:disable", classes=self.jar)
+        self.assert_named(self.both_ways(*command, varying=("a.jsa",), env=env))
+
+    @on_every_jdk
+    def test_an_aot_cache_is_made_and_used(self):
+        self.need_jdk(25, "-XX:AOTCacheOutput")
+        env = {"JAVA_TOOL_OPTIONS": "-XX:AOTCacheOutput=a.aot"}
+        script = ("sh", "-c", f"exec {shlex.join(map(str, self.ratio(classes=self.jar)))} >/dev/null")
+        self.assert_unnamed(self.both_ways(*script, varying=("a.aot*",), env=env), "AOTCacheOutput")
+        use = self.ratio("-XX:AOTMode=on", "-XX:AOTCache=a.aot", classes=self.jar)
+        self.assert_named(self.both_ways(*use))
