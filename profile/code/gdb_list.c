@@ -8,8 +8,10 @@
 
 #include "base/process.h"
 #include "profile/formats/elf/jit_object.h"
+#include "profile/formats/journal_detail.h"
 
 #define ENTRIES_MAX 250000
+#define INSTRUCTIONS_MAX ((uint64_t)1 << 20)
 #define BYTES_PER_READ_MAX ((uint64_t)1 << 30)
 /* An object is known again by this much of each end, where its headers and its names are. */
 #define END_SIZE ((size_t)32 << 10)
@@ -19,6 +21,7 @@
 /* Code goes unnamed for up to a pause after it came and before it went. So the pause is a small
  * share of the time for which nothing has changed, and a multiple of what a read costs. */
 #define PAUSE_MIN_NS 1000000
+#define PAUSE_MIN_IF_EMPTY_NS 4000000 /* as it stays in node, and in clang */
 #define PAUSE_MAX_NS 50000000
 #define QUIET_PER_PAUSE 400
 #define PAUSE_PER_COST 10
@@ -152,6 +155,20 @@ static uint64_t checksum_of(struct gdb_list *list, const struct entry *entry,
     return (uint64_t)sum + 1;
 }
 
+/* The unwinder can do with those where a function has no rules, as numba's have none. */
+static void copy_instructions(struct gdb_list *list, struct code_table *functions) {
+    uint64_t next = 0;
+    for (const struct code_symbol *each; functions && (each = code_table_next(functions, next));) {
+        next = each->span.address + each->span.size;
+        if (each->span.size > INSTRUCTIONS_MAX ||
+            journal_unwind_rules(each, &(struct unwind_rules){0}))
+            continue;
+        g_autofree uint8_t *bytes = g_malloc(each->span.size);
+        if (copy(list, each->span.address, bytes, each->span.size))
+            journal_set_instructions(functions, each, bytes);
+    }
+}
+
 static struct object *read_object(struct gdb_list *list, uint64_t at, const struct entry *entry) {
     struct object *object = g_new(struct object, 1);
     *object = (struct object){at, entry->object, entry->size, .id = ++list->last_id,
@@ -161,6 +178,7 @@ static struct object *read_object(struct gdb_list *list, uint64_t at, const stru
         object->checksum = checksum_of(list, entry, bytes);
         object->functions = jit_object_read(bytes, entry->size);
         object->is_elf = object->functions != NULL;
+        copy_instructions(list, object->functions);
     } else {
         object->checksum = checksum_of(list, entry, NULL);
     }
@@ -252,10 +270,11 @@ static gpointer keep_reading(gpointer data) {
         uint64_t began = thread_time();
         pthread_mutex_lock(&list->lock);
         read_once(list);
+        uint64_t least = g_hash_table_size(list->objects) ? PAUSE_MIN_NS : PAUSE_MIN_IF_EMPTY_NS;
         pthread_mutex_unlock(&list->lock);
         /* One costly read, of a large new object, should not delay the next. */
         uint64_t cost = thread_time() - began, ended = clock_now_ns();
-        uint64_t least = MAX(MIN(cost, last_cost) * PAUSE_PER_COST, PAUSE_MIN_NS);
+        least = MAX(least, MIN(cost, last_cost) * PAUSE_PER_COST);
         last_cost = cost;
 
         LOCK_SCOPE(&list->wake_lock);

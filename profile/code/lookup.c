@@ -448,5 +448,9 @@ size_t process_code_read_instructions(struct process_code *code, uint64_t addres
         if (symbol)
             return jitdump_read_code(source->reader, symbol, address, bytes, size);
     }
-    return 0;
+    struct code_match match =
+        ask_gdb_list(&(struct search){code, .query = {.address = address, .time = time}});
+    return match.symbol && !match.rival && !match.has_namesake
+               ? journal_read_instructions(match.symbol, address, bytes, size)
+               : 0;
 }

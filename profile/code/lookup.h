@@ -70,7 +70,7 @@ bool code_source_is_listed(const struct code_source *source);
 bool process_code_probe_point(const struct process_code *code, const struct code_symbol *symbol,
                               struct probe_point *point);
 
-/* Copies the instructions at an address from a jitdump. Returns how many bytes it had there: none
- * if the address was reused and the times leave a doubt. */
+/* Copies the instructions at an address from a jitdump or gdb's JIT list. Returns how many bytes it
+ * had there: none if the address was reused and the times leave a doubt. */
 size_t process_code_read_instructions(struct process_code *code, uint64_t address, uint64_t time,
                                       uint8_t *bytes, size_t size);

@@ -1,5 +1,6 @@
 /* A detail is the probe name with a NUL, empty where it equals the symbol; the adopted place; the
- * size of the stored rules, and those; then, with a source record, its counts and its tables. */
+ * size of the stored rules, and those; the same for instructions; then, with a source record, its
+ * counts and its tables. */
 #include "profile/formats/journal_detail.h"
 
 #include <string.h>
@@ -11,8 +12,20 @@ struct detail {
     const char *probe_name;
     struct adopted_place place;
     struct cursor rules;
+    struct cursor instructions;
     struct cursor source;
 };
+
+static struct cursor take_sized(struct cursor *bytes) {
+    uint32_t size = cursor_u32(bytes);
+    return (struct cursor){cursor_skip(bytes, size, 1), size, false};
+}
+
+static void append_sized(GByteArray *bytes, struct cursor part) {
+    uint32_t size = (uint32_t)part.left;
+    g_byte_array_append(bytes, (const uint8_t *)&size, sizeof size);
+    g_byte_array_append(bytes, part.at, size);
+}
 
 static struct detail unpack(const struct code_symbol *symbol) {
     struct cursor bytes = {code_symbol_detail(symbol), symbol->detail_size, false};
@@ -21,16 +34,16 @@ static struct detail unpack(const struct code_symbol *symbol) {
         return detail;
     detail.probe_name = cursor_string(&bytes, strlen((const char *)bytes.at) + 1);
     cursor_copy(&bytes, &detail.place, sizeof detail.place);
-    detail.rules.left = cursor_u32(&bytes);
-    detail.rules.at = cursor_skip(&bytes, detail.rules.left, 1);
+    detail.rules = take_sized(&bytes);
+    detail.instructions = take_sized(&bytes);
     detail.source = bytes;
     return detail;
 }
 
 static void amend(struct code_table *table, const struct code_symbol *symbol, uint32_t image,
                   const struct detail *detail) {
-    uint32_t rules_size = (uint32_t)detail->rules.left;
-    if (!*detail->probe_name && !detail->place.file_offset && !rules_size && !detail->source.left) {
+    if (!*detail->probe_name && !detail->place.file_offset && !detail->rules.left &&
+        !detail->instructions.left && !detail->source.left) {
         code_table_amend(table, symbol, image, NULL, 0);
         return;
     }
@@ -38,8 +51,8 @@ static void amend(struct code_table *table, const struct code_symbol *symbol, ui
     g_byte_array_append(bytes, (const uint8_t *)detail->probe_name,
                         (guint)strlen(detail->probe_name) + 1);
     g_byte_array_append(bytes, (const uint8_t *)&detail->place, sizeof detail->place);
-    g_byte_array_append(bytes, (const uint8_t *)&rules_size, sizeof rules_size);
-    g_byte_array_append(bytes, detail->rules.at, rules_size);
+    append_sized(bytes, detail->rules);
+    append_sized(bytes, detail->instructions);
     g_byte_array_append(bytes, detail->source.at, (guint)detail->source.left);
     code_table_amend(table, symbol, image, bytes->data, bytes->len);
 }
@@ -70,6 +83,24 @@ void journal_set_rules(struct code_table *table, const struct code_symbol *symbo
     struct detail detail = unpack(symbol);
     detail.rules = rules;
     amend(table, symbol, symbol->image, &detail);
+}
+
+void journal_set_instructions(struct code_table *table, const struct code_symbol *symbol,
+                              const uint8_t *bytes) {
+    struct detail detail = unpack(symbol);
+    detail.instructions = (struct cursor){bytes, symbol->span.size, false};
+    amend(table, symbol, symbol->image, &detail);
+}
+
+size_t journal_read_instructions(const struct code_symbol *symbol, uint64_t address, uint8_t *bytes,
+                                 size_t size) {
+    struct cursor kept = unpack(symbol).instructions;
+    if (!kept.left)
+        return 0;
+    cursor_skip(&kept, address - symbol->span.address, 1);
+    size = MIN(size, kept.left);
+    cursor_copy(&kept, bytes, size);
+    return size;
 }
 
 void journal_set_source(struct code_table *table, const struct code_symbol *symbol,

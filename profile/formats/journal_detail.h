@@ -1,4 +1,5 @@
-/* What the table keeps of a journal's symbol beside its name. Most symbols have nothing. */
+/* What the table keeps beside the name of a symbol from a journal or from gdb's JIT list. Most
+ * symbols have nothing. */
 #pragma once
 
 #include "perfmap/base/cursor.h"
@@ -23,6 +24,13 @@ void journal_set_probe(struct code_table *table, const struct code_symbol *symbo
 void journal_set_rules(struct code_table *table, const struct code_symbol *symbol,
                        struct cursor rules);
 bool journal_unwind_rules(const struct code_symbol *symbol, struct unwind_rules *rules);
+
+/* All of the symbol's bytes, which stand in for rules. */
+void journal_set_instructions(struct code_table *table, const struct code_symbol *symbol,
+                              const uint8_t *bytes);
+/* Returns how many bytes it had at an address of the symbol. */
+size_t journal_read_instructions(const struct code_symbol *symbol, uint64_t address, uint8_t *bytes,
+                                 size_t size);
 
 struct source_counts {
     uint32_t lines;

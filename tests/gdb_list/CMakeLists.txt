@@ -11,12 +11,13 @@ target_compile_definitions(without_memory_reads PRIVATE REFUSED_CALL=SYS_process
 set(objects ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/jit-objects)
 set(source ${CMAKE_CURRENT_SOURCE_DIR}/programs/compiled.c)
 set(compile ${CMAKE_C_COMPILER} ${source} -O1 -fomit-frame-pointer -fno-stack-protector)
+set(no_tables -fno-asynchronous-unwind-tables -fno-unwind-tables)
 add_custom_command(
-  OUTPUT ${objects}/relocatable ${objects}/debug_frame ${objects}/linked
+  OUTPUT ${objects}/relocatable ${objects}/debug_frame ${objects}/bare ${objects}/linked
   COMMAND ${CMAKE_COMMAND} -E make_directory ${objects}
   COMMAND ${compile} -g -c -o ${objects}/relocatable
-  COMMAND ${compile} -gdwarf-4 -c -fno-asynchronous-unwind-tables -fno-unwind-tables
-          -o ${objects}/debug_frame
+  COMMAND ${compile} -gdwarf-4 -c ${no_tables} -o ${objects}/debug_frame
+  COMMAND ${compile} -c ${no_tables} -o ${objects}/bare
   COMMAND ${compile} -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro -o ${objects}/linked
   DEPENDS ${source})
 add_custom_target(jit_objects ALL DEPENDS ${objects}/linked)

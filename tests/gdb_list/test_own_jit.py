@@ -28,7 +28,7 @@ class Jit(RecordingScenario):
         self.assertEqual(report.weight(r"run_first;(.*;)?other_|run_other;(.*;)?first_"), 0)
 
     def test_each_form_of_object(self):
-        for form in ("relocatable", "debug_frame", "linked"):
+        for form in ("relocatable", "debug_frame", "bare", "linked"):
             with self.subTest(form):
                 self.assert_named(self.record_steps("first", "run=250", form=form), "first")
 
