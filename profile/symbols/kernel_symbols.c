@@ -106,6 +106,9 @@ struct kernel_symbols *kernel_symbols_read(const struct recording_info *recordin
     g_autofree char *path = running ? g_strdup("/proc/kallsyms")
                                     : build_id_cache_path(&recording->kernel_build_id, "kallsyms");
     FILE *file = fopen(path, "re");
+    char buffer[BUFSIZ]; /* /proc would have stdio read 1 KiB at a time */
+    if (file)
+        setbuffer(file, buffer, sizeof buffer);
     struct kernel_symbols *kernel = kernel_symbols_parse(file, running, recording);
     if (file)
         fclose(file);

@@ -6,7 +6,10 @@
 
 #include "profile/formats/elf/address_sort.h"
 
-#define NAME_CHUNK_SIZE 1024
+/* There may be 100,000 tables of one symbol, or one of 100,000. */
+#define FIRST_CHUNK_SIZE 1024
+#define FIRST_NAMES 256
+#define LATER_CHUNK_SIZE (64 << 10)
 /* How many symbols may begin inside another before that one is missed. */
 #define NESTED_MAX 32
 
@@ -20,7 +23,8 @@ struct entry {
 
 struct symbol_table {
     GArray *entries;
-    GStringChunk *names;
+    GStringChunk *first_names;
+    GStringChunk *later_names;
     bool sorted;
 };
 
@@ -33,7 +37,8 @@ enum symbol_rank symbol_rank_of(uint8_t info) {
 struct symbol_table *symbol_table_new(void) {
     struct symbol_table *table = g_new0(struct symbol_table, 1);
     table->entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
-    table->names = g_string_chunk_new(NAME_CHUNK_SIZE);
+    table->first_names = g_string_chunk_new(FIRST_CHUNK_SIZE);
+    table->later_names = g_string_chunk_new(LATER_CHUNK_SIZE);
     return table;
 }
 
@@ -41,13 +46,16 @@ void symbol_table_free(struct symbol_table *table) {
     if (!table)
         return;
     g_array_unref(table->entries);
-    g_string_chunk_free(table->names);
+    g_string_chunk_free(table->first_names);
+    g_string_chunk_free(table->later_names);
     g_free(table);
 }
 
 void symbol_table_add(struct symbol_table *table, uint64_t address, uint64_t size, const char *name,
                       enum symbol_rank rank) {
-    struct entry entry = {address, g_string_chunk_insert(table->names, name),
+    GStringChunk *names =
+        table->entries->len < FIRST_NAMES ? table->first_names : table->later_names;
+    struct entry entry = {address, g_string_chunk_insert(names, name),
                           (uint32_t)MIN(size, UINT32_MAX), rank & 0xff, false};
     g_array_append_val(table->entries, entry);
     table->sorted = false;
