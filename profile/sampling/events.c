@@ -2,8 +2,6 @@
 
 #include <glib.h>
 
-#include "perfmap/base/cursor.h"
-
 #define WORD sizeof(uint64_t)
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640) /* from Linux 6.19 */
 #define TRAILER_FIELDS                                                             \
@@ -21,11 +19,6 @@ static uint64_t count_of(uint64_t fields, uint64_t wanted) {
 
 static uint64_t optional_word(struct cursor *body, uint64_t fields, uint64_t field) {
     return fields & field ? cursor_u64(body) : 0;
-}
-
-static struct cursor body_of(const uint8_t *bytes, struct perf_event_header *header) {
-    memcpy(header, bytes, sizeof *header);
-    return (struct cursor){.at = bytes + sizeof *header, .left = header->size - sizeof *header};
 }
 
 static void skip_counter_values(struct cursor *body, uint64_t format) {
@@ -232,7 +225,7 @@ static void decode_task(const struct perf_event_attr *attr, const struct perf_ev
 bool record_decode(const struct perf_event_attr *attr, const uint8_t *bytes,
                    struct address_buffer *buffer, struct record *record) {
     struct perf_event_header header;
-    struct cursor body = body_of(bytes, &header);
+    struct cursor body = record_body(bytes, &header);
     memset(record, 0, sizeof *record);
     switch (header.type) {
     case PERF_RECORD_SAMPLE:
@@ -261,7 +254,7 @@ bool record_decode(const struct perf_event_attr *attr, const uint8_t *bytes,
 
 uint64_t record_event_id(const struct perf_event_attr *attr, const uint8_t *bytes) {
     struct perf_event_header header;
-    struct cursor body = body_of(bytes, &header);
+    struct cursor body = record_body(bytes, &header);
     uint64_t fields = attr->sample_type;
     if (!(fields & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
         return 0;

@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "perfmap/base/cursor.h"
 #include "profile/formats/elf/build_id.h"
 
 /* A record's size has 16 bits. */
@@ -120,6 +121,12 @@ struct record {
 struct address_buffer {
     uint64_t addresses[SAMPLE_MAX_DEPTH];
 };
+
+/* Copies a whole record's header, and returns what follows it. */
+static inline struct cursor record_body(const uint8_t *bytes, struct perf_event_header *header) {
+    memcpy(header, bytes, sizeof *header);
+    return (struct cursor){.at = bytes + sizeof *header, .left = header->size - sizeof *header};
+}
 
 /* `bytes` is a whole record, header first, of an event opened with `attr`. The result points into
  * it and into `buffer`. False if the record is too short for its fields. */

@@ -215,7 +215,7 @@ static location_id location_of_match(struct symbolizer *symbolizer,
     const char *module = match->source ? match->source->path : NULL;
     if (match->pending)
         return LOCATION_PENDING;
-    if (!match->symbol || !*match->symbol->symbol)
+    if (!match->source || !match->symbol || !*match->symbol->symbol)
         return unknown(symbolizer, module, match->cause ?: CAUSE_NOT_IN_PUBLISHED);
     if (match->rival)
         return ambiguous(symbolizer, (struct location){address, module, .cause = match->cause},

@@ -2,8 +2,6 @@
 
 #include <glib.h>
 
-#include "perfmap/base/cursor.h"
-
 struct deferred_chains {
     GHashTable *distinct; /* GBytes */
     GHashTable *by_cookie;
@@ -24,9 +22,7 @@ void deferred_chains_free(struct deferred_chains *chains) {
 }
 
 bool deferred_chains_add(struct deferred_chains *chains, const uint8_t *bytes) {
-    struct perf_event_header header;
-    memcpy(&header, bytes, sizeof header);
-    struct cursor body = {.at = bytes + sizeof header, .left = header.size - sizeof header};
+    struct cursor body = record_body(bytes, &(struct perf_event_header){0});
     uint64_t cookie = cursor_u64(&body);
     uint64_t depth = cursor_u64(&body);
     const uint8_t *addresses = cursor_skip(&body, depth, sizeof(uint64_t));

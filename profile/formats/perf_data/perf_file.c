@@ -58,14 +58,8 @@ static void note_kernel(struct perf_file *file, const struct task_event *event) 
 
 void perf_file_add(struct perf_file *file, struct perf_file_event *event,
                    const struct record *record) {
-    struct recording *recording = file->recording;
-    if (record->type == RECORD_SAMPLE) {
-        event->samples++;
-        recording->first_time = MIN(recording->first_time, record->sample.time);
-        recording->last_time = MAX(recording->last_time, record->sample.time);
-        return;
-    }
+    event->samples += record->type == RECORD_SAMPLE;
     if (record->type == RECORD_TASK && record->task.pid == -1)
         note_kernel(file, &record->task);
-    recording_add(recording, record);
+    recording_add(file->recording, record);
 }

@@ -140,9 +140,8 @@ static bool take_attr_record(struct perf_file *file, struct cursor *body) {
 
 bool perf_file_take_tool_record(struct perf_file *file, const uint8_t *bytes) {
     struct perf_event_header header;
-    memcpy(&header, bytes, sizeof header);
+    struct cursor body = record_body(bytes, &header);
     struct cursor whole = {.at = bytes, .left = header.size};
-    struct cursor body = {.at = bytes + sizeof header, .left = header.size - sizeof header};
     if (header.type == TOOL_RECORD_ATTR)
         return take_attr_record(file, &body);
     if (header.type == TOOL_RECORD_BUILD_ID) {

@@ -1,9 +1,8 @@
 #include "profile/formats/perf_data/record_stream.h"
 
-#include <linux/perf_event.h>
 #include <zstd.h>
 
-#include "perfmap/base/cursor.h"
+#include "profile/sampling/events.h"
 
 /* Several of the largest records, and still within the processor's cache. */
 #define BUFFER_SIZE ((size_t)256 << 10)
@@ -115,14 +114,12 @@ static bool skim(struct record_stream *stream, const struct perf_event_header *h
 }
 
 /* Some of perf's own records have more bytes behind them than their size says. */
-static uint64_t payload_size(uint32_t type, struct cursor body) {
-    if (type == TOOL_RECORD_TRACING_DATA)
+static uint64_t payload_size(const uint8_t *bytes) {
+    struct perf_event_header header;
+    struct cursor body = record_body(bytes, &header);
+    if (header.type == TOOL_RECORD_TRACING_DATA)
         return cursor_u32(&body);
-    return type == TOOL_RECORD_AUXTRACE ? cursor_u64(&body) : 0;
-}
-
-static struct cursor body_of(const uint8_t *bytes, const struct perf_event_header *header) {
-    return (struct cursor){.at = bytes + sizeof *header, .left = header->size - sizeof *header};
+    return header.type == TOOL_RECORD_AUXTRACE ? cursor_u64(&body) : 0;
 }
 
 static const uint8_t *next_stored(struct record_stream *stream, struct perf_event_header *header,
@@ -133,7 +130,7 @@ static const uint8_t *next_stored(struct record_stream *stream, struct perf_even
     while (!(bytes = take_record(buffer, header, problem)) && !*problem &&
            (skim(stream, header) || read_more(stream)))
         continue;
-    uint64_t payload = bytes ? payload_size(header->type, body_of(bytes, header)) : 0;
+    uint64_t payload = bytes ? payload_size(bytes) : 0;
     if (!bytes || payload > stream->end - stream->place - header->size) {
         if (!*problem &&
             (stream->place < stream->end || stream->unpacked.start < stream->unpacked.end))
@@ -146,8 +143,10 @@ static const uint8_t *next_stored(struct record_stream *stream, struct perf_even
 }
 
 /* The second kind is padded to whole words, and so begins with the size of its data. */
-static bool begin_unpacking(struct record_stream *stream, uint32_t type, struct cursor body) {
-    uint64_t size = type == TOOL_RECORD_COMPRESSED2 ? cursor_u64(&body) : body.left;
+static bool begin_unpacking(struct record_stream *stream, const uint8_t *bytes) {
+    struct perf_event_header header;
+    struct cursor body = record_body(bytes, &header);
+    uint64_t size = header.type == TOOL_RECORD_COMPRESSED2 ? cursor_u64(&body) : body.left;
     stream->packed = (ZSTD_inBuffer){cursor_skip(&body, size, 1), size, 0};
     stream->zstd = stream->zstd ?: ZSTD_createDStream();
     stream->zstd_has_more = size > 0;
@@ -165,7 +164,7 @@ const uint8_t *record_stream_next(struct record_stream *stream, const char **pro
         if (!bytes ||
             (header.type != TOOL_RECORD_COMPRESSED && header.type != TOOL_RECORD_COMPRESSED2))
             return bytes;
-        if (!begin_unpacking(stream, header.type, body_of(bytes, &header))) {
+        if (!begin_unpacking(stream, bytes)) {
             *problem = DAMAGED;
             return NULL;
         }
