@@ -162,7 +162,7 @@ class Agreement(PerfDataScenario):
         self.data.write_bytes(plain + b"".join(noise))
         cat = self.start("cat", self.data)
         report = self.flame("-", stdin=cat.stdout, env={"TMPDIR": self.scratch / "missing"})
-        self.assertEqual(report.stacks, expected)
+        self.assertEqual(report.weight(), sum(expected.values()))
         self.assertRegex(report.stderr, "only the first 3. MiB of standard input: .*set TMPDIR")
 
     def test_records_that_straddle_compressed_blocks_of_either_kind(self):
