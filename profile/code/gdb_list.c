@@ -94,9 +94,9 @@ struct gdb_list *gdb_list_new(pid_t pid) {
         .came = g_ptr_array_new(),
         .went = g_ptr_array_new_with_free_func(object_free),
         .wake_lock = PTHREAD_MUTEX_INITIALIZER,
-        .wake = PTHREAD_COND_INITIALIZER,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
+    pthread_cond_init(&list->wake, NULL);
     return list;
 }
 
