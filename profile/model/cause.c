@@ -8,8 +8,7 @@ static const struct {
     [CAUSE_NOT_MAPPED] = {"the address is in no known mapping",
                           "build with frame pointers, and record so that no events are lost"},
     [CAUSE_NOTHING_PUBLISHED] = {"no journal, jitdump or perf map names this generated code",
-                                 "turn on the runtime's jitdump or perf map, or let `stubscope "
-                                 "record` start it"},
+                                 "turn on the runtime's jitdump or perf map"},
     [CAUSE_NOT_IN_PUBLISHED] = {"the runtime had published no code at that address and time",
                                 "have it publish all its code, stubs too, before the code runs"},
     [CAUSE_STALE_MAP] = {"the perf map or jitdump is from another process with the same pid",

@@ -128,10 +128,15 @@ static bool publishes_only_for_us(const struct launched_process *process) {
 }
 
 static void after_process(const struct launched_process *process, struct temporary_files *files,
-                          G_GNUC_UNUSED struct profile *profile) {
+                          struct profile *profile) {
     if (process->dump_folder && publishes_only_for_us(process)) {
         temporary_files_add(files, process->dump_folder, FILE_PERF_MAP, process->inner_pid, NULL);
         temporary_files_add(files, process->dump_folder, FILE_JITDUMP, process->inner_pid, NULL);
+        if (process_matters(process) && !launch_publishes(process->launch, NAME) &&
+            release_in_path(process->runtime_file) != FIRST_RELEASE)
+            profile_note(profile,
+                         "more of Erlang's stacks are whole if you give record --publish " NAME
+                         ", with which its processes reach their max_heap_size sooner");
     }
     if (!ran_unpublished_code(process))
         return;

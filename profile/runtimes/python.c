@@ -73,8 +73,10 @@ static void after_process(const struct launched_process *process, struct tempora
         temporary_files_add(files, process->tmp_folder, FILE_JITDUMP, pid, names_python);
     if (process_published(process) || !process_matters(process))
         return;
-    if (launch_publishes(process->launch, NAME) ||
-        user_asked_for(process, MAP_VARIABLE, ASKS_FOR_MAP " " ASKS_FOR_DUMP " 1"))
+    const struct launch *launch = process->launch;
+    if (launch_publishes(launch, NAME) || launch_variable(launch, MAP_VARIABLE) ||
+        launch_variable(launch, DUMP_VARIABLE) ||
+        user_asked_for(process, MAP_VARIABLE, ASKS_FOR_MAP " " ASKS_FOR_DUMP))
         note_unnamed(process, "Python did not name its functions; that takes 3.12 or later, "
                               "neither -E nor -I, and " MAP_VARIABLE "=1 left in its environment");
     else

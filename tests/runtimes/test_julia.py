@@ -4,7 +4,8 @@ from pathlib import Path
 
 from versions import RuntimeScenario
 
-COMPILES = "f(x) = x + 1; println(f(1), readdir()); write(stderr, get(ENV, \"JITDUMPDIR\", \"\"), '|')"
+COMPILES = """f(x) = x + 1; println(f(1), readdir())
+    write(stderr, get(ENV, "JITDUMPDIR", ""), '|')"""
 
 
 class Julia(RuntimeScenario):

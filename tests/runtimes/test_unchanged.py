@@ -8,6 +8,7 @@ from support.scenario import STUBSCOPE
 from versions import PHP_JIT, PROGRAMS, RuntimeScenario
 
 BRIEFLY = 0.15
+RATIO_PHP = PROGRAMS / "ratio.php"
 
 
 class Commands(RuntimeScenario):
@@ -22,7 +23,8 @@ class Commands(RuntimeScenario):
 
     def test_a_command_that_prompts(self):
         script = "printf 'Name: '; read name; echo \"hello, $name\""
-        self.assertEqual(self.both_ways("sh", "-c", script, input="you\n").stdout, "Name: hello, you\n")
+        report = self.both_ways("sh", "-c", script, input="you\n")
+        self.assertEqual(report.stdout, "Name: hello, you\n")
 
     def test_the_comparison_sees_a_file_that_came_and_went(self):
         script = "grep -q stubscope /proc/$PPID/comm && touch brief; rm -f brief"
@@ -49,7 +51,7 @@ class Python(RuntimeScenario):
         self.assertEqual(self.both_ways("python3", "-c", script).stdout, "9000\n")
 
     def test_the_summary_gives_the_switch_only_to_those_who_lack_it(self):
-        command = ["--", "python3", PROGRAMS / "ratio.py", BRIEFLY]
+        command = ["--", "python3", PROGRAMS / "ratio.py", BRIEFLY, 1]
         self.assertIn("give record --publish python", self.record(*command).stderr)
         report = self.record("--publish", "python", *command)
         self.assertNotIn("--publish", report.stderr)
@@ -126,7 +128,8 @@ class Ruby(RuntimeScenario):
     def test_it_survives_running_out_of_descriptors(self):
         script = """Process.setrlimit(:NOFILE, 40); files = []
             def add(a) = a + 1
-            begin; loop { files << open("/dev/null") }; rescue Errno::EMFILE; 99.times { add(_1) }; end"""
+            begin; loop { files << open("/dev/null") }
+            rescue Errno::EMFILE; 99.times { add(_1) }; end"""
         self.both_ways("ruby", "-e", script, env={"RUBY_YJIT_ENABLE": 1})
 
     def test_with_its_switch_the_jit_and_the_users_options_stay_as_they_were(self):
@@ -166,7 +169,7 @@ class PHP(RuntimeScenario):
     def test_a_forked_worker_is_named_and_nothing_stays(self):
         if not self.has_jit:
             return self.assertEqual(self.both_ways("php", *PHP_JIT, "-r", "echo 1;").stdout, "1")
-        shutil.copy(PROGRAMS / "ratio.php", self.work)
+        shutil.copy(RATIO_PHP, self.work)
         (self.work / "fork.php").write_text(
             '<?php echo getmypid(), " "; pcntl_fork() ? pcntl_wait($status) : require "ratio.php";'
         )
@@ -180,7 +183,7 @@ class PHP(RuntimeScenario):
     def test_a_running_worker_is_named_from_its_masters_jitdump(self):
         if not self.has_jit:
             self.skipTest("PHP has a JIT from 8.0")
-        script = f'<?php if (pcntl_fork()) exit; echo getmypid(), "\\n"; require "{PROGRAMS}/ratio.php";'
+        script = f'<?php pcntl_fork() && exit; echo getmypid(), "\\n"; require "{RATIO_PHP}";'
         (self.work / "daemon.php").write_text(script)
         master = self.start("php", *PHP_JIT, "-dopcache.jit_debug=48", self.work / "daemon.php", 60)
         worker = int(master.stdout.readline())
@@ -190,7 +193,7 @@ class PHP(RuntimeScenario):
 
     def test_under_p_only_a_jit_that_is_on_gets_advice(self):
         for options in ([], PHP_JIT):
-            (self.work / "wait.php").write_text(f'<?php echo "\\n"; require "{PROGRAMS}/ratio.php";')
+            (self.work / "wait.php").write_text(f'<?php echo "\\n"; require "{RATIO_PHP}";')
             php = self.start("php", *options, self.work / "wait.php", 60)
             php.stdout.readline()
             report = self.record("-p", php.pid, "--duration", BRIEFLY)

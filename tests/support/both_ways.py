@@ -57,7 +57,7 @@ class BothWaysScenario(RecordingScenario):
         result = self.run_command(*command, status=None, **{"cwd": self.work, **options})
         appeared = set(filter(is_steady, watch.finish()))
         files = {
-            str(path.relative_to(self.work)): path.is_file() and is_steady(path) and path.read_bytes()
+            path.relative_to(self.work): path.is_file() and is_steady(path) and path.read_bytes()
             for path in self.work.rglob("*")
         }
         return Outcome(result.returncode, result.stdout, files, appeared), result.stderr

@@ -64,7 +64,9 @@ local function steps_of(code, trace, parent)
     for i = 1, #SAVED_REGISTERS do steps[i + 1] = {0, SAVED, SAVED_REGISTERS[i], -8 - 8 * i} end
     steps[#steps + 1] = {offset, ADDRESS, SP, INTERPRETER_FRAME + spill}
     local _, released = code:find(add_to_sp(spill), offset + 1, true)
-    if spill > 0 and released then steps[#steps + 1] = {released, ADDRESS, SP, INTERPRETER_FRAME} end
+    if spill > 0 and released then
+        steps[#steps + 1] = {released, ADDRESS, SP, INTERPRETER_FRAME}
+    end
     return steps
 end
 
