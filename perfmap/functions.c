@@ -37,13 +37,14 @@ int perfmap_publish_functions(struct perfmap *map, const struct perfmap_function
                    pm_functions_publish(&call.library->interpreters, functions, count, now_ns));
 }
 
-int perfmap_retire_function(struct perfmap *map, uint64_t id) {
+int perfmap_retire_function(struct perfmap *map, uint64_t id, uint64_t time_ns) {
     SCOPED_CALL call = pm_enter(map);
     if (call.error)
         return call.error;
     uint64_t now_ns = monotonic_ns();
+    time_ns = time_ns ? smaller(time_ns, now_ns) : now_ns;
     return deliver(call.library, now_ns,
-                   pm_function_retire(&call.library->interpreters, id, now_ns));
+                   pm_function_retire(&call.library->interpreters, id, time_ns));
 }
 
 int perfmap_move_function(struct perfmap *map, uint64_t from, uint64_t to) {

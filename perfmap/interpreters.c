@@ -167,10 +167,10 @@ int pm_functions_publish(struct interpreters *all, const struct perfmap_function
     return error;
 }
 
-int pm_function_retire(struct interpreters *all, uint64_t id, uint64_t now_ns) {
+int pm_function_retire(struct interpreters *all, uint64_t id, uint64_t time_ns) {
     union interpreter_record *function = pm_index_get(&all->functions, id);
     if (function)
-        retire(all, function, now_ns);
+        retire(all, function, time_ns);
     return function ? 0 : -ENOENT;
 }
 

@@ -29,7 +29,7 @@ int pm_interpreters_describe(struct interpreters *all, const struct perfmap_inte
                              size_t count, uint64_t now_ns);
 int pm_functions_publish(struct interpreters *all, const struct perfmap_function *functions,
                          size_t count, uint64_t now_ns);
-int pm_function_retire(struct interpreters *all, uint64_t id, uint64_t now_ns);
+int pm_function_retire(struct interpreters *all, uint64_t id, uint64_t time_ns);
 int pm_function_move(struct interpreters *all, uint64_t from, uint64_t to, uint64_t now_ns);
 
 /* Dates all that is later back to this time. */

@@ -28,10 +28,22 @@ static uintptr_t boot_loader;
 /* Held while metadata is read, so that no redefinition begins meanwhile. Never held across a call
  * into the JVM, where a debugger may suspend the thread. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static uint64_t redefinitions_begun, redefinitions_running;
 static bool is_publishing, has_published_loaded;
 /* An agent that is attached to a starting JVM hears VMInit too. */
 static atomic_bool has_started;
+
+/*
+ * A redefinition's methods run from some moment within its call, and may have the memory of others
+ * that ran until then. So they are published as of its end, and what they replace is retired as of
+ * its start. Where calls overlap, one may even replace and free another's methods unseen. Then no
+ * name holds for memory that was freed, from the start of the first call to the end of the last.
+ */
+static struct {
+    size_t running;
+    uint64_t since_ns; /* when none was running last */
+    bool have_overlapped;
+    bool may_have_run; /* ever */
+} redefinitions;
 
 static struct {
     struct perfmap_function functions[BATCH_FUNCTIONS];
@@ -44,6 +56,12 @@ static struct {
 struct pass {
     JNIEnv *jni;
     uint64_t time_ns;
+    enum {
+        LOADED,
+        BEFORE_REDEFINITION,
+        AFTER_REDEFINITION,
+    } occasion;
+    uint64_t doubt_ns; /* from when the names that it replaces may be wrong; 0 if they are right */
     bool missed_redefinitions; /* some may be running, and some may have left old versions */
     uintptr_t loader;          /* whose old versions are listed */
     version_list old_versions;
@@ -69,7 +87,21 @@ static bool name_class(jclass class, struct class_names *names) {
     return true;
 }
 
-static void flush(struct watched_class *owner) {
+static void retire_replaced(uint64_t time_ns) {
+    struct perfmap_range old;
+    for (size_t i = 0; i < batch.count; i++) {
+        /* All Methods have one size, so each that is overlapped holds one of the two ends. */
+        uint64_t first = batch.functions[i].id,
+                 ends[] = {first, first + metadata_method_size() - 1};
+        for (size_t end = 0; end < COUNT_OF(ends); end++)
+            if (perfmap_lookup_function(publisher_map(), ends[end], &old, NULL, 0) == 0)
+                perfmap_retire_function(publisher_map(), (uintptr_t)old.code, time_ns);
+    }
+}
+
+static void flush(const struct pass *pass, struct watched_class *owner) {
+    if (pass->doubt_ns)
+        retire_replaced(pass->doubt_ns);
     const struct perfmap_line *lines = batch.lines.items;
     for (size_t i = 0; i < batch.count; lines += batch.functions[i++].line_count)
         batch.functions[i].lines = lines;
@@ -128,11 +160,11 @@ static void publish_version(const struct pass *pass, struct class_version versio
     static struct method_metadata method;
     for (size_t i = 0, count = metadata_count_methods(version.klass); i < count; i++) {
         if (batch.count == BATCH_FUNCTIONS || batch.text_used > BATCH_TEXT - JAVA_NAME_SIZE)
-            flush(owner);
+            flush(pass, owner);
         if (metadata_read_method(version, i, &method))
             add_method(&method, names, pass->time_ns);
     }
-    flush(owner);
+    flush(pass, owner);
 }
 
 static void publish_versions(struct pass *pass, uintptr_t klass, const struct class_names *names,
@@ -153,23 +185,30 @@ static void publish_class(struct pass *pass, jclass class) {
     struct class_names *names = malloc(sizeof *names);
     uintptr_t klass = mirror_klass(pass->jni, class);
     if (names && klass && name_class(class, names)) {
+        bool is_redefined = pass->occasion != LOADED;
         struct watched_class *owner =
-            metadata_loader_of(klass) == boot_loader ? NULL : unloading_watch(pass->jni, class);
+            is_redefined || metadata_loader_of(klass) != boot_loader
+                ? unloading_watch(pass->jni, class, is_redefined ? klass : 0)
+                : NULL;
         pthread_mutex_lock(&lock);
-        bool is_stable = !pass->missed_redefinitions && redefinitions_running == 0;
+        bool has_doubt = pass->occasion == AFTER_REDEFINITION || redefinitions.have_overlapped;
+        pass->doubt_ns = has_doubt ? redefinitions.since_ns : 0;
+        bool is_stable = !pass->missed_redefinitions && redefinitions.running == is_redefined;
         if (is_stable || metadata_guard())
             publish_versions(pass, klass, names, owner);
         metadata_unguard();
+        /* A sweep must not end a name later than the redefinition that took its memory began. */
+        uint64_t sweep_ns = redefinitions.running ? redefinitions.since_ns : 0;
         pthread_mutex_unlock(&lock);
         if (owner)
-            unloading_add(pass->jni, owner);
+            unloading_add(pass->jni, owner, sweep_ns);
     }
     free(names);
 }
 
 /* Linking may still replace the methods of a class that is not prepared. Its event will come. */
 static void publish_prepared(struct pass pass, const jclass *classes, jint count) {
-    for (jint i = 0, status; i < count; i++)
+    for (jint i = 0, status; classes && i < count; i++)
         if ((*event_env)->GetClassStatus(event_env, classes[i], &status) == JVMTI_ERROR_NONE &&
             (status & JVMTI_CLASS_STATUS_PREPARED))
             publish_class(&pass, classes[i]);
@@ -188,26 +227,58 @@ static JNIEnv *current_jni(void) {
     return (*java_vm)->GetEnv(java_vm, (void **)&jni, JNI_VERSION_1_6) == JNI_OK ? jni : NULL;
 }
 
-struct redefinition classes_begin_redefinition(void) {
+/* The methods that are about to be replaced are published again, as ones that may be freed. */
+void classes_begin_redefinition(const jclass *classes, jint count) {
     pthread_mutex_lock(&lock);
-    struct redefinition redefinition = {monotonic_ns(), ++redefinitions_begun,
-                                        redefinitions_running++ > 0 || !has_published_loaded};
-    pthread_mutex_unlock(&lock);
-    return redefinition;
-}
-
-/* The new methods have been running since some time during the call. Another call may even have
- * replaced them already. */
-void classes_end_redefinition(struct redefinition redefinition, const jclass *classes, jint count) {
-    pthread_mutex_lock(&lock);
-    redefinitions_running--;
-    bool overlapped = redefinition.overlaps || redefinition.number != redefinitions_begun;
+    if (redefinitions.running++ == 0)
+        redefinitions.since_ns = monotonic_ns();
+    redefinitions.have_overlapped = redefinitions.running > 1;
+    redefinitions.may_have_run = true;
     bool is_due = is_publishing;
     pthread_mutex_unlock(&lock);
-    struct pass pass = {current_jni(), redefinition.began_ns, .missed_redefinitions = overlapped};
+    struct pass pass = {current_jni(), .occasion = BEFORE_REDEFINITION};
     SCOPED_GATE(is_open);
     if (is_open && is_due && pass.jni)
         publish_prepared(pass, classes, count);
+}
+
+static void retire_freed(JNIEnv *jni) {
+    pthread_mutex_lock(&lock);
+    uint64_t since_ns = redefinitions.have_overlapped ? redefinitions.since_ns : 0;
+    if (since_ns && metadata_guard())
+        unloading_retire_replaced(since_ns);
+    metadata_unguard();
+    pthread_mutex_unlock(&lock);
+    if (since_ns)
+        unloading_sweep(jni, since_ns);
+}
+
+void classes_end_redefinition(const jclass *classes, jint count) {
+    struct pass pass = {current_jni(), .occasion = AFTER_REDEFINITION};
+    pthread_mutex_lock(&lock);
+    pass.missed_redefinitions = redefinitions.have_overlapped || !has_published_loaded;
+    bool is_due = is_publishing;
+    pthread_mutex_unlock(&lock);
+    SCOPED_GATE(is_open);
+    if (is_open && is_due && pass.jni) {
+        publish_prepared(pass, classes, count);
+        retire_freed(pass.jni);
+    }
+    pthread_mutex_lock(&lock);
+    redefinitions.have_overlapped &= --redefinitions.running > 0;
+    pthread_mutex_unlock(&lock);
+}
+
+void classes_check_method(jmethodID id, uintptr_t method, const char *name) {
+    pthread_mutex_lock(&lock);
+    static char known[JAVA_NAME_SIZE];
+    bool is_missed = has_published_loaded && redefinitions.may_have_run && !redefinitions.running &&
+                     (perfmap_lookup_function(publisher_map(), method, NULL, known, sizeof known) ||
+                      strcmp(known, name) != 0);
+    pthread_mutex_unlock(&lock);
+    jclass class;
+    if (is_missed && (*event_env)->GetMethodDeclaringClass(event_env, id, &class) == 0)
+        publish_prepared((struct pass){current_jni(), .missed_redefinitions = true}, &class, 1);
 }
 
 static bool find_boot_loader(JNIEnv *jni) {
@@ -222,7 +293,7 @@ static bool publish_loaded(JNIEnv *jni) {
         return false;
     pthread_mutex_lock(&lock);
     is_publishing = true;
-    struct pass pass = {jni, opened_ns, .missed_redefinitions = redefinitions_begun > 0};
+    struct pass pass = {jni, opened_ns, .missed_redefinitions = redefinitions.may_have_run};
     pthread_mutex_unlock(&lock);
     jclass *classes;
     jint count;
@@ -250,7 +321,7 @@ void classes_open(jvmtiEnv *jvmti, JavaVM *vm, bool is_running) {
         return;
     redefinition_watch(jvmti);
     pthread_mutex_lock(&lock);
-    redefinitions_begun += is_running && metadata_may_be_redefined();
+    redefinitions.may_have_run |= is_running && metadata_may_be_redefined();
     pthread_mutex_unlock(&lock);
 }
 

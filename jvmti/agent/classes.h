@@ -18,13 +18,10 @@ void classes_close(void);
 
 void JNICALL on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class);
 
-struct redefinition {
-    uint64_t began_ns;
-    uint64_t number;
-    bool overlaps; /* with one that began earlier, or with the first pass over the classes */
-};
+/* Around each call that may redefine these classes, whether or not it succeeds. */
+void classes_begin_redefinition(const jclass *classes, jint count);
+void classes_end_redefinition(const jclass *classes, jint count);
 
-struct redefinition classes_begin_redefinition(void);
-
-/* Publishes the new methods of the classes. */
-void classes_end_redefinition(struct redefinition redefinition, const jclass *classes, jint count);
+/* Publishes the class of a compiled method, if its Method is not known by that name: a redefinition
+ * that had begun before the agent came has ended since. */
+void classes_check_method(jmethodID id, uintptr_t method, const char *name);

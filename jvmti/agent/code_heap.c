@@ -10,7 +10,7 @@ static struct {
     struct vm_field only_heap, heaps, heap_count, heap_array;
     struct vm_field memory, segment_map, segment_shift, low, high;
     struct vm_field block_length, block_used, name, data_offset;
-    struct vm_field tier, entry_index;
+    struct vm_field tier, entry_index, method;
     struct vm_field verified_entry, code_offset, verified_offset;
     struct vm_field frame_size, frame_complete, original_pc, osr_entry;
     struct vm_field stubs, exception_handler, deopt_handler, handle_deopt_handler;
@@ -69,6 +69,7 @@ void code_heap_open(void) {
     if (!vm_find_field("nmethod", "_verified_entry_point", &layout.verified_entry) &&
         vm_find_field("CodeBlob", "_code_offset", &layout.code_offset))
         vm_find_field("nmethod", "_verified_entry_offset", &layout.verified_offset);
+    find_method_field(PATTERNS("_method"), &layout.method);
     layout.frames_known = find_frame_fields();
 }
 
@@ -146,6 +147,7 @@ bool blob_compilation(const struct blob *blob, struct compilation *compilation) 
     if (!layout.compilations_known || !blob_is_method(blob))
         return false;
     compilation->tier = (unsigned)vm_read(blob->object, layout.tier);
+    compilation->method = vm_read(blob->object, layout.method);
     compilation->on_stack_replacement =
         (int32_t)vm_read(blob->object, layout.entry_index) != NORMAL_ENTRY;
     compilation->verified_entry = layout.verified_offset.width

@@ -12,6 +12,7 @@ struct blob {
 };
 
 struct compilation {
+    uintptr_t method; /* its Method; 0 if unknown */
     unsigned tier;
     bool on_stack_replacement;
     uintptr_t verified_entry; /* behind the receiver check; 0 if unknown */

@@ -148,6 +148,10 @@ void metadata_list_old_versions(uintptr_t loader, version_list *versions) {
     }
 }
 
+uintptr_t metadata_holder_of(uintptr_t method) {
+    return get(get(get(method, layout.constant_part), layout.pool), layout.holder);
+}
+
 size_t metadata_count_methods(uintptr_t klass) {
     uintptr_t methods = get(klass, layout.methods);
     size_t count = methods ? get(methods, layout.array_length) : 0;
@@ -157,12 +161,12 @@ size_t metadata_count_methods(uintptr_t klass) {
 
 bool metadata_read_method(struct class_version version, size_t index, struct method_metadata *out) {
     out->address = get_word(get(version.klass, layout.methods) + layout.array_items.offset, index);
-    uintptr_t constant_part = get(out->address, layout.constant_part);
-    uintptr_t pool = get(constant_part, layout.pool);
-    if (get(pool, layout.holder) != version.holder ||
+    if (metadata_holder_of(out->address) != version.holder ||
         get(out->address, layout.access) & ACC_ABSTRACT)
         return false;
 
+    uintptr_t constant_part = get(out->address, layout.constant_part);
+    uintptr_t pool = get(constant_part, layout.pool);
     uintptr_t symbol = get_word(pool + layout.pool_size, get(constant_part, layout.name_index));
     size_t length = get(symbol, layout.symbol_length);
     length = length < sizeof out->name ? length : sizeof out->name - 1;

@@ -50,6 +50,9 @@ struct method_metadata {
     char name[JAVA_NAME_SIZE];            /* in modified UTF-8 */
 };
 
+/* The class of a Method; something else once the method is freed. */
+uintptr_t metadata_holder_of(uintptr_t method);
+
 size_t metadata_count_methods(uintptr_t klass);
 
 /* False if the method is abstract, or no longer there. */

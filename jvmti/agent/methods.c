@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "jvmti/agent/callback_gate.h"
+#include "jvmti/agent/classes.h"
 #include "jvmti/agent/code_heap.h"
 #include "jvmti/agent/frames/parked.h"
 #include "jvmti/agent/method_cache.h"
@@ -36,6 +37,9 @@ static void publish_method(jvmtiEnv *jvmti, const struct method *method, struct 
     }
     if (is_published(code, name))
         return;
+    /* The intrinsics of method handles, at tier 0, are in no class's list. */
+    if (compilation.method && compilation.tier > 0)
+        classes_check_method(method->id, compilation.method, method->name);
     struct perfmap_symbol symbol = {
         .name = name, .code = (const void *)code.start, .size = code.end - code.start};
     uintptr_t entry = compilation.verified_entry;

@@ -10,20 +10,20 @@ static bool is_wrapped;
 
 static jvmtiError JNICALL redefine(jvmtiEnv *jvmti, jint count,
                                    const jvmtiClassDefinition *definitions) {
-    struct redefinition redefinition = classes_begin_redefinition();
-    jvmtiError error = next_redefine(jvmti, count, definitions);
-    jclass *classes = error ? NULL : calloc((size_t)count, sizeof(jclass));
+    jclass *classes = definitions && count > 0 ? calloc((size_t)count, sizeof(jclass)) : NULL;
     for (jint i = 0; classes && i < count; i++)
         classes[i] = definitions[i].klass;
-    classes_end_redefinition(redefinition, classes, classes ? count : 0);
+    classes_begin_redefinition(classes, count);
+    jvmtiError error = next_redefine(jvmti, count, definitions);
+    classes_end_redefinition(classes, count);
     free(classes);
     return error;
 }
 
 static jvmtiError JNICALL retransform(jvmtiEnv *jvmti, jint count, const jclass *classes) {
-    struct redefinition redefinition = classes_begin_redefinition();
+    classes_begin_redefinition(classes, count);
     jvmtiError error = next_retransform(jvmti, count, classes);
-    classes_end_redefinition(redefinition, classes, error ? 0 : count);
+    classes_end_redefinition(classes, count);
     return error;
 }
 

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "jvmti/agent/metadata.h"
 #include "jvmti/agent/publisher.h"
 
 #define SLOTS_LEAST 1024
@@ -10,6 +11,7 @@
 
 struct watched_class {
     jweak reference;
+    uintptr_t redefined_klass;
     size_t method_count; /* of the addresses that are still its own */
     bool is_gone;
     struct watched_class *next;
@@ -52,9 +54,13 @@ static bool rebuild(void) {
     return true;
 }
 
-struct watched_class *unloading_watch(JNIEnv *jni, jclass class) {
+struct watched_class *unloading_watch(JNIEnv *jni, jclass class, uintptr_t redefined_klass) {
     struct watched_class *watched = calloc(1, sizeof *watched);
-    if (watched && !(watched->reference = (*jni)->NewWeakGlobalRef(jni, class))) {
+    if (!watched)
+        return NULL;
+    watched->redefined_klass = redefined_klass;
+    watched->reference = (*jni)->NewWeakGlobalRef(jni, class);
+    if (!watched->reference) {
         (*jni)->ExceptionClear(jni);
         free(watched);
         return NULL;
@@ -84,6 +90,22 @@ void unloading_assign(struct watched_class *owner, const struct perfmap_function
     pthread_mutex_unlock(&lock);
 }
 
+static void retire_slot(struct slot *slot, uint64_t time_ns) {
+    perfmap_retire_function(publisher_map(), slot->method, time_ns);
+    slot->owner->method_count--;
+    slot->owner = NULL;
+}
+
+void unloading_retire_replaced(uint64_t time_ns) {
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < slot_count; i++) {
+        uintptr_t klass = slots[i].owner ? slots[i].owner->redefined_klass : 0;
+        if (klass && metadata_holder_of(slots[i].method) != klass)
+            retire_slot(&slots[i], time_ns);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
 static void push(struct watched_class **list, struct watched_class *class) {
     class->next = *list;
     *list = class;
@@ -91,16 +113,13 @@ static void push(struct watched_class **list, struct watched_class *class) {
 
 /* Returns the classes that no slot refers to any more, and watches the others again. A class that
  * was redefined is watched once for each version, until others have taken its addresses. */
-static struct watched_class *retire_classes(struct watched_class *gone,
-                                            struct watched_class *alive) {
+static struct watched_class *retire_classes(struct watched_class *gone, struct watched_class *alive,
+                                            uint64_t time_ns) {
     for (struct watched_class *class = gone; class; class = class->next)
         class->is_gone = true;
-    for (size_t i = 0; i < slot_count; i++) {
-        if (slots[i].owner && slots[i].owner->is_gone) {
-            perfmap_retire_function(publisher_map(), slots[i].method);
-            slots[i].owner = NULL;
-        }
-    }
+    for (size_t i = 0; i < slot_count; i++)
+        if (slots[i].owner && slots[i].owner->is_gone)
+            retire_slot(&slots[i], time_ns);
     for (struct watched_class *next; alive; alive = next) {
         next = alive->next;
         class_count += alive->method_count > 0;
@@ -118,29 +137,28 @@ static void free_classes(JNIEnv *jni, struct watched_class *list) {
     }
 }
 
-static void sweep(JNIEnv *jni, struct watched_class *list) {
-    struct watched_class *gone = NULL, *alive = NULL, *next;
+void unloading_sweep(JNIEnv *jni, uint64_t time_ns) {
+    pthread_mutex_lock(&lock);
+    struct watched_class *list = classes, *gone = NULL, *alive = NULL, *next;
+    classes = NULL, class_count = 0;
+    pthread_mutex_unlock(&lock);
     for (; list; list = next) {
         next = list->next;
         push((*jni)->IsSameObject(jni, list->reference, NULL) ? &gone : &alive, list);
     }
     pthread_mutex_lock(&lock);
-    gone = retire_classes(gone, alive);
+    gone = retire_classes(gone, alive, time_ns);
     pthread_mutex_unlock(&lock);
     free_classes(jni, gone);
 }
 
-void unloading_add(JNIEnv *jni, struct watched_class *class) {
-    struct watched_class *due = NULL;
+void unloading_add(JNIEnv *jni, struct watched_class *class, uint64_t time_ns) {
     pthread_mutex_lock(&lock);
     push(&classes, class);
-    if (++class_count >= sweep_at) {
-        due = classes;
-        classes = NULL, class_count = 0;
-    }
+    bool is_due = ++class_count >= sweep_at;
     pthread_mutex_unlock(&lock);
-    if (due)
-        sweep(jni, due);
+    if (is_due)
+        unloading_sweep(jni, time_ns);
 }
 
 void unloading_close(JNIEnv *jni) {

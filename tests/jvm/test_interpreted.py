@@ -118,16 +118,38 @@ class Interpreted(JvmScenario, RecordingScenario):
         own = [lines for method, lines in functions if method.rsplit(".", 1)[0] == name and lines]
         self.assertEqual(sorted(sorted(lines[:-1]) for lines in own), sorted(expected))
 
-    def test_attached_after_a_redefinition_and_before_more(self):
+    def redefiner(self):
         with ZipFile(self.scratch / "redefiner.jar", "w") as jar:
             jar.writestr("META-INF/MANIFEST.MF", MANIFEST)
-        flags = ("-javaagent:redefiner.jar", "-XX:+UseSerialGC")
-        jvm = self.start(*self.program("obsolete", "turns", flags=flags))
+        return ("-javaagent:redefiner.jar", "-XX:+UseSerialGC")
+
+    def record_after_pause(self, command):
+        jvm = self.start(*command)
         self.assertEqual(jvm.stdout.readline(), "ready\n")
         recorder = self.start_record(*FAST, "-p", jvm.pid)
         self.wait_until_sampling(recorder)
         self.assertEqual((jvm.communicate("\n")[0], jvm.returncode), ("", 0))
-        report = self.finish_record(recorder)
+        return self.finish_record(recorder)
+
+    def test_overlapping_redefinitions_give_no_wrong_name(self):
+        report = self.record(*FAST, "--", *self.program("storm", flags=self.redefiner()))
+        for side in ("Left", "Right"):
+            divides = report.weight(f"via{side};.*;Interpreted.divide;")
+            self.assertGreater(divides, 100)
+            callers = {
+                stack[stack.index("Interpreted.divide") - 1]
+                for stack in report.stacks
+                if {f"Interpreted.via{side}", "Interpreted.divide"} <= set(stack)
+            }
+            self.assertLessEqual(callers, {f"{side}.{side.lower()}", "[unknown]"})
+
+    def test_attached_during_a_redefinition(self):
+        only = ("-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Right::compiled")
+        report = self.record_after_pause(self.java(*self.redefiner(), *only, "Interpreted", "midway"))
+        self.assertGreater(report.weight("viaRight;.*;Right.right;Interpreted.divide;"), 0)
+
+    def test_attached_after_a_redefinition_and_before_more(self):
+        report = self.record_after_pause(self.program("obsolete", "turns", flags=self.redefiner()))
         self.assert_whole(report)
         self.assertGreater(report.weight(f";{MAIN};Left.outlive;Interpreted.repeat;"), 0)
         for side in ("Left", "Right"):

@@ -94,9 +94,9 @@ static void ids_are_reused_moved_and_retired(void **state) {
     assert_true(ids.code == (const void *)(ID + 96) && ids.size == 16);
     assert_int_equal(perfmap_lookup_function(map, ID + 112, NULL, NULL, 0), -ENOENT);
     assert_int_equal(perfmap_lookup_function(map, ID + 96, NULL, NULL, 1), -EINVAL);
-    assert_int_equal(perfmap_retire_function(map, ID + 100), -ENOENT);
+    assert_int_equal(perfmap_retire_function(map, ID + 100, 0), -ENOENT);
     assert_int_equal(perfmap_move_function(map, ID + 8, ID), -ENOENT);
-    assert_int_equal(perfmap_retire_function(map, ID + 96), 0);
+    assert_int_equal(perfmap_retire_function(map, ID + 96, 0), 0);
 
     g_autoptr(ProcessCode) code = code_of(getpid());
     assert_string_equal(name_at(code, ID, before), "");
@@ -165,7 +165,7 @@ static void one_invalid_item_refuses_its_batch(void **state) {
         const struct perfmap_interpreter pair[] = {dispatch, ranges[i]};
         assert_int_equal(perfmap_describe_interpreter(map, pair, 2), -EINVAL);
     }
-    assert_int_equal(perfmap_retire_function(map, 1), -ENOENT);
+    assert_int_equal(perfmap_retire_function(map, 1, 0), -ENOENT);
     assert_int_equal(stats().disk_bytes, size);
 }
 
@@ -236,7 +236,7 @@ static void at_the_disk_limit_a_missed_file_leaves_no_old_name(void **state) {
     ranges[1].function.place = PERFMAP_WORD_NONE;
     assert_int_equal(perfmap_describe_interpreter(map, &ranges[1], 1), 0);
     move_until_history_drops(3);
-    assert_int_equal(perfmap_retire_function(map, ID), 0);
+    assert_int_equal(perfmap_retire_function(map, ID, 0), 0);
     move_until_history_drops(4);
     assert_string_equal(name_at(code, ID, early), "early");
     assert_string_equal(name_at(code, ID, missed), "");
@@ -302,8 +302,8 @@ static void publish_code(uintptr_t address, size_t step_count) {
 
 static bool rules_at(struct process_code *code, uint64_t address, uint64_t time,
                      struct unwind_rules *rules) {
-    struct code_match match =
-        process_code_find(code, (struct code_query){address, time, .without_perf_map = true, .may_wait = false});
+    struct code_match match = process_code_find(
+        code, (struct code_query){address, time, .without_perf_map = true, .may_wait = false});
     assert_non_null(match.symbol);
     return code_match_unwind_rules(&match, rules);
 }

@@ -47,7 +47,7 @@ static void sweep(struct perfmap *map) {
         if (!is_unmapped)
             entries.items[kept++] = entry;
         else if (entry.is_function)
-            perfmap_retire_function(map, address);
+            perfmap_retire_function(map, address, 0);
         else
             perfmap_retire(map, (const void *)address);
     }

@@ -309,8 +309,9 @@ PERFMAP_API int perfmap_publish_functions(struct perfmap *map,
                                           const struct perfmap_function *functions, size_t count);
 
 /* For the function whose first id is `id` or `from`; each gives -ENOENT if there is none. A
- * `first_position` that is one of the function's ids moves with them. */
-PERFMAP_API int perfmap_retire_function(struct perfmap *map, uint64_t id);
+ * `first_position` that is one of the function's ids moves with them. `time_ns` is 0 for now, or
+ * the earlier time from which its name may be wrong. */
+PERFMAP_API int perfmap_retire_function(struct perfmap *map, uint64_t id, uint64_t time_ns);
 PERFMAP_API int perfmap_move_function(struct perfmap *map, uint64_t from, uint64_t to);
 
 /* ---- Reserve, then commit: for generators that must know the final address ---- */

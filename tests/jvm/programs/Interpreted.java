@@ -1,6 +1,7 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.lang.instrument.ClassDefinition;
+import java.lang.instrument.ClassFileTransformer;
 import java.lang.instrument.Instrumentation;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
@@ -9,6 +10,7 @@ import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
 import java.nio.file.Files;
 import java.nio.file.Paths;
+import java.security.ProtectionDomain;
 import java.util.zip.CRC32;
 
 /** Runs the parts that its arguments name. The tests keep its methods from the compilers. */
@@ -123,6 +125,57 @@ public class Interpreted {
         }
     }
 
+    static void forever(Step step) {
+        Thread thread = new Thread(() -> {
+            try {
+                for (;;)
+                    step.run();
+            } catch (Throwable failure) {
+                failure.printStackTrace();
+                System.exit(1);
+            }
+        });
+        thread.setDaemon(true);
+        thread.start();
+    }
+
+    /** Threads replace each other's new methods, and collections free them. */
+    static void storm() throws Throwable {
+        for (int i = 0; i < 2; i++)
+            forever(() -> {
+                redefine(Left.class);
+                instrumentation.retransformClasses(Right.class);
+            });
+        forever(() -> load(20));
+        for (int i = 0; i < 20; i++) {
+            viaLeft();
+            viaRight();
+        }
+    }
+
+    /** Pauses inside a redefinition. */
+    static void midway() throws Throwable {
+        instrumentation.addTransformer(new ClassFileTransformer() {
+            @Override
+            public byte[] transform(ClassLoader loader, String name, Class<?> redefined,
+                    ProtectionDomain domain, byte[] bytes) {
+                try {
+                    if (redefined != null)
+                        pause();
+                } catch (Exception failure) {
+                    System.exit(1);
+                }
+                return null;
+            }
+        });
+        redefine(Right.class);
+        for (int i = 0; i < 20; i++) {
+            repeat(1, Right::compiled);
+            Thread.sleep(5);
+            viaRight();
+        }
+    }
+
     /** Each copy of the class has a loader and a name of its own, and is dropped at once. */
     static void load(int count) throws Exception {
         String template = new String(classFile(Churn.TEMPLATE), "ISO-8859-1");
@@ -143,6 +196,8 @@ public class Interpreted {
             case "indirect": indirect(); break;
             case "obsolete": Left.outlive(); break;
             case "turns": takeTurns(); break;
+            case "storm": storm(); break;
+            case "midway": midway(); break;
             case "load": load(3000); break;
             default: throw new IllegalArgumentException(part);
             }
@@ -165,6 +220,10 @@ class Left {
 }
 
 class Right {
+    static void compiled() {
+        Interpreted.sink++;
+    }
+
     static void right() {
         Interpreted.divide();
     }

@@ -85,7 +85,7 @@ int main(void) {
     publish("first", here, 10);
     run(script);
 
-    must(perfmap_retire_function(map, (uintptr_t)here));
+    must(perfmap_retire_function(map, (uintptr_t)here, 0));
     here[0].perform = spin_in_second;
     publish("second", here, 20);
     run(script);
