@@ -8,9 +8,9 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "perfmap/files/file_name.h"
-#include "profile/runtimes/names.h"
 #include "profile/formats/elf/elf_layout.h"
 #include "profile/formats/elf/jit_descriptor.h"
+#include "profile/runtimes/names.h"
 
 #define CLOCK_SLACK_US 2000
 /* The daemon finishes its map of a container's process just after that has gone. */
