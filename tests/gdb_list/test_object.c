@@ -22,10 +22,14 @@ static void check_lines(const char *path) {
         for (address = function->span.address;
              address < function->span.address + function->span.size; address++) {
             assert_int_equal(journal_frames_at(function, address, frames), 1);
+#ifdef __clang__
+            if (!frames->line) /* it gives line 0 to code that it has moved out of a loop */
+                continue;
+#endif
             assert_true(g_str_has_suffix(frames->file, "/compiled.c"));
             assert_in_range(frames->line, expected[i].first, expected[i].last);
         }
-        assert_int_not_equal(frames->line, expected[i].first);
+        assert_in_range(frames->line, expected[i].first + 1, expected[i].last);
     }
 }
 
