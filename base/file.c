@@ -28,6 +28,14 @@ int open_in_root(int root, const char *path) {
                             : (int)syscall(SYS_openat2, root, path, &how, sizeof how);
 }
 
+int process_open_path(pid_t pid, const char *path) {
+    g_autofree char *start = process_path(process_live_thread(pid), *path == '/' ? "root" : "cwd");
+    int folder = open(start, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int handle = folder < 0 ? -1 : open_in_root(folder, path);
+    close_if_open(folder);
+    return handle;
+}
+
 bool exists_in_root(int root, const char *path) {
     int handle = open_in_root(root, path);
     close_if_open(handle);

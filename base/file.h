@@ -13,6 +13,8 @@ int process_open_root(pid_t pid, GError **error);
 /* An O_PATH descriptor, or -1 with errno. Links resolve inside `root`; with AT_FDCWD the path is
  * the caller's own. */
 int open_in_root(int root, const char *path);
+/* The same for a path as a running process means it, which may be relative. */
+int process_open_path(pid_t pid, const char *path);
 bool exists_in_root(int root, const char *path);
 
 /* Opens a regular file for reading, and never a device or a pipe. `status` may be NULL. */

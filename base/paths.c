@@ -1,10 +1,21 @@
 #include "base/paths.h"
 
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
 #include <stubscope/journal.h>
 #include <unistd.h>
 
 #include "base/mappings.h"
 #include "base/text.h"
+
+struct file_name mapped_file_name(const char *path) {
+    if (g_str_has_suffix(path, ".dump") &&
+        fnmatch("*/jit-+([0-9])-+([0-9]).dump", path, FNM_EXTMATCH) == 0)
+        return (struct file_name){FILE_JITDUMP,
+                                  .pid = (pid_t)strtol(strrchr(path, '-') + 1, NULL, 10)};
+    return pm_file_name_parse(path);
+}
 
 pid_t pid_in_path(const char *path, enum file_kind kind) {
     struct file_name name = pm_file_name_parse(path);

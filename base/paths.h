@@ -3,6 +3,9 @@
 
 #include "perfmap/files/file_name.h"
 
+/* As pm_file_name_parse, and knows JavaScriptCore's jit-THREAD-PID.dump for a jitdump. */
+struct file_name mapped_file_name(const char *path);
+
 /* 0 unless the path names a finished file of that kind. */
 pid_t pid_in_path(const char *path, enum file_kind kind);
 

@@ -65,6 +65,20 @@ static GArray *numbered_entries(const char *folder) {
     return ids;
 }
 
+char **process_open_files(pid_t pid) {
+    g_autofree char *folder = process_path(pid, "fd");
+    g_autoptr(GArray) descriptors = numbered_entries(folder);
+    g_autoptr(GStrvBuilder) targets = g_strv_builder_new();
+    for (guint i = 0; i < descriptors->len; i++) {
+        g_autofree char *link =
+            g_strdup_printf("%s/%d", folder, g_array_index(descriptors, int, i));
+        g_autofree char *target = g_file_read_link(link, NULL);
+        if (target)
+            g_strv_builder_add(targets, target);
+    }
+    return g_strv_builder_end(targets);
+}
+
 GArray *all_processes(void) {
     return numbered_entries("/proc");
 }

@@ -20,6 +20,9 @@ char *process_read_link(pid_t pid, const char *name);
 /* The strings of "cmdline" or "environ", for g_strfreev; NULL if there are none to be had. */
 char **process_strings(pid_t pid, const char *name);
 
+/* Where each link in its "fd" points, for g_strfreev. */
+char **process_open_files(pid_t pid);
+
 /* The inode number of its "pid", "mnt" or other namespace; or 0, with errno. */
 uint64_t process_namespace(pid_t pid, const char *kind);
 

@@ -141,6 +141,7 @@ bool session_flush(struct session *session, uint64_t until, struct profile *next
     const struct recording_clock *clock = &process_table_recording(session->processes)->clock;
     profile->info.start_unix_ns = session->window_began + (uint64_t)clock->realtime_lead;
     profile->info.duration_ns = ended - MIN(ended, session->window_began);
+    profile->info.sampled_live = true;
     sampler_describe(session->sampler, profile);
     if (!unsampled_describe(session->unsampled, profile) && session->recording->samples == 0)
         profile_note(profile, "nothing ran for long enough to be sampled; a sleeping or waiting "

@@ -147,7 +147,7 @@ static struct time_range fork_time(const struct process_code *code, pid_t writer
 /* Finds or adds the source for a journal or jitdump. NULL for any other file, or one left out. */
 static struct code_source *source_for(struct process_code *code, const char *path,
                                       uint64_t mapped_at) {
-    struct file_name name = pm_file_name_parse(path);
+    struct file_name name = mapped_file_name(path);
     if (name.kind != FILE_JOURNAL && name.kind != FILE_JITDUMP)
         return NULL;
     g_autofree char *complete = lasting_path(path);

@@ -139,7 +139,7 @@ bool process_code_follow_files(struct process_code *code) {
     for (guint i = 0; i < code->sources->len; i++) {
         struct code_source *source = process_code_source(code, i);
         if (source->list)
-            gdb_list_collect(source->list, source->table);
+            gdb_list_collect(source->list, source->table, &source->list_state);
         else if (source->format != CODE_FORMAT_PERF_MAP)
             code_source_hold(source);
         changed |= go_on_to_successor(source);

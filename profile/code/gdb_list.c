@@ -366,9 +366,11 @@ struct gdb_list_state gdb_list_read(struct gdb_list *list, struct code_table *ta
     return list->state;
 }
 
-void gdb_list_collect(struct gdb_list *list, struct code_table *table) {
+void gdb_list_collect(struct gdb_list *list, struct code_table *table,
+                      struct gdb_list_state *state) {
     if (pthread_mutex_trylock(&list->lock) != 0)
         return;
     apply_changes(list, table);
+    *state = list->state;
     pthread_mutex_unlock(&list->lock);
 }

@@ -33,4 +33,5 @@ struct gdb_list_state {
 /* Reads the list first, unless it was stopped. */
 struct gdb_list_state gdb_list_read(struct gdb_list *list, struct code_table *table);
 /* Does nothing while the thread is reading. */
-void gdb_list_collect(struct gdb_list *list, struct code_table *table);
+void gdb_list_collect(struct gdb_list *list, struct code_table *table,
+                      struct gdb_list_state *state);

@@ -92,6 +92,7 @@ typedef struct code_reader {
     uint64_t file_size;        /* when the present call began */
     struct file_tail tail;
     uint64_t lines;
+    bool is_pypy_log;
     struct journal_state journal;
     struct jitdump_state jitdump;
 } CodeReader;

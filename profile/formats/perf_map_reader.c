@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "profile/formats/code_reader.h"
 #include "profile/formats/perf_map_lines.h"
+#include "profile/formats/pypy_log.h"
 #include "profile/runtimes/names.h"
 
 static void join_continuations(struct perf_map_lines *lines, GString *name) {
@@ -37,12 +38,16 @@ enum read_result read_perf_map(struct code_reader *reader, uint64_t stop, GError
     struct perf_map_lines lines = {&reader->window, reader->progress.offset, reader->lines,
                                    reader->finished};
     g_autoptr(GString) name = g_string_new(NULL);
+    g_autoptr(GString) converted = g_string_new(NULL);
     reader->progress.untimed = true;
     for (struct perf_map_line line; perf_map_next_line(&lines, &line);) {
         if (line.form == LINE_TOO_LONG) {
             fail_with(error, ERROR_LIMIT, "line %" PRIu64 " is longer than 1 MiB", line.number);
             return READ_FAILED;
         }
+        reader->is_pypy_log |= pypy_log_begins(&line);
+        if (reader->is_pypy_log && line.form == LINE_MALFORMED)
+            pypy_log_convert(&line, lines, converted);
         if (line.form == LINE_ENTRY)
             load_entry(reader, &lines, &line, name);
         else if (line.form == LINE_MALFORMED)

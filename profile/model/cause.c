@@ -32,8 +32,8 @@ static const struct {
     [CAUSE_NO_SYMBOL] = {"the file has no symbol there",
                          "install its debug symbols, or do not strip it"},
     [CAUSE_KERNEL_HIDDEN] = {"/proc/kallsyms hides the kernel's addresses",
-                             "run as root, or set kernel.kptr_restrict=0 and "
-                             "kernel.perf_event_paranoid=1"},
+                             "that takes CAP_SYSLOG with kernel.kptr_restrict below 2, or "
+                             "kernel.kptr_restrict=0 with kernel.perf_event_paranoid=1"},
     [CAUSE_KERNEL_CHANGED] = {"the recording is from another kernel or boot",
                               "make the report on that machine before it reboots"},
     [CAUSE_MAP_CONFLICT] = {"the perf map gives the address several names, and has no times",
@@ -65,10 +65,30 @@ static const struct {
          "have the JIT write a jitdump, which has exact times"},
 };
 
+/* Where the remedy above speaks of perf, of a later report, or of `stubscope record` itself. */
+static const char *const under_record[CAUSE_COUNT] = {
+    [CAUSE_NOT_MAPPED] = "if samples were lost too, lower -F",
+    [CAUSE_NOTHING_PUBLISHED] = "turn on the runtime's jitdump or perf map, or have it register "
+                                "its code with gdb",
+    [CAUSE_STALE_MAP] = "remove that file before the process starts",
+    [CAUSE_PUBLISHED_UNREADABLE] = "keep it while the process runs, and let this user read it",
+    [CAUSE_HISTORY_DROPPED] = "raise the producer's disk limit",
+    [CAUSE_FILE_MISSING] = "keep it at its path, and let this user read it",
+    [CAUSE_MAP_CONFLICT] = "have the runtime write a jitdump",
+    [CAUSE_OTHER_CLOCK] = "have the runtime stamp its jitdump with CLOCK_MONOTONIC",
+    [CAUSE_CLOCK_OFFSET] = "run the process outside a time namespace",
+    [CAUSE_DUMP_CUT_SHORT] = "have it write a perf map too, or record until it exits",
+    [CAUSE_FUNCTION_NOT_READ] = "",
+};
+
 const char *cause_text(enum cause cause) {
     return causes[cause].text;
 }
 
 const char *cause_remedy(enum cause cause) {
     return causes[cause].remedy;
+}
+
+const char *cause_remedy_under_record(enum cause cause) {
+    return under_record[cause] ? under_record[cause] : causes[cause].remedy;
 }

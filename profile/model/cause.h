@@ -36,6 +36,8 @@ enum cause {
 /* For messages: what went wrong, and what the user can do about it. */
 const char *cause_text(enum cause cause);
 const char *cause_remedy(enum cause cause);
+/* The same for a user of `stubscope record`, to whom it does not suggest that. It may be empty. */
+const char *cause_remedy_under_record(enum cause cause);
 
 /* Whether a lookup that has found no name for the one cause should report the other instead. */
 static inline bool cause_gives_way(enum cause cause, enum cause other) {

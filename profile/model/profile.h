@@ -26,6 +26,7 @@ struct profile_info {
     uint64_t duration_ns;
     bool kinds_marked;   /* folded stacks say _[k], _[j] and _[i] */
     bool stacks_unwound; /* by us, so that each is either whole or incomplete */
+    bool sampled_live;   /* by `record`, and not read from another tool's file */
 };
 
 /* What the input does not say is 0. */

@@ -229,7 +229,7 @@ static void apply_mapping(struct process_table *table, struct task_event event) 
 
     g_autofree char *path = lasting_path(event.text);
     event.text = path;
-    enum file_kind kind = pm_file_name_parse(path).kind;
+    enum file_kind kind = mapped_file_name(path).kind;
     bool is_published = kind == FILE_JOURNAL || kind == FILE_JITDUMP;
     bool is_memory = kind != FILE_IMAGE && !is_published && mapping_holds_no_file(path);
     if (is_memory || is_published || kind == FILE_IMAGE)

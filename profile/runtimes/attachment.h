@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "base/process.h"
 #include "profile/model/profile.h"
 #include "profile/runtimes/launch.h"
 #include "profile/runtimes/temporary_files.h"
@@ -20,6 +21,10 @@ struct attachment {
     /* `attach` may read its arguments and environment. The rest is for `detach`. */
     const struct launched_process *process;
     struct java_attachment *java;
+
+    /* For `attach` to fill in, if `detach` needs them. */
+    struct process_identity identity;
+    int folder; /* of the files that the process writes for us */
 
     const struct runtime *runtime;
     GThread *thread;

@@ -1,13 +1,30 @@
 /* .NET writes jit-PID.dump, a perf map and perfinfo-PID.map into one folder, by default /tmp. */
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/error.h"
+#include "base/file.h"
+#include "base/paths.h"
+#include "profile/runtimes/dotnet_ipc.h"
 #include "profile/runtimes/runtime.h"
 
 #define VARIABLE "DOTNET_PerfMapEnabled"
 #define OLDER_VARIABLE "COMPlus_PerfMapEnabled"
+#define PERFINFO "perfinfo-%d.map"
+
+/* Early .NET 10 can deadlock with its collector when it logs a block of stubs. With this setting it
+ * logs each stub instead, as earlier versions do. */
+#define STUBS_VARIABLE "DOTNET_PerfMapStubGranularity"
+#define STUBS_ONE_BY_ONE 2
+#define FIRST_SAFE_PATCH_OF_10 12
+
+#define START_SECONDS 5
+#define RETRY_US 5000
 
 static const struct kind_rule kinds[] = {
     {"stub<*", FRAME_STUB, FROM_ANYWHERE},
+    {"stub *<*>", FRAME_STUB, FROM_JIT_FILE},
     {"Generate*Stub", FRAME_STUB, FROM_JIT_FILE},
     {0},
 };
@@ -28,24 +45,161 @@ static bool parse(const char *symbol, struct parsed_name *name) {
     return true;
 }
 
+static const char *setting(char **environment, const char *name) {
+    g_autofree char *newer = g_strconcat("DOTNET_", name, NULL);
+    g_autofree char *older = g_strconcat("COMPlus_", name, NULL);
+    const char *value =
+        g_environ_getenv(environment, newer) ?: g_environ_getenv(environment, older);
+    return value && *value ? value : NULL;
+}
+
+static uint64_t number_setting(char **environment, const char *name) {
+    return g_ascii_strtoull(setting(environment, name) ?: "0", NULL, 16);
+}
+
+/* The socket would do less: it misses a process's start, and the stubs from before the request. */
 static void before_launch(struct launch *launch) {
-    if (!launch_variable(launch, VARIABLE) && !launch_variable(launch, OLDER_VARIABLE))
-        launch_add_to_variable(launch, VARIABLE, "1");
+    if (setting(launch->environment, "PerfMapEnabled"))
+        return;
+    launch_add_to_variable(launch, VARIABLE, "1");
+    if (!setting(launch->environment, "PerfMapStubGranularity"))
+        launch_add_to_variable(launch, STUBS_VARIABLE, G_STRINGIFY(STUBS_ONE_BY_ONE));
+    g_autofree char *working_folder = g_get_current_dir();
+    if (g_str_equal(working_folder, "/tmp") && !setting(launch->environment, "PerfMapJitDumpPath"))
+        launch_add_to_variable(launch, "DOTNET_PerfMapJitDumpPath", "/var/tmp");
 }
 
 static void after_process(const struct launched_process *process, struct temporary_files *files,
                           G_GNUC_UNUSED struct profile *profile) {
-    if (!process->dump_folder || !process_has_our_addition(process, VARIABLE) ||
+    if (!process_has_our_addition(process, VARIABLE) ||
         user_asked_for(process, VARIABLE, VARIABLE "=* " OLDER_VARIABLE "=*"))
         return;
-    pid_t pid = process->inner_pid;
-    temporary_files_add(files, process->dump_folder, FILE_JITDUMP, pid, NULL);
     /* Before .NET 8, the maps stay in /tmp wherever the jitdump goes. */
-    const char *const folders[] = {process->dump_folder, process->tmp_folder};
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        temporary_files_add(files, folders[i], FILE_PERF_MAP, pid, NULL);
-        temporary_files_add_pattern(files, folders[i], "perfinfo-%d.map", pid);
+    const char *const folders[] = {process->tmp_folder, process->dump_folder};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders) && folders[i]; i++) {
+        temporary_files_add(files, folders[i], FILE_JITDUMP, process->inner_pid, NULL);
+        temporary_files_add(files, folders[i], FILE_PERF_MAP, process->inner_pid, NULL);
+        temporary_files_add_pattern(files, folders[i], PERFINFO, process->inner_pid);
     }
+}
+
+/* Whoever turned that on must be the one to turn it off. */
+static bool is_publishing(const struct attachment *attachment) {
+    g_auto(GStrv) files = process_open_files(attachment->pid);
+    for (char **file = files; *file; file++)
+        if (!g_str_has_suffix(*file, DELETED_SUFFIX) &&
+            (pid_in_path(*file, FILE_JITDUMP) || pid_in_path(*file, FILE_PERF_MAP)))
+            return true;
+    return false;
+}
+
+/* A request for the perf map crashes a runtime that is still starting. */
+static bool wait_until_started(struct attachment *attachment, struct dotnet_info *info,
+                               GError **error) {
+    int64_t deadline = attachment->identity.started + (int64_t)START_SECONDS * G_USEC_PER_SEC;
+    if (!attachment->was_running)
+        deadline = g_get_real_time() + (int64_t)START_SECONDS * G_USEC_PER_SEC;
+    for (;; g_usleep(RETRY_US)) {
+        g_clear_error(error);
+        enum dotnet_reply reply = dotnet_ask_info(attachment->pid, info, error);
+        if (reply != DOTNET_DONE && reply != DOTNET_NO_SOCKET)
+            return false;
+        if (info->has_started)
+            return true;
+        if (attachment->ending || !process_is_running(attachment->pid) ||
+            g_get_real_time() > deadline)
+            return !*error && fail_with(error, ERROR_SYSTEM, "it has not begun to run a program");
+    }
+}
+
+static bool is_safe_to_ask(const struct dotnet_info *info, char **environment, GError **error) {
+    if (info->major < 8)
+        return fail_with(error, ERROR_UNSUPPORTED, "that takes .NET 8, and it has %u", info->major);
+    if (info->major == 10 && info->minor == 0 && info->patch < FIRST_SAFE_PATCH_OF_10 &&
+        !(number_setting(environment, "PerfMapStubGranularity") & STUBS_ONE_BY_ONE))
+        return fail_with(error, ERROR_UNSUPPORTED, ".NET 10.0.%u might deadlock; 10.0.%d does not",
+                         info->patch, FIRST_SAFE_PATCH_OF_10);
+    return true;
+}
+
+static GStrv file_names(pid_t pid) {
+    g_autofree char *perfinfo = g_strdup_printf(PERFINFO, pid);
+    struct file_name_text dump = pm_file_name_format((struct file_name){FILE_JITDUMP, .pid = pid});
+    struct file_name_text map = pm_file_name_format((struct file_name){FILE_PERF_MAP, .pid = pid});
+    return g_strdupv((char *[]){dump.text, map.text, perfinfo, NULL});
+}
+
+/* The runtime would overwrite what it wrote for an earlier recording by another tool. */
+static bool has_no_files(const struct attachment *attachment, const char *folder, GError **error) {
+    if (attachment->folder < 0)
+        return fail_with(error, ERROR_SYSTEM, "cannot reach its %s", folder);
+    g_auto(GStrv) names = file_names(attachment->identity.inner_pid);
+    struct stat status;
+    for (char **name = names; *name; name++)
+        if (fstatat(attachment->folder, *name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            !written_before(&status, attachment->identity.started))
+            return fail_with(error, ERROR_SYSTEM, "it would overwrite its %s/%s; move that away",
+                             folder, *name);
+    return true;
+}
+
+static bool attach(struct attachment *attachment) {
+    pid_t pid = attachment->pid;
+    g_auto(GStrv) environment = process_strings(pid, "environ");
+    bool is_chosen = attachment->launch ? setting(environment, "PerfMapEnabled") != NULL
+                                        : number_setting(environment, "PerfMapEnabled") != 0;
+    if (is_chosen || !process_identify(pid, &attachment->identity, NULL))
+        return false;
+    const char *folder = setting(environment, "PerfMapJitDumpPath") ?: "/tmp";
+    attachment->folder = process_open_path(pid, folder);
+    g_autoptr(GError) error = NULL;
+    struct dotnet_info info;
+    enum dotnet_reply reply = DOTNET_NOT_SENT;
+    if (wait_until_started(attachment, &info, &error) && !is_publishing(attachment) &&
+        is_safe_to_ask(&info, environment, &error) && has_no_files(attachment, folder, &error))
+        reply = dotnet_enable_perf_map(pid, &error);
+    if (error && !attachment->ending && process_is_running(pid))
+        attachment_note(attachment, "cannot have .NET process %d publish its code: %s", pid,
+                        error->message);
+    if (reply == DOTNET_DONE || reply == DOTNET_NO_ANSWER)
+        return true;
+    close_if_open(attachment->folder);
+    return false;
+}
+
+/* .NET 8 never closes a jitdump, which would keep its room on the disk. */
+static void empty_and_remove(const struct attachment *attachment, const char *name) {
+    int file = openat(attachment->folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (fstat(file, &status) == 0 && status.st_uid == attachment->identity.user &&
+        S_ISREG(status.st_mode) && status.st_nlink == 1 &&
+        unlinkat(attachment->folder, name, 0) == 0)
+        close_if_open(open(descriptor_path(file).text, O_WRONLY | O_TRUNC | O_CLOEXEC));
+    close_if_open(file);
+}
+
+static void detach(struct attachment *attachment, G_GNUC_UNUSED struct temporary_files *files) {
+    struct process_identity now;
+    g_autoptr(GError) error = NULL;
+    if (process_identify(attachment->pid, &now, NULL) &&
+        now.start_stack == attachment->identity.start_stack &&
+        now.start_ticks == attachment->identity.start_ticks &&
+        dotnet_disable_perf_map(attachment->pid, &error) != DOTNET_DONE &&
+        process_is_running(attachment->pid))
+        attachment_note(attachment, ".NET process %d may still be publishing its code: %s",
+                        attachment->pid, error->message);
+    g_auto(GStrv) names = file_names(attachment->identity.inner_pid);
+    for (char **name = names; *name; name++)
+        empty_and_remove(attachment, *name);
+    close(attachment->folder);
+}
+
+static const char *remedy(const struct launched_process *process) {
+    return number_setting(process->environment, "PerfMapEnabled")
+               ? ".NET wrote no perf map; it needs a /tmp that it can write to, and before .NET 6 "
+                 "the variable is " OLDER_VARIABLE
+               : ".NET names its code if it is started with " VARIABLE "=1 " STUBS_VARIABLE
+                 "=" G_STRINGIFY(STUBS_ONE_BY_ONE) ", and can write to /tmp";
 }
 
 const struct runtime runtime_dotnet = {
@@ -56,7 +210,8 @@ const struct runtime runtime_dotnet = {
     .files = "libcoreclr.so memfd:doublemapper",
     .frame_pointers = FRAME_POINTERS_KEPT,
     .before_launch = before_launch,
-    .not_publishing =
-        ".NET is not publishing its code; start it with " VARIABLE "=1, or under stubscope record",
+    .attach = attach,
+    .detach = detach,
+    .remedy = remedy,
     .after_process = after_process,
 };

@@ -27,6 +27,10 @@ const struct runtime *const runtimes[] = {
     &runtime_php,
     &runtime_luajit,
     &runtime_qemu,
+    &runtime_postgresql,
+    &runtime_pypy,
+    &runtime_deno,
+    &runtime_bun,
     /* Java is last, because its names have no prefix to tell them by. */
     &runtime_java,
     NULL,
@@ -35,6 +39,8 @@ const struct runtime *const runtimes[] = {
 const struct runtime *runtime_by_name(const char *name, GError **error) {
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; runtimes[i]; i++) {
+        if (!runtimes[i]->name)
+            continue;
         if (g_ascii_strcasecmp(runtimes[i]->name, name) == 0)
             return runtimes[i];
         g_string_append_printf(names, "%s%s", i ? ", " : "", runtimes[i]->name);
@@ -136,6 +142,15 @@ bool user_asked_for(const struct launched_process *process, const char *variable
            any_word_matches(arguments->str, patterns, false);
 }
 
+bool process_has_word(const struct launched_process *process, const char *patterns) {
+    char **const lists[] = {process->arguments, process->environment};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        for (char **word = lists[i]; word && *word; word++)
+            if (matches(*word, patterns))
+                return true;
+    return false;
+}
+
 bool wrote_perf_map(const struct launched_process *process) {
     g_autofree char *map = file_path(process->tmp_folder,
                                      (struct file_name){FILE_PERF_MAP, .pid = process->inner_pid});
@@ -143,7 +158,8 @@ bool wrote_perf_map(const struct launched_process *process) {
 }
 
 bool process_published(const struct launched_process *process) {
-    return process->inherited_names || process->dump_folder || wrote_perf_map(process);
+    return process->inherited_names || process->registered_code || process->dump_folder ||
+           wrote_perf_map(process);
 }
 
 bool ran_unpublished_code(const struct launched_process *process) {

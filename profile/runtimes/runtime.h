@@ -17,6 +17,8 @@ struct launched_process {
     uint64_t samples;
     uint64_t generated_samples;  /* those in memory that holds no file */
     bool inherited_names;        /* it was forked from one that had published */
+    bool registered_code;        /* with gdb */
+    bool memory_forbidden;       /* so we cannot tell that */
     const char *runtime_file;    /* the first that matched a runtime's `files`; or NULL */
     const struct launch *launch; /* NULL with -p */
     char **arguments;            /* NULL if it ended before we could look */
@@ -43,7 +45,7 @@ struct kind_rule {
 /* The hooks' notes go to the profile, and so into the closing summary. All but the name
  * and the files may be left out. */
 struct runtime {
-    const char *name; /* for --publish */
+    const char *name; /* for --publish; NULL if we have no switch for it */
 
     /* The first match wins. A rule without a pattern ends them. */
     const struct kind_rule *kinds;
@@ -71,6 +73,8 @@ struct runtime {
     /* With -p, for note_unnamed, if a process publishes nothing. */
     const char *not_publishing;
     bool jit_may_be_off; /* then that is said only of one that ran generated code */
+    /* In place of that, and under a command too, if ran_unpublished_code. It may give NULL. */
+    const char *(*remedy)(const struct launched_process *process);
 
     /* For each launched process of the runtime, once it or the recording has ended: lists the files
      * that it wrote only for us. */
@@ -83,6 +87,7 @@ struct runtime {
 
 extern const struct runtime runtime_dotnet, runtime_erlang, runtime_java, runtime_julia,
     runtime_luajit, runtime_node, runtime_php, runtime_python, runtime_qemu, runtime_ruby;
+extern const struct runtime runtime_bun, runtime_deno, runtime_postgresql, runtime_pypy;
 
 /* NULL ends them. */
 extern const struct runtime *const runtimes[];
@@ -111,6 +116,9 @@ bool process_has_our_option(const struct launched_process *process, const char *
  * among the assignments in the command. */
 bool user_asked_for(const struct launched_process *process, const char *variable,
                     const char *patterns);
+
+/* Whether one of its arguments, or an assignment in its environment, matches. */
+bool process_has_word(const struct launched_process *process, const char *patterns);
 
 bool wrote_perf_map(const struct launched_process *process);
 /* In any file, its parent's too. */

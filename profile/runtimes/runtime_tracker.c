@@ -155,6 +155,13 @@ void runtime_tracker_prepare_family(struct runtime_tracker *tracker, pid_t pid) 
 static void call_after_process(struct runtime_tracker *tracker,
                                const struct tracked_process *tracked, struct profile *profile) {
     const struct launched_process *process = &tracked->process;
+    for (size_t i = 0; runtimes[i] && !tracked->was_publishing && ran_unpublished_code(process);
+         i++) {
+        bool has_remedy = tracked->runtimes >> i & 1 && runtimes[i]->remedy;
+        const char *remedy = has_remedy ? runtimes[i]->remedy(process) : NULL;
+        if (remedy)
+            note_unnamed(process, "%s", remedy);
+    }
     if (tracker->launch) {
         for (size_t i = 0; runtimes[i]; i++)
             if (tracked->runtimes >> i & 1 && runtimes[i]->after_process)
@@ -172,7 +179,7 @@ static const char *reach_folder_of(struct runtime_tracker *tracker,
 
 static void take_mapping(struct runtime_tracker *tracker, const struct task_event *event) {
     runtime_set set = runtimes_of_file(tracker, event->text);
-    bool is_dump = pid_in_path(event->text, FILE_JITDUMP) != 0;
+    bool is_dump = mapped_file_name(event->text).kind == FILE_JITDUMP;
     struct tracked_process *tracked = find_tracked(tracker, event->pid);
     if (tracked && !tracked->process.journal_folder && pid_in_path(event->text, FILE_JOURNAL))
         tracked->process.journal_folder = reach_folder_of(tracker, event);
@@ -210,9 +217,14 @@ void runtime_tracker_count_sample(struct runtime_tracker *tracker, const struct 
     struct tracked_process *tracked = find_tracked(tracker, sample->pid);
     if (!tracked)
         return;
+    const struct recorded_process *process =
+        process_table_find(processes, sample->pid, sample->time);
     const struct mapping *mapping =
-        recorded_process_mapping(process_table_find(processes, sample->pid, sample->time),
-                                 sample->registers.pc, sample->time);
+        recorded_process_mapping(process, sample->registers.pc, sample->time);
+    const struct code_source *list =
+        process ? process_code_newest(process->code, CODE_FORMAT_GDB_LIST) : NULL;
+    tracked->process.registered_code |= list && list->list_state.had_code;
+    tracked->process.memory_forbidden |= list && list->list_state.forbidden;
     tracked->process.samples++;
     tracked->process.generated_samples += mapping && !mapping->binary;
 }

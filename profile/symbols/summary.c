@@ -41,8 +41,10 @@ static void note_tally(struct profile *profile, const struct tally *tally) {
         g_string_append_printf(where, "%s%s", shown ? ", " : " in ", (const char *)each->data);
     if (each)
         g_string_append_printf(where, " and %u more", g_list_length(each));
-    profile_note(profile, "%" PRIu64 " %s%s: %s; %s", tally->samples, frame_kind_name(tally->kind),
-                 where->str, cause_text(tally->cause), cause_remedy(tally->cause));
+    const char *remedy = profile->info.sampled_live ? cause_remedy_under_record(tally->cause)
+                                                    : cause_remedy(tally->cause);
+    profile_note(profile, "%" PRIu64 " %s%s: %s%s%s", tally->samples, frame_kind_name(tally->kind),
+                 where->str, cause_text(tally->cause), *remedy ? "; " : "", remedy);
 }
 
 static struct tally *tally_for(GArray *tallies, enum cause cause, enum frame_kind kind) {
@@ -55,8 +57,26 @@ static struct tally *tally_for(GArray *tallies, enum cause cause, enum frame_kin
     return &g_array_index(tallies, struct tally, tallies->len - 1);
 }
 
+/* "THREAD (pid PID)", where no file can be blamed. One thread's name stands for the process. */
+static const char *process_label(struct profile *profile, GHashTable *labels,
+                                 const struct profile_sample *sample) {
+    const char *label = g_hash_table_lookup(labels, GINT_TO_POINTER(sample->pid));
+    if (label)
+        return label;
+    stack_id root = sample->stack;
+    while (stack_table_at(&profile->stacks, root)->caller)
+        root = stack_table_at(&profile->stacks, root)->caller;
+    function_id thread = profile_top(profile, root)->frames->function;
+    g_autofree char *text =
+        g_strdup_printf("%s (pid %d)", profile_function(profile, thread)->name, sample->pid);
+    label = profile_add_string(profile, text);
+    g_hash_table_insert(labels, GINT_TO_POINTER(sample->pid), (gpointer)label);
+    return label;
+}
+
 void note_unnamed_samples(struct profile *profile) {
     g_autoptr(GArray) tallies = g_array_new(FALSE, FALSE, sizeof(struct tally));
+    g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < profile->samples->len; i++) {
         const struct profile_sample *sample = profile_sample(profile, i);
         const struct location *top = profile_top(profile, sample->stack);
@@ -66,6 +86,8 @@ void note_unnamed_samples(struct profile *profile) {
             tally->samples++;
             if (top->module)
                 count(tally->by_module, top->module, 1);
+            else if (top->cause == CAUSE_NOTHING_PUBLISHED && profile->info.sampled_live)
+                count(tally->by_module, process_label(profile, labels, sample), 1);
         } else if (sample->unnamed_function) {
             tally_for(tallies, sample->unnamed_function, FRAME_UNNAMED)->samples++;
         }

@@ -18,7 +18,7 @@ static void check_lines(const char *path) {
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
         const struct code_symbol *function = code_table_next(functions, address);
         assert_string_equal(function->symbol, expected[i].name);
-        struct source_frame frames[JOURNAL_FRAMES_MAX];
+        struct source_frame frames[JOURNAL_FRAMES_MAX] = {0};
         for (address = function->span.address;
              address < function->span.address + function->span.size; address++) {
             assert_int_equal(journal_frames_at(function, address, frames), 1);

@@ -98,7 +98,8 @@ class ReusedAddresses(RecordingScenario):
     def test_unpublished_code_is_unnamed_and_the_summary_says_so(self):
         report = self.record_jit("none")
         self.assertGreater(report.summary.unnamed, report.summary.samples / 2)
-        self.assertRegex(report.stderr, r"\d+ unnamed: .*turn on the runtime")
+        self.assertRegex(report.stderr, r"\d+ unnamed in \S+ \(pid \d+\): .*turn on the runtime")
+        self.assertNotIn("stubscope record", report.stderr)
 
 
 class Refusals(RecordingScenario):

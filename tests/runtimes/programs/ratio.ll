@@ -1,7 +1,7 @@
-; Spends three quarters of its time in @three and one in @one, until it has run for 1.5 seconds.
+; heavy does three times the work of light, for 1.5 seconds of processor time.
 declare i64 @clock()
 
-define i64 @three(i64 %seed) noinline uwtable {
+define i64 @heavy(i64 %seed) noinline uwtable {
 start:
   br label %loop
 loop:
@@ -16,7 +16,7 @@ done:
   ret i64 %mixed
 }
 
-define i64 @one(i64 %seed) noinline uwtable {
+define i64 @light(i64 %seed) noinline uwtable {
 start:
   br label %loop
 loop:
@@ -36,8 +36,8 @@ start:
   br label %loop
 loop:
   %seed = phi i64 [3, %start], [%second, %loop]
-  %first = call i64 @three(i64 %seed)
-  %second = call i64 @one(i64 %first)
+  %first = call i64 @heavy(i64 %seed)
+  %second = call i64 @light(i64 %first)
   %used = call i64 @clock()
   %more = icmp ult i64 %used, 1500000
   br i1 %more, label %loop, label %done

@@ -1,0 +1,84 @@
+"""For runtimes that `record` cannot switch on, the summary's remedy is followed to the letter."""
+
+import re
+import shutil
+from pathlib import Path
+
+from support.scenario import IS_ROOT, NOBODY
+from test_ratios import Ratio
+from versions import PROGRAMS
+
+# Prints the pid, with which the runtime's files in /tmp are found.
+TELLING = ["sh", "-c", 'echo $$; exec "$@"', "sh"]
+
+
+class Remedy(Ratio):
+    def follow_remedy(self, *command):
+        self.need_tools(command[0])
+        summary = self.record("--", *command).stderr
+        (remedy,) = re.findall(r"\(pid \d+\) went unnamed: (.*)", summary)
+        self.assertNotIn("stubscope record", summary)
+        settings = dict(re.findall(r"([A-Z]\w+)=(\S*[^\s,])", remedy))
+        report = self.record("--", *TELLING, *command, env=settings, cwd=self.work)
+        pid = report.stdout.split()[0]
+        for pattern in (f"perf-{pid}.map", f"jit-{pid}.dump", f"jit-*-{pid}.dump", f"*-{pid}-v8.log"):
+            for path in Path("/tmp").glob(pattern):
+                path.unlink()
+        self.assertEqual(list(self.work.iterdir()), [])
+        return report
+
+
+class PyPy(Remedy):
+    def test_remedy(self):
+        report = self.follow_remedy("pypy3", PROGRAMS / "ratio.py", 0.8)
+        self.check(report, r"heavy \S*ratio.py:\d+", r"light \S*ratio.py:\d+", 0)
+        self.assertNotIn("damaged", report.stderr)
+
+
+class Deno(Remedy):
+    def test_remedy(self):
+        report = self.follow_remedy("deno", "run", PROGRAMS / "ratio.mjs")
+        self.check(report, r"[^;]*\bheavy ", r"[^;]*\blight ", 0.98)
+
+    def test_a_remedy_that_was_followed_is_not_repeated(self):
+        self.need_tools("deno")
+        report = self.record("--", "deno", "run", PROGRAMS / "ratio.mjs", "--v8-flags=--perf-prof")
+        self.assert_remedy(report, "deno wrote no jitdump")
+
+
+class Bun(Remedy):
+    def test_remedy(self):
+        report = self.follow_remedy("bun", PROGRAMS / "ratio.mjs")
+        self.check(report, r"[^;]*\bheavy\b", r"[^;]*\blight\b", 0.98)
+
+
+class PostgreSQL(Ratio):
+    def test_remedy(self):
+        self.need_tools("postgres", "initdb")
+        data = self.scratch / "data"
+        data.mkdir()
+        user = []
+        if IS_ROOT:
+            shutil.chown(data, NOBODY)
+            user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+        self.run_command(*user, "initdb", "--no-sync", "--auth=trust", "--locale=C", data)
+        server = [*user, "postgres", "--single", "-D", data, "-c", "jit_above_cost=0", "postgres"]
+        terms = " + ".join(f"i * {n} % {n + 7}" for n in range(2, 30))
+        query = self.scratch / "query"
+        query.write_text(f"select sum({terms}) from (select generate_series(1, 3000000) i) s")
+
+        def record_query():
+            with query.open() as text:
+                return self.record("--", *server, stdin=text)
+
+        (remedy,) = re.findall(r"went unnamed: .*(ALTER SYSTEM[^;]*)", record_query().stderr)
+        self.run_command(*server, input=remedy)
+        report = record_query()
+        named = report.weight(";evalexpr_")
+        unnamed = report.leaves()["[unknown]"]
+        whole = 1 - report.weight(r"\[incomplete\].*;evalexpr_") / named
+        print(f"{self.id()}: {unnamed / (named + unnamed):.1%} unnamed, {whole:.1%} whole")
+        self.assertGreater(named, 200, report.stderr)
+        self.assertLess(unnamed, named / 100)
+        self.assertGreater(whole, 0.98)
+        self.assertNotIn("went unnamed", report.stderr)
