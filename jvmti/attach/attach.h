@@ -8,8 +8,8 @@
 
 #define JVM_AGENT_NAME "libstubscope-jvmti.so"
 
-/* A recording or a trace has no use for a perf map, whose name may be another agent's. */
-#define JVM_TEMPORARY_SINKS "journal+jitdump+ring"
+/* A recording or a trace reads the journal. A perf map's name may be another agent's. */
+#define JVM_TEMPORARY_SINKS "journal+ring"
 
 struct jvm_attach_options {
     bool probes;       /* move stubs and the interpreter into an image */
@@ -22,8 +22,8 @@ struct jvm_attach_options {
 
 /* Returns once all existing code is published, with the agent's messages, for g_strfreev. For
  * another user's JVM, this thread takes that user's id for the time. Fails at once if the JVM is
- * stopped, or when SIGINT, SIGTERM or SIGHUP is pending. ERROR_UNSUPPORTED means that the JVM has an
- * agent which is too old for the options. */
+ * stopped, or when SIGINT, SIGTERM or SIGHUP is pending. ERROR_UNSUPPORTED means that the JVM has
+ * an agent which is too old for the options. */
 char **jvm_attach(pid_t pid, const struct jvm_attach_options *options, GError **error);
 
 /* The library stays loaded after a detach. An agent that publishes has a journal or a jitdump. */

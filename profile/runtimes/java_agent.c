@@ -194,6 +194,4 @@ void java_detach(struct attachment *attachment, struct temporary_files *files) {
         return;
     if (process->journal_folder)
         temporary_files_add(files, process->journal_folder, FILE_JOURNAL, process->inner_pid, NULL);
-    if (process->dump_folder)
-        temporary_files_add(files, process->dump_folder, FILE_JITDUMP, process->inner_pid, NULL);
 }
