@@ -119,6 +119,15 @@ static enum stack_end cause_of_missed_word(const struct walk *walk) {
     return walk->sample->stack_is_cut ? STACK_TOO_DEEP : STACK_NOT_COPIED;
 }
 
+/* Generated code that has moved sp above its own frame has given that frame up, as HotSpot's does
+ * when a virtual thread yields. The kernel's chain still leads through it. */
+static bool has_left_frame(const struct site *site, const struct frame_state *frame) {
+    return site->row->flags & ROW_PUBLISHED && frame_knows(frame, REGISTER_FP) &&
+           frame_knows(frame, REGISTER_SP) &&
+           frame_sp(frame) - frame_fp(frame) - 1 < STACK_SIZE_USUAL &&
+           site->row->cfa.base == REGISTER_FP;
+}
+
 /* False at the stack's end, which it then sets. */
 static bool leave(struct walk *walk, const struct level *level, struct level *caller) {
     const struct frame_state *frame = &level->state;
@@ -145,7 +154,8 @@ static bool leave(struct walk *walk, const struct level *level, struct level *ca
     walk->stack->root_sp = step == STEP_ROOT ? frame_sp(frame) : 0;
     if (step == STEP_ROOT)
         *end = STACK_WHOLE;
-    else if (step == STEP_LOST)
+    else if (step == STEP_LOST ||
+             (step == STEP_UNREADABLE && site.row && has_left_frame(&site, frame)))
         *end = STACK_CALLER_LOST;
     else if (step == STEP_UNREADABLE)
         *end = continue_along_chain(walk, site, frame, cause_of_missed_word(walk));

@@ -245,6 +245,8 @@ static void the_kernels_chain_goes_on_as_far_as_it_is_sure(G_GNUC_UNUSED void **
     assert_stack("abc", STACK_TOO_DEEP, CUT, CHAIN(pc_in('a'), pc_in('b'), pc_in('c'), pc_in('d')));
     assert_stack("c", STACK_NOT_COPIED, .registers = in('c', AT(9000)), WORDS(0),
                  CHAIN(pc_in('c'), pc_in('d')));
+    assert_stack("a", STACK_CALLER_LOST, .registers = in('a', SP - 256), WORDS(0),
+                 CHAIN(pc_in('a'), pc_in('b'), pc_in('d')));
 }
 
 /* perf's DWARF recordings have none, and the kernel makes none from a record that it cannot read.
