@@ -158,6 +158,15 @@ static stack_id intern_stack(struct stack_builder *builder) {
     return builder->last_stacks[depth - 1];
 }
 
+/* The kernel's chain leads past a page that it could not copy, but not out of the first function
+ * of glibc's threads, which has no frame pointer. Only clone calls that. */
+static bool is_start_of_thread(const struct profile *profile, location_id id) {
+    const struct location *location = profile_location(profile, id);
+    const char *name = profile_function(profile, location->frames->function)->name;
+    return strcmp(name, "start_thread") == 0 && location->module &&
+           strstr(location->module, "/libc.so");
+}
+
 bool stack_builder_add_unwound(struct stack_builder *builder, const struct unwound_sample *sample) {
     struct profile *profile = builder->profile;
     const struct call_stack *stack = &sample->stack;
@@ -167,6 +176,12 @@ bool stack_builder_add_unwound(struct stack_builder *builder, const struct unwou
     if (!locate_user_frames(builder, sample, &unnamed) || !locate_kernel_frames(builder, stack))
         return false;
     builder->locations[0] = thread_location(builder, sample);
+    if (stack->end == STACK_NOT_COPIED && builder->depth > outermost &&
+        is_start_of_thread(profile, builder->locations[outermost])) {
+        is_incomplete = false;
+        memmove(builder->locations + 1, builder->locations + outermost,
+                (builder->depth-- - outermost) * sizeof *builder->locations);
+    }
     if (is_incomplete) {
         builder->locations[1] = profile_add_named(profile, INCOMPLETE_FRAME_NAME, FRAME_INCOMPLETE);
         stack_faults_add(

@@ -53,10 +53,6 @@ class StackScenario(JvmScenario, RecordingScenario):
 
     def assert_whole_and_true(self, report):
         stacks = Counter({s: n for s, n in report.stacks.items() if s[0] == "java"})
-        # Until the agent is loaded, a page that the JVM has not touched ends the kernel's copy.
-        for stack in list(stacks):
-            if "Threads::create_vm" in stack and "StubRoutines::call_stub" not in stack:
-                del stacks[stack]
         cut = Counter({s: n for s, n in stacks.items() if "[incomplete]" in s})
         # A short run has too few samples for a share: one in a deoptimization would exceed it.
         self.assertLessEqual(sum(cut.values()), 3 + sum(stacks.values()) / 200, cut)
@@ -115,6 +111,7 @@ class Stacks(StackScenario):
         whole = report.weight(r"ForkJoinWorkerThread\.run.*;Parking\.run.*;Parking\.work")
         self.assertGreater(parked, 0)
         self.assertEqual(parked + whole, work)
+        self.assertEqual(report.weight(r"\[unknown\]|\[incomplete\];start_thread"), 0)
 
 
 class WithoutAgent(StackScenario):
