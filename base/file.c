@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -76,4 +77,10 @@ bool file_times_at(int folder, const char *path, struct file_times *times) {
 bool written_before(const struct stat *status, int64_t time) {
     return microseconds_of(status->st_mtim.tv_sec, status->st_mtim.tv_nsec) + FILE_TIME_LAG_US <
            time;
+}
+
+bool file_contains(int fd, const char *text) {
+    g_autoptr(GMappedFile) file = fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
+    const char *bytes = file ? g_mapped_file_get_contents(file) : NULL;
+    return bytes && memmem(bytes, g_mapped_file_get_length(file), text, strlen(text));
 }

@@ -33,3 +33,6 @@ bool file_times_at(int folder, const char *path, struct file_times *times);
 
 /* Whether a file was last written before a time, such as a process's start. */
 bool written_before(const struct stat *status, int64_t time);
+
+/* False also if it cannot be read, or `fd` is -1. */
+bool file_contains(int fd, const char *text);

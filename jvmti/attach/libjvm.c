@@ -10,12 +10,6 @@
 #include "jvmti/attach/target.h"
 #include "perfmap/base/machine.h"
 
-bool binary_contains(int fd, const char *text) {
-    g_autoptr(GMappedFile) file = fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
-    size_t size = file ? g_mapped_file_get_length(file) : 0;
-    return size && memmem(g_mapped_file_get_contents(file), size, text, strlen(text));
-}
-
 /* OpenJ9 writes a core file at SIGQUIT. A JVM of another processor warns on its standard output,
  * and musl's loader would put its own functions in place of glibc's. */
 const char *libjvm_misfit(int fd) {
@@ -24,9 +18,9 @@ const char *libjvm_misfit(int fd) {
         return NULL;
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != ELF_MACHINE)
         return "it is built for another processor; run a Stubscope that is built for that";
-    if (!binary_contains(fd, "gHotSpotVMStructs"))
+    if (!file_contains(fd, "gHotSpotVMStructs"))
         return "it is not HotSpot; run the program on OpenJDK";
-    if (!binary_contains(fd, "libc.so.6"))
+    if (!file_contains(fd, "libc.so.6"))
         return "it does not use glibc; run the program on a JDK that does";
     return NULL;
 }
@@ -41,14 +35,14 @@ static int get_name(struct dl_phdr_info *object, size_t size, void *name) {
 static bool has_our_loader(const char *program) {
     const char *loader;
     SCOPED_FD fd = open_regular_file(AT_FDCWD, program, NULL, NULL);
-    return dl_iterate_phdr(get_name, &loader) && binary_contains(fd, loader) &&
-           binary_contains(fd, "JLI_Launch");
+    return dl_iterate_phdr(get_name, &loader) && file_contains(fd, loader) &&
+           file_contains(fd, "JLI_Launch");
 }
 
 bool launcher_takes_agent(const char *program) {
     /* JDK 8 has the processor in the path. */
-    static const char *const folders[] = {"lib",       "jre/lib/amd64",   "lib/amd64",
-                                          "jre/lib/aarch64", "lib/aarch64"};
+    static const char *const folders[] = {"lib", "jre/lib/amd64", "lib/amd64", "jre/lib/aarch64",
+                                          "lib/aarch64"};
     g_autofree char *path = realpath(program, NULL);
     if (!path || !g_str_has_suffix(path, "/bin/java") || !has_our_loader(path))
         return false;

@@ -3,9 +3,6 @@
 
 #include <stdbool.h>
 
-/* False also if the file cannot be read. */
-bool binary_contains(int fd, const char *text);
-
 /* Why a JVM with this libjvm.so must not be given the agent. NULL if it may, or if `fd` is -1. */
 const char *libjvm_misfit(int fd);
 

@@ -11,8 +11,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "jvmti/attach/libjvm.h"
-
 struct listener {
     const struct target *target;
     int tmp_fd;
@@ -47,8 +45,8 @@ static bool exists(int folder_fd, const char *name) {
 /* A JVM without the fix for JDK-8225690 listens only once. Its libjvm.so lacks these
  * strings of the fix. */
 static bool can_listen_again(const struct target *target) {
-    return binary_contains(target->libjvm_fd, "check_socket_file") ||
-           binary_contains(target->libjvm_fd, "Restart Attach Listener");
+    return file_contains(target->libjvm_fd, "check_socket_file") ||
+           file_contains(target->libjvm_fd, "Restart Attach Listener");
 }
 
 /* For a JVM that listens on a socket that we cannot reach. */

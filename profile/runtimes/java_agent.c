@@ -102,7 +102,7 @@ static bool warning_would_be_captured(const struct launched_process *process,
         return false;
     const struct process_mapping *libjvm = find_mapping(mappings, "*/libjvm.so");
     SCOPED_FD fd = libjvm ? process_open_mapped(process->pid, libjvm, NULL) : -1;
-    return fd < 0 || binary_contains(fd, "agent has been loaded dynamically");
+    return fd < 0 || file_contains(fd, "agent has been loaded dynamically");
 }
 
 static bool has_root_in_working_folder(pid_t pid) {

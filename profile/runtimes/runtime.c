@@ -70,10 +70,9 @@ bool file_name_matches(const char *path, const char *patterns) {
 
 bool file_has_text(const char *path, const char *text) {
     int fd = open_regular_file(AT_FDCWD, path, NULL, NULL);
-    g_autoptr(GMappedFile) file = fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
+    bool found = file_contains(fd, text);
     close_if_open(fd);
-    const char *bytes = file ? g_mapped_file_get_contents(file) : NULL;
-    return bytes && memmem(bytes, g_mapped_file_get_length(file), text, strlen(text));
+    return found;
 }
 
 enum frame_pointers frame_pointers_of_runtime(const char *path, pid_t pid, char **recorded) {
