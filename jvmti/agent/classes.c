@@ -325,13 +325,18 @@ void classes_open(jvmtiEnv *jvmti, JavaVM *vm, bool is_running) {
     pthread_mutex_unlock(&lock);
 }
 
+static bool is_live(void) {
+    jvmtiPhase phase;
+    return !(*event_env)->GetPhase(event_env, &phase) && phase == JVMTI_PHASE_LIVE;
+}
+
 void classes_start(void) {
     if (atomic_exchange(&has_started, true))
         return;
     JNIEnv *jni = is_readable ? current_jni() : NULL;
     bool has_frame = jni && (*jni)->PushLocalFrame(jni, LOCAL_REFERENCES) == JNI_OK;
     /* Of a JVM with no tables at all, the interpreter's message has told. */
-    if ((!has_frame || !publish_loaded(jni)) && code_heap_is_known())
+    if ((!has_frame || !publish_loaded(jni)) && code_heap_is_known() && is_live())
         log_message("this JVM's tables (gHotSpotVMStructs) do not describe its classes, so "
                     "interpreted frames show no method");
     if (has_frame)
@@ -339,7 +344,8 @@ void classes_start(void) {
 }
 
 void classes_close(void) {
-    (*event_env)->SetEventNotificationMode(event_env, JVMTI_DISABLE, JVMTI_EVENT_CLASS_PREPARE, NULL);
+    (*event_env)
+        ->SetEventNotificationMode(event_env, JVMTI_DISABLE, JVMTI_EVENT_CLASS_PREPARE, NULL);
     redefinition_unwatch(event_env);
     pthread_mutex_lock(&lock);
     is_publishing = has_published_loaded = false;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <stubscope/journal.h>
@@ -12,9 +13,13 @@
 #include "jvmti/attach/listener.h"
 #include "jvmti/attach/protocol.h"
 
+#define ENDING_MILLISECONDS 500
+
 static char *agent_options(const struct jvm_attach_options *options, const char *messages) {
     GString *text = g_string_new(NULL);
-    g_string_append_printf(text, "messages=%s%s%s%s", messages, options->probes ? ",probes" : "", options->detach ? ",detach" : "", options->temporary ? ",temporary" : "");
+    g_string_append_printf(text, "messages=%s%s%s%s", messages, options->probes ? ",probes" : "",
+                           options->detach ? ",detach" : "",
+                           options->temporary ? ",temporary" : "");
     if (options->sinks) {
         g_autofree char *sinks = g_strdelimit(g_strdup(options->sinks), ",", '+');
         g_string_append_printf(text, ",sinks=%s", sinks);
@@ -70,7 +75,8 @@ static char **load_agent(const struct target *target, const char *agent, int age
         g_clear_error(error);
         fail_with(error, ERROR_UNSUPPORTED,
                   "JVM %d has the agent of an older Stubscope, which cannot be detached; it stays "
-                  "until the JVM ends", target->pid);
+                  "until the JVM ends",
+                  target->pid);
     } else if (output && *output) {
         g_clear_error(error);
         fail_with(error, ERROR_SYSTEM, "JVM %d: %s", target->pid,
@@ -94,7 +100,8 @@ static char **load_as_jvms_user(const struct target *target, const char *agent, 
     int group_count = getgroups(NGROUPS_MAX, groups);
     bool dropped_groups = group_count > 0 && syscall(SYS_setgroups, 0, NULL) == 0;
     char **messages = NULL;
-    if (set_thread_id(SYS_setresgid, target->identity.group) && set_thread_id(SYS_setresuid, target->identity.user))
+    if (set_thread_id(SYS_setresgid, target->identity.group) &&
+        set_thread_id(SYS_setresuid, target->identity.user))
         messages = load_agent(target, agent, agent_fd, options, error);
     else
         fail_with(error, ERROR_SYSTEM,
@@ -150,4 +157,9 @@ bool jvm_is_publishing(pid_t pid) {
 bool jvm_has_agent(pid_t pid) {
     g_autoptr(GArray) mappings = process_mappings(pid, NULL);
     return find_mapping(mappings, "*" JVM_AGENT_NAME);
+}
+
+bool jvm_is_ending(pid_t pid) {
+    SCOPED_FD pidfd = process_open_pidfd(pid, NULL);
+    return pidfd < 0 || poll(&(struct pollfd){pidfd, .events = POLLIN}, 1, ENDING_MILLISECONDS) > 0;
 }

@@ -26,6 +26,9 @@ struct jvm_attach_options {
  * an agent which is too old for the options. */
 char **jvm_attach(pid_t pid, const struct jvm_attach_options *options, GError **error);
 
+/* For a request that failed: waits a moment to see whether the JVM's end was the cause. */
+bool jvm_is_ending(pid_t pid);
+
 /* The library stays loaded after a detach. An agent that publishes has a journal or a jitdump. */
 bool jvm_has_agent(pid_t pid);
 bool jvm_is_publishing(pid_t pid);

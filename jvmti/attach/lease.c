@@ -8,8 +8,6 @@
 #include "jvmti/attach/target.h"
 
 #define PAUSE_US 5000
-/* From closing its socket to its end, a JVM may have a large heap to give back. */
-#define ENDING_US (G_USEC_PER_SEC / 2)
 
 struct jvm_lease {
     pid_t pid;
@@ -58,9 +56,8 @@ static enum lease_end release(const struct jvm_lease *lease, GError **error) {
     g_auto(GStrv) messages = jvm_attach(jvm.pid, &request, &cause);
     if (messages || cause->code == ERROR_UNSUPPORTED)
         return LEASE_RELEASED;
-    for (int waited = 0; waited < ENDING_US; waited += PAUSE_US, g_usleep(PAUSE_US))
-        if (has_ended(lease))
-            return LEASE_JVM_ENDED;
+    if (jvm_is_ending(jvm.pid))
+        return LEASE_JVM_ENDED;
     fail_with(error, ERROR_SYSTEM, "the agent runs on until `stubscope detach %d`, because %s",
               jvm.pid, cause->message);
     return LEASE_FAILED;

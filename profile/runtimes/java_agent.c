@@ -18,9 +18,12 @@
 #define PAUSE_US 5000
 
 #define OR_PUBLISH ", or record with --publish java"
+#define TOO_SHORT                                                               \
+    "it, or the recording, ended before the agent was in place; start it with " \
+    "-agentpath:$(stubscope agent java)"
 
 struct java_attachment {
-    struct jvm_lease *lease; /* NULL if the JVM was left alone */
+    struct jvm_lease *lease; /* NULL if it ended too soon */
     bool owns_files;
     char *remedy; /* if it has no agent */
 };
@@ -152,7 +155,11 @@ static void load_agent(struct attachment *attachment, bool was_publishing) {
     g_auto(GStrv) messages = jvm_attach(attachment->pid, &request, &error);
     for (char **message = messages; message && *message; message++)
         attachment_note(attachment, "%s", *message);
-    if (!messages && !was_publishing && !attachment->ending && process_is_running(attachment->pid))
+    if (messages || was_publishing)
+        return;
+    if (attachment->ending || (!attachment->was_running && jvm_is_ending(attachment->pid)))
+        attachment->java->remedy = g_strdup(TOO_SHORT);
+    else
         attachment->java->remedy = g_strconcat("cannot load the agent: ", error->message, NULL);
 }
 
@@ -164,8 +171,10 @@ bool java_attach(struct attachment *attachment) {
         java->owns_files = true;
         return true;
     }
-    if (!attachment->was_running && !wait_until_it_matters(attachment))
+    if (!attachment->was_running && !wait_until_it_matters(attachment)) {
+        java->remedy = g_strdup(TOO_SHORT);
         return true;
+    }
     g_autoptr(JavaOptions) options =
         java_options_read(process->pid, process->arguments, process->environment);
     java->lease = jvm_lease_take(process->pid);
@@ -184,7 +193,9 @@ void java_detach(struct attachment *attachment, struct temporary_files *files) {
     g_autofree struct java_attachment *java = attachment->java;
     g_autofree char *remedy = java->remedy;
     const struct launched_process *process = attachment->process;
-    if (remedy && (attachment->was_running || process_matters(process)))
+    /* One that was not looked at in time may have had the user's own agent. */
+    bool had_own_agent = !java->lease && process_published(process);
+    if (remedy && !had_own_agent && (attachment->was_running || process_matters(process)))
         note_unnamed(process, "%s", remedy);
     g_autoptr(GError) error = NULL;
     enum lease_end end = java->lease ? jvm_lease_end(java->lease, &error) : LEASE_RELEASED;

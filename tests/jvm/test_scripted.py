@@ -92,10 +92,11 @@ class History(JvmScenario, RecordingScenario):
         if version_of(self.jdk) >= 20:
             self.skipTest("the sweeper is gone")
         no_collection = ("-XX:+UseSerialGC", "-Xmn256m", "-XX:MetaspaceSize=256m")
-        sweeping = ("-XX:StartAggressiveSweepingAt=100",)
-        if version_of(self.jdk) == 8:
-            sweeping = ("-XX:ReservedCodeCacheSize=8m", "-XX:NmethodSweepFraction=1")
-            sweeping += ("-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=1")
+        sweeping = {
+            8: "-XX:ReservedCodeCacheSize=8m -XX:NmethodSweepFraction=1 -XX:CompileThreshold=10 "
+            "-XX:-TieredCompilation -XX:BiasedLockingStartupDelay=0",
+            11: "-XX:StartAggressiveSweepingAt=100",
+        }.get(version_of(self.jdk), "-XX:SweeperThreshold=0.0001").split()
         jvm = Puppet(self, *no_collection, *sweeping, "-Xbatch")
         jvm.do("indirect", 50_000)
         self.assertEqual(self.dated_back(jvm), (False, True))
