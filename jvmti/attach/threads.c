@@ -76,7 +76,8 @@ bool hotspot_handles_sigquit(pid_t pid) {
     return found == 2;
 }
 
-/* A thread's stack lies right above its guard pages. */
+/* A stack lies right above its guard pages. The JVM makes those of the thread that starts it before
+ * it makes a third thread. */
 static bool may_be_stack(const struct process_mapping *below, const struct process_mapping *above) {
     return !below->inode && !above->inode && below->end == above->start &&
            below->end - below->start <= SAMPLED_MAX && above->end - above->start > SAMPLED_MAX;
@@ -84,7 +85,7 @@ static bool may_be_stack(const struct process_mapping *below, const struct proce
 
 bool touch_thread_stacks(pid_t pid) {
     g_autoptr(GArray) threads = threads_of(pid);
-    g_autoptr(GArray) mappings = threads->len > 1 ? process_mappings(pid, NULL) : NULL;
+    g_autoptr(GArray) mappings = threads->len > 2 ? process_mappings(pid, NULL) : NULL;
     if (!mappings)
         return false;
     g_autofree char *path = process_path(pid, "mem");

@@ -11,5 +11,5 @@ const char *why_suspended(pid_t pid);
 bool hotspot_handles_sigquit(pid_t pid);
 
 /* The kernel's copy of a stack ends at a page that was never touched, and JDK 25 starts with one.
- * This reads the top of each thread's stack. False while the launcher has made no thread. */
+ * This reads the top of each thread's stack. False if it is too early for that. */
 bool touch_thread_stacks(pid_t pid);
