@@ -12,7 +12,8 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **operands) {
         return fail_usage("%s", error->message);
     /* The JVM has a working folder of its own. */
     g_autofree char *absolute_dir = dir ? g_canonicalize_filename(dir, NULL) : NULL;
-    const struct jvm_attach_options options = {.probes = probes, .dir = absolute_dir, .sinks = sinks};
+    const struct jvm_attach_options options = {
+        .probes = probes, .dir = absolute_dir, .sinks = sinks};
     g_auto(GStrv) messages = jvm_attach(pid, &options, &error);
     if (!messages)
         return fail("%s", error->message);

@@ -17,6 +17,7 @@
 #define ATTACH_AFTER_NS (NS_PER_SECOND / 2)
 #define PAUSE_US 5000
 
+#define ALLOWING_FLAG "-XX:+EnableDynamicAgentLoading"
 #define OR_PUBLISH ", or record with --publish java"
 #define TOO_SHORT                                                               \
     "it, or the recording, ended before the agent was in place; start it with " \
@@ -94,6 +95,13 @@ static bool is_same_file(pid_t pid, const char *name, const char *other_path) {
     return stat(path, &one) == 0 && stat(other_path, &other) == 0 && same_file(&one, &other);
 }
 
+/* The flag does not count in JAVA_TOOL_OPTIONS. */
+static bool allows_agents_quietly(const struct launched_process *process) {
+    g_autoptr(JavaOptions) options = java_options_read(process->pid, process->arguments, NULL);
+    return java_options_have(options, "\n" ALLOWING_FLAG "\n") ||
+           java_options_have(options, "\n-J" ALLOWING_FLAG "\n");
+}
+
 /* From JDK 21, an attach is announced on the standard error. Where the command has redirected that,
  * the lines would get into its output or its files, or to a script that reads them. */
 static bool warning_would_be_captured(const struct launched_process *process,
@@ -101,7 +109,7 @@ static bool warning_would_be_captured(const struct launched_process *process,
     bool goes_nowhere_new = is_same_file(process->pid, "fd/2", "/proc/self/fd/2") ||
                             is_same_file(process->pid, "fd/2", "/dev/null");
     if ((goes_nowhere_new && !java_options_have(options, "+DisplayVMOutputToStdout")) ||
-        java_options_have(options, "+EnableDynamicAgentLoading"))
+        allows_agents_quietly(process))
         return false;
     const struct process_mapping *libjvm = find_mapping(mappings, "*/libjvm.so");
     SCOPED_FD fd = libjvm ? process_open_mapped(process->pid, libjvm, NULL) : -1;
@@ -129,7 +137,7 @@ static const char *side_effect(const struct launched_process *process,
                "if it has none, record with --publish java";
     if (warning_would_be_captured(process, options, mappings))
         return "the JVM would warn of an attach in output that the command redirects; give it "
-               "-XX:+EnableDynamicAgentLoading" OR_PUBLISH;
+               "the argument " ALLOWING_FLAG OR_PUBLISH;
     return NULL;
 }
 

@@ -13,7 +13,7 @@ static const struct {
     [STACK_NO_RULES] = {"generated code has no unwind rules and no sure frame pointer",
                         "have its JIT publish them with the code"},
     [STACK_NO_AGENT] = {"a JVM did not describe its frames",
-                        "load the agent, as stubscope record and stubscope attach do"},
+                        "start it with -agentpath:$(stubscope agent java)"},
     [STACK_CALLER_LOST] = {"the runtime says that this code's caller cannot be found", NULL},
     [STACK_BAD_RULES] = {"unwind rules led to no caller",
                          "if the code is hand-written, check its CFI directives"},

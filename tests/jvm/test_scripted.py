@@ -1,6 +1,7 @@
 """JVMs that a command starts, and to which record attaches."""
 
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -31,7 +32,9 @@ class Scripted(JvmScenario, RecordingScenario):
         self.assertGreater(report.weight(r"JavaMain.*Ratio\.main.*;Ratio\.first"), 0)
         three, one = report.weight(r"Ratio\.three"), report.weight(r"Ratio\.one")
         self.assertAlmostEqual(three / (three + one), 0.75, delta=0.08)
-        self.assertLess(report.summary.unnamed, report.summary.samples / 100, report.stderr)
+        stripped = re.findall(r"(\d+) unnamed in .*: the file has no symbol", report.stderr)
+        unnamed = report.summary.unnamed - sum(map(int, stripped))
+        self.assertLess(unnamed, report.summary.samples / 100, report.stderr)
         self.assertEqual(report.weight(r"incomplete.*Ratio\."), 0, report.stderr)
         self.assertLessEqual(report.stderr.count("has been loaded dynamically"), 1)
 

@@ -49,7 +49,9 @@ class Commands(JavaCommands):
     @on_every_jdk
     def test_a_redirected_standard_error_gets_no_warning(self):
         script = self.script(after=" 2>log")
-        report = self.both_ways(*script)
+        # There, the flag does not stop the warning.
+        env = {"JAVA_TOOL_OPTIONS": "-XX:+IgnoreUnrecognizedVMOptions -XX:+EnableDynamicAgentLoading"}
+        report = self.both_ways(*script, env=env)
         if version_of(self.jdk) >= 21:
             self.assert_unnamed(report, "-XX:+EnableDynamicAgentLoading, or record with --publish")
             self.assert_named(self.record("--publish", "java", "--", *script))
