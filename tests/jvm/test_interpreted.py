@@ -44,6 +44,8 @@ class Interpreted(JvmScenario, RecordingScenario):
         self.assertEqual(report.weight("return_entry_points;.*Interpreter::"), 0)
         cut = report.weight(r"\[incomplete\].*Interpreter::")
         self.assertLessEqual(cut, report.weight("Interpreter::") / 200, report.stderr)
+        # JDK 8's launcher is from an old linker, and its entry code has no table.
+        self.assertEqual(report.weight(r"\[incomplete\];_start;"), 0)
         self.assertNotRegex(report.stderr, "stubscope-jvmti: |had not published")
 
     def assert_split(self, report):
@@ -91,8 +93,8 @@ class Interpreted(JvmScenario, RecordingScenario):
 
     def test_unloaded_methods_are_retired(self):
         command = self.java(agent("sinks=journal"), "-Xcheck:jni", "Interpreted", "load")
-        # JDK 8's launcher has a warning of its own.
-        alone = self.run_command(*self.java("-Xcheck:jni", "Interpreted")).stdout
+        # JDK 8 has a warning of its own.
+        alone = self.run_command(*self.java("-Xcheck:jni", "Interpreted", "load")).stdout
         self.assertEqual(self.run_command(*command).stdout, alone)
         (journal,) = self.dir.glob("*.journal")
         functions, count = live_functions(journal)

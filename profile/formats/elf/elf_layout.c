@@ -21,6 +21,8 @@ static void read_dynamic(struct elf_layout *layout, Elf *elf, Elf_Scn *section, 
         const char *name = elf_strptr(elf, strings, entry.d_un.d_val);
         if (entry.d_tag == DT_FLAGS_1)
             layout->stays |= (entry.d_un.d_val & (DF_1_PIE | DF_1_NODELETE)) != 0;
+        else if (entry.d_tag == DT_DEBUG) /* a program's, also where an old linker set no flag */
+            layout->stays = true;
         else if (entry.d_tag == DT_NEEDED && name)
             g_ptr_array_add(layout->needed, g_path_get_basename(name));
         else if (entry.d_tag == DT_SONAME && !layout->soname)

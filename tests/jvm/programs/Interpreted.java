@@ -73,7 +73,8 @@ public class Interpreted {
     /** Nearly all of its time goes into entering and leaving methods. */
     static void calls() {
         for (int i = 0; i < 10; i++) {
-            empty();
+            // JDK 8's entry of an empty method has only a few instructions.
+            empty(); empty(); empty(); empty(); empty(); empty();
             locked();
             sink += (long) Math.sin(i) + Thread.currentThread().hashCode();
         }
