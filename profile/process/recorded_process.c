@@ -35,12 +35,17 @@ void recorded_process_map(struct recorded_process *process, const struct mapping
     struct timeline *mappings = &process->mappings;
     uint64_t start = mapping->span.address, end = start + mapping->span.size;
     uint64_t time = mapping->span.since;
-    for (struct span *span; (span = timeline_overlap(mappings, start, mapping->span.size));) {
+    for (struct span *span;
+         start < end && (span = timeline_overlap(mappings, start, end - start));) {
         const struct mapping *old = (const struct mapping *)span;
         uint64_t old_end = span->address + span->size;
-        /* Runtimes that flip page rights report the same memory again and again. */
-        if (!mapping->binary && !old->binary && span->address <= start && end <= old_end)
-            return;
+        /* Runtimes that flip page rights, or grow a code cache, report the same memory again and
+         * again. What is cached of its code stays valid only if its mapping does. */
+        if (!mapping->binary && !old->binary) {
+            add_piece(mappings, mapping, start, span->address, time);
+            start = old_end;
+            continue;
+        }
         timeline_end(mappings, span, time);
         add_piece(mappings, old, span->address, start, time);
         add_piece(mappings, old, end, old_end, time);

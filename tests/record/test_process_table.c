@@ -162,12 +162,30 @@ static void a_rebuilt_program_that_was_not_held_gets_its_own_names(void **state)
     }
 }
 
+static void a_code_cache_that_grows_keeps_its_mapping(G_GNUC_UNUSED void **state) {
+    struct recording_clock clock = recording_clock_live();
+    struct recorded_process *process = recorded_process_new(&clock, PID, 1);
+    struct binary file = {0};
+    recorded_process_map(process, &(struct mapping){{0x2000, 0x1000, .since = 1}, .binary = NULL});
+    recorded_process_map(process, &(struct mapping){{0x4000, 0x2000, .since = 1}, .binary = &file});
+    recorded_process_map(process, &(struct mapping){{0x1000, 0x4000, .since = 5}, .binary = NULL});
+    assert_int_equal(recorded_process_mapping(process, 0x2000, 9)->span.since, 1);
+    for (uint64_t address = 0x1000; address < 0x5000; address += 0x1000)
+        assert_null(recorded_process_mapping(process, address, 9)->binary);
+    assert_null(recorded_process_mapping(process, 0x1000, 4));
+    assert_null(recorded_process_mapping(process, 0x3000, 4));
+    assert_ptr_equal(recorded_process_mapping(process, 0x4000, 4)->binary, &file);
+    assert_int_equal(recorded_process_mapping(process, 0x5000, 9)->offset, 0x1000);
+    recorded_process_free(process);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_process_ends_with_its_last_thread),
         cmocka_unit_test(a_thread_counts_that_attaching_found_before_its_fork_came),
         cmocka_unit_test(a_name_that_attaching_found_outlasts_a_fork_from_an_unnamed_thread),
         cmocka_unit_test(mappings_are_read_while_each_thread_soon_ends),
+        cmocka_unit_test(a_code_cache_that_grows_keeps_its_mapping),
         cmocka_unit_test(a_thread_counts_whose_id_was_left_without_an_exit),
         cmocka_unit_test(a_waiting_sample_keeps_its_name_when_its_tid_is_reused),
         cmocka_unit_test_setup_teardown(a_rebuilt_program_that_was_not_held_gets_its_own_names,
