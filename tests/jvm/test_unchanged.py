@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import zipfile
 from pathlib import Path
 
 from jdks import CLASSES, JvmScenario, on_every_jdk, version_of
@@ -39,7 +40,10 @@ class Commands(JavaCommands):
     def test_java_itself_has_the_agent_but_does_not_list_it(self):
         report = self.both_ways(*self.ratio())
         self.assert_named(report)
-        self.assertNotRegex(report.stderr, "Picked up|WARNING")
+        self.assertNotIn("Picked up", report.stderr)
+        # A JDK that was unpacked with a glibc of its own is attached to, and warns of that.
+        if b"/root/usr/lib/" not in (self.jdk / "bin/java").read_bytes():
+            self.assertNotIn("WARNING", report.stderr)
 
     @on_every_jdk
     def test_a_launcher_that_reads_the_version(self):
@@ -70,7 +74,8 @@ class Commands(JavaCommands):
     @on_every_jdk
     def test_javac_and_jar(self):
         (self.work / "Hello.java").write_text(HELLO)
-        script = "javac Hello.java && jar cfe a.jar Hello Hello.class && java -jar a.jar 1 2"
+        jar = "jar" if version_of(self.jdk) < 26 else "java -m jdk.jartool"
+        script = f"javac Hello.java && {jar} cfe a.jar Hello Hello.class && java -jar a.jar 1 2"
         report = self.both_ways("sh", "-c", script, varying=("a.jar",))
         self.assertGreater(report.weight(r"JavaMain.*com\.sun\.tools\.javac"), 0, report.stderr)
 
@@ -78,7 +83,8 @@ class Commands(JavaCommands):
         self.need_root("chroot")
         root = self.scratch / "root"
         folders = [name for name in ("usr", "lib", "lib64", "etc", "proc") if Path("/", name).exists()]
-        binds = {f"/{name}": name for name in folders} | {self.jdk: self.jdk.relative_to("/")}
+        jdk = Path(str(self.jdk).split("/root/usr/")[0])  # with any libraries that came with it
+        binds = {f"/{name}": name for name in folders} | {jdk: jdk.relative_to("/")}
         for folder in (*binds.values(), "tmp", self.dir.relative_to("/")):
             (root / folder).mkdir(parents=True, exist_ok=True)
         shutil.copytree(CLASSES, root / "classes")
@@ -100,7 +106,8 @@ class Archives(JavaCommands):
     def setUp(self):
         super().setUp()
         self.jar = self.scratch / "ratio.jar"
-        self.run_command(self.jdk / "bin/jar", "cf", self.jar, "-C", CLASSES, "Ratio.class")
+        with zipfile.ZipFile(self.jar, "w") as jar:
+            jar.write(CLASSES / "Ratio.class", "Ratio.class")
 
     def archived_classes(self, *flags):
         log = self.run_command(*self.ratio(*flags, "-verbose:class", classes=self.jar), cwd=self.work)
@@ -137,7 +144,9 @@ class Archives(JavaCommands):
     @on_every_jdk
     def test_an_aot_cache_is_made_and_used(self):
         self.need_jdk(25, "-XX:AOTCacheOutput")
-        env = {"JAVA_TOOL_OPTIONS": "-XX:AOTCacheOutput=a.aot"}
+        # The helper that starts processes does not run in a JDK that was unpacked with its glibc.
+        fork = "-Djdk.lang.Process.launchMechanism=FORK"
+        env = {"JAVA_TOOL_OPTIONS": f"-XX:AOTCacheOutput=a.aot {fork}"}
         script = ("sh", "-c", f"exec {shlex.join(map(str, self.ratio(classes=self.jar)))} >/dev/null")
         self.assert_unnamed(self.both_ways(*script, varying=("a.aot*",), env=env), "AOTCacheOutput")
         use = self.ratio("-XX:AOTMode=on", "-XX:AOTCache=a.aot", classes=self.jar)
