@@ -193,7 +193,7 @@ static void publish_class(struct pass *pass, jclass class) {
         pthread_mutex_lock(&lock);
         bool has_doubt = pass->occasion == AFTER_REDEFINITION || redefinitions.have_overlapped;
         pass->doubt_ns = has_doubt ? redefinitions.since_ns : 0;
-        bool is_stable = !pass->missed_redefinitions && redefinitions.running == is_redefined;
+        bool is_stable = !pass->missed_redefinitions && redefinitions.running == 0;
         if (is_stable || metadata_guard())
             publish_versions(pass, klass, names, owner);
         metadata_unguard();
