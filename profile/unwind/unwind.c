@@ -144,8 +144,9 @@ static bool leave(struct walk *walk, const struct level *level, struct level *ca
         return true;
     /* A runtime's promise also holds where its JIT's rules are wrong, but not for the assembly
      * that is linked into it, such as OpenSSL's in node. */
-    if (step == STEP_FAILED && (!(site.flags & SITE_FROM_TABLE) ||
-                                (site.flags & SITE_KEEPS_FP && site.row->flags & ROW_PUBLISHED))) {
+    if (step == STEP_FAILED &&
+        (!(site.flags & SITE_FROM_TABLE) ||
+         (site.flags & SITE_KEEPS_FP && site.row && site.row->flags & ROW_PUBLISHED))) {
         site.row = row_by_evidence(walk, &site, frame);
         step = site.row ? step_by(walk, site.row, level, caller) : STEP_FAILED;
         if (site.row == &row_of_frame_pointer && site.flags & SITE_KEEPS_FP)
