@@ -1,6 +1,5 @@
 #include "base/installed.h"
 
-#include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -31,6 +30,10 @@ static bool others_may(const char *path, mode_t access) {
     return strcmp(path, "/") == 0 || others_may(folder, S_IXOTH);
 }
 
+bool others_may_read(const char *path) {
+    return others_may(path, S_IROTH);
+}
+
 static bool copy_into(const char *folder, const char *name) {
     g_autofree char *original = installed_library(name, NULL), *bytes = NULL;
     g_autofree char *copy = g_build_filename(folder, name, NULL);
@@ -38,17 +41,12 @@ static bool copy_into(const char *folder, const char *name) {
     return original && g_file_get_contents(original, &bytes, &size, NULL) &&
            g_file_set_contents_full(copy, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0644,
                                     NULL) &&
-           chmod(copy, 0644) == 0 && others_may(copy, S_IROTH);
+           chmod(copy, 0644) == 0 && others_may_read(copy);
 }
 
-char *public_copy_if_private(const char *const *names) {
-    bool is_private = false;
-    for (const char *const *name = names; *name; name++) {
-        g_autofree char *path = installed_library(*name, NULL);
-        is_private |= path && !others_may(path, S_IROTH);
-    }
+char *public_copy_new(const char *const *names) {
     static const char *const places[] = {"/tmp", "/var/tmp", "/dev/shm"};
-    for (size_t i = 0; is_private && i < G_N_ELEMENTS(places); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
         struct statvfs mount;
         g_autofree char *folder = g_build_filename(places[i], "stubscope-agent-XXXXXX", NULL);
         if (statvfs(places[i], &mount) != 0 || mount.f_flag & ST_NOEXEC || !g_mkdtemp(folder))

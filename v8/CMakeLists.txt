@@ -1,16 +1,29 @@
 # With libperfmap inside, the agent is the one file that a container needs. node unloads an addon
 # with the worker that loaded it, though V8 still calls it: hence nodelete.
 file(GLOB agent_sources CONFIGURE_DEPENDS agent/*.c)
-add_library(stubscope-v8 MODULE ${agent_sources} loader/dynamic.c)
+add_library(stubscope-v8 MODULE ${agent_sources})
 set_target_properties(stubscope-v8 PROPERTIES PREFIX "" SUFFIX .node C_VISIBILITY_PRESET hidden)
 target_link_libraries(stubscope-v8 PRIVATE perfmap_static ${CMAKE_DL_LIBS})
 target_link_options(stubscope-v8 PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete,-z,now)
+install(TARGETS stubscope-v8 LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 
-# The loader enters every program that `record` starts, whatever its libc, so it needs none.
-add_library(stubscope-v8-loader MODULE loader/audit.c loader/dynamic.c)
-set_target_properties(stubscope-v8-loader PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)
-target_compile_options(stubscope-v8-loader PRIVATE
-  -ffreestanding -fno-stack-protector -fno-sanitize=all)
-target_link_options(stubscope-v8-loader PRIVATE -nostdlib -fno-sanitize=all LINKER:-z,defs)
+# The loader enters every program that `record` starts, whatever its glibc, so it links to none.
+# files.h explains its names.
+function(add_loader platform source)
+  set(target stubscope-v8-${platform}-before-libasan)
+  add_library(${target} MODULE loader/${source})
+  set_target_properties(${target} PROPERTIES PREFIX "")
+  target_compile_options(${target} PRIVATE
+    -ffreestanding -fno-stack-protector -fno-sanitize=all ${ARGN})
+  target_link_options(${target} PRIVATE -nostdlib -fno-sanitize=all LINKER:-z,defs ${ARGN})
+  install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endfunction()
 
-install(TARGETS stubscope-v8 stubscope-v8-loader LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  foreach(platform x86_64 haswell xeon_phi)
+    add_loader(${platform} loader.c)
+  endforeach()
+  add_loader(i686 empty.c -m32)
+else()
+  add_loader(aarch64 loader.c)
+endif()

@@ -1,13 +1,12 @@
-/* node publishes through our agent, which a loader in LD_AUDIT puts into it. */
+/* node publishes through our agent, which a loader in LD_PRELOAD puts into it. */
 #include <string.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/installed.h"
 #include "profile/runtimes/runtime.h"
 #include "v8/files.h"
 
-#define VARIABLE "LD_AUDIT"
+#define VARIABLE "LD_PRELOAD"
 #define ASKS_FOR_AGENT "*" V8_AGENT_NAME
 /* V8 accepts _ in place of - in its options. */
 #define ASKS_FOR_DUMP "--perf[-_]prof*"
@@ -15,7 +14,7 @@
 #define WITH_AGENT "--require \"$(stubscope agent node)\""
 #define WITH_FLAGS "--perf-basic-prof --interpreted-frames-native-stack"
 
-/* The folder of a copy that every user can read, if the original is private; otherwise NULL. */
+/* The folder of a copy that every user can load, if the original will not do; otherwise NULL. */
 static char *public_copy;
 
 static const struct kind_rule kinds[] = {
@@ -86,51 +85,71 @@ static bool parse(const char *symbol, struct parsed_name *name) {
     return true;
 }
 
-static char *loader_path(GError **error) {
+static const char *const files_to_load[] = {V8_AGENT_NAME, V8_LOADERS, NULL};
+
+/* The folder of the agent and its loaders. */
+static char *agent_folder(GError **error) {
     if (public_copy)
-        return g_build_filename(public_copy, V8_LOADER_NAME, NULL);
-    g_autofree char *path = installed_library(V8_LOADER_NAME, error);
-    if (!path || !strpbrk(path, ":$"))
-        return g_steal_pointer(&path);
-    fail_with(error, ERROR_UNSUPPORTED, VARIABLE " takes no path with : or $ in it; move %s", path);
-    return NULL;
+        return g_strdup(public_copy);
+    g_autofree char *path = NULL;
+    for (const char *const *name = files_to_load; *name; name++) {
+        g_free(path);
+        path = installed_library(*name, error);
+        if (!path)
+            return NULL;
+    }
+    return g_path_get_dirname(path);
+}
+
+static bool fits_in_variable(const char *folder) {
+    return !strpbrk(folder, " :$");
+}
+
+/* Root's command may become any user. */
+static bool needs_copy(const char *folder) {
+    g_autofree char *agent = g_build_filename(folder, V8_AGENT_NAME, NULL);
+    return !fits_in_variable(folder) || (geteuid() == 0 && !others_may_read(agent));
 }
 
 static void before_launch(struct launch *launch) {
-    const char *auditors = launch_variable(launch, VARIABLE);
-    if (auditors && strstr(auditors, V8_LOADER_NAME))
+    const char *own = launch_variable(launch, VARIABLE);
+    g_autofree char *installed = agent_folder(NULL);
+    if (!installed || (own && strstr(own, V8_LOADER_NAME)))
         return;
-    /* Root's command may become any user. */
-    if (geteuid() == 0)
-        public_copy = public_copy_if_private((const char *[]){V8_LOADER_NAME, V8_AGENT_NAME, NULL});
-    g_autofree char *loader = loader_path(NULL);
-    if (!loader)
+    if (needs_copy(installed))
+        public_copy = public_copy_new(files_to_load);
+    const char *folder = public_copy ?: installed;
+    if (!fits_in_variable(folder))
         return;
-    g_autofree char *value = auditors ? g_strjoin(":", auditors, loader, NULL) : g_strdup(loader);
+    /* Last, as some libraries must be first. */
+    g_autofree char *value =
+        g_strconcat(own ?: "", own ? ":" : "", folder, "/" V8_LOADER_NAME, NULL);
     launch->environment = g_environ_setenv(launch->environment, VARIABLE, value, TRUE);
 }
 
 static void note_why_unnamed(const struct launched_process *process) {
     g_autoptr(GError) error = NULL;
-    g_autofree char *loader = loader_path(&error);
-    const char *auditors =
+    g_autofree char *folder = agent_folder(&error);
+    const char *preloads =
         process->environment ? g_environ_getenv(process->environment, VARIABLE) : V8_LOADER_NAME;
-    if (!loader)
+    if (!folder)
         note_unnamed(process, "%s", error->message);
     else if (user_asked_for(process, "NODE_OPTIONS",
                             "--build-snapshot* --*sea-config* --build-sea*"))
         note_unnamed(process, "the agent stays out of a node that builds a snapshot, which it "
                               "would change; record the script by itself");
-    else if (!strstr(auditors ?: "", V8_LOADER_NAME) &&
+    else if (!strstr(preloads ?: "", V8_LOADER_NAME) &&
              !user_asked_for(process, "NODE_OPTIONS", ASKS_FOR_AGENT))
         note_unnamed(process, "it ran without the " VARIABLE " that loads the agent; start it "
                               "with " WITH_AGENT ", and let it see that file");
     else
         note_unnamed(process,
-                     "the agent did not start. It needs node 18, 20, 22 or 24 to 26, glibc 2.35, "
-                     "sight of %s, and a STUBSCOPE_DIR or /var/tmp that it can write to; or start "
+                     "the agent did not start. It needs node 18, 20, 22 or 24 to 26, a glibc as "
+                     "new as ours, "
+                     "sight of %s/" V8_AGENT_NAME
+                     ", and a STUBSCOPE_DIR or /var/tmp that it can write to; or start "
                      "node with " WITH_FLAGS,
-                     loader);
+                     folder);
 }
 
 static void after_process(const struct launched_process *process, struct temporary_files *files,

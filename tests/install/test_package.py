@@ -13,7 +13,7 @@ EXPECTED = (
     "usr/lib/**/libstubgen.a",
     "usr/lib/**/libstubscope-jvmti.so",
     "usr/lib/**/stubscope-v8.node",
-    "usr/lib/**/stubscope-v8-loader.so",
+    "usr/lib/**/stubscope-v8-*-before-libasan.so",
     "usr/lib/**/stubscope/luajit.lua",
     "usr/lib/**/stubscope/php/stubscope.ini",
     "usr/lib/**/stubscope/ruby/rubygems.rb",

@@ -2,5 +2,6 @@ add_executable(other_v8 programs/other_v8.c)
 set_target_properties(other_v8 PROPERTIES ENABLE_EXPORTS ON)
 
 # scripts/compat also runs test_variants.py.
+scenario(loader)
 scenario(names)
 scenario(unchanged)

@@ -8,7 +8,7 @@ from pathlib import Path
 import test_names
 import test_unchanged
 from nodes import AGENT, ENOUGH, HOT, PROGRAMS, Journal, assert_three_to_one, frame
-from support.scenario import NOBODY, SOURCE
+from support.scenario import SOURCE
 from support.tools import node_version, perf_record, perf_samples
 
 sys.path.append(str(SOURCE / "tests/record"))
@@ -104,33 +104,3 @@ class Unchanged(test_unchanged.NodeBothWays):
         self.both_ways("node", "-e", script % "process.exit(3)", status=3)
         self.both_ways("node", "-e", script % "w.terminate()")
         self.both_ways("sh", "-c", 'node -e "$0"; echo $?', script % "process.kill(process.pid)")
-
-    def test_a_descendant_starts_node_after_the_recording(self):
-        script = "(until [ -e go ]; do sleep 0.05; done; node -p 1; echo $?) </dev/null >said 2>&1 &"
-        self.record("--", "sh", "-c", script)
-        (self.scratch / "go").touch()
-        said = self.scratch / "said"
-        self.wait_until(lambda: said.exists() and said.read_text().count("\n") > 1, "node has run")
-        self.assertEqual(said.read_text(), "1\n0\n")
-
-    def test_a_node_that_cannot_see_the_loader(self):
-        self.need_root("a mount namespace")
-        hidden = f"mount -t tmpfs none {AGENT.parent} && node -e '{HOT * 2}; console.log(1)'"
-        report = self.both_ways("unshare", "--mount", "sh", "-c", hidden)
-        self.assertRegex(report.stderr, r"went unnamed: the agent did not start.* sight of")
-
-    def test_programs_under_another_root_print_nothing_of_ours(self):
-        self.need_root("chroot")
-        hide = f"mount --rbind / root && mount -t tmpfs none root{AGENT.parent}"
-        (self.work / "root").mkdir()
-        self.both_ways("unshare", "--mount", "sh", "-c", f"{hide} && chroot root node -p 1 2>&1")
-
-    def test_another_user_who_cannot_read_our_files(self):
-        self.need_root("changing the user")
-        private = self.private_build()
-        private.chmod(0o700)
-        self.dir.chmod(0o777)
-        user = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
-        command = (*user, "sh", "-c", "node hot.js 2>&1; echo $LD_AUDIT >&2")
-        report = self.assert_named(*command, program=private / "bin/stubscope")
-        self.assertFalse(Path(report.stderr.splitlines()[0]).parent.exists(), "the copy is removed")

@@ -36,7 +36,7 @@ class Environment(RuntimeScenario):
     def test_publishing_is_added_to_what_the_user_set(self):
         seen = self.environment(NODE_OPTIONS="--max-old-space-size=99")
         self.assertEqual(seen["NODE_OPTIONS"], "--max-old-space-size=99")
-        self.assertRegex(seen["LD_AUDIT"], "^/[^:]*/stubscope-v8-loader.so$")
+        self.assertRegex(seen["LD_PRELOAD"], "^/[^:]*/stubscope-v8-[^:/]*$")
         self.assertEqual(seen["DOTNET_PerfMapEnabled"], "1")
 
     def test_the_users_own_choice_of_publishing_stands(self):

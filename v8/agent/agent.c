@@ -145,7 +145,7 @@ static void on_environment(void) {
 void stubscope_v8_preload(void) {
     int error = errno;
     since_ns = monotonic_ns();
-    if (layout_open() && !has_option("--build-snapshot") &&
+    if (layout_open() && !has_option("--build-snapshot") && !has_option("--build-sea") &&
         !has_option("--experimental-sea-config"))
         environment_hook_install(on_environment);
     errno = error;
