@@ -180,11 +180,16 @@ static void walk_stack(struct walk *walk) {
     for (walk->stack->end = STACK_TOO_DEEP; walk->stack->depth < CALL_STACK_MAX;) {
         add_frame(walk, level);
         if (!leave(walk, level, caller))
-            return;
+            break;
         struct level *callee = level;
         level = caller;
         caller = callee;
     }
+    /* An interpreted frame that the end of the copy cuts is one of the missing callers. */
+    const struct stack_frame *last = &walk->stack->frames[walk->stack->depth - 1];
+    if (walk->stack->end == STACK_TOO_DEEP && last->flags & STACK_FRAME_CALL_SITE &&
+        !last->function)
+        walk->stack->depth--;
 }
 
 void unwind(struct unwinder *unwinder, const struct sample *sample,

@@ -34,6 +34,12 @@ class UnderRecord(NodeScenario):
         name = re.escape(str(script))
         self.assertGreater(report.weight(rf":~?get a b {name}:1[^;]*;\w+:~?hot {name}:2"), ENOUGH)
 
+    def test_a_frame_that_the_end_of_the_copy_cuts_is_not_unnamed(self):
+        script = f"(function down(n) {{ if (n) return 1 + down(n - 1); {HOT} }})(2000)"
+        report = self.record("--", "node", "--jitless", "-e", script)
+        self.assertGreater(report.weight(frame("hot")), ENOUGH)
+        self.assertEqual(report.weight(r"\[incomplete\];\[unknown\]"), 0, report.stderr)
+
 
 class Alone(NodeScenario):
     def test_a_running_node_is_named_and_its_files_are_not_in_its_folder(self):
