@@ -1,10 +1,11 @@
-"""The agent's loader enters every program under `record`. Nothing here depends on node's version."""
+"""What does not depend on node's version: above all the loader, which enters every program."""
 
 import platform
+import shutil
 from pathlib import Path
 
 import test_unchanged
-from nodes import AGENT, HOT
+from nodes import AGENT, ENOUGH, HOT, frame
 from support.both_ways import BothWaysScenario
 from support.scenario import NOBODY
 
@@ -50,6 +51,23 @@ class Surroundings(test_unchanged.NodeBothWays):
     def test_an_installation_whose_path_has_a_space(self):
         moved = self.private_build().rename(self.scratch / "my tools")
         self.assert_named("sh", "-c", "node hot.js 2>&1", program=moved / "bin/stubscope")
+
+    def test_a_node_under_another_name_has_whole_stacks(self):
+        node = Path(shutil.which("node"))
+        if "libnode.so" in self.run_command("ldd", node).stdout:
+            self.skipTest("this node's code is in libnode.so")
+        report = self.record("--", shutil.copy(node, self.scratch / "app"), "--jitless", "-e", HOT)
+        self.assertGreater(report.weight(frame("hot")), ENOUGH)
+        self.assertLessEqual(report.weight(r"\[incomplete\]"), report.weight() / 50)
+
+    def test_bpftrace_reads_the_agents_map(self):
+        self.need_tools("bpftrace")
+        self.need_root("bpftrace")
+        node = self.start("node", "-r", AGENT, "-e", f"{HOT}; console.log('hot'); for (;;) hot()")
+        node.stdout.readline()
+        program = f"""profile:hz:499 /pid == {node.pid}/ {{
+            @[ustack(1)] = count(); @seen++; if (@seen >= 60) {{ exit(); }} }}"""
+        self.assertRegex(self.run_command("bpftrace", "-e", program).stdout, frame("hot"))
 
     def test_a_descendant_starts_node_after_the_recording(self):
         script = "(until [ -e go ]; do sleep 0.05; done; node -p 1; echo $?) </dev/null >said 2>&1 &"

@@ -1,15 +1,12 @@
 """The longer scenarios of node's agent, for scripts/compat."""
 
-import re
-import shutil
 import sys
-from pathlib import Path
 
 import test_names
 import test_unchanged
 from nodes import AGENT, ENOUGH, HOT, PROGRAMS, Journal, assert_three_to_one, frame
 from support.scenario import SOURCE
-from support.tools import node_version, perf_record, perf_samples
+from support.tools import node_version
 
 sys.path.append(str(SOURCE / "tests/record"))
 from workloads import NODE_FUNCTION, assert_named_right  # noqa: E402
@@ -42,14 +39,6 @@ class Names(test_names.NodeScenario):
         whole = report.weight(f"node::Start.*{frame('caller')};{frame('leaf')}{builtin}")
         self.assertGreaterEqual(whole, inside * 0.99)
 
-    def test_a_node_under_another_name_has_whole_stacks(self):
-        node = Path(shutil.which("node"))
-        if "libnode.so" in self.run_command("ldd", node).stdout:
-            self.skipTest("this node's code is in libnode.so")
-        report = self.record("--", shutil.copy(node, self.scratch / "app"), "--jitless", "-e", HOT)
-        self.assertGreater(report.weight(frame("hot")), ENOUGH)
-        self.assertLessEqual(report.weight(r"\[incomplete\]"), report.weight() / 50)
-
     def test_the_functions_of_an_ended_worker_are_retired(self):
         worker = "for (let i = 0; i < 200; i++) eval(`(function inWorker${i}() {})()`)"
         script = f"""new worker_threads.Worker({worker!r}, {{ eval: true }}).on("exit", () => {{
@@ -58,16 +47,6 @@ class Names(test_names.NodeScenario):
         journal = Journal(self.dir)
         self.assertEqual(sum("inWorker" in name for name in journal.lines), 200)
         self.assertLess(sum("inWorker" in name for name in journal.live_functions.values()), 20)
-
-    def test_plain_perf_reads_its_map(self):
-        data = perf_record(self, "node", "--require", AGENT, "-e", HOT)
-        leaves = [sample.frames[0].symbol for sample in perf_samples(self, data) if sample.frames]
-        self.assertGreater(sum(bool(re.match(frame("hot"), leaf)) for leaf in leaves), ENOUGH)
-
-    def test_flame_names_inlined_functions_in_perfs_copied_stacks(self):
-        command = ("node", "-r", AGENT, "--allow-natives-syntax", PROGRAMS / "inlined.js")
-        data = perf_record(self, *command, options=("-F", 1999, "--call-graph", "dwarf"))
-        assert_three_to_one(self, self.flame(data))
 
 
 class Unchanged(test_unchanged.NodeBothWays):
@@ -89,6 +68,14 @@ class Unchanged(test_unchanged.NodeBothWays):
         self.run_command("node", "cache.js", cwd=self.work)
         self.run_command("node", "cache.js", "write", cwd=self.work)
         self.both_ways("node", "cache.js")
+
+    def test_the_compile_cache_is_kept_and_its_functions_are_named(self):
+        if node_version(self) < 22:
+            self.skipTest("the compile cache needs node 22")
+        setting = {"NODE_COMPILE_CACHE": self.work / "cache"}
+        self.run_command("node", "hot.js", cwd=self.work, env=setting)
+        self.assertTrue(any(self.work.glob("cache/*/*")))
+        self.assert_named("node", "hot.js", env=setting)
 
     def test_building_a_snapshot(self):
         (self.work / "entry.js").write_text(HOT * 2)
