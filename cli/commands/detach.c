@@ -1,14 +1,7 @@
 #include "base/process.h"
 #include "cli/command.h"
 #include "jvmti/attach/lease.h"
-#include "profile/runtimes/names.h"
-
-static bool is_jvm(const GArray *mappings) {
-    for (guint i = 0; i < mappings->len; i++)
-        if (is_jvm_library(g_array_index(mappings, struct process_mapping, i).path))
-            return true;
-    return false;
-}
+#include "jvmti/attach/target.h"
 
 static enum exit_status run(G_GNUC_UNUSED int count, char **operands) {
     g_autoptr(GError) error = NULL;
@@ -18,7 +11,7 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **operands) {
     g_autoptr(GArray) mappings = process_mappings(pid, &error);
     if (!mappings)
         return fail("%s", error->message);
-    if (!is_jvm(mappings))
+    if (!find_mapping(mappings, "*/libjvm.so"))
         return fail("process %d is not a JVM", pid);
     if (!jvm_has_agent(pid)) {
         notice("JVM %d has no agent", pid);

@@ -10,11 +10,15 @@
 #include "jvmti/attach/target.h"
 #include "perfmap/base/machine.h"
 
+static bool read_header(int fd, Elf64_Ehdr *header) {
+    return pread(fd, header, sizeof *header, 0) == sizeof *header;
+}
+
 /* OpenJ9 writes a core file at SIGQUIT. A JVM of another processor warns on its standard output,
  * and musl's loader would put its own functions in place of glibc's. */
 const char *libjvm_misfit(int fd) {
     Elf64_Ehdr header;
-    if (pread(fd, &header, sizeof header, 0) != sizeof header)
+    if (!read_header(fd, &header))
         return NULL;
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != ELF_MACHINE)
         return "it is built for another processor; run a Stubscope that is built for that";
@@ -32,26 +36,52 @@ static int get_name(struct dl_phdr_info *object, size_t size, void *name) {
 }
 
 /* With our dynamic loader, it has the glibc that we run on. */
-static bool has_our_loader(const char *program) {
-    const char *loader;
-    SCOPED_FD fd = open_regular_file(AT_FDCWD, program, NULL, NULL);
-    return dl_iterate_phdr(get_name, &loader) && file_contains(fd, loader) &&
-           file_contains(fd, "JLI_Launch");
+static bool has_our_loader(int fd) {
+    Elf64_Ehdr header;
+    const char *ours;
+    if (!read_header(fd, &header) || !dl_iterate_phdr(get_name, &ours))
+        return false;
+    Elf64_Phdr segment;
+    char theirs[PATH_MAX] = "";
+    for (size_t i = 0; i < header.e_phnum; i++)
+        if (pread(fd, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) ==
+                sizeof segment &&
+            segment.p_type == PT_INTERP)
+            return pread(fd, theirs, sizeof theirs - 1, (off_t)segment.p_offset) > 0 &&
+                   strcmp(theirs, ours) == 0;
+    return false;
 }
 
-bool launcher_takes_agent(const char *program) {
+static bool has_fitting_libjvm(const char *bin_folder) {
     /* JDK 8 has the processor in the path. */
     static const char *const folders[] = {"lib", "jre/lib/amd64", "lib/amd64", "jre/lib/aarch64",
                                           "lib/aarch64"};
-    g_autofree char *path = realpath(program, NULL);
-    if (!path || !g_str_has_suffix(path, "/bin/java") || !has_our_loader(path))
-        return false;
-    path[strlen(path) - strlen("bin/java")] = '\0';
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        g_autofree char *libjvm = g_strconcat(path, folders[i], "/server/libjvm.so", NULL);
+        g_autofree char *libjvm =
+            g_build_filename(bin_folder, "..", folders[i], "server/libjvm.so", NULL);
         SCOPED_FD fd = open_regular_file(AT_FDCWD, libjvm, NULL, NULL);
         if (fd >= 0)
             return !libjvm_misfit(fd);
     }
     return false;
+}
+
+/* Tools are known by name, since a renamed copy of `java` would refuse -J. */
+const char *launcher_option_prefix(const char *program) {
+    static const char *const tools[] = {
+        "jar",         "jarsigner", "javac", "javadoc",  "javap",  "jdeprscan",  "jdeps",   "jfr",
+        "jnativescan", "jlink",     "jmod",  "jpackage", "jshell", "jwebserver", "keytool", NULL,
+    };
+    g_autofree char *path = realpath(program, NULL);
+    if (!path)
+        return NULL;
+    g_autofree char *folder = g_path_get_dirname(path);
+    const char *name = strrchr(path, '/') + 1;
+    const char *prefix = g_str_equal(name, "java")      ? ""
+                         : g_strv_contains(tools, name) ? "-J"
+                                                        : NULL;
+    SCOPED_FD fd = prefix ? open_regular_file(AT_FDCWD, path, NULL, NULL) : -1;
+    return has_our_loader(fd) && file_contains(fd, "JLI_Launch") && has_fitting_libjvm(folder)
+               ? prefix
+               : NULL;
 }

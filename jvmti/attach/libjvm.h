@@ -1,10 +1,9 @@
 /* What a JVM's files show of it. */
 #pragma once
 
-#include <stdbool.h>
-
 /* Why a JVM with this libjvm.so must not be given the agent. NULL if it may, or if `fd` is -1. */
 const char *libjvm_misfit(int fd);
 
-/* Whether the program is the launcher of a JVM that is sure to start with the agent. */
-bool launcher_takes_agent(const char *program);
+/* What an option for the JVM must begin with: "" for `java`, and "-J" for a tool of the JDK. NULL
+ * unless the program launches a JVM that is sure to start with the agent. */
+const char *launcher_option_prefix(const char *program);

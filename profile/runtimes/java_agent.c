@@ -53,7 +53,8 @@ static bool may_start_with_agent(const struct java_options *options) {
 
 void java_before_launch(struct launch *launch) {
     g_autofree char *program = g_find_program_in_path(launch->arguments[0]);
-    if (!program || !launcher_takes_agent(program))
+    const char *prefix = program ? launcher_option_prefix(program) : NULL;
+    if (!prefix)
         return;
     g_autoptr(JavaOptions) options =
         java_options_read(getpid(), launch->arguments, launch->environment);
@@ -62,7 +63,7 @@ void java_before_launch(struct launch *launch) {
         !may_start_with_agent(options))
         return;
     g_autofree char *option =
-        g_strconcat("-agentpath:", agent, "=temporary",
+        g_strconcat(prefix, "-agentpath:", agent, "=temporary",
                     user_chose_sinks(launch) ? "" : ",sinks=" JVM_TEMPORARY_SINKS, NULL);
     launch_add_options(launch, option);
 }
@@ -95,25 +96,28 @@ static bool is_same_file(pid_t pid, const char *name, const char *other_path) {
     return stat(path, &one) == 0 && stat(other_path, &other) == 0 && same_file(&one, &other);
 }
 
-/* The flag does not count in JAVA_TOOL_OPTIONS. */
+/* The flag counts only on the command line, to which `java` adds one of the variables. */
 static bool allows_agents_quietly(const struct launched_process *process) {
-    g_autoptr(JavaOptions) options = java_options_read(process->pid, process->arguments, NULL);
-    return java_options_have(options, "\n" ALLOWING_FLAG "\n") ||
-           java_options_have(options, "\n-J" ALLOWING_FLAG "\n");
+    g_autofree char *program = process_read_link(process->pid, "exe");
+    const char *added = g_environ_getenv(process->environment, "JDK_JAVA_OPTIONS");
+    g_auto(GStrv) environment = added && program && g_str_has_suffix(program, "/java")
+                                    ? g_environ_setenv(NULL, "JDK_JAVA_OPTIONS", added, TRUE)
+                                    : NULL;
+    g_autoptr(JavaOptions) options =
+        java_options_read(process->pid, process->arguments, environment);
+    return java_options_have(options, "\n" ALLOWING_FLAG "\n");
 }
 
 /* From JDK 21, an attach is announced on the standard error. Where the command has redirected that,
  * the lines would get into its output or its files, or to a script that reads them. */
 static bool warning_would_be_captured(const struct launched_process *process,
-                                      const struct java_options *options, const GArray *mappings) {
+                                      const struct java_options *options, int libjvm_fd) {
     bool goes_nowhere_new = is_same_file(process->pid, "fd/2", "/proc/self/fd/2") ||
                             is_same_file(process->pid, "fd/2", "/dev/null");
     if ((goes_nowhere_new && !java_options_have(options, "+DisplayVMOutputToStdout")) ||
         allows_agents_quietly(process))
         return false;
-    const struct process_mapping *libjvm = find_mapping(mappings, "*/libjvm.so");
-    SCOPED_FD fd = libjvm ? process_open_mapped(process->pid, libjvm, NULL) : -1;
-    return fd < 0 || file_contains(fd, "agent has been loaded dynamically");
+    return libjvm_fd < 0 || file_contains(libjvm_fd, "agent has been loaded dynamically");
 }
 
 static bool has_root_in_working_folder(pid_t pid) {
@@ -125,17 +129,17 @@ static bool has_root_in_working_folder(pid_t pid) {
 
 /* What an attach could change about a command, and the remedy; or NULL. */
 static const char *side_effect(const struct launched_process *process,
-                               const struct java_options *options) {
+                               const struct java_options *options, const GArray *mappings,
+                               int libjvm_fd) {
     g_autofree char *tmp = process_root_path(process->pid, "/tmp");
     if (is_same_file(process->pid, "cwd", tmp) || is_same_file(OWN_PROCESS, "cwd", tmp) ||
         has_root_in_working_folder(process->pid))
         return "an attach puts files into the JVM's /tmp, and here that is in the working folder; "
                "run it in another folder" OR_PUBLISH;
-    g_autoptr(GArray) mappings = process_mappings(process->pid, NULL);
     if (!find_mapping(mappings, "*/libjli.so"))
         return "it embeds a JVM, and may have its own use for the SIGQUIT that an attach sends; "
                "if it has none, record with --publish java";
-    if (warning_would_be_captured(process, options, mappings))
+    if (warning_would_be_captured(process, options, libjvm_fd))
         return "the JVM would warn of an attach in output that the command redirects; give it "
                "the argument " ALLOWING_FLAG OR_PUBLISH;
     return NULL;
@@ -143,14 +147,22 @@ static const char *side_effect(const struct launched_process *process,
 
 static char *reason_to_leave_alone(const struct attachment *attachment,
                                    const struct java_options *options) {
+    g_autoptr(GArray) mappings = process_mappings(attachment->pid, NULL);
+    const struct process_mapping *libjvm = find_mapping(mappings, "*/libjvm.so");
+    SCOPED_FD libjvm_fd = libjvm ? process_open_mapped(attachment->pid, libjvm, NULL) : -1;
+    /* First, since every other remedy would be in vain, and -agentpath might stop it. */
+    const char *misfit = libjvm_misfit(libjvm_fd);
+    if (misfit)
+        return g_strdup(misfit);
     const char *saving = java_options_saving_state(options);
     if (saving)
         return g_strdup_printf("an agent would disturb what the JVM saves with %s; record a run "
                                "without that",
                                saving);
-    if (!attachment->launch || launch_publishes(attachment->launch, runtime_java.name))
+    /* Of one that has ended, or is closed to us, the attach will tell. */
+    if (!libjvm || !attachment->launch || launch_publishes(attachment->launch, runtime_java.name))
         return NULL;
-    return g_strdup(side_effect(attachment->process, options));
+    return g_strdup(side_effect(attachment->process, options, mappings, libjvm_fd));
 }
 
 static void load_agent(struct attachment *attachment, bool was_publishing) {
@@ -171,6 +183,15 @@ static void load_agent(struct attachment *attachment, bool was_publishing) {
         attachment->java->remedy = g_strconcat("cannot load the agent: ", error->message, NULL);
 }
 
+/* As launchers ask it to. Behind a class or a jar, the word is the program's. */
+static bool only_prints_version(const struct launched_process *process) {
+    char **word = process->arguments;
+    while (word && *word && *++word && **word == '-')
+        if (g_str_equal(*word, "-version"))
+            return true;
+    return false;
+}
+
 bool java_attach(struct attachment *attachment) {
     struct java_attachment *java = attachment->java = g_new0(struct java_attachment, 1);
     const struct launched_process *process = attachment->process;
@@ -187,8 +208,8 @@ bool java_attach(struct attachment *attachment) {
         java_options_read(process->pid, process->arguments, process->environment);
     java->lease = jvm_lease_take(process->pid);
     bool is_publishing = jvm_is_publishing(process->pid);
-    if (!attachment->was_running && (is_publishing || java_options_have_agent(options) ||
-                                     java_options_have(options, "\n-version\n")))
+    if (!attachment->was_running &&
+        (is_publishing || java_options_have_agent(options) || only_prints_version(process)))
         return true;
     java->remedy = is_publishing ? NULL : reason_to_leave_alone(attachment, options);
     java->owns_files = !is_publishing && !java->remedy;

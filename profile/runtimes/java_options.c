@@ -42,6 +42,8 @@ static char *read_file(pid_t pid, const char *name) {
 
 static void add_word(struct java_options *options, pid_t pid, const char *word, int depth) {
     static const char *const prefixes[] = {"@", "-XX:VMOptionsFile=", "-XX:Flags="};
+    /* A tool of the JDK hands these to its JVM. */
+    word += g_str_has_prefix(word, "-J-") ? strlen("-J") : 0;
     g_string_append_printf(options->text, "%s\n", word);
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
         if (!g_str_has_prefix(word, prefixes[i]))

@@ -38,6 +38,11 @@ def on_every_jdk(test):
     return each
 
 
+def on_one_jdk(test):
+    """For what does not depend on the version: of the JDKs that scripts/compat picks, one has it."""
+    return None if CHOSEN and version_of(JDKS[0]) != 25 else test
+
+
 def agent(options=None):
     return f"-agentpath:{AGENT}" + (f"={options}" if options else "")
 

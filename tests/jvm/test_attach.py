@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from jdks import AGENT, CLASSES, JvmScenario, Puppet, on_every_jdk, version_of
+from jdks import AGENT, CLASSES, JvmScenario, Puppet, on_every_jdk, on_one_jdk, version_of
 from support.scenario import NOBODY, STUBSCOPE, as_user, perf_map_of
 
 LOG_COMPILATIONS = (
@@ -66,6 +66,7 @@ class Attach(JvmScenario):
         self.assertIn("Interpreter::iadd", self.stubscope("list", "-p", java.pid).stdout)
         self.assertEqual(java.communicate()[0], "ready\n")
 
+    @on_one_jdk
     def test_wrong_usage(self):
         self.stubscope("attach", status=2)
         self.stubscope("attach", "java", status=2)
@@ -82,6 +83,7 @@ class Attach(JvmScenario):
         self.assertEqual(perf_map_of(jvm.pid).stat().st_uid, NOBODY)
         jvm.finish()
 
+    @on_one_jdk
     def test_a_file_that_only_our_groups_may_read_is_copied(self):
         self.need_root("becoming another user")
         build = self.private_build()

@@ -3,9 +3,10 @@
 import signal
 from pathlib import Path
 
-from jdks import JvmScenario, Puppet, agent, on_every_jdk
+from jdks import JvmScenario, Puppet, agent, on_every_jdk, on_one_jdk
 from support.recording import RecordingScenario
 from support.scenario import perf_map_of
+from support.tools import Bpftrace
 
 
 class Detach(JvmScenario, RecordingScenario):
@@ -29,6 +30,19 @@ class Detach(JvmScenario, RecordingScenario):
         self.stubscope("detach", jvm.pid)
         self.assertEqual(jvm.finish(), [])
 
+    @on_one_jdk
+    def test_while_a_probe_fires(self):
+        self.need_root("bpftrace")
+        jvm = Puppet(self, "-Xint", agent("probes"))
+        tracer = Bpftrace(self, jvm.pid, f"{jvm.probe('Interpreter::iadd')} {{ @hits = count(); }}")
+        additions = 5_000_000
+        print("add", additions, file=jvm.process.stdin, flush=True)
+        self.stubscope("detach", jvm.pid)
+        self.assertEqual(jvm.answer(), "done")
+        self.assertEqual(jvm.finish(), [])
+        self.assertIn(tracer.finish()["@hits"], range(1, additions))
+
+    @on_one_jdk
     def test_stops_an_agent_from_the_command_line_but_a_recording_does_not(self):
         jvm = Puppet(self, agent())
         self.record("-d", 0.05, "-p", jvm.pid)
@@ -37,6 +51,7 @@ class Detach(JvmScenario, RecordingScenario):
         self.assert_no_files(jvm)
         self.assertEqual(jvm.finish(), [])
 
+    @on_one_jdk
     def test_the_last_of_two_recordings_detaches(self):
         jvm = Puppet(self)
         first = self.start_record("-p", jvm.pid)
@@ -52,6 +67,7 @@ class Detach(JvmScenario, RecordingScenario):
         self.assert_no_files(jvm)
         self.assertEqual(jvm.finish(), [])
 
+    @on_one_jdk
     def test_a_jvm_that_ends_under_a_recording_leaves_no_files(self):
         jvm = Puppet(self)
         recorder = self.start_record("-p", jvm.pid)

@@ -5,7 +5,7 @@ import struct
 from collections import Counter
 from zipfile import ZipFile
 
-from jdks import AGENT, C1_ALONE, CLASSES, LATE_STUB, JvmScenario, Puppet, agent, on_every_jdk
+from jdks import AGENT, C1_ALONE, CLASSES, LATE_STUB, JvmScenario, Puppet, agent, on_every_jdk, on_one_jdk
 from support.scenario import SOURCE, TEST_BIN, json_lines, perf_map_of
 
 
@@ -124,6 +124,7 @@ class Names(JvmScenario):
             self.assertEqual(len(messages), 1, messages)
             self.assertIn(words, messages[0])
 
+    @on_one_jdk
     def test_later_loads_publish_nothing_twice_and_keep_the_folder(self):
         copy = self.scratch / AGENT.name
         copy.write_bytes(AGENT.read_bytes())

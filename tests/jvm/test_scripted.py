@@ -8,7 +8,7 @@ import signal
 import struct
 from pathlib import Path
 
-from jdks import CLASSES, JvmScenario, Puppet, on_every_jdk, version_of
+from jdks import CLASSES, JvmScenario, Puppet, on_every_jdk, on_one_jdk, version_of
 from support.recording import RecordingScenario
 from support.scenario import NOBODY
 
@@ -38,6 +38,7 @@ class Scripted(JvmScenario, RecordingScenario):
         self.assertEqual(report.weight(r"incomplete.*Ratio\."), 0, report.stderr)
         self.assertLessEqual(report.stderr.count("has been loaded dynamically"), 1)
 
+    @on_one_jdk
     def test_a_jvm_that_outlives_the_command_is_detached(self):
         has_files = f'until [ -n "$(ls {self.dir})" ]; do sleep 0.01; done'
         jvm = self.script("Ratio", 2**31 - 1)
@@ -47,6 +48,7 @@ class Scripted(JvmScenario, RecordingScenario):
         self.assertEqual(list(self.dir.iterdir()), [])
         self.assertNotIn(str(self.dir), Path(f"/proc/{pid}/maps").read_text())
 
+    @on_one_jdk
     def test_a_jvm_that_is_born_under_a_running_process(self):
         shell = self.start("sh", "-c", f"read go; {self.script('Ratio', ROUNDS)}; true")
         recorder = self.start_record("-p", shell.pid)
@@ -54,6 +56,7 @@ class Scripted(JvmScenario, RecordingScenario):
         shell.communicate("\n")
         self.assert_named(self.finish_record(recorder))
 
+    @on_one_jdk
     def test_another_users_jvm_though_our_folder_is_private(self):
         self.need_root("becoming another user")
         self.need_tools("setpriv")

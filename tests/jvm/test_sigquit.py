@@ -7,7 +7,7 @@ import socket
 import sys
 from pathlib import Path
 
-from jdks import JvmScenario, Puppet, on_every_jdk
+from jdks import JvmScenario, Puppet, on_every_jdk, on_one_jdk
 from support.scenario import NOBODY, STUBSCOPE
 
 DISABLE = "-XX:+DisableAttachMechanism"
@@ -86,6 +86,7 @@ class Sigquit(JvmScenario):
             self.stubscope("attach", jvm.pid)
         jvm.finish()
 
+    @on_one_jdk
     def test_a_jvm_in_a_debugger(self):
         jvm = Puppet(self, "-Xint")
         release = self.hold(threads_of(jvm))
@@ -94,6 +95,7 @@ class Sigquit(JvmScenario):
         release()
         self.assert_attaches(jvm)
 
+    @on_one_jdk
     def test_a_frozen_jvm(self):
         self.need_root("a cgroup")
         freezers = [
@@ -132,6 +134,7 @@ class Sigquit(JvmScenario):
             release()
             self.assert_attaches(jvm)
 
+    @on_one_jdk
     def test_a_jvm_that_is_stopped_right_after_the_signal(self):
         jvm = Puppet(self, "-Xint")
         attach, release = self.start_unanswered_attach(jvm)
@@ -141,6 +144,7 @@ class Sigquit(JvmScenario):
         jvm.process.send_signal(signal.SIGCONT)
         self.assert_attaches(jvm)
 
+    @on_one_jdk
     def test_an_abandoned_request_loads_nothing_and_prints_nothing(self):
         jvm = Puppet(self, "-Xint", "-XX:+StartAttachListener")
         self.wait_until(socket_of(jvm).exists, "the JVM listens")
@@ -184,6 +188,7 @@ class Sigquit(JvmScenario):
         self.assertNotIn("SIGQUIT", signals.read_text())
         jvm.finish()
 
+    @on_one_jdk
     def test_triggers_left_for_an_earlier_process(self):
         jvm = Puppet(self)
         in_working_folder = self.scratch / trigger_of(jvm).name
@@ -220,6 +225,7 @@ class Sigquit(JvmScenario):
         self.assertEqual(attach.returncode, 0, errors)
         self.assert_attaches(jvm)
 
+    @on_one_jdk
     def test_a_socket_that_is_not_the_jvms_hears_nothing(self):
         jvm = Puppet(self)
         with socket.socket(socket.AF_UNIX) as stranger:

@@ -6,12 +6,15 @@ import shutil
 import zipfile
 from pathlib import Path
 
-from jdks import CLASSES, JvmScenario, on_every_jdk, version_of
+from jdks import CLASSES, JvmScenario, Puppet, on_every_jdk, on_one_jdk, version_of
 from support.both_ways import BothWaysScenario
 
 ROUNDS = 2500
+E_MACHINE, EM_RISCV = 18, 243
 NAMED = r"Ratio\.main;Ratio\.three"
 HELLO = "class Hello { public static void main(String[] a) { System.out.println(a.length); } }"
+PRINTS_COMMAND_LINE = """class Line { public static void main(String[] a) {
+    System.out.println(ProcessHandle.current().info().commandLine()); } }"""
 POM = """<project><modelVersion>4.0.0</modelVersion>
 <groupId>a</groupId><artifactId>b</artifactId><version>1</version></project>"""
 
@@ -31,6 +34,15 @@ class JavaCommands(JvmScenario, BothWaysScenario):
         self.assertGreater(report.weight(NAMED), 0, report.stderr)
         self.assertNotIn("went unnamed", report.stderr)
 
+    def has_our_glibc(self):
+        return b"/root/usr/lib/" not in (self.jdk / "bin/java").read_bytes()
+
+    def assert_quiet(self, report):
+        self.assertNotIn("Picked up", report.stderr)
+        # A JDK that was unpacked with a glibc of its own is attached to, and warns of that.
+        if self.has_our_glibc():
+            self.assertNotIn("WARNING", report.stderr)
+
     def assert_unnamed(self, report, remedy):
         self.assertRegex(report.stderr, rf"\(pid \d+\).* went unnamed: .*{re.escape(remedy)}")
 
@@ -40,10 +52,19 @@ class Commands(JavaCommands):
     def test_java_itself_has_the_agent_but_does_not_list_it(self):
         report = self.both_ways(*self.ratio())
         self.assert_named(report)
-        self.assertNotIn("Picked up", report.stderr)
-        # A JDK that was unpacked with a glibc of its own is attached to, and warns of that.
-        if b"/root/usr/lib/" not in (self.jdk / "bin/java").read_bytes():
-            self.assertNotIn("WARNING", report.stderr)
+        self.assert_quiet(report)
+
+    @on_every_jdk
+    def test_javac_itself_has_the_agent_also_in_tmp(self):
+        (self.work / "Hello.java").write_text(HELLO)
+        folder = "/tmp" if self.has_our_glibc() else self.work
+        report = self.both_ways("javac", self.work / "Hello.java", cwd=folder)
+        self.assertGreater(report.weight(r"JavaMain.*com\.sun\.tools\.javac"), 0, report.stderr)
+        self.assert_quiet(report)
+
+    @on_one_jdk
+    def test_a_program_with_an_option_called_version(self):
+        self.assert_named(self.both_ways(*self.script(after=" -version")))
 
     @on_every_jdk
     def test_a_launcher_that_reads_the_version(self):
@@ -59,7 +80,9 @@ class Commands(JavaCommands):
         if version_of(self.jdk) >= 21:
             self.assert_unnamed(report, "-XX:+EnableDynamicAgentLoading, or record with --publish")
             self.assert_named(self.record("--publish", "java", "--", *script))
-            report = self.both_ways(*self.script("-XX:+EnableDynamicAgentLoading", after=" 2>log"))
+            flag = "-XX:+EnableDynamicAgentLoading"
+            self.assert_named(self.both_ways(*script, env={"JDK_JAVA_OPTIONS": flag}))
+            report = self.both_ways(*self.script(flag, after=" 2>log"))
         self.assert_named(report)
 
     @on_every_jdk
@@ -67,6 +90,7 @@ class Commands(JavaCommands):
         self.assert_named(self.both_ways(*self.script("-Xrs")))
         self.assert_unnamed(self.both_ways(*self.script("-XX:+DisableAttachMechanism")), "-agentpath")
 
+    @on_one_jdk
     def test_tmp_as_the_working_folder(self):
         report = self.both_ways(*self.script(before="cd /tmp; "))
         self.assert_unnamed(report, "another folder")
@@ -79,6 +103,7 @@ class Commands(JavaCommands):
         report = self.both_ways("sh", "-c", script, varying=("a.jar",))
         self.assertGreater(report.weight(r"JavaMain.*com\.sun\.tools\.javac"), 0, report.stderr)
 
+    @on_one_jdk
     def test_a_chroot_without_our_files(self):
         self.need_root("chroot")
         root = self.scratch / "root"
@@ -93,7 +118,61 @@ class Commands(JavaCommands):
         self.assert_named(self.both_ways("unshare", "-m", "sh", "-c", f"{mounts}chroot {root} {java}"))
 
 
+class Misfits(JavaCommands):
+    """JDKs of links to the real one, but for one file."""
+
+    def change(self, name):
+        real = (self.jdk / "bin/java").resolve().parents[1]
+        self.jdk = self.scratch / "jdk"
+        self.run_command("cp", "-rsT", real, self.jdk)
+        # The launcher and the JVM find the JDK from their own real paths.
+        for file in ("bin/java", *(path.relative_to(real) for path in real.glob("lib/**/libj[lv][im].so"))):
+            (self.jdk / file).unlink()
+            shutil.copy(real / file, self.jdk / file)
+        return self.jdk / name
+
+    @on_one_jdk
+    def test_a_launcher_whose_loader_only_ends_like_ours_gets_no_argument(self):
+        self.need_tools("patchelf")
+        java = self.change("bin/java")
+        ours = Path(self.run_command("patchelf", "--print-interpreter", java).stdout.strip())
+        other = self.scratch / ours.relative_to("/")
+        other.parent.mkdir(parents=True)
+        other.symlink_to(ours)
+        self.run_command("patchelf", "--set-interpreter", other, java)
+        (self.work / "Line.java").write_text(PRINTS_COMMAND_LINE)
+        self.assertNotIn("agentpath", self.both_ways(java, "Line.java").stdout)
+
+    @on_one_jdk
+    def test_a_jvm_without_hotspots_tables_is_not_touched(self):
+        libjvm = self.change("lib/server/libjvm.so")
+        libjvm.write_bytes(libjvm.read_bytes().replace(b"gHotSpotVMStructs", b"gHotSpotVMStructz"))
+        self.assert_unnamed(self.both_ways(*self.ratio()), "it is not HotSpot")
+
+    @on_one_jdk
+    def test_a_jvm_of_another_processor_is_not_touched(self):
+        """The JVM's header changes only once it has been loaded."""
+        libjvm = self.change("lib/server/libjvm.so")
+        jvm = Puppet(self)
+        with libjvm.open("r+b") as file:
+            file.seek(E_MACHINE)
+            file.write(EM_RISCV.to_bytes(2, "little"))
+        self.assertIn("another processor", self.stubscope("attach", jvm.pid, status=1).stderr)
+        self.assertRegex(self.record("-d", 0.05, "-p", jvm.pid).stderr, "unnamed: .*another processor")
+        self.assertEqual(jvm.finish(), [])
+
+    @on_one_jdk
+    def test_a_jvm_that_does_not_link_glibc_is_not_touched(self):
+        libjvm = self.change("lib/server/libjvm.so")
+        libjvm.write_bytes(libjvm.read_bytes().replace(b"libc.so.6", b"libk.so.6"))
+        (libc,) = re.findall(r"libc\.so\.6 => (\S+)", self.run_command("ldd", "/bin/sh").stdout)
+        libjvm.with_name("libk.so.6").symlink_to(libc)
+        report = self.both_ways(*self.ratio(), env={"LD_LIBRARY_PATH": str(libjvm.parent)})
+        self.assert_unnamed(report, "it does not use glibc")
+
+
 class Maven(JavaCommands):
+    @on_one_jdk
     def test_validate(self):
         self.need_tools("mvn")
         (self.work / "pom.xml").write_text(POM)
