@@ -19,6 +19,7 @@ function(add_loader platform source)
   install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endfunction()
 
+add_loader("" loader.c)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   foreach(platform x86_64 haswell xeon_phi)
     add_loader(${platform} loader.c)

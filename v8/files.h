@@ -8,15 +8,14 @@
  * refuses to start behind any library but one whose name has "libasan.so" in it. Ours replaces no
  * function, so it can do no harm there.
  */
-#define V8_LOADER_END "-before-libasan.so"
-#define V8_LOADER_FOR(platform) "stubscope-v8-" platform V8_LOADER_END
+#define V8_LOADER_FOR(platform) "stubscope-v8-" platform "-before-libasan.so"
 #define V8_LOADER_NAME V8_LOADER_FOR("${PLATFORM}")
 
-/* As in CMakeLists.txt. */
+/* As in CMakeLists.txt. A Makefile that uses LD_PRELOAD expands ${PLATFORM} to nothing. */
 #ifdef __x86_64__
-#define V8_LOADERS                                                                \
-    V8_LOADER_FOR("x86_64"), V8_LOADER_FOR("haswell"), V8_LOADER_FOR("xeon_phi"), \
-        V8_LOADER_FOR("i686")
+#define V8_LOADERS                                                        \
+    V8_LOADER_FOR(""), V8_LOADER_FOR("x86_64"), V8_LOADER_FOR("haswell"), \
+        V8_LOADER_FOR("xeon_phi"), V8_LOADER_FOR("i686")
 #else
-#define V8_LOADERS V8_LOADER_FOR("aarch64")
+#define V8_LOADERS V8_LOADER_FOR(""), V8_LOADER_FOR("aarch64")
 #endif

@@ -37,6 +37,11 @@ class OtherPrograms(BothWaysScenario):
         script = "ldd /bin/sh | cut -d'(' -f1"
         self.assert_same(f"{script}; export LD_PRELOAD=libm.so.6:$LD_PRELOAD:libdl.so.2; {script}")
 
+    def test_a_makefile_that_adds_to_the_variable(self):
+        self.need_tools("make")
+        (self.work / "Makefile").write_text('all:\n\t@LD_PRELOAD="libm.so.6 $(LD_PRELOAD)" env true')
+        self.assert_same("make")
+
     def test_a_32_bit_program(self):
         if platform.machine() != "x86_64":
             self.skipTest("only x86-64 has a 32-bit loader")
