@@ -156,7 +156,7 @@ void note_stack_faults(struct profile *profile, const struct stack_faults *fault
     g_array_sort(all, most_stops_first);
     for (guint i = 0; i < all->len; i++) {
         const struct stops *stops = &g_array_index(all, struct stops, i);
-        const char *remedy = stack_end_remedy(stops->end);
+        const char *remedy = stack_end_remedy(stops->end, profile->info.sampled_live);
         profile_note(profile, "%zu incomplete, %zu of them in %s%s%s: %s%s%s", stops->samples,
                      stops->most, stops->function, stops->file ? " of " : "", stops->file ?: "",
                      stack_end_text(stops->end), remedy ? "; " : "", remedy ?: "");

@@ -36,6 +36,8 @@ const char *stack_end_text(enum stack_end end) {
     return causes[end].text;
 }
 
-const char *stack_end_remedy(enum stack_end end) {
+const char *stack_end_remedy(enum stack_end end, bool under_record) {
+    if (end == STACK_TOO_DEEP && under_record)
+        return "build with -fno-omit-frame-pointer";
     return causes[end].remedy;
 }

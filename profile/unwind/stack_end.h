@@ -30,4 +30,4 @@ static inline bool stack_is_incomplete(enum stack_end end) {
 /* For an incomplete stack. The text goes on from "12 stacks are incomplete: ". */
 const char *stack_end_text(enum stack_end end);
 /* NULL where the user can do nothing. */
-const char *stack_end_remedy(enum stack_end end);
+const char *stack_end_remedy(enum stack_end end, bool under_record);

@@ -88,6 +88,7 @@ class Depth(RecordingScenario):
         self.assertEqual(report.weight("huge_frame;"), cut)
         where = rf"\d+ incomplete, \d+ of them in huge_frame of {re.escape(str(DEEP_WORK))}: "
         self.assertRegex(report.stderr, where + "the stack is larger than")
+        self.assertNotIn("--call-graph", report.stderr)
 
 
 class StackBytes(RecordingScenario):
