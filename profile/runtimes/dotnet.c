@@ -61,18 +61,18 @@ static uint64_t number_setting(char **environment, const char *name) {
 static void before_launch(struct launch *launch) {
     if (setting(launch->environment, "PerfMapEnabled"))
         return;
-    launch_add_to_variable(launch, VARIABLE, "1");
+    launch_add_to_variable(launch, VARIABLE, OUR_ONE);
     if (!setting(launch->environment, "PerfMapStubGranularity"))
         launch_add_to_variable(launch, STUBS_VARIABLE, G_STRINGIFY(STUBS_ONE_BY_ONE));
-    g_autofree char *working_folder = g_get_current_dir();
-    if (g_str_equal(working_folder, "/tmp") && !setting(launch->environment, "PerfMapJitDumpPath"))
+    if (working_folder_is_tmp() && !setting(launch->environment, "PerfMapJitDumpPath"))
         launch_add_to_variable(launch, "DOTNET_PerfMapJitDumpPath", "/var/tmp");
 }
 
 static void after_process(const struct launched_process *process, struct temporary_files *files,
                           G_GNUC_UNUSED struct profile *profile) {
     if (!process_has_our_addition(process, VARIABLE) ||
-        user_asked_for(process, VARIABLE, VARIABLE "=* " OLDER_VARIABLE "=*"))
+        user_asked_for(process, VARIABLE, VARIABLE "=* " OLDER_VARIABLE "=*") ||
+        process_has_word(process, OLDER_VARIABLE "=*"))
         return;
     /* Before .NET 8, the maps stay in /tmp wherever the jitdump goes. */
     const char *const folders[] = {process->tmp_folder, process->dump_folder};
@@ -83,7 +83,6 @@ static void after_process(const struct launched_process *process, struct tempora
     }
 }
 
-/* Whoever turned that on must be the one to turn it off. */
 static bool is_publishing(const struct attachment *attachment) {
     g_auto(GStrv) files = process_open_files(attachment->pid);
     for (char **file = files; *file; file++)
@@ -143,6 +142,32 @@ static bool has_no_files(const struct attachment *attachment, const char *folder
     return true;
 }
 
+/* Recorders of one process each lock a byte of the folder, and the last of them turns its files
+ * off. Names that stopped early would be wrong for code that came later. */
+static bool lock_folder(const struct attachment *attachment, int command, short type) {
+    struct flock lock = {.l_type = type, .l_start = attachment->identity.inner_pid, .l_len = 1};
+    return fcntl(attachment->folder, command, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+static bool has_other_recorder(const struct attachment *attachment) {
+    return lock_folder(attachment, F_OFD_GETLK, F_WRLCK);
+}
+
+/* What another tool has turned on is left to that tool. */
+static enum dotnet_reply turn_on(struct attachment *attachment, const struct dotnet_info *info,
+                                 char **environment, GError **error) {
+    const char *folder = setting(environment, "PerfMapJitDumpPath") ?: "/tmp";
+    int place = process_open_path(attachment->pid, folder);
+    attachment->folder = openat(place, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    close_if_open(place);
+    bool is_on = is_publishing(attachment), is_shared = has_other_recorder(attachment);
+    if (!is_shared && (is_on || !is_safe_to_ask(info, environment, error) ||
+                       !has_no_files(attachment, folder, error)))
+        return DOTNET_NOT_SENT;
+    lock_folder(attachment, F_OFD_SETLK, F_RDLCK);
+    return is_shared ? DOTNET_DONE : dotnet_enable_perf_map(attachment->pid, error);
+}
+
 static bool attach(struct attachment *attachment) {
     pid_t pid = attachment->pid;
     g_auto(GStrv) environment = process_strings(pid, "environ");
@@ -150,14 +175,12 @@ static bool attach(struct attachment *attachment) {
                                         : number_setting(environment, "PerfMapEnabled") != 0;
     if (is_chosen || !process_identify(pid, &attachment->identity, NULL))
         return false;
-    const char *folder = setting(environment, "PerfMapJitDumpPath") ?: "/tmp";
-    attachment->folder = process_open_path(pid, folder);
+    attachment->folder = -1;
     g_autoptr(GError) error = NULL;
     struct dotnet_info info;
-    enum dotnet_reply reply = DOTNET_NOT_SENT;
-    if (wait_until_started(attachment, &info, &error) && !is_publishing(attachment) &&
-        is_safe_to_ask(&info, environment, &error) && has_no_files(attachment, folder, &error))
-        reply = dotnet_enable_perf_map(pid, &error);
+    enum dotnet_reply reply = wait_until_started(attachment, &info, &error)
+                                  ? turn_on(attachment, &info, environment, &error)
+                                  : DOTNET_NOT_SENT;
     if (error && !attachment->ending && process_is_running(pid))
         attachment_note(attachment, "cannot have .NET process %d publish its code: %s", pid,
                         error->message);
@@ -179,6 +202,11 @@ static void empty_and_remove(const struct attachment *attachment, const char *na
 }
 
 static void detach(struct attachment *attachment, G_GNUC_UNUSED struct temporary_files *files) {
+    lock_folder(attachment, F_OFD_SETLK, F_UNLCK);
+    if (has_other_recorder(attachment)) {
+        close(attachment->folder);
+        return;
+    }
     struct process_identity now;
     g_autoptr(GError) error = NULL;
     if (process_identify(attachment->pid, &now, NULL) &&

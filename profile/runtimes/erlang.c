@@ -1,7 +1,9 @@
-/* From OTP 24, Erlang's JIT writes /tmp/jit-PID.dump. An emulator without a JIT refuses the option.
- * Frame pointers make a process's stack larger, so that max_heap_size kills it sooner: they need
+/* From OTP 24, Erlang's JIT writes /tmp/jit-PID.dump. An emulator without a JIT refuses the option,
+ * so by default only one that we have looked at gets it. Frame pointers make a process's stack
+ * larger, so that max_heap_size kills it sooner: they need
  * --publish. */
 #include <glob.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -11,6 +13,11 @@
 #define NAME "erlang"
 #define OPTION "+JPperf"
 #define HANDED_ON "-JPperf" /* by erlexec, to the emulator */
+
+/* It changes nothing, and shows that the next one is ours. */
+#define MARK "false"
+/* Scripts that run the erl on the PATH, and no other. */
+#define LAUNCHERS "elixir elixirc iex mix rebar3"
 
 #define FIRST_RELEASE 24
 #define LAST_RELEASE 29
@@ -65,27 +72,33 @@ static bool may_write_and_execute(void) {
     return page != MAP_FAILED && munmap(page, 1) == 0;
 }
 
-/* If the program is in the bin folder of an installation or a release, its emulator; or NULL. */
-static char *emulator_beside(const char *program) {
-    g_autofree char *found = g_find_program_in_path(program);
-    g_autofree char *real = found ? realpath(found, NULL) : NULL;
-    if (!real)
-        return NULL;
-    g_autofree char *folder = g_path_get_dirname(real);
-    g_autofree char *pattern = g_strconcat(folder, "/../erts-*/bin/beam.smp", NULL);
-    glob_t paths;
-    char *emulator =
-        glob(pattern, 0, NULL, &paths) == 0 ? g_strdup(paths.gl_pathv[paths.gl_pathc - 1]) : NULL;
-    globfree(&paths);
-    return emulator;
+static bool runs_erl_on_path(const char *program) {
+    char line[100];
+    FILE *file = fopen(program, "re");
+    bool is_escript = file && fgets(line, sizeof line, file) && g_str_has_prefix(line, "#!") &&
+                      g_str_has_suffix(line, " escript\n");
+    if (file)
+        fclose(file);
+    return is_escript || file_name_matches(program, LAUNCHERS);
 }
 
-/* The release that the command is likely to run, if that is sure to take the option; or 0. */
+/* The release that the command is part of, if all its emulators take the option; or 0. */
 static int release_with_jit(const struct launch *launch) {
-    g_autofree char *emulator = emulator_beside(launch->arguments[0]) ?: emulator_beside("erl");
-    return emulator && file_has_text(emulator, "/jit-%d.dump") && may_write_and_execute()
-               ? release_in_path(emulator)
-               : 0;
+    g_autofree char *command = g_find_program_in_path(launch->arguments[0]);
+    g_autofree char *erl =
+        command && runs_erl_on_path(command) ? g_find_program_in_path("erl") : NULL;
+    g_autofree char *real = command ? realpath(erl ?: command, NULL) : NULL;
+    if (!real)
+        return 0;
+    g_autofree char *folder = g_path_get_dirname(real);
+    g_autofree char *pattern = g_strconcat(folder, "/../erts-*/bin/beam*", NULL);
+    glob_t paths;
+    bool all = glob(pattern, 0, NULL, &paths) == 0 && may_write_and_execute();
+    for (size_t i = 0; all && i < paths.gl_pathc; i++)
+        all = file_has_text(paths.gl_pathv[i], "/jit-%d.dump");
+    int release = all ? release_in_path(paths.gl_pathv[paths.gl_pathc - 1]) : 0;
+    globfree(&paths);
+    return release;
 }
 
 static bool user_chose(const struct launched_process *process) {
@@ -96,35 +109,41 @@ static bool user_chose(const struct launched_process *process) {
     return false;
 }
 
-static void add_option(struct launch *launch, int release, const char *option) {
+static void add_options(struct launch *launch, int release) {
     g_autofree char *variable = variable_of(release);
-    if (!strstr(launch_variable(launch, variable) ?: "", OPTION))
-        launch_add_to_variable(launch, variable, option);
+    const char *users = launch_variable(launch, variable);
+    /* The last option keeps the first ones from any Erlang that this one starts. */
+    g_autofree char *by_default =
+        g_strdup_printf(OPTION " " MARK " " OPTION " dump -env %s \" \"", variable);
+    if (launch_publishes(launch, NAME) && !strstr(users ?: "", OPTION))
+        launch_add_to_variable(launch, variable, OPTION " " MARK " " OPTION " true");
+    else if (!users)
+        launch_add_to_variable(launch, variable, by_default);
 }
 
 static void before_launch(struct launch *launch) {
-    if (user_chose(&(struct launched_process){.launch = launch}))
+    if (user_chose(&(struct launched_process){.launch = launch}) ||
+        !launch_may_write_to_tmp(launch, NAME))
         return;
-    int likely = release_with_jit(launch);
+    int own = release_with_jit(launch);
     if (launch_publishes(launch, NAME))
-        for (int release = FIRST_RELEASE; release <= MAX(likely, LAST_RELEASE); release++)
-            add_option(launch, release, OPTION " true");
-    else if (likely)
-        add_option(launch, likely, OPTION " dump");
+        for (int release = FIRST_RELEASE; release <= MAX(own, LAST_RELEASE); release++)
+            add_options(launch, release);
+    else if (own)
+        add_options(launch, own);
 }
 
-/* Whether it got our option, and no other. */
+/* Whether it got our options, and no other. */
 static bool publishes_only_for_us(const struct launched_process *process) {
-    int release = release_in_path(process->runtime_file);
-    g_autofree char *variable = variable_of(release);
-    if (!process_has_our_addition(process, variable))
-        return false;
-    if (!process->arguments)
-        return !user_chose(process);
+    g_autofree char *variable = variable_of(release_in_path(process->runtime_file));
+    if (!process->arguments || !process->arguments[0])
+        return process_has_our_addition(process, variable) && !user_chose(process);
     int count = 0;
+    bool is_marked = false;
     for (char **argument = process->arguments; *argument; argument++)
-        count += strcmp(*argument, HANDED_ON) == 0;
-    return count <= 1;
+        if (strcmp(*argument, HANDED_ON) == 0 && count++ == 0)
+            is_marked = g_strcmp0(argument[1], MARK) == 0;
+    return is_marked && count == 2 && g_hash_table_contains(process->launch->additions, variable);
 }
 
 static void after_process(const struct launched_process *process, struct temporary_files *files,
@@ -143,9 +162,12 @@ static void after_process(const struct launched_process *process, struct tempora
     if (launch_publishes(process->launch, NAME) || user_chose(process))
         note_unnamed(process, "Erlang wrote no jitdump; it needs " OPTION
                               " true among its flags, and a /tmp that it can write to");
+    else if (working_folder_is_tmp())
+        note_unnamed(process, NOT_IN_TMP NAME);
     else
-        note_unnamed(process, "this Erlang is not the one on the PATH, or lost our flags; give "
-                              "record --publish " NAME);
+        note_unnamed(process,
+                     "an Erlang that another program starts names its code if you give record "
+                     "--publish " NAME ", with which one that has no JIT does not start");
 }
 
 /* OTP 24 has none. Later, each option that asks for a perf map also asks for them. */
@@ -168,6 +190,7 @@ const struct runtime runtime_erlang = {
     .before_launch = before_launch,
     .not_publishing = "Erlang is not publishing its code; start it with " OPTION
                       " true, or under stubscope record",
+    .switch_words = HANDED_ON,
     .jit_may_be_off = true,
     .after_process = after_process,
 };

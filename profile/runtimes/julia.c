@@ -45,12 +45,13 @@ static void before_launch(struct launch *launch) {
     if (launch_variable(launch, VARIABLE) ||
         (folder && is_in_working_folder(folder) && !launch_publishes(launch, NAME)))
         return;
-    launch_add_to_variable(launch, VARIABLE, "1");
+    launch_add_to_variable(launch, VARIABLE, OUR_ONE);
     if (folder)
         return;
     /* The default is the home folder, which may be the command's working folder. */
     g_autofree char *id = g_uuid_string_random();
-    g_autofree char *ours = g_strdup_printf("/tmp/stubscope-jit-%.13s", id);
+    g_autofree char *ours = g_strdup_printf("%s/stubscope-jit-%.13s",
+                                            working_folder_is_tmp() ? "/var/tmp" : "/tmp", id);
     launch_add_to_variable(launch, FOLDER_VARIABLE, ours);
 }
 
@@ -86,5 +87,6 @@ const struct runtime runtime_julia = {
     .before_launch = before_launch,
     .not_publishing =
         "Julia is not publishing its code; start it with " VARIABLE "=1, or under stubscope record",
+    .switch_words = VARIABLE "=*",
     .after_process = after_process,
 };

@@ -1,5 +1,7 @@
 #include "profile/runtimes/launch.h"
 
+#include "base/file.h"
+
 struct launch *launch_new(char **command, char **published) {
     struct launch *launch = g_new0(struct launch, 1);
     launch->arguments = g_strdupv(command);
@@ -21,6 +23,15 @@ void launch_free(struct launch *launch) {
 
 bool launch_publishes(const struct launch *launch, const char *runtime) {
     return launch->published && g_strv_contains((const char *const *)launch->published, runtime);
+}
+
+bool working_folder_is_tmp(void) {
+    struct stat here, tmp;
+    return stat(".", &here) == 0 && stat("/tmp", &tmp) == 0 && same_file(&here, &tmp);
+}
+
+bool launch_may_write_to_tmp(const struct launch *launch, const char *runtime) {
+    return !working_folder_is_tmp() || launch_publishes(launch, runtime);
 }
 
 const char *launch_variable(const struct launch *launch, const char *variable) {

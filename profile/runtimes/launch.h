@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+/* Turns a variable on. A script that sets it for its own ends writes "1", and keeps its files. */
+#define OUR_ONE "01"
+
 typedef struct launch {
     char **arguments;
     char **environment;
@@ -22,6 +25,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Launch, launch_free)
 
 /* Whether --publish allows the switches of the runtime that can change how a program behaves. */
 bool launch_publishes(const struct launch *launch, const char *runtime);
+
+/* Whether the working folder is /tmp, where most runtimes put their names. */
+bool working_folder_is_tmp(void);
+
+/* Whether a runtime that can write its names nowhere else may do so. */
+bool launch_may_write_to_tmp(const struct launch *launch, const char *runtime);
+#define NOT_IN_TMP                                                                        \
+    "its names would appear in /tmp, the working folder; work elsewhere, or give record " \
+    "--publish "
 
 /* NULL if unset or empty. */
 const char *launch_variable(const struct launch *launch, const char *variable);

@@ -38,9 +38,9 @@ static void before_launch(struct launch *launch) {
     if (!launch_publishes(launch, NAME) || launch_variable(launch, MAP_VARIABLE) ||
         launch_variable(launch, DUMP_VARIABLE))
         return;
-    launch_add_to_variable(launch, MAP_VARIABLE, "1");
+    launch_add_to_variable(launch, MAP_VARIABLE, OUR_ONE);
     if (!user_asked_for(&(struct launched_process){.launch = launch}, MAP_VARIABLE, ASKS_FOR_MAP))
-        launch_add_to_variable(launch, DUMP_VARIABLE, "1");
+        launch_add_to_variable(launch, DUMP_VARIABLE, OUR_ONE);
 }
 
 /* A JIT that the program loads may write to the same map, and the user may want that. */
@@ -95,5 +95,6 @@ const struct runtime runtime_python = {
     .not_publishing =
         "Python is not naming its functions; from 3.12 it does if it is started with " MAP_VARIABLE
         "=1",
+    .switch_words = ASKS_FOR_MAP " " ASKS_FOR_DUMP,
     .after_process = after_process,
 };

@@ -26,13 +26,11 @@ static bool parse(const char *symbol, struct parsed_name *name) {
 
 static void before_launch(struct launch *launch) {
     if (launch_publishes(launch, NAME) && !launch_variable(launch, VARIABLE))
-        launch_add_to_variable(launch, VARIABLE, "1");
-    if (!file_name_matches(launch->arguments[0], SYSTEM_EMULATORS) ||
-        user_asked_for(&(struct launched_process){.launch = launch}, VARIABLE,
-                       "*" OPTION " *-jitdump"))
-        return;
-    g_autofree char *program = g_find_program_in_path(launch->arguments[0]);
-    if (program && file_has_text(program, OPTION " ")) /* in its help */
+        launch_add_to_variable(launch, VARIABLE, OUR_ONE);
+    if (launch_may_write_to_tmp(launch, NAME) &&
+        command_is(launch, SYSTEM_EMULATORS, OPTION " ") && /* in its help */
+        !user_asked_for(&(struct launched_process){.launch = launch}, VARIABLE,
+                        "*" OPTION " *-jitdump"))
         launch_add_options(launch, OPTION);
 }
 
@@ -44,11 +42,16 @@ static void after_process(const struct launched_process *process, struct tempora
                     (!is_system && process_has_our_addition(process, VARIABLE));
     if (was_told && !user_asked_for(process, VARIABLE, "*" OPTION " " VARIABLE "=*"))
         temporary_files_add(files, process->tmp_folder, FILE_PERF_MAP, process->inner_pid, NULL);
-    if (!ran_unpublished_code(process))
+    /* All that it registers with gdb is its whole buffer, as one function. */
+    struct launched_process in_files = *process;
+    in_files.registered_code = false;
+    if (!ran_unpublished_code(&in_files))
         return;
     if (was_told)
         note_unnamed(process, "QEMU wrote no perf map; that takes 8.0 or later, and a /tmp that it "
                               "can write to");
+    else if (is_system && !launch_may_write_to_tmp(process->launch, NAME))
+        note_unnamed(process, NOT_IN_TMP NAME);
     else if (is_system || launch_publishes(process->launch, NAME))
         note_unnamed(process, "QEMU names guest code from 8.0, if it is started with " OPTION);
     else
@@ -65,6 +68,7 @@ const struct runtime runtime_qemu = {
     .frame_pointers = FRAME_POINTERS_NONE_IN_QEMU,
     .before_launch = before_launch,
     .not_publishing = "QEMU is not naming guest code; from 8.0, start it with " OPTION,
+    .switch_words = "*" OPTION " " VARIABLE "=*",
     .jit_may_be_off = true,
     .after_process = after_process,
 };

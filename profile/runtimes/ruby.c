@@ -63,6 +63,7 @@ const struct runtime runtime_ruby = {
     .files = "ruby ruby[3-9]* libruby*.so*",
     .before_launch = before_launch,
     .not_publishing = "YJIT is not naming its code; from Ruby 3.3, start it with " OPTION,
+    .switch_words = "*" OPTION "*",
     .jit_may_be_off = true,
     .after_process = after_process,
 };

@@ -75,6 +75,13 @@ bool file_has_text(const char *path, const char *text) {
     return found;
 }
 
+bool command_is(const struct launch *launch, const char *patterns, const char *text) {
+    if (!file_name_matches(launch->arguments[0], patterns))
+        return false;
+    g_autofree char *program = g_find_program_in_path(launch->arguments[0]);
+    return program && file_has_text(program, text);
+}
+
 enum frame_pointers frame_pointers_of_runtime(const char *path, pid_t pid, char **recorded) {
     for (size_t i = 0; runtimes[i]; i++) {
         const struct runtime *runtime = runtimes[i];

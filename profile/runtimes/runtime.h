@@ -72,7 +72,8 @@ struct runtime {
 
     /* With -p, for note_unnamed, if a process publishes nothing. */
     const char *not_publishing;
-    bool jit_may_be_off; /* then that is said only of one that ran generated code */
+    const char *switch_words; /* for process_has_word: it has followed that advice */
+    bool jit_may_be_off;      /* then that is said only of one that ran generated code */
     /* In place of that, and under a command too, if ran_unpublished_code. It may give NULL. */
     const char *(*remedy)(const struct launched_process *process);
 
@@ -105,6 +106,10 @@ bool file_name_matches(const char *path, const char *patterns);
 
 /* Tells whether a program knows an option, without running it. */
 bool file_has_text(const char *path, const char *text);
+
+/* Whether the command's program has such a name and holds that text, as no script around it does.
+ */
+bool command_is(const struct launch *launch, const char *patterns, const char *text);
 
 /* Whether the process still has what launch_add_to_variable put into the variable. */
 bool process_has_our_addition(const struct launched_process *process, const char *variable);

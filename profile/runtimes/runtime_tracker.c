@@ -108,10 +108,18 @@ static void note_not_publishing(const struct tracked_process *tracked) {
     if (tracked->was_running ? tracked->was_publishing
                              : !process_matters(process) || process_published(process))
         return;
-    for (size_t i = 0; runtimes[i]; i++)
-        if (tracked->runtimes >> i & 1 && runtimes[i]->not_publishing &&
-            (!runtimes[i]->jit_may_be_off || process->generated_samples > 0))
-            note_unnamed(process, "%s", runtimes[i]->not_publishing);
+    for (size_t i = 0; runtimes[i]; i++) {
+        const struct runtime *runtime = runtimes[i];
+        if (!(tracked->runtimes >> i & 1) || !runtime->not_publishing ||
+            (runtime->jit_may_be_off && process->generated_samples == 0))
+            continue;
+        if (runtime->switch_words && process_has_word(process, runtime->switch_words))
+            note_unnamed(process,
+                         "it has a setting for names, but no file of them: that was removed or "
+                         "could not be written, or the setting is off or unknown to this version");
+        else
+            note_unnamed(process, "%s", runtime->not_publishing);
+    }
 }
 
 void runtime_tracker_prepare_launch(struct runtime_tracker *tracker, struct launch *launch) {
@@ -203,7 +211,9 @@ void runtime_tracker_take_event(struct runtime_tracker *tracker, const struct ta
     if (event->type == TASK_MAP) {
         take_mapping(tracker, event);
     } else if (tracked && (process_ended || event->type == TASK_EXEC)) {
+        temporary_files_set_end(tracker->files, process_ended ? TIME_NEVER : event->time);
         call_after_process(tracker, tracked, profile);
+        temporary_files_set_end(tracker->files, TIME_NEVER);
         g_hash_table_remove(tracker->processes, GINT_TO_POINTER(event->pid));
     } else if (!tracked && event->type == TASK_FORK) {
         const struct tracked_process *parent = find_tracked(tracker, event->parent.pid);

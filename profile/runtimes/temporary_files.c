@@ -6,15 +6,18 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "perfmap/files/descriptor.h"
 #include "perfmap/files/leftover.h"
+#include "profile/model/timeline.h"
 
 struct item {
     const char *folder;
     const char *pattern;
     enum file_kind kind; /* that a matching name must also have */
     temporary_file_test *test;
+    int64_t end; /* in microseconds since 1970, or 0 */
 };
 
 struct held_folder {
@@ -24,6 +27,7 @@ struct held_folder {
 
 struct temporary_files {
     struct timespec began;
+    int64_t end; /* for new items */
     GArray *items;
     GArray *held_folders;
     GPtrArray *new_folders; /* to remove, the inner ones first */
@@ -31,7 +35,7 @@ struct temporary_files {
 };
 
 struct temporary_files *temporary_files_new(void) {
-    struct temporary_files *files = g_new(struct temporary_files, 1);
+    struct temporary_files *files = g_new0(struct temporary_files, 1);
     clock_gettime(CLOCK_REALTIME_COARSE, &files->began); /* the clock that stamps files */
     files->items = g_array_new(FALSE, FALSE, sizeof(struct item));
     files->held_folders = g_array_new(FALSE, FALSE, sizeof(struct held_folder));
@@ -62,12 +66,18 @@ const char *temporary_files_reach_folder(struct temporary_files *files, pid_t pi
     return g_string_chunk_insert_const(files->strings, descriptor_path(held).text);
 }
 
+void temporary_files_set_end(struct temporary_files *files, uint64_t time) {
+    files->end =
+        time == TIME_NEVER ? 0 : g_get_real_time() - (int64_t)(clock_now_ns() - time) / 1000;
+}
+
 void temporary_files_add(struct temporary_files *files, const char *folder, enum file_kind kind,
                          pid_t pid, temporary_file_test *test) {
     struct file_name_text name = pm_file_name_format((struct file_name){kind, .pid = pid});
     if (kind == FILE_JOURNAL) /* with any id */
         g_snprintf(name.text, sizeof name.text, PERFMAP_FILE_PREFIX "%d-*", pid);
-    struct item item = {folder, g_string_chunk_insert(files->strings, name.text), kind, test};
+    struct item item = {folder, g_string_chunk_insert(files->strings, name.text), kind, test,
+                        files->end};
     g_array_append_val(files->items, item);
 }
 
@@ -77,7 +87,8 @@ void temporary_files_add_pattern(struct temporary_files *files, const char *fold
     va_start(arguments, pattern_format);
     g_autofree char *pattern = g_strdup_vprintf(pattern_format, arguments);
     va_end(arguments);
-    struct item item = {folder, g_string_chunk_insert(files->strings, pattern), .kind = FILE_OTHER};
+    struct item item = {folder, g_string_chunk_insert(files->strings, pattern), .kind = FILE_OTHER,
+                        .end = files->end};
     g_array_append_val(files->items, item);
 }
 
@@ -109,12 +120,16 @@ GPtrArray *files_matching(const char *folder, const char *pattern) {
     return paths;
 }
 
-/* Times are compared by the second, as some file systems keep no finer one. */
+/* The start is compared by the second, as some file systems keep no finer one. */
 static bool is_ours(const struct temporary_files *files, const struct item *item,
                     const char *path) {
     struct leftover file;
-    return pm_leftover_find(AT_FDCWD, path, &file) && file.name.kind == item->kind &&
-           file.status.st_mtime >= files->began.tv_sec && (!item->test || item->test(path));
+    if (!pm_leftover_find(AT_FDCWD, path, &file) || file.name.kind != item->kind)
+        return false;
+    struct timespec written = file.status.st_mtim;
+    return written.tv_sec >= files->began.tv_sec &&
+           (!item->end || microseconds_of(written.tv_sec, written.tv_nsec) <= item->end) &&
+           (!item->test || item->test(path));
 }
 
 void temporary_files_remove(struct temporary_files *files) {

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "perfmap/files/file_name.h"
 
@@ -16,6 +17,10 @@ void temporary_files_remove(struct temporary_files *files);
  * owns the string. */
 const char *temporary_files_reach_folder(struct temporary_files *files, pid_t pid,
                                          const char *folder);
+
+/* Of the files that are added from now on, those written after this time of base/clock.h stay.
+ * After an exec they are another program's, which has the same pid. TIME_NEVER lifts that. */
+void temporary_files_set_end(struct temporary_files *files, uint64_t time);
 
 /* Whether the file at `path` holds only what we asked for. */
 typedef bool temporary_file_test(const char *path);

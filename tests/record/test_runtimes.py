@@ -37,7 +37,7 @@ class Environment(RuntimeScenario):
         seen = self.environment(NODE_OPTIONS="--max-old-space-size=99")
         self.assertEqual(seen["NODE_OPTIONS"], "--max-old-space-size=99")
         self.assertRegex(seen["LD_PRELOAD"], "^/[^:]*/stubscope-v8-[^:/]*$")
-        self.assertEqual(seen["DOTNET_PerfMapEnabled"], "1")
+        self.assertEqual(int(seen["DOTNET_PerfMapEnabled"]), 1)
 
     def test_the_users_own_choice_of_publishing_stands(self):
         chosen = dict(ERL_FLAGS="+JPperf map", PYTHONPERFSUPPORT="0", DOTNET_PerfMapEnabled="3")

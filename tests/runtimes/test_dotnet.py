@@ -103,6 +103,26 @@ class Socket(DotNet):
         self.record_named(process.pid)
         self.assertEqual(self.files_in_tmp(process.pid), ["perf"])
 
+    def test_files_that_a_script_asks_for_stay(self):
+        (self.work / "run.sh").write_text('echo $$; DOTNET_PerfMapEnabled=1 exec "$@"')
+        pid = int(self.record("--", "sh", self.work / "run.sh", *self.program, 1).stdout.split()[0])
+        self.addCleanup(Path(f"/tmp/perfinfo-{pid}.map").unlink, missing_ok=True)
+        self.assertEqual(self.files_in_tmp(pid), ["jit", "perf"])
+
+    def test_the_last_of_two_recorders_turns_it_off(self):
+        process = self.start_program()
+        first = self.start_record("-p", process.pid)
+        self.wait_until_sampling(first)
+        second = self.start_record("-p", process.pid)
+        self.wait_until_sampling(second)
+        first.send_signal(signal.SIGINT)
+        self.finish_record(first)
+        self.assertEqual(self.files_in_tmp(process.pid), ["jit", "perf"])
+        self.record_named(process.pid)
+        second.send_signal(signal.SIGINT)
+        self.assertGreater(self.finish_record(second).weight(HEAVY), 50)
+        self.assert_not_publishing(process.pid)
+
     def test_files_from_an_earlier_recording_stay(self):
         process = self.start_program()
         perf_map_of(process.pid).write_text("1000 10 earlier\n")

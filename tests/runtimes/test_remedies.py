@@ -65,7 +65,8 @@ class PostgreSQL(Ratio):
         server = [*user, "postgres", "--single", "-D", data, "-c", "jit_above_cost=0", "postgres"]
         terms = " + ".join(f"i * {n} % {n + 7}" for n in range(2, 30))
         query = self.scratch / "query"
-        query.write_text(f"select sum({terms}) from (select generate_series(1, 3000000) i) s")
+        part = f"select sum({terms}) from (select generate_series(1, {{}}) i) s"
+        query.write_text(f"{part.format(3000000)} union all {part.format(1000000)}")
 
         def record_query():
             with query.open() as text:
@@ -74,11 +75,7 @@ class PostgreSQL(Ratio):
         (remedy,) = re.findall(r"went unnamed: .*(ALTER SYSTEM[^;]*)", record_query().stderr)
         self.run_command(*server, input=remedy)
         report = record_query()
-        named = report.weight(";evalexpr_")
-        unnamed = report.leaves()["[unknown]"]
-        whole = 1 - report.weight(r"\[incomplete\].*;evalexpr_") / named
-        print(f"{self.id()}: {unnamed / (named + unnamed):.1%} unnamed, {whole:.1%} whole")
-        self.assertGreater(named, 200, report.stderr)
-        self.assertLess(unnamed, named / 100)
-        self.assertGreater(whole, 0.98)
-        self.assertNotIn("went unnamed", report.stderr)
+        # Its functions have numbers for names. The two sums take far more time than the rest.
+        names = {name for name in report.leaves() if name.startswith("evalexpr_")}
+        heavy, light = sorted(names, key=lambda name: -report.weight(rf";{name}\b"))[:2]
+        self.check(report, rf"{heavy}\b", rf"{light}\b", 0.98)

@@ -31,6 +31,12 @@ class Commands(RuntimeScenario):
         with self.assertRaisesRegex(AssertionError, "(?s)'brief'.*appeared"):
             self.both_ways("sh", "-c", script)
 
+    def test_a_script_with_a_runtimes_name_gets_no_option(self):
+        for name in ("php-fpm-healthcheck", "qemu-system-mine"):
+            (self.work / name).write_text('#!/bin/sh\necho "$@"')
+            (self.work / name).chmod(0o755)
+            self.assertEqual(self.both_ways(f"./{name}", "-v").stdout, "-v\n")
+
     def test_publish_takes_a_known_runtime_and_a_command(self):
         for arguments, message in (
             (["--publish", "perl", "--", "true"], "no runtime 'perl'; there are .*python"),
@@ -77,6 +83,22 @@ class Erlang(RuntimeScenario):
             {_, Words} = lists:foldr(Deep, none, lists:duplicate(10000, 0) ++ [1]),
             io:format("~p", [Words])"""
         self.assertGreater(int(self.both_ways(*self.erl(program)).stdout), 10000)
+
+    def test_only_an_emulator_that_is_known_to_have_a_jit_gets_the_option(self):
+        self.assertNotIn("JPperf", self.record("--", "env").stdout)
+        program = 'io:put_chars([os:cmd("env"), " ", os:getpid()])'
+        report = self.record("--", *self.erl(program))
+        self.assertNotIn("JPperf", report.stdout)
+        self.assertEqual(self.files_in_tmp(int(report.stdout.split()[-1])), [])
+        for name, text in (("bin/app", "#!/bin/sh\nenv"), ("erts-13.1/bin/beam.smp", "no JIT")):
+            (self.work / name).parent.mkdir(parents=True)
+            (self.work / name).write_text(text)
+            (self.work / name).chmod(0o755)
+        self.assertNotIn("JPperf", self.record("--", self.work / "bin/app").stdout)
+
+    def test_nothing_appears_in_tmp_if_it_works_there(self):
+        program = 'io:format("~p", [filelib:wildcard("jit-" ++ os:getpid() ++ ".dump")])'
+        self.assertEqual(self.record("--", *self.erl(program), cwd="/tmp").stdout, "[]")
 
     def test_it_starts_with_frame_pointers_and_leaves_nothing(self):
         report = self.record("--publish", "erlang", "--", *self.erl("io:put_chars(os:getpid())"))
@@ -180,6 +202,30 @@ class PHP(RuntimeScenario):
         self.assertEqual(self.files_in_tmp(int(report.stdout.split()[0])), [])
         self.assert_remedy(self.record("--", "env", *command, cwd=self.work), "--publish php")
 
+    def test_files_that_an_ini_file_asks_for_stay(self):
+        if not self.has_jit:
+            self.skipTest("PHP has a JIT from 8.0")
+        ini = self.work / "php.ini"
+        for text, options, env, left in (
+            ("opcache.jit_debug = 32", [], {"PHPRC": self.work}, ["jit", "perf"]),
+            ("opcache.jit_debug=48", [], {"PHP_INI_SCAN_DIR": f":{self.work}"}, ["jit", "perf"]),
+            ("opcache.jit_debug=48", ["-c", ini], {}, ["jit", "perf"]),
+            ("", ["-d", "opcache.jit_debug=48"], {}, ["jit", "perf"]),
+            (";opcache.jit_debug=48\nopcache.jit_debug=0", ["-c", ini], {}, []),
+        ):
+            ini.write_text(text)
+            command = ["php", *options, *PHP_JIT, "-r", "echo getmypid();"]
+            self.assertEqual(self.files_in_tmp(int(self.record("--", *command, env=env).stdout)), left)
+
+    def test_the_map_of_a_program_that_it_starts_stays(self):
+        script = "system('sleep 0.05; echo 1 1 mine >/tmp/perf-$$.map; echo $$');"
+        report = self.record("--", "php", *PHP_JIT, "-r", script)
+        self.assertEqual(self.files_in_tmp(int(report.stdout)), ["perf"])
+
+    def test_nothing_appears_in_tmp_if_it_works_there(self):
+        script = "echo count(glob('{jit,perf}-' . getmypid() . '.*', GLOB_BRACE));"
+        self.assertEqual(self.record("--", "php", *PHP_JIT, "-r", script, cwd="/tmp").stdout, "0")
+
     def test_a_running_worker_is_named_from_its_masters_jitdump(self):
         if not self.has_jit:
             self.skipTest("PHP has a JIT from 8.0")
@@ -200,6 +246,15 @@ class PHP(RuntimeScenario):
             self.stop(php)
             self.assertEqual("jit_debug=48" in report.stderr, self.has_jit and bool(options))
 
+    def test_under_p_a_setting_that_it_has_is_not_advised(self):
+        if not self.has_jit:
+            self.skipTest("PHP has a JIT from 8.0")
+        (self.work / "wait.php").write_text(f'<?php echo "\\n"; require "{RATIO_PHP}";')
+        options = ["-dopcache.jit_debug=48", "-dopcache.jit_debug=0"]
+        php = self.start("php", *PHP_JIT, *options, self.work / "wait.php", 60)
+        php.stdout.readline()
+        self.assert_remedy(self.record("-p", php.pid, "-d", BRIEFLY), "the setting is off")
+
 
 class QEMU(RuntimeScenario):
     def test_a_guest_that_reuses_descriptors_keeps_its_file(self):
@@ -211,3 +266,6 @@ class QEMU(RuntimeScenario):
         if not shutil.which("qemu-system-x86_64"):
             self.skipTest("only scripts/compat has qemu-system-x86_64")
         self.both_ways(*self.pc_with_firmware(1), status=1)
+        command = self.pc_with_firmware(1000)
+        self.assert_remedy(self.record("--", "env", *command, status=1), "started with -perfmap")
+        self.assert_remedy(self.record("--", *command, status=1, cwd="/tmp"), "the working folder")
