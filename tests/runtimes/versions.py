@@ -21,7 +21,7 @@ class RuntimeScenario(BothWaysScenario):
     def version_of(self, *command):
         self.need_tools(command[0])
         banner = self.run_command(*command).stdout
-        return tuple(map(int, re.search(r"\d+(\.\d+)?", banner)[0].split(".")))
+        return tuple(map(int, re.search(r"\b\d+(\.\d+)?", banner)[0].split(".")))
 
     def otp_release(self):
         program = "io:put_chars(erlang:system_info(otp_release)), halt()."
