@@ -18,6 +18,10 @@ FIRMWARE_HEAVY, FIRMWARE_LIGHT = "guest-0xffff0006", "guest-0xffff000b"
 
 
 class RuntimeScenario(BothWaysScenario):
+    def setUp(self):
+        super().setUp()
+        self.began = self.work.stat().st_mtime
+
     def version_of(self, *command):
         self.need_tools(command[0])
         banner = self.run_command(*command).stdout
@@ -44,10 +48,12 @@ class RuntimeScenario(BothWaysScenario):
         return ["qemu-system-x86_64", *options, firmware]
 
     def files_in_tmp(self, pid):
+        """Without those that an earlier process with that pid left before the test."""
         paths = [Path(f"/tmp/jit-{pid}.dump"), perf_map_of(pid)]
+        paths = [path for path in paths if path.exists() and path.stat().st_mtime >= self.began]
         for path in paths:
             self.addCleanup(path.unlink, missing_ok=True)
-        return [path.name.split("-")[0] for path in paths if path.exists()]
+        return [path.name.split("-")[0] for path in paths]
 
     def assert_remedy(self, report, remedy):
         self.assertRegex(report.stderr, rf"\(pid \d+\) went unnamed: .*{re.escape(remedy)}")
