@@ -68,6 +68,18 @@ class Detach(JvmScenario, RecordingScenario):
         self.assertEqual(jvm.finish(), [])
 
     @on_one_jdk
+    def test_the_next_recording_detaches_for_one_that_was_killed(self):
+        jvm = Puppet(self)
+        killed = self.start_record("-p", jvm.pid)
+        self.wait_until_sampling(killed)
+        killed.kill()
+        killed.wait()
+        jvm.do("inline", 1000)
+        self.record("-d", 0.05, "-p", jvm.pid)
+        self.assert_no_files(jvm)
+        self.assertEqual(jvm.finish(), [])
+
+    @on_one_jdk
     def test_a_jvm_that_ends_under_a_recording_leaves_no_files(self):
         jvm = Puppet(self)
         recorder = self.start_record("-p", jvm.pid)

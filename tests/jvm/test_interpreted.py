@@ -145,6 +145,16 @@ class Interpreted(JvmScenario, RecordingScenario):
             }
             self.assertLessEqual(callers, {f"{side}.{side.lower()}", "[unknown]"})
 
+    def test_detached_during_redefinitions(self):
+        jvm = self.start(*self.java(*self.redefiner(), "Interpreted", "storm", "pause"))
+        self.assertEqual(jvm.stdout.readline(), "ready\n")
+        for _ in range(5):
+            self.stubscope("attach", jvm.pid)
+            self.assertEqual(self.stubscope("detach", jvm.pid).stderr, "")
+            self.assertEqual(list(self.dir.iterdir()), [])
+        output, errors = jvm.communicate("\n")
+        self.assertEqual((output, jvm.returncode), ("", 0), errors)
+
     def test_attached_during_a_redefinition(self):
         only = ("-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Right::compiled")
         report = self.record_after_pause(self.java(*self.redefiner(), *only, "Interpreted", "midway"))

@@ -145,7 +145,13 @@ public class Interpreted {
         for (int i = 0; i < 2; i++)
             forever(() -> {
                 redefine(Left.class);
-                instrumentation.retransformClasses(Right.class);
+                try {
+                    instrumentation.retransformClasses(Right.class);
+                } catch (InternalError failure) {
+                    // JDK 8 fails so after some seconds of this, also without an agent of ours.
+                    if (!System.getProperty("java.version").startsWith("1.8"))
+                        throw failure;
+                }
             });
         forever(() -> load(20));
         for (int i = 0; i < 20; i++) {
