@@ -88,10 +88,10 @@ enum stack_end continue_along_chain(struct walk *walk, struct site site,
     for (; i < sample->depth && walk->stack->depth < CALL_STACK_MAX; i++) {
         uint64_t pc = strip_return_address(sample->addresses[i], frame);
         site = walk_site(walk, pc, false);
-        if (!(site.flags & SITE_IS_CODE))
-            return end;
         /* The word that names an interpreted function was not copied. */
-        walk_add(walk, pc - !(site.flags & SITE_NO_CALL))->flags = interpreter_flags(&site, false);
+        if (!(site.flags & SITE_IS_CODE) || site.interpreter)
+            return end;
+        walk_add(walk, pc - !(site.flags & SITE_NO_CALL));
         if (is_root(&site))
             return STACK_WHOLE;
         if (!sets_frame_pointer(&site))

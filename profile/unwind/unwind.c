@@ -63,7 +63,9 @@ static void add_frame(struct walk *walk, const struct level *level) {
     struct stack_frame *frame = walk_add(walk, state->registers.pc - after_call);
     if (!site->interpreter)
         return;
-    frame->flags = interpreter_flags(site, state->interrupted);
+    frame->flags = STACK_FRAME_HAS_FUNCTION;
+    if (!state->interrupted && site->interpreter->flags & PERFMAP_INTERPRETER_CALL_SITE)
+        frame->flags |= STACK_FRAME_CALL_SITE;
     read_word(walk, &site->interpreter->function, state, &frame->function);
     if (read_word(walk, &site->interpreter->position, state, &frame->position))
         frame->flags |= STACK_FRAME_HAS_POSITION;
@@ -186,10 +188,14 @@ static void walk_stack(struct walk *walk) {
         caller = callee;
     }
     /* An interpreted frame that the end of the copy cuts is one of the missing callers. */
-    const struct stack_frame *last = &walk->stack->frames[walk->stack->depth - 1];
-    if (walk->stack->end == STACK_TOO_DEEP && last->flags & STACK_FRAME_CALL_SITE &&
-        !last->function)
+    struct stack_frame *last = &walk->stack->frames[walk->stack->depth - 1];
+    if ((walk->stack->end != STACK_TOO_DEEP && walk->stack->end != STACK_NOT_COPIED) ||
+        last->function)
+        return;
+    if (last->flags & STACK_FRAME_CALL_SITE)
         walk->stack->depth--;
+    else
+        last->flags = 0;
 }
 
 void unwind(struct unwinder *unwinder, const struct sample *sample,

@@ -23,13 +23,6 @@ static inline struct stack_frame *walk_add(struct walk *walk, uint64_t address) 
     return frame;
 }
 
-static inline uint32_t interpreter_flags(const struct site *site, bool interrupted) {
-    if (!site->interpreter)
-        return 0;
-    bool is_call_site = !interrupted && site->interpreter->flags & PERFMAP_INTERPRETER_CALL_SITE;
-    return STACK_FRAME_HAS_FUNCTION | (is_call_site ? STACK_FRAME_CALL_SITE : 0);
-}
-
 /* ---- frame_pointers.c ---- */
 
 /* For a site without a row: the one that the stack and the runtime make sure, or NULL. */

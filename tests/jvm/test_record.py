@@ -38,8 +38,7 @@ class Record(JvmScenario):
 
     @on_every_jdk
     def test_one_command_names_everything(self):
-        # Long enough that the twenty or so start-up samples that break in libc stay well below 1%.
-        stacks = self.record("--", *self.java("Work", 16))
+        stacks = self.record("--", *self.java("Work", 3))
         self.assertLessEqual(share(stacks, lambda stack: is_unnamed(stack[-1])), 0.01, self.summary)
         main = {stack: count for stack, count in stacks.items() if stack[0] == "java"}
         self.assertGreaterEqual(share(main, lambda stack: "JavaMain" in stack), 0.99)

@@ -249,6 +249,21 @@ static void the_kernels_chain_goes_on_as_far_as_it_is_sure(G_GNUC_UNUSED void **
                  CHAIN(pc_in('a'), pc_in('b'), pc_in('d')));
 }
 
+static void
+a_stack_ends_before_an_interpreted_frame_that_was_not_copied(G_GNUC_UNUSED void **state) {
+    const struct perfmap_interpreter range = {(void *)(pc_in('b') - SLOT_SIZE / 2),
+                                              SLOT_SIZE,
+                                              {PERFMAP_WORD_ON_STACK, PERFMAP_REG_FP, -16, 0},
+                                              .flags = PERFMAP_INTERPRETER_CALL_SITE};
+    assert_int_equal(perfmap_describe_interpreter(map, &range, 1), 0);
+    publish('a', STEPS(FRAMED));
+    publish('b', STEPS(FRAMED));
+    assert_stack("a", STACK_TOO_DEEP, CUT, CHAIN(pc_in('a'), pc_in('b'), pc_in('b')));
+    assert_stack("b", STACK_NOT_COPIED, .registers = in('b', AT(9000)), WORDS(0),
+                 CHAIN(pc_in('b'), pc_in('b')));
+    assert_int_equal(last->frames[0].flags, 0);
+}
+
 /* perf's DWARF recordings have none, and the kernel makes none from a record that it cannot read.
  */
 static void the_lack_of_a_chain_is_no_root(G_GNUC_UNUSED void **state) {
@@ -301,6 +316,7 @@ int main(void) {
         TEST(so_it_does_in_code_without_a_name),
         TEST(a_python_trampoline_has_two_words),
         TEST(the_kernels_chain_goes_on_as_far_as_it_is_sure),
+        TEST(a_stack_ends_before_an_interpreted_frame_that_was_not_copied),
         TEST(the_lack_of_a_chain_is_no_root),
         TEST(a_chain_alone_is_shown_as_it_is),
         TEST(samples_without_the_users_registers_or_stack),
