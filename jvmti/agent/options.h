@@ -7,8 +7,8 @@
 
 struct agent_options {
     bool probes;
-    bool temporary; /* for a recording or a trace */
-    bool detach; /* with `temporary`, only if all loads were so */
+    bool temporary;          /* for a recording or a trace */
+    bool detach;             /* with `temporary`, only if all loads were so */
     uint32_t sinks;          /* 0 if not given */
     char dir[PATH_MAX];      /* "" if not given */
     char messages[PATH_MAX]; /* likewise */
