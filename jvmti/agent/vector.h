@@ -17,7 +17,7 @@
         __auto_type self = &(vector);                                                     \
         if (self->count == self->capacity)                                                \
             self->items = vector_grow(self->items, &self->capacity, sizeof *self->items); \
-        bool fits = self->count < self->capacity;                                         \
+        bool fits = self->items && self->count < self->capacity;                          \
         if (fits)                                                                         \
             self->items[self->count++] = (__VA_ARGS__);                                   \
         fits;                                                                             \

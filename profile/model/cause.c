@@ -68,8 +68,8 @@ static const struct {
 /* Where the remedy above speaks of perf, of a later report, or of `stubscope record` itself. */
 static const char *const under_record[CAUSE_COUNT] = {
     [CAUSE_NOT_MAPPED] = "if samples were lost too, lower -F",
-    [CAUSE_NOTHING_PUBLISHED] = "turn on the runtime's jitdump or perf map, or have it register "
-                                "its code with gdb",
+    [CAUSE_NOTHING_PUBLISHED] = ("turn on the runtime's jitdump or perf map, or have it register "
+                                 "its code with gdb"),
     [CAUSE_STALE_MAP] = "remove that file before the process starts",
     [CAUSE_PUBLISHED_UNREADABLE] = "keep it while the process runs, and let this user read it",
     [CAUSE_HISTORY_DROPPED] = "raise the producer's disk limit",
