@@ -34,7 +34,7 @@ class CallGraphs(JvmScenario, RecordingScenario):
         return self.java(*flags, "Graph", natives, MILLISECONDS, classes=self.scratch)
 
     def started(self, command):
-        return self.record(*FAST, "--", *command, stdin=DEVNULL)
+        return self.record(*FAST, "--", *self.with_agent_from_start(command), stdin=DEVNULL)
 
     def attached(self, command):
         jvm = self.start(*command)

@@ -57,7 +57,8 @@ class Interpreted(JvmScenario, RecordingScenario):
         self.assertGreater(report.weight(";Interpreted.divide;Interpreter::ldiv(;|$)"), 0)
 
     def test_each_kind_of_method_and_call(self):
-        report = self.record(*FAST, "--", *self.program("split", "deep", "calls", "indirect"))
+        java = self.program("split", "deep", "calls", "indirect")
+        report = self.record(*FAST, "--", *self.with_agent_from_start(java))
         self.assert_whole(report)
         self.assert_split(report)
         deep = report.weight(f";{MAIN}(;Interpreted.descend){{500}};Interpreted.repeat;")
@@ -84,7 +85,8 @@ class Interpreted(JvmScenario, RecordingScenario):
         self.assert_split(report)
 
     def test_a_class_that_takes_an_unloaded_ones_memory(self):
-        report = self.record(*FAST, "--", *self.java("-Xint", "-Xmx32m", "Churn", 45))
+        java = self.java("-Xint", "-Xmx32m", "Churn", 45)
+        report = self.record(*FAST, "--", *self.with_agent_from_start(java))
         self.assert_whole(report)
         # Its thread has the name of the class that runs.
         right = report.weight(r"^(Hot\d+);.*;\1\.applyAsLong;")
@@ -134,7 +136,8 @@ class Interpreted(JvmScenario, RecordingScenario):
         return self.finish_record(recorder)
 
     def test_overlapping_redefinitions_give_no_wrong_name(self):
-        report = self.record(*FAST, "--", *self.program("storm", flags=self.redefiner()))
+        java = self.program("storm", flags=self.redefiner())
+        report = self.record(*FAST, "--", *self.with_agent_from_start(java))
         for side in ("Left", "Right"):
             divides = report.weight(f"via{side};.*;Interpreted.divide;")
             self.assertGreater(divides, 100)

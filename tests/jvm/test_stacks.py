@@ -47,7 +47,7 @@ class StackScenario(JvmScenario, RecordingScenario):
         return self.java(*CALLS_FLAGS, *flags, "Calls", milliseconds)
 
     def record_calls(self, *flags):
-        recorder = self.start_record("--", *self.calls(*flags))
+        recorder = self.start_record("--", *self.with_agent_from_start(self.calls(*flags)))
         print(file=recorder.stdin, flush=True)
         return self.finish_record(recorder)
 
@@ -105,7 +105,7 @@ class Stacks(StackScenario):
     @on_every_jdk
     def test_a_virtual_thread_lies_on_its_carrier(self):
         self.need_jdk(21, "virtual threads")
-        report = self.record("--", *self.java("Parking"))
+        report = self.record("--", *self.with_agent_from_start(self.java("Parking")))
         work = report.weight(r"Parking\.work")
         parked = report.weight(r"ForkJoinWorkerThread\.run.*;\[outer frames parked\];.*Parking\.work")
         whole = report.weight(r"ForkJoinWorkerThread\.run.*;Parking\.run.*;Parking\.work")

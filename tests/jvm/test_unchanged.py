@@ -75,7 +75,8 @@ class Commands(JavaCommands):
     def test_a_redirected_standard_error_gets_no_warning(self):
         script = self.script(after=" 2>log")
         # There, the flag does not stop the warning.
-        env = {"JAVA_TOOL_OPTIONS": "-XX:+IgnoreUnrecognizedVMOptions -XX:+EnableDynamicAgentLoading"}
+        has_flag = version_of(self.jdk) > 8
+        env = {"JAVA_TOOL_OPTIONS": "-XX:+EnableDynamicAgentLoading"} if has_flag else {}
         report = self.both_ways(*script, env=env)
         if version_of(self.jdk) >= 21:
             self.assert_unnamed(report, "-XX:+EnableDynamicAgentLoading, or record with --publish")
