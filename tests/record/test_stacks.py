@@ -15,6 +15,7 @@ from workloads import ENOUGH
 DEEP_WORK = TEST_BIN / "deep_work"
 # A user's recordings share one allowance of locked memory, so no other test may be this one.
 LONE_USER = NOBODY - 13
+SPIN = r"\bspin\b"  # and none of the kernel's spin locks
 SECRET = "swordfish-0451-x"
 # The work keeps 48 KB on its stack, so at this rate the stacks outgrow their memory.
 OVER_BUDGET = ("-F", 4000)
@@ -79,7 +80,7 @@ class Depth(RecordingScenario):
     def test_small_buffers_get_small_copies_and_the_summary_says_so(self):
         report = self.record_as_user(0, "-F", 4000)
         self.assertRegex(report.stderr, r"only \d+ bytes of each stack were copied.*ulimit -l")
-        self.assertEqual(report.weight("spin"), report.weight(r"^deep_work;\[incomplete\];.*spin"))
+        self.assertEqual(report.weight(SPIN), report.weight(rf"^deep_work;\[incomplete\];.*{SPIN}"))
 
     def test_a_stack_beyond_the_copy_is_incomplete_and_the_summary_says_where(self):
         report = self.record("--", DEEP_WORK, "huge")
@@ -115,8 +116,8 @@ class StackBytes(RecordingScenario):
         self.assertEqual(set(dumped), {False})
         report = self.finish_record(recorder)
         self.assertNotIn(SECRET, self.output.read_text() + report.stderr)
-        self.assertGreater(report.weight("spin"), 10 * ENOUGH)
-        self.assertEqual(report.weight("spin"), report.weight(";main;keep_secret;.*spin"))
+        self.assertGreater(report.weight(SPIN), 10 * ENOUGH)
+        self.assertEqual(report.weight(SPIN), report.weight(f";main;keep_secret;.*{SPIN}"))
         self.assertEqual(report.weight(), report.summary.samples)
 
     def test_waiting_frames_leave_the_last_of_a_disk_to_the_command(self):
