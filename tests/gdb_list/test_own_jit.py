@@ -59,7 +59,7 @@ class Jit(RecordingScenario):
         report = self.record_steps("first", "map", "tell", "run=150")
         self.addCleanup(perf_map_of(report.stdout.split()[1]).unlink, missing_ok=True)
         self.assertGreater(report.weight("from_the_map$"), 0.8 * report.weight(), report.stacks)
-        self.assertEqual(report.weight("first_(heavy|light)"), 0)
+        self.assertEqual(report.weight("first_(entry|three|one)"), 0)
 
     def test_a_running_process(self):
         jit, address = self.start_jit("first")
