@@ -38,8 +38,14 @@ enum tier {
 typedef uint32_t function_id;
 typedef uint32_t location_id;
 
+/* A compiled version of a function, in profile/model/code_version.h. They count from 1. */
+typedef uint32_t version_id;
+#define NO_VERSION ((version_id)0)
+
+/* Both strings are UTF-8 without control characters. */
 struct function {
-    const char *name; /* UTF-8 without control characters */
+    const char *name;   /* in reports, which merge the functions of one name */
+    const char *symbol; /* as its runtime or its file spells it */
     enum frame_kind kind;
 };
 
@@ -55,6 +61,7 @@ struct location {
     const char *module; /* the file that gave the name, or should have; NULL if there is none */
     enum tier tier;
     enum cause cause; /* why it has no name, or several */
+    version_id version;
     uint32_t frame_count;
     const struct frame *frames; /* at least one: the innermost, then those it is inlined into */
 };

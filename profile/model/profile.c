@@ -20,7 +20,7 @@ static guint hash_location(gconstpointer key) {
 static gboolean equal_locations(gconstpointer left, gconstpointer right) {
     const struct location *a = left, *b = right;
     return a->address == b->address && a->module == b->module && a->tier == b->tier &&
-           a->cause == b->cause && a->frame_count == b->frame_count &&
+           a->cause == b->cause && a->version == b->version && a->frame_count == b->frame_count &&
            memcmp(a->frames, b->frames, a->frame_count * sizeof *a->frames) == 0;
 }
 
@@ -31,6 +31,8 @@ struct profile *profile_new(void) {
         .samples = g_array_new(FALSE, FALSE, sizeof(struct profile_sample)),
         .locations = g_ptr_array_new_with_free_func(g_free),
         .functions = g_array_new(FALSE, FALSE, sizeof(struct function)),
+        .versions = code_versions_new(),
+        .process_names = g_hash_table_new(NULL, NULL),
         .strings = g_string_chunk_new(STRING_CHUNK_SIZE),
         .location_ids = g_hash_table_new(hash_location, equal_locations),
     };
@@ -50,6 +52,8 @@ void profile_free(struct profile *profile) {
     stack_table_clear(&profile->stacks);
     g_ptr_array_unref(profile->locations);
     g_array_unref(profile->functions);
+    g_array_unref(profile->versions);
+    g_hash_table_unref(profile->process_names);
     g_string_chunk_free(profile->strings);
     g_hash_table_unref(profile->location_ids);
     for (enum frame_kind kind = 0; kind < FRAME_KINDS; kind++)
@@ -68,7 +72,7 @@ function_id profile_add_function(struct profile *profile, const char *name, enum
 
     char *kept = g_string_chunk_insert(profile->strings, text);
     g_hash_table_insert(ids, kept, GUINT_TO_POINTER(profile->functions->len));
-    g_array_append_vals(profile->functions, &(struct function){kept, kind}, 1);
+    g_array_append_vals(profile->functions, &(struct function){kept, kept, kind}, 1);
     return profile->functions->len - 1;
 }
 
@@ -78,7 +82,7 @@ void profile_rename_function(struct profile *profile, function_id id, const char
     if (g_hash_table_contains(ids, name))
         return;
     char *kept = g_string_chunk_insert(profile->strings, name);
-    function->name = kept;
+    function->name = function->symbol = kept;
     g_hash_table_insert(ids, kept, GUINT_TO_POINTER(id));
 }
 

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "profile/model/code_version.h"
 #include "profile/model/location.h"
 #include "profile/model/stack_table.h"
 
@@ -23,7 +24,10 @@ struct profile_info {
     uint64_t sample_ns; /* with WEIGHT_SAMPLES: the processor time that each stands for */
     uint64_t lost_samples;
     uint64_t start_unix_ns;
+    uint64_t start_time; /* that moment on the recording's clock */
     uint64_t duration_ns;
+    bool has_times;      /* its samples do */
+    bool wall;           /* weights are elapsed time, so waiting counts too */
     bool kinds_marked;   /* folded stacks say _[k], _[j] and _[i] */
     bool stacks_unwound; /* by us, so that each is either whole or incomplete */
     bool sampled_live;   /* by `record`, and not read from another tool's file */
@@ -38,6 +42,7 @@ struct profile_sample {
     pid_t tid;
     uint8_t unnamed_function; /* an enum cause, if some interpreted frame's function is unknown */
     bool is_incomplete;       /* its stack hangs under INCOMPLETE_FRAME_NAME */
+    bool is_waiting;          /* the thread was on no processor */
 };
 
 struct profile_totals {
@@ -58,6 +63,8 @@ typedef struct profile {
     struct stack_table stacks; /* of locations; a root is the thread, where that is known */
     GPtrArray *locations;
     GArray *functions;
+    GArray *versions;          /* of struct code_version: a version_id less one is the index */
+    GHashTable *process_names; /* by pid; the names are among `strings` */
 
     GStringChunk *strings;
     GHashTable *location_ids;
