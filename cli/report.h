@@ -5,7 +5,7 @@
 #include "profile/model/profile.h"
 
 struct report_options {
-    char *output;
+    char **outputs;
     char *title;
     char *base;  /* --diff */
     char *event; /* for a command that has an --event of its own to set; picks the base's too */
@@ -16,7 +16,7 @@ extern struct report_options report_options;
 
 /* clang-format off */
 #define OPTIONS_REPORT                                                                       \
-    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &report_options.output,                        \
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME_ARRAY, &report_options.outputs,                 \
      "The report: .html, .svg, .folded or .pb.gz (pprof); - prints folded stacks", "FILE"},  \
     {"title", 0, 0, G_OPTION_ARG_FILENAME, &report_options.title,                            \
      "The report's heading", "TEXT"},                                                        \
@@ -26,10 +26,10 @@ extern struct report_options report_options;
      "In folded stacks, mark kernel, generated and inlined frames _[k], _[j] and _[i]", NULL}
 /* clang-format on */
 
-/* Call before any long work: checks the options and the output's place, and reads the base of
- * --diff. Says what is wrong. */
-enum exit_status prepare_report(void);
+/* Call before any long work: checks the options and the outputs' places, and reads the base of
+ * --diff. Says what is wrong. `input` is NULL for a recording. */
+enum exit_status prepare_report(const char *input);
 
-/* Writes the report, then on standard error the closing summary (samples taken, lost, unnamed and
+/* Writes the reports, then on standard error the closing summary (samples taken, lost, unnamed and
  * ambiguous) and the profile's notes, which is where the remedies belong. */
 enum exit_status finish_report(struct profile *profile);

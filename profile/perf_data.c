@@ -206,6 +206,8 @@ static void describe(const struct perf_file *file, const struct shown_events *sh
         info->unit = WEIGHT_SAMPLES;
     info->lost_samples = recording->lost;
     if (attr->sample_type & PERF_SAMPLE_TIME) {
+        info->has_times = true;
+        info->start_time = recording->first_time;
         info->duration_ns = recording->last_time - recording->first_time;
         info->start_unix_ns =
             has_true_wall_clock(file) ? recording->first_time + file->wall_clock_lead : 0;

@@ -140,6 +140,8 @@ bool session_flush(struct session *session, uint64_t until, struct profile *next
     uint64_t ended = MIN(until, now);
     const struct recording_clock *clock = &process_table_recording(session->processes)->clock;
     profile->info.start_unix_ns = session->window_began + (uint64_t)clock->realtime_lead;
+    profile->info.start_time = session->window_began;
+    profile->info.has_times = true;
     profile->info.duration_ns = ended - MIN(ended, session->window_began);
     profile->info.sampled_live = true;
     sampler_describe(session->sampler, profile);

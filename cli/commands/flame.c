@@ -14,9 +14,7 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **operands) {
     const char *input = operands[0];
     if (strcmp(input, "-") == 0 && g_strcmp0(report_options.base, "-") == 0)
         return fail_usage("standard input cannot be both the profile and its base");
-    if (report_options.output && is_same_file(input, report_options.output))
-        return fail_usage("the report would replace its input, %s", input);
-    enum exit_status status = prepare_report();
+    enum exit_status status = prepare_report(input);
     if (status != STATUS_OK)
         return status;
     g_autoptr(GError) error = NULL;

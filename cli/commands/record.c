@@ -77,7 +77,7 @@ static enum exit_status run(int count, char **operands) {
         return fail_usage("give either --publish or --no-publish");
     if (recording.published && count == 0)
         return fail_usage("--publish needs a command: a runtime reads its switch when it starts");
-    enum exit_status status = prepare_report();
+    enum exit_status status = prepare_report(NULL);
     if (status != STATUS_OK)
         return status;
 

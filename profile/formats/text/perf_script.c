@@ -299,8 +299,11 @@ bool read_perf_script(struct lines *lines, const char *event, struct profile *pr
 
     bool found = event_choice_finish(&reader.events, lines_name(lines), profile, error);
     event_choice_clear(&reader.events);
-    if (reader.tally.last_ns > reader.tally.first_ns)
+    if (reader.tally.last_ns > reader.tally.first_ns) {
+        profile->info.has_times = true;
+        profile->info.start_time = reader.tally.first_ns;
         profile->info.duration_ns = reader.tally.last_ns - reader.tally.first_ns;
+    }
     note_remedies(profile, &reader.tally);
     return found;
 }
