@@ -58,6 +58,22 @@ int open_regular_file(int root, const char *path, struct stat *status, GError **
     return fd;
 }
 
+static gpointer close_on_thread(gpointer fd) {
+    close(GPOINTER_TO_INT(fd));
+    return NULL;
+}
+
+void close_held_file(int fd) {
+    struct stat status;
+    bool frees_blocks = fstat(fd, &status) == 0 && status.st_nlink == 0 && status.st_blocks > 0;
+    GThread *thread =
+        frees_blocks ? g_thread_try_new("close", close_on_thread, GINT_TO_POINTER(fd), NULL) : NULL;
+    if (thread)
+        g_thread_unref(thread);
+    else
+        close_if_open(fd);
+}
+
 int64_t microseconds_of(int64_t seconds, int64_t nanoseconds) {
     return CLAMP(seconds, 0, INT64_MAX / 2 / G_USEC_PER_SEC) * G_USEC_PER_SEC + nanoseconds / 1000;
 }

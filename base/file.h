@@ -20,6 +20,10 @@ bool exists_in_root(int root, const char *path);
 /* Opens a regular file for reading, and never a device or a pipe. `status` may be NULL. */
 int open_regular_file(int root, const char *path, struct stat *status, GError **error);
 
+/* For a file that may have been deleted while it was held; `fd` may be -1. The last close frees its
+ * blocks, which can take a disk a tenth of a second, so another thread does that. */
+void close_held_file(int fd);
+
 /* File times, as microseconds since 1970. */
 int64_t microseconds_of(int64_t seconds, int64_t nanoseconds);
 

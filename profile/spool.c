@@ -49,7 +49,7 @@ struct spool *spool_new(void) {
 void spool_free(struct spool *spool) {
     if (!spool)
         return;
-    close_if_open(spool->fd);
+    close_held_file(spool->fd);
     g_array_unref(spool->packed_sizes);
     g_free(spool);
 }

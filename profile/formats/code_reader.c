@@ -75,7 +75,7 @@ bool code_reader_open(struct code_reader *reader, int fd) {
 }
 
 void code_reader_close(struct code_reader *reader) {
-    close_if_open(g_steal_fd(&reader->window.fd));
+    close_held_file(g_steal_fd(&reader->window.fd));
 }
 
 static struct file_tail read_tail(struct code_reader *reader) {

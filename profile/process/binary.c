@@ -222,6 +222,6 @@ void binary_release_if_removed(struct binary *binary, bool keep_symbols) {
     eh_frame_of(binary);
     if (keep_symbols)
         binary_symbols(binary);
-    close(g_steal_fd(&binary->file.held));
+    close_held_file(g_steal_fd(&binary->file.held));
     binary->released = true;
 }

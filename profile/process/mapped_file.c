@@ -102,7 +102,7 @@ void mapped_file_init(struct mapped_file *file, const struct recording_clock *cl
 }
 
 void mapped_file_clear(struct mapped_file *file) {
-    close_if_open(file->held);
+    close_held_file(file->held);
     g_free(file->path);
 }
 
