@@ -1,0 +1,13 @@
+/* What reports call each function. They merge the frames of one name. */
+#pragma once
+
+#include "profile/model/profile.h"
+
+struct naming {
+    gboolean tiers; /* each tier keeps its symbol, and an inlined copy ends in " [inlined]" */
+    gboolean lines; /* a frame ends in ":LINE" */
+};
+
+/* Sets each function's name, from its symbol. Call it once, when both profiles are complete.
+ * `base` may be NULL. Where the text of one gave no kinds, it gets the other's. */
+void name_functions(struct profile *profile, struct profile *base, struct naming naming);
