@@ -66,6 +66,7 @@ class Names(JvmScenario):
             names,
         )
         shared = "Adapters::|VtableStubs::|JNI::native_sig|.*::SafepointBlob|.*::j(int|long)_.*_avx3"
+        shared += "|.*::counter_mask_addr"  # a table that JDK 17 generates twice where there is VAES
         uses = Counter(symbol["symbol"] for symbol in symbols if "::" in symbol["symbol"])
         self.assertEqual([name for name in uses if uses[name] > 1 and not re.match(shared, name)], [])
         unknown = {name for name in names if name.startswith("CodeBlob::")}
