@@ -108,6 +108,7 @@ enum exit_status finish_report(struct profile *profile) {
         apply_view(base);
         note_base(profile);
     }
+    name_functions(profile, base, report_options.naming);
     g_autoptr(GString) written = g_string_new(NULL);
     bool all_written = true;
     for (char **path = report_options.outputs; *path; path++)

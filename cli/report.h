@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "profile/model/profile.h"
+#include "profile/view/names.h"
 
 struct report_options {
     char **outputs;
@@ -10,6 +10,7 @@ struct report_options {
     char *base;  /* --diff */
     char *event; /* for a command that has an --event of its own to set; picks the base's too */
     gboolean mark_kinds;
+    struct naming naming;
     bool irreplaceable; /* a recording: saved elsewhere if the output fails */
 };
 extern struct report_options report_options;
@@ -22,6 +23,10 @@ extern struct report_options report_options;
      "The report's heading", "TEXT"},                                                        \
     {"diff", 0, 0, G_OPTION_ARG_FILENAME, &report_options.base,                              \
      "Compare with an earlier profile", "BASE"},                                             \
+    {"tiers", 0, 0, G_OPTION_ARG_NONE, &report_options.naming.tiers,                         \
+     "Keep a function's tiers and inlined copies apart", NULL},                              \
+    {"lines", 0, 0, G_OPTION_ARG_NONE, &report_options.naming.lines,                         \
+     "End each frame in :LINE", NULL},                                                       \
     {"mark-kinds", 0, 0, G_OPTION_ARG_NONE, &report_options.mark_kinds,                      \
      "In folded stacks, mark kernel, generated and inlined frames _[k], _[j] and _[i]", NULL}
 /* clang-format on */

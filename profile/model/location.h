@@ -1,6 +1,7 @@
 /* A place in the code, and the functions that it belongs to. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "profile/model/cause.h"
@@ -22,8 +23,14 @@ enum frame_kind {
 #define UNKNOWN_FRAME_NAME "[unknown]"
 #define INCOMPLETE_FRAME_NAME "[incomplete]"
 #define AMBIGUOUS_FRAME_PREFIX "[ambiguous"
+#define INLINED_SUFFIX " [inlined]" /* with --tiers */
 
 const char *frame_kind_name(enum frame_kind kind);
+
+/* A C compiler inlines too, so an inlined function only may be. */
+static inline bool frame_kind_is_generated(enum frame_kind kind) {
+    return kind <= FRAME_INLINED;
+}
 
 /* Which of a runtime's compilers made the code. */
 enum tier {

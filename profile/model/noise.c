@@ -6,6 +6,23 @@
  * deviation of that difference, relative to the share. */
 #define RUN_TO_RUN 0.1
 
+/* Folded stacks from perf add up periods, and their lightest row is about one sample. */
+#define LEAST_PERIOD 10000
+#define LEAST_ROWS 10
+
+double effective_samples(const struct profile *profile) {
+    double total = profile->totals.weight, squares = 0, lightest = total;
+    for (guint i = 0; i < profile->samples->len; i++) {
+        double weight = profile_sample(profile, i)->weight;
+        squares += weight * weight;
+        lightest = MIN(lightest, weight);
+    }
+    if (profile->info.unit != WEIGHT_SAMPLES)
+        return squares > 0 ? total * total / squares : 0;
+    bool has_periods = lightest >= LEAST_PERIOD && profile->samples->len >= LEAST_ROWS;
+    return has_periods ? total / lightest : total;
+}
+
 bool change_exceeds_noise(struct share before, struct share after) {
     if (before.samples <= 0 || after.samples <= 0)
         return false;

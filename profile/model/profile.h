@@ -29,6 +29,7 @@ struct profile_info {
     bool has_times;      /* its samples do */
     bool wall;           /* weights are elapsed time, so waiting counts too */
     bool kinds_marked;   /* folded stacks say _[k], _[j] and _[i] */
+    bool kinds_guessed;  /* from the names in folded stacks */
     bool stacks_unwound; /* by us, so that each is either whole or incomplete */
     bool sampled_live;   /* by `record`, and not read from another tool's file */
 };

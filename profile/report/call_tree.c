@@ -36,8 +36,8 @@ static void number_functions(struct builder *builder, enum function_identity ide
     tree->functions = g_new(struct function, all->len);
     for (guint i = 0; i < all->len; i++) {
         const struct origin *origin = &g_array_index(all, struct origin, i);
-        if (i == 0 || identity == BY_NAME_AND_KIND ||
-            strcmp(origin->function->name, origin[-1].function->name) != 0)
+        if (i == 0 || strcmp(origin->function->name, origin[-1].function->name) != 0 ||
+            (identity == BY_NAME_AND_KIND && origin->function->kind != origin[-1].function->kind))
             tree->functions[tree->function_count++] = *origin->function;
         builder->tree_function[origin->side][origin->id] = tree->function_count - 1;
     }
@@ -116,6 +116,25 @@ static void add_weights(struct builder *builder, enum side side, const stack_id 
     }
 }
 
+static void add_kinds(struct builder *builder, const stack_id *path_of, const uint32_t *index) {
+    const struct profile *profile = builder->profiles[SIDE_PROFILE];
+    struct call_tree *tree = builder->tree;
+    tree->by_kind = g_malloc0_n(tree->box_count, sizeof *tree->by_kind);
+    g_autofree double *totals = g_new0(double, profile->stacks.stacks->len);
+    for (guint i = 0; i < profile->samples->len; i++)
+        totals[profile_sample(profile, i)->stack] += profile_sample(profile, i)->weight;
+    for (stack_id id = profile->stacks.stacks->len - 1; id > 0; id--) {
+        totals[stack_table_at(&profile->stacks, id)->caller] += totals[id];
+        const struct location *location = profile_top(profile, id);
+        stack_id path = path_of[id];
+        for (size_t i = 0; i < location->frame_count; i++) {
+            enum frame_kind kind = profile_function(profile, location->frames[i].function)->kind;
+            tree->by_kind[index[path]][kind] += (float)totals[id];
+            path = stack_table_at(&builder->paths, path)->caller;
+        }
+    }
+}
+
 struct call_tree *call_tree_new(const struct profile *profile, const struct profile *base,
                                 enum function_identity identity) {
     struct builder builder = {.profiles = {profile, base}, .tree = g_new0(struct call_tree, 1)};
@@ -127,6 +146,8 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct prof
     add_weights(&builder, SIDE_PROFILE, paths, index);
     if (base)
         add_weights(&builder, SIDE_BASE, base_paths, index);
+    if (identity == BY_NAME_WITH_KINDS)
+        add_kinds(&builder, paths, index);
 
     for (enum side side = 0; side < SIDES; side++)
         g_free(builder.tree_function[side]);
@@ -139,5 +160,6 @@ void call_tree_free(struct call_tree *tree) {
         return;
     g_free(tree->functions);
     g_free(tree->boxes);
+    g_free(tree->by_kind);
     g_free(tree);
 }

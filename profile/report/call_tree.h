@@ -24,10 +24,12 @@ typedef struct call_tree {
     struct box *boxes;
     uint32_t box_count;
     double total[SIDES];
+    float (*by_kind)[FRAME_KINDS]; /* of each box's total in the profile; see below */
 } CallTree;
 
 enum function_identity {
     BY_NAME,
+    BY_NAME_WITH_KINDS, /* and fill in `by_kind` */
     BY_NAME_AND_KIND,
 };
 

@@ -1,6 +1,7 @@
 /* A still flame graph without scripts, so that it can stand in a README or a ticket. */
 #include <string.h>
 
+#include "profile/model/noise.h"
 #include "profile/report/call_tree.h"
 #include "profile/report/numbers.h"
 #include "profile/report/palette.h"
@@ -23,6 +24,7 @@ struct drawing {
     const struct call_tree *tree;
     enum weight_unit unit;
     bool compares;
+    double samples[SIDES];
     double largest_change;
     double narrowest;
     uint32_t rows;
@@ -43,6 +45,14 @@ static double change_of(const struct call_tree *tree, const struct box *box) {
            percent_of(box->total[SIDE_BASE], tree->total[SIDE_BASE]);
 }
 
+static bool exceeds_noise(const struct drawing *drawing, const struct box *box) {
+    struct share shares[SIDES];
+    for (enum side side = 0; side < SIDES; side++)
+        shares[side] = (struct share){
+            percent_of(box->total[side], drawing->tree->total[side]) / 100, drawing->samples[side]};
+    return change_exceeds_noise(shares[SIDE_BASE], shares[SIDE_PROFILE]);
+}
+
 static void measure(struct drawing *drawing) {
     const struct call_tree *tree = drawing->tree;
     drawing->narrowest = tree->box_count > ALL_BOXES_UP_TO ? NARROWEST_BOX : 0;
@@ -59,17 +69,6 @@ static void measure(struct drawing *drawing) {
 static struct colour colour_of_change(double share) {
     return (struct colour){share > 0 ? 6 : 214, ABS(share) < 0.01 ? 0 : 85,
                            (int)(90 - 26 * ABS(share))};
-}
-
-static struct colour colour_of(const struct drawing *drawing, const struct box *box) {
-    if (drawing->compares)
-        return colour_of_change(drawing->largest_change > 0
-                                    ? change_of(drawing->tree, box) / drawing->largest_change
-                                    : 0);
-    const struct function *function = &drawing->tree->functions[box->function];
-    struct colour colour = colour_of_kind(function->kind);
-    colour.lightness += (int)(g_str_hash(function->name) % 9) - 4;
-    return colour;
 }
 
 static void draw_rectangle(FILE *out, double x, uint32_t y, double width, struct colour colour) {
@@ -91,6 +90,40 @@ static void draw_label(FILE *out, double x, uint32_t y, double width, const char
             *end ? "…" : "");
 }
 
+static void draw_change(const struct drawing *drawing, const struct box *box, double x, uint32_t y,
+                        double width) {
+    double change = change_of(drawing->tree, box);
+    bool is_noise = !exceeds_noise(drawing, box);
+    fprintf(drawing->out, ", %+.2f points%s)</title>", change, is_noise ? ", within noise" : "");
+    struct colour colour = colour_of_change(change == 0 ? 0 : change / drawing->largest_change);
+    if (is_noise)
+        colour = (struct colour){colour.hue, colour.saturation / 4, colour_of_change(0).lightness};
+    draw_rectangle(drawing->out, x, y, width, colour);
+}
+
+/* The kinds of code that the function ran as, side by side. */
+static void draw_kinds(const struct drawing *drawing, const struct box *box, double x, uint32_t y,
+                       double width) {
+    const struct call_tree *tree = drawing->tree;
+    const float *weights = tree->by_kind[box - tree->boxes];
+    double total = 0;
+    for (enum frame_kind kind = 0; kind < FRAME_KINDS; kind++)
+        total += weights[kind];
+    for (enum frame_kind kind = 0; kind < FRAME_KINDS; kind++)
+        if (weights[kind] > 0 && weights[kind] < total)
+            fprintf(drawing->out, "; %.0f%% %s", percent_of(weights[kind], total),
+                    frame_kind_name(kind));
+    fputs(")</title>", drawing->out);
+    for (enum frame_kind kind = 0; kind < FRAME_KINDS; kind++) {
+        if (weights[kind] == 0)
+            continue;
+        struct colour colour = colour_of_kind(kind);
+        colour.lightness += (int)(g_str_hash(tree->functions[box->function].name) % 9) - 4;
+        draw_rectangle(drawing->out, x, y, width * weights[kind] / total, colour);
+        x += width * weights[kind] / total;
+    }
+}
+
 static uint32_t top_of_row(const struct drawing *drawing, uint32_t row) {
     return HEADING_HEIGHT + (drawing->rows - 1 - row) * ROW_HEIGHT;
 }
@@ -102,12 +135,10 @@ static void draw_box(const struct drawing *drawing, const struct box *box, doubl
     fprintf(drawing->out, "<g><title>%s (%s, %.2f%%", escaped,
             weight_with_unit(box->total[SIDE_PROFILE], drawing->unit).text,
             percent_of(box->total[SIDE_PROFILE], tree->total[SIDE_PROFILE]));
-    if (drawing->compares)
-        fprintf(drawing->out, ", %+.2f points", change_of(tree, box));
-    fputs(")</title>", drawing->out);
     uint32_t y = top_of_row(drawing, box->depth + 1);
     double width = width_of(drawing, box);
-    draw_rectangle(drawing->out, x, y, width > 2 ? width - 0.5 : width, colour_of(drawing, box));
+    (drawing->compares ? draw_change : draw_kinds)(drawing, box, x, y,
+                                                   width > 2 ? width - 0.5 : width);
     draw_label(drawing->out, x, y, width, name);
     fputs("</g>\n", drawing->out);
 }
@@ -153,7 +184,7 @@ static void draw_heading(const struct drawing *drawing, const struct profile *pr
     double x = MARGIN;
     if (drawing->compares) {
         x = draw_legend_entry(out, x, colour_of_change(1), "larger share than in the base");
-        x = draw_legend_entry(out, x, colour_of_change(0), "the same");
+        x = draw_legend_entry(out, x, colour_of_change(0), "within noise");
         draw_legend_entry(out, x, colour_of_change(-1), "smaller share");
     }
     for (enum frame_kind kind = 0; !drawing->compares && kind < FRAME_THREAD; kind++)
@@ -162,9 +193,13 @@ static void draw_heading(const struct drawing *drawing, const struct profile *pr
 }
 
 void write_svg(FILE *out, const struct profile *profile, const struct profile *base) {
-    g_autoptr(CallTree) tree = call_tree_new(profile, base, BY_NAME_AND_KIND);
+    g_autoptr(CallTree) tree = call_tree_new(profile, base, BY_NAME_WITH_KINDS);
     struct drawing drawing = {
         .out = out, .tree = tree, .unit = profile->info.unit, .compares = base};
+    if (base) {
+        drawing.samples[SIDE_PROFILE] = effective_samples(profile);
+        drawing.samples[SIDE_BASE] = effective_samples(base);
+    }
     measure(&drawing);
     uint32_t height = HEADING_HEIGHT + drawing.rows * ROW_HEIGHT + MARGIN;
     fprintf(out,

@@ -41,6 +41,7 @@ static bool parse(const char *symbol, struct parsed_name *name) {
     const char *type_arguments = strchr(name->function, '[');
     name->short_start = behind_last('.', name->function, MIN(method, type_arguments));
     name->short_end = memchr(method, '(', (size_t)(tier - method));
+    name->tier = g_str_has_prefix(tier, "[Optimized") ? TIER_OPTIMIZING : TIER_BASELINE;
     name->is_osr = g_str_has_suffix(tier, "OSR]");
     return true;
 }

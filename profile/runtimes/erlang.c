@@ -47,6 +47,7 @@ static bool parse(const char *symbol, struct parsed_name *name) {
     const char *slash = strrchr(colon, '/');
     name->function = module;
     name->optional_prefix = "$";
+    name->has_one_spelling = true;
     /* A function's prologue has more behind the arity, and gets no short forms. */
     if (slash && !slash[1 + strspn(slash + 1, G_CSET_DIGITS)]) {
         name->short_start = colon + 1;

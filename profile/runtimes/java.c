@@ -27,6 +27,32 @@ bool may_be_java_method(const char *name) {
     return strpbrk(name, ".;");
 }
 
+/* "java.util.HashMap.get", or async-profiler's "java/util/HashMap.get". Unlike in Go's
+ * "sync.Mutex.Lock" and gcc's "Init.part.0", the class is capitalized and the method is not. */
+bool looks_like_java_method(const char *name) {
+    const char *end = name + strcspn(name, "( :"), *method = behind_last('.', name, end);
+    if (method == name || !(g_ascii_islower(*method) || *method == '<') ||
+        g_str_has_prefix(end, "::") || strcmp(method, "cold") == 0)
+        return false;
+    const char *class = behind_last('/', behind_last('.', name, method - 1), method);
+    return g_ascii_isupper(*class) || memchr(name, '$', (size_t)(end - name));
+}
+
+char *without_class_numbers(const char *name) {
+    static GRegex *numbers;
+    if (!strpbrk(name, "$/") && !strstr(name, "Accessor"))
+        return g_strdup(name);
+    /* Up to JDK 11, a hidden class ends in its hash code, and later in its address. */
+    if (!numbers)
+        numbers =
+            g_regex_new("(?:(?<=\\$\\$Lambda)(?:\\$\\d+)?[/.](?:0x)?[0-9a-f]+"
+                        "|(?<=\\$\\$Lambda)\\$\\d+"
+                        "|(?<=MH|Invoker)/\\d+|[/.]0x[0-9a-f]{16}"
+                        "|(?<=\\$Proxy|GeneratedMethodAccessor|ConstructorAccessor)\\d+)(?=[.;])",
+                        G_REGEX_OPTIMIZE | G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_literal(numbers, name, -1, 0, "", 0, NULL) ?: g_strdup(name);
+}
+
 static bool begins_with_class(const char *name) {
     size_t length = strcspn(name, " :<>(");
     return length > 0 && g_str_has_prefix(name + length, "::");
@@ -42,7 +68,8 @@ bool name_includes_semicolon(const char *name, const char *semicolon) {
     return *name == 'L' && name[strcspn(name, ";: .")] == ';' && g_str_has_prefix(semicolon, ";::");
 }
 
-/* "package.Class.method", and from the agent " [tier 4]", " [tier 4, OSR]" or " [native]". */
+/* "package.Class.method", with "(int, long)" if it is overloaded, and from the agent " [tier 4]",
+ * " [tier 4, OSR]" or " [native]". */
 static bool parse(const char *symbol, struct parsed_name *name) {
     /* A lead-in runs on into the bytecode of the same name. */
     name->needs_group = g_str_has_prefix(symbol, "InterpreterLeadIn::");
@@ -54,10 +81,9 @@ static bool parse(const char *symbol, struct parsed_name *name) {
         name->is_osr = g_str_has_suffix(tier, ", OSR]");
     } else if (space && g_str_has_suffix(space, " [native]")) {
         name->function_end = strrchr(space, ' ');
-    } else if (space || strchr(symbol, ':')) {
+    } else if (symbol[strcspn(symbol, " (")] == ' ' || strchr(symbol, ':')) {
         return false;
     }
-    /* Our interpreter adds the descriptor of an overloaded method. */
     name->short_end = memchr(symbol, '(', (size_t)(name->function_end - symbol));
     const char *method = behind_last('.', symbol, name->short_end ?: name->function_end);
     if (method > symbol)

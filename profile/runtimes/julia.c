@@ -21,13 +21,15 @@ static const struct kind_rule kinds[] = {
 
 /* "julia_function_NUMBER", with another number for each method and its argument types. */
 static bool parse(const char *symbol, struct parsed_name *name) {
-    if (!has_any_prefix(symbol, (const char *const[]){"julia_", "japi1_", "japi3_", NULL}))
+    bool is_wrapper = has_any_prefix(symbol, (const char *const[]){"jfptr_", "jlcapi_", NULL});
+    if (!is_wrapper &&
+        !has_any_prefix(symbol, (const char *const[]){"julia_", "japi1_", "japi3_", NULL}))
         return false;
     const char *function = strchr(symbol, '_') + 1, *end = strrchr(function, '_');
     if (!end || end == function || !g_ascii_isdigit(end[1]) ||
         end[1 + strspn(end + 1, G_CSET_DIGITS ".")])
         return false;
-    name->function = function;
+    name->function = is_wrapper ? symbol : function;
     name->function_end = end;
     return true;
 }

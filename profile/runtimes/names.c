@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "profile/runtimes/runtime.h"
 
 static enum frame_kind kind_by_rules(const char *name, enum name_source source,
@@ -33,6 +34,16 @@ enum frame_kind frame_kind_of_foreign(const char *name, bool in_jvm) {
     return kind_by_rules(name, FROM_JIT_FILE, is_stub ? FRAME_STUB : FRAME_COMPILED);
 }
 
+enum frame_kind frame_kind_of_folded(const char *name) {
+    if (g_str_has_suffix(name, INLINED_SUFFIX))
+        return FRAME_INLINED;
+    struct parsed_name parsed = parse_name(name);
+    bool is_method = looks_like_java_method(name) || looks_like_script_function(name) ||
+                     parsed.tier != TIER_UNKNOWN ||
+                     (parsed.function > name && !parsed.has_one_spelling);
+    return frame_kind_from_name(name, is_method ? FRAME_COMPILED : FRAME_NATIVE);
+}
+
 struct parsed_name parse_name(const char *symbol) {
     struct parsed_name name = {.function = symbol, .function_end = symbol + strlen(symbol)};
     for (size_t i = 0; runtimes[i]; i++)
@@ -46,6 +57,14 @@ struct parsed_name parse_name(const char *symbol) {
 char *function_of(const char *symbol) {
     struct parsed_name name = parse_name(symbol);
     return g_strndup(name.function, (size_t)(name.function_end - name.function));
+}
+
+char *name_in_reports(const char *symbol) {
+    if (parse_name(symbol).has_one_spelling)
+        return g_strdup(symbol);
+    g_autofree char *function = function_of(symbol);
+    cut_suffix(function, INLINED_SUFFIX);
+    return without_class_numbers(*function ? function : symbol);
 }
 
 bool is_jvm_library(const char *path) {

@@ -13,6 +13,8 @@ enum frame_kind frame_kind_from_name(const char *name, enum frame_kind otherwise
 enum frame_kind frame_kind_of_generated(const char *name);
 /* For a symbol of a program or library. */
 enum frame_kind frame_kind_of_native(const char *name);
+/* For a frame of folded stacks, which may be spelled as in our reports. */
+enum frame_kind frame_kind_of_folded(const char *name);
 /* For a name in a jitdump or a perf map. */
 enum frame_kind frame_kind_of_foreign(const char *name, bool in_jvm);
 
@@ -25,10 +27,12 @@ enum frame_kind frame_kind_of_foreign(const char *name, bool in_jvm);
 struct parsed_name {
     const char *function, *function_end; /* without decoration: the same in every tier */
     const char *short_start, *short_end; /* also without its package, place or parameters */
+    const char *place, *line_end;        /* V8's "FILE:LINE", before any column; or NULL */
     const char *optional_prefix;         /* that only some of the runtime's files write; or NULL */
     enum tier tier;
-    bool is_osr;      /* entered in the middle of a loop, never by a call */
-    bool needs_group; /* without its group, the name means another symbol */
+    bool is_osr;           /* entered in the middle of a loop, never by a call */
+    bool has_one_spelling; /* so reports keep the symbol, whose prefix tells the runtime */
+    bool needs_group;      /* without its group, the name means another symbol */
 };
 
 /* Allocates nothing. A name of no known runtime is its own function. */
@@ -36,6 +40,13 @@ struct parsed_name parse_name(const char *symbol);
 
 /* For g_free. */
 char *function_of(const char *symbol);
+
+/* The same in every tier and every run. For g_free. */
+char *name_in_reports(const char *symbol);
+
+/* Without what a JVM appends to the classes that it generates: "A$$Lambda$7/0x00007f3c00001c00.run"
+ * gives "A$$Lambda.run". For g_free. */
+char *without_class_numbers(const char *name);
 
 /* Whether a runtime that writes line breaks into its perf map has not finished this name. */
 bool name_is_unfinished(const char *name);

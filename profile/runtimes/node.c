@@ -66,6 +66,32 @@ static const char *end_of_name(const char *function) {
     return *next == ' ' ? next : end;
 }
 
+/* Where ":NUMBER" begins, if the text ends in that; otherwise `end`. */
+static const char *before_number(const char *start, const char *end) {
+    const char *digits = end;
+    while (digits > start && g_ascii_isdigit(digits[-1]))
+        digits--;
+    return digits < end && digits > start && digits[-1] == ':' ? digits - 1 : end;
+}
+
+/* A name may have any number of words, so an absolute path is the surer sign. */
+static void find_place(struct parsed_name *name) {
+    const char *end = name->function_end, *last = before_number(name->function, end);
+    if (last == end || (name->short_end && !*name->short_end))
+        return;
+    name->line_end = before_number(name->function, last) < last ? last : end;
+    if (!name->short_end)
+        name->place = name->function;
+    else
+        name->place = 1 + (strstr(name->short_end, " file://") ?: strstr(name->short_end, " /") ?: name->short_end);
+}
+
+bool looks_like_script_function(const char *name) {
+    const char *end = strchr(name, '\0'), *space = strchr(name, ' ');
+    return space && before_number(name, end) < end &&
+           (strstr(space, "js:") || strstr(space, ".ts:") || strstr(space, " node:"));
+}
+
 static bool parse(const char *symbol, struct parsed_name *name) {
     const char *mark = behind_tag(symbol);
     if (!mark || *mark == ':') /* a group, as in "Script::main" */
@@ -82,6 +108,9 @@ static bool parse(const char *symbol, struct parsed_name *name) {
         name->function++;
     else
         name->short_end = end_of_name(name->function);
+    if (g_str_has_suffix(name->function, INLINED_SUFFIX))
+        name->function_end -= strlen(INLINED_SUFFIX);
+    find_place(name);
     return true;
 }
 

@@ -29,6 +29,7 @@ static bool parse(const char *symbol, struct parsed_name *name) {
     if (!g_str_has_prefix(symbol, PREFIX))
         return false;
     name->function += strlen(PREFIX);
+    name->has_one_spelling = true;
     name->short_end = strchr(name->function, ':');
     return true;
 }

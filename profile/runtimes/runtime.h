@@ -98,6 +98,10 @@ const struct runtime *runtime_by_name(const char *name, GError **error);
 
 bool may_be_java_method(const char *name);
 
+/* For a name of unknown origin, as our reports spell it. */
+bool looks_like_java_method(const char *name);
+bool looks_like_script_function(const char *name);
+
 /* The text behind the last separator between start and end; without one, start. */
 const char *behind_last(char separator, const char *start, const char *end);
 

@@ -8,6 +8,7 @@ struct naming {
     gboolean lines; /* a frame ends in ":LINE" */
 };
 
-/* Sets each function's name, from its symbol. Call it once, when both profiles are complete.
- * `base` may be NULL. Where the text of one gave no kinds, it gets the other's. */
+/* Sets each function's name, from its symbol. Call it when both profiles are complete; it may be
+ * called again, unless it has added lines. `base` may be NULL. Where the text of one gave no kinds,
+ * it gets the other's. */
 void name_functions(struct profile *profile, struct profile *base, struct naming naming);

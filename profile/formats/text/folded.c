@@ -59,7 +59,9 @@ static location_id add_frame(struct profile *profile, const struct text_frame *f
         kind = FRAME_UNNAMED;
     else if (g_str_has_prefix(name, AMBIGUOUS_FRAME_PREFIX))
         kind = FRAME_AMBIGUOUS;
-    else if (kind == FRAME_NATIVE || kind == FRAME_COMPILED)
+    else if (kind == FRAME_NATIVE)
+        kind = frame_kind_of_folded(name);
+    else if (kind == FRAME_COMPILED)
         kind = frame_kind_from_name(name, kind);
     return profile_add_named(profile, name, kind);
 }
@@ -96,6 +98,52 @@ static void add_stack(struct lines *lines, char *frames, double weight, struct p
     lines_add_sample(lines, profile, sample);
 }
 
+static bool begins_a_thread(const struct function *function) {
+    static const char *const names[] = {"_start",
+                                        "clone",
+                                        "__clone",
+                                        "clone3",
+                                        "__clone3",
+                                        "__GI___clone",
+                                        "__GI___clone3",
+                                        "start_thread",
+                                        "thread_start",
+                                        "__libc_start_call_main",
+                                        INCOMPLETE_FRAME_NAME,
+                                        NULL};
+    return g_strv_contains(names, function->symbol);
+}
+
+static const struct function *top_function(const struct profile *profile, stack_id stack) {
+    return profile_function(profile, profile_top(profile, stack)->frames->function);
+}
+
+/* Some tools begin each line with the thread, and some do not. A root that "calls" the first
+ * function of a thread shows which. */
+static bool roots_are_threads(const struct profile *profile) {
+    bool found = false;
+    for (stack_id id = 1; id < profile->stacks.stacks->len; id++) {
+        stack_id caller = stack_table_at(&profile->stacks, id)->caller;
+        if (caller && stack_table_at(&profile->stacks, caller)->caller)
+            continue;
+        if (!begins_a_thread(top_function(profile, id)))
+            continue;
+        if (!caller)
+            return false;
+        found |= top_function(profile, caller)->kind != FRAME_UNNAMED;
+    }
+    return found;
+}
+
+static void mark_threads(struct profile *profile) {
+    for (stack_id id = 1; id < profile->stacks.stacks->len; id++) {
+        struct stack *stack = &g_array_index(profile->stacks.stacks, struct stack, id);
+        if (stack->caller == EMPTY_STACK)
+            stack->top =
+                profile_add_named(profile, top_function(profile, id)->symbol, FRAME_THREAD);
+    }
+}
+
 bool read_folded(struct lines *lines, G_GNUC_UNUSED const char *event, struct profile *profile,
                  G_GNUC_UNUSED GError **error) {
     g_autoptr(FrameCache) cache = frame_cache_new();
@@ -116,6 +164,9 @@ bool read_folded(struct lines *lines, G_GNUC_UNUSED const char *event, struct pr
         if (weight > 0)
             add_stack(lines, frames, weight, profile, cache);
     }
+    profile->info.kinds_guessed = true;
+    if (roots_are_threads(profile))
+        mark_threads(profile);
     if (stacks > 1 && with_two_numbers == stacks)
         profile_note(profile,
                      "every line of %s ends in two numbers, and the first was read as part of a "

@@ -1,0 +1,108 @@
+#include "profile/view/names.h"
+
+#include <string.h>
+
+#include "profile/runtimes/names.h"
+#include "profile/view/script_names.h"
+
+static struct function *function_at(struct profile *profile, function_id id) {
+    return &g_array_index(profile->functions, struct function, id);
+}
+
+static void set_name(struct profile *profile, struct function *function, const char *name) {
+    function->name =
+        strcmp(name, function->symbol) == 0 ? function->symbol : profile_add_string(profile, name);
+}
+
+/* PHP's "main" or Julia's "exp" must not merge with the C function of that name. */
+static GHashTable *native_symbols(const struct profile *profile) {
+    GHashTable *symbols = g_hash_table_new(g_str_hash, g_str_equal);
+    for (function_id id = 0; id < profile->functions->len; id++) {
+        const struct function *function = profile_function(profile, id);
+        if (function->kind == FRAME_NATIVE || function->kind == FRAME_KERNEL)
+            g_hash_table_add(symbols, (gpointer)function->symbol);
+    }
+    return symbols;
+}
+
+static void merge_tiers(struct profile *profile, const ScriptNames *scripts) {
+    g_autoptr(GHashTable) natives = native_symbols(profile);
+    for (function_id id = 0; id < profile->functions->len; id++) {
+        struct function *function = function_at(profile, id);
+        if (!frame_kind_is_generated(function->kind))
+            continue;
+        g_autofree char *name =
+            script_name(scripts, function->symbol) ?: name_in_reports(function->symbol);
+        bool collides = strcmp(name, function->symbol) != 0 && !strpbrk(name, ". ") &&
+                        g_hash_table_contains(natives, name);
+        g_autofree char *marked = collides ? g_strconcat(name, " [JIT]", NULL) : NULL;
+        set_name(profile, function, marked ?: name);
+    }
+}
+
+static void keep_tiers(struct profile *profile) {
+    for (function_id id = 0; id < profile->functions->len; id++) {
+        struct function *function = function_at(profile, id);
+        if (!frame_kind_is_generated(function->kind))
+            continue;
+        g_autofree char *symbol = without_class_numbers(function->symbol);
+        bool needs_mark =
+            function->kind == FRAME_INLINED && !g_str_has_suffix(symbol, INLINED_SUFFIX);
+        g_autofree char *name = g_strconcat(symbol, needs_mark ? INLINED_SUFFIX : "", NULL);
+        set_name(profile, function, name);
+    }
+}
+
+/* Each line of a function becomes a function. Stacks and samples stay as they are. */
+static void add_lines(struct profile *profile) {
+    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
+    for (location_id id = 0; id < profile->locations->len; id++) {
+        const struct location *location = profile_location(profile, id);
+        for (uint32_t i = 0; i < location->frame_count; i++) {
+            struct frame *frame = (struct frame *)&location->frames[i];
+            if (!frame->line)
+                continue;
+            gpointer key = GSIZE_TO_POINTER((gsize)frame->function << 32 | frame->line);
+            if (!g_hash_table_contains(ids, key)) {
+                struct function function = *profile_function(profile, frame->function);
+                g_autofree char *name = g_strdup_printf("%s:%u", function.name, frame->line);
+                set_name(profile, &function, name);
+                g_hash_table_insert(ids, key, GUINT_TO_POINTER(profile->functions->len));
+                g_array_append_val(profile->functions, function);
+            }
+            frame->function = GPOINTER_TO_UINT(g_hash_table_lookup(ids, key));
+        }
+    }
+}
+
+/* What text does not mark is read as native, and the other profile may know better. */
+static void borrow_kinds(struct profile *profile, const struct profile *other) {
+    g_autoptr(GHashTable) kinds = g_hash_table_new(g_str_hash, g_str_equal);
+    for (function_id id = 0; id < other->functions->len; id++) {
+        const struct function *function = profile_function(other, id);
+        if (function->kind != FRAME_INLINED && function->kind != FRAME_THREAD)
+            g_hash_table_insert(kinds, (gpointer)function->name, (gpointer)function);
+    }
+    for (function_id id = 0; id < profile->functions->len; id++) {
+        struct function *function = function_at(profile, id);
+        const struct function *known = g_hash_table_lookup(kinds, function->name);
+        if (known && function->kind == FRAME_NATIVE)
+            function->kind = known->kind;
+    }
+}
+
+void name_functions(struct profile *profile, struct profile *base, struct naming naming) {
+    g_autoptr(ScriptNames) scripts = script_names_new(profile, base);
+    for (struct profile *each = profile; each; each = each == profile ? base : NULL) {
+        if (naming.tiers)
+            keep_tiers(each);
+        else
+            merge_tiers(each, scripts);
+        if (naming.lines)
+            add_lines(each);
+    }
+    if (base && base->info.kinds_guessed)
+        borrow_kinds(base, profile);
+    if (base && profile->info.kinds_guessed)
+        borrow_kinds(profile, base);
+}

@@ -1,0 +1,105 @@
+#include "profile/view/script_names.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "profile/runtimes/names.h"
+
+/* How much of its place a name shows. */
+struct detail {
+    unsigned folders;
+    bool column;
+};
+
+/* Only an absolute path is cut: "node:internal/url" is the same everywhere. */
+static const char *path_start(const struct parsed_name *name, unsigned folders) {
+    if (!has_any_prefix(name->place, (const char *const[]){"/", "file://", NULL}))
+        return name->place;
+    const char *start = name->line_end;
+    for (unsigned slashes = 0; start > name->place; start--)
+        if (start[-1] == '/' && slashes++ == folders)
+            break;
+    return start;
+}
+
+static char *spell(const struct parsed_name *name, struct detail detail) {
+    const char *path = path_start(name, detail.folders);
+    const char *end = detail.column ? name->function_end : name->line_end;
+    return g_strdup_printf("%s%.*s%.*s", name->place == name->function ? "(anonymous) " : "",
+                           (int)(name->place - name->function), name->function, (int)(end - path),
+                           path);
+}
+
+static guint64 column_of(const struct parsed_name *name) {
+    return *name->line_end == ':' ? g_ascii_strtoull(name->line_end + 1, NULL, 10) : 0;
+}
+
+/* A loader may give one file as a path and as a URL. */
+static void tell_apart(const struct parsed_name *a, const struct parsed_name *b,
+                       struct detail *detail) {
+    const char *in_a = a->line_end, *in_b = b->line_end;
+    unsigned shared = 0;
+    while (in_a > a->place && in_b > b->place && in_a[-1] == in_b[-1]) {
+        shared += *--in_a == '/';
+        in_b--;
+    }
+    if (in_a > a->place && in_b > b->place)
+        detail->folders = MAX(detail->folders, shared);
+    else
+        detail->column |= column_of(a) != column_of(b);
+}
+
+static int by_path_from_its_end(gconstpointer left, gconstpointer right) {
+    const struct parsed_name *a = left, *b = right;
+    const char *in_a = a->line_end, *in_b = b->line_end;
+    while (in_a > a->place && in_b > b->place)
+        if (*--in_a != *--in_b)
+            return *in_a - *in_b;
+    return (in_a > a->place) - (in_b > b->place);
+}
+
+/* Two profiles may have one script in different folders, so namesakes are sought within each. */
+static void add_profile(ScriptNames *names, const struct profile *profile) {
+    g_autoptr(GHashTable) groups =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+    for (function_id id = 0; id < profile->functions->len; id++) {
+        const struct function *function = profile_function(profile, id);
+        if (!frame_kind_is_generated(function->kind))
+            continue;
+        struct parsed_name name = parse_name(function->symbol);
+        if (!name.place)
+            continue;
+        g_autofree char *shortest = spell(&name, (struct detail){0});
+        if (!g_hash_table_contains(groups, shortest))
+            g_hash_table_insert(groups, g_strdup(shortest), g_array_new(FALSE, FALSE, sizeof name));
+        g_array_append_val(g_hash_table_lookup(groups, shortest), name);
+    }
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, groups);
+    for (gpointer shortest, value; g_hash_table_iter_next(&each, &shortest, &value);) {
+        if (!g_hash_table_contains(names, shortest))
+            g_hash_table_insert(names, g_strdup(shortest), g_new0(struct detail, 1));
+        GArray *group = value;
+        g_array_sort(group, by_path_from_its_end);
+        const struct parsed_name *sorted = &g_array_index(group, struct parsed_name, 0);
+        for (guint i = 1; i < group->len; i++)
+            tell_apart(&sorted[i - 1], &sorted[i], g_hash_table_lookup(names, shortest));
+    }
+}
+
+ScriptNames *script_names_new(const struct profile *profile, const struct profile *base) {
+    ScriptNames *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    add_profile(names, profile);
+    if (base)
+        add_profile(names, base);
+    return names;
+}
+
+char *script_name(const ScriptNames *names, const char *symbol) {
+    struct parsed_name name = parse_name(symbol);
+    if (!name.place)
+        return NULL;
+    g_autofree char *shortest = spell(&name, (struct detail){0});
+    const struct detail *detail = g_hash_table_lookup((ScriptNames *)names, shortest);
+    return spell(&name, *detail);
+}
