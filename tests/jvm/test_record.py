@@ -43,17 +43,14 @@ class Record(JvmScenario):
         main = {stack: count for stack, count in stacks.items() if stack[0] == "java"}
         self.assertGreaterEqual(share(main, lambda stack: "JavaMain" in stack), 0.99)
         self.assert_all_seen(STUBS_AND_BYTECODES, {stack[-1] for stack in stacks})
-        self.assertIn(
-            ("Work.outer [tier 4]", "Work.middle", "Work.inner"), {stack[-3:] for stack in stacks}
-        )
+        self.assertIn(("Work.outer", "Work.middle", "Work.inner"), {stack[-3:] for stack in stacks})
         self.assertEqual(list(self.dir.iterdir()), [])
 
     def test_stubs_tiers_and_inlined_methods(self):
-        stacks = self.record("--", *self.java("-Xbatch", "Work", 1))
+        stacks = self.record("--tiers", "--", *self.java("-Xbatch", "Work", 1))
         self.assert_all_seen(STUBS_AND_BYTECODES, {stack[-1] for stack in stacks})
-        self.assertIn(
-            ("Work.outer [tier 4]", "Work.middle", "Work.inner"), {stack[-3:] for stack in stacks}
-        )
+        inlining = ("Work.outer [tier 4]", "Work.middle [inlined]", "Work.inner [inlined]")
+        self.assertIn(inlining, {stack[-3:] for stack in stacks})
 
     @on_every_jdk
     def test_perf_names_the_same_stubs_and_bytecodes(self):

@@ -47,7 +47,7 @@ class StackScenario(JvmScenario, RecordingScenario):
         return self.java(*CALLS_FLAGS, *flags, "Calls", milliseconds)
 
     def record_calls(self, *flags):
-        recorder = self.start_record("--", *self.with_agent_from_start(self.calls(*flags)))
+        recorder = self.start_record("--tiers", "--", *self.with_agent_from_start(self.calls(*flags)))
         print(file=recorder.stdin, flush=True)
         return self.finish_record(recorder)
 

@@ -18,7 +18,7 @@ for (const start = process.cpuUsage(); process.cpuUsage(start).user < 80000; ) h
 
 def frame(function):
     """A pattern for a function's frame in any tier."""
-    return rf"\w+:o?[*~^+]?'?{function} [^;]*"
+    return rf"\b{function} [^;]*"
 
 
 def assert_three_to_one(test, report):
@@ -26,7 +26,7 @@ def assert_three_to_one(test, report):
     shares = Counter()
     for stack, weight in report.stacks.items():
         if match := re.search(frame("work") + ";(.*)", ";".join(stack)):
-            shares[tuple(re.findall(r"[*+]'?(\w+) [^;]*inlined\.js", match[1]))] += weight
+            shares[tuple(re.findall(r"(\w+) inlined\.js", match[1]))] += weight
     total = sum(shares.values())
     test.assertGreater(total, 300, report.stderr)
     test.assertAlmostEqual(shares["outer", "middle", "three"] / total, 0.75, msg=shares, delta=0.05)

@@ -31,8 +31,8 @@ class UnderRecord(NodeScenario):
         script = self.scratch / "día 😀.js"
         script.write_text(f"const holder = {{ get 'a b'() {{ {HOT} }} }}; holder['a b']")
         report = self.record("--", "node", "--jitless", script)
-        name = re.escape(str(script))
-        self.assertGreater(report.weight(rf":~?get a b {name}:1[^;]*;\w+:~?hot {name}:2"), ENOUGH)
+        name = re.escape(script.name)
+        self.assertGreater(report.weight(rf";get a b {name}:1;hot {name}:2;"), ENOUGH)
 
     def test_a_frame_that_the_end_of_the_copy_cuts_is_not_unnamed(self):
         script = f"(function down(n) {{ if (n) return 1 + down(n - 1); {HOT} }})(2000)"

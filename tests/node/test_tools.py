@@ -11,7 +11,7 @@ class Tools(test_names.NodeScenario):
     def test_plain_perf_reads_its_map(self):
         data = perf_record(self, "node", "--require", AGENT, "-e", HOT)
         leaves = [sample.frames[0].symbol for sample in perf_samples(self, data) if sample.frames]
-        self.assertGreater(sum(bool(re.match(frame("hot"), leaf)) for leaf in leaves), ENOUGH)
+        self.assertGreater(sum(bool(re.search(frame("hot"), leaf)) for leaf in leaves), ENOUGH)
 
     def test_flame_names_inlined_functions_in_perfs_copied_stacks(self):
         command = ("node", "-r", AGENT, "--allow-natives-syntax", PROGRAMS / "inlined.js")

@@ -17,9 +17,10 @@ class Names(test_names.NodeScenario):
         if node_version(self) < 24:
             self.skipTest("Maglev is on from node 24")
         options = ("--allow-natives-syntax", "--no-turbofan")
-        report = self.record("-F", 3999, "--", "node", *options, PROGRAMS / "inlined.js", "maglev")
-        self.assertGreater(report.weight(r":\+'?outer "), report.weight(frame("work")) * 0.9)
-        assert_three_to_one(self, report)
+        command = ("node", *options, PROGRAMS / "inlined.js", "maglev")
+        assert_three_to_one(self, self.record("-F", 3999, "-o", "kept.pb.gz", "--", *command))
+        report = self.flame("kept.pb.gz", "--tiers")
+        self.assertGreater(report.weight(r":\+'?outer "), report.weight(r"\bwork ") * 0.9)
 
     def test_bytecode_and_code_that_move(self):
         for tier in ("--jitless", "--always-sparkplug"):

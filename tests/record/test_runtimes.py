@@ -76,7 +76,7 @@ class Node(RuntimeScenario):
         (self.scratch / "hot.js").write_text(HOT_SCRIPT)
         (self.scratch / "run.sh").write_text("cd sub; node ../hot.js; node --perf-prof ../hot.js")
         report = self.record("--", "sh", "run.sh")
-        self.assertGreater(report.weight(r"[*~^+]'?hot "), ENOUGH)
+        self.assertGreater(report.weight(";hot "), ENOUGH)
         plain, asking = map(int, report.stdout.split())
         self.assertEqual((self.files_of(plain), self.files_of(asking)), ([], ["isolate", "jit"]))
 
@@ -95,13 +95,13 @@ class Node(RuntimeScenario):
     def test_a_folder_that_it_cannot_write_to_costs_neither_names_nor_its_output(self):
         options = self.make_closed_folder()
         report = self.record("--", "node", "-e", HOT_SCRIPT, cwd=self.scratch / "closed", **options)
-        self.assertGreater(report.weight(r"[*~^+]'?hot "), ENOUGH)
+        self.assertGreater(report.weight(";hot "), ENOUGH)
         self.assertEqual(self.files_of(int(report.stdout)), [])
 
     def test_a_child_that_moves_to_such_a_folder(self):
         options = self.make_closed_folder()
         report = self.record("--", "sh", "-c", 'cd closed; node -e "$0"', HOT_SCRIPT, **options)
-        self.assertGreater(report.weight(r"[*~^+]'?hot "), ENOUGH)
+        self.assertGreater(report.weight(";hot "), ENOUGH)
         self.assertEqual(self.files_of(int(report.stdout)), [])
 
     def test_stacks_past_the_kernels_limit_are_whole(self):

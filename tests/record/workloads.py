@@ -42,4 +42,4 @@ def assert_named_right(test, report, function):
 
 
 JIT_FUNCTION = r"function_(\d+)$"
-NODE_FUNCTION = r"\w+:o?[*~^+]?'?churn_(\d+)\b"
+NODE_FUNCTION = r"churn_(\d+)\b"

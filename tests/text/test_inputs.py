@@ -128,7 +128,7 @@ class Inputs(Scenario):
             "t;Loop::run;::tcl::step 1\n",
             "t;_ZN1A1fEi;A::g(int) const;memcpy@GLIBC_2.2.5;f+0x10;f [clone .cold] 1\n",
         ):
-            self.assertEqual(flame(self, text).stdout, text)
+            self.assertEqual(flame(self, text, "--tiers").stdout, text)
 
     def test_unnamed_frames_are_counted_with_their_remedies(self):
         samples = [("app", 1, MAIN, ("[unknown]", file)) for file in ("[unknown]", "/lib/libz.so")]

@@ -19,7 +19,7 @@ LEAVES = {
     "(anonymous namespace)::Box<void (*)(int, char*)>::operator()",
     "demo::Queue::push",
     "count_down",
-    "JS:*get size (/a b/c.js:1:2)",
+    "get size (/a b/c.js:1:2)",
     "Ldemo/Inner;::step",
 }
 NAMES = LEAVES | {"main", "Ldemo/Outer;::run", "clock_gettime", "vfs_read"}
@@ -142,7 +142,7 @@ class RealTools(Scenario):
 
     def test_compressed_data_of_a_program_at_a_fixed_address(self):
         """There, an address differs from its offset in the file."""
-        compiled = {name for name in LEAVES if not name.startswith(("JS:", "Ldemo/"))}
+        compiled = {name for name in LEAVES if not name.startswith(("get size", "Ldemo/"))}
         for options in (("-g",), ("--call-graph", "dwarf,1024")):
             with self.subTest(options):
                 self.data = perf_record(self, SPIN, "120", options=("-z", "-c", PERIOD, *options))
