@@ -9,17 +9,19 @@
 #include <zlib.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "perfmap/files/descriptor.h"
+#include "profile/formats/pprof/pprof.h"
 #include "profile/formats/text/text.h"
 #include "profile/perf_data.h"
 
 enum {
-    MAGIC_SIZE = 8
+    HEAD_SIZE = 1024
 };
 
 /* The current magic number, the same in the other byte order, and the one from before 2012. */
 static bool is_perf_magic(const char *head) {
-    return g_strv_contains((const char *[]){"PERFILE2", "2ELIFREP", "PERFFILE", NULL}, head);
+    return has_any_prefix(head, (const char *[]){"PERFILE2", "2ELIFREP", "PERFFILE", NULL});
 }
 
 /* zlib passes on what is not compressed. A failure ends the stream, and check_end reports it. */
@@ -30,15 +32,17 @@ static ssize_t read_unpacked(void *file, char *buffer, size_t size) {
 static bool read_stream(gzFile file, int fd, const char *name, const char *event,
                         struct profile *profile, GError **error) {
     FILE *stream = fopencookie(file, "r", (cookie_io_functions_t){.read = read_unpacked});
-    char head[MAGIC_SIZE + 1] = {0};
-    size_t size = fread(head, 1, MAGIC_SIZE, stream);
+    char head[HEAD_SIZE + 1] = {0};
+    size_t size = fread(head, 1, HEAD_SIZE, stream);
     struct stat status;
     bool is_read;
     if (!is_perf_magic(head)) {
+        bool has_pprof = is_pprof(head, size);
         /* C promises room to put back one byte; glibc has no limit. */
         while (size > 0)
             ungetc((unsigned char)head[--size], stream);
-        is_read = text_read(stream, name, event, profile, error);
+        is_read = has_pprof ? pprof_read(stream, name, event, profile, error)
+                            : text_read(stream, name, event, profile, error);
     } else if (gzdirect(file) && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
         is_read = perf_data_read(fd, name, event, profile, error);
     } else {

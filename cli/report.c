@@ -1,16 +1,44 @@
 #include "cli/report.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/input.h"
 #include "profile/report/numbers.h"
 #include "profile/report/report.h"
+#include "profile/report/writers.h"
 
 struct report_options report_options;
 
 static struct profile *base;
+
+gboolean store_range_option(const char *option, const char *value, G_GNUC_UNUSED gpointer unused,
+                            GError **error) {
+    struct selection *range = &report_options.selection;
+    bool is_end = strcmp(option, "--to") == 0;
+    if (!parse_seconds(value, is_end ? &range->to : &range->from))
+        return fail_with(error, ERROR_MALFORMED,
+                         "%s takes seconds from the profile's start, not '%s'", option, value);
+    return range->to > range->from || (!is_end && range->to == 0) ||
+           fail_with(error, ERROR_MALFORMED, "--to must be later than --from, and than 0");
+}
+
+/* The first of profile.html, profile-2.html and so on that is free, for g_free. */
+static char *default_output(void) {
+    char *path = g_strdup("profile.html");
+    struct stat status;
+    for (unsigned number = 2; lstat(path, &status) == 0; number++) {
+        g_free(path);
+        path = g_strdup_printf("profile-%u.html", number);
+    }
+    return path;
+}
 
 static enum exit_status check_output(const char *path, const char *input) {
     if (input && is_same_file(input, path))
@@ -25,9 +53,8 @@ static enum exit_status check_output(const char *path, const char *input) {
 }
 
 enum exit_status prepare_report(const char *input) {
-    if (!report_options.outputs)
-        return fail_usage("say where the report goes, as in -o profile.html");
-    for (char **path = report_options.outputs; *path; path++) {
+    g_autofree char *fallback = default_output();
+    for (char **path = report_options.outputs ?: (char *[]){fallback, NULL}; *path; path++) {
         enum exit_status status = check_output(*path, input);
         if (status != STATUS_OK)
             return status;
@@ -36,7 +63,9 @@ enum exit_status prepare_report(const char *input) {
         return STATUS_OK;
     g_autoptr(GError) error = NULL;
     base = read_profile(report_options.base, report_options.event, &error);
-    return base ? STATUS_OK : fail("%s", error->message);
+    if (!base || !select_samples(base, &report_options.selection, "the base", &error))
+        return fail("%s", error->message);
+    return STATUS_OK;
 }
 
 static void note_base(struct profile *profile) {
@@ -73,6 +102,8 @@ static void print_summary(const struct profile *profile, const char *written) {
 /* What the options change in a profile, and in its base alike. The writers know none of them. */
 static void apply_view(struct profile *profile) {
     profile->info.kinds_marked |= report_options.mark_kinds;
+    if (report_options.pools)
+        group_pools(profile);
 }
 
 /* Adds to `written` where the report went. That may be elsewhere even though it fails. */
@@ -98,22 +129,48 @@ static bool write_output(const struct profile *profile, const char *path, GStrin
     return !error;
 }
 
+/* An empty file holds the name meanwhile, against another recorder in the same folder. */
+static bool write_default_output(const struct profile *profile, GString *written) {
+    g_autofree char *path = NULL;
+    int fd;
+    do {
+        g_free(path);
+        path = default_output();
+    } while ((fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) < 0 &&
+             errno == EEXIST);
+    bool is_written = write_output(profile, path, written);
+    if (fd >= 0 && !is_written)
+        unlink(path);
+    if (fd >= 0)
+        close(fd);
+    /* A recorded command's standard output is its own. */
+    write_top_ten(report_options.irreplaceable ? stderr : stdout, profile, base);
+    fflush(stdout);
+    return is_written;
+}
+
 enum exit_status finish_report(struct profile *profile) {
+    g_autoptr(GError) error = NULL;
+    if (!select_samples(profile, &report_options.selection, "the profile", &error)) {
+        if (!report_options.irreplaceable)
+            return fail("%s", error->message);
+        profile_note(profile, "%s; so that it is not lost, all of it is reported", error->message);
+    }
     if (report_options.title) {
         g_free(profile->info.title);
         profile->info.title = g_strdup(report_options.title);
     }
+    name_functions(profile, base, report_options.naming);
     apply_view(profile);
     if (base) {
         apply_view(base);
         note_base(profile);
     }
-    name_functions(profile, base, report_options.naming);
     g_autoptr(GString) written = g_string_new(NULL);
-    bool all_written = true;
-    for (char **path = report_options.outputs; *path; path++)
+    bool all_written = report_options.outputs || write_default_output(profile, written);
+    for (char **path = report_options.outputs; path && *path; path++)
         all_written &= write_output(profile, *path, written);
     if (written->len)
         print_summary(profile, written->str);
-    return all_written ? STATUS_OK : STATUS_FAILED;
+    return all_written && !error ? STATUS_OK : STATUS_FAILED;
 }

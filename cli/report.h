@@ -3,22 +3,28 @@
 
 #include "cli/command.h"
 #include "profile/view/names.h"
+#include "profile/view/select.h"
 
 struct report_options {
     char **outputs;
     char *title;
     char *base;  /* --diff */
     char *event; /* for a command that has an --event of its own to set; picks the base's too */
+    struct selection selection;
+    gboolean pools;
     gboolean mark_kinds;
     struct naming naming;
     bool irreplaceable; /* a recording: saved elsewhere if the output fails */
 };
 extern struct report_options report_options;
 
+gboolean store_range_option(const char *option, const char *value, gpointer unused, GError **error);
+
 /* clang-format off */
 #define OPTIONS_REPORT                                                                       \
     {"output", 'o', 0, G_OPTION_ARG_FILENAME_ARRAY, &report_options.outputs,                 \
-     "The report: .html, .svg, .folded or .pb.gz (pprof); - prints folded stacks", "FILE"},  \
+     "A report: .html, .svg, .txt, .folded or .pb.gz (pprof); - prints folded stacks. "      \
+     "May repeat (default: a new profile.html, and the top ten)", "FILE"},                   \
     {"title", 0, 0, G_OPTION_ARG_FILENAME, &report_options.title,                            \
      "The report's heading", "TEXT"},                                                        \
     {"diff", 0, 0, G_OPTION_ARG_FILENAME, &report_options.base,                              \
@@ -27,6 +33,17 @@ extern struct report_options report_options;
      "Keep a function's tiers and inlined copies apart", NULL},                              \
     {"lines", 0, 0, G_OPTION_ARG_NONE, &report_options.naming.lines,                         \
      "End each frame in :LINE", NULL},                                                       \
+    {"from", 0, 0, G_OPTION_ARG_CALLBACK, (gpointer)store_range_option,                      \
+     "Leave out what came earlier, counted from the start", "SECONDS"},                      \
+    {"to", 0, 0, G_OPTION_ARG_CALLBACK, (gpointer)store_range_option,                        \
+     "Leave out what came later", "SECONDS"},                                                \
+    {"thread", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &report_options.selection.threads,         \
+     "Only these threads: an id, a name with * and ?, or application, compiler, "            \
+     "collector or runtime. May repeat", "THREAD"},                                          \
+    {"process", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &report_options.selection.processes,      \
+     "Only these processes: an id, or a name with * and ?. May repeat", "PROCESS"},          \
+    {"pools", 0, 0, G_OPTION_ARG_NONE, &report_options.pools,                                \
+     "Merge threads whose names differ in their last number", NULL},                         \
     {"mark-kinds", 0, 0, G_OPTION_ARG_NONE, &report_options.mark_kinds,                      \
      "In folded stacks, mark kernel, generated and inlined frames _[k], _[j] and _[i]", NULL}
 /* clang-format on */

@@ -6,7 +6,7 @@
 static const GOptionEntry options[] = {
     OPTIONS_REPORT,
     {"event", 'e', 0, G_OPTION_ARG_STRING, &report_options.event,
-     "Which of perf's events or bpftrace's maps to show (default: the first)", "NAME"},
+     "Which of perf's events, pprof's sample types or bpftrace's maps to show", "NAME"},
     {0},
 };
 
@@ -24,8 +24,8 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **operands) {
 
 const struct command command_flame = {
     .name = "flame",
-    .operands = "INPUT -o FILE",
-    .summary = "Make a report from perf.data, folded stacks, or perf, bpftrace or bcc text",
+    .operands = "INPUT",
+    .summary = "Make a report from perf.data, pprof, folded stacks, or perf, bpftrace or bcc text",
     .min_operands = 1,
     .max_operands = 1,
     .options = options,

@@ -30,17 +30,15 @@ static report_writer *writer_for(const char *path, GError **error) {
         const char *ending;
         report_writer *write;
     } formats[] = {
-        {".folded", write_folded},
-        {".html", write_html},
-        {".pb.gz", write_pprof},
-        {".svg", write_svg},
+        {".folded", write_folded}, {".html", write_html}, {".pb.gz", write_pprof},
+        {".svg", write_svg},       {".txt", write_text},
     };
     g_autofree char *lower = g_ascii_strdown(path, -1);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         if (g_str_has_suffix(lower, formats[i].ending))
             return formats[i].write;
     fail_with(error, ERROR_UNSUPPORTED,
-              "'%s' must end in .html, .svg, .folded or .pb.gz, which says the format", path);
+              "'%s' must end in .html, .svg, .txt, .folded or .pb.gz, which says the format", path);
     return NULL;
 }
 

@@ -12,6 +12,9 @@ report_writer write_folded;
 report_writer write_html;
 report_writer write_pprof;
 report_writer write_svg;
+report_writer write_text;
+/* The start of that. */
+report_writer write_top_ten;
 
 /* The profile's title as text, for g_free. */
 char *report_title(const struct profile *profile);

@@ -15,7 +15,7 @@ function decodeSample(sample) {
     names: stack.map((location) => text(functions.get(Number(location.line[0].functionId)).name)),
     files: stack.map((location) => text(mappings.get(Number(location.mappingId)).filename)),
     values: sample.value.map(signed),
-    labels: Object.fromEntries(sample.label.map((label) => [text(label.key), text(label.str)])),
+    labels: Object.fromEntries(sample.label.map((label) => [text(label.key), text(label.str) || Number(label.num)])),
   };
 }
 

@@ -82,7 +82,7 @@ class Formats(Scenario):
         self.assertEqual(profile["firstString"], "")
         self.assertEqual(profile["types"], ["samples/count", "cpu/nanoseconds"])
         self.assertEqual(profile["duration"], 3 * 10**9)
-        self.assertEqual(
+        self.assertCountEqual(
             [(sample["names"], sample["files"][-1], sample["values"]) for sample in profile["samples"]],
             [
                 (["app", "main"], "[native]", [1, 1000]),
@@ -90,6 +90,7 @@ class Formats(Scenario):
                 (["app", "main", "read"], "[kernel]", [1, 1000]),
             ],
         )
+        self.assertEqual(profile["samples"][0]["labels"], {"thread": "app", "tid": 4242})
 
     def test_pprof_of_a_recording_has_processor_time(self):
         self.need_sampling()
@@ -140,8 +141,7 @@ class Formats(Scenario):
     def test_a_bad_output_is_refused_before_the_input_is_read(self):
         (self.scratch / "folder.svg").mkdir()
         for arguments, status, message in (
-            ((), 2, "-o profile.html"),
-            (("-o", "out.png"), 2, "must end in .html, .svg, .folded or .pb.gz"),
+            (("-o", "out.png"), 2, "must end in .html, .svg, .txt, .folded or .pb.gz"),
             (("-o", "absent/out.html"), 1, "cannot write absent/out.html: No such file"),
             (("-o", "folder.svg"), 1, "not a regular file"),
             (("-o", "out.svg", "--diff", "absent"), 1, "cannot read absent"),

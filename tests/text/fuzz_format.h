@@ -7,7 +7,7 @@
 #include "tests/support/fuzz.h"
 
 static inline void write_every_report(const struct profile *profile, const struct profile *base) {
-    report_writer *const writers[] = {write_folded, write_html, write_pprof, write_svg};
+    report_writer *const writers[] = {write_folded, write_html, write_pprof, write_svg, write_text};
     for (size_t i = 0; i < G_N_ELEMENTS(writers); i++) {
         char *report = NULL;
         size_t size = 0;

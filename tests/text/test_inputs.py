@@ -174,7 +174,7 @@ class Inputs(Scenario):
         self.assertIn("is none of", self.refusal("Dear reader,\nthis is a letter.\n"))
         for report in ("report.html", "report.svg"):
             flame(self, FOLDED, output=report)
-            self.assertIn("keep a .folded", self.refusal((self.scratch / report).read_text()))
+            self.assertIn("keep a .pb.gz", self.refusal((self.scratch / report).read_text()))
         self.assertIn("UTF-16", self.refusal(FOLDED.encode("utf-16")))
         flame(self, FOLDED, output="report.pb.gz")
         self.assertIn("pprof is not", self.refusal((self.scratch / "report.pb.gz").read_bytes()))

@@ -24,10 +24,10 @@ static const struct format perf_script = {
     read_perf_script, true, "has no whole sample: 'perf script -F' must list ip and sym"};
 static const struct format markup = {
     .if_empty =
-        "is an HTML or SVG report, which cannot be read back; keep a .folded report for that"};
+        "is an HTML or SVG report, which cannot be read back; keep a .pb.gz report for that"};
 static const struct format unknown = {
     .if_empty =
-        "is none of perf.data, folded stacks ('main;work 12') and the text of 'perf script' "
+        "is none of perf.data, pprof, folded stacks ('main;work 12') and the text of 'perf script' "
         "(with the fields ip and sym), bpftrace or bcc's profile"};
 static const struct format empty = {.if_empty = "has no samples"};
 

@@ -1,0 +1,158 @@
+#include "profile/formats/pprof/samples.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "profile/formats/text/lines.h"
+
+/* A few bytes can claim any count, and each sample takes memory. */
+#define MAX_SUMMED_SAMPLES 10000000
+
+/* One level of a stack, from the root. */
+struct level {
+    uint64_t location; /* in the file */
+    stack_id stack;
+    bool is_incomplete;
+};
+
+struct reader {
+    struct pprof_tables *tables;
+    GArray *numbers;
+    /* The sample before. Most share many callers with it, which then need no lookup. */
+    GArray *levels;
+    const char *thread;
+    uint64_t summed;
+    uint64_t negative;
+};
+
+static enum frame_kind kind_at(const struct profile *profile, location_id location) {
+    return profile_function(profile, profile_location(profile, location)->frames->function)->kind;
+}
+
+/* Returns the thread's name, or NULL. */
+static const char *read_labels(struct pprof_tables *tables, struct wire message,
+                               struct profile_sample *sample) {
+    static const char *const thread_keys[] = {LABEL_THREAD, "thread name", "thread_name", NULL};
+    const char *thread = NULL;
+    for (struct wire_field label; wire_find_field(&message, SAMPLE_LABEL, &label);) {
+        const char *key = pprof_text(tables, label.bytes, LABEL_KEY) ?: "";
+        if (strcmp(key, LABEL_PID) == 0)
+            sample->pid = (pid_t)wire_number(label.bytes, LABEL_NUM);
+        else if (strcmp(key, LABEL_TID) == 0)
+            sample->tid = (pid_t)wire_number(label.bytes, LABEL_NUM);
+        else if (strcmp(key, LABEL_STATE) == 0)
+            sample->is_waiting =
+                !g_strcmp0(pprof_text(tables, label.bytes, LABEL_STR), STATE_WAITING);
+        else if (g_strv_contains(thread_keys, key))
+            thread = pprof_text(tables, label.bytes, LABEL_STR);
+    }
+    return thread;
+}
+
+/* From the locations' ids, which are in `numbers` with the root last. */
+static struct level read_stack(struct reader *reader, const char *thread) {
+    struct profile *profile = reader->tables->profile;
+    guint depth = reader->numbers->len;
+    guint shared = thread == reader->thread ? MIN(depth, reader->levels->len) : 0;
+    reader->thread = thread;
+    g_array_set_size(reader->levels, depth);
+    struct level caller = {0};
+    for (guint i = 0; i < depth; i++) {
+        struct level *level = &g_array_index(reader->levels, struct level, i);
+        uint64_t id = g_array_index(reader->numbers, uint64_t, depth - 1 - i);
+        if (i >= shared || level->location != id) {
+            shared = 0;
+            location_id location = pprof_location(reader->tables, id);
+            if (i == 0 && thread && kind_at(profile, location) != FRAME_THREAD)
+                caller.stack = profile_push(profile, EMPTY_STACK,
+                                            profile_add_named(profile, thread, FRAME_THREAD));
+            *level = (struct level){id, profile_push(profile, caller.stack, location),
+                                    caller.is_incomplete ||
+                                        (i < 2 && kind_at(profile, location) == FRAME_INCOMPLETE)};
+        }
+        caller = *level;
+    }
+    return caller;
+}
+
+static void add_parts(struct pprof_tables *tables, struct wire parts,
+                      struct profile_sample sample) {
+    for (uint64_t step, bits; wire_next_varint(&parts, &step) && wire_next_varint(&parts, &bits);) {
+        sample.time += step;
+        sample.weight = weight_from_bits(bits);
+        if (sample.weight >= 0)
+            profile_add_sample(tables->profile, sample);
+        else
+            tables->is_damaged = true;
+    }
+    tables->is_damaged |= wire_size(parts) > 0;
+}
+
+/* The profile counts each of its samples once, so a sum is split into equal whole numbers. */
+static void add_sum(struct profile *profile, struct profile_sample sample, uint64_t sum,
+                    uint64_t count, double scale) {
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t part = sum / count + (i < sum % count);
+        sample.weight = (double)part * scale;
+        profile_add_sample(profile, sample);
+    }
+}
+
+/* Returns the limit that the sample is past, or NULL. */
+static const char *add_sample(struct reader *reader, struct wire message,
+                              const struct pprof_columns *columns, uint64_t start) {
+    struct pprof_tables *tables = reader->tables;
+    GArray *numbers = reader->numbers;
+    if (!wire_is_whole(message) || !wire_numbers(message, SAMPLE_VALUE, numbers, columns->total) ||
+        numbers->len != columns->total) {
+        tables->is_damaged = true;
+        return NULL;
+    }
+    int64_t sum = g_array_index(numbers, int64_t, columns->weight);
+    int64_t count =
+        columns->count == NO_COLUMN ? 1 : MAX(g_array_index(numbers, int64_t, columns->count), 1);
+    struct wire rest = message;
+    struct wire_field parts;
+    bool has_parts = tables->own.at && wire_find_field(&rest, SAMPLE_PARTS, &parts);
+    reader->negative += sum < 0;
+    if (has_parts ? wire_size(parts.bytes) == 0 : sum <= 0)
+        return NULL;
+    if (!wire_numbers(message, SAMPLE_LOCATION_ID, numbers, MAX_STACK_DEPTH))
+        return "a stack is broken, or has over 100,000 frames";
+
+    struct profile_sample sample = {
+        .time = start,
+        .unnamed_function =
+            (uint8_t)pprof_choice(tables, message, SAMPLE_UNNAMED_FUNCTION, CAUSE_COUNT),
+    };
+    struct level top = read_stack(reader, read_labels(tables, message, &sample));
+    sample.stack = top.stack;
+    sample.is_incomplete = top.is_incomplete;
+    if (has_parts)
+        add_parts(tables, parts.bytes, sample);
+    else if (count > 1 && (reader->summed += (uint64_t)count) > MAX_SUMMED_SAMPLES)
+        return "it sums over 10,000,000 samples; '--event samples' reads their counts alone";
+    else
+        add_sum(tables->profile, sample, (uint64_t)sum, (uint64_t)count, columns->scale);
+    return tables->profile->totals.weight > 0x1p63 ? "its total weight is over 2^63" : NULL;
+}
+
+bool pprof_add_samples(struct pprof_tables *tables, const struct pprof_columns *columns,
+                       uint64_t start, const char *name, GError **error) {
+    g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_autoptr(GArray) levels = g_array_new(FALSE, FALSE, sizeof(struct level));
+    struct reader reader = {.tables = tables, .numbers = numbers, .levels = levels};
+    struct wire rest = tables->fields;
+    for (struct wire_field field;
+         !tables->is_damaged && wire_find_field(&rest, PROFILE_SAMPLE, &field);) {
+        const char *limit = add_sample(&reader, field.bytes, columns, start);
+        if (limit)
+            return fail_with(error, ERROR_LIMIT, "cannot read %s: %s", name, limit);
+    }
+    if (reader.negative > 0)
+        profile_note(tables->profile,
+                     "%s is a comparison, and its negative samples are left out; give the base to "
+                     "--diff",
+                     name);
+    return true;
+}

@@ -1,0 +1,18 @@
+/* Adds a file's samples to the profile. */
+#pragma once
+
+#include "profile/formats/pprof/tables.h"
+
+#define NO_COLUMN G_MAXUINT
+
+/* How a sample's values make its weight. */
+struct pprof_columns {
+    guint total;
+    guint weight;
+    guint count;  /* how many samples it sums, or NO_COLUMN */
+    double scale; /* to the profile's unit */
+};
+
+/* `start` is the file's, on the profile's clock. */
+bool pprof_add_samples(struct pprof_tables *tables, const struct pprof_columns *columns,
+                       uint64_t start, const char *name, GError **error);

@@ -1,0 +1,208 @@
+#include "profile/view/select.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "profile/model/thread_role.h"
+
+#define CHOICES_LISTED 20
+
+enum filter {
+    FILTER_PROCESS,
+    FILTER_THREAD,
+    FILTER_TIME,
+    FILTERS
+};
+
+struct selector {
+    const struct profile *profile;
+    const struct selection *selection;
+    uint64_t from, to;       /* nanoseconds after the start */
+    const char **threads;    /* by stack: the name, or NULL */
+    enum thread_role *roles; /* likewise */
+};
+
+static uint64_t nanoseconds(double seconds) {
+    return (uint64_t)MIN(seconds * NS_PER_SECOND + 0.5, 0x1p63);
+}
+
+static const char **threads_of_stacks(const struct profile *profile) {
+    const char **threads = g_new0(const char *, profile->stacks.stacks->len);
+    for (stack_id id = 1; id < profile->stacks.stacks->len; id++) {
+        const struct function *top =
+            profile_function(profile, profile_top(profile, id)->frames->function);
+        threads[id] = top->kind == FRAME_THREAD
+                          ? top->symbol
+                          : threads[stack_table_at(&profile->stacks, id)->caller];
+    }
+    return threads;
+}
+
+static bool matches(char **patterns, pid_t id, const char *name) {
+    for (; *patterns; patterns++) {
+        char *end;
+        if ((id && g_ascii_strtoll(*patterns, &end, 10) == id && !*end) ||
+            (name && g_pattern_match_simple(*patterns, name)))
+            return true;
+    }
+    return false;
+}
+
+static const char *process_name(const struct profile *profile, pid_t pid) {
+    return g_hash_table_lookup(profile->process_names, GINT_TO_POINTER(pid));
+}
+
+/* A wait lasts as long as its weight, so a part of it may be in the range. */
+static bool clip_to_range(const struct selector *selector, struct profile_sample *sample) {
+    uint64_t start = selector->profile->info.start_time;
+    uint64_t time = sample->time - MIN(sample->time, start);
+    if (!sample->is_waiting || time >= selector->to)
+        return time >= selector->from && time < selector->to;
+    uint64_t first = MAX(time, selector->from);
+    sample->weight = MIN(sample->weight, (double)(selector->to - time)) - (double)(first - time);
+    sample->time += first - time;
+    return sample->weight > 0;
+}
+
+/* The first that refuses the sample, or FILTERS. */
+static enum filter apply_filters(const struct selector *selector, struct profile_sample *sample) {
+    char **processes = selector->selection->processes, **threads = selector->selection->threads;
+    if (processes && !matches(processes, sample->pid, process_name(selector->profile, sample->pid)))
+        return FILTER_PROCESS;
+    if (threads && !matches(threads, sample->tid, selector->threads[sample->stack]) &&
+        !g_strv_contains((const char **)threads, thread_role_name(selector->roles[sample->stack])))
+        return FILTER_THREAD;
+    return clip_to_range(selector, sample) ? FILTERS : FILTER_TIME;
+}
+
+/* The threads or processes of the samples that came as far as that filter, for g_free. */
+static char *list_choices(const struct selector *selector, enum filter filter) {
+    const struct profile *profile = selector->profile;
+    g_autoptr(GPtrArray) choices = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    for (guint i = 0; i < profile->samples->len && choices->len <= CHOICES_LISTED; i++) {
+        struct profile_sample sample = *profile_sample(profile, i);
+        const char *thread = selector->threads[sample.stack];
+        if (apply_filters(selector, &sample) != filter ||
+            (filter == FILTER_THREAD ? !thread : !sample.pid))
+            continue;
+        const char *process = process_name(profile, sample.pid);
+        g_autofree char *choice = filter == FILTER_THREAD ? thread_pool_name(thread)
+                                  : process ? g_strdup_printf("%d (%s)", sample.pid, process)
+                                            : g_strdup_printf("%d", sample.pid);
+        if (!g_ptr_array_find_with_equal_func(choices, choice, g_str_equal, NULL))
+            g_ptr_array_add(choices, g_strdup(choices->len < CHOICES_LISTED ? choice : "and more"));
+    }
+    return choices->len ? g_strjoinv(", ", (char **)choices->pdata) : g_strdup("none by name");
+}
+
+static bool explain_no_match(const struct selector *selector, enum filter filter, const char *name,
+                             GError **error) {
+    if (filter == FILTER_TIME)
+        return fail_with(error, ERROR_UNSUPPORTED,
+                         "%s has no such sample between --from and --to; it lasts %.3f s", name,
+                         (double)selector->profile->info.duration_ns / NS_PER_SECOND);
+    g_autofree char *choices = list_choices(selector, filter);
+    return fail_with(error, ERROR_UNSUPPORTED, "nothing in %s matches %s; it has %s", name,
+                     filter == FILTER_THREAD ? "--thread" : "--process", choices);
+}
+
+/* Writers walk the table of stacks, so those without samples go too. */
+static void keep_samples(struct profile *profile, const GArray *kept) {
+    struct stack_table old = profile->stacks;
+    g_autofree stack_id *new_id = g_new0(stack_id, old.stacks->len);
+    g_autofree bool *is_used = g_new0(bool, old.stacks->len);
+    for (guint i = 0; i < kept->len; i++)
+        is_used[g_array_index(kept, struct profile_sample, i).stack] = true;
+    for (stack_id id = old.stacks->len - 1; id > 0; id--)
+        is_used[stack_table_at(&old, id)->caller] |= is_used[id];
+    stack_table_init(&profile->stacks);
+    for (stack_id id = 1; id < old.stacks->len; id++) {
+        const struct stack *stack = stack_table_at(&old, id);
+        if (is_used[id])
+            new_id[id] = profile_push(profile, new_id[stack->caller], stack->top);
+    }
+    stack_table_clear(&old);
+
+    g_array_set_size(profile->samples, 0);
+    profile->totals = (struct profile_totals){0};
+    for (guint i = 0; i < kept->len; i++) {
+        struct profile_sample sample = g_array_index(kept, struct profile_sample, i);
+        sample.stack = new_id[sample.stack];
+        profile_add_sample(profile, sample);
+    }
+}
+
+/* Locations refer to versions by place, so one of another process stays, undated and bare. */
+static void hide_other_versions(struct profile *profile, char **processes) {
+    for (guint i = 0; processes && i < profile->versions->len; i++) {
+        struct code_version *version = &g_array_index(profile->versions, struct code_version, i);
+        if (version->pid &&
+            !matches(processes, version->pid, process_name(profile, version->pid))) {
+            version->since = 0;
+            g_clear_pointer(&version->code, g_bytes_unref);
+        }
+    }
+}
+
+static void narrow_times(struct profile_info *info, uint64_t from, uint64_t to) {
+    from = MIN(from, info->duration_ns);
+    info->duration_ns = MIN(to, info->duration_ns) - from;
+    info->start_time += from;
+    info->start_unix_ns += info->start_unix_ns ? from : 0;
+}
+
+bool select_samples(struct profile *profile, const struct selection *selection, const char *name,
+                    GError **error) {
+    bool has_range = selection->from > 0 || selection->to > 0;
+    if (!has_range && !selection->threads && !selection->processes)
+        return true;
+    if (has_range && !profile->info.has_times)
+        return fail_with(error, ERROR_UNSUPPORTED,
+                         "%s has no times for --from and --to; perf.data and the .pb.gz of "
+                         "'stubscope record' have",
+                         name);
+    g_autofree const char **threads = threads_of_stacks(profile);
+    g_autofree enum thread_role *roles = roles_of_stacks(profile);
+    struct selector selector = {
+        profile,
+        selection,
+        nanoseconds(selection->from),
+        selection->to > 0 ? nanoseconds(selection->to) : TIME_NEVER,
+        threads,
+        roles,
+    };
+    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(struct profile_sample));
+    enum filter furthest = 0;
+    for (guint i = 0; i < profile->samples->len; i++) {
+        struct profile_sample sample = *profile_sample(profile, i);
+        enum filter filter = apply_filters(&selector, &sample);
+        furthest = MAX(furthest, filter);
+        if (filter == FILTERS)
+            g_array_append_val(kept, sample);
+    }
+    if (profile->samples->len == 0)
+        return true;
+    if (kept->len == 0)
+        return explain_no_match(&selector, furthest, name, error);
+
+    double whole = profile->totals.weight;
+    keep_samples(profile, kept);
+    hide_other_versions(profile, selection->processes);
+    narrow_times(&profile->info, selector.from, selector.to);
+    if (profile->totals.weight < whole)
+        profile_note(profile, "the selection is %.1f%% of the profile%s",
+                     100 * profile->totals.weight / whole,
+                     profile->notes->len ? "; the notes above are about all of it" : "");
+    return true;
+}
+
+void group_pools(struct profile *profile) {
+    for (function_id id = 0; id < profile->functions->len; id++) {
+        struct function *function = &g_array_index(profile->functions, struct function, id);
+        if (function->kind == FRAME_THREAD) {
+            g_autofree char *pool = thread_pool_name(function->name);
+            function->name = profile_add_string(profile, pool);
+        }
+    }
+}
