@@ -7,7 +7,8 @@
 #include "perfmap/debug/unwind.h"
 
 enum {
-    KNOWN_FLAGS = PERFMAP_RETURN_PROBE_SAFE | PERFMAP_NO_ADOPTED_PROBE | PERFMAP_UNWIND_FOR_TOOLS
+    KNOWN_FLAGS = PERFMAP_RETURN_PROBE_SAFE | PERFMAP_NO_ADOPTED_PROBE | PERFMAP_UNWIND_FOR_TOOLS |
+                  PERFMAP_JOURNAL_INSTRUCTIONS
 };
 
 static size_t record_size(size_t name_length) {

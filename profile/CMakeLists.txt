@@ -6,12 +6,18 @@ add_library(stubscope_profile STATIC ${sources})
 target_link_libraries(stubscope_profile
   PUBLIC stubscope_base
   PRIVATE PkgConfig::PROFILE_LIBRARIES PkgConfig::JANSSON ${IBERTY} stubscope_attach)
+target_include_directories(stubscope_profile PUBLIC ../stubgen/include)
+# A build has one decoder, its own processor's. No one library serves both: Zydis is for x86 alone,
+# and Capstone 4 cannot decode the GFNI, VPCLMULQDQ and some AVX-512 forms of the CRC routines.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   find_library(ZYDIS Zydis REQUIRED)
   target_link_libraries(stubscope_profile PRIVATE ${ZYDIS})
-  set_source_files_properties(unwind/aarch64.c PROPERTIES HEADER_FILE_ONLY ON)
+  set_source_files_properties(unwind/aarch64.c disassembler/aarch64.c PROPERTIES HEADER_FILE_ONLY ON)
 else()
-  set_source_files_properties(unwind/x86_64.c PROPERTIES HEADER_FILE_ONLY ON)
+  pkg_check_modules(CAPSTONE REQUIRED IMPORTED_TARGET capstone)
+  target_link_libraries(stubscope_profile PRIVATE PkgConfig::CAPSTONE)
+  set_source_files_properties(unwind/x86_64.c disassembler/x86_64.c disassembler/x86_64_steps.c
+                              PROPERTIES HEADER_FILE_ONLY ON)
 endif()
 
 # What runtimes load to publish their code.

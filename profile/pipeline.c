@@ -76,6 +76,7 @@ static void evict_before(struct pipeline *pipeline, uint64_t time) {
     const struct sample *oldest = sample_queue_peek(pipeline->fresh);
     time = MIN(time, oldest ? oldest->time : TIME_NEVER);
     time = MIN(time, MIN(spool_earliest(pipeline->unwound), spool_earliest(pipeline->waiting)));
+    stack_builder_keep_compilations(pipeline->builder);
     process_table_evict(pipeline->processes, time - MIN(time, DISORDER_NS),
                         pipeline->deferred_pids);
 }

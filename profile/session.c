@@ -121,6 +121,7 @@ int session_poll(struct session *session) {
     /* A command that is about to end must be noticed sooner. */
     uint64_t age_ms = (now - session->began) / 1000000;
     int pause = (int)MIN(1 + age_ms / 10, POLL_MILLISECONDS);
+    session->profile->info.start_time = session->window_began;
     return pipeline_work(session->pipeline, session->profile, now) ? 0 : pause;
 }
 

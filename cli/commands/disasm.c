@@ -1,9 +1,9 @@
 #include <stdio.h>
 
 #include "cli/ask.h"
-#include "cli/disassembler/disassembler.h"
 #include "cli/output.h"
 #include "daemon/items.h"
+#include "profile/disassembler/disassembler.h"
 
 /* Not OPTION_JSON, which would print the daemon's reply without disassembling it. */
 static gboolean as_json;

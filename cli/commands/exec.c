@@ -2,12 +2,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "cli/disassembler/disassembler.h"
 #include "cli/java/arguments.h"
 #include "cli/java/class_file.h"
 #include "cli/java/results.h"
 #include "cli/output.h"
 #include "daemon/publishing_options.h"
+#include "profile/disassembler/disassembler.h"
 
 enum {
     MAX_HEAP_MIB = 1 << 20

@@ -15,6 +15,7 @@
 
 static struct perfmap *map;
 static atomic_int last_error;
+static atomic_uint common_flags;
 static char first_dir[PATH_MAX]; /* as the first load was given it; "" for the default */
 
 bool publisher_is_new_error(int error) {
@@ -54,6 +55,8 @@ bool publisher_open(const struct agent_options *options) {
             log_message("cannot start publishing: %s", strerror(-error));
         return false;
     }
+    /* A recording lists the instructions, and a jitdump would cost as many system calls again. */
+    common_flags = options->temporary ? PERFMAP_JOURNAL_INSTRUCTIONS : 0;
     if (map) {
         perfmap_close(handle);
         warn_if_dir_is_ignored(options);
@@ -110,6 +113,7 @@ void publish(struct perfmap_symbol *symbols, size_t count) {
         if (find_live(code.start, &replaced, NULL, 0) ||
             find_live(code.end - 1, &replaced, NULL, 0))
             load_time_record_free(replaced, now);
+        symbols[i].flags |= common_flags;
         symbols[i].time_ns = history_of_code() ?: load_time_estimate(code, now);
     }
     /* If the details exceed the library's limits, publish the name without them. */

@@ -12,25 +12,30 @@ static VECTOR(struct perfmap_inline) inlines;
 /* The methods of the latest range, from the compiled one at depth 0 to the innermost. */
 struct nesting {
     size_t count;
-    struct {
+    struct level {
         const struct method *method;
-        size_t range; /* its place in `inlines` */
+        size_t range; /* its latest place in `inlines`, plus 1 */
     } levels[DEPTH_MAX];
 };
 
-static bool enter(jvmtiEnv *jvmti, struct nesting *nesting, jmethodID id, uint32_t offset) {
+static bool enter(jvmtiEnv *jvmti, struct nesting *nesting, jmethodID id) {
     const struct method *method = method_cache_get(jvmti, id);
-    size_t depth = nesting->count;
-    if (!method || depth == DEPTH_MAX)
+    if (!method || nesting->count == DEPTH_MAX)
         return false;
-    nesting->levels[depth].method = method;
-    nesting->levels[depth].range = inlines.count;
-    struct perfmap_inline range = {
-        .offset = offset, .depth = (uint32_t)depth, .name = method->name};
-    if (depth > 0 && !VECTOR_APPEND(inlines, range))
-        return false;
-    nesting->count++;
+    nesting->levels[nesting->count++] = (struct level){.method = method};
     return true;
+}
+
+/* A caller's range has the line of its call. The innermost method's is in the table of lines. */
+static void extend_level(struct level *level, struct perfmap_inline range) {
+    struct perfmap_inline *last = level->range ? &inlines.items[level->range - 1] : NULL;
+    if (last && last->offset + last->size == range.offset &&
+        (!range.line || !last->line || last->line == range.line)) {
+        last->size += range.size;
+        last->line = range.line ?: last->line;
+    } else if (VECTOR_APPEND(inlines, range)) {
+        level->range = inlines.count;
+    }
 }
 
 static void add_line(const struct method *method, jint bytecode_index, uint32_t offset) {
@@ -50,11 +55,15 @@ static void add_range(jvmtiEnv *jvmti, struct nesting *nesting, const PCStackInf
         shared++;
     nesting->count = shared;
     while (nesting->count < count &&
-           enter(jvmti, nesting, stack->methods[count - 1 - nesting->count], start))
+           enter(jvmti, nesting, stack->methods[count - 1 - nesting->count]))
         continue;
-    for (size_t depth = 1; depth < nesting->count; depth++) {
-        struct perfmap_inline *range = &inlines.items[nesting->levels[depth].range];
-        range->size = end - range->offset;
+    for (size_t depth = 0; nesting->count > 1 && depth < nesting->count; depth++) {
+        const struct method *method = nesting->levels[depth].method;
+        uint32_t line =
+            depth + 1 < nesting->count ? method_line(method, stack->bcis[count - 1 - depth]) : 0;
+        extend_level(&nesting->levels[depth],
+                     (struct perfmap_inline){start, end - start, (uint32_t)depth, line,
+                                             method->name, method->file});
     }
     /* Lambda forms and other generated classes have no lines; use their caller's. */
     for (size_t depth = nesting->count; depth-- > 0;) {

@@ -50,7 +50,7 @@ static int check(const struct perfmap_details *details, size_t code_size) {
     }
     for (size_t i = 0; i < details->inline_count; i++) {
         const struct perfmap_inline *range = &details->inlines[i];
-        if (!range->name || !range->depth || (size_t)range->offset + range->size > code_size)
+        if (!range->name || (size_t)range->offset + range->size > code_size)
             return -EINVAL;
     }
     return 0;

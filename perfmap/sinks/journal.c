@@ -6,7 +6,8 @@
 #include "perfmap/sinks/sink.h"
 
 enum {
-    SNAPSHOT_WRITE = 64 << 10
+    SNAPSHOT_WRITE = 64 << 10,
+    CODE_MAX = 512 << 10
 };
 
 static struct log_file journal;
@@ -95,6 +96,10 @@ static void add_load(struct sinks *sinks, const struct event *event) {
                                               0};
         add_record(&sinks->bytes, &head, sizeof head, source->lines,
                    source_tables_size(source) + source->strings_size);
+    }
+    if (symbol->flags & PERFMAP_JOURNAL_INSTRUCTIONS && symbol->size <= CODE_MAX) {
+        struct perfmap_journal_code head = {record_of(event, PERFMAP_JOURNAL_CODE), symbol->start};
+        add_record(&sinks->bytes, &head, sizeof head, (const void *)symbol->start, symbol->size);
     }
     if (symbol->traits & SYMBOL_PROBEABLE)
         add_probe(sinks, event);

@@ -433,6 +433,38 @@ static bool may_be_other_code(const struct search *search, struct code_source *d
     return in_doubt && all_that_had(dump, search->query.address).rival;
 }
 
+/* A journal's symbol may have them in the jitdump that was written beside it. */
+static size_t read_from_twin(struct process_code *code, const struct code_symbol *symbol,
+                             uint64_t time, uint8_t *bytes) {
+    const struct span *span = &symbol->span;
+    struct code_match twin = ask_sources(
+        &(struct search){code, .query = {span->address, time, .without_perf_map = true}},
+        CODE_FORMAT_JITDUMP, false);
+    return twin.symbol && !twin.rival && !twin.has_namesake &&
+                   twin.symbol->span.address == span->address &&
+                   twin.symbol->span.size == span->size &&
+                   strcmp(twin.symbol->symbol, symbol->symbol) == 0
+               ? jitdump_read_code(twin.source->reader, twin.symbol, span->address, bytes,
+                                   span->size)
+               : 0;
+}
+
+GBytes *code_match_instructions(const struct code_match *match, uint64_t time) {
+    const struct code_symbol *symbol = match->symbol;
+    if (!symbol || match->rival || match->has_namesake)
+        return NULL;
+    enum code_format format = match->source->format;
+    size_t size = symbol->span.size, count = 0;
+    g_autofree uint8_t *bytes = g_malloc(size);
+    if (code_format_has_journal_detail(format))
+        count = journal_read_instructions(symbol, symbol->span.address, bytes, size);
+    if (format == CODE_FORMAT_JITDUMP)
+        count = jitdump_read_code(match->source->reader, symbol, symbol->span.address, bytes, size);
+    if (format == CODE_FORMAT_JOURNAL && !count)
+        count = read_from_twin(match->source->code, symbol, time, bytes);
+    return count == size ? g_bytes_new_take(g_steal_pointer(&bytes), size) : NULL;
+}
+
 size_t process_code_read_instructions(struct process_code *code, uint64_t address, uint64_t time,
                                       uint8_t *bytes, size_t size) {
     for (guint i = code->sources->len; i-- > 0;) {

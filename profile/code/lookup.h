@@ -70,6 +70,10 @@ bool code_source_is_listed(const struct code_source *source);
 bool process_code_probe_point(const struct process_code *code, const struct code_symbol *symbol,
                               struct probe_point *point);
 
+/* All the instructions of a match's symbol, as they were published; or NULL. `time` is the query's.
+ */
+GBytes *code_match_instructions(const struct code_match *match, uint64_t time);
+
 /* Copies the instructions at an address from a jitdump or gdb's JIT list. Returns how many bytes it
  * had there: none if the address was reused and the times leave a doubt. */
 size_t process_code_read_instructions(struct process_code *code, uint64_t address, uint64_t time,

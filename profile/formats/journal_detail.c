@@ -155,15 +155,16 @@ size_t journal_frames_at(const struct code_symbol *symbol, uint64_t address,
     uint64_t offset = address - symbol->span.address;
     struct cursor source = unpack(symbol).source;
     struct source_tables tables = tables_of(source);
-    struct source_frame by_depth[JOURNAL_FRAMES_MAX] = {{.name = symbol->symbol}};
+    struct source_frame by_depth[JOURNAL_FRAMES_MAX] = {0};
     for (uint32_t i = 0; i < tables.counts.inlines; i++) {
         struct perfmap_journal_inline range;
         cursor_copy(&tables.inlines, &range, sizeof range);
-        if (offset - range.offset < range.size && range.depth - 1 < INLINE_DEPTH_MAX)
+        if (offset - range.offset < range.size && range.depth <= INLINE_DEPTH_MAX)
             by_depth[range.depth] =
                 (struct source_frame){string_at(&tables.strings, range.name),
                                       string_at(&tables.strings, range.file), range.line};
     }
+    by_depth->name = symbol->symbol;
     size_t count = 0;
     for (size_t depth = JOURNAL_FRAMES_MAX; depth-- > 0;)
         if (by_depth[depth].name)

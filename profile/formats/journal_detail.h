@@ -25,7 +25,7 @@ void journal_set_rules(struct code_table *table, const struct code_symbol *symbo
                        struct cursor rules);
 bool journal_unwind_rules(const struct code_symbol *symbol, struct unwind_rules *rules);
 
-/* All of the symbol's bytes, which stand in for rules. */
+/* All of the symbol's bytes. */
 void journal_set_instructions(struct code_table *table, const struct code_symbol *symbol,
                               const uint8_t *bytes);
 /* Returns how many bytes it had at an address of the symbol. */

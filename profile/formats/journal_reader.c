@@ -75,6 +75,19 @@ static bool apply_unwind(const struct journal_record *record) {
     return rules.at;
 }
 
+static bool apply_code(const struct journal_record *record) {
+    struct perfmap_journal_code code;
+    if (!journal_record_copy(record, &code, sizeof code))
+        return false;
+    const struct code_symbol *symbol = code_table_live_at(record->reader->table, code.address);
+    if (!symbol || !record->reader->reads_stacks)
+        return true;
+    const uint8_t *bytes = journal_record_bytes(record, sizeof code, symbol->span.size);
+    if (bytes)
+        journal_set_instructions(record->reader->table, symbol, bytes);
+    return bytes;
+}
+
 static const struct journal_image *image_numbered(const struct code_reader *reader,
                                                   uint32_t number) {
     GHashTable *images = reader->journal.images;
@@ -145,6 +158,8 @@ static bool apply(const struct journal_record *record) {
         return !should_apply(record) || apply_probe(record);
     case PERFMAP_JOURNAL_UNWIND:
         return !should_apply(record) || apply_unwind(record);
+    case PERFMAP_JOURNAL_CODE:
+        return !should_apply(record) || apply_code(record);
     case PERFMAP_JOURNAL_INTERPRETER:
     case PERFMAP_JOURNAL_FUNCTION:
     case PERFMAP_JOURNAL_FUNCTION_MOVE:

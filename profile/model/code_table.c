@@ -298,6 +298,16 @@ const struct code_symbol *code_table_next(const struct code_table *table, uint64
     return symbol_of(span);
 }
 
+void code_table_visit(const struct code_table *table, bool retired_only, span_visitor *visit,
+                      void *context) {
+    struct span_cursor ended = {.set = &table->timeline.ended},
+                       live = {.set = &table->timeline.live};
+    const struct span *span;
+    do
+        span = span_cursor_next(&ended) ?: retired_only ? NULL : span_cursor_next(&live);
+    while (span && visit(span, context));
+}
+
 struct code_table_usage code_table_usage(const struct code_table *table) {
     return (struct code_table_usage){
         .live = table->timeline.live.count,

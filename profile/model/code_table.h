@@ -109,6 +109,10 @@ const struct code_symbol *code_table_first_like(const struct code_table *table,
  * and go on from each symbol's end; the table may change in between. */
 const struct code_symbol *code_table_next(const struct code_table *table, uint64_t address);
 
+/* Visits the retired symbols, and unless told not to the live ones. The table must not change. */
+void code_table_visit(const struct code_table *table, bool retired_only, span_visitor *visit,
+                      void *context);
+
 struct code_table_usage {
     size_t live;
     size_t retired;

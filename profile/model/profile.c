@@ -138,3 +138,22 @@ void profile_note(struct profile *profile, const char *format, ...) {
     if (!g_ptr_array_find_with_equal_func(profile->notes, text, g_str_equal, NULL))
         g_ptr_array_add(profile->notes, g_steal_pointer(&text));
 }
+
+static int heavier_first(gconstpointer left, gconstpointer right) {
+    const struct weighed_version *a = left, *b = right;
+    return (a->weight < b->weight) - (a->weight > b->weight);
+}
+
+GArray *profile_hottest_versions(const struct profile *profile) {
+    g_autofree double *weights = g_new0(double, profile->versions->len + 1);
+    for (guint i = 0; i < profile->samples->len; i++) {
+        const struct profile_sample *sample = profile_sample(profile, i);
+        weights[profile_top(profile, sample->stack)->version] += sample->weight;
+    }
+    GArray *hottest = g_array_new(FALSE, FALSE, sizeof(struct weighed_version));
+    for (version_id id = 1; id <= profile->versions->len; id++)
+        if (weights[id] > 0)
+            g_array_append_vals(hottest, &(struct weighed_version){id, weights[id]}, 1);
+    g_array_sort(hottest, heavier_first);
+    return hottest;
+}

@@ -110,6 +110,19 @@ static inline const struct location *profile_location(const struct profile *prof
     return profile->locations->pdata[location];
 }
 
+static inline struct code_version *profile_version(const struct profile *profile,
+                                                   version_id version) {
+    return &g_array_index(profile->versions, struct code_version, version - 1);
+}
+
+struct weighed_version {
+    version_id id;
+    double weight;
+};
+
+/* The versions in which samples end, the heaviest first. */
+GArray *profile_hottest_versions(const struct profile *profile);
+
 /* A stack's innermost location. */
 static inline const struct location *profile_top(const struct profile *profile, stack_id stack) {
     return profile_location(profile, stack_table_at(&profile->stacks, stack)->top);

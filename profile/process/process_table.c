@@ -63,6 +63,10 @@ const struct recording_info *process_table_recording(const struct process_table 
     return &table->recording;
 }
 
+const GPtrArray *process_table_processes(const struct process_table *table) {
+    return table->processes;
+}
+
 static struct recorded_process *latest(const struct process_table *table, pid_t pid) {
     return g_hash_table_lookup(table->latest_by_pid, GINT_TO_POINTER(pid));
 }

@@ -16,6 +16,9 @@ const struct recording_info *process_table_recording(const struct process_table 
 /* Events come in time order. Returns whether this was the exit of a process's last thread. */
 bool process_table_apply(struct process_table *table, const struct task_event *event);
 
+/* Of struct recorded_process: those that are not yet evicted. */
+const GPtrArray *process_table_processes(const struct process_table *table);
+
 /* The process that had the pid at the time, or NULL. Without a clock, the last that had it. */
 struct recorded_process *process_table_find(const struct process_table *table, pid_t pid,
                                             uint64_t time);

@@ -15,6 +15,21 @@ static enum frame_kind journal_kind(const struct code_symbol *symbol) {
     return frame_kind_of_generated(symbol->symbol);
 }
 
+enum frame_kind generated_kind(const struct code_source *source, const struct code_symbol *symbol,
+                               bool in_jvm) {
+    return code_format_has_journal_detail(source->format)
+               ? journal_kind(symbol)
+               : frame_kind_of_foreign(symbol->symbol, in_jvm);
+}
+
+function_id add_generated_function(struct profile *profile, const struct code_source *source,
+                                   const struct code_symbol *symbol, bool in_jvm) {
+    if (code_format_has_journal_detail(source->format))
+        return profile_add_function(profile, symbol->symbol, journal_kind(symbol));
+    struct frame frames[JOURNAL_FRAMES_MAX];
+    return frames[frames_of_published_name(profile, symbol->symbol, in_jvm, frames) - 1].function;
+}
+
 static size_t journal_frames(struct profile *profile, const struct code_symbol *symbol,
                              uint64_t address, struct frame *frames) {
     struct source_frame found[JOURNAL_FRAMES_MAX];
@@ -38,17 +53,22 @@ static size_t other_frames(struct profile *profile, const struct code_match *mat
     return count;
 }
 
-location_id add_generated_location(struct profile *profile, const struct code_match *match,
-                                   uint64_t address, bool in_jvm) {
+location_id add_generated_location(struct profile *profile, struct versions *versions,
+                                   const struct code_match *match, uint64_t address, bool in_jvm) {
     struct frame frames[JOURNAL_FRAMES_MAX];
     size_t count = code_format_has_journal_detail(match->source->format)
                        ? journal_frames(profile, match->symbol, address, frames)
                        : other_frames(profile, match, address, in_jvm, frames);
+    version_id version = match->has_namesake
+                             ? NO_VERSION
+                             : versions_add_generated(versions, match->source, match->symbol,
+                                                      frames[count - 1].function);
     return profile_add_location(profile,
                                 &(struct location){
                                     .address = address,
                                     .module = profile_add_string(profile, match->source->path),
                                     .tier = parse_name(match->symbol->symbol).tier,
+                                    .version = version,
                                     .frame_count = (uint32_t)count,
                                     .frames = frames,
                                 });

@@ -124,6 +124,9 @@ static bool locate_user_frames(struct stack_builder *builder, const struct unwou
             symbolizer_locate(builder->symbolizer, process, sample->time, frame->address);
         if (code == LOCATION_PENDING)
             return false;
+        if (i == 0)
+            code = symbolizer_locate_running(builder->symbolizer, process, sample->time,
+                                             frame->address, code);
         if (!has_function && hides_function(builder, process, code))
             *unnamed = CAUSE_FUNCTION_NOT_READ;
         /* Where code has no frame pointers, a chain ends in numbers that are not addresses. */
@@ -203,8 +206,13 @@ bool stack_builder_add_unwound(struct stack_builder *builder, const struct unwou
     return true;
 }
 
+void stack_builder_keep_compilations(struct stack_builder *builder) {
+    symbolizer_keep_compilations(builder->symbolizer);
+}
+
 void stack_builder_summarize(struct stack_builder *builder) {
     struct profile *profile = builder->profile;
+    symbolizer_end(builder->symbolizer);
     note_unnamed_samples(profile);
     note_stack_faults(profile, &builder->faults);
     stack_faults_clear(&builder->faults);

@@ -30,5 +30,8 @@ bool stack_builder_would_block(struct stack_builder *builder, const struct unwou
 /* False, and nothing is added, if one of its names is pending. */
 bool stack_builder_add_unwound(struct stack_builder *builder, const struct unwound_sample *sample);
 
-/* Notes what is wrong with the samples that the profile has been given. */
+/* As symbolizer_keep_compilations. */
+void stack_builder_keep_compilations(struct stack_builder *builder);
+
+/* Completes the profile, and notes what is wrong with its samples. Begin again before the next. */
 void stack_builder_summarize(struct stack_builder *builder);

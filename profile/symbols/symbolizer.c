@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "profile/code/lookup.h"
+#include "profile/disassembler/disassembler.h"
 #include "profile/formats/frame_names.h"
 #include "profile/runtimes/names.h"
 #include "profile/symbols/generated_frames.h"
@@ -27,6 +28,8 @@ struct symbolizer {
     const struct process_table *processes;
     const struct recording_info *recording;
     struct profile *profile;
+    struct versions *versions;
+    bool samples_by_timer;
     bool may_wait;
     struct time_range holds; /* the times for which the lookup under way gets the same answer */
     bool named_by_file;      /* and whether that answer is from a file that does not grow */
@@ -59,6 +62,7 @@ static void join_kernel_reader(struct symbolizer *symbolizer) {
 void symbolizer_free(struct symbolizer *symbolizer) {
     join_kernel_reader(symbolizer);
     kernel_symbols_free(symbolizer->kernel);
+    versions_free(symbolizer->versions);
     g_free(symbolizer);
 }
 
@@ -69,9 +73,27 @@ void symbolizer_begin(struct symbolizer *symbolizer, struct profile *profile,
         symbolizer->long_era = ++symbolizer->short_era;
     symbolizer->short_era++;
     symbolizer->removals = removals;
+    if (profile != symbolizer->profile) {
+        versions_free(symbolizer->versions);
+        symbolizer->versions = versions_new(profile);
+    }
+    const char *event = profile->info.event ?: "";
+    symbolizer->samples_by_timer = symbolizer->recording->clock.live ||
+                                   strstr(event, "cpu-clock") || strstr(event, "task-clock");
     symbolizer->profile = profile;
     symbolizer->may_wait = patience == NAME_IF_FINAL;
     symbolizer->modules_may_be_old = symbolizer->kernel || symbolizer->kernel_reader;
+}
+
+void symbolizer_keep_compilations(struct symbolizer *symbolizer) {
+    if (symbolizer->profile)
+        versions_add_compilations(symbolizer->versions, symbolizer->processes, true);
+}
+
+void symbolizer_end(struct symbolizer *symbolizer) {
+    versions_add_compilations(symbolizer->versions, symbolizer->processes, false);
+    versions_finish(symbolizer->versions);
+    symbolizer->profile = NULL;
 }
 
 static struct cache_entry *cache_slot(struct symbolizer *symbolizer, const void *owner,
@@ -134,12 +156,15 @@ static function_id add_binary_function(struct symbolizer *symbolizer, struct bin
     return profile_add_function(symbolizer->profile, name, frame_kind_of_native(name));
 }
 
-static location_id add_native_location(struct profile *profile, struct binary *binary,
+static location_id add_native_location(struct symbolizer *symbolizer, struct binary *binary,
                                        uint64_t offset, function_id outermost) {
+    struct profile *profile = symbolizer->profile;
+    uint64_t linked = elf_layout_address(binary_layout(binary), offset);
+    struct span extent = {0};
+    extent.address = offset - linked + elf_symbols_start(binary->symbols, linked, &extent.size);
     struct debug_frame found[DEBUG_FRAMES_MAX];
     struct frame frames[DEBUG_FRAMES_MAX];
-    size_t count = debug_info_frames(binary->debug_info,
-                                     elf_layout_address(binary_layout(binary), offset), found);
+    size_t count = debug_info_frames(binary->debug_info, linked, found);
     for (size_t i = 0; i < count; i++)
         frames[i] = (struct frame){
             i + 1 < count ? profile_add_function(profile, found[i].function, FRAME_INLINED)
@@ -150,6 +175,8 @@ static location_id add_native_location(struct profile *profile, struct binary *b
                      binary->debug_error->message);
     return profile_add_location(
         profile, &(struct location){offset, profile_add_string(profile, binary->file.path),
+                                    .version = versions_add_native(symbolizer->versions, binary,
+                                                                   extent, outermost),
                                     .frame_count = (uint32_t)count, .frames = frames});
 }
 
@@ -169,7 +196,7 @@ static location_id locate_in_binary(struct symbolizer *symbolizer, struct binary
                             add_binary_function(symbolizer, binary, symbol));
     struct location unnamed = {offset, binary->file.path, .cause = binary->cause};
     return remember(symbolizer, binary, offset, ALL_TIME, !binary->file.is_image,
-                    symbol ? add_native_location(symbolizer->profile, binary, offset, function)
+                    symbol ? add_native_location(symbolizer, binary, offset, function)
                            : add_location(symbolizer, unnamed, function));
 }
 
@@ -227,7 +254,8 @@ static location_id location_of_match(struct symbolizer *symbolizer,
         return known;
     return remember(symbolizer, match->source, address, (struct time_range){loaded, loaded},
                     match->source->format == CODE_FORMAT_JOURNAL,
-                    add_generated_location(symbolizer->profile, match, address, process->is_jvm));
+                    add_generated_location(symbolizer->profile, symbolizer->versions, match,
+                                           address, process->is_jvm));
 }
 
 /* Broken walks and stripped libraries give many addresses that nobody will ever publish. Where a
@@ -320,6 +348,51 @@ location_id symbolizer_locate(struct symbolizer *symbolizer, struct recorded_pro
         remember(symbolizer, process, address, symbolizer->holds, symbolizer->named_by_file,
                  location);
     return location;
+}
+
+/* `start` is where the process has the version. */
+static GBytes *read_version(struct symbolizer *symbolizer, struct recorded_process *process,
+                            uint64_t time, uint64_t start, const struct code_version *version) {
+    const struct mapping *mapping = recorded_process_mapping(process, start, time);
+    if (version->pid && !(mapping && mapping->binary && mapping->binary->file.is_image)) {
+        struct code_match match = find_in_lineage(
+            symbolizer, process, (struct code_query){start, time, .without_perf_map = true});
+        bool is_same = match.symbol && match.symbol->span.address == start &&
+                       match.symbol->span.size == version->size;
+        return is_same ? code_match_instructions(&match, time) : NULL;
+    }
+    g_autofree uint8_t *bytes = g_malloc(version->size);
+    return mapping && mapping->binary &&
+                   binary_read(mapping->binary, mapping_file_offset(mapping, start), bytes,
+                               version->size) == version->size
+               ? g_bytes_new_take(g_steal_pointer(&bytes), version->size)
+               : NULL;
+}
+
+location_id symbolizer_locate_running(struct symbolizer *symbolizer,
+                                      struct recorded_process *process, uint64_t time,
+                                      uint64_t address, location_id location) {
+    const struct location *next = profile_location(symbolizer->profile, location);
+    if (!next->version)
+        return location;
+    struct code_version *version = profile_version(symbolizer->profile, next->version);
+    uint64_t offset = next->address - version->address;
+    if (versions_ask_for_code(symbolizer->versions, next->version))
+        version->code = read_version(symbolizer, process, time, address - offset, version);
+    unsigned step = symbolizer->samples_by_timer
+                        ? versions_step_back(symbolizer->versions, next->version, offset)
+                        : 0;
+    if (!step)
+        return location;
+    location_id before =
+        symbolizer_locate(symbolizer, process, time, address - (step & ~STEP_BACK_IN_DOUBT));
+    if (before == LOCATION_PENDING)
+        return location;
+    const struct location *stalled = profile_location(symbolizer->profile, before);
+    bool renames = stalled->frame_count != next->frame_count ||
+                   stalled->frames->function != next->frames->function;
+    return stalled->version != next->version || (renames && step & STEP_BACK_IN_DOUBT) ? location
+                                                                                       : before;
 }
 
 bool symbolizer_is_ready(struct symbolizer *symbolizer, const struct recorded_process *process,

@@ -25,10 +25,20 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)
 void symbolizer_begin(struct symbolizer *symbolizer, struct profile *profile,
                       enum patience patience);
 
+/* Call this before the table evicts, which drops retired code. */
+void symbolizer_keep_compilations(struct symbolizer *symbolizer);
+/* Completes the profile's versions. Begin again before the next location. */
+void symbolizer_end(struct symbolizer *symbolizer);
+
 /* `process` may be NULL. A location without a name reads "[unknown]", "[libc.so.6]" or
  * "[ambiguous: a | b]", and has the cause. */
 location_id symbolizer_locate(struct symbolizer *symbolizer, struct recorded_process *process,
                               uint64_t time, uint64_t address);
+/* For a sample that ends at the address, which has that location. Keeps the code of its version.
+ * Returns the location to charge: for a timer's sample, that of the instruction that stalled. */
+location_id symbolizer_locate_running(struct symbolizer *symbolizer,
+                                      struct recorded_process *process, uint64_t time,
+                                      uint64_t address, location_id location);
 location_id symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address);
 
 /* These start reading what a location needs on another thread, and say whether that is done. */

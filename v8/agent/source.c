@@ -29,16 +29,19 @@ static void add_line(struct source *source, struct script *script, uint32_t offs
 
 /* Gives these bytes to the scope and to those around it. Only the innermost has no line here. */
 static void add_range(struct source *source, struct scope *scope, uint32_t start, uint32_t end) {
-    for (uint32_t line = 0; scope->caller; scope = scope->caller) {
+    if (!scope->caller)
+        return;
+    for (uint32_t line = 0; scope; scope = scope->caller) {
         struct perfmap_inline *last =
             source->inlines.items && scope->range ? &source->inlines.items[scope->range - 1] : NULL;
         if (last && last->offset + last->size == start && (last->line == line || !line))
             last->size += end - start;
         else if (VECTOR_APPEND(source->inlines,
                                (struct perfmap_inline){start, end - start, scope->depth, line,
-                                                       scope->name, scope->script.file}))
+                                                       scope->name ?: "", scope->script.file}))
             scope->range = source->inlines.count;
-        line = script_line(&scope->caller->script, scope->call_position);
+        if (scope->caller)
+            line = script_line(&scope->caller->script, scope->call_position);
     }
 }
 

@@ -100,6 +100,7 @@ enum perfmap_journal_type {
     PERFMAP_JOURNAL_INTERPRETER = 8,
     PERFMAP_JOURNAL_FUNCTION = 9,
     PERFMAP_JOURNAL_FUNCTION_MOVE = 10,
+    PERFMAP_JOURNAL_CODE = 11,
 };
 
 /* Begins every record. */
@@ -139,7 +140,7 @@ struct perfmap_journal_line {
 struct perfmap_journal_inline {
     uint32_t offset;
     uint32_t size;
-    uint32_t depth; /* 1: inlined into the symbol itself */
+    uint32_t depth; /* as in struct perfmap_inline */
     uint32_t line;
     uint32_t name;
     uint32_t file;
@@ -173,6 +174,12 @@ struct perfmap_journal_unwind {
     struct perfmap_journal_record record;
     uint64_t address;
     struct perfmap_journal_rules rules;
+};
+
+/* Comes after its load, with the same sequence number. Followed by all of the symbol's bytes. */
+struct perfmap_journal_code {
+    struct perfmap_journal_record record;
+    uint64_t address;
 };
 
 /*

@@ -134,6 +134,9 @@ enum perfmap_symbol_flag {
     /* Its unwind information is for tools alone. It is kept from this process's own unwinder, whose
      * lock could deadlock a signal handler, so no C++ exception may pass through the code. */
     PERFMAP_UNWIND_FOR_TOOLS = 1 << 2,
+    /* The journal gets a copy of its instructions, so that reports can list them without a jitdump.
+     * They must be readable for as long as the symbol lives. */
+    PERFMAP_JOURNAL_INSTRUCTIONS = 1 << 3,
 };
 
 /* From `offset` up to the next entry, the code came from this line. Offsets must not descend. */
@@ -148,7 +151,7 @@ struct perfmap_line {
 struct perfmap_inline {
     uint32_t offset;
     uint32_t size;
-    uint32_t depth; /* 1: inlined into the symbol itself */
+    uint32_t depth; /* 1: inlined into the symbol; 0: the symbol itself, for the line of its call */
     uint32_t line;  /* in the inlined function; 0 if unknown */
     const char *name;
     const char *file; /* may be NULL */

@@ -106,6 +106,10 @@ const char *elf_symbols_find(struct elf_symbols *symbols, uint64_t address) {
     return symbol_table_find(symbols->table, address);
 }
 
+uint64_t elf_symbols_start(struct elf_symbols *symbols, uint64_t address, uint64_t *size) {
+    return symbol_table_start(symbols->table, address, size);
+}
+
 char *elf_symbols_demangle(struct elf_symbols *symbols, const char *symbol) {
     return overloads_name(symbols->overloads, symbol);
 }

@@ -17,6 +17,8 @@ void elf_symbols_free(struct elf_symbols *symbols);
 
 /* The name, still mangled, or NULL. */
 const char *elf_symbols_find(struct elf_symbols *symbols, uint64_t address);
+/* Where that symbol begins. There must be one. */
+uint64_t elf_symbols_start(struct elf_symbols *symbols, uint64_t address, uint64_t *size);
 
 /* What elf_symbols_find gave, as people read it, for g_free. */
 char *elf_symbols_demangle(struct elf_symbols *symbols, const char *symbol);

@@ -109,7 +109,7 @@ void symbol_table_sort(struct symbol_table *table) {
     table->sorted = true;
 }
 
-const char *symbol_table_find(struct symbol_table *table, uint64_t address) {
+static const struct entry *entry_at(struct symbol_table *table, uint64_t address) {
     symbol_table_sort(table);
     const struct entry *entries = (const struct entry *)table->entries->data;
     unsigned behind = 0;
@@ -122,8 +122,19 @@ const char *symbol_table_find(struct symbol_table *table, uint64_t address) {
     }
     for (unsigned back = 1; back <= MIN(behind, NESTED_MAX); back++)
         if (address - entries[behind - back].address < entries[behind - back].size)
-            return entries[behind - back].name;
+            return &entries[behind - back];
     return NULL;
+}
+
+const char *symbol_table_find(struct symbol_table *table, uint64_t address) {
+    const struct entry *entry = entry_at(table, address);
+    return entry ? entry->name : NULL;
+}
+
+uint64_t symbol_table_start(struct symbol_table *table, uint64_t address, uint64_t *size) {
+    const struct entry *entry = entry_at(table, address);
+    *size = entry->size;
+    return entry->address;
 }
 
 unsigned symbol_table_count(struct symbol_table *table) {

@@ -36,6 +36,8 @@ void symbol_table_sort(struct symbol_table *table);
 
 /* The innermost symbol at the address, or NULL. The first call after an addition sorts. */
 const char *symbol_table_find(struct symbol_table *table, uint64_t address);
+/* Where that symbol begins. There must be one. */
+uint64_t symbol_table_start(struct symbol_table *table, uint64_t address, uint64_t *size);
 
 /* The symbols in the order of their addresses, without aliases. Counting sorts, as finding does. */
 unsigned symbol_table_count(struct symbol_table *table);

@@ -1,5 +1,5 @@
-# machine.c takes the lengths of instructions from the command line's decoder.
-target_sources(stubgen_fixture PRIVATE ${PROJECT_SOURCE_DIR}/cli/disassembler/x86_64.c)
+# machine.c takes the lengths of instructions from the disassembler.
+target_sources(stubgen_fixture PRIVATE ${PROJECT_SOURCE_DIR}/profile/disassembler/x86_64.c)
 target_link_libraries(stubgen_fixture PRIVATE ${ZYDIS})
 
 unit_test(macros LIBRARIES stubgen_fixture)

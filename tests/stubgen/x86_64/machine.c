@@ -5,7 +5,7 @@
 
 #include <stubscope/x86_64/shorthand.h>
 
-#include "cli/disassembler/disassembler.h"
+#include "profile/disassembler/disassembler.h"
 #include "tests/support/unit.h"
 
 enum {

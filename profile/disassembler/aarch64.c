@@ -1,7 +1,7 @@
 #include <capstone.h>
 #include <glib.h>
 
-#include "cli/disassembler/disassembler.h"
+#include "profile/disassembler/disassembler.h"
 
 static unsigned field(uint32_t word, int lowest, int count) {
     return word >> lowest & ((1U << count) - 1);
@@ -61,4 +61,8 @@ struct stub_instruction disassemble(const struct stub_descriptor *stub, size_t o
     }
     cs_close(&capstone);
     return result;
+}
+
+uint8_t *find_steps_back(G_GNUC_UNUSED const uint8_t *code, G_GNUC_UNUSED size_t size) {
+    return NULL;
 }

@@ -1,10 +1,18 @@
-/* Machine code as text. PROCESSOR.c has the decoder; cli/disassembler.cmake picks it. */
+/* Machine code as text. PROCESSOR.c has the decoder. */
 #pragma once
 
 #include <stubscope/stubgen.h>
 
 /* A stub_decoder for this machine's processor: stub_print(stub, disassemble, stdout). */
 struct stub_instruction disassemble(const struct stub_descriptor *stub, size_t offset);
+
+/* The instruction before may not be the one that ran: the code has a jump to an unknown place. */
+#define STEP_BACK_IN_DOUBT 0x80
+
+/* A timer's interrupt waits for the instruction that stalls, and so reports the next one. For each
+ * offset, this gives the size of the instruction that must have run just before, or 0. For g_free;
+ * NULL on a processor that is not known to behave so. */
+uint8_t *find_steps_back(const uint8_t *code, size_t size);
 
 /* For the decoders: appends " <label>" where the stub has one at a branch's target. */
 static inline void name_branch_target(struct stub_instruction *branch,

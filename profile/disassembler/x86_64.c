@@ -1,6 +1,6 @@
 #include <Zydis/Zydis.h>
 
-#include "cli/disassembler/disassembler.h"
+#include "profile/disassembler/disassembler.h"
 
 static ZydisFormatter intel_formatter(void) {
     ZydisFormatter formatter;

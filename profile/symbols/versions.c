@@ -1,0 +1,201 @@
+#include "profile/symbols/versions.h"
+
+#include "base/hash.h"
+#include "profile/code/follow.h"
+#include "profile/disassembler/disassembler.h"
+#include "profile/runtimes/names.h"
+#include "profile/symbols/generated_frames.h"
+
+#define COMPILATIONS_MAX 200000
+#define VERSION_SIZE_MAX (512 << 10)
+#define CODE_HELD_MAX (32 << 20)
+#define CODE_KEPT_MAX (2 << 20)
+
+struct entry {
+    /* What tells a version from all others. It has no pointer, since symbols and files are freed.
+     */
+    struct version_key {
+        uint64_t address, size, stamp;
+        pid_t pid;
+        guint name_hash;
+    } key;
+    version_id id;
+    bool asked_for_code;
+    uint8_t *steps_back; /* by offset; made on first use */
+};
+
+struct versions {
+    struct profile *profile;
+    GHashTable *by_key;
+    GPtrArray *entries; /* by id less one */
+    size_t code_held;
+    bool overflowed;
+};
+
+static guint hash_key(gconstpointer pointer) {
+    const struct version_key *key = pointer;
+    return (guint)hash_slot(key->address * GOLDEN_RATIO + key->stamp, 32);
+}
+
+static gboolean equal_keys(gconstpointer a, gconstpointer b) {
+    return memcmp(a, b, sizeof(struct version_key)) == 0;
+}
+
+static void entry_free(gpointer pointer) {
+    struct entry *entry = pointer;
+    g_free(entry->steps_back);
+    g_free(entry);
+}
+
+struct versions *versions_new(struct profile *profile) {
+    struct versions *versions = g_new(struct versions, 1);
+    *versions = (struct versions){
+        .profile = profile,
+        .by_key = g_hash_table_new_full(hash_key, equal_keys, NULL, entry_free),
+        .entries = g_ptr_array_new(),
+    };
+    return versions;
+}
+
+void versions_free(struct versions *versions) {
+    if (!versions)
+        return;
+    g_hash_table_unref(versions->by_key);
+    g_ptr_array_unref(versions->entries);
+    g_free(versions);
+}
+
+static version_id find(const struct versions *versions, struct version_key key) {
+    const struct entry *entry = g_hash_table_lookup(versions->by_key, &key);
+    return entry ? entry->id : NO_VERSION;
+}
+
+static version_id add(struct versions *versions, struct version_key key,
+                      struct code_version version) {
+    version.pid = key.pid;
+    version.address = key.address;
+    version.size = key.size;
+    version_id id = g_array_append_val(versions->profile->versions, version)->len;
+    struct entry *entry = g_memdup2(&(struct entry){key, .id = id}, sizeof *entry);
+    g_hash_table_add(versions->by_key, entry);
+    g_ptr_array_set_size(versions->entries, (int)id);
+    versions->entries->pdata[id - 1] = entry;
+    return id;
+}
+
+static struct version_key key_of(const struct code_source *source,
+                                 const struct code_symbol *symbol) {
+    return (struct version_key){symbol->span.address, symbol->span.size, symbol->span.since,
+                                source->code->pid, g_str_hash(symbol->symbol)};
+}
+
+static bool is_on_samples_clock(const struct code_source *source) {
+    return code_source_is_timed(source) && !source->clock_error && !source->inherited &&
+           source->code->clock->kind == SAMPLE_CLOCK_MONOTONIC;
+}
+
+version_id versions_add_generated(struct versions *versions, const struct code_source *source,
+                                  const struct code_symbol *symbol, function_id function) {
+    struct version_key key = key_of(source, symbol);
+    version_id known = find(versions, key);
+    if (known)
+        return known;
+    struct parsed_name name = parse_name(symbol->symbol);
+    bool is_dated = is_on_samples_clock(source);
+    bool is_new = is_dated && symbol->span.since >= versions->profile->info.start_time;
+    return add(versions, key,
+               (struct code_version){
+                   .function = function,
+                   .tier = name.tier,
+                   .is_osr = name.is_osr,
+                   .since = is_new ? symbol->span.since : 0,
+                   .until = is_dated ? symbol->span.until : TIME_NEVER,
+               });
+}
+
+version_id versions_add_native(struct versions *versions, const struct binary *binary,
+                               struct span extent, function_id function) {
+    struct version_key key = {extent.address, extent.size, (uint64_t)binary->file.mapped_by,
+                              .name_hash = g_str_hash(binary->file.path)};
+    return find(versions, key)
+               ?: add(versions, key, (struct code_version){function, .until = TIME_NEVER});
+}
+
+struct walk {
+    struct versions *versions;
+    const struct code_source *source;
+    bool in_jvm;
+};
+
+static bool add_compilation(const struct span *span, void *context) {
+    const struct walk *walk = context;
+    const struct code_symbol *symbol = (const struct code_symbol *)span;
+    struct profile *profile = walk->versions->profile;
+    version_id known = find(walk->versions, key_of(walk->source, symbol));
+    if (known)
+        profile_version(profile, known)->until = span->until;
+    if (known || span->since < profile->info.start_time ||
+        generated_kind(walk->source, symbol, walk->in_jvm) != FRAME_COMPILED)
+        return true;
+    if (profile->versions->len < COMPILATIONS_MAX)
+        versions_add_generated(walk->versions, walk->source, symbol,
+                               add_generated_function(profile, walk->source, symbol, walk->in_jvm));
+    else
+        walk->versions->overflowed = true;
+    return true;
+}
+
+void versions_add_compilations(struct versions *versions, const struct process_table *processes,
+                               bool retired_only) {
+    const GPtrArray *all = process_table_processes(processes);
+    for (guint i = 0; i < all->len; i++) {
+        const struct recorded_process *process = all->pdata[i];
+        bool has_journal = process_code_newest(process->code, CODE_FORMAT_JOURNAL);
+        bool is_last_look = !retired_only || process->ended;
+        for (guint j = 0; j < process->code->sources->len; j++) {
+            struct code_source *source = process_code_source(process->code, j);
+            /* libperfmap's jitdump repeats its journal. A file that no sample needed stays unread.
+             */
+            if ((has_journal && source->format == CODE_FORMAT_JITDUMP) ||
+                !source->reader->progress.offset || !is_on_samples_clock(source))
+                continue;
+            if (is_last_look)
+                code_source_read(source);
+            code_table_visit(source->table, !is_last_look, add_compilation,
+                             &(struct walk){versions, source, process->is_jvm});
+        }
+    }
+}
+
+bool versions_ask_for_code(struct versions *versions, version_id id) {
+    struct entry *entry = versions->entries->pdata[id - 1];
+    if (entry->asked_for_code || entry->key.size > VERSION_SIZE_MAX ||
+        versions->code_held > CODE_HELD_MAX)
+        return false;
+    versions->code_held += entry->key.size;
+    return entry->asked_for_code = true;
+}
+
+unsigned versions_step_back(struct versions *versions, version_id id, uint64_t offset) {
+    struct entry *entry = versions->entries->pdata[id - 1];
+    GBytes *code = profile_version(versions->profile, id)->code;
+    if (code && !entry->steps_back)
+        entry->steps_back = find_steps_back(g_bytes_get_data(code, NULL), entry->key.size);
+    return entry->steps_back && offset < entry->key.size ? entry->steps_back[offset] : 0;
+}
+
+void versions_finish(struct versions *versions) {
+    if (versions->overflowed)
+        profile_note(versions->profile,
+                     "past the first %d compilations, only those with samples are kept",
+                     COMPILATIONS_MAX);
+    g_autoptr(GArray) hottest = profile_hottest_versions(versions->profile);
+    uint64_t room = CODE_KEPT_MAX;
+    for (guint i = 0; i < hottest->len; i++) {
+        struct code_version *version = profile_version(
+            versions->profile, g_array_index(hottest, struct weighed_version, i).id);
+        if (version->size > room)
+            g_clear_pointer(&version->code, g_bytes_unref);
+        room -= version->code ? version->size : 0;
+    }
+}
