@@ -89,10 +89,10 @@ build() {
     if [ -t 1 ]; then "${command[@]}"; else "${command[@]}" | sed '/^\[[ 0-9/%]*\]/d'; fi
 }
 
-# run_tests FOLDER [CTEST OPTION...]
+# run_tests FOLDER [CTEST OPTION...]: tests/CMakeLists.txt explains the slots.
 run_tests() {
-    local status=0
-    ctest --test-dir "$@" --parallel "$(nproc)" --output-on-failure --no-tests=error || status=$?
+    local status=0 slots=$((3 * $(nproc) + 1))
+    ctest --test-dir "$@" --parallel $slots --output-on-failure --no-tests=error || status=$?
     grep -ah '^SKIP: ' "$1/Testing/Temporary/LastTest.log" || true
     return $status
 }

@@ -9,6 +9,9 @@ add_custom_target(unit-tests)
 add_custom_target(thread-tests)
 add_custom_target(fuzz-tests)
 
+# scripts/test gives ctest this many slots for each processor, and one more for a test that waits.
+set(BUSY_SLOTS 3)
+
 function(name_test_after_folder result name)
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME area)
   set(${result} ${area}.${name} PARENT_SCOPE)
@@ -23,21 +26,25 @@ function(unit_test name)
   target_link_libraries(${test} PRIVATE PkgConfig::CMOCKA Threads::Threads ${ARG_LIBRARIES})
   add_dependencies(unit-tests ${test})
   add_test(NAME ${test} COMMAND ${test})
-  set_tests_properties(${test} PROPERTIES LABELS unit TIMEOUT 120 SKIP_RETURN_CODE 77)
+  set_tests_properties(${test} PROPERTIES
+    LABELS unit TIMEOUT 120 SKIP_RETURN_CODE 77 PROCESSORS ${BUSY_SLOTS})
   if(ARG_THREADS)
     add_dependencies(thread-tests ${test})
     set_property(TEST ${test} APPEND PROPERTY LABELS threads)
   endif()
 endfunction()
 
-# scenario(NAME [SERIAL]) runs test_NAME.py. SERIAL keeps other tests off the machine meanwhile.
+# scenario(NAME [WAITS]) runs test_NAME.py. WAITS marks one that hardly uses a processor.
 function(scenario name)
-  cmake_parse_arguments(ARG SERIAL "" "" ${ARGN})
+  cmake_parse_arguments(ARG WAITS "" "" ${ARGN})
   name_test_after_folder(test ${name})
   add_test(NAME ${test} COMMAND ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/tests/support/run.py
            ${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(${test} PROPERTIES
-    LABELS scenario TIMEOUT 300 SKIP_RETURN_CODE 77 RUN_SERIAL ${ARG_SERIAL})
+    LABELS scenario TIMEOUT 300 SKIP_RETURN_CODE 77 PROCESSORS ${BUSY_SLOTS})
+  if(ARG_WAITS)
+    set_tests_properties(${test} PROPERTIES PROCESSORS 1)
+  endif()
 endfunction()
 
 # fuzz_test(NAME [SEEDS folder] [LIBRARIES target...]) builds fuzz_NAME.c. Only a clang build
@@ -53,7 +60,7 @@ function(fuzz_test name)
     file(MAKE_DIRECTORY ${corpus})
     add_test(NAME ${test} COMMAND ${test} -seed=1 -runs=20000 -max_total_time=1 -timeout=10
              ${corpus} ${ARG_SEEDS})
-    set_tests_properties(${test} PROPERTIES LABELS fuzz)
+    set_tests_properties(${test} PROPERTIES LABELS fuzz PROCESSORS ${BUSY_SLOTS})
   else()
     add_library(${test} OBJECT fuzz_${name}.c)
   endif()

@@ -30,6 +30,6 @@ set_target_properties(perfmap_preload PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 scenario(perf)
-scenario(probes)
+scenario(probes WAITS)
 scenario(gdb)
 scenario(guest)
