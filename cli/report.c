@@ -59,6 +59,12 @@ enum exit_status prepare_report(const char *input) {
         if (status != STATUS_OK)
             return status;
     }
+    for (char **path = report_options.source_path; path && *path; path++) {
+        const char *equals = strchr(*path, '=');
+        if (!g_file_test(*path, G_FILE_TEST_IS_DIR) &&
+            !(equals && g_file_test(equals + 1, G_FILE_TEST_IS_DIR)))
+            return fail_usage("--source-path %s names no folder", *path);
+    }
     if (!report_options.base)
         return STATUS_OK;
     g_autoptr(GError) error = NULL;
@@ -102,6 +108,9 @@ static void print_summary(const struct profile *profile, const char *written) {
 /* What the options change in a profile, and in its base alike. The writers know none of them. */
 static void apply_view(struct profile *profile) {
     profile->info.kinds_marked |= report_options.mark_kinds;
+    profile->info.source_path = report_options.source_path;
+    if (report_options.no_code)
+        profile_drop_code(profile);
     if (report_options.pools)
         group_pools(profile);
 }

@@ -13,6 +13,8 @@ struct report_options {
     struct selection selection;
     gboolean pools;
     gboolean mark_kinds;
+    gboolean no_code;
+    char **source_path;
     struct naming naming;
     bool irreplaceable; /* a recording: saved elsewhere if the output fails */
 };
@@ -44,6 +46,11 @@ gboolean store_range_option(const char *option, const char *value, gpointer unus
      "Only these processes: an id, or a name with * and ?. May repeat", "PROCESS"},          \
     {"pools", 0, 0, G_OPTION_ARG_NONE, &report_options.pools,                                \
      "Merge threads whose names differ in their last number", NULL},                         \
+    {"source-path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &report_options.source_path,          \
+     "Quote source files from this folder; OLD=FOLDER if they have moved. May repeat",       \
+     "FOLDER"},                                                                              \
+    {"no-code", 0, 0, G_OPTION_ARG_NONE, &report_options.no_code,                            \
+     "Leave out source text and machine code, for a report that is to be shared", NULL},     \
     {"mark-kinds", 0, 0, G_OPTION_ARG_NONE, &report_options.mark_kinds,                      \
      "In folded stacks, mark kernel, generated and inlined frames _[k], _[j] and _[i]", NULL}
 /* clang-format on */

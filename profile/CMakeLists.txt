@@ -1,4 +1,4 @@
-pkg_check_modules(PROFILE_LIBRARIES REQUIRED IMPORTED_TARGET libelf libdw libzstd zlib)
+pkg_check_modules(PROFILE_LIBRARIES REQUIRED IMPORTED_TARGET libelf libdw libzstd minizip zlib)
 find_library(IBERTY iberty REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)

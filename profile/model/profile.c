@@ -33,6 +33,7 @@ struct profile *profile_new(void) {
         .functions = g_array_new(FALSE, FALSE, sizeof(struct function)),
         .versions = code_versions_new(),
         .process_names = g_hash_table_new(NULL, NULL),
+        .source_origins = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .strings = g_string_chunk_new(STRING_CHUNK_SIZE),
         .location_ids = g_hash_table_new(hash_location, equal_locations),
     };
@@ -54,6 +55,7 @@ void profile_free(struct profile *profile) {
     g_array_unref(profile->functions);
     g_array_unref(profile->versions);
     g_hash_table_unref(profile->process_names);
+    g_hash_table_unref(profile->source_origins);
     g_string_chunk_free(profile->strings);
     g_hash_table_unref(profile->location_ids);
     for (enum frame_kind kind = 0; kind < FRAME_KINDS; kind++)
@@ -127,6 +129,12 @@ void profile_add_sample(struct profile *profile, struct profile_sample sample) {
     profile->totals.unnamed += is_unnamed ? count : 0;
     profile->totals.incomplete += sample.is_incomplete ? count : 0;
     profile->totals.ambiguous += kind == FRAME_AMBIGUOUS ? count : 0;
+}
+
+void profile_drop_code(struct profile *profile) {
+    profile->info.without_source = true;
+    for (version_id id = 1; id <= profile->versions->len; id++)
+        g_clear_pointer(&profile_version(profile, id)->code, g_bytes_unref);
 }
 
 void profile_note(struct profile *profile, const char *format, ...) {

@@ -28,6 +28,8 @@ struct profile_info {
     uint64_t duration_ns;
     bool has_times;      /* its samples do */
     bool wall;           /* weights are elapsed time, so waiting counts too */
+    char **source_path;  /* the user's folders of source files; not owned, and may be NULL */
+    bool without_source; /* reports quote none */
     bool kinds_marked;   /* folded stacks say _[k], _[j] and _[i] */
     bool kinds_guessed;  /* from the names in folded stacks */
     bool stacks_unwound; /* by us, so that each is either whole or incomplete */
@@ -44,6 +46,12 @@ struct profile_sample {
     uint8_t unnamed_function; /* an enum cause, if some interpreted frame's function is unknown */
     bool is_incomplete;       /* its stack hangs under INCOMPLETE_FRAME_NAME */
     bool is_waiting;          /* the thread was on no processor */
+};
+
+/* The process that named a source file, where that shares our root folder. */
+struct source_origin {
+    uid_t user;        /* -1 if unknown */
+    int64_t loaded_by; /* when it started, in microseconds since 1970; or 0 */
 };
 
 struct profile_totals {
@@ -64,8 +72,9 @@ typedef struct profile {
     struct stack_table stacks; /* of locations; a root is the thread, where that is known */
     GPtrArray *locations;
     GArray *functions;
-    GArray *versions;          /* of struct code_version: a version_id less one is the index */
-    GHashTable *process_names; /* by pid; the names are among `strings` */
+    GArray *versions;           /* of struct code_version: a version_id less one is the index */
+    GHashTable *process_names;  /* by pid; the names are among `strings` */
+    GHashTable *source_origins; /* by a frame's file */
 
     GStringChunk *strings;
     GHashTable *location_ids;
@@ -95,6 +104,9 @@ stack_id profile_push(struct profile *profile, stack_id caller, location_id loca
 
 /* Set the unit first. */
 void profile_add_sample(struct profile *profile, struct profile_sample sample);
+
+/* For reports that are to be shared: they get no source text and no instructions. */
+void profile_drop_code(struct profile *profile);
 
 /* A line for the closing summary and the page: what is wrong, and what to do. A repeated note is
  * kept once. */

@@ -14,3 +14,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SourceFiles, source_files_free)
  * NULL. */
 char *source_files_line(struct source_files *files, const struct location *location,
                         const struct frame *frame);
+
+/* Whether the frame's file is newer than the code that ran. Its text is then withheld, unless the
+ * user's source path led to it. */
+bool source_files_changed(struct source_files *files, const struct location *location,
+                          const struct frame *frame);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "profile/symbols/interpreted_frames.h"
+#include "profile/symbols/source_origins.h"
 #include "profile/symbols/summary.h"
 
 #define DAMAGE_SHOWN 10
@@ -176,7 +177,12 @@ bool stack_builder_add_unwound(struct stack_builder *builder, const struct unwou
     bool is_incomplete = stack_is_incomplete(stack->end);
     size_t outermost = builder->depth = 1 + (size_t)is_incomplete;
     enum cause unnamed = CAUSE_NONE;
-    if (!locate_user_frames(builder, sample, &unnamed) || !locate_kernel_frames(builder, stack))
+    location_id first_new = profile->locations->len;
+    bool is_located = locate_user_frames(builder, sample, &unnamed);
+    if (first_new < profile->locations->len)
+        add_source_origins(profile, first_new,
+                           process_table_find(builder->processes, sample->pid, sample->time));
+    if (!is_located || !locate_kernel_frames(builder, stack))
         return false;
     builder->locations[0] = thread_location(builder, sample);
     if (stack->end == STACK_NOT_COPIED && builder->depth > outermost &&
