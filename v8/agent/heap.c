@@ -71,6 +71,11 @@ struct bytes heap_bytes(tagged word) {
     return (struct bytes){start, start + heap_array_length(array)};
 }
 
+struct bytes heap_instructions(tagged bytecode) {
+    const uint8_t *start = address_of(bytecode, layout.bytecode_start);
+    return (struct bytes){start, start + heap_array_length(bytecode)};
+}
+
 tagged heap_bytecode_at(const uint8_t *start) {
     return heap_cast((tagged)start - layout.bytecode_start + OBJECT_TAG, layout.type.bytecode);
 }

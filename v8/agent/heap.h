@@ -29,6 +29,7 @@ const tagged *heap_array_start(tagged array);
 tagged heap_element(tagged array, size_t index);
 /* Empty unless the word points to an array of bytes. */
 struct bytes heap_bytes(tagged word);
+struct bytes heap_instructions(tagged bytecode);
 tagged heap_word(tagged object, int offset);
 
 /* The objects behind the addresses of an event. `function` is the event's. */

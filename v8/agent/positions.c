@@ -13,10 +13,11 @@ static uint64_t read_varint(struct bytes *bytes) {
     return value;
 }
 
-/* Each entry is two varints, which add to the last entry's. */
+/* Each entry is two varints, which add to the last entry's. Offsets begin at -1, which in bytecode
+ * stands for the function's entry. */
 struct position_table positions_read(tagged table) {
     struct position_table entries = {0};
-    uint32_t offset = 0;
+    int64_t offset = -1;
     union {
         uint64_t bits;
         struct position position;
@@ -27,7 +28,38 @@ struct position_table positions_read(tagged table) {
         offset += (uint32_t)(read_varint(&bytes) >> layout.release.position_flag_bits);
         uint64_t zigzag = read_varint(&bytes);
         sum.bits += zigzag >> 1 ^ -(zigzag & 1);
-        VECTOR_APPEND(entries, (struct position_entry){offset, sum.position});
+        VECTOR_APPEND(entries,
+                      (struct position_entry){offset < 0 ? 0 : (uint32_t)offset, sum.position});
     }
     return entries;
+}
+
+/* The first four opcodes are prefixes, which widen the operands of the next. 0 for no instruction.
+ */
+static size_t instruction_size(const uint8_t *at, const uint8_t *end) {
+    size_t prefix = *at < 4, width = prefix ? 1 + *at % 2 : 0;
+    return at + prefix < end && at[prefix] < layout.opcode_count
+               ? prefix + layout.bytecode_sizes[width * layout.opcode_count + at[prefix]]
+               : 0;
+}
+
+/* The code's table has the size of its prologue, and then of each bytecode's instructions. */
+struct position_table positions_of_baseline(tagged code, tagged bytecode) {
+    struct position_table table =
+        positions_read(heap_word(bytecode, layout.release.bytecode_positions));
+    struct bytes sizes = heap_bytes(heap_word(code, layout.release.code_positions));
+    struct bytes instructions = heap_instructions(bytecode);
+    size_t next = table.count && !table.items->offset; /* the entry's position keeps the prologue */
+    uint32_t pc = (uint32_t)read_varint(&sizes);
+    const uint8_t *at = instructions.start;
+    for (size_t size; at < instructions.end && sizes.start < sizes.end &&
+                      (size = instruction_size(at, instructions.end));
+         at += size) {
+        for (; next < table.count && table.items[next].offset == at - instructions.start; next++)
+            table.items[next].offset = pc;
+        pc += (uint32_t)read_varint(&sizes);
+    }
+    if (at != instructions.end || sizes.start != sizes.end || next != table.count)
+        table.count = 0;
+    return table;
 }

@@ -21,3 +21,6 @@ struct position_table {
 
 /* Empty unless the word points to an array of bytes. */
 struct position_table positions_read(tagged table);
+
+/* Those of its bytecode, at the offsets of baseline code. Empty unless the two agree to the end. */
+struct position_table positions_of_baseline(tagged code, tagged bytecode);

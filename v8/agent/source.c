@@ -168,9 +168,11 @@ struct source source_of_bytecode(const struct perfmap_symbol *symbol, tagged byt
     return source;
 }
 
-/* Baseline code has no such data, and its table is not one of positions. */
 struct source source_of_code(const struct perfmap_symbol *symbol, tagged code, tagged function) {
     struct source source = {0};
+    tagged bytecode = heap_field(code, layout.release.code_data, layout.type.bytecode);
+    if (bytecode && add_own_scope(&source, function, symbol->name))
+        add_positions(&source, positions_of_baseline(code, bytecode), symbol->size);
     tagged data = heap_field(code, layout.release.code_data, layout.type.code_data);
     if (!heap_array_length(data) || !add_own_scope(&source, function, symbol->name) ||
         !add_inlined_scopes(&source, data, function, symbol->name))
