@@ -89,6 +89,22 @@ struct task_struct {
     __u64 start_boottime;
     __u64 self_exec_id;
     char comm[16];
+    unsigned int __state;
+    int on_cpu;
+    unsigned long nvcsw;
+    unsigned long nivcsw;
+};
+
+struct vm_area_struct {
+    unsigned long vm_end;
+};
+
+struct bpf_iter__task {
+    struct task_struct *task;
+};
+
+enum bpf_iter_task_type {
+    BPF_TASK_ITER_TID = 1
 };
 
 #pragma clang attribute pop

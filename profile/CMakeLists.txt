@@ -5,7 +5,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(stubscope_profile STATIC ${sources})
 target_link_libraries(stubscope_profile
   PUBLIC stubscope_base
-  PRIVATE PkgConfig::PROFILE_LIBRARIES PkgConfig::JANSSON ${IBERTY} stubscope_attach)
+  PRIVATE PkgConfig::PROFILE_LIBRARIES PkgConfig::JANSSON ${IBERTY} stubscope_attach stubscope_bpf)
 target_include_directories(stubscope_profile PUBLIC ../stubgen/include)
 # A build has one decoder, its own processor's. No one library serves both: Zydis is for x86 alone,
 # and Capstone 4 cannot decode the GFNI, VPCLMULQDQ and some AVX-512 forms of the CRC routines.

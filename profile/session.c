@@ -29,18 +29,19 @@ struct session {
     struct unsampled *unsampled;
 };
 
-struct session *session_start(unsigned frequency, enum sampling_start start,
-                              struct profile *profile, GError **error) {
+struct session *session_start(struct sampling_options options, struct profile *profile,
+                              GError **error) {
     if (!check_temporary_folder(error))
         return NULL;
     struct unsampled *unsampled = unsampled_new();
     struct sample_queue *samples = sample_queue_new();
-    struct sampler *sampler = sampler_new(frequency, start, samples, error);
+    struct sampler *sampler = sampler_new(options, samples, error);
     if (!sampler) {
         sample_queue_free(samples);
         unsampled_free(unsampled);
         return NULL;
     }
+    sampler_begin(sampler, profile);
     struct session *session = g_new(struct session, 1);
     *session = (struct session){
         .profile = profile,
@@ -82,7 +83,7 @@ void session_prepare_process(struct session *session, pid_t pid) {
 
 bool session_add_child(struct session *session, pid_t pid, GError **error) {
     session->window_began = session->window_began ?: clock_now_ns();
-    int cause = sampler_add_thread(session->sampler, pid);
+    int cause = sampler_add_thread(session->sampler, pid, pid);
     return cause == 0 || explain_refusal(cause, pid, error);
 }
 
@@ -97,7 +98,7 @@ static uint64_t take_records(struct session *session) {
     uint64_t now = clock_now_ns();
     sampler_collect(session->sampler);
     for (const struct record *record; (record = sampler_next(session->sampler));) {
-        if (record->type == RECORD_SAMPLE)
+        if (record->type == RECORD_SAMPLE && record->sample.state == THREAD_RUNNING)
             runtime_tracker_count_sample(session->runtimes, &record->sample, session->processes);
         recording_add(session->recording, record);
     }
@@ -137,6 +138,8 @@ void session_stop(struct session *session) {
 
 bool session_flush(struct session *session, uint64_t until, struct profile *next, GError **error) {
     struct profile *profile = session->profile;
+    if (!session->stopped)
+        sampler_flush(session->sampler, MIN(until, clock_now_ns()));
     uint64_t now = session->stopped ?: take_records(session);
     uint64_t ended = MIN(until, now);
     const struct recording_clock *clock = &process_table_recording(session->processes)->clock;
@@ -148,10 +151,11 @@ bool session_flush(struct session *session, uint64_t until, struct profile *next
     sampler_describe(session->sampler, profile);
     if (!unsampled_describe(session->unsampled, profile) && session->recording->samples == 0)
         profile_note(profile, "nothing ran for long enough to be sampled; a sleeping or waiting "
-                              "thread takes no samples");
+                              "thread takes no samples without --wall");
     bool named =
         pipeline_flush(session->pipeline, profile, session->stopped ? until : ended, error);
     session->window_began = ended;
     session->profile = next ?: profile;
+    sampler_begin(session->sampler, session->profile);
     return named;
 }

@@ -9,8 +9,8 @@
 typedef struct session Session;
 
 /* Samples and notes go to `profile` until the first flush. NULL if sampling is not allowed. */
-struct session *session_start(unsigned frequency, enum sampling_start start,
-                              struct profile *profile, GError **error);
+struct session *session_start(struct sampling_options options, struct profile *profile,
+                              GError **error);
 /* Also removes the files that runtimes wrote only for us. */
 void session_free(struct session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)

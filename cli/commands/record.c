@@ -16,7 +16,7 @@
 #define PROGRESS_INTERVAL_SECONDS 0.5
 
 static struct recorder_options recording = {.frequency = DEFAULT_FREQUENCY};
-static gboolean leave_runtimes_alone;
+static gboolean wall, leave_runtimes_alone;
 
 static gboolean store_frequency(const char *option, const char *value, G_GNUC_UNUSED gpointer data,
                                 GError **error) {
@@ -84,6 +84,7 @@ static enum exit_status run(int count, char **operands) {
     recording.command = count > 0 ? operands : NULL;
     recording.pid = common_options.pid;
     recording.duration_seconds = common_options.duration_seconds;
+    recording.wall = wall;
     recording.leave_runtimes_alone = leave_runtimes_alone;
     /* A command may be showing a prompt, which a progress line would cover. */
     recording.progress = recording.command ? NULL : show_progress;
@@ -114,6 +115,8 @@ const struct command command_record = {
             OPTION_PID("Sample this process, with its threads and children"),
             {"frequency", 'F', 0, G_OPTION_ARG_CALLBACK, (gpointer)store_frequency,
              "Samples a second of processor time (" G_STRINGIFY(DEFAULT_FREQUENCY) ")", "HZ"},
+            {"wall", 0, 0, G_OPTION_ARG_NONE, &wall,
+             "Count waiting too, so that weights are elapsed time", NULL},
             OPTION_DURATION("Stop after this long, and end the command"),
             {"publish", 0, 0, G_OPTION_ARG_CALLBACK, (gpointer)store_published,
              "Turn on a runtime's switch that can change how it behaves", "RUNTIME"},

@@ -45,7 +45,7 @@ struct profile_sample {
     pid_t tid;
     uint8_t unnamed_function; /* an enum cause, if some interpreted frame's function is unknown */
     bool is_incomplete;       /* its stack hangs under INCOMPLETE_FRAME_NAME */
-    bool is_waiting;          /* the thread was on no processor */
+    bool is_waiting;          /* the thread was on no processor, from `time` for `weight` ns */
 };
 
 /* The process that named a source file, where that shares our root folder. */

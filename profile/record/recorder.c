@@ -97,9 +97,9 @@ static bool start(struct recorder *recorder, GError **error) {
     const struct recorder_options *options = recorder->options;
     if (!prepare_this_process(recorder, error))
         return false;
-    recorder->session =
-        session_start(options->frequency, options->command ? START_AT_EXEC : START_AT_ONCE,
-                      recorder->profile, error);
+    struct sampling_options sampling = {
+        options->frequency, options->command ? START_AT_EXEC : START_AT_ONCE, options->wall};
+    recorder->session = session_start(sampling, recorder->profile, error);
     if (!recorder->session)
         return false;
     return options->command ? start_command(recorder, error) : join_process(recorder, error);

@@ -14,7 +14,8 @@ struct recorder_options {
     char **command; /* or NULL, with a pid */
     pid_t pid;
     unsigned frequency;
-    double duration_seconds;   /* 0 for no limit */
+    double duration_seconds; /* 0 for no limit */
+    bool wall;
     bool leave_runtimes_alone; /* --no-publish */
     char **published;          /* --publish: names of runtimes; or NULL */
     /* Called many times a second; may be NULL. */

@@ -55,7 +55,7 @@ static bool attach_threads(struct attachment *attachment, pid_t pid, GError **er
         pid_t tid = g_array_index(threads, pid_t, i);
         if (!g_hash_table_add(attachment->seen_threads, GINT_TO_POINTER(tid)))
             continue;
-        int cause = sampler_add_thread(attachment->sampler, tid);
+        int cause = sampler_add_thread(attachment->sampler, pid, tid);
         if (cause == ESRCH)
             continue;
         if ((cause == EACCES || cause == EPERM) && pid != attachment->root) {

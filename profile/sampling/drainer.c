@@ -10,24 +10,32 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "profile/model/timeline.h"
+#include "profile/sampling/wait_stacks.h"
 
 /* Past this many, records stay with the kernel, which counts those that it then drops. */
 #define BACKLOG_MAX 200000
 #define SHORTEST_SLICE_NS 100000
+/* How often it looks for waits that have no stack: as a rule, and while it misses some. */
+#define READ_MS 10
+#define HASTY_READ_MS 1
 
 struct drainer {
     struct drained_buffer *buffers;
     GHashTable **sampled_by; /* for each buffer, by tid: the id of the event whose samples count */
     guint count;
     const struct perf_event_attr *attr;
+    const struct wait_probes *probes;
     int stop_fd;
     GThread *thread;
     GArray *collected;
 
     pthread_mutex_t lock; /* for the buffers and the rest; ThreadSanitizer cannot see a GMutex */
     struct sample_queue *samples;
+    struct waits *waits; /* NULL without probes, and after their end */
     GArray *backlog;
     uint64_t dropped;
     uint8_t *joined; /* a record that went round the end of its buffer */
@@ -45,23 +53,44 @@ static bool is_duplicate_sample(GHashTable *sampled_by, const struct record *rec
     return first && first != GSIZE_TO_POINTER(record->id);
 }
 
-static void take_sample(struct drainer *drainer, const struct sample *sample) {
-    const struct record brief = {RECORD_SAMPLE,
-                                 .sample = {sample->time, .pid = sample->pid, .tid = sample->tid,
-                                            .registers.pc = sample->registers.pc}};
+static void take_sample(const struct sample *sample, gpointer context) {
+    struct drainer *drainer = context;
+    const struct record brief = {
+        RECORD_SAMPLE, .sample = {sample->time, .pid = sample->pid, .tid = sample->tid,
+                                  .state = sample->state, .registers.pc = sample->registers.pc}};
     if (sample_queue_push(drainer->samples, sample))
         g_array_append_val(drainer->backlog, brief);
     else
         drainer->dropped++;
 }
 
+static bool is_of_switch(const struct record *record) {
+    return record->type == RECORD_SWITCH ||
+           (record->type == RECORD_SAMPLE && record->sample.period == SWITCH_PERIOD);
+}
+
+static void tell_waits(struct drainer *drainer, const struct record *record) {
+    if (record->type == RECORD_SWITCH)
+        waits_add_switch(drainer->waits, record->change);
+    else if (is_of_switch(record))
+        add_stack_of_switch(drainer->waits, drainer->probes, record->sample, &drainer->addresses);
+    else if (record->type == RECORD_TASK && record->task.type == TASK_EXIT)
+        waits_add_exit(drainer->waits, record->task.tid, record->task.time);
+    else if (record->type == RECORD_LOST)
+        waits_forget_stacks(drainer->waits);
+}
+
 static void take_record(struct drainer *drainer, guint buffer, const uint8_t *bytes) {
     struct record record;
     if (!record_decode(drainer->attr, bytes, &drainer->addresses, &record))
         return;
+    if (drainer->waits)
+        tell_waits(drainer, &record);
+    if (is_of_switch(&record))
+        return;
     if (record.type == RECORD_SAMPLE) {
         if (!is_duplicate_sample(drainer->sampled_by[buffer], &record))
-            take_sample(drainer, &record.sample);
+            take_sample(&record.sample, drainer);
         return;
     }
     if (record.type == RECORD_TASK) {
@@ -74,6 +103,7 @@ static void take_record(struct drainer *drainer, guint buffer, const uint8_t *by
 }
 
 static void drain(struct drainer *drainer) {
+    uint64_t now = clock_now_ns();
     for (guint i = 0; i < drainer->count; i++) {
         struct perf_buffer *buffer = &drainer->buffers[i].buffer;
         for (const uint8_t *bytes; drainer->backlog->len < BACKLOG_MAX &&
@@ -81,6 +111,16 @@ static void drain(struct drainer *drainer) {
             take_record(drainer, i, bytes);
             perf_buffer_pop(buffer, bytes);
         }
+    }
+    if (drainer->waits && drainer->backlog->len < BACKLOG_MAX)
+        waits_advance(drainer->waits, now);
+}
+
+static void read_long_waits(struct drainer *drainer, uint64_t now) {
+    g_autoptr(GArray) found = waits_without_stack(drainer->waits, now);
+    for (guint i = 0; i < found->len; i++) {
+        const struct context_switch *wait = &g_array_index(found, struct context_switch, i);
+        read_stack_of_thread(drainer->waits, drainer->probes, wait->pid, wait->tid);
     }
 }
 
@@ -101,14 +141,23 @@ static void ask_for_prompt_wakeups(void) {
 static gpointer drain_until_stopped(gpointer context) {
     struct drainer *drainer = context;
     ask_for_prompt_wakeups();
-    g_autofree struct pollfd *waits = g_new(struct pollfd, drainer->count + 1);
+    /* Or it would miss just those waits that a busy processor causes. */
+    if (drainer->probes)
+        sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1});
+    g_autofree struct pollfd *polled = g_new(struct pollfd, drainer->count + 1);
     for (guint i = 0; i < drainer->count; i++)
-        waits[i] = (struct pollfd){.fd = drainer->buffers[i].event_fd, .events = POLLIN};
-    struct pollfd *stop = &waits[drainer->count];
+        polled[i] = (struct pollfd){.fd = drainer->buffers[i].event_fd, .events = POLLIN};
+    struct pollfd *stop = &polled[drainer->count];
     *stop = (struct pollfd){.fd = drainer->stop_fd, .events = POLLIN};
-    while (TEMP_FAILURE_RETRY(poll(waits, drainer->count + 1, -1)) > 0 && !stop->revents) {
+    int timeout = drainer->probes ? READ_MS : -1;
+    while (TEMP_FAILURE_RETRY(poll(polled, drainer->count + 1, timeout)) >= 0 && !stop->revents) {
         pthread_mutex_lock(&drainer->lock);
         drain(drainer);
+        if (drainer->waits) {
+            uint64_t now = clock_now_ns();
+            read_long_waits(drainer, now);
+            timeout = waits_are_missed(drainer->waits, now) ? HASTY_READ_MS : READ_MS;
+        }
         pthread_mutex_unlock(&drainer->lock);
     }
     return NULL;
@@ -127,18 +176,20 @@ static GArray *new_records(void) {
 }
 
 struct drainer *drainer_start(struct drained_buffer *buffers, guint count,
-                              const struct perf_event_attr *attr, struct sample_queue *samples,
-                              GError **error) {
+                              const struct perf_event_attr *attr, const struct wait_probes *probes,
+                              struct sample_queue *samples, GError **error) {
     struct drainer *drainer = g_new(struct drainer, 1);
     *drainer = (struct drainer){
         .buffers = buffers,
         .sampled_by = g_new(GHashTable *, count),
         .count = count,
         .attr = attr,
+        .probes = probes,
         .stop_fd = eventfd(0, EFD_CLOEXEC),
         .collected = new_records(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .samples = samples,
+        .waits = probes ? waits_new(clock_now_ns(), take_sample, drainer) : NULL,
         .backlog = new_records(),
         .joined = map_undumped(RECORD_MAX_SIZE),
     };
@@ -162,11 +213,36 @@ void drainer_stop(struct drainer *drainer) {
     for (guint i = 0; i < drainer->count; i++)
         g_hash_table_unref(drainer->sampled_by[i]);
     g_free(drainer->sampled_by);
+    g_clear_pointer(&drainer->waits, waits_free);
     g_array_unref(drainer->collected);
     g_array_unref(drainer->backlog);
     munmap(drainer->joined, RECORD_MAX_SIZE);
     close_if_open(drainer->stop_fd);
     g_free(drainer);
+}
+
+void drainer_add_thread(struct drainer *drainer, pid_t pid, pid_t tid) {
+    pthread_mutex_lock(&drainer->lock);
+    read_stack_of_thread(drainer->waits, drainer->probes, pid, tid);
+    pthread_mutex_unlock(&drainer->lock);
+}
+
+void drainer_flush_waits(struct drainer *drainer, uint64_t time) {
+    pthread_mutex_lock(&drainer->lock);
+    drain(drainer);
+    waits_flush(drainer->waits, time);
+    pthread_mutex_unlock(&drainer->lock);
+}
+
+void drainer_end_waits(struct drainer *drainer) {
+    pthread_mutex_lock(&drainer->lock);
+    drain(drainer);
+    read_long_waits(drainer, TIME_NEVER);
+    uint64_t now = clock_now_ns();
+    drain(drainer);
+    waits_flush(drainer->waits, now);
+    g_clear_pointer(&drainer->waits, waits_free);
+    pthread_mutex_unlock(&drainer->lock);
 }
 
 const GArray *drainer_collect(struct drainer *drainer, uint64_t *dropped) {

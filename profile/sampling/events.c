@@ -222,6 +222,21 @@ static void decode_task(const struct perf_event_attr *attr, const struct perf_ev
     task->text = cursor_string(body, body->left);
 }
 
+static void decode_switch(const struct perf_event_attr *attr, uint16_t misc, struct cursor *body,
+                          struct record *record) {
+    struct context_switch *change = &record->change;
+    record->type = RECORD_SWITCH;
+    struct cursor trailer = *body;
+    change->time = cut_trailer(attr, body);
+    if (attr->sample_id_all && attr->sample_type & PERF_SAMPLE_TID) {
+        change->pid = (pid_t)cursor_u32(&trailer);
+        change->tid = (pid_t)cursor_u32(&trailer);
+    }
+    if (misc & PERF_RECORD_MISC_SWITCH_OUT)
+        change->state =
+            misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? THREAD_PREEMPTED : THREAD_BLOCKED;
+}
+
 bool record_decode(const struct perf_event_attr *attr, const uint8_t *bytes,
                    struct address_buffer *buffer, struct record *record) {
     struct perf_event_header header;
@@ -237,6 +252,9 @@ bool record_decode(const struct perf_event_attr *attr, const uint8_t *bytes,
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
         decode_task(attr, &header, &body, record);
+        break;
+    case PERF_RECORD_SWITCH:
+        decode_switch(attr, header.misc, &body, record);
         break;
     case PERF_RECORD_LOST:
         record->type = RECORD_LOST;

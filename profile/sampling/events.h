@@ -17,6 +17,9 @@
 /* The most that the kernel copies of a stack. */
 #define SAMPLE_MAX_STACK 65528
 
+/* Samples of context switches have this period, which tells them from the timer's. */
+#define SWITCH_PERIOD 1
+
 /* The general registers by their DWARF numbers; and with the pc, as a mask for sample_regs_user. */
 #ifdef __x86_64__
 #define REGISTER_FP 6
@@ -40,12 +43,21 @@ struct registers {
     uint64_t values[REGISTER_COUNT];
 };
 
+enum thread_state {
+    THREAD_RUNNING,
+    THREAD_BLOCKED,
+    THREAD_PREEMPTED, /* it could run, but has no processor */
+};
+
 struct sample {
     uint64_t time;
     uint64_t period;
     pid_t pid;
     pid_t tid;
     uint32_t event; /* which of a recording's events took it */
+    /* Unless it ran, the thread waited for the period that ends at the time. Waits of which no
+     * stack was taken have no addresses. */
+    enum thread_state state;
 
     /* The kernel's chain, innermost first: the sampled address, then return addresses, for the
      * kernel and then likewise for the user. In an LBR recording, the user's callers are the call
@@ -61,6 +73,14 @@ struct sample {
     const uint8_t *stack; /* from the stack pointer up; NULL if no copy was asked for */
     uint32_t stack_size;
     bool stack_is_cut; /* the copy filled all that was asked for */
+};
+
+struct context_switch {
+    uint64_t time;
+    pid_t pid;
+    pid_t tid;
+    enum thread_state state; /* from then on */
+    bool was_found;          /* in that state, which may have begun earlier */
 };
 
 enum task_event_type {
@@ -103,6 +123,7 @@ enum record_type {
     RECORD_IGNORED,
     RECORD_SAMPLE,
     RECORD_TASK,
+    RECORD_SWITCH,
     RECORD_LOST,
     RECORD_THROTTLED,
 };
@@ -113,6 +134,7 @@ struct record {
     union {
         struct sample sample;
         struct task_event task;
+        struct context_switch change;
         uint64_t lost;
     };
 };

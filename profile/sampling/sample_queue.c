@@ -132,6 +132,15 @@ static struct sample cut_at_root(const struct sample_queue *queue, struct sample
     return sample;
 }
 
+void sample_copy(struct sample *copy, const struct sample *sample) {
+    uint64_t *addresses = (uint64_t *)(copy + 1);
+    *copy = *sample;
+    if (sample->addresses)
+        copy->addresses = memcpy(addresses, sample->addresses, sample->depth * WORD);
+    if (sample->stack)
+        copy->stack = memcpy(addresses + sample->depth, sample->stack, sample->stack_size);
+}
+
 bool sample_queue_push(struct sample_queue *queue, const struct sample *whole) {
     pthread_mutex_lock(&queue->lock);
     const struct sample sample = cut_at_root(queue, *whole);
@@ -139,12 +148,7 @@ bool sample_queue_push(struct sample_queue *queue, const struct sample *whole) {
     bool fits = (queue->last && sizeof(struct chunk) + queue->last->written + size <= CHUNK_SIZE) ||
                 add_chunk(queue);
     if (fits) {
-        struct sample *entry = entry_at(queue->last, queue->last->written);
-        uint64_t *addresses = (uint64_t *)(entry + 1);
-        *entry = sample;
-        entry->addresses = memcpy(addresses, sample.addresses, sample.depth * WORD);
-        if (sample.stack)
-            entry->stack = memcpy(addresses + sample.depth, sample.stack, sample.stack_size);
+        sample_copy(entry_at(queue->last, queue->last->written), &sample);
         queue->last->written += size;
         queue->bytes += size;
     }

@@ -25,5 +25,8 @@ void sample_queue_pop(struct sample_queue *queue);
 
 size_t sample_queue_bytes(struct sample_queue *queue);
 
+/* Puts the addresses and the stack right after the copy. */
+void sample_copy(struct sample *copy, const struct sample *sample);
+
 /* Anonymous memory that core dumps leave out, for munmap. */
 void *map_undumped(size_t size);

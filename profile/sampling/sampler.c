@@ -30,7 +30,8 @@
 
 struct sampler {
     struct perf_event_attr attr;
-    GArray *processors; /* int */
+    struct wait_probes *probes; /* NULL unless waits are sampled */
+    GArray *processors;         /* int */
     /* An idle event on ourselves owns each, so that no sampled thread's exit hangs it up. */
     struct drained_buffer *buffers;
     struct drainer *drainer;
@@ -57,22 +58,33 @@ static struct perf_event_attr plain_attr(uint64_t software_event) {
 }
 
 /* The clock, since a count of cycles takes another time on each kind of core and at each speed. */
-static struct perf_event_attr sampling_attr(unsigned frequency, enum sampling_start start) {
+static struct perf_event_attr sampling_attr(struct sampling_options options) {
     struct perf_event_attr attr = plain_attr(PERF_COUNT_SW_CPU_CLOCK);
-    attr.sample_period = NS_PER_SECOND / frequency;
+    attr.sample_period = NS_PER_SECOND / options.frequency;
     attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN;
     attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr.sample_regs_user = SAMPLED_REGISTERS;
     attr.sample_stack_user = SAMPLE_MAX_STACK;
     attr.sample_max_stack =
         (uint16_t)MIN(kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH), UINT16_MAX);
-    if (start == START_AT_ONCE)
+    if (options.start == START_AT_ONCE)
         attr.sample_type |= PERF_SAMPLE_ID;
+    if (options.wall)
+        attr.sample_type |= PERF_SAMPLE_PERIOD;
     /* Linux 7.3 refuses the kernel's half of a chain to whoever may not sample the kernel. */
     attr.exclude_callchain_kernel = true;
     attr.inherit = true;
-    attr.enable_on_exec = start == START_AT_EXEC;
+    attr.enable_on_exec = options.start == START_AT_EXEC;
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.sample_id_all = true;
+    return attr;
+}
+
+/* Its samples have the timer's layout, since they share a buffer. */
+static struct perf_event_attr switch_attr(struct perf_event_attr attr) {
+    attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+    attr.sample_period = SWITCH_PERIOD;
+    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = false;
+    attr.context_switch = true;
     return attr;
 }
 
@@ -164,8 +176,9 @@ static bool make_buffers(struct sampler *sampler, unsigned frequency, GError **e
     return false;
 }
 
-struct sampler *sampler_new(unsigned frequency, enum sampling_start start,
-                            struct sample_queue *samples, GError **error) {
+struct sampler *sampler_new(struct sampling_options options, struct sample_queue *samples,
+                            GError **error) {
+    unsigned frequency = options.frequency;
     int highest = kernel_setting("perf_event_max_sample_rate", G_MAXINT);
     if (frequency > (unsigned)highest) {
         fail_with(error, ERROR_LIMIT,
@@ -179,13 +192,16 @@ struct sampler *sampler_new(unsigned frequency, enum sampling_start start,
     sampler->buffers = g_new(struct drained_buffer, count);
     for (guint i = 0; i < count; i++)
         sampler->buffers[i] = (struct drained_buffer){.event_fd = -1};
-    if (!adopt_if_allowed(sampler, sampling_attr(frequency, start))) {
+    if (options.wall && !(sampler->probes = wait_probes_load(frequency, error)))
+        return NULL;
+    if (!adopt_if_allowed(sampler, sampling_attr(options))) {
         explain_refusal(errno, 0, error);
         return NULL;
     }
     adopt_optional_features(sampler);
-    if (make_buffers(sampler, frequency, error))
-        sampler->drainer = drainer_start(sampler->buffers, count, &sampler->attr, samples, error);
+    if (make_buffers(sampler, options.wall ? 2 * frequency : frequency, error))
+        sampler->drainer =
+            drainer_start(sampler->buffers, count, &sampler->attr, sampler->probes, samples, error);
     return sampler->drainer ? g_steal_pointer(&sampler) : NULL;
 }
 
@@ -193,25 +209,36 @@ void sampler_free(struct sampler *sampler) {
     close_all(sampler->event_fds);
     g_array_unref(sampler->event_fds);
     g_clear_pointer(&sampler->drainer, drainer_stop);
+    g_clear_pointer(&sampler->probes, wait_probes_free);
     close_buffers(sampler);
     g_free(sampler->buffers);
     g_array_unref(sampler->processors);
     g_free(sampler);
 }
 
-int sampler_add_thread(struct sampler *sampler, pid_t tid) {
+static int open_events(struct sampler *sampler, struct perf_event_attr attr, pid_t tid) {
     /* A running thread's events start enabled: enabling later can miss a child born meanwhile. */
-    struct perf_event_attr attr = sampler->attr;
     attr.disabled = attr.enable_on_exec;
     for (guint i = 0; i < sampler->processors->len; i++) {
         int fd = open_perf_event(attr, tid, processor_number(sampler, i));
         if (fd < 0)
             return errno;
         g_array_append_val(sampler->event_fds, fd);
-        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, sampler->buffers[i].event_fd) != 0)
+        if ((attr.context_switch && !wait_probes_limit(sampler->probes, fd)) ||
+            ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, sampler->buffers[i].event_fd) != 0)
             return errno;
     }
     return 0;
+}
+
+int sampler_add_thread(struct sampler *sampler, pid_t pid, pid_t tid) {
+    int cause = open_events(sampler, sampler->attr, tid);
+    if (cause != 0 || !sampler->probes)
+        return cause;
+    cause = open_events(sampler, switch_attr(sampler->attr), tid);
+    if (cause == 0 && !sampler->attr.enable_on_exec)
+        drainer_add_thread(sampler->drainer, pid, tid);
+    return cause;
 }
 
 void sampler_collect(struct sampler *sampler) {
@@ -248,20 +275,33 @@ static void read_lost_counts(struct sampler *sampler) {
     }
 }
 
+void sampler_flush(struct sampler *sampler, uint64_t time) {
+    if (sampler->probes)
+        drainer_flush_waits(sampler->drainer, time);
+}
+
 void sampler_stop(struct sampler *sampler) {
+    /* First, while each wait's end is still reported. */
+    if (sampler->probes)
+        drainer_end_waits(sampler->drainer);
     for (guint i = 0; i < sampler->event_fds->len; i++)
         ioctl(g_array_index(sampler->event_fds, int, i), PERF_EVENT_IOC_DISABLE, 0);
     read_lost_counts(sampler);
     close_all(sampler->event_fds);
 }
 
+void sampler_begin(const struct sampler *sampler, struct profile *profile) {
+    bool wall = profile->info.wall = sampler->probes != NULL;
+    g_free(profile->info.event);
+    profile->info.event = g_strdup(wall ? "wall" : "cpu-clock");
+    profile->info.unit = wall ? WEIGHT_NANOSECONDS : WEIGHT_SAMPLES;
+    profile->info.sample_ns = MAX(sampler->attr.sample_period, SHORTEST_PERIOD_NS);
+}
+
 void sampler_describe(struct sampler *sampler, struct profile *profile) {
     read_lost_counts(sampler);
     uint64_t lost = sampler->lost + sampler->dropped - sampler->lost_described;
     sampler->lost_described += lost;
-    g_free(profile->info.event);
-    profile->info.event = g_strdup("cpu-clock");
-    profile->info.sample_ns = MAX(sampler->attr.sample_period, SHORTEST_PERIOD_NS);
     profile->info.lost_samples += lost;
     if (lost > 0)
         profile_note(profile,

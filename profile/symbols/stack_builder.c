@@ -7,8 +7,9 @@
 #include "profile/symbols/summary.h"
 
 #define DAMAGE_SHOWN 10
-/* The thread, "[incomplete]", and for each frame its code and the function that it interprets. */
-#define LOCATIONS_MAX (2 + 2 * CALL_STACK_MAX)
+/* The thread, "[incomplete]", for each frame its code and the function that it interprets, and
+ * "[preempted]". */
+#define LOCATIONS_MAX (3 + 2 * CALL_STACK_MAX)
 
 struct stack_builder {
     struct process_table *processes;
@@ -58,6 +59,7 @@ const struct unwound_sample *stack_builder_unwind(struct stack_builder *builder,
     unwound->period = sample->period;
     unwound->pid = sample->pid;
     unwound->tid = sample->tid;
+    unwound->state = sample->state;
     unwind(builder->unwinder, sample,
            process_table_find(builder->processes, sample->pid, sample->time), &unwound->stack);
     return unwound;
@@ -184,6 +186,10 @@ bool stack_builder_add_unwound(struct stack_builder *builder, const struct unwou
                            process_table_find(builder->processes, sample->pid, sample->time));
     if (!is_located || !locate_kernel_frames(builder, stack))
         return false;
+    if (sample->state == THREAD_PREEMPTED)
+        append(builder, profile_add_named(profile, "[preempted]", FRAME_KERNEL));
+    else if (stack->end == STACK_NOT_TAKEN)
+        append(builder, profile_add_named(profile, "[blocked]", FRAME_KERNEL));
     builder->locations[0] = thread_location(builder, sample);
     if (stack->end == STACK_NOT_COPIED && builder->depth > outermost &&
         is_start_of_thread(profile, builder->locations[outermost])) {
@@ -199,15 +205,17 @@ bool stack_builder_add_unwound(struct stack_builder *builder, const struct unwou
     }
     builder->faults.skipping_callers += stack->skips_caller;
     profile->info.stacks_unwound |= stack->end != STACK_UNCHECKED && stack->end != STACK_CHAIN_CUT;
+    bool is_waiting = sample->state != THREAD_RUNNING;
     bool by_period = profile->info.unit != WEIGHT_SAMPLES;
     profile_add_sample(profile, (struct profile_sample){
-                                    .time = sample->time,
+                                    .time = sample->time - (is_waiting ? sample->period : 0),
                                     .weight = by_period ? (double)sample->period : 1,
                                     .stack = intern_stack(builder),
                                     .pid = sample->pid,
                                     .tid = sample->tid,
                                     .unnamed_function = (uint8_t)unnamed,
                                     .is_incomplete = is_incomplete,
+                                    .is_waiting = is_waiting,
                                 });
     return true;
 }

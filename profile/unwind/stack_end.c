@@ -30,6 +30,8 @@ static const struct {
         {"the kernel could not copy the stack, as during an exec or past an unused page", NULL},
     [STACK_32_BIT] = {"32-bit code is not unwound, and its frame pointers may skip callers",
                       "build it with -fno-omit-frame-pointer"},
+    [STACK_NOT_TAKEN] = {"among many context switches, no wait of that length had its stack taken",
+                         "raise -F"},
 };
 
 const char *stack_end_text(enum stack_end end) {

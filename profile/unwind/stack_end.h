@@ -19,6 +19,7 @@ enum stack_end {
     STACK_CHAIN_CUT,
     STACK_NOT_COPIED,
     STACK_32_BIT,
+    STACK_NOT_TAKEN,
 
     STACK_END_COUNT,
 };

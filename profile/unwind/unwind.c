@@ -215,7 +215,9 @@ void unwind(struct unwinder *unwinder, const struct sample *sample,
     for (size_t i = 0; i < sample->kernel_depth; i++)
         walk_add(&walk, sample->addresses[i] - (i > 0));
 
-    if (!sample->stack) {
+    if (!sample->stack && sample->state != THREAD_RUNNING) {
+        stack->end = STACK_NOT_TAKEN;
+    } else if (!sample->stack) {
         take_chain(&walk);
         stack->end = sample->chain_is_cut ? STACK_CHAIN_CUT : STACK_UNCHECKED;
     } else if (sample->registers.known & REGISTER_BIT(REGISTER_SP)) {

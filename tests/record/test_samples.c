@@ -224,13 +224,14 @@ static int64_t thread_milliseconds(void) {
 static void a_thread_with_several_events_is_sampled_once(G_GNUC_UNUSED void **state) {
     g_autoptr(GError) error = NULL;
     struct sample_queue *queue = sample_queue_new();
-    struct sampler *sampler = sampler_new(1000, START_AT_ONCE, queue, &error);
+    struct sampler *sampler = sampler_new(
+        (struct sampling_options){.frequency = 1000, .start = START_AT_ONCE}, queue, &error);
     if (!sampler) {
         sample_queue_free(queue);
         skip_because(error->message);
     }
     for (int i = 0; i < 8; i++)
-        assert_int_equal(sampler_add_thread(sampler, gettid()), 0);
+        assert_int_equal(sampler_add_thread(sampler, getpid(), gettid()), 0);
     for (int64_t end = thread_milliseconds() + 100; thread_milliseconds() < end;)
         for (volatile int turn = 0; turn < 100000; turn++)
             continue;

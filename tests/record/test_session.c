@@ -57,7 +57,8 @@ static struct session *start(const char *folder, struct profile *profile,
         _exit(0);
     }
     static GError *refusal;
-    struct session *session = session_start(999, START_AT_ONCE, profile, &refusal);
+    struct session *session = session_start(
+        (struct sampling_options){.frequency = 999, .start = START_AT_ONCE}, profile, &refusal);
     if (!session)
         skip_because(refusal->message);
     assert_true(session_add_process(session, child, NULL));

@@ -1,0 +1,21 @@
+/* What wait_stacks.bpf.c shares with its loader. */
+#pragma once
+
+#include <linux/types.h>
+
+/* The smallest page. A copy is of whole ones, from the one that holds the stack pointer. */
+#define WAIT_STACK_PAGE 4096
+#define WAIT_STACK_PAGES 17
+#define WAIT_KERNEL_DEPTH 127
+#define WAIT_REGISTER_WORDS 34
+
+/* A thread that stayed off the processors while it was read. */
+struct wait_stack {
+    __u64 time;
+    __u32 is_runnable;
+    __u32 kernel_depth;
+    __u64 kernel[WAIT_KERNEL_DEPTH];      /* return addresses, without the scheduler's own */
+    __u64 registers[WAIT_REGISTER_WORDS]; /* as in ptrace's struct user_regs_struct */
+    __u64 page_count;                     /* 0 if the process was changing its mappings */
+    __u8 pages[WAIT_STACK_PAGES][WAIT_STACK_PAGE];
+};

@@ -1,0 +1,77 @@
+#include "profile/sampling/wait_stacks.h"
+
+#include <sys/user.h>
+
+/* A sample's first address is an instruction, and not the one after a call. */
+static void begin_inside_call(uint64_t *addresses, const struct sample *sample) {
+    if (sample->kernel_depth > 0)
+        addresses[0]--;
+}
+
+void add_stack_of_switch(struct waits *waits, const struct wait_probes *probes,
+                         struct sample sample, struct address_buffer *buffer) {
+    uint16_t kept = 0, kernel_depth = sample.kernel_depth;
+    for (uint16_t i = 0; i < sample.depth; i++) {
+        if (i < kernel_depth && wait_probes_is_scheduler(probes, sample.addresses[i]))
+            sample.kernel_depth--;
+        else
+            buffer->addresses[kept++] = sample.addresses[i];
+    }
+    sample.addresses = buffer->addresses;
+    sample.depth = kept;
+    begin_inside_call(buffer->addresses, &sample);
+    waits_add_stack(waits, &sample);
+}
+
+/* Knows only the pc of a 32-bit process. */
+static struct registers registers_of(const struct wait_stack *stack) {
+    struct user_regs_struct saved;
+    G_STATIC_ASSERT(sizeof saved <= sizeof stack->registers);
+    memcpy(&saved, stack->registers, sizeof saved);
+#ifdef __x86_64__
+    bool is_32_bit = saved.cs == 0x23;
+    struct registers registers = {
+        saved.rip, .values = {saved.rax, saved.rdx, saved.rcx, saved.rbx, saved.rsi, saved.rdi,
+                              saved.rbp, saved.rsp, saved.r8, saved.r9, saved.r10, saved.r11,
+                              saved.r12, saved.r13, saved.r14, saved.r15}};
+#else
+    bool is_32_bit = saved.pstate & 0x10;
+    struct registers registers = {.pc = saved.pc, .values[REGISTER_SP] = saved.sp};
+    memcpy(registers.values, saved.regs, sizeof saved.regs);
+#endif
+    registers.known = is_32_bit ? 0 : (UINT64_C(1) << REGISTER_COUNT) - 1;
+    return registers;
+}
+
+void read_stack_of_thread(struct waits *waits, const struct wait_probes *probes, pid_t pid,
+                          pid_t tid) {
+    const struct wait_stack *stack = wait_probes_read(probes, tid);
+    if (!stack)
+        return;
+    enum thread_state state = stack->is_runnable ? THREAD_PREEMPTED : THREAD_BLOCKED;
+    waits_add_switch(waits, (struct context_switch){stack->time, pid, tid, state, true});
+    struct registers registers = registers_of(stack);
+    /* The kernel's workers in a process, such as io_uring's, have no user's stack. */
+    if (stack->page_count == 0 && registers.pc != 0)
+        return;
+
+    uint64_t addresses[WAIT_KERNEL_DEPTH + 1];
+    memcpy(addresses, stack->kernel, sizeof stack->kernel);
+    addresses[stack->kernel_depth] = registers.pc;
+    size_t offset = registers.values[REGISTER_SP] % WAIT_STACK_PAGE;
+    size_t size = stack->page_count ? stack->page_count * WAIT_STACK_PAGE - offset : 0;
+    struct sample sample = {
+        .time = stack->time,
+        .pid = pid,
+        .tid = tid,
+        .addresses = addresses,
+        .depth = (uint16_t)(stack->kernel_depth + (registers.pc != 0)),
+        .kernel_depth = (uint16_t)stack->kernel_depth,
+        .registers = registers.pc ? registers : (struct registers){0},
+        .stack = (const uint8_t *)stack->pages + offset,
+        .stack_size = (uint32_t)MIN(size, SAMPLE_MAX_STACK),
+        .stack_is_cut = size >= SAMPLE_MAX_STACK,
+    };
+    begin_inside_call(addresses, &sample);
+    waits_add_stack(waits, &sample);
+}

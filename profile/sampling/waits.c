@@ -1,0 +1,228 @@
+#include "profile/sampling/waits.h"
+
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "profile/sampling/sample_queue.h"
+
+/* The first class of lengths ends here, and each further one is four times as long. */
+#define SHORT_WAIT_NS 16000
+#define LENGTH_CLASSES 10
+/* No stack stands for waits that ended longer ago than this. */
+#define STALE_NS (2 * NS_PER_SECOND)
+/* Each thread that waits without a stack delays the reading of all by this much. */
+#define READ_INTERVAL_NS 500000
+
+struct stack {
+    struct sample sample;
+    uint64_t words[]; /* its addresses and its bytes */
+};
+#define STACK_ROOM (sizeof(struct stack) + 2 * (size_t)RECORD_MAX_SIZE)
+
+/* A thread's waits of one state and class since the last that had a stack. */
+struct unsampled_waits {
+    uint64_t count;
+    uint64_t until;
+    int64_t total_ns;
+    int64_t error_ns; /* what the estimates so far fell short by */
+};
+
+struct thread {
+    struct context_switch last;
+    struct stack *stack; /* or NULL */
+    struct unsampled_waits blocked[LENGTH_CLASSES], preempted[LENGTH_CLASSES];
+};
+
+struct event {
+    struct context_switch change;
+    struct stack *stack; /* or NULL */
+    bool is_exit;
+};
+
+struct waits {
+    uint64_t began;
+    uint64_t last_missed;
+    wait_handler *handler;
+    gpointer context;
+    GArray *events;
+    GHashTable *threads; /* by tid */
+    GPtrArray *stacks;   /* all that were ever mapped */
+    GPtrArray *spare_stacks;
+};
+
+static void unmap_stack(gpointer stack) {
+    munmap(stack, STACK_ROOM);
+}
+
+struct waits *waits_new(uint64_t now, wait_handler *handler, gpointer context) {
+    struct waits waits = {
+        .began = now,
+        .handler = handler,
+        .context = context,
+        .events = g_array_new(FALSE, FALSE, sizeof(struct event)),
+        .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .stacks = g_ptr_array_new_with_free_func(unmap_stack),
+        .spare_stacks = g_ptr_array_new(),
+    };
+    return g_memdup2(&waits, sizeof waits);
+}
+
+void waits_free(struct waits *waits) {
+    g_array_unref(waits->events);
+    g_hash_table_unref(waits->threads);
+    g_ptr_array_unref(waits->stacks);
+    g_ptr_array_unref(waits->spare_stacks);
+    g_free(waits);
+}
+
+void waits_add_switch(struct waits *waits, struct context_switch change) {
+    g_array_append_vals(waits->events, &(struct event){.change = change}, 1);
+}
+
+void waits_add_stack(struct waits *waits, const struct sample *sample) {
+    GPtrArray *spare = waits->spare_stacks;
+    struct stack *stack = spare->len ? g_ptr_array_steal_index(spare, spare->len - 1) : NULL;
+    if (!stack)
+        g_ptr_array_add(waits->stacks, stack = map_undumped(STACK_ROOM));
+    sample_copy(&stack->sample, sample);
+    struct event event = {{sample->time, .tid = sample->tid}, .stack = stack};
+    g_array_append_val(waits->events, event);
+}
+
+void waits_add_exit(struct waits *waits, pid_t tid, uint64_t time) {
+    g_array_append_vals(waits->events, &(struct event){{time, .tid = tid}, .is_exit = true}, 1);
+}
+
+static void set_stack(struct waits *waits, struct thread *thread, struct stack *stack) {
+    if (thread->stack)
+        g_ptr_array_add(waits->spare_stacks, thread->stack);
+    thread->stack = stack;
+}
+
+void waits_forget_stacks(struct waits *waits) {
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, waits->threads);
+    for (struct thread *thread; g_hash_table_iter_next(&each, NULL, (gpointer *)&thread);)
+        set_stack(waits, thread, NULL);
+}
+
+static void hand_over(const struct waits *waits, struct sample sample, enum thread_state state,
+                      uint64_t end, int64_t length) {
+    sample.state = state;
+    sample.time = end;
+    sample.period = MIN((uint64_t)length, end - waits->began);
+    if (length > 0)
+        waits->handler(&sample, waits->context);
+}
+
+static void hand_over_unsampled(const struct waits *waits, const struct thread *thread,
+                                enum thread_state state, struct unsampled_waits *unsampled) {
+    if (unsampled->count == 0)
+        return;
+    hand_over(waits, (struct sample){.pid = thread->last.pid, .tid = thread->last.tid}, state,
+              unsampled->until, unsampled->total_ns + unsampled->error_ns);
+    *unsampled = (struct unsampled_waits){0};
+}
+
+static unsigned class_of(uint64_t length) {
+    unsigned class = 0;
+    for (uint64_t end = SHORT_WAIT_NS; length >= end && class < LENGTH_CLASSES - 1; end *= 4)
+        class += 1;
+    return class;
+}
+
+static void end_wait(struct waits *waits, struct thread *thread, uint64_t end) {
+    enum thread_state state = thread->last.state;
+    if (state == THREAD_RUNNING || end <= thread->last.time)
+        return;
+    int64_t length = (int64_t)(end - thread->last.time);
+    struct unsampled_waits *unsampled =
+        (state == THREAD_BLOCKED ? thread->blocked : thread->preempted) +
+        class_of((uint64_t)length);
+    if (unsampled->until + STALE_NS < thread->last.time)
+        hand_over_unsampled(waits, thread, state, unsampled);
+    thread->last.time = end;
+    if (!thread->stack) {
+        unsampled->count++;
+        unsampled->total_ns += length;
+        unsampled->until = waits->last_missed = end;
+        return;
+    }
+    /* A switch is chosen by count, and a read by time. Each stands for the others in that measure;
+     * the next stack makes up for the error, so that the thread's total stays exact. */
+    int64_t owed = unsampled->count ? unsampled->total_ns + unsampled->error_ns : 0, others = owed;
+    if (unsampled->count && thread->stack->sample.period == SWITCH_PERIOD)
+        others = (int64_t)unsampled->count * length + unsampled->error_ns;
+    others = MAX(others, 0);
+    hand_over(waits, thread->stack->sample, state, end, length + others);
+    if (unsampled->count)
+        *unsampled = (struct unsampled_waits){.error_ns = owed - others};
+}
+
+static void flush_thread(struct waits *waits, struct thread *thread, uint64_t time) {
+    end_wait(waits, thread, time);
+    for (unsigned class = 0; class < LENGTH_CLASSES; class += 1) {
+        hand_over_unsampled(waits, thread, THREAD_BLOCKED, &thread->blocked[class]);
+        hand_over_unsampled(waits, thread, THREAD_PREEMPTED, &thread->preempted[class]);
+    }
+}
+
+static void apply(struct waits *waits, const struct event *event) {
+    gpointer tid = GINT_TO_POINTER(event->change.tid);
+    struct thread *thread = g_hash_table_lookup(waits->threads, tid);
+    if (!thread)
+        g_hash_table_insert(waits->threads, tid, thread = g_new0(struct thread, 1));
+    if (event->stack) {
+        set_stack(waits, thread, event->stack);
+    } else if (event->is_exit) {
+        flush_thread(waits, thread, 0);
+        set_stack(waits, thread, NULL);
+        g_hash_table_remove(waits->threads, tid);
+    } else if (event->change.state == THREAD_RUNNING) {
+        end_wait(waits, thread, event->change.time);
+        set_stack(waits, thread, NULL);
+        thread->last = event->change;
+    } else if (!event->change.was_found || thread->last.state == THREAD_RUNNING) {
+        thread->last = event->change;
+    }
+}
+
+static int by_time(gconstpointer left, gconstpointer right) {
+    const struct event *a = left, *b = right;
+    return (a->change.time > b->change.time) - (a->change.time < b->change.time);
+}
+
+void waits_advance(struct waits *waits, uint64_t time) {
+    GArray *events = waits->events;
+    g_array_sort(events, by_time);
+    guint done = 0;
+    for (; done < events->len && g_array_index(events, struct event, done).change.time < time;
+         done++)
+        apply(waits, &g_array_index(events, struct event, done));
+    g_array_remove_range(events, 0, done);
+}
+
+GArray *waits_without_stack(const struct waits *waits, uint64_t now) {
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(struct context_switch));
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, waits->threads);
+    for (struct thread *thread; g_hash_table_iter_next(&each, NULL, (gpointer *)&thread);)
+        if (thread->last.state != THREAD_RUNNING && !thread->stack)
+            g_array_append_val(found, thread->last);
+    uint64_t delay = (uint64_t)found->len * READ_INTERVAL_NS;
+    for (guint i = found->len; i-- > 0;)
+        if (g_array_index(found, struct context_switch, i).time + delay > now)
+            g_array_remove_index_fast(found, i);
+    return found;
+}
+
+bool waits_are_missed(const struct waits *waits, uint64_t now) {
+    return now < waits->last_missed + STALE_NS;
+}
+
+void waits_flush(struct waits *waits, uint64_t time) {
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, waits->threads);
+    for (struct thread *thread; g_hash_table_iter_next(&each, NULL, (gpointer *)&thread);)
+        flush_thread(waits, thread, time);
+}

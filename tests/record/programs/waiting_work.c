@@ -1,0 +1,103 @@
+/* Runs and waits in several ways, and prints the nanoseconds that each took by its own clock.
+ *
+ *   waiting_work ROUNDS TRIPS
+ *
+ * It first waits for a line of input, or its end. A trip is two context switches. */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#define STEP __attribute__((noinline)) static void
+
+static int requests[2], replies[2];
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static long trips;
+
+static long now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static void ask(char request) {
+    if (write(requests[1], &request, 1) != 1 || read(replies[0], &request, 1) != 1)
+        abort();
+}
+
+static void *serve(void *unused) {
+    pthread_setname_np(pthread_self(), "server");
+    for (char request; read(requests[0], &request, 1) == 1;) {
+        if (request == 'l')
+            pthread_mutex_lock(&lock);
+        if (request == 'r')
+            usleep(2000);
+        if (write(replies[1], &request, 1) != 1)
+            abort();
+        if (request == 'l') {
+            usleep(3000);
+            pthread_mutex_unlock(&lock);
+        }
+    }
+    return unused;
+}
+
+static void *sleep_forever(void *unused) {
+    pthread_setname_np(pthread_self(), "sleeper");
+    pause();
+    return unused;
+}
+
+STEP compute(void) {
+    for (long end = now() + 4000000; now() < end;)
+        continue;
+}
+
+STEP take_nap(void) {
+    usleep(700);
+}
+
+STEP take_lock(void) {
+    ask('l');
+    pthread_mutex_lock(&lock);
+    pthread_mutex_unlock(&lock);
+}
+
+STEP read_reply(void) {
+    ask('r');
+}
+
+STEP chatter(void) {
+    for (long i = 0; i < trips; i++)
+        ask('c');
+}
+
+int main(int count, char **arguments) {
+    struct {
+        const char *name;
+        void (*run)(void);
+        long ns;
+    } steps[] = {{"compute", compute, 0},
+                 {"take_nap", take_nap, 0},
+                 {"take_lock", take_lock, 0},
+                 {"read_reply", read_reply, 0},
+                 {"chatter", chatter, 0}};
+    const size_t step_count = sizeof steps / sizeof *steps;
+    pthread_t thread;
+    if (count != 3 || pipe(requests) || pipe(replies) ||
+        pthread_create(&thread, NULL, serve, NULL) ||
+        pthread_create(&thread, NULL, sleep_forever, NULL))
+        return EXIT_FAILURE;
+    trips = strtol(arguments[2], NULL, 10);
+    getchar();
+    for (long rounds = strtol(arguments[1], NULL, 10); rounds > 0; rounds--) {
+        for (size_t i = 0; i < step_count; i++) {
+            long began = now();
+            steps[i].run();
+            steps[i].ns += now() - began;
+        }
+    }
+    for (size_t i = 0; i < step_count; i++)
+        printf("%s %ld\n", steps[i].name, steps[i].ns);
+}
