@@ -117,7 +117,7 @@ static void drain(struct drainer *drainer) {
 }
 
 static void read_long_waits(struct drainer *drainer, uint64_t now) {
-    g_autoptr(GArray) found = waits_without_stack(drainer->waits, now);
+    g_autoptr(GArray) found = waits_to_read(drainer->waits, now);
     for (guint i = 0; i < found->len; i++) {
         const struct context_switch *wait = &g_array_index(found, struct context_switch, i);
         read_stack_of_thread(drainer->waits, drainer->probes, wait->pid, wait->tid);

@@ -21,7 +21,7 @@ struct stack {
 
 /* A thread's waits of one state and class since the last that had a stack. */
 struct unsampled_waits {
-    uint64_t count;
+    int64_t count;
     uint64_t until;
     int64_t total_ns;
     int64_t error_ns; /* what the estimates so far fell short by */
@@ -30,6 +30,7 @@ struct unsampled_waits {
 struct thread {
     struct context_switch last;
     struct stack *stack; /* or NULL */
+    bool stands_for_others;
     struct unsampled_waits blocked[LENGTH_CLASSES], preempted[LENGTH_CLASSES];
 };
 
@@ -97,6 +98,7 @@ static void set_stack(struct waits *waits, struct thread *thread, struct stack *
     if (thread->stack)
         g_ptr_array_add(waits->spare_stacks, thread->stack);
     thread->stack = stack;
+    thread->stands_for_others = stack && stack->sample.period == SWITCH_PERIOD;
 }
 
 void waits_forget_stacks(struct waits *waits) {
@@ -131,6 +133,17 @@ static unsigned class_of(uint64_t length) {
     return class;
 }
 
+/* Switches are chosen by count, so a stack stands for that many waits of its own length. The next
+ * one makes up for the error, so that the thread's total stays exact. */
+static int64_t take_estimate(struct unsampled_waits *unsampled, int64_t length) {
+    if (unsampled->count == 0)
+        return 0;
+    int64_t estimate = MAX(unsampled->count * length + unsampled->error_ns, 0);
+    *unsampled =
+        (struct unsampled_waits){.error_ns = unsampled->error_ns + unsampled->total_ns - estimate};
+    return estimate;
+}
+
 static void end_wait(struct waits *waits, struct thread *thread, uint64_t end) {
     enum thread_state state = thread->last.state;
     if (state == THREAD_RUNNING || end <= thread->last.time)
@@ -148,15 +161,8 @@ static void end_wait(struct waits *waits, struct thread *thread, uint64_t end) {
         unsampled->until = waits->last_missed = end;
         return;
     }
-    /* A switch is chosen by count, and a read by time. Each stands for the others in that measure;
-     * the next stack makes up for the error, so that the thread's total stays exact. */
-    int64_t owed = unsampled->count ? unsampled->total_ns + unsampled->error_ns : 0, others = owed;
-    if (unsampled->count && thread->stack->sample.period == SWITCH_PERIOD)
-        others = (int64_t)unsampled->count * length + unsampled->error_ns;
-    others = MAX(others, 0);
+    int64_t others = thread->stands_for_others ? take_estimate(unsampled, length) : 0;
     hand_over(waits, thread->stack->sample, state, end, length + others);
-    if (unsampled->count)
-        *unsampled = (struct unsampled_waits){.error_ns = owed - others};
 }
 
 static void flush_thread(struct waits *waits, struct thread *thread, uint64_t time) {
@@ -202,18 +208,24 @@ void waits_advance(struct waits *waits, uint64_t time) {
     g_array_remove_range(events, 0, done);
 }
 
-GArray *waits_without_stack(const struct waits *waits, uint64_t now) {
-    GArray *found = g_array_new(FALSE, FALSE, sizeof(struct context_switch));
+GArray *waits_to_read(struct waits *waits, uint64_t now) {
+    g_autoptr(GPtrArray) unread = g_ptr_array_new();
     GHashTableIter each;
     g_hash_table_iter_init(&each, waits->threads);
     for (struct thread *thread; g_hash_table_iter_next(&each, NULL, (gpointer *)&thread);)
-        if (thread->last.state != THREAD_RUNNING && !thread->stack)
-            g_array_append_val(found, thread->last);
-    uint64_t delay = (uint64_t)found->len * READ_INTERVAL_NS;
-    for (guint i = found->len; i-- > 0;)
-        if (g_array_index(found, struct context_switch, i).time + delay > now)
-            g_array_remove_index_fast(found, i);
-    return found;
+        if (thread->last.state != THREAD_RUNNING && (!thread->stack || thread->stands_for_others))
+            g_ptr_array_add(unread, thread);
+    GArray *due = g_array_new(FALSE, FALSE, sizeof(struct context_switch));
+    for (guint i = 0; i < unread->len; i++) {
+        struct thread *thread = unread->pdata[i];
+        if (thread->last.time + (uint64_t)unread->len * READ_INTERVAL_NS > now)
+            continue;
+        /* Such a wait gets a stack either way, so it is unlike those that get none. */
+        thread->stands_for_others = false;
+        if (!thread->stack)
+            g_array_append_val(due, thread->last);
+    }
+    return due;
 }
 
 bool waits_are_missed(const struct waits *waits, uint64_t now) {

@@ -1,5 +1,6 @@
 /* Turns context switches into samples of waiting. Every wait is timed, but only some have a stack.
- * One that has stands also for its thread's earlier waits of about that length that have none. */
+ * A stack from a sampled switch stands also for its thread's earlier waits of about that length
+ * that have none. One that was read during a wait stands for that alone. */
 #pragma once
 
 #include <glib.h>
@@ -25,7 +26,7 @@ void waits_advance(struct waits *waits, uint64_t time);
 
 /* The threads that have waited for long without a stack, as struct context_switch. The more there
  * are, the longer that is, so that reading them takes a bounded share of the time. */
-GArray *waits_without_stack(const struct waits *waits, uint64_t now);
+GArray *waits_to_read(struct waits *waits, uint64_t now);
 
 /* Whether a wait has lately ended without a stack. */
 bool waits_are_missed(const struct waits *waits, uint64_t now);
