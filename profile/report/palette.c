@@ -10,3 +10,12 @@ struct colour colour_of_kind(enum frame_kind kind) {
     };
     return colours[kind];
 }
+
+struct colour colour_of_tier(enum tier tier) {
+    static const struct colour colours[] = {
+        [TIER_BASELINE] = {78, 58, 70},
+        [TIER_MIDDLE] = {108, 52, 74},
+        [TIER_OPTIMIZING] = {142, 50, 57},
+    };
+    return colours[tier];
+}

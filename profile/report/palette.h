@@ -10,3 +10,5 @@ struct colour {
 };
 
 struct colour colour_of_kind(enum frame_kind kind);
+/* Of compiled code, from TIER_BASELINE up. */
+struct colour colour_of_tier(enum tier tier);

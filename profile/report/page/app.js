@@ -1,143 +1,186 @@
 // The page's state, and what the mouse and the keys do to it. The state is all strings, "" for off,
-// and is kept in the address.
+// and is kept in the address. The theme is no part of it, so that Back leaves it alone.
 
-const profile = new Profile(JSON.parse(byId("profile").textContent));
-const graph = new Graph(byId("graph"));
-const table = new FunctionTable(profile, { pick: pickFunction, showCallers });
-const legend = new Legend(profile, (kind) =>
-  update({ kind: state.kind === kind ? "" : kind, search: "", pick: "" }));
-const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-
-const STATE_KEYS = ["zoom", "search", "regex", "kind", "pick", "inverted", "base", "kinds", "theme"];
+const STATE_KEYS = [
+  "from", "to", "span", "process", "threads", "role", "activity", "pools",
+  "zoom", "inverted", "base", "kinds", "search", "regex", "kind", "pick", "wide",
+];
 const NO_HIGHLIGHT = { search: "", kind: "", pick: "" };
-let state;
+const NO_FILTER = { from: "", to: "", span: "", process: "", threads: "", role: "", activity: "" };
+const MANY_THREADS = 8;
+const MOST_MATCHES = 100;
 
-// Calls `make` again only when its arguments change.
-function remembered(make) {
-  let lastKey, value;
-  return (...inputs) => {
-    const key = JSON.stringify(inputs);
-    if (key !== lastKey) [lastKey, value] = [key, make(...inputs)];
-    return value;
-  };
-}
-
-const views = new Map();
-function viewFor(inverted, base) {
-  const side = base && profile.baseInfo ? "base" : "now";
-  const key = `${side} ${inverted}`;
-  if (!views.has(key)) views.set(key, new View(profile, side, inverted));
-  return views.get(key);
-}
-
-const largestChange = remembered(() => {
-  const { now, base } = viewFor(false, "").totals;
-  return now.reduce((largest, weight, box) => Math.max(largest, Math.abs(profile.change(weight, base[box]))), 0);
-});
-
-// One flag a frame.
-function flagFrames(test) {
-  const all = profile.frame[0];
-  return Uint8Array.from(profile.names, (name, frame) => frame !== all && test(name, frame));
-}
-
-const filterFor = remembered((search, regex, kind) => {
-  if (kind) return { frames: flagFrames((_, frame) => profile.kinds[profile.kindOf[frame]].name === kind) };
-  if (!search) return { frames: null };
-  try {
-    const pattern = searchPattern(search, regex);
-    return { frames: flagFrames((name) => pattern.test(name)) };
-  } catch (error) {
-    return { frames: null, problem: error.message };
-  }
-});
-
-const pickFor = remembered((pick) => (pick ? flagFrames((_, frame) => frame === Number(pick)) : null));
-
-function highlighted() {
-  return pickFor(state.pick) ?? filterFor(state.search, state.regex, state.kind).frames;
-}
-
-function isDark() {
-  return state.theme ? state.theme === "dark" : prefersDark.matches;
-}
-
-function showsChange() {
-  return Boolean(profile.baseInfo) && !state.kinds;
-}
-
-function boxStyle() {
-  const matches = highlighted();
-  const dark = isDark();
-  const largest = showsChange() ? largestChange() : 0;
-  const marksMatches = !showsChange() && (state.pick || !state.kind);
-  const fills = [];
-  const fillOf = showsChange()
-    ? (node) => changeFill(ratio(profile.change(node.now, node.base), largest), dark)
-    : ({ frame }) => (fills[frame] ??= kindFill(profile.kinds[profile.kindOf[frame]], dark, shadeOf(frame)));
-  return (node) => ({
-    fill: marksMatches && matches?.[node.frame] ? MATCH_FILL : fillOf(node),
-    faded: matches && !matches[node.frame],
+const { profile, listings } = await readData(byId("profile").textContent)
+  .then((data) => ({ profile: new Profile(data), listings: data.listings }))
+  .catch((error) => {
+    byId("loading").textContent = `This report cannot be read; the file may be cut short, or too large. (${error})`;
+    throw error;
   });
+byId("profile").remove();
+byId("loading").remove();
+
+const selection = new Selection(profile);
+const zoomed = new Zoomed(profile);
+const graph = new Graph(byId("graph"));
+const strip = new Strip(profile, update);
+const table = new FunctionTable(profile, pickFunction);
+const functionView = new FunctionView(profile, listings, pickFunction);
+const search = new Search(profile.names, render);
+const legend = new Legend(profile, (kind) => update({ ...NO_HIGHLIGHT, kind: state.kind === kind ? "" : kind }));
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+let state;
+let chosenDark = null;
+let isTyping = false;
+
+// In milliseconds, from two texts in seconds.
+function rangeOf(from, to) {
+  const time = (text, otherwise) => (text && Number.isFinite(Number(text)) ? Math.round(1000 * text) : otherwise);
+  return [time(from, 0), time(to, profile.duration)];
+}
+
+// What the strip shows.
+function span() {
+  const [from, to] = rangeOf(...state.span.split("-"));
+  return from < to ? [from, to] : [0, profile.duration];
+}
+
+const isPooled = () => (state.pools ? state.pools === "1" : strip.threadCount > MANY_THREADS);
+const showsChange = () => Boolean(profile.base) && !state.kinds;
+const isAnySet = (keys) => Object.keys(keys).some((key) => state[key]);
+
+// Gives a new token whenever the selection has changed.
+const select = remembered(() => {
+  selection.choose(...rangeOf(state.from, state.to), strip.filter(state));
+  return {};
+});
+
+const viewFor = remembered((_, side, inverted, pooled) => new View(selection, side, inverted, pooled));
+const largestChange = remembered((view) => view.largestChange());
+
+// What the legend, the table and the function's view are about.
+const scopeFor = remembered((view, zoom) => {
+  if (zoom.parent) zoomed.choose(view, zoom);
+  const weights = zoom.parent ? zoomed : selection;
+  return { weights, summaries: { now: weights.summary(profile.now), base: profile.base && weights.summary(profile.base) } };
+});
+
+// Each gives a flag for each variant, or null.
+const flagVariants = (test) => Uint8Array.from(profile.frameOf, (frame, variant) => variant > 0 && test(frame, variant));
+const filterFor = remembered((frames, kind) => {
+  if (kind) return flagVariants((_, variant) => profile.styles[profile.styleOf[variant]].name === kind);
+  return frames ? flagVariants((frame) => frames[frame] || frames[profile.poolFrames.get(frame)]) : null;
+});
+const pickFor = remembered((pick) => (pick === null ? null : flagVariants((frame) => frame === pick)));
+
+const picked = () => (state.pick && profile.isThread[state.pick] === 0 ? Number(state.pick) : null);
+const found = () => search.find(state.search, Boolean(state.regex));
+const filter = () => filterFor(found().frames, state.kind);
+const highlighted = () => pickFor(picked()) ?? filter();
+
+function looksFor(view) {
+  const { styles, variant } = profile;
+  const matches = highlighted();
+  const marksMatches = !showsChange() && (state.pick || !state.kind);
+  const colouredByChange = (node) => {
+    const { size, exceedsNoise } = changeOf(profile, node.now, node.base);
+    const strength = ratio(Math.abs(size), largestChange(view));
+    const mark = markOf(profile, node.now, node.base);
+    return { fill: changeFill(Math.sign(size) * (exceedsNoise ? Math.max(strength, 0.3) : 0.08 * strength)), mark: mark && `${mark}: ` };
+  };
+  const colouredByStyle = (node) => {
+    const split = view.splitOf(node);
+    const bands = split.length > 1 ? split.map(({ style, share }) => ({ fill: styleFill(styles[style], -14), share })) : [];
+    return { fill: styleFill(styles[split[0].style], shadeOf(node.frame)), bands };
+  };
+  const looks = new Map();
+  return (node) => {
+    if (looks.has(node)) return looks.get(node);
+    const isMatch = matches && node.parent && node.boxes.some((box) => matches[variant[box]]);
+    const look = isMatch && marksMatches ? { fill: MATCH_FILL } : (showsChange() ? colouredByChange : colouredByStyle)(node);
+    look.faded = matches && !isMatch;
+    looks.set(node, look);
+    return look;
+  };
 }
 
 // The share of stacks that hold a match, however many matches each holds.
-function matchedText(matches, view, zoom) {
-  const through = profile.stacksThrough(matches);
-  const weightIn = (node, side) => {
-    const weights = side === "base" ? profile.base : profile.self;
-    return view.leavesOf(node).reduce((total, leaf) => total + through[leaf] * weights[leaf], 0);
-  };
-  const shareOfAll = (side) => percent(ratio(weightIn(view.root, side), profile.whole[side]));
-  const parts = [`${shareOfAll("now")} matched`];
-  if (profile.baseInfo) parts.push(`${shareOfAll("base")} in the base`);
-  if (zoom.parent) parts.push(`${percent(weightIn(zoom, view.side) / zoom.width)} of the zoom`);
-  return [...parts, counted(sum(matches), "function")].join(" · ");
+function matchedText(matches, view, zoom, { weights, summaries }) {
+  const weightIn = (part, side) => sum(part.boxesOf(side, matches, true).map((box) => part.total[box]));
+  const ofGraph = () => percent(ratio(weightIn(weights, profile[view.side]), zoom.width));
+  if (state.kind && !state.pick) {
+    const self = summaries[view.side].byStyle[profile.styles.findIndex((style) => style.name === state.kind)] ?? 0;
+    return `${percent(ratio(self, zoom.width))} ran in ${state.kind} code itself · ${ofGraph()} with its callees`;
+  }
+  const shareOfAll = (side) => percent(ratio(weightIn(selection, side), side.whole));
+  const parts = [`${shareOfAll(profile.now)} matched`];
+  if (profile.base) parts.push(`${shareOfAll(profile.base)} in the base`);
+  if (zoom.parent) parts.push(`${ofGraph()} of the zoom`);
+  return parts.join(" · ");
 }
 
-function showControls(view, zoom) {
+function showControls(view, zoom, scope) {
   const pressed = {
-    regex: state.regex, inverted: state.inverted, "base-widths": state.base, "kind-colours": state.kinds, dark: isDark(),
+    regex: state.regex, inverted: state.inverted, "base-widths": state.base, "kind-colours": state.kinds,
+    "show-panel": !state.wide, dark: isDark(),
   };
-  for (const [id, on] of Object.entries(pressed)) byId(id).setAttribute("aria-pressed", Boolean(on));
+  for (const [id, on] of Object.entries(pressed)) setPressed(byId(id), on);
   if (byId("search").value !== state.search) byId("search").value = state.search;
   byId("reset").disabled = !zoom.parent;
-  const { problem } = filterFor(state.search, state.regex, state.kind);
-  byId("matched").textContent = highlighted() ? matchedText(highlighted(), view, zoom) : problem ?? "";
-  byId("matched").className = problem ? "warning" : "";
+  byId("clear").disabled = !isAnySet(NO_FILTER);
+  byId("matched").textContent = highlighted() ? matchedText(highlighted(), view, zoom, scope) : found().message ?? "";
+  byId("matched").className = found().isProblem ? "warning" : "";
 
   byId("legend").hidden = showsChange();
   byId("change-legend").hidden = !showsChange();
-  if (showsChange()) legend.showChange(largestChange(), isDark());
-  else legend.showKinds(view.side, state.kind, isDark());
+  if (showsChange()) legend.showChange(largestChange(view));
+  else legend.showStyles(scope.summaries[view.side], state.kind);
+}
+
+const showFunction = remembered((frame, scope) => functionView.show(frame, pickFor(frame), scope, selection, span()));
+
+function showPanel(zoom, scope) {
+  const within = zoom.parent ? `in stacks through ${elided(profile.names[zoom.frame])}` : "";
+  byId("function-scope").textContent = within;
+  if (picked() !== null) return showFunction(picked(), scope, state.span, isDark(), byId("panel").clientWidth);
+  table.show(scope.summaries, filter());
+  byId("scope").textContent = `${NUMBER.format(table.frames.length)}${filter() ? " matching" : ""} ${within}`.trim();
 }
 
 function render() {
-  document.documentElement.classList.toggle("dark", isDark());
-  const view = viewFor(Boolean(state.inverted), state.base);
+  const { from, to, process, threads, role, activity } = state;
+  document.documentElement.classList.toggle("dark", chosenDark ?? prefersDark.matches);
+  byId("panel").hidden = Boolean(state.wide);
+  byId("function").hidden = picked() === null;
+  byId("functions").hidden = picked() !== null;
+  strip.arrange(isPooled(), process);
+  const token = select(from, to, process, threads, role, activity, threads && isPooled());
+  const view = viewFor(token, state.base && profile.base ? "base" : "now", Boolean(state.inverted), isPooled());
   const zoom = view.nodeAt(state.zoom);
-  showControls(view, zoom);
-  if (zoom !== graph.zoom) graph.selected = zoom.parent || graph.selected ? zoom : null;
-  graph.show(view, zoom, boxStyle());
-  const { frames } = filterFor(state.search, state.regex, state.kind);
-  table.show(view, zoom, frames, state.pick ? Number(state.pick) : null, isDark());
-  showStatus(view, graph.selected ?? (zoom.parent && zoom), zoom);
+  const scope = scopeFor(view, zoom);
+  strip.show(state, rangeOf(from, to), span());
+  showControls(view, zoom, scope);
+  if (!state.wide) showPanel(zoom, scope);
+  graph.show(view, zoom, scope.summaries[view.side].reach, looksFor(view));
+  showStatus(graph);
   byId("tooltip").hidden = true;
 }
 
 function readAddress() {
   const given = new URLSearchParams(location.hash.slice(1));
   state = Object.fromEntries(STATE_KEYS.map((key) => [key, given.get(key) ?? ""]));
+  isTyping = false;
   render();
 }
 
-function update(changes) {
-  const moves = ["zoom", "inverted"].some((key) => key in changes && changes[key] !== state[key]);
+// Each change is a step for Back, but all the letters of one search are one.
+function update(changes, isTyped = false) {
+  const isStep = Object.keys(changes).some((key) => changes[key] !== state[key]) && !(isTyped && isTyping);
+  isTyping = isTyped;
   Object.assign(state, changes);
   render();
   const address = `#${new URLSearchParams(Object.entries(state).filter(([, value]) => value))}`;
   try {
-    history[moves ? "pushState" : "replaceState"](null, "", address);
+    history[isStep ? "pushState" : "replaceState"](null, "", address);
   } catch {
     // A page in a sandboxed frame has no address to keep its state in.
   }
@@ -149,40 +192,53 @@ function zoomTo(node) {
   if (node) update({ zoom: graph.view.placeOf(node) });
 }
 
-function pickFunction(frame) {
-  update({ pick: state.pick === String(frame) ? "" : String(frame) });
+function selectNode(node) {
+  graph.select(node);
+  showStatus(graph);
 }
 
-function showCallers(frame) {
-  const view = viewFor(true, state.base);
-  const node = view.childrenOf(view.root).find((leaf) => leaf.frame === frame);
-  update({ ...NO_HIGHLIGHT, inverted: "1", zoom: view.placeOf(node) });
-  scrollTo(0, 0);
-  byId("graph").focus();
+// Shows the function's view, and its widest frame in the graph.
+function pickFunction(frame) {
+  update({ pick: String(frame), wide: "" });
+  const isSelected = graph.selected?.frame === frame;
+  const [node] = isSelected ? [graph.selected] : graph.view.matchesIn(graph.zoom, highlighted(), 1);
+  if (node) selectNode(node);
+  byId("panel").scrollTop = 0;
+  byId("function-name").focus({ preventScroll: true });
+  byId(isSelected ? "panel" : "flames").scrollIntoView();
 }
+
+function closeFunction() {
+  update({ pick: "" });
+  byId("graph").focus({ preventScroll: true });
+}
+
+const matchesFor = remembered((view, matches) => (matches ? view.matchesIn(view.root, matches, MOST_MATCHES) : []));
 
 function zoomToMatch(step) {
-  const places = highlighted() ? graph.view.placesOf(highlighted()) : [];
-  if (!places.length) return;
-  const current = places.indexOf(graph.view.placeOf(graph.zoom));
-  update({ zoom: places.at(current < 0 && step < 0 ? -1 : (current + step) % places.length) });
+  const nodes = matchesFor(graph.view, highlighted());
+  const current = nodes.indexOf(graph.zoom);
+  zoomTo(nodes.at(current < 0 && step < 0 ? -1 : (current + step) % nodes.length));
 }
-
-function moveSelection(event) {
-  graph.select(graph.neighbour(event.key));
-  showStatus(graph.view, graph.selected, graph.zoom);
-}
-
-const currentNode = () => graph.hovered ?? graph.selected;
 
 const commands = {
   reset: () => update({ zoom: "" }),
   regex: () => update(toggled("regex")),
   inverted: () => update({ ...toggled("inverted"), zoom: "" }),
-  "base-widths": () => profile.baseInfo && update(toggled("base")),
-  "kind-colours": () => profile.baseInfo && update({ ...toggled("kinds"), kind: "" }),
-  dark: () => update({ theme: isDark() ? "light" : "dark" }),
+  "base-widths": () => profile.base && update(toggled("base")),
+  "kind-colours": () => profile.base && update({ ...toggled("kinds"), kind: "" }),
+  "show-panel": () => update(toggled("wide")),
+  pools: () => update({ pools: isPooled() ? "0" : "1", threads: "" }),
+  magnify: () => update({ span: state.span ? "" : `${state.from}-${state.to}` }),
+  clear: () => update(NO_FILTER),
+  inspect: () => graph.selected && !profile.isThread[graph.selected.frame] && pickFunction(graph.selected.frame),
+  "close-function": closeFunction,
+  dark: () => {
+    chosenDark = !isDark();
+    render();
+  },
   "show-help": () => byId("help").showModal(),
+  "show-about": () => byId("about").showModal(),
 };
 
 const pageKeys = {
@@ -190,19 +246,24 @@ const pageKeys = {
     byId("search").focus();
     byId("search").select();
   },
-  Escape: () => update(state.search || state.kind || state.pick ? NO_HIGHLIGHT : { zoom: "" }),
+  Escape: () => {
+    if (state.pick) closeFunction();
+    else update([NO_HIGHLIGHT, { zoom: "" }].find(isAnySet) ?? NO_FILTER);
+  },
   Backspace: () => zoomTo(graph.zoom.parent),
   n: () => zoomToMatch(1),
   N: () => zoomToMatch(-1),
-  f: () => currentNode()?.parent && pickFunction(currentNode().frame),
-  c: () => currentNode() && navigator.clipboard?.writeText(profile.names[currentNode().frame]),
+  f: commands.inspect,
+  c: () => graph.selected && navigator.clipboard?.writeText(profile.names[graph.selected.frame]),
   i: commands.inverted,
+  t: commands["show-panel"],
   b: commands["base-widths"],
   k: commands["kind-colours"],
   d: commands.dark,
   "?": commands["show-help"],
 };
 
+const moveSelection = (event) => selectNode(graph.neighbour(event.key));
 const graphKeys = {
   ...pageKeys,
   ArrowLeft: moveSelection,
@@ -221,32 +282,38 @@ const searchKeys = {
 };
 
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || byId("help").open) return;
-  const keys = { search: searchKeys, graph: graphKeys }[event.target.id] ?? pageKeys;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || document.querySelector("dialog[open]")) return;
+  const keys = { search: searchKeys, graph: graphKeys }[event.target.id] ?? (event.target.matches("input, select") ? {} : pageKeys);
   if (!Object.hasOwn(keys, event.key)) return;
   event.preventDefault();
   keys[event.key](event);
 }
 
 function onPointerMove(event) {
-  const node = event.type === "pointerleave" ? null : graph.nodeUnder(event);
+  const node = event.type === "pointerleave" || event.pointerType === "touch" ? null : graph.nodeUnder(event);
   graph.hover(node);
   showTooltip(graph.view, node, graph.zoom, event);
 }
 
 for (const [id, command] of Object.entries(commands)) byId(id).onclick = command;
-byId("base-widths").hidden = byId("kind-colours").hidden = !profile.baseInfo;
-byId("search").oninput = (event) => update({ ...NO_HIGHLIGHT, search: event.target.value });
-graph.canvas.onclick = (event) => zoomTo(graph.nodeUnder(event));
+byId("base-widths").hidden = byId("kind-colours").hidden = !profile.base;
+byId("search").oninput = (event) => update({ ...NO_HIGHLIGHT, search: event.target.value }, true);
+// The second click of a double one would land on whatever the first has moved there.
+graph.canvas.onclick = (event) => event.detail < 2 && zoomTo(graph.nodeUnder(event));
 graph.canvas.onpointermove = graph.canvas.onpointerleave = onPointerMove;
 graph.scroller.addEventListener("scroll", () => (byId("tooltip").hidden = true));
 addEventListener("keydown", onKey);
 addEventListener("popstate", readAddress);
-addEventListener("resize", () => graph.resize());
+addEventListener("resize", render);
 prefersDark.addEventListener("change", render);
 
 showHeading(profile);
+document.querySelector("main").hidden = false;
 readAddress();
-// The table can bring a scroll bar, which narrows the graph.
-new ResizeObserver(() => graph.resize()).observe(graph.scroller);
+// Text around the graph can wrap, and a scroll bar can come.
+new ResizeObserver(() => {
+  graph.resize();
+  strip.draw();
+}).observe(graph.scroller);
 byId("graph").focus({ preventScroll: true, focusVisible: false });
+document.body.classList.add("ready");

@@ -1,9 +1,8 @@
-// Draws a view on a canvas the size of the window, and finds the box at a point. Work is bounded by
+// Draws a view on a canvas the size of its scroller, and finds the box at a point. Work is bounded by
 // the pixels in sight, whatever the size of the profile.
 
-const ROW = 18;
-const MIN_ROWS = 6;
-const WINDOW_SHARE = 0.66;
+const ROW = matchMedia("(pointer: coarse)").matches ? 24 : 18;
+const BAND = 3;
 const TRUNK_SHARE = 0.7;
 const WIDE_SHARE = 0.02;
 
@@ -19,16 +18,19 @@ class Graph {
     scroller.addEventListener("scroll", () => this.draw());
   }
 
-  // `styleOf(node)` gives { fill, faded }.
-  show(view, zoom, styleOf) {
-    const moved = view !== this.view || zoom !== this.zoom;
-    if (view !== this.view) this.selected = null;
-    Object.assign(this, { view, zoom, styleOf });
+  // `reach` is the deepest row. `lookOf(node)` gives { fill, faded, mark, bands }, where each band is
+  // a { fill, share } of the box's lower edge.
+  show(view, zoom, reach, lookOf) {
+    const old = this.view;
+    const moved = view.inverted !== old?.inverted || zoom.depth !== this.zoom.depth || zoom.frame !== this.zoom.frame;
+    const selected = old && old.placeOf(this.selected);
+    if (moved) this.selected = zoom.parent || this.selected ? zoom : null;
+    else if (view !== old) this.selected = selected ? view.nodeAt(selected) : null;
+    const reweighed = view !== old;
+    Object.assign(this, { view, zoom, reach, lookOf, hovered: null });
     this.layOut();
-    if (moved) {
-      this.hovered = null;
-      this.scrollFromRoot(this.firstRowWorthSeeing() * ROW);
-    }
+    if (moved || reweighed) this.scrollFromRoot(this.firstRowWorthSeeing() * ROW);
+    else this.scrollFromRoot(this.offset);
     this.draw();
   }
 
@@ -56,10 +58,10 @@ class Graph {
   }
 
   layOut() {
-    const fitting = Math.floor((innerHeight * WINDOW_SHARE) / ROW);
-    this.height = ROW * Math.max(Math.min(this.view.root.reach + 1, fitting), MIN_ROWS);
-    this.fullHeight = Math.max(ROW * (this.zoom.reach + 1), this.height);
-    this.scroller.style.height = this.canvas.style.height = `${this.height}px`;
+    this.scroller.style.setProperty("--needed", `${ROW * (this.reach + 1)}px`);
+    this.height = this.scroller.clientHeight;
+    this.fullHeight = Math.max(ROW * (this.reach + 1), this.height);
+    this.canvas.style.height = `${this.height}px`;
     this.extent.style.height = `${this.fullHeight}px`;
     this.width = this.extent.clientWidth;
     this.canvas.width = Math.round(this.width * devicePixelRatio);
@@ -67,9 +69,8 @@ class Graph {
   }
 
   resize() {
-    const offset = this.offsetFromRoot();
     this.layOut();
-    this.scrollFromRoot(offset);
+    this.scrollFromRoot(this.offset);
     this.draw();
   }
 
@@ -144,19 +145,27 @@ class Graph {
   drawBox(box) {
     const { context } = this;
     const [x, y, width, height] = this.rectangleOf(box);
-    const { fill, faded } = this.styleOf(box.node);
+    const { fill, faded, mark = "", bands = [] } = this.lookOf(box.node);
     const recedes = faded || box.node.depth < this.zoom.depth;
     context.globalAlpha = recedes ? 0.36 : 1;
     context.fillStyle = fill;
     context.fillRect(x, y, width, height);
+    const thickness = Math.round(BAND * devicePixelRatio);
+    let left = x;
+    for (const band of bands) {
+      context.fillStyle = band.fill;
+      context.fillRect(left, y + height - thickness, band.share * width, thickness);
+      left += band.share * width;
+    }
 
     const inset = 3 * devicePixelRatio;
     const room = Math.floor((width - 2 * inset) / this.characterWidth);
     if (room < 3) return;
     context.globalAlpha = recedes ? 0.85 : 1;
     context.fillStyle = recedes ? this.textColour : INK;
-    const label = shortened(this.view.profile.names[box.node.frame], room);
-    context.fillText(label, x + inset, y + height / 2 + devicePixelRatio / 2, width - 2 * inset);
+    const prefix = room > 2 * mark.length ? mark : "";
+    const label = prefix + shortened(this.view.profile.names[box.node.frame], room - prefix.length);
+    context.fillText(label, x + inset, y + height / 2, width - 2 * inset);
   }
 
   boxOf(node) {
@@ -188,12 +197,12 @@ class Graph {
     this.draw();
   }
 
-  // Scrolls so that the node and the row beyond it are in sight.
+  // Scrolls so that the node and the rows around it are in sight.
   select(node) {
     this.selected = node;
-    const least = (node.depth + 2) * ROW - this.height;
+    const least = (node.depth + 3) * ROW - this.height;
     const most = (node.depth - 1) * ROW;
-    this.scrollFromRoot(Math.min(Math.max(this.offsetFromRoot(), least), most));
+    this.scrollFromRoot(clamp(this.offsetFromRoot(), least, most));
     this.draw();
   }
 

@@ -1,90 +1,111 @@
-// The profile that html.c embeds. Box 0 is "all"; every box comes before its callees, so the boxes
-// from `i` up to `end[i]` are all that `i` called.
+// The tables that never change.
+//
+//   frame    a name in the graph. Frames are numbered in the order of their names.
+//   style    what a colour stands for: a kind of code, or a tier.
+//   variant  a frame in one style.
+//   box      a frame of a stack. Boxes of one name stay apart here, by line and by tier; views merge them.
+//   side     "now" or "base": a recording. Each has a box as its root, and all its boxes follow that.
+//
+// Every box comes before its callees, so the boxes from `i` up to `end[i]` are all that `i` called.
 
 class Profile {
-  constructor(data) {
-    this.info = data.info;
-    this.baseInfo = data.baseInfo;
-    this.kinds = data.kinds;
-    this.threadKind = data.kinds.findIndex((kind) => kind.name === "thread");
-    this.names = data.names.concat("all");
-    this.kindOf = data.kindOf.concat(this.threadKind);
-    this.count = data.frame.length + 1;
+  constructor({ styles, roles, recordings }) {
+    Object.assign(this, { styles, roles });
+    this.threadStyle = styles.findIndex((style) => style.name === "thread");
+    this.sides = recordings.map(({ info, samples }) => ({ info, ...samples }));
+    [this.now, this.base] = this.sides;
+    this.findPools();
+    const framesOfFunctions = this.numberFrames(recordings);
+    const variants = this.numberVariants(recordings, framesOfFunctions);
 
-    const column = (Type, values = []) => {
-      const array = new Type(this.count);
-      array.set(values, 1);
-      return array;
-    };
-    this.frame = column(Int32Array, data.frame);
-    this.frame[0] = data.names.length;
-    this.depth = column(Int32Array, data.depth).map((depth, box) => (box ? depth + 1 : 0));
-    this.self = column(Float64Array, data.self);
-    this.base = column(Float64Array, data.base);
-    this.samples = column(Float64Array, data.samples);
-    this.link();
-    this.whole = { now: sum(this.self), base: sum(this.base) };
+    const sizes = recordings.map(subtreeSizes);
+    this.count = sum(sizes.map((size) => size[0]));
+    for (const column of ["variant", "location", "parent", "end", "depth"]) this[column] = new Int32Array(this.count);
+    recordings.forEach((recording, i) => this.addBoxes(this.sides[i], recording, sizes[i], variants[i], i ? this.end[0] : 0));
+    this.locationCount = recordings[0].locations.first.length - 1;
+
+    this.compilations = recordings[0].compilations.map(([id, style, pid, isOsr, since, until]) =>
+      ({ frame: framesOfFunctions[0][id], style, pid, isOsr, since, until }));
+    const { time, info } = this.now;
+    this.duration = Math.max(time.reduce((a, b) => Math.max(a, b), 0) + 1, Math.ceil(info.duration / 1e6));
   }
 
-  link() {
-    this.parent = new Int32Array(this.count).fill(-1);
-    this.end = new Int32Array(this.count).fill(this.count);
-    const open = [0];
-    for (let box = 1; box < this.count; box++) {
-      while (open.length > this.depth[box]) this.end[open.pop()] = box;
-      this.parent[box] = open.at(-1);
-      open.push(box);
+  // A pool needs two names.
+  findPools() {
+    const tracks = this.sides.flatMap((side) => side.tracks);
+    this.poolOf = new Map();
+    for (const [pool, members] of grouped(tracks, (track) => track.pool)) {
+      const isPool = members.some((track) => track.thread !== members[0].thread);
+      for (const track of members) this.poolOf.set(track.thread, (track.pool = isPool ? pool : track.thread));
     }
   }
 
-  // The frames from the outermost to this box's.
-  pathTo(box) {
-    const path = [];
-    for (; box > 0; box = this.parent[box]) path.push(this.frame[box]);
-    return path.reverse();
+  // A thread and a function of one name stay apart. Returns each side's frames by function.
+  numberFrames(recordings) {
+    const threadKey = (name) => `${name}\0`;
+    const keys = recordings.map(({ names, locations: { functions, styles } }) => {
+      const own = [...names];
+      styles.forEach((style, i) => style === this.threadStyle && (own[functions[i]] = threadKey(names[functions[i]])));
+      return own;
+    });
+    const sorted = [...new Set([...keys.flat(), ...[...this.poolOf.values()].map(threadKey)])].sort();
+    const frames = new Map(sorted.map((key, frame) => [key, frame]));
+    this.all = sorted.length;
+    this.isThread = Uint8Array.from([...sorted, "\0"], (key) => key.endsWith("\0"));
+    this.names = [...sorted.map((key, frame) => (this.isThread[frame] ? key.slice(0, -1) : key)), "all"];
+    this.poolFrames = new Map([...this.poolOf].map((pair) => pair.map((name) => frames.get(threadKey(name)))));
+    return keys.map((own) => own.map((key) => frames.get(key)));
   }
 
-  // A box's share of its profile minus its share of the base.
-  change(now, base) {
-    return ratio(now, this.whole.now) - ratio(base, this.whole.base);
+  // Variant 0 is the root's. Returns each side's variants, by the frames of its locations.
+  numberVariants(recordings, framesOfFunctions) {
+    const known = new Int32Array(this.names.length * this.styles.length);
+    const [frameOf, styleOf] = [[this.all], [this.threadStyle]];
+    const variants = recordings.map(({ locations: { functions, styles } }, side) => functions.map((id, i) => {
+      const frame = framesOfFunctions[side][id];
+      return (known[frame * this.styles.length + styles[i]] ||= (styleOf.push(styles[i]), frameOf.push(frame) - 1));
+    }));
+    this.frameOf = Int32Array.from(frameOf);
+    this.styleOf = Uint8Array.from(styleOf);
+    this.pooledFrameOf = this.frameOf.map((frame) => this.poolFrames.get(frame) ?? frame);
+    this.variantIn = (frame, style) => known[frame * this.styles.length + style];
+    return variants;
   }
 
-  // For each box, whether its stack holds one of these frames.
-  stacksThrough(isMatch) {
-    const through = new Uint8Array(this.count);
-    for (let box = 1; box < this.count; box++) {
-      through[box] = isMatch[this.frame[box]] | through[this.parent[box]];
+  // Each stack becomes a box for each frame of its location, and each sample gets its box.
+  addBoxes(side, { stacks: { caller, top }, locations: { first } }, size, variants, root) {
+    const { variant, location, parent, end, depth } = this;
+    const boxOf = new Int32Array(caller.length);
+    const nextFree = new Int32Array(caller.length);
+    [side.root, boxOf[0], nextFree[0], parent[root], end[root]] = [root, root, root + 1, -1, root + size[0]];
+    for (let stack = 1; stack < caller.length; stack++) {
+      let outer = boxOf[caller[stack]];
+      let box = nextFree[caller[stack]];
+      const limit = (nextFree[caller[stack]] += size[stack]);
+      for (let i = first[top[stack]]; i < first[top[stack] + 1]; i++, outer = box++) {
+        variant[box] = variants[i];
+        location[box] = top[stack];
+        parent[box] = outer;
+        end[box] = limit;
+        depth[box] = depth[outer] + 1;
+      }
+      boxOf[stack] = outer;
+      nextFree[stack] = box;
     }
-    return through;
-  }
-
-  // Self and total weight of each function over the stacks that end at `leaves`. A function that
-  // recurses counts once in a stack.
-  functionWeights(leaves, weights) {
-    const self = new Float64Array(this.names.length);
-    const total = new Float64Array(this.names.length);
-    const below = new Float64Array(this.count);
-    for (const leaf of leaves) {
-      below[leaf] = weights[leaf];
-      self[this.frame[leaf]] += weights[leaf];
-    }
-    for (let box = this.count - 1; box > 0; box--) below[this.parent[box]] += below[box];
-    const countedUntil = new Int32Array(this.names.length);
-    for (let box = 1; box < this.count; box++) {
-      const frame = this.frame[box];
-      if (box < countedUntil[frame]) continue;
-      total[frame] += below[box];
-      countedUntil[frame] = this.end[box];
-    }
-    return { self, total };
+    side.box = side.stack;
+    for (let i = 0; i < side.count; i++) side.box[i] = boxOf[side.stack[i]];
+    delete side.stack;
   }
 }
 
-function sum(values) {
-  return values.reduce((total, value) => total + value, 0);
-}
-
-function ratio(part, whole) {
-  return whole > 0 ? part / whole : 0;
+// By stack, the boxes that it and its callees need.
+function subtreeSizes({ stacks: { caller, top }, locations: { first } }) {
+  const size = new Int32Array(caller.length);
+  for (let stack = caller.length - 1; stack > 0; stack--) {
+    size[stack] += first[top[stack] + 1] - first[top[stack]];
+    size[caller[stack]] += size[stack];
+  }
+  size[0]++;
+  return size;
 }
 

@@ -1,12 +1,13 @@
 // What stands around the graph: the heading, the legend, the tooltip and the status line.
 
-function showHeading({ info, baseInfo, whole }) {
-  document.title = `${info.title} · Stubscope`;
+function showHeading({ now: { info }, base }) {
+  document.title = `${elided(info.title, 120)} · Stubscope`;
   byId("title").textContent = info.title;
   const fact = (text, className = "") => byId("facts").append(element("span", { className }, text));
   fact(counted(info.samples, "sample"));
-  if (info.unit === "nanoseconds") fact(`${duration(whole.now)} of ${info.event || "processor time"}`);
-  else if (info.unit === "events") fact(weightText(whole.now, info));
+  if (info.wall) fact("running and waiting");
+  else if (info.unit === "nanoseconds") fact(`${duration(info.weight)} of ${info.event || "processor time"}`);
+  else if (info.unit === "events") fact(weightText(info.weight, info));
   else if (info.event) fact(info.event);
   if (info.duration) fact(`${duration(info.duration)} elapsed`);
   if (info.lost) fact(`${NUMBER.format(info.lost)} lost`, "warning");
@@ -14,81 +15,81 @@ function showHeading({ info, baseInfo, whole }) {
     fact(`${percent(ratio(info[fault], info.samples))} ${fault}`, "warning");
   }
   if (!info.samples) fact("nothing was sampled", "warning");
-  if (baseInfo) fact(`compared with ${baseInfo.title} (${counted(baseInfo.samples, "sample")})`);
+  if (base) fact(`against ${elided(base.info.title, 40)} (${counted(base.info.samples, "sample")})`);
 
-  const notes = byId("notes");
-  notes.hidden = !info.notes.length;
-  notes.firstChild.textContent = counted(info.notes.length, "note");
-  notes.lastChild.append(...info.notes.map((note) => element("li", {}, note)));
+  byId("show-about").textContent = info.notes.length ? counted(info.notes.length, "note") : "About";
+  byId("about-title").textContent = info.title;
+  const notes = [...info.notes, ...(base ? [`The base is ${base.info.title}`] : [])];
+  byId("notes").append(...notes.map((note) => element("li", {}, note)));
 }
 
 class Legend {
   constructor(profile, onPick) {
-    this.profile = profile;
-    const present = new Set(profile.kindOf);
-    const onlyIfPresent = ["unnamed", "ambiguous", "incomplete"];
-    this.entries = profile.kinds
-      .map((kind, index) => ({ kind, index, colour: swatch(""), share: element("small", {}) }))
-      .filter(({ kind, index }) =>
-        index !== profile.threadKind && (present.has(index) || !onlyIfPresent.includes(kind.name)));
+    const present = new Set(profile.styleOf);
+    this.entries = profile.styles
+      .map((style, index) => ({ style, index, colour: swatch(""), share: element("small", {}) }))
+      .filter(({ index }) => index !== profile.threadStyle && present.has(index));
     for (const entry of this.entries) {
-      entry.button = element("button", {
-        onclick: () => onPick(entry.kind.name),
-        disabled: !present.has(entry.index),
-        title: `The share that ran in ${entry.kind.name} code itself. Click to show only that kind.`,
-      }, entry.colour, entry.kind.name, entry.share);
-      byId("legend").append(entry.button);
+      const title = `The share of the graph that ran in ${entry.style.name} code itself. Click to highlight it.`;
+      entry.control = button({ onclick: () => onPick(entry.style.name), title }, entry.colour, entry.style.name, entry.share);
+      byId("legend").append(entry.control);
     }
   }
 
-  showKinds(side, pickedKind, dark) {
-    const { profile } = this;
-    const weights = side === "base" ? profile.base : profile.self;
-    const self = new Float64Array(profile.kinds.length);
-    for (let box = 1; box < profile.count; box++) self[profile.kindOf[profile.frame[box]]] += weights[box];
-    for (const { kind, index, colour, share, button } of this.entries) {
-      colour.style.background = kindFill(kind, dark);
-      share.textContent = button.disabled ? "" : percent(ratio(self[index], profile.whole[side]));
-      button.setAttribute("aria-pressed", kind.name === pickedKind);
+  showStyles({ byStyle, whole }, picked) {
+    for (const { style, index, colour, share, control } of this.entries) {
+      colour.style.background = styleFill(style);
+      share.textContent = percent(ratio(byStyle[index], whole));
+      setPressed(control, style.name === picked);
     }
   }
 
-  showChange(largest, dark) {
-    const stops = [-1, -0.5, -0.15, 0, 0.15, 0.5, 1].map((share) => `${changeFill(share, dark)} ${50 + 50 * share}%`);
+  showChange(largest) {
+    const stops = [-1, -0.5, -0.15, 0, 0.15, 0.5, 1].map((share) => `${changeFill(share)} ${50 + 50 * share}%`);
     byId("change-legend").replaceChildren(
-      `Share against the base: ${points(-largest)}`,
-      swatch(`linear-gradient(to right, ${stops})`),
-      `${points(largest)} points`,
+      element("span", {}, `Share against the base: ${points(-largest)} `, swatch(`linear-gradient(to right, ${stops})`),
+        ` ${points(largest)} points`),
+      element("span", {}, "Pale frames are within noise."),
     );
   }
 }
 
+function amountText(weight, { whole, info }) {
+  return `${percent(ratio(weight, whole))} · ${weightText(weight, info)}`;
+}
+
+function changeText({ size, exceedsNoise }) {
+  return `${points(size)} points, ${exceedsNoise ? "beyond" : "within"} noise`;
+}
+
+function definitions(pairs) {
+  return pairs.map(([label, text]) => element("div", {}, element("dt", {}, label), " ", element("dd", {}, text), " "));
+}
+
 // Pairs of a label and its text.
 function detailsOf(view, node, zoom) {
-  const { profile } = view;
-  const { info, baseInfo, whole } = profile;
-  const amount = (weight, side) =>
-    `${percent(ratio(weight, whole[side]))} · ${weightText(weight, side === "now" ? info : baseInfo)}`;
-  const samples = info.unit === "samples" ? "" : ` · ${counted(node.samples, "sample")}`;
-  const isLeaf = view.inverted && node.depth === 1;
-  const details = [[isLeaf ? "Self" : "Total", amount(node.now, "now") + samples]];
-  if (!view.inverted && node.parent) details.push(["Self", amount(profile.self[node.from], "now")]);
-  if (baseInfo) {
-    details.push(["Base", amount(node.base, "base")]);
-    details.push(["Change", `${points(profile.change(node.now, node.base))} points`]);
+  const { profile, selection: { self, counts, waiting }, inverted } = view;
+  const { now, base } = profile;
+  const samples = counts && !inverted ? ` · ${counted(view.sumOf(node, counts), "sample")}` : "";
+  const details = [[inverted && node.depth === 1 ? "Self" : "Total", amountText(node.now, now) + samples]];
+  if (!inverted && node.parent) details.push(["Self", amountText(view.sumOf(node, self), now)]);
+  if (!inverted && waiting) details.push(["Waiting", amountText(view.sumOf(node, waiting), now)]);
+  if (base) {
+    const mark = markOf(profile, node.now, node.base);
+    details.push(["Base", amountText(node.base, base)]);
+    details.push(["Change", (mark && `${mark} here, `) + changeText(changeOf(profile, node.now, node.base))]);
   }
   if (zoom.parent && node.depth > zoom.depth) details.push(["Of the zoom", percent(node.width / zoom.width)]);
-  if (node.parent) details.push(["Kind", profile.kinds[profile.kindOf[node.frame]].name]);
-  return details;
+  if (node.parent) details.push(["Kind", splitLabel(view.splitOf(node), profile.styles)]);
+  return definitions(details);
 }
 
 function showTooltip(view, node, zoom, event) {
   const tooltip = byId("tooltip");
   tooltip.hidden = !node;
   if (!node) return;
-  const rows = detailsOf(view, node, zoom)
-    .flatMap(([label, text]) => [element("dt", {}, label), element("dd", {}, text)]);
-  tooltip.replaceChildren(element("code", {}, view.profile.names[node.frame]), element("dl", {}, ...rows));
+  tooltip.replaceChildren(
+    element("code", {}, elided(view.profile.names[node.frame])), element("dl", {}, ...detailsOf(view, node, zoom)));
   const { clientWidth, clientHeight } = document.documentElement;
   const below = event.clientY + 18;
   const top = below + tooltip.offsetHeight > clientHeight ? event.clientY - 12 - tooltip.offsetHeight : below;
@@ -96,15 +97,11 @@ function showTooltip(view, node, zoom, event) {
   tooltip.style.top = `${Math.max(top, 0)}px`;
 }
 
-function showStatus(view, node, zoom) {
-  if (!node) {
-    byId("status").replaceChildren(element("span", {}, "Click a frame to zoom, or use the arrow keys and Enter."));
-    return;
-  }
-  const details = detailsOf(view, node, zoom).map(([label, text]) => `${label} ${text}`);
-  byId("status").replaceChildren(
-    element("code", {}, view.profile.names[node.frame]),
-    element("span", {}, details.join("\u2003")),
-  );
+// Of the selected frame, or else of the whole graph.
+function showStatus({ view, selected, zoom }) {
+  const node = selected ?? zoom;
+  const name = node.parent ? view.profile.names[node.frame] : view.root.width ? "all" : "No samples are selected.";
+  byId("status").replaceChildren(element("code", {}, name), element("dl", {}, ...detailsOf(view, node, zoom)));
+  byId("inspect").disabled = view.profile.isThread[node.frame];
 }
 

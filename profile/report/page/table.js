@@ -1,151 +1,130 @@
-// The table of top functions, over the stacks that the graph is zoomed to.
+// The table of top functions, over the stacks that the graph is zoomed to. A comparison lists rises
+// and falls apart, with those that exceed noise first.
 
-const PAGE_ROWS = 50;
+const PLAIN_ROWS = 40;
+const COMPARED_ROWS = 6;
+
+function splitOfFunction(profile, summaries, frame) {
+  const { byVariant } = summaries.now.total[frame] ? summaries.now : summaries.base;
+  return splitOf(profile.styles.map((_, style) => byVariant[profile.variantIn(frame, style)]));
+}
+
+// A cell with a weight's share, or with its change if there is a base.
+function weightCell(profile, weight, baseWeight) {
+  const { now, base } = profile;
+  const cell = (className, title, main, detail) =>
+    element("td", { className, title }, element("b", {}, main), " ", element("small", {}, detail));
+  if (!base) {
+    const made = cell("share", weightText(weight, now.info), percent(ratio(weight, now.whole)), bareWeight(weight, now.info));
+    made.style.setProperty("--share", `${100 * ratio(weight, now.whole)}%`);
+    return made;
+  }
+  const { before, after, size, exceedsNoise } = changeOf(profile, weight, baseWeight);
+  return cell(exceedsNoise ? (size > 0 ? "rise" : "fall") : "noise", exceedsNoise ? "Exceeds noise" : "Within noise",
+    points(size) + (exceedsNoise ? (size > 0 ? " ▲" : " ▼") : ""), `${percent(before).slice(0, -1)}→${percent(after)}`);
+}
+
+// "new" or "gone", for what only one side has.
+function markOf(profile, weight, baseWeight) {
+  return !profile.base || Boolean(weight) === Boolean(baseWeight) ? "" : weight ? "new" : "gone";
+}
+
+function nameCell(profile, frame, onPick, mark, ...details) {
+  const name = profile.names[frame];
+  const control = profile.isThread[frame]
+    ? element("code", {}, name)
+    : button({ onclick: () => onPick(frame), title: elided(name, 1000) }, name);
+  return element("td", { className: "name" }, control,
+    element("small", {}, mark && element("mark", { className: mark }, mark), ...details));
+}
+
+// Rows in a <tbody>, of which `limit` show until the user asks for more.
+function rowGroup(items, limit, makeRow, heading) {
+  const body = element("tbody", {});
+  const wide = (tag, className, content) => element("tr", { className }, element(tag, { colSpan: 3 }, content));
+  if (heading) body.append(wide("th", "group", heading));
+  const addRows = (from, to) => {
+    for (const item of items.slice(from, to)) body.append(makeRow(item));
+    if (to >= items.length) return;
+    const onclick = () => {
+      const last = more.previousSibling;
+      more.remove();
+      addRows(to, 4 * to);
+      last.nextSibling.querySelector("button")?.focus();
+    };
+    const more = wide("td", "more", button({ onclick }, `${NUMBER.format(items.length - to)} more`));
+    body.append(more);
+  };
+  addRows(0, limit);
+  return body;
+}
 
 class FunctionTable {
-  // `actions` has pick(frame) and showCallers(frame).
-  constructor(profile, actions) {
-    Object.assign(this, { profile, actions, shown: PAGE_ROWS });
-    this.columns = profile.baseInfo ? this.comparisonColumns() : this.plainColumns();
-    this.columns.push(this.kindColumn(), this.nameColumn());
-    this.order = { column: this.columns[0], descending: true };
-    this.body = byId("top").tBodies[0];
-    byId("top").tHead.rows[0].append(
-      ...this.columns.map((column) => this.makeHeading(column)),
-      element("td", { className: "callers", style: "border: 0" }),
-    );
-    byId("more").onclick = () => {
-      this.shown *= 3;
-      this.render();
-    };
+  constructor(profile, onPick) {
+    Object.assign(this, { profile, onPick, order: "self" });
+    const delta = profile.base ? " Δ" : "";
+    const titles = { self: `Self${delta}`, total: `Total${delta}`, name: "Function" };
+    this.headings = Object.entries(titles).map(([order, title]) => {
+      const onclick = () => {
+        this.order = order;
+        this.render();
+      };
+      return element("th", { scope: "col", className: order }, button({ onclick, title: "Sort by this" }, title));
+    });
+    byId("top").tHead.rows[0].append(...this.headings);
   }
 
-  shareColumn(title, side, part, className = "") {
-    const key = (frame) => ratio(this.weights[side][part][frame], this.profile.whole[side]);
-    const fill = (cell, frame) => {
-      cell.textContent = percent(key(frame));
-      cell.style.setProperty("--share", `${100 * key(frame)}%`);
-    };
-    return { title, className: `share ${className}`, key, fill };
-  }
-
-  weightColumn(title, part) {
-    const key = (frame) => this.weights.now[part][frame];
-    const fill = (cell, frame) => cell.append(bareWeight(key(frame), this.profile.info));
-    return { title, className: "weight", key, fill };
-  }
-
-  // Sorts by size, so that the largest falls stand beside the largest rises.
-  changeColumn(title, part) {
-    const change = (frame) => this.profile.change(this.weights.now[part][frame], this.weights.base[part][frame]);
-    const fill = (cell, frame) => {
-      const className = change(frame) > 0 ? "rise" : change(frame) < 0 ? "fall" : "";
-      cell.append(element("span", { className }, points(change(frame))));
-    };
-    return { title, className: "change", key: (frame) => Math.abs(change(frame)), fill };
-  }
-
-  plainColumns() {
-    return [
-      this.shareColumn("Self %", "now", "self"),
-      this.weightColumn("Self", "self"),
-      this.shareColumn("Total %", "now", "total"),
-      this.weightColumn("Total", "total"),
-    ];
-  }
-
-  comparisonColumns() {
-    return [
-      this.changeColumn("Self Δ", "self"),
-      this.shareColumn("Base self", "base", "self", "wide"),
-      this.shareColumn("Self %", "now", "self", "wide"),
-      this.changeColumn("Total Δ", "total"),
-      this.shareColumn("Base total", "base", "total", "wide"),
-      this.shareColumn("Total %", "now", "total", "wide"),
-    ];
-  }
-
-  kindColumn() {
-    const { kinds, kindOf } = this.profile;
-    const fill = (cell, frame) =>
-      cell.append(swatch(kindFill(kinds[kindOf[frame]], this.dark)), kinds[kindOf[frame]].name);
-    return { title: "Kind", className: "kind", key: (frame) => kindOf[frame], fill, ascends: true };
-  }
-
-  // Frames are numbered in the order of their names.
-  nameColumn() {
-    const fill = (cell, frame) => {
-      const onclick = () => this.actions.pick(frame);
-      cell.append(element("button", { onclick, title: "Show in the graph" }, this.profile.names[frame]));
-    };
-    return { title: "Function", className: "name", key: (frame) => frame, fill, ascends: true };
-  }
-
-  makeHeading(column) {
-    const onclick = () => {
-      const again = this.order.column === column;
-      this.order = { column, descending: again ? !this.order.descending : !column.ascends };
-      this.sort();
-    };
-    column.heading = element("th", { scope: "col", className: column.className });
-    column.heading.append(element("button", { onclick }, column.title));
-    return column.heading;
-  }
-
-  // `filter` says which frames to list, or is null. Rows stay, with the focus, if only `picked` changes.
-  show(view, zoom, filter, picked, dark) {
-    const { profile } = this;
-    const stale = zoom !== this.zoom || filter !== this.filter || dark !== this.dark;
-    if (zoom !== this.zoom) {
-      const leaves = view.leavesOf(zoom);
-      const now = profile.functionWeights(leaves, profile.self);
-      this.weights = { now, base: profile.baseInfo ? profile.functionWeights(leaves, profile.base) : now };
-    }
-    Object.assign(this, { view, zoom, filter, picked, dark });
-    if (!stale) return this.markPicked();
-    const { now, base } = this.weights;
-    this.frames = [...profile.names.keys()].filter((frame) =>
-      profile.kindOf[frame] !== profile.threadKind &&
-      (now.total[frame] || base.total[frame]) &&
-      (!filter || filter[frame]));
-    const within = zoom.parent ? ` in stacks through ${profile.names[zoom.frame]}` : "";
-    byId("scope").textContent = `${NUMBER.format(this.frames.length)}${filter ? " matching" : ""}${within}`;
-    this.shown = PAGE_ROWS;
-    this.sort();
-  }
-
-  sort() {
-    const { column, descending } = this.order;
-    const keys = new Float64Array(this.profile.names.length);
-    for (const frame of this.frames) keys[frame] = descending ? -column.key(frame) : column.key(frame);
-    const { total } = this.weights.now;
-    this.frames.sort((a, b) => keys[a] - keys[b] || total[b] - total[a] || a - b);
-    for (const other of this.columns) other.heading.removeAttribute("aria-sort");
-    column.heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
+  // `filter` says which variants to list, or is null. Rows stay, with the focus, while neither changes.
+  show(summaries, filter) {
+    if (summaries === this.summaries && filter === this.filter && isDark() === this.dark) return;
+    Object.assign(this, { summaries, filter, dark: isDark() });
+    const { frameOf, isThread } = this.profile;
+    const { now, base = now } = summaries;
+    const listed = new Uint8Array(isThread.length);
+    frameOf.forEach((frame, variant) => {
+      if (now.byVariant[variant] || base.byVariant[variant]) listed[frame] |= !filter || filter[variant];
+    });
+    this.frames = [];
+    listed.forEach((isListed, frame) => isListed && !isThread[frame] && this.frames.push(frame));
     this.render();
   }
 
-  makeRow(frame) {
-    const row = element("tr", {});
-    for (const { className, fill } of this.columns) fill(row.appendChild(element("td", { className })), frame);
-    const callers = row.appendChild(element("td", { className: "callers" }));
-    if (this.weights[this.view.side].self[frame]) {
-      const onclick = () => this.actions.showCallers(frame);
-      callers.append(element("button", { onclick, title: "Who called it where it ran itself" }, "callers"));
-    }
-    return row;
+  // Frames are numbered in the order of their names.
+  sorted(frames, keys) {
+    const { total } = this.summaries.now;
+    return this.order === "name" ? frames : frames.toSorted((a, b) => keys[b] - keys[a] || total[b] - total[a]);
+  }
+
+  comparedGroups(part, makeRow) {
+    const { now, base } = this.summaries;
+    const keys = new Float64Array(now.total.length);
+    const byDirection = grouped(this.frames, (frame) => {
+      const { size, exceedsNoise } = changeOf(this.profile, now[part][frame], base[part][frame]);
+      keys[frame] = Math.abs(size) + 2 * exceedsNoise;
+      return Math.sign(size) || Math.sign(changeOf(this.profile, now.total[frame], base.total[frame]).size);
+    });
+    return [[1, "Rises"], [-1, "Falls"], [0, "Unchanged"]].filter(([sign]) => byDirection.has(sign)).map(([sign, title]) => {
+      const frames = byDirection.get(sign);
+      const real = frames.filter((frame) => keys[frame] > 1).length;
+      const heading = sign ? `${title}: ${real ? NUMBER.format(real) : "none"} beyond noise` : title;
+      return rowGroup(this.sorted(frames, keys), COMPARED_ROWS, makeRow, heading);
+    });
   }
 
   render() {
-    const rows = document.createDocumentFragment();
-    for (const frame of this.frames.slice(0, this.shown)) rows.append(this.makeRow(frame));
-    this.body.replaceChildren(rows);
-    byId("more").hidden = this.frames.length <= this.shown;
-    this.markPicked();
-  }
-
-  markPicked() {
-    [...this.body.rows].forEach((row, i) => row.classList.toggle("picked", this.frames[i] === this.picked));
+    const { profile, summaries, order } = this;
+    const { now, base } = summaries;
+    const part = order === "total" ? "total" : "self";
+    const makeRow = (frame) => element("tr", {},
+      weightCell(profile, now.self[frame], base?.self[frame]),
+      weightCell(profile, now.total[frame], base?.total[frame]),
+      nameCell(profile, frame, this.onPick, markOf(profile, now.total[frame], base?.total[frame]),
+        splitLabel(splitOfFunction(profile, summaries, frame), profile.styles)));
+    const groups = base ? this.comparedGroups(part, makeRow) : [rowGroup(this.sorted(this.frames, now[part]), PLAIN_ROWS, makeRow)];
+    byId("top").replaceChildren(byId("top").tHead, ...groups);
+    for (const heading of this.headings) {
+      heading.setAttribute("aria-sort", heading.className !== order ? "none" : order === "name" ? "ascending" : "descending");
+    }
   }
 }
 

@@ -1,4 +1,4 @@
-// Numbers and names as text. Names reach the page as text nodes only, never as markup.
+// Small helpers, and numbers and names as text. Names reach the page as text nodes only, never as markup.
 
 const byId = (id) => document.getElementById(id);
 
@@ -6,6 +6,33 @@ function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
   return made;
+}
+
+function button(properties, ...children) {
+  return element("button", { type: "button", ...properties }, ...children);
+}
+
+function setPressed(control, on) {
+  control.setAttribute("aria-pressed", Boolean(on));
+}
+
+function sum(values) {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+function ratio(part, whole) {
+  return whole > 0 ? part / whole : 0;
+}
+
+function clamp(value, least, most) {
+  return Math.min(Math.max(value, least), most);
+}
+
+// A map from each key to its items.
+function grouped(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) groups.get(keyOf(item))?.push(item) ?? groups.set(keyOf(item), [item]);
+  return groups;
 }
 
 const NUMBER = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
@@ -28,6 +55,10 @@ function points(change) {
 function duration(nanoseconds) {
   const [size, unit] = [[1e9, "s"], [1e6, "ms"]].find(([least]) => nanoseconds >= least) ?? [1e3, "µs"];
   return nanoseconds ? `${(nanoseconds / size).toFixed(2)} ${unit}` : "0";
+}
+
+function seconds(milliseconds) {
+  return `${milliseconds / 1000} s`;
 }
 
 function bareWeight(weight, info) {
@@ -54,9 +85,18 @@ function shortened(name, room) {
   return rest.length <= room ? rest : `${rest.slice(0, room - 1).replace(/[\ud800-\udbff]$/, "")}…`;
 }
 
-// Throws a SyntaxError for a bad expression.
-function searchPattern(text, isRegex) {
-  const source = isRegex ? text : text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  return new RegExp(source, text === text.toLowerCase() ? "i" : "");
+// For a line of its own, where the end of a long name tells as much as its start.
+function elided(name, room = 240) {
+  const characters = name.length > room ? [...name] : [];
+  return characters.length > room ? `${characters.slice(0, room / 2).join("")} … ${characters.slice(-room / 2).join("")}` : name;
+}
+
+// Calls `make` again only when its arguments change.
+function remembered(make) {
+  let last, value;
+  return (...inputs) => {
+    if (!last || inputs.some((input, i) => input !== last[i])) [last, value] = [inputs, make(...inputs)];
+    return value;
+  };
 }
 

@@ -1,121 +1,108 @@
-// The tree that the graph draws: callers first, or inverted. Nodes are made when they first come
-// into sight, since a whole inverted tree can be a hundred times the size of the profile.
+// The tree that the graph draws: callers first, or inverted. A node merges the boxes that have one
+// path of names. Nodes are made when they first come into sight, since a whole inverted tree can be a
+// hundred times the size of the profile.
 //
-// A node owns a range of `leaves`, the boxes where its stacks end. Making its children sorts that
-// range in place, so every node's range stays valid.
+// In the inverted view, `leaves[i]` is the box where the samples ended that reach `boxes[i]`.
 
 class View {
   // `side` is "now" or "base": whose weights are the widths.
-  constructor(profile, side, inverted) {
-    Object.assign(this, { profile, side, inverted });
-    const boxes = Int32Array.from(profile.frame.keys());
-    this.leaves = inverted ? boxes.filter((box) => profile.self[box] || profile.base[box]) : boxes;
-    // Inverted: for each leaf, the box that its next node stands for.
-    this.next = inverted ? boxes : null;
-    if (!inverted) this.addUpBoxes();
-    this.root = this.makeNode(null, profile.frame[0], 0, this.leaves.length);
+  constructor(selection, side, inverted, pooled) {
+    const { profile, self } = selection;
+    Object.assign(this, { selection, profile, side, inverted });
+    this.frameOf = pooled ? profile.pooledFrameOf : profile.frameOf;
+    this.childAt = new Int32Array(profile.names.length);
+    this.root = this.makeNode(null, profile.all);
+    if (inverted) for (let box = 0; box < self.length; box++) self[box] && this.add(this.root, box, box);
+    else for (const { root } of profile.sides) this.add(this.root, root, root);
+    this.root.width = this.root[side];
   }
 
-  addUpBoxes() {
-    const { profile } = this;
-    const [now, base, samples, reach] = [profile.self, profile.base, profile.samples, profile.depth]
-      .map((values) => values.slice());
-    for (let box = profile.count - 1; box > 0; box--) {
-      const parent = profile.parent[box];
-      now[parent] += now[box];
-      base[parent] += base[box];
-      samples[parent] += samples[box];
-      reach[parent] = Math.max(reach[parent], reach[box]);
-    }
-    this.totals = { now, base, samples, reach };
-  }
-
-  // `reach` is the depth of the deepest node at or beyond this one.
-  makeNode(parent, frame, from, to) {
-    const { profile, totals } = this;
-    const depth = parent ? parent.depth + 1 : 0;
-    const node = {
-      parent, frame, depth, from, to,
-      now: 0, base: 0, samples: 0, reach: 0, start: 0, width: 0, children: null,
+  makeNode(parent, frame) {
+    return {
+      parent, frame, depth: parent ? parent.depth + 1 : 0, boxes: [], leaves: this.inverted ? [] : null,
+      now: 0, base: 0, start: 0, width: 0, children: null, split: null,
     };
-    if (this.inverted) {
-      for (let i = from; i < to; i++) {
-        const leaf = this.leaves[i];
-        node.now += profile.self[leaf];
-        node.base += profile.base[leaf];
-        node.samples += profile.samples[leaf];
-        node.reach = Math.max(node.reach, profile.depth[leaf]);
-      }
-    } else {
-      node.now = totals.now[from];
-      node.base = totals.base[from];
-      node.samples = totals.samples[from];
-      node.reach = totals.reach[from];
-    }
-    node.width = node[this.side];
-    return node;
   }
 
-  leavesOf(node) {
-    return this.leaves.subarray(node.from, node.to);
+  weightAt(box, leaf) {
+    return this.inverted ? this.selection.self[leaf] : this.selection.total[box];
+  }
+
+  add(node, box, leaf) {
+    node.boxes.push(box);
+    node.leaves?.push(leaf);
+    if (box < this.profile.end[0]) node.now += this.weightAt(box, leaf);
+    else node.base += this.weightAt(box, leaf);
   }
 
   childrenOf(node) {
     if (node.children) return node.children;
-    node.children = this.inverted ? this.callersOf(node) : this.calleesOf(node);
-    let start = node.start;
-    for (const child of node.children) {
+    const { frameOf, childAt, profile: { variant, parent, end, depth }, selection: { total } } = this;
+    const children = (node.children = []);
+    const add = (box, leaf) => {
+      const frame = frameOf[variant[box]];
+      childAt[frame] ||= children.push(this.makeNode(node, frame));
+      this.add(children[childAt[frame] - 1], box, leaf);
+    };
+    node.boxes.forEach((box, i) => {
+      if (!this.inverted) for (let callee = box + 1; callee < end[box]; callee = end[callee]) total[callee] && add(callee, 0);
+      else if (!node.parent) add(box, box);
+      else if (depth[box] > 1) add(parent[box], node.leaves[i]);
+    });
+    // The inverted view is read as a ranking.
+    children.sort((a, b) => (this.inverted && b[this.side] - a[this.side]) || a.frame - b.frame);
+    let { start } = node;
+    for (const child of children) {
+      childAt[child.frame] = 0;
       child.start = start;
-      start += child.width;
+      start += child.width = child[this.side];
     }
-    return node.children;
+    return children;
   }
 
-  calleesOf(node) {
-    const { frame, end } = this.profile;
-    const callees = [];
-    for (let box = node.from + 1; box < node.to; box = end[box]) {
-      callees.push(this.makeNode(node, frame[box], box, end[box]));
-    }
-    return callees;
+  // The node's width by style. One that has none is split as the other side has it.
+  splitOf(node) {
+    if (node.split) return node.split;
+    const { variant, styleOf, styles, threadStyle, end } = this.profile;
+    const wantsBase = (this.side === "base") === node.width > 0;
+    const weights = new Float64Array(styles.length);
+    if (!node.parent) weights[threadStyle] = 1;
+    else node.boxes.forEach((box, i) => {
+      if (box >= end[0] === wantsBase) weights[styleOf[variant[box]]] += this.weightAt(box, node.leaves?.[i]);
+    });
+    return (node.split = splitOf(weights));
   }
 
-  // Widest first: the inverted view is read as a ranking.
-  callersOf(node) {
-    const { frame, parent } = this.profile;
-    const groups = new Map();
-    const ended = [];
-    for (const leaf of this.leavesOf(node)) {
-      const box = this.next[leaf];
-      if (box === 0) {
-        ended.push(leaf);
-        continue;
-      }
-      this.next[leaf] = parent[box];
-      if (groups.has(frame[box])) groups.get(frame[box]).push(leaf);
-      else groups.set(frame[box], [leaf]);
-    }
-    const callers = [];
-    let from = node.from;
-    for (const [caller, leaves] of groups) {
-      this.leaves.set(leaves, from);
-      callers.push(this.makeNode(node, caller, from, from + leaves.length));
-      from += leaves.length;
-    }
-    this.leaves.set(ended, from);
-    return callers.sort((a, b) => b.width - a.width || a.frame - b.frame);
+  // The sum of a column over a node's boxes in the profile, as against the base.
+  sumOf(node, column) {
+    return sum(node.boxes.map((box) => (box < this.profile.end[0] ? column[box] : 0)));
   }
 
-  // A place is "LEAF.DEPTH": the node at that depth on the way to that leaf. It is short enough for
-  // the page's address at any depth, and holds whichever side gives the widths.
+  // No node changes by more than its share, which spares most of the tree.
+  largestChange() {
+    let largest = 0;
+    for (const nodes = [this.root]; nodes.length; ) {
+      const node = nodes.pop();
+      const { before, after, size } = changeOf(this.profile, node.now, node.base);
+      largest = Math.max(largest, Math.abs(size));
+      if (Math.max(before, after) > Math.max(largest, 0.005)) for (const child of this.childrenOf(node)) nodes.push(child);
+    }
+    return largest;
+  }
+
+  // A place is "BOX.DEPTH": the node at that depth on the way to that box. It is short enough for the
+  // page's address at any depth, and holds for any selection.
   placeOf(node) {
-    return node.parent ? `${this.leaves[node.from]}.${node.depth}` : "";
+    return node?.parent ? `${(node.leaves ?? node.boxes)[0]}.${node.depth}` : "";
   }
 
+  // Stops short where the selection has no samples.
   nodeAt(place) {
-    const [leaf, depth] = place.split(".").map(Number);
-    const path = Number.isInteger(leaf) && leaf < this.profile.count ? this.profile.pathTo(leaf) : [];
-    if (this.inverted) path.reverse();
+    const { variant, parent } = this.profile;
+    const [last, depth] = place.split(".").map(Number);
+    const path = [];
+    for (let box = last; parent[box] >= 0; box = parent[box]) path.push(this.frameOf[variant[box]]);
+    if (!this.inverted) path.reverse();
     let node = this.root;
     for (const frame of path.slice(0, depth)) {
       const child = this.childrenOf(node).find((candidate) => candidate.frame === frame);
@@ -125,19 +112,36 @@ class View {
     return node;
   }
 
-  // The places of the outermost matches, widest first.
-  placesOf(isMatch) {
+  // The outermost matches at or beyond a node, widest first: up to `most` of them.
+  matchesIn(top, isMatch, most) {
+    const { variant, parent, count } = this.profile;
     if (this.inverted) {
-      const matches = this.childrenOf(this.root).filter((node) => isMatch[node.frame] && node.width);
-      return matches.map((node) => this.placeOf(node));
+      const matches = this.childrenOf(top).filter((node) => node.width && node.boxes.some((box) => isMatch[variant[box]]));
+      return matches.slice(0, most);
     }
-    const { frame, depth, end, count } = this.profile;
-    const widths = this.totals[this.side];
-    const boxes = [];
-    for (let box = 1; box < count; box = isMatch[frame[box]] ? end[box] : box + 1) {
-      if (isMatch[frame[box]] && widths[box]) boxes.push(box);
+    const leadsThere = new Uint8Array(count);
+    for (const match of this.selection.boxesOf(this.profile[this.side], isMatch, true)) {
+      leadsThere[match] = 2;
+      for (let box = parent[match]; box >= 0 && !leadsThere[box]; box = parent[box]) leadsThere[box] = 1;
     }
-    return boxes.sort((a, b) => widths[b] - widths[a]).map((box) => `${box}.${depth[box]}`);
+    const found = [];
+    for (const open = [top]; open.length && found.length < most; ) {
+      const node = open.pop();
+      if (node.boxes.some((box) => leadsThere[box] === 2)) found.push(node);
+      else {
+        for (const child of this.childrenOf(node)) if (child.boxes.some((box) => leadsThere[box])) open.push(child);
+        open.sort((a, b) => a.width - b.width);
+      }
+    }
+    return found;
   }
+}
+
+// Weights by style as a list of { style, share }, largest first.
+function splitOf(weights) {
+  const whole = sum(weights);
+  const parts = [];
+  weights.forEach((weight, style) => weight && parts.push({ style, share: weight / whole }));
+  return parts.sort((a, b) => b.share - a.share);
 }
 

@@ -1,0 +1,180 @@
+// Sums over the samples that the user has chosen. Each is one pass over typed arrays, and the large
+// arrays are used again, so that a million samples answer at once.
+
+// Weights by box.
+class Weights {
+  constructor(profile) {
+    this.profile = profile;
+    this.self = new Float64Array(profile.count);
+    this.total = new Float64Array(profile.count);
+  }
+
+  addUp(self = this.self, total = this.total) {
+    const { parent, count } = this.profile;
+    if (total !== self) total.set(self);
+    for (let box = count - 1; box > 0; box--) {
+      if (total[box] && parent[box] >= 0) total[parent[box]] += total[box];
+    }
+  }
+
+  // By group, the weight of a side's stacks that hold that group. A group that recurses counts once.
+  // `column` gives each box's index in `groupOf`, where -1 is no group.
+  totalsBy(side, column, groupOf, count) {
+    const { total, profile: { end } } = this;
+    const totals = new Float64Array(count);
+    const countedUntil = new Int32Array(count);
+    for (let box = side.root + 1, last = end[side.root]; box < last; box = total[box] ? box + 1 : end[box]) {
+      const group = groupOf[column[box]];
+      if (group < 0 || box < countedUntil[group]) continue;
+      totals[group] += total[box];
+      countedUntil[group] = end[box];
+    }
+    return totals;
+  }
+
+  selfByLocation() {
+    const { location, locationCount, end } = this.profile;
+    const weights = new Float64Array(locationCount);
+    for (let box = 1; box < end[0]; box++) if (this.self[box]) weights[location[box]] += this.self[box];
+    return weights;
+  }
+
+  // A side's self and total weight by frame, self weight by style, and total weight by variant.
+  summary(side) {
+    const { variant, frameOf, styleOf, end, depth, names, styles } = this.profile;
+    const [self, total] = [new Float64Array(names.length), new Float64Array(names.length)];
+    const [byStyle, byVariant] = [new Float64Array(styles.length), new Float64Array(frameOf.length)];
+    const countedUntil = new Int32Array(names.length);
+    const { self: boxSelf, total: boxTotal } = this;
+    let reach = 0;
+    for (let box = side.root + 1, last = end[side.root]; box < last; box = boxTotal[box] ? box + 1 : end[box]) {
+      const frame = frameOf[variant[box]];
+      if (boxSelf[box]) {
+        self[frame] += boxSelf[box];
+        byStyle[styleOf[variant[box]]] += boxSelf[box];
+        if (depth[box] > reach) reach = depth[box];
+      }
+      if (box < countedUntil[frame]) continue;
+      total[frame] += boxTotal[box];
+      byVariant[variant[box]] += boxTotal[box];
+      countedUntil[frame] = end[box];
+    }
+    return { self, total, byStyle, byVariant, reach, whole: boxTotal[side.root] };
+  }
+
+  // The boxes of a side that have weight and whose variants pass, callers first.
+  boxesOf(side, passes, outermostOnly) {
+    const { total, profile: { variant, end } } = this;
+    const boxes = [];
+    for (let box = side.root + 1, last = end[side.root]; box < last; ) {
+      const found = total[box] && passes[variant[box]];
+      if (found) boxes.push(box);
+      box = !total[box] || (found && outermostOnly) ? end[box] : box + 1;
+    }
+    return boxes;
+  }
+
+  // By frame, the weight of the stacks in which it calls `boxes`, and of those in which they call it.
+  callsOf(boxes) {
+    const { variant, frameOf, parent, end } = this.profile;
+    const byFrame = (edges, frameAt) => {
+      const weights = new Map();
+      const countedUntil = new Map();
+      for (const box of edges) {
+        const frame = frameAt(box);
+        if (box < countedUntil.get(frame)) continue;
+        weights.set(frame, (weights.get(frame) ?? 0) + this.total[box]);
+        countedUntil.set(frame, end[box]);
+      }
+      return weights;
+    };
+    const callees = [];
+    for (const box of boxes) {
+      for (let callee = box + 1; callee < end[box]; callee = end[callee]) if (this.total[callee]) callees.push(callee);
+    }
+    return {
+      callers: byFrame(boxes, (box) => frameOf[variant[parent[box]]]),
+      callees: byFrame(Int32Array.from(callees).sort(), (box) => frameOf[variant[box]]),
+    };
+  }
+}
+
+// The samples in a range of time, and on some tracks.
+class Selection extends Weights {
+  constructor(profile) {
+    super(profile);
+    const { info, tracks } = profile.now;
+    // Further totals by box, where the weight does not tell them.
+    this.counts = info.unit === "samples" ? null : new Float64Array(profile.count);
+    this.waiting = tracks.some((track) => track.waiting) ? new Float64Array(profile.count) : null;
+  }
+
+  // Sets, on each side: `whole` and `samples`, and on each track its `weight` in the range.
+  choose(from, to, isChosen) {
+    const { self, counts, waiting } = this;
+    Object.assign(this, { from, to });
+    for (const weights of [self, counts, waiting]) weights?.fill(0);
+    for (const side of this.profile.sides) {
+      const { box, time, track, weight, tracks, info, count } = side;
+      const [first, last] = info.hasTimes ? [from, to] : [0, Infinity];
+      const chosen = (side.chosen = Uint8Array.from(tracks, (each) => isChosen(each, side)));
+      const waits = Uint8Array.from(tracks, (each) => Boolean(waiting) && each.waiting);
+      const byTrack = new Float64Array(tracks.length);
+      let samples = 0;
+      for (let i = 0; i < count; i++) {
+        if (time[i] < first || time[i] >= last) continue;
+        byTrack[track[i]] += weight[i];
+        if (!chosen[track[i]]) continue;
+        samples++;
+        self[box[i]] += weight[i];
+        if (counts) counts[box[i]]++;
+        if (waits[track[i]]) waiting[box[i]] += weight[i];
+      }
+      tracks.forEach((each, i) => (each.weight = byTrack[i]));
+      side.whole = sum(byTrack.filter((_, i) => chosen[i]));
+      side.samples = info.unit === "samples" ? side.whole : samples;
+    }
+    this.addUp();
+    for (const weights of [counts, waiting]) if (weights) this.addUp(weights, weights);
+  }
+}
+
+// The part of a selection that the graph is zoomed to.
+class Zoomed extends Weights {
+  choose({ selection, inverted }, node) {
+    const { self, total, profile: { end, parent } } = this;
+    self.fill(0);
+    if (inverted) {
+      for (const leaf of node.leaves) self[leaf] = selection.self[leaf];
+      return this.addUp();
+    }
+    total.fill(0);
+    for (const top of node.boxes) {
+      self.set(selection.self.subarray(top, end[top]), top);
+      total.set(selection.total.subarray(top, end[top]), top);
+    }
+    for (let row = node.boxes; parent[row[0]] >= 0; ) {
+      const callers = [];
+      for (const box of row) {
+        if (!total[parent[box]]) callers.push(parent[box]);
+        total[parent[box]] += total[box];
+      }
+      row = callers;
+    }
+  }
+}
+
+// The formula of profile/model/noise.c.
+const SIGMAS = 4;
+const RUN_TO_RUN = 0.1;
+
+// How a weight's share of the selection differs from the base's.
+function changeOf({ now, base }, weight, baseWeight) {
+  const [before, after] = [ratio(baseWeight, base.whole), ratio(weight, now.whole)];
+  const pooled = (before * base.samples + after * now.samples) / (base.samples + now.samples);
+  const spread = pooled * (1 - pooled);
+  const variance = spread * (1 / base.samples + 1 / now.samples) + (RUN_TO_RUN * spread) ** 2;
+  const size = after - before;
+  return { before, after, size, exceedsNoise: spread > 0 && size ** 2 > SIGMAS ** 2 * variance };
+}
+
