@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/model/noise.h"
 #include "profile/model/thread_role.h"
 #include "profile/report/listing.h"
 #include "profile/report/palette.h"
@@ -69,7 +70,8 @@ static json_t *describe_page(bool has_base) {
     json_t *styles = json_array(), *roles = json_array();
     for (enum frame_kind kind = 0; kind < FRAME_KINDS; kind++) {
         json_array_append_new(styles, describe_style(frame_kind_name(kind), colour_of_kind(kind)));
-        for (enum tier tier = TIER_BASELINE; kind == FRAME_COMPILED && tier <= TIER_OPTIMIZING; tier++)
+        for (enum tier tier = TIER_BASELINE; kind == FRAME_COMPILED && tier <= TIER_OPTIMIZING;
+             tier++)
             json_array_append_new(styles, describe_style(tiers[tier], colour_of_tier(tier)));
     }
     for (enum thread_role role = 0; role < THREAD_ROLES; role++)
@@ -87,13 +89,13 @@ static json_t *describe_profile(const struct profile *profile) {
     for (guint i = 0; i < profile->notes->len; i++)
         json_array_append_new(notes, json_string(profile->notes->pdata[i]));
     g_autofree char *title = report_title(profile);
-    return json_pack("{ss so ss sf sf sf sf sf sf sf sf sb sb so}", "title", title, "event",
+    return json_pack("{ss so ss sf sf sf sf sf sf sf sf sf sb sb so}", "title", title, "event",
                      text_of(info->event), "unit", units[info->unit], "weight", totals->weight,
                      "samples", totals->samples, "unnamed", totals->unnamed, "ambiguous",
                      totals->ambiguous, "incomplete", totals->incomplete, "lost",
                      (double)info->lost_samples, "duration", (double)info->duration_ns, "period",
-                     (double)info->sample_ns, "hasTimes", info->has_times, "wall", info->wall,
-                     "notes", notes);
+                     (double)info->sample_ns, "effective", effective_samples(profile), "hasTimes",
+                     info->has_times, "wall", info->wall, "notes", notes);
 }
 
 static json_t *list_names(const struct profile *profile) {

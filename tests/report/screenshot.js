@@ -1,13 +1,15 @@
 #!/usr/bin/env node
 // Takes a picture of a report. Run `npm ci` in this folder first.
-const { launch, open } = require("./browser");
+const { launch, newTab, open } = require("./browser");
 
-async function main([file, picture, size = "1280x800", colorScheme = "light"]) {
-  if (!picture) throw new Error("usage: screenshot.js PAGE[#STATE] PNG [WIDTHxHEIGHT [light|dark]]");
+async function main([file, picture, size = "1280x800", theme = "light", program]) {
+  if (!picture) throw new Error("usage: screenshot.js PAGE[#STATE] PNG [WIDTHxHEIGHT [light|dark [chromium|firefox-esr]]]");
   const [width, height] = size.split("x").map(Number);
-  const browser = await launch();
+  const browser = await launch(program);
   try {
-    const page = await open(browser, file, { viewport: { width, height }, colorScheme });
+    const page = await newTab(browser);
+    await open(page, file, { width, height });
+    if (theme === "dark") await page.keyboard.press("d");
     await page.screenshot({ path: picture });
     if (page.problems.length) throw new Error(page.problems.join("\n"));
   } finally {

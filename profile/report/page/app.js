@@ -14,6 +14,7 @@ const { profile, listings } = await readData(byId("profile").textContent)
   .then((data) => ({ profile: new Profile(data), listings: data.listings }))
   .catch((error) => {
     byId("loading").textContent = `This report cannot be read; the file may be cut short, or too large. (${error})`;
+    document.body.classList.add("failed");
     throw error;
   });
 byId("profile").remove();
@@ -35,13 +36,14 @@ let isTyping = false;
 // In milliseconds, from two texts in seconds.
 function rangeOf(from, to) {
   const time = (text, otherwise) => (text && Number.isFinite(Number(text)) ? Math.round(1000 * text) : otherwise);
-  return [time(from, 0), time(to, profile.duration)];
+  return [time(from, 0), time(to, Infinity)];
 }
 
 // What the strip shows.
 function span() {
   const [from, to] = rangeOf(...state.span.split("-"));
-  return from < to ? [from, to] : [0, profile.duration];
+  const [first, last] = [from, to].map((time) => clamp(time, 0, profile.duration));
+  return first < last ? [first, last] : [0, profile.duration];
 }
 
 const isPooled = () => (state.pools ? state.pools === "1" : strip.threadCount > MANY_THREADS);

@@ -55,7 +55,7 @@ class FunctionView {
   // The samples that hold the function, each in the style of its innermost call, and its compilations.
   showHistory(frame, boxes, weights, selection, span) {
     const { variant, styleOf, styles, end, compilations, now } = this.profile;
-    const { box, time, track, weight, chosen, count, info } = now;
+    const { box, time, track, tracks, weight, chosen, count, info } = now;
     byId("history").hidden = !info.hasTimes;
     if (!info.hasTimes) return;
     const canvas = byId("history-bars");
@@ -65,7 +65,7 @@ class FunctionView {
     for (const own of boxes) styleAt.fill(styleOf[variant[own]], own, end[own]);
     for (let i = 0; i < count; i++) {
       if (styleAt[box[i]] < 0 || !weights.self[box[i]] || !chosen[track[i]]) continue;
-      if (time[i] >= selection.from && time[i] < selection.to) columns.add(layers[styleAt[box[i]]], time[i], weight[i]);
+      columns.add(layers[styleAt[box[i]]], time[i], weight[i], tracks[track[i]].waiting, selection.from, selection.to);
     }
     drawBars(canvas, layers);
     byId("history-axis").replaceChildren(...axisLabels(span, canvas.clientWidth));

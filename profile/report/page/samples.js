@@ -99,6 +99,11 @@ class Weights {
   }
 }
 
+// A wait lasts as long as its weight, in nanoseconds, so a part of it may be in a range.
+function waitWithin(time, weight, from, to) {
+  return Math.max(Math.min(weight, (to - time) * 1e6) - Math.max(from - time, 0) * 1e6, 0);
+}
+
 // The samples in a range of time, and on some tracks.
 class Selection extends Weights {
   constructor(profile) {
@@ -109,7 +114,8 @@ class Selection extends Weights {
     this.waiting = tracks.some((track) => track.waiting) ? new Float64Array(profile.count) : null;
   }
 
-  // Sets, on each side: `whole` and `samples`, and on each track its `weight` in the range.
+  // Sets, on each side: `chosen`, `whole`, and `samples`, which is how many of equal weight would tell as
+  // much. Sets on each track its `weight` in the range.
   choose(from, to, isChosen) {
     const { self, counts, waiting } = this;
     Object.assign(this, { from, to });
@@ -118,21 +124,22 @@ class Selection extends Weights {
       const { box, time, track, weight, tracks, info, count } = side;
       const [first, last] = info.hasTimes ? [from, to] : [0, Infinity];
       const chosen = (side.chosen = Uint8Array.from(tracks, (each) => isChosen(each, side)));
-      const waits = Uint8Array.from(tracks, (each) => Boolean(waiting) && each.waiting);
+      const waits = Uint8Array.from(tracks, (each) => each.waiting);
       const byTrack = new Float64Array(tracks.length);
-      let samples = 0;
+      let squares = 0;
       for (let i = 0; i < count; i++) {
-        if (time[i] < first || time[i] >= last) continue;
-        byTrack[track[i]] += weight[i];
+        const part = waits[track[i]] ? waitWithin(time[i], weight[i], first, last) : time[i] >= first && time[i] < last ? weight[i] : 0;
+        if (!part) continue;
+        byTrack[track[i]] += part;
         if (!chosen[track[i]]) continue;
-        samples++;
-        self[box[i]] += weight[i];
+        squares += part * part;
+        self[box[i]] += part;
         if (counts) counts[box[i]]++;
-        if (waits[track[i]]) waiting[box[i]] += weight[i];
+        if (waiting && waits[track[i]]) waiting[box[i]] += part;
       }
       tracks.forEach((each, i) => (each.weight = byTrack[i]));
       side.whole = sum(byTrack.filter((_, i) => chosen[i]));
-      side.samples = info.unit === "samples" ? side.whole : samples;
+      side.samples = info.unit === "samples" ? side.whole * ratio(info.effective, info.weight) : ratio(side.whole ** 2, squares);
     }
     this.addUp();
     for (const weights of [counts, waiting]) if (weights) this.addUp(weights, weights);

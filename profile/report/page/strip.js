@@ -19,7 +19,7 @@ function drawBars(canvas, layers, least = 0) {
   }
 }
 
-// A span of time in equal columns, each of whole milliseconds where there are few.
+// A span of time in equal columns.
 class Columns {
   constructor([from, to], width) {
     this.count = Math.max(Math.min(Math.floor(width / COLUMN_PIXELS), to - from), 1);
@@ -30,8 +30,20 @@ class Columns {
     return { fill, values: new Float64Array(this.count) };
   }
 
-  add(layer, time, weight) {
-    if (time >= this.from && time < this.to) layer.values[Math.floor((time - this.from) / this.length)] += weight;
+  // Adds what lies between `first` and `last` of a sample. A wait is spread over its columns.
+  add({ values }, time, weight, isWait = false, first = this.from, last = this.to) {
+    const { from, length, count } = this;
+    let column = Math.floor((Math.max(time, first) - from) / length);
+    if (!isWait) {
+      if (time >= first && time < last && column >= 0 && column < count) values[column] += weight;
+      return;
+    }
+    for (column = Math.max(column, 0); column < count; column++) {
+      const start = from + column * length;
+      const part = waitWithin(time, weight, Math.max(start, first), Math.min(start + length, last));
+      if (!part) break;
+      values[column] += part;
+    }
   }
 }
 
@@ -197,7 +209,9 @@ class Strip {
       for (const each of lane.members) layerOf.set(each, lane.layers.at(each.waiting ? -1 : each.role));
     }
     const layers = tracks.map((each) => layerOf.get(each));
-    for (let i = 0; i < count; i++) if (layers[track[i]]) columns.add(layers[track[i]], time[i], weight[i]);
+    for (let i = 0; i < count; i++) {
+      if (layers[track[i]]) columns.add(layers[track[i]], time[i], weight[i], tracks[track[i]].waiting);
+    }
     // A full lane is one busy thread, or for other events the busiest column of all.
     const period = { nanoseconds: 1, samples: info.period }[info.unit];
     const full = period ? (columns.length * 1e6) / period : Math.max(...[...layerOf.values()].map(({ values }) => Math.max(...values)));
