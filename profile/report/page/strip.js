@@ -212,9 +212,10 @@ class Strip {
     for (let i = 0; i < count; i++) {
       if (layers[track[i]]) columns.add(layers[track[i]], time[i], weight[i], tracks[track[i]].waiting);
     }
-    // A full lane is one busy thread, or for other events the busiest column of all.
+    // A full lane is one busy thread, or the busiest column of all if that is less.
     const period = { nanoseconds: 1, samples: info.period }[info.unit];
-    const full = period ? (columns.length * 1e6) / period : Math.max(...[...layerOf.values()].map(({ values }) => Math.max(...values)));
+    const busiest = Math.max(...lanes.flatMap((lane) => lane.layers.map(({ values }) => Math.max(...values))));
+    const full = Math.min(period ? (columns.length * 1e6) / period : Infinity, busiest);
     for (const lane of lanes) drawBars(lane.canvas, lane.layers, full);
     this.drawCompilations(columns);
   }

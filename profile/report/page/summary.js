@@ -15,7 +15,7 @@ function showHeading({ now: { info }, base }) {
     fact(`${percent(ratio(info[fault], info.samples))} ${fault}`, "warning");
   }
   if (!info.samples) fact("nothing was sampled", "warning");
-  if (base) fact(`against ${elided(base.info.title, 40)} (${counted(base.info.samples, "sample")})`);
+  if (base) fact(`against ${elided(base.info.title, 40)} (${counted(base.info.samples, "sample")})`, "base");
 
   byId("show-about").textContent = info.notes.length ? counted(info.notes.length, "note") : "About";
   byId("about-title").textContent = info.title;
