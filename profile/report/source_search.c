@@ -160,7 +160,8 @@ static void index_jdk_sources(struct source_search *search) {
     for (int status = unzGoToFirstFile(archive); status == UNZ_OK;
          status = unzGoToNextFile(archive)) {
         char name[PATH_MAX] = "";
-        unzGetCurrentFileInfo(archive, NULL, name, sizeof name - 1, NULL, 0, NULL, 0);
+        unzGetCurrentFileInfo(archive, &(unz_file_info){0}, name, sizeof name - 1, NULL, 0, NULL,
+                              0);
         /* From JDK 9 on, a module's name comes first. Unlike a package's folder, it has a dot. */
         size_t first = strcspn(name, "/");
         const char *file = name[first] && memchr(name, '.', first) ? name + first + 1 : name;
