@@ -158,7 +158,9 @@ static void end_wait(struct waits *waits, struct thread *thread, uint64_t end) {
     if (!thread->stack) {
         unsampled->count++;
         unsampled->total_ns += length;
-        unsampled->until = waits->last_missed = end;
+        unsampled->until = end;
+        if (length > READ_INTERVAL_NS)
+            waits->last_missed = end;
         return;
     }
     int64_t others = thread->stands_for_others ? take_estimate(unsampled, length) : 0;

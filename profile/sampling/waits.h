@@ -28,7 +28,7 @@ void waits_advance(struct waits *waits, uint64_t time);
  * are, the longer that is, so that reading them takes a bounded share of the time. */
 GArray *waits_to_read(struct waits *waits, uint64_t now);
 
-/* Whether a wait has lately ended without a stack. */
+/* Whether a wait that was long enough to be read has lately ended without a stack. */
 bool waits_are_missed(const struct waits *waits, uint64_t now);
 
 /* Hands over the waits that go on, up to the time. */

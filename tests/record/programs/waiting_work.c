@@ -2,7 +2,8 @@
  *
  *   waiting_work ROUNDS TRIPS
  *
- * It first waits for a line of input, or its end. A trip is two context switches. */
+ * It first says "ready", and waits for a line of input, or its end. A trip is two context switches.
+ */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,6 +91,8 @@ int main(int count, char **arguments) {
         pthread_create(&thread, NULL, sleep_forever, NULL))
         return EXIT_FAILURE;
     trips = strtol(arguments[2], NULL, 10);
+    puts("ready");
+    fflush(stdout);
     getchar();
     for (long rounds = strtol(arguments[1], NULL, 10); rounds > 0; rounds--) {
         for (size_t i = 0; i < step_count; i++) {
