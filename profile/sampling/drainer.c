@@ -19,7 +19,7 @@
 /* Past this many, records stay with the kernel, which counts those that it then drops. */
 #define BACKLOG_MAX 200000
 #define SHORTEST_SLICE_NS 100000
-/* How often it looks for waits that have no stack: as a rule, and while it misses some. */
+/* How often it looks for waits to read: as a rule, and while it misses some. */
 #define READ_MS 10
 #define HASTY_READ_MS 1
 

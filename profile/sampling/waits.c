@@ -10,7 +10,7 @@
 #define LENGTH_CLASSES 10
 /* No stack stands for waits that ended longer ago than this. */
 #define STALE_NS (2 * NS_PER_SECOND)
-/* Each thread that waits without a stack delays the reading of all by this much. */
+/* Each thread that is yet to be read delays the reading of all by this much. */
 #define READ_INTERVAL_NS 500000
 
 struct stack {
@@ -224,7 +224,8 @@ GArray *waits_to_read(struct waits *waits, uint64_t now) {
             continue;
         /* Such a wait gets a stack either way, so it is unlike those that get none. */
         thread->stands_for_others = false;
-        if (!thread->stack)
+        /* A sample's copy stops at a page that was never used, and a read does not. */
+        if (!thread->stack || !thread->stack->sample.stack_is_cut)
             g_array_append_val(due, thread->last);
     }
     return due;

@@ -24,8 +24,8 @@ void waits_forget_stacks(struct waits *waits);
 /* All that happened before the time has been added. */
 void waits_advance(struct waits *waits, uint64_t time);
 
-/* The threads that have waited for long without a stack, as struct context_switch. The more there
- * are, the longer that is, so that reading them takes a bounded share of the time. */
+/* The threads that have waited for long and are yet to be read, as struct context_switch. The more
+ * there are, the longer that is, so that reading them takes a bounded share of the time. */
 GArray *waits_to_read(struct waits *waits, uint64_t now);
 
 /* Whether a wait that was long enough to be read has lately ended without a stack. */

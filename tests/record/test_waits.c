@@ -120,7 +120,7 @@ static void a_wait_that_could_be_read_stands_for_itself(void **state) {
     wait_at(fixture, NOWHERE, 2 * MS);
     add_stack(fixture, 3 * MS - 1, FIRST, SWITCH_PERIOD);
     change(fixture, 3 * MS, THREAD_BLOCKED);
-    assert_int_equal(count_to_read(fixture, 4 * MS), 0);
+    assert_int_equal(count_to_read(fixture, 4 * MS), 1);
     change(fixture, 5 * MS, THREAD_RUNNING);
     finish(fixture);
     assert_int_equal(fixture->waited[FIRST], 2 * MS);
@@ -144,9 +144,11 @@ static void lost_records_leave_no_wait_with_another_ones_stack(void **state) {
     struct fixture *fixture = *state;
     add_stack(fixture, 1, FIRST, SWITCH_PERIOD);
     change(fixture, 2, THREAD_BLOCKED);
-    assert_int_equal(count_to_read(fixture, 10 * MS), 0);
+    assert_int_equal(count_to_read(fixture, 10 * MS), 1);
     waits_forget_stacks(fixture->waits);
-    assert_int_equal(count_to_read(fixture, 20 * MS), 1);
+    change(fixture, 20 * MS, THREAD_RUNNING);
+    finish(fixture);
+    assert_int_equal(fixture->waited[NOWHERE], 20 * MS - 2);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

@@ -53,8 +53,8 @@ static struct stack_builder *begin(struct naming *naming) {
 static const char *add(struct stack_builder *builder, const struct profile *profile, uint64_t time,
                        enum stack_end end, struct stack_frame caller, struct stack_frame callee) {
     static struct unwound_sample sample;
-    sample = (struct unwound_sample){
-        time, 1, getpid(), getpid(), {.depth = 2, .end = end, .frames = {callee, caller}}};
+    sample = (struct unwound_sample){time, 1, getpid(), getpid(),
+                                     .stack = {.depth = 2, .end = end, .frames = {callee, caller}}};
     assert_true(stack_builder_add_unwound(builder, &sample));
     static char text[200];
     *text = '\0';
