@@ -1,192 +1,307 @@
-// Clicks through the pages that test_page.py left in the working folder. It sees only what a user
-// sees: the text of the page and the pixels of the graph.
+// Usage: page.test.js BROWSER. Clicks through the pages that test_page.py left in the working folder.
+// It sees only what a user sees: the text of the page and the pixels of the graph.
 const assert = require("node:assert/strict");
 const fs = require("node:fs");
-const { launch, open } = require("./browser");
+const { launch, newTab, open } = require("./browser");
 
 const ROW = 18;
+const PHONE = { width: 390, height: 760 };
 const tests = [];
-const test = (name, file, body, options) => tests.push({ name, file, body, options });
+const test = (name, file, body, viewport) => tests.push({ name, file, body, viewport });
+let page;
 
-// The point `across` the graph, from 0 to 1, in a row counted from the root's side.
-async function pointAt(page, across, row) {
-  const box = await page.locator("#graph canvas").boundingBox();
-  const hangs = (await page.getAttribute("#inverted", "aria-pressed")) === "true";
-  const fromRoot = (row + 0.5) * ROW;
-  return [box.x + across * box.width, hangs ? box.y + fromRoot : box.y + box.height - fromRoot];
-}
+const textsOf = (selector) =>
+  page.evaluate((css) => [...document.querySelectorAll(css)].map((each) => each.innerText.replace(/\s+/g, " ").trim()), selector);
+const textOf = async (selector) => (await textsOf(selector))[0];
+const boundsOf = (selector) => page.evaluate((css) => document.querySelector(css).getBoundingClientRect().toJSON(), selector);
+const names = () => textsOf("#top td.name button");
+const matched = () => textOf("#matched");
+const current = () => textOf("#status code");
+const brightness = () => page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)));
 
-const click = async (page, across, row) => page.mouse.click(...(await pointAt(page, across, row)));
-
-async function tooltipAt(page, across, row) {
-  await page.mouse.move(...(await pointAt(page, across, row)));
-  return page.locator("#tooltip").evaluate((tooltip) => (tooltip.hidden ? "" : tooltip.innerText.replace(/\s+/g, " ")));
-}
-
-// From the top edge of the box, clear of its label.
-async function colourAt(page, across, row) {
-  return page.locator("canvas").evaluate((canvas, [x, y]) => {
-    const bounds = canvas.getBoundingClientRect();
-    return [...canvas.getContext("2d").getImageData(x - bounds.x, y - bounds.y - 7, 1, 1).data];
-  }, await pointAt(page, across, row));
-}
-
-const rowsOf = (page) =>
-  page.locator("#top tbody tr").evaluateAll((rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent)));
-const namesOf = (page) => page.locator("td.name").allTextContents();
-const matched = (page) => page.textContent("#matched");
-const current = (page) => page.textContent("#status code");
-
-async function press(page, ...keys) {
+async function press(...keys) {
   for (const key of keys) await page.keyboard.press(key);
 }
 
-test("tooltips, zoom, Back and reset", "plain.html", async (page) => {
-  assert.equal(await page.textContent("h1"), "</title><i>run</i>");
-  assert.equal(await tooltipAt(page, 0.9, 2), "write Total 25.00% · 25 samples Self 5.00% · 5 samples Kind native");
-  assert.equal(await tooltipAt(page, 0.98, 3), "");
-  await click(page, 0.2, 2);
-  assert.match(await tooltipAt(page, 0.95, 3), /^scan Total 30.00% .* Of the zoom 75.00% Kind inlined/);
-  assert.deepEqual(await namesOf(page), ["scan", "StubRoutines::copy", "main", "parse"]);
-  await page.reload();
-  assert.equal(await current(page), "parse");
-  await click(page, 0.5, 1);
-  assert.match(await tooltipAt(page, 0.9, 2), /^write/);
-  await page.goBack();
-  assert.match(await tooltipAt(page, 0.9, 2), /^parse/);
-  await page.click("#reset");
-  assert.match(await tooltipAt(page, 0.9, 2), /^write/);
-});
+// Clicks, with the mouse, the first element whose text begins so.
+async function choose(selector, text = "") {
+  await page.mouse.click(...(await page.evaluate((css, start) => {
+    const found = [...document.querySelectorAll(css)].find((each) => each.textContent.startsWith(start));
+    found.scrollIntoView({ block: "nearest" });
+    const { x, y, width, height } = found.getBoundingClientRect();
+    return [x + width / 2, y + height / 2];
+  }, selector, text)));
+}
 
-test("search counts a stack once", "plain.html", async (page) => {
-  const before = await colourAt(page, 0.5, 2);
-  await page.fill("#search", "walk");
-  assert.equal(await matched(page), "35.00% matched · 1 function");
-  assert.notDeepEqual(await colourAt(page, 0.5, 2), before);
-  await page.fill("#search", "walk|copy");
-  assert.equal(await matched(page), "0.00% matched · 0 functions");
-  await page.click("#regex");
-  assert.equal(await matched(page), "45.00% matched · 2 functions");
-  assert.deepEqual(await namesOf(page), ["StubRoutines::copy", "walk"]);
-  await click(page, 0.2, 2);
-  assert.match(await matched(page), /25.00% of the zoom/);
-  await page.fill("#search", "(");
-  assert.match(await matched(page), /Invalid regular expression/);
-});
+async function paste(text) {
+  await page.evaluate((value) => {
+    const input = Object.assign(document.getElementById("search"), { value });
+    input.focus();
+    input.dispatchEvent(new Event("input"));
+  }, text);
+  await page.waitForFunction(() => document.getElementById("matched").textContent !== "Searching…", { polling: "mutation" });
+}
 
-test("the table and the inverted view", "plain.html", async (page) => {
-  const rows = await rowsOf(page);
-  assert.deepEqual(rows[0], ["30.00%", "30", "30.00%", "30", "stub", "StubRoutines::copy", "callers"]);
-  assert.deepEqual(rows.at(-1), ["0.00%", "0", "35.00%", "35", "compiled", "walk", ""]);
-  await page.click("th >> text=Total %");
-  assert.deepEqual((await namesOf(page)).slice(0, 3), ["main", "parse", "walk"]);
-  await page.click("td.name >> text=parse");
-  assert.equal(await matched(page), "40.00% matched · 1 function");
+const back = () => page.evaluate(() => new Promise((resolve) => {
+  addEventListener("popstate", () => resolve(), { once: true });
+  history.back();
+}));
 
-  await page.click("#inverted");
-  assert.match(await tooltipAt(page, 0.1, 1), /^StubRoutines::copy Self 30.00%/);
-  assert.match(await tooltipAt(page, 0.1, 2), /^walk Total 20.00%/);
-  assert.match(await tooltipAt(page, 0.25, 2), /^parse Total 10.00%/);
-  await page.click("tr:has-text('sys_write') >> text=callers");
-  assert.match(await tooltipAt(page, 0.99, 2), /^write Total 20.00%/);
-});
+// The point `across` the graph, from 0 to 1, in a row counted from the root's side.
+const pointAt = (across, row) => page.evaluate((share, fromRoot) => {
+  const { x, top, bottom, width } = document.querySelector("#graph canvas").getBoundingClientRect();
+  const hangs = document.getElementById("inverted").getAttribute("aria-pressed") === "true";
+  return [x + share * width, hangs ? top + fromRoot : bottom - fromRoot];
+}, across, (row + 0.5) * ROW);
 
-test("the legend has the graph's colours", "plain.html", async (page) => {
-  const places = { stub: [0.05, 3], interpreter: [0.5, 3], compiled: [0.2, 2], inlined: [0.3, 3], native: [0.9, 2], kernel: [0.9, 3] };
-  const legend = await page.locator("#legend button").evaluateAll((buttons) =>
-    buttons.map((button) => [button.textContent, getComputedStyle(button.firstChild).backgroundColor.match(/\d+/g)]));
-  assert.deepEqual(legend.map(([text]) => text),
-    ["stub30.00%", "interpreter15.00%", "compiled0.00%", "inlined30.00%", "native5.00%", "kernel20.00%"]);
-  for (const [kind, place] of Object.entries(places)) {
-    const drawn = await colourAt(page, ...place);
-    const distance = ([, colour]) => Math.hypot(...colour.map((part, i) => part - drawn[i]));
-    assert.ok(legend.reduce((a, b) => (distance(a) < distance(b) ? a : b))[0].startsWith(kind), kind);
-  }
-  await page.click("#legend >> text=kernel");
-  assert.deepEqual(await namesOf(page), ["sys_write"]);
-});
+const click = async (across, row, options) => page.mouse.click(...(await pointAt(across, row)), options);
 
-test("the keyboard alone", "plain.html", async (page) => {
-  await press(page, "ArrowUp", "ArrowUp", "ArrowUp", "ArrowRight");
-  assert.equal(await current(page), "walk");
-  await press(page, "Enter");
-  assert.match(await page.textContent("#scope"), /through walk/);
-  await press(page, "Backspace");
-  assert.equal(await current(page), "main");
-  await press(page, "/", "c", "o", "p", "y", "Enter");
-  assert.match(await page.textContent("#status"), /^StubRoutines::copyTotal 20.00%/);
-  await press(page, "Enter");
-  assert.match(await page.textContent("#status"), /^StubRoutines::copyTotal 10.00%/);
-  await press(page, "Escape", "Escape");
-  assert.equal(await matched(page), "");
-  assert.ok(await page.isDisabled("#reset"));
-  await press(page, "i", "ArrowDown", "ArrowDown", "f");
-  assert.equal(await matched(page), "30.00% matched · 1 function");
-  await press(page, "?");
-  assert.ok(await page.isVisible("#help"));
-});
+async function tooltipAt(across, row) {
+  await page.mouse.move(...(await pointAt(across, row)));
+  return (await textOf("#tooltip:not([hidden])")) ?? "";
+}
 
-test("dark follows the system, and fits a phone", "plain.html", async (page) => {
-  const brightness = () => page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)));
+// From the top edge of the box, clear of its label.
+async function colourAt(across, row) {
+  return page.evaluate(([x, y]) => {
+    const canvas = document.querySelector("#graph canvas");
+    const bounds = canvas.getBoundingClientRect();
+    return [...canvas.getContext("2d").getImageData(x - bounds.x, y - bounds.y - 7, 1, 1).data];
+  }, await pointAt(across, row));
+}
+
+// For each tenth of a chart's time, the colour at its foot, or "" where there is no bar.
+const barsOf = (selector) => page.evaluate((css) => {
+  const canvas = document.querySelector(css);
+  return Array.from({ length: 10 }, (_, i) => {
+    const { data } = canvas.getContext("2d").getImageData(((i + 0.5) / 10) * canvas.width, canvas.height - 1, 1, 1);
+    return data[3] ? data.join() : "";
+  });
+}, selector);
+// As letters, where equal colours get equal ones.
+const patternOf = (bars) => bars.map((bar) => (bar ? "abcd"[[...new Set(bars.filter(Boolean))].indexOf(bar)] : ".")).join("");
+
+async function assertInSight(selector) {
+  const { left, top, right, bottom, height } = await boundsOf(selector);
+  const window = page.viewport();
+  assert.ok(height > 0 && left >= 0 && top >= 0 && right <= window.width && bottom <= window.height, selector);
+}
+
+test("tooltips, zoom and Back", "plain.html", async () => {
+  assert.match(await textOf("h1"), /^<\/title><i>run<\/i> --long/);
+  assert.ok((await boundsOf("header")).height < 30);
+  for (const part of ["#status", "#top tbody tr:last-child", "#show-about"]) await assertInSight(part);
+  assert.equal(await tooltipAt(0.9, 2), "write Total 25.00% · 25 samples Self 5.00% · 5 samples Kind native");
+  assert.equal(await tooltipAt(0.98, 3), "");
+  await click(0.35, 2, { count: 2 });
+  assert.equal(await current(), "parse");
+  assert.match(await tooltipAt(0.95, 3), /^scan Total 30.00% .* Of the zoom 75.00% Kind inlined/);
+  assert.deepEqual(await names(), ["scan", "StubRoutines::copy", "main", "parse"]);
+  await open(page, `plain.html${await page.evaluate(() => location.hash)}`);
+  assert.equal(await current(), "parse");
+
+  await choose("#reset");
+  await press("d", "/", "w", "a", "l");
+  assert.equal(await matched(), "35.00% matched");
+  await back();
+  assert.equal(await matched(), "");
+  await back();
+  assert.equal(await current(), "parse");
   assert.ok((await brightness()) < 50);
-  await page.click("#dark");
-  assert.ok((await brightness()) > 200);
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
-}, { colorScheme: "dark", viewport: { width: 360, height: 700 } });
+});
 
-test("a comparison", "diff.html", async (page) => {
-  assert.deepEqual((await rowsOf(page)).filter((row) => /scan|gone/.test(row[7])).map((row) => row.slice(0, 3)),
-    [["−30.00", "60.00%", "30.00%"], ["−15.00", "15.00%", "0.00%"]]);
-  assert.match(await tooltipAt(page, 0.2, 2), /^parse .* Base 60.00% · 120 samples Change −20.00 points/);
+test("search counts a stack once, and cannot freeze the page", "plain.html", async () => {
+  const before = await colourAt(0.5, 2);
+  await paste("walk ");
+  assert.equal(await matched(), "35.00% matched");
+  assert.notDeepEqual(await colourAt(0.5, 2), before);
+  await paste("walk|copy");
+  assert.equal(await matched(), "0.00% matched");
+  await choose("#regex");
+  await paste("walk|stub\\Soutines");
+  assert.equal(await matched(), "45.00% matched");
+  assert.deepEqual(await names(), ["StubRoutines::copy", "walk"]);
+  await click(0.2, 2);
+  assert.match(await matched(), /25.00% of the zoom/);
+  await paste("(");
+  assert.match(await matched(), /^Not a regular expression/);
+
+  await open(page, `names.html#regex=1&search=${encodeURIComponent("(\\w+\\.?)+Map$")}`);
+  assert.match(await matched(), /^Searching|takes too long/);
+  await paste("^x$");
+  assert.equal(await matched(), "6.25% matched");
+});
+
+test("the table, a function's callers and callees, and the inverted view", "plain.html", async () => {
+  const rows = await textsOf("#top tbody tr");
+  assert.equal(rows[0], "30.00% 30 30.00% 30 StubRoutines::copy stub");
+  assert.equal(rows.at(-1), "0.00% 0 35.00% 35 walk compiled");
+  await choose("th button", "Total");
+  assert.deepEqual((await names()).slice(0, 3), ["main", "parse", "walk"]);
+  await choose("td.name button", "walk");
+  assert.deepEqual(await textsOf("#callers tr:not(.group)"), ["35.00% 35 main", "20.00% 20 walk"]);
+  assert.deepEqual(await textsOf("#callees tr:not(.group)"),
+    ["20.00% 20 StubRoutines::copy", "20.00% 20 walk", "15.00% 15 Interpreter::iadd"]);
+  await choose("#callees button", "Stub");
+  assert.deepEqual(await textsOf("#callers tr:not(.group)"), ["20.00% 20 walk", "10.00% 10 parse"]);
+  await click(0.2, 2);
+  assert.deepEqual(await textsOf("#callers tr:not(.group)"), ["10.00% 10 parse"]);
+
+  await press("Escape", "i");
+  assert.match(await tooltipAt(0.1, 1), /^StubRoutines::copy Self 30.00%/);
+  assert.match(await tooltipAt(0.25, 2), /^parse Total 10.00%/);
+  await click(0.1, 2);
+  assert.deepEqual(await names(), ["StubRoutines::copy", "main", "walk"]);
+});
+
+test("the legend has the graph's colours, and follows the zoom", "plain.html", async () => {
+  const places = { stub: [0.05, 3], interpreter: [0.5, 3], compiled: [0.2, 2], inlined: [0.3, 3], native: [0.9, 2], kernel: [0.9, 3] };
+  assert.deepEqual(await textsOf("#legend button"),
+    ["stub 30.00%", "interpreter 15.00%", "compiled 0.00%", "inlined 30.00%", "native 5.00%", "kernel 20.00%"]);
+  const colours = await page.evaluate(() =>
+    [...document.querySelectorAll("#legend .swatch")].map((swatch) => getComputedStyle(swatch).backgroundColor.match(/\d+/g)));
+  for (const [i, place] of Object.values(places).entries()) {
+    const drawn = await colourAt(...place);
+    const distances = colours.map((colour) => Math.hypot(...colour.map((part, channel) => part - drawn[channel])));
+    assert.equal(distances.indexOf(Math.min(...distances)), i);
+  }
+  await click(0.9, 2);
+  await choose("#legend button", "native");
+  assert.equal(await textOf("#legend [aria-pressed=true]"), "native 20.00%");
+  assert.equal(await matched(), "20.00% ran in native code itself · 100.00% with its callees");
+  assert.deepEqual(await names(), ["write", "main"]);
+});
+
+test("the keyboard alone, whatever the mouse points at", "plain.html", async () => {
+  await tooltipAt(0.9, 2);
+  await press("ArrowUp", "ArrowUp", "ArrowUp", "ArrowRight");
+  assert.equal(await current(), "walk");
+  await page.evaluate(() => (navigator.clipboard.writeText = (text) => (window.copied = text)));
+  await press("c", "f");
+  assert.equal(await page.evaluate(() => window.copied), "walk");
+  assert.equal(await textOf("#function-name"), "walk");
+  await press("Escape", "Enter");
+  assert.match(await textOf("#scope"), /through walk/);
+  await press("Backspace");
+  assert.equal(await current(), "main");
+  await press("/", "c", "o", "p", "y", "Enter");
+  assert.match(await textOf("#status"), /^StubRoutines::copy Total 20.00%/);
+  await press("Enter");
+  assert.match(await textOf("#status"), /^StubRoutines::copy Total 10.00%/);
+  await press("Escape", "Escape");
+  assert.deepEqual([await matched(), await current()], ["", "all"]);
+  await press("?");
+  await assertInSight("#help");
+});
+
+test("a range is what --from and --to give", "part.html", async () => {
+  const expected = await textsOf("#top tbody tr");
+  assert.equal(expected[0], "42.86% 300.00 ms 42.86% 300.00 ms hot optimized 67%, baseline 33%");
+  await open(page, "timed.html");
+  const { x, y, width } = await boundsOf("#lanes canvas");
+  await page.mouse.move(x + 0.6 * width, y + 5);
+  await page.mouse.down();
+  await page.mouse.move(x + 0.3 * width, y + 5);
+  await page.mouse.up();
+  const range = new URLSearchParams(await page.evaluate(() => location.hash.slice(1)));
+  assert.ok(Math.abs(range.get("from") - 0.3) < 0.005 && Math.abs(range.get("to") - 0.6) < 0.005, range);
+  await open(page, "timed.html#from=0.3&to=0.6");
+  assert.deepEqual(await textsOf("#top tbody tr"), expected);
+  await choose("#magnify");
+  assert.equal(patternOf(await barsOf("#lanes .lane:nth-child(2) canvas")), ".......aaa");
+});
+
+test("threads, pools, processes, roles and waiting", "timed.html", async () => {
+  assert.deepEqual(await textsOf("#chips button"), ["application 90.00%", "collector 10.00%", "running 60.00%", "waiting 40.00%"]);
+  assert.deepEqual(await textsOf("#lanes button"),
+    ["pool-1-thread-1 40.00%", "GC Thread#0 10.00%", "helper 10.00%", "pool-1-thread-2 40.00%"]);
+  assert.equal(patternOf(await barsOf("#lanes .lane:last-child canvas")), "aaaaaaaaaa");
+  await choose("#chips button", "running");
+  assert.deepEqual(await names(), ["hot", "evacuate", "work"]);
+  await choose("#lanes button", "helper");
+  await choose("#lanes button", "GC");
+  assert.deepEqual(await names(), ["evacuate", "work"]);
+  await choose("#clear");
+  await choose("#pools");
+  assert.match(await tooltipAt(0.5, 1), /^pool-\S*\* Total 80.00% .* Waiting 40.00% · 1.00 s/);
+  await page.select("#process", "20");
+  assert.deepEqual(await names(), ["work"]);
+});
+
+test("one function is one frame, with its tiers over time", "timed.html", async () => {
+  assert.match(await tooltipAt(0.3, 2), /^hot Total 40.00% .* Kind optimized 60%, interpreter 20%, baseline 20%$/);
+  assert.equal(await textOf("#compiled"), "2");
+  await click(0.3, 2);
+  await choose("#inspect");
+  assert.equal(patternOf(await barsOf("#history-bars")), "aabbcccccc");
+  assert.deepEqual(await textsOf("#tiers tr"), ["baseline from 0.2 s, retired at 0.4 s", "optimized from 0.4 s"]);
+  assert.match(await textOf("#listings"), /Hot lines absent.c .* 40.00% 40.00% 7/);
+});
+
+test("a comparison", "diff.html", async () => {
+  const [rises, falls] = await textsOf("#top tbody");
+  assert.match(rises, /^Rises: 2 beyond noise \+30.00 ▲ 0.00→30.00% \S+ ▲ \S+ StubRoutines::copy new ?stub/);
+  assert.match(falls, /^Falls: 1 beyond noise −40.00 ▼ 70.00→30.00% .* scan inlined .*−5.00 5.00→0.00% \S+ \S+ gone gone/);
+  assert.match(await tooltipAt(0.3, 3), /^scan .* Base 70.00% · 140 samples Change −40.00 points, beyond noise/);
   const redness = ([red, , blue]) => red - blue;
-  assert.ok(redness(await colourAt(page, 0.2, 2)) < -50);
-  assert.ok(redness(await colourAt(page, 0.5, 2)) > 50);
-  assert.equal(redness(await colourAt(page, 0.9, 2)), 0);
-  await page.click("#base-widths");
-  assert.match(await tooltipAt(page, 0.1, 2), /^gone Total 0.00%/);
+  assert.ok(redness(await colourAt(0.3, 3)) < -50);
+  assert.ok(redness(await colourAt(0.5, 2)) > 50);
+  assert.equal(redness(await colourAt(0.9, 2)), 0);
+  await choose("#base-widths");
+  assert.match(await tooltipAt(0.02, 2), /^gone Total 0.00% .* gone here/);
+  assert.match(await tooltipAt(0.3, 2), /^parse .* Kind compiled/);
 });
 
-test("names stay whole, and stay text", "names.html", async (page) => {
-  const names = JSON.parse(fs.readFileSync("names.json"));
-  assert.deepEqual((await namesOf(page)).sort(), names.sort());
+test("names stay whole, and stay text, on a phone", "names.html", async () => {
+  const awkward = JSON.parse(fs.readFileSync("names.json"));
+  assert.deepEqual((await names()).sort(), awkward.sort());
   assert.equal(await page.title(), "input.txt · Stubscope");
-  assert.match(await page.textContent("#facts"), /16 samples4.00 ms of cpu-clock/);
-  await page.fill("#search", "f<void(*)(int)>");
-  assert.equal(await matched(page), "6.25% matched · 1 function");
-  await page.fill("#search", "</script>");
-  await press(page, "Enter");
-  assert.ok((await tooltipAt(page, 0.5, 2)).startsWith(names.find((name) => name.startsWith("</script>"))));
-  assert.equal(await page.locator("script").count(), 2);
+  assert.match(await textOf("#facts"), /16 samples 4.00 ms of cpu-clock/);
+  await paste("f<void(*)(int)>");
+  assert.equal(await matched(), "6.25% matched");
+  await paste("longlong");
+  await press("Enter");
+  assert.match(await tooltipAt(0.5, 2), /^longlong.* … .* Total 6.25%/);
+  for (const part of ["#tooltip", "#status dl"]) await assertInSight(part);
+  await press("Escape", "Escape");
+  await choose("td.name button", "函数");
+  await assertInSight("#graph");
+  assert.equal(await current(), "函数 😀 é");
+  assert.ok((await page.evaluate(() => document.documentElement.scrollWidth)) <= PHONE.width);
+}, PHONE);
+
+test("no samples, and nonsense in the address", "timed.html#zoom=7.7&pick=99&from=5&to=x&span=9-1&kind=x", async () => {
+  assert.deepEqual([await current(), await names()], ["No samples are selected.", []]);
 });
 
-test("50,000 functions and a stack 20,000 deep", "large.html", async (page) => {
-  assert.equal(await page.textContent("#scope"), "50,103");
-  assert.match(await tooltipAt(page, 0.4, 3), /^function\d+ Total <0.01%/);
-  await page.fill("#search", "function49999");
-  await press(page, "Enter");
-  assert.match(await tooltipAt(page, 0.5, 2), /^group99/);
-  await page.fill("#search", "bottom");
-  await press(page, "Enter");
-  assert.equal(await current(page), "bottom");
-  await page.click("#inverted");
-  assert.match(await tooltipAt(page, 0.1, 9), /^recurse Total 20.00%/);
+test("50,000 functions and a stack 20,000 deep", "large.html", async () => {
+  assert.equal(await textOf("#scope"), "50,103");
+  assert.match(await tooltipAt(0.4, 3), /^function\d+ Total <0.01%/);
+  await paste("function49999");
+  await press("Enter");
+  assert.match(await tooltipAt(0.5, 2), /^group99/);
+  await paste("bottom");
+  await press("Enter");
+  assert.equal(await current(), "bottom");
+  await choose("#inverted");
+  assert.match(await tooltipAt(0.1, 9), /^recurse Total 20.00%/);
 });
 
-async function main() {
-  const browser = await launch();
-  for (const { name, file, body, options } of tests) {
-    const page = await open(browser, file, options);
+async function main([program]) {
+  const browser = await launch(program);
+  page = await newTab(browser);
+  for (const { name, file, body, viewport } of tests) {
     try {
-      await body(page);
+      await open(page, file, viewport);
+      await body();
       assert.deepEqual(page.problems, []);
       console.log(`ok: ${name}`);
     } catch (error) {
-      console.log(`FAILED: ${name}`, error, page.problems);
+      console.log(`FAILED: ${name}`, error, page.problems.splice(0));
       process.exitCode = 1;
     }
-    await page.close();
   }
   await browser.close();
 }
 
-main();
+main(process.argv.slice(2));

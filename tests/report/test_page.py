@@ -1,9 +1,9 @@
-"""Makes the pages that page.test.js clicks through in Chromium."""
+"""Makes the pages that page.test.js clicks through in Chromium and Firefox."""
 
 import json
 
 from support.reports import AWKWARD_NAMES, NODE_TESTS, flame, need_node_packages, script_text
-from support.scenario import Scenario
+from support.scenario import TEST_BIN, Scenario
 
 PROFILE = """\
 main;parse_[j];scan_[i] 30
@@ -14,17 +14,23 @@ main;write;sys_write_[k] 20
 main;write 5
 """
 BASE = """\
-main;parse;scan 120
-main;gone 30
+main;parse;scan 140
+main;gone 10
 main;write;sys_write 50
 """
 
 
 class Page(Scenario):
-    def test_clicking_through(self):
-        self.need_tools("chromium")
+    def test_chromium(self):
+        self.click_through("chromium")
+
+    def test_firefox(self):
+        self.click_through("firefox-esr")
+
+    def click_through(self, browser):
+        self.need_tools(browser)
         need_node_packages(self)
-        flame(self, PROFILE, "--title", "</title><i>run</i>", output="plain.html")
+        flame(self, PROFILE, "--title", "</title><i>run</i>" + " --long" * 500, output="plain.html")
         (self.scratch / "base.folded").write_text(BASE)
         flame(self, PROFILE, "--diff", "base.folded", output="diff.html")
 
@@ -32,10 +38,14 @@ class Page(Scenario):
         flame(self, script_text(samples), output="names.html")
         (self.scratch / "names.json").write_text(json.dumps(AWKWARD_NAMES))
 
+        self.run_command(TEST_BIN / "timed-recording")
+        self.stubscope("flame", "timed.pb.gz", "-o", "timed.html")
+        self.stubscope("flame", "timed.pb.gz", "--from", "0.3", "--to", "0.6", "-o", "part.html")
+
         wide = "".join(f"main;group{i % 100};function{i} 1\n" for i in range(50_000))
         flame(self, wide + "main;" + "recurse;" * 20_000 + "bottom 12500\n", output="large.html")
 
         result = self.run_command(
-            "node", NODE_TESTS / "page.test.js", status=None, env={"HOME": self.scratch}
+            "node", NODE_TESTS / "page.test.js", browser, status=None, env={"HOME": self.scratch}
         )
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)

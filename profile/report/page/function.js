@@ -67,7 +67,7 @@ class FunctionView {
       if (styleAt[box[i]] < 0 || !weights.self[box[i]] || !chosen[track[i]]) continue;
       columns.add(layers[styleAt[box[i]]], time[i], weight[i], tracks[track[i]].waiting, selection.from, selection.to);
     }
-    drawBars(canvas, layers);
+    columns.draw(canvas, layers);
     byId("history-axis").replaceChildren(...axisLabels(span, canvas.clientWidth));
 
     const pids = new Set(now.tracks.filter((_, i) => chosen[i]).map(({ pid }) => pid));

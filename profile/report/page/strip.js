@@ -1,62 +1,6 @@
 // Time and threads: a lane of activity for each thread, the JIT's compilations, and the filters.
 
 const MOST_LANES = 60;
-const COLUMN_PIXELS = 3;
-
-// Stacked bars over time. `layers` has a { fill, values } for each colour, from the bottom up.
-function drawBars(canvas, layers, least = 0) {
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) => Math.round(size * devicePixelRatio));
-  const context = Object.assign(canvas, { width, height }).getContext("2d");
-  const tops = new Float64Array(layers[0].values.length);
-  const peak = tops.reduce((most, _, i) => Math.max(most, sum(layers.map(({ values }) => values[i]))), least);
-  const edge = (column) => Math.round((column * width) / tops.length);
-  for (const { fill, values } of layers) {
-    context.fillStyle = fill;
-    values.forEach((value, i) => {
-      const size = value && Math.max((value / peak) * height, devicePixelRatio);
-      if (size) context.fillRect(edge(i), height - (tops[i] += size), edge(i + 1) - edge(i), size);
-    });
-  }
-}
-
-// A span of time in equal columns.
-class Columns {
-  constructor([from, to], width) {
-    this.count = Math.max(Math.min(Math.floor(width / COLUMN_PIXELS), to - from), 1);
-    Object.assign(this, { from, to, length: (to - from) / this.count });
-  }
-
-  layer(fill) {
-    return { fill, values: new Float64Array(this.count) };
-  }
-
-  // Adds what lies between `first` and `last` of a sample. A wait is spread over its columns.
-  add({ values }, time, weight, isWait = false, first = this.from, last = this.to) {
-    const { from, length, count } = this;
-    let column = Math.floor((Math.max(time, first) - from) / length);
-    if (!isWait) {
-      if (time >= first && time < last && column >= 0 && column < count) values[column] += weight;
-      return;
-    }
-    for (column = Math.max(column, 0); column < count; column++) {
-      const start = from + column * length;
-      const part = waitWithin(time, weight, Math.max(start, first), Math.min(start + length, last));
-      if (!part) break;
-      values[column] += part;
-    }
-  }
-}
-
-function axisLabels([from, to], width) {
-  const least = Math.max((70 * (to - from)) / Math.max(width, 70), 1);
-  const power = 10 ** Math.floor(Math.log10(least));
-  const step = [1, 2, 5, 10].map((factor) => factor * power).find((size) => size >= least);
-  const labels = [];
-  for (let time = Math.ceil(from / step) * step; time < to - least / 2; time += step) {
-    labels.push(element("span", { style: `left: ${(100 * (time - from)) / (to - from)}%` }, seconds(time)));
-  }
-  return labels;
-}
 
 class Strip {
   // `update` changes the page's state.
@@ -102,7 +46,7 @@ class Strip {
     // Threads that only sleep come last.
     const busy = (members) => sum(members.map((track) => (track.waiting ? 0 : track.everWeight)));
     const lanes = [...grouped(visible, (track) => track.lane)].map(([name, members]) => ({ name, members, busy: busy(members) }));
-    lanes.sort((a, b) => b.busy - a.busy);
+    lanes.sort((a, b) => b.busy - a.busy || a.name.localeCompare(b.name));
     if (lanes.length > MOST_LANES) {
       const rest = lanes.splice(MOST_LANES - 1);
       lanes.push({ name: `${NUMBER.format(rest.length)} others`, members: rest.flatMap((lane) => lane.members) });
@@ -216,7 +160,7 @@ class Strip {
     const period = { nanoseconds: 1, samples: info.period }[info.unit];
     const busiest = Math.max(...lanes.flatMap((lane) => lane.layers.map(({ values }) => Math.max(...values))));
     const full = Math.min(period ? (columns.length * 1e6) / period : Infinity, busiest);
-    for (const lane of lanes) drawBars(lane.canvas, lane.layers, full);
+    for (const lane of lanes) columns.draw(lane.canvas, lane.layers, full);
     this.drawCompilations(columns);
   }
 
@@ -228,7 +172,7 @@ class Strip {
     const layers = styles.map((style) => columns.layer(styleFill(style, -14)));
     for (const { style, since } of dated) columns.add(layers[style], since, 1);
     byId("compiled").textContent = NUMBER.format(sum(layers.map(({ values }) => sum(values))));
-    drawBars(byId("compilations").lastElementChild, layers);
+    columns.draw(byId("compilations").lastElementChild, layers);
   }
 
   // A drag selects a range, and a click clears it.
