@@ -13,7 +13,7 @@ struct code_version {
     pid_t pid; /* 0 for native code */
     enum tier tier;
     bool is_osr;
-    uint64_t address; /* as in its locations */
+    uint64_t address; /* as in its locations, which ignore that it was moved */
     uint64_t size;
     uint64_t since; /* on the recording's clock; 0 if it is older than the recording, or undated */
     uint64_t until; /* when it was retired, or TIME_NEVER */

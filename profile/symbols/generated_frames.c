@@ -63,6 +63,8 @@ location_id add_generated_location(struct profile *profile, struct versions *ver
                              ? NO_VERSION
                              : versions_add_generated(versions, match->source, match->symbol,
                                                       frames[count - 1].function);
+    if (version)
+        address += profile_version(profile, version)->address - match->symbol->span.address;
     return profile_add_location(profile,
                                 &(struct location){
                                     .address = address,

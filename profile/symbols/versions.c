@@ -15,11 +15,12 @@ struct entry {
     /* What tells a version from all others. It has no pointer, since symbols and files are freed.
      */
     struct version_key {
-        uint64_t address, size, stamp;
+        uint64_t place, size, stamp;
         pid_t pid;
         guint name_hash;
     } key;
     version_id id;
+    uint64_t placed_at; /* when it last moved, or was loaded */
     bool asked_for_code;
     uint8_t *steps_back; /* by offset; made on first use */
 };
@@ -34,7 +35,7 @@ struct versions {
 
 static guint hash_key(gconstpointer pointer) {
     const struct version_key *key = pointer;
-    return (guint)hash_slot(key->address * GOLDEN_RATIO + key->stamp, 32);
+    return (guint)hash_slot(key->place * GOLDEN_RATIO + key->stamp, 32);
 }
 
 static gboolean equal_keys(gconstpointer a, gconstpointer b) {
@@ -73,7 +74,6 @@ static version_id find(const struct versions *versions, struct version_key key) 
 static version_id add(struct versions *versions, struct version_key key,
                       struct code_version version) {
     version.pid = key.pid;
-    version.address = key.address;
     version.size = key.size;
     version_id id = g_array_append_val(versions->profile->versions, version)->len;
     struct entry *entry = g_memdup2(&(struct entry){key, .id = id}, sizeof *entry);
@@ -83,10 +83,14 @@ static version_id add(struct versions *versions, struct version_key key,
     return id;
 }
 
+/* In a journal, code keeps its number when a collector moves it, and so stays one version. */
 static struct version_key key_of(const struct code_source *source,
                                  const struct code_symbol *symbol) {
-    return (struct version_key){symbol->span.address, symbol->span.size, symbol->span.since,
-                                source->code->pid, g_str_hash(symbol->symbol)};
+    bool is_numbered = source->format == CODE_FORMAT_JOURNAL && symbol->index;
+    return (struct version_key){
+        is_numbered ? symbol->index : symbol->span.address, symbol->span.size,
+        is_numbered ? source->reader->journal.header.id : symbol->span.since, source->code->pid,
+        g_str_hash(symbol->symbol)};
 }
 
 static bool is_on_samples_clock(const struct code_source *source) {
@@ -108,6 +112,7 @@ version_id versions_add_generated(struct versions *versions, const struct code_s
                    .function = function,
                    .tier = name.tier,
                    .is_osr = name.is_osr,
+                   .address = symbol->span.address,
                    .since = is_new ? symbol->span.since : 0,
                    .until = is_dated ? symbol->span.until : TIME_NEVER,
                });
@@ -118,7 +123,20 @@ version_id versions_add_native(struct versions *versions, const struct binary *b
     struct version_key key = {extent.address, extent.size, (uint64_t)binary->file.mapped_by,
                               .name_hash = g_str_hash(binary->file.path)};
     return find(versions, key)
-               ?: add(versions, key, (struct code_version){function, .until = TIME_NEVER});
+               ?: add(versions, key,
+                      (struct code_version){function, .address = extent.address,
+                                            .until = TIME_NEVER});
+}
+
+static void extend_life(struct versions *versions, version_id id, const struct span *span) {
+    struct entry *entry = versions->entries->pdata[id - 1];
+    struct code_version *version = profile_version(versions->profile, id);
+    if (span->since < version->since)
+        version->since = span->since < versions->profile->info.start_time ? 0 : span->since;
+    if (span->since >= entry->placed_at) {
+        entry->placed_at = span->since;
+        version->until = span->until;
+    }
 }
 
 struct walk {
@@ -131,17 +149,17 @@ static bool add_compilation(const struct span *span, void *context) {
     const struct walk *walk = context;
     const struct code_symbol *symbol = (const struct code_symbol *)span;
     struct profile *profile = walk->versions->profile;
-    version_id known = find(walk->versions, key_of(walk->source, symbol));
-    if (known)
-        profile_version(profile, known)->until = span->until;
-    if (known || span->since < profile->info.start_time ||
-        generated_kind(walk->source, symbol, walk->in_jvm) != FRAME_COMPILED)
-        return true;
-    if (profile->versions->len < COMPILATIONS_MAX)
-        versions_add_generated(walk->versions, walk->source, symbol,
-                               add_generated_function(profile, walk->source, symbol, walk->in_jvm));
-    else
-        walk->versions->overflowed = true;
+    version_id id = find(walk->versions, key_of(walk->source, symbol));
+    if (!id && span->since >= profile->info.start_time &&
+        generated_kind(walk->source, symbol, walk->in_jvm) == FRAME_COMPILED) {
+        if (profile->versions->len < COMPILATIONS_MAX)
+            id = versions_add_generated(
+                walk->versions, walk->source, symbol,
+                add_generated_function(profile, walk->source, symbol, walk->in_jvm));
+        walk->versions->overflowed |= !id;
+    }
+    if (id)
+        extend_life(walk->versions, id, span);
     return true;
 }
 
