@@ -127,7 +127,7 @@ static bool locate_user_frames(struct stack_builder *builder, const struct unwou
             symbolizer_locate(builder->symbolizer, process, sample->time, frame->address);
         if (code == LOCATION_PENDING)
             return false;
-        if (i == 0)
+        if (i == 0 && sample->state == THREAD_RUNNING)
             code = symbolizer_locate_running(builder->symbolizer, process, sample->time,
                                              frame->address, code);
         if (!has_function && hides_function(builder, process, code))

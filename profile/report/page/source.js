@@ -8,6 +8,7 @@ class Listings {
   constructor({ names, files, locations, versions, cut }) {
     Object.assign(this, { names, files, cut });
     this.versions = new Map(versions.map((version) => [version.id, { ...version, places: [] }]));
+    this.hasProcesses = new Set(versions.map(({ pid }) => pid).filter(Boolean)).size > 1;
     this.placesOf = new Map();
     this.opened = new Map();
     for (const [id, version, offset, ...numbers] of locations) {
@@ -81,9 +82,10 @@ class Listings {
     const byKey = new Map(all.map((group) => [group.key, group]));
     const parts = [...byFile].flatMap(([file, numbers]) => {
       const lines = [...numbers].sort((a, b) => a - b);
+      const indent = Math.min(...lines.map((line) => file.lines[line]?.search(/\S/)).filter((column) => column >= 0));
       const rows = lines.map((line, i) => {
         const group = byKey.get(keyOf({ file, line }));
-        const cells = [listingCell("number", line), listingCell("code", file.lines[line] ?? "")];
+        const cells = [listingCell("number", line), listingCell("code", file.lines[line]?.slice(indent) ?? "")];
         return listingRow(group, i > 0 && line > lines[i - 1] + 1, ...this.weightCells(group, all[0].total), ...cells);
       });
       const isQuoted = lines.some((line) => line in file.lines);
@@ -105,12 +107,12 @@ class Listings {
   versionDetails({ key: version, total }, opensAtFirst) {
     const holder = this.names[version.name];
     const facts = [
-      holder !== this.name && version.places.some(({ frames }) => frames.at(-1).name !== this.name) && `inlined into ${holder}`,
+      holder !== this.name && version.places.some(({ frames }) => frames.at(-1).name !== this.name) && `inlined into ${shortened(holder, 50)}`,
       LISTING_TIERS[version.tier],
       version.osr && "entered in a loop",
-      version.since && `compiled at ${(version.since / 1e9).toFixed(2)} s`,
-      `${version.size} bytes`,
-      version.pid && `process ${version.pid}`,
+      version.since && `compiled at ${(version.since / 1e9).toFixed(2)}\u00a0s`,
+      `${version.size}\u00a0bytes`,
+      this.hasProcesses && version.pid && `process ${version.pid}`,
     ];
     const share = element("b", {}, percent(total / this.weights.whole));
     const summary = element("summary", {}, share, ` ${facts.filter(Boolean).join(" · ")}`);
@@ -136,13 +138,15 @@ class Listings {
     const rows = version.rows.map((row) => {
       const [offset, size, text] = row;
       const group = byRow.get(row);
-      const cells = [listingCell("number", `+${offset.toString(16)}`), listingCell("code", withOffsets(text, version)), placeCell(group)];
+      const cells = [listingCell("number", `+${offset.toString(16)}`), listingCell("code", withOffsets(text, version))];
+      const note = group && placeNote(group.place.frames, this.name);
+      if (note?.textContent) cells[1].append(note);
       const made = listingRow(holdsName(group), offset > end, ...this.weightCells(group, groups[0]?.total), ...cells);
       end = offset + size;
       if (group && group === hottest) hottestRow = made;
       return made;
     });
-    const table = listingTable(["Offset", "Instruction", "Line, and inlined calls"], rows);
+    const table = listingTable(["Offset", "Instruction, with its line and inlined calls"], rows);
     requestAnimationFrame(() => (table.scrollTop = (hottestRow?.offsetTop ?? 0) - table.clientHeight / 2));
     return table;
   }
@@ -156,17 +160,15 @@ function withOffsets(text, { address, size }) {
   });
 }
 
-// The outermost function's line, then each inlined callee with its own, then the innermost's text.
-function placeCell(group) {
-  const frames = group?.place.frames ?? [];
-  const steps = frames.map(({ name, file, line }, i) => {
-    if (i < frames.length - 1) return file ? `${name}:${line}` : name;
-    return file && `${file.name.split("/").at(-1)}:${line}`;
+// The line of the function of that name, each callee that is inlined there, and the last one's text.
+function placeNote(frames, name) {
+  const own = frames.findLastIndex((frame) => frame.name === name);
+  const steps = frames.slice(0, own < 0 ? frames.length : own + 1).map((frame) => {
+    if (frame.name === name) return frame.file && `line ${frame.line}`;
+    return shortened(frame.name, 40) + (frame.file ? `:${frame.line}` : "");
   });
-  const source = frames[0]?.file?.lines[frames[0].line]?.trim();
-  const cell = listingCell("place", steps.reverse().filter(Boolean).join(" › "));
-  if (source) cell.append(element("code", {}, source));
-  return cell;
+  const source = element("code", {}, frames[0].file?.lines[frames[0].line]?.trim() ?? "");
+  return element("div", { className: "listing-place" }, steps.reverse().filter(Boolean).join(" › "), source);
 }
 
 function listingCell(kind, text) {
