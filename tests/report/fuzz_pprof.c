@@ -1,0 +1,26 @@
+/* Reads bytes as pprof, selects a part, and writes every report. */
+#include "profile/formats/pprof/pprof.h"
+#include "profile/view/names.h"
+#include "profile/view/select.h"
+#include "tests/text/fuzz_format.h"
+
+/* A few bytes may stand for millions. */
+#define MOST_SAMPLES_WRITTEN 10000
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    g_autofree char *bytes = g_memdup2(data, size);
+    FILE *stream = size ? fmemopen(bytes, size, "r") : NULL;
+    if (!stream)
+        return 0;
+    g_autoptr(Profile) profile = profile_new();
+    bool is_read = pprof_read(stream, "input", NULL, profile, NULL);
+    fclose(stream);
+    if (!is_pprof(data, size) || !is_read || profile->samples->len > MOST_SAMPLES_WRITTEN)
+        return 0;
+    struct selection selection = {.from = 0.001, .threads = (char *[]){(char *)"*a*", NULL}};
+    if (size % 2)
+        select_samples(profile, &selection, "input", NULL);
+    name_functions(profile, NULL, (struct naming){.lines = size % 3 == 0});
+    write_every_report(profile, NULL);
+    return 0;
+}
