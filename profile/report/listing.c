@@ -2,7 +2,7 @@
  *
  *   file      {name, changed, lines: {NUMBER: TEXT}}
  *   location  [id, version, offset in it, then for each frame from the innermost: name, file, line]
- *   version   {id, name, tier, osr, pid, address, size, since, rows: [[offset, size, text]...]}
+ *   version   {id, name, tier, osr, pid, address, size, since, rows: "OFFSET SIZE TEXT\n"...}
  *
  * Names and files are indexes, and a file of -1 is none. Sampled versions alone are listed. */
 #include "profile/report/listing.h"
@@ -138,13 +138,33 @@ static void add_location(struct listing *listing, const struct weighed_location 
     listing->frames += location->frame_count;
 }
 
-static json_t *rows_of(const struct code_version *version, const GArray *sampled, bool whole) {
+/* Returns its size. */
+static size_t add_row(struct listing *listing, GString *rows, const struct stub_descriptor *stub,
+                      size_t offset) {
+    struct stub_instruction instruction = disassemble(stub, offset);
+    size_t size = MAX(instruction.length, 1);
+    char numbers[48];
+    snprintf(numbers, sizeof numbers, "%zu %zu ", offset, size);
+    g_string_append(g_string_append(rows, numbers),
+                    instruction.length ? instruction.text : "(data)");
+    g_string_append_c(rows, '\n');
+    listing->rows++;
+    return size;
+}
+
+static json_t *rows_of(struct listing *listing, const struct code_version *version,
+                       const GArray *sampled, bool whole) {
     size_t size;
     struct stub_descriptor stub = {.begin = version->address,
                                    .bytes = g_bytes_get_data(version->code, &size)};
     stub.end = stub.begin + size;
+    g_autoptr(GString) rows = g_string_new(NULL);
+    for (size_t at = 0; whole && at < size;)
+        at += add_row(listing, rows, &stub, at);
+    if (whole)
+        return json_string(rows->str);
     g_autofree bool *has_samples = g_new0(bool, size);
-    size_t end = whole ? size : 0;
+    size_t end = 0;
     for (guint i = 0; i < sampled->len; i++) {
         uint32_t offset = g_array_index(sampled, uint32_t, i);
         if (offset < size)
@@ -152,24 +172,18 @@ static json_t *rows_of(const struct code_version *version, const GArray *sampled
         end = MAX(end, (size_t)offset + 1);
     }
     g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(size_t));
-    json_t *rows = json_array();
     guint next = 0, last = 0; /* the rows to list, by their place in `starts` */
     for (size_t at = 0, length; at < size && (at < end || next < last); at += length) {
         length = instruction_decode(stub.bytes + at, size - at).size ?: disassemble(&stub, at).length ?: 1;
         guint place = g_array_append_val(starts, at)->len - 1;
-        if (whole || memchr(has_samples + at, true, length)) {
+        if (memchr(has_samples + at, true, length)) {
             next = MAX(next, place - MIN(place, ROWS_AROUND));
             last = place + 1 + ROWS_AROUND;
         }
-        for (; next <= place && next < last; next++) {
-            size_t start = g_array_index(starts, size_t, next);
-            struct stub_instruction instruction = disassemble(&stub, start);
-            json_array_append_new(
-                rows, json_pack("[IIs]", (json_int_t)start, (json_int_t)MAX(instruction.length, 1),
-                                instruction.length ? instruction.text : "(data)"));
-        }
+        for (; next <= place && next < last; next++)
+            add_row(listing, rows, &stub, g_array_index(starts, size_t, next));
     }
-    return rows;
+    return json_string(rows->str);
 }
 
 static void add_version(struct listing *listing, version_id id, bool is_hot) {
@@ -179,8 +193,8 @@ static void add_version(struct listing *listing, version_id id, bool is_hot) {
     const struct code_version *version = profile_version(listing->profile, id);
     json_t *rows = NULL;
     if (version->code && listing->rows < ROWS_MAX)
-        rows = rows_of(version, sampled, version->size <= (is_hot ? HUGE_VERSION : SMALL_VERSION));
-    listing->rows += json_array_size(rows);
+        rows = rows_of(listing, version, sampled,
+                       version->size <= (is_hot ? HUGE_VERSION : SMALL_VERSION));
     char address[24] = "0";
     if (rows)
         g_snprintf(address, sizeof address, "0x%" PRIx64, version->address);

@@ -98,11 +98,12 @@ static json_t *describe_profile(const struct profile *profile) {
                      info->has_times, "wall", info->wall, "notes", notes);
 }
 
-static json_t *list_names(const struct profile *profile) {
-    json_t *names = json_array();
+/* A line each, as none has a control character. */
+static void put_names(GString *out, const struct profile *profile) {
+    g_autoptr(GString) lines = g_string_new(NULL);
     for (function_id id = 0; id < profile->functions->len; id++)
-        json_array_append_new(names, json_string(profile_function(profile, id)->name));
-    return names;
+        g_string_append_c(g_string_append(lines, profile_function(profile, id)->name), '\n');
+    put_text(out, lines->str);
 }
 
 static int64_t tick_of(const struct profile *profile, uint64_t time) {
@@ -110,22 +111,22 @@ static int64_t tick_of(const struct profile *profile, uint64_t time) {
     return profile->info.has_times && time > start ? (int64_t)((time - start) / NS_PER_TICK) : 0;
 }
 
-/* Rows of function, style, pid, is_osr, since and until. -1 is outside the recording. */
-static json_t *list_compilations(const struct profile *profile) {
-    json_t *rows = json_array();
-    for (guint i = 0; i < profile->versions->len; i++) {
-        const struct code_version *version =
-            &g_array_index(profile->versions, struct code_version, i);
-        enum frame_kind kind = profile_function(profile, version->function)->kind;
-        if (kind != FRAME_COMPILED)
+/* Rows of style, function, pid, is_osr, since and until, up to a style of 0. Each time is 1 more
+ * than its tick, or 0 outside the recording. */
+static void put_compilations(GString *out, const struct profile *profile) {
+    uint32_t newest = 0;
+    for (version_id id = 1; id <= profile->versions->len; id++) {
+        const struct code_version *version = profile_version(profile, id);
+        if (profile_function(profile, version->function)->kind != FRAME_COMPILED)
             continue;
-        json_int_t since = version->since ? tick_of(profile, version->since) : -1;
-        json_int_t until = version->until == TIME_NEVER ? -1 : tick_of(profile, version->until);
-        json_array_append_new(rows, json_pack("[iiibII]", version->function,
-                                              style_of(kind, version->tier), version->pid,
-                                              version->is_osr, since, until));
+        put_number(out, style_of(FRAME_COMPILED, version->tier));
+        put_id(out, version->function, &newest);
+        put_number(out, (uint32_t)version->pid);
+        put_number(out, version->is_osr);
+        put_number(out, version->since ? tick_of(profile, version->since) + 1 : 0);
+        put_number(out, version->until == TIME_NEVER ? 0 : tick_of(profile, version->until) + 1);
     }
-    return rows;
+    put_number(out, 0);
 }
 
 static void put_locations(GString *out, const struct profile *profile) {
@@ -237,8 +238,8 @@ static void put_samples(GString *out, const struct profile *profile) {
 
 static void put_profile(GString *out, const struct profile *profile) {
     put_json(out, describe_profile(profile));
-    put_json(out, list_names(profile));
-    put_json(out, list_compilations(profile));
+    put_names(out, profile);
+    put_compilations(out, profile);
     put_locations(out, profile);
     put_stacks(out, &profile->stacks);
     put_samples(out, profile);

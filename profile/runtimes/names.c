@@ -6,12 +6,17 @@
 #include "base/text.h"
 #include "profile/runtimes/runtime.h"
 
+/* fnmatch first widens both strings, so what is plain in the pattern is compared before that. */
+static bool matches(const char *pattern, const char *name) {
+    size_t plain = strcspn(pattern, "*?[\\");
+    return strncmp(pattern, name, plain) == 0 && fnmatch(pattern + plain, name + plain, 0) == 0;
+}
+
 static enum frame_kind kind_by_rules(const char *name, enum name_source source,
                                      enum frame_kind otherwise) {
     for (size_t i = 0; runtimes[i]; i++) {
         for (const struct kind_rule *rule = runtimes[i]->kinds; rule && rule->pattern; rule++)
-            if (*rule->pattern == *name && source >= rule->from &&
-                fnmatch(rule->pattern, name, 0) == 0)
+            if (*rule->pattern == *name && source >= rule->from && matches(rule->pattern, name))
                 return rule->kind;
     }
     return otherwise;

@@ -10,8 +10,9 @@ static struct function *function_at(struct profile *profile, function_id id) {
 }
 
 static void set_name(struct profile *profile, struct function *function, const char *name) {
-    function->name =
-        strcmp(name, function->symbol) == 0 ? function->symbol : profile_add_string(profile, name);
+    function->name = strcmp(name, function->symbol) == 0
+                         ? function->symbol
+                         : g_string_chunk_insert(profile->strings, name);
 }
 
 /* PHP's "main" or Julia's "exp" must not merge with the C function of that name. */

@@ -25,9 +25,9 @@ static const char *path_start(const struct parsed_name *name, unsigned folders) 
 static char *spell(const struct parsed_name *name, struct detail detail) {
     const char *path = path_start(name, detail.folders);
     const char *end = detail.column ? name->function_end : name->line_end;
-    return g_strdup_printf("%s%.*s%.*s", name->place == name->function ? "(anonymous) " : "",
-                           (int)(name->place - name->function), name->function, (int)(end - path),
-                           path);
+    GString *text = g_string_new(name->place == name->function ? "(anonymous) " : "");
+    g_string_append_len(text, name->function, name->place - name->function);
+    return g_string_free(g_string_append_len(text, path, end - path), FALSE);
 }
 
 static guint64 column_of(const struct parsed_name *name) {
@@ -58,10 +58,20 @@ static int by_path_from_its_end(gconstpointer left, gconstpointer right) {
     return (in_a > a->place) - (in_b > b->place);
 }
 
-/* Two profiles may have one script in different folders, so namesakes are sought within each. */
-static void add_profile(ScriptNames *names, const struct profile *profile) {
-    g_autoptr(GHashTable) groups =
+static void add_to_group(GHashTable *groups, const char *shortest, const char *symbol) {
+    struct parsed_name name = parse_name(symbol);
+    if (!g_hash_table_contains(groups, shortest))
+        g_hash_table_insert(groups, g_strdup(shortest), g_array_new(FALSE, FALSE, sizeof name));
+    g_array_append_val(g_hash_table_lookup(groups, shortest), name);
+}
+
+/* The parsed names that share a shortest name, by that. Most have theirs alone, and get no group.
+ */
+static GHashTable *group_namesakes(const struct profile *profile) {
+    GHashTable *groups =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+    g_autoptr(GStringChunk) keys = g_string_chunk_new(1 << 16);
+    g_autoptr(GHashTable) first_symbols = g_hash_table_new(g_str_hash, g_str_equal);
     for (function_id id = 0; id < profile->functions->len; id++) {
         const struct function *function = profile_function(profile, id);
         if (!frame_kind_is_generated(function->kind))
@@ -70,10 +80,21 @@ static void add_profile(ScriptNames *names, const struct profile *profile) {
         if (!name.place)
             continue;
         g_autofree char *shortest = spell(&name, (struct detail){0});
-        if (!g_hash_table_contains(groups, shortest))
-            g_hash_table_insert(groups, g_strdup(shortest), g_array_new(FALSE, FALSE, sizeof name));
-        g_array_append_val(g_hash_table_lookup(groups, shortest), name);
+        const char *first = g_hash_table_lookup(first_symbols, shortest);
+        if (first && !g_hash_table_contains(groups, shortest))
+            add_to_group(groups, shortest, first);
+        if (first)
+            add_to_group(groups, shortest, function->symbol);
+        else
+            g_hash_table_insert(first_symbols, g_string_chunk_insert(keys, shortest),
+                                (gpointer)function->symbol);
     }
+    return groups;
+}
+
+/* Two profiles may have one script in different folders, so namesakes are sought within each. */
+static void add_profile(ScriptNames *names, const struct profile *profile) {
+    g_autoptr(GHashTable) groups = group_namesakes(profile);
     GHashTableIter each;
     g_hash_table_iter_init(&each, groups);
     for (gpointer shortest, value; g_hash_table_iter_next(&each, &shortest, &value);) {
@@ -101,5 +122,5 @@ char *script_name(const ScriptNames *names, const char *symbol) {
         return NULL;
     g_autofree char *shortest = spell(&name, (struct detail){0});
     const struct detail *detail = g_hash_table_lookup((ScriptNames *)names, shortest);
-    return spell(&name, *detail);
+    return detail ? spell(&name, *detail) : g_steal_pointer(&shortest);
 }

@@ -25,7 +25,7 @@ class Reader {
 
   text() {
     const size = this.number();
-    return new TextDecoder().decode(this.bytes.subarray(this.at, (this.at += size)));
+    return new TextDecoder("utf-8", { ignoreBOM: true }).decode(this.bytes.subarray(this.at, (this.at += size)));
   }
 
   json() {
@@ -38,6 +38,16 @@ class Reader {
     this.newest = 0;
     for (let i = first; i < count; i++) values[i] = read(i, i ? values[i - 1] : 0);
     return values;
+  }
+
+  // A time of -1 is outside the recording.
+  compilations() {
+    const rows = [];
+    this.newest = 0;
+    for (let style; (style = this.number()); ) {
+      rows.push([this.id(), style, this.number(), this.number() > 0, this.number() - 1, this.number() - 1]);
+    }
+    return rows;
   }
 
   // The frames of location `i`, outermost first, are those from `first[i]` up to `first[i + 1]`.
@@ -80,7 +90,7 @@ class Reader {
 
   recording() {
     return {
-      info: this.json(), names: this.json(), compilations: this.json(),
+      info: this.json(), names: this.text().split("\n").slice(0, -1), compilations: this.compilations(),
       locations: this.locations(), stacks: this.stacks(), samples: this.samples(),
     };
   }

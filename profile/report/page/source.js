@@ -128,14 +128,15 @@ class Listings {
   instructions(version) {
     if (!version.rows) return listingNote("Its instructions are not in this page.");
     const rowAt = new Map();
-    for (const row of version.rows) for (let i = 0; i < row[1]; i++) rowAt.set(row[0] + i, row);
+    const listed = [...version.rows.matchAll(/(\d+) (\d+) (.*)/g)].map(([, offset, size, text]) => [+offset, +size, text]);
+    for (const row of listed) for (let i = 0; i < row[1]; i++) rowAt.set(row[0] + i, row);
     const groups = this.weigh(version.places, (place) => rowAt.get(place.offset));
     const byRow = new Map(groups.map((group) => [group.key, group]));
     const holdsName = (group) => group?.place.frames.some((frame) => frame.name === this.name);
     const hottest = groups.find(holdsName);
     let end = 0;
     let hottestRow;
-    const rows = version.rows.map((row) => {
+    const rows = listed.map((row) => {
       const [offset, size, text] = row;
       const group = byRow.get(row);
       const cells = [listingCell("number", `+${offset.toString(16)}`), listingCell("code", withOffsets(text, version))];
