@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 #include <wait_stacks.skel.h>
 
@@ -11,9 +12,22 @@
 #include "base/file.h"
 #include "bpf/libbpf_log.h"
 
+/* Room for a hundred stacks of each processor, up to eight processors. */
+#define RING_SHARE (8U << 20)
+#define RING_SHARES_MAX 8U
+
 struct wait_probes {
     struct wait_stacks_bpf *skeleton;
+    struct ring_buffer *ring;
+    wait_stack_handler *handler;
+    gpointer context;
 };
+
+static int take_stack(void *context, void *stack, G_GNUC_UNUSED size_t size) {
+    const struct wait_probes *probes = context;
+    probes->handler(stack, probes->context);
+    return 0;
+}
 
 static void explain_failure(int cause, GError **error) {
     if (cause == EPERM)
@@ -27,30 +41,45 @@ static void explain_failure(int cause, GError **error) {
                   g_strerror(cause));
 }
 
+static bool load(struct wait_probes *probes, unsigned frequency) {
+    struct wait_stacks_bpf *skeleton = probes->skeleton = wait_stacks_bpf__open();
+    if (!skeleton)
+        return false;
+    skeleton->rodata->frequency = frequency;
+    struct bpf_map *ring = skeleton->maps.switch_stacks;
+    /* libbpf rounds the size up to a power of two. */
+    bpf_map__set_max_entries(ring, RING_SHARE * MIN((unsigned)get_nprocs(), RING_SHARES_MAX));
+    return wait_stacks_bpf__load(skeleton) == 0 &&
+           (probes->ring = ring_buffer__new(bpf_map__fd(ring), take_stack, probes, NULL));
+}
+
 struct wait_probes *wait_probes_load(unsigned frequency, GError **error) {
     silence_libbpf();
-    struct wait_stacks_bpf *skeleton = wait_stacks_bpf__open();
-    if (skeleton)
-        skeleton->rodata->frequency = frequency;
-    if (!skeleton || wait_stacks_bpf__load(skeleton) < 0) {
+    struct wait_probes *probes = g_new0(struct wait_probes, 1);
+    if (!load(probes, frequency)) {
         explain_failure(errno, error);
-        wait_stacks_bpf__destroy(skeleton);
+        wait_probes_free(probes);
         return NULL;
     }
-    struct wait_probes *probes = g_new(struct wait_probes, 1);
-    probes->skeleton = skeleton;
-    wait_probes_read(probes, gettid()); /* which tells where the scheduler is */
+    wait_probes_read(probes, gettid()); /* which finds the scheduler and our namespace */
     return probes;
 }
 
 void wait_probes_free(struct wait_probes *probes) {
+    ring_buffer__free(probes->ring);
     wait_stacks_bpf__destroy(probes->skeleton);
     g_free(probes);
 }
 
-bool wait_probes_limit(const struct wait_probes *probes, int event_fd) {
-    int program = bpf_program__fd(probes->skeleton->progs.choose_switch);
+bool wait_probes_attach(const struct wait_probes *probes, int event_fd) {
+    int program = bpf_program__fd(probes->skeleton->progs.sample_switch);
     return ioctl(event_fd, PERF_EVENT_IOC_SET_BPF, program) == 0;
+}
+
+void wait_probes_drain(struct wait_probes *probes, wait_stack_handler *handler, gpointer context) {
+    probes->handler = handler;
+    probes->context = context;
+    ring_buffer__consume(probes->ring);
 }
 
 const struct wait_stack *wait_probes_read(const struct wait_probes *probes, pid_t tid) {
@@ -61,7 +90,7 @@ const struct wait_stack *wait_probes_read(const struct wait_probes *probes, pid_
     int program = bpf_program__fd(probes->skeleton->progs.read_thread);
     int link = tid > 0 ? bpf_link_create(program, 0, BPF_TRACE_ITER, &options) : -1;
     int iterator = link < 0 ? -1 : bpf_iter_create(link);
-    struct wait_stack *stack = &probes->skeleton->bss->stack;
+    struct wait_stack *stack = &probes->skeleton->bss->read_stack;
     stack->time = 0;
     bool has_run = iterator >= 0 && read(iterator, &(char){0}, 1) == 0;
     close_if_open(iterator);

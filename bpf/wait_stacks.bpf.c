@@ -1,5 +1,5 @@
 /* Gets the stacks of waiting threads. Neither program runs for any thread but those that it is
- * given: one filters their perf events, and the other iterates over a single thread. */
+ * given: one is on their perf events, and the other iterates over a single thread. */
 #include <linux/bpf.h>
 
 #include <bpf/bpf_core_read.h>
@@ -27,7 +27,8 @@ extern const void __sched_text_start __ksym __weak, __sched_text_end __ksym __we
 
 const volatile __u64 frequency;
 __u64 scheduler_start, scheduler_end;
-struct wait_stack stack;
+__u32 namespace_level; /* the loader's */
+struct wait_stack read_stack;
 
 struct recent_switches {
     __u64 count; /* it decays, in units of 1 / ONE_SWITCH */
@@ -41,9 +42,30 @@ struct {
     __type(value, struct recent_switches);
 } switches SEC(".maps");
 
-/* Lets `frequency` samples a second through on each processor. They are chosen at random, since
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+} switch_stacks SEC(".maps");
+
+static void describe(struct wait_stack *stack, struct task_struct *task, long kernel_size) {
+    __u64 numbers =
+        (__u64)BPF_CORE_READ(task, thread_pid) + bpf_core_field_offset(struct pid, numbers);
+    struct upid *number =
+        (struct upid *)(numbers + namespace_level * bpf_core_type_size(struct upid));
+    stack->tid = BPF_CORE_READ(number, nr);
+    stack->is_runnable = task->__state == 0;
+    stack->kernel_depth = kernel_size > 0 ? (__u64)kernel_size / sizeof *stack->kernel : 0;
+    stack->page_count = 0;
+    bpf_probe_read_kernel(stack->registers, REGISTER_WORDS * sizeof *stack->registers,
+                          (void *)bpf_task_pt_regs(task));
+}
+
+static const __u8 *first_page(const struct wait_stack *stack) {
+    return (const __u8 *)(stack->registers[SP_INDEX] & -(__u64)WAIT_STACK_PAGE);
+}
+
+/* `frequency` switches a second on each processor. They are chosen at random, since
  * the first after a pause would be the same one in each round of a loop. */
-SEC("perf_event") int choose_switch(void *context) {
+static int is_chosen(void) {
     struct recent_switches *recent = bpf_map_lookup_elem(&switches, &(__u32){0});
     if (!recent)
         return 0;
@@ -54,21 +76,37 @@ SEC("perf_event") int choose_switch(void *context) {
            frequency * ONE_SWITCH * MEMORY_NS / NS_PER_SECOND;
 }
 
+/* A perf event's own sample would do, but the kernel walks the stack before it asks the program. */
+SEC("perf_event") int sample_switch(void *context) {
+    struct wait_stack *stack =
+        is_chosen() ? bpf_ringbuf_reserve(&switch_stacks, sizeof *stack, 0) : 0;
+    if (!stack)
+        return 0;
+    stack->time = bpf_ktime_get_ns();
+    describe(stack, bpf_get_current_task_btf(),
+             bpf_get_stack(context, stack->kernel, sizeof stack->kernel, 0));
+    const __u8 *page = first_page(stack);
+    for (int i = 0; i < WAIT_STACK_PAGES; i++, page += WAIT_STACK_PAGE, stack->page_count++)
+        if (bpf_probe_read_user(stack->pages[i], WAIT_STACK_PAGE, page))
+            break;
+    bpf_ringbuf_submit(stack, BPF_RB_NO_WAKEUP);
+    return 0;
+}
+
 static long take_end(struct task_struct *task, struct vm_area_struct *area, __u64 *end) {
     *end = area->vm_end;
     return 0;
 }
 
-/* Only within the stack's mapping: to read the next one might be to read a file or a device. */
-static void copy_stack(struct task_struct *task) {
-    __u64 page = stack.registers[SP_INDEX] & -(__u64)WAIT_STACK_PAGE, end = 0;
-    bpf_find_vma(task, page, take_end, &end, 0);
-    stack.page_count = 0;
-    for (int i = 0; i < WAIT_STACK_PAGES && page < end; i++, page += WAIT_STACK_PAGE) {
-        if (bpf_copy_from_user_task(stack.pages[i], WAIT_STACK_PAGE, (void *)page, task, 0))
-            return;
-        stack.page_count++;
-    }
+/* This can fault pages in, so it stays within the stack's mapping: the next may be of a file. */
+static void read_pages(struct wait_stack *stack, struct task_struct *task) {
+    const __u8 *page = first_page(stack);
+    __u64 end = 0;
+    bpf_find_vma(task, (__u64)page, take_end, &end, 0);
+    for (int i = 0; i < WAIT_STACK_PAGES; i++, page += WAIT_STACK_PAGE, stack->page_count++)
+        if ((__u64)page >= end ||
+            bpf_copy_from_user_task(stack->pages[i], WAIT_STACK_PAGE, page, task, 0))
+            break;
 }
 
 /* -1 for a thread that is on a processor. */
@@ -83,17 +121,15 @@ SEC("iter.s/task") int read_thread(struct bpf_iter__task *context) {
         return 0;
     scheduler_start = (__u64)&__sched_text_start;
     scheduler_end = (__u64)&__sched_text_end;
+    namespace_level = bpf_get_current_task_btf()->thread_pid->level;
     long before = switch_count(task);
     if (before < 0)
         return 0;
     __u64 time = bpf_ktime_get_ns();
-    stack.is_runnable = task->__state == 0;
-    long size = bpf_get_task_stack(task, stack.kernel, sizeof stack.kernel, 0);
-    stack.kernel_depth = size > 0 ? (__u64)size / sizeof *stack.kernel : 0;
-    bpf_probe_read_kernel(stack.registers, REGISTER_WORDS * sizeof *stack.registers,
-                          (void *)bpf_task_pt_regs(task));
-    copy_stack(task);
+    describe(&read_stack, task,
+             bpf_get_task_stack(task, read_stack.kernel, sizeof read_stack.kernel, 0));
+    read_pages(&read_stack, task);
     if (switch_count(task) == before)
-        stack.time = time;
+        read_stack.time = time;
     return 0;
 }

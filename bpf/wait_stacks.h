@@ -9,13 +9,14 @@
 #define WAIT_KERNEL_DEPTH 127
 #define WAIT_REGISTER_WORDS 34
 
-/* A thread that stayed off the processors while it was read. */
+/* Of a thread that is leaving its processor, or that stayed off while it was read. */
 struct wait_stack {
     __u64 time;
-    __u32 is_runnable;
-    __u32 kernel_depth;
-    __u64 kernel[WAIT_KERNEL_DEPTH];      /* return addresses, without the scheduler's own */
+    __s32 tid; /* in the loader's namespace */
+    __u16 is_runnable;
+    __u16 kernel_depth;
+    __u64 kernel[WAIT_KERNEL_DEPTH];      /* return addresses */
     __u64 registers[WAIT_REGISTER_WORDS]; /* as in ptrace's struct user_regs_struct */
-    __u64 page_count;                     /* 0 if the process was changing its mappings */
+    __u64 page_count;                     /* 0 if the stack could not be read */
     __u8 pages[WAIT_STACK_PAGES][WAIT_STACK_PAGE];
 };

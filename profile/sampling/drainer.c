@@ -28,7 +28,7 @@ struct drainer {
     GHashTable **sampled_by; /* for each buffer, by tid: the id of the event whose samples count */
     guint count;
     const struct perf_event_attr *attr;
-    const struct wait_probes *probes;
+    struct wait_probes *probes;
     int stop_fd;
     GThread *thread;
     GArray *collected;
@@ -64,16 +64,9 @@ static void take_sample(const struct sample *sample, gpointer context) {
         drainer->dropped++;
 }
 
-static bool is_of_switch(const struct record *record) {
-    return record->type == RECORD_SWITCH ||
-           (record->type == RECORD_SAMPLE && record->sample.period == SWITCH_PERIOD);
-}
-
 static void tell_waits(struct drainer *drainer, const struct record *record) {
     if (record->type == RECORD_SWITCH)
         waits_add_switch(drainer->waits, record->change);
-    else if (is_of_switch(record))
-        add_stack_of_switch(drainer->waits, drainer->probes, record->sample, &drainer->addresses);
     else if (record->type == RECORD_TASK && record->task.type == TASK_EXIT)
         waits_add_exit(drainer->waits, record->task.tid, record->task.time);
     else if (record->type == RECORD_LOST)
@@ -86,7 +79,7 @@ static void take_record(struct drainer *drainer, guint buffer, const uint8_t *by
         return;
     if (drainer->waits)
         tell_waits(drainer, &record);
-    if (is_of_switch(&record))
+    if (record.type == RECORD_SWITCH)
         return;
     if (record.type == RECORD_SAMPLE) {
         if (!is_duplicate_sample(drainer->sampled_by[buffer], &record))
@@ -112,8 +105,10 @@ static void drain(struct drainer *drainer) {
             perf_buffer_pop(buffer, bytes);
         }
     }
-    if (drainer->waits && drainer->backlog->len < BACKLOG_MAX)
+    if (drainer->waits && drainer->backlog->len < BACKLOG_MAX) {
+        add_stacks_of_switches(drainer->waits, drainer->probes);
         waits_advance(drainer->waits, now);
+    }
 }
 
 static void read_long_waits(struct drainer *drainer, uint64_t now) {
@@ -176,7 +171,7 @@ static GArray *new_records(void) {
 }
 
 struct drainer *drainer_start(struct drained_buffer *buffers, guint count,
-                              const struct perf_event_attr *attr, const struct wait_probes *probes,
+                              const struct perf_event_attr *attr, struct wait_probes *probes,
                               struct sample_queue *samples, GError **error) {
     struct drainer *drainer = g_new(struct drainer, 1);
     *drainer = (struct drainer){

@@ -15,7 +15,7 @@ struct drained_buffer {
 /* The buffers must be mapped. They, their events' attributes, the probes and the queue outlive the
  * drainer. With probes, waits become samples too; without, they are NULL. */
 struct drainer *drainer_start(struct drained_buffer *buffers, guint count,
-                              const struct perf_event_attr *attr, const struct wait_probes *probes,
+                              const struct perf_event_attr *attr, struct wait_probes *probes,
                               struct sample_queue *samples, GError **error);
 void drainer_stop(struct drainer *drainer);
 

@@ -17,9 +17,6 @@
 /* The most that the kernel copies of a stack. */
 #define SAMPLE_MAX_STACK 65528
 
-/* Samples of context switches have this period, which tells them from the timer's. */
-#define SWITCH_PERIOD 1
-
 /* The general registers by their DWARF numbers; and with the pc, as a mask for sample_regs_user. */
 #ifdef __x86_64__
 #define REGISTER_FP 6

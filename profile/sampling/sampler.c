@@ -69,8 +69,6 @@ static struct perf_event_attr sampling_attr(struct sampling_options options) {
         (uint16_t)MIN(kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH), UINT16_MAX);
     if (options.start == START_AT_ONCE)
         attr.sample_type |= PERF_SAMPLE_ID;
-    if (options.wall)
-        attr.sample_type |= PERF_SAMPLE_PERIOD;
     /* Linux 7.3 refuses the kernel's half of a chain to whoever may not sample the kernel. */
     attr.exclude_callchain_kernel = true;
     attr.inherit = true;
@@ -79,10 +77,12 @@ static struct perf_event_attr sampling_attr(struct sampling_options options) {
     return attr;
 }
 
-/* Its samples have the timer's layout, since they share a buffer. */
+/* Its records end in the same fields as the timer's, since they share a buffer. */
 static struct perf_event_attr switch_attr(struct perf_event_attr attr) {
     attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
-    attr.sample_period = SWITCH_PERIOD;
+    attr.sample_period = 1;
+    attr.sample_type &= PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID;
+    attr.sample_regs_user = attr.sample_stack_user = 0;
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = false;
     attr.context_switch = true;
     return attr;
@@ -199,7 +199,7 @@ struct sampler *sampler_new(struct sampling_options options, struct sample_queue
         return NULL;
     }
     adopt_optional_features(sampler);
-    if (make_buffers(sampler, options.wall ? 2 * frequency : frequency, error))
+    if (make_buffers(sampler, frequency, error))
         sampler->drainer =
             drainer_start(sampler->buffers, count, &sampler->attr, sampler->probes, samples, error);
     return sampler->drainer ? g_steal_pointer(&sampler) : NULL;
@@ -224,7 +224,7 @@ static int open_events(struct sampler *sampler, struct perf_event_attr attr, pid
         if (fd < 0)
             return errno;
         g_array_append_val(sampler->event_fds, fd);
-        if ((attr.context_switch && !wait_probes_limit(sampler->probes, fd)) ||
+        if ((attr.context_switch && !wait_probes_attach(sampler->probes, fd)) ||
             ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, sampler->buffers[i].event_fd) != 0)
             return errno;
     }

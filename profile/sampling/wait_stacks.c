@@ -2,26 +2,10 @@
 
 #include <sys/user.h>
 
-/* A sample's first address is an instruction, and not the one after a call. */
-static void begin_inside_call(uint64_t *addresses, const struct sample *sample) {
-    if (sample->kernel_depth > 0)
-        addresses[0]--;
-}
-
-void add_stack_of_switch(struct waits *waits, const struct wait_probes *probes,
-                         struct sample sample, struct address_buffer *buffer) {
-    uint16_t kept = 0, kernel_depth = sample.kernel_depth;
-    for (uint16_t i = 0; i < sample.depth; i++) {
-        if (i < kernel_depth && wait_probes_is_scheduler(probes, sample.addresses[i]))
-            sample.kernel_depth--;
-        else
-            buffer->addresses[kept++] = sample.addresses[i];
-    }
-    sample.addresses = buffer->addresses;
-    sample.depth = kept;
-    begin_inside_call(buffer->addresses, &sample);
-    waits_add_stack(waits, &sample);
-}
+struct receiver {
+    struct waits *waits;
+    const struct wait_probes *probes;
+};
 
 /* Knows only the pc of a 32-bit process. */
 static struct registers registers_of(const struct wait_stack *stack) {
@@ -43,6 +27,46 @@ static struct registers registers_of(const struct wait_stack *stack) {
     return registers;
 }
 
+static void add_stack(struct receiver receiver, const struct wait_stack *stack,
+                      enum wait_source source) {
+    struct registers registers = registers_of(stack);
+    /* A read fails while the process changes its mappings, and is then tried again. The kernel's
+     * workers in a process, such as io_uring's, have no pc and no user's stack. */
+    if (source == READ_DURING_WAIT && stack->page_count == 0 && registers.pc != 0)
+        return;
+    uint64_t addresses[WAIT_KERNEL_DEPTH + 1];
+    uint16_t depth = 0;
+    for (uint16_t i = 0; i < stack->kernel_depth; i++)
+        if (!wait_probes_is_scheduler(receiver.probes, stack->kernel[i]))
+            addresses[depth++] = stack->kernel[i];
+    /* A sample's first address is in its instruction, and not after a call. */
+    if (depth > 0)
+        addresses[0]--;
+    addresses[depth] = registers.pc;
+    size_t offset = registers.values[REGISTER_SP] % WAIT_STACK_PAGE;
+    size_t size = stack->page_count ? stack->page_count * WAIT_STACK_PAGE - offset : 0;
+    struct sample sample = {
+        .time = stack->time,
+        .tid = stack->tid,
+        .addresses = addresses,
+        .depth = (uint16_t)(depth + (registers.pc != 0)),
+        .kernel_depth = depth,
+        .registers = registers.pc ? registers : (struct registers){0},
+        .stack = (const uint8_t *)stack->pages + offset,
+        .stack_size = (uint32_t)MIN(size, SAMPLE_MAX_STACK),
+        .stack_is_cut = size >= SAMPLE_MAX_STACK,
+    };
+    waits_add_stack(receiver.waits, &sample, source);
+}
+
+static void add_stack_of_switch(const struct wait_stack *stack, gpointer receiver) {
+    add_stack(*(const struct receiver *)receiver, stack, TAKEN_AT_SWITCH);
+}
+
+void add_stacks_of_switches(struct waits *waits, struct wait_probes *probes) {
+    wait_probes_drain(probes, add_stack_of_switch, &(struct receiver){waits, probes});
+}
+
 void read_stack_of_thread(struct waits *waits, const struct wait_probes *probes, pid_t pid,
                           pid_t tid) {
     const struct wait_stack *stack = wait_probes_read(probes, tid);
@@ -50,28 +74,5 @@ void read_stack_of_thread(struct waits *waits, const struct wait_probes *probes,
         return;
     enum thread_state state = stack->is_runnable ? THREAD_PREEMPTED : THREAD_BLOCKED;
     waits_add_switch(waits, (struct context_switch){stack->time, pid, tid, state, true});
-    struct registers registers = registers_of(stack);
-    /* The kernel's workers in a process, such as io_uring's, have no user's stack. */
-    if (stack->page_count == 0 && registers.pc != 0)
-        return;
-
-    uint64_t addresses[WAIT_KERNEL_DEPTH + 1];
-    memcpy(addresses, stack->kernel, sizeof stack->kernel);
-    addresses[stack->kernel_depth] = registers.pc;
-    size_t offset = registers.values[REGISTER_SP] % WAIT_STACK_PAGE;
-    size_t size = stack->page_count ? stack->page_count * WAIT_STACK_PAGE - offset : 0;
-    struct sample sample = {
-        .time = stack->time,
-        .pid = pid,
-        .tid = tid,
-        .addresses = addresses,
-        .depth = (uint16_t)(stack->kernel_depth + (registers.pc != 0)),
-        .kernel_depth = (uint16_t)stack->kernel_depth,
-        .registers = registers.pc ? registers : (struct registers){0},
-        .stack = (const uint8_t *)stack->pages + offset,
-        .stack_size = (uint32_t)MIN(size, SAMPLE_MAX_STACK),
-        .stack_is_cut = size >= SAMPLE_MAX_STACK,
-    };
-    begin_inside_call(addresses, &sample);
-    waits_add_stack(waits, &sample);
+    add_stack((struct receiver){waits, probes}, stack, READ_DURING_WAIT);
 }

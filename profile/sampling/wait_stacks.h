@@ -5,9 +5,7 @@
 #include "bpf/wait_probes.h"
 #include "profile/sampling/waits.h"
 
-/* The sample's addresses lie in `buffer`, and are changed. */
-void add_stack_of_switch(struct waits *waits, const struct wait_probes *probes,
-                         struct sample sample, struct address_buffer *buffer);
+void add_stacks_of_switches(struct waits *waits, struct wait_probes *probes);
 
 /* If the thread waits, adds that it does, and its stack. */
 void read_stack_of_thread(struct waits *waits, const struct wait_probes *probes, pid_t pid,

@@ -14,6 +14,7 @@
 #define READ_INTERVAL_NS 500000
 
 struct stack {
+    enum wait_source source;
     struct sample sample;
     uint64_t words[]; /* its addresses and its bytes */
 };
@@ -80,11 +81,12 @@ void waits_add_switch(struct waits *waits, struct context_switch change) {
     g_array_append_vals(waits->events, &(struct event){.change = change}, 1);
 }
 
-void waits_add_stack(struct waits *waits, const struct sample *sample) {
+void waits_add_stack(struct waits *waits, const struct sample *sample, enum wait_source source) {
     GPtrArray *spare = waits->spare_stacks;
     struct stack *stack = spare->len ? g_ptr_array_steal_index(spare, spare->len - 1) : NULL;
     if (!stack)
         g_ptr_array_add(waits->stacks, stack = map_undumped(STACK_ROOM));
+    stack->source = source;
     sample_copy(&stack->sample, sample);
     struct event event = {{sample->time, .tid = sample->tid}, .stack = stack};
     g_array_append_val(waits->events, event);
@@ -98,7 +100,7 @@ static void set_stack(struct waits *waits, struct thread *thread, struct stack *
     if (thread->stack)
         g_ptr_array_add(waits->spare_stacks, thread->stack);
     thread->stack = stack;
-    thread->stands_for_others = stack && stack->sample.period == SWITCH_PERIOD;
+    thread->stands_for_others = stack && stack->source == TAKEN_AT_SWITCH;
 }
 
 void waits_forget_stacks(struct waits *waits) {
@@ -164,6 +166,7 @@ static void end_wait(struct waits *waits, struct thread *thread, uint64_t end) {
         return;
     }
     int64_t others = thread->stands_for_others ? take_estimate(unsampled, length) : 0;
+    thread->stack->sample.pid = thread->last.pid;
     hand_over(waits, thread->stack->sample, state, end, length + others);
 }
 
@@ -180,7 +183,10 @@ static void apply(struct waits *waits, const struct event *event) {
     struct thread *thread = g_hash_table_lookup(waits->threads, tid);
     if (!thread)
         g_hash_table_insert(waits->threads, tid, thread = g_new0(struct thread, 1));
-    if (event->stack) {
+    if (event->stack && event->change.time < thread->last.time) {
+        /* It was held up behind another processor's, and its wait may be over. */
+        g_ptr_array_add(waits->spare_stacks, event->stack);
+    } else if (event->stack) {
         set_stack(waits, thread, event->stack);
     } else if (event->is_exit) {
         flush_thread(waits, thread, 0);
@@ -222,11 +228,10 @@ GArray *waits_to_read(struct waits *waits, uint64_t now) {
         struct thread *thread = unread->pdata[i];
         if (thread->last.time + (uint64_t)unread->len * READ_INTERVAL_NS > now)
             continue;
-        /* Such a wait gets a stack either way, so it is unlike those that get none. */
+        /* Even if it has a stack, since the copy at a switch stops at a page that was never used.
+         */
         thread->stands_for_others = false;
-        /* A sample's copy stops at a page that was never used, and a read does not. */
-        if (!thread->stack || !thread->stack->sample.stack_is_cut)
-            g_array_append_val(due, thread->last);
+        g_array_append_val(due, thread->last);
     }
     return due;
 }

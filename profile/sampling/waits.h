@@ -7,6 +7,11 @@
 
 #include "profile/sampling/events.h"
 
+enum wait_source {
+    TAKEN_AT_SWITCH,
+    READ_DURING_WAIT,
+};
+
 /* The sample's time is the end of the wait, and its period is how long that took. */
 typedef void wait_handler(const struct sample *sample, gpointer context);
 
@@ -16,7 +21,7 @@ void waits_free(struct waits *waits);
 /* These come in any order, and take effect in waits_advance. */
 void waits_add_switch(struct waits *waits, struct context_switch change);
 /* Copies the stack of a thread that waits at the sample's time, or is just about to. */
-void waits_add_stack(struct waits *waits, const struct sample *sample);
+void waits_add_stack(struct waits *waits, const struct sample *sample, enum wait_source source);
 void waits_add_exit(struct waits *waits, pid_t tid, uint64_t time);
 /* Records were lost, so a thread may be in another wait than it seems. */
 void waits_forget_stacks(struct waits *waits);

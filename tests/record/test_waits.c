@@ -45,15 +45,16 @@ static void change(struct fixture *fixture, uint64_t time, enum thread_state sta
     waits_add_switch(fixture->waits, (struct context_switch){time, TID, TID, .state = state});
 }
 
-static void add_stack(struct fixture *fixture, uint64_t time, uint64_t place, uint64_t period) {
+static void add_stack(struct fixture *fixture, uint64_t time, uint64_t place,
+                      enum wait_source source) {
     waits_add_stack(fixture->waits,
-                    &(struct sample){time, period, TID, TID, .addresses = &place, .depth = 1});
+                    &(struct sample){time, .tid = TID, .addresses = &place, .depth = 1}, source);
 }
 
 /* Runs for a moment, and then waits. Its switch is sampled unless the place is NOWHERE. */
 static void wait_at(struct fixture *fixture, enum place place, uint64_t length) {
     if (place != NOWHERE)
-        add_stack(fixture, fixture->now + 1, place, SWITCH_PERIOD);
+        add_stack(fixture, fixture->now + 1, place, TAKEN_AT_SWITCH);
     change(fixture, fixture->now += 2, THREAD_BLOCKED);
     change(fixture, fixture->now += length, THREAD_RUNNING);
 }
@@ -74,7 +75,7 @@ static void switches_count_by_their_time_not_their_place(void **state) {
     change(fixture, 9 * MS, THREAD_RUNNING);
     change(fixture, 2 * MS, THREAD_PREEMPTED);
     change(fixture, 2 * MS + 1, THREAD_PREEMPTED); /* from a second event on the thread */
-    add_stack(fixture, 1 * MS, FIRST, SWITCH_PERIOD);
+    add_stack(fixture, 1 * MS, FIRST, TAKEN_AT_SWITCH);
     waits_advance(fixture->waits, 5 * MS);
     assert_int_equal(fixture->count, 0);
     finish(fixture);
@@ -90,7 +91,7 @@ static void a_wait_that_goes_on_is_one_sample_in_each_window(void **state) {
     assert_int_equal(count_to_read(fixture, 10 * MS), 1);
     waits_add_switch(fixture->waits,
                      (struct context_switch){11 * MS, TID, TID, THREAD_BLOCKED, true});
-    add_stack(fixture, 11 * MS, FIRST, 0);
+    add_stack(fixture, 11 * MS, FIRST, READ_DURING_WAIT);
     assert_int_equal(count_to_read(fixture, 20 * MS), 0);
     waits_flush(fixture->waits, 60 * NS_PER_SECOND);
     waits_flush(fixture->waits, 120 * NS_PER_SECOND);
@@ -118,7 +119,7 @@ static void a_stack_stands_only_for_recent_waits_of_its_length(void **state) {
 static void a_wait_that_could_be_read_stands_for_itself(void **state) {
     struct fixture *fixture = *state;
     wait_at(fixture, NOWHERE, 2 * MS);
-    add_stack(fixture, 3 * MS - 1, FIRST, SWITCH_PERIOD);
+    add_stack(fixture, 3 * MS - 1, FIRST, TAKEN_AT_SWITCH);
     change(fixture, 3 * MS, THREAD_BLOCKED);
     assert_int_equal(count_to_read(fixture, 4 * MS), 1);
     change(fixture, 5 * MS, THREAD_RUNNING);
@@ -142,13 +143,23 @@ static void one_switch_in_a_hundred_gives_the_shares(void **state) {
 
 static void lost_records_leave_no_wait_with_another_ones_stack(void **state) {
     struct fixture *fixture = *state;
-    add_stack(fixture, 1, FIRST, SWITCH_PERIOD);
+    add_stack(fixture, 1, FIRST, TAKEN_AT_SWITCH);
     change(fixture, 2, THREAD_BLOCKED);
     assert_int_equal(count_to_read(fixture, 10 * MS), 1);
     waits_forget_stacks(fixture->waits);
     change(fixture, 20 * MS, THREAD_RUNNING);
     finish(fixture);
     assert_int_equal(fixture->waited[NOWHERE], 20 * MS - 2);
+}
+
+static void a_stack_that_comes_late_goes_to_no_later_wait(void **state) {
+    struct fixture *fixture = *state;
+    wait_at(fixture, NOWHERE, 1 * MS);
+    waits_advance(fixture->waits, UINT64_MAX);
+    add_stack(fixture, 1, FIRST, TAKEN_AT_SWITCH);
+    wait_at(fixture, NOWHERE, 1 * MS);
+    finish(fixture);
+    assert_int_equal(fixture->waited[NOWHERE], 2 * MS);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -161,6 +172,7 @@ int main(void) {
         TEST(a_wait_that_could_be_read_stands_for_itself),
         TEST(one_switch_in_a_hundred_gives_the_shares),
         TEST(lost_records_leave_no_wait_with_another_ones_stack),
+        TEST(a_stack_that_comes_late_goes_to_no_later_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
