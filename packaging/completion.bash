@@ -39,8 +39,10 @@ _stubscope() {
         _filedir
     elif [[ $prev == --publish ]]; then
         _stubscope_offer < <(printf '%s\n' erlang julia php python qemu ruby)
-    elif [[ $prev == --dir || $prev == --root ]]; then
+    elif [[ $prev == --dir || $prev == --root || $prev == --source-path ]]; then
         _filedir -d
+    elif [[ $prev == --thread ]]; then
+        _stubscope_offer < <(printf '%s\n' application compiler collector runtime)
     elif [[ $prev == --code-cache ]]; then
         _stubscope_offer < <(printf '%s\n' image anonymous)
     else

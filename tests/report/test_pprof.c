@@ -189,6 +189,20 @@ static void files_add_up_by_their_dates(G_GNUC_UNUSED void **state) {
     assert_false(read_into(all, other_unit, NULL, NULL));
 }
 
+static void code_that_lives_on_is_one_version(G_GNUC_UNUSED void **state) {
+    g_autoptr(Profile) first = example(1000), second = example(1010), all = profile_new();
+    profile_version(second, 2)->since = 0;
+    profile_version(second, 2)->until = START + SECOND;
+    g_autoptr(GString) first_bytes = unpacked_pprof(first, NULL);
+    g_autoptr(GString) second_bytes = unpacked_pprof(second, NULL);
+    assert_true(read_into(all, first_bytes, NULL, NULL) &&
+                read_into(all, second_bytes, NULL, NULL));
+    assert_int_equal(all->versions->len, 3);
+    assert_int_equal(all->locations->len, first->locations->len);
+    assert_int_equal(profile_version(all, 2)->since, 1001 * SECOND);
+    assert_int_equal(profile_version(all, 2)->until, 1011 * SECOND);
+}
+
 static void a_range_takes_its_part_of_a_wait(G_GNUC_UNUSED void **state) {
     g_autoptr(Profile) profile = example(1000);
     assert_true(select_samples(profile, &(struct selection){.from = 5, .to = 7.5}, "it", NULL));
@@ -289,6 +303,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(everything_comes_back_whatever_the_names_and_the_base),
         cmocka_unit_test(files_add_up_by_their_dates),
+        cmocka_unit_test(code_that_lives_on_is_one_version),
         cmocka_unit_test(a_range_takes_its_part_of_a_wait),
         cmocka_unit_test(a_cut_file_gives_only_samples_that_it_had),
         cmocka_unit_test(another_tools_file_keeps_its_counts_and_its_weights),

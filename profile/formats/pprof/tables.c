@@ -163,8 +163,7 @@ static struct frame function_frame(struct pprof_tables *tables, uint64_t id,
     return (struct frame){.function = entry->added, .file = entry->file};
 }
 
-static void add_version(struct pprof_tables *tables, struct entry *entry) {
-    struct wire message = entry->message;
+static struct code_version read_version(struct pprof_tables *tables, struct wire message) {
     uint64_t since = wire_number(message, VERSION_SINCE);
     uint64_t until = wire_number(message, VERSION_UNTIL);
     struct code_version version = {
@@ -181,13 +180,41 @@ static void add_version(struct pprof_tables *tables, struct entry *entry) {
     struct wire_field code;
     if (wire_find_field(&message, VERSION_CODE, &code) && wire_size(code.bytes) == version.size)
         version.code = g_bytes_new(code.bytes.at, version.size);
-    g_array_append_val(tables->profile->versions, version);
-    entry->added = tables->profile->versions->len;
+    return version;
+}
+
+/* Code that outlives one recording is in the next one too, undated. */
+static bool continues(const struct code_version *version, const struct code_version *earlier) {
+    return !version->since && version->function == earlier->function &&
+           version->pid == earlier->pid && version->address == earlier->address &&
+           version->size == earlier->size &&
+           (!version->code || !earlier->code || g_bytes_equal(version->code, earlier->code));
+}
+
+/* A hash, which may collide. */
+static gpointer place_of(const struct code_version *version) {
+    return GSIZE_TO_POINTER(version->address ^ (uint64_t)version->function << 40);
 }
 
 void pprof_add_versions(struct pprof_tables *tables) {
-    for (guint i = 0; i < tables->versions->len; i++)
-        add_version(tables, &g_array_index(tables->versions, struct entry, i));
+    struct profile *profile = tables->profile;
+    g_autoptr(GHashTable) live = g_hash_table_new(NULL, NULL);
+    for (version_id id = 1; id <= profile->versions->len; id++)
+        if (profile_version(profile, id)->until == TIME_NEVER)
+            g_hash_table_insert(live, place_of(profile_version(profile, id)), GUINT_TO_POINTER(id));
+    for (guint i = 0; i < tables->versions->len; i++) {
+        struct entry *entry = &g_array_index(tables->versions, struct entry, i);
+        struct code_version version = read_version(tables, entry->message);
+        entry->added = GPOINTER_TO_UINT(g_hash_table_lookup(live, place_of(&version)));
+        struct code_version *earlier = entry->added ? profile_version(profile, entry->added) : NULL;
+        if (earlier && continues(&version, earlier)) {
+            earlier->until = version.until;
+            earlier->code = earlier->code ?: g_steal_pointer(&version.code);
+            g_bytes_unref(version.code);
+        } else {
+            entry->added = g_array_append_val(profile->versions, version)->len;
+        }
+    }
 }
 
 static location_id add_location(struct pprof_tables *tables, struct wire message) {
