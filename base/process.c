@@ -102,6 +102,7 @@ static bool read_status(pid_t pid, pid_t tid, struct process_identity *identity,
     g_autofree char *status = process_read_text(pid, file, error);
     if (!status)
         return false;
+    identity->inner_tid = (pid_t)status_number(status, "\nNSpid:", G_MAXUINT, 10);
     identity->inner_pid = (pid_t)status_number(status, "\nNStgid:", G_MAXUINT, 10) ?: pid;
     identity->real_user = (uid_t)status_number(status, "\nUid:", 0, 10);
     identity->effective_user = (uid_t)status_number(status, "\nUid:", 1, 10);

@@ -26,6 +26,7 @@ struct process_identity {
     char name[16];
     char state;      /* as ps shows it: 'T' stopped, 't' stopped by a debugger, 'Z' exited */
     pid_t inner_pid; /* in its own pid namespace, and so in its files' names */
+    pid_t inner_tid; /* likewise, from thread_identify */
     pid_t parent;
 
     uid_t user; /* the owner of the files that it makes */

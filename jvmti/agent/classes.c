@@ -10,6 +10,7 @@
 #include "jvmti/agent/metadata.h"
 #include "jvmti/agent/mirrors.h"
 #include "jvmti/agent/names.h"
+#include "jvmti/agent/overloads.h"
 #include "jvmti/agent/publisher.h"
 #include "jvmti/agent/redefinition.h"
 #include "jvmti/agent/unloading.h"
@@ -139,10 +140,12 @@ static size_t add_lines(const struct method_metadata *method, const char *file) 
 }
 
 static void add_method(const struct method_metadata *method, const struct class_names *names,
-                       uint64_t time_ns) {
+                       enum parameter_style style, uint64_t time_ns) {
     char *name = batch.text + batch.text_used;
     size_t length = (size_t)(stpcpy(name, names->prefix) - name);
     format_name(name + length, JAVA_NAME_SIZE - length, method->name);
+    if (style != PARAMETERS_NONE)
+        append_parameters(name, JAVA_NAME_SIZE, metadata_descriptor(method->address), style);
     batch.text_used += strlen(name) + 1;
     batch.functions[batch.count++] = (struct perfmap_function){
         .name = name,
@@ -158,11 +161,14 @@ static void add_method(const struct method_metadata *method, const struct class_
 static void publish_version(const struct pass *pass, struct class_version version,
                             const struct class_names *names, struct watched_class *owner) {
     static struct method_metadata method;
+    struct overloads overloads = {0};
     for (size_t i = 0, count = metadata_count_methods(version.klass); i < count; i++) {
         if (batch.count == BATCH_FUNCTIONS || batch.text_used > BATCH_TEXT - JAVA_NAME_SIZE)
             flush(pass, owner);
+        if (i == overloads.end)
+            overloads = overloads_from(version.klass, i);
         if (metadata_read_method(version, i, &method))
-            add_method(&method, names, pass->time_ns);
+            add_method(&method, names, overloads.style, pass->time_ns);
     }
     flush(pass, owner);
 }
@@ -222,7 +228,7 @@ void JNICALL on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jcla
         publish_class(&(struct pass){.jni = jni}, class);
 }
 
-static JNIEnv *current_jni(void) {
+JNIEnv *current_jni(void) {
     JNIEnv *jni;
     return (*java_vm)->GetEnv(java_vm, (void **)&jni, JNI_VERSION_1_6) == JNI_OK ? jni : NULL;
 }
@@ -269,16 +275,62 @@ void classes_end_redefinition(const jclass *classes, jint count) {
     pthread_mutex_unlock(&lock);
 }
 
+static bool is_published_as(uintptr_t method, const char *name) {
+    static char known[JAVA_NAME_SIZE];
+    return perfmap_lookup_function(publisher_map(), method, NULL, known, sizeof known) == 0 &&
+           strcmp(known, name) == 0;
+}
+
 void classes_check_method(jmethodID id, uintptr_t method, const char *name) {
     pthread_mutex_lock(&lock);
-    static char known[JAVA_NAME_SIZE];
     bool is_missed = has_published_loaded && redefinitions.may_have_run && !redefinitions.running &&
-                     (perfmap_lookup_function(publisher_map(), method, NULL, known, sizeof known) ||
-                      strcmp(known, name) != 0);
+                     !is_published_as(method, name);
     pthread_mutex_unlock(&lock);
     jclass class;
     if (is_missed && (*event_env)->GetMethodDeclaringClass(event_env, id, &class) == 0)
         publish_prepared((struct pass){current_jni(), .missed_redefinitions = true}, &class, 1);
+}
+
+/* With the lock. 0 if the class has no such Method. */
+static uintptr_t find_method(uintptr_t klass, const char *name) {
+    uintptr_t found = 0;
+    if (klass && (!redefinitions.may_have_run || metadata_guard()))
+        for (size_t i = metadata_count_methods(klass); !found && i-- > 0;)
+            if (is_published_as(metadata_method_at(klass, i), name))
+                found = metadata_method_at(klass, i);
+    metadata_unguard();
+    return found;
+}
+
+static uintptr_t klass_of(jclass class) {
+    pthread_mutex_lock(&lock);
+    JNIEnv *jni = has_published_loaded ? current_jni() : NULL;
+    pthread_mutex_unlock(&lock);
+    return jni ? mirror_klass(jni, class) : 0;
+}
+
+void classes_add_parameters(jclass class, uintptr_t method, const char *descriptor,
+                            char name[JAVA_NAME_SIZE]) {
+    uintptr_t klass = method ? 0 : klass_of(class);
+    size_t length = strlen(name);
+    pthread_mutex_lock(&lock);
+    for (enum parameter_style style = PARAMETERS_NONE; style <= PARAMETERS_QUALIFIED; style++) {
+        append_parameters(name, JAVA_NAME_SIZE, descriptor, style);
+        if (method ? is_published_as(method, name) : find_method(klass, name) != 0)
+            break;
+        name[length] = '\0';
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+/* The word lies right behind the Method. */
+void classes_edit_native(jclass class, const char *name, void (*edit)(void **function)) {
+    uintptr_t klass = klass_of(class);
+    pthread_mutex_lock(&lock);
+    uintptr_t method = redefinitions.running ? 0 : find_method(klass, name);
+    if (method)
+        edit((void **)(method + metadata_method_size()));
+    pthread_mutex_unlock(&lock);
 }
 
 static bool find_boot_loader(JNIEnv *jni) {

@@ -10,6 +10,7 @@
 #include "jvmti/agent/methods.h"
 #include "jvmti/agent/probes.h"
 #include "jvmti/agent/publisher.h"
+#include "jvmti/agent/thread_names.h"
 #include "jvmti/agent/vector.h"
 
 /* Never disposed of, since the JVM may be about to call back with it. */
@@ -25,8 +26,9 @@ static enum {
  * sent. */
 static void replay(jvmtiEnv *jvmti) {
     (*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
-    (*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD);
     classes_start();
+    methods_start(jvmti);
+    thread_names_start(jvmti, current_jni());
 }
 
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
@@ -61,6 +63,8 @@ static jvmtiError subscribe(jvmtiEnv *jvmti) {
     };
     const jvmtiEventCallbacks callbacks = {
         .VMInit = on_vm_init,
+        .ThreadStart = on_thread_start,
+        .ThreadEnd = on_thread_end,
         .ClassPrepare = on_class_prepare,
         .DynamicCodeGenerated = on_dynamic_code,
         .CompiledMethodLoad = on_method_load,
@@ -121,6 +125,7 @@ bool events_stop(void) {
         return true;
     state = STOPPING;
     switch_events(JVMTI_DISABLE);
+    thread_names_stop(current_jni());
     /* While the gate is open, the SIGSEGV handler still serves a write to a moved page. */
     probes_disable();
     if (!callback_gate_close()) {

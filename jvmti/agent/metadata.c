@@ -16,7 +16,8 @@
 static struct {
     struct vm_field methods, pool_of_class, loader, next_class, first_class, layout_helper;
     struct vm_field array_length, array_items;
-    struct vm_field access, constant_part, pool, words, flags, bytecode_size, name_index;
+    struct vm_field access, constant_part, pool, words, flags, bytecode_size;
+    struct vm_field name_index, signature_index;
     struct vm_field holder, symbol_length, symbol_text, may_be_redefined;
     size_t method_size, constant_part_size, pool_size;
     unsigned least_byte; /* in a compressed number */
@@ -61,6 +62,7 @@ bool metadata_open(jvmtiEnv *jvmti) {
             vm_find_field("ConstMethod", "_flags._flags", &layout.flags)) &&
            vm_find_field("ConstMethod", "_code_size", &layout.bytecode_size) &&
            vm_find_field("ConstMethod", "_name_index", &layout.name_index) &&
+           vm_find_field("ConstMethod", "_signature_index", &layout.signature_index) &&
            vm_find_field("ConstantPool", "_pool_holder", &layout.holder) &&
            vm_find_field("Symbol", "_length", &layout.symbol_length) &&
            vm_find_field("Symbol", "_body", &layout.symbol_text) &&
@@ -96,14 +98,29 @@ void metadata_unguard(void) {
     guard.is_on = false;
 }
 
+static void copy_through(const int pipe[2], uintptr_t address, void *out, size_t size) {
+    if (write(pipe[1], (const void *)address, size) <= 0 ||
+        read(pipe[0], out, size) != (ssize_t)size)
+        memset(out, 0, size);
+}
+
+uint64_t metadata_peek(uintptr_t object, struct vm_field field) {
+    uint64_t value = 0;
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
+        return 0;
+    copy_through(ends, object + field.offset, &value, field.width);
+    close(ends[0]);
+    close(ends[1]);
+    return value;
+}
+
 static const uint8_t *guarded_block(uintptr_t address) {
     size_t slot = address / BLOCK_SIZE % BLOCKS;
     uint8_t *block = guard.blocks[slot];
     if (guard.addresses[slot] != address) {
         guard.addresses[slot] = address;
-        if (write(guard.pipe[1], (const void *)address, BLOCK_SIZE) <= 0 ||
-            read(guard.pipe[0], block, BLOCK_SIZE) != BLOCK_SIZE)
-            memset(block, 0, BLOCK_SIZE);
+        copy_through(guard.pipe, address, block, BLOCK_SIZE);
     }
     return block;
 }
@@ -159,21 +176,42 @@ size_t metadata_count_methods(uintptr_t klass) {
     return count <= 2 * UINT16_MAX ? count : 0;
 }
 
+uintptr_t metadata_method_at(uintptr_t klass, size_t index) {
+    return get_word(get(klass, layout.methods) + layout.array_items.offset, index);
+}
+
+static uintptr_t symbol_of(uintptr_t method, struct vm_field index) {
+    uintptr_t constant_part = get(method, layout.constant_part);
+    return get_word(get(constant_part, layout.pool) + layout.pool_size, get(constant_part, index));
+}
+
+static char *read_symbol(uintptr_t symbol, char text[JAVA_NAME_SIZE]) {
+    size_t length = get(symbol, layout.symbol_length);
+    length = length < JAVA_NAME_SIZE ? length : JAVA_NAME_SIZE - 1;
+    for (size_t i = 0; i < length; i++)
+        text[i] = (char)get_byte(symbol + layout.symbol_text.offset + i);
+    text[length] = '\0';
+    return text;
+}
+
+bool metadata_are_namesakes(uintptr_t klass, size_t index, size_t other) {
+    uintptr_t name = symbol_of(metadata_method_at(klass, index), layout.name_index);
+    return name && name == symbol_of(metadata_method_at(klass, other), layout.name_index);
+}
+
+const char *metadata_descriptor(uintptr_t method) {
+    static char text[JAVA_NAME_SIZE];
+    return read_symbol(symbol_of(method, layout.signature_index), text);
+}
+
 bool metadata_read_method(struct class_version version, size_t index, struct method_metadata *out) {
-    out->address = get_word(get(version.klass, layout.methods) + layout.array_items.offset, index);
+    out->address = metadata_method_at(version.klass, index);
     if (metadata_holder_of(out->address) != version.holder ||
         get(out->address, layout.access) & ACC_ABSTRACT)
         return false;
 
+    read_symbol(symbol_of(out->address, layout.name_index), out->name);
     uintptr_t constant_part = get(out->address, layout.constant_part);
-    uintptr_t pool = get(constant_part, layout.pool);
-    uintptr_t symbol = get_word(pool + layout.pool_size, get(constant_part, layout.name_index));
-    size_t length = get(symbol, layout.symbol_length);
-    length = length < sizeof out->name ? length : sizeof out->name - 1;
-    for (size_t i = 0; i < length; i++)
-        out->name[i] = (char)get_byte(symbol + layout.symbol_text.offset + i);
-    out->name[length] = '\0';
-
     out->bytecode = constant_part + layout.constant_part_size;
     out->bytecode_size = (uint32_t)get(constant_part, layout.bytecode_size);
     out->line_table = out->line_table_end = 0;
@@ -181,7 +219,7 @@ bool metadata_read_method(struct class_version version, size_t index, struct met
         out->line_table = out->bytecode + out->bytecode_size;
         out->line_table_end = constant_part + get(constant_part, layout.words) * sizeof(uintptr_t);
     }
-    return length > 0;
+    return *out->name;
 }
 
 static uint8_t next_byte(struct span *stream) {

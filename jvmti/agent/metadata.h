@@ -30,6 +30,9 @@ uintptr_t metadata_loader_of(uintptr_t klass);
 bool metadata_guard(void);
 void metadata_unguard(void);
 
+/* One read that is guarded in the same way. Needs no serializing and no metadata_open. */
+uint64_t metadata_peek(uintptr_t object, struct vm_field field);
+
 /* A redefined class's old methods belong to a Klass of their own, for as long as one may run. */
 struct class_version {
     uintptr_t klass;
@@ -54,6 +57,11 @@ struct method_metadata {
 uintptr_t metadata_holder_of(uintptr_t method);
 
 size_t metadata_count_methods(uintptr_t klass);
+uintptr_t metadata_method_at(uintptr_t klass, size_t index);
+bool metadata_are_namesakes(uintptr_t klass, size_t index, size_t other);
+
+/* In modified UTF-8. It lasts until the next call. */
+const char *metadata_descriptor(uintptr_t method);
 
 /* False if the method is abstract, or no longer there. */
 bool metadata_read_method(struct class_version version, size_t index, struct method_metadata *out);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "jvmti/agent/names.h"
+#include "jvmti/agent/classes.h"
 #include "jvmti/agent/vm_structs.h"
 
 #define BUCKETS 32768
@@ -29,7 +29,9 @@ static uintptr_t version_of(jmethodID id) {
 
 /* What JVMTI allocates for us. */
 struct description {
+    jclass holder;
     char *name;
+    char *descriptor;
     char *class_signature;
     char *file;
     jvmtiLineNumberEntry *lines;
@@ -38,13 +40,12 @@ struct description {
 
 /* The reference to the class is local to the event, and is freed with it. */
 static jvmtiError describe(jvmtiEnv *jvmti, jmethodID id, struct description *out) {
-    jclass holder;
-    jvmtiError error = (*jvmti)->GetMethodDeclaringClass(jvmti, id, &holder);
+    jvmtiError error = (*jvmti)->GetMethodDeclaringClass(jvmti, id, &out->holder);
     if (!error)
-        error = (*jvmti)->GetClassSignature(jvmti, holder, &out->class_signature, NULL);
+        error = (*jvmti)->GetClassSignature(jvmti, out->holder, &out->class_signature, NULL);
     if (!error)
-        error = (*jvmti)->GetMethodName(jvmti, id, &out->name, NULL, NULL);
-    if (!error && (*jvmti)->GetSourceFileName(jvmti, holder, &out->file) == JVMTI_ERROR_NONE &&
+        error = (*jvmti)->GetMethodName(jvmti, id, &out->name, &out->descriptor, NULL);
+    if (!error && (*jvmti)->GetSourceFileName(jvmti, out->holder, &out->file) == JVMTI_ERROR_NONE &&
         (*jvmti)->GetLineNumberTable(jvmti, id, &out->line_count, &out->lines) != JVMTI_ERROR_NONE)
         out->line_count = 0;
     return error;
@@ -55,10 +56,11 @@ static int by_bytecode_index(const void *left, const void *right) {
     return a->bytecode_index - b->bytecode_index;
 }
 
-static struct method *method_new(const struct description *description) {
+static struct method *method_new(const struct description *description, uintptr_t version) {
     char name[JAVA_NAME_SIZE];
     char file[JAVA_NAME_SIZE] = "";
     format_method(name, sizeof name, description->class_signature, description->name);
+    classes_add_parameters(description->holder, version, description->descriptor, name);
     if (description->file)
         format_source_file(file, sizeof file, description->class_signature, description->file);
     size_t count = (size_t)description->line_count;
@@ -95,8 +97,10 @@ const struct method *method_cache_get(jvmtiEnv *jvmti, jmethodID id) {
         return latest;
 
     struct description description = {0};
-    struct method *method = describe(jvmti, id, &description) ? NULL : method_new(&description);
+    struct method *method =
+        describe(jvmti, id, &description) ? NULL : method_new(&description, version);
     (*jvmti)->Deallocate(jvmti, (unsigned char *)description.name);
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)description.descriptor);
     (*jvmti)->Deallocate(jvmti, (unsigned char *)description.class_signature);
     (*jvmti)->Deallocate(jvmti, (unsigned char *)description.file);
     (*jvmti)->Deallocate(jvmti, (unsigned char *)description.lines);

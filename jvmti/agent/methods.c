@@ -1,6 +1,7 @@
 #include "jvmti/agent/methods.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "jvmti/agent/callback_gate.h"
@@ -15,6 +16,7 @@
  */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct steps steps;
+static atomic_bool has_started;
 
 static void publish_method(jvmtiEnv *jvmti, const struct method *method, struct span code,
                            const jvmtiCompiledMethodLoadRecordHeader *records) {
@@ -62,7 +64,7 @@ void JNICALL on_method_load(jvmtiEnv *jvmti, jmethodID id, jint size, const void
                             jint map_length, const jvmtiAddrLocationMap *map, const void *records) {
     (void)map_length, (void)map;
     SCOPED_GATE(is_open);
-    if (!is_open)
+    if (!is_open || !has_started)
         return;
     pthread_mutex_lock(&lock);
     method_cache_trim();
@@ -80,7 +82,13 @@ void JNICALL on_method_unload(jvmtiEnv *jvmti, jmethodID id, const void *code) {
         retire(code);
 }
 
+void methods_start(jvmtiEnv *jvmti) {
+    has_started = true;
+    (*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD);
+}
+
 void methods_close(void) {
+    has_started = false;
     VECTOR_FREE(steps.list);
     scopes_close();
     method_cache_clear();

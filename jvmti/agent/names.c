@@ -69,25 +69,67 @@ static void put_text(struct writer *writer, const char *text, const char *end) {
         put(writer, read_code_point(&text, end));
 }
 
+static void put_string(struct writer *writer, const char *text) {
+    put_text(writer, text, text + strlen(text));
+}
+
 void format_name(char *out, size_t size, const char *name) {
     struct writer writer = begin(out, size);
-    put_text(&writer, name, name + strlen(name));
+    put_string(&writer, name);
 }
 
 static const char *class_name_in(const char *signature) {
     return signature + (*signature == 'L');
 }
 
-void format_method(char *out, size_t size, const char *class_signature, const char *method) {
-    struct writer writer = begin(out, size);
-    const char *name = class_name_in(class_signature);
-    /* As Class.getName has it: a hidden class's "A.0x1f" is "A/0x1f". */
+/* As Class.getName has it: a hidden class's "A.0x1f" is "A/0x1f". */
+static void put_class(struct writer *writer, const char *name) {
     for (const char *end = strchrnul(name, ';'); name < end;) {
         uint32_t point = read_code_point(&name, end);
-        put(&writer, point == '/' ? '.' : point == '.' ? '/' : point);
+        put(writer, point == '/' ? '.' : point == '.' ? '/' : point);
     }
+}
+
+void format_method(char *out, size_t size, const char *class_signature, const char *method) {
+    struct writer writer = begin(out, size);
+    put_class(&writer, class_name_in(class_signature));
     put(&writer, '.');
-    put_text(&writer, method, method + strlen(method));
+    put_string(&writer, method);
+}
+
+/* Returns the last character of the type. */
+static const char *put_element_type(struct writer *writer, const char *type,
+                                    enum parameter_style style) {
+    static const char letters[] = "BCDFIJSZ";
+    static const char *const words[] = {"byte", "char", "double", "float",
+                                        "int",  "long", "short",  "boolean"};
+    const char *letter = *type ? strchr(letters, *type) : NULL;
+    if (letter) {
+        put_string(writer, words[letter - letters]);
+        return type;
+    }
+    const char *end = strchrnul(type, ';');
+    const char *slash =
+        style == PARAMETERS_SIMPLE ? memrchr(type, '/', (size_t)(end - type)) : NULL;
+    put_class(writer, slash ? slash + 1 : class_name_in(type));
+    return end;
+}
+
+void append_parameters(char *out, size_t size, const char *descriptor, enum parameter_style style) {
+    if (style == PARAMETERS_NONE || *descriptor++ != '(')
+        return;
+    size_t length = strlen(out);
+    struct writer writer = begin(out + length, size - length);
+    put(&writer, '(');
+    for (const char *type = descriptor; *type && *type != ')'; type += *type != '\0') {
+        if (type > descriptor)
+            put_string(&writer, ", ");
+        size_t dimensions = strspn(type, "[");
+        type = put_element_type(&writer, type + dimensions, style);
+        while (dimensions-- > 0)
+            put_string(&writer, "[]");
+    }
+    put(&writer, ')');
 }
 
 void format_source_file(char *out, size_t size, const char *class_signature, const char *file) {
@@ -96,7 +138,7 @@ void format_source_file(char *out, size_t size, const char *class_signature, con
     const char *last_slash = strrchr(name, '/');
     if (last_slash)
         put_text(&writer, name, last_slash + 1);
-    put_text(&writer, file, file + strlen(file));
+    put_string(&writer, file);
 }
 
 /* isalnum would follow the JVM's locale. */

@@ -13,6 +13,15 @@ void format_name(char *out, size_t size, const char *name);
 /* "Ljava/util/HashMap;" and "get" give "java.util.HashMap.get". */
 void format_method(char *out, size_t size, const char *class_signature, const char *method);
 
+enum parameter_style {
+    PARAMETERS_NONE,
+    PARAMETERS_SIMPLE,    /* "(int[], Date)" */
+    PARAMETERS_QUALIFIED, /* "(int[], java.sql.Date)" */
+};
+
+/* Appends the parameters of a descriptor, such as "([ILjava/sql/Date;)V", to the name in `out`. */
+void append_parameters(char *out, size_t size, const char *descriptor, enum parameter_style style);
+
 /* With the class's package for a folder: "java/util/HashMap.java". */
 void format_source_file(char *out, size_t size, const char *class_signature, const char *file);
 

@@ -23,13 +23,20 @@ double effective_samples(const struct profile *profile) {
     return has_periods ? total / lightest : total;
 }
 
+static double variance_of(struct share share) {
+    return share.fraction * (1 - share.fraction) / share.samples;
+}
+
 bool change_exceeds_noise(struct share before, struct share after) {
     if (before.samples <= 0 || after.samples <= 0)
         return false;
     double pooled = (before.fraction * before.samples + after.fraction * after.samples) /
                     (before.samples + after.samples);
     double spread = pooled * (1 - pooled), drift = RUN_TO_RUN * spread;
-    double variance = spread * (1 / before.samples + 1 / after.samples) + drift * drift;
+    /* The pooled estimate is too low where the smaller profile has the larger share. */
+    double sampling = MAX(spread * (1 / before.samples + 1 / after.samples),
+                          variance_of(before) + variance_of(after));
+    double variance = sampling + drift * drift;
     double change = after.fraction - before.fraction;
     return spread > 0 && change * change > SIGMAS * SIGMAS * variance;
 }

@@ -110,6 +110,14 @@ location_id profile_add_named(struct profile *profile, const char *name, enum fr
     return profile_add_location(profile, &(struct location){.frame_count = 1, .frames = &frame});
 }
 
+void profile_name_process(struct profile *profile, pid_t pid, const char *name) {
+    gpointer key = GINT_TO_POINTER(pid);
+    if (!name || !*name || g_strcmp0(g_hash_table_lookup(profile->process_names, key), name) == 0)
+        return;
+    g_autofree char *text = printable(name);
+    g_hash_table_insert(profile->process_names, key, (gpointer)profile_add_string(profile, text));
+}
+
 stack_id profile_push(struct profile *profile, stack_id caller, location_id location) {
     return stack_table_push(&profile->stacks, caller, location);
 }

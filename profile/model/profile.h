@@ -99,6 +99,9 @@ location_id profile_add_location(struct profile *profile, const struct location 
 /* A location of which only the function is known. */
 location_id profile_add_named(struct profile *profile, const char *name, enum frame_kind kind);
 
+/* The latest name counts. Does nothing for NULL or "". */
+void profile_name_process(struct profile *profile, pid_t pid, const char *name);
+
 /* Builds a stack, from EMPTY_STACK inwards. */
 stack_id profile_push(struct profile *profile, stack_id caller, location_id location);
 

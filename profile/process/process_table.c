@@ -80,8 +80,8 @@ struct recorded_process *process_table_find(const struct process_table *table, p
     return process;
 }
 
-const char *process_table_thread_name(const struct process_table *table, pid_t tid, uint64_t time) {
-    return threads_name_at(table->threads, tid, time);
+struct threads *process_table_threads(const struct process_table *table) {
+    return table->threads;
 }
 
 static struct gdb_list *gdb_list_of(const struct recorded_process *process) {

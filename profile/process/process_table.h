@@ -22,8 +22,7 @@ const GPtrArray *process_table_processes(const struct process_table *table);
 /* The process that had the pid at the time, or NULL. Without a clock, the last that had it. */
 struct recorded_process *process_table_find(const struct process_table *table, pid_t pid,
                                             uint64_t time);
-/* NULL if no event named the thread. */
-const char *process_table_thread_name(const struct process_table *table, pid_t tid, uint64_t time);
+struct threads *process_table_threads(const struct process_table *table);
 
 /* In a live recording, call this every few milliseconds: it closes published files that were
  * replaced or removed, and keeps their names. Returns whether any table of names has changed. */

@@ -1,13 +1,20 @@
 #include "profile/process/threads.h"
 
+#include <ctype.h>
+#include <string.h>
+
+#include "base/process.h"
 #include "profile/model/timeline.h"
 
-#define THREAD_NAME_SIZE 16
+/* JDK 26 cuts a long name in the middle. */
+#define BYTES_KEPT 7
 
 struct timed_name {
     uint64_t since;
     uint64_t until;
     pid_t pid;
+    pid_t inner_id; /* -1 until it is asked for */
+    bool is_first;  /* of a new thread */
     char name[THREAD_NAME_SIZE];
 };
 
@@ -44,7 +51,11 @@ static void update_name(struct threads *threads, const struct task_event *event)
     }
     if (event->type == TASK_EXIT)
         return;
-    struct timed_name name = {.since = event->time, .until = TIME_NEVER, .pid = event->pid};
+    struct timed_name name = {.since = event->time,
+                              .until = TIME_NEVER,
+                              .pid = event->pid,
+                              .inner_id = -1,
+                              .is_first = event->type == TASK_FORK};
     g_strlcpy(name.name, text ?: "", sizeof name.name);
     if (!names) {
         names = g_array_new(FALSE, FALSE, sizeof name);
@@ -73,7 +84,7 @@ bool threads_apply(struct threads *threads, const struct task_event *event) {
     return false;
 }
 
-const char *threads_name_at(const struct threads *threads, pid_t tid, uint64_t time) {
+static struct timed_name *name_at(const struct threads *threads, pid_t tid, uint64_t time) {
     const GArray *names = g_hash_table_lookup(threads->names, GINT_TO_POINTER(tid));
     if (!names)
         return NULL;
@@ -86,7 +97,40 @@ const char *threads_name_at(const struct threads *threads, pid_t tid, uint64_t t
         else
             high = middle;
     }
-    return g_array_index(names, struct timed_name, low).name;
+    return &g_array_index(names, struct timed_name, low);
+}
+
+const char *threads_name_at(const struct threads *threads, pid_t tid, uint64_t time) {
+    const struct timed_name *name = name_at(threads, tid, time);
+    return name ? name->name : NULL;
+}
+
+/* A JVM tells the kernel its own variant of UTF-8. */
+static bool begin_alike(const char *cut, const char *whole) {
+    size_t length = 0;
+    while (length < BYTES_KEPT && cut[length] && isascii(cut[length]))
+        length++;
+    return strncmp(cut, whole, length) == 0;
+}
+
+bool threads_kept_name(const struct threads *threads, pid_t tid, const char *whole, uint64_t since,
+                       uint64_t time) {
+    const struct timed_name *then = name_at(threads, tid, since),
+                            *now = name_at(threads, tid, time);
+    if (!now)
+        return true;
+    /* `then` is `now` too where the earlier names are evicted, or are of no thread that we saw. */
+    if (now == then && now->since <= since)
+        return true;
+    return now - then >= 0 && now - then <= 1 && !now->is_first && begin_alike(now->name, whole);
+}
+
+pid_t threads_inner_id(struct threads *threads, pid_t tid, uint64_t time) {
+    struct timed_name *name = name_at(threads, tid, time);
+    struct process_identity identity;
+    if (name && name->inner_id < 0)
+        name->inner_id = thread_identify(name->pid, tid, &identity, NULL) ? identity.inner_tid : 0;
+    return name ? name->inner_id : 0;
 }
 
 void threads_evict(struct threads *threads, uint64_t time, GHashTable *kept_pids) {

@@ -5,6 +5,8 @@
 
 #include "profile/sampling/events.h"
 
+#define THREAD_NAME_SIZE 16 /* in the kernel */
+
 struct threads *threads_new(void);
 void threads_free(struct threads *threads);
 
@@ -13,6 +15,15 @@ bool threads_apply(struct threads *threads, const struct task_event *event);
 
 /* NULL if no event named the thread. */
 const char *threads_name_at(const struct threads *threads, pid_t tid, uint64_t time);
+
+/* Whether a whole name that was published at `since` is the thread's at `time`. A runtime publishes
+ * it just before it tells the kernel, so one new name may lie between the two, if it begins alike.
+ */
+bool threads_kept_name(const struct threads *threads, pid_t tid, const char *whole, uint64_t since,
+                       uint64_t time);
+
+/* Its id in its own pid namespace. 0 if it had ended when that was first asked. */
+pid_t threads_inner_id(struct threads *threads, pid_t tid, uint64_t time);
 
 /* Frees the names that ended before the time, unless their process is in the set. */
 void threads_evict(struct threads *threads, uint64_t time, GHashTable *kept_pids);

@@ -5,6 +5,7 @@
 #include "profile/symbols/interpreted_frames.h"
 #include "profile/symbols/source_origins.h"
 #include "profile/symbols/summary.h"
+#include "profile/symbols/thread_frames.h"
 
 #define DAMAGE_SHOWN 10
 /* The thread, "[incomplete]", for each frame its code and the function that it interprets, and
@@ -76,17 +77,6 @@ bool stack_builder_would_block(struct stack_builder *builder, const struct unwou
             blocks |=
                 !symbolizer_is_ready(builder->symbolizer, process, sample->time, frame->address);
     return blocks;
-}
-
-static location_id thread_location(const struct stack_builder *builder,
-                                   const struct unwound_sample *sample) {
-    const char *name = process_table_thread_name(builder->processes, sample->tid, sample->time);
-    char number[16];
-    if (!name || !*name) {
-        g_snprintf(number, sizeof number, ":%d", sample->tid);
-        name = sample->tid == 0 ? "swapper" : number;
-    }
-    return profile_add_named(builder->profile, name, FRAME_THREAD);
 }
 
 static void append(struct stack_builder *builder, location_id location) {
@@ -190,7 +180,8 @@ bool stack_builder_add_unwound(struct stack_builder *builder, const struct unwou
         append(builder, profile_add_named(profile, "[preempted]", FRAME_KERNEL));
     else if (stack->end == STACK_NOT_TAKEN)
         append(builder, profile_add_named(profile, "[blocked]", FRAME_KERNEL));
-    builder->locations[0] = thread_location(builder, sample);
+    builder->locations[0] =
+        locate_thread(profile, builder->processes, sample->pid, sample->tid, sample->time);
     if (stack->end == STACK_NOT_COPIED && builder->depth > outermost &&
         is_start_of_thread(profile, builder->locations[outermost])) {
         is_incomplete = false;

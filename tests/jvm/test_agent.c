@@ -31,6 +31,28 @@ static void methods_are_spelled_as_in_java_and_in_valid_utf8(void **state) {
     assert_string_equal(file, "java/util/HashMap.java");
 }
 
+static void assert_parameters(const char *descriptor, enum parameter_style style,
+                              const char *expected) {
+    char name[60] = "f";
+    append_parameters(name, sizeof name, descriptor, style);
+    assert_string_equal(name, expected);
+}
+
+static void parameters_are_spelled_as_in_java(void **state) {
+    (void)state;
+    assert_parameters("(IJ)V", PARAMETERS_NONE, "f");
+    assert_parameters("()Lp/A;", PARAMETERS_SIMPLE, "f()");
+    assert_parameters("(BCDFIJSZ)V", PARAMETERS_SIMPLE,
+                      "f(byte, char, double, float, int, long, short, boolean)");
+    assert_parameters("([[Ljava/util/Map$Entry;LList;[I)V", PARAMETERS_SIMPLE,
+                      "f(Map$Entry[][], List, int[])");
+    assert_parameters("(Ljava/sql/Date;I)V", PARAMETERS_QUALIFIED, "f(java.sql.Date, int)");
+    /* A guarded read of freed memory may give anything. */
+    assert_parameters("", PARAMETERS_SIMPLE, "f");
+    assert_parameters("([", PARAMETERS_SIMPLE, "f([])");
+    assert_parameters("(Lp/A", PARAMETERS_SIMPLE, "f(A)");
+}
+
 static void assert_kind(const char *name, const char *blob, enum blob_role role, const char *group,
                         const char *spelled) {
     struct blob_kind kind = blob_kind_of(name, blob);
@@ -111,6 +133,7 @@ static void a_load_is_dated_back_to_when_its_address_fell_free(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(methods_are_spelled_as_in_java_and_in_valid_utf8),
+        cmocka_unit_test(parameters_are_spelled_as_in_java),
         cmocka_unit_test(only_known_blobs_count_as_permanent),
         cmocka_unit_test(a_stub_has_one_name_on_every_jdk),
         cmocka_unit_test(options_are_matched_whole),

@@ -46,8 +46,7 @@ class CallGraphs(JvmScenario, RecordingScenario):
         return self.finish_record(recorder)
 
     def check(self, graph, report):
-        # The launcher's thread has this name too, but only waits.
-        stacks = Counter({stack: n for stack, n in report.stacks.items() if stack[0] == "java"})
+        stacks = Counter({stack: n for stack, n in report.stacks.items() if stack[0] == "main"})
         false = Counter({stack: n for stack, n in stacks.items() if graph.false_calls(stack)})
         cut = Counter({stack: n for stack, n in stacks.items() if "[incomplete]" in stack})
         self.assertLess(false.total(), stacks.total() / 10_000, false.most_common(5))

@@ -68,7 +68,7 @@ class Interpreted(JvmScenario, RecordingScenario):
             "calls;Interpreted.locked;Interpreter::method_entry_point_zerolocals_synchronized$",
             "calls;java.lang.Object.hashCode;Interpreter::method_entry_point_native$",
             "calls;java.lang.Object.hashCode;JVM_IHashCode",
-            "calls;Interpreted.fail;java.lang.IllegalStateException.<init>;",
+            "calls;Interpreted.fail;java.lang.IllegalStateException.<init>[^;]*;",
             r"repeat;Interpreted\$\$Lambda[^;]*\.run;Interpreted.split;",
             r";java.lang.invoke.[^;]*\.invokeStatic[^;]*;Interpreted.divide;",
             # It has returned before the JVM sends its first event.

@@ -9,6 +9,7 @@ from support.reports import parse_folded
 from support.scenario import json_lines, perf_map_of
 from support.tools import perf_inject, perf_record, perf_samples
 
+OUTER_APART = ("-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Work::outer")
 STUBS_AND_BYTECODES = (
     "StubRoutines::jbyte_disjoint_arraycopy*",
     "StubRoutines::updateBytesCRC32",
@@ -38,23 +39,23 @@ class Record(JvmScenario):
 
     @on_every_jdk
     def test_one_command_names_everything(self):
-        stacks = self.record("--", *self.java("Work", 3))
+        stacks = self.record("--", *self.java(*OUTER_APART, "Work", 3))
         self.assertLessEqual(share(stacks, lambda stack: is_unnamed(stack[-1])), 0.01, self.summary)
-        main = {stack: count for stack, count in stacks.items() if stack[0] == "java"}
+        main = {stack: count for stack, count in stacks.items() if stack[0] == "main"}
         self.assertGreaterEqual(share(main, lambda stack: "JavaMain" in stack), 0.99)
         self.assert_all_seen(STUBS_AND_BYTECODES, {stack[-1] for stack in stacks})
         self.assertIn(("Work.outer", "Work.middle", "Work.inner"), {stack[-3:] for stack in stacks})
         self.assertEqual(list(self.dir.iterdir()), [])
 
     def test_stubs_tiers_and_inlined_methods(self):
-        stacks = self.record("--tiers", "--", *self.java("-Xbatch", "Work", 1))
+        stacks = self.record("--tiers", "--", *self.java("-Xbatch", *OUTER_APART, "Work", 1))
         self.assert_all_seen(STUBS_AND_BYTECODES, {stack[-1] for stack in stacks})
         inlining = ("Work.outer [tier 4]", "Work.middle [inlined]", "Work.inner [inlined]")
         self.assertIn(inlining, {stack[-3:] for stack in stacks})
 
     @on_every_jdk
     def test_perf_names_the_same_stubs_and_bytecodes(self):
-        data = perf_record(self, *self.java(agent(), "Work", 1))
+        data = perf_record(self, *self.java(agent(), *OUTER_APART, "Work", 1))
         leaves = {sample.frames[0].symbol for sample in perf_samples(self, data) if sample.frames}
         self.assert_all_seen((*STUBS_AND_BYTECODES, "Work.outer *"), leaves)
 

@@ -52,7 +52,7 @@ class StackScenario(JvmScenario, RecordingScenario):
         return self.finish_record(recorder)
 
     def assert_whole_and_true(self, report):
-        stacks = Counter({s: n for s, n in report.stacks.items() if s[0] == "java"})
+        stacks = Counter({s: n for s, n in report.stacks.items() if s[0] == "main"})
         cut = Counter({s: n for s, n in stacks.items() if "[incomplete]" in s})
         # A short run has too few samples for a share: one in a deoptimization would exceed it.
         self.assertLessEqual(sum(cut.values()), 3 + sum(stacks.values()) / 200, cut)

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "profile/code/lookup.h"
+#include "profile/process/threads.h"
 #include "tests/published/builders.h"
 #include "tests/symbolizer/naming.h"
 
@@ -333,13 +334,14 @@ static void eviction_spares_what_a_child_or_a_waiting_sample_needs(void **state)
     process_table_evict(naming->processes, 60, waiting);
     look_again(naming, NAME_NOW);
     assert_named(locate(naming, child, 45, 0x1000), "A");
-    assert_string_equal(process_table_thread_name(naming->processes, child, 45), "name");
+    assert_string_equal(threads_name_at(process_table_threads(naming->processes), child, 45),
+                        "name");
 
     g_hash_table_remove_all(waiting);
     process_table_evict(naming->processes, 60, waiting);
     assert_null(process_table_find(naming->processes, pid, 25));
     assert_null(process_table_find(naming->processes, child, 45));
-    assert_null(process_table_thread_name(naming->processes, child, 45));
+    assert_null(threads_name_at(process_table_threads(naming->processes), child, 45));
 }
 
 static void an_evicted_name_does_not_come_back_from_the_map(void **state) {

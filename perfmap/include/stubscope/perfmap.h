@@ -306,6 +306,10 @@ struct perfmap_function {
     uint64_t time_ns; /* as in a symbol */
 };
 
+/* The kernel keeps 15 bytes of a thread's name. A function with this id gives the whole name, which
+ * holds while the kernel sees at most one new name. `tid` is as from gettid. */
+#define PERFMAP_THREAD_ID(tid) (UINT64_C(0xf7ead00000000000) | (uint32_t)(tid))
+
 /* Call it before they first run. Functions with one of their ids are retired first. If one is
  * invalid, none is published. They go to the journal alone, and are no symbols and no events. */
 PERFMAP_API int perfmap_publish_functions(struct perfmap *map,

@@ -137,6 +137,8 @@ static void add_sample(struct reader *reader) {
     drop_unmapped_callers(reader->stack);
     if (!last_frame(reader))
         text_frame_split(text_stack_add(reader->stack, ""), false);
+    if (sample->pid && sample->pid == sample->tid)
+        profile_name_process(profile, sample->pid, sample->thread);
     stack_id stack = text_stack_push(reader->stack, profile, reader->cache,
                                      push_thread(profile, sample->thread));
     lines_add_sample(reader->lines, profile,
