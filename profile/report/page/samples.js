@@ -180,7 +180,9 @@ function changeOf({ now, base }, weight, baseWeight) {
   const [before, after] = [ratio(baseWeight, base.whole), ratio(weight, now.whole)];
   const pooled = (before * base.samples + after * now.samples) / (base.samples + now.samples);
   const spread = pooled * (1 - pooled);
-  const variance = spread * (1 / base.samples + 1 / now.samples) + (RUN_TO_RUN * spread) ** 2;
+  const apart = (before * (1 - before)) / base.samples + (after * (1 - after)) / now.samples;
+  const sampling = Math.max(spread * (1 / base.samples + 1 / now.samples), apart);
+  const variance = sampling + (RUN_TO_RUN * spread) ** 2;
   const size = after - before;
   return { before, after, size, exceedsNoise: spread > 0 && size ** 2 > SIGMAS ** 2 * variance };
 }
