@@ -2,6 +2,7 @@ import java.lang.management.ManagementFactory;
 
 /** Overloads, a lambda, and threads whose names differ only behind the kernel's 15 bytes. */
 public class Namesakes {
+    static final long SPIN_NS = 50_000_000;
     static volatile long sink;
 
     static long mix(int value) {
@@ -22,10 +23,19 @@ public class Namesakes {
         return mix(sink, null);
     }
 
-    static void spin(boolean first) {
-        long end = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() + 40_000_000;
-        while (ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() < end)
-            for (int i = 0; i < 500; i++) sink = first ? date((java.util.Date) null) : date(null);
+    static long used() {
+        return ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
+    }
+
+    // In one method, a compiler could share code between the two loops.
+    static void first() {
+        for (long end = used() + SPIN_NS; used() < end; )
+            for (int i = 0; i < 500; i++) sink = date((java.util.Date) null);
+    }
+
+    static void second() {
+        for (long end = used() + SPIN_NS; used() < end; )
+            for (int i = 0; i < 500; i++) sink = date((java.sql.Date) null);
     }
 
     public static void main(String[] arguments) throws Exception {
@@ -33,9 +43,9 @@ public class Namesakes {
         java.util.concurrent.Semaphore go = new java.util.concurrent.Semaphore(0);
         Runnable work = () -> {
             go.acquireUninterruptibly();
-            spin(true);
+            first();
             Thread.currentThread().setName("long-named-worker-\u00e9\ud83d\ude00-renamed");
-            spin(false);
+            second();
         };
         for (int i = 0; i < pool.length; i++) pool[i] = new Thread(work, "long-named-worker-" + i);
         pool[0].start();
