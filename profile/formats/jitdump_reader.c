@@ -54,16 +54,20 @@ char *jitdump_read_line(const struct code_reader *reader, const struct code_symb
     cursor_copy(&record, &table, sizeof table);
     uint64_t wanted = address - symbol->span.address + reader->jitdump.line_offset;
     const char *file = NULL;
+    uint32_t found = 0;
     for (uint64_t i = 0; i < table.entry_count; i++) {
         struct jitdump_debug_entry entry;
         const char *name = jitdump_take_line(&record, &entry);
-        if (!name)
+        /* node 20 may write a file's name from freed memory, and the entries then fall apart. */
+        if (!name || (reader->jitdump.line_offset &&
+                      entry.address - table.address > symbol->span.size + V8_LINE_OFFSET))
             return NULL;
         if (entry.address - table.address > wanted)
             break;
         file = strcmp(name, JITDUMP_SAME_FILE) == 0 ? file : name;
-        *line = entry.line;
+        found = entry.line;
     }
+    *line = found;
     return g_strdup(file);
 }
 

@@ -42,10 +42,17 @@ static size_t journal_frames(struct profile *profile, const struct code_symbol *
     return count;
 }
 
+/* For code that it has not optimized, V8 writes offsets in the bytecode in place of addresses. */
+static bool has_true_lines(const struct code_match *match) {
+    bool is_v8s = match->source->reader->jitdump.line_offset;
+    enum tier tier = is_v8s ? parse_name(match->symbol->symbol).tier : TIER_UNKNOWN;
+    return tier != TIER_INTERPRETER && tier != TIER_BASELINE;
+}
+
 static size_t other_frames(struct profile *profile, const struct code_match *match,
                            uint64_t address, bool in_jvm, struct frame *frames) {
     size_t count = frames_of_published_name(profile, match->symbol->symbol, in_jvm, frames);
-    if (count == 1 && match->source->format == CODE_FORMAT_JITDUMP) {
+    if (count == 1 && match->source->format == CODE_FORMAT_JITDUMP && has_true_lines(match)) {
         g_autofree char *file =
             jitdump_read_line(match->source->reader, match->symbol, address, &frames->line);
         frames->file = profile_add_string(profile, file);

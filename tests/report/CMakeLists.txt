@@ -4,6 +4,7 @@ scenario(page)
 add_executable(timed-recording timed_recording.c)
 target_link_libraries(timed-recording PRIVATE stubscope_profile)
 
+scenario(lines)
 unit_test(sources LIBRARIES stubscope_profile)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   unit_test(steps_back LIBRARIES stubscope_profile)
@@ -15,3 +16,5 @@ fuzz_test(pprof SEEDS ${CMAKE_CURRENT_SOURCE_DIR}/seeds LIBRARIES stubscope_prof
 add_executable(work_with_lines ../record/programs/sampled_work.c)
 target_compile_options(work_with_lines PRIVATE -g)
 target_link_libraries(work_with_lines PRIVATE Threads::Threads)
+add_executable(report.divide programs/divide.c)
+target_compile_options(report.divide PRIVATE -O2 -g -fno-sanitize=all)
