@@ -30,8 +30,8 @@ class Listings:
         ]
 
     def instruction(self, version, offset):
-        rows = self.versions.get(version, {}).get("rows", [])
-        return next((text for start, size, text in rows if start <= offset < start + size), "")
+        rows = re.findall(r"(\d+) (\d+) (.*)", self.versions.get(version, {}).get("rows", ""))
+        return next((text for at, size, text in rows if 0 <= offset - int(at) < int(size)), "")
 
     def frame(self, name, file, line):
         lines = self.json["files"][file]["lines"] if file >= 0 else {}
@@ -96,7 +96,8 @@ class Node(Lines):
         self.options = ("-o", self.page, "--source-path", PROGRAMS)
 
     def test_optimized_code(self):
-        self.check_division(self.record(*self.options, "--", "node", PROGRAMS / "divide.js"), 7)
+        command = ("node", "--no-concurrent-recompilation", PROGRAMS / "divide.js")
+        self.check_division(self.record(*self.options, "--", *command), 7)
 
     def test_baseline_code(self):
         known = self.run_command("node", "--v8-options").stdout
@@ -128,7 +129,7 @@ class Native(Lines):
         versions = sorted(Listings(self.page).versions_of("function_"), key=lambda v: v["since"])
         self.assertGreater(len(versions), 50)
         self.assertEqual(len({each["name"] for each in versions}), len(versions))
-        self.assertEqual({each["rows"][-1][2] for each in versions if "rows" in each}, {"ret"})
+        self.assertEqual({each["rows"].split()[-1] for each in versions if "rows" in each}, {"ret"})
 
     def test_a_source_path_must_be_a_folder(self):
         result = self.stubscope("record", "--source-path", "absent", "--", "true", status=2)

@@ -1,10 +1,10 @@
 #include "v8/agent/layout.h"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <string.h>
 
 #include "jvmti/agent/vector.h"
+#include "v8/agent/bytecodes.h"
 #include "v8/agent/v8_api.h"
 
 #define PREFIX "v8dbg_"
@@ -91,23 +91,12 @@ static bool read_constants(void) {
     return true;
 }
 
-static void find_bytecode_sizes(void) {
-    const uint8_t *sizes =
-        dlsym(RTLD_DEFAULT, "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE");
-    Dl_info unused;
-    const ElfW(Sym) *symbol = NULL;
-    if (sizes && dladdr1(sizes, &unused, (void **)&symbol, RTLD_DL_SYMENT) && symbol) {
-        layout.bytecode_sizes = sizes;
-        layout.opcode_count = symbol->st_size / OPERAND_WIDTHS;
-    }
-}
-
 bool layout_open(void) {
     if (!v8_version || !v8_current_isolate || !v8_request_interrupt || !v8_set_code_event_handler)
         return false;
     for (size_t i = 0; i < COUNT_OF(releases); i++)
         if (strncmp(v8_version(), releases[i].version, strlen(releases[i].version)) == 0)
             layout.release = releases[i];
-    find_bytecode_sizes();
+    bytecodes_open();
     return layout.release.version && read_constants();
 }

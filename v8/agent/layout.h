@@ -2,8 +2,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 /* What V8 does not export, by release. */
 struct release {
@@ -22,8 +20,6 @@ extern struct layout {
     int bytecode_start, function_script;
     int literals_index, inlinings_index; /* in deoptimization data */
     int frame_bytecode, frame_position;  /* from an interpreted frame's pointer */
-    const uint8_t *bytecode_sizes;       /* by operand width, then by opcode; or NULL */
-    size_t opcode_count;
     struct {
         int bytecode, bytes, trusted_bytes, code, stream, code_data, array, function, script;
     } type;
@@ -40,7 +36,6 @@ enum {
     SCRIPT_LINE_OFFSET = 24,
     SCRIPT_LINE_ENDS = 56,
     FIRST_NONSTRING_TYPE = 128,
-    OPERAND_WIDTHS = 3,
     SMI_SHIFT = 32,
     OBJECT_TAG = 1,
 };

@@ -1,6 +1,7 @@
 #include "v8/agent/positions.h"
 
 #include "jvmti/agent/vector.h"
+#include "v8/agent/bytecodes.h"
 #include "v8/agent/layout.h"
 
 static uint64_t read_varint(struct bytes *bytes) {
@@ -34,15 +35,6 @@ struct position_table positions_read(tagged table) {
     return entries;
 }
 
-/* The first four opcodes are prefixes, which widen the operands of the next. 0 for no instruction.
- */
-static size_t instruction_size(const uint8_t *at, const uint8_t *end) {
-    size_t prefix = *at < 4, width = prefix ? 1 + *at % 2 : 0;
-    return at + prefix < end && at[prefix] < layout.opcode_count
-               ? prefix + layout.bytecode_sizes[width * layout.opcode_count + at[prefix]]
-               : 0;
-}
-
 /* The code's table has the size of its prologue, and then of each bytecode's instructions. */
 struct position_table positions_of_baseline(tagged code, tagged bytecode) {
     struct position_table table =
@@ -53,7 +45,7 @@ struct position_table positions_of_baseline(tagged code, tagged bytecode) {
     uint32_t pc = (uint32_t)read_varint(&sizes);
     const uint8_t *at = instructions.start;
     for (size_t size; at < instructions.end && sizes.start < sizes.end &&
-                      (size = instruction_size(at, instructions.end));
+                      (size = bytecode_size(at, instructions.end));
          at += size) {
         for (; next < table.count && table.items[next].offset == at - instructions.start; next++)
             table.items[next].offset = pc;
