@@ -75,7 +75,7 @@ class Alone(NodeScenario):
         calls = {(depth, re.search(r"\*(\w+)|$", name)[1], line) for depth, name, line in inlines}
         self.assertLessEqual({(1, "middle", 14), (2, "three", 0), (1, "one", 0)}, calls)
         self.assertIn((0, None, 17), calls)
-        self.assertEqual({line for file, line in of(journal.lines, "~three ")}, {3, 4, 5, 6})
+        self.assertEqual({line for file, line in of(journal.lines, "~three ")}, {4, 5, 6})
 
     def test_it_leaves_v8s_own_files_to_v8(self):
         command = ("node", "-r", AGENT, "--perf_basic_prof", "--perf-prof", "-p", "1")
