@@ -184,7 +184,7 @@ struct drainer *drainer_start(struct drained_buffer *buffers, guint count,
         .collected = new_records(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .samples = samples,
-        .waits = probes ? waits_new(clock_now_ns(), take_sample, drainer) : NULL,
+        .waits = probes ? waits_new(take_sample, drainer) : NULL,
         .backlog = new_records(),
         .joined = map_undumped(RECORD_MAX_SIZE),
     };

@@ -29,6 +29,7 @@ struct unsampled_waits {
 };
 
 struct thread {
+    uint64_t first_seen;
     struct context_switch last;
     struct stack *stack; /* or NULL */
     bool stands_for_others;
@@ -42,7 +43,6 @@ struct event {
 };
 
 struct waits {
-    uint64_t began;
     uint64_t last_missed;
     wait_handler *handler;
     gpointer context;
@@ -56,9 +56,8 @@ static void unmap_stack(gpointer stack) {
     munmap(stack, STACK_ROOM);
 }
 
-struct waits *waits_new(uint64_t now, wait_handler *handler, gpointer context) {
+struct waits *waits_new(wait_handler *handler, gpointer context) {
     struct waits waits = {
-        .began = now,
         .handler = handler,
         .context = context,
         .events = g_array_new(FALSE, FALSE, sizeof(struct event)),
@@ -110,11 +109,13 @@ void waits_forget_stacks(struct waits *waits) {
         set_stack(waits, thread, NULL);
 }
 
-static void hand_over(const struct waits *waits, struct sample sample, enum thread_state state,
-                      uint64_t end, int64_t length) {
+static void hand_over(const struct waits *waits, const struct thread *thread, struct sample sample,
+                      enum thread_state state, uint64_t end, int64_t length) {
+    sample.pid = thread->last.pid;
+    sample.tid = thread->last.tid;
     sample.state = state;
     sample.time = end;
-    sample.period = MIN((uint64_t)length, end - waits->began);
+    sample.period = MIN((uint64_t)length, end - thread->first_seen);
     if (length > 0)
         waits->handler(&sample, waits->context);
 }
@@ -123,8 +124,8 @@ static void hand_over_unsampled(const struct waits *waits, const struct thread *
                                 enum thread_state state, struct unsampled_waits *unsampled) {
     if (unsampled->count == 0)
         return;
-    hand_over(waits, (struct sample){.pid = thread->last.pid, .tid = thread->last.tid}, state,
-              unsampled->until, unsampled->total_ns + unsampled->error_ns);
+    hand_over(waits, thread, (struct sample){0}, state, unsampled->until,
+              unsampled->total_ns + unsampled->error_ns);
     *unsampled = (struct unsampled_waits){0};
 }
 
@@ -166,8 +167,7 @@ static void end_wait(struct waits *waits, struct thread *thread, uint64_t end) {
         return;
     }
     int64_t others = thread->stands_for_others ? take_estimate(unsampled, length) : 0;
-    thread->stack->sample.pid = thread->last.pid;
-    hand_over(waits, thread->stack->sample, state, end, length + others);
+    hand_over(waits, thread, thread->stack->sample, state, end, length + others);
 }
 
 static void flush_thread(struct waits *waits, struct thread *thread, uint64_t time) {
@@ -181,8 +181,10 @@ static void flush_thread(struct waits *waits, struct thread *thread, uint64_t ti
 static void apply(struct waits *waits, const struct event *event) {
     gpointer tid = GINT_TO_POINTER(event->change.tid);
     struct thread *thread = g_hash_table_lookup(waits->threads, tid);
-    if (!thread)
+    if (!thread) {
         g_hash_table_insert(waits->threads, tid, thread = g_new0(struct thread, 1));
+        thread->first_seen = event->change.time;
+    }
     if (event->stack && event->change.time < thread->last.time) {
         /* It was held up behind another processor's, and its wait may be over. */
         g_ptr_array_add(waits->spare_stacks, event->stack);

@@ -15,7 +15,7 @@ enum wait_source {
 /* The sample's time is the end of the wait, and its period is how long that took. */
 typedef void wait_handler(const struct sample *sample, gpointer context);
 
-struct waits *waits_new(uint64_t now, wait_handler *handler, gpointer context);
+struct waits *waits_new(wait_handler *handler, gpointer context);
 void waits_free(struct waits *waits);
 
 /* These come in any order, and take effect in waits_advance. */

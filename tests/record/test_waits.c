@@ -31,7 +31,7 @@ static void take(const struct sample *sample, gpointer context) {
 
 static int set_up(void **state) {
     struct fixture *fixture = *state = g_new0(struct fixture, 1);
-    fixture->waits = waits_new(0, take, fixture);
+    fixture->waits = waits_new(take, fixture);
     return 0;
 }
 
