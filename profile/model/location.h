@@ -22,6 +22,7 @@ enum frame_kind {
 
 #define UNKNOWN_FRAME_NAME "[unknown]"
 #define INCOMPLETE_FRAME_NAME "[incomplete]"
+#define PREEMPTED_FRAME_NAME "[preempted]"
 #define AMBIGUOUS_FRAME_PREFIX "[ambiguous"
 #define INLINED_SUFFIX " [inlined]" /* with --tiers */
 

@@ -177,7 +177,7 @@ bool stack_builder_add_unwound(struct stack_builder *builder, const struct unwou
     if (!is_located || !locate_kernel_frames(builder, stack))
         return false;
     if (sample->state == THREAD_PREEMPTED)
-        append(builder, profile_add_named(profile, "[preempted]", FRAME_KERNEL));
+        append(builder, profile_add_named(profile, PREEMPTED_FRAME_NAME, FRAME_KERNEL));
     else if (stack->end == STACK_NOT_TAKEN)
         append(builder, profile_add_named(profile, "[blocked]", FRAME_KERNEL));
     builder->locations[0] =

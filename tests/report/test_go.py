@@ -11,7 +11,7 @@ class Go(Scenario):
     def setUp(self):
         super().setUp()
         self.need_tools("go")
-        self.env.update(GOCACHE=str(self.scratch / "cache"), GOTOOLCHAIN="local", CGO_ENABLED="0")
+        self.env.update(GOTOOLCHAIN="local", CGO_ENABLED="0")
 
     def pprof(self, *arguments):
         return self.run_command("go", "tool", "pprof", "-symbolize=none", *arguments).stdout

@@ -125,6 +125,10 @@ static stack_id find_waiter(const struct profile *profile, stack_id stack) {
 static struct place find_wait(const struct profile *profile, stack_id stack) {
     g_autofree char *pool = find_pool(profile, stack).label;
     GString *label = g_string_new(pool);
+    const struct function *top = top_function(profile, stack);
+    if (strcmp(top->name, PREEMPTED_FRAME_NAME) == 0)
+        g_string_append(label, pool ? ", preempted" : "preempted");
+    const char *separator = label->len ? ": " : "";
     int shown = 0;
     for (stack_id id = find_waiter(profile, stack); id != EMPTY_STACK && shown < FRAMES_OF_A_WAIT;
          id = stack_table_at(&profile->stacks, id)->caller) {
@@ -133,11 +137,7 @@ static struct place find_wait(const struct profile *profile, stack_id stack) {
             const struct function *function =
                 profile_function(profile, location->frames[i].function);
             if (function->kind != FRAME_THREAD)
-                g_string_append_printf(label, "%s%s",
-                                       shown++ ? " < "
-                                       : pool  ? ": "
-                                               : "",
-                                       function->name);
+                g_string_append_printf(label, "%s%s", shown++ ? " < " : separator, function->name);
         }
     }
     return (struct place){.label = g_string_free(label, FALSE)};
