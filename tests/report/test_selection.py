@@ -126,6 +126,7 @@ class Selection(Scenario):
             self.assertEqual(back, (self.scratch / f"all.{ending}").read_text())
         self.assertRegex((self.scratch / "all.txt").read_text(), r"%  sampled_work\.c:\d+  .*\n {13}\S")
         whole = self.weights()
+        self.assertEqual(self.weights("--process", "work_*"), whole)
         middle = re.search(r" in ([\d.]+) (m?)s", (self.scratch / "all.txt").read_text())
         middle = float(middle[1]) / (2000 if middle[2] else 2)
         halves = [self.stubscope("flame", "all.pb.gz", "-o", "-", option, middle, status=None).stdout

@@ -170,10 +170,9 @@ static void add_notes_and_processes(struct pprof_tables *tables) {
     struct wire rest = tables->fields;
     for (struct wire_field field; wire_next_field(&rest, &field);) {
         const char *text;
-        if (field.id == PROFILE_PROCESS && (text = pprof_text(tables, field.bytes, PROCESS_NAME)))
-            g_hash_table_insert(profile->process_names,
-                                GINT_TO_POINTER((pid_t)wire_number(field.bytes, PROCESS_PID)),
-                                (gpointer)text);
+        if (field.id == PROFILE_PROCESS)
+            profile_name_process(profile, (pid_t)wire_number(field.bytes, PROCESS_PID),
+                                 pprof_text(tables, field.bytes, PROCESS_NAME));
         for (uint64_t index; field.id == PROFILE_COMMENT && wire_next_varint(&field.bytes, &index);)
             if (profile->notes->len < MAX_NOTES && (text = pprof_string(tables, index)))
                 profile_note(profile, "%s", text);
