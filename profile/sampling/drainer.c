@@ -64,13 +64,18 @@ static void take_sample(const struct sample *sample, gpointer context) {
         drainer->dropped++;
 }
 
-static void tell_waits(struct drainer *drainer, const struct record *record) {
-    if (record->type == RECORD_SWITCH)
+static void tell_waits(struct drainer *drainer, struct drained_buffer *buffer,
+                       const struct record *record) {
+    if (record->type == RECORD_SWITCH) {
         waits_add_switch(drainer->waits, record->change);
-    else if (record->type == RECORD_TASK && record->task.type == TASK_EXIT)
+        buffer->last_time = record->change.time;
+    } else if (record->type == RECORD_SAMPLE) {
+        buffer->last_time = record->sample.time;
+    } else if (record->type == RECORD_TASK && record->task.type == TASK_EXIT) {
         waits_add_exit(drainer->waits, record->task.tid, record->task.time);
-    else if (record->type == RECORD_LOST)
-        waits_forget_stacks(drainer->waits);
+    } else if (record->type == RECORD_LOST) {
+        waits_add_loss(drainer->waits, buffer->last_time + 1, clock_now_ns());
+    }
 }
 
 static void take_record(struct drainer *drainer, guint buffer, const uint8_t *bytes) {
@@ -78,7 +83,7 @@ static void take_record(struct drainer *drainer, guint buffer, const uint8_t *by
     if (!record_decode(drainer->attr, bytes, &drainer->addresses, &record))
         return;
     if (drainer->waits)
-        tell_waits(drainer, &record);
+        tell_waits(drainer, &drainer->buffers[buffer], &record);
     if (record.type == RECORD_SWITCH)
         return;
     if (record.type == RECORD_SAMPLE) {
@@ -148,7 +153,7 @@ static gpointer drain_until_stopped(gpointer context) {
     while (TEMP_FAILURE_RETRY(poll(polled, drainer->count + 1, timeout)) >= 0 && !stop->revents) {
         pthread_mutex_lock(&drainer->lock);
         drain(drainer);
-        if (drainer->waits) {
+        if (drainer->waits && drainer->backlog->len < BACKLOG_MAX) {
             uint64_t now = clock_now_ns();
             read_long_waits(drainer, now);
             timeout = waits_are_missed(drainer->waits, now) ? HASTY_READ_MS : READ_MS;

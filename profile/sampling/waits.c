@@ -33,6 +33,7 @@ struct thread {
     struct context_switch last;
     struct stack *stack; /* or NULL */
     bool stands_for_others;
+    bool is_unknown; /* its state, since records were lost */
     struct unsampled_waits blocked[LENGTH_CLASSES], preempted[LENGTH_CLASSES];
 };
 
@@ -40,6 +41,7 @@ struct event {
     struct context_switch change;
     struct stack *stack; /* or NULL */
     bool is_exit;
+    uint64_t lost_since; /* or 0 */
 };
 
 struct waits {
@@ -95,18 +97,18 @@ void waits_add_exit(struct waits *waits, pid_t tid, uint64_t time) {
     g_array_append_vals(waits->events, &(struct event){{time, .tid = tid}, .is_exit = true}, 1);
 }
 
+/* Neither a wait from before the loss nor one from within it may be ended by a later switch. */
+void waits_add_loss(struct waits *waits, uint64_t since, uint64_t until) {
+    struct event ends[] = {{{.time = since}, .lost_since = since},
+                           {{.time = until}, .lost_since = since}};
+    g_array_append_vals(waits->events, ends, G_N_ELEMENTS(ends));
+}
+
 static void set_stack(struct waits *waits, struct thread *thread, struct stack *stack) {
     if (thread->stack)
         g_ptr_array_add(waits->spare_stacks, thread->stack);
     thread->stack = stack;
     thread->stands_for_others = stack && stack->source == TAKEN_AT_SWITCH;
-}
-
-void waits_forget_stacks(struct waits *waits) {
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, waits->threads);
-    for (struct thread *thread; g_hash_table_iter_next(&each, NULL, (gpointer *)&thread);)
-        set_stack(waits, thread, NULL);
 }
 
 static void hand_over(const struct waits *waits, const struct thread *thread, struct sample sample,
@@ -178,7 +180,22 @@ static void flush_thread(struct waits *waits, struct thread *thread, uint64_t ti
     }
 }
 
+static void apply_loss(struct waits *waits, uint64_t since) {
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, waits->threads);
+    for (struct thread *thread; g_hash_table_iter_next(&each, NULL, (gpointer *)&thread);) {
+        end_wait(waits, thread, since);
+        set_stack(waits, thread, NULL);
+        thread->last.state = THREAD_RUNNING;
+        thread->is_unknown = true;
+    }
+}
+
 static void apply(struct waits *waits, const struct event *event) {
+    if (event->lost_since) {
+        apply_loss(waits, event->lost_since);
+        return;
+    }
     gpointer tid = GINT_TO_POINTER(event->change.tid);
     struct thread *thread = g_hash_table_lookup(waits->threads, tid);
     if (!thread) {
@@ -218,21 +235,25 @@ void waits_advance(struct waits *waits, uint64_t time) {
     g_array_remove_range(events, 0, done);
 }
 
+static bool is_unread(const struct thread *thread) {
+    return thread->last.state == THREAD_RUNNING ? thread->is_unknown
+                                                : !thread->stack || thread->stands_for_others;
+}
+
 GArray *waits_to_read(struct waits *waits, uint64_t now) {
     g_autoptr(GPtrArray) unread = g_ptr_array_new();
     GHashTableIter each;
     g_hash_table_iter_init(&each, waits->threads);
     for (struct thread *thread; g_hash_table_iter_next(&each, NULL, (gpointer *)&thread);)
-        if (thread->last.state != THREAD_RUNNING && (!thread->stack || thread->stands_for_others))
+        if (is_unread(thread))
             g_ptr_array_add(unread, thread);
     GArray *due = g_array_new(FALSE, FALSE, sizeof(struct context_switch));
     for (guint i = 0; i < unread->len; i++) {
         struct thread *thread = unread->pdata[i];
         if (thread->last.time + (uint64_t)unread->len * READ_INTERVAL_NS > now)
             continue;
-        /* Even if it has a stack, since the copy at a switch stops at a page that was never used.
-         */
-        thread->stands_for_others = false;
+        /* Even one that has a stack: the copy at a switch stops at an unused page. */
+        thread->stands_for_others = thread->is_unknown = false;
         g_array_append_val(due, thread->last);
     }
     return due;

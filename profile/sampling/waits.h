@@ -23,8 +23,8 @@ void waits_add_switch(struct waits *waits, struct context_switch change);
 /* Copies the stack of a thread that waits at the sample's time, or is just about to. */
 void waits_add_stack(struct waits *waits, const struct sample *sample, enum wait_source source);
 void waits_add_exit(struct waits *waits, pid_t tid, uint64_t time);
-/* Records were lost, so a thread may be in another wait than it seems. */
-void waits_forget_stacks(struct waits *waits);
+/* Records were lost in that time. Waits end at its start, and count again once they are read. */
+void waits_add_loss(struct waits *waits, uint64_t since, uint64_t until);
 
 /* All that happened before the time has been added. */
 void waits_advance(struct waits *waits, uint64_t time);

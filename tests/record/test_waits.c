@@ -141,15 +141,19 @@ static void one_switch_in_a_hundred_gives_the_shares(void **state) {
     assert_in_range(fixture->waited[FIRST] + fixture->waited[SECOND], 7980 * MS, 8020 * MS);
 }
 
-static void lost_records_leave_no_wait_with_another_ones_stack(void **state) {
+static void after_lost_records_a_wait_counts_as_far_as_it_is_sure(void **state) {
     struct fixture *fixture = *state;
     add_stack(fixture, 1, FIRST, TAKEN_AT_SWITCH);
     change(fixture, 2, THREAD_BLOCKED);
-    assert_int_equal(count_to_read(fixture, 10 * MS), 1);
-    waits_forget_stacks(fixture->waits);
-    change(fixture, 20 * MS, THREAD_RUNNING);
+    change(fixture, 200 * MS, THREAD_RUNNING);
+    change(fixture, 300 * MS, THREAD_BLOCKED);
+    waits_add_loss(fixture->waits, 10 * MS, 500 * MS);
+    assert_int_equal(count_to_read(fixture, 510 * MS), 1);
+    assert_int_equal(count_to_read(fixture, 520 * MS), 0);
+    change(fixture, 600 * MS, THREAD_RUNNING);
     finish(fixture);
-    assert_int_equal(fixture->waited[NOWHERE], 20 * MS - 2);
+    assert_int_equal(fixture->count, 1);
+    assert_int_equal(fixture->waited[FIRST], 10 * MS - 2);
 }
 
 static void a_stack_that_comes_late_goes_to_no_later_wait(void **state) {
@@ -171,7 +175,7 @@ int main(void) {
         TEST(a_stack_stands_only_for_recent_waits_of_its_length),
         TEST(a_wait_that_could_be_read_stands_for_itself),
         TEST(one_switch_in_a_hundred_gives_the_shares),
-        TEST(lost_records_leave_no_wait_with_another_ones_stack),
+        TEST(after_lost_records_a_wait_counts_as_far_as_it_is_sure),
         TEST(a_stack_that_comes_late_goes_to_no_later_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
