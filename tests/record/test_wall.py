@@ -100,7 +100,7 @@ class Native(WallScenario):
 class Java(WallScenario, JvmScenario):
     def test_threads_that_were_asleep_from_the_start(self):
         report = self.record_when_ready(self.start(*self.java("IdlePool")))
-        parked = report.weight(r"^idle;.*Thread\.run;.*IdlePool\.awaitWork;.*LockSupport\.park;")
+        parked = report.weight(r"^idle;.*Thread\.run;.*IdlePool\.awaitWork;.*LockSupport\.park\b")
         self.assertGreater(parked, 200 * 0.3 * SECOND * 0.95)
         self.assertGreater(report.weight(r"^locked;.*IdlePool\.enterMonitor;"), 0.15 * SECOND)
         self.assertGreater(report.weight(r"IdlePool\.main;.*FileInputStream\.read"), 0.15 * SECOND)
