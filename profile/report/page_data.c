@@ -143,15 +143,29 @@ static void put_locations(GString *out, const struct profile *profile) {
     }
 }
 
-static void put_stacks(GString *out, const struct stack_table *stacks) {
+/* Most stacks follow their caller, and have the location that was last called from the caller's.
+ * Two flags for each stack say where that is not so. */
+static void put_stacks(GString *out, const struct profile *profile) {
+    const struct stack_table *stacks = &profile->stacks;
+    g_autoptr(GString) callers = g_string_new(NULL);
+    g_autoptr(GString) tops = g_string_new(NULL);
+    g_autofree location_id *last_callee = g_new0(location_id, profile->locations->len);
     uint32_t newest = 0;
     put_number(out, stacks->stacks->len);
     for (stack_id id = 1; id < stacks->stacks->len; id++) {
-        stack_id caller = stack_table_at(stacks, id)->caller;
-        put_number(out, caller == id - 1 ? 0 : (uint64_t)caller + 1);
+        const struct stack *stack = stack_table_at(stacks, id);
+        location_id *guess =
+            &last_callee[stack->caller ? stack_table_at(stacks, stack->caller)->top : 0];
+        bool has_caller = stack->caller != id - 1, has_top = stack->top != *guess;
+        put_number(out, has_caller + 2U * has_top);
+        if (has_caller)
+            put_number(callers, stack->caller);
+        if (has_top)
+            put_id(tops, stack->top, &newest);
+        *guess = stack->top;
     }
-    for (stack_id id = 1; id < stacks->stacks->len; id++)
-        put_id(out, stack_table_at(stacks, id)->top, &newest);
+    g_string_append_len(out, callers->str, (gssize)callers->len);
+    g_string_append_len(out, tops->str, (gssize)tops->len);
 }
 
 /* For g_free. */
@@ -241,7 +255,7 @@ static void put_profile(GString *out, const struct profile *profile) {
     put_names(out, profile);
     put_compilations(out, profile);
     put_locations(out, profile);
-    put_stacks(out, &profile->stacks);
+    put_stacks(out, profile);
     put_samples(out, profile);
 }
 

@@ -234,8 +234,9 @@ test("one function is one frame, with its tiers over time", "timed.html", async 
   await click(0.3, 2);
   await choose("#inspect");
   assert.equal(patternOf(await barsOf("#history-bars")), "aabbcccccc");
-  assert.deepEqual(await textsOf("#tiers tr"), ["baseline from 0.2 s, retired at 0.4 s", "optimized from 0.4 s"]);
   assert.match(await textOf("#listings"), /Hot lines absent.c .* 40.00% 40.00% 7/);
+  await choose("#tabs button", "Tiers");
+  assert.deepEqual(await textsOf("#tiers td"), ["baseline at 0.2 s, retired at 0.4 s", "optimized at 0.4 s"]);
 });
 
 test("a comparison", "diff.html", async () => {

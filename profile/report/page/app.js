@@ -3,7 +3,7 @@
 
 const STATE_KEYS = [
   "from", "to", "span", "process", "threads", "role", "activity", "pools",
-  "zoom", "inverted", "base", "kinds", "search", "regex", "kind", "pick", "wide",
+  "zoom", "inverted", "base", "kinds", "search", "regex", "kind", "pick", "tab", "wide",
 ];
 const NO_HIGHLIGHT = { search: "", kind: "", pick: "" };
 const NO_FILTER = { from: "", to: "", span: "", process: "", threads: "", role: "", activity: "" };
@@ -138,12 +138,12 @@ function showControls(view, zoom, scope) {
   else legend.showStyles(scope.summaries[view.side], state.kind);
 }
 
-const showFunction = remembered((frame, scope) => functionView.show(frame, pickFor(frame), scope, selection, span()));
+const showFunction = remembered((frame, scope) => functionView.show(frame, pickFor(frame), scope, selection, span(), state.tab));
 
 function showPanel(zoom, scope) {
   const within = zoom.parent ? `in stacks through ${elided(profile.names[zoom.frame])}` : "";
   byId("function-scope").textContent = within;
-  if (picked() !== null) return showFunction(picked(), scope, state.span, isDark(), byId("panel").clientWidth);
+  if (picked() !== null) return showFunction(picked(), scope, state.tab, state.span, isDark(), byId("panel").clientWidth);
   table.show(scope.summaries, filter());
   byId("scope").textContent = `${NUMBER.format(table.frames.length)}${filter() ? " matching" : ""} ${within}`.trim();
 }
@@ -194,17 +194,17 @@ function zoomTo(node) {
   if (node) update({ zoom: graph.view.placeOf(node) });
 }
 
-function selectNode(node) {
-  graph.select(node);
+function selectNode(node, scrolls = true) {
+  graph.select(node, scrolls);
   showStatus(graph);
 }
 
-// Shows the function's view, and its widest frame in the graph.
+// Shows the function's view, and its widest frame in the graph, unless all are slivers.
 function pickFunction(frame) {
   update({ pick: String(frame), wide: "" });
   const isSelected = graph.selected?.frame === frame;
   const [node] = isSelected ? [graph.selected] : graph.view.matchesIn(graph.zoom, highlighted(), 1);
-  if (node) selectNode(node);
+  if (node) selectNode(node, node.width > WIDE_SHARE * graph.zoom.width);
   byId("panel").scrollTop = 0;
   byId("function-name").focus({ preventScroll: true });
   byId(isSelected ? "panel" : "flames").scrollIntoView();
@@ -298,6 +298,7 @@ function onPointerMove(event) {
 }
 
 for (const [id, command] of Object.entries(commands)) byId(id).onclick = command;
+for (const control of byId("tabs").children) control.onclick = () => update({ tab: control.value });
 byId("base-widths").hidden = byId("kind-colours").hidden = !profile.base;
 byId("search").oninput = (event) => update({ ...NO_HIGHLIGHT, search: event.target.value }, true);
 // The second click of a double one would land on whatever the first has moved there.

@@ -63,10 +63,17 @@ class Reader {
     return { first, functions, styles };
   }
 
-  stacks() {
+  stacks(locationCount) {
     const count = this.number();
-    const caller = this.column(Int32Array, count, (stack) => (this.number() || stack) - 1, 1);
-    return { caller, top: this.column(Int32Array, count, () => this.id(), 1) };
+    const flags = this.bytes.subarray(this.at - 1, (this.at += count - 1));
+    const [caller, top, lastCallee] = [count, count, locationCount].map((size) => new Int32Array(size));
+    for (let stack = 1; stack < count; stack++) caller[stack] = flags[stack] & 1 ? this.number() : stack - 1;
+    this.newest = 0;
+    for (let stack = 1; stack < count; stack++) {
+      const site = top[caller[stack]];
+      top[stack] = flags[stack] & 2 ? (lastCallee[site] = this.id()) : lastCallee[site];
+    }
+    return { caller, top };
   }
 
   // Times are in milliseconds from the start.
@@ -89,10 +96,9 @@ class Reader {
   }
 
   recording() {
-    return {
-      info: this.json(), names: this.text().split("\n").slice(0, -1), compilations: this.compilations(),
-      locations: this.locations(), stacks: this.stacks(), samples: this.samples(),
-    };
+    const [info, names, compilations, locations] =
+      [this.json(), this.text().split("\n").slice(0, -1), this.compilations(), this.locations()];
+    return { info, names, compilations, locations, stacks: this.stacks(locations.first.length), samples: this.samples() };
   }
 }
 

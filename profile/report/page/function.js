@@ -1,17 +1,18 @@
 // One function: its share, its tiers over time, its callers and callees, and its lines. All are over
 // the stacks that the graph is zoomed to.
 
-const CALL_ROWS = 4;
-const COMPILATION_ROWS = 6;
+const CALL_ROWS = 8;
+const COMPILATION_ROWS = 20;
 
 class FunctionView {
   constructor(profile, listings, onPick) {
     Object.assign(this, { profile, onPick });
+    this.compilations = grouped(profile.compilations, ({ frame }) => frame);
     this.listings = remembered(() => new Listings(JSON.parse(listings)));
   }
 
   // `variants` flags the function's own.
-  show(frame, variants, { weights, summaries }, selection, span) {
+  show(frame, variants, { weights, summaries }, selection, span, wantedTab) {
     const { profile } = this;
     const { now, base } = summaries;
     const name = profile.names[frame];
@@ -28,18 +29,35 @@ class FunctionView {
     byId("function-name").textContent = name;
     byId("function-facts").replaceChildren(...definitions(details));
 
-    const boxes = profile.sides.map((side) => weights.boxesOf(side, variants, false));
-    this.showCalls(boxes.map((own) => weights.callsOf(own)));
-    this.showHistory(frame, boxes[0], weights, selection, span);
-    this.listings().show(byId("listings"), name, {
-      self: weights.selfByLocation(),
-      totals: (groupOf, count) => weights.totalsBy(profile.now, profile.location, groupOf, count),
-      whole: profile.now.whole,
-      text: (weight) => weightText(weight, profile.now.info),
-    });
+    const boxes = weights.boxesOf(profile.now, variants, false);
+    this.showHistory(boxes, weights, selection, span);
+    const hasLines = this.listings().placesOf.has(name);
+    const tab = this.showTabs(wantedTab, { listings: hasLines, calls: true, tiers: this.compilations.has(frame) });
+    if (tab === "calls") {
+      this.showCalls(weights.callsOf(boxes), base && weights.callsOf(weights.boxesOf(profile.base, variants, false)));
+    } else if (tab === "tiers") this.showCompilations(frame, span);
+    else {
+      this.listings().show(byId("listings"), name, {
+        self: weights.selfByLocation(),
+        totals: (groupOf, count) => weights.totalsBy(profile.now, profile.location, groupOf, count),
+        whole: profile.now.whole,
+        text: (weight) => weightText(weight, profile.now.info),
+      });
+    }
   }
 
-  showCalls([now, base]) {
+  // Returns the tab that shows: the wanted one, or else the first that the function has.
+  showTabs(wanted, has) {
+    const shown = [wanted, ...Object.keys(has)].find((tab) => has[tab] === true);
+    for (const control of byId("tabs").children) {
+      control.disabled = !has[control.value];
+      setPressed(control, control.value === shown);
+      byId(control.value).hidden = control.value !== shown;
+    }
+    return shown;
+  }
+
+  showCalls(now, base) {
     const { profile } = this;
     for (const [id, title] of [["callers", "Callers"], ["callees", "Callees"]]) {
       const weightsOf = (frame) => [now[id].get(frame) ?? 0, base?.[id].get(frame) ?? 0];
@@ -52,9 +70,9 @@ class FunctionView {
     }
   }
 
-  // The samples that hold the function, each in the style of its innermost call, and its compilations.
-  showHistory(frame, boxes, weights, selection, span) {
-    const { variant, styleOf, styles, end, compilations, now } = this.profile;
+  // The samples that hold the function, each in the style of its innermost call.
+  showHistory(boxes, weights, selection, span) {
+    const { variant, styleOf, styles, end, now } = this.profile;
     const { box, time, track, tracks, weight, chosen, count, info } = now;
     byId("history").hidden = !info.hasTimes;
     if (!info.hasTimes) return;
@@ -69,20 +87,33 @@ class FunctionView {
     }
     columns.draw(canvas, layers);
     byId("history-axis").replaceChildren(...axisLabels(span, canvas.clientWidth));
-
-    const pids = new Set(now.tracks.filter((_, i) => chosen[i]).map(({ pid }) => pid));
-    const own = compilations.filter((each) => each.frame === frame && pids.has(each.pid)).sort((a, b) => a.since - b.since);
-    const makeRow = (compilation) => this.makeCompilationRow(compilation, span);
-    byId("tiers").replaceChildren(rowGroup(own, COMPILATION_ROWS, makeRow));
-    byId("compilation-count").textContent = own.length ? counted(own.length, "compilation") : "";
   }
 
-  makeCompilationRow({ style, isOsr, since, until }, [from, to]) {
+  showCompilations(frame, span) {
+    const { tracks, chosen } = this.profile.now;
+    const pids = new Set(tracks.filter((_, i) => chosen[i]).map(({ pid }) => pid));
+    const own = this.compilations.get(frame).filter(({ pid }) => pids.has(pid)).sort((a, b) => a.since - b.since);
+    const rows = [...grouped(own, ({ pid }) => pid)].flatMap(([pid, all], _, processes) => {
+      const makeRow = (compilation) => this.makeCompilationRow(compilation, all, span);
+      const heading = counted(all.length, "compilation") + (processes.length > 1 ? ` in process ${pid}` : "");
+      return rowGroup(all, COMPILATION_ROWS, makeRow, heading);
+    });
+    byId("tiers").replaceChildren(...rows);
+  }
+
+  // Runtimes keep replaced code for long, so a bar ends at the next compilation of its sort.
+  makeCompilationRow(compilation, all, [from, to]) {
     const { styles } = this.profile;
+    const { style, isOsr, since, until } = compilation;
+    const alike = all.filter((other) => other.isOsr === isOsr);
+    const [previous, next] = [-1, 1].map((step) => alike[alike.indexOf(compilation) + step]);
     const across = (time) => `${100 * clamp((time - from) / (to - from), 0, 1)}%`;
-    const [left, right] = [across(since), across(until < 0 ? to : until)];
-    const life = `${since < 0 ? "from before the recording" : `from ${seconds(since)}`}${until < 0 ? "" : `, retired at ${seconds(until)}`}`;
-    const cell = element("td", { className: "life" }, `${styles[style].name}${isOsr ? " (OSR)" : ""} `, element("small", {}, life));
+    const [left, right] = [since, Math.min(until < 0 ? to : until, next?.since ?? to)].map(across);
+    const life = (since < 0 ? "compiled earlier" : `at ${seconds(since)}`) + (until < 0 ? "" : `, retired at ${seconds(until)}`);
+    const cell = element("td", { className: "life" }, styles[style].name, isOsr ? ", entered in a loop " : " ", element("small", {}, life));
+    if (since >= 0 && previous?.style > style) {
+      cell.append(element("small", { className: "warning" }, ` down from ${styles[previous.style].name}`));
+    }
     cell.style.cssText = `--left: ${left}; --right: ${right}; --fill: ${styleFill(styles[style], -10)}`;
     return element("tr", {}, cell);
   }

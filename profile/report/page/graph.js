@@ -15,7 +15,7 @@ class Graph {
     this.rows = new Map(); // depth to the boxes drawn there, from left to right
     this.selected = null;
     this.hovered = null;
-    scroller.addEventListener("scroll", () => this.draw());
+    scroller.addEventListener("scroll", () => this.offsetFromRoot() !== this.offset && this.draw());
   }
 
   // `reach` is the deepest row. `lookOf(node)` gives { fill, faded, mark, bands }, where each band is
@@ -64,8 +64,10 @@ class Graph {
     this.canvas.style.height = `${this.height}px`;
     this.extent.style.height = `${this.fullHeight}px`;
     this.width = this.extent.clientWidth;
-    this.canvas.width = Math.round(this.width * devicePixelRatio);
-    this.canvas.height = Math.round(this.height * devicePixelRatio);
+    for (const size of ["width", "height"]) {
+      const pixels = Math.round(this[size] * devicePixelRatio);
+      if (this.canvas[size] !== pixels) this.canvas[size] = pixels;
+    }
   }
 
   resize() {
@@ -198,11 +200,11 @@ class Graph {
   }
 
   // Scrolls so that the node and the rows around it are in sight.
-  select(node) {
+  select(node, scrolls) {
     this.selected = node;
     const least = (node.depth + 3) * ROW - this.height;
     const most = (node.depth - 1) * ROW;
-    this.scrollFromRoot(clamp(this.offsetFromRoot(), least, most));
+    if (scrolls) this.scrollFromRoot(clamp(this.offsetFromRoot(), least, most));
     this.draw();
   }
 

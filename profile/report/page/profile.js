@@ -22,6 +22,7 @@ class Profile {
     this.count = sum(sizes.map((size) => size[0]));
     for (const column of ["variant", "location", "parent", "end", "depth"]) this[column] = new Int32Array(this.count);
     recordings.forEach((recording, i) => this.addBoxes(this.sides[i], recording, sizes[i], variants[i], i ? this.end[0] : 0));
+    this.markOutermost();
     this.locationCount = recordings[0].locations.first.length - 1;
 
     this.compilations = recordings[0].compilations.map(([id, style, pid, isOsr, since, until]) =>
@@ -70,6 +71,18 @@ class Profile {
     this.pooledFrameOf = this.frameOf.map((frame) => this.poolFrames.get(frame) ?? frame);
     this.variantIn = (frame, style) => known[frame * this.styles.length + style];
     return variants;
+  }
+
+  // A function that recurses counts once in a stack.
+  markOutermost() {
+    const { variant, frameOf, end, count } = this;
+    const isOutermost = (this.isOutermost = new Uint8Array(count));
+    const openUntil = new Int32Array(this.names.length);
+    for (let box = 0; box < count; box++) {
+      if (box < openUntil[frameOf[variant[box]]]) continue;
+      isOutermost[box] = 1;
+      openUntil[frameOf[variant[box]]] = end[box];
+    }
   }
 
   // Each stack becomes a box for each frame of its location, and each sample gets its box.

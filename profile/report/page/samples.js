@@ -13,7 +13,7 @@ class Weights {
     const { parent, count } = this.profile;
     if (total !== self) total.set(self);
     for (let box = count - 1; box > 0; box--) {
-      if (total[box] && parent[box] >= 0) total[parent[box]] += total[box];
+      if (parent[box] >= 0) total[parent[box]] += total[box];
     }
   }
 
@@ -41,25 +41,32 @@ class Weights {
 
   // A side's self and total weight by frame, self weight by style, and total weight by variant.
   summary(side) {
-    const { variant, frameOf, styleOf, end, depth, names, styles } = this.profile;
-    const [self, total] = [new Float64Array(names.length), new Float64Array(names.length)];
-    const [byStyle, byVariant] = [new Float64Array(styles.length), new Float64Array(frameOf.length)];
-    const countedUntil = new Int32Array(names.length);
-    const { self: boxSelf, total: boxTotal } = this;
+    const { frameOf, styleOf, names, styles } = this.profile;
+    const [selfByVariant, byVariant] = [new Float64Array(frameOf.length), new Float64Array(frameOf.length)];
+    const reach = this.addByVariant(side.root, selfByVariant, byVariant);
+    const [self, total, byStyle] = [names, names, styles].map(({ length }) => new Float64Array(length));
+    frameOf.forEach((frame, variant) => {
+      self[frame] += selfByVariant[variant];
+      total[frame] += byVariant[variant];
+      byStyle[styleOf[variant]] += selfByVariant[variant];
+    });
+    return { self, total, byStyle, byVariant, reach, whole: this.total[side.root] };
+  }
+
+  // Returns the greatest depth that has weight. This is the hottest loop, so it hardly branches.
+  addByVariant(root, selves, totals) {
+    const { self, total, profile: { variant, isOutermost, end, depth } } = this;
     let reach = 0;
-    for (let box = side.root + 1, last = end[side.root]; box < last; box = boxTotal[box] ? box + 1 : end[box]) {
-      const frame = frameOf[variant[box]];
-      if (boxSelf[box]) {
-        self[frame] += boxSelf[box];
-        byStyle[styleOf[variant[box]]] += boxSelf[box];
-        if (depth[box] > reach) reach = depth[box];
+    for (let box = root + 1, last = end[root]; box < last; box++) {
+      if (total[box] === 0) {
+        box = end[box] - 1;
+        continue;
       }
-      if (box < countedUntil[frame]) continue;
-      total[frame] += boxTotal[box];
-      byVariant[variant[box]] += boxTotal[box];
-      countedUntil[frame] = end[box];
+      selves[variant[box]] += self[box];
+      totals[variant[box]] += total[box] * isOutermost[box];
+      if (depth[box] > reach) reach = depth[box];
     }
-    return { self, total, byStyle, byVariant, reach, whole: boxTotal[side.root] };
+    return reach;
   }
 
   // The boxes of a side that have weight and whose variants pass, callers first.
@@ -121,28 +128,34 @@ class Selection extends Weights {
     Object.assign(this, { from, to });
     for (const weights of [self, counts, waiting]) weights?.fill(0);
     for (const side of this.profile.sides) {
-      const { box, time, track, weight, tracks, info, count } = side;
-      const [first, last] = info.hasTimes ? [from, to] : [0, Infinity];
-      const chosen = (side.chosen = Uint8Array.from(tracks, (each) => isChosen(each, side)));
-      const waits = Uint8Array.from(tracks, (each) => each.waiting);
+      const { tracks, info } = side;
+      side.chosen = Uint8Array.from(tracks, (track) => isChosen(track, side));
       const byTrack = new Float64Array(tracks.length);
-      let squares = 0;
-      for (let i = 0; i < count; i++) {
-        const part = waits[track[i]] ? waitWithin(time[i], weight[i], first, last) : time[i] >= first && time[i] < last ? weight[i] : 0;
-        if (!part) continue;
-        byTrack[track[i]] += part;
-        if (!chosen[track[i]]) continue;
-        squares += part * part;
-        self[box[i]] += part;
-        if (counts) counts[box[i]]++;
-        if (waiting && waits[track[i]]) waiting[box[i]] += part;
-      }
-      tracks.forEach((each, i) => (each.weight = byTrack[i]));
-      side.whole = sum(byTrack.filter((_, i) => chosen[i]));
+      const squares = info.hasTimes ? this.addSamples(side, from, to, byTrack) : this.addSamples(side, 0, Infinity, byTrack);
+      tracks.forEach((track, i) => (track.weight = byTrack[i]));
+      side.whole = sum(byTrack.filter((_, i) => side.chosen[i]));
       side.samples = info.unit === "samples" ? side.whole * ratio(info.effective, info.weight) : ratio(side.whole ** 2, squares);
     }
     this.addUp();
     for (const weights of [counts, waiting]) if (weights) this.addUp(weights, weights);
+  }
+
+  // Returns the sum of the squares of the chosen weights.
+  addSamples({ box, time, track, weight, tracks, chosen, count }, from, to, byTrack) {
+    const { self, counts, waiting } = this;
+    const waits = Uint8Array.from(tracks, (each) => each.waiting);
+    let squares = 0;
+    for (let i = 0; i < count; i++) {
+      let part = time[i] >= from && time[i] < to ? weight[i] : 0;
+      if (waits[track[i]]) part = waitWithin(time[i], weight[i], from, to);
+      byTrack[track[i]] += part;
+      if (part === 0 || !chosen[track[i]]) continue;
+      squares += part * part;
+      self[box[i]] += part;
+      if (counts) counts[box[i]]++;
+      if (waiting && waits[track[i]]) waiting[box[i]] += part;
+    }
+    return squares;
   }
 }
 

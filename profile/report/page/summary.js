@@ -1,8 +1,9 @@
 // What stands around the graph: the heading, the legend, the tooltip and the status line.
 
 function showHeading({ now: { info }, base }) {
-  document.title = `${elided(info.title, 120)} · Stubscope`;
-  byId("title").textContent = info.title;
+  const withoutFolder = (command) => command.replace(/^\/\S*\/(?=\S)/, "");
+  document.title = `${elided(withoutFolder(info.title), 120)} · Stubscope`;
+  byId("title").textContent = withoutFolder(info.title);
   const fact = (text, className = "") => byId("facts").append(element("span", { className }, text));
   fact(counted(info.samples, "sample"));
   if (info.wall) fact("running and waiting");
@@ -15,7 +16,7 @@ function showHeading({ now: { info }, base }) {
     fact(`${percent(ratio(info[fault], info.samples))} ${fault}`, "warning");
   }
   if (!info.samples) fact("nothing was sampled", "warning");
-  if (base) fact(`against ${elided(base.info.title, 40)} (${counted(base.info.samples, "sample")})`, "base");
+  if (base) fact(`against ${elided(withoutFolder(base.info.title), 30)} (${counted(base.info.samples, "sample")})`, "base");
 
   byId("show-about").textContent = info.notes.length ? counted(info.notes.length, "note") : "About";
   byId("about-title").textContent = info.title;

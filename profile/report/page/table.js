@@ -1,7 +1,7 @@
 // The table of top functions, over the stacks that the graph is zoomed to. A comparison lists rises
 // and falls apart, with those that exceed noise first.
 
-const PLAIN_ROWS = 40;
+const PLAIN_ROWS = 25;
 const COMPARED_ROWS = 6;
 
 function splitOfFunction(profile, summaries, frame) {

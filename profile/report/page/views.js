@@ -2,7 +2,7 @@
 // path of names. Nodes are made when they first come into sight, since a whole inverted tree can be a
 // hundred times the size of the profile.
 //
-// In the inverted view, `leaves[i]` is the box where the samples ended that reach `boxes[i]`.
+// `leaves[i]` gives `boxes[i]` its weight. Inverted, it is where the samples ended; else the same box.
 
 class View {
   // `side` is "now" or "base": whose weights are the widths.
@@ -11,44 +11,51 @@ class View {
     Object.assign(this, { selection, profile, side, inverted });
     this.frameOf = pooled ? profile.pooledFrameOf : profile.frameOf;
     this.childAt = new Int32Array(profile.names.length);
+    this.noWeights = [...new Float64Array(2 * profile.styles.length)]; // by style, for each side
     this.root = this.makeNode(null, profile.all);
+    this.firstOfBase = profile.end[0];
+    this.weights = inverted ? self : selection.total;
     if (inverted) for (let box = 0; box < self.length; box++) self[box] && this.add(this.root, box, box);
     else for (const { root } of profile.sides) this.add(this.root, root, root);
     this.root.width = this.root[side];
   }
 
   makeNode(parent, frame) {
+    const boxes = [];
     return {
-      parent, frame, depth: parent ? parent.depth + 1 : 0, boxes: [], leaves: this.inverted ? [] : null,
-      now: 0, base: 0, start: 0, width: 0, children: null, split: null,
+      parent, frame, depth: parent ? parent.depth + 1 : 0, boxes, leaves: this.inverted ? [] : boxes,
+      now: 0, base: 0, start: 0, width: 0, children: null, byStyle: this.noWeights.slice(),
     };
-  }
-
-  weightAt(box, leaf) {
-    return this.inverted ? this.selection.self[leaf] : this.selection.total[box];
   }
 
   add(node, box, leaf) {
     node.boxes.push(box);
-    node.leaves?.push(leaf);
-    if (box < this.profile.end[0]) node.now += this.weightAt(box, leaf);
-    else node.base += this.weightAt(box, leaf);
+    if (this.inverted) node.leaves.push(leaf);
+    const { variant, styleOf, styles } = this.profile;
+    const isBase = box >= this.firstOfBase;
+    if (isBase) node.base += this.weights[leaf];
+    else node.now += this.weights[leaf];
+    node.byStyle[styleOf[variant[box]] + (isBase ? styles.length : 0)] += this.weights[leaf];
+  }
+
+  addToChild(node, box, leaf) {
+    const frame = this.frameOf[this.profile.variant[box]];
+    this.childAt[frame] ||= node.children.push(this.makeNode(node, frame));
+    this.add(node.children[this.childAt[frame] - 1], box, leaf);
   }
 
   childrenOf(node) {
     if (node.children) return node.children;
-    const { frameOf, childAt, profile: { variant, parent, end, depth }, selection: { total } } = this;
+    const { weights, childAt, profile: { parent, end, depth } } = this;
+    const { boxes, leaves } = node;
     const children = (node.children = []);
-    const add = (box, leaf) => {
-      const frame = frameOf[variant[box]];
-      childAt[frame] ||= children.push(this.makeNode(node, frame));
-      this.add(children[childAt[frame] - 1], box, leaf);
-    };
-    node.boxes.forEach((box, i) => {
-      if (!this.inverted) for (let callee = box + 1; callee < end[box]; callee = end[callee]) total[callee] && add(callee, 0);
-      else if (!node.parent) add(box, box);
-      else if (depth[box] > 1) add(parent[box], node.leaves[i]);
-    });
+    for (let i = 0; i < boxes.length; i++) {
+      const box = boxes[i];
+      if (!this.inverted) {
+        for (let callee = box + 1; callee < end[box]; callee = end[callee]) if (weights[callee]) this.addToChild(node, callee, callee);
+      } else if (!node.parent) this.addToChild(node, box, box);
+      else if (depth[box] > 1) this.addToChild(node, parent[box], leaves[i]);
+    }
     // The inverted view is read as a ranking.
     children.sort((a, b) => (this.inverted && b[this.side] - a[this.side]) || a.frame - b.frame);
     let { start } = node;
@@ -62,20 +69,14 @@ class View {
 
   // The node's width by style. One that has none is split as the other side has it.
   splitOf(node) {
-    if (node.split) return node.split;
-    const { variant, styleOf, styles, threadStyle, end } = this.profile;
-    const wantsBase = (this.side === "base") === node.width > 0;
-    const weights = new Float64Array(styles.length);
-    if (!node.parent) weights[threadStyle] = 1;
-    else node.boxes.forEach((box, i) => {
-      if (box >= end[0] === wantsBase) weights[styleOf[variant[box]]] += this.weightAt(box, node.leaves?.[i]);
-    });
-    return (node.split = splitOf(weights));
+    const { styles: { length }, threadStyle } = this.profile;
+    const first = (this.side === "base") === node.width > 0 ? length : 0;
+    return node.parent ? splitOf(node.byStyle.slice(first, first + length)) : [{ style: threadStyle, share: 1 }];
   }
 
   // The sum of a column over a node's boxes in the profile, as against the base.
   sumOf(node, column) {
-    return sum(node.boxes.map((box) => (box < this.profile.end[0] ? column[box] : 0)));
+    return sum(node.boxes.map((box) => (box < this.firstOfBase ? column[box] : 0)));
   }
 
   // No node changes by more than its share, which spares most of the tree.
@@ -93,7 +94,7 @@ class View {
   // A place is "BOX.DEPTH": the node at that depth on the way to that box. It is short enough for the
   // page's address at any depth, and holds for any selection.
   placeOf(node) {
-    return node?.parent ? `${(node.leaves ?? node.boxes)[0]}.${node.depth}` : "";
+    return node?.parent ? `${node.leaves[0]}.${node.depth}` : "";
   }
 
   // Stops short where the selection has no samples.
