@@ -34,13 +34,17 @@ async function newTab(browser) {
   return page;
 }
 
-// `file` may end in "#STATE". Returns once the graph is drawn, or the page has failed.
+// `file` may end in "#STATE". Returns once the graph is drawn.
 async function open(page, file, viewport = { width: 1366, height: 768 }) {
   const [name, state = ""] = file.split(/(?=#)/);
+  const failure = new AbortController();
+  const fail = (error) => failure.abort(error);
+  page.on("pageerror", fail);
   await page.setViewport(viewport);
   // A new query makes it a new document.
   await page.goto(`${pathToFileURL(name)}?${(open.count = (open.count ?? 0) + 1)}${state}`);
-  await page.waitForSelector("body.ready, body.failed");
+  await page.waitForSelector("body.ready", { signal: failure.signal });
+  page.off("pageerror", fail);
 }
 
 module.exports = { launch, newTab, open };

@@ -13,8 +13,7 @@ const MOST_MATCHES = 100;
 const { profile, listings } = await readData(byId("profile").textContent)
   .then((data) => ({ profile: new Profile(data), listings: data.listings }))
   .catch((error) => {
-    byId("loading").textContent = `This report cannot be read; the file may be cut short, or too large. (${error})`;
-    document.body.classList.add("failed");
+    byId("loading").textContent = `This report cannot be read (${error}). If it is too large, make one with --from and --to.`;
     throw error;
   });
 byId("profile").remove();
@@ -63,7 +62,7 @@ const largestChange = remembered((view) => view.largestChange());
 const scopeFor = remembered((view, zoom) => {
   if (zoom.parent) zoomed.choose(view, zoom);
   const weights = zoom.parent ? zoomed : selection;
-  return { weights, summaries: { now: weights.summary(profile.now), base: profile.base && weights.summary(profile.base) } };
+  return { weights, summaries: weights.summaries };
 });
 
 // Each gives a flag for each variant, or null.

@@ -23,12 +23,13 @@ class Profile {
     for (const column of ["variant", "location", "parent", "end", "depth"]) this[column] = new Int32Array(this.count);
     recordings.forEach((recording, i) => this.addBoxes(this.sides[i], recording, sizes[i], variants[i], i ? this.end[0] : 0));
     this.markOutermost();
+    this.deepest = largest(this.depth);
     this.locationCount = recordings[0].locations.first.length - 1;
 
     this.compilations = recordings[0].compilations.map(([id, style, pid, isOsr, since, until]) =>
       ({ frame: framesOfFunctions[0][id], style, pid, isOsr, since, until }));
     const { time, info } = this.now;
-    this.duration = Math.max(time.reduce((a, b) => Math.max(a, b), 0) + 1, Math.ceil(info.duration / 1e6));
+    this.duration = Math.max(largest(time) + 1, Math.ceil(info.duration / 1e6));
   }
 
   // A pool needs two names.

@@ -9,12 +9,10 @@ class Weights {
     this.total = new Float64Array(profile.count);
   }
 
-  addUp(self = this.self, total = this.total) {
-    const { parent, count } = this.profile;
-    if (total !== self) total.set(self);
-    for (let box = count - 1; box > 0; box--) {
-      if (parent[box] >= 0) total[parent[box]] += total[box];
-    }
+  // Sets `total` from `self`, and `summaries` for each side.
+  addUp() {
+    const { now, base } = this.profile;
+    this.summaries = { now: this.summary(now), base: base && this.summary(base) };
   }
 
   // By group, the weight of a side's stacks that hold that group. A group that recurses counts once.
@@ -53,18 +51,21 @@ class Weights {
     return { self, total, byStyle, byVariant, reach, whole: this.total[side.root] };
   }
 
-  // Returns the greatest depth that has weight. This is the hottest loop, so it hardly branches.
+  // Sets a side's totals, and returns the greatest depth that has weight. Memory bounds this loop, so
+  // it does all in one pass. Going backwards, a box comes right after its callees.
   addByVariant(root, selves, totals) {
-    const { self, total, profile: { variant, isOutermost, end, depth } } = this;
+    const { self, total, profile: { variant, isOutermost, end, depth, deepest } } = this;
+    const sumAt = new Float64Array(deepest + 2);
     let reach = 0;
-    for (let box = root + 1, last = end[root]; box < last; box++) {
-      if (total[box] === 0) {
-        box = end[box] - 1;
-        continue;
-      }
+    for (let box = end[root] - 1; box >= root; box--) {
+      const row = depth[box];
+      const weight = (total[box] = self[box] + sumAt[row + 1]);
+      if (weight === 0) continue;
+      sumAt[row + 1] = 0;
+      sumAt[row] += weight;
       selves[variant[box]] += self[box];
-      totals[variant[box]] += total[box] * isOutermost[box];
-      if (depth[box] > reach) reach = depth[box];
+      totals[variant[box]] += weight * isOutermost[box];
+      if (row > reach) reach = row;
     }
     return reach;
   }
@@ -137,7 +138,10 @@ class Selection extends Weights {
       side.samples = info.unit === "samples" ? side.whole * ratio(info.effective, info.weight) : ratio(side.whole ** 2, squares);
     }
     this.addUp();
-    for (const weights of [counts, waiting]) if (weights) this.addUp(weights, weights);
+    const { parent, count } = this.profile;
+    for (const weights of [counts, waiting].filter(Boolean)) {
+      for (let box = count - 1; box > 0; box--) if (weights[box] && parent[box] >= 0) weights[parent[box]] += weights[box];
+    }
   }
 
   // Returns the sum of the squares of the chosen weights.
@@ -162,25 +166,12 @@ class Selection extends Weights {
 // The part of a selection that the graph is zoomed to.
 class Zoomed extends Weights {
   choose({ selection, inverted }, node) {
-    const { self, total, profile: { end, parent } } = this;
+    const { self, profile: { end } } = this;
     self.fill(0);
-    if (inverted) {
-      for (const leaf of node.leaves) self[leaf] = selection.self[leaf];
-      return this.addUp();
+    for (const leaf of node.leaves) {
+      for (let box = leaf, last = inverted ? leaf + 1 : end[leaf]; box < last; box++) self[box] = selection.self[box];
     }
-    total.fill(0);
-    for (const top of node.boxes) {
-      self.set(selection.self.subarray(top, end[top]), top);
-      total.set(selection.total.subarray(top, end[top]), top);
-    }
-    for (let row = node.boxes; parent[row[0]] >= 0; ) {
-      const callers = [];
-      for (const box of row) {
-        if (!total[parent[box]]) callers.push(parent[box]);
-        total[parent[box]] += total[box];
-      }
-      row = callers;
-    }
+    this.addUp();
   }
 }
 

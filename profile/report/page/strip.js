@@ -158,7 +158,7 @@ class Strip {
     }
     // A full lane is one busy thread, or the busiest column of all if that is less.
     const period = { nanoseconds: 1, samples: info.period }[info.unit];
-    const busiest = Math.max(...lanes.flatMap((lane) => lane.layers.map(({ values }) => Math.max(...values))));
+    const busiest = largest(lanes.flatMap((lane) => lane.layers.map(({ values }) => largest(values))));
     const full = Math.min(period ? (columns.length * 1e6) / period : Infinity, busiest);
     for (const lane of lanes) columns.draw(lane.canvas, lane.layers, full);
     this.drawCompilations(columns);

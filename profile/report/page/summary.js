@@ -45,11 +45,11 @@ class Legend {
     }
   }
 
-  showChange(largest) {
+  showChange(most) {
     const stops = [-1, -0.5, -0.15, 0, 0.15, 0.5, 1].map((share) => `${changeFill(share)} ${50 + 50 * share}%`);
     byId("change-legend").replaceChildren(
-      element("span", {}, `Share against the base: ${points(-largest)} `, swatch(`linear-gradient(to right, ${stops})`),
-        ` ${points(largest)} points`),
+      element("span", {}, `Share against the base: ${points(-most)} `, swatch(`linear-gradient(to right, ${stops})`),
+        ` ${points(most)} points`),
       element("span", {}, "Pale frames are within noise."),
     );
   }

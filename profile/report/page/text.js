@@ -20,6 +20,12 @@ function sum(values) {
   return values.reduce((total, value) => total + value, 0);
 }
 
+function largest(values) {
+  let most = 0;
+  for (let i = 0; i < values.length; i++) if (values[i] > most) most = values[i];
+  return most;
+}
+
 function ratio(part, whole) {
   return whole > 0 ? part / whole : 0;
 }

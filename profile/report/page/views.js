@@ -81,14 +81,14 @@ class View {
 
   // No node changes by more than its share, which spares most of the tree.
   largestChange() {
-    let largest = 0;
+    let most = 0;
     for (const nodes = [this.root]; nodes.length; ) {
       const node = nodes.pop();
       const { before, after, size } = changeOf(this.profile, node.now, node.base);
-      largest = Math.max(largest, Math.abs(size));
-      if (Math.max(before, after) > Math.max(largest, 0.005)) for (const child of this.childrenOf(node)) nodes.push(child);
+      most = Math.max(most, Math.abs(size));
+      if (Math.max(before, after) > Math.max(most, 0.005)) for (const child of this.childrenOf(node)) nodes.push(child);
     }
-    return largest;
+    return most;
   }
 
   // A place is "BOX.DEPTH": the node at that depth on the way to that box. It is short enough for the
