@@ -85,6 +85,20 @@ enum thread_role *roles_of_stacks(const struct profile *profile) {
     return roles;
 }
 
+int32_t *threads_of_stacks(const struct profile *profile) {
+    int32_t *threads = g_new(int32_t, profile->stacks.stacks->len);
+    for (stack_id id = 1; id < profile->stacks.stacks->len; id++) {
+        stack_id caller = stack_table_at(&profile->stacks, id)->caller;
+        if (caller != EMPTY_STACK) {
+            threads[id] = threads[caller];
+            continue;
+        }
+        function_id root = profile_top(profile, id)->frames->function;
+        threads[id] = profile_function(profile, root)->kind == FRAME_THREAD ? (int32_t)root : -1;
+    }
+    return threads;
+}
+
 /* A number within the name, as in "C2" or "8080", tells pools apart. */
 char *thread_pool_name(const char *thread) {
     const char *end = strchr(thread, '\0');

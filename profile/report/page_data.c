@@ -168,21 +168,6 @@ static void put_stacks(GString *out, const struct profile *profile) {
     g_string_append_len(out, tops->str, (gssize)tops->len);
 }
 
-/* For g_free. */
-static int32_t *threads_of_stacks(const struct profile *profile) {
-    int32_t *threads = g_new(int32_t, profile->stacks.stacks->len);
-    for (stack_id id = 1; id < profile->stacks.stacks->len; id++) {
-        stack_id caller = stack_table_at(&profile->stacks, id)->caller;
-        if (caller != EMPTY_STACK) {
-            threads[id] = threads[caller];
-            continue;
-        }
-        function_id root = profile_top(profile, id)->frames->function;
-        threads[id] = profile_function(profile, root)->kind == FRAME_THREAD ? (int32_t)root : -1;
-    }
-    return threads;
-}
-
 static guint hash_track(gconstpointer key) {
     const struct track *track = key;
     return (guint)track->tid * 31 + (guint)track->thread;

@@ -19,24 +19,12 @@ struct selector {
     const struct profile *profile;
     const struct selection *selection;
     uint64_t from, to;       /* nanoseconds after the start */
-    const char **threads;    /* by stack: the name, or NULL */
+    int32_t *threads;        /* by stack */
     enum thread_role *roles; /* likewise */
 };
 
 static uint64_t nanoseconds(double seconds) {
     return (uint64_t)MIN(seconds * NS_PER_SECOND + 0.5, 0x1p63);
-}
-
-static const char **threads_of_stacks(const struct profile *profile) {
-    const char **threads = g_new0(const char *, profile->stacks.stacks->len);
-    for (stack_id id = 1; id < profile->stacks.stacks->len; id++) {
-        const struct function *top =
-            profile_function(profile, profile_top(profile, id)->frames->function);
-        threads[id] = top->kind == FRAME_THREAD
-                          ? top->symbol
-                          : threads[stack_table_at(&profile->stacks, id)->caller];
-    }
-    return threads;
 }
 
 static bool matches(char **patterns, pid_t id, const char *name) {
@@ -51,6 +39,11 @@ static bool matches(char **patterns, pid_t id, const char *name) {
 
 static const char *process_name(const struct profile *profile, pid_t pid) {
     return g_hash_table_lookup(profile->process_names, GINT_TO_POINTER(pid));
+}
+
+static const char *thread_name(const struct selector *selector, stack_id stack) {
+    int32_t thread = selector->threads[stack];
+    return thread < 0 ? NULL : profile_function(selector->profile, (function_id)thread)->symbol;
 }
 
 /* A wait lasts as long as its weight, so a part of it may be in the range. */
@@ -70,7 +63,7 @@ static enum filter apply_filters(const struct selector *selector, struct profile
     char **processes = selector->selection->processes, **threads = selector->selection->threads;
     if (processes && !matches(processes, sample->pid, process_name(selector->profile, sample->pid)))
         return FILTER_PROCESS;
-    if (threads && !matches(threads, sample->tid, selector->threads[sample->stack]) &&
+    if (threads && !matches(threads, sample->tid, thread_name(selector, sample->stack)) &&
         !g_strv_contains((const char **)threads, thread_role_name(selector->roles[sample->stack])))
         return FILTER_THREAD;
     return clip_to_range(selector, sample) ? FILTERS : FILTER_TIME;
@@ -82,7 +75,7 @@ static char *list_choices(const struct selector *selector, enum filter filter) {
     g_autoptr(GPtrArray) choices = g_ptr_array_new_null_terminated(0, g_free, TRUE);
     for (guint i = 0; i < profile->samples->len && choices->len <= CHOICES_LISTED; i++) {
         struct profile_sample sample = *profile_sample(profile, i);
-        const char *thread = selector->threads[sample.stack];
+        const char *thread = thread_name(selector, sample.stack);
         if (apply_filters(selector, &sample) != filter ||
             (filter == FILTER_THREAD ? !thread : !sample.pid))
             continue;
@@ -162,7 +155,7 @@ bool select_samples(struct profile *profile, const struct selection *selection, 
                          "%s has no times for --from and --to; perf.data and the .pb.gz of "
                          "'stubscope record' have",
                          name);
-    g_autofree const char **threads = threads_of_stacks(profile);
+    g_autofree int32_t *threads = threads_of_stacks(profile);
     g_autofree enum thread_role *roles = roles_of_stacks(profile);
     struct selector selector = {
         profile,

@@ -22,9 +22,9 @@ static const struct format bpftrace = {
 static const struct format folded = {read_folded, false, "has no stack with a weight above 0"};
 static const struct format perf_script = {
     read_perf_script, true, "has no whole sample: 'perf script -F' must list ip and sym"};
-static const struct format markup = {
+static const struct format finished_report = {
     .if_empty =
-        "is an HTML or SVG report, which cannot be read back; keep a .pb.gz report for that"};
+        "is an .html, .svg or .txt report, which cannot be read back; keep a .pb.gz report for that"};
 static const struct format unknown = {
     .if_empty =
         "is none of perf.data, pprof, folded stacks ('main;work 12') and the text of 'perf script' "
@@ -42,7 +42,9 @@ static const struct format *recognize(struct lines *lines) {
         if (line->is_comment && !is_perf_script_line(text))
             continue;
         if (i++ == 0 && (g_str_has_prefix(text, "<!DOCTYPE ") || g_str_has_prefix(text, "<?xml ")))
-            return &markup;
+            return &finished_report;
+        if (strcmp(text, "   Self   Total  Function") == 0)
+            return &finished_report;
         bytes += strlen(text);
         if (is_bpftrace_line(text))
             return &bpftrace;
