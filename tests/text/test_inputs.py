@@ -172,12 +172,10 @@ class Inputs(Scenario):
         self.assertIn("has no samples", self.refusal(""))
         self.assertIn("has no samples", self.refusal("# only a comment\n"))
         self.assertIn("is none of", self.refusal("Dear reader,\nthis is a letter.\n"))
-        for report in ("report.html", "report.svg"):
-            flame(self, FOLDED, output=report)
+        for report in ("report.html", "report.svg", "report.txt"):
+            flame(self, FOLDED, "--title", "sleep 1", output=report)
             self.assertIn("keep a .pb.gz", self.refusal((self.scratch / report).read_text()))
         self.assertIn("UTF-16", self.refusal(FOLDED.encode("utf-16")))
-        flame(self, FOLDED, output="report.pb.gz")
-        self.assertIn("pprof is not", self.refusal((self.scratch / "report.pb.gz").read_bytes()))
         self.assertIn("not text", self.refusal(b"\x7fELF\2\1\1\0\0\0"))
         self.assertIn("no whole sample", self.refusal("\t 401000 main (/bin/app)\n"))
         self.assertIn("fields ip and sym", self.refusal("             app\n" * 3))

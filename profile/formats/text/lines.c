@@ -94,8 +94,7 @@ static bool is_binary(const GString *line) {
 
 static void refuse_binary(struct lines *lines) {
     const char *start = lines->buffer->str;
-    const char *what = "is not text, and not a perf.data file; pprof is not an input, and of "
-                       "compressed files only gzip's are";
+    const char *what = "is not text, perf.data or pprof; of compressed files, only gzip's are read";
     if (is_utf16(start))
         what = "is UTF-16 text: convert it with 'iconv -f utf-16 -t utf-8'";
     fail_with(&lines->failure, ERROR_UNSUPPORTED, "%s %s", lines->name, what);

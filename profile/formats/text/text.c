@@ -22,9 +22,9 @@ static const struct format bpftrace = {
 static const struct format folded = {read_folded, false, "has no stack with a weight above 0"};
 static const struct format perf_script = {
     read_perf_script, true, "has no whole sample: 'perf script -F' must list ip and sym"};
-static const struct format finished_report = {
-    .if_empty =
-        "is an .html, .svg or .txt report, which cannot be read back; keep a .pb.gz report for that"};
+static const struct format finished_report = {.if_empty =
+                                                  "is an .html, .svg or .txt report, which cannot "
+                                                  "be read back; keep a .pb.gz report for that"};
 static const struct format unknown = {
     .if_empty =
         "is none of perf.data, pprof, folded stacks ('main;work 12') and the text of 'perf script' "
