@@ -4,7 +4,10 @@
 #define SIGMAS 4
 /* Runs differ even with endless samples, as a JIT decides otherwise in each. This is the standard
  * deviation of that difference, relative to the share. */
-#define RUN_TO_RUN 0.1
+#define RUN_TO_RUN 0.05
+/* Samples come in bursts, as of page faults. One burst may have this many, up to this share. */
+#define BURST_SAMPLES 200
+#define BURST_SHARE 0.01
 
 /* Folded stacks from perf add up periods, and their lightest row is about one sample. */
 #define LEAST_PERIOD 10000
@@ -37,6 +40,7 @@ bool change_exceeds_noise(struct share before, struct share after) {
     double sampling = MAX(spread * (1 / before.samples + 1 / after.samples),
                           variance_of(before) + variance_of(after));
     double variance = sampling + drift * drift;
-    double change = after.fraction - before.fraction;
-    return spread > 0 && change * change > SIGMAS * SIGMAS * variance;
+    double change = ABS(after.fraction - before.fraction);
+    double burst = MIN(BURST_SHARE, BURST_SAMPLES / MIN(before.samples, after.samples));
+    return change > burst && change * change > SIGMAS * SIGMAS * variance;
 }

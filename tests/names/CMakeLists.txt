@@ -3,4 +3,5 @@ target_include_directories(names-two-libraries PRIVATE ${PROJECT_SOURCE_DIR}/per
 target_link_libraries(names-two-libraries PRIVATE PkgConfig::GLIB ${CMAKE_DL_LIBS})
 
 unit_test(patterns LIBRARIES stubscope_profile)
+unit_test(view LIBRARIES stubscope_profile)
 scenario(commands)

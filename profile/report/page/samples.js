@@ -177,7 +177,9 @@ class Zoomed extends Weights {
 
 // The formula of profile/model/noise.c.
 const SIGMAS = 4;
-const RUN_TO_RUN = 0.1;
+const RUN_TO_RUN = 0.05;
+const BURST_SAMPLES = 200;
+const BURST_SHARE = 0.01;
 
 // How a weight's share of the selection differs from the base's.
 function changeOf({ now, base }, weight, baseWeight) {
@@ -188,6 +190,8 @@ function changeOf({ now, base }, weight, baseWeight) {
   const sampling = Math.max(spread * (1 / base.samples + 1 / now.samples), apart);
   const variance = sampling + (RUN_TO_RUN * spread) ** 2;
   const size = after - before;
-  return { before, after, size, exceedsNoise: spread > 0 && size ** 2 > SIGMAS ** 2 * variance };
+  const burst = Math.min(BURST_SHARE, BURST_SAMPLES / Math.min(base.samples, now.samples));
+  const exceedsNoise = Math.abs(size) > burst && size ** 2 > SIGMAS ** 2 * variance;
+  return { before, after, size, exceedsNoise };
 }
 
