@@ -86,6 +86,15 @@ static void find_place(struct parsed_name *name) {
         name->place = 1 + (strstr(name->short_end, " file://") ?: strstr(name->short_end, " /") ?: name->short_end);
 }
 
+/* WebAssembly has "NAME-INDEX-COMPILER". */
+static void find_wasm_tier(struct parsed_name *name) {
+    bool is_baseline = g_str_has_suffix(name->function, "-liftoff");
+    if (!is_baseline && !g_str_has_suffix(name->function, "-turbofan"))
+        return;
+    name->tier = is_baseline ? TIER_BASELINE : TIER_OPTIMIZING;
+    name->short_end = name->function_end = strrchr(name->function, '-');
+}
+
 bool looks_like_script_function(const char *name) {
     const char *end = strchr(name, '\0'), *space = strchr(name, ' ');
     return space && before_number(name, end) < end &&
@@ -111,6 +120,7 @@ static bool parse(const char *symbol, struct parsed_name *name) {
     if (g_str_has_suffix(name->function, INLINED_SUFFIX))
         name->function_end -= strlen(INLINED_SUFFIX);
     find_place(name);
+    find_wasm_tier(name);
     return true;
 }
 

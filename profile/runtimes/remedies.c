@@ -1,4 +1,6 @@
 /* Runtimes that the user must switch on. */
+#include <string.h>
+
 #include "profile/runtimes/runtime.h"
 
 #define DENO_FLAGS "--perf-prof,--perf-prof-path=/tmp,--logfile=/tmp/v8.log"
@@ -31,8 +33,33 @@ static const char *bun_remedy(const struct launched_process *process) {
                  "BUN_JSC_jitDumpDirectory=/tmp, with which 1.3 aborts";
 }
 
+static const struct kind_rule bun_kinds[] = {
+    {"JSC-*Thunk: *", FRAME_STUB, FROM_ANYWHERE},
+    {"JSC-InlineCache: *", FRAME_STUB, FROM_ANYWHERE},
+    {0},
+};
+
+/* "JSC-TIER: name#HASH", where the hash is of the function's text. */
+static bool bun_parse(const char *symbol, struct parsed_name *name) {
+    static const char *const prefixes[] = {[TIER_BASELINE] = "JSC-Baseline: ",
+                                           [TIER_MIDDLE] = "JSC-DFG: ",
+                                           [TIER_OPTIMIZING] = "JSC-FTL: "};
+    for (enum tier tier = TIER_BASELINE; *symbol == 'J' && tier <= TIER_OPTIMIZING; tier++) {
+        if (g_str_has_prefix(symbol, prefixes[tier])) {
+            name->tier = tier;
+            name->function += strlen(prefixes[tier]);
+            name->short_end = *name->function ? strchr(name->function + 1, '#') : NULL;
+            return true;
+        }
+    }
+    return false;
+}
+
 const struct runtime runtime_postgresql = {.files = "llvmjit.so", .remedy = postgresql_remedy};
 const struct runtime runtime_pypy = {.files = "libpypy*-c.so", .remedy = pypy_remedy};
 const struct runtime runtime_deno = {.files = "deno", .remedy = deno_remedy};
-const struct runtime runtime_bun = {
-    .files = "bun bun.exe", .frame_pointers = FRAME_POINTERS_KEPT, .remedy = bun_remedy};
+const struct runtime runtime_bun = {.kinds = bun_kinds,
+                                    .parse_name = bun_parse,
+                                    .files = "bun bun.exe",
+                                    .frame_pointers = FRAME_POINTERS_KEPT,
+                                    .remedy = bun_remedy};

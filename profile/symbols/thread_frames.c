@@ -49,8 +49,9 @@ static const char *published_name(struct threads *threads, const struct process_
 
 /* HotSpot hides its own threads from agents. */
 static const char *completed(const char *name) {
-    static const char *const names[] = {"C1 CompilerThread", "C2 CompilerThread",
-                                        "VM Periodic Task Thread", "Monitor Deflation Thread"};
+    static const char *const names[] = {"C1 CompilerThread",       "C2 CompilerThread",
+                                        "VM Periodic Task Thread", "Monitor Deflation Thread",
+                                        "ArchiveWorkerThread",     "Notification Thread"};
     for (size_t i = 0; strlen(name) == THREAD_NAME_SIZE - 1 && i < G_N_ELEMENTS(names); i++)
         if (g_str_has_prefix(names[i], name))
             return names[i];

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/text.h"
 #include "profile/runtimes/names.h"
 
 /* How much of its place a name shows. */
@@ -11,12 +10,17 @@ struct detail {
     bool column;
 };
 
+/* A loader may give one file as a path and as a URL. */
+static const char *path_of(const struct parsed_name *name) {
+    return name->place + (g_str_has_prefix(name->place, "file://") ? strlen("file://") : 0);
+}
+
 /* Only an absolute path is cut: "node:internal/url" is the same everywhere. */
 static const char *path_start(const struct parsed_name *name, unsigned folders) {
-    if (!has_any_prefix(name->place, (const char *const[]){"/", "file://", NULL}))
-        return name->place;
-    const char *start = name->line_end;
-    for (unsigned slashes = 0; start > name->place; start--)
+    const char *path = path_of(name), *start = name->line_end;
+    if (*path != '/')
+        return path;
+    for (unsigned slashes = 0; start > path; start--)
         if (start[-1] == '/' && slashes++ == folders)
             break;
     return start;
@@ -34,28 +38,28 @@ static guint64 column_of(const struct parsed_name *name) {
     return *name->line_end == ':' ? g_ascii_strtoull(name->line_end + 1, NULL, 10) : 0;
 }
 
-/* A loader may give one file as a path and as a URL. */
 static void tell_apart(const struct parsed_name *a, const struct parsed_name *b,
                        struct detail *detail) {
     const char *in_a = a->line_end, *in_b = b->line_end;
     unsigned shared = 0;
-    while (in_a > a->place && in_b > b->place && in_a[-1] == in_b[-1]) {
+    while (in_a > path_of(a) && in_b > path_of(b) && in_a[-1] == in_b[-1]) {
         shared += *--in_a == '/';
         in_b--;
     }
-    if (in_a > a->place && in_b > b->place)
-        detail->folders = MAX(detail->folders, shared);
-    else
+    bool a_has_more = in_a > path_of(a), b_has_more = in_b > path_of(b);
+    if (!a_has_more && !b_has_more)
         detail->column |= column_of(a) != column_of(b);
+    else /* "a.js" and "/b/a.js" share no slash */
+        detail->folders = MAX(detail->folders, MAX(shared, a_has_more != b_has_more));
 }
 
 static int by_path_from_its_end(gconstpointer left, gconstpointer right) {
     const struct parsed_name *a = left, *b = right;
     const char *in_a = a->line_end, *in_b = b->line_end;
-    while (in_a > a->place && in_b > b->place)
+    while (in_a > path_of(a) && in_b > path_of(b))
         if (*--in_a != *--in_b)
             return *in_a - *in_b;
-    return (in_a > a->place) - (in_b > b->place);
+    return (in_a > path_of(a)) - (in_b > path_of(b));
 }
 
 static void add_to_group(GHashTable *groups, const char *shortest, const char *symbol) {

@@ -49,6 +49,7 @@ static void tiers_merge(G_GNUC_UNUSED void **state) {
     assert_merged("JS:f-0-liftoff 1\nJS:f-0-turbofan 2\n", "f-0 3\n");
     assert_merged("void [a] A::F()[QuickJitted] 1\nvoid [a] A::F()[OptimizedTier1OSR] 2\n",
                   "A::F() 3\n");
+    assert_merged("JSC-Baseline: f#D6Jq2c 1\nJSC-FTL: f#D6Jq2c 2\n", "f#D6Jq2c 3\n");
     assert_merged("julia_solve_35 1\njulia_solve_71 2\n", "solve 3\n");
     assert_merged("main;TRACE-1$main$4 1\nmain;JIT$main 2\n", "main;main [JIT] 3\n");
     assert_merged("py::f:/a/20240101.py;$m:f/0 1\n", "py::f:/a/20240101.py;$m:f/0 1\n");
@@ -80,6 +81,7 @@ static void scripts_show_what_tells_them_apart(G_GNUC_UNUSED void **state) {
         "f a/lib/i.js:1 1\nf b/lib/i.js:1 2\ng i.js:5 4\n");
     assert_merged("JS:* /min.js:1:20 1\nJS:^ /min.js:1:300 2\n",
                   "(anonymous) min.js:1:20 1\n(anonymous) min.js:1:300 2\n");
+    assert_merged("JS:*f i.js:1:2 1\nJS:*f /a/i.js:1:2 2\n", "f a/i.js:1 2\nf i.js:1 1\n");
     assert_merged("JS:*f /a/i.js:1:2 1\nJS:*f /x/a/i.js:1:2 2\n",
                   "f /a/i.js:1 1\nf x/a/i.js:1 2\n");
     assert_merged("JS:*get a b /my app/i.js:1:2;JS:~f node:internal/url:3:4 1\n",
