@@ -205,6 +205,9 @@ struct found_source source_search_read(struct source_search *search,
     struct source_origin origin = origin_of(search->profile, location, known);
     g_autofree char *from_url = g_filename_from_uri(file, NULL, NULL);
     const char *name = from_url ?: file;
+    /* As from a build in a folder of its own. */
+    while (g_str_has_prefix(name, "../"))
+        name += strlen("../");
     struct found_source found = {0};
     for (guint i = 0; i < search->roots->len; i++) {
         const struct source_root *root = &g_array_index(search->roots, struct source_root, i);

@@ -109,12 +109,12 @@ class JvmScenario(Scenario):
         if version_of(self.jdk) < oldest:
             self.skipTest(f"JDK {version_of(self.jdk)} has no {feature}")
 
-    def with_agent_from_start(self, java):
+    def with_agent_from_start(self, java, sinks="journal"):
         """`record` attaches to a JDK that has a C library of its own, as scripts/fetch's 26 has."""
         headers = self.run_command("readelf", "-l", java[0]).stdout
         if "interpreter: /lib" in headers:
             return java
-        return (java[0], agent("sinks=journal"), *java[1:])
+        return (java[0], agent(f"sinks={sinks}"), *java[1:])
 
     def java(self, *arguments, classes=CLASSES):
         # Without its counters, a JVM leaves no folder in /tmp.

@@ -64,7 +64,7 @@ class Java(Lines, JvmScenario):
     def test_the_stalled_instruction_and_sharing(self):
         sources = ("--source-path", SOURCE / "tests/jvm/programs")
         flags = ("-Xbatch", "-XX:CompileCommand=dontinline,Divide::divide")
-        java = self.with_agent_from_start(self.java(*flags, "Divide"))
+        java = self.with_agent_from_start(self.java(*flags, "Divide"), "journal+jitdump")
         self.record("-o", self.page, "-o", "all.pb.gz", *sources, "--", *java)
         listings = Listings(self.page)
         inlined = [(text, frames) for text, frames in listings.places if "quotient" in frames[0][0]]

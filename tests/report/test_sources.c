@@ -83,6 +83,7 @@ static void the_project_is_searched(void **unused) {
     put("project/my app.mjs", "module\n", 0644);
     g_autofree char *url = g_strconcat("file://", path_of("project/my%20app.mjs"), NULL);
     expect(url, 1, "module");
+    expect("../../a.js", 1, "own");
     expect("/app/a.js", 1, NULL);
     profile_drop_code(profile);
     expect("a.js", 1, NULL);
