@@ -15,7 +15,7 @@ pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 # Each folder depends only on those before it.
-foreach(folder perfmap stubgen base bpf jvmti v8 profile daemon cli systemd examples packaging)
+foreach(folder perfmap classfile stubgen base bpf jvmti v8 profile daemon cli systemd examples packaging)
   add_subdirectory(${folder})
 endforeach()
 

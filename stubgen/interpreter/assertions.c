@@ -20,7 +20,7 @@ static bool asks_for_assertion_status(const struct stub_class *loaded, const uin
 void stubgen_java_disable_assertions(struct stub_class *loaded) {
     struct java_method *method = loaded->initializer;
     struct instruction load;
-    if (!method || !method->code || stubgen_java_decode(method->code, method->code_size, 0, &load))
+    if (!method || !method->code || classfile_decode(method->code, method->code_size, 0, &load))
         return;
     uint32_t end = load.length + INVOKEVIRTUAL_BYTES;
     if ((load.opcode == BC_ldc || load.opcode == BC_ldc_w) && end <= method->code_size &&

@@ -107,7 +107,10 @@ int stub_class_read(const void *bytes, size_t size, struct stub_class **out,
 }
 
 void stub_class_free(struct stub_class *loaded) {
-    while (loaded && loaded->blocks) {
+    if (!loaded)
+        return;
+    free(loaded->texts);
+    while (loaded->blocks) {
         struct java_block *block = loaded->blocks;
         loaded->blocks = block->next;
         free(block);

@@ -3,38 +3,10 @@
 
 #include <stubscope/interpreter.h>
 
-#include "stubgen/interpreter/bytecodes.h"
+#include "classfile/bytecodes.h"
+#include "classfile/class_file.h"
 #include "stubgen/interpreter/intrinsics.h"
 #include "stubgen/signature.h"
-
-enum constant_tag {
-    TAG_UNUSABLE = 0,
-    TAG_UTF8 = 1,
-    TAG_INTEGER = 3,
-    TAG_FLOAT = 4,
-    TAG_LONG = 5,
-    TAG_DOUBLE = 6,
-    TAG_CLASS = 7,
-    TAG_STRING = 8,
-    TAG_FIELD = 9,
-    TAG_METHOD = 10,
-    TAG_INTERFACE_METHOD = 11,
-    TAG_NAME_AND_TYPE = 12,
-    TAG_METHOD_HANDLE = 15,
-    TAG_METHOD_TYPE = 16,
-    TAG_DYNAMIC = 17,
-    TAG_INVOKE_DYNAMIC = 18,
-    TAG_MODULE = 19,
-    TAG_PACKAGE = 20,
-};
-
-enum access_flag {
-    ACCESS_STATIC = 0x0008,
-    ACCESS_FINAL = 0x0010,
-    ACCESS_SYNCHRONIZED = 0x0020,
-    ACCESS_NATIVE = 0x0100,
-    ACCESS_ABSTRACT = 0x0400,
-};
 
 enum {
     MAX_PARAMETER_SLOTS = 255
@@ -80,7 +52,6 @@ struct java_caller {
 
 struct java_constant {
     enum constant_tag tag;
-    uint32_t file_offset;
     uint16_t first, second; /* the constants that it refers to */
     uint64_t bits;
     const char *text;
@@ -105,6 +76,7 @@ struct stub_class {
     size_t method_count;
     struct java_method *initializer;
     struct java_successors *successors; /* NULL while no method is verified */
+    char *texts;                        /* of the constants */
     struct java_block *blocks;
     size_t allocated_bytes;
 };
@@ -116,8 +88,6 @@ struct class_loader {
     int error;
     uint64_t work; /* slots that the verifier has visited */
 };
-
-#define PRINTF_LIKE(at) __attribute__((format(printf, (at), (at) + 1)))
 
 /* Returns `error`. */
 PRINTF_LIKE(3)

@@ -53,7 +53,7 @@ static void declare_entries(struct template_context *t) {
     static const char *const state_names[] = {"vtos", "itos", "ltos", "ftos", "dtos", "atos"};
     for (enum opcode opcode = 0; opcode < OPCODE_COUNT; opcode++) {
         for (enum tos_state state = VTOS; state < TOS_STATES; state++) {
-            if (!can_enter(&stubgen_java_bytecodes[opcode], state))
+            if (!can_enter(&classfile_bytecodes[opcode], state))
                 continue;
             t->entries[opcode][state] = masm_label_new(t->a, state_names[state]);
             masm_export(t->a, t->entries[opcode][state], &t->interpreter->dispatch[state][opcode]);
@@ -78,7 +78,7 @@ void stubgen_java_generate(struct masm *a, struct stub_interpreter *interpreter,
     declare_entries(&t);
     stubgen_java_templates->shared(&t);
     for (t.opcode = 0; t.opcode < OPCODE_COUNT; t.opcode++) {
-        t.bytecode = &stubgen_java_bytecodes[t.opcode];
+        t.bytecode = &classfile_bytecodes[t.opcode];
         t.is_wide = false;
         if (t.bytecode->kind != KIND_UNSUPPORTED)
             generate_template(&t);

@@ -211,7 +211,7 @@ bool stub_interpreter_count(const struct stub_interpreter *interpreter, size_t i
                             struct stub_bytecode_count *out) {
     for (size_t i = 0; i < 2 * OPCODE_COUNT; i++) {
         bool is_wide = i >= OPCODE_COUNT;
-        const struct bytecode *bytecode = &stubgen_java_bytecodes[i % OPCODE_COUNT];
+        const struct bytecode *bytecode = &classfile_bytecodes[i % OPCODE_COUNT];
         if ((is_wide ? has_wide_form(bytecode) : bytecode->kind != KIND_UNSUPPORTED) &&
             index-- == 0) {
             out->name = is_wide ? bytecode->wide_name : bytecode->name;

@@ -1,183 +1,143 @@
-/* The layout of a class file: its header, fields, methods and their attributes. */
+/* Takes from a class file what the interpreter needs, and checks it. */
 #include <errno.h>
 
-#include "stubgen/interpreter/class_reader.h"
+#include "stubgen/interpreter/class.h"
 
 enum {
-    MAX_CODE_BYTES = 65535,
-    MAX_NAME_BYTES = 4096, /* of a member, so that its symbol fits every sink */
-    HANDLER_BYTES = 8,
+    MAX_NAME_BYTES = 4096 /* of a member, so that its symbol fits every sink */
 };
 
-struct attribute {
-    const char *name;
-    struct class_reader body;
-};
-
-static bool next_attribute(struct class_reader *reader, uint16_t *remaining,
-                           struct attribute *attribute) {
-    if (*remaining == 0)
-        return false;
-    --*remaining;
-    attribute->name = stubgen_java_read_text(reader);
-    if (!stubgen_java_read_bytes(reader, stubgen_java_read_32(reader)))
-        return false;
-    attribute->body = *reader;
-    attribute->body.position = reader->item;
-    attribute->body.end = reader->position;
-    attribute->body.in_attribute = true;
-    return true;
+/* A class file spells a character above U+FFFF as two surrogates of three bytes each. */
+static void join_surrogates(uint8_t *to) {
+    const uint8_t *from = to, *end = to + strlen((char *)to);
+    while (from < end) {
+        if (end - from < 6 || from[0] != 0xed || from[1] >> 4 != 0xa || from[2] >> 6 != 2 ||
+            from[3] != 0xed || from[4] >> 4 != 0xb || from[5] >> 6 != 2) {
+            *to++ = *from++;
+            continue;
+        }
+        int plane = (from[1] & 0xf) + 1, middle = from[2];
+        *to++ = (uint8_t)(0xf0 | plane >> 2);
+        *to++ = (uint8_t)(0x80 | (plane & 3) << 4 | (middle >> 2 & 0xf));
+        *to++ = (uint8_t)(0x80 | (middle & 3) << 4 | (from[4] & 0xf));
+        *to++ = from[5];
+        from += 6;
+    }
+    *to = 0;
 }
-
-/* Reads the count of attributes, and visits those with this name. */
-#define FOR_EACH_ATTRIBUTE(reader, attribute, wanted)       \
-    for (uint16_t remaining = stubgen_java_read_16(reader); \
-         next_attribute(reader, &remaining, &(attribute));) \
-        if (strcmp((attribute).name, wanted) == 0)
 
 static const char *check_name_length(struct class_reader *reader, const char *name) {
     if (strnlen(name, MAX_NAME_BYTES + 1) > MAX_NAME_BYTES)
-        stubgen_java_malformed(reader, "a name is longer than %d bytes", MAX_NAME_BYTES);
+        classfile_malformed(reader, "a name is longer than %d bytes", MAX_NAME_BYTES);
     return name;
 }
 
-static void read_constant_value(struct class_reader *reader, struct java_field *field) {
-    const struct java_constant *value =
-        java_constant(reader->loader->loaded, stubgen_java_read_16(reader));
-    if (!field->is_static || field->type.element == STUB_TYPE_OBJECT)
+static void take_field(const struct class_file *file, const struct class_member *from,
+                       struct java_field *field) {
+    struct class_reader reader = from->attributes, body;
+    field->is_static = from->access & ACCESS_STATIC;
+    field->is_final = from->access & ACCESS_FINAL;
+    field->name = check_name_length(&reader, from->name);
+    field->descriptor = check_name_length(&reader, from->descriptor);
+    const char *rest = field->descriptor;
+    if (!stubgen_parse_type(&rest, false, &field->type) || *rest)
+        classfile_malformed(&reader, "'%s' is not a valid field descriptor", field->descriptor);
+    if (!field->is_static || field->type.element == STUB_TYPE_OBJECT ||
+        !classfile_next_attribute(file, &reader, "ConstantValue", &body))
         return;
+    const struct class_constant *value = classfile_constant(file, classfile_read_16(&body));
     struct stub_java_type type = {stubgen_java_constant_type(value->tag), false};
     if (field->type.is_array || stubgen_java_tos_state(type) != stubgen_java_tos_state(field->type))
-        stubgen_java_malformed(reader, "the value of %s has the wrong type", field->name);
+        classfile_malformed(&body, "the value of %s has the wrong type", field->name);
     field->initial_bits = value->bits;
 }
 
-static void read_field(struct class_reader *reader, struct java_field *field) {
-    uint16_t access = stubgen_java_read_16(reader);
-    field->is_static = access & ACCESS_STATIC;
-    field->is_final = access & ACCESS_FINAL;
-    field->name = check_name_length(reader, stubgen_java_read_text(reader));
-    field->descriptor = check_name_length(reader, stubgen_java_read_text(reader));
-    const char *rest = field->descriptor;
-    if (!stubgen_parse_type(&rest, false, &field->type) || *rest)
-        stubgen_java_malformed(reader, "'%s' is not a valid field descriptor", field->descriptor);
-    struct attribute attribute;
-    FOR_EACH_ATTRIBUTE(reader, attribute, "ConstantValue") {
-        read_constant_value(&attribute.body, field);
-    }
-}
-
-static void read_lines(struct class_reader *reader, struct java_method *method) {
-    size_t count = stubgen_java_read_16(reader);
-    const uint8_t *bytes = stubgen_java_read_bytes(reader, 4 * count);
-    method->lines = stubgen_java_allocate(reader->loader, count, sizeof *method->lines);
+static void take_code(struct class_loader *loader, const struct class_file *file,
+                      const struct class_code *code, struct java_method *method) {
+    struct class_reader reader = code->attributes, body;
+    method->max_stack = code->max_stack;
+    method->max_locals = code->max_locals;
+    if (method->max_locals < method->parameter_slots)
+        classfile_malformed(&reader, "%s has fewer locals than parameters", method->public.name);
+    method->code_size = code->size;
+    method->code = stubgen_java_allocate(loader, code->size, 1);
+    if (!method->code)
+        return;
+    memcpy(method->code, code->bytes, code->size);
+    method->first_handler = code->handler_count ? big_endian_16(code->handlers + 4) : -1;
+    if (!classfile_next_attribute(file, &reader, "LineNumberTable", &body))
+        return;
+    size_t count = classfile_read_16(&body);
+    const uint8_t *bytes = classfile_read_bytes(&body, 4 * count);
+    method->lines = bytes ? stubgen_java_allocate(loader, count, sizeof *method->lines) : NULL;
     method->line_count = method->lines ? count : 0;
     for (size_t i = 0; i < method->line_count; i++, bytes += 4)
         method->lines[i] = (struct java_line){big_endian_16(bytes), big_endian_16(bytes + 2)};
 }
 
-static void read_code(struct class_reader *reader, struct java_method *method) {
-    method->max_stack = stubgen_java_read_16(reader);
-    method->max_locals = stubgen_java_read_16(reader);
-    if (method->max_locals < method->parameter_slots)
-        stubgen_java_malformed(reader, "%s has fewer locals than parameters", method->public.name);
-    method->code_size = stubgen_java_read_32(reader);
-    if (method->code_size == 0 || method->code_size > MAX_CODE_BYTES)
-        stubgen_java_malformed(reader, "%s has %u bytes of code, not 1 to 65535",
-                               method->public.name, method->code_size);
-    const uint8_t *code = stubgen_java_read_bytes(reader, method->code_size);
-    method->code = stubgen_java_allocate(reader->loader, method->code_size, 1);
-    if (!method->code)
-        return;
-    memcpy(method->code, code, method->code_size);
-
-    size_t handler_count = stubgen_java_read_16(reader);
-    const uint8_t *handlers = stubgen_java_read_bytes(reader, handler_count * HANDLER_BYTES);
-    method->first_handler = handlers && handler_count ? big_endian_16(handlers + 4) : -1;
-    struct attribute attribute;
-    FOR_EACH_ATTRIBUTE(reader, attribute, "LineNumberTable") {
-        read_lines(&attribute.body, method);
-    }
-}
-
-static void read_method(struct class_reader *reader, struct java_method *method) {
-    method->access = stubgen_java_read_16(reader);
-    method->public.name = check_name_length(reader, stubgen_java_read_text(reader));
-    method->public.descriptor = check_name_length(reader, stubgen_java_read_text(reader));
-    if (!stubgen_java_parse_signature(reader->loader, &method->public))
-        stubgen_java_malformed(reader, "'%s' is not a valid method descriptor",
-                               method->public.descriptor);
+static void take_method(struct class_loader *loader, const struct class_file *file,
+                        const struct class_member *from, struct java_method *method) {
+    struct class_reader reader = from->attributes;
+    method->access = from->access;
+    method->public.name = check_name_length(&reader, from->name);
+    method->public.descriptor = check_name_length(&reader, from->descriptor);
+    if (!stubgen_java_parse_signature(loader, &method->public))
+        classfile_malformed(&reader, "'%s' is not a valid method descriptor", from->descriptor);
     method->parameter_slots = stubgen_java_parameter_slots(&method->public);
-    struct attribute attribute;
-    FOR_EACH_ATTRIBUTE(reader, attribute, "Code") {
-        read_code(&attribute.body, method);
-    }
-    if (!method->code && !(method->access & (ACCESS_NATIVE | ACCESS_ABSTRACT)))
-        stubgen_java_malformed(reader, "%s has no code", method->public.name);
+    if (from->code.bytes)
+        take_code(loader, file, &from->code, method);
+    else if (!(method->access & (ACCESS_NATIVE | ACCESS_ABSTRACT)))
+        classfile_malformed(&reader, "%s has no code", from->name);
 }
 
-static void read_members(struct class_reader *reader) {
-    struct class_loader *loader = reader->loader;
-    struct stub_class *loaded = loader->loaded;
-    reader->part = "the fields";
-    loaded->field_count = stubgen_java_read_16(reader);
-    loaded->fields = stubgen_java_allocate(loader, loaded->field_count, sizeof *loaded->fields);
-    for (size_t i = 0; i < loaded->field_count && !loader->error; i++)
-        read_field(reader, &loaded->fields[i]);
-
-    reader->part = "the methods";
-    loaded->method_count = stubgen_java_read_16(reader);
-    loaded->methods = stubgen_java_allocate(loader, loaded->method_count, sizeof *loaded->methods);
-    for (size_t i = 0; i < loaded->method_count && !loader->error; i++)
-        read_method(reader, &loaded->methods[i]);
-}
-
-static void note_supertype(struct class_reader *reader, uint16_t index) {
+static void note_supertype(struct stub_class *loaded, const char *name) {
     static const char jdk[] = "java/";
-    struct stub_class *loaded = reader->loader->loaded;
-    const char *name = stubgen_java_class_name(reader, index);
-    if (!loaded->non_jdk_supertype && strncmp(name, jdk, strlen(jdk)) != 0)
+    if (name && !loaded->non_jdk_supertype && strncmp(name, jdk, strlen(jdk)) != 0)
         loaded->non_jdk_supertype = name;
 }
 
-static void read_class_and_supertypes(struct class_reader *reader) {
-    reader->part = "the class and its supertypes";
-    stubgen_java_read_16(reader); /* access */
-    reader->loader->loaded->name =
-        check_name_length(reader, stubgen_java_class_name(reader, stubgen_java_read_16(reader)));
-    uint16_t superclass = stubgen_java_read_16(reader);
-    if (superclass)
-        note_supertype(reader, superclass);
-    for (uint16_t interfaces = stubgen_java_read_16(reader); interfaces > 0; interfaces--)
-        note_supertype(reader, stubgen_java_read_16(reader));
-}
-
-static bool begins_with(const uint8_t *bytes, size_t size, const char magic[static 4]) {
-    return size >= 4 && memcmp(bytes, magic, 4) == 0;
+static void take_class(struct class_loader *loader, struct class_file *file) {
+    struct stub_class *loaded = loader->loaded;
+    loaded->texts = file->texts;
+    file->texts = NULL;
+    loaded->constant_count = file->constant_count;
+    loaded->field_count = file->field_count;
+    loaded->method_count = file->method_count;
+    loaded->constants =
+        stubgen_java_allocate(loader, file->constant_count, sizeof *loaded->constants);
+    loaded->fields = stubgen_java_allocate(loader, file->field_count, sizeof *loaded->fields);
+    loaded->methods = stubgen_java_allocate(loader, file->method_count, sizeof *loaded->methods);
+    if (loader->error)
+        return;
+    for (size_t i = 0; i < file->constant_count; i++) {
+        const struct class_constant *from = &file->constants[i];
+        if (from->text)
+            join_surrogates((uint8_t *)from->text);
+        loaded->constants[i] = (struct java_constant){from->tag, from->first, from->second,
+                                                      from->bits, .text = from->text};
+    }
+    struct class_reader reader = file->attributes, body;
+    loaded->name = check_name_length(&reader, file->name);
+    note_supertype(loaded, file->superclass);
+    for (size_t i = 0; i < file->interface_count; i++)
+        note_supertype(loaded, classfile_class_name(file, big_endian_16(file->interfaces + 2 * i)));
+    for (size_t i = 0; i < file->field_count && !file->problem.error; i++)
+        take_field(file, &file->fields[i], &loaded->fields[i]);
+    for (size_t i = 0; i < file->method_count && !file->problem.error && !loader->error; i++)
+        take_method(loader, file, &file->methods[i], &loaded->methods[i]);
+    if (classfile_next_attribute(file, &reader, "SourceFile", &body))
+        loaded->source_file = classfile_read_text(file, &body);
 }
 
 bool stubgen_java_parse(struct class_loader *loader, const uint8_t *bytes, size_t size) {
-    if (begins_with(bytes, size, "PK\3\4"))
+    if (size >= 4 && memcmp(bytes, "PK\3\4", 4) == 0)
         return stubgen_java_fail(loader, -EBADMSG,
                                  "byte 0: this is a jar; extract the class file from it");
-    if (!begins_with(bytes, size, "\xca\xfe\xba\xbe"))
-        return stubgen_java_fail(loader, -EBADMSG,
-                                 "byte 0: this is not a class file; compile the source with javac");
-    struct class_reader reader = {loader, bytes, .end = size, .part = "the header"};
-    stubgen_java_read_bytes(&reader, 8); /* the magic and the version */
-    if (!stubgen_java_read_constant_pool(&reader))
-        return false;
-
-    read_class_and_supertypes(&reader);
-    read_members(&reader);
-
-    reader.part = "the attributes of the class";
-    struct attribute attribute;
-    FOR_EACH_ATTRIBUTE(&reader, attribute, "SourceFile") {
-        loader->loaded->source_file = stubgen_java_read_text(&attribute.body);
-    }
-    reader.item = reader.position;
-    if (reader.position < size)
-        stubgen_java_malformed(&reader, "more bytes follow the end of the class");
+    struct class_file file;
+    if (classfile_open(&file, bytes, size))
+        take_class(loader, &file);
+    if (file.problem.error)
+        stubgen_java_fail(loader, file.problem.error, "%s", file.problem.text);
+    classfile_close(&file);
     return !loader->error;
 }

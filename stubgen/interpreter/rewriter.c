@@ -27,7 +27,7 @@ void stubgen_java_rewrite(const struct stub_class *loaded, struct java_method *m
     uint8_t *code = method->code;
     struct instruction at;
     for (uint32_t offset = 0; offset < method->code_size; offset += at.length) {
-        stubgen_java_decode(code, method->code_size, offset, &at);
+        classfile_decode(code, method->code_size, offset, &at);
         rewrite_operands(loaded, &at, code + (at.operands - code), code + offset + at.length);
     }
 }

@@ -13,8 +13,8 @@ enum {
 static void find_loops(const struct java_method *method, int32_t *depth_changes) {
     struct instruction at;
     for (uint32_t offset = 0; offset < method->code_size; offset += at.length) {
-        stubgen_java_decode(method->code, method->code_size, offset, &at);
-        int64_t target = at.target_count == 1 ? stubgen_java_branch_target(&at, 0) : INT64_MAX;
+        classfile_decode(method->code, method->code_size, offset, &at);
+        int64_t target = at.target_count == 1 ? classfile_branch_target(&at, 0) : INT64_MAX;
         if (target <= offset) {
             depth_changes[target]++;
             depth_changes[offset + at.length]--;
@@ -27,7 +27,7 @@ static void add_weights(struct java_successors *successors, const struct java_me
     struct instruction at;
     int32_t depth = 0;
     for (uint32_t offset = 0; offset < method->code_size; offset += at.length) {
-        stubgen_java_decode(method->code, method->code_size, offset, &at);
+        classfile_decode(method->code, method->code_size, offset, &at);
         depth += depth_changes[offset];
         uint64_t weight =
             1ULL << LOOP_WEIGHT_BITS * (depth < MAX_LOOP_DEPTH ? depth : MAX_LOOP_DEPTH);
@@ -36,8 +36,9 @@ static void add_weights(struct java_successors *successors, const struct java_me
         if (offset + at.length < method->code_size)
             successors->weights[EDGE_NEXT][at.opcode][method->code[offset + at.length]] += weight;
         for (uint32_t i = 0; i < at.target_count; i++)
-            successors->weights[EDGE_TAKEN][at.opcode]
-                               [method->code[stubgen_java_branch_target(&at, i)]] += weight;
+            successors
+                ->weights[EDGE_TAKEN][at.opcode][method->code[classfile_branch_target(&at, i)]] +=
+                weight;
     }
 }
 

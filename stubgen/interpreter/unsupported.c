@@ -104,7 +104,7 @@ bool stubgen_java_find_unsupported(struct class_loader *loader, struct java_meth
         return mark_unsupported(method, "it is native or abstract");
     struct instruction at;
     for (uint32_t offset = 0; offset < method->code_size; offset += at.length) {
-        const char *fault = stubgen_java_decode(method->code, method->code_size, offset, &at);
+        const char *fault = classfile_decode(method->code, method->code_size, offset, &at);
         if (fault)
             return stubgen_java_fail_at(loader, method, &at, "%s", fault);
         if ((int32_t)offset == method->first_handler)

@@ -29,7 +29,7 @@ struct verifier {
     stubgen_java_fail_at((v)->state.loader, (v)->state.method, &(v)->state.at, __VA_ARGS__)
 
 static void decode(struct verifier *v, uint32_t offset) {
-    stubgen_java_decode(v->state.method->code, v->state.method->code_size, offset, &v->state.at);
+    classfile_decode(v->state.method->code, v->state.method->code_size, offset, &v->state.at);
 }
 
 static bool find_targets(struct verifier *v) {
@@ -42,7 +42,7 @@ static bool find_targets(struct verifier *v) {
     for (uint32_t offset = 0; offset < size; offset += at->length) {
         decode(v, offset);
         for (uint32_t i = 0; i < at->target_count; i++) {
-            int64_t target = stubgen_java_branch_target(at, i);
+            int64_t target = classfile_branch_target(at, i);
             if (target < 0 || target >= size || !v->offsets[target].begins_instruction)
                 return REJECT(v, "no instruction begins at its target, %lld", (long long)target);
             v->offsets[target].is_target = true;
@@ -108,7 +108,7 @@ static bool verify_block(struct verifier *v, const struct offset_state *from) {
             !stubgen_java_check_instruction(state))
             return false;
         for (uint32_t i = 0; i < state->at.target_count; i++) {
-            if (!merge_into_target(v, stubgen_java_branch_target(&state->at, i)))
+            if (!merge_into_target(v, classfile_branch_target(&state->at, i)))
                 return false;
         }
         enum bytecode_kind kind = state->at.bytecode->kind;

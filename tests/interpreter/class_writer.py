@@ -5,7 +5,7 @@ import struct
 
 from support.scenario import SOURCE
 
-ROWS = re.findall(r"^ +(RUNS|LACKS)\((\w+),", (SOURCE / "stubgen/interpreter/bytecode_list.h").read_text(),
+ROWS = re.findall(r"^ +(RUNS|LACKS)\((\w+),", (SOURCE / "classfile/bytecode_list.h").read_text(),
                   re.MULTILINE)
 OPCODES = {name: number for number, (_, name) in enumerate(ROWS)}
 SUPPORTED = {name for kind, name in ROWS if kind == "RUNS"}

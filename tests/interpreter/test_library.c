@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stubscope/interpreter.h>
 
-#include "stubgen/interpreter/bytecodes.h"
+#include "classfile/bytecodes.h"
 #include "tests/stubgen/stepping.h"
 
 #define U2(value) 0, (value)

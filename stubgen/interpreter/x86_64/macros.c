@@ -36,7 +36,7 @@ static void dispatch(const struct template_context *t, enum tos_state state, uin
     ASM(movzbl, rbx, operand(step));
     ASM(incrementq, bcp, step);
     for (size_t i = 0; i < likely.count; i++) {
-        const struct bytecode *next = &stubgen_java_bytecodes[likely.opcodes[i]];
+        const struct bytecode *next = &classfile_bytecodes[likely.opcodes[i]];
         if (!can_enter(next, state))
             continue;
         ASM(comment, "is the next one %s?", next->name);

@@ -6,7 +6,7 @@
  *   effect  "popped:pushed", in the letters of enum slot_type; the verifier adds what depends on
  *           the operands. A SHUFFLE has a letter for each slot, and a capital must begin a value.
  *
- * LACKS(name, the feature that it needs) is a bytecode that the interpreter does not support. */
+ * LACKS(name, length, the feature that it needs) is one that the interpreter does not support. */
 #pragma once
 
 // clang-format off
@@ -61,7 +61,7 @@
     RUNS(laload,           1, PLAIN,     ITOS, LTOS, "jI:J") \
     RUNS(faload,           1, PLAIN,     ITOS, FTOS, "fI:F") \
     RUNS(daload,           1, PLAIN,     ITOS, DTOS, "dI:D") \
-    LACKS(aaload,          ARRAYS) \
+    LACKS(aaload,          1, ARRAYS) \
     RUNS(baload,           1, PLAIN,     ITOS, ITOS, "bI:I") \
     RUNS(caload,           1, PLAIN,     ITOS, ITOS, "cI:I") \
     RUNS(saload,           1, PLAIN,     ITOS, ITOS, "sI:I") \
@@ -94,7 +94,7 @@
     RUNS(lastore,          1, PLAIN,     LTOS, VTOS, "jIJ:") \
     RUNS(fastore,          1, PLAIN,     FTOS, VTOS, "fIF:") \
     RUNS(dastore,          1, PLAIN,     DTOS, VTOS, "dID:") \
-    LACKS(aastore,         ARRAYS) \
+    LACKS(aastore,         1, ARRAYS) \
     RUNS(bastore,          1, PLAIN,     ITOS, VTOS, "bII:") \
     RUNS(castore,          1, PLAIN,     ITOS, VTOS, "cII:") \
     RUNS(sastore,          1, PLAIN,     ITOS, VTOS, "sII:") \
@@ -179,8 +179,8 @@
     RUNS(if_acmpeq,        3, IF,        ATOS, VTOS, "AA:") \
     RUNS(if_acmpne,        3, IF,        ATOS, VTOS, "AA:") \
     RUNS(goto,             3, GOTO,      VTOS, SELF, ":") \
-    LACKS(jsr,             HANDLERS) \
-    LACKS(ret,             HANDLERS) \
+    LACKS(jsr,             3, HANDLERS) \
+    LACKS(ret,             2, HANDLERS) \
     RUNS(tableswitch,      0, SWITCH,    ITOS, SELF, "I:") \
     RUNS(lookupswitch,     0, SWITCH,    ITOS, SELF, "I:") \
     RUNS(ireturn,          1, RETURN,    ITOS, SELF, "I:") \
@@ -191,26 +191,26 @@
     RUNS(return,           1, RETURN,    VTOS, SELF, ":") \
     RUNS(getstatic,        3, GET,       VTOS, SELF, ":") \
     RUNS(putstatic,        3, PUT,       VTOS, VTOS, ":") \
-    LACKS(getfield,        OBJECTS) \
-    LACKS(putfield,        OBJECTS) \
-    LACKS(invokevirtual,   OBJECTS) \
-    LACKS(invokespecial,   OBJECTS) \
+    LACKS(getfield,        3, OBJECTS) \
+    LACKS(putfield,        3, OBJECTS) \
+    LACKS(invokevirtual,   3, OBJECTS) \
+    LACKS(invokespecial,   3, OBJECTS) \
     RUNS(invokestatic,     3, CALL,      VTOS, SELF, ":") \
-    LACKS(invokeinterface, OBJECTS) \
-    LACKS(invokedynamic,   OBJECTS) \
-    LACKS(new,             OBJECTS) \
+    LACKS(invokeinterface, 5, OBJECTS) \
+    LACKS(invokedynamic,   5, OBJECTS) \
+    LACKS(new,             3, OBJECTS) \
     RUNS(newarray,         2, NEW_ARRAY, ITOS, ATOS, "I:") \
-    LACKS(anewarray,       ARRAYS) \
+    LACKS(anewarray,       3, ARRAYS) \
     RUNS(arraylength,      1, PLAIN,     ATOS, ITOS, "A:I") \
-    LACKS(athrow,          OBJECTS) \
-    LACKS(checkcast,       OBJECTS) \
-    LACKS(instanceof,      OBJECTS) \
-    LACKS(monitorenter,    THREADS) \
-    LACKS(monitorexit,     THREADS) \
+    LACKS(athrow,          1, OBJECTS) \
+    LACKS(checkcast,       3, OBJECTS) \
+    LACKS(instanceof,      3, OBJECTS) \
+    LACKS(monitorenter,    1, THREADS) \
+    LACKS(monitorexit,     1, THREADS) \
     RUNS(wide,             0, WIDE,      VTOS, SELF, ":") \
-    LACKS(multianewarray,  ARRAYS) \
+    LACKS(multianewarray,  4, ARRAYS) \
     RUNS(ifnull,           3, IF,        ATOS, VTOS, "A:") \
     RUNS(ifnonnull,        3, IF,        ATOS, VTOS, "A:") \
     RUNS(goto_w,           5, GOTO,      VTOS, SELF, ":") \
-    LACKS(jsr_w,           HANDLERS)
+    LACKS(jsr_w,           5, HANDLERS)
 // clang-format on

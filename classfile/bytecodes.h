@@ -1,11 +1,8 @@
 /* What is known of each bytecode, and the decoding of one instruction. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include "stubgen/interpreter/bytecode_list.h"
+#include "classfile/bytecode_list.h"
+#include "classfile/reader.h"
 
 #define BYTECODE_ENUMERATOR(name, ...) BC_##name,
 enum opcode {
@@ -57,7 +54,7 @@ struct bytecode {
     enum tos_state in, out;
 };
 
-extern const struct bytecode stubgen_java_bytecodes[OPCODE_COUNT];
+extern const struct bytecode classfile_bytecodes[OPCODE_COUNT];
 
 static inline bool has_wide_form(const struct bytecode *bytecode) {
     return bytecode->kind == KIND_INCREMENT ||
@@ -82,14 +79,6 @@ static inline int shuffled_slot(char letter) {
     return letter - (letter < 'a' ? 'A' : 'a');
 }
 
-static inline uint16_t big_endian_16(const uint8_t *bytes) {
-    return (uint16_t)(bytes[0] << 8 | bytes[1]);
-}
-
-static inline uint32_t big_endian_32(const uint8_t *bytes) {
-    return (uint32_t)big_endian_16(bytes) << 16 | big_endian_16(bytes + 2);
-}
-
 struct instruction {
     const struct bytecode *bytecode; /* after `wide`, the one that it widens */
     enum opcode opcode;
@@ -101,7 +90,7 @@ struct instruction {
     const uint8_t *operands;
 };
 
-/* Returns NULL, or what is wrong with the bytes. Skips the operands of an unsupported one. */
-const char *stubgen_java_decode(const uint8_t *code, uint32_t size, uint32_t offset,
-                                struct instruction *out);
-int64_t stubgen_java_branch_target(const struct instruction *instruction, uint32_t which);
+/* Returns NULL, or what is wrong with the bytes. */
+const char *classfile_decode(const uint8_t *code, uint32_t size, uint32_t offset,
+                             struct instruction *out);
+int64_t classfile_branch_target(const struct instruction *instruction, uint32_t which);

@@ -1,4 +1,4 @@
-#include "stubgen/interpreter/bytecodes.h"
+#include "classfile/bytecodes.h"
 
 #define NEEDS_OBJECTS "objects"
 #define NEEDS_ARRAYS "arrays of objects or of arrays"
@@ -6,9 +6,9 @@
 #define NEEDS_THREADS "threads"
 #define RUNS(word, bytes, class, state_in, state_out, stack_effect) \
     {#word, "wide_" #word, stack_effect, NULL, bytes, KIND_##class, state_in, state_out},
-#define LACKS(word, feature) {.name = #word, .needs = NEEDS_##feature},
+#define LACKS(word, bytes, feature) {.name = #word, .needs = NEEDS_##feature, .length = bytes},
 
-const struct bytecode stubgen_java_bytecodes[OPCODE_COUNT] = {BYTECODES(RUNS, LACKS)};
+const struct bytecode classfile_bytecodes[OPCODE_COUNT] = {BYTECODES(RUNS, LACKS)};
 
 static const char truncated[] = "the code ends inside the instruction";
 
@@ -49,8 +49,8 @@ static uint32_t decode_index(const struct instruction *instruction) {
                                             : big_endian_16(instruction->operands);
 }
 
-const char *stubgen_java_decode(const uint8_t *code, uint32_t size, uint32_t offset,
-                                struct instruction *out) {
+const char *classfile_decode(const uint8_t *code, uint32_t size, uint32_t offset,
+                             struct instruction *out) {
     bool is_wide = code[offset] == BC_wide;
     *out = (struct instruction){.offset = offset, .is_wide = is_wide};
     if (offset + is_wide >= size)
@@ -59,22 +59,21 @@ const char *stubgen_java_decode(const uint8_t *code, uint32_t size, uint32_t off
         return "unknown opcode";
     out->opcode = code[offset + is_wide];
     out->operands = code + offset + is_wide + 1;
-    const struct bytecode *bytecode = out->bytecode = &stubgen_java_bytecodes[out->opcode];
+    const struct bytecode *bytecode = out->bytecode = &classfile_bytecodes[out->opcode];
     if (is_wide && !has_wide_form(bytecode) && out->opcode != BC_ret)
         return "it has no wide form";
-    if (bytecode->kind == KIND_UNSUPPORTED)
-        return NULL;
     if (bytecode->kind == KIND_SWITCH)
         return decode_switch(code, size, out);
     out->length = is_wide ? wide_length(bytecode) : bytecode->length;
     if (out->length > size - offset)
         return truncated;
     out->index = decode_index(out);
-    out->target_count = bytecode->kind == KIND_IF || bytecode->kind == KIND_GOTO;
+    out->target_count = bytecode->kind == KIND_IF || bytecode->kind == KIND_GOTO ||
+                        out->opcode == BC_jsr || out->opcode == BC_jsr_w;
     return NULL;
 }
 
-int64_t stubgen_java_branch_target(const struct instruction *instruction, uint32_t which) {
+int64_t classfile_branch_target(const struct instruction *instruction, uint32_t which) {
     int64_t from = instruction->offset;
     if (instruction->bytecode->length == 3)
         return from + (int16_t)big_endian_16(instruction->operands);
