@@ -48,12 +48,7 @@ static bool prepare_jvm(struct trace_options *wanted, struct jvm_lease **lease, 
         *lease = jvm_lease_take(wanted->pid);
     if (!given.probes && (!wanted->hotspot || jvm_is_publishing(wanted->pid)))
         return true;
-    const struct jvm_attach_options request = {
-        .probes = given.probes, .sinks = JVM_TEMPORARY_SINKS, .temporary = true};
-    g_auto(GStrv) messages = jvm_attach(wanted->pid, &request, error);
-    for (char **message = messages; message && *message; message++)
-        notice("%s", *message);
-    return messages;
+    return attach_for_trace(wanted->pid, given.probes, error);
 }
 
 static void release_jvm(struct jvm_lease **lease) {
@@ -79,20 +74,17 @@ static struct totals sum_rows(const GArray *rows) {
     return totals;
 }
 
-static void explain_breakpoints(const struct trace_options *wanted) {
+static void explain_breakpoints(void) {
     notice("code that takes no uprobe is counted by hardware breakpoints: %d at a time, and each "
            "hit stops the thread for up to 25 microseconds",
            BREAKPOINTS_MAX);
-    if (wanted->hotspot)
-        notice("calls of a Java method are not counted while it is interpreted, or where it is "
-               "inlined");
 }
 
 static bool announce(const struct tracer *tracer, const struct trace_options *wanted) {
     g_autoptr(GArray) rows = tracer_rows(tracer);
     struct totals totals = sum_rows(rows);
     if (totals.by_breakpoint)
-        explain_breakpoints(wanted);
+        explain_breakpoints();
     if (given.latency && totals.timed < totals.matched)
         notice("%u of the %u symbols get no histogram, which needs a uprobe and a symbol that is "
                "declared safe for a return probe",
@@ -160,9 +152,7 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **patterns) {
         print_rows(rows);
     fflush(stdout);
     if (totals.by_breakpoint && !explained)
-        explain_breakpoints(&wanted);
-    if (tracer_may_miss_threads(tracer))
-        notice("threads began while a breakpoint was being set, and their calls may be missing");
+        explain_breakpoints();
     if (!ok)
         return fail("%s", error->message);
     tracer_report_misses(tracer, "nothing matched");

@@ -4,9 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "jvmti/agent/receiver_check.h"
-#include "profile/runtimes/names.h"
+#include "cli/trace/entry_point.h"
 
 #define NONE_FREE "no hardware breakpoint was free"
 
@@ -34,45 +32,19 @@ void pool_clear(struct breakpoint_pool *pool) {
     g_array_unref(pool->unconfirmed);
 }
 
-/* Most calls of a Java method enter behind its receiver check. */
-static uint64_t entry_of(struct process_code *code, uint64_t address) {
-    if (code->followed_format != CODE_FORMAT_JOURNAL)
-        return address;
-    const struct code_symbol *symbol = process_code_symbol_at(code, address, TIME_LATEST);
-    struct source_frame frames[JOURNAL_FRAMES_MAX];
-    uint64_t entry = address;
-    while (entry - address < RECEIVER_CHECK_MAX && journal_frames_at(symbol, entry, frames) > 1 &&
-           strcmp(frames->name, RECEIVER_CHECK_NAME) == 0)
-        entry++;
-    return entry;
-}
-
-static bool is_executable(const GArray *mappings, uint64_t address) {
-    const struct process_mapping *mapping = mapping_covering(mappings, address);
-    return mapping && mapping->executable;
-}
-
 void pool_add(struct breakpoint_pool *pool, struct process_code *code, GPtrArray *sites) {
     g_autoptr(GArray) mappings = NULL;
     for (unsigned i = 0; i < sites->len; i++) {
         struct site *site = sites->pdata[i];
         if (site->state != SITE_NEW)
             continue;
-        struct parsed_name name = parse_name(site->row->symbol);
-        if (name.is_osr) {
-            site->state = SITE_UNCOUNTABLE;
-            site->row->reason = "an OSR version is entered in a loop, never by a call";
-            continue;
-        }
-        bool may_be_bytecode = name.tier == TIER_INTERPRETER;
-        if (may_be_bytecode && !mappings)
-            mappings = process_mappings(code->pid, NULL);
-        if (may_be_bytecode && !is_executable(mappings, site->address)) {
+        const struct code_symbol *symbol = process_code_symbol_at(code, site->address, TIME_LATEST);
+        if (is_bytecode(code, symbol, &mappings)) {
             site->state = SITE_BYTECODE;
             continue;
         }
         site->row->has_machine_code = true;
-        site->entry = entry_of(code, site->address);
+        site->entry = entry_point_of(code, symbol);
         site->state = SITE_WAITING;
         g_hash_table_add(pool->sites, site);
         pool->changed = true;
@@ -166,7 +138,8 @@ static void set_breakpoint(struct breakpoint_pool *pool, struct site *site) {
         site->row->reason = reason_for(errno);
         return;
     }
-    pool->may_miss_threads |= site->breakpoint->may_miss_threads;
+    if (site->breakpoint->may_miss_threads)
+        site->row->missing = "threads that began while its breakpoint was being set may lack it";
     g_ptr_array_add(pool->holders, site);
     site_begin_counting(site, SITE_HAS_BREAKPOINT, clock_now_ns());
 }

@@ -11,7 +11,6 @@ struct breakpoint_pool {
     GPtrArray *holders;  /* the sites that have one */
     GArray *unconfirmed; /* of struct unconfirmed_hits */
     bool changed;
-    bool may_miss_threads;
 };
 
 void pool_init(struct breakpoint_pool *pool, pid_t pid);

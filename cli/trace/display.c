@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "cli/output.h"
-#include "cli/trace/site.h"
+#include "cli/trace/row.h"
 #include "daemon/items.h"
 
 #define BAR "########################################"
@@ -41,16 +41,18 @@ static uint64_t timed_calls(const struct latency *latency) {
 
 static void print_row(const struct trace_row *row) {
     g_autofree char *symbol = printable(row->symbol);
+    char count[32] = "-";
     if (row->methods)
-        printf("%12" PRIu64, row->count);
-    else
-        printf("%12s", "-");
-    printf("  %9s  %s", row->uncounted_ns ? format_duration((double)row->uncounted_ns).text : "",
-           symbol);
+        g_snprintf(count, sizeof count, "%s%" PRIu64, row_is_lower_bound(row) ? ">= " : "",
+                   row->count);
+    printf("%12s  %9s  %s", count,
+           row->uncounted_ns ? format_duration((double)row->uncounted_ns).text : "", symbol);
     if (row->uncertain)
         printf("  (and %" PRIu64 " that may belong to later code there)", row->uncertain);
     if (row->reason)
         printf("  (%s)", row->reason);
+    if (row->missing)
+        printf("  (%s)", row->missing);
     putchar('\n');
 }
 
@@ -104,11 +106,12 @@ void print_rows_as_json(const GArray *rows) {
     for (unsigned i = 0; i < rows->len; i++) {
         const struct trace_row *row = &g_array_index(rows, struct trace_row, i);
         print_json_line(
-            json_pack("{so so? ss? sI sI ss* so*}", "symbol", json_text(row->symbol), "count",
-                      row->methods ? json_integer((json_int_t)row->count) : NULL, "by",
-                      methods[row->methods], "uncounted_ns", (json_int_t)row->uncounted_ns,
-                      "uncertain", (json_int_t)row->uncertain, "obstacle", row->reason, "latency",
-                      row->timed ? latency_as_json(&row->latency) : NULL));
+            json_pack("{so so? sb ss? sI sI ss* ss* so*}", "symbol", json_text(row->symbol),
+                      "count", row->methods ? json_integer((json_int_t)row->count) : NULL,
+                      "lower_bound", row_is_lower_bound(row), "by", methods[row->methods],
+                      "uncounted_ns", (json_int_t)row->uncounted_ns, "uncertain",
+                      (json_int_t)row->uncertain, "obstacle", row->reason, "missing", row->missing,
+                      "latency", row->timed ? latency_as_json(&row->latency) : NULL));
     }
 }
 

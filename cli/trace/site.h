@@ -3,23 +3,7 @@
 
 #include "bpf/entry_counters.h"
 #include "cli/trace/breakpoint.h"
-
-enum counting_method {
-    BY_UPROBE = 1 << 0,
-    BY_BREAKPOINT = 1 << 1,
-};
-
-struct trace_row {
-    const char *symbol;
-    unsigned methods; /* enum counting_method bits; 0 if it was never counted */
-    uint64_t count;
-    uint64_t uncertain; /* further hits, which may belong to the code that took its place */
-    uint64_t uncounted_ns;
-    const char *reason;    /* why it was not counted, for some or all of the time; or NULL */
-    bool has_machine_code; /* calls of bytecode with this name are counted there */
-    bool timed;
-    struct latency latency;
-};
+#include "cli/trace/row.h"
 
 enum site_state {
     SITE_NEW,

@@ -1,12 +1,15 @@
 #include "cli/trace/tracer.h"
 
 #include <string.h>
+#include <stubscope/perfmap.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/trace/breakpoint_pool.h"
+#include "cli/trace/entry_point.h"
 #include "cli/trace/uprobes.h"
+#include "jvmti/attach/attach.h"
 #include "profile/code/follow.h"
 #include "profile/runtimes/names.h"
 #include "profile/symbols/pattern.h"
@@ -32,6 +35,8 @@ struct tracer {
     GHashTable *rows;      /* by symbol */
     GHashTable *sites;     /* by address */
     GHashTable *new_sites; /* a set */
+    GHashTable *inlined;   /* a set of names; empty for a JVM, whose methods may all be inlined */
+    bool hotspot;
     uint64_t serial;
     uint64_t start_ns; /* 0 until counting begins */
     uint64_t stop_ns;  /* 0 until it ends */
@@ -64,7 +69,14 @@ static void add_site(struct tracer *tracer, const struct code_symbol *symbol, ui
         .uncounted_since = since,
     };
     g_hash_table_add(tracer->sites, site);
-    g_hash_table_add(tracer->new_sites, site);
+    struct trace_row *row = site->row;
+    row->not_called = row->not_called ?: why_not_called(row->symbol);
+    if (row->live_sites++ && !row->not_called)
+        row->not_called = why_namesakes_differ(tracer->code, row->symbol);
+    if (row->not_called)
+        site->state = SITE_UNCOUNTABLE;
+    else
+        g_hash_table_add(tracer->new_sites, site);
 }
 
 /* Adds a live site's uprobe counts or uncounted time. */
@@ -73,7 +85,7 @@ static void add_site_to_row(const struct tracer *tracer, const struct site *site
     if (site->state == SITE_BYTECODE && row->has_machine_code)
         return;
     if (site->state == SITE_BYTECODE)
-        row->reason = "it is bytecode; node needs --interpreted-frames-native-stack";
+        row->reason = IS_BYTECODE;
     if (site->state == SITE_HAS_UPROBE)
         uprobes_add_counts(&tracer->uprobes, site, row);
     else if (site->state != SITE_HAS_BREAKPOINT)
@@ -86,6 +98,7 @@ static void end_site(struct tracer *tracer, struct site *site, uint64_t time) {
         entry_counters_remove(tracer->uprobes.counters, &site->probe);
     if (site->state == SITE_NEW && !site->row->reason)
         site->row->reason = "it was retired before trace saw it";
+    site->row->live_sites--;
     pool_remove(&tracer->pool, site);
     g_hash_table_remove(tracer->new_sites, site);
     g_hash_table_remove(tracer->sites, site);
@@ -109,6 +122,8 @@ static void on_code_event(enum code_event event, const struct code_symbol *symbo
         pool_note_load(&tracer->pool, symbol);
     if (tracer->stop_ns)
         return;
+    if (event != CODE_RETIRED && !tracer->hotspot)
+        note_inlined(tracer->inlined, symbol);
     /* Without timestamps, we know only that it happened after the last update. */
     const struct code_source *source =
         process_code_newest(tracer->code, tracer->code->followed_format);
@@ -214,25 +229,53 @@ static void add_patterns(struct tracer *tracer, char **texts) {
 static void add_live_sites(struct tracer *tracer) {
     struct process_code *code = tracer->code;
     g_autoptr(GPtrArray) symbols = g_ptr_array_new();
-    for (const struct code_symbol *symbol = NULL; (symbol = process_code_next(code, symbol));)
+    for (const struct code_symbol *symbol = NULL; (symbol = process_code_next(code, symbol));) {
+        if (!tracer->hotspot)
+            note_inlined(tracer->inlined, symbol);
         if (is_wanted(tracer, symbol))
             g_ptr_array_add(symbols, (gpointer)symbol);
+    }
     g_ptr_array_sort(symbols, oldest_first);
     for (unsigned i = 0; i < symbols->len; i++)
         add_site(tracer, symbols->pdata[i], 0);
 }
 
+bool attach_for_trace(pid_t pid, bool probes, GError **error) {
+    const struct jvm_attach_options request = {
+        .probes = probes, .sinks = JVM_TEMPORARY_SINKS, .temporary = true};
+    g_auto(GStrv) messages = jvm_attach(pid, &request, error);
+    for (char **message = messages; message && *message; message++)
+        notice("%s", *message);
+    return messages;
+}
+
+/* Timing a JVM's stub takes a uprobe, so its page must move into an image. */
+static bool move_stubs_to_time(struct tracer *tracer, GError **error) {
+    struct process_code *code = tracer->code;
+    bool is_needed = false;
+    for (const struct code_symbol *symbol = NULL; (symbol = process_code_next(code, symbol));)
+        is_needed |= symbol->flags & PERFMAP_RETURN_PROBE_SAFE && !symbol->image &&
+                     is_wanted(tracer, symbol);
+    if (!is_needed || !uprobes_load(&tracer->uprobes, code->pid))
+        return true;
+    return attach_for_trace(code->pid, true, error) && read_files(tracer, error);
+}
+
+static gboolean has_uprobe(G_GNUC_UNUSED gpointer key, gpointer site,
+                           G_GNUC_UNUSED gpointer unused) {
+    return ((struct site *)site)->state == SITE_HAS_UPROBE;
+}
+
 /* Counts of four arbitrary functions, and of nothing else, would pass for a whole result. */
-static bool check_limit(const struct tracer *tracer, bool hotspot, GError **error) {
+static bool check_limit(const struct tracer *tracer, GError **error) {
     unsigned functions = pool_function_count(&tracer->pool);
-    if (functions <= BREAKPOINTS_MAX ||
-        g_hash_table_size(tracer->pool.sites) < g_hash_table_size(tracer->sites))
+    if (functions <= BREAKPOINTS_MAX || g_hash_table_find(tracer->sites, has_uprobe, NULL))
         return true;
     fail_with(error, ERROR_LIMIT,
               "%u of the matching functions take no uprobe, and there are %d hardware "
               "breakpoints; name fewer%s",
               functions, BREAKPOINTS_MAX,
-              hotspot && !tracer->uprobes.counters && !tracer->uprobes.load_error
+              tracer->hotspot && !tracer->uprobes.counters && !tracer->uprobes.load_error
                   ? ", or add --probes for the JVM's stubs and bytecodes"
                   : "");
     return false;
@@ -246,20 +289,23 @@ struct tracer *tracer_start(const struct trace_options *options, GError **error)
         .rows = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .sites = g_hash_table_new_full(g_int64_hash, g_int64_equal, free_site, NULL),
         .new_sites = g_hash_table_new(NULL, NULL),
+        .inlined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .hotspot = options->hotspot,
     };
     pool_init(&tracer->pool, options->pid);
     tracer->code = process_code_open(options->pid, error);
     if (!tracer->code)
         return NULL;
     tracer->next_search_ns = clock_now_ns() + SEARCH_INTERVAL_NS;
-    if (!read_files(tracer, error))
+    add_patterns(tracer, options->patterns);
+    if (!read_files(tracer, error) ||
+        (options->hotspot && options->latency && !move_stubs_to_time(tracer, error)))
         return NULL;
     tracer->code->listener = on_code_event;
     tracer->code->listener_context = tracer;
-    add_patterns(tracer, options->patterns);
     add_live_sites(tracer);
     attach_new_sites(tracer);
-    if (!check_limit(tracer, options->hotspot, error))
+    if (!check_limit(tracer, error))
         return NULL;
     pool_assign(&tracer->pool);
 
@@ -285,6 +331,7 @@ void tracer_free(struct tracer *tracer) {
     g_clear_pointer(&tracer->uprobes.counters, entry_counters_unload);
     pool_clear(&tracer->pool);
     g_clear_pointer(&tracer->code, process_code_free);
+    g_hash_table_unref(tracer->inlined);
     g_hash_table_unref(tracer->new_sites);
     g_hash_table_unref(tracer->sites);
     g_hash_table_unref(tracer->rows);
@@ -324,6 +371,11 @@ GArray *tracer_rows(const struct tracer *tracer) {
     for (unsigned i = 0; i < rows->len; i++) {
         struct trace_row *row = &g_array_index(rows, struct trace_row, i);
         row->uncounted_ns = MIN(row->uncounted_ns, elapsed);
+        if (row->not_called)
+            *row =
+                (struct trace_row){row->symbol, .uncounted_ns = elapsed, .reason = row->not_called};
+        else if (row->methods && !row->missing)
+            row->missing = why_calls_are_missed(tracer->code, tracer->inlined, row->symbol);
     }
     g_array_sort(rows, highest_first);
     return rows;
@@ -339,8 +391,4 @@ void tracer_report_misses(const struct tracer *tracer, const char *message) {
         g_autofree char *advice = advise_on_miss(traced->pattern, names, tracer->code->pid);
         notice("%s '%s'; %s", message, traced->text, advice);
     }
-}
-
-bool tracer_may_miss_threads(const struct tracer *tracer) {
-    return tracer->pool.may_miss_threads;
 }

@@ -12,6 +12,9 @@ struct trace_options {
     bool hotspot;
 };
 
+/* Loads the agent into a JVM on which the caller holds a lease, and prints its messages. */
+bool attach_for_trace(pid_t pid, bool probes, GError **error);
+
 typedef struct tracer Tracer;
 
 /* Returns once the code that is there now is being counted. */
@@ -32,6 +35,3 @@ GArray *tracer_rows(const struct tracer *tracer);
 
 /* Prints the message for each pattern that has matched nothing, with advice. */
 void tracer_report_misses(const struct tracer *tracer, const char *message);
-
-/* Whether a thread may have lacked one of the breakpoints. */
-bool tracer_may_miss_threads(const struct tracer *tracer);

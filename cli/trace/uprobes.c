@@ -58,7 +58,7 @@ bool return_probes_may_kill(pid_t pid) {
     return affected && process_identify(pid, &identity, NULL) && identity.has_seccomp_filter;
 }
 
-static bool load(struct uprobes *uprobes, pid_t pid) {
+bool uprobes_load(struct uprobes *uprobes, pid_t pid) {
     if (uprobes->counters || uprobes->load_error)
         return uprobes->counters;
     uprobes->counters = entry_counters_load(pid);
@@ -142,7 +142,8 @@ void uprobes_attach(struct uprobes *uprobes, struct process_code *code, GPtrArra
     GHashTableIter each;
     g_hash_table_iter_init(&each, by_image);
     for (gpointer image, members; g_hash_table_iter_next(&each, &image, &members) &&
-                                  !uprobes->first_thread_has_ended && load(uprobes, code->pid);)
+                                  !uprobes->first_thread_has_ended &&
+                                  uprobes_load(uprobes, code->pid);)
         attach_in_image(uprobes, code, image, members);
 }
 

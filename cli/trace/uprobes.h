@@ -16,6 +16,9 @@ struct uprobes {
 /* Whether this kernel's return probes are known to kill a process with its seccomp filter. */
 bool return_probes_may_kill(pid_t pid);
 
+/* False if uprobes cannot be used, which it says once. */
+bool uprobes_load(struct uprobes *uprobes, pid_t pid);
+
 /* Attaches a uprobe to each site that can take one. The others stay SITE_NEW. */
 void uprobes_attach(struct uprobes *uprobes, struct process_code *code, GPtrArray *sites);
 

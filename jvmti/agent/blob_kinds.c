@@ -118,3 +118,15 @@ bool blob_is_known_code(const struct blob_kind *kind, const void *start, size_t 
     return kind->role != BLOB_STUB || matches_any(kind->name, frameless_code) ||
            (size >= sizeof frame_start && memcmp(start, frame_start, sizeof frame_start) == 0);
 }
+
+/* Not the copies of references, which call the collector. */
+bool blob_is_leaf(const struct blob_kind *kind) {
+    return kind->role == BLOB_STUB &&
+           matches_any(kind->name,
+                       PATTERNS("j*_arraycopy", "arrayof_j*_arraycopy", "j*_fill",
+                                "arrayof_j*_fill", "updateBytes*", "*_implCompress*", "*crypt*",
+                                "ghash_processBlocks", "base64_*codeBlock", "chacha20Block",
+                                "poly1305_processBlocks", "multiplyToLen", "squareToLen", "mulAdd",
+                                "vectorizedMismatch", "dsin", "dcos", "dtan", "dexp", "dpow",
+                                "dlog", "dlog10"));
+}

@@ -31,3 +31,7 @@ size_t blob_entry_offset(const struct blob_kind *kind, const uint8_t *start, siz
 /* HotSpot reports its tables of constants as stubs too, and a probe's breakpoint would corrupt one.
  * So a stub counts as code only if it builds a frame, or is known by name. */
 bool blob_is_known_code(const struct blob_kind *kind, const void *start, size_t size);
+
+/* Whether the stub is only ever called, and reaches no safepoint and throws nothing, so that the
+ * JVM never needs its return address. */
+bool blob_is_leaf(const struct blob_kind *kind);

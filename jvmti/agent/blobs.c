@@ -49,6 +49,8 @@ static bool publish_blob(const struct blob_kind *kind, struct span code) {
                                     .flags = PERFMAP_UNWIND_FOR_TOOLS};
     if (!blob_is_known_code(kind, symbol.code, symbol.size))
         symbol.flags |= PERFMAP_NO_ADOPTED_PROBE;
+    else if (blob_is_leaf(kind))
+        symbol.flags |= PERFMAP_RETURN_PROBE_SAFE;
     struct perfmap_details details = {.size = sizeof details};
     stub_frame_describe(symbol.code, symbol.size, kind, &steps);
     steps_attach(&steps, &details);

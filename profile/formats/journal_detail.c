@@ -172,3 +172,13 @@ size_t journal_frames_at(const struct code_symbol *symbol, uint64_t address,
     source_line_at(source, offset, &frames->file, &frames->line);
     return count;
 }
+
+const char *journal_inlined_name(const struct code_symbol *symbol, uint32_t index) {
+    struct source_tables tables = tables_of(unpack(symbol).source);
+    if (index >= tables.counts.inlines)
+        return NULL;
+    struct perfmap_journal_inline range;
+    cursor_skip(&tables.inlines, index, sizeof range);
+    cursor_copy(&tables.inlines, &range, sizeof range);
+    return string_at(&tables.strings, range.name) ?: "";
+}

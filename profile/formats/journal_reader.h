@@ -43,3 +43,6 @@ struct source_frame {
  * there first, and the symbol itself last. */
 size_t journal_frames_at(const struct code_symbol *symbol, uint64_t address,
                          struct source_frame frames[JOURNAL_FRAMES_MAX]);
+
+/* The function of one of the symbol's inlined ranges; NULL behind the last. */
+const char *journal_inlined_name(const struct code_symbol *symbol, uint32_t index);

@@ -55,7 +55,7 @@ class Files(DaemonScenario):
         [probe] = self.items("probe", "-p", producer.pid, listed["symbol"])
         self.assertEqual(probe["symbol"], "odd\\x1b")
         producer.publish(0, "A::twin")
-        self.assert_fails(["probe", "-p", producer.pid, "twin"], "A::twin is in anonymous memory")
+        self.assertEqual(self.items("probe", "-p", producer.pid, "twin")[0]["symbol"], "A::twin")
         producer.publish(1, "B::twin")
         self.assert_fails(["probe", "-p", producer.pid, "twin"], "'A::twin' or 'B::twin'")
 
@@ -66,7 +66,6 @@ class Files(DaemonScenario):
         self.assert_fails(["list", "-p", 2**30], "there is no process")
         producer = Producer(self)
         producer.publish(0, "plain")
-        self.assert_fails(["probe", "-p", producer.pid, "plain"], "anonymous memory")
         self.assert_fails(["probe", "-p", producer.pid, "other"], "has no symbol 'other'")
         (self.scratch / "a:b").mkdir()
         colon = Producer(self, env={"STUBSCOPE_DIR": self.scratch / "a:b"})

@@ -54,8 +54,8 @@ class Libraries(Names):
         self.assertEqual(self.listed(target.pid), expected)
         self.assertEqual(self.resolved(target.pid, addresses), expected)
         for name in names:
-            refused = self.stubscope("probe", "-p", target.pid, name, status=1)
-            self.assertIn(f"{name} is in anonymous memory", refused.stderr)
+            probed = self.stubscope("probe", "-p", target.pid, name)
+            self.assertIn(f"{name} is in anonymous memory", probed.stderr)
         self.assertIn("no symbol", self.stubscope("probe", "-p", target.pid, "old_?", status=1).stderr)
         trace = Trace(self, target.pid, "*")
         for slot in range(3):
@@ -171,8 +171,8 @@ class Libraries(Names):
         for pattern, matches in (("foo", names[:2]), ("work", names[2:]), (names[2], names[2:])):
             self.assertEqual(set(Trace(self, target.pid, pattern).finish()), set(matches))
         for name in names:
-            refused = self.stubscope("probe", "-p", target.pid, name, status=1)
-            self.assertIn(f": {name} is in anonymous memory", refused.stderr)
+            probed = self.stubscope("probe", "-p", target.pid, name)
+            self.assertIn(f": {name} is in anonymous memory", probed.stderr)
 
 
 class Runtimes(Names):

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from support.scenario import NOBODY, TEST_BIN, as_user, json_lines
+from support.tools import Bpftrace
 from tracing import Trace, TraceScenario
 
 JOURNAL_FLAGS_OFFSET = 92
@@ -77,6 +78,7 @@ class Images(TraceScenario):
         self.wait_until(lambda: not is_attached(), "the links are closed")
         self.assertEqual(trace.finish(), {"late": 120})
         self.assertGreater(trace.rows["late"]["uncounted_ns"], 0)
+        self.assertTrue(trace.rows["late"]["lower_bound"])
 
     def test_follows_an_exec(self):
         target = self.target("install before")
@@ -245,6 +247,43 @@ class Anonymous(TraceScenario):
                 target.do("call new 500")
                 target.do("call steady 1")
                 self.assertEqual(trace.finish(), {"new": 500, "old": 10, "steady": 2})
+
+    def test_a_count_that_may_lack_calls_is_a_lower_bound(self):
+        target = self.target("publish 0 whole", "publish 1 early", "publish 2 Jit::late", "inline early")
+        traces = [Trace(self, target.pid, *names) for names in (["whole", "early"], ["late"])]
+        target.do("inline late")
+        for name in ("whole", "early", "Jit::late"):
+            target.do("call", name, 3)
+        rows = {}
+        for trace in traces:
+            self.assertEqual(set(trace.finish().values()), {3})
+            rows.update(trace.rows)
+        bounds = {name: row["lower_bound"] for name, row in rows.items()}
+        self.assertEqual(bounds, {"whole": False, "early": True, "Jit::late": True})
+        self.assertIn("inlined", rows["early"]["missing"])
+
+    def test_a_perf_map_gives_a_lower_bound_and_none_for_a_shared_name(self):
+        names = ("alone", "parts", "parts", "[JIT] block@a.rb:2")
+        commands = (f"publish {slot} {name}" for slot, name in enumerate(names))
+        target = self.target(*commands, env={"STUBSCOPE_SINKS": "perfmap"})
+        trace = Trace(self, target.pid, "*", json=False)
+        target.do("call alone 5")
+        target.do("call parts 5")
+        for name, reason in (("parts", "several ranges"), ("block", "YJIT")):
+            self.assertIn(reason, self.stubscope("probe", "-p", target.pid, name, status=1).stderr)
+        target.process.stdin.close()
+        self.assertRegex(
+            trace.output(),
+            r" >= 5 +alone .*inlined.*\n +- .* block@a.rb:2 .*YJIT.*\n +- .* parts .*several ranges",
+        )
+
+    def test_a_watchpoint_sees_the_main_thread(self):
+        target = self.target("publish 0 own")
+        probe = self.stubscope("probe", "-p", target.pid, "own")
+        self.assertIn("sees only the main thread", probe.stderr)
+        bpftrace = Bpftrace(self, target.pid, f"{probe.stdout} {{ @calls = count() }}")
+        call_everywhere(target, "own")
+        self.assertEqual(bpftrace.finish(), {"@calls": 7})
 
     def test_five_functions_are_refused_and_a_late_fifth_waits(self):
         target = self.target(*(f"publish {slot} f{slot}" for slot in range(4)))

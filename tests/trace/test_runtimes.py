@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support.daemon import Producer
 from support.scenario import SOURCE, STUBSCOPE, TEST_BIN, json_lines, perf_map_of
-from support.tools import node_version
+from support.tools import Bpftrace, node_version
 from tracing import Trace, TraceScenario
 
 sys.path.append(str(SOURCE / "tests/jvm"))
@@ -107,6 +107,9 @@ class HotSpot(JvmScenario, TraceScenario):
         refused = self.stubscope("trace", "-p", jvm.pid, "Interpreter::*", status=1)
         self.assertIn("add --probes", refused.stderr)
 
+        row = count("--latency", CRC)[CRC]
+        self.assertEqual((row["count"], row["lower_bound"], row["latency"]["calls"]), (100, False, 100))
+
         rows = count("--probes", "StubRoutines::*", "Interpreter::iadd")
         self.assertEqual((rows[CRC]["count"], rows[CRC]["by"]), (100, "uprobe"))
         self.assertEqual(rows["Interpreter::iadd"]["by"], "uprobe")
@@ -154,7 +157,14 @@ class Node(TraceScenario):
         node.do("call 3000")
         [(name, count)] = trace.finish().items()
         self.assertRegex(name, r":\*'?work .*calls.js:2")
-        self.assertEqual(count, 3000)
+        self.assertEqual((count, trace.rows[name]["lower_bound"]), (3000, True))
+
+        if platform.machine() == "x86_64":
+            point = self.stubscope("probe", "-p", node.pid, name).stdout
+            # Above the return address lie `this`, and the argument in the upper half of a word.
+            bpftrace = Bpftrace(self, node.pid, point + '{ @sum = sum(*(int32 *)(reg("sp") + 20)) }')
+            node.do("call 100")
+            self.assertEqual(bpftrace.finish(), {"@sum": sum(range(100))})
 
     def test_bytecode_is_not_reported_as_never_called(self):
         node = self.start_node()
@@ -162,3 +172,17 @@ class Node(TraceScenario):
         node.do("call 10")
         self.assertEqual(list(trace.finish(status=1).values()), [None])
         self.assertIn("--interpreted-frames-native-stack", trace.said)
+        [name] = trace.rows
+        self.assertIn("it is bytecode", self.stubscope("probe", "-p", node.pid, name, status=1).stderr)
+
+
+class Ruby(TraceScenario):
+    def test_blocks_of_one_name_give_no_count(self):
+        self.need_tools("ruby")
+        if self.run_command("ruby", "-e", "exit RUBY_VERSION >= '3.3'", status=None).returncode:
+            self.skipTest("YJIT names its code from 3.3")
+        ruby = Producer(self, wrapper=("ruby", "--yjit", "--yjit-perf"), program=PROGRAMS / "calls.rb")
+        trace = Trace(self, ruby.pid, "*work*")
+        ruby.do("go")
+        self.assertEqual(set(trace.finish(status=1).values()), {None})
+        self.assertIn("nothing was counted: YJIT gives each block", trace.said)

@@ -6,6 +6,7 @@
  *   install-locked NAME                one whose first instruction the kernel refuses (x86-64)
  *   many COUNT                         Many::0 and so on, in one batch
  *   publish SLOT NAME                  a function in the program's own anonymous memory
+ *   inline NAME                        publishes "caller", into which that function is inlined
  *   retire NAME
  *   call NAME COUNT                    prints the nanoseconds that a call took
  *   call-pool NAME COUNT               on each of four threads that are as old as the process
@@ -118,14 +119,15 @@ static void install_many(size_t count) {
         g_hash_table_insert(functions, g_strdup_printf("Many::%zu", i), entries[i]);
 }
 
-static void publish(size_t slot, const char *name) {
+static void publish(size_t slot, const char *name, const struct perfmap_details *details) {
     static uint8_t *slots;
     if (!slots)
         slots = mmap(NULL, SLOTS * SLOT_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     char *code = memcpy(slots + slot % SLOTS * SLOT_SIZE, plain, sizeof plain);
     __builtin___clear_cache(code, code + sizeof plain);
-    check(perfmap_publish(map, name, code, sizeof plain));
+    struct perfmap_symbol symbol = {NULL, name, code, sizeof plain, .details = details};
+    check(perfmap_publish_batch(map, &symbol, 1));
     g_hash_table_insert(functions, g_strdup(name), code);
 }
 
@@ -147,7 +149,11 @@ static void obey(char **words) {
     } else if (strcmp(words[0], "many") == 0) {
         install_many(strtoul(words[1], NULL, 10));
     } else if (strcmp(words[0], "publish") == 0) {
-        publish(strtoul(words[1], NULL, 10), words[2]);
+        publish(strtoul(words[1], NULL, 10), words[2], NULL);
+    } else if (strcmp(words[0], "inline") == 0) {
+        struct perfmap_inline range = {.offset = 4, .size = 1, .depth = 1, .name = words[1]};
+        struct perfmap_details details = {sizeof details, .inlines = &range, .inline_count = 1};
+        publish(SLOTS - 1, "caller", &details);
     } else if (strcmp(words[0], "retire") == 0) {
         check(perfmap_retire(map, g_hash_table_lookup(functions, words[1])));
     } else if (strcmp(words[0], "confine") == 0) {
@@ -170,7 +176,7 @@ static void *serve_commands(void *predecessor) {
             check(pthread_create(&(pthread_t){0}, NULL, serve_commands, (void *)pthread_self()));
             pthread_exit(NULL);
         }
-        g_auto(GStrv) words = g_strsplit(g_strchomp(line), " ", -1);
+        g_auto(GStrv) words = g_strsplit(g_strchomp(line), " ", 3);
         obey(words);
     }
     exit(0);
