@@ -1,6 +1,6 @@
 pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
 file(GLOB attach_sources CONFIGURE_DEPENDS attach/*.c)
-add_library(stubscope_attach STATIC ${attach_sources})
+add_library(stubscope_attach STATIC ${attach_sources} method_pattern.c)
 target_link_libraries(stubscope_attach PUBLIC stubscope_base PRIVATE PkgConfig::ELF)
 
 # The headers are the same for every processor, so a cross build takes the host's.
