@@ -29,5 +29,5 @@ struct method_hooks {
 };
 
 /* `hooks` has an element for each of the file's methods, zeroed for one that is to stay. Gives 0,
- * -ENOMEM, or -EBADMSG with the reason in `file->problem`. */
+ * -ENOMEM, or -EBADMSG with the reason in `file->problem`. Free `out->data` either way. */
 int classfile_rewrite(struct class_file *file, struct method_hooks *hooks, struct class_bytes *out);
