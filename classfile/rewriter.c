@@ -161,6 +161,8 @@ static void rewrite_method(struct method_edit *edit, struct class_bytes *out) {
     if (!edit->code->bytes)
         refuse_method(edit,
                       edit->method->access & ACCESS_NATIVE ? "it is native" : "it is abstract");
+    else if (edit->code->size == 1 && strcmp(edit->method->name, "finalize") == 0)
+        refuse_method(edit, "it is an empty finalizer, and any code in it would delay collection");
     else if (edit->places && emit_hooks(edit) && lay_out(edit))
         put_code(edit, out);
     if (edit->pool->is_full)

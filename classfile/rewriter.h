@@ -20,7 +20,7 @@ struct class_hook {
 
 /* The hooks run inside a synchronized method's lock, and the entry's before a constructor's call
  * of super() or this(). The verifier lets no handler cover that call, so `thrown` does not see an
- * exception that comes out of it. */
+ * exception that comes out of it, nor one from a `new` of the same two classes in its arguments. */
 struct method_hooks {
     int32_t id;
     struct class_hook entry, returned, thrown;

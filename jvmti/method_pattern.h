@@ -1,6 +1,6 @@
 /*
- * A pattern for Java methods is CLASS.METHOD, or CLASS.METHOD(TYPE, ...) for one overload. Each part
- * may have * and ?. A class or a type may lack leading parts of its package.
+ * A pattern for Java methods is CLASS.METHOD, or CLASS.METHOD(TYPE, ...) for one overload. Each
+ * part may have * and ?. A class or a type may lack leading parts of its package.
  */
 #pragma once
 
