@@ -15,11 +15,11 @@ add_library(jdk_headers INTERFACE)
 target_include_directories(jdk_headers SYSTEM INTERFACE
   ${JVMTI_INCLUDE_DIR} ${JVMTI_INCLUDE_DIR}/linux)
 
-file(GLOB agent_sources CONFIGURE_DEPENDS agent/*.c agent/frames/*.c
+file(GLOB agent_sources CONFIGURE_DEPENDS agent/*.c agent/frames/*.c agent/tracing/*.c
      agent/frames/${CMAKE_SYSTEM_PROCESSOR}/*.c)
-add_library(agent_objects OBJECT ${agent_sources})
+add_library(agent_objects OBJECT ${agent_sources} method_pattern.c)
 set_target_properties(agent_objects PROPERTIES C_VISIBILITY_PRESET hidden)
-target_link_libraries(agent_objects PUBLIC jdk_headers perfmap_static ${CMAKE_DL_LIBS})
+target_link_libraries(agent_objects PUBLIC jdk_headers stubgen_static ${CMAKE_DL_LIBS})
 
 # With libperfmap inside, the agent is the one file that a container needs. A JVM unloads an agent
 # whose attach fails, though its callbacks and its signal handler may be in use: hence nodelete.

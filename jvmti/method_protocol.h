@@ -39,9 +39,17 @@ struct method_request {
     char patterns[METHOD_PATTERNS_SIZE]; /* each with its NUL, up to an empty one */
 };
 
+enum method_outcome {
+    OUTCOME_STARTED, /* the descriptors come with it */
+    OUTCOME_OTHER_VERSION,
+    OUTCOME_NO_RESOURCES,
+    OUTCOME_NO_HELPERS,
+    OUTCOME_TOO_MANY_METHODS,
+};
+
 struct method_reply {
-    char problem[256]; /* "" if the descriptors come with it */
-    uint32_t tracer;   /* indexes slow_calls_missed */
+    enum method_outcome outcome;
+    uint32_t tracer; /* indexes slow_calls_missed */
 };
 
 /* A thread's id picks its stripe, so that threads seldom share a cache line. */
@@ -68,7 +76,7 @@ struct method_totals {
     struct method_times times;
 };
 
-static inline struct method_totals method_table_sum(const struct method_table *table, uint32_t slot,
+static inline struct method_totals method_table_sum(const struct method_table *table, int32_t slot,
                                                     enum method_mode mode) {
     struct method_totals sum = {0};
     for (int stripe = 0; mode == METHODS_TIME && stripe < TIME_STRIPES; stripe++) {
@@ -93,7 +101,7 @@ enum method_record_kind {
 struct method_record {
     enum method_record_kind kind;
     uint32_t text_size;
-    uint32_t slot;
+    int32_t slot; /* negative if it is only listed */
     uint64_t duration_ns;
     struct method_totals before; /* what other tracers had counted */
 };

@@ -132,6 +132,12 @@ void pm_discard(struct perfmap *map) {
     perfmap_close(map);
 }
 
+void pm_keep_readable(struct perfmap *map, const void *code) {
+    SCOPED_CALL call = pm_enter(map);
+    if (!call.error)
+        cache_image_at(&call.library->cache, (uintptr_t)code)->stays_readable = true;
+}
+
 int perfmap_enable_sinks(struct perfmap *map, uint32_t sinks) {
     SCOPED_CALL call = pm_enter(map);
     if (call.error)

@@ -9,6 +9,7 @@
 #include "jvmti/agent/input_arguments.h"
 #include "jvmti/agent/messages.h"
 #include "jvmti/agent/stack_pages.h"
+#include "jvmti/agent/tracing/tracing.h"
 
 #define START_PAUSE_US 2000
 #define START_PAUSES 5000
@@ -21,8 +22,15 @@ static bool apply(JavaVM *vm, const struct agent_options *options, bool is_runni
     if (options->detach) {
         if (options->temporary && is_kept)
             return true;
+        /* A trace of methods ends with its own client, whatever the last lease does. */
+        if (!options->temporary && !tracing_stop())
+            return false;
         is_kept = false;
         return events_stop();
+    }
+    if (*options->methods) {
+        is_kept |= !options->temporary;
+        return is_running && tracing_connect(vm, options->methods);
     }
     is_kept |= !options->temporary;
     messages_mute(is_running && !is_kept);

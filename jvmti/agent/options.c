@@ -38,6 +38,7 @@ static bool apply(const char *option, struct agent_options *options) {
         return perfmap_parse_sinks(sinks, &options->sinks) == 0;
     }
     return copy_value(option, "dir=", options->dir) ||
+           copy_value(option, "methods=", options->methods) ||
            copy_value(option, "messages=", options->messages);
 }
 

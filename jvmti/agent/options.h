@@ -12,6 +12,7 @@ struct agent_options {
     uint32_t sinks;          /* 0 if not given */
     char dir[PATH_MAX];      /* "" if not given */
     char messages[PATH_MAX]; /* likewise */
+    char methods[PATH_MAX];  /* likewise; the socket of a client that traces methods */
     char refused[PATH_MAX];  /* the option that parsing stopped at */
 };
 

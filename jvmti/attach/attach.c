@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <string.h>
 #include <stubscope/journal.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,11 +16,14 @@
 
 #define ENDING_MILLISECONDS 500
 
-static char *agent_options(const struct jvm_attach_options *options, const char *messages) {
+static char *agent_options(const struct jvm_attach_options *options, const char *messages,
+                           const char *socket) {
     GString *text = g_string_new(NULL);
     g_string_append_printf(text, "messages=%s%s%s%s", messages, options->probes ? ",probes" : "",
                            options->detach ? ",detach" : "",
                            options->temporary ? ",temporary" : "");
+    if (socket)
+        g_string_append_printf(text, ",methods=%s", socket);
     if (options->sinks) {
         g_autofree char *sinks = g_strdelimit(g_strdup(options->sinks), ",", '+');
         g_string_append_printf(text, ",sinks=%s", sinks);
@@ -52,12 +56,26 @@ static bool load_once_started(const struct target *target, const char *path, con
     return false;
 }
 
+static bool accept_agent(const struct target *target, int listener, int *connection,
+                         GError **error) {
+    struct ucred peer;
+    SCOPED_FD fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0 ||
+        peer.pid != target->pid)
+        return fail_with(error, ERROR_SYSTEM, "the agent in JVM %d did not connect", target->pid);
+    *connection = g_steal_fd(&fd);
+    return true;
+}
+
 static char **load_agent(const struct target *target, const char *agent, int agent_fd,
                          const struct jvm_attach_options *options, GError **error) {
     /* Agent_OnAttach returns only a number, so its messages come back through a file. */
     SCOPED_TEMP_FILE(messages);
     g_autofree char *messages_path = temp_file_path("/tmp", "messages");
-    if (!temp_file_create(&messages, target, messages_path)) {
+    SCOPED_TEMP_FILE(socket);
+    g_autofree char *socket_path = temp_file_path("/tmp", "socket");
+    if (!temp_file_create(&messages, target, messages_path) ||
+        (options->method_socket && !temp_file_listen(&socket, target, socket_path))) {
         fail_with(error, ERROR_SYSTEM, "cannot write to the /tmp of JVM %d: %s", target->pid,
                   g_strerror(errno));
         return NULL;
@@ -66,17 +84,19 @@ static char **load_agent(const struct target *target, const char *agent, int age
     g_autofree char *path = agent_file_provide(target, agent, agent_fd, &copy, error);
     if (!path)
         return NULL;
-    g_autofree char *text = agent_options(options, messages.path);
-    bool loaded = load_once_started(target, path, text, error);
+    g_autofree char *text = agent_options(options, messages.path, socket.path);
+    bool loaded = load_once_started(target, path, text, error) &&
+                  (!socket.path || accept_agent(target, socket.fd, options->method_socket, error));
     g_autofree char *output = read_reply(target, messages.fd, NULL);
     if (loaded)
         return g_strsplit(output ? g_strchomp(output) : "", "\n", -1);
-    if (output && (strstr(output, "option 'detach'") || strstr(output, "option 'temporary'"))) {
+    if (output && (strstr(output, "option 'detach'") || strstr(output, "option 'temporary'") ||
+                   strstr(output, "option 'methods="))) {
         g_clear_error(error);
         fail_with(error, ERROR_UNSUPPORTED,
-                  "JVM %d has the agent of an older Stubscope, which cannot be detached; it stays "
+                  "JVM %d has the agent of an older Stubscope, which cannot %s; it stays "
                   "until the JVM ends",
-                  target->pid);
+                  target->pid, socket.path ? "trace methods" : "be detached");
     } else if (output && *output) {
         g_clear_error(error);
         fail_with(error, ERROR_SYSTEM, "JVM %d: %s", target->pid,

@@ -17,6 +17,9 @@ struct jvm_attach_options {
     const char *sinks; /* "journal,perfmap"; likewise */
     bool temporary;    /* for the holder of a lease */
     bool detach;       /* stop the agent; with `temporary`, only if every load was so */
+    /* If not NULL, the agent serves a trace of methods and does nothing else. Receives the socket.
+     */
+    int *method_socket;
     const atomic_bool *cancelled; /* ends any wait; may be NULL */
 };
 

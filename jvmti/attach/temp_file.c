@@ -2,20 +2,39 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #define PREFIX "/.stubscope-attach-"
 
-bool temp_file_create(struct temp_file *file, const struct target *target, const char *path) {
+static bool open_folder(struct temp_file *file, const struct target *target, const char *path) {
     g_autofree char *folder = g_path_get_dirname(path);
     temp_file_remove(file);
     file->folder_fd = open_in_root(target->root_fd, folder);
-    if (file->folder_fd >= 0)
+    return file->folder_fd >= 0;
+}
+
+bool temp_file_create(struct temp_file *file, const struct target *target, const char *path) {
+    if (open_folder(file, target, path))
         file->fd = openat(file->folder_fd, strrchr(path, '/') + 1,
                           O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file->fd >= 0)
         file->path = g_strdup(path);
     return file->fd >= 0;
+}
+
+bool temp_file_listen(struct temp_file *file, const struct target *target, const char *path) {
+    if (!open_folder(file, target, path))
+        return false;
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    g_snprintf(address.sun_path, sizeof address.sun_path, "%s%s",
+               descriptor_path(file->folder_fd).text, strrchr(path, '/'));
+    file->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (bind(file->fd, (const struct sockaddr *)&address, sizeof address) != 0)
+        return false;
+    file->path = g_strdup(path);
+    return listen(file->fd, 1) == 0;
 }
 
 void temp_file_remove(struct temp_file *file) {

@@ -14,6 +14,8 @@ struct temp_file {
 
 /* Fails if the file exists. On failure errno has the cause. */
 bool temp_file_create(struct temp_file *file, const struct target *target, const char *path);
+/* The same for a socket, which does not block. */
+bool temp_file_listen(struct temp_file *file, const struct target *target, const char *path);
 void temp_file_remove(struct temp_file *file);
 
 /* A random path in the folder. */

@@ -119,7 +119,10 @@ int pm_image_new(const char *path, size_t code_capacity, size_t scale, uint64_t 
 }
 
 void pm_image_unmap(struct image *image) {
-    if (image->code)
+    if (image->stays_readable && image->code)
+        (void)!mmap(image->code, mapped_size(image), PROT_READ,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    else if (image->code)
         munmap(image->code, mapped_size(image));
     pm_file_close_fd(&image->file);
     pm_name_set_free(&image->names);

@@ -61,8 +61,9 @@ struct image {
     bool closed;       /* takes no more code */
     bool inherited;    /* a parent's, which this process must not change */
     bool has_history;
-    bool is_private; /* the executable view is MAP_PRIVATE: it takes breakpoints, and can go
-                      * stale */
+    bool stays_readable; /* see pm_keep_readable */
+    bool is_private;     /* the executable view is MAP_PRIVATE: it takes breakpoints, and can go
+                          * stale */
 };
 
 struct extent {

@@ -1,0 +1,194 @@
+#include "jvmti/agent/tracing/loaded_classes.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "jvmti/agent/tracing/method_names.h"
+#include "jvmti/agent/tracing/refusals.h"
+#include "jvmti/agent/tracing/rewriting.h"
+#include "jvmti/agent/vector.h"
+
+#define SPARE_REFERENCES 64
+
+/* NULL for an array or a primitive type. */
+static char *name_of(jclass class) {
+    char *signature = NULL;
+    (*tracing_env)->GetClassSignature(tracing_env, class, &signature, NULL);
+    char *name = signature && *signature == 'L'
+                     ? class_display_name(signature + 1, strlen(signature) - 2)
+                     : NULL;
+    (*tracing_env)->Deallocate(tracing_env, (unsigned char *)signature);
+    return name;
+}
+
+static class_key key_of(JNIEnv *jni, jclass class, const char *name) {
+    jobject loader = NULL;
+    (*tracing_env)->GetClassLoader(tracing_env, class, &loader);
+    class_key key = key_of_class(name, loader);
+    (*jni)->DeleteLocalRef(jni, loader);
+    return key;
+}
+
+static char *describe_method(const char *class_name, jmethodID id, jint *access) {
+    jvmtiEnv *jvmti = tracing_env;
+    char *name = NULL, *descriptor = NULL, *method = NULL;
+    if (!(*jvmti)->GetMethodModifiers(jvmti, id, access) &&
+        !(*jvmti)->GetMethodName(jvmti, id, &name, &descriptor, NULL))
+        method = method_display_name(class_name, name, descriptor);
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)name);
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)descriptor);
+    return method;
+}
+
+/* Reports the matching methods that are refused or only listed, and counts the others. `failure` is
+ * NULL, or the reason to refuse them all. */
+static size_t match_methods(jclass class, const char *class_name, tracer_set among,
+                            const char *failure) {
+    jvmtiEnv *jvmti = tracing_env;
+    jint count = 0;
+    jmethodID *methods = NULL;
+    jboolean is_modifiable = false;
+    (*jvmti)->IsModifiableClass(jvmti, class, &is_modifiable);
+    (*jvmti)->GetClassMethods(jvmti, class, &count, &methods);
+    size_t wanted = 0;
+    for (jint i = 0; i < count; i++) {
+        jint access = 0;
+        SCOPED_TEXT method = describe_method(class_name, methods[i], &access);
+        const char *refusal = refusal_by_name(class_name, access)
+                                  ?: is_modifiable ? failure
+                                                   : "the JVM will not change its class";
+        SCOPED_TRACERS_LOCK;
+        tracer_set matched = method ? tracers_of_method(among, method, access) : 0;
+        tracer_set reported = refusal ? matched : matched & tracers_in_mode(METHODS_LIST);
+        tracers_report(reported, method, NO_SLOT, refusal);
+        wanted += matched != reported;
+    }
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)methods);
+    return wanted;
+}
+
+/* The number of its methods that wait for a retransformation. */
+static size_t count_waiting(JNIEnv *jni, jclass class, const char *name, tracer_set among) {
+    {
+        SCOPED_TRACERS_LOCK;
+        among = name ? tracers_of_class(among, name) : 0;
+    }
+    if (!among)
+        return 0;
+    class_key key = key_of(jni, class, name);
+    {
+        SCOPED_TRACERS_LOCK;
+        among &= ~rewritten_for(key);
+    }
+    return among ? match_methods(class, name, among, NULL) : 0;
+}
+
+static void refuse_class(jclass class, tracer_set among, jvmtiError error) {
+    char *error_name = NULL, reason[128];
+    (*tracing_env)->GetErrorName(tracing_env, error, &error_name);
+    snprintf(reason, sizeof reason, "the JVM did not retransform its class (%s)", error_name ?: "");
+    (*tracing_env)->Deallocate(tracing_env, (unsigned char *)error_name);
+    SCOPED_TEXT name = name_of(class);
+    if (name)
+        match_methods(class, name, among, reason);
+}
+
+/* One call stops the JVM once, but fails as a whole, so a failed batch is halved. */
+static bool retransform(const jclass *classes, jint count, tracer_set among) {
+    jvmtiError error = count ? (*tracing_env)->RetransformClasses(tracing_env, count, classes) : 0;
+    if (!error || error == JVMTI_ERROR_WRONG_PHASE)
+        return true;
+    if (count == 1) {
+        jint status = 0;
+        (*tracing_env)->GetClassStatus(tracing_env, *classes, &status);
+        refuse_class(*classes, among, error);
+        return !(status & JVMTI_CLASS_STATUS_PREPARED); /* so it has never run, and never will */
+    }
+    bool first_is_done = retransform(classes, count / 2, among);
+    return retransform(classes + count / 2, count - count / 2, among) && first_is_done;
+}
+
+struct class_list {
+    JNIEnv *jni; /* NULL if there is no list */
+    jclass *classes;
+    jint count;
+};
+
+static struct class_list list_classes(JNIEnv *jni) {
+    struct class_list list = {0};
+    if ((*jni)->PushLocalFrame(jni, SPARE_REFERENCES) == JNI_OK) {
+        list.jni = jni;
+        (*tracing_env)->GetLoadedClasses(tracing_env, &list.count, &list.classes);
+    }
+    return list;
+}
+
+static void free_list(const struct class_list *list) {
+    (*tracing_env)->Deallocate(tracing_env, (unsigned char *)list->classes);
+    if (list->jni)
+        (*list->jni)->PopLocalFrame(list->jni, NULL);
+}
+
+#define SCOPED_CLASS_LIST __attribute__((cleanup(free_list))) struct class_list
+
+bool loaded_classes_rewrite(JNIEnv *jni, const struct tracer *tracer) {
+    SCOPED_CLASS_LIST list = list_classes(jni);
+    VECTOR(uint64_t) names = {0};
+    jint chosen = 0;
+    size_t methods = 0;
+    for (jint i = 0; i < list.count && methods <= METHODS_PER_TRACER; i++) {
+        SCOPED_TEXT name = name_of(list.classes[i]);
+        size_t waiting = count_waiting(jni, list.classes[i], name, tracer_bit(tracer));
+        if (!waiting)
+            continue;
+        list.classes[chosen++] = list.classes[i];
+        /* Copies of a class in several loaders share their rows. */
+        uint64_t hash = hash_name(name);
+        size_t seen = 0;
+        while (seen < names.count && names.items[seen] != hash)
+            seen++;
+        if (seen == names.count && VECTOR_APPEND(names, hash))
+            methods += waiting;
+    }
+    VECTOR_FREE(names);
+    if (methods > METHODS_PER_TRACER)
+        return false;
+    starting_tracer = tracer_bit(tracer);
+    retransform(list.classes, chosen, tracer_bit(tracer));
+    starting_tracer = 0;
+    return true;
+}
+
+static bool restore_once(JNIEnv *jni, tracer_set stopped) {
+    SCOPED_CLASS_LIST list = list_classes(jni);
+    jint chosen = 0;
+    for (jint i = 0; i < list.count; i++) {
+        SCOPED_TEXT name = name_of(list.classes[i]);
+        class_key key = name ? key_of(jni, list.classes[i], name) : 0;
+        SCOPED_TRACERS_LOCK;
+        if (rewritten_for(key) & stopped)
+            list.classes[chosen++] = list.classes[i];
+    }
+    return retransform(list.classes, chosen, 0);
+}
+
+/* The second round finds the classes that were still being defined during the first. */
+bool loaded_classes_restore(JNIEnv *jni, tracer_set stopped) {
+    bool is_restored = restore_once(jni, stopped);
+    is_restored &= restore_once(jni, stopped);
+    SCOPED_TRACERS_LOCK;
+    forget_rewrites(stopped);
+    return is_restored;
+}
+
+void JNICALL on_class_linked(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class) {
+    (void)jvmti, (void)thread;
+    tracer_set counting;
+    {
+        SCOPED_TRACERS_LOCK;
+        counting = tracers_in_mode(METHODS_COUNT) | tracers_in_mode(METHODS_TIME);
+    }
+    SCOPED_TEXT name = counting ? name_of(class) : NULL;
+    if (count_waiting(jni, class, name, counting))
+        retransform(&class, 1, counting);
+}

@@ -1,0 +1,113 @@
+#include "jvmti/agent/tracing/tracers.h"
+
+#include <string.h>
+#include <sys/uio.h>
+
+#include "classfile/class_file.h"
+#include "jvmti/agent/vector.h"
+#include "jvmti/method_pattern.h"
+
+#define EACH_PATTERN(pattern, tracer)                                 \
+    for (const char *pattern = (tracer)->request->patterns; *pattern; \
+         pattern += strlen(pattern) + 1)
+
+struct tracer tracers[METHOD_TRACERS_MAX];
+tracer_set active_tracers;
+jvmtiEnv *tracing_env;
+unsigned jdk_version;
+
+pthread_mutex_t *tracers_lock(void) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    return &lock;
+}
+
+void tracers_unlock(pthread_mutex_t *const *lock) {
+    pthread_mutex_unlock(*lock);
+}
+
+tracer_set tracers_of_class(tracer_set among, const char *class_name) {
+    tracer_set set = 0;
+    EACH_TRACER (tracer, among & active_tracers)
+        EACH_PATTERN (pattern, tracer)
+            if (method_pattern_matches_class(pattern, class_name))
+                set |= tracer_bit(tracer);
+    return set;
+}
+
+/* A bridge only calls the method that it stands for, and may have the same parameters. An abstract
+ * method is worth a refusal only to one who has named it. */
+tracer_set tracers_of_method(tracer_set among, const char *method, jint access) {
+    tracer_set set = 0;
+    EACH_TRACER (tracer, access & ACCESS_BRIDGE ? 0 : among & active_tracers)
+        EACH_PATTERN (pattern, tracer)
+            if (method_pattern_matches(pattern, method) &&
+                !(access & ACCESS_ABSTRACT && strpbrk(pattern, "*?")))
+                set |= tracer_bit(tracer);
+    return set;
+}
+
+tracer_set tracers_in_mode(enum method_mode mode) {
+    tracer_set set = 0;
+    EACH_TRACER (tracer, active_tracers)
+        if (tracer->request->mode == mode)
+            set |= tracer_bit(tracer);
+    return set;
+}
+
+tracer_set tracers_admit(tracer_set among, const char *method, int32_t *slot) {
+    *slot = slot_find(method);
+    EACH_TRACER (tracer, among & ~(*slot == NO_SLOT ? 0 : method_slots[*slot].tracers)) {
+        if (tracer->method_count < METHODS_PER_TRACER) {
+            tracer->method_count++;
+            continue;
+        }
+        among &= ~tracer_bit(tracer);
+        if (!tracer->is_over_limit)
+            tracer_report_problem(tracer, "classes that were loaded later took the trace past its "
+                                          "limit of methods, so some have no row");
+        tracer->is_over_limit = true;
+    }
+    if (among && (*slot = slot_take(method)) == NO_SLOT)
+        tracers_report(among, method, NO_SLOT, "this JVM has had too many methods traced");
+    return *slot == NO_SLOT ? 0 : among;
+}
+
+void tracer_append(const struct tracer *tracer, struct method_record *record, const char *first,
+                   const char *rest, size_t rest_size) {
+    const struct iovec parts[] = {
+        {record, sizeof *record}, {(char *)first, strlen(first) + 1}, {(char *)rest, rest_size}};
+    record->text_size = (uint32_t)(parts[1].iov_len + rest_size);
+    (void)!writev(tracer->log, parts, COUNT_OF(parts));
+}
+
+void tracer_report_problem(const struct tracer *tracer, const char *problem) {
+    tracer_append(tracer, &(struct method_record){.kind = RECORD_PROBLEM}, problem, NULL, 0);
+}
+
+static void set_tracers(struct method_slot *slot, tracer_set set) {
+    uint64_t slow_ns = INT64_MAX;
+    EACH_TRACER (tracer, set)
+        if (tracer->request->slow_ns && tracer->request->slow_ns < slow_ns)
+            slow_ns = tracer->request->slow_ns;
+    slot->tracers = set;
+    __atomic_store_n(&slot->slow_ns, (int64_t)slow_ns, __ATOMIC_RELAXED);
+}
+
+void tracers_report(tracer_set set, const char *method, int32_t slot, const char *refusal) {
+    bool joins = !refusal && slot != NO_SLOT;
+    EACH_TRACER (tracer, set & active_tracers & ~(joins ? method_slots[slot].tracers : 0)) {
+        struct method_record record = {refusal ? RECORD_REFUSED : RECORD_MATCHED, .slot = slot};
+        if (joins) {
+            record.before = method_table_sum(method_table, slot, tracer->request->mode);
+            set_tracers(&method_slots[slot], method_slots[slot].tracers | tracer_bit(tracer));
+        }
+        tracer_append(tracer, &record, method, refusal, refusal ? strlen(refusal) + 1 : 0);
+    }
+}
+
+void tracer_deactivate(const struct tracer *tracer) {
+    active_tracers &= ~tracer_bit(tracer);
+    for (size_t i = 0; i < METHOD_SLOTS && method_slots[i].name; i++)
+        set_tracers(&method_slots[i], method_slots[i].tracers & active_tracers);
+}
