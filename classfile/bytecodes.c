@@ -6,7 +6,7 @@
 #define NEEDS_THREADS "threads"
 #define RUNS(word, bytes, class, state_in, state_out, stack_effect) \
     {#word, "wide_" #word, stack_effect, NULL, bytes, KIND_##class, state_in, state_out},
-#define LACKS(word, bytes, feature) {.name = #word, .needs = NEEDS_##feature, .length = bytes},
+#define LACKS(word, bytes, feature) {.name = #word, .needs = NEEDS_##feature, .length = (bytes)},
 
 const struct bytecode classfile_bytecodes[OPCODE_COUNT] = {BYTECODES(RUNS, LACKS)};
 
