@@ -2,15 +2,20 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "cli/ask.h"
 #include "cli/process_code.h"
 #include "cli/trace/entry_point.h"
+#include "cli/trace/java_methods.h"
 #include "daemon/items.h"
-#include "jvmti/attach/attach.h"
 #include "profile/symbols/pattern.h"
+
+static gboolean wants_exit;
 
 static const GOptionEntry options[] = {
     OPTION_PID("Probe this process's code, not a stub of the daemon"),
+    {"exit", 0, 0, G_OPTION_ARG_NONE, &wants_exit,
+     "Print the point where a Java method returns or throws", NULL},
     OPTION_JSON,
     OPTION_SOCKET,
     {0},
@@ -56,7 +61,7 @@ static struct found_symbol find_symbol(struct process_code *code, const char *te
 static const char *why_no_watchpoint(const struct process_code *code, struct found_symbol found) {
     const char *name = found.newest->symbol;
     /* A watchpoint would see only the launcher's thread, which runs no Java. */
-    if (jvm_has_agent(code->pid))
+    if (process_is_jvm(code->pid))
         return "it is in anonymous memory; 'stubscope attach --probes' moves a JVM's stubs out of "
                "that, and a method is probed by its name without the tier";
     if (found.is_bytecode)
@@ -80,6 +85,44 @@ static enum exit_status print_watchpoint(struct process_code *code, struct found
     return STATUS_OK;
 }
 
+static json_t *uprobe_item(const struct process_code *code, const struct code_symbol *symbol,
+                           GError **error) {
+    struct probe_point point;
+    if (!process_code_probe_point(code, symbol, &point)) {
+        fail_with(error, ERROR_SYSTEM, "%s is in no image, so it takes no uprobe", symbol->symbol);
+        return NULL;
+    }
+    g_autofree char *image = process_image_path(code->pid, point.image, error);
+    return image ? probe_item(symbol->symbol, image, point.symbol, point.offset, error) : NULL;
+}
+
+static json_t *method_item(struct process_code *code, const char *group, const char *method,
+                           GError **error) {
+    g_autofree char *name = g_strconcat(group, "::", method, NULL);
+    const struct code_symbol *symbol = find_symbol(code, name, error).newest;
+    return symbol ? uprobe_item(code, symbol, error) : NULL;
+}
+
+/* Standard output has one point, so that it can be pasted into a program. */
+static enum exit_status probe_method(pid_t pid, const char *pattern) {
+    g_autoptr(GError) error = NULL;
+    g_autofree char *method = add_attach_points(pid, pattern, &error);
+    g_autoptr(ProcessCode) code = method ? read_process_code(pid, &error) : NULL;
+    json_auto_t *entry = code ? method_item(code, POINT_ENTRY_GROUP, method, &error) : NULL;
+    json_auto_t *leave = entry ? method_item(code, POINT_EXIT_GROUP, method, &error) : NULL;
+    if (!leave)
+        return fail("%s", error->message);
+    if (!wants_exit)
+        print_item(json_incref(entry), print_attach_point);
+    if (wants_exit || common_options.json)
+        print_item(json_incref(leave), print_attach_point);
+    fflush(stdout);
+    if (!wants_exit && !common_options.json)
+        notice("its exit, which --exit prints, is %s", item_text(leave, "probe"));
+    notice("%s keeps its attach points until 'stubscope detach %d'", method, pid);
+    return STATUS_OK;
+}
+
 static enum exit_status probe_process(pid_t pid, const char *name) {
     g_autoptr(GError) error = NULL;
     g_autoptr(ProcessCode) code = read_process_code(pid, &error);
@@ -88,15 +131,11 @@ static enum exit_status probe_process(pid_t pid, const char *name) {
     if (code->ended)
         return fail("cannot probe process %d: it has ended", pid);
     struct found_symbol found = find_symbol(code, name, &error);
-    const struct code_symbol *symbol = found.newest;
-    if (!symbol)
+    if (!found.newest)
         return fail("%s", error->message);
-    struct probe_point point;
-    if (!process_code_probe_point(code, symbol, &point))
+    if (!process_code_probe_point(code, found.newest, &(struct probe_point){0}))
         return print_watchpoint(code, found);
-    g_autofree char *image = process_image_path(pid, point.image, &error);
-    json_t *item =
-        image ? probe_item(symbol->symbol, image, point.symbol, point.offset, &error) : NULL;
+    json_t *item = uprobe_item(code, found.newest, &error);
     if (!item)
         return fail("%s", error->message);
     print_item(item, print_attach_point);
@@ -104,8 +143,13 @@ static enum exit_status probe_process(pid_t pid, const char *name) {
 }
 
 static enum exit_status run(G_GNUC_UNUSED int count, char **operands) {
-    if (common_options.pid)
-        return probe_process(common_options.pid, operands[0]);
+    pid_t pid = common_options.pid;
+    if (pid && names_java_method(operands[0]) && process_is_jvm(pid))
+        return probe_method(pid, operands[0]);
+    if (wants_exit)
+        return fail_usage("--exit needs -p with a JVM, and a method such as 'Cart.add(int, long)'");
+    if (pid)
+        return probe_process(pid, operands[0]);
     return relay(json_pack("{ss so}", "command", "probe", "symbol", json_text(operands[0])),
                  print_attach_point);
 }
@@ -113,7 +157,7 @@ static enum exit_status run(G_GNUC_UNUSED int count, char **operands) {
 const struct command command_probe = {
     .name = "probe",
     .operands = "SYMBOL",
-    .summary = "Print a symbol's attach point for bpftrace",
+    .summary = "Print the attach point of a symbol or a Java method, for bpftrace",
     .min_operands = 1,
     .max_operands = 1,
     .options = options,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -13,12 +14,13 @@
 #define DEFAULT_TERMINAL_ROWS 24
 #define HEADING "       COUNT  UNCOUNTED  SYMBOL"
 
+static const char *const units[] = {"ns", "us", "ms", "s"};
+
 struct duration {
     char text[24];
 };
 
 static struct duration format_duration(double ns) {
-    static const char *const units[] = {"ns", "us", "ms", "s"};
     size_t unit = 0;
     for (; ns >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
         ns /= 1000;
@@ -26,6 +28,19 @@ static struct duration format_duration(double ns) {
     g_snprintf(duration.text, sizeof duration.text, ns < 999.5 ? "%.3g %s" : "%.0f %s", ns,
                units[unit]);
     return duration;
+}
+
+bool parse_duration(const char *text, uint64_t *ns) {
+    char *unit;
+    double value = g_ascii_strtod(text, &unit);
+    unit += strspn(unit, " ");
+    for (size_t i = 0; i < G_N_ELEMENTS(units); i++, value *= 1000) {
+        if (strcmp(unit, units[i]) == 0 && value >= 1 && value < (double)G_MAXINT64) {
+            *ns = (uint64_t)value;
+            return true;
+        }
+    }
+    return false;
 }
 
 static uint64_t bucket_start(size_t bucket) {
@@ -102,6 +117,7 @@ void print_rows_as_json(const GArray *rows) {
         [BY_UPROBE] = "uprobe",
         [BY_BREAKPOINT] = "breakpoint",
         [BY_UPROBE | BY_BREAKPOINT] = "both",
+        [BY_BYTECODE] = "bytecode",
     };
     for (unsigned i = 0; i < rows->len; i++) {
         const struct trace_row *row = &g_array_index(rows, struct trace_row, i);
@@ -113,6 +129,30 @@ void print_rows_as_json(const GArray *rows) {
                       (json_int_t)row->uncertain, "obstacle", row->reason, "missing", row->missing,
                       "latency", row->timed ? latency_as_json(&row->latency) : NULL));
     }
+}
+
+void print_slow_call(const struct slow_call *call, GHashTable *stacks) {
+    g_autofree char *name = printable(call->row->name), *thread = printable(call->thread);
+    g_autofree char *frames = g_strjoinv("\n", call->frames);
+    char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, frames, -1);
+    unsigned known = GPOINTER_TO_UINT(g_hash_table_lookup(stacks, digest));
+    unsigned number = known ?: g_hash_table_size(stacks) + 1;
+    g_hash_table_insert(stacks, digest, GUINT_TO_POINTER(number));
+    printf("%s took %s on thread \"%s\", with stack %u%s\n", name,
+           format_duration((double)call->duration_ns).text, thread, number, known ? "" : ":");
+    for (char **frame = call->frames; !known && *frame; frame++) {
+        g_autofree char *text = printable(*frame);
+        printf("\tat %s\n", text);
+    }
+}
+
+void print_slow_call_as_json(const struct slow_call *call) {
+    json_t *stack = json_array();
+    for (char **frame = call->frames; *frame; frame++)
+        json_array_append_new(stack, json_text(*frame));
+    print_json_line(json_pack("{so sI so so}", "slow_call", json_text(call->row->name),
+                              "duration_ns", (json_int_t)call->duration_ns, "thread",
+                              json_text(call->thread), "stack", stack));
 }
 
 /* Leaves the cursor at the top of the table, so that a message appears above the next table. */

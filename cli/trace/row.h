@@ -9,6 +9,7 @@
 enum counting_method {
     BY_UPROBE = 1 << 0,
     BY_BREAKPOINT = 1 << 1,
+    BY_BYTECODE = 1 << 2, /* that the agent has added to a Java method */
 };
 
 struct trace_row {

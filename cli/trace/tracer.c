@@ -342,13 +342,6 @@ void tracer_free(struct tracer *tracer) {
     g_free(tracer);
 }
 
-static int highest_first(gconstpointer a, gconstpointer b) {
-    const struct trace_row *first = a, *second = b;
-    if (first->count != second->count)
-        return first->count > second->count ? -1 : 1;
-    return (!first->methods - !second->methods) ?: strcmp(first->symbol, second->symbol);
-}
-
 GArray *tracer_rows(const struct tracer *tracer) {
     unsigned count = g_hash_table_size(tracer->rows);
     GArray *rows = g_array_sized_new(FALSE, FALSE, sizeof(struct trace_row), count);
@@ -377,7 +370,6 @@ GArray *tracer_rows(const struct tracer *tracer) {
         else if (row->methods && !row->missing)
             row->missing = why_calls_are_missed(tracer->code, tracer->inlined, row->symbol);
     }
-    g_array_sort(rows, highest_first);
     return rows;
 }
 

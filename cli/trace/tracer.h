@@ -30,7 +30,7 @@ bool tracer_follow(struct tracer *tracer, bool is_last, GError **error);
 /* Ends the counting. */
 void tracer_stop(struct tracer *tracer);
 
-/* An array of struct trace_row, the highest count first. Its strings are the tracer's. */
+/* An array of struct trace_row. Its strings are the tracer's. */
 GArray *tracer_rows(const struct tracer *tracer);
 
 /* Prints the message for each pattern that has matched nothing, with advice. */

@@ -138,8 +138,7 @@ static void keep_distinct(GPtrArray *names) {
     g_ptr_array_sort(names, by_text);
 }
 
-/* "'a', 'b' or 'c'" */
-static char *list_names(const GPtrArray *names, guint limit) {
+char *list_names(const GPtrArray *names, guint limit) {
     GString *list = g_string_new(NULL);
     for (guint i = 0; i < MIN(names->len, limit); i++) {
         const char *separator = i + 1 < names->len ? ", " : " or ";
@@ -210,11 +209,16 @@ static GPtrArray *nearest_names(struct pattern *pattern, const GPtrArray *symbol
     return nearest;
 }
 
-char *advise_on_miss(struct pattern *pattern, const GPtrArray *symbols, pid_t pid) {
+char *suggest_names(struct pattern *pattern, const GPtrArray *symbols) {
     g_autoptr(GPtrArray) nearest = nearest_names(pattern, symbols);
     g_autofree char *list = list_names(nearest, SUGGESTIONS_SHOWN);
-    if (nearest->len)
-        return g_strdup_printf("did you mean %s?", list);
+    return nearest->len ? g_strdup_printf("did you mean %s?", list) : NULL;
+}
+
+char *advise_on_miss(struct pattern *pattern, const GPtrArray *symbols, pid_t pid) {
+    char *suggestion = suggest_names(pattern, symbols);
+    if (suggestion)
+        return suggestion;
     return pid ? g_strdup_printf("'stubscope list -p %d' shows the symbols", pid)
                : g_strdup("'stubscope list' shows the stubs");
 }

@@ -22,6 +22,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pattern, pattern_free)
 
 enum match pattern_match(struct pattern *pattern, const char *symbol);
 
+/* "'a', 'b' or 'c'", for g_free. */
+char *list_names(const GPtrArray *names, guint limit);
+
+/* "did you mean 'a' or 'b'?", for g_free; NULL if no name is near. */
+char *suggest_names(struct pattern *pattern, const GPtrArray *symbols);
+
 /* For a pattern that matches nothing: the nearest names, or else how to list them all. For g_free.
  * `symbols` is an array of strings: the names in process `pid`, or with 0 the daemon's stubs. */
 char *advise_on_miss(struct pattern *pattern, const GPtrArray *symbols, pid_t pid);

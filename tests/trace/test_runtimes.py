@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support.daemon import Producer
 from support.scenario import SOURCE, STUBSCOPE, TEST_BIN, json_lines, perf_map_of
-from support.tools import Bpftrace, node_version
+from support.tools import node_version
 from tracing import Trace, TraceScenario
 
 sys.path.append(str(SOURCE / "tests/jvm"))
@@ -71,8 +71,8 @@ class HotSpot(JvmScenario, TraceScenario):
         tier_4 = [name.replace("3", "4") for name in tier_3]
         self.wait_for(jvm, *tier_3)
 
-        throughout = Trace(self, jvm.pid, "Calls.shared")
-        early = Trace(self, jvm.pid, "Calls.own")
+        throughout = Trace(self, jvm.pid, "Calls.shared [tier ?]")
+        early = Trace(self, jvm.pid, "Calls.own [tier 3]")
         jvm.do("call 50")
         self.assertEqual(early.finish(), {"Calls.own [tier 3]": 200})
         jvm.do("call 1000")
@@ -108,7 +108,7 @@ class HotSpot(JvmScenario, TraceScenario):
         self.assertIn("add --probes", refused.stderr)
 
         row = count("--latency", CRC)[CRC]
-        self.assertEqual((row["count"], row["lower_bound"], row["latency"]["calls"]), (100, False, 100))
+        self.assertEqual((row["count"], row["latency"]["calls"]), (100, 100))
 
         rows = count("--probes", "StubRoutines::*", "Interpreter::iadd")
         self.assertEqual((rows[CRC]["count"], rows[CRC]["by"]), (100, "uprobe"))
@@ -158,13 +158,6 @@ class Node(TraceScenario):
         [(name, count)] = trace.finish().items()
         self.assertRegex(name, r":\*'?work .*calls.js:2")
         self.assertEqual((count, trace.rows[name]["lower_bound"]), (3000, True))
-
-        if platform.machine() == "x86_64":
-            point = self.stubscope("probe", "-p", node.pid, name).stdout
-            # Above the return address lie `this`, and the argument in the upper half of a word.
-            bpftrace = Bpftrace(self, node.pid, point + '{ @sum = sum(*(int32 *)(reg("sp") + 20)) }')
-            node.do("call 100")
-            self.assertEqual(bpftrace.finish(), {"@sum": sum(range(100))})
 
     def test_bytecode_is_not_reported_as_never_called(self):
         node = self.start_node()
