@@ -8,6 +8,7 @@ set_target_properties(trace_old_kernel PROPERTIES
 
 if(TARGET stubscope-jvmti)
   set(programs ${CMAKE_CURRENT_SOURCE_DIR}/programs/Calls.java
+               ${CMAKE_CURRENT_SOURCE_DIR}/programs/Shop.java
                ${PROJECT_SOURCE_DIR}/examples/java/Fib.java)
   set(classes ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/trace-classes)
   add_custom_command(OUTPUT ${classes}/Calls.class
@@ -17,6 +18,6 @@ if(TARGET stubscope-jvmti)
   add_custom_target(trace_classes ALL DEPENDS ${classes}/Calls.class)
 endif()
 
-foreach(name counts runtimes examples)
+foreach(name counts runtimes java examples)
   scenario(${name})
 endforeach()

@@ -1,0 +1,3 @@
+<Context>
+  <JarScanner scanClassPath="false"/>
+</Context>
