@@ -8,6 +8,7 @@
 #include "cli/trace/entry_point.h"
 #include "cli/trace/java_methods.h"
 #include "daemon/items.h"
+#include "profile/runtimes/names.h"
 #include "profile/symbols/pattern.h"
 
 static gboolean wants_exit;
@@ -25,31 +26,54 @@ static void print_attach_point(const json_t *item) {
     puts(item_text(item, "probe"));
 }
 
-struct found_symbol {
-    const struct code_symbol *newest; /* of those with the name, machine code first; or NULL */
-    unsigned namesakes;
-    bool is_bytecode;
+struct version {
+    const struct code_symbol *symbol;
+    bool is_exact, is_bytecode, is_called;
+    bool has_namesake;
 };
 
-static struct found_symbol find_symbol(struct process_code *code, const char *text,
-                                       GError **error) {
-    g_autoptr(GPtrArray) symbols = live_symbols(code);
-    g_autoptr(GPtrArray) names = names_of(symbols);
+static bool is_better(const struct version *a, const struct version *b) {
+    if (a->is_exact != b->is_exact)
+        return a->is_exact;
+    if (a->is_called != b->is_called)
+        return a->is_called;
+    return a->symbol->span.since >= b->symbol->span.since;
+}
+
+/* Of each function that matches, the version that calls most likely enter. */
+static GHashTable *best_versions(struct process_code *code, const char *text) {
+    GHashTable *versions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(Pattern) pattern = pattern_new(text);
     g_autoptr(GArray) mappings = NULL;
-    const char *name = choose_symbol(text, names, code->pid, error);
-    struct found_symbol found = {.is_bytecode = true};
-    for (guint i = 0; name && i < symbols->len; i++) {
-        const struct code_symbol *symbol = symbols->pdata[i];
-        if (strcmp(symbol->symbol, name) != 0)
+    for (const struct code_symbol *symbol = NULL; (symbol = process_code_next(code, symbol));) {
+        enum match match = pattern_match(pattern, symbol->symbol);
+        if (match == MATCH_NONE)
             continue;
-        found.namesakes += found.newest != NULL;
-        bool bytecode = is_bytecode(code, symbol, &mappings);
-        if (found.is_bytecode || (!bytecode && symbol->span.since >= found.newest->span.since)) {
-            found.newest = symbol;
-            found.is_bytecode = bytecode;
-        }
+        struct version version = {symbol, match == MATCH_EXACT,
+                                  .is_bytecode = is_bytecode(code, symbol, &mappings)};
+        version.is_called = !version.is_bytecode && !why_not_called(symbol->symbol);
+        char *function = function_of(symbol->symbol);
+        const struct version *other = g_hash_table_lookup(versions, function);
+        if (other && !is_better(&version, other))
+            version = *other;
+        version.has_namesake = other;
+        g_hash_table_insert(versions, function, g_memdup2(&version, sizeof version));
     }
-    return found;
+    return versions;
+}
+
+/* On failure it has no symbol. */
+static struct version find_symbol(struct process_code *code, const char *text, GError **error) {
+    g_autoptr(GHashTable) versions = best_versions(code, text);
+    g_autoptr(GPtrArray) symbols =
+        g_hash_table_size(versions) ? g_ptr_array_new() : live_symbols(code);
+    g_autoptr(GList) list = g_hash_table_get_values(versions);
+    for (const GList *each = list; each; each = each->next)
+        g_ptr_array_add(symbols, (gpointer)((struct version *)each->data)->symbol);
+    g_autoptr(GPtrArray) names = names_of(symbols);
+    const char *name = choose_symbol(text, names, code->pid, error);
+    g_autofree char *function = name ? function_of(name) : NULL;
+    return name ? *(struct version *)g_hash_table_lookup(versions, function) : (struct version){0};
 }
 
 #ifdef __x86_64__
@@ -58,19 +82,19 @@ static struct found_symbol find_symbol(struct process_code *code, const char *te
 #define WATCHED_BYTES 4
 #endif
 
-static const char *why_no_watchpoint(const struct process_code *code, struct found_symbol found) {
-    const char *name = found.newest->symbol;
+static const char *why_no_watchpoint(const struct process_code *code, struct version found) {
+    const char *name = found.symbol->symbol;
     /* A watchpoint would see only the launcher's thread, which runs no Java. */
     if (process_is_jvm(code->pid))
         return "it is in anonymous memory; 'stubscope attach --probes' moves a JVM's stubs out of "
                "that, and a method is probed by its name without the tier";
     if (found.is_bytecode)
         return IS_BYTECODE;
-    return why_not_called(name) ?: found.namesakes ? why_namesakes_differ(code, name) : NULL;
+    return why_not_called(name) ?: found.has_namesake ? why_namesakes_differ(code, name) : NULL;
 }
 
-static enum exit_status print_watchpoint(struct process_code *code, struct found_symbol found) {
-    const struct code_symbol *symbol = found.newest;
+static enum exit_status print_watchpoint(struct process_code *code, struct version found) {
+    const struct code_symbol *symbol = found.symbol;
     const char *obstacle = why_no_watchpoint(code, found);
     if (obstacle)
         return fail("cannot probe %s: %s", symbol->symbol, obstacle);
@@ -99,7 +123,7 @@ static json_t *uprobe_item(const struct process_code *code, const struct code_sy
 static json_t *method_item(struct process_code *code, const char *group, const char *method,
                            GError **error) {
     g_autofree char *name = g_strconcat(group, "::", method, NULL);
-    const struct code_symbol *symbol = find_symbol(code, name, error).newest;
+    const struct code_symbol *symbol = find_symbol(code, name, error).symbol;
     return symbol ? uprobe_item(code, symbol, error) : NULL;
 }
 
@@ -130,12 +154,12 @@ static enum exit_status probe_process(pid_t pid, const char *name) {
         return fail("%s", error->message);
     if (code->ended)
         return fail("cannot probe process %d: it has ended", pid);
-    struct found_symbol found = find_symbol(code, name, &error);
-    if (!found.newest)
+    struct version found = find_symbol(code, name, &error);
+    if (!found.symbol)
         return fail("%s", error->message);
-    if (!process_code_probe_point(code, found.newest, &(struct probe_point){0}))
+    if (!process_code_probe_point(code, found.symbol, &(struct probe_point){0}))
         return print_watchpoint(code, found);
-    json_t *item = uprobe_item(code, found.newest, &error);
+    json_t *item = uprobe_item(code, found.symbol, &error);
     if (!item)
         return fail("%s", error->message);
     print_item(item, print_attach_point);

@@ -150,7 +150,7 @@ class Docs(ShopScenario):
     def test_bpftrace(self):
         expected = (
             rf"'@items': {sum(range(1000))}\b",
-            r"'': 1, 'Zoë': 2",
+            r"'': 1, 'Ann': 2",
             r"'min': 2097152, 'max': 4194303, 'count': 84\}\]",  # 5 * (0 + ... + n), from n = 916
             "^$",
             "^$",
@@ -161,7 +161,7 @@ class Docs(ShopScenario):
             r"Cart.add\(int\): 1000 calls",
             r" \d+ +StubRoutines::jbyte_arraycopy\n",
         )
-        self.check([line for line in commands_of("guides/bpftrace.md") if "JS:" not in line], expected)
+        self.check([line for line in commands_of("guides/bpftrace.md") if "work" not in line], expected)
 
     def test_a_watchpoint_on_node(self):
         self.need_tools("node")
@@ -170,5 +170,5 @@ class Docs(ShopScenario):
         command = ("node", "--allow-natives-syntax", "--no-sparkplug", "--perf-basic-prof")
         node = Producer(self, wrapper=command, program=SOURCE / "tests/trace/programs/calls.js")
         node.do("optimize")
-        [line] = (line for line in commands_of("guides/bpftrace.md") if "JS:" in line)
+        [line] = (line for line in commands_of("guides/bpftrace.md") if "work" in line)
         self.assertEqual(self.run_example(line, node, "call 100"), str({"@": sum(range(100))}))

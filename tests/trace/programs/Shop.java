@@ -40,7 +40,7 @@ public class Shop {
     static void shop() throws InterruptedException {
         CartService.fill(1000);
         new CRC32().update(new byte[100]);
-        for (String customer : new String[] {"Zo\u00eb", "Zo\u00eb", ""}) {
+        for (String customer : new String[] {"Ann", "Ann", ""}) {
             try {
                 CartService.checkout(customer);
             } catch (IllegalArgumentException expected) {
