@@ -1,5 +1,7 @@
 """The scripts in examples/bpftrace, on the daemon's stubs and a private copy of the library."""
 
+import re
+
 from support.daemon import DaemonScenario, Producer
 from support.scenario import PATIENCE_SECONDS, SOURCE
 from support.tools import Bpftrace
@@ -39,6 +41,16 @@ class Examples(DaemonScenario):
         least = sum(bucket["min"] * bucket["count"] for bucket in maps["@lengths"])
         most = sum(bucket["max"] * bucket["count"] for bucket in maps["@lengths"])
         self.assertTrue(0 < least <= maps["@total"] <= most, maps)
+
+    def test_the_guides_example_without_a_jvm(self):
+        guide = (SOURCE / "docs/guides/bpftrace.md").read_text().partition("without a JVM")[2]
+        generate, probe, call = (line.split() for line in re.findall(r"stubscope (\w[^`)\n]*)", guide))
+        self.start_daemon()
+        self.stubscope(*generate)
+        (process,) = (row for row in self.items("ps") if row["command"] == "stubscoped")
+        tracer = Bpftrace(self, process["pid"], self.stubscope(*probe).stdout + "{ @calls = count() }")
+        self.stubscope(*call)
+        self.assertIn(f"`@calls: {tracer.finish()['@calls']}`", guide)
 
     def test_code_events(self):
         producer = Producer(self)
