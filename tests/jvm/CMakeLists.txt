@@ -9,7 +9,12 @@ if(TARGET stubscope-jvmti)
     COMMAND ${JVMTI_INCLUDE_DIR}/../bin/javac -J-XX:TieredStopAtLevel=1 --release 8
             -Xlint:-options -encoding UTF-8 -d ${classes} ${programs} Huge.java
     DEPENDS ${programs} ${CMAKE_CURRENT_BINARY_DIR}/Huge.java)
-  add_custom_target(jvm_classes ALL DEPENDS ${classes}/Work.class)
+  set(traced ${CMAKE_CURRENT_SOURCE_DIR}/programs/methods/Traced.java)
+  add_custom_command(OUTPUT ${classes}/methods/Traced.class
+    COMMAND ${JVMTI_INCLUDE_DIR}/../bin/javac -J-XX:TieredStopAtLevel=1 --release 11
+            -encoding UTF-8 -d ${classes}/methods ${traced}
+    DEPENDS ${traced})
+  add_custom_target(jvm_classes ALL DEPENDS ${classes}/Work.class ${classes}/methods/Traced.class)
 
   add_library(jvm_hide_tables MODULE programs/hide_tables.c)
   target_link_libraries(jvm_hide_tables PRIVATE jdk_headers ${CMAKE_DL_LIBS})
@@ -33,6 +38,6 @@ if(TARGET stubscope-jvmti)
   unit_test(frames SOURCES frames/oracle.c LIBRARIES agent_objects ${ZYDIS})
   fuzz_test(frames LIBRARIES agent_objects)
 endif()
-foreach(name names attach detach sigquit record probes collectors interpreted stacks)
+foreach(name names attach detach sigquit record probes collectors interpreted stacks methods)
   scenario(${name})
 endforeach()

@@ -48,12 +48,12 @@ def agent(options=None):
 
 
 class Puppet:
-    """A JVM that runs programs/Puppet.java."""
+    """A JVM that runs programs/Puppet.java, or another program that takes commands so."""
 
-    def __init__(self, test, *flags, wrapper=(), classes=CLASSES, **start_options):
+    def __init__(self, test, *flags, wrapper=(), classes=CLASSES, main="Puppet", **start_options):
         self.test = test
         self.process = test.start(
-            *wrapper, *test.java(*flags, "Puppet", classes=classes), **start_options
+            *wrapper, *test.java(*flags, main, classes=classes), **start_options
         )
         self.pid = self.process.pid
         test.assertEqual(self.answer(), "ready")
