@@ -1,33 +1,13 @@
 #include "jvmti/agent/tracing/loaded_classes.h"
 
 #include <stdio.h>
-#include <string.h>
 
-#include "jvmti/agent/tracing/method_names.h"
+#include "jvmti/agent/tracing/hot_swaps.h"
 #include "jvmti/agent/tracing/refusals.h"
 #include "jvmti/agent/tracing/rewriting.h"
 #include "jvmti/agent/vector.h"
 
 #define SPARE_REFERENCES 64
-
-/* NULL for an array or a primitive type. */
-static char *name_of(jclass class) {
-    char *signature = NULL;
-    (*tracing_env)->GetClassSignature(tracing_env, class, &signature, NULL);
-    char *name = signature && *signature == 'L'
-                     ? class_display_name(signature + 1, strlen(signature) - 2)
-                     : NULL;
-    (*tracing_env)->Deallocate(tracing_env, (unsigned char *)signature);
-    return name;
-}
-
-static class_key key_of(JNIEnv *jni, jclass class, const char *name) {
-    jobject loader = NULL;
-    (*tracing_env)->GetClassLoader(tracing_env, class, &loader);
-    class_key key = key_of_class(name, loader);
-    (*jni)->DeleteLocalRef(jni, loader);
-    return key;
-}
 
 static char *describe_method(const char *class_name, jmethodID id, jint *access) {
     jvmtiEnv *jvmti = tracing_env;
@@ -75,7 +55,7 @@ static size_t count_waiting(JNIEnv *jni, jclass class, const char *name, tracer_
     }
     if (!among)
         return 0;
-    class_key key = key_of(jni, class, name);
+    class_key key = key_of_class(jni, class);
     {
         SCOPED_TRACERS_LOCK;
         among &= ~rewritten_for(key);
@@ -88,14 +68,21 @@ static void refuse_class(jclass class, tracer_set among, jvmtiError error) {
     (*tracing_env)->GetErrorName(tracing_env, error, &error_name);
     snprintf(reason, sizeof reason, "the JVM did not retransform its class (%s)", error_name ?: "");
     (*tracing_env)->Deallocate(tracing_env, (unsigned char *)error_name);
-    SCOPED_TEXT name = name_of(class);
+    SCOPED_TEXT name = name_of_class(class);
     if (name)
         match_methods(class, name, among, reason);
 }
 
+static jvmtiError try_batch(JNIEnv *jni, const jclass *classes, jint count) {
+    for (jint i = 0; i < count; i++)
+        if (is_hot_swapped(jni, classes[i]))
+            return count == 1 ? hot_swap_repeat(jni, *classes) : JVMTI_ERROR_ILLEGAL_ARGUMENT;
+    return (*tracing_env)->RetransformClasses(tracing_env, count, classes);
+}
+
 /* One call stops the JVM once, but fails as a whole, so a failed batch is halved. */
-static bool retransform(const jclass *classes, jint count, tracer_set among) {
-    jvmtiError error = count ? (*tracing_env)->RetransformClasses(tracing_env, count, classes) : 0;
+static bool retransform(JNIEnv *jni, const jclass *classes, jint count, tracer_set among) {
+    jvmtiError error = count ? try_batch(jni, classes, count) : JVMTI_ERROR_NONE;
     if (!error || error == JVMTI_ERROR_WRONG_PHASE)
         return true;
     if (count == 1) {
@@ -104,8 +91,8 @@ static bool retransform(const jclass *classes, jint count, tracer_set among) {
         refuse_class(*classes, among, error);
         return !(status & JVMTI_CLASS_STATUS_PREPARED); /* so it has never run, and never will */
     }
-    bool first_is_done = retransform(classes, count / 2, among);
-    return retransform(classes + count / 2, count - count / 2, among) && first_is_done;
+    bool first_is_done = retransform(jni, classes, count / 2, among);
+    return retransform(jni, classes + count / 2, count - count / 2, among) && first_is_done;
 }
 
 struct class_list {
@@ -137,7 +124,7 @@ bool loaded_classes_rewrite(JNIEnv *jni, const struct tracer *tracer) {
     jint chosen = 0;
     size_t methods = 0;
     for (jint i = 0; i < list.count && methods <= METHODS_PER_TRACER; i++) {
-        SCOPED_TEXT name = name_of(list.classes[i]);
+        SCOPED_TEXT name = name_of_class(list.classes[i]);
         size_t waiting = count_waiting(jni, list.classes[i], name, tracer_bit(tracer));
         if (!waiting)
             continue;
@@ -154,7 +141,7 @@ bool loaded_classes_rewrite(JNIEnv *jni, const struct tracer *tracer) {
     if (methods > METHODS_PER_TRACER)
         return false;
     starting_tracer = tracer_bit(tracer);
-    retransform(list.classes, chosen, tracer_bit(tracer));
+    retransform(jni, list.classes, chosen, tracer_bit(tracer));
     starting_tracer = 0;
     return true;
 }
@@ -163,13 +150,12 @@ static bool restore_once(JNIEnv *jni, tracer_set stopped) {
     SCOPED_CLASS_LIST list = list_classes(jni);
     jint chosen = 0;
     for (jint i = 0; i < list.count; i++) {
-        SCOPED_TEXT name = name_of(list.classes[i]);
-        class_key key = name ? key_of(jni, list.classes[i], name) : 0;
+        class_key key = key_of_class(jni, list.classes[i]);
         SCOPED_TRACERS_LOCK;
         if (rewritten_for(key) & stopped)
             list.classes[chosen++] = list.classes[i];
     }
-    return retransform(list.classes, chosen, 0);
+    return retransform(jni, list.classes, chosen, 0);
 }
 
 /* The second round finds the classes that were still being defined during the first. */
@@ -188,7 +174,7 @@ void JNICALL on_class_linked(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclas
         SCOPED_TRACERS_LOCK;
         counting = tracers_in_mode(METHODS_COUNT) | tracers_in_mode(METHODS_TIME);
     }
-    SCOPED_TEXT name = counting ? name_of(class) : NULL;
+    SCOPED_TEXT name = counting ? name_of_class(class) : NULL;
     if (count_waiting(jni, class, name, counting))
-        retransform(&class, 1, counting);
+        retransform(jni, &class, 1, counting);
 }

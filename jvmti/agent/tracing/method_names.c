@@ -5,6 +5,7 @@
 
 #include "classfile/class_file.h"
 #include "jvmti/agent/names.h"
+#include "jvmti/agent/tracing/tracers.h"
 
 static char *to_utf8(const char *text) {
     size_t size = 3 * strlen(text) + 1;
@@ -52,4 +53,30 @@ char *method_display_name(const char *class_name, const char *name, const char *
     SCOPED_TEXT method = to_utf8(text);
     char *whole;
     return method && asprintf(&whole, "%s.%s", class_name, method) >= 0 ? whole : NULL;
+}
+
+char *name_of_class(jclass class) {
+    char *signature = NULL;
+    (*tracing_env)->GetClassSignature(tracing_env, class, &signature, NULL);
+    char *name = signature && *signature == 'L'
+                     ? class_display_name(signature + 1, strlen(signature) - 2)
+                     : NULL;
+    (*tracing_env)->Deallocate(tracing_env, (unsigned char *)signature);
+    return name;
+}
+
+class_key key_in_loader(const char *class_name, jobject loader) {
+    jint hash = 0;
+    if (loader)
+        (*tracing_env)->GetObjectHashCode(tracing_env, loader, &hash);
+    return hash_name(class_name) + (uint64_t)hash;
+}
+
+class_key key_of_class(JNIEnv *jni, jclass class) {
+    SCOPED_TEXT name = name_of_class(class);
+    jobject loader = NULL;
+    (*tracing_env)->GetClassLoader(tracing_env, class, &loader);
+    class_key key = key_in_loader(name ?: "", loader);
+    (*jni)->DeleteLocalRef(jni, loader);
+    return key;
 }

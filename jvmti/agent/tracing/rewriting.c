@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "jvmti/agent/tracing/helpers.h"
-#include "jvmti/agent/tracing/method_names.h"
 #include "jvmti/agent/tracing/points.h"
 #include "jvmti/agent/tracing/refusals.h"
 #include "jvmti/agent/vector.h"
@@ -16,13 +15,6 @@ struct rewritten_class {
 static VECTOR(struct rewritten_class) rewritten;
 
 _Thread_local tracer_set starting_tracer;
-
-class_key key_of_class(const char *class_name, jobject loader) {
-    jint hash = 0;
-    if (loader)
-        (*tracing_env)->GetObjectHashCode(tracing_env, loader, &hash);
-    return hash_name(class_name) + (uint64_t)hash;
-}
 
 static struct rewritten_class *find_rewritten(class_key key) {
     for (size_t i = 0; i < rewritten.count; i++)
@@ -148,7 +140,7 @@ static tracer_set run_pass(struct pass pass, tracer_set among, struct class_byte
 }
 
 /* ClassLoader.defineClass need not be given the name. */
-static char *name_of_class(const char *given, const struct class_bytes *version) {
+static char *name_of_class_file(const char *given, const struct class_bytes *version) {
     if (given)
         return class_display_name(given, strlen(given));
     struct class_file file;
@@ -164,7 +156,7 @@ void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined, jobje
                            jint *new_size, unsigned char **new_bytes) {
     (void)domain;
     struct class_bytes version = {(uint8_t *)bytes, .size = (size_t)size};
-    SCOPED_TEXT class_name = name_of_class(name, &version);
+    SCOPED_TEXT class_name = name_of_class_file(name, &version);
     if (!class_name)
         return;
     tracer_set probing, counting;
@@ -187,7 +179,7 @@ void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined, jobje
         *new_size = (jint)version.size;
     }
     free(version.capacity ? version.data : NULL);
-    class_key key = key_of_class(class_name, loader);
+    class_key key = key_in_loader(class_name, loader);
     SCOPED_TRACERS_LOCK;
     set_rewritten_for(key, matched & (active_tracers | KEPT_POINTS));
 }

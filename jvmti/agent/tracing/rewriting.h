@@ -1,6 +1,7 @@
 /* Gives each class that the JVM loads or redefines the hooks that the tracers want now. */
 #pragma once
 
+#include "jvmti/agent/tracing/method_names.h"
 #include "jvmti/agent/tracing/tracers.h"
 
 /* In a set of tracers, stands for the attach points that earlier ones have left. */
@@ -9,10 +10,6 @@
 void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined, jobject loader,
                            const char *name, jobject domain, jint size, const unsigned char *bytes,
                            jint *new_size, unsigned char **new_bytes);
-
-/* A class that is being loaded has no object yet, so it is known by its name and loader. */
-typedef uint64_t class_key;
-class_key key_of_class(const char *class_name, jobject loader);
 
 /* Those for whom the class's latest version was rewritten. These need the lock. */
 tracer_set rewritten_for(class_key key);

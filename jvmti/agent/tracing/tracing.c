@@ -10,6 +10,7 @@
 
 #include "jvmti/agent/messages.h"
 #include "jvmti/agent/tracing/helpers.h"
+#include "jvmti/agent/tracing/hot_swaps.h"
 #include "jvmti/agent/tracing/loaded_classes.h"
 #include "jvmti/agent/tracing/points.h"
 #include "jvmti/agent/tracing/rewriting.h"
@@ -60,6 +61,7 @@ static bool open_environment(JavaVM *vm) {
     system_group = (*jni)->NewGlobalRef(jni, groups[0]);
     (*jvmti)->Deallocate(jvmti, (unsigned char *)groups);
     tracing_env = jvmti;
+    hot_swaps_watch(vm);
     return true;
 }
 
