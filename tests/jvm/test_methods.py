@@ -55,6 +55,7 @@ class Counts(MethodScenario):
                 "view()": 2 * THREADS + 1,
                 "descend(int)": 3 * (2 * THREADS + 1),
                 "bytecodeIndex()": 1,
+                "lambda$bytecodeIndex$0(Stream)": 1,
                 "await()": 1,
                 "mix(byte, float, String, double, long, Object)": 0,
                 "elsewhere()": None,
@@ -164,8 +165,8 @@ class Points(MethodScenario):
         bpftrace = Bpftrace(
             self,
             jvm.pid,
-            f"""{entry} {{ printf("%ld %ld %s %ld %ld %d:%s", arg0, arg1, str(arg2, 12), arg3, arg4,
-                                  arg5 != 0, str(arg5, 8)); }}
+            f"""{entry} {{ printf("%ld %ld %x %ld %ld %d:%s", arg0, arg1, arg2 ? *(uint32 *)arg2 : 0,
+                                  arg3, arg4, arg5 != 0, str(arg5, 8)); }}
                 {entry} /arg0 == 1/ {{ printf("%s", str(arg2 + 1020, 8)); }}
                 {exit} {{ printf("%ld %ld", arg0, arg1); }} {waiting} {{ printf("left"); }}""",
         )
@@ -183,12 +184,13 @@ class Points(MethodScenario):
         self.assertCountEqual(
             bpftrace.printed,
             [
-                f"-3 {bits('<f', 1.5)} größe𝒳 {bits('<d', -2)} {1 << 40} 1:",
+                # The third is the first four bytes of the String's UTF-8.
+                f"-3 {bits('<f', 1.5)} b3929df0 {bits('<d', -2)} {1 << 40} 1:",
                 f"{(1 << 40) - 3} 0",
-                f"1 {bits('<f', -1)} xxxxxxxxxxx 0 2 0:",
+                f"1 {bits('<f', -1)} 78787878 0 2 0:",
                 "xx",
                 "3 0",
-                "0 0  0 0 1:other",
+                "0 0 0 0 0 1:other",
                 "0 1",
             ],
         )

@@ -5,9 +5,7 @@
 
 #include "jvmti/agent/tracing/method_names.h"
 #include "jvmti/agent/tracing/points.h"
-#include "jvmti/agent/tracing/slow_calls.h"
 #include "jvmti/agent/tracing/tracers.h"
-#include "jvmti/agent/vector.h"
 
 #define PROBE "java/lang/StubscopeProbe"
 #define UNSAFE "jdk/internal/misc/Unsafe"
@@ -239,6 +237,16 @@ static jlong find_thread_id_offset(JNIEnv *jni) {
     return threw(jni) ? 0 : offset;
 }
 
+/* The JVM finds it among the agent's symbols, by way of Java code that may later be traced. So this
+ * calls it now, with zeros, which do nothing. RegisterNatives would print a warning. */
+static bool link_native(JNIEnv *jni, jclass class, const char *name, const char *descriptor) {
+    static const jvalue zeros[1 + 2 * POINT_ARGUMENTS];
+    jmethodID method = (*jni)->GetStaticMethodID(jni, class, name, descriptor);
+    if (method)
+        (*jni)->CallStaticVoidMethodA(jni, class, method, zeros);
+    return !threw(jni);
+}
+
 bool helpers_open(JNIEnv *jni) {
     if (for_name)
         return true;
@@ -258,10 +266,9 @@ bool helpers_open(JNIEnv *jni) {
     write_is_attached(w);
     write_passage(w, "thrown", "(I)V", THROWS);
 
-    const JNINativeMethod natives[] = {{(char *)"slow", (char *)"(IJ)V", (void *)report_slow_call},
-                                       {(char *)"fire", (char *)FIRE, (void *)fire_point}};
     jclass probe = define_class(jni, w, PROBE, "count", "(I)V");
-    if (probe && (*jni)->RegisterNatives(jni, probe, natives, COUNT_OF(natives)) == JNI_OK &&
+    if (probe && link_native(jni, probe, "slow", "(IJ)V") &&
+        link_native(jni, probe, "fire", FIRE) &&
         (class_class = (*jni)->NewGlobalRef(jni, (*jni)->GetObjectClass(jni, probe))))
         for_name = (*jni)->GetStaticMethodID(
             jni, class_class, "forName",

@@ -38,7 +38,9 @@ static void copy_text(JNIEnv *jni, jobject object, char out[POINT_STRING_SIZE]) 
     format_name(out, POINT_STRING_SIZE, modified_utf8);
 }
 
-void JNICALL fire_point(JNIEnv *jni, jclass class, jint point, ...) {
+/* Calls a point's stub. A long and an object follow for each of the POINT_ARGUMENTS. */
+JNIEXPORT void JNICALL Java_java_lang_StubscopeProbe_fire(JNIEnv *, jclass, jint, ...);
+void JNICALL Java_java_lang_StubscopeProbe_fire(JNIEnv *jni, jclass class, jint point, ...) {
     (void)class;
     char texts[POINT_ARGUMENTS][POINT_STRING_SIZE];
     int64_t values[POINT_ARGUMENTS];
@@ -55,7 +57,7 @@ void JNICALL fire_point(JNIEnv *jni, jclass class, jint point, ...) {
     va_end(arguments);
     SCOPED_GATE(is_open);
     const uint8_t *code = __atomic_load_n(&point_code[point], __ATOMIC_ACQUIRE);
-    if (is_open && code != &no_stub)
+    if (is_open && code && code != &no_stub)
         ((point_stub *)code)(values[0], values[1], values[2], values[3], values[4], values[5],
                              values[6], values[7]);
 }

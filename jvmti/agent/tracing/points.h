@@ -23,9 +23,6 @@ extern const uint8_t *point_code[2 * METHOD_SLOTS];
 
 bool points_open(JNIEnv *jni);
 
-/* The native that calls a stub. A long and an object follow for each of the POINT_ARGUMENTS. */
-void JNICALL fire_point(JNIEnv *jni, jclass class, jint point, ...);
-
 /* These need the tracers' lock. */
 
 /* Gives NULL, or why the method can have no points. */

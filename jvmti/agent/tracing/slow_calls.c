@@ -1,5 +1,4 @@
-#include "jvmti/agent/tracing/slow_calls.h"
-
+/* Logs the stack of a call that took longer than a tracer's threshold. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -99,7 +98,9 @@ static void print_thread_and_stack(JNIEnv *jni, FILE *out) {
     free(frames);
 }
 
-void JNICALL report_slow_call(JNIEnv *jni, jclass class, jint slot, jlong duration_ns) {
+JNIEXPORT void JNICALL Java_java_lang_StubscopeProbe_slow(JNIEnv *, jclass, jint, jlong);
+void JNICALL Java_java_lang_StubscopeProbe_slow(JNIEnv *jni, jclass class, jint slot,
+                                                jlong duration_ns) {
     (void)class;
     tracer_set audience = find_audience(slot, (uint64_t)duration_ns);
     char *text = NULL;

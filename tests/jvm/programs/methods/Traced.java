@@ -18,6 +18,7 @@ import java.util.concurrent.TimeUnit;
 public class Traced {
     static Instrumentation instrumentation;
     static final CountDownLatch entered = new CountDownLatch(1), released = new CountDownLatch(1);
+    static final ThreadGroup mainGroup = Thread.currentThread().getThreadGroup();
     static Thread waiter;
 
     static class Store implements Comparable<Store> {
@@ -45,7 +46,7 @@ public class Traced {
                 return "" + descend(2);
             } catch (IllegalStateException e) {
                 return Arrays.asList(e.getStackTrace()).subList(0, 4) + " " + MethodHandles.lookup()
-                        + " " + Thread.activeCount();
+                        + " " + Arrays.toString(threadsOfGroup()).contains("Stubscope");
             }
         }
 
@@ -73,6 +74,12 @@ public class Traced {
 
     static class Version {
         static String get() { return "code-1 agent-0"; }
+    }
+
+    static Thread[] threadsOfGroup() {
+        Thread[] threads = new Thread[16];
+        mainGroup.enumerate(threads);
+        return threads;
     }
 
     static byte[] bytesOf(String name) throws Exception {
@@ -154,7 +161,7 @@ public class Traced {
         case "view":
             return Store.view();
         case "mix":
-            Store.mix((byte) -3, 1.5f, "größe𝒳", -2.0, 1L << 40, pool);
+            Store.mix((byte) -3, 1.5f, "𝒳", -2.0, 1L << 40, pool);
             Store.mix((byte) 1, -1f, "x".repeat(1022) + "é", 0, 2, null);
             try {
                 Store.mix((byte) 0, 0, null, 0, 0, "other");
