@@ -34,11 +34,12 @@ bool parse_duration(const char *text, uint64_t *ns) {
     char *unit;
     double value = g_ascii_strtod(text, &unit);
     unit += strspn(unit, " ");
-    for (size_t i = 0; i < G_N_ELEMENTS(units); i++, value *= 1000) {
+    for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
         if (strcmp(unit, units[i]) == 0 && value >= 1 && value < (double)G_MAXINT64) {
             *ns = (uint64_t)value;
             return true;
         }
+        value *= 1000;
     }
     return false;
 }

@@ -31,8 +31,8 @@ static bool start_methods(struct trace_session *session, GError **error) {
     }
     if (!session->methods) {
         notice("%s; so only compiled methods are counted", cause->message);
-        g_ptr_array_extend(session->code_patterns, patterns, NULL, NULL);
-        g_ptr_array_set_size(patterns, 0);
+        while (patterns->len)
+            g_ptr_array_add(session->code_patterns, g_ptr_array_steal_index(patterns, 0));
         session->lease = session->lease ?: jvm_lease_take(options->pid);
     }
     for (unsigned i = 0; i < patterns->len; i++)
