@@ -9,14 +9,15 @@
 
 static bool prepare_jvm(struct trace_session *session, bool is_jvm, GError **error) {
     const struct session_options *options = session->options;
-    if (is_jvm)
+    if (is_jvm && !session->lease)
         session->lease = jvm_lease_take(options->pid);
     if (!options->probes && (!is_jvm || jvm_is_publishing(options->pid)))
         return true;
     return attach_for_trace(options->pid, options->probes, error);
 }
 
-/* A JVM that forbids attaching may have had the agent from its start, and so name its code. */
+/* Where classes cannot be rewritten, the agent may still name their code: a JVM that forbids
+ * attaching may have had it from the start. */
 static bool start_methods(struct trace_session *session, GError **error) {
     const struct session_options *options = session->options;
     GPtrArray *patterns = session->method_patterns;
@@ -25,7 +26,8 @@ static bool start_methods(struct trace_session *session, GError **error) {
                                           (char **)patterns->pdata, options->slow_ns};
     g_autoptr(GError) cause = NULL;
     session->methods = method_trace_start(options->pid, &wanted, &cause);
-    if (!session->methods && (wanted.mode == METHODS_TIME || !jvm_is_publishing(options->pid))) {
+    if (!session->methods && (wanted.mode == METHODS_TIME || cause->code == ERROR_LIMIT ||
+                              !prepare_jvm(session, true, NULL))) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;
     }
@@ -33,7 +35,6 @@ static bool start_methods(struct trace_session *session, GError **error) {
         notice("%s; so only compiled methods are counted", cause->message);
         while (patterns->len)
             g_ptr_array_add(session->code_patterns, g_ptr_array_steal_index(patterns, 0));
-        session->lease = session->lease ?: jvm_lease_take(options->pid);
     }
     for (unsigned i = 0; i < patterns->len; i++)
         g_ptr_array_add(session->advice,
