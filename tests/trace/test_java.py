@@ -31,6 +31,7 @@ class ShopScenario(JvmScenario, TraceScenario):
 class Methods(ShopScenario):
     @on_every_jdk
     def test_overloads_late_classes_and_refusals_beside_a_stub(self):
+        self.need_jdk(11, "tracing of methods")
         self.need_sampling()
         jvm = self.shop()
         trace = Trace(self, jvm.pid, "Cart.add", "Late*.run", "Object.hashCode", "updateBytesCRC32")

@@ -17,7 +17,7 @@ class Trace:
             program, "trace", "-p", pid, *(["--json"] if json else []), *arguments, **options
         )
         self.said = ""
-        while "tracing" not in (line := self.process.stderr.readline()):
+        while not (line := self.process.stderr.readline()).startswith("stubscope: tracing "):
             test.assertTrue(line, self.said)
             self.said += line
         if "no hardware breakpoints" in self.said:
