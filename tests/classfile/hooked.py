@@ -10,7 +10,7 @@ CLASSES = TEST_BIN / "classfile-classes"
 
 class HookedScenario(JvmScenario):
     def run_java(self, *arguments, hooks="all", jars=()):
-        """`hooks` is "all", "entries" or None."""
+        """`hooks` is "all", "entries", "twice" or None."""
         self.need_jdk(11, "hook for its first classes")
         base = self.scratch / "base"
         shutil.copytree(CLASSES / "java", base / "java", dirs_exist_ok=True)

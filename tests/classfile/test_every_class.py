@@ -27,9 +27,9 @@ class EveryClass(HookedScenario):
         for package, least in (("java.", 2500), ("org.apache.catalina.", 700)):
             self.assertGreater(sum(line.startswith(f"verified {package}") for line in classes), least)
         self.assertIn("Shapes.class", compiled)
-        for hooks in ("all", "entries"):
+        for hooks in ("all", "twice"):
             *same, (status, entries, wrong_starts), refusals = self.run_everything(hooks)
             self.assertEqual(same, [classes, compiled])
             self.assertEqual((status, wrong_starts), (0, 0))
             self.assertGreater(entries, 1_000_000)
-            self.assertEqual([line for line in refusals if "8,000" not in line], [])
+            self.assertEqual([line for line in refusals if "8,000 bytes" not in line], [])

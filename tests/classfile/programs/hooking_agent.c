@@ -1,5 +1,6 @@
 /* Hooks every method of every class, from the JVM's first, to programs/Hooks.java. The option
- * "entries" leaves the exits alone. Methods of the unnamed package have the id LOGGED. */
+ * "entries" leaves the exits alone, and "twice" hooks the result again.
+ * Methods of the unnamed package have the id LOGGED. */
 #include <jvmti.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +18,7 @@ struct descriptors {
     char entry[64], returned[64];
 };
 
-static bool hooks_exits;
+static bool hooks_exits, hooks_twice;
 
 static const char *erased(const char *type) {
     static const char *const types[UINT8_MAX + 1] = {
@@ -42,7 +43,11 @@ static struct method_hooks hooks_of(const struct class_member *method, int32_t i
                                  .thrown = {HOOKS, "thrown", "(" OBJECT "IJ)V", 1, true}};
 }
 
-static void rewrite(struct class_file *file, struct class_bytes *out) {
+static struct class_bytes rewrite(const uint8_t *bytes, size_t size) {
+    struct class_file *file = &(struct class_file){0};
+    struct class_bytes out = {0};
+    if (!classfile_open(file, bytes, size))
+        abort();
     struct method_hooks *hooks = calloc(file->method_count + 1, sizeof *hooks);
     struct descriptors *texts = calloc(file->method_count + 1, sizeof *texts);
     if (!hooks || !texts)
@@ -53,7 +58,7 @@ static void rewrite(struct class_file *file, struct class_bytes *out) {
         if (file->methods[i].code.bytes && strcmp(file->methods[i].name, "main") != 0)
             hooks[i] = hooks_of(&file->methods[i], id, &texts[i]);
     }
-    if (classfile_rewrite(file, hooks, out) < 0)
+    if (classfile_rewrite(file, hooks, &out) < 0)
         abort();
     for (size_t i = 0; i < file->method_count; i++) {
         if (hooks[i].refusal)
@@ -61,6 +66,8 @@ static void rewrite(struct class_file *file, struct class_bytes *out) {
     }
     free(hooks);
     free(texts);
+    classfile_close(file);
+    return out;
 }
 
 static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined, jobject loader,
@@ -70,22 +77,23 @@ static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined
     (void)jni, (void)redefined, (void)loader, (void)domain;
     if (name && strcmp(name, HOOKS) == 0)
         return;
-    struct class_file file;
-    struct class_bytes out = {0};
-    if (!classfile_open(&file, bytes, size))
-        abort();
-    rewrite(&file, &out);
+    struct class_bytes out = rewrite(bytes, size);
+    if (hooks_twice) {
+        struct class_bytes once = out;
+        out = rewrite(once.data, once.size);
+        free(once.data);
+    }
     *new_size = (jint)out.size;
     if ((*jvmti)->Allocate(jvmti, *new_size, new_bytes))
         abort();
     memcpy(*new_bytes, out.data, out.size);
     free(out.data);
-    classfile_close(&file);
 }
 
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
     (void)reserved;
-    hooks_exits = !options || strcmp(options, "entries") != 0;
+    hooks_exits = strcmp(options, "entries") != 0;
+    hooks_twice = strcmp(options, "twice") == 0;
     jvmtiEnv *jvmti;
     jvmtiCapabilities capabilities = {.can_generate_all_class_hook_events = 1,
                                       .can_generate_early_class_hook_events = 1};
