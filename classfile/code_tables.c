@@ -31,7 +31,7 @@ void classfile_move_handlers(struct method_edit *edit, struct class_bytes *table
 void classfile_add_handlers(struct method_edit *edit, struct class_bytes *code,
                             struct class_bytes *table, struct stack_map *map) {
     bool has_frames = edit->file->version >= FIRST_VERSION_WITH_STACK_MAPS;
-    if (has_frames && classfile_is_constructor(edit))
+    if (has_frames && is_constructor(edit))
         classfile_follow_receiver(edit);
     uint32_t handlers[RECEIVER_UNKNOWN] = {0};
     for (uint32_t begin = 0, end = 1; end <= edit->code->size; end++) {

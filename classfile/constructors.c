@@ -5,10 +5,6 @@
 
 #include "classfile/method_edit.h"
 
-bool classfile_is_constructor(const struct method_edit *edit) {
-    return edit->file->superclass && strcmp(edit->method->name, "<init>") == 0;
-}
-
 static bool is_like_receiver(const struct class_file *file, uint16_t class_index) {
     const char *name = classfile_class_name(file, class_index);
     return strcmp(name, file->name) == 0 || strcmp(name, file->superclass) == 0;

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "classfile/rewriter.h"
 
 /* What the verifier knows of `this`, which decides the handler that may cover an instruction. */
@@ -52,8 +54,10 @@ static inline uint32_t position_of(struct method_edit *edit, int64_t offset) {
     return edit->places[offset].position;
 }
 
-/* Whether the method starts with an uninitialized `this`. */
-bool classfile_is_constructor(const struct method_edit *edit);
+static inline bool is_constructor(const struct method_edit *edit) {
+    return strcmp(edit->method->name, "<init>") == 0;
+}
+
 /* Whether the instruction at this offset is a `new` of the class or of its superclass. */
 bool classfile_creates_like_receiver(const struct method_edit *edit, uint32_t offset);
 /* Sets every instruction's `receiver`, from those at the frames. */

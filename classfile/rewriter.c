@@ -154,16 +154,24 @@ static void put_code(struct method_edit *edit, struct class_bytes *out) {
     classfile_put_attributes(edit, &map, out);
 }
 
+static bool can_take_hooks(struct method_edit *edit) {
+    if (!edit->code->bytes)
+        return refuse_method(edit, edit->method->access & ACCESS_NATIVE ? "it is native"
+                                                                        : "it is abstract");
+    if (edit->code->size == 1 && strcmp(edit->method->name, "finalize") == 0)
+        return refuse_method(edit,
+                             "it is an empty finalizer, and any code in it would delay collection");
+    /* C2 crashes on a second handler in Object's constructor. */
+    if (is_constructor(edit) && !edit->file->superclass)
+        return refuse_method(edit, "the JVM's compilers rely on its code");
+    return true;
+}
+
 /* Writes the body of the new Code attribute, unless it sets a refusal. */
 static void rewrite_method(struct method_edit *edit, struct class_bytes *out) {
     edit->pool->is_full = false;
     edit->places = calloc(edit->code->size + 1, sizeof *edit->places);
-    if (!edit->code->bytes)
-        refuse_method(edit,
-                      edit->method->access & ACCESS_NATIVE ? "it is native" : "it is abstract");
-    else if (edit->code->size == 1 && strcmp(edit->method->name, "finalize") == 0)
-        refuse_method(edit, "it is an empty finalizer, and any code in it would delay collection");
-    else if (edit->places && emit_hooks(edit) && lay_out(edit))
+    if (edit->places && can_take_hooks(edit) && emit_hooks(edit) && lay_out(edit))
         put_code(edit, out);
     if (edit->pool->is_full)
         refuse_method(edit, "its class's constant pool is full");

@@ -85,7 +85,7 @@ static uint32_t read_frame(struct method_edit *edit, struct class_reader *reader
 static void push_parameters(struct method_edit *edit, struct types *locals) {
     static const enum item items[UINT8_MAX + 1] = {
         ['J'] = ITEM_LONG, ['F'] = ITEM_FLOAT, ['D'] = ITEM_DOUBLE};
-    if (classfile_is_constructor(edit))
+    if (is_constructor(edit))
         push(edit, locals, (struct type){ITEM_UNINITIALIZED_THIS, 0});
     else if (!(edit->method->access & ACCESS_STATIC))
         push(edit, locals,
@@ -152,7 +152,7 @@ static void move_frames(struct method_edit *edit, struct class_reader *reader,
         put_frame(edit, map, position_of(edit, offset), frame);
         if (edit->hooks->refusal || reader->problem->error)
             return;
-        if (!classfile_is_constructor(edit))
+        if (!is_constructor(edit))
             continue;
         struct code_place *place = &edit->places[offset];
         place->has_frame = true;

@@ -1,5 +1,6 @@
 """A JVM in which the rewriter has hooked every method, and which verifies every class."""
 
+import re
 import shutil
 
 from jvm.jdks import JvmScenario
@@ -21,8 +22,9 @@ class HookedScenario(JvmScenario):
         return self.run_command(*self.java(*flags, *arguments, classes=path))
 
     def refusals(self, result):
-        """Without those of empty finalizers. The JVM cannot even start with Object's hooked."""
-        return [line for line in result.stderr.splitlines() if "finalize: it is an empty" not in line]
+        """Without two kinds that every run has: hooking those methods crashes the JVM."""
+        usual = r".*\.finalize: it is an empty|java/lang/Object\.<init>: "
+        return [line for line in result.stderr.splitlines() if not re.match(usual, line)]
 
     def run_cases(self, *classes, flags=(), hooks="all"):
         """The log and the outcome by each case's name, and the refusals."""
