@@ -20,7 +20,7 @@ public class Everything {
                     Class.forName(name, false, Everything.class.getClassLoader()).getDeclaredConstructors();
                     System.out.println("verified " + name);
                 } catch (NoClassDefFoundError e) {
-                    System.out.println("incomplete " + name + " " + e.getMessage());
+                    System.out.println("needs an absent library: " + name);
                 }
             }
         }
