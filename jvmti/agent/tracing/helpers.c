@@ -324,13 +324,15 @@ struct point_shape shape_of(const char *descriptor) {
 }
 
 bool helpers_define_shape(JNIEnv *jni, const struct point_shape *shape) {
-    if ((*jni)->FindClass(jni, shape->class_name))
-        return true;
-    (*jni)->ExceptionClear(jni);
-    struct class_writer writer = {0};
-    write_passage(&writer, "entry", shape->entry, ENTERS);
-    write_passage(&writer, "exit", shape->exit, RETURNS);
-    return define_class(jni, &writer, shape->class_name, "exit", shape->exit);
+    jclass class = (*jni)->FindClass(jni, shape->class_name);
+    if (threw(jni)) {
+        struct class_writer writer = {0};
+        write_passage(&writer, "entry", shape->entry, ENTERS);
+        write_passage(&writer, "exit", shape->exit, RETURNS);
+        class = define_class(jni, &writer, shape->class_name, "exit", shape->exit);
+    }
+    (*jni)->DeleteLocalRef(jni, class);
+    return class;
 }
 
 struct method_hooks hooks_that_probe(int32_t slot, const struct point_shape *shape) {

@@ -7,8 +7,6 @@
 #include "jvmti/agent/tracing/rewriting.h"
 #include "jvmti/agent/vector.h"
 
-#define SPARE_REFERENCES 64
-
 static char *describe_method(const char *class_name, jmethodID id, jint *access) {
     jvmtiEnv *jvmti = tracing_env;
     char *name = NULL, *descriptor = NULL, *method = NULL;
@@ -95,25 +93,36 @@ static bool retransform(JNIEnv *jni, const jclass *classes, jint count, tracer_s
     return retransform(jni, classes + count / 2, count - count / 2, among) && first_is_done;
 }
 
+/* Of global references, since -Xcheck:jni warns of many local ones. */
 struct class_list {
-    JNIEnv *jni; /* NULL if there is no list */
+    JNIEnv *jni;
     jclass *classes;
     jint count;
+    jint chosen; /* these come first */
 };
 
 static struct class_list list_classes(JNIEnv *jni) {
-    struct class_list list = {0};
-    if ((*jni)->PushLocalFrame(jni, SPARE_REFERENCES) == JNI_OK) {
-        list.jni = jni;
-        (*tracing_env)->GetLoadedClasses(tracing_env, &list.count, &list.classes);
-    }
+    struct class_list list = {.jni = jni};
+    if ((*jni)->PushLocalFrame(jni, 1) != JNI_OK)
+        return list;
+    (*tracing_env)->GetLoadedClasses(tracing_env, &list.count, &list.classes);
+    (*jni)->EnsureLocalCapacity(jni, list.count);
+    for (jint i = 0; i < list.count; i++)
+        list.classes[i] = (*jni)->NewGlobalRef(jni, list.classes[i]);
+    (*jni)->PopLocalFrame(jni, NULL);
     return list;
 }
 
+static void choose(struct class_list *list, jint index) {
+    jclass class = list->classes[index];
+    list->classes[index] = list->classes[list->chosen];
+    list->classes[list->chosen++] = class;
+}
+
 static void free_list(const struct class_list *list) {
+    for (jint i = 0; i < list->count; i++)
+        (*list->jni)->DeleteGlobalRef(list->jni, list->classes[i]);
     (*tracing_env)->Deallocate(tracing_env, (unsigned char *)list->classes);
-    if (list->jni)
-        (*list->jni)->PopLocalFrame(list->jni, NULL);
 }
 
 #define SCOPED_CLASS_LIST __attribute__((cleanup(free_list))) struct class_list
@@ -121,14 +130,13 @@ static void free_list(const struct class_list *list) {
 bool loaded_classes_rewrite(JNIEnv *jni, const struct tracer *tracer) {
     SCOPED_CLASS_LIST list = list_classes(jni);
     VECTOR(uint64_t) names = {0};
-    jint chosen = 0;
     size_t methods = 0;
     for (jint i = 0; i < list.count && methods <= METHODS_PER_TRACER; i++) {
         SCOPED_TEXT name = name_of_class(list.classes[i]);
         size_t waiting = count_waiting(jni, list.classes[i], name, tracer_bit(tracer));
         if (!waiting)
             continue;
-        list.classes[chosen++] = list.classes[i];
+        choose(&list, i);
         /* Copies of a class in several loaders share their rows. */
         uint64_t hash = hash_name(name);
         size_t seen = 0;
@@ -141,21 +149,20 @@ bool loaded_classes_rewrite(JNIEnv *jni, const struct tracer *tracer) {
     if (methods > METHODS_PER_TRACER)
         return false;
     starting_tracer = tracer_bit(tracer);
-    retransform(jni, list.classes, chosen, tracer_bit(tracer));
+    retransform(jni, list.classes, list.chosen, tracer_bit(tracer));
     starting_tracer = 0;
     return true;
 }
 
 static bool restore_once(JNIEnv *jni, tracer_set stopped) {
     SCOPED_CLASS_LIST list = list_classes(jni);
-    jint chosen = 0;
     for (jint i = 0; i < list.count; i++) {
         class_key key = key_of_class(jni, list.classes[i]);
         SCOPED_TRACERS_LOCK;
         if (rewritten_for(key) & stopped)
-            list.classes[chosen++] = list.classes[i];
+            choose(&list, i);
     }
-    return retransform(jni, list.classes, chosen, 0);
+    return retransform(jni, list.classes, list.chosen, 0);
 }
 
 /* The second round finds the classes that were still being defined during the first. */

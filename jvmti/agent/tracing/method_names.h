@@ -2,8 +2,10 @@
 #pragma once
 
 #include <jni.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* "java/util/Map$Entry" gives "java.util.Map$Entry". */
 char *class_display_name(const char *name, size_t length);
@@ -18,6 +20,10 @@ char *name_of_class(jclass class);
 typedef uint64_t class_key;
 class_key key_in_loader(const char *class_name, jobject loader);
 class_key key_of_class(JNIEnv *jni, jclass class);
+
+static inline bool has_prefix(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
 
 static inline void free_text(char *const *text) {
     free(*text);

@@ -3,14 +3,11 @@
 #include <string.h>
 
 #include "jvmti/agent/tracing/helpers.h"
-
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
+#include "jvmti/agent/tracing/method_names.h"
 
 /* The helpers use only Unsafe, natives and intrinsics. */
 const char *refusal_by_name(const char *class_name, int access) {
-    if (starts_with(class_name, HELPER_PREFIX) ||
+    if (has_prefix(class_name, HELPER_PREFIX) ||
         strcmp(class_name, "jdk.internal.misc.Unsafe") == 0)
         return "the probe itself needs it";
     if (access & ACCESS_NATIVE)
@@ -19,8 +16,8 @@ const char *refusal_by_name(const char *class_name, int access) {
         return "it is abstract; name the classes that implement it";
     if (strchr(class_name, '/'))
         return "its class is hidden, so the JVM will not change it";
-    if (starts_with(class_name, "java.lang.VirtualThread") ||
-        starts_with(class_name, "jdk.internal.vm.Continuation"))
+    if (has_prefix(class_name, "java.lang.VirtualThread") ||
+        has_prefix(class_name, "jdk.internal.vm.Continuation"))
         return "the JVM switches virtual threads in it";
     return NULL;
 }

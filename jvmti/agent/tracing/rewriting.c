@@ -1,5 +1,6 @@
 #include "jvmti/agent/tracing/rewriting.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "jvmti/agent/tracing/helpers.h"
@@ -108,6 +109,15 @@ static void report(const struct pass *pass, bool is_rewritten) {
     }
 }
 
+static void report_unread(const struct pass *pass, tracer_set among) {
+    char problem[512];
+    snprintf(problem, sizeof problem, "a class file of %s could not be read, so it is not traced",
+             pass->class_name);
+    SCOPED_TRACERS_LOCK;
+    EACH_TRACER (tracer, among & active_tracers)
+        tracer_report_problem(tracer, problem);
+}
+
 /* Replaces `version`, whose bytes are ours if it has a capacity. Gives the tracers that matched. */
 static tracer_set run_pass(struct pass pass, tracer_set among, struct class_bytes *version) {
     tracer_set matched = 0;
@@ -128,6 +138,8 @@ static tracer_set run_pass(struct pass pass, tracer_set among, struct class_byte
             out.data = NULL;
         }
         report(&pass, out.data);
+    } else {
+        report_unread(&pass, among);
     }
     free(pass.hooks);
     free(pass.methods);

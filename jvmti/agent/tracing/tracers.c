@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 
 #include "classfile/class_file.h"
+#include "jvmti/agent/tracing/method_names.h"
 #include "jvmti/agent/vector.h"
 #include "jvmti/method_pattern.h"
 
@@ -55,7 +56,21 @@ tracer_set tracers_in_mode(enum method_mode mode) {
     return set;
 }
 
+/* These JDKs wait for every switch of virtual threads to end before they give a stack, even to a
+ * thread that is in the middle of one. */
+static bool stack_could_deadlock(const char *method) {
+    return jdk_version >= 19 && jdk_version < 25 &&
+           (has_prefix(method, "java.lang.") || has_prefix(method, "jdk.internal."));
+}
+
 tracer_set tracers_admit(tracer_set among, const char *method, int32_t *slot) {
+    EACH_TRACER (tracer, stack_could_deadlock(method) ? among : 0) {
+        if (tracer->request->slow_ns) {
+            among &= ~tracer_bit(tracer);
+            tracers_report(tracer_bit(tracer), method, NO_SLOT,
+                           "taking its stack could hang a JVM before JDK 25; use --latency");
+        }
+    }
     *slot = slot_find(method);
     EACH_TRACER (tracer, among & ~(*slot == NO_SLOT ? 0 : method_slots[*slot].tracers)) {
         if (tracer->method_count < METHODS_PER_TRACER) {
