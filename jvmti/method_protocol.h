@@ -52,10 +52,11 @@ struct method_reply {
     uint32_t tracer; /* indexes slow_calls_missed */
 };
 
-/* A thread's id picks its stripe, so that threads seldom share a cache line. */
+/* A thread's id picks a stripe, so that threads seldom share a cache line. The first thread to come
+ * owns it, and adds without atomics. Later ones use its twin among the shared stripes. */
 enum {
-    COUNT_STRIPES = 64,
-    TIME_STRIPES = 16,
+    OWNED_STRIPES = 32,
+    STRIPES = 2 * OWNED_STRIPES,
     TIME_BUCKETS = 63,
 };
 
@@ -66,8 +67,9 @@ struct method_times {
 
 /* Mostly holes. Its figures only grow while there is a tracer. */
 struct method_table {
-    uint64_t counts[COUNT_STRIPES][METHOD_SLOTS];
-    struct method_times times[TIME_STRIPES][METHOD_SLOTS];
+    int64_t owners[OWNED_STRIPES];
+    uint64_t counts[STRIPES][METHOD_SLOTS];
+    struct method_times times[STRIPES][METHOD_SLOTS];
     uint64_t slow_calls_missed[METHOD_TRACERS_MAX];
 };
 
@@ -79,14 +81,17 @@ struct method_totals {
 static inline struct method_totals method_table_sum(const struct method_table *table, int32_t slot,
                                                     enum method_mode mode) {
     struct method_totals sum = {0};
-    for (int stripe = 0; mode == METHODS_TIME && stripe < TIME_STRIPES; stripe++) {
+    for (int stripe = 0; stripe < STRIPES; stripe++) {
+        uint64_t count = __atomic_load_n(&table->counts[stripe][slot], __ATOMIC_RELAXED);
+        sum.count += count;
+        /* Even reading a hole would take memory. */
+        if (mode != METHODS_TIME || !count)
+            continue;
         const struct method_times *times = &table->times[stripe][slot];
         for (int i = 0; i < TIME_BUCKETS; i++)
             sum.times.buckets[i] += __atomic_load_n(&times->buckets[i], __ATOMIC_RELAXED);
         sum.times.total_ns += __atomic_load_n(&times->total_ns, __ATOMIC_RELAXED);
     }
-    for (int stripe = 0; stripe < COUNT_STRIPES; stripe++)
-        sum.count += __atomic_load_n(&table->counts[stripe][slot], __ATOMIC_RELAXED);
     return sum;
 }
 

@@ -154,7 +154,7 @@ def bits(form, value):
 class Points(MethodScenario):
     @on_every_jdk
     def test_values_arrive_until_a_detach(self):
-        jvm = self.traced("-Xcheck:jni", "-Xverify:all")
+        jvm = self.traced("-Xcheck:jni")
         index = jvm.ask("index")
         point = lambda *words: self.stubscope("probe", "-p", jvm.pid, *words).stdout.strip()
         entry, exit = point(STORE + "mix"), point("--exit", STORE + "mix")

@@ -43,20 +43,30 @@ int32_t slot_take(const char *name) {
     return *place - 1;
 }
 
+/* It is inaccessible until it is unlocked, or a JVM under mlockall would fill it. */
+static bool map_table(int fd) {
+    size_t size = sizeof *method_table;
+    void *table = mmap(NULL, size, PROT_NONE, MAP_SHARED, fd, 0);
+    if (table == MAP_FAILED)
+        return false;
+    munlock(table, size);
+    madvise(table, size, MADV_DONTDUMP);
+    if (mprotect(table, size, PROT_READ | PROT_WRITE) != 0 ||
+        (method_table &&
+         mremap(table, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, method_table) == MAP_FAILED)) {
+        munmap(table, size);
+        return false;
+    }
+    method_table = method_table ?: table;
+    return true;
+}
+
 /* Sealed, so that neither side can make the other fault. */
 int method_table_renew(void) {
-    size_t size = sizeof *method_table;
     int fd = memfd_create("stubscope-counts", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    void *table = MAP_FAILED;
-    if (fd >= 0 && ftruncate(fd, (off_t)size) == 0 && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0)
-        table = mmap(method_table, size, PROT_READ | PROT_WRITE,
-                     MAP_SHARED | (method_table ? MAP_FIXED : 0), fd, 0);
-    if (table == MAP_FAILED) {
-        if (fd >= 0)
-            close(fd);
-        return -1;
-    }
-    madvise(table, size, MADV_DONTDUMP);
-    method_table = table;
-    return fd;
+    if (fd < 0 || (ftruncate(fd, sizeof *method_table) == 0 &&
+                   fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0 && map_table(fd)))
+        return fd;
+    close(fd);
+    return -1;
 }
