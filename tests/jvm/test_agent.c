@@ -7,6 +7,8 @@
 #include "jvmti/agent/load_time.h"
 #include "jvmti/agent/names.h"
 #include "jvmti/agent/options.h"
+#include "jvmti/agent/tracing/method_names.h"
+#include "jvmti/method_pattern.h"
 
 #define MILLISECONDS 1000000ULL
 
@@ -108,8 +110,43 @@ static void a_load_is_dated_back_to_when_its_address_fell_free(void **state) {
     assert_int_equal(load_time_estimate(code, 4701 * MILLISECONDS), 4681 * MILLISECONDS);
 }
 
+static void overloads_are_spelled_as_in_java(void **state) {
+    (void)state;
+    SCOPED_TEXT name =
+        method_display_name("p.A", "\xed\xa0\xb5\xed\xb2\xb3", "(ZZ[[JLp/A$B;[LI;)I");
+    assert_string_equal(name, "p.A.\xf0\x9d\x92\xb3(boolean, boolean, long[][], p.A$B, I[])");
+}
+
+static void patterns_match_whole_parts_of_a_method(void **state) {
+    (void)state;
+    static const char method[] = "com.shop.Cart.a\xc3\xa4(java.lang.String[], long)";
+    static const char *const matching[] = {
+        method,
+        "Cart.a?",
+        "shop.Cart.*",
+        "com.*.*",
+        "*.*",
+        "*art.a*(*)",
+        "Cart.*(String[],long)",
+        "Cart.*( lang.String[] , * )",
+        "Cart.*(*, long, *)",
+    };
+    static const char *const others[] = {
+        "art.*",    "Cart.a",  "Cart.a??",         "com.Cart.*",           "*", ".",
+        "Cart.*()", "Cart.*(", "Cart.*(String[])", "Cart.*(String, long)", "",  "Cart.*(*, *, int)",
+    };
+    for (size_t i = 0; i < sizeof matching / sizeof *matching; i++)
+        assert_true(method_pattern_matches(matching[i], method));
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        assert_false(method_pattern_matches(others[i], method));
+    assert_true(method_pattern_matches("A.b()", "A.b()"));
+    assert_false(method_pattern_matches("A.b(int)", "A.b()"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(overloads_are_spelled_as_in_java),
+        cmocka_unit_test(patterns_match_whole_parts_of_a_method),
         cmocka_unit_test(methods_are_spelled_as_in_java_and_in_valid_utf8),
         cmocka_unit_test(only_known_blobs_count_as_permanent),
         cmocka_unit_test(a_stub_has_one_name_on_every_jdk),

@@ -21,7 +21,7 @@ THREADS = 100
 class MethodScenario(JvmScenario):
     def traced(self, *flags):
         if version_of(self.jdk) < 11:
-            refusal = self.stubscope("trace", "-p", Puppet(self).pid, "Work.outer", status=1)
+            refusal = self.stubscope("trace", "-d", 0.01, "-p", Puppet(self).pid, "A.b", status=1)
             self.assertIn("needs JDK 11 or later", refusal.stderr)
         self.need_jdk(11, "tracing of methods")
         return Puppet(self, "-XX:+UseSerialGC", *flags, main="Traced", classes=CLASSES / "methods")
