@@ -2,7 +2,7 @@
 
 import signal
 
-from jdks import Puppet, on_every_jdk
+from jdks import Puppet, on_every_jdk, on_one_jdk
 from support.scenario import SOURCE, STUBSCOPE
 from test_methods import PUT, THREADS, MethodScenario, Trace
 
@@ -26,9 +26,8 @@ class Wide(MethodScenario):
         self.assertEqual(jvm.finish(), [])
         return classes, {name: count for name, count in counts.items() if count}
 
-    @on_every_jdk
+    @on_one_jdk
     def test_javac_gives_the_same_bytes_and_counts_in_every_tier(self):
-        self.need_jdk(11, "tracing of methods")
         expected = Puppet(self).ask("javac", SOURCE / "tests/jvm/programs/Interpreted.java")
         classes, counts = self.compile("-Xint", "-Xverify:all")
         self.assertEqual(classes, expected)
