@@ -8,23 +8,23 @@
 #include "jvmti/agent/vector.h"
 #include "jvmti/method_pattern.h"
 
-#define EACH_PATTERN(pattern, tracer)                                 \
-    for (const char *pattern = (tracer)->request->patterns; *pattern; \
-         pattern += strlen(pattern) + 1)
+#define EACH_PATTERN(pattern, tracer)                                     \
+    for (const char *(pattern) = (tracer)->request->patterns; *(pattern); \
+         (pattern) += strlen(pattern) + 1)
 
 struct tracer tracers[METHOD_TRACERS_MAX];
 tracer_set active_tracers;
 jvmtiEnv *tracing_env;
 unsigned jdk_version;
 
-pthread_mutex_t *tracers_lock(void) {
+struct held_lock tracers_lock(void) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
-    return &lock;
+    return (struct held_lock){&lock};
 }
 
-void tracers_unlock(pthread_mutex_t *const *lock) {
-    pthread_mutex_unlock(*lock);
+void tracers_unlock(const struct held_lock *lock) {
+    pthread_mutex_unlock(lock->mutex);
 }
 
 tracer_set tracers_of_class(tracer_set among, const char *class_name) {

@@ -14,8 +14,8 @@
 /* A bit for each tracer. */
 typedef uint32_t tracer_set;
 
-#define EACH_TRACER(tracer, set)                                                           \
-    for (struct tracer *tracer = tracers; tracer < tracers + METHOD_TRACERS_MAX; tracer++) \
+#define EACH_TRACER(tracer, set)                                                                  \
+    for (struct tracer * (tracer) = tracers; (tracer) < tracers + METHOD_TRACERS_MAX; (tracer)++) \
         if ((set)&tracer_bit(tracer))
 
 struct tracer {
@@ -35,10 +35,14 @@ extern tracer_set active_tracers;
 extern jvmtiEnv *tracing_env;
 extern unsigned jdk_version;
 
-pthread_mutex_t *tracers_lock(void);
-void tracers_unlock(pthread_mutex_t *const *lock);
+struct held_lock {
+    pthread_mutex_t *mutex;
+};
+
+struct held_lock tracers_lock(void);
+void tracers_unlock(const struct held_lock *lock);
 #define SCOPED_TRACERS_LOCK \
-    __attribute__((cleanup(tracers_unlock), unused)) pthread_mutex_t *lock_ = tracers_lock()
+    __attribute__((cleanup(tracers_unlock), unused)) struct held_lock lock_ = tracers_lock()
 
 static inline tracer_set tracer_bit(const struct tracer *tracer) {
     return 1U << (tracer - tracers);

@@ -182,16 +182,11 @@ static int begin_serving(struct tracer *tracer, const char *path) {
     *tracer = (struct tracer){malloc(sizeof *tracer->request),
                               socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), .log = -1};
     connected |= tracer_bit(tracer);
+    if (!tracer->request || tracer->socket < 0 ||
+        connect(tracer->socket, (struct sockaddr *)&address, sizeof address) != 0)
+        return errno;
     pthread_t thread;
-    int error = !tracer->request || tracer->socket < 0 ||
-                        connect(tracer->socket, (struct sockaddr *)&address, sizeof address) != 0
-                    ? errno
-                    : pthread_create(&thread, NULL, serve, tracer);
-    if (error)
-        disconnect(tracer);
-    else
-        pthread_detach(thread);
-    return error;
+    return pthread_create(&thread, NULL, serve, tracer) ?: pthread_detach(thread);
 }
 
 bool tracing_connect(JavaVM *vm, const char *path) {
@@ -200,6 +195,8 @@ bool tracing_connect(JavaVM *vm, const char *path) {
     pthread_mutex_lock(&changing);
     int index = __builtin_ctz(~connected);
     int error = index < METHOD_TRACERS_MAX ? begin_serving(&tracers[index], path) : 0;
+    if (error)
+        disconnect(&tracers[index]);
     pthread_mutex_unlock(&changing);
     if (index >= METHOD_TRACERS_MAX)
         log_message("it has %d traces already; end one first", METHOD_TRACERS_MAX);
