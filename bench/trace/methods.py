@@ -9,7 +9,7 @@ import signal
 import statistics
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -19,10 +19,11 @@ from support import tomcat
 ASPROF = shutil.which(os.environ.get("ASPROF", "asprof"))
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 THREADS = len(os.sched_getaffinity(0))
-BURSTS, BURST_SECONDS = 9, 0.1
+BURSTS, BURST_SECONDS = 5, 0.1
 NOT_INLINED = ("-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Calls::work")
 REQUEST_PATH = ("org.apache.catalina.core.*.*", "org.apache.catalina.connector.*.*", "org.apache.jasper.servlet.*.*")
-TOMCAT_METHODS, TOMCAT_ROUNDS, LOAD_SECONDS = 100, 7, 3
+TOMCAT_METHODS, TOMCAT_ROUNDS, TOMCAT_TURNS = 100, 4, 10
+QUIET_REQUESTS = 50_000
 
 
 def run(*command):
@@ -142,60 +143,70 @@ def measure_calls(stubscope, jdk, folder):
         print(f"  {name:30}{alone:10.1f}{together:12.1f}{notes}", flush=True)
 
 
-def load(server, page, seconds):
-    """Gives the requests, and the server's processor seconds."""
+class Server:
+    def __init__(self, process):
+        self.pid, self.page = process.pid, tomcat.wait_for_page(process)
 
-    def processor_seconds():
-        ticks = Path(f"/proc/{server.pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
-        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
-
-    before = processor_seconds()
-    report = run("wrk", "-t1", "-c8", "--timeout", 60, "-d", seconds, f"{page}?1")
-    assert "Non-2xx" not in report, report
-    return int(re.search(r"(\d+) requests in", report)[1]), processor_seconds() - before
-
-
-def steady_load(server, page):
-    """Requests a second, and a processor second, once the JIT has recovered from a retransformation."""
-
-    def compiler_ticks():
+    def processor_seconds(self, threads="stat", named=""):
         ticks = 0
-        for thread in Path(f"/proc/{server.pid}/task").glob("*/stat"):
+        for path in Path(f"/proc/{self.pid}").glob(threads):
             with suppress(OSError):
-                name, fields = thread.read_text().rsplit(")", 1)
-                ticks += sum(map(int, fields.split()[11:13])) if "Compiler" in name else 0
-        return ticks
+                name, fields = path.read_text().rsplit(")", 1)
+                ticks += sum(map(int, fields.split()[11:13])) if named in name else 0
+        return ticks / os.sysconf("SC_CLK_TCK")
 
-    while True:
-        before = compiler_ticks()
-        requests, seconds = load(server, page, LOAD_SECONDS)
-        if requests and abs(compiler_ticks() - before) <= 1:
-            return requests / LOAD_SECONDS, requests / seconds
+    def load(self):
+        """Gives a second's requests, and the processor time that they took."""
+        before = self.processor_seconds()
+        report = run("wrk", "-t1", "-c8", "-d1", f"{self.page}?1")
+        assert "Non-2xx" not in report, report
+        return int(re.search(r"(\d+) requests in", report)[1]), self.processor_seconds() - before
+
+    def warm_up(self):
+        """Until the JIT rests. Each retransformation sets it to work again."""
+        quiet_requests = 0
+        while quiet_requests < QUIET_REQUESTS:
+            before = self.processor_seconds("task/*/stat", "Compiler")
+            requests, seconds = self.load()
+            is_quiet = self.processor_seconds("task/*/stat", "Compiler") - before < seconds / 20
+            quiet_requests = quiet_requests + requests if is_quiet else 0
+
+
+def compare_servers(traced, plain):
+    """They take turns, so that both meet the same noise. Gives the plain one's requests a second,
+    and the share that the traced one keeps of those, and of the requests for a processor second."""
+    traced.warm_up()
+    plain.warm_up()
+    turns = [(*traced.load(), *plain.load()) for _ in range(TOMCAT_TURNS)]
+    requests, seconds, plain_requests, plain_seconds = map(sum, zip(*turns))
+    kept = requests / plain_requests
+    return plain_requests / TOMCAT_TURNS, kept, kept * plain_seconds / seconds
 
 
 def measure_tomcat(stubscope, jdk, folder):
     if not (tomcat.HOME.exists() and shutil.which("wrk")):
         print("Tomcat: skipped; install tomcat10-common and wrk")
         return
-    with running(*tomcat.command(jdk, folder / f"tomcat-{jdk.name}")) as server:
-        page = tomcat.wait_for_page(server)
-        steady_load(server, page)
-        with trace(stubscope, server.pid, *REQUEST_PATH) as counts:
-            requests, _ = load(server, page, 1)
+    with ExitStack() as stack:
+        commands = (tomcat.command(jdk, folder / f"{jdk.name}-{name}") for name in "ab")
+        servers = [Server(stack.enter_context(running(*command))) for command in commands]
+        for server in servers:
+            server.warm_up()
+            with trace(stubscope, server.pid, *REQUEST_PATH) as counts:
+                requests, _ = server.load()
         busiest = sorted(counts, key=lambda name: -(counts[name] or 0))[:TOMCAT_METHODS]
         rounds = []
+        # Each is traced in turn, since one JVM may happen to compile better than the other.
         for _ in range(TOMCAT_ROUNDS):
-            plain = steady_load(server, page)
-            with trace(stubscope, server.pid, *busiest) as counted:
-                traced = steady_load(server, page)
+            with trace(stubscope, servers[0].pid, *busiest) as counted:
+                rounds.append(compare_servers(*servers))
             assert len(counted) == TOMCAT_METHODS and all(counted.values())
-            rounds.append((plain[0], traced[0] / plain[0], traced[1] / plain[1]))
-    rates, kept, kept_by_processor = zip(*rounds)
-    print(f"{jdk.name}: Tomcat at {statistics.median(rates):,.0f} requests a second, with {TOMCAT_METHODS} methods counted,"
-          f" which a request calls {sum(counts[name] for name in busiest) / requests:.0f} times:\n"
-          f"  keeps {statistics.median(kept):.1%} of its throughput (from {min(kept):.1%} to {max(kept):.1%}),"
-          f" and {statistics.median(kept_by_processor):.1%} for a second of its processor time;"
-          f" goal: 97%; {verdict(statistics.median(kept) >= 0.97)}")
+            servers.reverse()
+    rate, kept, kept_by_processor = map(statistics.geometric_mean, zip(*rounds))
+    print(f"{jdk.name}: Tomcat at {rate:,.0f} requests a second, with its {TOMCAT_METHODS} busiest methods"
+          f" counted, which a request calls {sum(counts[name] for name in busiest) / requests:.0f} times\n"
+          f"  keeps {kept:.1%} of its throughput (by round: {', '.join(f'{each[1]:.1%}' for each in rounds)}),"
+          f" and {kept_by_processor:.1%} for a processor second; goal: 97%; {verdict(kept >= 0.97)}", flush=True)
 
 
 def measure_methods(stubscope, folder, parts):
