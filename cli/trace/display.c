@@ -2,23 +2,25 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "cli/output.h"
-#include "cli/trace/site.h"
+#include "cli/trace/row.h"
 #include "daemon/items.h"
 
 #define BAR "########################################"
 #define DEFAULT_TERMINAL_ROWS 24
 #define HEADING "       COUNT  UNCOUNTED  SYMBOL"
 
+static const char *const units[] = {"ns", "us", "ms", "s"};
+
 struct duration {
     char text[24];
 };
 
 static struct duration format_duration(double ns) {
-    static const char *const units[] = {"ns", "us", "ms", "s"};
     size_t unit = 0;
     for (; ns >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
         ns /= 1000;
@@ -26,6 +28,20 @@ static struct duration format_duration(double ns) {
     g_snprintf(duration.text, sizeof duration.text, ns < 999.5 ? "%.3g %s" : "%.0f %s", ns,
                units[unit]);
     return duration;
+}
+
+bool parse_duration(const char *text, uint64_t *ns) {
+    char *unit;
+    double value = g_ascii_strtod(text, &unit);
+    unit += strspn(unit, " ");
+    for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
+        if (strcmp(unit, units[i]) == 0 && value >= 1 && value < (double)G_MAXINT64) {
+            *ns = (uint64_t)value;
+            return true;
+        }
+        value *= 1000;
+    }
+    return false;
 }
 
 static uint64_t bucket_start(size_t bucket) {
@@ -41,16 +57,18 @@ static uint64_t timed_calls(const struct latency *latency) {
 
 static void print_row(const struct trace_row *row) {
     g_autofree char *symbol = printable(row->symbol);
+    char count[32] = "-";
     if (row->methods)
-        printf("%12" PRIu64, row->count);
-    else
-        printf("%12s", "-");
-    printf("  %9s  %s", row->uncounted_ns ? format_duration((double)row->uncounted_ns).text : "",
-           symbol);
+        g_snprintf(count, sizeof count, "%s%" PRIu64, row_is_lower_bound(row) ? ">= " : "",
+                   row->count);
+    printf("%12s  %9s  %s", count,
+           row->uncounted_ns ? format_duration((double)row->uncounted_ns).text : "", symbol);
     if (row->uncertain)
         printf("  (and %" PRIu64 " that may belong to later code there)", row->uncertain);
     if (row->reason)
         printf("  (%s)", row->reason);
+    if (row->missing)
+        printf("  (%s)", row->missing);
     putchar('\n');
 }
 
@@ -100,16 +118,42 @@ void print_rows_as_json(const GArray *rows) {
         [BY_UPROBE] = "uprobe",
         [BY_BREAKPOINT] = "breakpoint",
         [BY_UPROBE | BY_BREAKPOINT] = "both",
+        [BY_BYTECODE] = "bytecode",
     };
     for (unsigned i = 0; i < rows->len; i++) {
         const struct trace_row *row = &g_array_index(rows, struct trace_row, i);
         print_json_line(
-            json_pack("{so so? ss? sI sI ss* so*}", "symbol", json_text(row->symbol), "count",
-                      row->methods ? json_integer((json_int_t)row->count) : NULL, "by",
-                      methods[row->methods], "uncounted_ns", (json_int_t)row->uncounted_ns,
-                      "uncertain", (json_int_t)row->uncertain, "obstacle", row->reason, "latency",
-                      row->timed ? latency_as_json(&row->latency) : NULL));
+            json_pack("{so so? sb ss? sI sI ss* ss* so*}", "symbol", json_text(row->symbol),
+                      "count", row->methods ? json_integer((json_int_t)row->count) : NULL,
+                      "lower_bound", row_is_lower_bound(row), "by", methods[row->methods],
+                      "uncounted_ns", (json_int_t)row->uncounted_ns, "uncertain",
+                      (json_int_t)row->uncertain, "obstacle", row->reason, "missing", row->missing,
+                      "latency", row->timed ? latency_as_json(&row->latency) : NULL));
     }
+}
+
+void print_slow_call(const struct slow_call *call, GHashTable *stacks) {
+    g_autofree char *name = printable(call->row->name), *thread = printable(call->thread);
+    g_autofree char *frames = g_strjoinv("\n", call->frames);
+    char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, frames, -1);
+    unsigned known = GPOINTER_TO_UINT(g_hash_table_lookup(stacks, digest));
+    unsigned number = known ?: g_hash_table_size(stacks) + 1;
+    g_hash_table_insert(stacks, digest, GUINT_TO_POINTER(number));
+    printf("%s took %s on thread \"%s\", with stack %u%s\n", name,
+           format_duration((double)call->duration_ns).text, thread, number, known ? "" : ":");
+    for (char **frame = call->frames; !known && *frame; frame++) {
+        g_autofree char *text = printable(*frame);
+        printf("\tat %s\n", text);
+    }
+}
+
+void print_slow_call_as_json(const struct slow_call *call) {
+    json_t *stack = json_array();
+    for (char **frame = call->frames; *frame; frame++)
+        json_array_append_new(stack, json_text(*frame));
+    print_json_line(json_pack("{so sI so so}", "slow_call", json_text(call->row->name),
+                              "duration_ns", (json_int_t)call->duration_ns, "thread",
+                              json_text(call->thread), "stack", stack));
 }
 
 /* Leaves the cursor at the top of the table, so that a message appears above the next table. */

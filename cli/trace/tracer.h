@@ -12,6 +12,9 @@ struct trace_options {
     bool hotspot;
 };
 
+/* Loads the agent into a JVM on which the caller holds a lease, and prints its messages. */
+bool attach_for_trace(pid_t pid, bool probes, GError **error);
+
 typedef struct tracer Tracer;
 
 /* Returns once the code that is there now is being counted. */
@@ -27,11 +30,8 @@ bool tracer_follow(struct tracer *tracer, bool is_last, GError **error);
 /* Ends the counting. */
 void tracer_stop(struct tracer *tracer);
 
-/* An array of struct trace_row, the highest count first. Its strings are the tracer's. */
+/* An array of struct trace_row. Its strings are the tracer's. */
 GArray *tracer_rows(const struct tracer *tracer);
 
 /* Prints the message for each pattern that has matched nothing, with advice. */
 void tracer_report_misses(const struct tracer *tracer, const char *message);
-
-/* Whether a thread may have lacked one of the breakpoints. */
-bool tracer_may_miss_threads(const struct tracer *tracer);

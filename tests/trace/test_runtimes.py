@@ -71,8 +71,8 @@ class HotSpot(JvmScenario, TraceScenario):
         tier_4 = [name.replace("3", "4") for name in tier_3]
         self.wait_for(jvm, *tier_3)
 
-        throughout = Trace(self, jvm.pid, "Calls.shared")
-        early = Trace(self, jvm.pid, "Calls.own")
+        throughout = Trace(self, jvm.pid, "Calls.shared [tier ?]")
+        early = Trace(self, jvm.pid, "Calls.own [tier 3]")
         jvm.do("call 50")
         self.assertEqual(early.finish(), {"Calls.own [tier 3]": 200})
         jvm.do("call 1000")
@@ -106,6 +106,9 @@ class HotSpot(JvmScenario, TraceScenario):
         self.assertNotIn(".elf", Path(f"/proc/{jvm.pid}/maps").read_text())
         refused = self.stubscope("trace", "-p", jvm.pid, "Interpreter::*", status=1)
         self.assertIn("add --probes", refused.stderr)
+
+        row = count("--latency", CRC)[CRC]
+        self.assertEqual((row["count"], row["latency"]["calls"]), (100, 100))
 
         rows = count("--probes", "StubRoutines::*", "Interpreter::iadd")
         self.assertEqual((rows[CRC]["count"], rows[CRC]["by"]), (100, "uprobe"))
@@ -154,7 +157,7 @@ class Node(TraceScenario):
         node.do("call 3000")
         [(name, count)] = trace.finish().items()
         self.assertRegex(name, r":\*'?work .*calls.js:2")
-        self.assertEqual(count, 3000)
+        self.assertEqual((count, trace.rows[name]["lower_bound"]), (3000, True))
 
     def test_bytecode_is_not_reported_as_never_called(self):
         node = self.start_node()
@@ -162,3 +165,17 @@ class Node(TraceScenario):
         node.do("call 10")
         self.assertEqual(list(trace.finish(status=1).values()), [None])
         self.assertIn("--interpreted-frames-native-stack", trace.said)
+        [name] = trace.rows
+        self.assertIn("it is bytecode", self.stubscope("probe", "-p", node.pid, name, status=1).stderr)
+
+
+class Ruby(TraceScenario):
+    def test_blocks_of_one_name_give_no_count(self):
+        self.need_tools("ruby")
+        if self.run_command("ruby", "-e", "exit RUBY_VERSION >= '3.3'", status=None).returncode:
+            self.skipTest("YJIT names its code from 3.3")
+        ruby = Producer(self, wrapper=("ruby", "--yjit", "--yjit-perf"), program=PROGRAMS / "calls.rb")
+        trace = Trace(self, ruby.pid, "*work*")
+        ruby.do("go")
+        self.assertEqual(set(trace.finish(status=1).values()), {None})
+        self.assertIn("nothing was counted: YJIT gives each block", trace.said)

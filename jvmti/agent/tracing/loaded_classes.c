@@ -1,0 +1,187 @@
+#include "jvmti/agent/tracing/loaded_classes.h"
+
+#include <stdio.h>
+
+#include "jvmti/agent/tracing/hot_swaps.h"
+#include "jvmti/agent/tracing/refusals.h"
+#include "jvmti/agent/tracing/rewriting.h"
+#include "jvmti/agent/vector.h"
+
+static char *describe_method(const char *class_name, jmethodID id, jint *access) {
+    jvmtiEnv *jvmti = tracing_env;
+    char *name = NULL, *descriptor = NULL, *method = NULL;
+    if (!(*jvmti)->GetMethodModifiers(jvmti, id, access) &&
+        !(*jvmti)->GetMethodName(jvmti, id, &name, &descriptor, NULL))
+        method = method_display_name(class_name, name, descriptor);
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)name);
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)descriptor);
+    return method;
+}
+
+/* Reports the matching methods that are refused or only listed, and counts the others. `failure` is
+ * NULL, or the reason to refuse them all. */
+static size_t match_methods(jclass class, const char *class_name, tracer_set among,
+                            const char *failure) {
+    jvmtiEnv *jvmti = tracing_env;
+    jint count = 0;
+    jmethodID *methods = NULL;
+    jboolean is_modifiable = false;
+    (*jvmti)->IsModifiableClass(jvmti, class, &is_modifiable);
+    (*jvmti)->GetClassMethods(jvmti, class, &count, &methods);
+    size_t wanted = 0;
+    for (jint i = 0; i < count; i++) {
+        jint access = 0;
+        SCOPED_TEXT method = describe_method(class_name, methods[i], &access);
+        const char *refusal = refusal_by_name(class_name, access)
+                                  ?: is_modifiable ? failure
+                                                   : "the JVM will not change its class";
+        SCOPED_TRACERS_LOCK;
+        tracer_set matched = method ? tracers_of_method(among, method, access) : 0;
+        tracer_set reported = refusal ? matched : matched & tracers_in_mode(METHODS_LIST);
+        tracers_report(reported, method, NO_SLOT, refusal);
+        wanted += matched != reported;
+    }
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)methods);
+    return wanted;
+}
+
+/* The number of its methods that wait for a retransformation. */
+static size_t count_waiting(JNIEnv *jni, jclass class, const char *name, tracer_set among) {
+    {
+        SCOPED_TRACERS_LOCK;
+        among = name ? tracers_of_class(among, name) : 0;
+    }
+    if (!among)
+        return 0;
+    class_key key = key_of_class(jni, class);
+    {
+        SCOPED_TRACERS_LOCK;
+        among &= ~rewritten_for(key);
+    }
+    return among ? match_methods(class, name, among, NULL) : 0;
+}
+
+static void refuse_class(jclass class, tracer_set among, jvmtiError error) {
+    char *error_name = NULL, reason[128];
+    (*tracing_env)->GetErrorName(tracing_env, error, &error_name);
+    snprintf(reason, sizeof reason, "the JVM did not retransform its class (%s)", error_name ?: "");
+    (*tracing_env)->Deallocate(tracing_env, (unsigned char *)error_name);
+    SCOPED_TEXT name = name_of_class(class);
+    if (name)
+        match_methods(class, name, among, reason);
+}
+
+static jvmtiError try_batch(JNIEnv *jni, const jclass *classes, jint count) {
+    for (jint i = 0; i < count; i++)
+        if (is_hot_swapped(jni, classes[i]))
+            return count == 1 ? hot_swap_repeat(jni, *classes) : JVMTI_ERROR_ILLEGAL_ARGUMENT;
+    return (*tracing_env)->RetransformClasses(tracing_env, count, classes);
+}
+
+/* One call stops the JVM once, but fails as a whole, so a failed batch is halved. */
+static bool retransform(JNIEnv *jni, const jclass *classes, jint count, tracer_set among) {
+    jvmtiError error = count ? try_batch(jni, classes, count) : JVMTI_ERROR_NONE;
+    if (!error || error == JVMTI_ERROR_WRONG_PHASE)
+        return true;
+    if (count == 1) {
+        jint status = 0;
+        (*tracing_env)->GetClassStatus(tracing_env, *classes, &status);
+        refuse_class(*classes, among, error);
+        return !(status & JVMTI_CLASS_STATUS_PREPARED); /* so it has never run, and never will */
+    }
+    bool first_is_done = retransform(jni, classes, count / 2, among);
+    return retransform(jni, classes + count / 2, count - count / 2, among) && first_is_done;
+}
+
+/* Of global references, since -Xcheck:jni warns of many local ones. */
+struct class_list {
+    JNIEnv *jni;
+    jclass *classes;
+    jint count;
+    jint chosen; /* these come first */
+};
+
+static struct class_list list_classes(JNIEnv *jni) {
+    struct class_list list = {.jni = jni};
+    if ((*jni)->PushLocalFrame(jni, 1) != JNI_OK)
+        return list;
+    (*tracing_env)->GetLoadedClasses(tracing_env, &list.count, &list.classes);
+    (*jni)->EnsureLocalCapacity(jni, list.count);
+    for (jint i = 0; i < list.count; i++)
+        list.classes[i] = (*jni)->NewGlobalRef(jni, list.classes[i]);
+    (*jni)->PopLocalFrame(jni, NULL);
+    return list;
+}
+
+static void choose(struct class_list *list, jint index) {
+    jclass class = list->classes[index];
+    list->classes[index] = list->classes[list->chosen];
+    list->classes[list->chosen++] = class;
+}
+
+static void free_list(const struct class_list *list) {
+    for (jint i = 0; i < list->count; i++)
+        (*list->jni)->DeleteGlobalRef(list->jni, list->classes[i]);
+    (*tracing_env)->Deallocate(tracing_env, (unsigned char *)list->classes);
+}
+
+#define SCOPED_CLASS_LIST __attribute__((cleanup(free_list))) struct class_list
+
+bool loaded_classes_rewrite(JNIEnv *jni, const struct tracer *tracer) {
+    SCOPED_CLASS_LIST list = list_classes(jni);
+    VECTOR(uint64_t) names = {0};
+    size_t methods = 0;
+    for (jint i = 0; i < list.count && methods <= METHODS_PER_TRACER; i++) {
+        SCOPED_TEXT name = name_of_class(list.classes[i]);
+        size_t waiting = count_waiting(jni, list.classes[i], name, tracer_bit(tracer));
+        if (!waiting)
+            continue;
+        choose(&list, i);
+        /* Copies of a class in several loaders share their rows. */
+        uint64_t hash = hash_name(name);
+        size_t seen = 0;
+        while (seen < names.count && names.items[seen] != hash)
+            seen++;
+        if (seen == names.count && VECTOR_APPEND(names, hash))
+            methods += waiting;
+    }
+    VECTOR_FREE(names);
+    if (methods > METHODS_PER_TRACER)
+        return false;
+    starting_tracer = tracer_bit(tracer);
+    retransform(jni, list.classes, list.chosen, tracer_bit(tracer));
+    starting_tracer = 0;
+    return true;
+}
+
+static bool restore_once(JNIEnv *jni, tracer_set stopped) {
+    SCOPED_CLASS_LIST list = list_classes(jni);
+    for (jint i = 0; i < list.count; i++) {
+        class_key key = key_of_class(jni, list.classes[i]);
+        SCOPED_TRACERS_LOCK;
+        if (rewritten_for(key) & stopped)
+            choose(&list, i);
+    }
+    return retransform(jni, list.classes, list.chosen, 0);
+}
+
+/* The second round finds the classes that were still being defined during the first. */
+bool loaded_classes_restore(JNIEnv *jni, tracer_set stopped) {
+    bool is_restored = restore_once(jni, stopped);
+    is_restored &= restore_once(jni, stopped);
+    SCOPED_TRACERS_LOCK;
+    forget_rewrites(stopped);
+    return is_restored;
+}
+
+void JNICALL on_class_linked(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class) {
+    (void)jvmti, (void)thread;
+    tracer_set counting;
+    {
+        SCOPED_TRACERS_LOCK;
+        counting = tracers_in_mode(METHODS_COUNT) | tracers_in_mode(METHODS_TIME);
+    }
+    SCOPED_TEXT name = counting ? name_of_class(class) : NULL;
+    if (count_waiting(jni, class, name, counting))
+        retransform(jni, &class, 1, counting);
+}
