@@ -271,6 +271,18 @@ test("names stay whole, and stay text, on a phone", "names.html", async () => {
   assert.ok((await page.evaluate(() => document.documentElement.scrollWidth)) <= PHONE.width);
 }, PHONE);
 
+test("touch", "timed.html", async () => {
+  await page.touchscreen.tap(...(await pointAt(0.3, 2)));
+  await page.waitForSelector("#inspect:enabled");
+  assert.equal(await current(), "hot");
+  const { x, y, width } = await boundsOf("#lanes canvas");
+  const finger = await page.touchscreen.touchStart(x + 0.5 * width, y + 5);
+  await finger.move(x + 0.9 * width, y + 5);
+  await finger.end();
+  await page.waitForSelector("#clear:enabled");
+  assert.match(await textOf("#status"), /^hot .* Kind optimized$/);
+}, PHONE);
+
 test("no samples, and nonsense in the address", "timed.html#zoom=7.7&pick=99&from=5&to=x&span=9-1&kind=x", async () => {
   assert.deepEqual([await current(), await names()], ["No samples are selected.", []]);
 });

@@ -1,9 +1,9 @@
 // The page's state, and what the mouse and the keys do to it. The state is all strings, "" for off,
-// and is kept in the address. The theme is no part of it, so that Back leaves it alone.
+// and is kept in the address. The theme is read from there only once, so that Back leaves it alone.
 
 const STATE_KEYS = [
   "from", "to", "span", "process", "threads", "role", "activity", "pools",
-  "zoom", "inverted", "base", "kinds", "search", "regex", "kind", "pick", "tab", "wide",
+  "zoom", "inverted", "base", "kinds", "search", "regex", "kind", "pick", "tab", "wide", "theme",
 ];
 const NO_HIGHLIGHT = { search: "", kind: "", pick: "" };
 const NO_FILTER = { from: "", to: "", span: "", process: "", threads: "", role: "", activity: "" };
@@ -29,7 +29,6 @@ const search = new Search(profile.names, render);
 const legend = new Legend(profile, (kind) => update({ ...NO_HIGHLIGHT, kind: state.kind === kind ? "" : kind }));
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 let state;
-let chosenDark = null;
 let isTyping = false;
 
 // In milliseconds, from two texts in seconds.
@@ -149,7 +148,7 @@ function showPanel(zoom, scope) {
 
 function render() {
   const { from, to, process, threads, role, activity } = state;
-  document.documentElement.classList.toggle("dark", chosenDark ?? prefersDark.matches);
+  document.documentElement.classList.toggle("dark", state.theme ? state.theme === "dark" : prefersDark.matches);
   byId("panel").hidden = Boolean(state.wide);
   byId("function").hidden = picked() === null;
   byId("functions").hidden = picked() !== null;
@@ -168,14 +167,14 @@ function render() {
 
 function readAddress() {
   const given = new URLSearchParams(location.hash.slice(1));
+  if (state) given.set("theme", state.theme);
   state = Object.fromEntries(STATE_KEYS.map((key) => [key, given.get(key) ?? ""]));
-  isTyping = false;
-  render();
+  update({});
 }
 
 // Each change is a step for Back, but all the letters of one search are one.
 function update(changes, isTyped = false) {
-  const isStep = Object.keys(changes).some((key) => changes[key] !== state[key]) && !(isTyped && isTyping);
+  const isStep = Object.keys(changes).some((key) => key !== "theme" && changes[key] !== state[key]) && !(isTyped && isTyping);
   isTyping = isTyped;
   Object.assign(state, changes);
   render();
@@ -234,10 +233,7 @@ const commands = {
   clear: () => update(NO_FILTER),
   inspect: () => graph.selected && !profile.isThread[graph.selected.frame] && pickFunction(graph.selected.frame),
   "close-function": closeFunction,
-  dark: () => {
-    chosenDark = !isDark();
-    render();
-  },
+  dark: () => update({ theme: isDark() ? "light" : "dark" }),
   "show-help": () => byId("help").showModal(),
   "show-about": () => byId("about").showModal(),
 };

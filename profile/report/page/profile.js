@@ -74,13 +74,13 @@ class Profile {
     return variants;
   }
 
-  // A function that recurses counts once in a stack.
+  // A function that recurses counts once in a stack, and a root not at all.
   markOutermost() {
-    const { variant, frameOf, end, count } = this;
+    const { variant, frameOf, end, depth, count } = this;
     const isOutermost = (this.isOutermost = new Uint8Array(count));
     const openUntil = new Int32Array(this.names.length);
     for (let box = 0; box < count; box++) {
-      if (box < openUntil[frameOf[variant[box]]]) continue;
+      if (depth[box] === 0 || box < openUntil[frameOf[variant[box]]]) continue;
       isOutermost[box] = 1;
       openUntil[frameOf[variant[box]]] = end[box];
     }

@@ -63,10 +63,12 @@ class Strip {
       if (!names.delete(lane.name)) names.add(lane.name);
       this.update({ threads: [...names].join("\n") });
     };
+    // The end of a long name stays in sight, since it tells a pool's threads apart.
+    const cut = lane.name.length > 24 ? -10 : lane.name.length;
     lane.share = element("small", {});
     lane.canvas = element("canvas", {});
     lane.control = button({ onclick, title: `${lane.name}\nClick to show this thread, or to add it` },
-      element("span", {}, lane.name), lane.share);
+      element("span", {}, lane.name.slice(0, cut)), lane.name.slice(cut), lane.share);
     return element("div", { className: "lane" }, lane.control, lane.canvas);
   }
 
@@ -150,6 +152,7 @@ class Strip {
     const layerOf = new Map();
     for (const lane of lanes) {
       lane.layers = fills.map((fill) => columns.layer(fill));
+      lane.layers.at(-1).isBackdrop = true;
       for (const each of lane.members) layerOf.set(each, lane.layers.at(each.waiting ? -1 : each.role));
     }
     const layers = tracks.map((each) => layerOf.get(each));

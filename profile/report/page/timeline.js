@@ -30,16 +30,17 @@ class Columns {
   }
 
   // Stacked bars over time. `layers` has a { fill, values } for each colour, from the bottom up.
+  // One that `isBackdrop` gets only the room that the others leave.
   draw(canvas, layers, least = 0) {
     const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) => Math.round(size * devicePixelRatio));
     const context = Object.assign(canvas, { width, height }).getContext("2d");
     const tops = new Float64Array(this.count);
-    const peak = tops.reduce((most, _, i) => Math.max(most, sum(layers.map(({ values }) => values[i]))), least);
+    const peak = tops.reduce((most, _, i) => Math.max(most, sum(layers.map(({ values, isBackdrop }) => (isBackdrop ? 0 : values[i])))), least);
     const edge = (column) => Math.round((column * this.length * width) / (this.to - this.from));
     for (const { fill, values } of layers) {
       context.fillStyle = fill;
       values.forEach((value, i) => {
-        const size = value && Math.max((value / peak) * height, devicePixelRatio);
+        const size = value && Math.max(Math.min(value / peak, 1) * height, devicePixelRatio);
         if (size) context.fillRect(edge(i), height - (tops[i] += size), edge(i + 1) - edge(i), size);
       });
     }
