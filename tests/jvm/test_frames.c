@@ -75,6 +75,25 @@ static void a_patched_entry_spoils_only_the_prologue(void **state) {
     assert_string_equal(frame_at(12), "sp+48 -8 -16");
 }
 
+static void dead_code_spoils_only_itself(void **state) {
+    (void)state;
+    static const uint8_t code[] = {
+        0x55,       /*  0 push rbp */
+        0x51,       /*  1 push rcx */
+        0xeb, 0x04, /*  2 jmp 8 */
+        0x29, 0xc8, /*  4 sub eax, ecx */
+        0xeb, 0x00, /*  6 jmp 8 */
+        0x59,       /*  8 pop rcx */
+        0x5d,       /*  9 pop rbp */
+        0xc3,       /* 10 ret */
+    };
+    const struct method_layout plain = {0, NONE, 1, sizeof code, NONE, {NONE, NONE}, 16, 0, false};
+    method_frame_describe(code, sizeof code, &plain, &steps);
+    assert_string_equal(frame_at(4), "unknown");
+    assert_string_equal(frame_at(8), "sp+24 -8 -16");
+    assert_string_equal(frame_at(10), "sp+8 -8 same");
+}
+
 static void describe_stub(const uint8_t *code, size_t size, const char *name, const char *blob) {
     struct blob_kind kind = blob_kind_of(name, blob);
     stub_frame_describe(code, size, &kind, &steps);
@@ -185,6 +204,7 @@ int main(void) {
         cmocka_unit_test(a_method_that_belies_its_frame_size_is_unknown),
 #if defined(__x86_64__)
         cmocka_unit_test(a_patched_entry_spoils_only_the_prologue),
+        cmocka_unit_test(dead_code_spoils_only_itself),
         cmocka_unit_test(stale_bytes_behind_a_dispatch_stub_are_not_read),
         cmocka_unit_test(a_realigned_frame_is_found_by_its_saved_sp),
         cmocka_unit_test(an_adapter_moves_its_return_address),

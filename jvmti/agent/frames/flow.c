@@ -178,6 +178,25 @@ void flow_enter(struct flow *flow, uint32_t offset, struct state state) {
     start_at(flow, offset, mark_for(flow, &state), false);
 }
 
+/* Some intrinsics hold dead code, as String.compareTo does where there is AVX-512. An assumption
+ * about it is false if it leads straight to a jump into code that has another sp. Returns where
+ * such code ends, or 0. */
+static uint32_t end_of_dead_code(const struct flow *flow, uint32_t offset, struct state state) {
+    struct instruction instruction = {.control = CONTROL_NEXT};
+    uint32_t target = 0;
+    while (instruction.control == CONTROL_NEXT || instruction.control == CONTROL_NOP) {
+        if (offset >= flow->size || flow->marks[offset] != UNREACHED ||
+            !instruction_decode(flow->code + offset, flow->size - offset, &instruction))
+            return 0;
+        state_apply(&state, &instruction);
+        target = offset + (uint32_t)instruction.target;
+        offset += instruction.length;
+    }
+    bool joins = instruction.control == CONTROL_JUMP && instruction.target != NO_TARGET &&
+                 target < flow->size && is_reached(flow->marks[target]) && !halts(flow, target);
+    return joins && !state_merge(&state, state_of(flow, flow->marks[target])) ? offset : 0;
+}
+
 /* Compilers put slow paths behind the code that jumps to them. So in the order of addresses, an
  * assumption is made only where no jump will say better. */
 void flow_complete(struct flow *flow, uint32_t start, uint32_t end, const struct state *assumed) {
@@ -193,8 +212,13 @@ void flow_complete(struct flow *flow, uint32_t start, uint32_t end, const struct
             continue;
         /* Such as the last bytes of a constant that C1 will patch, and has written a jump over. */
         if (processor.alignment == 1 && flow->code[offset] == 0 &&
-            (is_assumed || flow->is_intrinsic))
+            (is_assumed || flow->is_intrinsic)) {
             flow->marks[offset] = PADDING;
+            continue;
+        }
+        uint32_t dead_end = is_assumed ? end_of_dead_code(flow, offset, *assumed) : 0;
+        if (dead_end)
+            flow->cursor = dead_end;
         else
             start_at(flow, offset, is_assumed ? mark_for(flow, assumed) : mark & ~TENTATIVE, true);
     }
