@@ -169,8 +169,16 @@ size_t journal_frames_at(const struct code_symbol *symbol, uint64_t address,
     for (size_t depth = JOURNAL_FRAMES_MAX; depth-- > 0;)
         if (by_depth[depth].name)
             frames[count++] = by_depth[depth];
-    /* The table of lines is that of the innermost function. */
-    source_line_at(source, offset, &frames->file, &frames->line);
+    /* The table of lines is that of the innermost function. One without a source, such as a JVM's
+     * lambda object, has its caller's line there. */
+    struct source_frame own = *frames;
+    source_line_at(source, offset, &own.file, &own.line);
+    size_t caller = 1;
+    while (caller < count && !frames[caller].file)
+        caller++;
+    if (frames->file || caller == count || frames[caller].line != own.line ||
+        g_strcmp0(frames[caller].file, own.file) != 0)
+        *frames = own;
     return count;
 }
 
