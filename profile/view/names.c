@@ -92,18 +92,23 @@ static void borrow_kinds(struct profile *profile, const struct profile *other) {
     }
 }
 
+static void apply(struct profile *profile, const ScriptNames *scripts, struct naming naming) {
+    if (naming.tiers)
+        keep_tiers(profile);
+    else
+        merge_tiers(profile, scripts);
+    if (naming.lines)
+        add_lines(profile);
+}
+
 void name_functions(struct profile *profile, struct profile *base, struct naming naming) {
     g_autoptr(ScriptNames) scripts = script_names_new(profile, base);
-    for (struct profile *each = profile; each; each = each == profile ? base : NULL) {
-        if (naming.tiers)
-            keep_tiers(each);
-        else
-            merge_tiers(each, scripts);
-        if (naming.lines)
-            add_lines(each);
-    }
-    if (base && base->info.kinds_guessed)
+    apply(profile, scripts, naming);
+    if (!base)
+        return;
+    apply(base, scripts, naming);
+    if (base->info.kinds_guessed)
         borrow_kinds(base, profile);
-    if (base && profile->info.kinds_guessed)
+    if (profile->info.kinds_guessed)
         borrow_kinds(profile, base);
 }

@@ -1,18 +1,9 @@
 /* What reports call a function, whose work a stack is, and what counts as noise. */
-#include "profile/formats/text/text.h"
 #include "profile/model/noise.h"
 #include "profile/model/thread_role.h"
 #include "profile/report/writers.h"
 #include "profile/view/names.h"
-#include "tests/support/unit.h"
-
-static struct profile *read_text(const char *text) {
-    struct profile *profile = profile_new();
-    FILE *stream = fmemopen((char *)text, strlen(text), "r");
-    assert_true(text_read(stream, "text", NULL, profile, NULL));
-    fclose(stream);
-    return profile;
-}
+#include "tests/support/text_profile.h"
 
 static void assert_written(const struct profile *profile, const struct profile *base,
                            const char *expected) {

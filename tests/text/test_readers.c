@@ -1,15 +1,6 @@
 #include <string.h>
 
-#include "profile/formats/text/text.h"
-#include "tests/support/unit.h"
-
-static struct profile *read_text(const char *text) {
-    struct profile *profile = profile_new();
-    FILE *stream = fmemopen((char *)text, strlen(text), "r");
-    assert_true(text_read(stream, "text", NULL, profile, NULL));
-    fclose(stream);
-    return profile;
-}
+#include "tests/support/text_profile.h"
 
 /* Every frame as "name=kind", in the order that the profile met them. */
 static void assert_kinds(const char *text, const char *expected) {
