@@ -165,6 +165,14 @@ enum exit_status finish_report(struct profile *profile) {
             return fail("%s", error->message);
         profile_note(profile, "%s; so that it is not lost, all of it is reported", error->message);
     }
+    g_autoptr(GError) base_error = NULL;
+    if (!base && profile->base) {
+        if (select_samples(profile->base, &report_options.selection, "its base", &base_error))
+            base = profile->base;
+        else
+            profile_note(profile, "the input is a comparison, and this is not: %s",
+                         base_error->message);
+    }
     if (report_options.title) {
         g_free(profile->info.title);
         profile->info.title = g_strdup(report_options.title);

@@ -46,6 +46,7 @@ struct profile *profile_new(void) {
 void profile_free(struct profile *profile) {
     if (!profile)
         return;
+    profile_free(profile->base);
     g_free(profile->info.title);
     g_free(profile->info.event);
     g_ptr_array_unref(profile->notes);

@@ -66,7 +66,8 @@ struct profile_totals {
 typedef struct profile {
     struct profile_info info;
     struct profile_totals totals;
-    GPtrArray *notes; /* of char */
+    GPtrArray *notes;     /* of char */
+    struct profile *base; /* where the input was a comparison, its other side; owned */
 
     GArray *samples;           /* of struct profile_sample, in no order */
     struct stack_table stacks; /* of locations; a root is the thread, where that is known */

@@ -27,7 +27,7 @@ struct track {
 
 static unsigned style_of(enum frame_kind kind, enum tier tier) {
     if (kind == FRAME_COMPILED && tier > TIER_INTERPRETER)
-        return kind + tier - TIER_INTERPRETER;
+        return (unsigned)kind + tier - TIER_INTERPRETER;
     return kind > FRAME_COMPILED ? kind + TIER_STYLES : kind;
 }
 

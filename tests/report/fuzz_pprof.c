@@ -15,12 +15,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(Profile) profile = profile_new();
     bool is_read = pprof_read(stream, "input", NULL, profile, NULL);
     fclose(stream);
-    if (!is_pprof(data, size) || !is_read || profile->samples->len > MOST_SAMPLES_WRITTEN)
+    if (!is_pprof(data, size) || !is_read || profile->samples->len > MOST_SAMPLES_WRITTEN ||
+        (profile->base && profile->base->samples->len > MOST_SAMPLES_WRITTEN))
         return 0;
     struct selection selection = {.from = 0.001, .threads = (char *[]){(char *)"*a*", NULL}};
     if (size % 2)
         select_samples(profile, &selection, "input", NULL);
-    name_functions(profile, NULL, (struct naming){.lines = size % 3 == 0});
-    write_every_report(profile, NULL);
+    name_functions(profile, profile->base, (struct naming){.lines = size % 3 == 0});
+    write_every_report(profile, profile->base);
     return 0;
 }

@@ -55,6 +55,14 @@ class Selection(Scenario):
         result = flame(self, SCRIPT, "--diff", "all.pb.gz", "--thread", "main")
         self.assertEqual(result.stdout, "main;main 1 1\n")
 
+    def test_a_stored_comparison_comes_back_with_its_base(self):
+        (self.scratch / "base.folded").write_text("m;a 5\nm;gone 0.5\n")
+        flame(self, "m;a 3\nm;new 1\n", "--diff", "base.folded", output="both.pb.gz")
+        result = self.stubscope("flame", "both.pb.gz", "-o", "-")
+        self.assertEqual(result.stdout, "m;a 5 3\nm;gone 0.5 0\nm;new 0 1\n")
+        result = flame(self, "m;a 7\n", "--diff", "both.pb.gz")
+        self.assertEqual(result.stdout, "m;a 3 7\nm;new 1 0\n")
+
     def test_an_empty_selection_says_what_there_is(self):
         for text, options, status, message in (
             (SCRIPT, ("--thread", "pool"), 1, "it has main, pool-*, GC Thread#*"),

@@ -54,9 +54,9 @@ static struct sample_type read_type(struct pprof_tables *tables, struct wire mes
 }
 
 /* 0 for a unit that is no time. */
-static double nanoseconds_in(const char *unit) {
+static uint64_t nanoseconds_in(const char *unit) {
     static const char *const units[] = {"nanoseconds", "microseconds", "milliseconds", "seconds"};
-    double nanoseconds = 1;
+    uint64_t nanoseconds = 1;
     for (size_t i = 0; i < G_N_ELEMENTS(units); i++, nanoseconds *= 1000)
         if (strcmp(unit, units[i]) == 0)
             return nanoseconds;
@@ -84,12 +84,13 @@ static void describe_own(struct pprof_tables *tables, struct profile_info *info)
 }
 
 static void describe_type(struct sample_type type, struct description *file) {
-    double nanoseconds = nanoseconds_in(type.unit);
+    uint64_t nanoseconds = nanoseconds_in(type.unit);
     /* async-profiler counts its samples as "cpu" or "wall". */
     bool counts_samples =
         !nanoseconds &&
         g_strv_contains((const char *[]){"samples", "cpu", "wall", NULL}, type.name);
-    file->columns.scale = nanoseconds ?: strcmp(type.unit, UNIT_MILLIONTHS) == 0 ? 1e-6 : 1;
+    file->columns.factor = (double)MAX(nanoseconds, 1);
+    file->columns.divisor = strcmp(type.unit, UNIT_MILLIONTHS) == 0 ? 1e6 : 1;
     file->info.unit = nanoseconds      ? WEIGHT_NANOSECONDS
                       : counts_samples ? WEIGHT_SAMPLES
                                        : WEIGHT_EVENTS;
@@ -105,6 +106,7 @@ static bool describe(struct pprof_tables *tables, const char *name, const char *
     struct sample_type types[MAX_SAMPLE_TYPES];
     struct pprof_columns *columns = &file->columns;
     const char *preferred = NULL;
+    columns->total = 0;
     struct wire rest = tables->fields;
     for (struct wire_field field; wire_next_field(&rest, &field);) {
         if (field.id == PROFILE_SAMPLE_TYPE && columns->total < MAX_SAMPLE_TYPES)
@@ -123,8 +125,10 @@ static bool describe(struct pprof_tables *tables, const char *name, const char *
 
     __attribute__((cleanup(event_choice_clear))) struct event_choice choice = {.wanted = event};
     if (tables->own.at) {
-        describe_own(tables, &file->info);
         columns->weight = columns->total - 1;
+        describe_type(types[columns->weight], file);
+        describe_own(tables, &file->info);
+        columns->divisor *= (double)MAX(file->info.sample_ns, 1);
         event_choice_accepts(&choice, file->info.event ?: "");
         return event_choice_finish(&choice, name, tables->profile, error);
     }
@@ -179,6 +183,25 @@ static void add_notes_and_processes(struct pprof_tables *tables) {
     }
 }
 
+/* A comparison keeps no more of its base than the stacks and their sums. */
+static bool add_base(struct wire bytes, struct description file, const char *name,
+                     struct profile *profile, GError **error) {
+    struct profile *base = profile->base = profile->base ?: profile_new();
+    const struct profile_info *info = &file.info;
+    join_info(&base->info,
+              &(struct profile_info){.event = info->event,
+                                     .unit = info->unit,
+                                     .sample_ns = info->sample_ns,
+                                     .wall = info->wall},
+              true);
+    file.columns.of_base = true;
+    __attribute__((cleanup(pprof_tables_clear))) struct pprof_tables tables =
+        pprof_tables_new(bytes, base);
+    return pprof_add_samples(&tables, &file.columns, 0, name, error) &&
+           (!tables.is_damaged ||
+            fail_with(error, ERROR_MALFORMED, "the base in %s is damaged", name));
+}
+
 static bool add_file(struct pprof_tables *tables, const char *name, const char *event,
                      GError **error) {
     struct profile *profile = tables->profile;
@@ -195,7 +218,8 @@ static bool add_file(struct pprof_tables *tables, const char *name, const char *
                          "%s has another event or frequency than the profiles before it", name);
     add_notes_and_processes(tables);
     pprof_add_versions(tables);
-    return pprof_add_samples(tables, &file.columns, info->start_time, name, error);
+    return pprof_add_samples(tables, &file.columns, info->start_time, name, error) &&
+           (!tables->has_base || add_base(tables->fields, file, name, profile, error));
 }
 
 bool pprof_read(FILE *stream, const char *name, const char *event, struct profile *profile,

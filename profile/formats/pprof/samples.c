@@ -22,7 +22,7 @@ struct reader {
     GArray *levels;
     const char *thread;
     uint64_t summed;
-    uint64_t negative;
+    bool has_negatives;
 };
 
 static enum frame_kind kind_at(const struct profile *profile, location_id location) {
@@ -47,6 +47,13 @@ static const char *read_labels(struct pprof_tables *tables, struct wire message,
             thread = pprof_text(tables, label.bytes, LABEL_STR);
     }
     return thread;
+}
+
+static bool is_of_base(struct pprof_tables *tables, struct wire message) {
+    for (struct wire_field label; wire_find_field(&message, SAMPLE_LABEL, &label);)
+        if (g_strcmp0(pprof_text(tables, label.bytes, LABEL_KEY), LABEL_BASE) == 0)
+            return true;
+    return false;
 }
 
 /* From the locations' ids, which are in `numbers` with the root last. */
@@ -90,10 +97,10 @@ static void add_parts(struct pprof_tables *tables, struct wire parts,
 
 /* The profile counts each of its samples once, so a sum is split into equal whole numbers. */
 static void add_sum(struct profile *profile, struct profile_sample sample, uint64_t sum,
-                    uint64_t count, double scale) {
+                    uint64_t count, const struct pprof_columns *columns) {
     for (uint64_t i = 0; i < count; i++) {
         uint64_t part = sum / count + (i < sum % count);
-        sample.weight = (double)part * scale;
+        sample.weight = (double)part * columns->factor / columns->divisor;
         profile_add_sample(profile, sample);
     }
 }
@@ -110,12 +117,19 @@ static const char *add_sample(struct reader *reader, struct wire message,
     }
     int64_t sum = g_array_index(numbers, int64_t, columns->weight);
     int64_t count =
-        columns->count == NO_COLUMN ? 1 : MAX(g_array_index(numbers, int64_t, columns->count), 1);
+        columns->count == NO_COLUMN ? 0 : g_array_index(numbers, int64_t, columns->count);
+    bool in_base = sum <= 0 && is_of_base(tables, message);
+    tables->has_base |= in_base;
+    reader->has_negatives |= sum < 0 && !in_base;
+    if (in_base) {
+        sum = (int64_t) - (uint64_t)sum;
+        count = (int64_t) - (uint64_t)count;
+    }
+    count = MAX(count, 1);
     struct wire rest = message;
     struct wire_field parts;
     bool has_parts = tables->own.at && wire_find_field(&rest, SAMPLE_PARTS, &parts);
-    reader->negative += sum < 0;
-    if (has_parts ? wire_size(parts.bytes) == 0 : sum <= 0)
+    if (in_base != columns->of_base || (!has_parts && sum <= 0))
         return NULL;
     if (!wire_numbers(message, SAMPLE_LOCATION_ID, numbers, MAX_STACK_DEPTH))
         return "a stack is broken, or has over 100,000 frames";
@@ -133,7 +147,7 @@ static const char *add_sample(struct reader *reader, struct wire message,
     else if (count > 1 && (reader->summed += (uint64_t)count) > MAX_SUMMED_SAMPLES)
         return "it sums over 10,000,000 samples; '--event samples' reads their counts alone";
     else
-        add_sum(tables->profile, sample, (uint64_t)sum, (uint64_t)count, columns->scale);
+        add_sum(tables->profile, sample, (uint64_t)sum, (uint64_t)count, columns);
     return tables->profile->totals.weight > 0x1p63 ? "its total weight is over 2^63" : NULL;
 }
 
@@ -149,10 +163,10 @@ bool pprof_add_samples(struct pprof_tables *tables, const struct pprof_columns *
         if (limit)
             return fail_with(error, ERROR_LIMIT, "cannot read %s: %s", name, limit);
     }
-    if (reader.negative > 0)
+    if (reader.has_negatives && !columns->of_base)
         profile_note(tables->profile,
-                     "%s is a comparison, and its negative samples are left out; give the base to "
-                     "--diff",
+                     "%s has negative samples, which are left out; to compare two profiles, give "
+                     "one of them to --diff",
                      name);
     return true;
 }

@@ -9,10 +9,12 @@
 struct pprof_columns {
     guint total;
     guint weight;
-    guint count;  /* how many samples it sums, or NO_COLUMN */
-    double scale; /* to the profile's unit */
+    guint count;   /* how many samples it sums, or NO_COLUMN */
+    double factor; /* these two bring it to the profile's unit */
+    double divisor;
+    bool of_base; /* read only a comparison's base, whose values are negative */
 };
 
-/* `start` is the file's, on the profile's clock. */
+/* `start` is the file's, on the profile's clock. Sets `has_base` in the tables. */
 bool pprof_add_samples(struct pprof_tables *tables, const struct pprof_columns *columns,
                        uint64_t start, const char *name, GError **error);

@@ -11,6 +11,7 @@ struct pprof_tables {
     struct wire own;     /* its PROFILE_RECORDING; `at` is NULL in another tool's file */
     uint64_t time_shift; /* from its clock to the profile's */
     bool is_damaged;     /* something referred to what it lacks, and got a placeholder */
+    bool has_base;       /* it is a comparison */
 
     GArray *strings;
     GArray *mappings;

@@ -155,7 +155,8 @@ static void put_group(struct written_code *code, const struct ranked_sample *fir
             time = each->sample->time;
         }
     }
-    end_inner(encoder, SAMPLE_PARTS);
+    if (side == SIDE_PROFILE)
+        end_inner(encoder, SAMPLE_PARTS);
     if (values->has_count)
         wire_put_varint(encoder->inner, rounded(count));
     wire_put_varint(encoder->inner, rounded(weight * values->scale[side]));

@@ -119,7 +119,8 @@ static void print_changes(FILE *out, const GArray *rows, const struct profile *p
     for (guint i = 0; i < rows->len; i++) {
         const struct function_row *row = &g_array_index(rows, struct function_row, i);
         double self = real_change(row->self, samples);
-        struct change change = {row, self != 0, self ?: real_change(row->total, samples)};
+        struct change change = {row, self != 0,
+                                self != 0 ? self : real_change(row->total, samples)};
         if (change.points != 0)
             g_array_append_val(changes, change);
     }
