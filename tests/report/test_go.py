@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
-from support.reports import parse_folded
-from support.scenario import SOURCE, TEST_BIN, Scenario
+from support.reports import parse_folded, work_with_lines
+from support.scenario import SOURCE, Scenario
 
 
 class Go(Scenario):
@@ -39,7 +39,7 @@ class Go(Scenario):
 
     def test_a_recording_and_what_pprof_makes_of_it(self):
         self.need_sampling()
-        self.stubscope("record", "-o", "ours.pb.gz", "--", TEST_BIN / "work_with_lines", "thread")
+        self.stubscope("record", "-o", "ours.pb.gz", "--", *work_with_lines(self))
         self.assert_agreement("ours.pb.gz", "samples", "")
         self.assertRegex(self.pprof("-top", "-lines", "ours.pb.gz"), r"sampled_work\.c:\d+")
         self.assertIn("thread:", self.pprof("-tags", "ours.pb.gz"))

@@ -3,7 +3,7 @@
 import gzip
 import re
 
-from support.reports import AWKWARD_NAMES, flame, parse_folded, script_text
+from support.reports import AWKWARD_NAMES, flame, parse_folded, script_text, work_with_lines
 from support.scenario import SOURCE, TEST_BIN, Scenario
 
 MAIN = ("main", "/bin/app")
@@ -124,11 +124,10 @@ class Selection(Scenario):
     def test_a_recording_comes_back_whole_and_a_wrong_filter_loses_none_of_it(self):
         self.need_sampling()
         outputs = ("-o", "all.pb.gz", "-o", "all.txt", "-o", "all.folded", "--title", "work")
-        command = ("--", TEST_BIN / "work_with_lines", "thread")
+        command = ("--", *work_with_lines(self))
         result = self.stubscope("record", *outputs, "--lines", "--thread", "typo", *command, status=1)
         self.assertIn("all of it is reported", result.stderr)
-        options = ("--lines", "--source-path", SOURCE / "tests")
-        self.stubscope("flame", "all.pb.gz", *options, "-o", "back.txt", "-o", "back.folded")
+        self.stubscope("flame", "all.pb.gz", "--lines", "-o", "back.txt", "-o", "back.folded")
         for ending in ("txt", "folded"):
             back = (self.scratch / f"back.{ending}").read_text()
             self.assertEqual(back, (self.scratch / f"all.{ending}").read_text())

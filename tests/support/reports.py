@@ -1,6 +1,7 @@
 """Runs `stubscope flame`, and reads reports back."""
 
 import re
+import shutil
 
 from support.scenario import SOURCE
 
@@ -56,6 +57,13 @@ def flame(test, text, *options, output="-", status=0):
     source = test.scratch / "input.txt"
     source.write_bytes(text if isinstance(text, bytes) else text.encode())
     return test.stubscope("flame", source.name, "-o", output, *options, status=status)
+
+
+def work_with_lines(test):
+    """A command that takes a tenth of a second, with its source in the test's folder."""
+    shutil.copy(SOURCE / "tests/record/programs/sampled_work.c", test.scratch)
+    test.run_command("cc", "-g", "-D_GNU_SOURCE", "-pthread", "sampled_work.c", "-o", "work_with_lines")
+    return "./work_with_lines", "thread"
 
 
 def need_node_packages(test):
