@@ -84,22 +84,29 @@ static void note_base(struct profile *profile) {
         profile_note(profile, "this compares %s with a base of %s", event, base_event);
 }
 
+static void append_share(GString *line, const struct profile *profile, const char *what,
+                         double samples, double weight) {
+    const struct profile_totals *totals = &profile->totals;
+    bool wall = profile->info.wall;
+    g_string_append_printf(line, ", %s %s (%.1f%%%s)", plain_number(samples).text, what,
+                           wall ? percent_of(weight, totals->weight)
+                                : percent_of(samples, totals->samples),
+                           wall ? " of the time" : "");
+}
+
 static void print_summary(const struct profile *profile, const char *written) {
     const struct profile_totals *totals = &profile->totals;
-    char stacks[100] = "";
+    g_autoptr(GString) shares = g_string_new(NULL);
+    append_share(shares, profile, "unnamed", totals->unnamed, totals->unnamed_weight);
+    append_share(shares, profile, "ambiguous", totals->ambiguous, totals->ambiguous_weight);
     if (profile->info.stacks_unwound)
-        g_snprintf(stacks, sizeof stacks, ", %s whole (%.1f%%)",
-                   plain_number(totals->samples - totals->incomplete).text,
-                   percent_of(totals->samples - totals->incomplete, totals->samples));
+        append_share(shares, profile, "whole", totals->samples - totals->incomplete,
+                     totals->weight - totals->incomplete_weight);
     else if (totals->incomplete > 0)
-        g_snprintf(stacks, sizeof stacks, ", %s incomplete (%.1f%%)",
-                   plain_number(totals->incomplete).text,
-                   percent_of(totals->incomplete, totals->samples));
-    notice("wrote %s: %s, %" PRIu64 " lost, %s unnamed (%.1f%%), %s ambiguous (%.1f%%)%s", written,
+        append_share(shares, profile, "incomplete", totals->incomplete, totals->incomplete_weight);
+    notice("wrote %s: %s, %" PRIu64 " lost%s", written,
            weight_with_unit(totals->samples, WEIGHT_SAMPLES).text, profile->info.lost_samples,
-           plain_number(totals->unnamed).text, percent_of(totals->unnamed, totals->samples),
-           plain_number(totals->ambiguous).text, percent_of(totals->ambiguous, totals->samples),
-           stacks);
+           shares->str);
     const GPtrArray *notes = profile->notes;
     for (guint i = 0; i < notes->len; i++)
         notice("%s", (const char *)notes->pdata[i]);

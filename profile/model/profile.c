@@ -138,6 +138,9 @@ void profile_add_sample(struct profile *profile, struct profile_sample sample) {
     profile->totals.unnamed += is_unnamed ? count : 0;
     profile->totals.incomplete += sample.is_incomplete ? count : 0;
     profile->totals.ambiguous += kind == FRAME_AMBIGUOUS ? count : 0;
+    profile->totals.unnamed_weight += is_unnamed ? sample.weight : 0;
+    profile->totals.incomplete_weight += sample.is_incomplete ? sample.weight : 0;
+    profile->totals.ambiguous_weight += kind == FRAME_AMBIGUOUS ? sample.weight : 0;
 }
 
 void profile_drop_code(struct profile *profile) {

@@ -60,6 +60,8 @@ struct profile_totals {
     double unnamed;   /* samples whose innermost frame, or an interpreted function, is unnamed */
     double ambiguous; /* whose innermost frame is ambiguous */
     double incomplete;
+    /* The weights of those three, since a wait's sample can stand for any time. */
+    double unnamed_weight, ambiguous_weight, incomplete_weight;
 };
 
 /* Set `info` directly, and change the rest through the functions below. */

@@ -91,8 +91,8 @@ static json_t *describe_profile(const struct profile *profile) {
     g_autofree char *title = report_title(profile);
     return json_pack("{ss so ss sf sf sf sf sf sf sf sf sf sb sb so}", "title", title, "event",
                      text_of(info->event), "unit", units[info->unit], "weight", totals->weight,
-                     "samples", totals->samples, "unnamed", totals->unnamed, "ambiguous",
-                     totals->ambiguous, "incomplete", totals->incomplete, "lost",
+                     "samples", totals->samples, "unnamed", totals->unnamed_weight, "ambiguous",
+                     totals->ambiguous_weight, "incomplete", totals->incomplete_weight, "lost",
                      (double)info->lost_samples, "duration", (double)info->duration_ns, "period",
                      (double)info->sample_ns, "effective", effective_samples(profile), "hasTimes",
                      info->has_times, "wall", info->wall, "notes", notes);

@@ -13,7 +13,7 @@ function showHeading({ now: { info }, base }) {
   if (info.duration) fact(`${duration(info.duration)} elapsed`);
   if (info.lost) fact(`${NUMBER.format(info.lost)} lost`, "warning");
   for (const fault of ["unnamed", "ambiguous", "incomplete"].filter((name) => info[name])) {
-    fact(`${percent(ratio(info[fault], info.samples))} ${fault}`, "warning");
+    fact(`${percent(ratio(info[fault], info.weight))} ${fault}`, "warning");
   }
   if (!info.samples) fact("nothing was sampled", "warning");
   if (base) fact(`against ${elided(withoutFolder(base.info.title), 30)} (${counted(base.info.samples, "sample")})`, "base");
