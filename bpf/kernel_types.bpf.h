@@ -90,6 +90,7 @@ struct task_struct {
     __u64 self_exec_id;
     char comm[16];
     unsigned int __state;
+    unsigned int flags;
     int on_cpu;
     unsigned long nvcsw;
     unsigned long nivcsw;

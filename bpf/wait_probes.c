@@ -61,7 +61,7 @@ struct wait_probes *wait_probes_load(unsigned frequency, GError **error) {
         wait_probes_free(probes);
         return NULL;
     }
-    wait_probes_read(probes, gettid()); /* which finds the scheduler and our namespace */
+    wait_probes_read(probes, getpid(), gettid()); /* which finds the scheduler and our namespace */
     return probes;
 }
 
@@ -82,7 +82,7 @@ void wait_probes_drain(struct wait_probes *probes, wait_stack_handler *handler, 
     ring_buffer__consume(probes->ring);
 }
 
-const struct wait_stack *wait_probes_read(const struct wait_probes *probes, pid_t tid) {
+const struct wait_stack *wait_probes_read(const struct wait_probes *probes, pid_t pid, pid_t tid) {
     /* The kernel's union bpf_iter_link_info. A tid of 0 would mean all threads. */
     uint32_t thread[4] = {(uint32_t)tid};
     LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = (union bpf_iter_link_info *)thread,
@@ -92,6 +92,7 @@ const struct wait_stack *wait_probes_read(const struct wait_probes *probes, pid_
     int iterator = link < 0 ? -1 : bpf_iter_create(link);
     struct wait_stack *stack = &probes->skeleton->bss->read_stack;
     stack->time = 0;
+    probes->skeleton->bss->read_pid = pid;
     bool has_run = iterator >= 0 && read(iterator, &(char){0}, 1) == 0;
     close_if_open(iterator);
     close_if_open(link);

@@ -22,7 +22,7 @@ void wait_probes_drain(struct wait_probes *probes, wait_stack_handler *handler, 
 
 /* Reads a thread without stopping or waking it. The result lasts until the next call. NULL if the
  * thread ran meanwhile, or is gone. */
-const struct wait_stack *wait_probes_read(const struct wait_probes *probes, pid_t tid);
+const struct wait_stack *wait_probes_read(const struct wait_probes *probes, pid_t pid, pid_t tid);
 
 /* Whether a kernel address is in the scheduler's functions, which only a switch's stack has. */
 bool wait_probes_is_scheduler(const struct wait_probes *probes, uint64_t address);

@@ -12,6 +12,9 @@
 /* The rate of switches is an average over about this long. */
 #define MEMORY_NS 32000000
 #define ONE_SWITCH 1024
+/* Threads share these counts by their ids, and the next is of the whole processor. */
+#define THREAD_SLOTS 256
+#define PF_EXITING 4
 
 #ifdef __TARGET_ARCH_x86
 #define SP_INDEX 19
@@ -28,6 +31,7 @@ extern const void __sched_text_start __ksym __weak, __sched_text_end __ksym __we
 const volatile __u64 frequency;
 __u64 scheduler_start, scheduler_end;
 __u32 namespace_level; /* the loader's */
+__s32 read_pid;
 struct wait_stack read_stack;
 
 struct recent_switches {
@@ -37,7 +41,7 @@ struct recent_switches {
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, 1);
+    __uint(max_entries, THREAD_SLOTS + 1);
     __type(key, __u32);
     __type(value, struct recent_switches);
 } switches SEC(".maps");
@@ -46,12 +50,16 @@ struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
 } switch_stacks SEC(".maps");
 
-static void describe(struct wait_stack *stack, struct task_struct *task, long kernel_size) {
+static __s32 id_of(struct task_struct *task) {
     __u64 numbers =
         (__u64)BPF_CORE_READ(task, thread_pid) + bpf_core_field_offset(struct pid, numbers);
     struct upid *number =
         (struct upid *)(numbers + namespace_level * bpf_core_type_size(struct upid));
-    stack->tid = BPF_CORE_READ(number, nr);
+    return BPF_CORE_READ(number, nr);
+}
+
+static void describe(struct wait_stack *stack, struct task_struct *task, long kernel_size) {
+    stack->tid = id_of(task);
     stack->is_runnable = task->__state == 0;
     stack->kernel_depth = kernel_size > 0 ? (__u64)kernel_size / sizeof *stack->kernel : 0;
     stack->page_count = 0;
@@ -63,13 +71,12 @@ static const __u8 *first_page(const struct wait_stack *stack) {
     return (const __u8 *)(stack->registers[SP_INDEX] & -(__u64)WAIT_STACK_PAGE);
 }
 
-/* `frequency` switches a second on each processor. They are chosen at random, since
- * the first after a pause would be the same one in each round of a loop. */
-static int is_chosen(void) {
-    struct recent_switches *recent = bpf_map_lookup_elem(&switches, &(__u32){0});
+/* Lets `frequency` switches a second through. They are chosen at random, since the first after a
+ * pause would be the same one in each round of a loop. */
+static int passes(__u32 slot, __u64 now) {
+    struct recent_switches *recent = bpf_map_lookup_elem(&switches, &slot);
     if (!recent)
         return 0;
-    __u64 now = bpf_ktime_get_ns();
     recent->count = recent->count * MEMORY_NS / (MEMORY_NS + now - recent->time) + ONE_SWITCH;
     recent->time = now;
     return bpf_get_prandom_u32() % recent->count <
@@ -78,11 +85,14 @@ static int is_chosen(void) {
 
 /* A perf event's own sample would do, but the kernel walks the stack before it asks the program. */
 SEC("perf_event") int sample_switch(void *context) {
-    struct wait_stack *stack =
-        is_chosen() ? bpf_ringbuf_reserve(&switch_stacks, sizeof *stack, 0) : 0;
+    __u64 now = bpf_ktime_get_ns();
+    /* First by thread, so that a few busy ones leave stacks for the others. */
+    if (!passes(bpf_get_current_pid_tgid() % THREAD_SLOTS, now) || !passes(THREAD_SLOTS, now))
+        return 0;
+    struct wait_stack *stack = bpf_ringbuf_reserve(&switch_stacks, sizeof *stack, 0);
     if (!stack)
         return 0;
-    stack->time = bpf_ktime_get_ns();
+    stack->time = now;
     describe(stack, bpf_get_current_task_btf(),
              bpf_get_stack(context, stack->kernel, sizeof stack->kernel, 0));
     const __u8 *page = first_page(stack);
@@ -123,8 +133,10 @@ SEC("iter.s/task") int read_thread(struct bpf_iter__task *context) {
     scheduler_end = (__u64)&__sched_text_end;
     namespace_level = bpf_get_current_task_btf()->thread_pid->level;
     long before = switch_count(task);
-    if (before < 0)
+    /* The id may be another process's by now; and nothing reports an exiting thread's switches. */
+    if (before < 0 || id_of(task->group_leader) != read_pid || task->flags & PF_EXITING)
         return 0;
+    read_stack.switch_count = before;
     __u64 time = bpf_ktime_get_ns();
     describe(&read_stack, task,
              bpf_get_task_stack(task, read_stack.kernel, sizeof read_stack.kernel, 0));

@@ -12,7 +12,8 @@
 /* Of a thread that is leaving its processor, or that stayed off while it was read. */
 struct wait_stack {
     __u64 time;
-    __s32 tid; /* in the loader's namespace */
+    __u64 switch_count; /* the thread's so far, if it was read */
+    __s32 tid;          /* in the loader's namespace */
     __u16 is_runnable;
     __u16 kernel_depth;
     __u64 kernel[WAIT_KERNEL_DEPTH];      /* return addresses */

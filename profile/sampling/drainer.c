@@ -19,9 +19,10 @@
 /* Past this many, records stay with the kernel, which counts those that it then drops. */
 #define BACKLOG_MAX 200000
 #define SHORTEST_SLICE_NS 100000
-/* How often it looks for waits to read: as a rule, and while it misses some. */
-#define READ_MS 10
-#define HASTY_READ_MS 1
+#define WALL_NICE (-15)
+#define READS_BETWEEN_DRAINS 32
+/* Switches that are further apart have another thread between them. */
+#define HANDOVER_NS 5000
 
 struct drainer {
     struct drained_buffer *buffers;
@@ -64,15 +65,33 @@ static void take_sample(const struct sample *sample, gpointer context) {
         drainer->dropped++;
 }
 
+/* The timer runs on during a switch, and its samples go to the next thread, whose wait has
+ * therefore ended when the other began. */
+static void add_switch(struct waits *waits, struct drained_buffer *buffer,
+                       struct context_switch change) {
+    buffer->last_time = change.time;
+    if (change.state != THREAD_RUNNING)
+        buffer->left_at = change.time;
+    else if (change.time - buffer->left_at < HANDOVER_NS)
+        change.lead_ns = (uint32_t)(change.time - buffer->left_at);
+    waits_add_switch(waits, change);
+}
+
+/* Makes a thread known before its first switch. */
+static void add_running(struct waits *waits, pid_t pid, pid_t tid, uint64_t time) {
+    waits_add_switch(waits, (struct context_switch){time, pid, tid, .state = THREAD_RUNNING});
+}
+
 static void tell_waits(struct drainer *drainer, struct drained_buffer *buffer,
                        const struct record *record) {
     if (record->type == RECORD_SWITCH) {
-        waits_add_switch(drainer->waits, record->change);
-        buffer->last_time = record->change.time;
+        add_switch(drainer->waits, buffer, record->change);
     } else if (record->type == RECORD_SAMPLE) {
         buffer->last_time = record->sample.time;
     } else if (record->type == RECORD_TASK && record->task.type == TASK_EXIT) {
         waits_add_exit(drainer->waits, record->task.tid, record->task.time);
+    } else if (record->type == RECORD_TASK && record->task.type == TASK_EXEC) {
+        add_running(drainer->waits, record->task.pid, record->task.tid, record->task.time);
     } else if (record->type == RECORD_LOST) {
         waits_add_loss(drainer->waits, buffer->last_time + 1, clock_now_ns());
     }
@@ -112,6 +131,7 @@ static void drain(struct drainer *drainer) {
     }
     if (drainer->waits && drainer->backlog->len < BACKLOG_MAX) {
         add_stacks_of_switches(drainer->waits, drainer->probes);
+        sample_queue_enlarge(drainer->samples, waits_most_stacks(drainer->waits));
         waits_advance(drainer->waits, now);
     }
 }
@@ -121,6 +141,8 @@ static void read_long_waits(struct drainer *drainer, uint64_t now) {
     for (guint i = 0; i < found->len; i++) {
         const struct context_switch *wait = &g_array_index(found, struct context_switch, i);
         read_stack_of_thread(drainer->waits, drainer->probes, wait->pid, wait->tid);
+        if ((i + 1) % READS_BETWEEN_DRAINS == 0)
+            drain(drainer);
     }
 }
 
@@ -140,23 +162,24 @@ static void ask_for_prompt_wakeups(void) {
 
 static gpointer drain_until_stopped(gpointer context) {
     struct drainer *drainer = context;
-    ask_for_prompt_wakeups();
-    /* Or it would miss just those waits that a busy processor causes. */
+    /* Or it would miss just those waits that a busy processor causes. Real-time priority would let
+     * a storm of switches take a processor from all others. */
     if (drainer->probes)
-        sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1});
+        setpriority(PRIO_PROCESS, 0, MIN(WALL_NICE, getpriority(PRIO_PROCESS, 0)));
+    ask_for_prompt_wakeups();
     g_autofree struct pollfd *polled = g_new(struct pollfd, drainer->count + 1);
     for (guint i = 0; i < drainer->count; i++)
         polled[i] = (struct pollfd){.fd = drainer->buffers[i].event_fd, .events = POLLIN};
     struct pollfd *stop = &polled[drainer->count];
     *stop = (struct pollfd){.fd = drainer->stop_fd, .events = POLLIN};
-    int timeout = drainer->probes ? READ_MS : -1;
+    int timeout = drainer->probes ? 1 : -1;
     while (TEMP_FAILURE_RETRY(poll(polled, drainer->count + 1, timeout)) >= 0 && !stop->revents) {
         pthread_mutex_lock(&drainer->lock);
         drain(drainer);
         if (drainer->waits && drainer->backlog->len < BACKLOG_MAX) {
             uint64_t now = clock_now_ns();
             read_long_waits(drainer, now);
-            timeout = waits_are_missed(drainer->waits, now) ? HASTY_READ_MS : READ_MS;
+            timeout = waits_pause(drainer->waits, now);
         }
         pthread_mutex_unlock(&drainer->lock);
     }
@@ -223,6 +246,7 @@ void drainer_stop(struct drainer *drainer) {
 
 void drainer_add_thread(struct drainer *drainer, pid_t pid, pid_t tid) {
     pthread_mutex_lock(&drainer->lock);
+    add_running(drainer->waits, pid, tid, clock_now_ns());
     read_stack_of_thread(drainer->waits, drainer->probes, pid, tid);
     pthread_mutex_unlock(&drainer->lock);
 }

@@ -11,6 +11,7 @@ struct drained_buffer {
     int event_fd; /* polls readable as the buffer fills */
     struct perf_buffer buffer;
     uint64_t last_time; /* of a switch or a sample in it */
+    uint64_t left_at;   /* when a thread last left the processor */
 };
 
 /* The buffers must be mapped. They, their events' attributes, the probes and the queue outlive the

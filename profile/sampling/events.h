@@ -77,7 +77,7 @@ struct context_switch {
     pid_t pid;
     pid_t tid;
     enum thread_state state; /* from then on */
-    bool was_found;          /* in that state, which may have begun earlier */
+    uint32_t lead_ns;        /* the switch began so much earlier */
 };
 
 enum task_event_type {

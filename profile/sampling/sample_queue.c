@@ -34,6 +34,7 @@ struct sample_queue {
     struct chunk *spare;
     size_t chunk_count; /* without the spare ones */
     size_t spare_count;
+    size_t extra_chunks;
     size_t bytes;
     struct root roots[ROOT_SLOTS]; /* by tid */
 };
@@ -65,6 +66,12 @@ void sample_queue_free(struct sample_queue *queue) {
     g_free(queue);
 }
 
+void sample_queue_enlarge(struct sample_queue *queue, size_t samples) {
+    pthread_mutex_lock(&queue->lock);
+    queue->extra_chunks = samples / (CHUNK_SIZE / RECORD_MAX_SIZE - 1);
+    pthread_mutex_unlock(&queue->lock);
+}
+
 static size_t entry_size(const struct sample *sample) {
     return sizeof *sample + (sample->depth + (sample->stack_size + WORD - 1) / WORD) * WORD;
 }
@@ -78,7 +85,7 @@ static bool add_chunk(struct sample_queue *queue) {
     if (chunk) {
         queue->spare = chunk->next;
         queue->spare_count--;
-    } else if (queue->chunk_count < SAMPLE_QUEUE_MAX / CHUNK_SIZE) {
+    } else if (queue->chunk_count < SAMPLE_QUEUE_MAX / CHUNK_SIZE + queue->extra_chunks) {
         chunk = map_undumped(CHUNK_SIZE);
         /* One fault for each chunk, once the stacks prove large enough to fill one. */
         if (queue->first)

@@ -5,11 +5,14 @@
 
 #include "profile/sampling/events.h"
 
-/* A queue takes no more memory than this. */
+/* A queue takes no more memory than this, unless it is enlarged. */
 #define SAMPLE_QUEUE_MAX ((size_t)72 << 20)
 
 struct sample_queue *sample_queue_new(void);
 void sample_queue_free(struct sample_queue *queue);
+
+/* Lets it hold so many of the largest samples besides. */
+void sample_queue_enlarge(struct sample_queue *queue, size_t samples);
 
 /* Copies a sample that record_decode gave. False if there is no room. */
 bool sample_queue_push(struct sample_queue *queue, const struct sample *whole);

@@ -69,10 +69,11 @@ void add_stacks_of_switches(struct waits *waits, struct wait_probes *probes) {
 
 void read_stack_of_thread(struct waits *waits, const struct wait_probes *probes, pid_t pid,
                           pid_t tid) {
-    const struct wait_stack *stack = wait_probes_read(probes, tid);
+    const struct wait_stack *stack = wait_probes_read(probes, pid, tid);
     if (!stack)
         return;
     enum thread_state state = stack->is_runnable ? THREAD_PREEMPTED : THREAD_BLOCKED;
-    waits_add_switch(waits, (struct context_switch){stack->time, pid, tid, state, true});
+    waits_add_found(waits, (struct context_switch){stack->time, pid, tid, .state = state},
+                    stack->switch_count);
     add_stack((struct receiver){waits, probes}, stack, READ_DURING_WAIT);
 }

@@ -12,6 +12,9 @@
 #define STALE_NS (2 * NS_PER_SECOND)
 /* Each thread that is yet to be read delays the reading of all by this much. */
 #define READ_INTERVAL_NS 500000
+#define USUAL_PAUSE_MS 10
+/* Looking through so many threads takes a few percent of a millisecond. */
+#define THREADS_PER_MS 1000
 
 struct stack {
     enum wait_source source;
@@ -31,7 +34,8 @@ struct unsampled_waits {
 struct thread {
     uint64_t first_seen;
     struct context_switch last;
-    struct stack *stack; /* or NULL */
+    uint64_t switch_count; /* if it was read since the last switch; or 0 */
+    struct stack *stack;   /* or NULL */
     bool stands_for_others;
     bool is_unknown; /* its state, since records were lost */
     struct unsampled_waits blocked[LENGTH_CLASSES], preempted[LENGTH_CLASSES];
@@ -39,9 +43,18 @@ struct thread {
 
 struct event {
     struct context_switch change;
-    struct stack *stack; /* or NULL */
-    bool is_exit;
-    uint64_t lost_since; /* or 0 */
+    enum {
+        EVENT_SWITCH,
+        EVENT_FOUND,
+        EVENT_STACK,
+        EVENT_EXIT,
+        EVENT_LOSS
+    } type;
+    union {
+        uint64_t switch_count;
+        struct stack *stack;
+        uint64_t lost_since;
+    };
 };
 
 struct waits {
@@ -78,8 +91,16 @@ void waits_free(struct waits *waits) {
     g_free(waits);
 }
 
+static void add_event(struct waits *waits, struct event event) {
+    g_array_append_val(waits->events, event);
+}
+
 void waits_add_switch(struct waits *waits, struct context_switch change) {
-    g_array_append_vals(waits->events, &(struct event){.change = change}, 1);
+    add_event(waits, (struct event){change, .type = EVENT_SWITCH});
+}
+
+void waits_add_found(struct waits *waits, struct context_switch found, uint64_t switch_count) {
+    add_event(waits, (struct event){found, EVENT_FOUND, .switch_count = switch_count});
 }
 
 void waits_add_stack(struct waits *waits, const struct sample *sample, enum wait_source source) {
@@ -89,19 +110,18 @@ void waits_add_stack(struct waits *waits, const struct sample *sample, enum wait
         g_ptr_array_add(waits->stacks, stack = map_undumped(STACK_ROOM));
     stack->source = source;
     sample_copy(&stack->sample, sample);
-    struct event event = {{sample->time, .tid = sample->tid}, .stack = stack};
-    g_array_append_val(waits->events, event);
+    add_event(waits,
+              (struct event){{sample->time, .tid = sample->tid}, EVENT_STACK, .stack = stack});
 }
 
 void waits_add_exit(struct waits *waits, pid_t tid, uint64_t time) {
-    g_array_append_vals(waits->events, &(struct event){{time, .tid = tid}, .is_exit = true}, 1);
+    add_event(waits, (struct event){{time, .tid = tid}, .type = EVENT_EXIT});
 }
 
 /* Neither a wait from before the loss nor one from within it may be ended by a later switch. */
 void waits_add_loss(struct waits *waits, uint64_t since, uint64_t until) {
-    struct event ends[] = {{{.time = since}, .lost_since = since},
-                           {{.time = until}, .lost_since = since}};
-    g_array_append_vals(waits->events, ends, G_N_ELEMENTS(ends));
+    add_event(waits, (struct event){{.time = since}, EVENT_LOSS, .lost_since = since});
+    add_event(waits, (struct event){{.time = until}, EVENT_LOSS, .lost_since = since});
 }
 
 static void set_stack(struct waits *waits, struct thread *thread, struct stack *stack) {
@@ -191,32 +211,49 @@ static void apply_loss(struct waits *waits, uint64_t since) {
     }
 }
 
-static void apply(struct waits *waits, const struct event *event) {
-    if (event->lost_since) {
-        apply_loss(waits, event->lost_since);
-        return;
+static void apply_switch(struct waits *waits, struct thread *thread, struct context_switch change) {
+    if (!thread) {
+        thread = g_new0(struct thread, 1);
+        thread->first_seen = change.time;
+        g_hash_table_insert(waits->threads, GINT_TO_POINTER(change.tid), thread);
     }
+    if (change.state == THREAD_RUNNING) {
+        end_wait(waits, thread, change.time - change.lead_ns);
+        set_stack(waits, thread, NULL);
+    }
+    thread->last = change;
+    thread->switch_count = 0;
+}
+
+static void apply_found(struct thread *thread, struct context_switch found, uint64_t switch_count) {
+    if (thread->last.state == THREAD_RUNNING) {
+        if (switch_count == thread->switch_count)
+            found.time = thread->last.time;
+        thread->last = found;
+    }
+    thread->switch_count = switch_count;
+}
+
+/* Only a switch makes a thread known. One that was read just after its exit would wait for ever. */
+static void apply(struct waits *waits, const struct event *event) {
     gpointer tid = GINT_TO_POINTER(event->change.tid);
     struct thread *thread = g_hash_table_lookup(waits->threads, tid);
-    if (!thread) {
-        g_hash_table_insert(waits->threads, tid, thread = g_new0(struct thread, 1));
-        thread->first_seen = event->change.time;
-    }
-    if (event->stack && event->change.time < thread->last.time) {
-        /* It was held up behind another processor's, and its wait may be over. */
-        g_ptr_array_add(waits->spare_stacks, event->stack);
-    } else if (event->stack) {
-        set_stack(waits, thread, event->stack);
-    } else if (event->is_exit) {
+    if (event->type == EVENT_SWITCH) {
+        apply_switch(waits, thread, event->change);
+    } else if (event->type == EVENT_FOUND && thread) {
+        apply_found(thread, event->change, event->switch_count);
+    } else if (event->type == EVENT_STACK) {
+        /* It may have been held up behind another processor's until its wait was over. */
+        if (thread && event->change.time >= thread->last.time)
+            set_stack(waits, thread, event->stack);
+        else
+            g_ptr_array_add(waits->spare_stacks, event->stack);
+    } else if (event->type == EVENT_EXIT && thread) {
         flush_thread(waits, thread, 0);
         set_stack(waits, thread, NULL);
         g_hash_table_remove(waits->threads, tid);
-    } else if (event->change.state == THREAD_RUNNING) {
-        end_wait(waits, thread, event->change.time);
-        set_stack(waits, thread, NULL);
-        thread->last = event->change;
-    } else if (!event->change.was_found || thread->last.state == THREAD_RUNNING) {
-        thread->last = event->change;
+    } else if (event->type == EVENT_LOSS) {
+        apply_loss(waits, event->lost_since);
     }
 }
 
@@ -259,8 +296,14 @@ GArray *waits_to_read(struct waits *waits, uint64_t now) {
     return due;
 }
 
-bool waits_are_missed(const struct waits *waits, uint64_t now) {
-    return now < waits->last_missed + STALE_NS;
+/* It is short while waits that were long enough to be read end without a stack. */
+int waits_pause(const struct waits *waits, uint64_t now) {
+    int shortest = 1 + (int)g_hash_table_size(waits->threads) / THREADS_PER_MS;
+    return now < waits->last_missed + STALE_NS ? shortest : MAX(shortest, USUAL_PAUSE_MS);
+}
+
+size_t waits_most_stacks(const struct waits *waits) {
+    return waits->stacks->len;
 }
 
 void waits_flush(struct waits *waits, uint64_t time) {

@@ -31,7 +31,7 @@ static const struct {
     [STACK_32_BIT] = {"32-bit code is not unwound, and its frame pointers may skip callers",
                       "build it with -fno-omit-frame-pointer"},
     [STACK_NOT_TAKEN] = {"among many context switches, no wait of that length had its stack taken",
-                         "raise -F"},
+                         "record for longer, or raise -F"},
 };
 
 const char *stack_end_text(enum stack_end end) {

@@ -32,6 +32,7 @@ static void take(const struct sample *sample, gpointer context) {
 static int set_up(void **state) {
     struct fixture *fixture = *state = g_new0(struct fixture, 1);
     fixture->waits = waits_new(take, fixture);
+    waits_add_switch(fixture->waits, (struct context_switch){0, TID, TID, .state = THREAD_RUNNING});
     return 0;
 }
 
@@ -43,6 +44,11 @@ static int tear_down(void **state) {
 
 static void change(struct fixture *fixture, uint64_t time, enum thread_state state) {
     waits_add_switch(fixture->waits, (struct context_switch){time, TID, TID, .state = state});
+}
+
+static void find(struct fixture *fixture, uint64_t time, uint64_t switch_count) {
+    waits_add_found(fixture->waits,
+                    (struct context_switch){time, TID, TID, .state = THREAD_BLOCKED}, switch_count);
 }
 
 static void add_stack(struct fixture *fixture, uint64_t time, uint64_t place,
@@ -72,7 +78,8 @@ static guint count_to_read(struct fixture *fixture, uint64_t now) {
 
 static void switches_count_by_their_time_not_their_place(void **state) {
     struct fixture *fixture = *state;
-    change(fixture, 9 * MS, THREAD_RUNNING);
+    waits_add_switch(fixture->waits,
+                     (struct context_switch){9 * MS + US, TID, TID, THREAD_RUNNING, US});
     change(fixture, 2 * MS, THREAD_PREEMPTED);
     change(fixture, 2 * MS + 1, THREAD_PREEMPTED); /* from a second event on the thread */
     add_stack(fixture, 1 * MS, FIRST, TAKEN_AT_SWITCH);
@@ -89,8 +96,7 @@ static void a_wait_that_goes_on_is_one_sample_in_each_window(void **state) {
     struct fixture *fixture = *state;
     change(fixture, 0, THREAD_BLOCKED);
     assert_int_equal(count_to_read(fixture, 10 * MS), 1);
-    waits_add_switch(fixture->waits,
-                     (struct context_switch){11 * MS, TID, TID, THREAD_BLOCKED, true});
+    find(fixture, 11 * MS, 1);
     add_stack(fixture, 11 * MS, FIRST, READ_DURING_WAIT);
     assert_int_equal(count_to_read(fixture, 20 * MS), 0);
     waits_flush(fixture->waits, 60 * NS_PER_SECOND);
@@ -156,6 +162,29 @@ static void after_lost_records_a_wait_counts_as_far_as_it_is_sure(void **state) 
     assert_int_equal(fixture->waited[FIRST], 10 * MS - 2);
 }
 
+static void a_thread_that_slept_through_a_loss_keeps_its_time(void **state) {
+    struct fixture *fixture = *state;
+    const uint64_t switch_counts[] = {5, 5, 6};
+    for (uint64_t i = 0; i < G_N_ELEMENTS(switch_counts); i++) {
+        find(fixture, (100 * i + 10) * MS, switch_counts[i]);
+        add_stack(fixture, (100 * i + 10) * MS, i < 2 ? FIRST : SECOND, READ_DURING_WAIT);
+        waits_add_loss(fixture->waits, (100 * i + 50) * MS, (100 * i + 90) * MS);
+    }
+    finish(fixture);
+    assert_int_equal(fixture->waited[FIRST], 140 * MS);
+    assert_int_equal(fixture->waited[SECOND], 40 * MS);
+}
+
+static void a_thread_that_is_read_after_its_exit_does_not_wait(void **state) {
+    struct fixture *fixture = *state;
+    waits_add_exit(fixture->waits, TID, 1 * MS);
+    find(fixture, 2 * MS, 1);
+    add_stack(fixture, 2 * MS, FIRST, READ_DURING_WAIT);
+    assert_int_equal(count_to_read(fixture, fixture->now = 100 * MS), 0);
+    finish(fixture);
+    assert_int_equal(fixture->count, 0);
+}
+
 static void a_stack_that_comes_late_goes_to_no_later_wait(void **state) {
     struct fixture *fixture = *state;
     wait_at(fixture, NOWHERE, 1 * MS);
@@ -176,6 +205,8 @@ int main(void) {
         TEST(a_wait_that_could_be_read_stands_for_itself),
         TEST(one_switch_in_a_hundred_gives_the_shares),
         TEST(after_lost_records_a_wait_counts_as_far_as_it_is_sure),
+        TEST(a_thread_that_slept_through_a_loss_keeps_its_time),
+        TEST(a_thread_that_is_read_after_its_exit_does_not_wait),
         TEST(a_stack_that_comes_late_goes_to_no_later_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

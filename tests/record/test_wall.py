@@ -1,5 +1,8 @@
 """`record --wall`, against programs that time their own waits."""
 
+import os
+import re
+import resource
 import subprocess
 from pathlib import Path
 
@@ -51,10 +54,20 @@ class Native(WallScenario):
         self.assertAlmostEqual(report.weight("^server;") / elapsed, 1, delta=0.25)
         self.assertGreater(report.weight(";main;chatter;"), report.weight("^waiting_work;") / 2)
         self.assertLess(report.summary.samples, trips)
+        whole = float(re.search(r"whole \(([\d.]+)% of the time", report.stderr)[1])
+        self.assertAlmostEqual(whole / 100, 1 - report.weight(r";\[incomplete\]") / report.weight(), delta=0.001)
+
+    def test_many_deep_stacks_that_end_at_once_are_all_kept(self):
+        threads = 1500  # more than the usual queue of samples holds
+        if 2 * threads * os.cpu_count() > resource.getrlimit(resource.RLIMIT_NOFILE)[1] - 1000:
+            self.skipTest("too few descriptors for so many threads")
+        report = self.record_when_ready(self.start(WORK, 0, 0, threads))
+        self.assertEqual(report.summary.lost, 0)
+        self.assertGreater(report.weight("^deep;.*start_thread;sleep_deeply;"), threads * 0.3 * SECOND * 0.95)
 
     def test_time_without_a_processor_is_marked(self):
         spin = "timeout 0.4 sh -c 'while :; do :; done'"
-        cpu = Path("/proc/self/stat").read_text().rsplit(")", 1)[1].split()[36]
+        cpu = min(os.sched_getaffinity(0))
         report = self.record_command("taskset", "-c", cpu, "sh", "-c", f"{spin} & {spin}; wait")
         spinning = report.weight("^sh;") - report.weight("^sh;.*;(kernel_wait4|\\w*sigsuspend)")
         self.assertGreater(report.weight(r"^sh;.*;\[preempted\]$"), spinning / 3)

@@ -1,6 +1,6 @@
 /* Runs and waits in several ways, and prints the nanoseconds that each took by its own clock.
  *
- *   waiting_work ROUNDS TRIPS
+ *   waiting_work ROUNDS TRIPS [DEEP_SLEEPERS]
  *
  * It first says "ready", and waits for a line of input, or its end. A trip is two context switches.
  */
@@ -14,6 +14,7 @@
 
 static int requests[2], replies[2];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t all_deep;
 static long trips;
 
 static long now(void) {
@@ -48,6 +49,24 @@ static void *sleep_forever(void *unused) {
     pthread_setname_np(pthread_self(), "sleeper");
     pause();
     return unused;
+}
+
+static void *sleep_deeply(void *unused) {
+    volatile char frame[56 << 10];
+    for (size_t i = 0; i < sizeof frame; i += 512)
+        frame[i] = 0;
+    pthread_setname_np(pthread_self(), "deep");
+    pthread_barrier_wait(&all_deep);
+    pause();
+    return frame[0] ? NULL : unused;
+}
+
+static void start_deep_sleepers(unsigned count) {
+    pthread_barrier_init(&all_deep, NULL, count + 1);
+    for (pthread_t thread; count > 0; count--)
+        if (pthread_create(&thread, NULL, sleep_deeply, NULL))
+            abort();
+    pthread_barrier_wait(&all_deep);
 }
 
 STEP compute(void) {
@@ -86,11 +105,12 @@ int main(int count, char **arguments) {
                  {"chatter", chatter, 0}};
     const size_t step_count = sizeof steps / sizeof *steps;
     pthread_t thread;
-    if (count != 3 || pipe(requests) || pipe(replies) ||
+    if (count < 3 || pipe(requests) || pipe(replies) ||
         pthread_create(&thread, NULL, serve, NULL) ||
         pthread_create(&thread, NULL, sleep_forever, NULL))
         return EXIT_FAILURE;
     trips = strtol(arguments[2], NULL, 10);
+    start_deep_sleepers(count > 3 ? (unsigned)strtoul(arguments[3], NULL, 10) : 0);
     puts("ready");
     fflush(stdout);
     getchar();
