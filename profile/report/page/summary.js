@@ -50,7 +50,7 @@ class Legend {
     byId("change-legend").replaceChildren(
       element("span", {}, `Share against the base: ${points(-most)} `, swatch(`linear-gradient(to right, ${stops})`),
         ` ${points(most)} points`),
-      element("span", {}, "Pale frames are within noise."),
+      element("span", {}, "Greyish frames are within noise."),
     );
   }
 }
