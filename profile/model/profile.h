@@ -52,6 +52,7 @@ struct profile_sample {
 struct source_origin {
     uid_t user;        /* -1 if unknown */
     int64_t loaded_by; /* when it started, in microseconds since 1970; or 0 */
+    bool is_live;      /* we saw it run; a saved recording may be anybody's, from any machine */
 };
 
 struct profile_totals {

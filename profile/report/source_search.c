@@ -17,7 +17,8 @@
 /* Names that begin with `prefix` are sought in `folder`; without a prefix, relative names are. */
 struct source_root {
     char *prefix;
-    char *folder; /* without links, and ending in a slash */
+    char *folder;
+    char *project; /* which no link may lead out of; all three end in a slash */
     bool is_given;
 };
 
@@ -28,40 +29,49 @@ struct source_search {
     GHashTable *jdk_entries; /* where each is in that archive; NULL until one is sought */
 };
 
-static char *resolved(const char *path) {
-    char buffer[PATH_MAX];
-    return g_strdup(realpath(path, buffer));
-}
-
 static char *with_slash(const char *path) {
     return path ? g_build_filename(path, "/", NULL) : NULL;
 }
 
-static void add_root(GArray *roots, const char *prefix, const char *path, bool is_given) {
-    g_autofree char *folder = resolved(path);
-    if (folder)
-        g_array_append_vals(
-            roots, &(struct source_root){with_slash(prefix), with_slash(folder), is_given}, 1);
+static char *real_folder(const char *path) {
+    char buffer[PATH_MAX];
+    return with_slash(realpath(path, buffer));
+}
+
+static void add_root(GArray *roots, const char *prefix, const char *folder, const char *project,
+                     bool is_given) {
+    struct source_root root = {with_slash(prefix), with_slash(folder), g_strdup(project), is_given};
+    g_array_append_val(roots, root);
 }
 
 /* With the places where Maven, Gradle and their like keep packages. */
-static void add_project(GArray *roots, const char *path, bool is_given) {
-    add_root(roots, NULL, path, is_given);
-    g_autofree char *folder = resolved(path);
-    g_autofree char *quoted = g_regex_escape_string(folder ?: path, -1);
+static void add_project(GArray *roots, const char *project, bool is_given) {
+    add_root(roots, NULL, project, project, is_given);
+    g_autofree char *quoted = g_regex_escape_string(project, -1);
     g_autofree char *pattern =
-        g_strconcat(quoted, "/{src,{,*/}src/{main,test}/{java,kotlin,scala}}", NULL);
+        g_strconcat(quoted, "{src,{,*/}src/{main,test}/{java,kotlin,scala}}", NULL);
     glob_t found;
     if (glob(pattern, GLOB_BRACE | GLOB_ONLYDIR, NULL, &found) == 0)
         for (size_t i = 0; i < found.gl_pathc; i++)
-            add_root(roots, NULL, found.gl_pathv[i], is_given);
+            add_root(roots, NULL, found.gl_pathv[i], project, is_given);
     globfree(&found);
+}
+
+static void add_given(GArray *roots, const char *option) {
+    g_auto(GStrv) parts = g_strsplit(option, "=", 2);
+    bool is_pair = !g_file_test(option, G_FILE_TEST_IS_DIR) && g_strv_length(parts) == 2;
+    g_autofree char *folder = real_folder(is_pair ? parts[1] : option);
+    if (folder && is_pair)
+        add_root(roots, parts[0], folder, folder, true);
+    else if (folder)
+        add_project(roots, folder, true);
 }
 
 static void root_clear(gpointer element) {
     struct source_root *root = element;
     g_free(root->prefix);
     g_free(root->folder);
+    g_free(root->project);
 }
 
 struct source_search *source_search_new(const struct profile *profile) {
@@ -69,17 +79,11 @@ struct source_search *source_search_new(const struct profile *profile) {
     *search = (struct source_search){
         profile, .roots = g_array_new(FALSE, FALSE, sizeof(struct source_root))};
     g_array_set_clear_func(search->roots, root_clear);
-    for (char **path = profile->info.source_path; path && *path; path++) {
-        g_auto(GStrv) parts = g_strsplit(*path, "=", 2);
-        if (g_file_test(*path, G_FILE_TEST_IS_DIR))
-            add_project(search->roots, *path, true);
-        else if (g_strv_length(parts) == 2)
-            add_root(search->roots, parts[0], parts[1], true);
-    }
+    for (char **path = profile->info.source_path; path && *path; path++)
+        add_given(search->roots, *path);
     /* A home, or what holds one, is no project. */
-    g_autofree char *here = resolved("."), *home = resolved(g_get_home_dir());
-    g_autofree char *here_folder = with_slash(here), *home_folder = with_slash(home ?: "/");
-    if (here && !g_str_has_prefix(home_folder, here_folder))
+    g_autofree char *here = real_folder("."), *home = real_folder(g_get_home_dir());
+    if (here && !g_str_has_prefix(home ?: "/", here))
         add_project(search->roots, here, false);
     return search;
 }
@@ -97,10 +101,11 @@ static bool has_source_ending(const char *path) {
     return dot && !strchr(dot, ' ') && strstr(SOURCE_ENDINGS, word);
 }
 
-static bool is_public(const char *path, const struct stat *status) {
+/* To those who may enter the folder `top`, which holds it. */
+static bool is_public(const char *path, const struct stat *status, const char *top) {
     g_autofree char *folder = g_strdup(path);
     struct stat above;
-    for (char *slash; (slash = strrchr(folder, '/')) != folder;) {
+    for (char *slash; (slash = strrchr(folder, '/')) >= folder + strlen(top);) {
         *slash = '\0';
         if (stat(folder, &above) != 0 || !(above.st_mode & S_IXOTH))
             return false;
@@ -108,9 +113,9 @@ static bool is_public(const char *path, const struct stat *status) {
     return status->st_mode & S_IROTH;
 }
 
-/* Without a root, the file must be public, or belong to the user of its origin. The checks are made
- * on what was opened, so that no link can lead past them. */
-static bool read_file(const char *path, const struct source_root *root,
+/* Unless the user gave its folder, the file must be public, or belong to the user of its origin.
+ * The checks are made on what was opened, so that no link can lead past them. */
+static bool read_file(const char *path, const char *top, bool is_given,
                       const struct source_origin *origin, struct found_source *found) {
     struct stat status;
     int fd = open_regular_file(AT_FDCWD, path, &status, NULL);
@@ -118,22 +123,50 @@ static bool read_file(const char *path, const struct source_root *root,
         return false;
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
     g_autofree char *real = g_file_read_link(link, NULL);
-    bool is_allowed = real && *real == '/' && has_source_ending(real) &&
+    bool is_own = origin->is_live && status.st_uid == origin->user;
+    bool is_allowed = real && g_str_has_prefix(real, top) && has_source_ending(real) &&
                       status.st_size <= SOURCE_SIZE_MAX &&
-                      (root ? g_str_has_prefix(real, root->folder)
-                            : status.st_uid == origin->user || is_public(real, &status));
+                      (is_given || is_own || is_public(real, &status, top));
     found->changed =
         is_allowed && origin->loaded_by &&
         microseconds_of(status.st_mtim.tv_sec, status.st_mtim.tv_nsec) > origin->loaded_by;
     /* A checkout that the user points to may well be newer, and yet the same. */
-    if (is_allowed && (!found->changed || (root && root->is_given)))
+    if (is_allowed && (!found->changed || is_given))
         g_file_get_contents(link, &found->text, &found->size, NULL);
     close(fd);
     return is_allowed;
 }
 
+/* The path may lead to another release: in a container, on another machine, or after an upgrade.
+ * The sampled instructions settle that, where the profile has some. */
+static bool is_file_that_ran(const struct profile *profile, const char *module,
+                             const struct source_origin *origin) {
+    struct stat status;
+    int fd = open_regular_file(AT_FDCWD, module, &status, NULL);
+    if (fd < 0)
+        return false;
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, FALSE, NULL);
+    close(fd);
+    size_t size = file ? g_mapped_file_get_length(file) : 0;
+    bool is_same = origin->is_live && microseconds_of(status.st_ctim.tv_sec,
+                                                      status.st_ctim.tv_nsec) <= origin->loaded_by;
+    for (location_id id = 0; id < profile->locations->len; id++) {
+        const struct location *location = profile_location(profile, id);
+        const struct code_version *version =
+            location->version ? profile_version(profile, location->version) : NULL;
+        if (location->module != module || !version || !version->code)
+            continue;
+        is_same = version->address < size && version->size <= size - version->address &&
+                  memcmp(g_mapped_file_get_contents(file) + version->address,
+                         g_bytes_get_data(version->code, NULL), version->size) == 0;
+        if (!is_same)
+            break;
+    }
+    return is_same;
+}
+
 /* Of the one JVM that the profile has; NULL if it has several. */
-static unzFile open_jdk_sources(const struct profile *profile) {
+static unzFile open_jdk_sources(const struct profile *profile, const struct source_origin *origin) {
     const char *jvm = NULL;
     for (location_id id = 0; id < profile->locations->len; id++) {
         const char *module = profile_location(profile, id)->module;
@@ -143,20 +176,22 @@ static unzFile open_jdk_sources(const struct profile *profile) {
             return NULL;
         jvm = module;
     }
+    if (!jvm || !is_file_that_ran(profile, jvm, origin))
+        return NULL;
     /* lib/server/libjvm.so, or in JDK 8 jre/lib/amd64/server/libjvm.so */
     static const char *const places[] = {"../src.zip", "../../../../src.zip"};
-    g_autofree char *folder = jvm ? g_path_get_dirname(jvm) : NULL;
+    g_autofree char *folder = g_path_get_dirname(jvm);
     unzFile archive = NULL;
-    for (size_t i = 0; folder && !archive && i < G_N_ELEMENTS(places); i++) {
+    for (size_t i = 0; !archive && i < G_N_ELEMENTS(places); i++) {
         g_autofree char *path = g_build_filename(folder, places[i], NULL);
         archive = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? unzOpen(path) : NULL;
     }
     return archive;
 }
 
-static void index_jdk_sources(struct source_search *search) {
+static void index_jdk_sources(struct source_search *search, const struct source_origin *origin) {
     search->jdk_entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    unzFile archive = search->jdk_sources = open_jdk_sources(search->profile);
+    unzFile archive = search->jdk_sources = open_jdk_sources(search->profile, origin);
     for (int status = unzGoToFirstFile(archive); status == UNZ_OK;
          status = unzGoToNextFile(archive)) {
         char name[PATH_MAX] = "";
@@ -170,9 +205,10 @@ static void index_jdk_sources(struct source_search *search) {
     }
 }
 
-static struct found_source read_from_jdk(struct source_search *search, const char *file) {
+static struct found_source read_from_jdk(struct source_search *search, const char *file,
+                                         const struct source_origin *origin) {
     if (!search->jdk_entries)
-        index_jdk_sources(search);
+        index_jdk_sources(search, origin);
     unzFile archive = search->jdk_sources;
     uLong offset = GPOINTER_TO_SIZE(g_hash_table_lookup(search->jdk_entries, file));
     unz_file_info entry;
@@ -186,8 +222,8 @@ static struct found_source read_from_jdk(struct source_search *search, const cha
 }
 
 static struct source_origin origin_of(const struct profile *profile,
-                                      const struct location *location,
-                                      const struct source_origin *known) {
+                                      const struct location *location, const char *file) {
+    const struct source_origin *known = g_hash_table_lookup(profile->source_origins, file);
     struct source_origin origin =
         known ? *known
               : (struct source_origin){.loaded_by = (int64_t)(profile->info.start_unix_ns / 1000)};
@@ -201,8 +237,7 @@ static struct source_origin origin_of(const struct profile *profile,
 
 struct found_source source_search_read(struct source_search *search,
                                        const struct location *location, const char *file) {
-    const struct source_origin *known = g_hash_table_lookup(search->profile->source_origins, file);
-    struct source_origin origin = origin_of(search->profile, location, known);
+    struct source_origin origin = origin_of(search->profile, location, file);
     g_autofree char *from_url = g_filename_from_uri(file, NULL, NULL);
     const char *name = from_url ?: file;
     /* As from a build in a folder of its own. */
@@ -217,10 +252,11 @@ struct found_source source_search_read(struct source_search *search,
             !root->prefix && *name == '/'
                 ? g_strdup(name)
                 : g_strconcat(root->folder, name + strlen(root->prefix ?: ""), NULL);
-        if (read_file(path, root, &origin, &found))
+        if (read_file(path, root->project, root->is_given, &origin, &found))
             return found;
     }
-    if (*name == '/' && known)
-        read_file(name, NULL, &origin, &found);
-    return *name != '/' && g_str_has_suffix(name, ".java") ? read_from_jdk(search, name) : found;
+    if (*name == '/' && origin.is_live)
+        read_file(name, "/", false, &origin, &found);
+    return *name != '/' && g_str_has_suffix(name, ".java") ? read_from_jdk(search, name, &origin)
+                                                           : found;
 }

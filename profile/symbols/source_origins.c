@@ -8,13 +8,15 @@
 static struct source_origin origin_of(const struct process_code *code) {
     struct source_origin origin = {.user = (uid_t)-1};
     if (code->identified)
-        origin = (struct source_origin){code->identity.user, code->identity.started + TICK_US};
+        origin = (struct source_origin){code->identity.user,
+                                        .loaded_by = code->identity.started + TICK_US};
     /* A server that root starts may have become another user since. */
     struct process_identity now;
     if (origin.user == 0 && process_identify(code->pid, &now, NULL))
         origin.user = now.user;
     if (code->began)
         origin.loaded_by = recording_clock_latest(code->clock, code->began);
+    origin.is_live = code->clock->live;
     return origin;
 }
 

@@ -1,6 +1,7 @@
 /* Which source files a report quotes, and how. */
 #include <fcntl.h>
 #include <glib/gstdio.h>
+#include <minizip/zip.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -28,7 +29,7 @@ static void put(const char *name, const char *text, mode_t mode) {
 static void name_by(const char *file, uid_t user, int64_t started) {
     g_hash_table_insert(
         profile->source_origins, (gpointer)profile_add_string(profile, file),
-        g_memdup2(&(struct source_origin){user, started}, sizeof(struct source_origin)));
+        g_memdup2(&(struct source_origin){user, started, true}, sizeof(struct source_origin)));
 }
 
 static void expect(const char *file, uint32_t line, const char *text) {
@@ -43,7 +44,7 @@ static int enter_project(void **unused) {
     umask(022);
     top = g_mkdtemp_full(g_strdup("/tmp/stubscope-sources-XXXXXX"), 0755);
     profile = profile_new();
-    put("project/a.js", "own\n", 0600);
+    put("project/a.js", "own\n", 0644);
     put("elsewhere/private.js", "private\n", 0600);
     put("elsewhere/public.js", "public\n", 0644);
     return chdir(path_of("project"));
@@ -98,6 +99,8 @@ static void no_name_leads_to_a_secret(void **unused) {
     expect("link.js", 1, NULL);
     expect("../elsewhere/private.js", 1, NULL);
     expect(path_of("elsewhere/public.js"), 1, NULL);
+    assert_int_equal(symlink("../elsewhere", "src"), 0);
+    expect("public.js", 1, NULL);
     assert_int_equal(mkfifo("pipe.js", 0600), 0);
     expect("pipe.js", 1, NULL);
     assert_int_equal(chdir("/"), 0);
@@ -114,6 +117,48 @@ static void a_process_gets_only_what_it_could_read(void **unused) {
     expect(path_of("elsewhere/public.js"), 1, NULL);
     name_by(path_of("elsewhere/private.js"), geteuid(), 0);
     expect(path_of("elsewhere/private.js"), 1, "private");
+}
+
+static void the_working_folder_keeps_its_private_files(void **unused) {
+    (void)unused;
+    put("project/keys.js", "secret\n", 0600);
+    put("project/admin/settings.py", "secret\n", 0644);
+    assert_int_equal(chmod("admin", 0700) | chmod(".", 0700), 0);
+    expect("a.js", 1, "own");
+    expect("keys.js", 1, NULL);
+    expect("admin/settings.py", 1, NULL);
+    name_by("keys.js", STRANGER, 0);
+    expect("keys.js", 1, NULL);
+    name_by("keys.js", geteuid(), 0);
+    expect("keys.js", 1, "secret");
+}
+
+static void a_saved_recording_reads_no_absolute_path(void **unused) {
+    (void)unused;
+    const char *file = profile_add_string(profile, path_of("elsewhere/public.js"));
+    name_by(file, geteuid(), 0);
+    ((struct source_origin *)g_hash_table_lookup(profile->source_origins, file))->is_live = false;
+    expect(file, 1, NULL);
+}
+
+static void only_the_jdk_that_ran_gives_its_sources(void **unused) {
+    (void)unused;
+    put("jdk/lib/server/libjvm.so", "release 1", 0644);
+    zipFile archive = zipOpen(path_of("jdk/lib/src.zip"), APPEND_STATUS_CREATE);
+    zipOpenNewFileInZip(archive, "java.base/java/util/Map.java", NULL, NULL, 0, NULL, 0, NULL, 0,
+                        0);
+    zipWriteInFileInZip(archive, "map\n", 4);
+    assert_int_equal(zipClose(archive, NULL), ZIP_OK);
+    struct code_version version = {.address = 8, .size = 1, .code = g_bytes_new("1", 1)};
+    struct frame frame = {.function = profile_add_function(profile, "JVM_Sleep", FRAME_NATIVE)};
+    profile_add_location(
+        profile,
+        &(struct location){8, profile_add_string(profile, path_of("jdk/lib/server/libjvm.so")),
+                           .version = g_array_append_val(profile->versions, version)->len,
+                           .frame_count = 1, .frames = &frame});
+    expect("java/util/Map.java", 1, "map");
+    put("jdk/lib/server/libjvm.so", "release 2", 0644);
+    expect("java/util/Map.java", 1, NULL);
 }
 
 static void a_changed_file_needs_the_source_path(void **unused) {
@@ -134,6 +179,9 @@ int main(void) {
         TEST(the_project_is_searched),
         TEST(no_name_leads_to_a_secret),
         TEST(a_process_gets_only_what_it_could_read),
+        TEST(the_working_folder_keeps_its_private_files),
+        TEST(a_saved_recording_reads_no_absolute_path),
+        TEST(only_the_jdk_that_ran_gives_its_sources),
         TEST(a_changed_file_needs_the_source_path),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
