@@ -73,14 +73,17 @@ static void release_lock(void) {
     pthread_mutex_unlock(&lock);
 }
 
+/* While code keeps coming it only sleeps, so that node's threads need not wake it. */
 static void *run_flusher(void *unused) {
     pthread_setname_np(pthread_self(), "stubscope");
-    for (take_lock();; flush()) {
-        while (!functions.count && !symbols.count)
+    for (;;) {
+        take_lock();
+        bool was_idle = !functions.count && !symbols.count;
+        flush();
+        if (was_idle)
             pthread_cond_wait(&has_work, &lock);
         release_lock();
         nanosleep(&(struct timespec){.tv_nsec = DELAY_NS}, NULL);
-        take_lock();
     }
     return unused;
 }
