@@ -10,6 +10,7 @@ enum symbol_trait {
     SYMBOL_PROBEABLE = 1 << 1,
     SYMBOL_ALIASED = 1 << 2, /* probes use a second ELF symbol, in the next slot */
     SYMBOL_UNWIND_LEFT_OUT = 1 << 3,
+    SYMBOL_MOVED = 1 << 4,
 };
 
 /* Roughly what a symbol takes beside its code, in memory or in the files. */

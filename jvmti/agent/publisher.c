@@ -15,7 +15,7 @@
 
 static struct perfmap *map;
 static atomic_int last_error;
-static atomic_uint common_flags;
+static uint32_t common_flags;
 static char first_dir[PATH_MAX]; /* as the first load was given it; "" for the default */
 
 bool publisher_is_new_error(int error) {
@@ -55,12 +55,12 @@ bool publisher_open(const struct agent_options *options) {
             log_message("cannot start publishing: %s", strerror(-error));
         return false;
     }
-    /* A recording lists the instructions, and a jitdump would cost as many system calls again. */
-    common_flags = options->temporary ? PERFMAP_JOURNAL_INSTRUCTIONS : 0;
     if (map) {
         perfmap_close(handle);
         warn_if_dir_is_ignored(options);
     } else {
+        /* A recording lists the instructions, and a jitdump would double the system calls. */
+        common_flags = options->temporary ? PERFMAP_JOURNAL_INSTRUCTIONS : 0;
         map = handle;
         remember_dir(options);
         load_time_begin(monotonic_ns());

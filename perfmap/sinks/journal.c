@@ -81,7 +81,7 @@ static void add_load(struct sinks *sinks, const struct event *event) {
         .name_length = symbol->name_length,
         .group_length = symbol->group_length,
         .kind = symbol->kind,
-        .flags = symbol->flags,
+        .flags = symbol->flags | (symbol->traits & SYMBOL_MOVED ? PERFMAP_JOURNAL_MOVED : 0),
     };
     add_record(&sinks->bytes, &load, sizeof load, symbol->name, symbol->name_length + 1);
     if (symbol_unwind(symbol))

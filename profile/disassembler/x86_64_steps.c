@@ -34,6 +34,9 @@ uint8_t *find_steps_back(const uint8_t *code, size_t size) {
             at++;
             continue;
         }
+        /* A repeated string instruction is interrupted midway, and so has its own samples. */
+        if (each.meta.category == ZYDIS_CATEGORY_STRINGOP)
+            steps[at] = 0;
         at += each.length;
         bool is_direct = each.raw.imm[0].is_relative;
         size_t target = at + (size_t)each.raw.imm[0].value.s;

@@ -65,6 +65,7 @@ struct jitdump_state {
     uint64_t line_table;                 /* the offset of one that awaits its load, or 0 */
     uint64_t lines_for;                  /* the address of that load */
     uint32_t line_offset;                /* what the writer adds to the addresses in line tables */
+    bool is_foreign;                     /* its code is for another processor */
     struct jitdump_unwinding *unwinding; /* that awaits its loads, or NULL */
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "perfmap/base/cursor.h"
+#include "perfmap/base/machine.h"
 #include "profile/formats/jitdump_records.h"
 #include "profile/formats/jitdump_unwinding.h"
 #include "profile/formats/stored_rules.h"
@@ -31,7 +32,7 @@ size_t jitdump_read_code(const struct code_reader *reader, const struct code_sym
                          uint64_t address, uint8_t *bytes, size_t size) {
     struct place_in_file place = place_of(symbol);
     uint64_t offset = address - symbol->span.address;
-    if (place.file != reader->files)
+    if (place.file != reader->files || reader->jitdump.is_foreign)
         return 0;
     return (size_t)MAX(pread(reader->window.fd, bytes, MIN(size, symbol->span.size - offset),
                              (off_t)(place.code + offset)),
@@ -146,6 +147,8 @@ enum read_result read_jitdump(struct code_reader *reader, uint64_t stop, GError 
             return READ_FAILED;
         progress->untimed = records.header.flags & JITDUMP_FLAG_ARCH_CLOCK;
         reader->jitdump.line_offset = records.header.padding == V8_PADDING ? V8_LINE_OFFSET : 0;
+        reader->jitdump.is_foreign =
+            records.header.machine && records.header.machine != ELF_MACHINE;
         progress->header_time = records.header.time;
         if (records.header.padding == PERFMAP_JITDUMP_INITIAL_CLOCK)
             reader->clock_offset = 0;

@@ -362,7 +362,7 @@ static GBytes *read_version(struct symbolizer *symbolizer, struct recorded_proce
         return is_same ? code_match_instructions(&match, time) : NULL;
     }
     g_autofree uint8_t *bytes = g_malloc(version->size);
-    return mapping && mapping->binary &&
+    return mapping && mapping->binary && !binary_layout(mapping->binary)->is_foreign &&
                    binary_read(mapping->binary, mapping_file_offset(mapping, start), bytes,
                                version->size) == version->size
                ? g_bytes_new_take(g_steal_pointer(&bytes), version->size)
@@ -389,8 +389,9 @@ location_id symbolizer_locate_running(struct symbolizer *symbolizer,
     if (before == LOCATION_PENDING)
         return location;
     const struct location *stalled = profile_location(symbolizer->profile, before);
-    bool renames = stalled->frame_count != next->frame_count ||
-                   stalled->frames->function != next->frames->function;
+    bool renames = stalled->frame_count != next->frame_count;
+    for (uint32_t i = 0; i < next->frame_count && !renames; i++)
+        renames = stalled->frames[i].function != next->frames[i].function;
     return stalled->version != next->version || (renames && step & STEP_BACK_IN_DOUBT) ? location
                                                                                        : before;
 }

@@ -1,5 +1,7 @@
 #include "profile/symbols/versions.h"
 
+#include <stubscope/journal.h>
+
 #include "base/hash.h"
 #include "profile/code/follow.h"
 #include "profile/disassembler/disassembler.h"
@@ -12,14 +14,14 @@
 #define CODE_KEPT_MAX (2 << 20)
 
 struct entry {
-    /* What tells a version from all others. It has no pointer, since symbols and files are freed.
-     */
+    /* It has no pointer, since symbols and files are freed. */
     struct version_key {
         uint64_t place, size, stamp;
         pid_t pid;
         guint name_hash;
     } key;
     version_id id;
+    uint64_t loaded_at; /* 0 while it is known only from after a move */
     uint64_t placed_at; /* when it last moved, or was loaded */
     bool asked_for_code;
     uint8_t *steps_back; /* by offset; made on first use */
@@ -66,31 +68,40 @@ void versions_free(struct versions *versions) {
     g_free(versions);
 }
 
-static version_id find(const struct versions *versions, struct version_key key) {
-    const struct entry *entry = g_hash_table_lookup(versions->by_key, &key);
-    return entry ? entry->id : NO_VERSION;
+static struct entry *find(const struct versions *versions, struct version_key key) {
+    return g_hash_table_lookup(versions->by_key, &key);
 }
 
-static version_id add(struct versions *versions, struct version_key key,
-                      struct code_version version) {
+static struct entry *add(struct versions *versions, struct version_key key,
+                         struct code_version version) {
     version.pid = key.pid;
     version.size = key.size;
+    version.until = TIME_NEVER;
     version_id id = g_array_append_val(versions->profile->versions, version)->len;
     struct entry *entry = g_memdup2(&(struct entry){key, .id = id}, sizeof *entry);
     g_hash_table_add(versions->by_key, entry);
     g_ptr_array_set_size(versions->entries, (int)id);
-    versions->entries->pdata[id - 1] = entry;
-    return id;
+    return versions->entries->pdata[id - 1] = entry;
 }
 
-/* In a journal, code keeps its number when a collector moves it, and so stays one version. */
-static struct version_key key_of(const struct code_source *source,
+static bool was_moved(const struct code_symbol *symbol) {
+    return symbol->flags & PERFMAP_JOURNAL_MOVED;
+}
+
+/* In a journal, code keeps its number when a collector moves it, and so stays one version. A JIT
+ * may also give that number to the function's next compilation. */
+static struct version_key key_of(const struct versions *versions, const struct code_source *source,
                                  const struct code_symbol *symbol) {
-    bool is_numbered = source->format == CODE_FORMAT_JOURNAL && symbol->index;
-    return (struct version_key){
-        is_numbered ? symbol->index : symbol->span.address, symbol->span.size,
-        is_numbered ? source->reader->journal.header.id : symbol->span.since, source->code->pid,
-        g_str_hash(symbol->symbol)};
+    const struct span *span = &symbol->span;
+    struct version_key by_place = {span->address, span->size, span->since, source->code->pid,
+                                   g_str_hash(symbol->symbol)};
+    if (source->format != CODE_FORMAT_JOURNAL)
+        return by_place;
+    struct version_key by_number = by_place;
+    by_number.place = symbol->index;
+    by_number.stamp = source->reader->journal.header.id;
+    const struct entry *first = was_moved(symbol) ? NULL : find(versions, by_number);
+    return first && first->loaded_at && first->loaded_at != span->since ? by_place : by_number;
 }
 
 static bool is_on_samples_clock(const struct code_source *source) {
@@ -98,45 +109,42 @@ static bool is_on_samples_clock(const struct code_source *source) {
            source->code->clock->kind == SAMPLE_CLOCK_MONOTONIC;
 }
 
+static void update_times(struct versions *versions, struct entry *entry,
+                         const struct code_source *source, const struct code_symbol *symbol) {
+    const struct span *span = &symbol->span;
+    struct code_version *version = profile_version(versions->profile, entry->id);
+    if (!was_moved(symbol))
+        entry->loaded_at = span->since;
+    if (!is_on_samples_clock(source))
+        return;
+    if (entry->loaded_at >= versions->profile->info.start_time)
+        version->since = entry->loaded_at;
+    if (span->since >= entry->placed_at) {
+        entry->placed_at = span->since;
+        version->until = span->until;
+    }
+}
+
 version_id versions_add_generated(struct versions *versions, const struct code_source *source,
                                   const struct code_symbol *symbol, function_id function) {
-    struct version_key key = key_of(source, symbol);
-    version_id known = find(versions, key);
-    if (known)
-        return known;
-    struct parsed_name name = parse_name(symbol->symbol);
-    bool is_dated = is_on_samples_clock(source);
-    bool is_new = is_dated && symbol->span.since >= versions->profile->info.start_time;
-    return add(versions, key,
-               (struct code_version){
-                   .function = function,
-                   .tier = name.tier,
-                   .is_osr = name.is_osr,
-                   .address = symbol->span.address,
-                   .since = is_new ? symbol->span.since : 0,
-                   .until = is_dated ? symbol->span.until : TIME_NEVER,
-               });
+    struct version_key key = key_of(versions, source, symbol);
+    struct entry *entry = find(versions, key);
+    if (!entry) {
+        struct parsed_name name = parse_name(symbol->symbol);
+        entry = add(versions, key,
+                    (struct code_version){function, .tier = name.tier, .is_osr = name.is_osr,
+                                          .address = symbol->span.address});
+    }
+    update_times(versions, entry, source, symbol);
+    return entry->id;
 }
 
 version_id versions_add_native(struct versions *versions, const struct binary *binary,
                                struct span extent, function_id function) {
     struct version_key key = {extent.address, extent.size, (uint64_t)binary->file.mapped_by,
                               .name_hash = g_str_hash(binary->file.path)};
-    return find(versions, key)
-               ?: add(versions, key,
-                      (struct code_version){function, .address = extent.address,
-                                            .until = TIME_NEVER});
-}
-
-static void extend_life(struct versions *versions, version_id id, const struct span *span) {
-    struct entry *entry = versions->entries->pdata[id - 1];
-    struct code_version *version = profile_version(versions->profile, id);
-    if (span->since < version->since)
-        version->since = span->since < versions->profile->info.start_time ? 0 : span->since;
-    if (span->since >= entry->placed_at) {
-        entry->placed_at = span->since;
-        version->until = span->until;
-    }
+    struct code_version version = {function, .address = extent.address};
+    return (find(versions, key) ?: add(versions, key, version))->id;
 }
 
 struct walk {
@@ -148,18 +156,19 @@ struct walk {
 static bool add_compilation(const struct span *span, void *context) {
     const struct walk *walk = context;
     const struct code_symbol *symbol = (const struct code_symbol *)span;
-    struct profile *profile = walk->versions->profile;
-    version_id id = find(walk->versions, key_of(walk->source, symbol));
-    if (!id && span->since >= profile->info.start_time &&
-        generated_kind(walk->source, symbol, walk->in_jvm) == FRAME_COMPILED) {
-        if (profile->versions->len < COMPILATIONS_MAX)
-            id = versions_add_generated(
-                walk->versions, walk->source, symbol,
+    struct versions *versions = walk->versions;
+    struct profile *profile = versions->profile;
+    struct entry *entry = find(versions, key_of(versions, walk->source, symbol));
+    if (entry) {
+        update_times(versions, entry, walk->source, symbol);
+    } else if (span->since >= profile->info.start_time && !was_moved(symbol) &&
+               generated_kind(walk->source, symbol, walk->in_jvm) == FRAME_COMPILED) {
+        versions->overflowed |= profile->versions->len >= COMPILATIONS_MAX;
+        if (!versions->overflowed)
+            versions_add_generated(
+                versions, walk->source, symbol,
                 add_generated_function(profile, walk->source, symbol, walk->in_jvm));
-        walk->versions->overflowed |= !id;
     }
-    if (id)
-        extend_life(walk->versions, id, span);
     return true;
 }
 
@@ -172,8 +181,7 @@ void versions_add_compilations(struct versions *versions, const struct process_t
         bool is_last_look = !retired_only || process->ended;
         for (guint j = 0; j < process->code->sources->len; j++) {
             struct code_source *source = process_code_source(process->code, j);
-            /* libperfmap's jitdump repeats its journal. A file that no sample needed stays unread.
-             */
+            /* Our jitdump repeats the journal. A file that no sample needed stays unread. */
             if ((has_journal && source->format == CODE_FORMAT_JITDUMP) ||
                 !source->reader->progress.offset || !is_on_samples_clock(source))
                 continue;

@@ -99,10 +99,13 @@ class Node(Lines):
         command = ("node", "--no-concurrent-recompilation", PROGRAMS / "divide.js")
         self.check_division(self.record(*self.options, "--", *command), 7)
 
-    def test_baseline_code(self):
+    def only_baseline(self):
         known = self.run_command("node", "--v8-options").stdout
         flags = [flag.replace("--", "--no-") for flag in ("--opt", "--maglev") if f" {flag} " in known]
-        command = ("node", "--always-sparkplug", *flags, PROGRAMS / "divide.js")
+        return ("--always-sparkplug", *flags)
+
+    def test_baseline_code(self):
+        command = ("node", *self.only_baseline(), PROGRAMS / "divide.js")
         report = self.record(*self.options, "--lines", "--", *command)
         self.assertEqual({each["tier"] for each in Listings(self.page).versions_of("turns")}, {BASELINE})
         self.assertGreater(report.weight(r"turns divide.js:5:7;quotient divide.js:2:3"), 20)
@@ -117,6 +120,14 @@ class Node(Lines):
         places = Listings(self.page).places
         lines = {frames[0][1:] for text, frames in places if re.match("v?divsd|fdiv", text)}
         self.assertIn((3, "return 1e9 / divisor;"), lines)
+
+    def test_only_the_true_lines_of_v8s_own_jitdump(self):
+        self.need_tools("perf")
+        perf = ("perf", "record", "-k", "mono", "-e", "cpu-clock", "-F", 999, "-o", "perf.data")
+        self.run_command(*perf, "node", "--perf-prof", *self.only_baseline(), PROGRAMS / "divide.js")
+        self.flame("perf.data", *self.options)
+        places = [frames for text, frames in Listings(self.page).places if text]
+        self.assertEqual({frames[0][1] for frames in places if "divide.js" in frames[0][0]}, {0})
 
 
 class Native(Lines):

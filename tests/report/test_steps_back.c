@@ -31,10 +31,24 @@ static void a_switch_may_lead_anywhere(void **unused) {
     assert_memory_equal(steps, expected, sizeof code);
 }
 
+static void a_string_instruction_and_a_system_call_keep_their_time(void **unused) {
+    (void)unused;
+    static const uint8_t code[] = {
+        0x31, 0xc0,       /* 0  xor eax, eax */
+        0xf3, 0x48, 0xab, /* 2  rep stosq */
+        0x0f, 0x05,       /* 5  syscall */
+        0xc3,             /* 7  ret */
+    };
+    static const uint8_t expected[sizeof code] = {[5] = 3, [7] = 2};
+    g_autofree uint8_t *steps = find_steps_back(code, sizeof code);
+    assert_memory_equal(steps, expected, sizeof code);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_where_no_other_way_leads),
         cmocka_unit_test(a_switch_may_lead_anywhere),
+        cmocka_unit_test(a_string_instruction_and_a_system_call_keep_their_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

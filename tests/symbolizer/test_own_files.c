@@ -101,6 +101,35 @@ static void reuse_and_moves_in_the_jitdump(void **state) {
     assert_history(*state, PERFMAP_SINK_JITDUMP);
 }
 
+static void a_move_is_no_compilation(void **state) {
+    open_map(*state, PERFMAP_SINK_JOURNAL, 0);
+    publish("old", memory);
+    uint64_t start = now(), before = publish("new", memory + 64);
+    assert_int_equal(perfmap_move(map, memory, memory + 128), 0);
+    assert_int_equal(perfmap_move(map, memory + 64, memory + 192), 0);
+    g_autoptr(Naming) naming = look();
+    naming->profile->info.start_time = start;
+    version_id moved = AT(now(), memory + 192)->version;
+    assert_int_equal(AT(before, memory + 64)->version, moved);
+    symbolizer_end(naming->symbolizer);
+    assert_int_equal(naming->profile->versions->len, 1);
+    assert_in_range(profile_version(naming->profile, moved)->since, start, before);
+    assert_int_equal(profile_version(naming->profile, moved)->until, TIME_NEVER);
+}
+
+static void a_number_may_serve_two_compilations(void **state) {
+    open_map(*state, PERFMAP_SINK_JOURNAL, 0);
+    uint64_t times[2];
+    for (size_t i = 0; i < G_N_ELEMENTS(times); i++) {
+        struct perfmap_symbol symbol = {.name = "f", .code = memory, .size = 64, .index = 7};
+        assert_int_equal(perfmap_publish_batch(map, &symbol, 1), 0);
+        times[i] = now();
+    }
+    g_autoptr(Naming) naming = look();
+    assert_int_equal(AT(times[0], memory)->version, 1);
+    assert_int_equal(AT(times[1], memory)->version, 2);
+}
+
 static void retired_code_has_no_name_in_any_file(void **state) {
     open_map(*state, PERFMAP_SINKS_DEFAULT, 0);
     publish("retired", memory);
@@ -278,6 +307,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(reuse_and_moves_in_the_journal),
         TEST(reuse_and_moves_in_the_jitdump),
+        TEST(a_move_is_no_compilation),
+        TEST(a_number_may_serve_two_compilations),
         TEST(retired_code_has_no_name_in_any_file),
         TEST(the_journal_gives_inlined_frames),
         TEST(an_image_alone_names_its_code),

@@ -120,8 +120,11 @@ struct perfmap_journal_load {
     uint16_t name_length;  /* of "group::name" */
     uint16_t group_length; /* 0: no group and no "::" */
     uint16_t kind;         /* enum perfmap_kind */
-    uint16_t flags;        /* enum perfmap_symbol_flag */
+    uint16_t flags;        /* enum perfmap_symbol_flag, and the next */
 };
+
+/* The code is not new: it had another address, under the same index. */
+#define PERFMAP_JOURNAL_MOVED 0x80
 
 /* Ends the live symbol that starts at `address`. Its time is never before that of the load. Where a
  * late load is dated before the retirement of what it overlaps, the load is right. */

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "perfmap/base/machine.h"
+
 static void add_segment(struct elf_layout *layout, const GElf_Phdr *header) {
     uint64_t page = (uint64_t)getpagesize();
     uint64_t lead = header->p_vaddr % page;
@@ -51,6 +53,7 @@ struct elf_layout *elf_layout_read(int fd) {
     Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
     GElf_Ehdr file = {0};
     layout->stays = gelf_getehdr(elf, &file) && file.e_type == ET_EXEC;
+    layout->is_foreign = file.e_machine != ELF_MACHINE;
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD && segment.p_filesz > 0)

@@ -21,6 +21,7 @@ typedef struct elf_layout {
     GPtrArray *needed;
     uint64_t entry; /* of a program or the dynamic loader; else 0 */
     bool is_go;
+    bool is_foreign; /* for another processor, such as a 32-bit one */
 } ElfLayout;
 
 /* Takes the descriptor over. Empty if that is -1, or the file is not ELF. */

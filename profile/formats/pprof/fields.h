@@ -84,7 +84,12 @@ enum pprof_field {
     VERSION_SIZE = 7,
     VERSION_SINCE = 8, /* on the recording's clock, as is the next; both may be left out */
     VERSION_UNTIL = 9,
+/* Each processor has its own field, so that no other's instructions are listed as ours. */
+#if defined(__x86_64__)
     VERSION_CODE = 10,
+#else
+    VERSION_CODE = 11,
+#endif
 };
 
 #define LABEL_BASE "pprof::base"
