@@ -105,7 +105,6 @@ static void add_weights(struct builder *builder, enum side side, const stack_id 
         const struct profile_sample *sample = profile_sample(profile, i);
         struct box *box = &tree->boxes[index[path_of[sample->stack]]];
         box->self[side] += sample->weight;
-        box->samples += side == SIDE_PROFILE ? profile_sample_count(profile, sample) : 0;
     }
     for (stack_id path = tree->box_count; path > 0; path--) {
         struct box *box = &tree->boxes[index[path]];

@@ -15,7 +15,6 @@ struct box {
     uint32_t depth;       /* 0 for a root, such as a thread */
     double self[SIDES];
     double total[SIDES];
-    double samples; /* of the profile, that ended here */
 };
 
 typedef struct call_tree {
