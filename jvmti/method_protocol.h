@@ -97,7 +97,7 @@ static inline struct method_totals method_table_sum(const struct method_table *t
 
 /* The log is a series of records, each followed by its text: strings with their NULs. */
 enum method_record_kind {
-    RECORD_MATCHED,   /* the method, with its parameters' packages */
+    RECORD_MATCHED,   /* the method with its parameters' packages, and as reports spell it */
     RECORD_REFUSED,   /* the same, and the reason */
     RECORD_SLOW_CALL, /* the method, the thread, and each frame from the innermost */
     RECORD_PROBLEM,   /* a sentence about the whole trace */

@@ -90,6 +90,11 @@ static void put_class(struct writer *writer, const char *name) {
     }
 }
 
+void format_class(char *out, size_t size, const char *name) {
+    struct writer writer = begin(out, size);
+    put_class(&writer, name);
+}
+
 void format_method(char *out, size_t size, const char *class_signature, const char *method) {
     struct writer writer = begin(out, size);
     put_class(&writer, class_name_in(class_signature));
@@ -160,4 +165,12 @@ void format_identifier(char *out, size_t size, const char *text) {
         }
         gap = !is_word_character(text[i]);
     }
+}
+
+/* FNV-1a */
+uint64_t hash_name(const char *name) {
+    uint64_t hash = 0xcbf29ce484222325;
+    while (*name)
+        hash = (hash ^ (uint8_t)*name++) * 0x100000001b3;
+    return hash;
 }

@@ -42,20 +42,11 @@ void method_log_done(struct method_log *log) {
     g_free(log->problem);
 }
 
-static char *without_parameters_packages(const char *full_name) {
-    char *name = g_strdup(full_name), *out = strrchr(name, '(') ?: strchr(name, '\0'), *type = out;
-    for (const char *next = out; *next; next++) {
-        if (*next == '.')
-            out = type;
-        else
-            *out++ = *next;
-        if (*next == '(' || *next == ' ')
-            type = out;
-    }
-    *out = '\0';
-    return name;
+static const char *next_string(const char *text) {
+    return text + strlen(text) + 1;
 }
 
+/* Two loaders' classes of one name may give two methods the same short name. */
 static struct logged_row *row_named(struct method_log *log, const char *full_name) {
     struct logged_row *logged = g_hash_table_lookup(log->by_full_name, full_name);
     if (logged)
@@ -63,7 +54,7 @@ static struct logged_row *row_named(struct method_log *log, const char *full_nam
     logged = g_new0(struct logged_row, 1);
     logged->slot = -1;
     logged->row.full_name = g_strdup(full_name);
-    char *short_name = without_parameters_packages(full_name);
+    char *short_name = g_strdup(next_string(full_name));
     struct method_row *namesake = g_hash_table_lookup(log->by_short_name, short_name);
     if (namesake) {
         g_free(namesake->name);
@@ -74,10 +65,6 @@ static struct logged_row *row_named(struct method_log *log, const char *full_nam
     g_hash_table_insert(log->by_full_name, logged->row.full_name, logged);
     g_ptr_array_add(log->rows, logged);
     return logged;
-}
-
-static const char *next_string(const char *text) {
-    return text + strlen(text) + 1;
 }
 
 static void add_slow_call(struct method_log *log, const struct method_record *record,
@@ -92,7 +79,7 @@ static void add_slow_call(struct method_log *log, const struct method_record *re
     g_ptr_array_add(log->slow_calls, g_memdup2(&call, sizeof call));
 }
 
-/* Two NULs follow the text. */
+/* Three NULs follow the text. */
 static void apply(struct method_log *log, const struct method_record *record, const char *text) {
     if (record->kind == RECORD_SLOW_CALL) {
         add_slow_call(log, record, text);
@@ -101,7 +88,7 @@ static void apply(struct method_log *log, const struct method_record *record, co
         log->problem = g_strdup(text);
     } else if (record->kind == RECORD_REFUSED) {
         struct method_row *row = &row_named(log, text)->row;
-        row->refusal = row->refusal ?: g_strdup(next_string(text));
+        row->refusal = row->refusal ?: g_strdup(next_string(next_string(text)));
     } else if (record->slot < METHOD_SLOTS) {
         struct logged_row *logged = row_named(log, text);
         logged->slot = record->slot;
@@ -114,7 +101,7 @@ void method_log_read(struct method_log *log) {
     while (pread(log->fd, &record, sizeof record, log->offset) == sizeof record &&
            record.text_size <= TEXT_MAX) {
         off_t start = log->offset + (off_t)sizeof record;
-        g_autofree char *text = g_malloc0(record.text_size + 2);
+        g_autofree char *text = g_malloc0(record.text_size + 3);
         if (pread(log->fd, text, record.text_size, start) != record.text_size)
             break;
         if (!log->is_closed || record.kind == RECORD_PROBLEM)

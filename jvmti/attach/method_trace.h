@@ -14,9 +14,9 @@ struct method_trace_options {
 
 /* One overload, in all the loaders that have a class of that name. */
 struct method_row {
-    /* "com.shop.Cart.add(String, long)". Parameters have packages only to tell two rows apart. */
-    char *name;
-    char *full_name; /* always with them; as a pattern it matches this method alone */
+    char *name;      /* as in reports: only an overload has parameters, "Cart.add(String, long)" */
+    char *full_name; /* with parameters and their packages; as a pattern it matches this method
+                        alone */
     char *refusal;   /* NULL, or a clause such as "it is native" */
     bool is_counted; /* with a refusal too, only some loaders' classes are: a lower bound */
     struct method_totals totals;

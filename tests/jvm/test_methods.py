@@ -49,16 +49,16 @@ class Counts(MethodScenario):
             {name.removeprefix(STORE): count for name, count in counts.items()},
             {
                 **dict.fromkeys(("put(int)", "put(long)", "compareTo(Traced$Store)"), calls),
-                **dict.fromkeys(("put(java.util.Date[])", "put(java.sql.Date[])", "nap()"), 0),
+                **dict.fromkeys(("put(java.util.Date[])", "put(java.sql.Date[])", "nap"), 0),
                 "java.util.BitSet.flip(int)": calls,
-                "<init>()": 2 * THREADS,
-                "view()": 2 * THREADS + 1,
-                "descend(int)": 3 * (2 * THREADS + 1),
-                "bytecodeIndex()": 1,
-                "lambda$bytecodeIndex$0(Stream)": 1,
-                "await()": 1,
-                "mix(byte, float, String, double, long, Object)": 0,
-                "elsewhere()": None,
+                "<init>": 2 * THREADS,
+                "view": 2 * THREADS + 1,
+                "descend": 3 * (2 * THREADS + 1),
+                "bytecodeIndex": 1,
+                "lambda$bytecodeIndex$0": 1,
+                "await": 1,
+                "mix": 0,
+                "elsewhere": None,
             },
         )
         self.assertEqual(jvm.ask("index"), index)
@@ -70,8 +70,8 @@ class Counts(MethodScenario):
             timed,
             {
                 PUT: (THREADS * 3000,) * 2,
-                STORE + "descend(int)": (3 * (2 * THREADS + 1),) * 2,
-                STORE + "await()": (1, 0),
+                STORE + "descend": (3 * (2 * THREADS + 1),) * 2,
+                STORE + "await": (1, 0),
             },
         )
         jvm.do("leave")
@@ -88,14 +88,14 @@ class Counts(MethodScenario):
             jvm.do(command)
 
         counts = {name: count for name, count in trace.finish().items() if count is not None}
-        self.assertEqual(counts, {"Traced$Plugin.run()": 2, "Traced$Unlinked.run()": 1})
-        self.assertTrue(trace.rows["Traced$Plugin.run()"]["lower_bound"])
+        self.assertEqual(counts, {"Traced$Plugin.run": 2, "Traced$Unlinked.run": 1})
+        self.assertTrue(trace.rows["Traced$Plugin.run"]["lower_bound"])
         for name, reason in (
-            ("Traced$Plugin.run()", "its class loader hides"),
+            ("Traced$Plugin.run", "its class loader hides"),
             ("java.lang.Math.max(int, int)", "intrinsic"),
-            ("java.lang.Object.<init>()", "intrinsic"),
+            ("java.lang.Object.<init>", "intrinsic"),
             ("jdk.internal.misc.Unsafe.getInt(long)", "the probe itself needs it"),
-            ("java.util.List.size()", "abstract"),
+            ("java.util.List.size", "abstract"),
         ):
             self.assertIn(reason, self.refusals(trace)[name])
 
@@ -136,7 +136,7 @@ class OtherAgents(MethodScenario):
         self.assertEqual(jvm.ask("version"), "code-1 agent-1")
         jvm.do("redefine", "code-2")
         self.assertEqual(jvm.ask("version"), "code-2 agent-1")
-        self.assertEqual(trace.finish(), {"Traced$Version.get()": 2})
+        self.assertEqual(trace.finish(), {"Traced$Version.get": 2})
         self.assertEqual(jvm.ask("version"), "code-2 agent-1")
 
         jvm.do("redefine", "code-3")

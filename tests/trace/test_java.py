@@ -18,7 +18,7 @@ from jdks import JDKS, JvmScenario, agent, on_every_jdk, on_one_jdk
 
 CLASSES = TEST_BIN / "trace-classes"
 ADD, ADD_AT_PRICE = "com.shop.Cart.add(int)", "com.shop.Cart.add(int, long)"
-CHECKOUT = "com.shop.CartService.checkout(String)"
+CHECKOUT = "com.shop.CartService.checkout"
 CRC = "StubRoutines::updateBytesCRC32"
 
 
@@ -35,12 +35,12 @@ class Methods(ShopScenario):
         self.need_sampling()
         jvm = self.shop()
         trace = Trace(self, jvm.pid, "Cart.add", "Late*.run", "Object.hashCode", "updateBytesCRC32")
-        self.assertIn("cannot count java.lang.Object.hashCode()", trace.said)
+        self.assertIn("cannot count java.lang.Object.hashCode", trace.said)
         self.assertIn("so far no symbol matches 'Late*.run'; no such class is loaded", trace.said)
         jvm.do("shop")
         jvm.do("late")
-        exact = {ADD: 1000, ADD_AT_PRICE: 1000, "com.shop.LateService.run()": 1, CRC: 1}
-        self.assertEqual(trace.finish(), {**exact, "java.lang.Object.hashCode()": None})
+        exact = {ADD: 1000, ADD_AT_PRICE: 1000, "com.shop.LateService.run": 1, CRC: 1}
+        self.assertEqual(trace.finish(), {**exact, "java.lang.Object.hashCode": None})
         self.assertFalse(any(row["lower_bound"] for row in trace.rows.values()))
         self.assertEqual(trace.rows[ADD]["by"], "bytecode")
         self.assertNotIn("nothing matched", trace.said)
@@ -138,7 +138,7 @@ class Docs(ShopScenario):
     @on_one_jdk
     def test_trace(self):
         expected = (
-            r" 3 +com.shop.CartService.checkout\(String\)\n +1 +com.shop.CartService.fill",
+            r" 3 +com.shop.CartService.checkout\n +1 +com.shop.CartService.fill",
             r"Cart.add\(int, long\): 1000 calls, mean",
             r'took .* on thread "main", with stack 1:\n\tat com.shop.CartService.checkout\(Shop.java:\d+\)\n'
             r"(\tat .*\n){2}.* with stack 1\n",

@@ -7,8 +7,8 @@ from tracing import Trace
 
 REQUESTS = 1000
 SIGNATURES = {
-    "StandardEngineValve.invoke": "org.apache.catalina.core.StandardEngineValve.invoke(Request, Response)",
-    "JspServlet.service": "org.apache.jasper.servlet.JspServlet.service(HttpServletRequest, HttpServletResponse)",
+    "StandardEngineValve.invoke": "org.apache.catalina.core.StandardEngineValve.invoke",
+    "JspServlet.service": "org.apache.jasper.servlet.JspServlet.service",
 }
 
 

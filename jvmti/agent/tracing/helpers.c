@@ -142,7 +142,7 @@ struct method_hooks hooks_that_probe(int32_t slot, const struct point_shape *sha
 }
 
 static bool is_visible(JNIEnv *jni, jobject loader, const char *class_name) {
-    SCOPED_TEXT dotted = class_display_name(class_name, strlen(class_name));
+    SCOPED_TEXT dotted = class_display_name(class_name);
     if (!dotted || (*jni)->PushLocalFrame(jni, 2) != JNI_OK)
         return threw(jni), false;
     jstring name = (*jni)->NewStringUTF(jni, dotted);

@@ -7,41 +7,54 @@
 #include "jvmti/agent/tracing/rewriting.h"
 #include "jvmti/agent/vector.h"
 
-static char *describe_method(const char *class_name, jmethodID id, jint *access) {
+static void free_members(struct class_member *members, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        (*tracing_env)->Deallocate(tracing_env, (unsigned char *)members[i].name);
+        (*tracing_env)->Deallocate(tracing_env, (unsigned char *)members[i].descriptor);
+    }
+    free(members);
+}
+
+/* None until the class is linked. */
+static size_t list_members(jclass class, struct class_member **members) {
     jvmtiEnv *jvmti = tracing_env;
-    char *name = NULL, *descriptor = NULL, *method = NULL;
-    if (!(*jvmti)->GetMethodModifiers(jvmti, id, access) &&
-        !(*jvmti)->GetMethodName(jvmti, id, &name, &descriptor, NULL))
-        method = method_display_name(class_name, name, descriptor);
-    (*jvmti)->Deallocate(jvmti, (unsigned char *)name);
-    (*jvmti)->Deallocate(jvmti, (unsigned char *)descriptor);
-    return method;
+    jint id_count = 0, access;
+    jmethodID *ids = NULL;
+    (*jvmti)->GetClassMethods(jvmti, class, &id_count, &ids);
+    *members = calloc((size_t)id_count + 1, sizeof **members);
+    size_t count = 0;
+    char *name, *descriptor;
+    for (jint i = 0; *members && i < id_count; i++)
+        if (!(*jvmti)->GetMethodModifiers(jvmti, ids[i], &access) &&
+            !(*jvmti)->GetMethodName(jvmti, ids[i], &name, &descriptor, NULL))
+            (*members)[count++] = (struct class_member){
+                .access = (uint16_t)access, .name = name, .descriptor = descriptor};
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)ids);
+    return count;
 }
 
 /* Reports the matching methods that are refused or only listed, and counts the others. `failure` is
  * NULL, or the reason to refuse them all. */
 static size_t match_methods(jclass class, const char *class_name, tracer_set among,
                             const char *failure) {
-    jvmtiEnv *jvmti = tracing_env;
-    jint count = 0;
-    jmethodID *methods = NULL;
     jboolean is_modifiable = false;
-    (*jvmti)->IsModifiableClass(jvmti, class, &is_modifiable);
-    (*jvmti)->GetClassMethods(jvmti, class, &count, &methods);
-    size_t wanted = 0;
-    for (jint i = 0; i < count; i++) {
-        jint access = 0;
-        SCOPED_TEXT method = describe_method(class_name, methods[i], &access);
+    (*tracing_env)->IsModifiableClass(tracing_env, class, &is_modifiable);
+    struct class_member *members;
+    size_t count = list_members(class, &members), wanted = 0;
+    for (size_t i = 0; i < count; i++) {
+        int access = members[i].access;
+        struct named_method method = name_method(class_name, members, count, i);
+        SCOPED_TEXT name = method.name;
         const char *refusal = refusal_by_name(class_name, access)
                                   ?: is_modifiable ? failure
                                                    : "the JVM will not change its class";
         SCOPED_TRACERS_LOCK;
-        tracer_set matched = method ? tracers_of_method(among, method, access) : 0;
+        tracer_set matched = name ? tracers_of_method(among, name, access) : 0;
         tracer_set reported = refusal ? matched : matched & tracers_in_mode(METHODS_LIST);
-        tracers_report(reported, method, NO_SLOT, refusal);
+        tracers_report(reported, &method, NO_SLOT, refusal);
         wanted += matched != reported;
     }
-    (*jvmti)->Deallocate(jvmti, (unsigned char *)methods);
+    free_members(members, count);
     return wanted;
 }
 

@@ -1,66 +1,52 @@
 #include "jvmti/agent/tracing/method_names.h"
 
-#include <stdio.h>
-#include <string.h>
-
-#include "classfile/class_file.h"
-#include "jvmti/agent/names.h"
+#include "jvmti/agent/overloads.h"
 #include "jvmti/agent/tracing/tracers.h"
 
-static char *to_utf8(const char *text) {
-    size_t size = 3 * strlen(text) + 1;
-    char *converted = malloc(size);
-    if (converted)
-        format_name(converted, size, text);
-    return converted;
+/* A damaged byte becomes a character of three. */
+#define UTF8_GROWTH 3
+
+char *class_display_name(const char *name) {
+    size_t size = UTF8_GROWTH * strlen(name) + 1;
+    char *text = malloc(size);
+    if (text)
+        format_class(text, size, name);
+    return text;
 }
 
-/* As Class.getName has it: a hidden class's "A.0x1f" is "A/0x1f". */
-static char *put_class(char *out, const char *name, const char *end) {
-    for (; name < end; name++)
-        *out++ = (char)(*name == '/' ? '.' : *name == '.' ? '/' : *name);
-    return out;
+struct named_method name_method(const char *class_name, const struct class_member *all,
+                                size_t count, size_t index) {
+    const struct class_member *member = &all[index];
+    size_t size = strlen(class_name) + UTF8_GROWTH * strlen(member->name) +
+                  (strlen(member->descriptor) + 1) * sizeof "boolean, ";
+    struct named_method method = {malloc(size), .member = member, all, count};
+    if (!method.name)
+        return method;
+    char *end = stpcpy(stpcpy(method.name, class_name), ".");
+    format_name(end, size - (size_t)(end - method.name), member->name);
+    method.parameters_offset = strlen(method.name);
+    append_parameters(method.name, size, member->descriptor, PARAMETERS_QUALIFIED);
+    return method;
 }
 
-char *class_display_name(const char *name, size_t length) {
-    SCOPED_TEXT dotted = calloc(1, length + 1);
-    if (dotted)
-        put_class(dotted, name, name + length);
-    return dotted ? to_utf8(dotted) : NULL;
-}
-
-static char *put_type(char *out, const char *type, const char *end) {
-    static const char letters[] = "ZBCSIJFD";
-    static const char *const keywords[] = {"boolean", "byte", "char",  "short",
-                                           "int",     "long", "float", "double"};
-    size_t dimensions = strspn(type, "[");
-    const char *primitive = strchr(letters, type[dimensions]);
-    out = primitive ? stpcpy(out, keywords[primitive - letters])
-                    : put_class(out, type + dimensions + 1, end - 1);
-    while (dimensions-- > 0)
-        out = stpcpy(out, "[]");
-    return out;
-}
-
-char *method_display_name(const char *class_name, const char *name, const char *descriptor) {
-    SCOPED_TEXT text = malloc(strlen(name) + (strlen(descriptor) + 1) * sizeof "boolean, ");
-    if (!text || *descriptor != '(')
-        return NULL;
-    char *out = stpcpy(stpcpy(text, name), "(");
-    for (const char *type = descriptor + 1, *end; (end = classfile_skip_type(type)); type = end)
-        out = put_type(stpcpy(out, type == descriptor + 1 ? "" : ", "), type, end);
-    strcpy(out, ")");
-    SCOPED_TEXT method = to_utf8(text);
-    char *whole;
-    return method && asprintf(&whole, "%s.%s", class_name, method) >= 0 ? whole : NULL;
+char *short_name_of(const struct named_method *method) {
+    struct namesakes namesakes = {0};
+    for (size_t i = 0; i < method->count; i++)
+        if (strcmp(method->all[i].name, method->member->name) == 0)
+            namesakes_add(&namesakes, method->all[i].descriptor);
+    enum parameter_style style = namesakes_finish(&namesakes);
+    char *name = strdup(method->name);
+    if (name) {
+        name[method->parameters_offset] = '\0';
+        append_parameters(name, strlen(method->name) + 1, method->member->descriptor, style);
+    }
+    return name;
 }
 
 char *name_of_class(jclass class) {
     char *signature = NULL;
     (*tracing_env)->GetClassSignature(tracing_env, class, &signature, NULL);
-    char *name = signature && *signature == 'L'
-                     ? class_display_name(signature + 1, strlen(signature) - 2)
-                     : NULL;
+    char *name = signature && *signature == 'L' ? class_display_name(signature + 1) : NULL;
     (*tracing_env)->Deallocate(tracing_env, (unsigned char *)signature);
     return name;
 }

@@ -7,11 +7,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* "java/util/Map$Entry" gives "java.util.Map$Entry". */
-char *class_display_name(const char *name, size_t length);
+#include "classfile/class_file.h"
+#include "jvmti/agent/names.h"
 
-/* "a.B", "c" and "([ILjava/lang/String;)V" give "a.B.c(int[], java.lang.String)". */
-char *method_display_name(const char *class_name, const char *name, const char *descriptor);
+/* See format_class. */
+char *class_display_name(const char *name);
+
+/* A method, among those of its class. */
+struct named_method {
+    char *name; /* "a.B.c(int[], java.lang.String)", which no other method has */
+    size_t parameters_offset;
+    const struct class_member *member, *all;
+    size_t count;
+};
+
+struct named_method name_method(const char *class_name, const struct class_member *all,
+                                size_t count, size_t index);
+
+/* As `list` and reports spell it: see overloads.h. */
+char *short_name_of(const struct named_method *method);
 
 /* NULL for an array or a primitive type. */
 char *name_of_class(jclass class);

@@ -54,7 +54,7 @@ struct pass {
     struct class_file file;
     struct method_hooks *hooks;
     struct planned_method {
-        char *name;
+        struct named_method named;
         tracer_set tracers;
         const char *refusal;
         struct point_shape shape;
@@ -65,18 +65,20 @@ struct pass {
 static tracer_set plan_method(struct pass *pass, tracer_set among, size_t index) {
     const struct class_member *member = &pass->file.methods[index];
     struct planned_method *method = &pass->methods[index];
-    method->name = method_display_name(pass->class_name, member->name, member->descriptor);
-    if (!method->name)
+    method->named =
+        name_method(pass->class_name, pass->file.methods, pass->file.method_count, index);
+    const char *name = method->named.name;
+    if (!name)
         return 0;
     method->refusal =
         refusal_by_name(pass->class_name, member->access) ?: refusal_by_code(&pass->file, member);
 
     SCOPED_TRACERS_LOCK;
-    int32_t slot = slot_find(method->name);
-    tracer_set matched = method->tracers = tracers_of_method(among, method->name, member->access);
+    int32_t slot = slot_find(name);
+    tracer_set matched = method->tracers = tracers_of_method(among, name, member->access);
     if (method->refusal)
         return matched;
-    method->tracers = tracers_admit(matched, method->name, &slot);
+    method->tracers = tracers_admit(matched, &method->named, &slot);
     bool keeps_points = pass->adds_points && has_points(slot) && !(member->access & ACCESS_BRIDGE);
     if (!method->tracers && !keeps_points)
         return matched;
@@ -104,8 +106,8 @@ static void report(const struct pass *pass, bool is_rewritten) {
         const char *refusal = method->refusal ?: pass->hooks[i].refusal;
         if (!refusal && !is_rewritten)
             refusal = "its class could not be rewritten";
-        tracers_report(method->tracers, method->name, pass->hooks[i].id, refusal);
-        free(method->name);
+        tracers_report(method->tracers, &method->named, pass->hooks[i].id, refusal);
+        free(method->named.name);
     }
 }
 
@@ -154,11 +156,10 @@ static tracer_set run_pass(struct pass pass, tracer_set among, struct class_byte
 /* ClassLoader.defineClass need not be given the name. */
 static char *name_of_class_file(const char *given, const struct class_bytes *version) {
     if (given)
-        return class_display_name(given, strlen(given));
+        return class_display_name(given);
     struct class_file file;
-    char *name = classfile_open(&file, version->data, version->size)
-                     ? class_display_name(file.name, strlen(file.name))
-                     : NULL;
+    char *name =
+        classfile_open(&file, version->data, version->size) ? class_display_name(file.name) : NULL;
     classfile_close(&file);
     return name;
 }

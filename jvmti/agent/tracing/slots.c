@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "jvmti/agent/names.h"
 #include "jvmti/agent/vector.h"
 
 struct method_slot method_slots[METHOD_SLOTS];
@@ -12,14 +13,6 @@ struct method_table *method_table;
 
 static uint16_t by_name[2 * METHOD_SLOTS]; /* a slot plus one */
 static uint16_t slot_count;
-
-/* FNV-1a */
-uint64_t hash_name(const char *name) {
-    uint64_t hash = 0xcbf29ce484222325;
-    while (*name)
-        hash = (hash ^ (uint8_t)*name++) * 0x100000001b3;
-    return hash;
-}
 
 static uint16_t *place_of(const char *name) {
     for (uint64_t i = hash_name(name);; i++) {

@@ -26,5 +26,3 @@ extern struct method_table *method_table;
 
 /* Puts an empty table in place of the last, and gives its descriptor or -1. */
 int method_table_renew(void);
-
-uint64_t hash_name(const char *name);

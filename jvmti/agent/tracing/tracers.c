@@ -1,10 +1,9 @@
 #include "jvmti/agent/tracing/tracers.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/uio.h>
 
-#include "classfile/class_file.h"
-#include "jvmti/agent/tracing/method_names.h"
 #include "jvmti/agent/vector.h"
 #include "jvmti/method_pattern.h"
 
@@ -63,15 +62,15 @@ static bool stack_could_deadlock(const char *method) {
            (has_prefix(method, "java.lang.") || has_prefix(method, "jdk.internal."));
 }
 
-tracer_set tracers_admit(tracer_set among, const char *method, int32_t *slot) {
-    EACH_TRACER (tracer, stack_could_deadlock(method) ? among : 0) {
+tracer_set tracers_admit(tracer_set among, const struct named_method *method, int32_t *slot) {
+    EACH_TRACER (tracer, stack_could_deadlock(method->name) ? among : 0) {
         if (tracer->request->slow_ns) {
             among &= ~tracer_bit(tracer);
             tracers_report(tracer_bit(tracer), method, NO_SLOT,
                            "taking its stack could hang a JVM before JDK 25; use --latency");
         }
     }
-    *slot = slot_find(method);
+    *slot = slot_find(method->name);
     EACH_TRACER (tracer, among & ~(*slot == NO_SLOT ? 0 : method_slots[*slot].tracers)) {
         if (tracer->method_count < METHODS_PER_TRACER) {
             tracer->method_count++;
@@ -83,7 +82,7 @@ tracer_set tracers_admit(tracer_set among, const char *method, int32_t *slot) {
                                           "limit of methods, so some have no row");
         tracer->is_over_limit = true;
     }
-    if (among && (*slot = slot_take(method)) == NO_SLOT)
+    if (among && (*slot = slot_take(method->name)) == NO_SLOT)
         tracers_report(among, method, NO_SLOT, "this JVM has had too many methods traced");
     return *slot == NO_SLOT ? 0 : among;
 }
@@ -109,16 +108,26 @@ static void set_tracers(struct method_slot *slot, tracer_set set) {
     __atomic_store_n(&slot->slow_ns, (int64_t)slow_ns, __ATOMIC_RELAXED);
 }
 
-void tracers_report(tracer_set set, const char *method, int32_t slot, const char *refusal) {
+void tracers_report(tracer_set set, const struct named_method *method, int32_t slot,
+                    const char *refusal) {
     bool joins = !refusal && slot != NO_SLOT;
-    EACH_TRACER (tracer, set & active_tracers & ~(joins ? method_slots[slot].tracers : 0)) {
+    set &= active_tracers & ~(joins ? method_slots[slot].tracers : 0);
+    if (!set)
+        return;
+    SCOPED_TEXT short_name = short_name_of(method);
+    char *rest;
+    int rest_size = asprintf(&rest, "%s%c%s", short_name ?: method->name, '\0', refusal ?: "");
+    if (rest_size < 0)
+        return;
+    EACH_TRACER (tracer, set) {
         struct method_record record = {refusal ? RECORD_REFUSED : RECORD_MATCHED, .slot = slot};
         if (joins) {
             record.before = method_table_sum(method_table, slot, tracer->request->mode);
             set_tracers(&method_slots[slot], method_slots[slot].tracers | tracer_bit(tracer));
         }
-        tracer_append(tracer, &record, method, refusal, refusal ? strlen(refusal) + 1 : 0);
+        tracer_append(tracer, &record, method->name, rest, (size_t)rest_size + 1);
     }
+    free(rest);
 }
 
 void tracer_deactivate(const struct tracer *tracer) {

@@ -9,6 +9,7 @@
 #include <jvmti.h>
 #include <pthread.h>
 
+#include "jvmti/agent/tracing/method_names.h"
 #include "jvmti/agent/tracing/slots.h"
 
 /* A bit for each tracer. */
@@ -48,18 +49,17 @@ static inline tracer_set tracer_bit(const struct tracer *tracer) {
     return 1U << (tracer - tracers);
 }
 
-/* The rest needs the lock. Each of these two gives the active tracers, of those given, that match.
- */
+/* The rest needs the lock. These two give the active tracers, of those given, that match. */
 tracer_set tracers_of_class(tracer_set among, const char *class_name);
 tracer_set tracers_of_method(tracer_set among, const char *method, jint access);
 tracer_set tracers_in_mode(enum method_mode mode);
 
 /* Those of the tracers that are within their limit. Gives the method a slot if there is one. */
-tracer_set tracers_admit(tracer_set among, const char *method, int32_t *slot);
+tracer_set tracers_admit(tracer_set among, const struct named_method *method, int32_t *slot);
 
-/* `refusal` is NULL for a method that is traced, and `slot` is NO_SLOT for one that is only listed.
- */
-void tracers_report(tracer_set set, const char *method, int32_t slot, const char *refusal);
+/* `refusal` is NULL for a traced method, and `slot` is NO_SLOT for one that is only listed. */
+void tracers_report(tracer_set set, const struct named_method *method, int32_t slot,
+                    const char *refusal);
 void tracer_report_problem(const struct tracer *tracer, const char *problem);
 void tracer_append(const struct tracer *tracer, struct method_record *record, const char *first,
                    const char *rest, size_t rest_size);
