@@ -6,10 +6,16 @@
 #include "base/text.h"
 #include "profile/runtimes/runtime.h"
 
-/* fnmatch first widens both strings, so what is plain in the pattern is compared before that. */
+#define NO_COLON_NEXT "[!:]*"
+
+/* fnmatch first widens both strings, so a pattern's plain start and usual end are matched here. */
 static bool matches(const char *pattern, const char *name) {
-    size_t plain = strcspn(pattern, "*?[\\");
-    return strncmp(pattern, name, plain) == 0 && fnmatch(pattern + plain, name + plain, 0) == 0;
+    for (; *pattern && *pattern != '*' && *pattern != '?' && *pattern != '['; pattern++, name++)
+        if (*pattern != *name)
+            return false;
+    if (strcmp(pattern, NO_COLON_NEXT) == 0)
+        return *name && *name != ':';
+    return strcmp(pattern, "*") == 0 || fnmatch(pattern, name, 0) == 0;
 }
 
 static enum frame_kind kind_by_rules(const char *name, enum name_source source,

@@ -26,14 +26,18 @@ static GHashTable *native_symbols(const struct profile *profile) {
     return symbols;
 }
 
-static void merge_tiers(struct profile *profile, const ScriptNames *scripts) {
+static void merge_tiers(struct profile *profile) {
     g_autoptr(GHashTable) natives = native_symbols(profile);
     for (function_id id = 0; id < profile->functions->len; id++) {
         struct function *function = function_at(profile, id);
         if (!frame_kind_is_generated(function->kind))
             continue;
-        g_autofree char *name =
-            script_name(scripts, function->symbol) ?: name_in_reports(function->symbol);
+        struct parsed_name parsed = parse_name(function->symbol);
+        if (parsed.place) {
+            function->name = shortest_script_name(profile, &parsed);
+            continue;
+        }
+        g_autofree char *name = name_in_reports(function->symbol);
         bool collides = strcmp(name, function->symbol) != 0 && !strpbrk(name, ". ") &&
                         g_hash_table_contains(natives, name);
         g_autofree char *marked = collides ? g_strconcat(name, " [JIT]", NULL) : NULL;
@@ -92,21 +96,16 @@ static void borrow_kinds(struct profile *profile, const struct profile *other) {
     }
 }
 
-static void apply(struct profile *profile, const ScriptNames *scripts, struct naming naming) {
-    if (naming.tiers)
-        keep_tiers(profile);
-    else
-        merge_tiers(profile, scripts);
-    if (naming.lines)
-        add_lines(profile);
-}
-
 void name_functions(struct profile *profile, struct profile *base, struct naming naming) {
-    g_autoptr(ScriptNames) scripts = script_names_new(profile, base);
-    apply(profile, scripts, naming);
+    struct profile *const both[] = {profile, base, NULL};
+    for (size_t i = 0; both[i]; i++)
+        (naming.tiers ? keep_tiers : merge_tiers)(both[i]);
+    if (!naming.tiers)
+        tell_scripts_apart(profile, base);
+    for (size_t i = 0; naming.lines && both[i]; i++)
+        add_lines(both[i]);
     if (!base)
         return;
-    apply(base, scripts, naming);
     if (base->info.kinds_guessed)
         borrow_kinds(base, profile);
     if (profile->info.kinds_guessed)

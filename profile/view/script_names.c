@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "profile/runtimes/names.h"
+#define ANONYMOUS "(anonymous) "
 
 /* How much of its place a name shows. */
 struct detail {
@@ -26,12 +26,19 @@ static const char *path_start(const struct parsed_name *name, unsigned folders) 
     return start;
 }
 
-static char *spell(const struct parsed_name *name, struct detail detail) {
+static const char *spell(struct profile *profile, const struct parsed_name *name,
+                         struct detail detail) {
     const char *path = path_start(name, detail.folders);
     const char *end = detail.column ? name->function_end : name->line_end;
-    GString *text = g_string_new(name->place == name->function ? "(anonymous) " : "");
-    g_string_append_len(text, name->function, name->place - name->function);
-    return g_string_free(g_string_append_len(text, path, end - path), FALSE);
+    g_autofree char *text = g_malloc(sizeof ANONYMOUS + (size_t)(end - name->function));
+    char *next = stpcpy(text, name->place == name->function ? ANONYMOUS : "");
+    next = mempcpy(next, name->function, (size_t)(name->place - name->function));
+    next = mempcpy(next, path, (size_t)(end - path));
+    return g_string_chunk_insert_len(profile->strings, text, next - text);
+}
+
+const char *shortest_script_name(struct profile *profile, const struct parsed_name *name) {
+    return spell(profile, name, (struct detail){0});
 }
 
 static guint64 column_of(const struct parsed_name *name) {
@@ -62,69 +69,70 @@ static int by_path_from_its_end(gconstpointer left, gconstpointer right) {
     return (in_a > path_of(a)) - (in_b > path_of(b));
 }
 
-static void add_to_group(GHashTable *groups, const char *shortest, const char *symbol) {
-    struct parsed_name name = parse_name(symbol);
-    if (!g_hash_table_contains(groups, shortest))
-        g_hash_table_insert(groups, g_strdup(shortest), g_array_new(FALSE, FALSE, sizeof name));
-    g_array_append_val(g_hash_table_lookup(groups, shortest), name);
+static void add_to_group(GHashTable *groups, const struct function *function) {
+    struct parsed_name name = parse_name(function->symbol);
+    if (!name.place)
+        return;
+    if (!g_hash_table_contains(groups, function->name))
+        g_hash_table_insert(groups, (gpointer)function->name,
+                            g_array_new(FALSE, FALSE, sizeof name));
+    g_array_append_val(g_hash_table_lookup(groups, function->name), name);
 }
 
-/* The parsed names that share a shortest name, by that. Most have theirs alone, and get no group.
- */
+/* The parsed names that share a shortest name, by that. Most have theirs alone, and no group. */
 static GHashTable *group_namesakes(const struct profile *profile) {
     GHashTable *groups =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
-    g_autoptr(GStringChunk) keys = g_string_chunk_new(1 << 16);
-    g_autoptr(GHashTable) first_symbols = g_hash_table_new(g_str_hash, g_str_equal);
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref);
+    g_autoptr(GHashTable) firsts = g_hash_table_new(g_str_hash, g_str_equal);
     for (function_id id = 0; id < profile->functions->len; id++) {
         const struct function *function = profile_function(profile, id);
         if (!frame_kind_is_generated(function->kind))
             continue;
-        struct parsed_name name = parse_name(function->symbol);
-        if (!name.place)
-            continue;
-        g_autofree char *shortest = spell(&name, (struct detail){0});
-        const char *first = g_hash_table_lookup(first_symbols, shortest);
-        if (first && !g_hash_table_contains(groups, shortest))
-            add_to_group(groups, shortest, first);
+        const struct function *first = g_hash_table_lookup(firsts, function->name);
+        if (first && !g_hash_table_contains(groups, function->name))
+            add_to_group(groups, first);
         if (first)
-            add_to_group(groups, shortest, function->symbol);
+            add_to_group(groups, function);
         else
-            g_hash_table_insert(first_symbols, g_string_chunk_insert(keys, shortest),
-                                (gpointer)function->symbol);
+            g_hash_table_insert(firsts, (gpointer)function->name, (gpointer)function);
     }
     return groups;
 }
 
 /* Two profiles may have one script in different folders, so namesakes are sought within each. */
-static void add_profile(ScriptNames *names, const struct profile *profile) {
+static void find_details(GHashTable *details, const struct profile *profile) {
     g_autoptr(GHashTable) groups = group_namesakes(profile);
     GHashTableIter each;
     g_hash_table_iter_init(&each, groups);
     for (gpointer shortest, value; g_hash_table_iter_next(&each, &shortest, &value);) {
-        if (!g_hash_table_contains(names, shortest))
-            g_hash_table_insert(names, g_strdup(shortest), g_new0(struct detail, 1));
+        if (!g_hash_table_contains(details, shortest))
+            g_hash_table_insert(details, shortest, g_new0(struct detail, 1));
         GArray *group = value;
         g_array_sort(group, by_path_from_its_end);
         const struct parsed_name *sorted = &g_array_index(group, struct parsed_name, 0);
         for (guint i = 1; i < group->len; i++)
-            tell_apart(&sorted[i - 1], &sorted[i], g_hash_table_lookup(names, shortest));
+            tell_apart(&sorted[i - 1], &sorted[i], g_hash_table_lookup(details, shortest));
     }
 }
 
-ScriptNames *script_names_new(const struct profile *profile, const struct profile *base) {
-    ScriptNames *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    add_profile(names, profile);
-    if (base)
-        add_profile(names, base);
-    return names;
+static void add_details(struct profile *profile, GHashTable *details) {
+    for (function_id id = 0; id < profile->functions->len; id++) {
+        struct function *function = &g_array_index(profile->functions, struct function, id);
+        const struct detail *detail = g_hash_table_lookup(details, function->name);
+        if (!detail || !frame_kind_is_generated(function->kind))
+            continue;
+        struct parsed_name name = parse_name(function->symbol);
+        if (name.place)
+            function->name = spell(profile, &name, *detail);
+    }
 }
 
-char *script_name(const ScriptNames *names, const char *symbol) {
-    struct parsed_name name = parse_name(symbol);
-    if (!name.place)
-        return NULL;
-    g_autofree char *shortest = spell(&name, (struct detail){0});
-    const struct detail *detail = g_hash_table_lookup((ScriptNames *)names, shortest);
-    return detail ? spell(&name, *detail) : g_steal_pointer(&shortest);
+void tell_scripts_apart(struct profile *profile, struct profile *base) {
+    g_autoptr(GHashTable) details = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    find_details(details, profile);
+    if (base) {
+        find_details(details, base);
+        add_details(base, details);
+    }
+    add_details(profile, details);
 }

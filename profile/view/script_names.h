@@ -4,12 +4,10 @@
 #pragma once
 
 #include "profile/model/profile.h"
+#include "profile/runtimes/names.h"
 
-typedef GHashTable ScriptNames;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScriptNames, g_hash_table_unref)
+/* For a name that has a place. It lives as long as the profile. */
+const char *shortest_script_name(struct profile *profile, const struct parsed_name *name);
 
-/* `base` may be NULL. */
-ScriptNames *script_names_new(const struct profile *profile, const struct profile *base);
-
-/* For a generated function of either profile, and for g_free. NULL if it has no such place. */
-char *script_name(const ScriptNames *names, const char *symbol);
+/* Lengthens those of the shortest names that stand for several functions. `base` may be NULL. */
+void tell_scripts_apart(struct profile *profile, struct profile *base);
