@@ -63,6 +63,10 @@ struct stub_instruction disassemble(const struct stub_descriptor *stub, size_t o
     return result;
 }
 
+size_t instruction_size(G_GNUC_UNUSED const uint8_t *bytes, size_t size) {
+    return size < sizeof(uint32_t) ? 0 : sizeof(uint32_t);
+}
+
 uint8_t *find_steps_back(G_GNUC_UNUSED const uint8_t *code, G_GNUC_UNUSED size_t size) {
     return NULL;
 }

@@ -6,6 +6,9 @@
 /* A stub_decoder for this machine's processor: stub_print(stub, disassemble, stdout). */
 struct stub_instruction disassemble(const struct stub_descriptor *stub, size_t offset);
 
+/* Its length alone, which is quicker. */
+size_t instruction_size(const uint8_t *bytes, size_t size);
+
 /* The instruction before may not be the one that ran: the code has a jump to an unknown place. */
 #define STEP_BACK_IN_DOUBT 0x80
 

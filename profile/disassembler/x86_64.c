@@ -36,3 +36,13 @@ struct stub_instruction disassemble(const struct stub_descriptor *stub, size_t o
     }
     return result;
 }
+
+size_t instruction_size(const uint8_t *bytes, size_t size) {
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction instruction;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+    return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &instruction))
+               ? instruction.length
+               : 0;
+}

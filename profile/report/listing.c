@@ -4,22 +4,22 @@
  *   location  [id, version, offset in it, then for each frame from the innermost: name, file, line]
  *   version   {id, name, tier, osr, pid, address, size, since, rows: "OFFSET SIZE TEXT\n"...}
  *
- * Names and files are indexes, and a file of -1 is none. Sampled versions alone are listed. */
+ * Names and files are indexes, and a file of -1 is none. Sampled versions alone are listed.
+ * Jansson writes what holds users' text, and is too slow for the rest. */
 #include "profile/report/listing.h"
 
 #include <inttypes.h>
 #include <jansson.h>
 
 #include "base/text.h"
-#include "profile/disassembler/disassembler.h"
+#include "profile/report/instruction_rows.h"
+#include "profile/report/numbers.h"
 #include "profile/report/source_files.h"
-#include "profile/unwind/instructions.h"
 
 #define FRAMES_MAX 200000
 #define SOURCE_TEXT_MAX (3 << 20)
 #define LINES_AROUND 2
 #define ROWS_MAX 60000
-#define ROWS_AROUND 6
 /* A version is listed whole if it is small, or if it is hot and not huge. */
 #define SMALL_VERSION 512
 #define HUGE_VERSION 16384
@@ -28,10 +28,11 @@
 struct listing {
     const struct profile *profile;
     struct source_files *sources;
-    json_t *names, *files, *locations, *versions;
+    GString *out;
+    json_t *names, *files;
     GHashTable *name_indexes, *file_indexes; /* each plus 1 */
     GArray **sampled_offsets;                /* by version; NULL where none is listed */
-    size_t frames, source_text, rows;
+    size_t frames, source_text;
 };
 
 struct weighed_location {
@@ -66,7 +67,7 @@ static struct weighed_location *hottest_locations(const struct profile *profile)
     return locations;
 }
 
-static json_t *name_index(struct listing *listing, function_id function) {
+static size_t name_index(struct listing *listing, function_id function) {
     const char *name = profile_function(listing->profile, function)->name;
     size_t index = GPOINTER_TO_SIZE(g_hash_table_lookup(listing->name_indexes, name));
     if (!index) {
@@ -74,7 +75,7 @@ static json_t *name_index(struct listing *listing, function_id function) {
         index = json_array_size(listing->names);
         g_hash_table_insert(listing->name_indexes, (gpointer)name, GSIZE_TO_POINTER(index));
     }
-    return json_integer((json_int_t)index - 1);
+    return index - 1;
 }
 
 static void quote_around(struct listing *listing, json_t *lines, const struct location *location,
@@ -94,10 +95,8 @@ static void quote_around(struct listing *listing, json_t *lines, const struct lo
     }
 }
 
-static json_t *file_index(struct listing *listing, const struct location *location,
-                          const struct frame *frame) {
-    if (!frame->file || !frame->line)
-        return json_integer(-1);
+static size_t file_index(struct listing *listing, const struct location *location,
+                         const struct frame *frame) {
     bool has_room = listing->source_text < SOURCE_TEXT_MAX;
     size_t index = GPOINTER_TO_SIZE(g_hash_table_lookup(listing->file_indexes, frame->file));
     if (!index) {
@@ -111,7 +110,13 @@ static json_t *file_index(struct listing *listing, const struct location *locati
     if (has_room)
         quote_around(listing, json_object_get(json_array_get(listing->files, index - 1), "lines"),
                      location, *frame);
-    return json_integer((json_int_t)index - 1);
+    return index - 1;
+}
+
+/* Each element has been followed by a comma. */
+static void end_array(GString *out) {
+    g_string_truncate(out, out->len - (out->str[out->len - 1] == ','));
+    g_string_append(out, "],");
 }
 
 static void add_location(struct listing *listing, const struct weighed_location *weighed) {
@@ -126,87 +131,67 @@ static void add_location(struct listing *listing, const struct weighed_location 
     } else if (!location->frames->line) {
         return;
     }
-    json_t *entry = json_pack("[III]", (json_int_t)weighed->id, (json_int_t)location->version,
-                              (json_int_t)offset);
+    GString *out = g_string_append_c(listing->out, '[');
+    append_number(out, weighed->id, ',');
+    append_number(out, location->version, ',');
+    append_number(out, offset, ',');
     for (const struct frame *frame = location->frames;
          frame < location->frames + location->frame_count; frame++) {
-        json_array_append_new(entry, name_index(listing, frame->function));
-        json_array_append_new(entry, file_index(listing, location, frame));
-        json_array_append_new(entry, json_integer(frame->line));
+        append_number(out, name_index(listing, frame->function), ',');
+        if (frame->file && frame->line)
+            append_number(out, file_index(listing, location, frame), ',');
+        else
+            g_string_append(out, "-1,");
+        append_number(out, frame->line, ',');
     }
-    json_array_append_new(listing->locations, entry);
+    end_array(out);
     listing->frames += location->frame_count;
 }
 
-/* Returns its size. */
-static size_t add_row(struct listing *listing, GString *rows, const struct stub_descriptor *stub,
-                      size_t offset) {
-    struct stub_instruction instruction = disassemble(stub, offset);
-    size_t size = MAX(instruction.length, 1);
-    char numbers[48];
-    snprintf(numbers, sizeof numbers, "%zu %zu ", offset, size);
-    g_string_append(g_string_append(rows, numbers),
-                    instruction.length ? instruction.text : "(data)");
-    g_string_append_c(rows, '\n');
-    listing->rows++;
-    return size;
-}
-
-static json_t *rows_of(struct listing *listing, const struct code_version *version,
-                       const GArray *sampled, bool whole) {
-    size_t size;
-    struct stub_descriptor stub = {.begin = version->address,
-                                   .bytes = g_bytes_get_data(version->code, &size)};
-    stub.end = stub.begin + size;
-    g_autoptr(GString) rows = g_string_new(NULL);
-    for (size_t at = 0; whole && at < size;)
-        at += add_row(listing, rows, &stub, at);
-    if (whole)
-        return json_string(rows->str);
-    g_autofree bool *has_samples = g_new0(bool, size);
-    size_t end = 0;
-    for (guint i = 0; i < sampled->len; i++) {
-        uint32_t offset = g_array_index(sampled, uint32_t, i);
-        if (offset < size)
-            has_samples[offset] = true;
-        end = MAX(end, (size_t)offset + 1);
-    }
-    g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(size_t));
-    guint next = 0, last = 0; /* the rows to list, by their place in `starts` */
-    for (size_t at = 0, length; at < size && (at < end || next < last); at += length) {
-        length = instruction_decode(stub.bytes + at, size - at).size ?: disassemble(&stub, at).length ?: 1;
-        guint place = g_array_append_val(starts, at)->len - 1;
-        if (memchr(has_samples + at, true, length)) {
-            next = MAX(next, place - MIN(place, ROWS_AROUND));
-            last = place + 1 + ROWS_AROUND;
-        }
-        for (; next <= place && next < last; next++)
-            add_row(listing, rows, &stub, g_array_index(starts, size_t, next));
-    }
-    return json_string(rows->str);
-}
-
-static void add_version(struct listing *listing, version_id id, bool is_hot) {
-    g_autoptr(GArray) sampled = g_steal_pointer(&listing->sampled_offsets[id]);
-    if (!sampled)
-        return;
+static void queue_version(struct listing *listing, GArray *queue, version_id id, bool is_hot) {
     const struct code_version *version = profile_version(listing->profile, id);
-    json_t *rows = NULL;
-    if (version->code && listing->rows < ROWS_MAX)
-        rows = rows_of(listing, version, sampled,
-                       version->size <= (is_hot ? HUGE_VERSION : SMALL_VERSION));
-    char address[24] = "0";
-    if (rows)
-        g_snprintf(address, sizeof address, "0x%" PRIx64, version->address);
+    struct instruction_rows rows = {version, g_steal_pointer(&listing->sampled_offsets[id]),
+                                    .whole =
+                                        version->size <= (is_hot ? HUGE_VERSION : SMALL_VERSION)};
+    if (rows.sampled)
+        g_array_append_val(queue, rows);
+}
+
+static void add_version(struct listing *listing, const struct instruction_rows *rows) {
+    const struct code_version *version = rows->version;
+    GString *out = listing->out;
+    g_string_append_printf(out,
+                           "{\"id\":%td,\"name\":%zu,\"tier\":%d,\"osr\":%s,\"pid\":%d,"
+                           "\"address\":\"%#" PRIx64 "\",\"size\":%" PRIu64,
+                           version - profile_version(listing->profile, 1) + 1,
+                           name_index(listing, version->function), version->tier,
+                           version->is_osr ? "true" : "false", version->pid,
+                           rows->text ? version->address : 0, version->size);
     uint64_t start = listing->profile->info.start_time;
-    json_array_append_new(
-        listing->versions,
-        json_pack("{sI so si sb si ss sf so* so*}", "id", (json_int_t)id, "name",
-                  name_index(listing, version->function), "tier", version->tier, "osr",
-                  version->is_osr, "pid", version->pid, "address", address, "size",
-                  (double)version->size, "since",
-                  version->since > start ? json_real((double)(version->since - start)) : NULL,
-                  "rows", rows));
+    if (version->since > start)
+        append_number(g_string_append(out, ",\"since\":"), version->since - start, ' ');
+    if (rows->text)
+        g_string_append_c(g_string_append(g_string_append(out, ",\"rows\":\""), rows->text->str),
+                          '"');
+    g_string_append(out, "},");
+}
+
+static void add_versions(struct listing *listing) {
+    g_autoptr(GArray) queue = g_array_new(FALSE, FALSE, sizeof(struct instruction_rows));
+    g_autoptr(GArray) hottest = profile_hottest_versions(listing->profile);
+    for (guint i = 0; i < hottest->len; i++)
+        queue_version(listing, queue, g_array_index(hottest, struct weighed_version, i).id,
+                      i < HOT_VERSIONS);
+    for (version_id id = 1; id <= listing->profile->versions->len; id++)
+        queue_version(listing, queue, id, false);
+    struct instruction_rows *rows = (struct instruction_rows *)queue->data;
+    disassemble_versions(rows, queue->len, ROWS_MAX);
+    for (guint i = 0; i < queue->len; i++) {
+        add_version(listing, &rows[i]);
+        g_array_unref(rows[i].sampled);
+        if (rows[i].text)
+            g_string_free(rows[i].text, TRUE);
+    }
 }
 
 char *listings_as_json(const struct profile *profile) {
@@ -214,25 +199,21 @@ char *listings_as_json(const struct profile *profile) {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
     g_autofree GArray **offsets = g_new0(GArray *, profile->versions->len + 1);
-    struct listing listing = {profile,      sources,      json_array(),
-                              json_array(), json_array(), json_array(),
-                              names,        files,        .sampled_offsets = offsets};
+    GString *out = g_string_new("{\"locations\":[");
+    struct listing listing = {profile,      sources, out,   json_array(),
+                              json_array(), names,   files, .sampled_offsets = offsets};
     g_autofree struct weighed_location *hottest = hottest_locations(profile);
     const struct weighed_location *next = hottest;
     while (next->total > 0 && listing.frames < FRAMES_MAX)
         add_location(&listing, next++);
+    end_array(out);
+    g_string_append(out, "\"versions\":[");
+    add_versions(&listing);
+    end_array(out);
 
-    g_autoptr(GArray) versions = profile_hottest_versions(profile);
-    for (guint i = 0; i < versions->len; i++)
-        add_version(&listing, g_array_index(versions, struct weighed_version, i).id,
-                    i < HOT_VERSIONS);
-    for (version_id id = 1; id <= profile->versions->len; id++)
-        add_version(&listing, id, false);
-
-    json_t *all =
-        json_pack("{so so so so sb}", "names", listing.names, "files", listing.files, "locations",
-                  listing.locations, "versions", listing.versions, "cut", next->total > 0);
-    char *text = json_dumps(all, JSON_COMPACT);
-    json_decref(all);
-    return text;
+    json_t *rest = json_pack("{so so sb}", "names", listing.names, "files", listing.files, "cut",
+                             next->total > 0);
+    g_autofree char *text = json_dumps(rest, JSON_COMPACT | JSON_EMBED);
+    json_decref(rest);
+    return g_string_free(g_string_append_c(g_string_append(out, text), '}'), FALSE);
 }

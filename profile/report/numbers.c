@@ -33,3 +33,14 @@ struct number_text weight_with_unit(double weight, enum weight_unit unit) {
 double percent_of(double part, double whole) {
     return whole > 0 ? 100 * part / whole : 0;
 }
+
+void append_number(GString *out, uint64_t number, char separator) {
+    char digits[20];
+    size_t count = 0;
+    do
+        digits[count++] = (char)('0' + number % 10);
+    while (number /= 10);
+    while (count > 0)
+        g_string_append_c(out, digits[--count]);
+    g_string_append_c(out, separator);
+}
