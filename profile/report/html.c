@@ -1,14 +1,14 @@
 /* The page: a template from page/, with the data deflated and in Base64. So no text of the user's
  * is ever parsed as markup. */
+#include <libdeflate.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "profile/report/page_data.h"
 #include "profile/report/writers.h"
 
 #define DATA_PLACE "/* DATA */"
-/* Higher levels take three times as long, to save a tenth. */
-#define DEFLATE_LEVEL 2
+/* Higher levels take twice as long, to save a tenth. */
+#define DEFLATE_LEVEL 1
 
 static const unsigned char template[] = {
 #include "page.inc"
@@ -16,10 +16,13 @@ static const unsigned char template[] = {
 
 void write_html(FILE *out, const struct profile *profile, const struct profile *base) {
     g_autoptr(GString) data = page_data(profile, base);
-    uLongf size = compressBound(data->len);
-    g_autofree Bytef *deflated = g_malloc(size);
-    if (compress2(deflated, &size, (const Bytef *)data->str, data->len, DEFLATE_LEVEL) != Z_OK)
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(DEFLATE_LEVEL);
+    if (!compressor)
         g_error("out of memory");
+    size_t size = libdeflate_zlib_compress_bound(compressor, data->len);
+    g_autofree guchar *deflated = g_malloc(size);
+    size = libdeflate_zlib_compress(compressor, data->str, data->len, deflated, size);
+    libdeflate_free_compressor(compressor);
     g_autofree char *text = g_base64_encode(deflated, size);
 
     const char *page = (const char *)template, *place = strstr(page, DATA_PLACE);

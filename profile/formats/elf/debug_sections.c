@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <libdeflate.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -18,6 +19,7 @@
 #define COMPRESSED_BY_ZSTD 2 /* older headers lack ELFCOMPRESS_ZSTD */
 #define UNPACKED_MAX ((uint64_t)4 << 30)
 #define PAGE_OUT_STRIDE ((uint64_t)4 << 20)
+#define AT_ONCE_MAX ((uint64_t)16 << 20)
 #define CHUNK_SIZE ((size_t)256 << 10)
 
 /* Those that functions and lines need. The first is for the table of these names. */
@@ -104,8 +106,22 @@ static void unpack(struct unpacker *unpacker, ZSTD_inBuffer *in, ZSTD_outBuffer 
     }
 }
 
-static bool append_contents(int from, uint64_t offset, const GElf_Chdr *packing, int to,
-                            GError **error) {
+/* libdeflate takes a third of zlib's time, but only for what is whole in memory. */
+static bool append_at_once(Elf *elf, uint64_t offset, size_t size, int to, GError **error) {
+    size_t file_size;
+    const char *file = elf_rawfile(elf, &file_size);
+    g_autofree uint8_t *contents = g_malloc(size);
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    bool unpacked = inflater && offset < file_size &&
+                    libdeflate_zlib_decompress(inflater, file + offset, file_size - offset,
+                                               contents, size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return unpacked ? write_temporary_file(to, contents, size, error)
+                    : fail_with(error, ERROR_MALFORMED, "it cannot be unpacked");
+}
+
+static bool append_in_chunks(int from, uint64_t offset, const GElf_Chdr *packing, int to,
+                             GError **error) {
     struct unpacker unpacker = {packing->ch_type, .zstd = ZSTD_createDStream()};
     inflateInit(&unpacker.zlib);
     struct file_window window = {.fd = from};
@@ -163,7 +179,9 @@ static bool write_unpacked(Elf *elf, int from, int to, GError **error) {
     }
     bool written = write_temporary_file(to, &head, sizeof head, error);
     for (size_t i = 1; written && i < SECTION_COUNT; i++)
-        written = append_contents(from, sources[i], &packings[i], to, error);
+        written = packings[i].ch_type == ELFCOMPRESS_ZLIB && packings[i].ch_size - 1 < AT_ONCE_MAX
+                      ? append_at_once(elf, sources[i], packings[i].ch_size, to, error)
+                      : append_in_chunks(from, sources[i], &packings[i], to, error);
     return written;
 }
 
