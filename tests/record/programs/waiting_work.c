@@ -14,7 +14,7 @@
 
 static int requests[2], replies[2];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_barrier_t all_deep;
+static pthread_barrier_t all_named;
 static long trips;
 
 static long now(void) {
@@ -28,8 +28,13 @@ static void ask(char request) {
         abort();
 }
 
+static void take_name(const char *name) {
+    pthread_setname_np(pthread_self(), name);
+    pthread_barrier_wait(&all_named);
+}
+
 static void *serve(void *unused) {
-    pthread_setname_np(pthread_self(), "server");
+    take_name("server");
     for (char request; read(requests[0], &request, 1) == 1;) {
         if (request == 'l')
             pthread_mutex_lock(&lock);
@@ -46,7 +51,7 @@ static void *serve(void *unused) {
 }
 
 static void *sleep_forever(void *unused) {
-    pthread_setname_np(pthread_self(), "sleeper");
+    take_name("sleeper");
     pause();
     return unused;
 }
@@ -55,18 +60,22 @@ static void *sleep_deeply(void *unused) {
     volatile char frame[56 << 10];
     for (size_t i = 0; i < sizeof frame; i += 512)
         frame[i] = 0;
-    pthread_setname_np(pthread_self(), "deep");
-    pthread_barrier_wait(&all_deep);
+    take_name("deep");
     pause();
     return frame[0] ? NULL : unused;
 }
 
-static void start_deep_sleepers(unsigned count) {
-    pthread_barrier_init(&all_deep, NULL, count + 1);
-    for (pthread_t thread; count > 0; count--)
-        if (pthread_create(&thread, NULL, sleep_deeply, NULL))
+static void start_threads(unsigned deep_count) {
+    pthread_barrier_init(&all_named, NULL, deep_count + 3);
+    pthread_t thread;
+    for (unsigned i = 0; i < deep_count + 2; i++)
+        if (pthread_create(&thread, NULL,
+                           i == 0   ? serve
+                           : i == 1 ? sleep_forever
+                                    : sleep_deeply,
+                           NULL))
             abort();
-    pthread_barrier_wait(&all_deep);
+    pthread_barrier_wait(&all_named);
 }
 
 STEP compute(void) {
@@ -104,13 +113,10 @@ int main(int count, char **arguments) {
                  {"read_reply", read_reply, 0},
                  {"chatter", chatter, 0}};
     const size_t step_count = sizeof steps / sizeof *steps;
-    pthread_t thread;
-    if (count < 3 || pipe(requests) || pipe(replies) ||
-        pthread_create(&thread, NULL, serve, NULL) ||
-        pthread_create(&thread, NULL, sleep_forever, NULL))
+    if (count < 3 || pipe(requests) || pipe(replies))
         return EXIT_FAILURE;
     trips = strtol(arguments[2], NULL, 10);
-    start_deep_sleepers(count > 3 ? (unsigned)strtoul(arguments[3], NULL, 10) : 0);
+    start_threads(count > 3 ? (unsigned)strtoul(arguments[3], NULL, 10) : 0);
     puts("ready");
     fflush(stdout);
     getchar();
