@@ -70,7 +70,7 @@ function_id profile_add_function(struct profile *profile, const char *name, enum
     if (g_hash_table_lookup_extended(ids, name, NULL, &known))
         return GPOINTER_TO_UINT(known);
     g_autofree char *text = printable(*name ? name : "[no name]");
-    if (g_hash_table_lookup_extended(ids, text, NULL, &known))
+    if (strcmp(text, name) != 0 && g_hash_table_lookup_extended(ids, text, NULL, &known))
         return GPOINTER_TO_UINT(known);
 
     char *kept = g_string_chunk_insert(profile->strings, text);

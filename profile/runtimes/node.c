@@ -75,15 +75,23 @@ static const char *before_number(const char *start, const char *end) {
 }
 
 /* A name may have any number of words, so an absolute path is the surer sign. */
+static const char *space_before_place(const char *first_space) {
+    const char *before_path = NULL;
+    for (const char *space = first_space; space; space = strchr(space + 1, ' ')) {
+        if (space[1] == 'f' && g_str_has_prefix(space, " file://"))
+            return space;
+        if (space[1] == '/' && !before_path)
+            before_path = space;
+    }
+    return before_path ?: first_space;
+}
+
 static void find_place(struct parsed_name *name) {
     const char *end = name->function_end, *last = before_number(name->function, end);
     if (last == end || (name->short_end && !*name->short_end))
         return;
     name->line_end = before_number(name->function, last) < last ? last : end;
-    if (!name->short_end)
-        name->place = name->function;
-    else
-        name->place = 1 + (strstr(name->short_end, " file://") ?: strstr(name->short_end, " /") ?: name->short_end);
+    name->place = name->short_end ? space_before_place(name->short_end) + 1 : name->function;
 }
 
 /* WebAssembly has "NAME-INDEX-COMPILER". */
@@ -120,7 +128,8 @@ static bool parse(const char *symbol, struct parsed_name *name) {
     if (g_str_has_suffix(name->function, INLINED_SUFFIX))
         name->function_end -= strlen(INLINED_SUFFIX);
     find_place(name);
-    find_wasm_tier(name);
+    if (!name->place)
+        find_wasm_tier(name);
     return true;
 }
 

@@ -1,6 +1,5 @@
 #include "profile/symbols/kernel_symbols.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/sysinfo.h>
 #include <time.h>
@@ -29,8 +28,10 @@ struct kallsyms_line {
 };
 
 static bool parse_line(char *text, struct kallsyms_line *line) {
-    char *rest;
-    line->address = strtoull(text, &rest, 16);
+    char *rest = text;
+    /* strtoull would take as long as all the rest. */
+    for (line->address = 0; g_ascii_isxdigit(*rest); rest++)
+        line->address = line->address << 4 | (uint64_t)((*rest & 0xf) + (*rest > '9' ? 9 : 0));
     if (rest == text || strnlen(rest, 4) < 4)
         return false;
     line->type = rest[1];

@@ -72,12 +72,17 @@ static struct entry *find(const struct versions *versions, struct version_key ke
     return g_hash_table_lookup(versions->by_key, &key);
 }
 
-static struct entry *add(struct versions *versions, struct version_key key,
+static version_id append(struct versions *versions, struct version_key key,
                          struct code_version version) {
     version.pid = key.pid;
     version.size = key.size;
     version.until = TIME_NEVER;
-    version_id id = g_array_append_val(versions->profile->versions, version)->len;
+    return g_array_append_val(versions->profile->versions, version)->len;
+}
+
+static struct entry *add(struct versions *versions, struct version_key key,
+                         struct code_version version) {
+    version_id id = append(versions, key, version);
     struct entry *entry = g_memdup2(&(struct entry){key, .id = id}, sizeof *entry);
     g_hash_table_add(versions->by_key, entry);
     g_ptr_array_set_size(versions->entries, (int)id);
@@ -125,16 +130,16 @@ static void update_times(struct versions *versions, struct entry *entry,
     }
 }
 
+static struct code_version version_of(const struct code_symbol *symbol, function_id function) {
+    struct parsed_name name = parse_name(symbol->symbol);
+    return (struct code_version){function, .tier = name.tier, .is_osr = name.is_osr,
+                                 .address = symbol->span.address};
+}
+
 version_id versions_add_generated(struct versions *versions, const struct code_source *source,
                                   const struct code_symbol *symbol, function_id function) {
     struct version_key key = key_of(versions, source, symbol);
-    struct entry *entry = find(versions, key);
-    if (!entry) {
-        struct parsed_name name = parse_name(symbol->symbol);
-        entry = add(versions, key,
-                    (struct code_version){function, .tier = name.tier, .is_osr = name.is_osr,
-                                          .address = symbol->span.address});
-    }
+    struct entry *entry = find(versions, key) ?: add(versions, key, version_of(symbol, function));
     update_times(versions, entry, source, symbol);
     return entry->id;
 }
@@ -151,6 +156,7 @@ struct walk {
     struct versions *versions;
     const struct code_source *source;
     bool in_jvm;
+    bool needs_entries; /* a later sample, move or walk may seek what this one adds */
 };
 
 static bool add_compilation(const struct span *span, void *context) {
@@ -158,17 +164,22 @@ static bool add_compilation(const struct span *span, void *context) {
     const struct code_symbol *symbol = (const struct code_symbol *)span;
     struct versions *versions = walk->versions;
     struct profile *profile = versions->profile;
-    struct entry *entry = find(versions, key_of(versions, walk->source, symbol));
-    if (entry) {
+    struct version_key key = key_of(versions, walk->source, symbol);
+    struct entry *entry = find(versions, key);
+    if (entry)
         update_times(versions, entry, walk->source, symbol);
-    } else if (span->since >= profile->info.start_time && !was_moved(symbol) &&
-               generated_kind(walk->source, symbol, walk->in_jvm) == FRAME_COMPILED) {
-        versions->overflowed |= profile->versions->len >= COMPILATIONS_MAX;
-        if (!versions->overflowed)
-            versions_add_generated(
-                versions, walk->source, symbol,
-                add_generated_function(profile, walk->source, symbol, walk->in_jvm));
-    }
+    if (entry || span->since < profile->info.start_time || was_moved(symbol) ||
+        generated_kind(walk->source, symbol, walk->in_jvm) != FRAME_COMPILED)
+        return true;
+    versions->overflowed |= profile->versions->len >= COMPILATIONS_MAX;
+    if (versions->overflowed)
+        return true;
+    struct code_version version =
+        version_of(symbol, add_generated_function(profile, walk->source, symbol, walk->in_jvm));
+    update_times(versions,
+                 walk->needs_entries ? add(versions, key, version)
+                                     : &(struct entry){.id = append(versions, key, version)},
+                 walk->source, symbol);
     return true;
 }
 
@@ -187,8 +198,9 @@ void versions_add_compilations(struct versions *versions, const struct process_t
                 continue;
             if (is_last_look)
                 code_source_read(source);
+            bool needs_entries = retired_only || source->format == CODE_FORMAT_JOURNAL;
             code_table_visit(source->table, !is_last_look, add_compilation,
-                             &(struct walk){versions, source, process->is_jvm});
+                             &(struct walk){versions, source, process->is_jvm, needs_entries});
         }
     }
 }

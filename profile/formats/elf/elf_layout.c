@@ -1,5 +1,6 @@
 #include "profile/formats/elf/elf_layout.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "perfmap/base/machine.h"
@@ -16,19 +17,33 @@ static void add_segment(struct elf_layout *layout, const GElf_Phdr *header) {
     g_array_append_val(layout->segments, segment);
 }
 
-static void read_dynamic(struct elf_layout *layout, Elf *elf, Elf_Scn *section, size_t strings) {
+/* For g_free. libelf would read the whole table, which has megabytes in a large program. */
+static char *read_string(int fd, const GElf_Shdr *table, uint64_t offset) {
+    char text[PATH_MAX];
+    ssize_t size = offset < table->sh_size
+                       ? pread(fd, text, MIN(sizeof text, table->sh_size - offset),
+                               (off_t)(table->sh_offset + offset))
+                       : 0;
+    return size > 0 ? g_strndup(text, strnlen(text, (size_t)size)) : NULL;
+}
+
+static void read_dynamic(struct elf_layout *layout, int fd, Elf *elf, Elf_Scn *section,
+                         size_t strings_index) {
+    GElf_Shdr strings = {0};
+    gelf_getshdr(elf_getscn(elf, strings_index), &strings);
     Elf_Data *data = elf_getdata(section, NULL);
     GElf_Dyn entry;
     for (int i = 0; gelf_getdyn(data, i, &entry); i++) {
-        const char *name = elf_strptr(elf, strings, entry.d_un.d_val);
+        g_autofree char *needed =
+            entry.d_tag == DT_NEEDED ? read_string(fd, &strings, entry.d_un.d_val) : NULL;
         if (entry.d_tag == DT_FLAGS_1)
             layout->stays |= (entry.d_un.d_val & (DF_1_PIE | DF_1_NODELETE)) != 0;
         else if (entry.d_tag == DT_DEBUG) /* a program's, also where an old linker set no flag */
             layout->stays = true;
-        else if (entry.d_tag == DT_NEEDED && name)
-            g_ptr_array_add(layout->needed, g_path_get_basename(name));
+        else if (needed)
+            g_ptr_array_add(layout->needed, g_path_get_basename(needed));
         else if (entry.d_tag == DT_SONAME && !layout->soname)
-            layout->soname = g_strdup(name);
+            layout->soname = read_string(fd, &strings, entry.d_un.d_val);
     }
 }
 
@@ -61,7 +76,7 @@ struct elf_layout *elf_layout_read(int fd) {
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
         if (gelf_getshdr(section, &header) && header.sh_type == SHT_DYNAMIC)
-            read_dynamic(layout, elf, section, header.sh_link);
+            read_dynamic(layout, fd, elf, section, header.sh_link);
     /* Old linkers give every library an entry point. */
     layout->entry = layout->stays || !layout->needed->len ? file.e_entry : 0;
     layout->is_go = elf_section_named(elf, ".go.buildinfo", &header);

@@ -94,7 +94,8 @@ static void find_overloads(struct overloads *overloads, const struct link *link)
         const char *first = g_hash_table_lookup(first_by_name, name);
         if (!first)
             g_hash_table_insert(first_by_name, g_steal_pointer(&name), (gpointer)link->symbol);
-        else if (!have_one_signature(first, link->symbol))
+        else if (!g_hash_table_contains(overloads->overloaded, name) &&
+                 !have_one_signature(first, link->symbol))
             g_hash_table_add(overloads->overloaded, g_steal_pointer(&name));
     }
 }
