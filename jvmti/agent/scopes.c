@@ -63,7 +63,8 @@ static void add_range(jvmtiEnv *jvmti, struct nesting *nesting, const PCStackInf
             depth + 1 < nesting->count ? method_line(method, stack->bcis[count - 1 - depth]) : 0;
         extend_level(&nesting->levels[depth],
                      (struct perfmap_inline){start, end - start, (uint32_t)depth, line,
-                                             method->name, method->file});
+                                             method->name,
+                                             method->line_count ? method->file : NULL});
     }
     /* Lambda forms and other generated classes have no lines; use their caller's. */
     for (size_t depth = nesting->count; depth-- > 0;) {
