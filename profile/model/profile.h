@@ -53,6 +53,8 @@ struct source_origin {
     uid_t user;        /* -1 if unknown */
     int64_t loaded_by; /* when it started, in microseconds since 1970; or 0 */
     bool is_live;      /* we saw it run; a saved recording may be anybody's, from any machine */
+    bool is_stored;    /* the name is from a pprof file, whose author could write any */
+    uint64_t digest;   /* of the text when that file was written; or 0 */
 };
 
 struct profile_totals {

@@ -113,8 +113,17 @@ static bool is_public(const char *path, const struct stat *status, const char *t
     return status->st_mode & S_IROTH;
 }
 
-/* Unless the user gave its folder, the file must be public, or belong to the user of its origin.
- * The checks are made on what was opened, so that no link can lead past them. */
+static uint64_t digest_of(const struct found_source *found) {
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(sum, (const guchar *)found->text, (gssize)found->size);
+    uint64_t words[4];
+    g_checksum_get_digest(sum, (guint8 *)words, &(gsize){sizeof words});
+    return GUINT64_FROM_LE(words[0]);
+}
+
+/* Unless the user gave its folder, the file must be public, or belong to the user of its origin; a
+ * stored name must come with its digest, which only one who had the text can know. The checks are
+ * made on what was opened, so that no link can lead past them. Returns whether the search ends. */
 static bool read_file(const char *path, const char *top, bool is_given,
                       const struct source_origin *origin, struct found_source *found) {
     struct stat status;
@@ -126,15 +135,19 @@ static bool read_file(const char *path, const char *top, bool is_given,
     bool is_own = origin->is_live && status.st_uid == origin->user;
     bool is_allowed = real && g_str_has_prefix(real, top) && has_source_ending(real) &&
                       status.st_size <= SOURCE_SIZE_MAX &&
-                      (is_given || is_own || is_public(real, &status, top));
-    found->changed =
-        is_allowed && origin->loaded_by &&
-        microseconds_of(status.st_mtim.tv_sec, status.st_mtim.tv_nsec) > origin->loaded_by;
-    /* A checkout that the user points to may well be newer, and yet the same. */
-    if (is_allowed && (!found->changed || is_given))
-        g_file_get_contents(link, &found->text, &found->size, NULL);
+                      (is_given || origin->digest ||
+                       (!origin->is_stored && (is_own || is_public(real, &status, top))));
+    if (is_allowed && g_file_get_contents(link, &found->text, &found->size, NULL))
+        found->changed = origin->digest
+                             ? digest_of(found) != origin->digest
+                             : origin->loaded_by &&
+                                   microseconds_of(status.st_mtim.tv_sec, status.st_mtim.tv_nsec) >
+                                       origin->loaded_by;
     close(fd);
-    return is_allowed;
+    /* A checkout that the user points to may well be newer, and yet the same. */
+    if (found->changed && !is_given)
+        g_clear_pointer(&found->text, g_free);
+    return found->text || (is_allowed && !origin->digest);
 }
 
 /* The path may lead to another release: in a container, on another machine, or after an upgrade.
@@ -235,9 +248,8 @@ static struct source_origin origin_of(const struct profile *profile,
     return origin;
 }
 
-struct found_source source_search_read(struct source_search *search,
-                                       const struct location *location, const char *file) {
-    struct source_origin origin = origin_of(search->profile, location, file);
+static struct found_source read_from_folders(const struct source_search *search, const char *file,
+                                             const struct source_origin *origin) {
     g_autofree char *from_url = g_filename_from_uri(file, NULL, NULL);
     const char *name = from_url ?: file;
     /* As from a build in a folder of its own. */
@@ -252,11 +264,29 @@ struct found_source source_search_read(struct source_search *search,
             !root->prefix && *name == '/'
                 ? g_strdup(name)
                 : g_strconcat(root->folder, name + strlen(root->prefix ?: ""), NULL);
-        if (read_file(path, root->project, root->is_given, &origin, &found))
+        if (read_file(path, root->project, root->is_given, origin, &found))
             return found;
     }
-    if (*name == '/' && origin.is_live)
-        read_file(name, "/", false, &origin, &found);
-    return *name != '/' && g_str_has_suffix(name, ".java") ? read_from_jdk(search, name, &origin)
-                                                           : found;
+    if (*name == '/' && (origin->is_live || origin->digest))
+        read_file(name, "/", false, origin, &found);
+    return found;
+}
+
+struct found_source source_search_read(struct source_search *search,
+                                       const struct location *location, const char *file) {
+    struct source_origin origin = origin_of(search->profile, location, file);
+    struct found_source found = read_from_folders(search, file, &origin);
+    return !found.text && !found.changed && *file != '/' && g_str_has_suffix(file, ".java")
+               ? read_from_jdk(search, file, &origin)
+               : found;
+}
+
+uint64_t source_search_digest(const struct source_search *search, const struct location *location,
+                              const char *file) {
+    struct source_origin origin = origin_of(search->profile, location, file);
+    if (origin.digest)
+        return origin.digest;
+    struct found_source found = read_from_folders(search, file, &origin);
+    g_autofree char *text = found.text;
+    return text && !found.changed ? digest_of(&found) : 0;
 }

@@ -1,10 +1,11 @@
 """Parts of a profile, the tables for a terminal, and what is written without -o."""
 
 import gzip
+import os
 import re
 
 from support.reports import AWKWARD_NAMES, flame, parse_folded, script_text, work_with_lines
-from support.scenario import SOURCE, TEST_BIN, Scenario
+from support.scenario import SOURCE, STUBSCOPE, TEST_BIN, Scenario
 
 MAIN = ("main", "/bin/app")
 WALK = ("walk", "/bin/app")
@@ -139,6 +140,35 @@ class Selection(Scenario):
         halves = [self.stubscope("flame", "all.pb.gz", "-o", "-", option, middle, status=None).stdout
                   for option in ("--to", "--from")]
         self.assertEqual(sum(sum(parse_folded(half).values()) for half in halves), sum(whole))
+
+    def test_a_stored_profile_quotes_only_the_text_that_its_author_had(self):
+        self.need_sampling()
+        self.stubscope("record", "-o", "all.pb.gz", "--", *work_with_lines(self))
+        self.stubscope("flame", "all.pb.gz", "--no-code", "-o", "bare.pb.gz")
+        source = self.scratch / "sampled_work.c"
+
+        def quoted(*arguments):
+            self.stubscope("flame", *arguments, "-o", "out.txt")
+            return re.findall(r"sampled_work\.c:\d+  .*\n {13}(.*)", (self.scratch / "out.txt").read_text())
+
+        lines = quoted("all.pb.gz")
+        self.assertTrue(lines)
+        self.assertEqual(quoted("bare.pb.gz"), [])
+        self.assertEqual(quoted("bare.pb.gz", "--source-path", "."), lines)
+        source.touch()
+        self.assertEqual(quoted("all.pb.gz"), lines)
+        source.write_text("password\n" * 1000)
+        os.utime(source, (0, 0))
+        self.assertEqual(quoted("all.pb.gz"), [])
+
+    def test_an_output_that_fails_costs_no_other(self):
+        (self.scratch / "input.txt").write_text(SCRIPT)
+        (self.scratch / "big.html").write_text("mine")
+        outputs = ("-o", "first.folded", "-o", "big.html", "-o", "last.txt")
+        limited = ("prlimit", "--fsize=10000", STUBSCOPE, "flame", "input.txt")
+        result = self.run_command(*limited, *outputs, status=1)
+        self.assertRegex(result.stderr, "cannot write big.html: File too large\n.*wrote first.folded, last.txt:")
+        self.assertEqual((self.scratch / "big.html").read_text(), "mine")
 
     def test_without_an_output_no_file_is_replaced_and_the_command_keeps_its_own(self):
         self.need_sampling()

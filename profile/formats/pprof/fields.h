@@ -60,7 +60,8 @@ enum pprof_field {
     FUNCTION_NAME = 2,
     FUNCTION_SYSTEM_NAME = 3,
     FUNCTION_FILENAME = 4,
-    FUNCTION_KIND = 100, /* frame_kind_name */
+    FUNCTION_KIND = 100,          /* frame_kind_name */
+    FUNCTION_SOURCE_DIGEST = 101, /* the first 8 bytes of the SHA-256 of its file, little-endian */
 
     RECORDING_TITLE = 1,
     RECORDING_EVENT = 2,

@@ -149,6 +149,19 @@ static function_id add_function(struct pprof_tables *tables, struct wire message
                                 kind == NO_KIND ? frame_kind_from_name(name, FRAME_NATIVE) : kind);
 }
 
+static const char *add_source_file(struct pprof_tables *tables, struct wire function) {
+    struct profile *profile = tables->profile;
+    const char *file = pprof_text(tables, function, FUNCTION_FILENAME);
+    if (file && !g_hash_table_contains(profile->source_origins, file)) {
+        struct source_origin origin = {.loaded_by = (int64_t)(profile->info.start_unix_ns / 1000),
+                                       .is_stored = true,
+                                       .digest = wire_number(function, FUNCTION_SOURCE_DIGEST)};
+        g_hash_table_insert(profile->source_origins, (gpointer)file,
+                            g_memdup2(&origin, sizeof origin));
+    }
+    return file;
+}
+
 static struct frame function_frame(struct pprof_tables *tables, uint64_t id,
                                    enum frame_kind given) {
     struct entry *entry = find_entry(tables, tables->functions, id);
@@ -156,7 +169,7 @@ static struct frame function_frame(struct pprof_tables *tables, uint64_t id,
         return (struct frame){.function = add_function(tables, (struct wire){0}, given)};
     if (!entry->is_added || entry->given != given) {
         entry->added = add_function(tables, entry->message, given);
-        entry->file = pprof_text(tables, entry->message, FUNCTION_FILENAME);
+        entry->file = add_source_file(tables, entry->message);
         entry->given = given;
         entry->is_added = true;
     }

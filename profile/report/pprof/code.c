@@ -2,15 +2,22 @@
 
 #include <string.h>
 
+#include "profile/report/source_search.h"
+
 struct written_code written_code_new(struct encoder *encoder, const struct profile *profile) {
-    return (struct written_code){encoder, profile,
+    return (struct written_code){encoder,
+                                 profile,
                                  g_new0(struct written_function, profile->functions->len),
-                                 g_new0(uint64_t, profile->locations->len), false};
+                                 g_new0(uint64_t, profile->locations->len),
+                                 .sources = source_search_new(profile),
+                                 .digests = g_hash_table_new(NULL, NULL)};
 }
 
 void written_code_clear(struct written_code *code) {
     g_free(code->functions);
     g_free(code->locations);
+    source_search_free(code->sources);
+    g_hash_table_unref(code->digests);
 }
 
 /* A mapping for each kind shows the kind, and tells readers that nothing is left to symbolize. */
@@ -25,7 +32,17 @@ void put_mappings(struct encoder *encoder) {
     }
 }
 
-static uint64_t put_function(struct written_code *code, function_id id, const char *file) {
+static uint64_t source_digest(struct written_code *code, const struct location *location,
+                              const char *file) {
+    if (file && !code->profile->info.without_source && !g_hash_table_contains(code->digests, file))
+        g_hash_table_insert(code->digests, (gpointer)file,
+                            GSIZE_TO_POINTER(source_search_digest(code->sources, location, file)));
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(code->digests, file));
+}
+
+/* `location` is one that has the function in `file`. Both may be NULL. */
+static uint64_t put_function(struct written_code *code, function_id id,
+                             const struct location *location, const char *file) {
     struct encoder *encoder = code->encoder;
     struct written_function *written = &code->functions[id];
     if (written->id && written->file == file)
@@ -38,6 +55,7 @@ static uint64_t put_function(struct written_code *code, function_id id, const ch
     if (strcmp(function->name, function->symbol) != 0)
         put_text(encoder, FUNCTION_SYSTEM_NAME, function->symbol);
     put_text(encoder, FUNCTION_FILENAME, file);
+    put_number(encoder, FUNCTION_SOURCE_DIGEST, source_digest(code, location, file));
     put_text(encoder, FUNCTION_KIND, frame_kind_name(function->kind));
     end_message(encoder, PROFILE_FUNCTION);
     return written->id;
@@ -48,7 +66,7 @@ void put_versions(struct written_code *code) {
     const GArray *versions = code->profile->versions;
     for (guint i = 0; i < versions->len; i++) {
         const struct code_version *version = &g_array_index(versions, struct code_version, i);
-        uint64_t function = put_function(code, version->function, NULL);
+        uint64_t function = put_function(code, version->function, NULL, NULL);
         put_number(encoder, ENTRY_ID, i + 1);
         put_number(encoder, VERSION_FUNCTION_ID, function);
         put_number(encoder, VERSION_PID, (uint32_t)version->pid);
@@ -73,7 +91,8 @@ uint64_t put_location(struct written_code *code, location_id id) {
     const struct location *location = profile_location(code->profile, id);
     g_autofree uint64_t *functions = g_new(uint64_t, location->frame_count);
     for (uint32_t i = 0; i < location->frame_count; i++)
-        functions[i] = put_function(code, location->frames[i].function, location->frames[i].file);
+        functions[i] =
+            put_function(code, location->frames[i].function, location, location->frames[i].file);
 
     function_id outermost = location->frames[location->frame_count - 1].function;
     put_number(encoder, ENTRY_ID, ++encoder->locations);

@@ -17,6 +17,8 @@ struct written_code {
     struct written_function *functions;
     uint64_t *locations;
     bool has_versions;
+    struct source_search *sources;
+    GHashTable *digests; /* by file */
 };
 
 struct written_code written_code_new(struct encoder *encoder, const struct profile *profile);
