@@ -22,7 +22,7 @@ class Listings:
 
     def __init__(self, page):
         data = zlib.decompress(base64.b64decode(re.search(r">\s*(e[\w+/=]{99,})", page.read_text())[1]))
-        self.json = json.loads(data[data.rindex(b'{"names":') :])
+        self.json = json.loads(data[data.rindex(b'{"locations":') :])
         self.versions = {version["id"]: version for version in self.json["versions"]}
         self.places = [
             (self.instruction(version, offset), list(map(self.frame, *[iter(frames)] * 3)))
