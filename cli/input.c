@@ -56,6 +56,11 @@ static bool read_stream(gzFile file, int fd, const char *name, const char *event
 static bool check_end(gzFile file, const char *name, struct profile *profile, GError **error) {
     int code;
     const char *message = gzerror(file, &code);
+    if (code == Z_BUF_ERROR && error && *error && (*error)->code == ERROR_MALFORMED) {
+        g_clear_error(error);
+        return fail_with(error, ERROR_MALFORMED, "%s is cut short, and no sample can be read",
+                         name);
+    }
     if (code == Z_BUF_ERROR)
         profile_note(profile, "%s is cut short; the report has what could be unpacked", name);
     if (code == Z_OK || code == Z_BUF_ERROR)

@@ -55,6 +55,8 @@ static enum exit_status check_output(const char *path, const char *input) {
 enum exit_status prepare_report(const char *input) {
     g_autofree char *fallback = default_output();
     for (char **path = report_options.outputs ?: (char *[]){fallback, NULL}; *path; path++) {
+        if (g_strv_contains((const char **)path + 1, *path))
+            return fail_usage("-o %s is given twice", *path);
         enum exit_status status = check_output(*path, input);
         if (status != STATUS_OK)
             return status;

@@ -3,9 +3,11 @@
 import gzip
 import os
 import re
+import resource
+from functools import partial
 
 from support.reports import AWKWARD_NAMES, flame, parse_folded, script_text, work_with_lines
-from support.scenario import SOURCE, STUBSCOPE, TEST_BIN, Scenario
+from support.scenario import SOURCE, TEST_BIN, Scenario
 
 MAIN = ("main", "/bin/app")
 WALK = ("walk", "/bin/app")
@@ -64,6 +66,21 @@ class Selection(Scenario):
         result = flame(self, "m;a 7\n", "--diff", "both.pb.gz")
         self.assertEqual(result.stdout, "m;a 3 7\nm;new 1 0\n")
 
+    def test_a_stored_base_keeps_its_unit_its_count_of_samples_and_its_times(self):
+        (self.scratch / "base.txt").write_text(SCRIPT)
+        text = self.text("main;main 10\nmain;new 10\n", "--diff", "base.txt", "-o", "both.pb.gz")
+        self.assertIn("The base has 5 samples of cycles", text)
+        self.stubscope("flame", "both.pb.gz", "-o", "back.txt")
+        self.assertEqual((self.scratch / "back.txt").read_text(), text)
+        flame(self, SCRIPT, "--diff", "base.txt", output="both.pb.gz")
+        self.assertEqual(self.stubscope("flame", "both.pb.gz", "--to", 1, "-o", "-").stdout, "main;main 1 1\n")
+
+    def test_a_file_that_is_cut_before_its_samples_says_so(self):
+        flame(self, SCRIPT, output="all.pb.gz")
+        for size in (100, 20):
+            os.truncate(self.scratch / "all.pb.gz", size)
+            self.assertIn("is cut short", self.stubscope("flame", "all.pb.gz", status=1).stderr)
+
     def test_an_empty_selection_says_what_there_is(self):
         for text, options, status, message in (
             (SCRIPT, ("--thread", "pool"), 1, "it has main, pool-*, GC Thread#*"),
@@ -72,6 +89,7 @@ class Selection(Scenario):
             ("a 1\n", ("--from", 1), 1, "has no times"),
             (SCRIPT, ("--from", "1m"), 2, "takes seconds"),
             (SCRIPT, ("--to", 1, "--from", 2), 2, "--to must be later"),
+            (SCRIPT, ("-o", "-", "-o", "-"), 2, "given twice"),
             (SCRIPT, ("--to", 0), 2, "--to must be later"),
         ):
             result = flame(self, text, *options, output="out.svg", status=status)
@@ -165,8 +183,8 @@ class Selection(Scenario):
         (self.scratch / "input.txt").write_text(SCRIPT)
         (self.scratch / "big.html").write_text("mine")
         outputs = ("-o", "first.folded", "-o", "big.html", "-o", "last.txt")
-        limited = ("prlimit", "--fsize=10000", STUBSCOPE, "flame", "input.txt")
-        result = self.run_command(*limited, *outputs, status=1)
+        limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (10_000, 10_000))
+        result = self.stubscope("flame", "input.txt", *outputs, status=1, preexec_fn=limit)
         self.assertRegex(result.stderr, "cannot write big.html: File too large\n.*wrote first.folded, last.txt:")
         self.assertEqual((self.scratch / "big.html").read_text(), "mine")
 

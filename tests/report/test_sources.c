@@ -27,9 +27,9 @@ static void put(const char *name, const char *text, mode_t mode) {
 }
 
 static void name_by(const char *file, uid_t user, int64_t started) {
-    g_hash_table_insert(
-        profile->source_origins, (gpointer)profile_add_string(profile, file),
-        g_memdup2(&(struct source_origin){user, started, .is_live = true}, sizeof(struct source_origin)));
+    g_hash_table_insert(profile->source_origins, (gpointer)profile_add_string(profile, file),
+                        g_memdup2(&(struct source_origin){user, started, .is_live = true},
+                                  sizeof(struct source_origin)));
 }
 
 static void expect(const char *file, uint32_t line, const char *text) {

@@ -127,6 +127,13 @@ class Inlined(RecordingScenario):
             self.run_command("objcopy", "-g", "--add-gnu-debuglink=program.debug", "twin", "program")
             self.assertEqual(self.ours(addresses), expected, method)
 
+        # A large section is unpacked in pieces.
+        self.run_command("objcopy", "--dump-section", ".debug_line_str=strings", "twin")
+        os.truncate(self.scratch / "strings", 17 << 20)
+        self.run_command("objcopy", "--update-section", ".debug_line_str=strings", "twin", "program")
+        self.run_command("objcopy", "--compress-debug-sections=zlib", "program")
+        self.assertEqual(self.ours(addresses), expected)
+
         (self.scratch / "shared.debug").unlink()
         self.assertEqual(self.ours(addresses), bare)
         self.assertIn("shared.debug is missing", self.problem)

@@ -17,7 +17,7 @@ static bool is_profile_field(const struct wire_field *field) {
     switch (field->id) {
     case PROFILE_SAMPLE_TYPE ... PROFILE_STRING_TABLE:
     case PROFILE_PERIOD_TYPE:
-    case PROFILE_RECORDING ... PROFILE_VERSION:
+    case PROFILE_RECORDING ... PROFILE_BASE_PROCESS:
         return field->type == WIRE_BYTES;
     case PROFILE_COMMENT:
         return true;
@@ -69,14 +69,14 @@ struct description {
     struct pprof_columns columns;
 };
 
-static void describe_own(struct pprof_tables *tables, struct profile_info *info) {
-    struct wire own = tables->own;
+static void describe_own(struct pprof_tables *tables, struct wire own, struct profile_info *info) {
     info->title = (char *)pprof_text(tables, own, RECORDING_TITLE);
     info->event = (char *)pprof_text(tables, own, RECORDING_EVENT);
     info->unit = pprof_choice(tables, own, RECORDING_UNIT, WEIGHT_EVENTS + 1);
     info->sample_ns = wire_number(own, RECORDING_SAMPLE_NS);
     info->lost_samples = wire_number(own, RECORDING_LOST_SAMPLES);
     info->start_time = wire_number(own, RECORDING_START);
+    info->duration_ns = wire_number(own, RECORDING_DURATION);
     info->has_times = wire_number(own, RECORDING_HAS_TIMES);
     info->wall = wire_number(own, RECORDING_WALL);
     info->stacks_unwound = wire_number(own, RECORDING_STACKS_UNWOUND);
@@ -127,8 +127,7 @@ static bool describe(struct pprof_tables *tables, const char *name, const char *
     if (tables->own.at) {
         columns->weight = columns->total - 1;
         describe_type(types[columns->weight], file);
-        describe_own(tables, &file->info);
-        columns->divisor *= (double)MAX(file->info.sample_ns, 1);
+        describe_own(tables, tables->own, &file->info);
         event_choice_accepts(&choice, file->info.event ?: "");
         return event_choice_finish(&choice, name, tables->profile, error);
     }
@@ -169,35 +168,38 @@ static bool join_info(struct profile_info *all, const struct profile_info *file,
     return true;
 }
 
-static void add_notes_and_processes(struct pprof_tables *tables) {
-    struct profile *profile = tables->profile;
+static void add_processes(struct pprof_tables *tables, enum pprof_field id) {
     struct wire rest = tables->fields;
-    for (struct wire_field field; wire_next_field(&rest, &field);) {
+    for (struct wire_field field; wire_find_field(&rest, id, &field);)
+        profile_name_process(tables->profile, (pid_t)wire_number(field.bytes, PROCESS_PID),
+                             pprof_text(tables, field.bytes, PROCESS_NAME));
+}
+
+static void add_notes(struct pprof_tables *tables) {
+    struct wire rest = tables->fields;
+    for (struct wire_field field; wire_find_field(&rest, PROFILE_COMMENT, &field);) {
         const char *text;
-        if (field.id == PROFILE_PROCESS)
-            profile_name_process(profile, (pid_t)wire_number(field.bytes, PROCESS_PID),
-                                 pprof_text(tables, field.bytes, PROCESS_NAME));
-        for (uint64_t index; field.id == PROFILE_COMMENT && wire_next_varint(&field.bytes, &index);)
-            if (profile->notes->len < MAX_NOTES && (text = pprof_string(tables, index)))
-                profile_note(profile, "%s", text);
+        for (uint64_t index; wire_next_varint(&field.bytes, &index);)
+            if (tables->profile->notes->len < MAX_NOTES && (text = pprof_string(tables, index)))
+                profile_note(tables->profile, "%s", text);
     }
 }
 
-/* A comparison keeps no more of its base than the stacks and their sums. */
+/* Another tool's comparison has no more of its base than stacks and sums, in the profile's unit. */
 static bool add_base(struct wire bytes, struct description file, const char *name,
                      struct profile *profile, GError **error) {
     struct profile *base = profile->base = profile->base ?: profile_new();
-    const struct profile_info *info = &file.info;
-    join_info(&base->info,
-              &(struct profile_info){.event = info->event,
-                                     .unit = info->unit,
-                                     .sample_ns = info->sample_ns,
-                                     .wall = info->wall},
-              true);
-    file.columns.of_base = true;
     __attribute__((cleanup(pprof_tables_clear))) struct pprof_tables tables =
         pprof_tables_new(bytes, base);
-    return pprof_add_samples(&tables, &file.columns, 0, name, error) &&
+    struct profile_info info = {
+        .event = file.info.event, .unit = file.info.unit, .wall = file.info.wall};
+    struct wire_field own;
+    if (wire_find_field(&bytes, PROFILE_BASE_RECORDING, &own))
+        describe_own(&tables, own.bytes, &info);
+    join_info(&base->info, &info, true);
+    add_processes(&tables, PROFILE_BASE_PROCESS);
+    file.columns.of_base = true;
+    return pprof_add_samples(&tables, &file.columns, info.start_time, name, error) &&
            (!tables.is_damaged ||
             fail_with(error, ERROR_MALFORMED, "the base in %s is damaged", name));
 }
@@ -216,7 +218,8 @@ static bool add_file(struct pprof_tables *tables, const char *name, const char *
     if (!join_info(&profile->info, info, profile->samples->len == 0 && !profile->info.duration_ns))
         return fail_with(error, ERROR_UNSUPPORTED,
                          "%s has another event or frequency than the profiles before it", name);
-    add_notes_and_processes(tables);
+    add_notes(tables);
+    add_processes(tables, PROFILE_PROCESS);
     pprof_add_versions(tables);
     return pprof_add_samples(tables, &file.columns, info->start_time, name, error) &&
            (!tables->has_base || add_base(tables->fields, file, name, profile, error));

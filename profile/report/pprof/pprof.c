@@ -47,7 +47,7 @@ static void put_description(struct encoder *encoder, const struct profile *profi
         wire_put_number(out, PROFILE_COMMENT, encoder_string(encoder, profile->notes->pdata[i]));
 }
 
-static void put_recording(struct encoder *encoder, const struct profile *profile) {
+static void put_recording(struct encoder *encoder, const struct profile *profile, enum side side) {
     const struct profile_info *info = &profile->info;
     put_text(encoder, RECORDING_TITLE, info->title);
     put_text(encoder, RECORDING_EVENT, info->event);
@@ -59,14 +59,15 @@ static void put_recording(struct encoder *encoder, const struct profile *profile
     put_number(encoder, RECORDING_WALL, info->wall);
     put_number(encoder, RECORDING_STACKS_UNWOUND, info->stacks_unwound);
     put_number(encoder, RECORDING_SAMPLED_LIVE, info->sampled_live);
-    end_message(encoder, PROFILE_RECORDING);
+    put_number(encoder, RECORDING_DURATION, info->duration_ns);
+    end_message(encoder, side == SIDE_BASE ? PROFILE_BASE_RECORDING : PROFILE_RECORDING);
 
     GHashTableIter each;
     g_hash_table_iter_init(&each, profile->process_names);
     for (gpointer pid, name; g_hash_table_iter_next(&each, &pid, &name);) {
         put_number(encoder, PROCESS_PID, GPOINTER_TO_UINT(pid));
         put_text(encoder, PROCESS_NAME, name);
-        end_message(encoder, PROFILE_PROCESS);
+        end_message(encoder, side == SIDE_BASE ? PROFILE_BASE_PROCESS : PROFILE_PROCESS);
     }
 }
 
@@ -149,14 +150,11 @@ static void put_group(struct written_code *code, const struct ranked_sample *fir
     for (const struct ranked_sample *each = first; each < end; each++) {
         count += profile_sample_count(code->profile, each->sample);
         weight += each->sample->weight;
-        if (side == SIDE_PROFILE) {
-            wire_put_varint(encoder->inner, each->sample->time - time);
-            wire_put_varint(encoder->inner, weight_to_bits(each->sample->weight));
-            time = each->sample->time;
-        }
+        wire_put_varint(encoder->inner, each->sample->time - time);
+        wire_put_varint(encoder->inner, weight_to_bits(each->sample->weight));
+        time = each->sample->time;
     }
-    if (side == SIDE_PROFILE)
-        end_inner(encoder, SAMPLE_PARTS);
+    end_inner(encoder, SAMPLE_PARTS);
     if (values->has_count)
         wire_put_varint(encoder->inner, rounded(count));
     wire_put_varint(encoder->inner, rounded(weight * values->scale[side]));
@@ -208,7 +206,9 @@ void write_pprof(FILE *out, const struct profile *profile, const struct profile 
     struct encoder encoder;
     encoder_begin(&encoder, out);
     put_description(&encoder, profile, &values);
-    put_recording(&encoder, profile);
+    put_recording(&encoder, profile, SIDE_PROFILE);
+    if (base)
+        put_recording(&encoder, base, SIDE_BASE);
     put_mappings(&encoder);
     put_samples(&encoder, profile, &values, SIDE_PROFILE);
     if (base)
