@@ -14,7 +14,7 @@ size_t instruction_size(const uint8_t *bytes, size_t size);
 
 /* A timer's interrupt waits for the instruction that stalls, and so reports the next one. For each
  * offset, this gives the size of the instruction that must have run just before, or 0. For g_free;
- * NULL on a processor that is not known to behave so. */
+ * NULL on a processor that is not known to behave so. Not thread-safe. */
 uint8_t *find_steps_back(const uint8_t *code, size_t size);
 
 /* For the decoders: appends " <label>" where the stub has one at a branch's target. */
