@@ -292,10 +292,14 @@ static gpointer keep_reading(gpointer data) {
     return NULL;
 }
 
-void gdb_list_watch(struct gdb_list *list) {
+void gdb_list_hasten(struct gdb_list *list) {
     LOCK_SCOPE(&list->wake_lock);
     list->changed = clock_now_ns();
     pthread_cond_signal(&list->wake);
+}
+
+void gdb_list_watch(struct gdb_list *list) {
+    gdb_list_hasten(list);
     /* Without one, the list is still read for each batch of samples. */
     list->thread = list->thread ?: g_thread_try_new("gdb list", keep_reading, list, NULL);
 }

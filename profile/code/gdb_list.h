@@ -16,8 +16,10 @@ void gdb_list_add_descriptor(struct gdb_list *list, uint64_t address);
 /* An array of uint64_t. */
 const GArray *gdb_list_descriptors(const struct gdb_list *list);
 
-/* Starts the thread, or has it read often again since the process may have new code. */
+/* Starts the thread, or hastens it. */
 void gdb_list_watch(struct gdb_list *list);
+/* Has the thread, if there is one, read often again, since the process may have new code. */
+void gdb_list_hasten(struct gdb_list *list);
 /* For a process that has ended. It does not wait. */
 void gdb_list_stop(struct gdb_list *list);
 

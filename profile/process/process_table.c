@@ -217,8 +217,11 @@ static void watch_gdb_list(struct recorded_process *process, struct binary *bina
         uint64_t mapped = elf_layout_address(binary_layout(binary), event->map.offset);
         process_code_add_descriptor(process->code, event->map.start - mapped + linked);
     }
-    if ((linked || !binary) && gdb_list_of(process))
+    /* Nothing else writes to the JVM agent's list, and its journal has the same code. */
+    if (linked && !strstr(event->text, "stubscope-jvmti"))
         gdb_list_watch(gdb_list_of(process));
+    else if (!binary && gdb_list_of(process))
+        gdb_list_hasten(gdb_list_of(process));
 }
 
 static void apply_mapping(struct process_table *table, struct task_event event) {
