@@ -37,18 +37,25 @@ static void grow_slots(struct stack_table *table) {
     g_free(table->slots);
     table->slots = g_new0(stack_id, (size_t)1 << ++table->slot_bits);
     for (stack_id id = 1; id < table->stacks->len; id++)
-        *find_slot(table, *stack_table_at(table, id), true) = id;
+        if (stack_table_at(table, id)->caller != id - 1)
+            *find_slot(table, *stack_table_at(table, id), true) = id;
 }
 
 stack_id stack_table_push(struct stack_table *table, stack_id caller, uint32_t top) {
     struct stack stack = {caller, top};
-    /* The newest stack has no callees yet. */
-    stack_id *slot = find_slot(table, stack, caller == table->stacks->len - 1);
-    if (*slot != EMPTY_STACK)
-        return *slot;
-    stack_id id = *slot = table->stacks->len;
+    stack_id id = table->stacks->len;
+    if (caller + 1 < id) {
+        const struct stack *next = stack_table_at(table, caller + 1);
+        if (next->caller == caller && next->top == top)
+            return caller + 1;
+        stack_id *slot = find_slot(table, stack, false);
+        if (*slot != EMPTY_STACK)
+            return *slot;
+        *slot = id;
+        table->slots_used++;
+    }
     g_array_append_val(table->stacks, stack);
-    if (id >> (table->slot_bits - 1))
+    if (table->slots_used >> (table->slot_bits - 1))
         grow_slots(table);
     return id;
 }

@@ -13,12 +13,13 @@ struct stack {
     uint32_t top;
 };
 
-/* Each frame of each sample looks a stack up, so the hash table is open-addressed, with 4 bytes a
- * slot. It is at most half full, and EMPTY_STACK marks a free slot. */
+/* Most stacks directly follow their callers, and are found there. The others are in an
+ * open-addressed hash table, which is at most half full. EMPTY_STACK marks a free slot. */
 struct stack_table {
     GArray *stacks; /* of struct stack, by id */
     stack_id *slots;
     unsigned slot_bits;
+    uint32_t slots_used;
 };
 
 void stack_table_init(struct stack_table *table);

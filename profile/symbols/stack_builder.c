@@ -8,6 +8,7 @@
 #include "profile/symbols/thread_frames.h"
 
 #define DAMAGE_SHOWN 10
+#define LAST_SAMPLES 31
 /* The thread, "[incomplete]", for each frame its code and the function that it interprets, and
  * "[preempted]". */
 #define LOCATIONS_MAX (3 + 2 * CALL_STACK_MAX)
@@ -23,9 +24,14 @@ struct stack_builder {
     struct unwound_sample unwound;
     location_id locations[LOCATIONS_MAX]; /* the outermost first */
     size_t depth;
-    /* The last sample's stack at each depth: the next mostly shares its outer frames. */
-    stack_id last_stacks[LOCATIONS_MAX];
-    size_t last_depth;
+    /* By tid. A thread's next sample mostly shares the outer frames of its last. */
+    struct last_sample {
+        size_t depth;
+        struct {
+            location_id top;
+            stack_id stack;
+        } levels[LOCATIONS_MAX];
+    } last_samples[LAST_SAMPLES];
 };
 
 struct stack_builder *stack_builder_new(struct process_table *processes) {
@@ -48,7 +54,8 @@ void stack_builder_begin(struct stack_builder *builder, struct profile *profile,
     if (builder->profile)
         memset(&builder->interpreted, 0, sizeof builder->interpreted);
     builder->profile = profile;
-    builder->last_depth = 0;
+    for (size_t i = 0; i < LAST_SAMPLES; i++)
+        builder->last_samples[i].depth = 0;
     unwinder_refresh(builder->unwinder);
     symbolizer_begin(builder->symbolizer, profile, patience);
 }
@@ -140,18 +147,18 @@ static bool locate_kernel_frames(struct stack_builder *builder, const struct cal
     return true;
 }
 
-static stack_id intern_stack(struct stack_builder *builder) {
-    struct profile *profile = builder->profile;
-    size_t depth = builder->depth, shared = 0;
-    while (shared < MIN(depth, builder->last_depth) &&
-           stack_table_at(&profile->stacks, builder->last_stacks[shared])->top ==
-               builder->locations[shared])
-        shared++;
-    for (size_t i = shared; i < depth; i++)
-        builder->last_stacks[i] = profile_push(
-            profile, i ? builder->last_stacks[i - 1] : EMPTY_STACK, builder->locations[i]);
-    builder->last_depth = depth;
-    return builder->last_stacks[depth - 1];
+static stack_id intern_stack(struct stack_builder *builder, pid_t tid) {
+    struct last_sample *last = &builder->last_samples[(unsigned)tid % LAST_SAMPLES];
+    stack_id stack = EMPTY_STACK;
+    for (size_t i = 0; i < builder->depth; i++) {
+        if (i >= last->depth || last->levels[i].top != builder->locations[i]) {
+            last->levels[i].top = builder->locations[i];
+            last->levels[i].stack = profile_push(builder->profile, stack, builder->locations[i]);
+            last->depth = i + 1;
+        }
+        stack = last->levels[i].stack;
+    }
+    return stack;
 }
 
 /* The kernel's chain leads past a page that it could not copy, but not out of the first function
@@ -201,7 +208,7 @@ bool stack_builder_add_unwound(struct stack_builder *builder, const struct unwou
     profile_add_sample(profile, (struct profile_sample){
                                     .time = sample->time - (is_waiting ? sample->period : 0),
                                     .weight = by_period ? (double)sample->period : 1,
-                                    .stack = intern_stack(builder),
+                                    .stack = intern_stack(builder, sample->tid),
                                     .pid = sample->pid,
                                     .tid = sample->tid,
                                     .unnamed_function = (uint8_t)unnamed,

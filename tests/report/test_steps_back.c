@@ -44,11 +44,21 @@ static void a_string_instruction_and_a_system_call_keep_their_time(void **unused
     assert_memory_equal(steps, expected, sizeof code);
 }
 
+static void branches_of_one_form_keep_their_own_targets(void **unused) {
+    (void)unused;
+    /* jne 6; jne 0; xor eax, eax, twice; and a jne that is cut short */
+    static const uint8_t code[] = {0x75, 0x04, 0x75, 0xfc, 0x31, 0xc0, 0x31, 0xc0, 0x75};
+    static const uint8_t expected[sizeof code] = {[2] = 2, [4] = 2, [8] = 2};
+    g_autofree uint8_t *steps = find_steps_back(code, sizeof code);
+    assert_memory_equal(steps, expected, sizeof code);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_where_no_other_way_leads),
         cmocka_unit_test(a_switch_may_lead_anywhere),
         cmocka_unit_test(a_string_instruction_and_a_system_call_keep_their_time),
+        cmocka_unit_test(branches_of_one_form_keep_their_own_targets),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
