@@ -14,7 +14,6 @@
 struct search {
     struct process_code *code;
     struct code_query query;
-    bool for_function; /* the address is an id */
     unsigned timed_sources_asked;
     struct code_match miss; /* the most telling reason for having no name so far */
 };
@@ -30,7 +29,7 @@ static bool must_wait(const struct search *search) {
 
 static const struct code_table *table_of(const struct search *search,
                                          const struct code_source *source) {
-    return search->for_function ? source->functions : source->table;
+    return search->query.for_function ? source->functions : source->table;
 }
 
 static void note_miss(struct search *search, const struct code_source *source, enum cause cause) {
@@ -210,7 +209,7 @@ static struct code_match ask_timed_source(struct search *search, struct code_sou
     bool whole_history = range.from == 0 && range.to == TIME_LATEST;
     uint64_t address = search->query.address;
     struct code_candidates found =
-        whole_history && !search->for_function
+        whole_history && !search->query.for_function
             ? all_that_had(source, address)
             : code_table_live_during(table_of(search, source), address, range);
     if (found.first && whole_history && dropped_history_while_recording(source))
@@ -255,7 +254,7 @@ static struct code_match ask_sources(struct search *search, enum code_format for
 
 static struct code_match ask_timed_sources(struct search *search, bool inherited) {
     struct code_match match = ask_sources(search, CODE_FORMAT_JOURNAL, inherited);
-    return match.conclusive || search->for_function
+    return match.conclusive || search->query.for_function
                ? match
                : ask_sources(search, CODE_FORMAT_JITDUMP, inherited);
 }
@@ -284,7 +283,7 @@ static struct code_match ask_perf_map(struct search *search) {
 
 static struct code_match ask_gdb_list(struct search *search) {
     struct code_source *source = process_code_newest(search->code, CODE_FORMAT_GDB_LIST);
-    if (!source || search->for_function || search->query.for_child)
+    if (!source || search->query.for_function || search->query.for_child)
         return NO_MATCH;
     code_source_read(source);
     uint64_t address = search->query.address, time = search->query.time;
@@ -326,13 +325,12 @@ static struct time_range times_with_same_answer(const struct search *search,
                                           : (struct time_range){since, last_time};
 }
 
-static struct code_match find(struct process_code *code, struct code_query query,
-                              bool for_function) {
+struct code_match process_code_find(struct process_code *code, struct code_query query) {
     if (code->full_since && query.time >= code->full_since)
         return (struct code_match){.cause = CAUSE_TOO_MANY_FILES, .conclusive = true};
-    struct search search = {code, query, for_function, .miss.cause = CAUSE_NOTHING_PUBLISHED};
+    struct search search = {code, query, .miss.cause = CAUSE_NOTHING_PUBLISHED};
     struct code_match match = ask_timed_sources(&search, false);
-    if (!match.conclusive && !query.without_perf_map && !for_function)
+    if (!match.conclusive && !query.without_perf_map && !query.for_function)
         match = ask_perf_map(&search);
     if (!match.conclusive)
         match = ask_timed_sources(&search, true);
@@ -344,14 +342,6 @@ static struct code_match find(struct process_code *code, struct code_query query
     if (!code->full_since)
         match.holds = times_with_same_answer(&search, &match);
     return match.conclusive ? match : search.miss;
-}
-
-struct code_match process_code_find(struct process_code *code, struct code_query query) {
-    return find(code, query, false);
-}
-
-struct code_match process_code_find_function(struct process_code *code, struct code_query query) {
-    return find(code, query, true);
 }
 
 bool code_match_unwind_rules(const struct code_match *match, struct unwind_rules *rules) {

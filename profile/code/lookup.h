@@ -14,8 +14,9 @@ struct code_query {
     uint64_t address;
     uint64_t time; /* or TIME_LATEST, for what is there now */
     bool without_perf_map;
-    bool may_wait;  /* accepts `pending` where the files may lag behind a running process */
-    bool for_child; /* which has a JIT list of its own, and may have changed it at once */
+    bool may_wait;     /* accepts `pending` where the files may lag behind a running process */
+    bool for_function; /* the address is an id; needs reads_stacks. code_function_line has lines */
+    bool for_child;    /* which has a JIT list of its own, and may have changed it at once */
 };
 
 /* Its pointers last until the code next changes. */
@@ -34,7 +35,7 @@ struct code_match {
 /* Reads the sources that it needs. */
 struct code_match process_code_find(struct process_code *code, struct code_query query);
 
-/* The next three need reads_stacks. */
+/* The next two need reads_stacks. */
 
 /* The rules of a match's symbol, from any source but a perf map; offsets count from the
  * symbol's start. False if it has none, or if other code may have been there. */
@@ -44,9 +45,6 @@ bool code_match_unwind_rules(const struct code_match *match, struct unwind_rules
  * symbols, a forked child that has no journal yet has its parent's. */
 const struct interpreter_range *process_code_interpreter_at(struct process_code *code,
                                                             uint64_t address);
-
-/* The function that had the id `query.address` at the time. code_function_line gives its lines. */
-struct code_match process_code_find_function(struct process_code *code, struct code_query query);
 
 /* The symbol at the address, if exactly one is known; or NULL. */
 const struct code_symbol *process_code_symbol_at(struct process_code *code, uint64_t address,

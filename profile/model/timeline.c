@@ -1,5 +1,11 @@
 #include "profile/model/timeline.h"
 
+/* A search of a large set misses the processor's cache at most steps, and samples ask for the same
+ * places again and again. So such a set has a slot for each so many bytes of addresses. */
+#define RECENT_SPANS_MIN 1024
+#define RECENT_SLOTS 16384
+#define RECENT_SLOT_BYTES 128
+
 static bool lower_address(const struct span *a, const struct span *b) {
     return a->address < b->address;
 }
@@ -32,6 +38,7 @@ static bool covers(const struct span *span, uint64_t address) {
 void timeline_clear(struct timeline *timeline) {
     span_set_clear(&timeline->live);
     span_set_clear(&timeline->ended);
+    g_free(timeline->recent);
     *timeline = (struct timeline){0};
 }
 
@@ -51,8 +58,29 @@ void timeline_begin(struct timeline *timeline, struct span *span) {
     span_set_insert(&timeline->live, span, lower_address);
 }
 
-void timeline_end(struct timeline *timeline, struct span *span, uint64_t time) {
+static const struct span **recent_slot(const struct timeline *timeline, uint64_t address) {
+    return &timeline->recent[address / RECENT_SLOT_BYTES % RECENT_SLOTS];
+}
+
+static const struct span *live_at(struct timeline *timeline, uint64_t address) {
+    if (!timeline->recent && timeline->live.count < RECENT_SPANS_MIN)
+        return timeline_overlap(timeline, address, 1);
+    timeline->recent = timeline->recent ?: g_new0(const struct span *, RECENT_SLOTS);
+    const struct span **slot = recent_slot(timeline, address);
+    if (!*slot || !covers(*slot, address))
+        *slot = timeline_overlap(timeline, address, 1);
+    return *slot;
+}
+
+static void remove_live(struct timeline *timeline, const struct span *span) {
     span_set_remove(&timeline->live, span, lower_address);
+    uint64_t slots = MIN(span->size / RECENT_SLOT_BYTES + 2, RECENT_SLOTS);
+    for (uint64_t i = 0; timeline->recent && i < slots; i++)
+        *recent_slot(timeline, span->address + i * RECENT_SLOT_BYTES) = NULL;
+}
+
+void timeline_end(struct timeline *timeline, struct span *span, uint64_t time) {
+    remove_live(timeline, span);
     span->until = MIN(MAX(time, span->since), TIME_NEVER - 1);
     span_set_insert(&timeline->ended, span, lower_pivot_then_earlier);
     uint64_t *longest = &timeline->longest[pivot_level(span)];
@@ -60,7 +88,7 @@ void timeline_end(struct timeline *timeline, struct span *span, uint64_t time) {
 }
 
 void timeline_drop(struct timeline *timeline, struct span *span) {
-    span_set_remove(&timeline->live, span, lower_address);
+    remove_live(timeline, span);
     g_free(span);
 }
 
@@ -78,7 +106,7 @@ static struct span_cursor seek_ended(const struct timeline *timeline, uint64_t a
 }
 
 const struct span *timeline_find(const struct timeline *timeline, uint64_t address, uint64_t time) {
-    const struct span *found = timeline_overlap(timeline, address, 1);
+    const struct span *found = live_at((struct timeline *)timeline, address);
     if (found && found->since <= time)
         return found;
     found = NULL;

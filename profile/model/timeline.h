@@ -22,6 +22,10 @@ struct time_range {
 };
 #define ALL_TIME ((struct time_range){0, TIME_LATEST})
 
+static inline struct time_range time_range_common(struct time_range a, struct time_range b) {
+    return (struct time_range){MAX(a.from, b.from), MIN(a.to, b.to)};
+}
+
 /* The first member of whatever a timeline holds. */
 struct span {
     uint64_t address;
@@ -35,6 +39,7 @@ struct timeline {
     struct span_set live;
     struct span_set ended;
     uint64_t longest[PIVOT_LEVELS]; /* among ended spans, by the alignment of their pivot */
+    const struct span **recent;     /* live spans that timeline_find has found; may be NULL */
 };
 
 /* Returns false to end the walk. */
@@ -51,6 +56,7 @@ void timeline_end(struct timeline *timeline, struct span *span, uint64_t time);
 /* Frees a live span, and leaves no trace of it. */
 void timeline_drop(struct timeline *timeline, struct span *span);
 
+/* Not thread-safe. */
 const struct span *timeline_find(const struct timeline *timeline, uint64_t address, uint64_t time);
 
 /* Visits each span that held the address at a time in the range, or ended just as the range begins.

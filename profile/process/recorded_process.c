@@ -76,6 +76,57 @@ const struct mapping *recorded_process_mapping(const struct recorded_process *pr
     return NULL;
 }
 
+struct time_range recorded_process_mapping_holds(const struct recorded_process *process,
+                                                 const struct mapping *mapping) {
+    /* It may yet put one of its own over an inherited one. */
+    bool lasts = mapping && mapping->span.until == TIME_NEVER &&
+                 (!process->parent ||
+                  timeline_overlap(&process->mappings, mapping->span.address, 1) == &mapping->span);
+    return lasts ? (struct time_range){mapping->span.since, TIME_LATEST} : (struct time_range){0};
+}
+
+struct recorded_process *recorded_process_ask_parent(const struct recorded_process *process,
+                                                     struct code_query *query) {
+    /* Only machine code is ever shared. An interpreter's functions are each process's own. */
+    if (!process->code->shared_with_forks || query->for_function)
+        query->time = process->began;
+    query->for_child = true;
+    /* The parent's map also has what it made after the fork, in memory that is not shared. */
+    query->without_perf_map |=
+        !recorded_process_mapping(process->parent, query->address, process->began);
+    return process->parent;
+}
+
+/* An exec keeps the pid, so the new program may have written the map afresh. */
+static bool is_reused_after_exec(const struct recorded_process *process, uint64_t address) {
+    for (const struct recorded_process *later = process->became; later; later = later->became) {
+        const struct mapping *mapping = recorded_process_mapping(later, address, TIME_LATEST);
+        if (mapping && !mapping->binary)
+            return true;
+    }
+    return false;
+}
+
+struct code_match recorded_process_find(const struct recorded_process *process,
+                                        struct code_query query) {
+    struct code_match miss = {.cause = CAUSE_NOTHING_PUBLISHED};
+    for (; process; process = recorded_process_ask_parent(process, &query)) {
+        struct code_match match = process_code_find(process->code, query);
+        if (query.for_child)
+            match.holds = (struct time_range){0};
+        if (match.symbol && !match.rival && match.source->format == CODE_FORMAT_PERF_MAP &&
+            is_reused_after_exec(process, query.address)) {
+            match.rival = RETIRED_CODE;
+            match.cause = CAUSE_MAP_CONFLICT;
+        }
+        if (match.conclusive)
+            return match;
+        if (cause_gives_way(miss.cause, match.cause))
+            miss = match;
+    }
+    return miss;
+}
+
 struct other_search {
     const struct mapping *mapping;
     const struct mapping *found;

@@ -1,7 +1,7 @@
 /* One process of a recording, from its fork or exec to its next exec or its exit. */
 #pragma once
 
-#include "profile/code/process_code.h"
+#include "profile/code/lookup.h"
 #include "profile/model/timeline.h"
 #include "profile/process/binary.h"
 #include "profile/runtimes/frame_pointers.h"
@@ -32,11 +32,6 @@ struct recorded_process {
     enum frame_pointers frame_pointers;
 };
 
-/* The time at which its parent had the code that it has inherited by `time`. */
-static inline uint64_t time_in_parent(const struct recorded_process *process, uint64_t time) {
-    return process->code->shared_with_forks ? time : process->began;
-}
-
 struct recorded_process *recorded_process_new(const struct recording_clock *clock, pid_t pid,
                                               uint64_t began);
 void recorded_process_free(struct recorded_process *process);
@@ -51,6 +46,19 @@ bool recorded_process_maps_file(const struct recorded_process *process, uint64_t
 /* The mapping at the time, inherited or its own, or NULL. The process may be NULL. */
 const struct mapping *recorded_process_mapping(const struct recorded_process *process,
                                                uint64_t address, uint64_t time);
+
+/* The times at which the process is sure to have that mapping, which may be NULL; or zero. */
+struct time_range recorded_process_mapping_holds(const struct recorded_process *process,
+                                                 const struct mapping *mapping);
+
+/* A child runs what its parent had at the fork, until it publishes something else there. This
+ * turns a query of the process's code into one of its parent's, and returns the parent or NULL. */
+struct recorded_process *recorded_process_ask_parent(const struct recorded_process *process,
+                                                     struct code_query *query);
+
+/* As process_code_find, with what the process has inherited. */
+struct code_match recorded_process_find(const struct recorded_process *process,
+                                        struct code_query query);
 
 /* A mapping of something else that the address has had at any time, or NULL. */
 const struct mapping *recorded_process_other_mapping(const struct recorded_process *process,

@@ -1,7 +1,6 @@
 #include "profile/symbols/interpreted_frames.h"
 
 #include "base/hash.h"
-#include "profile/code/lookup.h"
 
 #define NO_POSITION UINT64_MAX
 
@@ -34,15 +33,8 @@ location_id locate_interpreted(struct interpreted_frames *cache, struct profile 
         entry->position == position && entry->holds.from <= time && time <= entry->holds.to)
         return entry->location;
 
-    struct code_query query = {frame->function, .time = time};
-    struct code_match match = process_code_find_function(process->code, query);
-    /* A child runs what its parent had at the fork. */
-    for (const struct recorded_process *child = process; !match.conclusive && child->parent;
-         child = child->parent) {
-        query.time = child->began;
-        match = process_code_find_function(child->parent->code, query);
-        match.holds = (struct time_range){0};
-    }
+    struct code_match match = recorded_process_find(
+        process, (struct code_query){frame->function, time, .for_function = true});
     *entry = (struct interpreted_frame){process, frame->function, position, match.holds,
                                         add_location(profile, &match, position)};
     return entry->location;

@@ -200,40 +200,12 @@ static location_id locate_in_binary(struct symbolizer *symbolizer, struct binary
                            : add_location(symbolizer, unnamed, function));
 }
 
-/* An exec keeps the pid, so the new program may have written the map afresh. */
-static bool is_reused_after_exec(const struct recorded_process *process, uint64_t address) {
-    for (const struct recorded_process *later = process->became; later; later = later->became) {
-        const struct mapping *mapping = recorded_process_mapping(later, address, TIME_LATEST);
-        if (mapping && !mapping->binary)
-            return true;
-    }
-    return false;
-}
-
-/* A child runs what its parent had at the fork, until it publishes something else there. */
 static struct code_match find_in_lineage(struct symbolizer *symbolizer,
-                                         struct recorded_process *process,
+                                         const struct recorded_process *process,
                                          struct code_query query) {
-    struct code_match miss = {.cause = CAUSE_NOTHING_PUBLISHED};
-    for (; process; query.time = time_in_parent(process, query.time), process = process->parent) {
-        struct code_match match = process_code_find(process->code, query);
-        symbolizer->holds.from = MAX(symbolizer->holds.from, match.holds.from);
-        symbolizer->holds.to = MIN(symbolizer->holds.to, match.holds.to);
-        if (match.symbol && !match.rival && match.source->format == CODE_FORMAT_PERF_MAP &&
-            is_reused_after_exec(process, query.address)) {
-            match.rival = RETIRED_CODE;
-            match.cause = CAUSE_MAP_CONFLICT;
-        }
-        if (match.conclusive)
-            return match;
-        if (cause_gives_way(miss.cause, match.cause))
-            miss = match;
-        query.for_child = true;
-        /* The parent's map also has what it made after the fork, in memory that is not shared. */
-        query.without_perf_map |=
-            !recorded_process_mapping(process->parent, query.address, process->began);
-    }
-    return miss;
+    struct code_match match = recorded_process_find(process, query);
+    symbolizer->holds = time_range_common(symbolizer->holds, match.holds);
+    return match;
 }
 
 static location_id location_of_match(struct symbolizer *symbolizer,
@@ -337,11 +309,8 @@ location_id symbolizer_locate(struct symbolizer *symbolizer, struct recorded_pro
     location_id location;
     if (recall(symbolizer, process, address, time, &location))
         return location;
-    /* A mapping that the process has made itself, and still has, holds from its start on. */
     const struct mapping *mapping = recorded_process_mapping(process, address, time);
-    bool lasts = mapping && timeline_overlap(&process->mappings, address, 1) == &mapping->span;
-    symbolizer->holds =
-        (struct time_range){lasts ? mapping->span.since : 0, lasts ? TIME_LATEST : 0};
+    symbolizer->holds = recorded_process_mapping_holds(process, mapping);
     symbolizer->named_by_file = false;
     location = locate_in(symbolizer, process, mapping, address, time);
     if (symbolizer->holds.to)

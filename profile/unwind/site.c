@@ -6,10 +6,6 @@
 #define QEMU_REGION_MIN (1 << 20)
 #define QEMU_PROLOGUE_MAX 128
 
-static void narrow(struct time_range *range, struct time_range other) {
-    *range = (struct time_range){MAX(range->from, other.from), MIN(range->to, other.to)};
-}
-
 /* NULL for generated code. */
 static struct binary *native_file(const struct mapping *mapping) {
     struct binary *binary = mapping ? mapping->binary : NULL;
@@ -19,9 +15,7 @@ static struct binary *native_file(const struct mapping *mapping) {
 struct code_owner code_owner_at(struct moment moment, uint64_t address) {
     struct recorded_process *process = moment.process;
     struct code_owner owner = {.mapping = recorded_process_mapping(process, address, moment.time)};
-    /* A mapping that the process has made itself, and still has, holds from its start on. */
-    if (owner.mapping && timeline_overlap(&process->mappings, address, 1) == &owner.mapping->span)
-        owner.holds = (struct time_range){owner.mapping->span.since, TIME_LATEST};
+    owner.holds = recorded_process_mapping_holds(process, owner.mapping);
     if (!process || !process->generates_code)
         return owner;
     /* Runtimes also publish code in files, which then have no table for it. */
@@ -31,24 +25,19 @@ struct code_owner code_owner_at(struct moment moment, uint64_t address) {
         binary_find_unwind_rules(file, mapping_file_offset(owner.mapping, address), &unused,
                                  &(uint64_t){0}))
         return owner;
-    /* A child runs what its parent had at the fork, until it publishes something else there. */
-    for (struct code_query query = {address, .time = moment.time};
-         process && !owner.match.conclusive;
-         query.time = time_in_parent(process, query.time), process = process->parent) {
-        owner.match = process_code_find(process->code, query);
-        query.for_child = true;
-        if (owner.match.symbol || !file)
-            narrow(&owner.holds, owner.match.holds);
-    }
+    owner.match = recorded_process_find(process, (struct code_query){address, .time = moment.time});
+    if (owner.match.symbol || !file)
+        owner.holds = time_range_common(owner.holds, owner.match.holds);
     return owner;
 }
 
 const struct interpreter_range *interpreter_at(struct moment moment, uint64_t address) {
-    for (struct recorded_process *process = moment.process; process;
-         moment.time = process->began, process = process->parent) {
+    struct code_query query = {address, moment.time, .for_function = true};
+    for (const struct recorded_process *process = moment.process; process;
+         process = recorded_process_ask_parent(process, &query)) {
         const struct interpreter_range *range = process_code_interpreter_at(process->code, address);
         if (range)
-            return moment.time < range->ended ? range : NULL;
+            return query.time < range->ended ? range : NULL;
     }
     return NULL;
 }

@@ -9,6 +9,8 @@
 #define RED_ZONE_SIZE 128
 /* How many frames in a row may take no stack. */
 #define EMPTY_FRAMES_MAX 3
+#define CACHE_LINE_SIZE 64
+#define LINES_AHEAD 12
 
 struct unwinder {
     struct site_cache *sites;
@@ -169,6 +171,13 @@ static bool leave(struct walk *walk, const struct level *level, struct level *ca
     return step == STEP_DONE;
 }
 
+/* The copy has waited for a second, and each frame would miss the processor's cache in turn. */
+static void prefetch_callers(const struct stack_copy *copy, const struct frame_state *frame) {
+    uint64_t offset = frame_sp(frame) - copy->start;
+    for (int i = 0; i < LINES_AHEAD && offset < copy->size; i++, offset += CACHE_LINE_SIZE)
+        __builtin_prefetch(copy->bytes + offset);
+}
+
 static void walk_stack(struct walk *walk) {
     const struct sample *sample = walk->sample;
     struct level levels[2], *level = &levels[0], *caller = &levels[1];
@@ -180,6 +189,7 @@ static void walk_stack(struct walk *walk) {
         return;
     }
     for (walk->stack->end = STACK_TOO_DEEP; walk->stack->depth < CALL_STACK_MAX;) {
+        prefetch_callers(&walk->copy, &level->state);
         add_frame(walk, level);
         if (!leave(walk, level, caller))
             break;

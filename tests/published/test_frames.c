@@ -63,8 +63,7 @@ static uint64_t publish(const char *name, uint64_t id) {
 static const struct code_symbol *function_at(struct process_code *code, uint64_t id,
                                              uint64_t time) {
     process_code_refresh(code);
-    return process_code_find_function(code, (struct code_query){.address = id, .time = time})
-        .symbol;
+    return process_code_find(code, (struct code_query){id, time, .for_function = true}).symbol;
 }
 
 static const char *name_at(struct process_code *code, uint64_t id, uint64_t time) {

@@ -88,6 +88,22 @@ static void at_the_limit_history_goes_before_live_code(G_GNUC_UNUSED void **stat
     assert_string_equal(name_at(table, 0x100, 2000), "-");
 }
 
+static void a_large_table_does_not_find_retired_code_again(G_GNUC_UNUSED void **state) {
+    g_autoptr(CodeTable) table = code_table_new(SIZE_MAX);
+    for (uint64_t i = 1; i <= 2000; i++)
+        load(table, i << 32, 16, 1, "other");
+    uint64_t time = 2;
+    for (uint64_t size = 2; size < 8 << 20; size *= 4) {
+        const uint64_t start = 0xfff, last = start + size - 1;
+        load(table, start, size, time, "brief");
+        assert_string_equal(name_at(table, start, time), "brief");
+        assert_string_equal(name_at(table, last, time), "brief");
+        code_table_retire(table, start, ++time);
+        assert_string_equal(name_at(table, start, time), "-");
+        assert_string_equal(name_at(table, last, time), "-");
+    }
+}
+
 #define STEPS 3000
 #define LOWEST 0xffc000
 #define ROOM 0x8000
@@ -154,6 +170,7 @@ int main(void) {
         cmocka_unit_test(impossible_ranges_are_refused),
         cmocka_unit_test(forgotten_names_leave_their_addresses_in_little_room),
         cmocka_unit_test(at_the_limit_history_goes_before_live_code),
+        cmocka_unit_test(a_large_table_does_not_find_retired_code_again),
         cmocka_unit_test(random_histories_agree_with_a_list),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
