@@ -8,6 +8,9 @@
 #include "profile/model/location.h"
 #include "profile/model/timeline.h"
 
+/* No larger version is listed whole. */
+#define WHOLE_VERSION_MAX 16384
+
 struct code_version {
     function_id function;
     pid_t pid; /* 0 for native code */

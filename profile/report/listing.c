@@ -22,7 +22,6 @@
 #define ROWS_MAX 60000
 /* A version is listed whole if it is small, or if it is hot and not huge. */
 #define SMALL_VERSION 512
-#define HUGE_VERSION 16384
 #define HOT_VERSIONS 20
 
 struct listing {
@@ -126,8 +125,10 @@ static void add_location(struct listing *listing, const struct weighed_location 
         offset = (uint32_t)(location->address -
                             profile_version(listing->profile, location->version)->address);
         GArray **offsets = &listing->sampled_offsets[location->version];
-        *offsets = *offsets ?: g_array_new(FALSE, FALSE, sizeof offset);
-        g_array_append_val(*offsets, offset);
+        if (weighed->total > 0) {
+            *offsets = *offsets ?: g_array_new(FALSE, FALSE, sizeof offset);
+            g_array_append_val(*offsets, offset);
+        }
     } else if (!location->frames->line) {
         return;
     }
@@ -151,8 +152,8 @@ static void add_location(struct listing *listing, const struct weighed_location 
 static void queue_version(struct listing *listing, GArray *queue, version_id id, bool is_hot) {
     const struct code_version *version = profile_version(listing->profile, id);
     struct instruction_rows rows = {version, g_steal_pointer(&listing->sampled_offsets[id]),
-                                    .whole =
-                                        version->size <= (is_hot ? HUGE_VERSION : SMALL_VERSION)};
+                                    .whole = version->size <=
+                                             (is_hot ? WHOLE_VERSION_MAX : SMALL_VERSION)};
     if (rows.sampled)
         g_array_append_val(queue, rows);
 }
@@ -206,13 +207,19 @@ char *listings_as_json(const struct profile *profile) {
     const struct weighed_location *next = hottest;
     while (next->total > 0 && listing.frames < FRAMES_MAX)
         add_location(&listing, next++);
+    bool is_cut = next->total > 0;
+    for (; next < hottest + profile->locations->len && listing.frames < FRAMES_MAX; next++) {
+        version_id version = profile_location(profile, next->id)->version;
+        if (offsets[version] && profile_version(profile, version)->code)
+            add_location(&listing, next);
+    }
     end_array(out);
     g_string_append(out, "\"versions\":[");
     add_versions(&listing);
     end_array(out);
 
-    json_t *rest = json_pack("{so so sb}", "names", listing.names, "files", listing.files, "cut",
-                             next->total > 0);
+    json_t *rest =
+        json_pack("{so so sb}", "names", listing.names, "files", listing.files, "cut", is_cut);
     g_autofree char *text = json_dumps(rest, JSON_COMPACT | JSON_EMBED);
     json_decref(rest);
     return g_string_free(g_string_append_c(g_string_append(out, text), '}'), FALSE);

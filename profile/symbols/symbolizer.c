@@ -338,6 +338,16 @@ static GBytes *read_version(struct symbolizer *symbolizer, struct recorded_proce
                : NULL;
 }
 
+/* A listing then has lines and inlined callees beside the instructions without samples too. */
+static void locate_instructions(struct symbolizer *symbolizer, struct recorded_process *process,
+                                uint64_t time, uint64_t start, GBytes *code) {
+    size_t size;
+    struct stub_descriptor stub = {.begin = start, .bytes = g_bytes_get_data(code, &size)};
+    stub.end = start + size;
+    for (size_t at = 0; at < size; at += disassemble(&stub, at).length ?: 1)
+        symbolizer_locate(symbolizer, process, time, start + at);
+}
+
 location_id symbolizer_locate_running(struct symbolizer *symbolizer,
                                       struct recorded_process *process, uint64_t time,
                                       uint64_t address, location_id location) {
@@ -348,6 +358,8 @@ location_id symbolizer_locate_running(struct symbolizer *symbolizer,
     uint64_t offset = next->address - version->address;
     if (versions_ask_for_code(symbolizer->versions, next->version))
         version->code = read_version(symbolizer, process, time, address - offset, version);
+    if (next->frames->line && versions_turns_hot(symbolizer->versions, next->version))
+        locate_instructions(symbolizer, process, time, address - offset, version->code);
     unsigned step = symbolizer->samples_by_timer
                         ? versions_step_back(symbolizer->versions, next->version, offset)
                         : 0;

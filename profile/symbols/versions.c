@@ -12,6 +12,7 @@
 #define VERSION_SIZE_MAX (512 << 10)
 #define CODE_HELD_MAX (32 << 20)
 #define CODE_KEPT_MAX (2 << 20)
+#define HOT_CODE_MAX (128 << 10)
 
 struct entry {
     /* It has no pointer, since symbols and files are freed. */
@@ -23,6 +24,7 @@ struct entry {
     version_id id;
     uint64_t loaded_at; /* 0 while it is known only from after a move */
     uint64_t placed_at; /* when it last moved, or was loaded */
+    uint64_t samples;
     bool asked_for_code;
     uint8_t *steps_back; /* by offset; made on first use */
 };
@@ -31,7 +33,7 @@ struct versions {
     struct profile *profile;
     GHashTable *by_key;
     GPtrArray *entries; /* by id less one */
-    size_t code_held;
+    size_t code_held, hot_code;
     bool overflowed;
 };
 
@@ -212,6 +214,16 @@ bool versions_ask_for_code(struct versions *versions, version_id id) {
         return false;
     versions->code_held += entry->key.size;
     return entry->asked_for_code = true;
+}
+
+bool versions_turns_hot(struct versions *versions, version_id id) {
+    struct entry *entry = versions->entries->pdata[id - 1];
+    uint64_t size = entry->key.size;
+    if (++entry->samples != 8 + size / 64 || size > WHOLE_VERSION_MAX ||
+        versions->hot_code > HOT_CODE_MAX || !profile_version(versions->profile, id)->code)
+        return false;
+    versions->hot_code += size;
+    return true;
 }
 
 unsigned versions_step_back(struct versions *versions, version_id id, uint64_t offset) {

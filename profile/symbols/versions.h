@@ -23,6 +23,10 @@ void versions_add_compilations(struct versions *versions, const struct process_t
 /* True once for a version, unless there is no room for its code. */
 bool versions_ask_for_code(struct versions *versions, version_id id);
 
+/* Counts a sample. True once for a version with code, when it is hot enough that all its
+ * instructions should have locations. */
+bool versions_turns_hot(struct versions *versions, version_id id);
+
 /* What find_steps_back says of an offset in its code; 0 without code. */
 unsigned versions_step_back(struct versions *versions, version_id id, uint64_t offset);
 

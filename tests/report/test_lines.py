@@ -133,7 +133,23 @@ class Node(Lines):
 class Native(Lines):
     def test_a_program_with_debug_information(self):
         options = ("-o", self.page, "--source-path", PROGRAMS)
-        self.check_division(self.record(*options, "--", TEST_BIN / "report.divide"), 9)
+        report = self.record(*options, "-o", "all.pb.gz", "--", TEST_BIN / "report.divide")
+        self.flame("all.pb.gz", *options)
+        listings = Listings(self.page)
+        (main,) = listings.versions_of("main$")
+        located = [text for text, frames in listings.places if frames[-1][0] == "main" and frames[0][1]]
+        self.assertGreaterEqual(len(located), main["rows"].count("\n"))
+        self.check_division(report, 9)
+
+    def test_32_bit_code_is_not_listed_as_ours(self):
+        if not MOVES_SAMPLES:
+            self.skipTest("only x86-64 runs 32-bit code")
+        self.need_tools("gcc")
+        leave = '__asm__("int $0x80" : : "a"(1), "b"(0));'
+        source = f"void _start(void) {{ for (volatile int i = 0; i < 50000000; i++); {leave} }}"
+        self.run_command("gcc", "-xc", "-", "-o", "narrow", "-m32", "-nostdlib", "-static", input=source)
+        self.record("-o", self.page, "--", "./narrow")
+        self.assertEqual(["rows" in each for each in Listings(self.page).versions_of("_start")], [False])
 
     def test_each_function_at_one_address_has_its_own_version(self):
         self.record("-o", self.page, "--", TEST_BIN / "reusing_jit")

@@ -228,6 +228,11 @@ void pprof_add_versions(struct pprof_tables *tables) {
             entry->added = g_array_append_val(profile->versions, version)->len;
         }
     }
+    for (guint i = 0; tables->versions->len && i < tables->locations->len; i++) {
+        const struct entry *entry = &g_array_index(tables->locations, struct entry, i);
+        if (wire_number(entry->message, LOCATION_VERSION_ID))
+            pprof_location(tables, entry->id);
+    }
 }
 
 static location_id add_location(struct pprof_tables *tables, struct wire message) {

@@ -31,6 +31,6 @@ const char *pprof_text(struct pprof_tables *tables, struct wire message, enum pp
 unsigned pprof_choice(struct pprof_tables *tables, struct wire message, enum pprof_field field,
                       unsigned count);
 
-/* Before any location. */
+/* Before any other location. It adds theirs, since a listing needs those without samples too. */
 void pprof_add_versions(struct pprof_tables *tables);
 location_id pprof_location(struct pprof_tables *tables, uint64_t id);

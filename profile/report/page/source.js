@@ -134,14 +134,18 @@ class Listings {
     const byRow = new Map(groups.map((group) => [group.key, group]));
     const holdsName = (group) => group?.place.frames.some((frame) => frame.name === this.name);
     const hottest = groups.find(holdsName);
+    const placeAt = new Map(version.places.map((place) => [rowAt.get(place.offset), place]));
     let end = 0;
+    let lastNote;
     let hottestRow;
     const rows = listed.map((row) => {
       const [offset, size, text] = row;
       const group = byRow.get(row);
       const cells = [listingCell("number", `+${offset.toString(16)}`), listingCell("code", withOffsets(text, version))];
-      const note = group && placeNote(group.place.frames, this.name);
-      if (note?.textContent) cells[1].append(note);
+      const place = group?.place ?? placeAt.get(row);
+      const note = place && placeNote(place.frames, this.name);
+      if (note?.textContent && (group || note.textContent !== lastNote)) cells[1].append(note);
+      lastNote = note?.textContent;
       const made = listingRow(holdsName(group), offset > end, ...this.weightCells(group, groups[0]?.total), ...cells);
       end = offset + size;
       if (group && group === hottest) hottestRow = made;

@@ -82,6 +82,12 @@ void put_versions(struct written_code *code) {
         end_message(encoder, PROFILE_VERSION);
     }
     code->has_versions = true;
+    /* A listing shows the locations of instructions without samples too. */
+    for (location_id id = 0; id < code->profile->locations->len; id++) {
+        version_id version = profile_location(code->profile, id)->version;
+        if (version && profile_version(code->profile, version)->code)
+            put_location(code, id);
+    }
 }
 
 uint64_t put_location(struct written_code *code, location_id id) {
