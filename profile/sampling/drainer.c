@@ -19,7 +19,6 @@
 /* Past this many, records stay with the kernel, which counts those that it then drops. */
 #define BACKLOG_MAX 200000
 #define SHORTEST_SLICE_NS 100000
-#define WALL_NICE (-15)
 #define READS_BETWEEN_DRAINS 32
 /* Switches that are further apart have another thread between them. */
 #define HANDOVER_NS 5000
@@ -162,10 +161,10 @@ static void ask_for_prompt_wakeups(void) {
 
 static gpointer drain_until_stopped(gpointer context) {
     struct drainer *drainer = context;
-    /* Or it would miss just those waits that a busy processor causes. Real-time priority would let
-     * a storm of switches take a processor from all others. */
+    /* Or it would miss just those waits that a busy processor causes. Unlike real-time priority,
+     * this leaves others a share, and stays within our cgroup's. */
     if (drainer->probes)
-        setpriority(PRIO_PROCESS, 0, MIN(WALL_NICE, getpriority(PRIO_PROCESS, 0)));
+        setpriority(PRIO_PROCESS, 0, PRIO_MIN);
     ask_for_prompt_wakeups();
     g_autofree struct pollfd *polled = g_new(struct pollfd, drainer->count + 1);
     for (guint i = 0; i < drainer->count; i++)

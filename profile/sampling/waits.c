@@ -10,7 +10,7 @@
 #define LENGTH_CLASSES 10
 /* No stack stands for waits that ended longer ago than this. */
 #define STALE_NS (2 * NS_PER_SECOND)
-/* Each thread that is yet to be read delays the reading of all by this much. */
+/* Each further thread that is yet to be read delays the reading of all by this much. */
 #define READ_INTERVAL_NS 500000
 #define USUAL_PAUSE_MS 10
 /* Looking through so many threads takes a few percent of a millisecond. */
@@ -287,7 +287,7 @@ GArray *waits_to_read(struct waits *waits, uint64_t now) {
     GArray *due = g_array_new(FALSE, FALSE, sizeof(struct context_switch));
     for (guint i = 0; i < unread->len; i++) {
         struct thread *thread = unread->pdata[i];
-        if (thread->last.time + (uint64_t)unread->len * READ_INTERVAL_NS > now)
+        if (thread->last.time + (uint64_t)(unread->len - 1) * READ_INTERVAL_NS > now)
             continue;
         /* Even one that has a stack: the copy at a switch stops at an unused page. */
         thread->stands_for_others = thread->is_unknown = false;
