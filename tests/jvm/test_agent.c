@@ -134,8 +134,9 @@ static void a_load_is_dated_back_to_when_its_address_fell_free(void **state) {
 
 static void overloads_are_spelled_as_in_java(void **state) {
     (void)state;
-    SCOPED_TEXT name =
-        method_display_name("p.A", "\xed\xa0\xb5\xed\xb2\xb3", "(ZZ[[JLp/A$B;[LI;)I");
+    char name[JAVA_NAME_SIZE];
+    format_method(name, sizeof name, "Lp/A;", "\xed\xa0\xb5\xed\xb2\xb3");
+    append_parameters(name, sizeof name, "(ZZ[[JLp/A$B;[LI;)I", PARAMETERS_QUALIFIED);
     assert_string_equal(name, "p.A.\xf0\x9d\x92\xb3(boolean, boolean, long[][], p.A$B, I[])");
 }
 
