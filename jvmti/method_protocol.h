@@ -58,6 +58,8 @@ enum {
     OWNED_STRIPES = 32,
     STRIPES = 2 * OWNED_STRIPES,
     TIME_BUCKETS = 63,
+    BLOCK_SLOTS = 64,
+    TIME_BLOCKS = METHOD_SLOTS / BLOCK_SLOTS,
 };
 
 struct method_times {
@@ -65,29 +67,37 @@ struct method_times {
     uint64_t total_ns;
 };
 
+/* The times of some slots. The JVM maps only the blocks that it needs. */
+struct time_block {
+    _Alignas(65536) struct method_times times[STRIPES][BLOCK_SLOTS];
+};
+
 /* Mostly holes. Its figures only grow while there is a tracer. */
 struct method_table {
     int64_t owners[OWNED_STRIPES];
     uint64_t counts[STRIPES][METHOD_SLOTS];
-    struct method_times times[STRIPES][METHOD_SLOTS];
     uint64_t slow_calls_missed[METHOD_TRACERS_MAX];
+    struct time_block blocks[];
 };
+
+#define METHOD_TABLE_SIZE (sizeof(struct method_table) + TIME_BLOCKS * sizeof(struct time_block))
 
 struct method_totals {
     uint64_t count;
     struct method_times times;
 };
 
-static inline struct method_totals method_table_sum(const struct method_table *table, int32_t slot,
-                                                    enum method_mode mode) {
+/* `block` is the slot's, or NULL for no times. */
+static inline struct method_totals method_table_sum(const struct method_table *table,
+                                                    const struct time_block *block, int32_t slot) {
     struct method_totals sum = {0};
     for (int stripe = 0; stripe < STRIPES; stripe++) {
         uint64_t count = __atomic_load_n(&table->counts[stripe][slot], __ATOMIC_RELAXED);
         sum.count += count;
         /* Even reading a hole would take memory. */
-        if (mode != METHODS_TIME || !count)
+        if (!block || !count)
             continue;
-        const struct method_times *times = &table->times[stripe][slot];
+        const struct method_times *times = &block->times[stripe][slot % BLOCK_SLOTS];
         for (int i = 0; i < TIME_BUCKETS; i++)
             sum.times.buckets[i] += __atomic_load_n(&times->buckets[i], __ATOMIC_RELAXED);
         sum.times.total_ns += __atomic_load_n(&times->total_ns, __ATOMIC_RELAXED);

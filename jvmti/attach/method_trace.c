@@ -78,8 +78,8 @@ static bool map_table(struct method_trace *trace, int fd, GError **error) {
     int seals = fcntl(fd, F_GET_SEALS);
     void *table = MAP_FAILED;
     if (seals > 0 && seals & F_SEAL_SHRINK && fstat(fd, &status) == 0 &&
-        status.st_size == sizeof *trace->table && trace->tracer < METHOD_TRACERS_MAX)
-        table = mmap(NULL, sizeof *trace->table, PROT_READ, MAP_SHARED, fd, 0);
+        status.st_size == METHOD_TABLE_SIZE && trace->tracer < METHOD_TRACERS_MAX)
+        table = mmap(NULL, METHOD_TABLE_SIZE, PROT_READ, MAP_SHARED, fd, 0);
     if (table == MAP_FAILED)
         return fail_with(error, ERROR_SYSTEM, "cannot map the counts of JVM %d", trace->jvm.pid);
     trace->table = table;
@@ -138,7 +138,9 @@ static void read_figures(struct method_trace *trace, bool is_first) {
         struct logged_row *logged = trace->log.rows->pdata[i];
         if (logged->slot < 0)
             continue;
-        struct method_totals now = method_table_sum(trace->table, logged->slot, trace->mode);
+        const struct time_block *block =
+            trace->mode == METHODS_TIME ? &trace->table->blocks[logged->slot / BLOCK_SLOTS] : NULL;
+        struct method_totals now = method_table_sum(trace->table, block, logged->slot);
         if (is_first)
             logged->before = now;
         now.count -= logged->before.count;
@@ -196,7 +198,7 @@ void method_trace_free(struct method_trace *trace) {
     if (!trace)
         return;
     if (trace->table)
-        munmap(trace->table, sizeof *trace->table);
+        munmap(trace->table, METHOD_TABLE_SIZE);
     close_if_open(trace->socket);
     target_close(&trace->jvm);
     method_log_done(&trace->log);

@@ -1,5 +1,6 @@
 """The agent's tracing of Java methods. tests/trace tests the commands, tests/classfile the rewriter."""
 
+import re
 import struct
 import sys
 import zipfile
@@ -102,6 +103,9 @@ class Counts(MethodScenario):
         self.assertEqual(jvm.finish(), [])
         call, row = json_lines(slow.output())
         self.assertEqual((call["thread"], row["count"]), ("sleeper", 1))
+        bucket = {"from_ns": 1 << call["duration_ns"].bit_length() - 1, "count": 1}
+        self.assertIn(bucket, row["latency"]["buckets"])
+        self.assertEqual(row["latency"]["total_ns"], call["duration_ns"])
         lines = (SOURCE / "tests/jvm/programs/methods/Traced.java").read_text().splitlines()
         line = 1 + next(i for i, text in enumerate(lines) if "void nap()" in text)
         self.assertEqual(call["stack"][0], f"{STORE}nap(Traced.java:{line})")
@@ -119,6 +123,45 @@ class Counts(MethodScenario):
         self.wait_until(lambda: jvm.ask("index") == index, "the class is restored")
         descriptors = lambda: self.run_command("ls", "-l", f"/proc/{jvm.pid}/fd", status=None).stdout
         self.wait_until(lambda: "memfd:stubscope" not in descriptors(), "its memory is freed")
+        self.assertEqual(jvm.finish(), [])
+
+    @on_every_jdk
+    def test_a_class_that_is_loading_when_the_trace_ends_is_restored(self):
+        jvm = self.traced()
+        jvm.do("stall", "java.lang.Object")
+        index = jvm.ask("late")
+        # The first stops it within the agent, and the second behind it.
+        for awaited in ("java.lang.StubscopeProbe", "java.lang.Object"):
+            trace = Trace(self, jvm.pid, "Traced$Late.index")
+            jvm.do("stall", awaited)
+            trace.finish()
+            self.assertEqual(jvm.ask("late"), index)
+        self.stubscope("probe", "-p", jvm.pid, "Traced$Late.index")
+        jvm.do("stall", "java.lang.StubscopeProbe")
+        self.stubscope("detach", jvm.pid)
+        self.assertEqual(jvm.ask("late"), index)
+        self.assertEqual(jvm.finish(), [])
+
+    @on_one_jdk
+    def test_takes_few_addresses_and_passes_over_a_broken_class(self):
+        jvm = self.traced()
+        trace = Trace(self, jvm.pid, "--latency", STORE + "*", "Traced$Broken.*")
+        maps = Path(f"/proc/{jvm.pid}/maps").read_text()
+        ranges = re.findall(r"^(\w+)-(\w+) .*memfd:stubscope", maps, re.M)
+        self.assertEqual(sum(int(end, 16) - int(start, 16) for start, end in ranges) >> 20, 18)
+        jvm.do("break")
+        self.assertEqual(trace.finish()["Traced$Broken.<clinit>"], 1)
+        self.assertNotIn("did not restore", trace.said)
+
+    @on_every_jdk
+    def test_a_security_manager_does_not_recurse(self):
+        if version_of(self.jdk) >= 24:
+            return  # it has none
+        jvm = self.traced(*["-Djava.security.manager=allow"] * (version_of(self.jdk) > 11))
+        jvm.do("guard")
+        trace = Trace(self, jvm.pid, "Traced$Guard.check*", PUT)
+        jvm.do("work", 1)
+        self.assertEqual(trace.finish()[PUT], THREADS)
         self.assertEqual(jvm.finish(), [])
 
 

@@ -1,5 +1,6 @@
 #include "jvmti/agent/tracing/helper_code.h"
 
+#include <float.h>
 #include <string.h>
 
 #include "jvmti/agent/tracing/points.h"
@@ -148,8 +149,9 @@ static void write_entries(struct class_writer *w) {
 
 /* void stop(int slot, long start) {
  *     long ns = System.nanoTime() - start;
- *     times[stripe()][slot].total_ns += ns;
- *     times[stripe()][slot].buckets[63 - Long.numberOfLeadingZeros(ns | 1)]++;
+ *     times = method_slots[slot].times[stripe() * BLOCK_SLOTS];
+ *     times.total_ns += ns;
+ *     times.buckets[log2(ns | 1)]++;
  *     if (ns > method_slots[slot].slow_ns) slow(slot, ns);
  * } */
 static void write_stop(struct class_writer *w) {
@@ -160,24 +162,34 @@ static void write_stop(struct class_writer *w) {
     MEMBER(invokestatic, PROBE, "stripe", "()I");
     OP(istore_3);
 
-    LONG(&method_table->times[0][0].total_ns);
-    emit_index(w, 3, sizeof method_table->times[0]);
-    emit_index(w, 0, sizeof(struct method_times));
+    emit_element(w, &method_slots[0].times, sizeof(struct method_slot), 0);
+    MEMBER(invokevirtual, UNSAFE, "getLong", "(" OBJECT "J)J");
+    emit_index(w, 3, sizeof(struct method_times[BLOCK_SLOTS]));
     OP(dup2);
+    LONG(offsetof(struct method_times, total_ns));
+    OP(ladd);
     OP(lload_1);
     OP(iload_3);
     MEMBER(invokestatic, PROBE, "add", "(JJI)V");
 
-    _Static_assert(offsetof(struct method_times, total_ns) == 63 * sizeof(uint64_t),
-                   "the bucket is found backwards from the total");
+    /* The logarithm is a double's exponent. For Long.numberOfLeadingZeros, C1 would make a call,
+     * which could overflow the stack after the method has done its work. */
     OP(lload_1);
     OP(lconst_1);
     OP(lor);
-    MEMBER(invokestatic, "java/lang/Long", "numberOfLeadingZeros", "(J)I");
+    OP(l2d);
+    MEMBER(invokestatic, "java/lang/Double", "doubleToRawLongBits", "(D)J");
+    INT(DBL_MANT_DIG - 1);
+    OP(lushr);
+    OP(l2i);
+    INT(DBL_MAX_EXP - 1);
+    OP(isub);
+    INT(TIME_BUCKETS);
+    OP(iand);
     INT(sizeof(uint64_t));
     OP(imul);
     OP(i2l);
-    OP(lsub);
+    OP(ladd);
     OP(lconst_1);
     OP(iload_3);
     MEMBER(invokestatic, PROBE, "add", "(JJI)V");

@@ -6,6 +6,11 @@
 #include "jvmti/agent/tracing/helper_code.h"
 #include "jvmti/agent/tracing/method_names.h"
 #include "jvmti/agent/tracing/points.h"
+#include "jvmti/agent/tracing/tracers.h"
+
+#define FIRST_JDK_WITHOUT_SECURITY_MANAGER 24
+#define CLASS "Ljava/lang/Class;"
+#define FOR_NAME "(Ljava/lang/String;ZLjava/lang/ClassLoader;"
 
 static jclass class_class;
 static jmethodID for_name;
@@ -68,9 +73,10 @@ bool helpers_open(JNIEnv *jni) {
     if (probe && link_native(jni, probe, "slow", "(IJ)V") &&
         link_native(jni, probe, "fire", FIRE) &&
         (class_class = (*jni)->NewGlobalRef(jni, (*jni)->GetObjectClass(jni, probe))))
-        for_name = (*jni)->GetStaticMethodID(
-            jni, class_class, "forName",
-            "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;");
+        for_name =
+            jdk_version < FIRST_JDK_WITHOUT_SECURITY_MANAGER
+                ? (*jni)->GetStaticMethodID(jni, class_class, "forName0", FOR_NAME CLASS ")" CLASS)
+                : (*jni)->GetStaticMethodID(jni, class_class, "forName", FOR_NAME ")" CLASS);
     return !threw(jni) && for_name;
 }
 
@@ -141,20 +147,21 @@ struct method_hooks hooks_that_probe(int32_t slot, const struct point_shape *sha
     };
 }
 
-static bool is_visible(JNIEnv *jni, jobject loader, const char *class_name) {
+static bool is_visible(JNIEnv *jni, jobject loader, jclass class, const char *class_name) {
     SCOPED_TEXT dotted = class_display_name(class_name);
     if (!dotted || (*jni)->PushLocalFrame(jni, 2) != JNI_OK)
         return threw(jni), false;
     jstring name = (*jni)->NewStringUTF(jni, dotted);
     if (name)
-        (*jni)->CallStaticObjectMethod(jni, class_class, for_name, name, JNI_FALSE, loader);
+        (*jni)->CallStaticObjectMethod(jni, class_class, for_name, name, JNI_FALSE, loader, class);
     bool failed = threw(jni);
     (*jni)->PopLocalFrame(jni, NULL);
     return !failed;
 }
 
-bool helpers_are_visible(JNIEnv *jni, jobject loader, const struct method_hooks *hooks) {
-    return !loader ||
-           (is_visible(jni, loader, PROBE) && (strcmp(hooks->entry.class_name, PROBE) == 0 ||
-                                               is_visible(jni, loader, hooks->entry.class_name)));
+bool helpers_are_visible(JNIEnv *jni, jobject loader, jclass class,
+                         const struct method_hooks *hooks) {
+    return !loader || (is_visible(jni, loader, class, PROBE) &&
+                       (strcmp(hooks->entry.class_name, PROBE) == 0 ||
+                        is_visible(jni, loader, class, hooks->entry.class_name)));
 }

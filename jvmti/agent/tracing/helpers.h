@@ -29,5 +29,7 @@ bool helpers_define_shape(JNIEnv *jni, const struct point_shape *shape);
 struct method_hooks hooks_that_probe(int32_t slot, const struct point_shape *shape);
 
 /* Has the loader find the hooks' classes now. Otherwise a traced method's first call would run the
- * loader, and throw if that hides them. */
-bool helpers_are_visible(JNIEnv *jni, jobject loader, const struct method_hooks *hooks);
+ * loader, and throw if that hides them. Given the class, it also asks the security
+ * manager now, which would otherwise recurse if its own methods are traced. */
+bool helpers_are_visible(JNIEnv *jni, jobject loader, jclass class,
+                         const struct method_hooks *hooks);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "jvmti/agent/tracing/helpers.h"
 #include "jvmti/agent/tracing/hot_swaps.h"
 #include "jvmti/agent/tracing/refusals.h"
 #include "jvmti/agent/tracing/rewriting.h"
@@ -84,6 +85,12 @@ static void refuse_class(jclass class, tracer_set among, jvmtiError error) {
         match_methods(class, name, among, reason);
 }
 
+static jint status_of(jclass class) {
+    jint status = 0;
+    (*tracing_env)->GetClassStatus(tracing_env, class, &status);
+    return status;
+}
+
 static jvmtiError try_batch(JNIEnv *jni, const jclass *classes, jint count) {
     for (jint i = 0; i < count; i++)
         if (is_hot_swapped(jni, classes[i]))
@@ -97,10 +104,8 @@ static bool retransform(JNIEnv *jni, const jclass *classes, jint count, tracer_s
     if (!error || error == JVMTI_ERROR_WRONG_PHASE)
         return true;
     if (count == 1) {
-        jint status = 0;
-        (*tracing_env)->GetClassStatus(tracing_env, *classes, &status);
         refuse_class(*classes, among, error);
-        return !(status & JVMTI_CLASS_STATUS_PREPARED); /* so it has never run, and never will */
+        return status_of(*classes) & JVMTI_CLASS_STATUS_ERROR; /* its initializer has failed */
     }
     bool first_is_done = retransform(jni, classes, count / 2, among);
     return retransform(jni, classes + count / 2, count - count / 2, among) && first_is_done;
@@ -167,24 +172,26 @@ bool loaded_classes_rewrite(JNIEnv *jni, const struct tracer *tracer) {
     return true;
 }
 
-static bool restore_once(JNIEnv *jni, tracer_set stopped) {
+bool loaded_classes_restore(JNIEnv *jni) {
     SCOPED_CLASS_LIST list = list_classes(jni);
     for (jint i = 0; i < list.count; i++) {
         class_key key = key_of_class(jni, list.classes[i]);
+        bool is_linked = status_of(list.classes[i]) & JVMTI_CLASS_STATUS_PREPARED;
         SCOPED_TRACERS_LOCK;
-        if (rewritten_for(key) & stopped)
+        if (is_linked && rewritten_for(key) & OUTDATED)
             choose(&list, i);
     }
-    return retransform(jni, list.classes, list.chosen, 0);
+    bool is_restored = retransform(jni, list.classes, list.chosen, 0);
+    SCOPED_TRACERS_LOCK;
+    forget_outdated();
+    return is_restored;
 }
 
-/* The second round finds the classes that were still being defined during the first. */
-bool loaded_classes_restore(JNIEnv *jni, tracer_set stopped) {
-    bool is_restored = restore_once(jni, stopped);
-    is_restored &= restore_once(jni, stopped);
+static tracer_set note_linked(class_key key) {
     SCOPED_TRACERS_LOCK;
-    forget_rewrites(stopped);
-    return is_restored;
+    tracer_set set = rewritten_for(key);
+    set_rewritten_for(key, set & ~(OUTDATED | UNLINKED));
+    return set;
 }
 
 void JNICALL on_class_linked(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class) {
@@ -193,8 +200,17 @@ void JNICALL on_class_linked(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclas
     {
         SCOPED_TRACERS_LOCK;
         counting = tracers_in_mode(METHODS_COUNT) | tracers_in_mode(METHODS_TIME);
+        if (!counting && !rewrites_exist())
+            return;
     }
-    SCOPED_TEXT name = counting ? name_of_class(class) : NULL;
-    if (count_waiting(jni, class, name, counting))
+    SCOPED_TEXT name = name_of_class(class);
+    tracer_set set = note_linked(key_of_class(jni, class));
+    if ((set & (OUTDATED | UNLINKED)) == UNLINKED) {
+        const struct method_hooks hooks = hooks_that_count(NO_SLOT);
+        jobject loader = NULL;
+        (*tracing_env)->GetClassLoader(tracing_env, class, &loader);
+        helpers_are_visible(jni, loader, class, &hooks);
+    }
+    if (set & OUTDATED || count_waiting(jni, class, name, counting))
         retransform(jni, &class, 1, counting);
 }

@@ -7,9 +7,9 @@
  * methods than its limit. */
 bool loaded_classes_rewrite(JNIEnv *jni, const struct tracer *tracer);
 
-/* For tracers that have stopped. False if the JVM refused some class. */
-bool loaded_classes_restore(JNIEnv *jni, tracer_set stopped);
+/* Restores the outdated classes that are linked. False if the JVM refused one. */
+bool loaded_classes_restore(JNIEnv *jni);
 
 /* A class's methods cannot be listed until it is linked, and retransforming would link it early. So
- * one that was loaded before a tracer came, but not linked, is rewritten here. */
+ * one that was not linked when a tracer came or went is retransformed here, before it runs. */
 void JNICALL on_class_linked(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class);

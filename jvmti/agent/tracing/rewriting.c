@@ -29,6 +29,10 @@ tracer_set rewritten_for(class_key key) {
     return class ? class->tracers : 0;
 }
 
+bool rewrites_exist(void) {
+    return rewritten.count > 0;
+}
+
 void set_rewritten_for(class_key key, tracer_set set) {
     struct rewritten_class *class = find_rewritten(key);
     if (class && set)
@@ -39,9 +43,15 @@ void set_rewritten_for(class_key key, tracer_set set) {
         VECTOR_APPEND(rewritten, (struct rewritten_class){key, set});
 }
 
-void forget_rewrites(tracer_set set) {
+void outdate_rewrites(tracer_set stopped, tracer_set mark) {
+    for (size_t i = 0; i < rewritten.count; i++)
+        if (rewritten.items[i].tracers & stopped)
+            rewritten.items[i].tracers = (rewritten.items[i].tracers & ~stopped) | mark;
+}
+
+void forget_outdated(void) {
     for (size_t i = rewritten.count; i-- > 0;)
-        if (!(rewritten.items[i].tracers &= ~set))
+        if ((rewritten.items[i].tracers & (OUTDATED | UNLINKED)) == OUTDATED)
             rewritten.items[i] = rewritten.items[--rewritten.count];
 }
 
@@ -49,6 +59,7 @@ void forget_rewrites(tracer_set set) {
 struct pass {
     JNIEnv *jni;
     jobject loader;
+    jclass class; /* NULL while it is loading */
     const char *class_name;
     bool adds_points;
     struct class_file file;
@@ -93,10 +104,12 @@ static tracer_set plan_method(struct pass *pass, tracer_set among, size_t index)
 static const char *prepare_helpers(const struct pass *pass, size_t index) {
     if (pass->adds_points && !helpers_define_shape(pass->jni, &pass->methods[index].shape))
         return "the JVM did not accept the probe's class";
-    if (!helpers_are_visible(pass->jni, pass->loader, &pass->hooks[index]))
+    if (!helpers_are_visible(pass->jni, pass->loader, pass->class, &pass->hooks[index]))
         return "its class loader hides the probe's class";
+    /* Only a tracer may add them: a detach waits for it, but not for a class that is loading. */
     SCOPED_TRACERS_LOCK;
-    return pass->adds_points ? points_add(pass->hooks[index].id) : NULL;
+    return pass->adds_points && pass->methods[index].tracers ? points_add(pass->hooks[index].id)
+                                                             : NULL;
 }
 
 static void report(const struct pass *pass, bool is_rewritten) {
@@ -164,35 +177,49 @@ static char *name_of_class_file(const char *given, const struct class_bytes *ver
     return name;
 }
 
+/* False if a tracer has ended meanwhile, which could not know of this class. */
+static bool try_rewrite(struct pass pass, struct class_bytes *version) {
+    tracer_set probing, counting;
+    uint64_t ended;
+    {
+        SCOPED_TRACERS_LOCK;
+        ended = tracers_ended;
+        probing =
+            tracers_of_class(starting_tracer & tracers_in_mode(METHODS_PROBE), pass.class_name) |
+            (class_has_points(pass.class_name) ? KEPT_POINTS : 0);
+        counting = tracers_of_class(tracers_in_mode(METHODS_COUNT) | tracers_in_mode(METHODS_TIME),
+                                    pass.class_name);
+    }
+    if (!probing && !counting && !pass.class)
+        return true;
+    pass.adds_points = true;
+    tracer_set matched = probing ? run_pass(pass, probing, version) : 0;
+    pass.adds_points = false;
+    matched |= counting ? run_pass(pass, counting, version) : 0;
+
+    class_key key = key_in_loader(pass.class_name, pass.loader);
+    SCOPED_TRACERS_LOCK;
+    if (ended != tracers_ended)
+        return false;
+    set_rewritten_for(key, matched && !pass.class ? matched | UNLINKED : matched);
+    return true;
+}
+
 void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined, jobject loader,
                            const char *name, jobject domain, jint size, const unsigned char *bytes,
                            jint *new_size, unsigned char **new_bytes) {
     (void)domain;
-    struct class_bytes version = {(uint8_t *)bytes, .size = (size_t)size};
-    SCOPED_TEXT class_name = name_of_class_file(name, &version);
-    if (!class_name)
-        return;
-    tracer_set probing, counting;
-    {
-        SCOPED_TRACERS_LOCK;
-        probing = tracers_of_class(starting_tracer & tracers_in_mode(METHODS_PROBE), class_name) |
-                  (class_has_points(class_name) ? KEPT_POINTS : 0);
-        counting = tracers_of_class(tracers_in_mode(METHODS_COUNT) | tracers_in_mode(METHODS_TIME),
-                                    class_name);
+    const struct class_bytes given = {(uint8_t *)bytes, .size = (size_t)size};
+    SCOPED_TEXT class_name = name_of_class_file(name, &given);
+    for (bool is_done = !class_name; !is_done;) {
+        struct class_bytes version = given;
+        is_done =
+            try_rewrite((struct pass){jni, loader, redefined, .class_name = class_name}, &version);
+        if (is_done && version.capacity &&
+            !(*jvmti)->Allocate(jvmti, (jlong)version.size, new_bytes)) {
+            memcpy(*new_bytes, version.data, version.size);
+            *new_size = (jint)version.size;
+        }
+        free(version.capacity ? version.data : NULL);
     }
-    if (!probing && !counting && !redefined)
-        return;
-
-    struct pass pass = {jni, loader, class_name, .adds_points = true};
-    tracer_set matched = probing ? run_pass(pass, probing, &version) : 0;
-    pass.adds_points = false;
-    matched |= counting ? run_pass(pass, counting, &version) : 0;
-    if (version.capacity && !(*jvmti)->Allocate(jvmti, (jlong)version.size, new_bytes)) {
-        memcpy(*new_bytes, version.data, version.size);
-        *new_size = (jint)version.size;
-    }
-    free(version.capacity ? version.data : NULL);
-    class_key key = key_in_loader(class_name, loader);
-    SCOPED_TRACERS_LOCK;
-    set_rewritten_for(key, matched & (active_tracers | KEPT_POINTS));
 }

@@ -13,6 +13,7 @@
 
 struct tracer tracers[METHOD_TRACERS_MAX];
 tracer_set active_tracers;
+uint64_t tracers_ended;
 jvmtiEnv *tracing_env;
 unsigned jdk_version;
 
@@ -84,7 +85,13 @@ tracer_set tracers_admit(tracer_set among, const struct named_method *method, in
     }
     if (among && (*slot = slot_take(method->name)) == NO_SLOT)
         tracers_report(among, method, NO_SLOT, "this JVM has had too many methods traced");
-    return *slot == NO_SLOT ? 0 : among;
+    if (*slot == NO_SLOT)
+        return 0;
+    tracer_set timing = among & tracers_in_mode(METHODS_TIME);
+    if (!timing || slot_map_times(*slot))
+        return among;
+    tracers_report(timing, method, NO_SLOT, "the JVM lacks the memory for its times");
+    return among & ~timing;
 }
 
 void tracer_append(const struct tracer *tracer, struct method_record *record, const char *first,
@@ -122,7 +129,9 @@ void tracers_report(tracer_set set, const struct named_method *method, int32_t s
     EACH_TRACER (tracer, set) {
         struct method_record record = {refusal ? RECORD_REFUSED : RECORD_MATCHED, .slot = slot};
         if (joins) {
-            record.before = method_table_sum(method_table, slot, tracer->request->mode);
+            bool is_timed = tracer->request->mode == METHODS_TIME;
+            record.before =
+                method_table_sum(method_table, is_timed ? slot_map_times(slot) : NULL, slot);
             set_tracers(&method_slots[slot], method_slots[slot].tracers | tracer_bit(tracer));
         }
         tracer_append(tracer, &record, method->name, rest, (size_t)rest_size + 1);
@@ -132,6 +141,7 @@ void tracers_report(tracer_set set, const struct named_method *method, int32_t s
 
 void tracer_deactivate(const struct tracer *tracer) {
     active_tracers &= ~tracer_bit(tracer);
+    tracers_ended++;
     for (size_t i = 0; i < METHOD_SLOTS && method_slots[i].name; i++)
         set_tracers(&method_slots[i], method_slots[i].tracers & active_tracers);
 }

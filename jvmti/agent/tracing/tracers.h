@@ -31,6 +31,8 @@ struct tracer {
 extern struct tracer tracers[METHOD_TRACERS_MAX];
 /* Those whose patterns apply. One that is restoring its classes is not among them. */
 extern tracer_set active_tracers;
+/* Grows when one stops, and when the attach points go. */
+extern uint64_t tracers_ended;
 
 /* Tracing has an environment of its own, as only it needs the capability to retransform. */
 extern jvmtiEnv *tracing_env;

@@ -21,7 +21,6 @@
 static JavaVM *jvm;
 /* A thread in the main group would change what Thread.activeCount tells the program. */
 static jthreadGroup system_group;
-static int table_fd = -1;
 
 /* Held while a tracer starts or ends, and taken before the tracers' lock. */
 static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
@@ -61,6 +60,7 @@ static bool open_environment(JavaVM *vm) {
     system_group = (*jni)->NewGlobalRef(jni, groups[0]);
     (*jvmti)->Deallocate(jvmti, (unsigned char *)groups);
     tracing_env = jvmti;
+    (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_CLASS_PREPARE, NULL);
     hot_swaps_watch(vm);
     return true;
 }
@@ -70,12 +70,11 @@ static void update_events(void) {
     bool is_needed;
     {
         SCOPED_TRACERS_LOCK;
-        is_needed = active_tracers || points_exist();
+        is_needed = active_tracers || points_exist() || rewrites_exist();
     }
-    jvmtiEventMode mode = is_needed ? JVMTI_ENABLE : JVMTI_DISABLE;
-    jvmtiEnv *jvmti = tracing_env;
-    (*jvmti)->SetEventNotificationMode(jvmti, mode, JVMTI_EVENT_CLASS_FILE_LOAD_HOOK, NULL);
-    (*jvmti)->SetEventNotificationMode(jvmti, mode, JVMTI_EVENT_CLASS_PREPARE, NULL);
+    (*tracing_env)
+        ->SetEventNotificationMode(tracing_env, is_needed ? JVMTI_ENABLE : JVMTI_DISABLE,
+                                   JVMTI_EVENT_CLASS_FILE_LOAD_HOOK, NULL);
 }
 
 static bool read_request(const struct tracer *tracer) {
@@ -86,11 +85,14 @@ static bool read_request(const struct tracer *tracer) {
            !request->patterns[METHOD_PATTERNS_SIZE - 1];
 }
 
+static int open_table(void) {
+    SCOPED_TRACERS_LOCK;
+    return method_table_open();
+}
+
 static enum method_outcome start(JNIEnv *jni, struct tracer *tracer) {
-    if (table_fd < 0)
-        table_fd = method_table_renew();
     tracer->log = memfd_create("stubscope-log", MFD_CLOEXEC);
-    if (table_fd < 0 || tracer->log < 0 || !jni)
+    if (open_table() < 0 || tracer->log < 0 || !jni)
         return OUTCOME_NO_RESOURCES;
     if (!helpers_open(jni))
         return OUTCOME_NO_HELPERS;
@@ -104,7 +106,7 @@ static enum method_outcome start(JNIEnv *jni, struct tracer *tracer) {
 }
 
 static void reply(const struct tracer *tracer, enum method_outcome outcome) {
-    const int fds[] = {table_fd, tracer->log};
+    const int fds[] = {outcome == OUTCOME_STARTED ? open_table() : -1, tracer->log};
     struct method_reply answer = {outcome, (uint32_t)(tracer - tracers)};
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fds)] = {0};
     *(struct cmsghdr *)control = (struct cmsghdr){
@@ -127,10 +129,9 @@ static void end(JNIEnv *jni, const struct tracer *tracer) {
             return;
         leaves_points = tracers_in_mode(METHODS_PROBE) & tracer_bit(tracer);
         tracer_deactivate(tracer);
-        if (leaves_points)
-            forget_rewrites(tracer_bit(tracer));
+        outdate_rewrites(tracer_bit(tracer), leaves_points ? KEPT_POINTS : OUTDATED);
     }
-    if (!leaves_points && !loaded_classes_restore(jni, tracer_bit(tracer)))
+    if (!leaves_points && !loaded_classes_restore(jni))
         tracer_report_problem(tracer,
                               "the JVM did not restore some classes, so they go on counting");
     update_events();
@@ -138,11 +139,9 @@ static void end(JNIEnv *jni, const struct tracer *tracer) {
 
 static void disconnect(struct tracer *tracer) {
     connected &= ~tracer_bit(tracer);
-    /* This frees the figures, once no client has them mapped. */
-    if (!connected && table_fd >= 0) {
-        close(table_fd);
-        close(method_table_renew());
-        table_fd = -1;
+    if (!connected) {
+        SCOPED_TRACERS_LOCK;
+        method_table_close();
     }
     close(tracer->log);
     close(tracer->socket);
@@ -212,14 +211,16 @@ bool tracing_stop(void) {
         shutdown(tracer->socket, SHUT_RD);
     while (connected && pthread_cond_timedwait(&has_ended, &changing, &deadline) == 0)
         continue;
-    bool is_stopped = !connected, had_points;
+    bool is_stopped = !connected, has_rewrites;
     {
         SCOPED_TRACERS_LOCK;
-        had_points = points_exist();
+        has_rewrites = points_exist() || rewrites_exist();
         points_remove_all();
+        tracers_ended++;
+        outdate_rewrites(KEPT_POINTS, OUTDATED);
     }
-    if (had_points) {
-        is_stopped &= loaded_classes_restore(current_jni(), KEPT_POINTS);
+    if (has_rewrites) {
+        is_stopped &= loaded_classes_restore(current_jni());
         update_events();
     }
     pthread_mutex_unlock(&changing);

@@ -12,6 +12,7 @@ import java.util.BitSet;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 
 /** Obeys one command a line, and answers each with a line. */
@@ -20,6 +21,7 @@ public class Traced {
     static final CountDownLatch entered = new CountDownLatch(1), released = new CountDownLatch(1);
     static final ThreadGroup mainGroup = Thread.currentThread().getThreadGroup();
     static Thread waiter;
+    static SlowLoader slowLoader;
 
     static class Store implements Comparable<Store> {
         int sum;
@@ -72,6 +74,24 @@ public class Traced {
         static void run() {}
     }
 
+    /** Each is loaded by a loader of its own. */
+    public static class Late {
+        public static int index() {
+            return StackWalker.getInstance().walk(frames -> frames.findFirst()).get().getByteCodeIndex();
+        }
+    }
+
+    @SuppressWarnings("removal")
+    static class Guard extends SecurityManager {
+        static void install() { System.setSecurityManager(new Guard()); }
+        public void checkPermission(java.security.Permission permission) {}
+        public void checkPackageAccess(String name) {}
+    }
+
+    static class Broken {
+        static int value = 1 / "".length();
+    }
+
     static class Version {
         static String get() { return "code-1 agent-0"; }
     }
@@ -107,6 +127,33 @@ public class Traced {
         void runPlugin() throws Exception {
             byte[] bytes = bytesOf("Traced$Plugin");
             defineClass(null, bytes, 0, bytes.length).getMethod("run").invoke(null);
+        }
+    }
+
+    /** Waits while it is asked for the class of the given name. */
+    static class SlowLoader extends ClassLoader {
+        final CountDownLatch asked = new CountDownLatch(1), released = new CountDownLatch(1);
+        final FutureTask<Class<?>> late = new FutureTask<>(() -> {
+            byte[] bytes = bytesOf("Traced$Late");
+            return defineClass(null, bytes, 0, bytes.length);
+        });
+        final String awaited;
+
+        SlowLoader(String awaited) throws InterruptedException {
+            this.awaited = awaited;
+            new Thread(late).start();
+            asked.await();
+        }
+
+        protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
+            try {
+                if (name.equals(awaited)) {
+                    asked.countDown();
+                    released.await();
+                }
+            } catch (InterruptedException e) {
+            }
+            return super.loadClass(name, resolve);
         }
     }
 
@@ -171,6 +218,21 @@ public class Traced {
         case "plugin":
             new Loader(words[1].equals("strict")).runPlugin();
             break;
+        case "stall":
+            slowLoader = new SlowLoader(words[1]);
+            break;
+        case "late":
+            slowLoader.released.countDown();
+            return slowLoader.late.get().getMethod("index").invoke(null);
+        case "guard":
+            Guard.install();
+            break;
+        case "break":
+            try {
+                return Broken.value;
+            } catch (ExceptionInInitializerError expected) {
+                break;
+            }
         case "link":
             Unlinked.run();
             break;
