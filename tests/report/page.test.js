@@ -39,7 +39,7 @@ async function paste(text) {
     input.focus();
     input.dispatchEvent(new Event("input"));
   }, text);
-  await page.waitForFunction(() => document.getElementById("matched").textContent !== "Searching…", { polling: "mutation" });
+  await page.waitForFunction(() => !document.getElementById("matched").textContent.startsWith("Searching"), { polling: "mutation" });
 }
 
 const back = () => page.evaluate(() => new Promise((resolve) => {
@@ -126,8 +126,10 @@ test("search counts a stack once, and cannot freeze the page", "plain.html", asy
   await paste("(");
   assert.match(await matched(), /^Not a regular expression/);
 
-  await open(page, `names.html#regex=1&search=${encodeURIComponent("(\\w+\\.?)+Map$")}`);
-  assert.match(await matched(), /^Searching|takes too long/);
+  await open(page, `names.html#regex=1&search=${encodeURIComponent("^(\\w+)+(?=!)")}`);
+  assert.match(await matched(), /^Searching/);
+  await paste("(\\w+\\.?)+Map$");
+  assert.equal(await matched(), "0.00% matched");
   await paste("^x$");
   assert.equal(await matched(), "6.25% matched");
 });
@@ -148,6 +150,14 @@ test("the table, a function's callers and callees, and the inverted view", "plai
   assert.deepEqual(await textsOf("#callers tr:not(.group)"), ["10.00% 10 parse"]);
 
   await press("Escape", "i");
+  assert.equal(await current(), "all stacks through parse");
+  assert.match(await tooltipAt(0.9, 1), /^StubRoutines::copy Self 10.00%/);
+  await click(0.9, 2);
+  assert.deepEqual(await names(), ["StubRoutines::copy", "main", "parse"]);
+  await press("i");
+  assert.equal(await current(), "parse");
+
+  await press("Escape", "i");
   assert.match(await tooltipAt(0.1, 1), /^StubRoutines::copy Self 30.00%/);
   assert.match(await tooltipAt(0.25, 2), /^parse Total 10.00%/);
   await click(0.1, 2);
@@ -157,7 +167,7 @@ test("the table, a function's callers and callees, and the inverted view", "plai
 test("the legend has the graph's colours, and follows the zoom", "plain.html", async () => {
   const places = { stub: [0.05, 3], interpreter: [0.5, 3], compiled: [0.2, 2], inlined: [0.3, 3], native: [0.9, 2], kernel: [0.9, 3] };
   assert.deepEqual(await textsOf("#legend button"),
-    ["stub 30.00%", "interpreter 15.00%", "compiled 0.00%", "inlined 30.00%", "native 5.00%", "kernel 20.00%"]);
+    ["stub 30.00%", "interpreter 15.00%", "compiled", "inlined 30.00%", "native 5.00%", "kernel 20.00%"]);
   const colours = await page.evaluate(() =>
     [...document.querySelectorAll("#legend .swatch")].map((swatch) => getComputedStyle(swatch).backgroundColor.match(/\d+/g)));
   for (const [i, place] of Object.values(places).entries()) {

@@ -3,9 +3,10 @@
 
 const STATE_KEYS = [
   "from", "to", "span", "process", "threads", "role", "activity", "pools",
-  "zoom", "inverted", "base", "kinds", "search", "regex", "kind", "pick", "tab", "wide", "theme",
+  "zoom", "inverted", "callers", "base", "kinds", "search", "regex", "kind", "pick", "tab", "wide", "theme",
 ];
 const NO_HIGHLIGHT = { search: "", kind: "", pick: "" };
+const NO_ZOOM = { zoom: "", callers: "" };
 const NO_FILTER = { from: "", to: "", span: "", process: "", threads: "", role: "", activity: "" };
 const MANY_THREADS = 8;
 const MOST_MATCHES = 100;
@@ -19,8 +20,6 @@ const { profile, listings } = await readData(byId("profile").textContent)
 byId("profile").remove();
 byId("loading").remove();
 
-const selection = new Selection(profile);
-const zoomed = new Zoomed(profile);
 const graph = new Graph(byId("graph"));
 const strip = new Strip(profile, update);
 const table = new FunctionTable(profile, pickFunction);
@@ -29,6 +28,7 @@ const search = new Search(profile.names, render);
 const legend = new Legend(profile, (kind) => update({ ...NO_HIGHLIGHT, kind: state.kind === kind ? "" : kind }));
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 let state;
+let selection;
 let isTyping = false;
 
 // In milliseconds, from two texts in seconds.
@@ -48,21 +48,17 @@ const isPooled = () => (state.pools ? state.pools === "1" : strip.threadCount > 
 const showsChange = () => Boolean(profile.base) && !state.kinds;
 const isAnySet = (keys) => Object.keys(keys).some((key) => state[key]);
 
-// Gives a new token whenever the selection has changed.
-const select = remembered(() => {
-  selection.choose(...rangeOf(state.from, state.to), strip.filter(state));
-  return {};
-});
-
-const viewFor = remembered((_, side, inverted, pooled) => new View(selection, side, inverted, pooled));
+const select = remembered(() => new Selection(profile, ...rangeOf(state.from, state.to), strip.filter(state)));
+const viewFor = remembered((weights, side, pooled) => new View(weights, side, pooled));
 const largestChange = remembered((view) => view.largestChange());
+const through = (node) => (node.parent ? `stacks through ${elided(profile.names[node.frame])}` : "");
+
+// The inverted view has the stacks of the plain view's zoom, and a zoom of its own.
+const invertedFor = remembered((view, zoom) => new View(view.weightsOf(zoom), view.side, view.pooled, true, `all ${through(zoom)}`.trim()));
 
 // What the legend, the table and the function's view are about.
-const scopeFor = remembered((view, zoom) => {
-  if (zoom.parent) zoomed.choose(view, zoom);
-  const weights = zoom.parent ? zoomed : selection;
-  return { weights, summaries: weights.summaries };
-});
+const scopeFor = remembered((view, zoom) => view.weightsOf(zoom));
+const holdingFor = remembered((weights, matches) => weights.holding(matches));
 
 // Each gives a flag for each variant, or null.
 const flagVariants = (test) => Uint8Array.from(profile.frameOf, (frame, variant) => variant > 0 && test(frame, variant));
@@ -92,29 +88,32 @@ function looksFor(view) {
     const bands = split.length > 1 ? split.map(({ style, share }) => ({ fill: styleFill(styles[style], -14), share })) : [];
     return { fill: styleFill(styles[split[0].style], shadeOf(node.frame)), bands };
   };
+  // Matches are often slivers, or out of sight, so their callers show the way.
+  const matchedShare = (node) => ratio(view.sumOf(node, view.side, (box) => holdingFor(selection, matches).total(box)), node.width);
   const looks = new Map();
   return (node) => {
     if (looks.has(node)) return looks.get(node);
     const isMatch = matches && node.parent && node.boxes.some((box) => matches[variant[box]]);
     const look = isMatch && marksMatches ? { fill: MATCH_FILL } : (showsChange() ? colouredByChange : colouredByStyle)(node);
     look.faded = matches && !isMatch;
+    if (look.faded) look.bands = view.inverted ? [] : [{ fill: MATCH_FILL, share: matchedShare(node) }];
     looks.set(node, look);
     return look;
   };
 }
 
 // The share of stacks that hold a match, however many matches each holds.
-function matchedText(matches, view, zoom, { weights, summaries }) {
-  const weightIn = (part, side) => sum(part.boxesOf(side, matches, true).map((box) => part.total[box]));
-  const ofGraph = () => percent(ratio(weightIn(weights, profile[view.side]), zoom.width));
+function matchedText(matches, view, zoom, scope) {
+  const inScope = () => sum(scope.boxesOf(profile[view.side], matches, true).map((box) => scope.total(box)));
+  const ofGraph = () => percent(ratio(inScope(), zoom.width));
   if (state.kind && !state.pick) {
-    const self = summaries[view.side].byStyle[profile.styles.findIndex((style) => style.name === state.kind)] ?? 0;
+    const self = scope.summaries[view.side].byStyle[profile.styles.findIndex((style) => style.name === state.kind)] ?? 0;
     return `${percent(ratio(self, zoom.width))} ran in ${state.kind} code itself · ${ofGraph()} with its callees`;
   }
-  const shareOfAll = (side) => percent(ratio(weightIn(selection, side), side.whole));
+  const shareOfAll = (side) => percent(ratio(holdingFor(selection, matches).total(side.root), side.whole));
   const parts = [`${shareOfAll(profile.now)} matched`];
   if (profile.base) parts.push(`${shareOfAll(profile.base)} in the base`);
-  if (zoom.parent) parts.push(`${ofGraph()} of the zoom`);
+  if (scope !== selection) parts.push(`${ofGraph()} of the zoom`);
   return parts.join(" · ");
 }
 
@@ -125,7 +124,7 @@ function showControls(view, zoom, scope) {
   };
   for (const [id, on] of Object.entries(pressed)) setPressed(byId(id), on);
   if (byId("search").value !== state.search) byId("search").value = state.search;
-  byId("reset").disabled = !zoom.parent;
+  byId("reset").disabled = scope === selection;
   byId("clear").disabled = !isAnySet(NO_FILTER);
   byId("matched").textContent = highlighted() ? matchedText(highlighted(), view, zoom, scope) : found().message ?? "";
   byId("matched").className = found().isProblem ? "warning" : "";
@@ -139,7 +138,7 @@ function showControls(view, zoom, scope) {
 const showFunction = remembered((frame, scope) => functionView.show(frame, pickFor(frame), scope, selection, span(), state.tab));
 
 function showPanel(zoom, scope) {
-  const within = zoom.parent ? `in stacks through ${elided(profile.names[zoom.frame])}` : "";
+  const within = zoom.parent ? `in ${through(zoom)}` : "";
   byId("function-scope").textContent = within;
   if (picked() !== null) return showFunction(picked(), scope, state.tab, state.span, isDark(), byId("panel").clientWidth);
   table.show(scope.summaries, filter());
@@ -153,13 +152,15 @@ function render() {
   byId("function").hidden = picked() === null;
   byId("functions").hidden = picked() !== null;
   strip.arrange(isPooled(), process);
-  const token = select(from, to, process, threads, role, activity, threads && isPooled());
-  const view = viewFor(token, state.base && profile.base ? "base" : "now", Boolean(state.inverted), isPooled());
-  const zoom = view.nodeAt(state.zoom);
+  selection = select(from, to, process, threads, role, activity, threads && isPooled());
+  const plain = viewFor(selection, state.base && profile.base ? "base" : "now", isPooled());
+  const plainZoom = plain.nodeAt(state.zoom);
+  const view = state.inverted ? invertedFor(plain, plainZoom) : plain;
+  const zoom = state.inverted ? view.nodeAt(state.callers) : plainZoom;
   const scope = scopeFor(view, zoom);
   strip.show(state, rangeOf(from, to), span());
   showControls(view, zoom, scope);
-  if (!state.wide) showPanel(zoom, scope);
+  if (!state.wide) showPanel(zoom.parent ? zoom : plainZoom, scope);
   graph.show(view, zoom, scope.summaries[view.side].reach, looksFor(view));
   showStatus(graph);
   byId("tooltip").hidden = true;
@@ -189,20 +190,24 @@ function update(changes, isTyped = false) {
 const toggled = (key) => ({ [key]: state[key] ? "" : "1" });
 
 function zoomTo(node) {
-  if (node) update({ zoom: graph.view.placeOf(node) });
+  if (node) update({ [state.inverted ? "callers" : "zoom"]: graph.view.placeOf(node) });
 }
 
-function selectNode(node, scrolls = true) {
-  graph.select(node, scrolls);
+function selectNode(node) {
+  graph.select(node);
   showStatus(graph);
 }
 
-// Shows the function's view, and its widest frame in the graph, unless all are slivers.
+function matchesIn(node, most) {
+  return highlighted() ? graph.view.matchesIn(node, highlighted(), holdingFor(selection, highlighted()), most) : [];
+}
+
+// Shows the function's view, and its widest frame in the graph.
 function pickFunction(frame) {
   update({ pick: String(frame), wide: "" });
   const isSelected = graph.selected?.frame === frame;
-  const [node] = isSelected ? [graph.selected] : graph.view.matchesIn(graph.zoom, highlighted(), 1);
-  if (node) selectNode(node, node.width > WIDE_SHARE * graph.zoom.width);
+  const [node] = isSelected ? [graph.selected] : matchesIn(graph.zoom, 1);
+  if (node) selectNode(node);
   byId("panel").scrollTop = 0;
   byId("function-name").focus({ preventScroll: true });
   byId(isSelected ? "panel" : "flames").scrollIntoView();
@@ -213,7 +218,7 @@ function closeFunction() {
   byId("graph").focus({ preventScroll: true });
 }
 
-const matchesFor = remembered((view, matches) => (matches ? view.matchesIn(view.root, matches, MOST_MATCHES) : []));
+const matchesFor = remembered((view) => matchesIn(view.root, MOST_MATCHES));
 
 function zoomToMatch(step) {
   const nodes = matchesFor(graph.view, highlighted());
@@ -222,9 +227,9 @@ function zoomToMatch(step) {
 }
 
 const commands = {
-  reset: () => update({ zoom: "" }),
+  reset: () => update(NO_ZOOM),
   regex: () => update(toggled("regex")),
-  inverted: () => update({ ...toggled("inverted"), zoom: "" }),
+  inverted: () => update({ ...toggled("inverted"), callers: "" }),
   "base-widths": () => profile.base && update(toggled("base")),
   "kind-colours": () => profile.base && update({ ...toggled("kinds"), kind: "" }),
   "show-panel": () => update(toggled("wide")),
@@ -245,7 +250,7 @@ const pageKeys = {
   },
   Escape: () => {
     if (state.pick) closeFunction();
-    else update([NO_HIGHLIGHT, { zoom: "" }].find(isAnySet) ?? NO_FILTER);
+    else update([NO_HIGHLIGHT, { callers: "" }, NO_ZOOM].find(isAnySet) ?? NO_FILTER);
   },
   Backspace: () => zoomTo(graph.zoom.parent),
   n: () => zoomToMatch(1),

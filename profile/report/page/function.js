@@ -12,8 +12,9 @@ class FunctionView {
   }
 
   // `variants` flags the function's own.
-  show(frame, variants, { weights, summaries }, selection, span, wantedTab) {
+  show(frame, variants, weights, selection, span, wantedTab) {
     const { profile } = this;
+    const { summaries } = weights;
     const { now, base } = summaries;
     const name = profile.names[frame];
     const mark = markOf(profile, now.total[frame], base?.total[frame]);
@@ -38,7 +39,7 @@ class FunctionView {
     } else if (tab === "tiers") this.showCompilations(frame, span);
     else {
       this.listings().show(byId("listings"), name, {
-        self: weights.selfByLocation(),
+        self: weights.selvesBy(profile.now, profile.location, profile.locationCount).selves,
         totals: (groupOf, count) => weights.totalsBy(profile.now, profile.location, groupOf, count),
         whole: profile.now.whole,
         text: (weight) => weightText(weight, profile.now.info),
@@ -72,18 +73,18 @@ class FunctionView {
 
   // The samples that hold the function, each in the style of its innermost call.
   showHistory(boxes, weights, selection, span) {
-    const { variant, styleOf, styles, end, now } = this.profile;
-    const { box, time, track, tracks, weight, chosen, count, info } = now;
+    const { variant, styleOf, styles, end, firstSample, now } = this.profile;
+    const { time, track, tracks, weight, count, info } = now;
     byId("history").hidden = !info.hasTimes;
     if (!info.hasTimes) return;
     const canvas = byId("history-bars");
     const columns = new Columns(span, canvas.clientWidth);
     const layers = styles.map((style) => columns.layer(styleFill(style, -10)));
-    const styleAt = new Int8Array(end[0]).fill(-1);
-    for (const own of boxes) styleAt.fill(styleOf[variant[own]], own, end[own]);
+    const styleAt = new Int8Array(count).fill(-1);
+    for (const own of boxes) styleAt.fill(styleOf[variant[own]], firstSample[own], firstSample[end[own]]);
     for (let i = 0; i < count; i++) {
-      if (styleAt[box[i]] < 0 || !weights.self[box[i]] || !chosen[track[i]]) continue;
-      columns.add(layers[styleAt[box[i]]], time[i], weight[i], tracks[track[i]].waiting, selection.from, selection.to);
+      if (styleAt[i] < 0 || weights.before[i + 1] === weights.before[i]) continue;
+      columns.add(layers[styleAt[i]], time[i], weight[i], tracks[track[i]].waiting, selection.from, selection.to);
     }
     columns.draw(canvas, layers);
     byId("history-axis").replaceChildren(...axisLabels(span, canvas.clientWidth));

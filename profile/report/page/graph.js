@@ -94,12 +94,15 @@ class Graph {
     return this.view.inverted ? fromRoot : this.height - ROW - fromRoot;
   }
 
+  edgeAt(weight) {
+    return Math.round(ratio(weight - this.zoom.start, this.zoom.width) * this.canvas.width);
+  }
+
   // Edges snap to device pixels. Of a run of boxes narrower than one, those are drawn that a pixel
   // falls on, so the run keeps its true width and height.
   placeBoxes() {
     const { view, zoom } = this;
     const pixels = this.canvas.width;
-    const edge = (weight) => Math.round(ratio(weight - zoom.start, zoom.width) * pixels);
     const first = Math.floor(this.offset / ROW);
     const last = Math.floor((this.offset + this.height - 1) / ROW);
     this.rows.clear();
@@ -112,8 +115,8 @@ class Graph {
       const next = [];
       for (const box of depth < last ? row : []) {
         for (const node of view.childrenOf(box.node)) {
-          const left = edge(node.start);
-          const right = edge(node.start + node.width);
+          const left = this.edgeAt(node.start);
+          const right = this.edgeAt(node.start + node.width);
           if (right > left) next.push({ node, left, right });
         }
       }
@@ -154,6 +157,7 @@ class Graph {
     context.fillRect(x, y, width, height);
     const thickness = Math.round(BAND * devicePixelRatio);
     let left = x;
+    context.globalAlpha = faded ? 1 : context.globalAlpha;
     for (const band of bands) {
       context.fillStyle = band.fill;
       context.fillRect(left, y + height - thickness, band.share * width, thickness);
@@ -166,18 +170,15 @@ class Graph {
     context.globalAlpha = recedes ? 0.85 : 1;
     context.fillStyle = recedes ? this.textColour : INK;
     const prefix = room > 2 * mark.length ? mark : "";
-    const label = prefix + shortened(this.view.profile.names[box.node.frame], room - prefix.length);
+    const label = prefix + shortened(this.view.nameOf(box.node), room - prefix.length);
     context.fillText(label, x + inset, y + height / 2, width - 2 * inset);
   }
 
-  boxOf(node) {
-    return node && this.rows.get(node.depth)?.find((box) => box.node === node);
-  }
-
+  // Also of a node that is too narrow to be drawn.
   outline(node, thickness) {
-    const box = this.boxOf(node);
-    if (!box) return;
-    const [x, y, width, height] = this.rectangleOf(box);
+    if (!node) return;
+    const [left, right] = [node.start, node.start + node.width].map((weight) => clamp(this.edgeAt(weight), 0, this.canvas.width));
+    const [x, y, width, height] = this.rectangleOf({ node, left, right });
     const line = Math.round(thickness * devicePixelRatio);
     this.context.lineWidth = line;
     this.context.strokeStyle = this.textColour;
@@ -200,11 +201,11 @@ class Graph {
   }
 
   // Scrolls so that the node and the rows around it are in sight.
-  select(node, scrolls) {
+  select(node) {
     this.selected = node;
     const least = (node.depth + 3) * ROW - this.height;
     const most = (node.depth - 1) * ROW;
-    if (scrolls) this.scrollFromRoot(clamp(this.offsetFromRoot(), least, most));
+    this.scrollFromRoot(clamp(this.offsetFromRoot(), least, most));
     this.draw();
   }
 

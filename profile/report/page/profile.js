@@ -7,6 +7,7 @@
 //   side     "now" or "base": a recording. Each has a box as its root, and all its boxes follow that.
 //
 // Every box comes before its callees, so the boxes from `i` up to `end[i]` are all that `i` called.
+// Samples are in the order of their boxes: those of `i` begin at `firstSample[i]`, counted over both sides.
 
 class Profile {
   constructor({ styles, roles, recordings }) {
@@ -22,8 +23,8 @@ class Profile {
     this.count = sum(sizes.map((size) => size[0]));
     for (const column of ["variant", "location", "parent", "end", "depth"]) this[column] = new Int32Array(this.count);
     recordings.forEach((recording, i) => this.addBoxes(this.sides[i], recording, sizes[i], variants[i], i ? this.end[0] : 0));
+    this.sortSamples();
     this.markOutermost();
-    this.deepest = largest(this.depth);
     this.locationCount = recordings[0].locations.first.length - 1;
 
     this.compilations = recordings[0].compilations.map(([id, style, pid, isOsr, since, until]) =>
@@ -74,6 +75,21 @@ class Profile {
     return variants;
   }
 
+  // A counting sort. Each side gets its `offset` among the samples of both.
+  sortSamples() {
+    const first = (this.firstSample = new Int32Array(this.count + 2));
+    for (const { box, count } of this.sides) for (let i = 0; i < count; i++) first[box[i] + 2]++;
+    for (let i = 2; i < first.length; i++) first[i] += first[i - 1];
+    for (const side of this.sides) {
+      const { box, count } = side;
+      const offset = (side.offset = first[side.root + 1]);
+      const order = new Int32Array(count);
+      for (let i = 0; i < count; i++) order[first[box[i] + 1]++ - offset] = i;
+      for (const column of ["box", "time", "track", "weight"]) side[column] = reordered(side[column], order);
+    }
+    this.sampleCount = first[this.count];
+  }
+
   // A function that recurses counts once in a stack, and a root not at all.
   markOutermost() {
     const { variant, frameOf, end, depth, count } = this;
@@ -110,6 +126,12 @@ class Profile {
     for (let i = 0; i < side.count; i++) side.box[i] = boxOf[side.stack[i]];
     delete side.stack;
   }
+}
+
+function reordered(values, order) {
+  const result = new values.constructor(order.length);
+  for (let i = 0; i < order.length; i++) result[i] = values[order[i]];
+  return result;
 }
 
 // By stack, the boxes that it and its callees need.

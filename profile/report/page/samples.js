@@ -1,85 +1,114 @@
-// Sums over the samples that the user has chosen. Each is one pass over typed arrays, and the large
-// arrays are used again, so that a million samples answer at once.
+// Sums over the samples that the user has chosen.
 
-// Weights by box.
+// A weight for each sample, kept as running sums. The samples of a box and its callees lie together,
+// so its total is one subtraction, and choosing other samples takes one pass over them.
 class Weights {
   constructor(profile) {
     this.profile = profile;
-    this.self = new Float64Array(profile.count);
-    this.total = new Float64Array(profile.count);
+    this.before = new Float64Array(profile.sampleCount + 1);
   }
 
-  // Sets `total` from `self`, and `summaries` for each side.
-  addUp() {
+  between(firstBox, endBox) {
+    const { firstSample } = this.profile;
+    return this.before[firstSample[endBox]] - this.before[firstSample[firstBox]];
+  }
+
+  self(box) {
+    return this.between(box, box + 1);
+  }
+
+  total(box) {
+    return this.between(box, this.profile.end[box]);
+  }
+
+  // The samples of `boxes` alone, with those of their callees or without.
+  within(boxes, hasCallees) {
+    const { firstSample, end, sampleCount } = this.profile;
+    const isKept = new Uint8Array(sampleCount);
+    for (const box of boxes) {
+      for (let i = firstSample[box], last = firstSample[hasCallees ? end[box] : box + 1]; i < last; i++) isKept[i] = 1;
+    }
+    const part = new Weights(this.profile);
+    const [all, { before }] = [this.before, part];
+    for (let i = 0, sum = 0; i < sampleCount; i++) before[i + 1] = sum += isKept[i] * (all[i + 1] - all[i]);
+    return part;
+  }
+
+  get summaries() {
     const { now, base } = this.profile;
-    this.summaries = { now: this.summary(now), base: base && this.summary(base) };
+    return (this.summed ??= { now: this.summary(now), base: base && this.summary(base) });
   }
 
   // By group, the weight of a side's stacks that hold that group. A group that recurses counts once.
   // `column` gives each box's index in `groupOf`, where -1 is no group.
   totalsBy(side, column, groupOf, count) {
-    const { total, profile: { end } } = this;
+    const { end } = this.profile;
     const totals = new Float64Array(count);
     const countedUntil = new Int32Array(count);
-    for (let box = side.root + 1, last = end[side.root]; box < last; box = total[box] ? box + 1 : end[box]) {
+    for (let box = side.root + 1, last = end[side.root]; box < last; box++) {
       const group = groupOf[column[box]];
       if (group < 0 || box < countedUntil[group]) continue;
-      totals[group] += total[box];
+      totals[group] += this.total(box);
       countedUntil[group] = end[box];
     }
     return totals;
   }
 
-  selfByLocation() {
-    const { location, locationCount, end } = this.profile;
-    const weights = new Float64Array(locationCount);
-    for (let box = 1; box < end[0]; box++) if (this.self[box]) weights[location[box]] += this.self[box];
-    return weights;
+  // A side's self weight, by the value that its boxes have in `column`, and the deepest row with any.
+  selvesBy({ box, offset, count }, column, size) {
+    const { before, profile: { depth } } = this;
+    const selves = new Float64Array(size);
+    let reach = 0;
+    for (let i = 0; i < count; i++) {
+      const weight = before[offset + i + 1] - before[offset + i];
+      if (weight === 0) continue;
+      selves[column[box[i]]] += weight;
+      if (depth[box[i]] > reach) reach = depth[box[i]];
+    }
+    return { selves, reach };
+  }
+
+  totalsByVariant({ root }) {
+    const { before, profile: { variant, frameOf, isOutermost, end, firstSample } } = this;
+    const totals = new Float64Array(frameOf.length);
+    for (let box = root, last = end[root]; box < last; ) {
+      const weight = before[firstSample[end[box]]] - before[firstSample[box]];
+      totals[variant[box]] += weight * isOutermost[box];
+      box = weight === 0 ? end[box] : box + 1;
+    }
+    return totals;
   }
 
   // A side's self and total weight by frame, self weight by style, and total weight by variant.
   summary(side) {
-    const { frameOf, styleOf, names, styles } = this.profile;
-    const [selfByVariant, byVariant] = [new Float64Array(frameOf.length), new Float64Array(frameOf.length)];
-    const reach = this.addByVariant(side.root, selfByVariant, byVariant);
+    const { variant, frameOf, styleOf, names, styles } = this.profile;
+    const { selves, reach } = this.selvesBy(side, variant, frameOf.length);
+    const byVariant = this.totalsByVariant(side);
     const [self, total, byStyle] = [names, names, styles].map(({ length }) => new Float64Array(length));
-    frameOf.forEach((frame, variant) => {
-      self[frame] += selfByVariant[variant];
-      total[frame] += byVariant[variant];
-      byStyle[styleOf[variant]] += selfByVariant[variant];
-    });
-    return { self, total, byStyle, byVariant, reach, whole: this.total[side.root] };
-  }
-
-  // Sets a side's totals, and returns the greatest depth that has weight. Memory bounds this loop, so
-  // it does all in one pass. Going backwards, a box comes right after its callees.
-  addByVariant(root, selves, totals) {
-    const { self, total, profile: { variant, isOutermost, end, depth, deepest } } = this;
-    const sumAt = new Float64Array(deepest + 2);
-    let reach = 0;
-    for (let box = end[root] - 1; box >= root; box--) {
-      const row = depth[box];
-      const weight = (total[box] = self[box] + sumAt[row + 1]);
-      if (weight === 0) continue;
-      sumAt[row + 1] = 0;
-      sumAt[row] += weight;
-      selves[variant[box]] += self[box];
-      totals[variant[box]] += weight * isOutermost[box];
-      if (row > reach) reach = row;
+    for (let i = 0; i < frameOf.length; i++) {
+      self[frameOf[i]] += selves[i];
+      total[frameOf[i]] += byVariant[i];
+      byStyle[styleOf[i]] += selves[i];
     }
-    return reach;
+    return { self, total, byStyle, byVariant, reach, whole: this.total(side.root) };
   }
 
   // The boxes of a side that have weight and whose variants pass, callers first.
   boxesOf(side, passes, outermostOnly) {
-    const { total, profile: { variant, end } } = this;
+    const { variant, end } = this.profile;
     const boxes = [];
-    for (let box = side.root + 1, last = end[side.root]; box < last; ) {
-      const found = total[box] && passes[variant[box]];
-      if (found) boxes.push(box);
-      box = !total[box] || (found && outermostOnly) ? end[box] : box + 1;
+    for (let box = side.root + 1, last = end[side.root]; box < last; box++) {
+      if (!passes[variant[box]]) continue;
+      const isEmpty = this.total(box) === 0;
+      if (!isEmpty) boxes.push(box);
+      if (isEmpty || outermostOnly) box = end[box] - 1;
     }
     return boxes;
+  }
+
+  // The stacks that hold a variant that passes.
+  holding(passes) {
+    return this.within(this.profile.sides.flatMap((side) => this.boxesOf(side, passes, true)), true);
   }
 
   // By frame, the weight of the stacks in which it calls `boxes`, and of those in which they call it.
@@ -91,14 +120,14 @@ class Weights {
       for (const box of edges) {
         const frame = frameAt(box);
         if (box < countedUntil.get(frame)) continue;
-        weights.set(frame, (weights.get(frame) ?? 0) + this.total[box]);
+        weights.set(frame, (weights.get(frame) ?? 0) + this.total(box));
         countedUntil.set(frame, end[box]);
       }
       return weights;
     };
     const callees = [];
     for (const box of boxes) {
-      for (let callee = box + 1; callee < end[box]; callee = end[callee]) if (this.total[callee]) callees.push(callee);
+      for (let callee = box + 1; callee < end[box]; callee = end[callee]) if (this.total(callee)) callees.push(callee);
     }
     return {
       callers: byFrame(boxes, (box) => frameOf[variant[parent[box]]]),
@@ -114,64 +143,49 @@ function waitWithin(time, weight, from, to) {
 
 // The samples in a range of time, and on some tracks.
 class Selection extends Weights {
-  constructor(profile) {
-    super(profile);
-    const { info, tracks } = profile.now;
-    // Further totals by box, where the weight does not tell them.
-    this.counts = info.unit === "samples" ? null : new Float64Array(profile.count);
-    this.waiting = tracks.some((track) => track.waiting) ? new Float64Array(profile.count) : null;
-  }
-
   // Sets, on each side: `chosen`, `whole`, and `samples`, which is how many of equal weight would tell as
   // much. Sets on each track its `weight` in the range.
-  choose(from, to, isChosen) {
-    const { self, counts, waiting } = this;
+  constructor(profile, from, to, isChosen) {
+    super(profile);
     Object.assign(this, { from, to });
-    for (const weights of [self, counts, waiting]) weights?.fill(0);
-    for (const side of this.profile.sides) {
+    for (const side of profile.sides) {
       const { tracks, info } = side;
       side.chosen = Uint8Array.from(tracks, (track) => isChosen(track, side));
       const byTrack = new Float64Array(tracks.length);
       const squares = info.hasTimes ? this.addSamples(side, from, to, byTrack) : this.addSamples(side, 0, Infinity, byTrack);
       tracks.forEach((track, i) => (track.weight = byTrack[i]));
-      side.whole = sum(byTrack.filter((_, i) => side.chosen[i]));
+      side.whole = this.total(side.root);
       side.samples = info.unit === "samples" ? side.whole * ratio(info.effective, info.weight) : ratio(side.whole ** 2, squares);
-    }
-    this.addUp();
-    const { parent, count } = this.profile;
-    for (const weights of [counts, waiting].filter(Boolean)) {
-      for (let box = count - 1; box > 0; box--) if (weights[box] && parent[box] >= 0) weights[parent[box]] += weights[box];
     }
   }
 
   // Returns the sum of the squares of the chosen weights.
-  addSamples({ box, time, track, weight, tracks, chosen, count }, from, to, byTrack) {
-    const { self, counts, waiting } = this;
+  addSamples({ time, track, weight, tracks, chosen, offset, count }, from, to, byTrack) {
+    const { before } = this;
     const waits = Uint8Array.from(tracks, (each) => each.waiting);
     let squares = 0;
-    for (let i = 0; i < count; i++) {
-      let part = time[i] >= from && time[i] < to ? weight[i] : 0;
+    for (let i = 0, sum = before[offset]; i < count; i++) {
+      let part = ((time[i] >= from) & (time[i] < to)) * weight[i];
       if (waits[track[i]]) part = waitWithin(time[i], weight[i], from, to);
       byTrack[track[i]] += part;
-      if (part === 0 || !chosen[track[i]]) continue;
+      part *= chosen[track[i]];
       squares += part * part;
-      self[box[i]] += part;
-      if (counts) counts[box[i]]++;
-      if (waiting && waits[track[i]]) waiting[box[i]] += part;
+      before[offset + i + 1] = sum += part;
     }
     return squares;
   }
-}
 
-// The part of a selection that the graph is zoomed to.
-class Zoomed extends Weights {
-  choose({ selection, inverted }, node) {
-    const { self, profile: { end } } = this;
-    self.fill(0);
-    for (const leaf of node.leaves) {
-      for (let box = leaf, last = inverted ? leaf + 1 : end[leaf]; box < last; box++) self[box] = selection.self[box];
+  // How many samples `boxes` and their callees have, and the weight of the waiting ones. The base has none.
+  tally(boxes) {
+    const { before, profile: { firstSample, end, now: { track, tracks, count } } } = this;
+    let [samples, waiting] = [0, 0];
+    for (const box of boxes) {
+      for (let i = firstSample[box], last = Math.min(firstSample[end[box]], count); i < last; i++) {
+        if (before[i + 1] > before[i]) samples++;
+        if (tracks[track[i]].waiting) waiting += before[i + 1] - before[i];
+      }
     }
-    this.addUp();
+    return { samples, waiting };
   }
 }
 

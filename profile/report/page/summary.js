@@ -40,7 +40,7 @@ class Legend {
   showStyles({ byStyle, whole }, picked) {
     for (const { style, index, colour, share, control } of this.entries) {
       colour.style.background = styleFill(style);
-      share.textContent = percent(ratio(byStyle[index], whole));
+      share.textContent = byStyle[index] ? percent(byStyle[index] / whole) : "";
       setPressed(control, style.name === picked);
     }
   }
@@ -69,12 +69,13 @@ function definitions(pairs) {
 
 // Pairs of a label and its text.
 function detailsOf(view, node, zoom) {
-  const { profile, selection: { self, counts, waiting }, inverted } = view;
+  const { profile, weights, inverted } = view;
   const { now, base } = profile;
-  const samples = counts && !inverted ? ` · ${counted(view.sumOf(node, counts), "sample")}` : "";
+  const tally = now.info.unit !== "samples" && !inverted && (node.tally ??= weights.tally(node.boxes));
+  const samples = tally ? ` · ${counted(tally.samples, "sample")}` : "";
   const details = [[inverted && node.depth === 1 ? "Self" : "Total", amountText(node.now, now) + samples]];
-  if (!inverted && node.parent) details.push(["Self", amountText(view.sumOf(node, self), now)]);
-  if (!inverted && waiting) details.push(["Waiting", amountText(view.sumOf(node, waiting), now)]);
+  if (!inverted && node.parent) details.push(["Self", amountText(view.sumOf(node, "now", (box) => weights.self(box)), now)]);
+  if (tally && now.info.wall) details.push(["Waiting", amountText(tally.waiting, now)]);
   if (base) {
     const mark = markOf(profile, node.now, node.base);
     details.push(["Base", amountText(node.base, base)]);
@@ -90,7 +91,7 @@ function showTooltip(view, node, zoom, event) {
   tooltip.hidden = !node;
   if (!node) return;
   tooltip.replaceChildren(
-    element("code", {}, elided(view.profile.names[node.frame])), element("dl", {}, ...detailsOf(view, node, zoom)));
+    element("code", {}, elided(view.nameOf(node))), element("dl", {}, ...detailsOf(view, node, zoom)));
   const { clientWidth, clientHeight } = document.documentElement;
   const below = event.clientY + 18;
   const top = below + tooltip.offsetHeight > clientHeight ? event.clientY - 12 - tooltip.offsetHeight : below;
@@ -101,7 +102,7 @@ function showTooltip(view, node, zoom, event) {
 // Of the selected frame, or else of the whole graph.
 function showStatus({ view, selected, zoom }) {
   const node = selected ?? zoom;
-  const name = node.parent ? view.profile.names[node.frame] : view.root.width ? "all" : "No samples are selected.";
+  const name = view.root.width ? view.nameOf(node) : "No samples are selected.";
   byId("status").replaceChildren(element("code", {}, name), element("dl", {}, ...detailsOf(view, node, zoom)));
   byId("inspect").disabled = view.profile.isThread[node.frame];
 }

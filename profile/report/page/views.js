@@ -2,46 +2,52 @@
 // path of names. Nodes are made when they first come into sight, since a whole inverted tree can be a
 // hundred times the size of the profile.
 //
-// `leaves[i]` gives `boxes[i]` its weight. Inverted, it is where the samples ended; else the same box.
+// `boxes[i]` adds `weights[i]` to its node. Inverted, `leaves[i]` is a box in which that weight's
+// samples ended; else it is the same box.
 
 class View {
-  // `side` is "now" or "base": whose weights are the widths.
-  constructor(selection, side, inverted, pooled) {
-    const { profile, self } = selection;
-    Object.assign(this, { selection, profile, side, inverted });
+  // `side` is "now" or "base": whose weights are the widths. `title` is the root's name.
+  constructor(weights, side, pooled, inverted = false, title = "all") {
+    const { profile } = weights;
+    Object.assign(this, { weights, profile, side, pooled, inverted, title });
     this.frameOf = pooled ? profile.pooledFrameOf : profile.frameOf;
     this.childAt = new Int32Array(profile.names.length);
-    this.noWeights = [...new Float64Array(2 * profile.styles.length)]; // by style, for each side
     this.root = this.makeNode(null, profile.all);
     this.firstOfBase = profile.end[0];
-    this.weights = inverted ? self : selection.total;
-    if (inverted) for (let box = 0; box < self.length; box++) self[box] && this.add(this.root, box, box);
-    else for (const { root } of profile.sides) this.add(this.root, root, root);
+    for (const { root } of profile.sides) this.add(this.root, root, root, weights.total(root));
     this.root.width = this.root[side];
   }
 
   makeNode(parent, frame) {
     const boxes = [];
     return {
-      parent, frame, depth: parent ? parent.depth + 1 : 0, boxes, leaves: this.inverted ? [] : boxes,
-      now: 0, base: 0, start: 0, width: 0, children: null, byStyle: this.noWeights.slice(),
+      parent, frame, depth: parent ? parent.depth + 1 : 0, boxes, leaves: this.inverted ? [] : boxes, weights: [],
+      now: 0, base: 0, start: 0, width: 0, children: null,
     };
   }
 
-  add(node, box, leaf) {
-    node.boxes.push(box);
-    if (this.inverted) node.leaves.push(leaf);
-    const { variant, styleOf, styles } = this.profile;
-    const isBase = box >= this.firstOfBase;
-    if (isBase) node.base += this.weights[leaf];
-    else node.now += this.weights[leaf];
-    node.byStyle[styleOf[variant[box]] + (isBase ? styles.length : 0)] += this.weights[leaf];
+  nameOf(node) {
+    return node.parent ? this.profile.names[node.frame] : this.title;
   }
 
-  addToChild(node, box, leaf) {
+  // Inverted, neighbours often have one caller. Merging them makes each row quicker than the last.
+  add(node, box, leaf, weight) {
+    const { boxes, leaves, weights } = node;
+    if (box >= this.firstOfBase) node.base += weight;
+    else node.now += weight;
+    if (boxes.length && boxes[boxes.length - 1] === box) weights[boxes.length - 1] += weight;
+    else {
+      boxes.push(box);
+      weights.push(weight);
+      if (this.inverted) leaves.push(leaf);
+    }
+  }
+
+  addToChild(node, box, leaf, weight) {
+    if (weight === 0) return;
     const frame = this.frameOf[this.profile.variant[box]];
     this.childAt[frame] ||= node.children.push(this.makeNode(node, frame));
-    this.add(node.children[this.childAt[frame] - 1], box, leaf);
+    this.add(node.children[this.childAt[frame] - 1], box, leaf, weight);
   }
 
   childrenOf(node) {
@@ -52,9 +58,10 @@ class View {
     for (let i = 0; i < boxes.length; i++) {
       const box = boxes[i];
       if (!this.inverted) {
-        for (let callee = box + 1; callee < end[box]; callee = end[callee]) if (weights[callee]) this.addToChild(node, callee, callee);
-      } else if (!node.parent) this.addToChild(node, box, box);
-      else if (depth[box] > 1) this.addToChild(node, parent[box], leaves[i]);
+        for (let callee = box + 1; callee < end[box]; callee = end[callee]) this.addToChild(node, callee, callee, weights.total(callee));
+      } else if (!node.parent) {
+        for (let leaf = box + 1; leaf < end[box]; leaf++) this.addToChild(node, leaf, leaf, weights.self(leaf));
+      } else if (depth[box] > 1) this.addToChild(node, parent[box], leaves[i], node.weights[i]);
     }
     // The inverted view is read as a ranking.
     children.sort((a, b) => (this.inverted && b[this.side] - a[this.side]) || a.frame - b.frame);
@@ -67,16 +74,31 @@ class View {
     return children;
   }
 
-  // The node's width by style. One that has none is split as the other side has it.
-  splitOf(node) {
-    const { styles: { length }, threadStyle } = this.profile;
-    const first = (this.side === "base") === node.width > 0 ? length : 0;
-    return node.parent ? splitOf(node.byStyle.slice(first, first + length)) : [{ style: threadStyle, share: 1 }];
+  // The samples that a node stands for.
+  weightsOf(node) {
+    if (!node.parent) return this.weights;
+    if (!this.inverted) return this.weights.within(node.boxes, true);
+    const { variant, parent } = this.profile;
+    const callers = [];
+    for (; node.depth > 1; node = node.parent) callers.push(node.frame);
+    callers.reverse();
+    const hasCallers = (box) => callers.every((frame) => this.frameOf[variant[(box = parent[box])]] === frame);
+    return this.weights.within(node.boxes.filter(hasCallers), false);
   }
 
-  // The sum of a column over a node's boxes in the profile, as against the base.
-  sumOf(node, column) {
-    return sum(node.boxes.map((box) => (box < this.firstOfBase ? column[box] : 0)));
+  // The node's width by style. One that has none is split as the other side has it.
+  splitOf({ parent, width, boxes, weights }) {
+    const { variant, styleOf, styles, threadStyle } = this.profile;
+    if (!parent) return [{ style: threadStyle, share: 1 }];
+    const isOfBase = (this.side === "base") === width > 0;
+    const byStyle = styles.map(() => 0);
+    for (let i = 0; i < boxes.length; i++) if (boxes[i] >= this.firstOfBase === isOfBase) byStyle[styleOf[variant[boxes[i]]]] += weights[i];
+    return splitOf(byStyle);
+  }
+
+  // The sum over a node's boxes on one side.
+  sumOf({ boxes }, side, weightOf) {
+    return boxes.reduce((total, box) => (box >= this.firstOfBase === (side === "base") ? total + weightOf(box) : total), 0);
   }
 
   // No node changes by more than its share, which spares most of the tree.
@@ -113,24 +135,19 @@ class View {
     return node;
   }
 
-  // The outermost matches at or beyond a node, widest first: up to `most` of them.
-  matchesIn(top, isMatch, most) {
-    const { variant, parent, count } = this.profile;
-    if (this.inverted) {
-      const matches = this.childrenOf(top).filter((node) => node.width && node.boxes.some((box) => isMatch[variant[box]]));
-      return matches.slice(0, most);
-    }
-    const leadsThere = new Uint8Array(count);
-    for (const match of this.selection.boxesOf(this.profile[this.side], isMatch, true)) {
-      leadsThere[match] = 2;
-      for (let box = parent[match]; box >= 0 && !leadsThere[box]; box = parent[box]) leadsThere[box] = 1;
-    }
+  // The outermost matches at or beyond a node, widest first: up to `most` of them. `holding` has the
+  // stacks with a match.
+  matchesIn(top, isMatch, holding, most) {
+    const { variant } = this.profile;
+    const matches = (node) => node.width && node.boxes.some((box) => isMatch[variant[box]]);
+    if (this.inverted) return this.childrenOf(top).filter(matches).slice(0, most);
+    const leadsThere = (node) => this.sumOf(node, this.side, (box) => holding.total(box));
     const found = [];
     for (const open = [top]; open.length && found.length < most; ) {
       const node = open.pop();
-      if (node.boxes.some((box) => leadsThere[box] === 2)) found.push(node);
+      if (matches(node)) found.push(node);
       else {
-        for (const child of this.childrenOf(node)) if (child.boxes.some((box) => leadsThere[box])) open.push(child);
+        for (const child of this.childrenOf(node)) if (leadsThere(child)) open.push(child);
         open.sort((a, b) => a.width - b.width);
       }
     }
