@@ -49,12 +49,14 @@ const showsChange = () => Boolean(profile.base) && !state.kinds;
 const isAnySet = (keys) => Object.keys(keys).some((key) => state[key]);
 
 const select = remembered(() => new Selection(profile, ...rangeOf(state.from, state.to), strip.filter(state)));
-const viewFor = remembered((weights, side, pooled) => new View(weights, side, pooled));
+const branchFor = remembered((pooled) => Branch.root(profile, pooled));
+const viewFor = remembered((weights, side, pooled) => new PlainView(weights, side, branchFor(pooled)));
 const largestChange = remembered((view) => view.largestChange());
 const through = (node) => (node.parent ? `stacks through ${elided(profile.names[node.frame])}` : "");
 
 // The inverted view has the stacks of the plain view's zoom, and a zoom of its own.
-const invertedFor = remembered((view, zoom) => new View(view.weightsOf(zoom), view.side, view.pooled, true, `all ${through(zoom)}`.trim()));
+const invertedFor = remembered((view, zoom) =>
+  new InvertedView(view.weightsOf(zoom), view.side, view.frameOf, `all ${through(zoom)}`.trim()));
 
 // What the legend, the table and the function's view are about.
 const scopeFor = remembered((view, zoom) => view.weightsOf(zoom));
@@ -74,7 +76,7 @@ const filter = () => filterFor(found().frames, state.kind);
 const highlighted = () => pickFor(picked()) ?? filter();
 
 function looksFor(view) {
-  const { styles, variant } = profile;
+  const { styles } = profile;
   const matches = highlighted();
   const marksMatches = !showsChange() && (state.pick || !state.kind);
   const colouredByChange = (node) => {
@@ -89,11 +91,11 @@ function looksFor(view) {
     return { fill: styleFill(styles[split[0].style], shadeOf(node.frame)), bands };
   };
   // Matches are often slivers, or out of sight, so their callers show the way.
-  const matchedShare = (node) => ratio(view.sumOf(node, view.side, (box) => holdingFor(selection, matches).total(box)), node.width);
+  const matchedShare = (node) => ratio(view.widthBy(holdingFor(selection, matches), node), node.width);
   const looks = new Map();
   return (node) => {
     if (looks.has(node)) return looks.get(node);
-    const isMatch = matches && node.parent && node.boxes.some((box) => matches[variant[box]]);
+    const isMatch = matches && node.parent && view.isMatch(node, matches);
     const look = isMatch && marksMatches ? { fill: MATCH_FILL } : (showsChange() ? colouredByChange : colouredByStyle)(node);
     look.faded = matches && !isMatch;
     if (look.faded) look.bands = view.inverted ? [] : [{ fill: MATCH_FILL, share: matchedShare(node) }];
@@ -199,7 +201,7 @@ function selectNode(node) {
 }
 
 function matchesIn(node, most) {
-  return highlighted() ? graph.view.matchesIn(node, highlighted(), holdingFor(selection, highlighted()), most) : [];
+  return highlighted() ? graph.view.matchesIn(node, highlighted(), most, holdingFor(selection, highlighted())) : [];
 }
 
 // Shows the function's view, and its widest frame in the graph.

@@ -33,6 +33,11 @@ class Profile {
     this.duration = Math.max(largest(time) + 1, Math.ceil(info.duration / 1e6));
   }
 
+  // A box's style, counted on from the last style if it is the base's.
+  slotOf(box) {
+    return this.styleOf[this.variant[box]] + (box < this.end[0] ? 0 : this.styles.length);
+  }
+
   // A pool needs two names.
   findPools() {
     const tracks = this.sides.flatMap((side) => side.tracks);

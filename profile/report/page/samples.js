@@ -8,17 +8,15 @@ class Weights {
     this.before = new Float64Array(profile.sampleCount + 1);
   }
 
-  between(firstBox, endBox) {
-    const { firstSample } = this.profile;
-    return this.before[firstSample[endBox]] - this.before[firstSample[firstBox]];
-  }
-
-  self(box) {
-    return this.between(box, box + 1);
-  }
-
   total(box) {
-    return this.between(box, this.profile.end[box]);
+    const { firstSample, end } = this.profile;
+    return this.before[firstSample[end[box]]] - this.before[firstSample[box]];
+  }
+
+  // The base's boxes do not count.
+  selfOf(boxes) {
+    const { before, profile: { firstSample, end } } = this;
+    return sum(boxes.map((box) => (box < end[0] ? before[firstSample[box + 1]] - before[firstSample[box]] : 0)));
   }
 
   // The samples of `boxes` alone, with those of their callees or without.

@@ -71,10 +71,10 @@ function definitions(pairs) {
 function detailsOf(view, node, zoom) {
   const { profile, weights, inverted } = view;
   const { now, base } = profile;
-  const tally = now.info.unit !== "samples" && !inverted && (node.tally ??= weights.tally(node.boxes));
+  const tally = now.info.unit !== "samples" && !inverted && weights.tally(node.boxes);
   const samples = tally ? ` · ${counted(tally.samples, "sample")}` : "";
   const details = [[inverted && node.depth === 1 ? "Self" : "Total", amountText(node.now, now) + samples]];
-  if (!inverted && node.parent) details.push(["Self", amountText(view.sumOf(node, "now", (box) => weights.self(box)), now)]);
+  if (!inverted && node.parent) details.push(["Self", amountText(weights.selfOf(node.boxes), now)]);
   if (tally && now.info.wall) details.push(["Waiting", amountText(tally.waiting, now)]);
   if (base) {
     const mark = markOf(profile, node.now, node.base);
