@@ -7,8 +7,9 @@
 #include "profile/report/writers.h"
 
 #define DATA_PLACE "/* DATA */"
-/* Higher levels take twice as long, to save a tenth. */
-#define DEFLATE_LEVEL 1
+/* The higher level takes twice as long to save a tenth, which matters only in a large page. */
+#define LARGE_DATA (16 << 20)
+#define DEFLATE_LEVEL(size) ((size) > LARGE_DATA ? 5 : 1)
 
 static const unsigned char template[] = {
 #include "page.inc"
@@ -16,7 +17,8 @@ static const unsigned char template[] = {
 
 void write_html(FILE *out, const struct profile *profile, const struct profile *base) {
     g_autoptr(GString) data = page_data(profile, base);
-    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(DEFLATE_LEVEL);
+    struct libdeflate_compressor *compressor =
+        libdeflate_alloc_compressor(DEFLATE_LEVEL(data->len));
     if (!compressor)
         g_error("out of memory");
     size_t size = libdeflate_zlib_compress_bound(compressor, data->len);

@@ -3,6 +3,8 @@ scenario(page)
 
 add_executable(timed-recording timed_recording.c)
 target_link_libraries(timed-recording PRIVATE stubscope_profile)
+add_executable(noise-cases noise_cases.c)
+target_link_libraries(noise-cases PRIVATE stubscope_profile)
 
 scenario(lines)
 unit_test(sources LIBRARIES stubscope_profile)

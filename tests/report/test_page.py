@@ -21,6 +21,12 @@ main;write;sys_write 50
 
 
 class Page(Scenario):
+    def test_noise_and_search_agree_with_their_models(self):
+        self.need_tools("node")
+        cases = self.run_command(TEST_BIN / "noise-cases").stdout
+        (self.scratch / "cases").write_text(cases)
+        self.run_command("node", NODE_TESTS / "page_logic.test.js", "cases")
+
     def test_chromium(self):
         self.click_through("chromium")
 
