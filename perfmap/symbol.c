@@ -8,7 +8,7 @@
 
 enum {
     KNOWN_FLAGS = PERFMAP_RETURN_PROBE_SAFE | PERFMAP_NO_ADOPTED_PROBE | PERFMAP_UNWIND_FOR_TOOLS |
-                  PERFMAP_JOURNAL_INSTRUCTIONS
+                  PERFMAP_JOURNAL_INSTRUCTIONS | PERFMAP_BACKDATED
 };
 
 static size_t record_size(size_t name_length) {

@@ -17,6 +17,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct steps steps;
 static atomic_bool has_started;
+static _Thread_local bool is_replaying;
 
 static void publish_method(jvmtiEnv *jvmti, const struct method *method, struct span code,
                            const jvmtiCompiledMethodLoadRecordHeader *records) {
@@ -55,7 +56,7 @@ static void publish_method(jvmtiEnv *jvmti, const struct method *method, struct 
         if (layout.is_native)
             parked_add_method(method->name, layout.frame_size);
     }
-    symbol.flags = PERFMAP_UNWIND_FOR_TOOLS;
+    symbol.flags = PERFMAP_UNWIND_FOR_TOOLS | (is_replaying ? 0 : PERFMAP_BACKDATED);
     symbol.details = &details;
     publish(&symbol, 1);
 }
@@ -84,7 +85,9 @@ void JNICALL on_method_unload(jvmtiEnv *jvmti, jmethodID id, const void *code) {
 
 void methods_start(jvmtiEnv *jvmti) {
     has_started = true;
+    is_replaying = true;
     (*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD);
+    is_replaying = false;
 }
 
 void methods_close(void) {

@@ -71,8 +71,11 @@ static void add_unwind(struct buffer *out, const struct event *event) {
     buffer_patch_u32(out, start, out->size - start);
 }
 
-static void add_load(struct sinks *sinks, const struct event *event) {
+static void add_load(struct sinks *sinks, const struct event *event, uint64_t now_ns) {
     const struct symbol *symbol = event->symbol;
+    struct perfmap_journal_record published = {0, PERFMAP_JOURNAL_PUBLISHED, 0, now_ns};
+    if (symbol->flags & PERFMAP_BACKDATED)
+        add_record(&sinks->bytes, &published, sizeof published, "", 0);
     struct perfmap_journal_load load = {
         .record = record_of(event, PERFMAP_JOURNAL_LOAD),
         .address = symbol->start,
@@ -111,7 +114,7 @@ static int write_change(struct sinks *sinks, const struct change *change) {
     for (const struct event *event = change->events; event < change->events + change->count;
          event++) {
         if (event->type == EVENT_LOAD) {
-            add_load(sinks, event);
+            add_load(sinks, event, change->now_ns);
         } else if (event->type == EVENT_PROBE) {
             add_probe(sinks, event);
         } else {

@@ -59,6 +59,7 @@ struct journal_state {
     uint64_t applied;             /* events up to this one came from an earlier file */
     struct timeline interpreters; /* of struct interpreter_range, all live */
     uint64_t history_since;       /* code that was retired before this time may be missing */
+    uint64_t published_at;        /* of the next backdated load */
 };
 
 struct jitdump_state {

@@ -3,12 +3,21 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
+#include <stubscope/perfmap.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/paths.h"
 #include "profile/formats/journal_detail.h"
 #include "profile/formats/journal_interpreters.h"
+
+static uint32_t backdating_us(const struct journal_state *journal,
+                              const struct perfmap_journal_load *load, uint64_t time) {
+    if (!(load->flags & PERFMAP_BACKDATED) ||
+        load->record.sequence <= journal->header.snapshot_sequence)
+        return 0;
+    return (uint32_t)CLAMP((int64_t)(journal->published_at - time) / 1000, 1, UINT32_MAX);
+}
 
 static bool apply_load(const struct journal_record *record) {
     struct perfmap_journal_load load;
@@ -17,10 +26,12 @@ static bool apply_load(const struct journal_record *record) {
     const char *name = journal_record_text(record, sizeof load, load.name_length + 1u);
     if (!name)
         return false;
+    uint32_t backdating = backdating_us(&record->reader->journal, &load, record->head.time_ns);
     reader_load(record->reader, &(struct code_load){.address = load.address,
                                                     .size = load.code_size,
                                                     .time = record->head.time_ns,
                                                     .index = load.index,
+                                                    .backdating_us = backdating,
                                                     .symbol = name,
                                                     .symbol_length = load.name_length,
                                                     .group_length = load.group_length,
@@ -160,6 +171,9 @@ static bool apply(const struct journal_record *record) {
         return !should_apply(record) || apply_unwind(record);
     case PERFMAP_JOURNAL_CODE:
         return !should_apply(record) || apply_code(record);
+    case PERFMAP_JOURNAL_PUBLISHED:
+        record->reader->journal.published_at = record->head.time_ns;
+        return true;
     case PERFMAP_JOURNAL_INTERPRETER:
     case PERFMAP_JOURNAL_FUNCTION:
     case PERFMAP_JOURNAL_FUNCTION_MOVE:

@@ -166,6 +166,7 @@ const struct code_symbol *code_table_load(struct code_table *table, const struct
     *symbol = (struct code_symbol){
         .span = {load->address, load->size, MIN(load->time, TIME_LATEST), TIME_NEVER},
         .index = load->index,
+        .backdating_us = load->backdating_us,
         .detail_size = load->detail_size,
         .group_length = load->group_length + strlen("::") <= length ? load->group_length : 0,
         .kind = load->kind,

@@ -12,10 +12,11 @@ struct code_symbol {
     uint32_t index;   /* the producer's number for it, or a map's line */
     uint32_t image;   /* the number of the image that holds its probe point, or 0 */
     uint32_t detail_size;
-    uint16_t group_length; /* 0 without a group */
-    uint8_t kind;          /* enum perfmap_kind, from a journal */
-    uint8_t flags;         /* enum perfmap_symbol_flag, from a journal */
-    char symbol[];         /* "Group::name", in any bytes but NUL */
+    uint32_t backdating_us; /* how long after `since` it was compiled; 0 unless a journal says */
+    uint16_t group_length;  /* 0 without a group */
+    uint8_t kind;           /* enum perfmap_kind, from a journal */
+    uint8_t flags;          /* enum perfmap_symbol_flag, from a journal */
+    char symbol[];          /* "Group::name", in any bytes but NUL */
 };
 
 /* The symbol without its group. */
@@ -28,6 +29,7 @@ struct code_load {
     uint64_t size;
     uint64_t time;
     uint32_t index;
+    uint32_t backdating_us;
     const char *symbol;
     size_t symbol_length;
     uint16_t group_length;

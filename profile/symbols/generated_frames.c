@@ -69,7 +69,7 @@ location_id add_generated_location(struct profile *profile, struct versions *ver
     version_id version = match->has_namesake
                              ? NO_VERSION
                              : versions_add_generated(versions, match->source, match->symbol,
-                                                      frames[count - 1].function);
+                                                      frames[count - 1].function, in_jvm);
     if (version)
         address += profile_version(profile, version)->address - match->symbol->span.address;
     return profile_add_location(profile,

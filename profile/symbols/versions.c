@@ -116,16 +116,27 @@ static bool is_on_samples_clock(const struct code_source *source) {
            source->code->clock->kind == SAMPLE_CLOCK_MONOTONIC;
 }
 
+/* 0 unless that was during the recording. A load in a JVM's journal is dated up to a second early,
+ * and what an attach found may be of any age. */
+static uint64_t compiled_at(const struct versions *versions, const struct code_source *source,
+                            const struct code_symbol *symbol, bool in_jvm) {
+    if (was_moved(symbol) ||
+        (in_jvm && source->format == CODE_FORMAT_JOURNAL && !symbol->backdating_us))
+        return 0;
+    uint64_t time = symbol->span.since + symbol->backdating_us * UINT64_C(1000);
+    return time >= versions->profile->info.start_time ? MIN(time, symbol->span.until) : 0;
+}
+
 static void update_times(struct versions *versions, struct entry *entry,
-                         const struct code_source *source, const struct code_symbol *symbol) {
+                         const struct code_source *source, const struct code_symbol *symbol,
+                         bool in_jvm) {
     const struct span *span = &symbol->span;
     struct code_version *version = profile_version(versions->profile, entry->id);
     if (!was_moved(symbol))
         entry->loaded_at = span->since;
     if (!is_on_samples_clock(source))
         return;
-    if (entry->loaded_at >= versions->profile->info.start_time)
-        version->since = entry->loaded_at;
+    version->since = compiled_at(versions, source, symbol, in_jvm) ?: version->since;
     if (span->since >= entry->placed_at) {
         entry->placed_at = span->since;
         version->until = span->until;
@@ -139,10 +150,11 @@ static struct code_version version_of(const struct code_symbol *symbol, function
 }
 
 version_id versions_add_generated(struct versions *versions, const struct code_source *source,
-                                  const struct code_symbol *symbol, function_id function) {
+                                  const struct code_symbol *symbol, function_id function,
+                                  bool in_jvm) {
     struct version_key key = key_of(versions, source, symbol);
     struct entry *entry = find(versions, key) ?: add(versions, key, version_of(symbol, function));
-    update_times(versions, entry, source, symbol);
+    update_times(versions, entry, source, symbol, in_jvm);
     return entry->id;
 }
 
@@ -169,8 +181,8 @@ static bool add_compilation(const struct span *span, void *context) {
     struct version_key key = key_of(versions, walk->source, symbol);
     struct entry *entry = find(versions, key);
     if (entry)
-        update_times(versions, entry, walk->source, symbol);
-    if (entry || span->since < profile->info.start_time || was_moved(symbol) ||
+        update_times(versions, entry, walk->source, symbol, walk->in_jvm);
+    if (entry || !compiled_at(versions, walk->source, symbol, walk->in_jvm) ||
         generated_kind(walk->source, symbol, walk->in_jvm) != FRAME_COMPILED)
         return true;
     versions->overflowed |= profile->versions->len >= COMPILATIONS_MAX;
@@ -181,7 +193,7 @@ static bool add_compilation(const struct span *span, void *context) {
     update_times(versions,
                  walk->needs_entries ? add(versions, key, version)
                                      : &(struct entry){.id = append(versions, key, version)},
-                 walk->source, symbol);
+                 walk->source, symbol, walk->in_jvm);
     return true;
 }
 

@@ -10,7 +10,8 @@ struct versions *versions_new(struct profile *profile);
 void versions_free(struct versions *versions);
 
 version_id versions_add_generated(struct versions *versions, const struct code_source *source,
-                                  const struct code_symbol *symbol, function_id function);
+                                  const struct code_symbol *symbol, function_id function,
+                                  bool in_jvm);
 /* `extent` is in the file. */
 version_id versions_add_native(struct versions *versions, const struct binary *binary,
                                struct span extent, function_id function);

@@ -77,6 +77,8 @@ class Java(Lines, JvmScenario):
             self.assertRegex(hottest, "divsd")
         optimized = [each for each in listings.versions_of("Divide") if each["tier"] == OPTIMIZING]
         self.assertTrue(optimized and all(each["since"] > 0 for each in optimized))
+        times = [each["since"] for each in listings.versions_of("Divide")]
+        self.assertEqual(len(set(times)), len(times), "backdated loads share the agent's start")
 
         self.flame("all.pb.gz", "-o", self.page, *sources)
         self.assertIn((call, frames), Listings(self.page).places)

@@ -117,6 +117,22 @@ static void a_move_is_no_compilation(void **state) {
     assert_int_equal(profile_version(naming->profile, moved)->until, TIME_NEVER);
 }
 
+static void backdated_code_was_compiled_when_it_was_published(void **state) {
+    open_map(*state, PERFMAP_SINK_JOURNAL, 0);
+    uint64_t bound = publish("found by an attach", memory);
+    g_usleep(1000);
+    uint64_t before = now();
+    struct perfmap_symbol symbol = {
+        .name = "f", .code = memory + 64, .size = 64, .flags = PERFMAP_BACKDATED, .time_ns = bound};
+    assert_int_equal(perfmap_publish_batch(map, &symbol, 1), 0);
+    g_autoptr(Naming) naming = look();
+    process_table_find(naming->processes, getpid(), bound)->is_jvm = true;
+    assert_named(AT(bound, memory + 64), "f");
+    symbolizer_end(naming->symbolizer);
+    assert_int_equal(naming->profile->versions->len, 1);
+    assert_in_range(profile_version(naming->profile, 1)->since, before - 1000, now());
+}
+
 static void a_number_may_serve_two_compilations(void **state) {
     open_map(*state, PERFMAP_SINK_JOURNAL, 0);
     uint64_t times[2];
@@ -308,6 +324,7 @@ int main(void) {
         TEST(reuse_and_moves_in_the_journal),
         TEST(reuse_and_moves_in_the_jitdump),
         TEST(a_move_is_no_compilation),
+        TEST(backdated_code_was_compiled_when_it_was_published),
         TEST(a_number_may_serve_two_compilations),
         TEST(retired_code_has_no_name_in_any_file),
         TEST(the_journal_gives_inlined_frames),

@@ -101,6 +101,9 @@ enum perfmap_journal_type {
     PERFMAP_JOURNAL_FUNCTION = 9,
     PERFMAP_JOURNAL_FUNCTION_MOVE = 10,
     PERFMAP_JOURNAL_CODE = 11,
+    /* A bare record before the load of a PERFMAP_BACKDATED symbol; it has no sequence number.
+     * Its time is that of writing, which in a snapshot says nothing. */
+    PERFMAP_JOURNAL_PUBLISHED = 12,
 };
 
 /* Begins every record. */

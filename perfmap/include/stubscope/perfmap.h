@@ -137,6 +137,8 @@ enum perfmap_symbol_flag {
     /* The journal gets a copy of its instructions, so that reports can list them without a jitdump.
      * They must be readable for as long as the symbol lives. */
     PERFMAP_JOURNAL_INSTRUCTIONS = 1 << 3,
+    /* It was compiled just now, and its time_ns is only a safe bound. The journal gets both. */
+    PERFMAP_BACKDATED = 1 << 4,
 };
 
 /* From `offset` up to the next entry, the code came from this line. Offsets must not descend. */
