@@ -61,13 +61,13 @@ async function tooltipAt(across, row) {
   return (await textOf("#tooltip:not([hidden])")) ?? "";
 }
 
-// From the top edge of the box, clear of its label.
-async function colourAt(across, row) {
-  return page.evaluate(([x, y]) => {
+// By default from the top edge of the box, clear of its label.
+async function colourAt(across, row, below = -7) {
+  return page.evaluate(([x, y], down) => {
     const canvas = document.querySelector("#graph canvas");
     const bounds = canvas.getBoundingClientRect();
-    return [...canvas.getContext("2d").getImageData(x - bounds.x, y - bounds.y - 7, 1, 1).data];
-  }, await pointAt(across, row));
+    return [...canvas.getContext("2d").getImageData(x - bounds.x, y - bounds.y + down, 1, 1).data];
+  }, await pointAt(across, row), below);
 }
 
 // For each tenth of a chart's time, the colour at its foot, or "" where there is no bar.
@@ -115,6 +115,9 @@ test("search counts a stack once, and cannot freeze the page", "plain.html", asy
   await paste("walk ");
   assert.equal(await matched(), "35.00% matched");
   assert.notDeepEqual(await colourAt(0.5, 2), before);
+  // Below the callers of a match, a band has its share.
+  const [inBand, pastBand] = [await colourAt(0.33, 1, 6), await colourAt(0.37, 1, 6)];
+  assert.deepEqual([inBand, pastBand], [await colourAt(0.5, 2), await colourAt(0.37, 1)]);
   await paste("walk|copy");
   assert.equal(await matched(), "0.00% matched");
   await choose("#regex");

@@ -23,9 +23,13 @@ class Reader {
     return number & 1 ? (this.newest += (number + 1) / 2) : number / 2;
   }
 
-  text() {
+  block() {
     const size = this.number();
-    return new TextDecoder("utf-8", { ignoreBOM: true }).decode(this.bytes.subarray(this.at, (this.at += size)));
+    return this.bytes.slice(this.at, (this.at += size));
+  }
+
+  text() {
+    return new TextDecoder("utf-8", { ignoreBOM: true }).decode(this.block());
   }
 
   json() {
@@ -110,6 +114,6 @@ async function readData(base64) {
   const reader = new Reader(await new Response(inflated).arrayBuffer());
   const { styles, roles, hasBase } = reader.json();
   const recordings = hasBase ? [reader.recording(), reader.recording()] : [reader.recording()];
-  return { styles, roles, recordings, listings: reader.text() };
+  return { styles, roles, recordings, listings: reader.block() };
 }
 

@@ -8,7 +8,7 @@ class FunctionView {
   constructor(profile, listings, onPick) {
     Object.assign(this, { profile, onPick });
     this.compilations = grouped(profile.compilations, ({ frame }) => frame);
-    this.listings = remembered(() => new Listings(JSON.parse(listings)));
+    this.listings = remembered(() => new Listings(JSON.parse(new TextDecoder().decode(listings))));
   }
 
   // `variants` flags the function's own.
@@ -40,7 +40,7 @@ class FunctionView {
     else {
       this.listings().show(byId("listings"), name, {
         self: weights.selvesBy(profile.now, profile.location, profile.locationCount).selves,
-        totals: (groupOf, count) => weights.totalsBy(profile.now, profile.location, groupOf, count),
+        totals: (groupOf, count, anywhere) => weights.totalsBy(anywhere ? weights.boxesAt(groupOf) : boxes, groupOf, count),
         whole: profile.now.whole,
         text: (weight) => weightText(weight, profile.now.info),
       });

@@ -158,7 +158,7 @@ class Graph {
     const thickness = Math.round(BAND * devicePixelRatio);
     let left = x;
     context.globalAlpha = faded ? 1 : context.globalAlpha;
-    for (const band of bands) {
+    for (const band of faded || width > thickness ? bands : []) {
       context.fillStyle = band.fill;
       context.fillRect(left, y + height - thickness, band.share * width, thickness);
       left += band.share * width;

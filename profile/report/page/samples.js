@@ -37,19 +37,27 @@ class Weights {
     return (this.summed ??= { now: this.summary(now), base: base && this.summary(base) });
   }
 
-  // By group, the weight of a side's stacks that hold that group. A group that recurses counts once.
-  // `column` gives each box's index in `groupOf`, where -1 is no group.
-  totalsBy(side, column, groupOf, count) {
-    const { end } = this.profile;
+  // By group, the weight of the stacks that hold one of `boxes` with a location of that group. A group
+  // that recurses counts once. In `groupOf`, -1 is no group.
+  totalsBy(boxes, groupOf, count) {
+    const { location, end } = this.profile;
     const totals = new Float64Array(count);
     const countedUntil = new Int32Array(count);
-    for (let box = side.root + 1, last = end[side.root]; box < last; box++) {
-      const group = groupOf[column[box]];
+    for (const box of boxes) {
+      const group = groupOf[location[box]];
       if (group < 0 || box < countedUntil[group]) continue;
       totals[group] += this.total(box);
       countedUntil[group] = end[box];
     }
     return totals;
+  }
+
+  // The boxes of the profile, as against the base, whose locations have a group.
+  boxesAt(groupOf) {
+    const { location, end } = this.profile;
+    const boxes = [];
+    for (let box = 1; box < end[0]; box++) if (groupOf[location[box]] >= 0) boxes.push(box);
+    return boxes;
   }
 
   // A side's self weight, by the value that its boxes have in `column`, and the deepest row with any.
@@ -175,12 +183,12 @@ class Selection extends Weights {
 
   // How many samples `boxes` and their callees have, and the weight of the waiting ones. The base has none.
   tally(boxes) {
-    const { before, profile: { firstSample, end, now: { track, tracks, count } } } = this;
+    const { before, profile: { firstSample, end, now: { track, tracks, count, info } } } = this;
     let [samples, waiting] = [0, 0];
     for (const box of boxes) {
       for (let i = firstSample[box], last = Math.min(firstSample[end[box]], count); i < last; i++) {
         if (before[i + 1] > before[i]) samples++;
-        if (tracks[track[i]].waiting) waiting += before[i + 1] - before[i];
+        if (info.wall && tracks[track[i]].waiting) waiting += before[i + 1] - before[i];
       }
     }
     return { samples, waiting };

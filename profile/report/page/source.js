@@ -1,6 +1,6 @@
 // A function's hot lines and compiled versions, from what listing.c embeds.
 
-const LISTING_TIERS = ["", "interpreter", "baseline", "middle tier", "optimized"];
+const LISTING_TIERS = ["", "interpreter", "baseline", "mid-tier", "optimized"];
 const LINES_SHOWN = 40;
 const VERSIONS_SHOWN = 30;
 
@@ -26,7 +26,8 @@ class Listings {
 
   // Fills `parent` for the function of that name. `weights` describes the chosen samples:
   //   self    by location, the weight of those that end there
-  //   totals  (groupOf, count) => by group, the weight of those with a location of that group
+  //   totals  (groupOf, count, anywhere) => by group, the weight of those with a location of that group;
+  //           unless `anywhere`, only the function's own locations are looked at, which is quicker
   //   whole   their weight in all
   //   text    (weight) => that weight for people
   show(parent, name, weights) {
@@ -40,7 +41,7 @@ class Listings {
   }
 
   // Groups places by a key, and weighs each group. Those without samples are dropped.
-  weigh(places, keyOf, isOwn = () => true) {
+  weigh(places, keyOf, anywhere = false) {
     const groups = new Map();
     const groupOf = new Int32Array(this.weights.self.length).fill(-1);
     for (const place of places) {
@@ -49,9 +50,9 @@ class Listings {
       if (!groups.has(key)) groups.set(key, { key, index: groups.size, place, self: 0 });
       const group = groups.get(key);
       groupOf[place.id] = group.index;
-      if (isOwn(place)) group.self += this.weights.self[place.id];
+      if (anywhere || place.frames[0].name === this.name) group.self += this.weights.self[place.id];
     }
-    const totals = groups.size ? this.weights.totals(groupOf, groups.size) : [];
+    const totals = groups.size ? this.weights.totals(groupOf, groups.size, anywhere) : [];
     return [...groups.values()]
       .map((group) => ({ ...group, total: totals[group.index] }))
       .filter((group) => group.total > 0)
@@ -70,7 +71,7 @@ class Listings {
   hotLines(places) {
     const frameOf = (place) => place.frames.find((frame) => frame.name === this.name);
     const keyOf = ({ file, line }) => file && `${line} ${file.name}`;
-    const all = this.weigh(places, (place) => keyOf(frameOf(place)), (place) => place.frames[0].name === this.name);
+    const all = this.weigh(places, (place) => keyOf(frameOf(place)));
     const byFile = new Map();
     for (const group of all.slice(0, LINES_SHOWN)) {
       const { file } = frameOf(group.place);
@@ -88,16 +89,17 @@ class Listings {
         const cells = [listingCell("number", line), listingCell("code", file.lines[line]?.slice(indent) ?? "")];
         return listingRow(group, i > 0 && line > lines[i - 1] + 1, ...this.weightCells(group, all[0].total), ...cells);
       });
+      const hottestRow = rows[lines.indexOf(frameOf(all.find(({ place }) => frameOf(place).file === file).place).line)];
       const isQuoted = lines.some((line) => line in file.lines);
       const changed = isQuoted ? "is newer than the code that ran, so its lines may have moved" : "has changed since it ran";
       const remark = file.changed ? changed : isQuoted ? "" : "is not in this page; see --source-path";
-      return [listingNote(element("code", {}, file.name), ` ${remark}`), listingTable(["Line", "Source"], rows)];
+      return [listingNote(element("code", {}, file.name), ` ${remark}`), listingTable(["Line", "Source"], rows, hottestRow)];
     });
     return parts.length ? [element("h3", { className: "listing-heading" }, "Hot lines"), ...parts] : [];
   }
 
   compiledVersions(places) {
-    const groups = this.weigh(places, (place) => place.version, (place) => place.frames[0].name === this.name);
+    const groups = this.weigh(places, (place) => place.version);
     const firstListed = groups.find((group) => group.key.rows);
     const parts = groups.slice(0, VERSIONS_SHOWN).map((group) => this.versionDetails(group, group === firstListed));
     if (groups.length > VERSIONS_SHOWN) parts.push(listingNote(`And ${groups.length - VERSIONS_SHOWN} colder ones.`));
@@ -130,7 +132,7 @@ class Listings {
     const rowAt = new Map();
     const listed = [...version.rows.matchAll(/(\d+) (\d+) (.*)/g)].map(([, offset, size, text]) => [+offset, +size, text]);
     for (const row of listed) for (let i = 0; i < row[1]; i++) rowAt.set(row[0] + i, row);
-    const groups = this.weigh(version.places, (place) => rowAt.get(place.offset));
+    const groups = this.weigh(version.places, (place) => rowAt.get(place.offset), true);
     const byRow = new Map(groups.map((group) => [group.key, group]));
     const holdsName = (group) => group?.place.frames.some((frame) => frame.name === this.name);
     const hottest = groups.find(holdsName);
@@ -151,9 +153,7 @@ class Listings {
       if (group && group === hottest) hottestRow = made;
       return made;
     });
-    const table = listingTable(["Offset", "Instruction, with its line and inlined calls"], rows);
-    requestAnimationFrame(() => (table.scrollTop = (hottestRow?.offsetTop ?? 0) - table.clientHeight / 2));
-    return table;
+    return listingTable(["Offset", "Instruction, with its line and inlined calls"], rows, hottestRow);
   }
 }
 
@@ -184,11 +184,13 @@ function listingRow(isHot, followsGap, ...cells) {
   return element("tr", { className: `${isHot ? "listing-hot" : ""} ${followsGap ? "listing-gap" : ""}` }, ...cells);
 }
 
-function listingTable(headings, rows) {
+function listingTable(headings, rows, hottestRow) {
   const head = element("tr", {}, ...["Self", "Total", ...headings].map((text) => element("th", {}, text)));
   const body = element("tbody", {});
   for (const row of rows) body.append(row);
-  return element("div", { className: "listing-table", tabIndex: 0 }, element("table", {}, element("thead", {}, head), body));
+  const table = element("div", { className: "listing-table", tabIndex: 0 }, element("table", {}, element("thead", {}, head), body));
+  requestAnimationFrame(() => (table.scrollTop = (hottestRow?.offsetTop ?? 0) - table.clientHeight / 2));
+  return table;
 }
 
 function listingNote(...parts) {

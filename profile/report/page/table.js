@@ -81,9 +81,9 @@ class FunctionTable {
     const { frameOf, isThread } = this.profile;
     const { now, base = now } = summaries;
     const listed = new Uint8Array(isThread.length);
-    frameOf.forEach((frame, variant) => {
-      if (now.byVariant[variant] || base.byVariant[variant]) listed[frame] |= !filter || filter[variant];
-    });
+    for (let i = 0; i < frameOf.length; i++) {
+      if ((now.byVariant[i] || base.byVariant[i]) && (!filter || filter[i])) listed[frameOf[i]] = 1;
+    }
     this.frames = [];
     listed.forEach((isListed, frame) => isListed && !isThread[frame] && this.frames.push(frame));
     this.render();
