@@ -6,8 +6,8 @@
 #include "base/process.h"
 #include "profile/model/timeline.h"
 
-/* JDK 26 cuts a long name in the middle. */
-#define BYTES_KEPT 7
+/* From publishing a whole name to telling the kernel, on a busy machine. */
+#define RENAME_DELAY_NS 2000000000
 
 struct timed_name {
     uint64_t since;
@@ -105,32 +105,41 @@ const char *threads_name_at(const struct threads *threads, pid_t tid, uint64_t t
     return name ? name->name : NULL;
 }
 
-/* A JVM tells the kernel its own variant of UTF-8. */
-static bool begin_alike(const char *cut, const char *whole) {
+/* A JVM tells the kernel its own variant of UTF-8, and JDK 26 puts ".." for a name's middle. */
+static bool is_cut_from(const char *cut, const char *whole) {
     size_t length = 0;
-    while (length < BYTES_KEPT && cut[length] && isascii(cut[length]))
+    while (cut[length] && cut[length] == whole[length])
         length++;
-    return strncmp(cut, whole, length) == 0;
+    if (!cut[length])
+        return !whole[length] || length == THREAD_NAME_SIZE - 1;
+    const char *gap = strstr(cut, "..");
+    return !isascii(cut[length] & whole[length]) || (gap && gap <= cut + length);
 }
 
 bool threads_kept_name(const struct threads *threads, pid_t tid, const char *whole, uint64_t since,
                        uint64_t time) {
     const struct timed_name *then = name_at(threads, tid, since),
                             *now = name_at(threads, tid, time);
-    if (!now)
+    if (!now || (now == then && now->since <= since))
         return true;
-    /* `then` is `now` too where the earlier names are evicted, or are of no thread that we saw. */
-    if (now == then && now->since <= since)
-        return true;
-    return now - then >= 0 && now - then <= 1 && !now->is_first && begin_alike(now->name, whole);
+    /* `then` is `now` here where the earlier names are evicted, or are of no thread that we saw. */
+    return (now == then || now == then + 1) && !now->is_first &&
+           now->since - since < RENAME_DELAY_NS && is_cut_from(now->name, whole);
 }
 
 pid_t threads_inner_id(struct threads *threads, pid_t tid, uint64_t time) {
     struct timed_name *name = name_at(threads, tid, time);
+    if (!name)
+        return 0;
+    /* The thread may have ended since it had an earlier name. */
+    const struct timed_name *oldest = name_at(threads, tid, 0), *known = name;
+    while (known->inner_id < 0 && !known->is_first && known > oldest)
+        known--;
+    name->inner_id = known->inner_id;
     struct process_identity identity;
-    if (name && name->inner_id < 0)
+    if (name->inner_id < 0)
         name->inner_id = thread_identify(name->pid, tid, &identity, NULL) ? identity.inner_tid : 0;
-    return name ? name->inner_id : 0;
+    return name->inner_id;
 }
 
 void threads_evict(struct threads *threads, uint64_t time, GHashTable *kept_pids) {

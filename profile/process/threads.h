@@ -17,8 +17,7 @@ bool threads_apply(struct threads *threads, const struct task_event *event);
 const char *threads_name_at(const struct threads *threads, pid_t tid, uint64_t time);
 
 /* Whether a whole name that was published at `since` is the thread's at `time`. A runtime publishes
- * it just before it tells the kernel, so one new name may lie between the two, if it begins alike.
- */
+ * it just before it tells the kernel, so one new name may follow, if it is cut from that one. */
 bool threads_kept_name(const struct threads *threads, pid_t tid, const char *whole, uint64_t since,
                        uint64_t time);
 

@@ -139,6 +139,40 @@ static void a_process_ends_with_its_last_thread(G_GNUC_UNUSED void **state) {
     threads_free(threads);
 }
 
+/* The whole name is published at 10, and the kernel hears of `cut` later. */
+static bool keeps(const char *whole, const char *cut, uint64_t delay) {
+    struct threads *threads = threads_new();
+    threads_apply(threads, &(struct task_event){TASK_EXEC, 7, 7, 1, .text = "java"});
+    threads_apply(threads, &(struct task_event){TASK_RENAME, 7, 7, 10 + delay, .text = cut});
+    threads_apply(threads, &(struct task_event){TASK_RENAME, 7, 7, 20 + delay, .text = cut});
+    assert_true(threads_kept_name(threads, 7, whole, 10, 10));
+    assert_false(threads_kept_name(threads, 7, whole, 10, 20 + delay));
+    bool is_kept = threads_kept_name(threads, 7, whole, 10, 10 + delay);
+    threads_free(threads);
+    return is_kept;
+}
+
+static void a_whole_name_outlasts_only_its_own_renaming(G_GNUC_UNUSED void **state) {
+    assert_true(keeps("worker-running-job-1", "worker-running-", 1));
+    assert_true(keeps("reactor.worker-job-1", "reactor..-job-1", 1));
+    assert_false(keeps("worker-running-job-1", "worker-idle", 1));
+    assert_false(keeps("worker-12", "worker-1", 1));
+    assert_false(keeps("worker-running-job-1", "worker-running-", 60000000000));
+}
+
+static void a_renamed_thread_keeps_its_inner_id_after_its_end(G_GNUC_UNUSED void **state) {
+    struct threads *threads = threads_new();
+    pid_t pid = getpid();
+    threads_apply(threads, &(struct task_event){TASK_EXEC, pid, pid, 1, .text = "first"});
+    assert_int_equal(threads_inner_id(threads, pid, 1), pid);
+    /* /proc has no such process. */
+    threads_apply(threads, &(struct task_event){TASK_RENAME, INT_MAX, pid, 2, .text = "second"});
+    threads_apply(threads, &(struct task_event){TASK_FORK, INT_MAX, pid, 3, .parent = {7, 7}});
+    assert_int_equal(threads_inner_id(threads, pid, 2), pid);
+    assert_int_equal(threads_inner_id(threads, pid, 3), 0);
+    threads_free(threads);
+}
+
 static void make_random_sample(GRand *random, struct unwound_sample *sample) {
     size_t depth = (size_t)g_rand_int_range(random, 1, 200);
     sample->time = g_rand_int(random);
@@ -256,6 +290,8 @@ int main(void) {
         cmocka_unit_test(a_sample_has_its_registers_and_the_stack_behind_them),
         cmocka_unit_test(call_branches_replace_the_walk_of_frame_pointers),
         cmocka_unit_test(a_process_ends_with_its_last_thread),
+        cmocka_unit_test(a_whole_name_outlasts_only_its_own_renaming),
+        cmocka_unit_test(a_renamed_thread_keeps_its_inner_id_after_its_end),
         cmocka_unit_test(the_spool_gives_back_what_spilled_to_disk),
         cmocka_unit_test(the_queue_keeps_its_order_up_to_its_limit),
         cmocka_unit_test(copies_are_cut_at_a_root_that_is_still_there),
