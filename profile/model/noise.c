@@ -9,21 +9,35 @@
 #define BURST_SAMPLES 200
 #define BURST_SHARE 0.01
 
-/* Folded stacks from perf add up periods, and their lightest row is about one sample. */
+/* Folded stacks from perf add up periods. Most of their rows are one sample, though the first few
+ * have far shorter periods. */
 #define LEAST_PERIOD 10000
 #define LEAST_ROWS 10
 
+static int by_weight(const void *left, const void *right) {
+    const double *a = left, *b = right;
+    return (*a > *b) - (*a < *b);
+}
+
+/* The weight of one sample, where a row stands for several. */
+static double period_of_rows(const struct profile *profile) {
+    guint count = profile->samples->len;
+    if (count < LEAST_ROWS || profile->totals.weight / count < LEAST_PERIOD / 2.0)
+        return 1;
+    g_autofree double *weights = g_new(double, count);
+    for (guint i = 0; i < count; i++)
+        weights[i] = profile_sample(profile, i)->weight;
+    qsort(weights, count, sizeof *weights, by_weight);
+    return weights[count / 4] >= LEAST_PERIOD ? weights[count / 4] : 1;
+}
+
 double effective_samples(const struct profile *profile) {
-    double total = profile->totals.weight, squares = 0, lightest = total;
-    for (guint i = 0; i < profile->samples->len; i++) {
-        double weight = profile_sample(profile, i)->weight;
-        squares += weight * weight;
-        lightest = MIN(lightest, weight);
-    }
-    if (profile->info.unit != WEIGHT_SAMPLES)
-        return squares > 0 ? total * total / squares : 0;
-    bool has_periods = lightest >= LEAST_PERIOD && profile->samples->len >= LEAST_ROWS;
-    return has_periods ? total / lightest : total;
+    double total = profile->totals.weight, squares = 0;
+    if (profile->info.unit == WEIGHT_SAMPLES)
+        return total / period_of_rows(profile);
+    for (guint i = 0; i < profile->samples->len; i++)
+        squares += profile_sample(profile, i)->weight * profile_sample(profile, i)->weight;
+    return squares > 0 ? total * total / squares : 0;
 }
 
 static double variance_of(struct share share) {

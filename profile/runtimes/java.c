@@ -44,12 +44,16 @@ char *without_class_numbers(const char *name) {
         return g_strdup(name);
     /* Up to JDK 11, a hidden class ends in its hash code, and later in its address. */
     if (!numbers)
-        numbers =
-            g_regex_new("(?:(?<=\\$\\$Lambda)(?:\\$\\d+)?[/.](?:0x)?[0-9a-f]+"
-                        "|(?<=\\$\\$Lambda)\\$\\d+"
-                        "|(?<=MH|Invoker)/\\d+|[/.]0x[0-9a-f]{16}"
-                        "|(?<=\\$Proxy|GeneratedMethodAccessor|ConstructorAccessor)\\d+)(?=[.;])",
-                        G_REGEX_OPTIMIZE | G_REGEX_RAW, 0, NULL);
+        numbers = g_regex_new("(?:(?<=\\$\\$Lambda)(?:\\$\\d+)?[/.](?:0x)?[0-9a-f]+"
+                              "|(?<=\\$\\$Lambda)\\$\\d+"
+                              "|(?<=MH|Invoker)/\\d+|[/.]0x[0-9a-f]{16}"
+                              "|(?<=^\\$Proxy|[./]\\$Proxy|^jdk[./]proxy)\\d+"
+                              "|(?<=GeneratedMethodAccessor|ConstructorAccessor)\\d+"
+                              /* Libraries append a hash or random letters to their proxies. */
+                              "|(?<=CGLIB|ByGuice)\\$\\$[0-9a-f]{5,}"
+                              "|(?<=\\$ByteBuddy|\\$HibernateProxy|\\$MockitoMock)\\$\\w{8,10})"
+                              "(?=[.;]|/\\$Proxy|/0x)",
+                              G_REGEX_OPTIMIZE | G_REGEX_RAW, 0, NULL);
     return g_regex_replace_literal(numbers, name, -1, 0, "", 0, NULL) ?: g_strdup(name);
 }
 

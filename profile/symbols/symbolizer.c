@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "profile/code/lookup.h"
 #include "profile/disassembler/disassembler.h"
+#include "profile/formats/elf/demangle.h"
 #include "profile/formats/frame_names.h"
 #include "profile/runtimes/names.h"
 #include "profile/symbols/generated_frames.h"
@@ -146,14 +147,29 @@ static const struct function *innermost(const struct symbolizer *symbolizer, loc
                             profile_location(symbolizer->profile, location)->frames->function);
 }
 
+/* Static functions of one name are "parse (json.c)" and "parse (yaml.c)". */
+static function_id add_native_function(struct profile *profile, struct binary *binary,
+                                       const char *name, const char *file, enum frame_kind kind) {
+    g_autofree char *plain = g_strndup(name, length_without_clone(name));
+    if (!file || !debug_info_has_namesakes(binary->debug_info, plain))
+        return profile_add_function(profile, name, kind);
+    g_autofree char *file_name = g_path_get_basename(file);
+    g_autofree char *with_file = g_strdup_printf("%s (%s)", plain, file_name);
+    return profile_add_function(profile, with_file, kind);
+}
+
 static function_id add_binary_function(struct symbolizer *symbolizer, struct binary *binary,
-                                       const char *symbol) {
+                                       const char *symbol, uint64_t linked) {
     if (!symbol)
         return add_unnamed_in_file(symbolizer->profile, binary->file.path);
     if (binary_has_generated_code(binary))
         return profile_add_function(symbolizer->profile, symbol, frame_kind_of_generated(symbol));
     g_autofree char *name = elf_symbols_demangle(binary->symbols, symbol);
-    return profile_add_function(symbolizer->profile, name, frame_kind_of_native(name));
+    struct debug_frame first[DEBUG_FRAMES_MAX];
+    uint64_t start = elf_symbols_start(binary->symbols, linked, &(uint64_t){0});
+    size_t count = debug_info_frames(binary->debug_info, start, first);
+    return add_native_function(symbolizer->profile, binary, name, first[count - 1].file,
+                               frame_kind_of_native(name));
 }
 
 static location_id add_native_location(struct symbolizer *symbolizer, struct binary *binary,
@@ -166,10 +182,11 @@ static location_id add_native_location(struct symbolizer *symbolizer, struct bin
     struct frame frames[DEBUG_FRAMES_MAX];
     size_t count = debug_info_frames(binary->debug_info, linked, found);
     for (size_t i = 0; i < count; i++)
-        frames[i] = (struct frame){
-            i + 1 < count ? profile_add_function(profile, found[i].function, FRAME_INLINED)
-                          : outermost,
-            found[i].line, profile_add_string(profile, found[i].file)};
+        frames[i] =
+            (struct frame){i + 1 < count ? add_native_function(profile, binary, found[i].function,
+                                                               found[i].file, FRAME_INLINED)
+                                         : outermost,
+                           found[i].line, profile_add_string(profile, found[i].file)};
     if (binary->debug_error)
         profile_note(profile, "cannot use the debug information of %s: %s", binary->file.path,
                      binary->debug_error->message);
@@ -186,14 +203,13 @@ static location_id locate_in_binary(struct symbolizer *symbolizer, struct binary
     if (recall(symbolizer, binary, offset, TIME_LATEST, &known))
         return known;
     struct elf_symbols *symbols = binary_symbols(binary);
-    const char *symbol =
-        symbols ? elf_symbols_find(symbols, elf_layout_address(binary_layout(binary), offset))
-                : NULL;
+    uint64_t linked = symbols ? elf_layout_address(binary_layout(binary), offset) : 0;
+    const char *symbol = symbols ? elf_symbols_find(symbols, linked) : NULL;
     const char *owner = symbol ?: binary->file.path;
     function_id function;
     if (!recall(symbolizer, owner, WHOLE_FUNCTION, TIME_LATEST, &function))
         function = remember(symbolizer, owner, WHOLE_FUNCTION, ALL_TIME, !binary->file.is_image,
-                            add_binary_function(symbolizer, binary, symbol));
+                            add_binary_function(symbolizer, binary, symbol, linked));
     struct location unnamed = {offset, binary->file.path, .cause = binary->cause};
     return remember(symbolizer, binary, offset, ALL_TIME, !binary->file.is_image,
                     symbol ? add_native_location(symbolizer, binary, offset, function)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "profile/formats/elf/demangle.h"
 #include "profile/runtimes/names.h"
 #include "profile/view/script_names.h"
 
@@ -30,6 +31,13 @@ static void merge_tiers(struct profile *profile) {
     g_autoptr(GHashTable) natives = native_symbols(profile);
     for (function_id id = 0; id < profile->functions->len; id++) {
         struct function *function = function_at(profile, id);
+        if (function->kind == FRAME_NATIVE || function->kind == FRAME_KERNEL) {
+            size_t length = length_without_clone(function->symbol);
+            function->name =
+                function->symbol[length]
+                    ? g_string_chunk_insert_len(profile->strings, function->symbol, (gssize)length)
+                    : function->symbol;
+        }
         if (!frame_kind_is_generated(function->kind))
             continue;
         struct parsed_name parsed = parse_name(function->symbol);
@@ -48,6 +56,7 @@ static void merge_tiers(struct profile *profile) {
 static void keep_tiers(struct profile *profile) {
     for (function_id id = 0; id < profile->functions->len; id++) {
         struct function *function = function_at(profile, id);
+        function->name = function->symbol;
         if (!frame_kind_is_generated(function->kind))
             continue;
         g_autofree char *symbol = without_class_numbers(function->symbol);
@@ -55,6 +64,35 @@ static void keep_tiers(struct profile *profile) {
             function->kind == FRAME_INLINED && !g_str_has_suffix(symbol, INLINED_SUFFIX);
         g_autofree char *name = g_strconcat(symbol, needs_mark ? INLINED_SUFFIX : "", NULL);
         set_name(profile, function, name);
+    }
+}
+
+/* "A.f(int) [tier 4]" gives "A.f [tier 4]", and "f (a.c)" gives "f". NULL if it has neither. */
+static char *without_parentheses(const char *name) {
+    const char *open = strchr(name, '('), *close = strrchr(name, ')');
+    if (!open || open == name || close < open || (close[1] && !g_str_has_prefix(close + 1, " [")))
+        return NULL;
+    return g_strdup_printf("%.*s%s", (int)(open - name) - (open[-1] == ' '), name, close + 1);
+}
+
+static GHashTable *names_of(const struct profile *profile) {
+    GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (function_id id = 0; id < profile->functions->len; id++)
+        if (profile_function(profile, id)->kind != FRAME_THREAD)
+            g_hash_table_add(names, (gpointer)profile_function(profile, id)->name);
+    return names;
+}
+
+/* The other side may have one name for several functions: its recorder told none apart, or there
+ * was no overload yet. Then only their sum compares. */
+static void merge_namesakes(struct profile *profile, const struct profile *other) {
+    g_autoptr(GHashTable) ours = names_of(profile), theirs = names_of(other);
+    for (function_id id = 0; id < profile->functions->len; id++) {
+        struct function *function = function_at(profile, id);
+        g_autofree char *plain = without_parentheses(function->name);
+        if (plain && function->kind != FRAME_THREAD && g_hash_table_contains(theirs, plain) &&
+            !g_hash_table_contains(ours, plain) && !g_hash_table_contains(theirs, function->name))
+            set_name(profile, function, plain);
     }
 }
 
@@ -97,17 +135,22 @@ static void borrow_kinds(struct profile *profile, const struct profile *other) {
 }
 
 void name_functions(struct profile *profile, struct profile *base, struct naming naming) {
-    struct profile *const both[] = {profile, base, NULL};
-    for (size_t i = 0; both[i]; i++)
-        (naming.tiers ? keep_tiers : merge_tiers)(both[i]);
+    void (*rename_all)(struct profile *) = naming.tiers ? keep_tiers : merge_tiers;
+    rename_all(profile);
+    if (base)
+        rename_all(base);
     if (!naming.tiers)
         tell_scripts_apart(profile, base);
-    for (size_t i = 0; naming.lines && both[i]; i++)
-        add_lines(both[i]);
-    if (!base)
-        return;
-    if (base->info.kinds_guessed)
+    if (base) {
+        merge_namesakes(profile, base);
+        merge_namesakes(base, profile);
+    }
+    if (naming.lines)
+        add_lines(profile);
+    if (naming.lines && base)
+        add_lines(base);
+    if (base && base->info.kinds_guessed)
         borrow_kinds(base, profile);
-    if (profile->info.kinds_guessed)
+    if (base && profile->info.kinds_guessed)
         borrow_kinds(profile, base);
 }

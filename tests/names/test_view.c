@@ -43,6 +43,8 @@ static void tiers_merge(G_GNUC_UNUSED void **state) {
     assert_merged("JSC-Baseline: f#D6Jq2c 1\nJSC-FTL: f#D6Jq2c 2\n", "f#D6Jq2c 3\n");
     assert_merged("julia_solve_35 1\njulia_solve_71 2\n", "solve 3\n");
     assert_merged("main;TRACE-1$main$4 1\nmain;JIT$main 2\n", "main;main [JIT] 3\n");
+    assert_merged("f.part.0 1\nf.constprop.1.isra.0 2\nf 4\n", "f 7\n");
+    assert_merged("main.part.func1 1\n", "main.part.func1 1\n");
     assert_merged("py::f:/a/20240101.py;$m:f/0 1\n", "py::f:/a/20240101.py;$m:f/0 1\n");
 }
 
@@ -62,8 +64,28 @@ static void generated_classes_lose_their_numbers(G_GNUC_UNUSED void **state) {
         "p.LambdaForm$DMH.invoke 3\n");
     assert_merged("p.$Proxy12.get;p.GeneratedMethodAccessor3.invoke 1\n",
                   "p.$Proxy.get;p.GeneratedMethodAccessor.invoke 1\n");
-    assert_merged("p.A$1.run;p.A.lambda$main$0;p.Accessor2.get 1\n",
-                  "p.A$1.run;p.A.lambda$main$0;p.Accessor2.get 1\n");
+    assert_merged("jdk.proxy2.$Proxy7.get 1\njdk.proxy3.$Proxy9.get 2\n",
+                  "jdk.proxy.$Proxy.get 3\n");
+    assert_merged("p.A$$EnhancerBySpringCGLIB$$8f3a1c2d.get;p.A$HibernateProxy$Xk3TqLm9.get 1\n",
+                  "p.A$$EnhancerBySpringCGLIB.get;p.A$HibernateProxy.get 1\n");
+    const char *written_by_people =
+        "p.A$1.run;p.A.lambda$main$0;p.Accessor2.get;p.A$Proxy2.get 1\n";
+    assert_merged(written_by_people, written_by_people);
+}
+
+static void assert_compared(const char *before, const char *after, const char *expected) {
+    g_autoptr(Profile) profile = read_text(after), base = read_text(before);
+    name_functions(profile, base, (struct naming){0});
+    assert_written(profile, base, expected);
+}
+
+static void
+overloads_compare_as_their_sum_with_a_name_that_has_no_parameters(G_GNUC_UNUSED void **state) {
+    const char *apart = "a.B.c(int) 1\na.B.c(long) [tier 3] 2\nf (a.c) 4\n";
+    assert_compared("a.B.c [tier 4] 8\nf 16\n", apart, "a.B.c 8 3\nf 16 4\n");
+    assert_compared(apart, "a.B.c 8\nf 16\n", "a.B.c 3 8\nf 4 16\n");
+    assert_compared("a.B.c(int) 8\n", "a.B.c(long) 1\n", "a.B.c(int) 8 0\na.B.c(long) 0 1\n");
+    assert_compared("f 8\n", "f 1\nf(int) 2\n", "f 8 1\nf(int) 0 2\n");
 }
 
 static void scripts_show_what_tells_them_apart(G_GNUC_UNUSED void **state) {
@@ -77,11 +99,7 @@ static void scripts_show_what_tells_them_apart(G_GNUC_UNUSED void **state) {
                   "f /a/i.js:1 1\nf x/a/i.js:1 2\n");
     assert_merged("JS:*get a b /my app/i.js:1:2;JS:~f node:internal/url:3:4 1\n",
                   "get a b i.js:1;f node:internal/url:3 1\n");
-
-    g_autoptr(Profile) profile = read_text("JS:*f /new/app.js:1:2 1\n");
-    g_autoptr(Profile) base = read_text("JS:^f /old/app.js:1:9 2\n");
-    name_functions(profile, base, (struct naming){0});
-    assert_written(profile, base, "f app.js:1 2 1\n");
+    assert_compared("JS:^f /old/app.js:1:9 2\n", "JS:*f /new/app.js:1:2 1\n", "f app.js:1 2 1\n");
 }
 
 static void lines_end_the_frames_that_have_one(G_GNUC_UNUSED void **state) {
@@ -168,17 +186,29 @@ static void noise_depends_on_the_samples(G_GNUC_UNUSED void **state) {
     assert_false(exceeds(0, 0, 1, 1000));
 }
 
+static void rows_of_periods_count_as_samples(G_GNUC_UNUSED void **state) {
+    /* perf begins with a period of one cycle. */
+    g_autoptr(GString) text = g_string_new("first 1\nhot 8999999\n");
+    for (int i = 0; i < 10; i++)
+        g_string_append_printf(text, "f%d 100000\n", i);
+    g_autoptr(Profile) periods = read_text(text->str), counts = read_text("a 20000\nb 30000\n");
+    assert_int_equal(effective_samples(periods), 100);
+    assert_int_equal(effective_samples(counts), 50000);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tiers_merge),
         cmocka_unit_test(tiers_stay_apart_on_request),
         cmocka_unit_test(generated_classes_lose_their_numbers),
+        cmocka_unit_test(overloads_compare_as_their_sum_with_a_name_that_has_no_parameters),
         cmocka_unit_test(scripts_show_what_tells_them_apart),
         cmocka_unit_test(lines_end_the_frames_that_have_one),
         cmocka_unit_test(folded_stacks_get_their_kinds_and_threads_back),
         cmocka_unit_test(roles_follow_threads_and_frames),
         cmocka_unit_test(a_pool_is_a_name_without_its_last_number),
         cmocka_unit_test(noise_depends_on_the_samples),
+        cmocka_unit_test(rows_of_periods_count_as_samples),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -179,6 +179,20 @@ class Inlined(RecordingScenario):
         self.count("record", "--mark-kinds", "-o", "-", "--", "./program")
         self.assertIn(("work", "round_of_[i]", "mix_[i]"), {stack[-3:] for stack in self.stacks})
 
+    def test_static_functions_of_one_name_have_their_files(self):
+        for name in "ab":
+            (self.scratch / f"{name}.c").write_text(
+                "__attribute__((noinline)) static void spin(int turns) {\n"
+                "    for (volatile int i = 0; i < turns; i++) continue;\n"
+                "}\n"
+                f"void {name}(void) {{ spin(100000000); __asm__ volatile(\"\"); }}\n"
+            )
+        (self.scratch / "main.c").write_text("void a(void), b(void); int main(void) { a(), b(); }\n")
+        self.compile("gcc", "main.c", "a.c", "b.c")
+        self.record("./program")
+        calls = {stack[-2:] for stack in self.stacks if stack[-1].startswith("spin")}
+        self.assertEqual(calls, {("a", "spin (a.c)"), ("b", "spin (b.c)")})
+
     def test_damaged_information_costs_only_the_inlined_frames(self):
         self.compile("gcc", C, "-gz")
         sections = self.run_command("readelf", "-SW", "program").stdout

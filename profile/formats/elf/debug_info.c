@@ -12,6 +12,8 @@
 #include "base/temporary.h"
 #include "profile/formats/elf/debug_file.h"
 #include "profile/formats/elf/debug_names.h"
+#include "profile/formats/elf/demangle.h"
+#include "profile/formats/elf/symbol_table.h"
 
 /* libdw keeps 48 bytes for each line that it has read, so its session ends after this many. */
 #define SESSION_LINES_MAX 150000
@@ -33,9 +35,10 @@ struct debug_info {
     bool is_unreadable; /* since its file has changed */
 
     struct address_ranges unit_ranges;
-    GArray *unit_offsets; /* Dwarf_Off */
-    GPtrArray *units;     /* NULL until read */
-    GHashTable *names;    /* by a unit's index and a scope's entry */
+    GArray *unit_offsets;  /* Dwarf_Off */
+    GPtrArray *units;      /* NULL until read */
+    GHashTable *names;     /* by a unit's index and a scope's entry */
+    GHashTable *namesakes; /* NULL until asked for */
     size_t units_size;
     int units_file;       /* or -1 */
     GHashTable *paged_in; /* those of its units that were used since the last page-out */
@@ -235,6 +238,7 @@ void debug_info_free(struct debug_info *info) {
     g_array_unref(info->unit_offsets);
     g_ptr_array_unref(info->units);
     g_hash_table_unref(info->names);
+    g_clear_pointer(&info->namesakes, g_hash_table_unref);
     g_hash_table_unref(info->paged_in);
     close_if_open(info->units_file);
     g_free(info);
@@ -332,6 +336,32 @@ static uint32_t unit_index_at(const struct debug_info *info, uint64_t address) {
 bool debug_info_is_ready(const struct debug_info *info, uint64_t address) {
     uint32_t index = unit_index_at(info, address);
     return index == NO_RANGE || info->units->pdata[index];
+}
+
+static GHashTable *find_namesakes(const struct debug_info *info) {
+    GHashTable *namesakes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) units = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct symbol_table *table = elf_symbols_table(info->symbols);
+    for (unsigned i = 0, count = symbol_table_count(table); i < count; i++) {
+        uint32_t unit = unit_index_at(info, symbol_table_address(table, i, &(uint64_t){0}));
+        if (unit == NO_RANGE)
+            continue;
+        const char *symbol = symbol_table_name(table, i);
+        g_autofree char *name = g_strndup(symbol, length_without_clone(symbol));
+        gpointer first;
+        if (!g_hash_table_lookup_extended(units, name, NULL, &first))
+            g_hash_table_insert(units, g_steal_pointer(&name), GUINT_TO_POINTER(unit));
+        else if (GPOINTER_TO_UINT(first) != unit)
+            g_hash_table_add(namesakes, elf_symbols_demangle(info->symbols, name));
+    }
+    return namesakes;
+}
+
+bool debug_info_has_namesakes(struct debug_info *info, const char *function) {
+    if (!info)
+        return false;
+    info->namesakes = info->namesakes ?: find_namesakes(info);
+    return g_hash_table_contains(info->namesakes, function);
 }
 
 size_t debug_info_frames(struct debug_info *info, uint64_t address,

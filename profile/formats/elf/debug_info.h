@@ -24,6 +24,10 @@ void debug_info_free(struct debug_info *info);
 /* Whether the address needs no unit to be read, which may take a tenth of a second. */
 bool debug_info_is_ready(const struct debug_info *info, uint64_t address);
 
+/* Whether several compilation units have a function of this name. The whole file decides, so the
+ * answer is the same in each recording. `info` may be NULL. */
+bool debug_info_has_namesakes(struct debug_info *info, const char *function);
+
 /* The frames at a linked address, innermost first, and how many: at least one. Their strings last
  * as long as `info`, which may be NULL. */
 size_t debug_info_frames(struct debug_info *info, uint64_t address,

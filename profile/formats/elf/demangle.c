@@ -15,6 +15,15 @@ bool is_mangled(const char *name) {
     return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
 }
 
+size_t length_without_clone(const char *name) {
+    static const char *const marks[] = {".part.", ".isra.", ".constprop."};
+    const char *dot = strchrnul(name, '.');
+    for (size_t i = 0; *dot && i < G_N_ELEMENTS(marks); i++)
+        if (g_str_has_prefix(dot, marks[i]) && g_ascii_isdigit(dot[strlen(marks[i])]))
+            return (size_t)(dot - name);
+    return strlen(name);
+}
+
 /* Back references let a short symbol expand to terabytes, and the library has no way to stop. */
 static void append(const char *piece, size_t length, void *context) {
     struct output *output = context;

@@ -102,6 +102,10 @@ void elf_symbols_free(struct elf_symbols *symbols) {
     g_free(symbols);
 }
 
+struct symbol_table *elf_symbols_table(const struct elf_symbols *symbols) {
+    return symbols->table;
+}
+
 const char *elf_symbols_find(struct elf_symbols *symbols, uint64_t address) {
     return symbol_table_find(symbols->table, address);
 }

@@ -15,6 +15,8 @@ struct elf_symbols;
 struct elf_symbols *elf_symbols_read(int fd, const struct debug_search *search);
 void elf_symbols_free(struct elf_symbols *symbols);
 
+struct symbol_table *elf_symbols_table(const struct elf_symbols *symbols);
+
 /* The name, still mangled, or NULL. */
 const char *elf_symbols_find(struct elf_symbols *symbols, uint64_t address);
 /* Where that symbol begins. There must be one. */
