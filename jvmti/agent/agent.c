@@ -23,10 +23,9 @@ static bool apply(JavaVM *vm, const struct agent_options *options, bool is_runni
         if (options->temporary && is_kept)
             return true;
         /* A trace of methods ends with its own client, whatever the last lease does. */
-        if (!options->temporary && !tracing_stop())
-            return false;
+        bool is_restored = options->temporary || tracing_stop();
         is_kept = false;
-        return events_stop();
+        return events_stop() && is_restored;
     }
     if (*options->methods) {
         is_kept |= !options->temporary;

@@ -164,6 +164,18 @@ class Counts(MethodScenario):
         self.assertEqual(trace.finish()[PUT], THREADS)
         self.assertEqual(jvm.finish(), [])
 
+    @on_one_jdk
+    def test_a_detach_restores_what_a_full_heap_did_not(self):
+        jvm = self.traced("-Xmx8m")
+        index = jvm.ask("index")
+        trace = Trace(self, jvm.pid, STORE + "*")
+        jvm.do("fill")
+        trace.finish()
+        jvm.do("")
+        self.assertEqual("did not restore" in trace.said, jvm.ask("index") != index)
+        self.stubscope("detach", jvm.pid)
+        self.assertEqual(jvm.ask("index"), index)
+
 
 class OtherAgents(MethodScenario):
     @on_every_jdk

@@ -91,6 +91,13 @@ static jint status_of(jclass class) {
     return status;
 }
 
+/* The hook has taken it for restored. */
+static void keep_outdated(JNIEnv *jni, jclass class) {
+    class_key key = key_of_class(jni, class);
+    SCOPED_TRACERS_LOCK;
+    set_rewritten_for(key, rewritten_for(key) | OUTDATED);
+}
+
 static jvmtiError try_batch(JNIEnv *jni, const jclass *classes, jint count) {
     for (jint i = 0; i < count; i++)
         if (is_hot_swapped(jni, classes[i]))
@@ -104,6 +111,8 @@ static bool retransform(JNIEnv *jni, const jclass *classes, jint count, tracer_s
     if (!error || error == JVMTI_ERROR_WRONG_PHASE)
         return true;
     if (count == 1) {
+        if (!among)
+            keep_outdated(jni, *classes);
         refuse_class(*classes, among, error);
         return status_of(*classes) & JVMTI_CLASS_STATUS_ERROR; /* its initializer has failed */
     }
@@ -181,9 +190,10 @@ bool loaded_classes_restore(JNIEnv *jni) {
         if (is_linked && rewritten_for(key) & OUTDATED)
             choose(&list, i);
     }
-    bool is_restored = retransform(jni, list.classes, list.chosen, 0);
+    bool is_restored = list.count && retransform(jni, list.classes, list.chosen, 0);
     SCOPED_TRACERS_LOCK;
-    forget_outdated();
+    if (is_restored)
+        forget_outdated();
     return is_restored;
 }
 

@@ -7,7 +7,8 @@
  * methods than its limit. */
 bool loaded_classes_rewrite(JNIEnv *jni, const struct tracer *tracer);
 
-/* Restores the outdated classes that are linked. False if the JVM refused one. */
+/* Restores the outdated classes that are linked. False if the JVM refused one, as it does while
+ * its heap is full; the next call tries it again. */
 bool loaded_classes_restore(JNIEnv *jni);
 
 /* A class's methods cannot be listed until it is linked, and retransforming would link it early. So

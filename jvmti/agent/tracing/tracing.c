@@ -17,6 +17,9 @@
 
 #define OLDEST_JDK 11
 #define PATIENCE_SECONDS 30
+#define NOT_RESTORED                                                                              \
+    "the JVM did not restore some classes, perhaps for lack of memory; 'stubscope detach' tries " \
+    "again"
 
 static JavaVM *jvm;
 /* A thread in the main group would change what Thread.activeCount tells the program. */
@@ -132,8 +135,7 @@ static void end(JNIEnv *jni, const struct tracer *tracer) {
         outdate_rewrites(tracer_bit(tracer), leaves_points ? KEPT_POINTS : OUTDATED);
     }
     if (!leaves_points && !loaded_classes_restore(jni))
-        tracer_report_problem(tracer,
-                              "the JVM did not restore some classes, so they go on counting");
+        tracer_report_problem(tracer, NOT_RESTORED);
     update_events();
 }
 
@@ -225,6 +227,6 @@ bool tracing_stop(void) {
     }
     pthread_mutex_unlock(&changing);
     if (!is_stopped)
-        log_message("some traced classes could not be restored");
+        log_message(NOT_RESTORED);
     return is_stopped;
 }

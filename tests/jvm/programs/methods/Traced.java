@@ -1,6 +1,9 @@
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.io.BufferedReader;
+import java.io.FileDescriptor;
+import java.io.FileInputStream;
+import java.io.FileOutputStream;
 import java.io.InputStreamReader;
 import java.lang.instrument.ClassDefinition;
 import java.lang.instrument.ClassFileTransformer;
@@ -21,6 +24,7 @@ public class Traced {
     static final CountDownLatch entered = new CountDownLatch(1), released = new CountDownLatch(1);
     static final ThreadGroup mainGroup = Thread.currentThread().getThreadGroup();
     static Thread waiter;
+    static Object[] ballast;
     static SlowLoader slowLoader;
 
     static class Store implements Comparable<Store> {
@@ -267,12 +271,36 @@ public class Traced {
         return "done";
     }
 
+    /** Answers once the heap is full, and frees it at the next line. */
+    static String fillHeap() throws Exception {
+        FileOutputStream out = new FileOutputStream(FileDescriptor.out);
+        FileInputStream in = new FileInputStream(FileDescriptor.in);
+        byte[] done = "done\n".getBytes(), line = new byte[1];
+        out.write(done, 0, 0);
+        in.read(line, 0, 0);
+        new OutOfMemoryError();
+        for (int size = 1 << 16; size > 0; size /= 2) {
+            try {
+                for (;;) {
+                    Object[] link = new Object[size];
+                    link[0] = ballast;
+                    ballast = link;
+                }
+            } catch (OutOfMemoryError full) {
+            }
+        }
+        out.write(done, 0, done.length);
+        in.read(line, 0, 1);
+        ballast = null;
+        return "done";
+    }
+
     public static void main(String[] arguments) throws Exception {
         new Store();
         Class.forName("Traced$Unlinked", false, Traced.class.getClassLoader());
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         System.out.println("ready");
         for (String line; (line = input.readLine()) != null;)
-            System.out.println(obey(line.split(" ")));
+            System.out.println(line.equals("fill") ? fillHeap() : obey(line.split(" ")));
     }
 }
