@@ -58,9 +58,9 @@ static uint64_t timed_calls(const struct latency *latency) {
 static void print_row(const struct trace_row *row) {
     g_autofree char *symbol = printable(row->symbol);
     char count[32] = "-";
+    const char *mark = row->extra ? "~ " : row_is_lower_bound(row) ? ">= " : "";
     if (row->methods)
-        g_snprintf(count, sizeof count, "%s%" PRIu64, row_is_lower_bound(row) ? ">= " : "",
-                   row->count);
+        g_snprintf(count, sizeof count, "%s%" PRIu64, mark, row->count);
     printf("%12s  %9s  %s", count,
            row->uncounted_ns ? format_duration((double)row->uncounted_ns).text : "", symbol);
     if (row->uncertain)
@@ -69,13 +69,15 @@ static void print_row(const struct trace_row *row) {
         printf("  (%s)", row->reason);
     if (row->missing)
         printf("  (%s)", row->missing);
+    if (row->methods && row->extra)
+        printf("  (%s)", row->extra);
     putchar('\n');
 }
 
 static void print_histogram(const struct trace_row *row) {
     const struct latency *latency = &row->latency;
     uint64_t calls = timed_calls(latency), highest = 0;
-    if (!calls)
+    if (!row->timed || !row->count)
         return;
     size_t first = LATENCY_BUCKETS, last = 0;
     for (size_t i = 0; i < LATENCY_BUCKETS; i++) {
@@ -86,8 +88,13 @@ static void print_histogram(const struct trace_row *row) {
         }
     }
     g_autofree char *symbol = printable(row->symbol);
-    printf("\n%s: %" PRIu64 " calls, mean %s\n", symbol, calls,
-           format_duration((double)latency->total_ns / (double)calls).text);
+    printf("\n%s: %" PRIu64 " calls", symbol, calls);
+    if (calls)
+        printf(", mean %s", format_duration((double)latency->total_ns / (double)calls).text);
+    if (calls < row->count)
+        printf("; leaves out %" PRIu64 " that were not seen to end%s", row->count - calls,
+               strstr(symbol, ".<init>") ? ", as when super() or this() throws" : "");
+    putchar('\n');
     for (size_t i = first; i <= last; i++)
         printf("  from %8s %12" PRIu64 "  %.*s\n", format_duration((double)bucket_start(i)).text,
                (uint64_t)latency->buckets[i],
@@ -122,13 +129,14 @@ void print_rows_as_json(const GArray *rows) {
     };
     for (unsigned i = 0; i < rows->len; i++) {
         const struct trace_row *row = &g_array_index(rows, struct trace_row, i);
-        print_json_line(
-            json_pack("{so so? sb ss? sI sI ss* ss* so*}", "symbol", json_text(row->symbol),
-                      "count", row->methods ? json_integer((json_int_t)row->count) : NULL,
-                      "lower_bound", row_is_lower_bound(row), "by", methods[row->methods],
-                      "uncounted_ns", (json_int_t)row->uncounted_ns, "uncertain",
-                      (json_int_t)row->uncertain, "obstacle", row->reason, "missing", row->missing,
-                      "latency", row->timed ? latency_as_json(&row->latency) : NULL));
+        json_t *figure = row->methods ? json_integer((json_int_t)row->count) : NULL;
+        print_json_line(json_pack(
+            "{so so? so* sb ss? sI sI ss* ss* ss* so*}", "symbol", json_text(row->symbol), "count",
+            row->extra ? NULL : figure, "hits", row->extra ? figure : NULL, "lower_bound",
+            row_is_lower_bound(row), "by", methods[row->methods], "uncounted_ns",
+            (json_int_t)row->uncounted_ns, "uncertain", (json_int_t)row->uncertain, "obstacle",
+            row->reason, "missing", row->missing, "extra", figure ? row->extra : NULL, "latency",
+            row->timed ? latency_as_json(&row->latency) : NULL));
     }
 }
 

@@ -1,11 +1,16 @@
 #include "cli/trace/entry_point.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <string.h>
+#include <sys/uio.h>
 
 #include "jvmti/agent/receiver_check.h"
+#include "profile/disassembler/disassembler.h"
+#include "profile/runtimes/frame_pointers.h"
 #include "profile/runtimes/names.h"
 
+#define SEARCHED_BYTES_MAX (1 << 20)
 #define SEVERAL_ENTRIES "it has other entries, which are not counted"
 #define OTHER_TIERS "calls that are inlined or run in another tier are not counted"
 
@@ -24,11 +29,20 @@ static const struct rule not_called[] = {
 static const struct rule bypassed[] = {
     {"JS:*", OTHER_TIERS},
     {"* \\[native]", OTHER_TIERS},
-    {"StubRoutines::*disjoint_arraycopy*", SEVERAL_ENTRIES},
+    /* These two jump into the middle of the other copies. */
+    {"StubRoutines::generic_arraycopy", NULL},
+    {"StubRoutines::unsafe_arraycopy", NULL},
+    {"StubRoutines::*_arraycopy*", SEVERAL_ENTRIES},
     {"StubRoutines::atomic_entry_points", SEVERAL_ENTRIES},
     {"Adapters::*", SEVERAL_ENTRIES},
     {"InterpreterLeadIn::*", SEVERAL_ENTRIES},
-    {"Interpreter::*_entry_points", SEVERAL_ENTRIES},
+    {"Interpreter::*_entry*points", SEVERAL_ENTRIES},
+    {"Interpreter::error_exits", SEVERAL_ENTRIES},
+    {"Interpreter::exception_handling", SEVERAL_ENTRIES},
+    {"Interpreter::result_handlers_*", SEVERAL_ENTRIES},
+    {"JNI::native_signature_handlers", SEVERAL_ENTRIES},
+    {"SharedRuntime::DeoptimizationBlob", SEVERAL_ENTRIES},
+    {"CodeBlob::*", "it may have other entries, which are not counted"},
     {0},
 };
 
@@ -72,6 +86,26 @@ const char *why_namesakes_differ(const struct process_code *code, const char *sy
     if (has_journal(code) || parse_name(symbol).tier != TIER_UNKNOWN)
         return NULL;
     return "several ranges have this name, and may be parts of one function";
+}
+
+static const char *why_it_may_loop(struct process_code *code, const struct code_symbol *symbol) {
+    uint64_t entry = entry_point_of(code, symbol);
+    size_t size = MIN(symbol->span.address + symbol->span.size - entry, SEARCHED_BYTES_MAX);
+    g_autofree uint8_t *bytes = g_malloc(size);
+    struct iovec ours = {bytes, size}, theirs = {(void *)entry, size};
+    ssize_t count = process_vm_readv(process_live_thread(code->pid), &ours, 1, &theirs, 1, 0);
+    if (count < 0 && errno == EPERM)
+        return "a loop may add hits; to rule that out, trace needs the right to read the process";
+    if (count > 0 && jumps_to_start(bytes, (size_t)count))
+        return "it loops back to its first instruction, and each round is a hit";
+    return NULL;
+}
+
+const char *why_hits_are_added(struct process_code *code, const struct code_symbol *symbol) {
+    bool is_javascript = parse_name(symbol->symbol).place;
+    if (is_javascript || is_python_trampoline(symbol->symbol))
+        return "a generator or an async function has a hit each time that it resumes";
+    return why_it_may_loop(code, symbol);
 }
 
 const char *why_calls_are_missed(const struct process_code *code, GHashTable *inlined,

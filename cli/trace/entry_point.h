@@ -20,6 +20,9 @@ const char *why_not_called(const char *symbol);
 /* Nor are they if other live code has the same name. */
 const char *why_namesakes_differ(const struct process_code *code, const char *symbol);
 
+/* The entry point of this live code may also run without a call. */
+const char *why_hits_are_added(struct process_code *code, const struct code_symbol *symbol);
+
 /* Some calls may get past the entry point. `inlined` is a set of names, from note_inlined. */
 const char *why_calls_are_missed(const struct process_code *code, GHashTable *inlined,
                                  const char *symbol);

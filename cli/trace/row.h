@@ -20,6 +20,7 @@ struct trace_row {
     uint64_t uncounted_ns;
     const char *reason;  /* why it was not counted, for some or all of the time; or NULL */
     const char *missing; /* which calls get past the place where it is counted; or NULL */
+    const char *extra;   /* which hits there may be no calls, so that it has no bound; or NULL */
     bool timed;
     struct latency latency;
     /* For the tracer alone: */
@@ -29,5 +30,5 @@ struct trace_row {
 };
 
 static inline bool row_is_lower_bound(const struct trace_row *row) {
-    return row->methods && (row->uncertain || row->uncounted_ns || row->missing);
+    return row->methods && !row->extra && (row->uncertain || row->uncounted_ns || row->missing);
 }

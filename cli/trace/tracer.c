@@ -19,7 +19,7 @@
 struct traced_pattern {
     const char *text;
     struct pattern *pattern;
-    bool has_matched;
+    bool has_matched, has_matched_method;
 };
 
 struct tracer {
@@ -110,7 +110,11 @@ static bool is_wanted(struct tracer *tracer, const struct code_symbol *symbol) {
     for (size_t i = 0; i < tracer->pattern_count; i++) {
         struct traced_pattern *traced = &tracer->patterns[i];
         enum match match = pattern_match(traced->pattern, symbol->symbol);
-        if (match == MATCH_EXACT || (match != MATCH_NONE && !parse_name(symbol->symbol).is_osr))
+        if (match == MATCH_NONE)
+            continue;
+        struct parsed_name name = parse_name(symbol->symbol);
+        traced->has_matched_method |= name.tier != TIER_UNKNOWN;
+        if (match == MATCH_EXACT || !name.is_osr)
             wanted = traced->has_matched = true;
     }
     return wanted;
@@ -179,8 +183,12 @@ static void attach_new_sites(struct tracer *tracer) {
     g_autoptr(GPtrArray) sites = g_ptr_array_new();
     GHashTableIter each;
     g_hash_table_iter_init(&each, tracer->new_sites);
-    for (gpointer site; g_hash_table_iter_next(&each, &site, NULL);)
+    for (struct site *site; g_hash_table_iter_next(&each, (gpointer *)&site, NULL);) {
+        const struct code_symbol *symbol =
+            process_code_symbol_at(tracer->code, site->address, TIME_LATEST);
+        site->row->extra = site->row->extra ?: why_hits_are_added(tracer->code, symbol);
         g_ptr_array_add(sites, site);
+    }
     g_hash_table_remove_all(tracer->new_sites);
     uprobes_attach(&tracer->uprobes, tracer->code, sites);
     pool_add(&tracer->pool, tracer->code, sites);
@@ -223,7 +231,7 @@ static void add_patterns(struct tracer *tracer, char **texts) {
     tracer->pattern_count = g_strv_length(texts);
     tracer->patterns = g_new(struct traced_pattern, tracer->pattern_count);
     for (size_t i = 0; i < tracer->pattern_count; i++)
-        tracer->patterns[i] = (struct traced_pattern){texts[i], pattern_new(texts[i]), false};
+        tracer->patterns[i] = (struct traced_pattern){texts[i], .pattern = pattern_new(texts[i])};
 }
 
 static void add_live_sites(struct tracer *tracer) {
@@ -259,6 +267,18 @@ static bool move_stubs_to_time(struct tracer *tracer, GError **error) {
     if (!is_needed || !uprobes_load(&tracer->uprobes, code->pid))
         return true;
     return attach_for_trace(code->pid, true, error) && read_files(tracer, error);
+}
+
+/* Such a pattern rewrites no class, but whoever gave it may well have meant methods. */
+static void advise_on_dotless_patterns(const struct tracer *tracer) {
+    for (size_t i = 0; i < tracer->pattern_count; i++) {
+        const struct traced_pattern *traced = &tracer->patterns[i];
+        const char *text = traced->text;
+        if (!strpbrk(text, ".:[") && (traced->has_matched_method || !traced->has_matched))
+            notice("'%s' has no dot, so it means only stubs and compiled copies; for exact counts "
+                   "of Java methods, write '*.%s' for a method or '%s.*' for a class",
+                   text, text, text);
+    }
 }
 
 static gboolean has_uprobe(G_GNUC_UNUSED gpointer key, gpointer site,
@@ -304,6 +324,8 @@ struct tracer *tracer_start(const struct trace_options *options, GError **error)
     tracer->code->listener = on_code_event;
     tracer->code->listener_context = tracer;
     add_live_sites(tracer);
+    if (options->hotspot)
+        advise_on_dotless_patterns(tracer);
     attach_new_sites(tracer);
     if (!check_limit(tracer, error))
         return NULL;

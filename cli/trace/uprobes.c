@@ -91,8 +91,9 @@ static void attach_in_image(struct uprobes *uprobes, struct process_code *code,
     g_autoptr(GPtrArray) probes = g_ptr_array_new();
     for (unsigned i = 0; i < sites->len; i++) {
         struct site *site = sites->pdata[i];
-        site->probe.timed =
-            uprobes->latency && symbol_of(code, site)->flags & PERFMAP_RETURN_PROBE_SAFE;
+        /* Each round of a loop would start the clock again. */
+        site->probe.timed = uprobes->latency && !site->row->extra &&
+                            symbol_of(code, site)->flags & PERFMAP_RETURN_PROBE_SAFE;
         if (takes_uprobe(fd, site->probe.offset))
             g_ptr_array_add(probes, &site->probe);
     }

@@ -123,10 +123,11 @@ bool blob_is_known_code(const struct blob_kind *kind, const void *start, size_t 
 bool blob_is_leaf(const struct blob_kind *kind) {
     return kind->role == BLOB_STUB &&
            matches_any(kind->name,
-                       PATTERNS("j*_arraycopy", "arrayof_j*_arraycopy", "j*_fill",
+                       PATTERNS("j*_arraycopy*", "arrayof_j*_arraycopy", "j*_fill",
                                 "arrayof_j*_fill", "updateBytes*", "*_implCompress*", "*crypt*",
-                                "ghash_processBlocks", "base64_*codeBlock", "chacha20Block",
-                                "poly1305_processBlocks", "multiplyToLen", "squareToLen", "mulAdd",
-                                "vectorizedMismatch", "dsin", "dcos", "dtan", "dexp", "dpow",
-                                "dlog", "dlog10"));
+                                "*_AESCrypt", "ghash_processBlocks", "base64_*codeBlock",
+                                "chacha20Block", "poly1305_processBlocks", "multiplyToLen",
+                                "squareToLen", "mulAdd", "bigInteger*ShiftWorker",
+                                "vectorizedMismatch", "dsin", "dcos", "dtan", "dtanh", "dcbrt",
+                                "dexp", "dpow", "dlog", "dlog10"));
 }

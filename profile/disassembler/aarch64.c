@@ -67,6 +67,29 @@ size_t instruction_size(G_GNUC_UNUSED const uint8_t *bytes, size_t size) {
     return size < sizeof(uint32_t) ? 0 : sizeof(uint32_t);
 }
 
+bool jumps_to_start(const uint8_t *code, size_t size) {
+    static const struct {
+        uint32_t mask, opcode;
+        int lowest, count; /* the bits of its distance, in instructions */
+    } jumps[] = {
+        {0xfc000000, 0x14000000, 0, 26}, /* b */
+        {0xff000000, 0x54000000, 5, 19}, /* b.cond */
+        {0x7e000000, 0x34000000, 5, 19}, /* cbz, cbnz */
+        {0x7e000000, 0x36000000, 5, 14}, /* tbz, tbnz */
+    };
+    uint32_t word;
+    for (size_t at = 1; at < size / sizeof word; at++) {
+        memcpy(&word, code + at * sizeof word, sizeof word);
+        for (size_t i = 0; i < G_N_ELEMENTS(jumps); i++) {
+            size_t range = (size_t)1 << jumps[i].count;
+            if ((word & jumps[i].mask) == jumps[i].opcode && at <= range / 2 &&
+                field(word, jumps[i].lowest, jumps[i].count) == range - at)
+                return true;
+        }
+    }
+    return false;
+}
+
 uint8_t *find_steps_back(G_GNUC_UNUSED const uint8_t *code, G_GNUC_UNUSED size_t size) {
     return NULL;
 }

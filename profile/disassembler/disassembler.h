@@ -1,6 +1,7 @@
 /* Machine code as text. PROCESSOR.c has the decoder. */
 #pragma once
 
+#include <stdbool.h>
 #include <stubscope/stubgen.h>
 
 /* A stub_decoder for this machine's processor: stub_print(stub, disassemble, stdout). */
@@ -8,6 +9,9 @@ struct stub_instruction disassemble(const struct stub_descriptor *stub, size_t o
 
 /* Its length alone, which is quicker. */
 size_t instruction_size(const uint8_t *bytes, size_t size);
+
+/* Whether a direct jump in the code leads to its first instruction. A call is no jump. */
+bool jumps_to_start(const uint8_t *code, size_t size);
 
 /* The instruction before may not be the one that ran: the code has a jump to an unknown place. */
 #define STEP_BACK_IN_DOUBT 0x80

@@ -46,3 +46,19 @@ size_t instruction_size(const uint8_t *bytes, size_t size) {
                ? instruction.length
                : 0;
 }
+
+bool jumps_to_start(const uint8_t *code, size_t size) {
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction each;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+    for (size_t at = 0; at < size;) {
+        bool is_valid = ZYAN_SUCCESS(
+            ZydisDecoderDecodeInstruction(&decoder, NULL, code + at, size - at, &each));
+        at += is_valid ? each.length : 1;
+        if (is_valid && each.mnemonic != ZYDIS_MNEMONIC_CALL && each.raw.imm[0].is_relative &&
+            each.raw.imm[0].value.s == -(int64_t)at)
+            return true;
+    }
+    return false;
+}

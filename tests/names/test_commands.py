@@ -194,7 +194,7 @@ class Runtimes(Names):
 
         trace = Trace(self, node.pid, optimized)
         node.do("call 30")
-        self.assertEqual(trace.finish()[optimized], 30)
+        self.assertEqual(trace.finish(figure="hits")[optimized], 30)
 
     def test_erlang(self):
         self.need_tools("erl")

@@ -55,6 +55,16 @@ class Images(TraceScenario):
     def test_the_same_on_a_kernel_without_multi_uprobe_links(self):
         self.assertEqual(self.count_and_time(env=OLD_KERNEL).count("anon_inode:[perf_event]"), 4)
 
+    def test_a_loop_to_the_first_instruction_gives_hits_and_no_count(self):
+        target = self.target("install-loop loop")
+        trace, table = (Trace(self, target.pid, "--latency", "loop", json=json) for json in (True, False))
+        target.do("call loop 3")
+        self.assertEqual(trace.finish(), {"loop": None})
+        row = trace.rows["loop"]
+        self.assertEqual((row["hits"], row["lower_bound"], row.get("latency")), (24, False, None))
+        target.process.stdin.close()
+        self.assertRegex(table.output(), r" ~ 24 +loop +\(it loops back.*\n$")
+
     def test_patterns(self):
         target = self.target("many 200", "install a[1]", "install a1")
         trace = Trace(self, target.pid, "Many::1?", "19*", "a[1]", "Many::199", "tpyo")
@@ -276,6 +286,13 @@ class Anonymous(TraceScenario):
             trace.output(),
             r" >= 5 +alone .*inlined.*\n +- .* block@a.rb:2 .*YJIT.*\n +- .* parts .*several ranges",
         )
+
+    def test_what_may_be_a_python_generator_gives_hits_and_no_count(self):
+        name = "py::walk:/a.py"
+        target = self.target(f"publish 0 {name}")
+        trace = Trace(self, target.pid, "walk")
+        target.do("call", name, 5)
+        self.assertEqual((trace.finish(), trace.rows[name]["hits"]), ({name: None}, 5))
 
     def test_a_watchpoint_sees_the_main_thread(self):
         target = self.target("publish 0 own")

@@ -66,6 +66,16 @@ class Methods(ShopScenario):
             self.assertEqual(methods, ["checkout", "shop", "main"])
 
     @on_one_jdk
+    def test_a_histogram_says_what_it_leaves_out(self):
+        jvm = self.shop()
+        trace = Trace(self, jvm.pid, "--latency", "LateService.<init>", "shop.Order.<init>", json=False)
+        jvm.do("late")
+        trace.process.send_signal(signal.SIGINT)
+        output = trace.output()
+        self.assertRegex(output, r"LateService.<init>: 3 calls, mean .*; leaves out 1 .* super\(\)")
+        self.assertRegex(output, r"Order.<init>: 4 calls, mean [^;]*?\n")
+
+    @on_one_jdk
     def test_each_mistake_gets_its_advice(self):
         jvm = self.shop()
         for arguments, status, message in (
@@ -76,6 +86,7 @@ class Methods(ShopScenario):
             (["probe", "Object.hashCode"], 1, "cannot probe java.lang.Object.hashCode(): it is"),
             (["probe", "--exit", CRC], 2, "--exit needs"),
             (["trace", "-d", 0.01, "Kart.add"], 1, "nothing matched 'Kart.add'; no such class"),
+            (["trace", "-d", 0.01, "LateS*"], 1, "write '*.LateS*' for a method or 'LateS*.*' for a"),
             (["trace", "--slower-than", "10", "Cart.add"], 2, "such as 10ms"),
             (["trace", "--slower-than", "0.1ns", "Cart.add"], 2, "above 0"),
             (["trace", "--slower-than", "1s", CRC], 1, "needs a JVM, and a method"),
@@ -101,7 +112,7 @@ class Methods(ShopScenario):
 def commands_of(page):
     """The lines of its shell examples that are about a process."""
     blocks = re.findall(r"```sh\n(.*?)```", (SOURCE / "docs" / page).read_text(), re.S)
-    return [line for block in blocks for line in block.splitlines() if "PID" in line]
+    return [line for block in blocks for line in block.splitlines() if re.search("PID|stacks.txt", line)]
 
 
 class Docs(ShopScenario):
@@ -113,6 +124,17 @@ class Docs(ShopScenario):
         path = f"{STUBSCOPE.parent}:{os.environ['PATH']}"
         return self.run_command("bash", "-c", functions + line, env={"PATH": path}).stdout
 
+    def save_stacks(self, process, program, work):
+        """As text, which `Bpftrace` does not give. The first stack ends it."""
+        announce = 'interval:ms:20 { printf("attached\\n"); if (@seen) { clear(@seen); exit(); } }'
+        program += program.partition("{")[0] + "{ @seen = 1 }" + announce
+        bpftrace = self.start("bpftrace", "-B", "line", "-p", process.pid, "-e", program)
+        self.assertIn("attached\n", bpftrace.stdout)
+        process.do(work)
+        text = bpftrace.stdout.read().replace("attached\n", "")
+        (self.scratch / "stacks.txt").write_text(text)
+        return text
+
     def run_example(self, line, process, work):
         line = line.replace("PID", str(process.pid))
         if "stubscope trace" in line:
@@ -123,7 +145,10 @@ class Docs(ShopScenario):
             return trace.output()
         if not line.startswith("sudo bpftrace"):
             return self.shell(line)
-        bpftrace = Bpftrace(self, process.pid, self.shell(line.removesuffix("> stacks.txt")))
+        program = self.shell(line.removesuffix("> stacks.txt"))
+        if line.endswith("> stacks.txt"):
+            return self.save_stacks(process, program, work)
+        bpftrace = Bpftrace(self, process.pid, program)
         process.do(work)
         return str(bpftrace.finish())
 
@@ -159,10 +184,14 @@ class Docs(ShopScenario):
             f'^uprobe:.*:"{CRC}"$',
             r"'min': 64, 'max': 127, 'count': 1\}",
             CRC,
+            "^$",
             r"Cart.add\(int\): 1000 calls",
-            r" \d+ +StubRoutines::jbyte_arraycopy\n",
+            r" >= \d+ +StubRoutines::jbyte_arraycopy ",
         )
         self.check([line for line in commands_of("guides/bpftrace.md") if "work" not in line], expected)
+        self.assertTrue((self.scratch / "callers.html").exists())
+        drawn = self.stubscope("flame", "stacks.txt", "-o", "-").stdout
+        self.assertRegex(drawn, rf"^.+;{CRC} 1\n$")
 
     def test_a_watchpoint_on_node(self):
         self.need_tools("node")

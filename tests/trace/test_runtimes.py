@@ -110,9 +110,11 @@ class HotSpot(JvmScenario, TraceScenario):
         row = count("--latency", CRC)[CRC]
         self.assertEqual((row["count"], row["latency"]["calls"]), (100, 100))
 
-        rows = count("--probes", "StubRoutines::*", "Interpreter::iadd")
+        rows = count("--probes", "StubRoutines::*", "Interpreter::iadd", "exception_handling")
         self.assertEqual((rows[CRC]["count"], rows[CRC]["by"]), (100, "uprobe"))
         self.assertEqual(rows["Interpreter::iadd"]["by"], "uprobe")
+        for name in ("StubRoutines::jbyte_arraycopy", "Interpreter::exception_handling"):
+            self.assertTrue(rows[name]["lower_bound"], name)
         if platform.machine() == "x86_64":
             table = rows["StubRoutines::float_sign_mask"]
             self.assertNotEqual(table["by"], "uprobe")
@@ -132,7 +134,7 @@ class Node(TraceScenario):
         node.do("optimize")
         trace.catch_up()
         node.do("call 3000")
-        interpreted, optimized = sorted(trace.finish().items(), key=lambda item: item[1])
+        interpreted, optimized = sorted(trace.finish(figure="hits").items(), key=lambda item: item[1])
         self.assertRegex(interpreted[0], r":~work .*calls.js:2")
         self.assertRegex(optimized[0], r":\*'?work .*calls.js:2")
         # The call that optimizes it comes through the one until node 24, and may be in time for
@@ -155,9 +157,17 @@ class Node(TraceScenario):
         self.wait_until(lambda: re.search(r"\*'?work ", published.read_text()), "it is published")
         trace = Trace(self, node.pid, "work */calls.js:*")
         node.do("call 3000")
-        [(name, count)] = trace.finish().items()
+        [(name, hits)] = trace.finish(figure="hits").items()
         self.assertRegex(name, r":\*'?work .*calls.js:2")
-        self.assertEqual((count, trace.rows[name]["lower_bound"]), (3000, True))
+        self.assertEqual(hits, 3000)
+
+    def test_the_resumptions_of_one_call_are_no_count(self):
+        node = self.start_node("--interpreted-frames-native-stack")
+        trace = Trace(self, node.pid, "pause */calls.js:*")
+        node.do("await 10")
+        trace.finish()
+        [row] = trace.rows.values()
+        self.assertEqual((row["count"], row["lower_bound"], row["hits"]), (None, False, 11))
 
     def test_bytecode_is_not_reported_as_never_called(self):
         node = self.start_node()

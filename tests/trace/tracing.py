@@ -55,12 +55,12 @@ class Trace:
         self.test.assertEqual(self.process.returncode, status, self.said)
         return output
 
-    def finish(self, status=0, interrupt=True):
+    def finish(self, status=0, interrupt=True, figure="count"):
         """Returns the counts by symbol. The whole objects are in `rows`."""
         if interrupt:
             self.process.send_signal(signal.SIGINT)
         self.rows = {row["symbol"]: row for row in json_lines(self.output(status))}
-        return {symbol: row["count"] for symbol, row in self.rows.items()}
+        return {symbol: row[figure] for symbol, row in self.rows.items()}
 
 
 class TraceScenario(Scenario):

@@ -31,8 +31,25 @@ class CartService {
     }
 }
 
-class LateService {
-    static void run() {}
+class Order {
+    Order(int count) {
+        if (count == 0)
+            throw new IllegalArgumentException();
+    }
+}
+
+class LateService extends Order {
+    LateService(int count) {
+        super(count);
+    }
+
+    static void run() {
+        try {
+            for (int count = 3;; count--)
+                new LateService(count);
+        } catch (IllegalArgumentException expected) {
+        }
+    }
 }
 
 /** The program of the docs' examples. It answers each line with "ok". */

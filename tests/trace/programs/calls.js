@@ -1,4 +1,4 @@
-// Obeys "call COUNT" and "optimize", and answers each line with "ok". Needs --allow-natives-syntax.
+// Obeys "call COUNT", "await COUNT" and "optimize" with an "ok". Needs --allow-natives-syntax.
 function work(n) {
   return n * 31;
 }
@@ -7,17 +7,24 @@ function repeat(count) {
   for (let i = 0; i < count; i++) work(i);
 }
 
+async function pause(count) {
+  while (count--) await 0;
+}
+
+pause(0);
 %NeverOptimizeFunction(repeat);
 %PrepareFunctionForOptimization(work);
 work(1);
 console.log("ok");
 require("readline")
   .createInterface({ input: process.stdin })
-  .on("line", (line) => {
+  .on("line", async (line) => {
     const [command, count] = line.split(" ");
     if (command === "optimize") {
       %OptimizeFunctionOnNextCall(work);
       work(1);
+    } else if (command === "await") {
+      await pause(Number(count));
     } else {
       repeat(Number(count));
     }

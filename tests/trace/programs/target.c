@@ -4,6 +4,7 @@
  *   install NAME | install-safe NAME   a function in the code cache; safe for a return probe
  *   install-vector NAME                one that begins with a VEX prefix (x86-64)
  *   install-locked NAME                one whose first instruction the kernel refuses (x86-64)
+ *   install-loop NAME                  a safe one that runs its first instruction 8 times
  *   many COUNT                         Many::0 and so on, in one batch
  *   publish SLOT NAME                  a function in the program's own anonymous memory
  *   inline NAME                        publishes "caller", into which that function is inlined
@@ -35,9 +36,14 @@
 
 #ifdef __x86_64__
 static const uint8_t plain[] = {0x55, 0x48, 0x89, 0xe5, 0x5d, 0xc3};
+/* inc byte [rdi]; test byte [rdi], 7; jnz to the start; ret */
+static const uint8_t loop[] = {0xfe, 0x07, 0xf6, 0x07, 0x07, 0x75, 0xf9, 0xc3};
 #else
 static const uint8_t plain[] = {0xfd, 0x7b, 0xbf, 0xa9, 0xfd, 0x7b,
                                 0xc1, 0xa8, 0xc0, 0x03, 0x5f, 0xd6};
+/* ldrb w1, [x0]; add w1, w1, 1; strb w1, [x0]; tst w1, 7; b.ne to the start; ret */
+static const uint32_t loop[] = {0x39400001, 0x11000421, 0x39000001,
+                                0x7200083f, 0x54ffff81, 0xd65f03c0};
 #endif
 /* vmovdqu [rdi], xmm0; ret */
 static const uint8_t vector[] = {0xc5, 0xfa, 0x7f, 0x07, 0xc3};
@@ -99,7 +105,7 @@ static void call(const char *how) {
     }
 }
 
-static void install(const char *name, const uint8_t *code, size_t size, uint32_t flags) {
+static void install(const char *name, const void *code, size_t size, uint32_t flags) {
     const struct perfmap_symbol symbol = {.name = name, .code = code, .size = size, .flags = flags};
     void *entry;
     check(perfmap_install_batch(map, &symbol, 1, &entry));
@@ -146,6 +152,8 @@ static void obey(char **words) {
         install(words[1], vector, sizeof vector, 0);
     } else if (strcmp(words[0], "install-locked") == 0) {
         install(words[1], locked, sizeof locked, 0);
+    } else if (strcmp(words[0], "install-loop") == 0) {
+        install(words[1], loop, sizeof loop, PERFMAP_RETURN_PROBE_SAFE);
     } else if (strcmp(words[0], "many") == 0) {
         install_many(strtoul(words[1], NULL, 10));
     } else if (strcmp(words[0], "publish") == 0) {
@@ -184,6 +192,7 @@ static void *serve_commands(void *predecessor) {
 
 int main(G_GNUC_UNUSED int argc, char **argv) {
     arguments = argv;
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* under Yama, for a trace without root */
     check(perfmap_open(NULL, &map));
     functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     pthread_barrier_init(&barrier, NULL, THREADS + 1);
