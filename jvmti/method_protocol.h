@@ -69,14 +69,15 @@ struct method_times {
 
 /* The times of some slots. The JVM maps only the blocks that it needs. */
 struct time_block {
-    _Alignas(65536) struct method_times times[STRIPES][BLOCK_SLOTS];
+    struct method_times times[STRIPES][BLOCK_SLOTS];
 };
 
 /* Mostly holes. Its figures only grow while there is a tracer. */
 struct method_table {
     int64_t owners[OWNED_STRIPES];
-    uint64_t counts[STRIPES][METHOD_SLOTS];
     uint64_t slow_calls_missed[METHOD_TRACERS_MAX];
+    uint64_t unused[8192 - OWNED_STRIPES - METHOD_TRACERS_MAX]; /* fills the largest page */
+    uint64_t counts[STRIPES][METHOD_SLOTS];
     struct time_block blocks[];
 };
 
