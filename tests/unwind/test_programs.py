@@ -70,7 +70,7 @@ class Generated(Stacks):
         ]:
             with self.subTest(how=how, sinks=sinks):
                 report = self.record_jit(how, sinks)
-                self.assert_always_under(report, ";inner", START + "enter;outer;inner")
+                self.assert_always_under(report, ";inner", START + "run_generated;outer;inner")
 
     def test_no_caller_is_guessed_from_names_alone(self):
         report = self.record_jit("names", "journal")
@@ -85,7 +85,7 @@ class Generated(Stacks):
         self.run_command(*"perf inject --jit -i perf.data -o injected.data".split())
         for dump in self.dir.glob("*.dump"):
             dump.unlink()
-        self.assert_always_under(self.flame("injected.data"), ";inner", START + "enter;outer;inner")
+        self.assert_always_under(self.flame("injected.data"), ";inner", START + "run_generated;outer;inner")
 
 
 class Node(Stacks):

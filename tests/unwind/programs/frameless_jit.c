@@ -1,6 +1,6 @@
 /* Usage: frameless_jit install|publish|names
- * main calls `enter`, that the generated `outer`, and that `inner`. Neither has a frame pointer.
- * With `names` their frames are not described. */
+ * main calls `run_generated`, that the generated `outer`, and that `inner`. Neither has a frame
+ * pointer. With `names` their frames are not described. */
 #include <string.h>
 #include <stubscope/perfmap.h>
 #include <sys/mman.h>
@@ -44,7 +44,7 @@ static void *add(const char *how, const char *name, const void *code, size_t siz
     return perfmap_publish_batch(map, &symbol, 1) == 0 ? entry : NULL;
 }
 
-__attribute__((noinline)) static void enter(void *caller, void *callee) {
+__attribute__((noinline)) static void run_generated(void *caller, void *callee) {
     ((void (*)(long, void *))caller)(1000000, callee);
     __asm__ volatile("");
 }
@@ -55,6 +55,6 @@ int main(int count, char **arguments) {
     void *callee = add(arguments[1], "inner", inner, sizeof inner, 0);
     void *caller = add(arguments[1], "outer", outer, sizeof outer, sizeof steps / sizeof *steps);
     while (caller && callee && clock() < CLOCKS_PER_SEC / 8)
-        enter(caller, callee);
+        run_generated(caller, callee);
     return !caller || !callee;
 }
