@@ -2,6 +2,8 @@
 
 /* A comparison tests thousands of functions, and none should pass by chance. */
 #define SIGMAS 4
+/* With fewer, shares are too far from a normal distribution for that to hold. */
+#define LEAST_SAMPLES 10
 /* Runs differ even with endless samples, as a JIT decides otherwise in each. This is the standard
  * deviation of that difference, relative to the share. */
 #define RUN_TO_RUN 0.05
@@ -45,7 +47,7 @@ static double variance_of(struct share share) {
 }
 
 bool change_exceeds_noise(struct share before, struct share after) {
-    if (before.samples <= 0 || after.samples <= 0)
+    if (MIN(before.samples, after.samples) < LEAST_SAMPLES)
         return false;
     double pooled = (before.fraction * before.samples + after.fraction * after.samples) /
                     (before.samples + after.samples);

@@ -184,6 +184,7 @@ static void noise_depends_on_the_samples(G_GNUC_UNUSED void **state) {
     assert_true(exceeds(0.002, 1e6, 0.010, 1e6));
     assert_false(exceeds(0.50, 1e6, 0.52, 1e6));
     assert_false(exceeds(0, 0, 1, 1000));
+    assert_false(exceeds(1, 1, 0.05, 3667));
 }
 
 static void rows_of_periods_count_as_samples(G_GNUC_UNUSED void **state) {

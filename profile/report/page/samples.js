@@ -197,6 +197,7 @@ class Selection extends Weights {
 
 // The formula of profile/model/noise.c.
 const SIGMAS = 4;
+const LEAST_SAMPLES = 10;
 const RUN_TO_RUN = 0.05;
 const BURST_SAMPLES = 200;
 const BURST_SHARE = 0.01;
@@ -210,8 +211,9 @@ function changeOf({ now, base }, weight, baseWeight) {
   const sampling = Math.max(spread * (1 / base.samples + 1 / now.samples), apart);
   const variance = sampling + (RUN_TO_RUN * spread) ** 2;
   const size = after - before;
-  const burst = Math.min(BURST_SHARE, BURST_SAMPLES / Math.min(base.samples, now.samples));
-  const exceedsNoise = Math.abs(size) > burst && size ** 2 > SIGMAS ** 2 * variance;
+  const fewer = Math.min(base.samples, now.samples);
+  const burst = Math.min(BURST_SHARE, BURST_SAMPLES / fewer);
+  const exceedsNoise = fewer >= LEAST_SAMPLES && Math.abs(size) > burst && size ** 2 > SIGMAS ** 2 * variance;
   return { before, after, size, exceedsNoise };
 }
 
