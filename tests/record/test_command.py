@@ -113,7 +113,7 @@ class Refusals(RecordingScenario):
         touch = ("--", "touch", "ran")
         out = ("-o", self.output)
         self.assertIn("No such file", self.refusal("-o", "missing/out.folded", *touch))
-        self.assertIn(".html", self.refusal("-o", "out.txt", *touch, status=2))
+        self.assertIn(".html", self.refusal("-o", "out.png", *touch, status=2))
         self.assertIn("-p PID or", self.refusal(*out, status=2))
         self.assertIn("-p PID or", self.refusal(*out, "-p", os.getpid(), *touch, status=2))
         for option in (("-F", "0"), ("-F", "fast"), ("--duration", "-1"), ("--duration", "nan")):
