@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 
 #define STUBS "StubRoutines"
 

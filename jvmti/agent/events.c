@@ -11,7 +11,7 @@
 #include "jvmti/agent/probes.h"
 #include "jvmti/agent/publisher.h"
 #include "jvmti/agent/thread_names.h"
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 
 /* Never disposed of, since the JVM may be about to call back with it. */
 static jvmtiEnv *event_env;

@@ -4,7 +4,7 @@
 #include "jvmti/agent/messages.h"
 #include "jvmti/agent/publisher.h"
 #include "jvmti/agent/stub_names.h"
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 
 #define BYTECODES 256
 #define METHOD_ENTRY "method_entry_point_"

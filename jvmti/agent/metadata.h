@@ -11,8 +11,8 @@
 #include <stubscope/perfmap.h>
 
 #include "jvmti/agent/names.h"
-#include "jvmti/agent/vector.h"
 #include "jvmti/agent/vm_structs.h"
+#include "perfmap/base/vector.h"
 
 /* After vm_structs_open. False if the tables lack a field; nothing below may be called then. */
 bool metadata_open(jvmtiEnv *jvmti);

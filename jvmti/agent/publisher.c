@@ -7,8 +7,8 @@
 #include "jvmti/agent/history.h"
 #include "jvmti/agent/load_time.h"
 #include "jvmti/agent/messages.h"
-#include "jvmti/agent/vector.h"
 #include "perfmap/base/clock.h"
+#include "perfmap/base/vector.h"
 #include "perfmap/discard.h"
 
 #define NAME_COMPARED 256

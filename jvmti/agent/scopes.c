@@ -2,7 +2,7 @@
 
 #include "jvmti/agent/method_cache.h"
 #include "jvmti/agent/receiver_check.h"
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 
 #define DEPTH_MAX 64
 

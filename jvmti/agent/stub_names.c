@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "jvmti/agent/names.h"
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 
 /* Applied in order. What `*` matches goes between `before` and `after`. */
 static const struct rename {

@@ -1,6 +1,6 @@
 #include "jvmti/agent/stub_pages.h"
 
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 
 struct block {
     struct span span;

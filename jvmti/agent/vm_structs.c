@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 
 #define SEGMENTS_MAX 8
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 #include "v8/agent/v8_api.h"
 
 #define PREFIX_COUNT 4

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 #include "v8/agent/layout.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 #include "v8/agent/bytecodes.h"
 #include "v8/agent/v8_api.h"
 

@@ -1,6 +1,6 @@
 #include "v8/agent/positions.h"
 
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 #include "v8/agent/bytecodes.h"
 #include "v8/agent/layout.h"
 

@@ -4,7 +4,7 @@
 
 #include <stubscope/perfmap.h>
 
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 #include "v8/agent/script.h"
 
 /* The compiled function, or one call that was inlined into it. */

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 
 #define SWEEP_FROM 65536
 

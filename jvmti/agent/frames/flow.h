@@ -2,7 +2,7 @@
 #pragma once
 
 #include "jvmti/agent/frames/state.h"
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 
 struct flow {
     const uint8_t *code;

@@ -4,7 +4,7 @@
 
 #include "jvmti/agent/tracing/method_names.h"
 #include "jvmti/agent/tracing/tracers.h"
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 
 #define FIRST_FIXED_JDK 21
 

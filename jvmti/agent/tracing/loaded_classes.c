@@ -6,7 +6,7 @@
 #include "jvmti/agent/tracing/hot_swaps.h"
 #include "jvmti/agent/tracing/refusals.h"
 #include "jvmti/agent/tracing/rewriting.h"
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 
 static void free_members(struct class_member *members, size_t count) {
     for (size_t i = 0; i < count; i++) {

@@ -12,7 +12,7 @@
 #include "jvmti/agent/names.h"
 #include "jvmti/agent/publisher.h"
 #include "jvmti/agent/tracing/slots.h"
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 #include "perfmap/discard.h"
 
 typedef void point_stub(int64_t, int64_t, int64_t, int64_t, int64_t, int64_t, int64_t, int64_t);

@@ -6,7 +6,7 @@
 #include "jvmti/agent/tracing/helpers.h"
 #include "jvmti/agent/tracing/points.h"
 #include "jvmti/agent/tracing/refusals.h"
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 
 struct rewritten_class {
     class_key key;

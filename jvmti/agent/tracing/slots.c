@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "jvmti/agent/names.h"
-#include "jvmti/agent/vector.h"
+#include "perfmap/base/vector.h"
 
 struct method_slot method_slots[METHOD_SLOTS];
 struct method_table *method_table;

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/uio.h>
 
-#include "jvmti/agent/vector.h"
 #include "jvmti/method_pattern.h"
+#include "perfmap/base/vector.h"
 
 #define EACH_PATTERN(pattern, tracer)                                     \
     for (const char *(pattern) = (tracer)->request->patterns; *(pattern); \

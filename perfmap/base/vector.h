@@ -1,4 +1,4 @@
-/* An array that grows. Inside a JVM, running out of memory must lose data and not abort. */
+/* An array that grows. Inside a host, running out of memory must lose data and not abort. */
 #pragma once
 
 #include <stdbool.h>
