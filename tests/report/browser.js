@@ -9,7 +9,11 @@ const BROWSERS = {
   chromium: {
     browser: "chrome",
     pipe: true,
-    args: ["--no-sandbox", "--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"],
+    args: [
+      "--no-sandbox", "--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND",
+      // These only spare processes, which cost more than the tests do.
+      "--disable-gpu", "--disable-features=BackForwardCache,RenderDocument,SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup",
+    ],
   },
   // Puppeteer's own settings turn off updates and telemetry.
   "firefox-esr": { browser: "firefox", extraPrefsFirefox: { "network.dns.disabled": true } },
