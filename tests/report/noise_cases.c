@@ -7,7 +7,7 @@
 #define STEPS 60
 
 int main(void) {
-    static const double samples[] = {47, 1009, 30011, 5000011};
+    static const double samples[] = {7, 47, 1009, 30011, 5000011};
     for (size_t i = 0; i < G_N_ELEMENTS(samples) * G_N_ELEMENTS(samples); i++) {
         for (int step = 0; step < STEPS * STEPS; step++) {
             /* Cubes, since most functions have a small share. */
