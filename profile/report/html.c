@@ -7,7 +7,7 @@
 #include "profile/report/writers.h"
 
 #define DATA_PLACE "/* DATA */"
-/* The higher level takes twice as long to save a tenth, which matters only in a large page. */
+/* The higher level takes twice as long to save 5%, which matters only in a large page. */
 #define LARGE_DATA (16 << 20)
 #define DEFLATE_LEVEL(size) ((size) > LARGE_DATA ? 5 : 1)
 

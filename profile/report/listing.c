@@ -16,7 +16,7 @@
 #include "profile/report/numbers.h"
 #include "profile/report/source_files.h"
 
-#define FRAMES_MAX 200000
+#define FRAMES_MAX 130000
 #define SOURCE_TEXT_MAX (3 << 20)
 #define LINES_AROUND 2
 #define ROWS_MAX 60000

@@ -195,8 +195,8 @@ function zoomTo(node) {
   if (node) update({ [state.inverted ? "callers" : "zoom"]: graph.view.placeOf(node) });
 }
 
-function selectNode(node) {
-  graph.select(node);
+function selectNode(node, scrolls = true) {
+  graph.select(node, scrolls);
   showStatus(graph);
 }
 
@@ -204,12 +204,12 @@ function matchesIn(node, most) {
   return highlighted() ? graph.view.matchesIn(node, highlighted(), most, holdingFor(selection, highlighted())) : [];
 }
 
-// Shows the function's view, and its widest frame in the graph.
+// Shows the function's view, and its widest frame in the graph, unless all are slivers.
 function pickFunction(frame) {
   update({ pick: String(frame), wide: "" });
   const isSelected = graph.selected?.frame === frame;
   const [node] = isSelected ? [graph.selected] : matchesIn(graph.zoom, 1);
-  if (node) selectNode(node);
+  if (node) selectNode(node, node.width > WIDE_SHARE * graph.zoom.width);
   byId("panel").scrollTop = 0;
   byId("function-name").focus({ preventScroll: true });
   byId(isSelected ? "panel" : "flames").scrollIntoView();

@@ -201,11 +201,11 @@ class Graph {
   }
 
   // Scrolls so that the node and the rows around it are in sight.
-  select(node) {
+  select(node, scrolls) {
     this.selected = node;
     const least = (node.depth + 3) * ROW - this.height;
     const most = (node.depth - 1) * ROW;
-    this.scrollFromRoot(clamp(this.offsetFromRoot(), least, most));
+    if (scrolls) this.scrollFromRoot(clamp(this.offsetFromRoot(), least, most));
     this.draw();
   }
 
