@@ -45,6 +45,14 @@ static void add_line(const struct method *method, jint bytecode_index, uint32_t 
         VECTOR_APPEND(lines, line);
 }
 
+/* The last line may be an inlined method's, which must not reach into code that has none. */
+static void end_line(uint32_t offset) {
+    if (lines.count == 0 || lines.items[lines.count - 1].line == 0)
+        return;
+    struct perfmap_line none = {offset, 0, lines.items[lines.count - 1].file};
+    VECTOR_APPEND(lines, none);
+}
+
 /* The JVM lists a stack from the innermost method. */
 static void add_range(jvmtiEnv *jvmti, struct nesting *nesting, const PCStackInfo *stack,
                       uint32_t start, uint32_t end) {
@@ -71,9 +79,10 @@ static void add_range(jvmtiEnv *jvmti, struct nesting *nesting, const PCStackInf
         const struct method *method = nesting->levels[depth].method;
         if (method->line_count > 0) {
             add_line(method, stack->bcis[count - 1 - depth], start);
-            break;
+            return;
         }
     }
+    end_line(start);
 }
 
 /* Each address ends the range that it describes: a call's entry is its return address. */
@@ -89,6 +98,8 @@ static void add_record(jvmtiEnv *jvmti, const void *code, size_t size, uint32_t 
         add_range(jvmti, &nesting, stack, start, (uint32_t)end);
         start = (uint32_t)end;
     }
+    if (start < size)
+        end_line(start);
 }
 
 struct perfmap_details scopes_describe(jvmtiEnv *jvmti, const void *code, size_t size,

@@ -82,6 +82,8 @@ class Names(JvmScenario):
         (line,) = (n for n, text in enumerate(source, 1) if text.endswith("// the line of inner"))
         functions = jitdump_lines(self.dir / f"jit-{jvm.pid}.dump")
         self.assertIn(("Work.java", line), functions["Work.outer [tier 4]"])
+        # The JVM gives no place for the stubs behind a method's body.
+        self.assertIn(("Work.java", 0), functions["Work.outer [tier 4]"])
 
     @on_every_jdk
     def test_a_redefined_class_has_its_new_source(self):

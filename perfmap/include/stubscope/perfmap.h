@@ -141,7 +141,8 @@ enum perfmap_symbol_flag {
     PERFMAP_BACKDATED = 1 << 4,
 };
 
-/* From `offset` up to the next entry, the code came from this line. Offsets must not descend. */
+/* From `offset` up to the next entry, the code came from this line, or with 0 from none. Offsets
+ * must not descend. */
 struct perfmap_line {
     uint32_t offset;
     uint32_t line;
