@@ -102,7 +102,7 @@ class QEMU(Ratio):
             self.skipTest("QEMU writes a perf map from 8.0")
 
     def test_a_system_by_default(self):
-        report = self.record("--", *self.pc_with_firmware(8000), status=1)
+        report = self.record("--", *self.pc_with_firmware(24000), status=1)
         self.check(report, FIRMWARE_HEAVY, FIRMWARE_LIGHT, 0.98)
 
     def test_a_program_with_its_switch(self):
