@@ -5,7 +5,9 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/mappings.h"
 #include "base/paths.h"
+#include "base/proc_files.h"
 #include "profile/runtimes/dotnet_ipc.h"
 #include "profile/runtimes/runtime.h"
 
@@ -93,7 +95,27 @@ static bool is_publishing(const struct attachment *attachment) {
     return false;
 }
 
-/* A request for the perf map crashes a runtime that is still starting. */
+static bool maps_file(pid_t pid, const char *ending) {
+    g_autoptr(GArray) mappings = process_mappings(pid, NULL);
+    for (guint i = 0; mappings && i < mappings->len; i++)
+        if (g_str_has_suffix(g_array_index(mappings, struct process_mapping, i).path, ending))
+            return true;
+    return false;
+}
+
+static bool has_finalizer(pid_t pid) {
+    g_autoptr(GArray) threads = threads_of(pid);
+    struct process_identity thread;
+    for (guint i = 0; i < threads->len; i++)
+        if (thread_identify(pid, g_array_index(threads, pid_t, i), &thread, NULL) &&
+            strcmp(thread.name, ".NET Finalizer") == 0)
+            return true;
+    return false;
+}
+
+/* A request for the perf map crashes or hangs a runtime that is still starting, and .NET 8 names
+ * its entry assembly long before it loads it. A single-file program maps no such file, so it is
+ * given time; the finalizer shows that it was not suspended at its start. */
 static bool wait_until_started(struct attachment *attachment, struct dotnet_info *info,
                                GError **error) {
     int64_t deadline = attachment->identity.started + (int64_t)START_SECONDS * G_USEC_PER_SEC;
@@ -104,10 +126,11 @@ static bool wait_until_started(struct attachment *attachment, struct dotnet_info
         enum dotnet_reply reply = dotnet_ask_info(attachment->pid, info, error);
         if (reply != DOTNET_DONE && reply != DOTNET_NO_SOCKET)
             return false;
-        if (info->has_started)
+        bool is_late = g_get_real_time() > deadline;
+        if (*info->entry_file && (maps_file(attachment->pid, info->entry_file) ||
+                                  (is_late && has_finalizer(attachment->pid))))
             return true;
-        if (attachment->ending || !process_is_running(attachment->pid) ||
-            g_get_real_time() > deadline)
+        if (attachment->ending || !process_is_running(attachment->pid) || is_late)
             return !*error && fail_with(error, ERROR_SYSTEM, "it has not begun to run a program");
     }
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
+#include <limits.h>
 #include <sys/types.h>
 
 enum dotnet_reply {
@@ -15,7 +15,7 @@ enum dotnet_reply {
 
 struct dotnet_info {
     unsigned major, minor, patch;
-    bool has_started; /* it has loaded its entry assembly */
+    char entry_file[NAME_MAX + 2]; /* as "/app.dll"; empty while it has no entry assembly */
 };
 
 /* Each sets an error unless it is done. */

@@ -92,10 +92,18 @@ class Socket(DotNet):
         self.record_named(pid)
         self.assert_not_publishing(pid)
 
+    def without_environment(self):
+        clean = ["env", "-i", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1"]
+        return [*clean, shutil.which("dotnet"), self.program[1]]
+
     def test_a_command_that_clears_its_environment(self):
-        clean = ["env", "-i", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", shutil.which("dotnet")]
-        report = self.both_ways(*clean, self.program[1], 1)
+        report = self.both_ways(*self.without_environment(), 1)
         self.assertGreater(report.weight(HEAVY), report.weight() / 3, report.stderr)
+
+    def test_a_runtime_that_is_starting_is_not_harmed(self):
+        script = 'seq 60 | xargs -P 4 -I{} "$@" 0'
+        report = self.record("--", "sh", "-c", script, "sh", *self.without_environment())
+        self.assertEqual(report.stdout, "started\n" * 60)
 
     def test_the_users_own_files_stay(self):
         process = self.start_program(env={"DOTNET_PerfMapEnabled": "3"})
