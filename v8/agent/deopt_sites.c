@@ -97,16 +97,36 @@ static void add_calls(struct position_table *sites, const struct position_table 
     }
 }
 
+#if defined(__x86_64__)
+/* A loop polls for interrupts with `cmp byte [r13+N], 0; jne`, to a call behind the body. That call
+ * has the loop's position, and keeps the loop's first and last instructions from its caller. */
+static void add_poll(struct position_table *sites, size_t calls, const uint8_t *instructions,
+                     uint32_t end, uint32_t target) {
+    if (end < 11 || target <= end || memcmp(instructions + end - 11, "\x41\x80\x7d", 3) != 0 ||
+        memcmp(instructions + end - 7, "\x00\x0f\x85", 3) != 0)
+        return;
+    size_t call = 0;
+    while (call < calls && sites->items[call].offset < target)
+        call++;
+    if (call == calls)
+        return;
+    struct position_entry poll = {end - 1, sites->items[call].position};
+    VECTOR_APPEND(*sites, poll);
+}
+#endif
+
 /* Other bytes could pass for such a branch only if they also held the distance to an exit. */
 static void add_checks(struct position_table *sites, const struct position_table *exits,
                        const uint8_t *instructions) {
 #if defined(__x86_64__)
+    size_t calls = sites->count;
     for (uint32_t end = 6; end <= exits->items->offset; end++) {
         if (instructions[end - 6] != 0x0f || instructions[end - 5] >> 4 != 8) /* jcc rel32 */
             continue;
         uint32_t distance;
         memcpy(&distance, instructions + end - 4, sizeof distance);
         add_site(sites, exits, end, end + distance);
+        add_poll(sites, calls, instructions, end, end + distance);
     }
 #else
     (void)sites, (void)exits, (void)instructions;
