@@ -14,6 +14,9 @@
 #include "profile/sampling/refusal.h"
 #include "profile/session.h"
 
+/* node's agent writes names up to 25 ms late, and the signal that we send would lose those. */
+#define LAST_NAMES_US 75000
+
 enum wakeup {
     WAKEUP_SIGNAL,
     WAKEUP_EXIT,
@@ -144,6 +147,8 @@ bool record_profile(const struct recorder_options *options, struct profile *prof
         return false;
     struct ending ending = sample_until_the_end(&recorder);
     session_stop(recorder.session);
+    if (options->command && ending.signal && !ending.from_terminal)
+        g_usleep(LAST_NAMES_US);
     *exit_status =
         options->command ? runner_finish(&recorder.runner, ending, options->waiting, profile) : 0;
     show_progress(&recorder, STAGE_NAMING);
