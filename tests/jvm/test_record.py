@@ -48,7 +48,9 @@ class Record(JvmScenario):
         self.assertEqual(list(self.dir.iterdir()), [])
 
     def test_stubs_tiers_and_inlined_methods(self):
-        stacks = self.record("--tiers", "--", *self.java("-Xbatch", *OUTER_APART, "Work", 1))
+        # `iadd` runs for about 4 ms in all, which the default rate can miss.
+        java = self.java("-Xbatch", *OUTER_APART, "Work", 1)
+        stacks = self.record("--tiers", "-F", 4999, "--", *java)
         self.assert_all_seen(STUBS_AND_BYTECODES, {stack[-1] for stack in stacks})
         inlining = ("Work.outer [tier 4]", "Work.middle [inlined]", "Work.inner [inlined]")
         self.assertIn(inlining, {stack[-3:] for stack in stacks})
