@@ -256,6 +256,45 @@ PERFMAP_API int perfmap_retire_batch(struct perfmap *map, const void *const *cod
  */
 PERFMAP_API size_t perfmap_unwind_gap(const struct perfmap_details *details);
 
+/* ---- A compiler's ELF object ---- */
+
+/* Where a section of a relocatable object was loaded. */
+struct perfmap_section {
+    uint32_t index;   /* in the object's section table; or 0, and a name */
+    const char *name; /* of the section, or of a symbol in it, whose address this then is */
+    const void *address;
+};
+
+/* Nothing of it is needed after the call. */
+struct perfmap_object {
+    size_t size;
+    const void *elf; /* the bytes of the file, as the compiler or linker wrote them */
+    size_t elf_size;
+    /* For a relocatable object. A section that is neither here nor has an address in its header was
+     * not loaded, and its functions are left out. */
+    const struct perfmap_section *sections;
+    size_t section_count;
+    uintptr_t bias;    /* is added to the addresses in the headers, as for a shared object */
+    const char *group; /* these three go to each symbol */
+    enum perfmap_kind kind;
+    uint32_t flags; /* PERFMAP_UNWIND_FOR_TOOLS if the loader registers the frames itself */
+};
+
+struct perfmap_published_object;
+
+/*
+ * Publishes each function of the object's symbol table, with its lines from .debug_line and its
+ * rules from .eh_frame: all of them, or none. An object that is damaged or for another processor
+ * gives -ENOEXEC; a section or name that it lacks, or no loaded section of code, -ENOENT.
+ * `out` may be NULL if the object is never retired.
+ */
+PERFMAP_API int perfmap_publish_object(struct perfmap *map, const struct perfmap_object *object,
+                                       struct perfmap_published_object **out);
+
+/* Retires those of its functions that nothing has retired, moved or replaced since, and frees
+ * `object`, also on failure. Accepts NULL. Call it before the last handle is closed. */
+PERFMAP_API int perfmap_retire_object(struct perfmap *map, struct perfmap_published_object *object);
+
 /* ---- Interpreters: the function that a frame runs ---- */
 
 enum perfmap_word_place {
