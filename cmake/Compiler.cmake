@@ -14,10 +14,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-# A copy of bin/ and lib/, or an installed tree, runs anywhere with its own libraries.
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
-file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set(CMAKE_INSTALL_RPATH $ORIGIN $ORIGIN/${lib_from_bin})
 
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE STUBSCOPE_VERSION="${PROJECT_VERSION}")
@@ -35,6 +32,15 @@ if(STUBSCOPE_SANITIZE)
   add_compile_options(-fsanitize=${STUBSCOPE_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${STUBSCOPE_SANITIZE})
 endif()
+
+# run_path(TARGET [FOLDER...]) says where an installed target looks for libraries. It holds in the
+# build too, where CMake would pad it with empty entries, which mean the working folder.
+function(run_path target)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "${ARGN}" BUILD_WITH_INSTALL_RPATH ON)
+endfunction()
+# With this, a copy of bin/ and lib/, or an installed tree, runs anywhere with its own libraries.
+file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set(PROGRAM_RUN_PATH $ORIGIN/${lib_from_bin} $ORIGIN/../lib)
 
 # Adds every folder below the current one that has a CMakeLists.txt.
 function(add_all_subdirectories)

@@ -15,4 +15,5 @@ file(GLOB stubs CONFIGURE_DEPENDS stubs/*.c)
 add_executable(stubscoped main.c options.c service.c ${stubs})
 target_link_libraries(stubscoped
   PRIVATE stubscope_daemon stubscope_publishing stubscope_out_of_memory stubgen ${CMAKE_DL_LIBS})
+run_path(stubscoped ${PROGRAM_RUN_PATH})
 install(TARGETS stubscoped)

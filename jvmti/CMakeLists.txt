@@ -1,8 +1,3 @@
-pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
-file(GLOB attach_sources CONFIGURE_DEPENDS attach/*.c)
-add_library(stubscope_attach STATIC ${attach_sources} method_pattern.c)
-target_link_libraries(stubscope_attach PUBLIC stubscope_base PRIVATE PkgConfig::ELF)
-
 # The headers are the same for every processor, so a cross build takes the host's.
 file(GLOB jdks /usr/lib/jvm/*)
 find_path(JVMTI_INCLUDE_DIR jvmticmlr.h HINTS ENV JAVA_HOME PATHS ${jdks} PATH_SUFFIXES include
@@ -24,6 +19,7 @@ target_link_libraries(agent_objects PUBLIC jdk_headers stubgen_static ${CMAKE_DL
 # With libperfmap inside, the agent is the one file that a container needs. A JVM unloads an agent
 # whose attach fails, though its callbacks and its signal handler may be in use: hence nodelete.
 add_library(stubscope-jvmti MODULE)
-target_link_libraries(stubscope-jvmti PRIVATE agent_objects)
+target_link_libraries(stubscope-jvmti PRIVATE agent_objects old_glibc)
 target_link_options(stubscope-jvmti PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete,-z,now)
+run_path(stubscope-jvmti)
 install(TARGETS stubscope-jvmti LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -9,6 +9,8 @@ set_target_properties(perfmap_static PROPERTIES OUTPUT_NAME perfmap)
 set_target_properties(perfmap PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/perfmap.version)
+target_link_libraries(perfmap PRIVATE old_glibc)
+run_path(perfmap)
 # Bound at load, so that a first lookup from a signal handler never enters the loader.
 target_link_options(perfmap PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/perfmap.version LINKER:-z,now,-z,nodelete)

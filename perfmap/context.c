@@ -19,7 +19,7 @@ static const char *cause_of(int error) {
     case -EPERM:
         return "it belongs to another user, is no plain file, or is mounted noexec";
     default:
-        return strerrordesc_np(-error);
+        return strerror(-error);
     }
 }
 

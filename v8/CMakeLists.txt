@@ -3,8 +3,9 @@
 file(GLOB agent_sources CONFIGURE_DEPENDS agent/*.c)
 add_library(stubscope-v8 MODULE ${agent_sources})
 set_target_properties(stubscope-v8 PROPERTIES PREFIX "" SUFFIX .node C_VISIBILITY_PRESET hidden)
-target_link_libraries(stubscope-v8 PRIVATE perfmap_static ${CMAKE_DL_LIBS})
+target_link_libraries(stubscope-v8 PRIVATE perfmap_static old_glibc)
 target_link_options(stubscope-v8 PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete,-z,now)
+run_path(stubscope-v8)
 install(TARGETS stubscope-v8 LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 
 # The loader enters every program that `record` starts, whatever its glibc, so it links to none.

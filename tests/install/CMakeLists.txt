@@ -1,5 +1,6 @@
 scenario(prefix)
 scenario(package)
+scenario(linking)
 scenario(manual)
 scenario(completion)
 

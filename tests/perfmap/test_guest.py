@@ -68,11 +68,9 @@ class Guest(Scenario):
         self.assertRegex(maps, r"\.journal\n")
         self.assertNotIn(" rwx", maps)
 
-    def test_the_library_needs_libc_alone_and_exports_only_its_interface(self):
-        self.need_tools("readelf", "nm")
+    def test_the_library_exports_only_its_interface(self):
+        self.need_tools("nm")
         library = BUILD / "lib/libperfmap.so"
-        needed = re.findall(r"NEEDED.*\[(.*)\]", self.run_command("readelf", "-d", library).stdout)
-        self.assertEqual([name for name in needed if not name.startswith("ld-")], ["libc.so.6"])
         exported = self.run_command("nm", "-Dj", "--defined-only", library).stdout.split()
         ours = ("perfmap_", "PERFMAP_", "__jit_debug_")
         self.assertEqual([name for name in exported if not name.startswith(ours)], [])
