@@ -6,6 +6,19 @@
 #include "perfmap/base/clock.h"
 #include "perfmap/library.h"
 
+int perfmap_handle_faults(struct perfmap *map, enum perfmap_fault_handler handler) {
+    if (handler != PERFMAP_FAULTS_LIBRARY && handler != PERFMAP_FAULTS_CALLER)
+        return -EINVAL;
+    SCOPED_CALL call = pm_enter(map);
+    if (call.error)
+        return call.error;
+    struct adoption *adoption = &call.library->cache.adoption;
+    int error = handler == PERFMAP_FAULTS_LIBRARY ? pm_faults_serve(adoption) : 0;
+    if (!error)
+        adoption->handler = handler;
+    return error;
+}
+
 int perfmap_adopt_pages(struct perfmap *map, void *start, size_t size) {
     uintptr_t at = (uintptr_t)start;
     if (size > PERFMAP_CODE_MAX)
@@ -26,13 +39,5 @@ int perfmap_adopt_pages(struct perfmap *map, void *start, size_t size) {
 }
 
 int perfmap_release_page(struct perfmap *map, const void *address) {
-    if (!map)
-        return -EINVAL;
-    struct library *library = map->library;
-    int saved_errno = errno;
-    unsigned ticket = pool_read_begin(&library->pool);
-    int error = pm_adoption_release(&library->cache.adoption, (uintptr_t)address);
-    pool_read_end(&library->pool, ticket);
-    errno = saved_errno;
-    return error;
+    return map ? pm_adoption_release(&map->library->cache.adoption, (uintptr_t)address) : -EINVAL;
 }

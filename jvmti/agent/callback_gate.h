@@ -10,7 +10,6 @@ void callback_gate_open(void);
  * thread. The gate stays closed. */
 bool callback_gate_close(void);
 
-/* Safe in a signal handler. */
 bool callback_gate_enter(void);
 void callback_gate_leave(const bool *entered);
 

@@ -126,7 +126,6 @@ bool events_stop(void) {
     state = STOPPING;
     switch_events(JVMTI_DISABLE);
     thread_names_stop(current_jni());
-    /* While the gate is open, the SIGSEGV handler still serves a write to a moved page. */
     probes_disable();
     if (!callback_gate_close()) {
         log_message("the agent has stopped, but keeps its files, because a thread is suspended "

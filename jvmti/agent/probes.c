@@ -9,7 +9,6 @@
 #include "jvmti/agent/interpreter.h"
 #include "jvmti/agent/messages.h"
 #include "jvmti/agent/publisher.h"
-#include "jvmti/agent/sigsegv_handler.h"
 #include "jvmti/agent/stub_pages.h"
 
 enum report {
@@ -124,11 +123,13 @@ void probes_add_code(const struct blob_kind *kind, struct span code, const struc
 
 bool probes_enable(void) {
     pthread_mutex_lock(&lock);
+    int error;
     if (!code_heap_is_known())
         log_message("cannot probe stubs: this JVM's tables (gHotSpotVMStructs) do not describe its "
                     "code cache");
-    else if (incomplete || !sigsegv_handler_install())
-        log_message("cannot probe stubs: %s", strerror(incomplete ? ENOMEM : errno));
+    else if ((error = incomplete ? -ENOMEM
+                                 : perfmap_handle_faults(publisher_map(), PERFMAP_FAULTS_LIBRARY)))
+        log_message("cannot probe stubs: %s", strerror(-error));
     else
         enabled = move_and_report(REPORT_ALL);
     bool result = enabled;
@@ -149,7 +150,6 @@ void probes_disable(void) {
 }
 
 void probes_close(void) {
-    sigsegv_handler_remove();
     stub_pages_close();
     incomplete = false;
 }

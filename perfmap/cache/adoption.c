@@ -3,13 +3,17 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "perfmap/cache/cache.h"
-
-#define ORIGINAL_PROTECTION (PROT_READ | PROT_WRITE | PROT_EXEC)
+#include "perfmap/files/own_mapping.h"
 
 static const char consequence[] = "the pages stay as they were, and take no uprobes";
+
+static int protection(bool writable) {
+    return PROT_READ | PROT_EXEC | (writable ? PROT_WRITE : 0);
+}
 
 static int allocate_pages(struct cache *cache, size_t size, struct extent *out) {
     struct image **image = &cache->adoption.image;
@@ -27,14 +31,16 @@ static int allocate_pages(struct cache *cache, size_t size, struct extent *out) 
 }
 
 /* Returns how many bytes of pages it could record. */
-static size_t record_pages(struct cache *cache, uintptr_t start, struct extent room) {
+static size_t record_pages(struct cache *cache, uintptr_t start, struct extent room,
+                           bool writable) {
     size_t page_size = room.image->page_size, done = 0;
     for (; done < room.size; done += page_size) {
         struct adopted_page *page = pool_allocate(cache->adoption.pages.pool, sizeof *page);
         if (!page)
             break;
         *page = (struct adopted_page){.address = start + done,
-                                      .copy = {room.image, room.offset + done, page_size}};
+                                      .copy = {room.image, room.offset + done, page_size},
+                                      .was_writable = writable};
         if (pm_index_insert(&cache->adoption.pages, page->address, page_size, page) < 0)
             break;
     }
@@ -42,7 +48,7 @@ static size_t record_pages(struct cache *cache, uintptr_t start, struct extent r
 }
 
 /* Writers are stopped before the copy is taken, and the new mapping replaces the old at once. */
-static int move_in(uint8_t *start, struct extent room) {
+static int move_in(uint8_t *start, struct extent room, bool writable) {
     struct image *image = room.image;
     int error = mprotect(start, room.size, PROT_READ | PROT_EXEC) < 0 ? -errno : 0;
     if (!error) {
@@ -54,16 +60,18 @@ static int move_in(uint8_t *start, struct extent room) {
         }
         error = -errno;
     }
-    mprotect(start, room.size, ORIGINAL_PROTECTION);
+    mprotect(start, room.size, protection(writable));
     return error;
 }
 
-static int adopt_run(struct cache *cache, uintptr_t start, size_t size) {
+static int adopt_run(struct cache *cache, uintptr_t start, size_t size, bool writable) {
     struct extent room;
     int error = cache_has_room(cache, size) ? allocate_pages(cache, size, &room) : -ENOSPC;
     if (error)
         return error;
-    error = record_pages(cache, start, room) < size ? -ENOMEM : move_in((uint8_t *)start, room);
+    error = record_pages(cache, start, room, writable) < size
+                ? -ENOMEM
+                : move_in((uint8_t *)start, room, writable);
     INDEX_EACH_IN (struct adopted_page *, page, &cache->adoption.pages, start, start + size - 1) {
         page->has_names = !error;
         page->state = error ? PAGE_RELEASED : PAGE_ADOPTED;
@@ -77,14 +85,38 @@ static int adopt_run(struct cache *cache, uintptr_t start, size_t size) {
     return 0;
 }
 
+/* Without /proc, any page may be. */
+static bool is_writable(uintptr_t page, struct own_mapping *mapping) {
+    return !pm_own_mapping_at(page, mapping) || mapping->writable;
+}
+
+static int check_handler(struct cache *cache, uintptr_t start, uintptr_t end) {
+    if (cache->adoption.handler == PERFMAP_FAULTS_LIBRARY)
+        return pm_faults_serve(&cache->adoption);
+    struct own_mapping mapping = {0};
+    for (uintptr_t at = start; !cache->adoption.handler && at < end; at = mapping.end) {
+        if (!is_writable(at, &mapping))
+            continue;
+        pm_report_fault(cache->context,
+                        (struct fault){0, -EPERM, "perfmap_adopt_pages",
+                                       "a write to these pages would crash the process",
+                                       "call perfmap_handle_faults first"});
+        return -EPERM;
+    }
+    return 0;
+}
+
 int pm_adoption_adopt(struct cache *cache, uintptr_t start, uintptr_t end) {
     uintptr_t page_size = (uintptr_t)getpagesize();
-    int error = 0;
-    for (uintptr_t at = start, run_end; at < end && !error; at = run_end + page_size) {
-        for (run_end = at; run_end < end && !pm_index_get(&cache->adoption.pages, run_end);)
+    struct own_mapping mapping = {0};
+    int error = check_handler(cache, start, end);
+    for (uintptr_t at = start, run_end; at < end && !error; at = larger(run_end, at + page_size)) {
+        bool writable = is_writable(at, &mapping);
+        uintptr_t limit = mapping.end > at ? smaller(mapping.end, end) : end;
+        for (run_end = at; run_end < limit && !pm_index_get(&cache->adoption.pages, run_end);)
             run_end += page_size;
         if (run_end > at)
-            error = adopt_run(cache, at, run_end - at);
+            error = adopt_run(cache, at, run_end - at, writable);
     }
     return error;
 }
@@ -104,37 +136,61 @@ static int move_out(const struct adopted_page *page) {
             mremap(fresh, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, page->address) == MAP_FAILED)
             munmap(fresh, size);
     }
-    return mprotect((void *)page->address, size, ORIGINAL_PROTECTION) < 0 ? -errno : 0;
+    return mprotect((void *)page->address, size, protection(page->was_writable)) < 0 ? -errno : 0;
 }
 
-/* A thread that finds the page moving retries its write, and faults until the move is over. */
-static int release(struct adoption *adoption, struct adopted_page *page) {
-    enum page_state expected = PAGE_ADOPTED;
-    if (!atomic_compare_exchange_strong(&page->state, &expected, PAGE_MOVING))
+/* The owner may have unmapped the page, and other memory may lie there now. */
+static bool is_in_place(const struct adopted_page *page, struct own_mapping *mapping) {
+    if (!pm_own_mapping_at(page->address, mapping))
+        return syscall(SYS_msync, page->address, page->copy.size, MS_ASYNC) == 0;
+    return mapping->offset && !mapping->writable &&
+           mapping->offset + (page->address - mapping->start) == page->copy.offset;
+}
+
+static int release(struct adoption *adoption, struct adopted_page *page,
+                   struct own_mapping *mapping) {
+    enum page_state state = PAGE_ADOPTED;
+    if (atomic_compare_exchange_strong(&page->state, &state, PAGE_MOVING)) {
+        int error = is_in_place(page, mapping) ? move_out(page) : 0;
+        page->state = error ? PAGE_ADOPTED : PAGE_RELEASED;
+        adoption->has_releases = true;
+        return error;
+    }
+    /* A thread that finds the page moving retries its write, and faults until the move is over. */
+    if (state == PAGE_MOVING)
         return 0;
-    int error = move_out(page);
-    page->state = error ? PAGE_ADOPTED : PAGE_RELEASED;
-    adoption->has_releases = true;
-    return error;
+    /* A fault that no release explains would repeat for ever. */
+    if (!pm_own_mapping_at(page->address, mapping))
+        return page->was_writable ? 0 : -ENOENT;
+    return mapping->writable && mapping->executable ? 0 : -ENOENT;
 }
 
 int pm_adoption_release(struct adoption *adoption, uintptr_t address) {
+    int saved_errno = errno;
+    unsigned ticket = pool_read_begin(adoption->pages.pool);
     struct adopted_page *page = adopted_page_at(adoption, address);
-    return page ? release(adoption, page) : -ENOENT;
+    int error = page ? release(adoption, page, &(struct own_mapping){0}) : -ENOENT;
+    pool_read_end(adoption->pages.pool, ticket);
+    errno = saved_errno;
+    return error;
 }
 
 void pm_adoption_inherit(struct adoption *adoption) {
     adoption->image = NULL;
+    pm_faults_inherit();
     /* A release that another thread had under way will never end in the child. */
     INDEX_EACH (struct adopted_page *, page, &adoption->pages) {
         if (page->state == PAGE_MOVING) {
-            page->state = PAGE_ADOPTED;
-            release(adoption, page);
+            page->state = move_out(page) ? PAGE_ADOPTED : PAGE_RELEASED;
+            adoption->has_releases = true;
         }
     }
 }
 
 void pm_adoption_destroy(struct adoption *adoption) {
+    struct own_mapping mapping = {0};
     INDEX_EACH (struct adopted_page *, page, &adoption->pages)
-        release(adoption, page);
+        if (page->state == PAGE_ADOPTED)
+            release(adoption, page, &mapping);
+    pm_faults_stop();
 }

@@ -17,17 +17,20 @@ struct adopted_page {
     struct extent copy;
     _Atomic enum page_state state;
     bool has_names;
+    bool was_writable;
 };
 
 struct adoption {
     struct address_index pages; /* signal handlers read it */
     struct image *image;
+    enum perfmap_fault_handler handler;
     atomic_bool has_releases; /* that are not recorded yet */
+    atomic_bool was_written;  /* our handler made one of those */
 };
 
 /* Adopts those pages of [start, end) that never have been. */
 int pm_adoption_adopt(struct cache *cache, uintptr_t start, uintptr_t end);
-/* Safe in a signal handler, between pool_read_begin and _end. */
+/* Safe in a signal handler. */
 int pm_adoption_release(struct adoption *adoption, uintptr_t address);
 
 static inline struct adopted_page *adopted_page_at(const struct adoption *adoption,
@@ -45,3 +48,9 @@ void pm_adoption_record_releases(struct cache *cache);
 /* Runs in a forked child's handler. */
 void pm_adoption_inherit(struct adoption *adoption);
 void pm_adoption_destroy(struct adoption *adoption);
+
+/* Installs the SIGSEGV handler, unless it is in place. */
+int pm_faults_serve(struct adoption *adoption);
+void pm_faults_inherit(void);
+/* If a later handler may chain to ours, that stays, and only passes faults on. */
+void pm_faults_stop(void);

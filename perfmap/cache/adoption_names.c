@@ -1,4 +1,6 @@
 /* perf ignores the perf map for an adopted page, so its image must name all code on it. */
+#include <errno.h>
+
 #include "perfmap/cache/cache.h"
 
 /* Bytes of one symbol that lie side by side both in memory and in an image. */
@@ -72,6 +74,11 @@ void pm_adoption_unname(struct cache *cache, const struct symbol *symbol) {
 
 void pm_adoption_record_releases(struct cache *cache) {
     cache->adoption.has_releases = false;
+    if (atomic_exchange(&cache->adoption.was_written, false))
+        pm_report_fault(cache->context,
+                        (struct fault){0, -EACCES, "adopted code",
+                                       "the process wrote to a page that was moved for probes",
+                                       "the code on that page takes no more of them"});
     INDEX_EACH (struct adopted_page *, page, &cache->adoption.pages) {
         if (!page->has_names || page->state != PAGE_RELEASED)
             continue;

@@ -6,6 +6,7 @@ unit_test(library
           unwinding.c thrower.cpp
   LIBRARIES perfmap_test_code)
 unit_test(threads THREADS SOURCES fixture.c readers.c LIBRARIES perfmap_test_code)
+unit_test(adoption SOURCES fixture.c readers.c LIBRARIES perfmap_test_code)
 fuzz_test(details SEEDS ${CMAKE_CURRENT_SOURCE_DIR}/seeds LIBRARIES perfmap_static)
 
 # The programs that scenarios put under the real tools. All but the first also link another JIT

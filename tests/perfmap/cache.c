@@ -191,6 +191,7 @@ TEST(adopted_pages_take_probes_until_they_are_written_to) {
     write_code(pages, code_constant(1));
     write_code(pages + page, code_constant(2));
     must(perfmap_publish(map, "before", pages, 32));
+    must(perfmap_handle_faults(map, PERFMAP_FAULTS_CALLER));
     must(perfmap_adopt_pages(map, pages, 2 * page));
     must(perfmap_publish(map, "after", pages + page, 2 * page));
     struct perfmap_probe_point before, after;

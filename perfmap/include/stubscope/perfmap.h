@@ -2,9 +2,9 @@
  * libperfmap names generated code for perf, bpftrace, gdb and flame graphs.
  *
  * Unless its comment says otherwise, a call returns 0 or a negative errno, changes its outputs only
- * on success, may be made from any thread, and is no cancellation point. The library never prints,
- * exits or installs a signal handler. A sink that fails stops and is counted and reported; the
- * call that ran into the failure still succeeds.
+ * on success, may be made from any thread, and is no cancellation point. The library never prints
+ * or exits, and installs no signal handler unasked. A sink that fails stops and is counted and
+ * reported; the call that ran into the failure still succeeds.
  *
  * Callbacks run on the calling thread while the library is locked. From one, only perfmap_lookup
  * may be called; other calls give -EDEADLK.
@@ -475,22 +475,34 @@ PERFMAP_API int perfmap_replay(struct perfmap *map, perfmap_listener_fn *listene
 
 /* ---- Probes on another generator's code ---- */
 
+enum perfmap_fault_handler {
+    /* The library installs one, which passes all other faults to the handler that was there. One
+     * that is installed later must pass on those that it does not know. */
+    PERFMAP_FAULTS_LIBRARY = 1,
+    /* The caller has one in place, which calls perfmap_release_page. */
+    PERFMAP_FAULTS_CALLER = 2,
+};
+
+/* Says whose SIGSEGV handler serves writes to adopted pages, until the last handle is closed. */
+PERFMAP_API int perfmap_handle_faults(struct perfmap *map, enum perfmap_fault_handler handler);
+
 /*
- * Moves whole pages of the caller's readable, writable and executable memory into an image, at
- * their own addresses, while other threads may run them. Symbols that start on them, published
- * before or after, get probe points. Pages already adopted are skipped, and so are released ones.
+ * Moves whole pages of the caller's executable memory into an image, at their own addresses, while
+ * other threads may run them. Symbols that start on them, published before or after, get probe
+ * points. Pages already adopted are skipped, and so are released ones.
  *
- * The pages become read-only, so a write to one raises SIGSEGV from the moment of this call: have
- * the handler in place first. Where no image can be made, they stay as they were, and the error
- * is returned. Closing the last handle makes them writable again.
+ * The pages become read-only, and a write to one raises SIGSEGV, so writable pages give -EPERM
+ * before perfmap_handle_faults. Release a page before you mprotect it or let a system call write to
+ * it. Where no image can be made, the pages stay as they were, and the error is returned. Closing
+ * the last handle releases them all; no thread may write to one meanwhile.
  */
 PERFMAP_API int perfmap_adopt_pages(struct perfmap *map, void *start, size_t size);
 
 /*
- * Makes the adopted page that holds `address` writable again, for good, with its contents. Safe in
- * a signal handler. 0 means that the faulting write can be retried, also where another thread
- * released the page first; -ENOENT, that the page never was ours. The next other call withdraws
- * the page's probe points.
+ * Gives the adopted page that holds `address` its protection back, for good, with its contents.
+ * Safe in a signal handler. 0 means that the faulting write can be retried, also where another
+ * thread released the page first; -ENOENT, that the fault is not ours. The next other call
+ * withdraws the page's probe points.
  */
 PERFMAP_API int perfmap_release_page(struct perfmap *map, const void *address);
 

@@ -19,6 +19,7 @@ void run_names(void) {
     uint8_t *page = entries[COUNT] = map_code_pages((size_t)getpagesize());
     write_code(page, code_constant(0));
     must(perfmap_publish(map, "adopted", page, 32));
+    must(perfmap_handle_faults(map, PERFMAP_FAULTS_LIBRARY));
     must(perfmap_adopt_pages(map, page, (size_t)getpagesize()));
     for (size_t i = 0; i <= COUNT; i++)
         print_probe_point(entries[i]);

@@ -178,6 +178,7 @@ void run_adopted(void) {
     write_code(pages + page + 64, code_spin());
     must(perfmap_publish(map, "straddling", pages, page + 64));
     must(perfmap_publish(map, "replaced", pages + page + 64, 64));
+    must(perfmap_handle_faults(map, PERFMAP_FAULTS_LIBRARY));
     must(perfmap_adopt_pages(map, pages + page, page));
     must(perfmap_publish(map, "adopted", pages + page + 64, 32));
     spin_for(pages + page, 60);
