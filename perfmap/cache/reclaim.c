@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "perfmap/cache/cache.h"
+#include "perfmap/debug/unwinders.h"
 #include "perfmap/files/leftover.h"
 
 enum {
@@ -70,6 +71,7 @@ static void trim_if_closed(struct cache *cache, struct image *image) {
         return;
     free_pages(cache, image);
     pm_index_remove(&cache->by_address, (uintptr_t)image->code);
+    pm_llvm_unwinder_flush();
     pm_image_unmap(image);
     if (!image_is_file(image) || image->inherited)
         forget_image(cache, image);

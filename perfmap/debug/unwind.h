@@ -28,6 +28,8 @@ struct unwind {
     struct unwind_rules rules; /* its instructions lie in `loaded` */
     size_t file_size;          /* of what pm_unwind_add_relative writes */
     bool registered;
+    struct llvm_frame *llvm_frame;
+    struct nongnu_frame *nongnu_frame;
     /* For unwinders in this process: a CIE, an FDE and a zero word, with absolute pointers. */
     size_t fde_offset;
     size_t loaded_size;

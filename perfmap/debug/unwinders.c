@@ -2,7 +2,7 @@
  * Up to GCC 12, libgcc keeps registrations in a list, which makes both removal and the first search
  * quadratic. There, the frames of one region of addresses share a registration, and a change
  * registers the new table before it withdraws the old. Later libgcc has a tree that allows no such
- * overlap, and LLVM's libunwind takes one FDE a call: those get each frame by itself.
+ * overlap, so it gets each frame by itself.
  */
 #include "perfmap/debug/unwinders.h"
 
@@ -11,18 +11,17 @@
 #include <stdlib.h>
 
 #include "perfmap/base/clock.h"
-#include "perfmap/debug/unwind.h"
 
 /* libgcc cannot search registrations that interleave, so a region must hold no foreign code. */
 enum {
     CACHE_REGION = 64 << 10,
     CALLER_REGION = 4 << 10,
-    GRACE_SECONDS = 10,
+    LIBGCC_OBJECT_WORDS = 8,
     SPARE_FDES = 64
 };
 
 struct frame_group {
-    uintptr_t libgcc_object[8];
+    uintptr_t libgcc_object[LIBGCC_OBJECT_WORDS];
     struct frame_group *next_delayed;
     uint64_t withdrawn_ns;
     uintptr_t region;
@@ -31,8 +30,9 @@ struct frame_group {
 };
 
 typedef void frame_fn(const void *fde);
-typedef void register_table_fn(const uint8_t **fdes, uintptr_t *object);
-typedef void *deregister_table_fn(const uint8_t **fdes);
+/* `frames` is one FDE, or for a table an array of them. */
+typedef void register_fn(const void *frames, uintptr_t *object, void *text_base, void *data_base);
+typedef uintptr_t *deregister_fn(const void *frames);
 
 /* Whatever unwinder the host was linked with. */
 extern frame_fn __register_frame __attribute__((weak));
@@ -40,22 +40,24 @@ extern frame_fn __deregister_frame __attribute__((weak));
 
 static struct {
     atomic_bool looked_for;
-    frame_fn *_Atomic add, *_Atomic remove;
-    register_table_fn *_Atomic add_table; /* only up to GCC 12 */
-    deregister_table_fn *_Atomic remove_table;
+    frame_fn *_Atomic register_frame;
+    register_fn *_Atomic add;
+    register_fn *_Atomic add_table; /* only up to GCC 12 */
+    deregister_fn *_Atomic remove;
 } libgcc;
 
 /* Threads that race here store the same values. pthread_once could deadlock with the loader. */
 static void find_libgcc(void) {
     void *library = dlopen("libgcc_s.so.1", RTLD_NOW);
     if (library) {
-        libgcc.add = (frame_fn *)dlsym(library, "__register_frame");
-        libgcc.remove = (frame_fn *)dlsym(library, "__deregister_frame");
-        bool from_gcc_13 = dlvsym(library, "__truncdfbf2", "GCC_13.0.0") != NULL;
-        if (!from_gcc_13) {
-            libgcc.add_table = (register_table_fn *)dlsym(library, "__register_frame_info_table");
-            libgcc.remove_table = (deregister_table_fn *)dlsym(library, "__deregister_frame_info");
-        }
+        libgcc.register_frame = (frame_fn *)dlsym(library, "__register_frame");
+        /* The shorter names call these, for which LLVM's libunwind interposes empty functions. */
+        libgcc.remove = (deregister_fn *)dlsym(library, "__deregister_frame_info_bases");
+        bool from_gcc_13 = dlsym(library, "__truncdfbf2") != NULL;
+        if (from_gcc_13)
+            libgcc.add = (register_fn *)dlsym(library, "__register_frame_info_bases");
+        else
+            libgcc.add_table = (register_fn *)dlsym(library, "__register_frame_info_table_bases");
     }
     dlerror();
     libgcc.looked_for = true;
@@ -76,7 +78,7 @@ void pm_unwinders_prepare(const struct perfmap_symbol *symbols, size_t count) {
 }
 
 static bool host_has_another_unwinder(void) {
-    return __register_frame && __deregister_frame && __register_frame != libgcc.add;
+    return __register_frame && __deregister_frame && __register_frame != libgcc.register_frame;
 }
 
 static uintptr_t region_of(const struct symbol *symbol) {
@@ -99,7 +101,7 @@ static void free_expired(struct unwinders *unwinders, uint64_t withdrawn_before_
 /* libgcc reads its object outside its lock after a search, so a group that it has searched is
  * freed only after a grace period. */
 static void withdraw(struct unwinders *unwinders, struct frame_group *group) {
-    if (!libgcc.remove_table(group->fdes))
+    if (!libgcc.remove(group->fdes))
         return;
     free(group->fdes);
     bool searched = group->libgcc_object[0] != UINTPTR_MAX;
@@ -108,8 +110,7 @@ static void withdraw(struct unwinders *unwinders, struct frame_group *group) {
         return;
     }
     group->withdrawn_ns = monotonic_ns();
-    free_expired(unwinders,
-                 group->withdrawn_ns - smaller(group->withdrawn_ns, GRACE_SECONDS * NS_PER_SECOND));
+    free_expired(unwinders, group->withdrawn_ns - smaller(group->withdrawn_ns, UNWINDER_GRACE_NS));
     if (unwinders->delayed)
         unwinders->last_delayed->next_delayed = group;
     else
@@ -148,7 +149,7 @@ void pm_unwinders_commit(struct unwinders *unwinders) {
     pending->fdes[pending->count] = NULL;
     if (pending->count) {
         pm_index_replace(&unwinders->groups, pending->region, pending);
-        libgcc.add_table(pending->fdes, pending->libgcc_object);
+        libgcc.add_table(pending->fdes, pending->libgcc_object, NULL, NULL);
     } else {
         pm_index_remove(&unwinders->groups, pending->region);
     }
@@ -171,19 +172,28 @@ int pm_unwinders_add(struct unwinders *unwinders, const struct symbol *symbol) {
             return -ENOMEM;
         pending->fdes[pending->count++] = fde_of(unwind);
     } else if (libgcc.add) {
-        libgcc.add(fde_of(unwind));
+        uintptr_t *object = malloc(LIBGCC_OBJECT_WORDS * sizeof *object);
+        if (!object)
+            return -ENOMEM;
+        libgcc.add(fde_of(unwind), object, NULL, NULL);
     }
-    if (host_has_another_unwinder())
+    /* The caller's memory may get other code at any time, so its frames cannot outstay it. */
+    int error = symbol->traits & SYMBOL_INSTALLED ? pm_llvm_unwinder_add(unwind) : 0;
+    if (!unwind->llvm_frame && host_has_another_unwinder())
         __register_frame(fde_of(unwind));
     unwind->registered = true;
-    return 0;
+    return pm_nongnu_unwinder_add(unwind, symbol) ?: error;
 }
 
 void pm_unwinders_remove(struct unwinders *unwinders, const struct symbol *symbol) {
     struct unwind *unwind = symbol_unwind(symbol);
     if (!unwind || !unwind->registered)
         return;
-    if (host_has_another_unwinder())
+    if (unwind->nongnu_frame)
+        pm_nongnu_unwinder_remove(unwind);
+    if (unwind->llvm_frame)
+        pm_llvm_unwinder_remove(unwind);
+    else if (host_has_another_unwinder())
         __deregister_frame(fde_of(unwind));
     if (libgcc.add_table) {
         struct frame_group *pending = pending_group(unwinders, region_of(symbol));
@@ -197,7 +207,7 @@ void pm_unwinders_remove(struct unwinders *unwinders, const struct symbol *symbo
         memmove(&pending->fdes[at], &pending->fdes[at + 1],
                 (--pending->count - at) * sizeof *pending->fdes);
     } else if (libgcc.add) {
-        libgcc.remove(fde_of(unwind));
+        free(libgcc.remove(fde_of(unwind)));
     }
     unwind->registered = false;
 }

@@ -2,7 +2,11 @@
 #pragma once
 
 #include "perfmap/base/address_index.h"
+#include "perfmap/debug/unwind.h"
 #include "perfmap/symbol.h"
+
+/* How long a record is kept that another thread's unwinder may be reading without a lock. */
+#define UNWINDER_GRACE_NS UINT64_C(10000000000)
 
 struct unwinders {
     struct address_index groups;
@@ -17,3 +21,12 @@ void pm_unwinders_remove(struct unwinders *unwinders, const struct symbol *symbo
 /* Additions and removals may wait for this. Only then may a removed symbol be freed. */
 void pm_unwinders_commit(struct unwinders *unwinders);
 void pm_unwinders_destroy(struct unwinders *unwinders);
+
+/* Where the host lacks that unwinder, these add nothing, and leave their member of `unwind` NULL.
+ */
+int pm_nongnu_unwinder_add(struct unwind *unwind, const struct symbol *symbol);
+void pm_nongnu_unwinder_remove(struct unwind *unwind);
+int pm_llvm_unwinder_add(struct unwind *unwind);
+void pm_llvm_unwinder_remove(struct unwind *unwind);
+/* Call it before the addresses of retired code are unmapped. */
+void pm_llvm_unwinder_flush(void);

@@ -25,6 +25,15 @@ find_library(LLVM_UNWINDER libunwind.so.1)
 if(LLVM_UNWINDER)
   guest(perfmap_guest_llvm_unwinder perfmap ${LLVM_UNWINDER})
 endif()
+find_library(NONGNU_UNWINDER libunwind.so.8)
+# Each unwinder comes before libgcc, and so throws the program's exceptions.
+foreach(unwinder LLVM NONGNU)
+  if(${unwinder}_UNWINDER AND NOT STUBSCOPE_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+    string(TOLOWER ${unwinder} name)
+    unit_test(${name}_unwinder SOURCES fixture.c readers.c unwinding.c thrower.cpp
+              LIBRARIES perfmap_test_code -Wl,--no-as-needed ${${unwinder}_UNWINDER})
+  endif()
+endforeach()
 add_library(perfmap_preload MODULE guest/preload.c)
 target_link_libraries(perfmap_preload PRIVATE perfmap)
 set_target_properties(perfmap_preload PROPERTIES

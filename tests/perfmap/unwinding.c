@@ -1,4 +1,6 @@
 #include <malloc.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "tests/perfmap/fixture.h"
@@ -55,6 +57,43 @@ TEST(forty_thousand_frames_go_oldest_first) {
         must(perfmap_retire(map, (const void *)links[i]));
     }
     assert_int_equal(stats().cache_bytes + stats().errors, 0);
+}
+
+TEST(new_rules_replace_the_old_at_one_address) {
+    static const struct perfmap_frame_step root[] = {
+        {0, PERFMAP_FRAME_LOST, PERFMAP_REG_RETURN, 0}};
+    const struct perfmap_details wrong = {
+        .size = sizeof wrong, .frame = root, .frame_step_count = 1};
+    uint8_t *page = map_code_pages(4096);
+    write_code(page, code_link());
+    struct perfmap_symbol symbol = {
+        .name = "link", .code = page, .size = code_link().size, .details = &wrong};
+    must(perfmap_publish_batch(open_sinks(PERFMAP_SINKS_NONE), &symbol, 1));
+    symbol.details = &link_details;
+    must(perfmap_publish_batch(fixture.map, &symbol, 1));
+    assert_int_equal(throw_through((link_fn *)page, (link_fn *)page, 6), 6);
+    munmap(page, 4096);
+}
+
+static atomic_int caught;
+
+static void *keep_throwing(void *link) {
+    while (caught < 2000)
+        caught += throw_through((link_fn *)link, (link_fn *)link, 1);
+    return NULL;
+}
+
+TEST(exceptions_pass_while_other_code_comes_and_goes) {
+    struct perfmap *map = open_sinks(PERFMAP_SINKS_NONE);
+    pthread_t thread;
+    must(pthread_create(&thread, NULL, keep_throwing, install_link(map, "stays", &link_details)));
+    while (pthread_tryjoin_np(thread, NULL) == EBUSY) {
+        const void *links[8];
+        for (size_t i = 0; i < COUNT(links); i++)
+            links[i] = install_link(map, "goes", &link_details);
+        must(perfmap_retire_batch(map, links, COUNT(links), 0));
+    }
+    assert_int_equal(caught, 2000);
 }
 
 TEST(exceptions_between_installs_pile_up_no_tables) {
