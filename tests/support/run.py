@@ -18,7 +18,8 @@ def main(build, file, *names):
     suite = loader.loadTestsFromNames(names, module) if names else loader.loadTestsFromModule(module)
     if suite.countTestCases() == 0:
         sys.exit(f"{file} has no tests")
-    result = unittest.TextTestRunner(verbosity=2).run(suite)
+    with importlib.import_module("support.private_tmp").private_tmp():
+        result = unittest.TextTestRunner(verbosity=2).run(suite)
     for test, reason in result.skipped:
         print(f"SKIP: {test.id()}: {reason}")
     if not result.wasSuccessful():
