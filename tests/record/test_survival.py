@@ -91,21 +91,12 @@ class Output(RecordingScenario):
         self.assertEqual([path.read_text() for path in self.scratch.glob("out/*")], ["a;b 1\n"])
 
     def test_a_kill_while_writing_leaves_no_draft(self):
-        (self.scratch / "in").write_text("".join(f"a;f{n};g{n} 1\n" for n in range(100000)))
-        flame = self.start(STUBSCOPE, "flame", "in", "-o", "out/p.html")
-        draft = str(self.scratch / "out")
-
-        def is_writing():
-            self.assertIsNone(flame.poll())
-            with suppress(FileNotFoundError):
-                links = Path(f"/proc/{flame.pid}/fd").iterdir()
-                return any(os.readlink(fd).startswith(draft) and fd.stat().st_size for fd in links)
-
-        while not is_writing():
-            continue
-        flame.kill()
-        flame.wait()
-        self.assertLessEqual(set(os.listdir(draft)), {"p.html"})
+        self.need_tools("strace")
+        strace = ("strace", "-y", "-e", "trace=write", "-e", "inject=write:signal=KILL:when=2")
+        flame = (STUBSCOPE, "flame", "-", "-o", "out/p.html")
+        result = self.run_command(*strace, *flame, input="a;b 1\n", status=-signal.SIGKILL)
+        self.assertRegex(result.stderr, r'\Awrite\(\d+<[^>]*/out/.*"<!DOCTYPE')
+        self.assertEqual(os.listdir(self.scratch / "out"), [])
 
 
 class Memory(RecordingScenario):
