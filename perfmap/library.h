@@ -1,8 +1,8 @@
 /*
  * What the handles of a process share, and the lock around it. Dependencies point down this list:
  *
- *   handle.c, publish.c, install.c, reserve.c, adopt.c, lookup.c, listeners.c, functions.c:
- *     the public calls
+ *   handle.c, publish.c, install.c, reserve.c, adopt.c, lookup.c, listeners.c, functions.c,
+ *     object/: the public calls
  *   library.c: the lock and the fork handlers
  *   change.c, disk_limit.c: delivering events, and enforcing the disk limit after them
  *   sinks/
@@ -31,7 +31,8 @@ struct library {
     struct unwinders unwinders;
     struct disk_limit disk_limit;
     struct buffer subscriptions;
-    struct buffer batch; /* the symbols of the call in progress */
+    uint64_t object_padding; /* in the jitdump, for the live objects */
+    struct buffer batch;     /* the symbols of the call in progress */
 };
 
 /* One call into the library. Unless `error` is set, it holds the lock until its scope ends. */
@@ -50,6 +51,10 @@ void pm_leave(struct call *call);
 /* Does what a fork handler or a signal handler had to put off. */
 void pm_run_deferred(struct library *library);
 int pm_watch_forks(void);
+
+/* pm_prepare_symbols, for code in the caller's memory. */
+int pm_prepare_published(struct library *library, const struct perfmap_symbol *given, size_t count,
+                         struct symbol ***out);
 
 /* ---- change.c ---- */
 

@@ -10,17 +10,22 @@ static bool is_outside_cache(const struct library *library, const void *code, si
                      pm_cache_overlaps(&library->cache, (uintptr_t)code, larger(size, 1)));
 }
 
+int pm_prepare_published(struct library *library, const struct perfmap_symbol *given, size_t count,
+                         struct symbol ***out) {
+    for (size_t i = 0; given && i < count; i++)
+        if (given[i].size <= PERFMAP_CODE_MAX &&
+            !is_outside_cache(library, given[i].code, given[i].size))
+            return -EINVAL;
+    return pm_prepare_symbols(library, given, count, out);
+}
+
 int perfmap_publish_batch(struct perfmap *map, const struct perfmap_symbol *given, size_t count) {
     pm_unwinders_prepare(given, count);
     SCOPED_CALL call = pm_enter(map);
     if (call.error)
         return call.error;
-    for (size_t i = 0; given && i < count; i++)
-        if (given[i].size <= PERFMAP_CODE_MAX &&
-            !is_outside_cache(call.library, given[i].code, given[i].size))
-            return -EINVAL;
     struct symbol **symbols;
-    int error = pm_prepare_symbols(call.library, given, count, &symbols);
+    int error = pm_prepare_published(call.library, given, count, &symbols);
     return error ? error : pm_publish_symbols(call.library, symbols, count);
 }
 

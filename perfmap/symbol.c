@@ -28,7 +28,8 @@ static int copy_details(struct symbol *symbol, const struct perfmap_details *giv
         error = pm_symbol_need_extras(symbol);
     if (!error)
         error = pm_source_new(&details, symbol->size, &symbol->extras->source);
-    return error ? error : pm_unwind_new(&details, symbol->size, &symbol->extras->unwind);
+    return error ? error
+                 : pm_unwind_new(&details, symbol->start, symbol->size, &symbol->extras->unwind);
 }
 
 static int new_symbol(struct pool *pool, const struct perfmap_symbol *given, struct symbol **out) {

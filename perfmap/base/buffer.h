@@ -63,6 +63,14 @@ static inline void buffer_add(struct buffer *buffer, const void *bytes, size_t s
     }
 }
 
+static inline void buffer_zeros(struct buffer *buffer, size_t size) {
+    uint8_t *room = buffer_room(buffer, size);
+    if (room) {
+        memset(room, 0, size);
+        buffer->size += size;
+    }
+}
+
 static inline void buffer_u8(struct buffer *buffer, uint8_t value) {
     buffer_add(buffer, &value, sizeof value);
 }

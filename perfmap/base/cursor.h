@@ -20,7 +20,7 @@ static inline const uint8_t *cursor_skip(struct cursor *cursor, uint64_t count, 
         return NULL;
     }
     const uint8_t *start = cursor->at;
-    cursor->at += total;
+    cursor->at = total ? start + total : start;
     cursor->left -= total;
     return start;
 }

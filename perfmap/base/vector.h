@@ -32,6 +32,10 @@
         empty->capacity = empty->items ? room : 0;                                   \
     })
 
+#define VECTOR_SORT(vector, compare)                                                         \
+    ((vector).count ? qsort((vector).items, (vector).count, sizeof *(vector).items, compare) \
+                    : (void)0)
+
 #define VECTOR_FREE(vector) (free((vector).items), (vector) = (__typeof__(vector)){0})
 
 static inline void *vector_grow(void *items, size_t *capacity, size_t item_size) {

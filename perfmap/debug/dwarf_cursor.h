@@ -3,6 +3,18 @@
 
 #include "perfmap/base/cursor.h"
 
+/* The next `size` bytes, as a cursor of their own. */
+static inline struct cursor cursor_take(struct cursor *cursor, uint64_t size) {
+    const uint8_t *start = cursor->at;
+    size_t taken = cursor_skip(cursor, size, 1) ? size : 0;
+    return (struct cursor){start, taken, cursor->overrun};
+}
+
+static inline const char *cursor_text(struct cursor *cursor) {
+    return cursor_string(cursor,
+                         cursor->left ? strnlen((const char *)cursor->at, cursor->left) + 1 : 1);
+}
+
 /* `size` is 8 at most. */
 static inline uint64_t cursor_fixed(struct cursor *cursor, size_t size) {
     uint64_t value = 0;

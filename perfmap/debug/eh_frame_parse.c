@@ -1,4 +1,4 @@
-/* Reads .eh_frame: a caller's, which must hold one CIE and then one FDE, or a jitdump's. */
+/* Reads the .eh_frame of a caller, an object or a jitdump, and an object's .debug_frame. */
 #include <errno.h>
 
 #include "perfmap/debug/dwarf_cursor.h"
@@ -8,21 +8,16 @@ struct augmentation {
     bool has_data;
     uint8_t code_encoding;
     uint8_t lsda_encoding;
+    uintptr_t shift; /* from where the bytes are read to where they count as lying */
 };
-
-static struct cursor take(struct cursor *cursor, uint64_t size) {
-    const uint8_t *start = cursor->at;
-    size_t taken = cursor_skip(cursor, size, 1) ? size : 0;
-    return (struct cursor){start, taken, cursor->overrun};
-}
 
 /* A CIE or an FDE, after its length. */
 static struct cursor take_entry(struct cursor *cursor) {
-    return take(cursor, cursor_fixed(cursor, 4));
+    return cursor_take(cursor, cursor_fixed(cursor, 4));
 }
 
-static uintptr_t read_pointer(struct cursor *cursor, uint8_t encoding) {
-    uintptr_t place = (uintptr_t)cursor->at;
+static uintptr_t read_pointer(struct cursor *cursor, uint8_t encoding, uintptr_t shift) {
+    uintptr_t place = (uintptr_t)cursor->at + shift;
     uint64_t value = cursor_encoded(cursor, encoding);
     uint8_t base = encoding & 0x70;
     cursor->overrun |= base != DW_EH_PE_absptr && base != DW_EH_PE_pcrel;
@@ -38,7 +33,7 @@ static bool read_augmentation(struct cursor *data, const char *letters,
             augmentation->lsda_encoding = cursor_u8(data);
         } else if (*letters == 'P') {
             uint8_t encoding = cursor_u8(data);
-            rules->personality = read_pointer(data, encoding);
+            rules->personality = read_pointer(data, encoding, augmentation->shift);
             rules->personality_encoding = encoding & DW_EH_PE_indirect;
         } else if (*letters == 'S') {
             rules->signal_frame = true;
@@ -51,18 +46,18 @@ static bool read_augmentation(struct cursor *data, const char *letters,
 
 static bool read_cie(struct cursor cie, struct augmentation *augmentation,
                      struct unwind_rules *rules) {
-    uint64_t id = cursor_fixed(&cie, 4);
     uint8_t version = cursor_u8(&cie);
-    const char *letters = cursor_string(&cie, strnlen((const char *)cie.at, cie.left) + 1);
-    if (cie.overrun || id != 0 || (version != 1 && version != 3))
+    const char *letters = cursor_text(&cie);
+    if (cie.overrun || (version != 1 && version != 3 && version != 4))
         return false;
+    cursor_skip(&cie, version == 4, 2); /* the sizes of an address and a segment */
     rules->code_alignment = cursor_leb(&cie, false);
     rules->data_alignment = (int64_t)cursor_leb(&cie, true);
     uint64_t return_register = version == 1 ? cursor_u8(&cie) : cursor_leb(&cie, false);
     rules->return_register = (uint8_t)return_register;
     augmentation->has_data = letters[0] == 'z';
     if (augmentation->has_data) {
-        struct cursor data = take(&cie, cursor_leb(&cie, false));
+        struct cursor data = cursor_take(&cie, cursor_leb(&cie, false));
         if (!read_augmentation(&data, letters + 1, augmentation, rules))
             return false;
     }
@@ -74,13 +69,11 @@ static bool read_cie(struct cursor cie, struct augmentation *augmentation,
 static bool read_fde(struct cursor fde, const struct augmentation *augmentation,
                      struct eh_function *function) {
     struct unwind_rules *rules = &function->rules;
-    if (cursor_fixed(&fde, 4) == 0)
-        return false;
     function->start = cursor_encoded(&fde, augmentation->code_encoding);
     function->size = cursor_encoded(&fde, augmentation->code_encoding);
-    struct cursor data = take(&fde, augmentation->has_data ? cursor_leb(&fde, false) : 0);
+    struct cursor data = cursor_take(&fde, augmentation->has_data ? cursor_leb(&fde, false) : 0);
     if (augmentation->lsda_encoding != DW_EH_PE_omit) {
-        rules->lsda = read_pointer(&data, augmentation->lsda_encoding);
+        rules->lsda = read_pointer(&data, augmentation->lsda_encoding, augmentation->shift);
         rules->lsda_encoding = augmentation->lsda_encoding & DW_EH_PE_indirect;
     }
     rules->program = fde.at;
@@ -88,37 +81,51 @@ static bool read_fde(struct cursor fde, const struct augmentation *augmentation,
     return !data.overrun;
 }
 
-int pm_eh_frame_parse(const uint8_t *bytes, size_t size, struct unwind_rules *out) {
-    struct cursor all = {bytes, size, false};
-    struct augmentation augmentation = {.lsda_encoding = DW_EH_PE_omit};
-    struct eh_function function = {0};
-    if (!read_cie(take_entry(&all), &augmentation, &function.rules) ||
-        !read_fde(take_entry(&all), &augmentation, &function))
-        return -EINVAL;
-    *out = function.rules;
-    bool has_more = cursor_fixed(&all, 4) != 0;
-    return has_more ? -EINVAL : 0;
+static size_t rules_size(const struct unwind_rules *rules) {
+    return align_up(rules->initial_size + 1, 8) + align_up(rules->program_size + 1, 8);
 }
 
 static struct cursor entry_at(const struct eh_frame_walk *walk, size_t offset) {
-    return take_entry(&(struct cursor){walk->bytes + offset, walk->size - offset, false});
+    struct cursor rest = {walk->bytes, walk->size, false};
+    cursor_skip(&rest, offset, 1);
+    return rest.left ? take_entry(&rest) : rest;
 }
 
 bool pm_eh_frame_next(struct eh_frame_walk *walk, struct eh_function *out) {
-    for (struct cursor fde; (fde = entry_at(walk, walk->next)).left;) {
+    const uint32_t cie_id = walk->is_debug_frame ? UINT32_MAX : 0;
+    struct cursor fde;
+    while ((fde = entry_at(walk, walk->next)).left) {
         size_t id_at = walk->next + sizeof(uint32_t);
         walk->next = id_at + fde.left;
-        struct cursor id = fde;
-        uint32_t cie_distance = cursor_u32(&id);
-        struct augmentation augmentation = {.lsda_encoding = DW_EH_PE_omit};
-        *out = (struct eh_function){0};
-        if (!cie_distance || cie_distance > id_at ||
-            !read_cie(entry_at(walk, id_at - cie_distance), &augmentation, &out->rules) ||
-            !read_fde(fde, &augmentation, out))
+        uint32_t id = cursor_u32(&fde);
+        if (id == cie_id)
             continue;
+        struct cursor cie = entry_at(walk, walk->is_debug_frame ? id : id_at - id);
+        struct augmentation augmentation = {.lsda_encoding = DW_EH_PE_omit,
+                                            .shift = walk->address - (uintptr_t)walk->bytes};
+        *out = (struct eh_function){0};
+        if (cursor_u32(&cie) != cie_id || !read_cie(cie, &augmentation, &out->rules) ||
+            !read_fde(fde, &augmentation, out)) {
+            walk->is_damaged = true;
+            continue;
+        }
         if (augmentation.code_encoding & DW_EH_PE_pcrel)
-            out->start += walk->address + id_at + sizeof cie_distance;
+            out->start += walk->address + id_at + sizeof id;
         return true;
     }
+    walk->is_damaged |= fde.overrun;
     return false;
+}
+
+int pm_eh_frame_parse(const uint8_t *bytes, size_t size, uintptr_t code, struct unwind_rules *out) {
+    struct eh_frame_walk walk = {.bytes = bytes, .size = size, .address = (uintptr_t)bytes};
+    size_t count = 0;
+    bool found = false;
+    for (struct eh_function function; pm_eh_frame_next(&walk, &function); count++) {
+        bool matches = code && function.start == code;
+        if (!count || matches || (!code && rules_size(&function.rules) > rules_size(out)))
+            *out = function.rules;
+        found |= matches;
+    }
+    return !walk.is_damaged && count && (count == 1 || found || !code) ? 0 : -EINVAL;
 }

@@ -220,7 +220,8 @@ int pm_unwind_from_rules(const struct unwind_rules *rules, struct unwind **out) 
     return 0;
 }
 
-int pm_unwind_new(const struct perfmap_details *details, size_t code_size, struct unwind **out) {
+int pm_unwind_new(const struct perfmap_details *details, uintptr_t code, size_t code_size,
+                  struct unwind **out) {
     if ((details->frame && details->eh_frame) || (details->frame_step_count && !details->frame) ||
         (details->eh_frame_size && !details->eh_frame))
         return -EINVAL;
@@ -230,7 +231,7 @@ int pm_unwind_new(const struct perfmap_details *details, size_t code_size, struc
     struct unwind_rules rules;
     int error = details->frame
                     ? compile_steps(details, code_size, &program, &rules)
-                    : pm_eh_frame_parse(details->eh_frame, details->eh_frame_size, &rules);
+                    : pm_eh_frame_parse(details->eh_frame, details->eh_frame_size, code, &rules);
     return error ? error : pm_unwind_from_rules(&rules, out);
 }
 
@@ -249,7 +250,7 @@ size_t perfmap_unwind_gap(const struct perfmap_details *given) {
     struct perfmap_details details;
     struct unwind *unwind = NULL;
     if (given && read_sized(&details, sizeof details, &given->size) == 0)
-        pm_unwind_new(&details, PERFMAP_CODE_MAX, &unwind);
+        pm_unwind_new(&details, 0, PERFMAP_CODE_MAX, &unwind);
     size_t gap = unwind_gap(unwind);
     pm_unwind_free(unwind);
     return gap;

@@ -27,6 +27,7 @@ enum pointer_encoding {
 struct unwind {
     struct unwind_rules rules; /* its instructions lie in `loaded` */
     size_t file_size;          /* of what pm_unwind_add_relative writes */
+    size_t jitdump_distance; /* from the end of the code to what perf reads; see object/layout.c */
     bool registered;
     struct llvm_frame *llvm_frame;
     struct nongnu_frame *nongnu_frame;
@@ -49,17 +50,21 @@ struct eh_table_row {
 };
 
 /* Leaves *out alone if the details hold no unwind information. */
-int pm_unwind_new(const struct perfmap_details *details, size_t code_size, struct unwind **out);
+int pm_unwind_new(const struct perfmap_details *details, uintptr_t code, size_t code_size,
+                  struct unwind **out);
 int pm_unwind_from_rules(const struct unwind_rules *rules, struct unwind **out);
 void pm_unwind_free(struct unwind *unwind);
-/* The rules point into `bytes`. */
-int pm_eh_frame_parse(const uint8_t *bytes, size_t size, struct unwind_rules *out);
+/* Takes the only FDE, or that which starts at `code`, or with 0 the longest. The rules point into
+ * `bytes`. */
+int pm_eh_frame_parse(const uint8_t *bytes, size_t size, uintptr_t code, struct unwind_rules *out);
 
 /* A walk over the FDEs of a whole .eh_frame, whose first byte lies at `address`. */
 struct eh_frame_walk {
     const uint8_t *bytes;
     size_t size;
     uint64_t address;
+    bool is_debug_frame;
+    bool is_damaged; /* it has passed over something, or ended early */
     size_t next;
 };
 

@@ -57,21 +57,31 @@ static void add_lines(struct buffer *out, const struct symbol *symbol, uint64_t 
 static void add_unwind(struct buffer *out, const struct symbol *symbol, uint64_t time_ns) {
     const struct unwind *unwind = symbol_unwind(symbol);
     int64_t code_size = (int64_t)align_up(symbol->size, 8);
-    int64_t frame_size = (int64_t)(unwind->file_size + sizeof(uint32_t));
+    int64_t distance = (int64_t)unwind->jitdump_distance;
+    int64_t frame_size = distance + (int64_t)(unwind->file_size + sizeof(uint32_t));
     size_t start = begin_record(out, JITDUMP_UNWINDING_INFO, time_ns);
-    buffer_u64(out, unwind_jitdump_size(unwind));
+    buffer_u64(out, distance + unwind_jitdump_size(unwind));
     buffer_u64(out, EH_FRAME_HDR_SIZE + sizeof(struct eh_table_row));
-    buffer_u64(out, unwind_jitdump_size(unwind)); /* how much of it perf maps */
+    buffer_u64(out, distance + unwind_jitdump_size(unwind)); /* how much of it perf maps */
     int64_t fde = (int64_t)pm_unwind_add_relative(out, &unwind->rules, -code_size, symbol->size);
+    if (distance) { /* That copy is for those who read the record from its start. */
+        buffer_zeros(out, distance - unwind->file_size);
+        pm_unwind_add_relative(out, &unwind->rules, -code_size - distance, symbol->size);
+    }
     buffer_u32(out, 0);
     pm_unwind_add_table_header(out, -frame_size, 1);
-    struct eh_table_row row = {(int32_t)(-frame_size - code_size), (int32_t)(fde - frame_size)};
+    struct eh_table_row row = {(int32_t)(-frame_size - code_size),
+                               (int32_t)(distance + fde - frame_size)};
     buffer_add(out, &row, sizeof row);
     end_record(out, start);
 }
 
+static uintptr_t unwind_start(const struct symbol *symbol) {
+    return symbol->start + align_up(symbol->size, 8) + symbol_unwind(symbol)->jitdump_distance;
+}
+
 static uintptr_t unwind_end(const struct symbol *symbol) {
-    return symbol->start + align_up(symbol->size, 8) + unwind_jitdump_size(symbol_unwind(symbol));
+    return unwind_start(symbol) + unwind_jitdump_size(symbol_unwind(symbol));
 }
 
 static void count_left_out(struct sinks *sinks, struct symbol *symbol) {
@@ -84,13 +94,16 @@ static void add_details(struct sinks *sinks, struct symbol *symbol, uint64_t tim
         add_lines(&sinks->bytes, symbol, time_ns);
     if (!symbol_unwind(symbol))
         return;
-    if (pm_registry_overlap(sinks->registry, symbol_end(symbol), unwind_end(symbol)))
+    uintptr_t from =
+        symbol_unwind(symbol)->jitdump_distance ? unwind_start(symbol) : symbol_end(symbol);
+    if (pm_registry_overlap(sinks->registry, from, unwind_end(symbol)))
         count_left_out(sinks, symbol);
     else
         add_unwind(&sinks->bytes, symbol, time_ns);
     /* In perf, this load cuts off the unwind information of an earlier one just before it. */
     struct symbol *before = pm_index_floor(&sinks->registry->symbols, symbol->start - 1).value;
-    if (before && symbol_unwind(before) && unwind_end(before) > symbol->start)
+    if (before && symbol_unwind(before) && unwind_end(before) > symbol->start &&
+        unwind_start(before) < symbol_end(symbol))
         count_left_out(sinks, before);
 }
 

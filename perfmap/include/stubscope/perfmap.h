@@ -216,8 +216,8 @@ struct perfmap_details {
      * that is not NULL and a count of 0. */
     const struct perfmap_frame_step *frame;
     size_t frame_step_count;
-    /* Or as .eh_frame bytes: one CIE and one FDE, whose address range is replaced by the symbol's.
-     * Relative personality and LSDA pointers are read from where these bytes lie. */
+    /* Or as .eh_frame bytes. Their only FDE is taken, or else the one that starts at the symbol's
+     * `code`, and given the symbol's range. Relative pointers count from where these bytes lie. */
     const void *eh_frame;
     size_t eh_frame_size;
 };
@@ -283,10 +283,10 @@ struct perfmap_object {
 struct perfmap_published_object;
 
 /*
- * Publishes each function of the object's symbol table, with its lines from .debug_line and its
- * rules from .eh_frame: all of them, or none. An object that is damaged or for another processor
- * gives -ENOEXEC; a section or name that it lacks, or no loaded section of code, -ENOENT.
- * `out` may be NULL if the object is never retired.
+ * Publishes each function of the object's symbol table, with its lines, inlined calls and unwind
+ * rules: all of them, or none. An object that is damaged or for another processor gives -ENOEXEC;
+ * a section or name that it lacks, or no loaded section of code, -ENOENT; a name that it has twice,
+ * -EINVAL. `out` may be NULL if the object is never retired.
  */
 PERFMAP_API int perfmap_publish_object(struct perfmap *map, const struct perfmap_object *object,
                                        struct perfmap_published_object **out);

@@ -1,0 +1,88 @@
+/* Publishing and retiring an ELF object. */
+#include "perfmap/base/clock.h"
+#include "perfmap/base/sized.h"
+#include "perfmap/library.h"
+#include "perfmap/object/functions.h"
+#include "perfmap/object/layout.h"
+
+/* The padding of one object, and that of all live ones, as parts of the disk limit. */
+enum {
+    OBJECT_SHARE = 32,
+    ALL_OBJECTS_SHARE = 8
+};
+
+struct perfmap_published_object {
+    uint64_t sequence; /* a later symbol at one of these addresses is another's */
+    uint64_t padding;
+    size_t count;
+    uintptr_t starts[];
+};
+
+static int publish(struct perfmap *map, const struct perfmap_symbol *given,
+                   struct perfmap_published_object *object) {
+    size_t count = object->count;
+    for (size_t i = 0; i < count; i++)
+        object->starts[i] = (uintptr_t)given[i].code;
+    /* A mapping over a library would hide it from perf. */
+    uintptr_t limit = count ? pm_next_library(object->starts[0]) : 0;
+    pm_unwinders_prepare(given, count);
+    SCOPED_CALL call = pm_enter(map);
+    struct library *library = call.library;
+    struct symbol **symbols;
+    int error = call.error ?: pm_prepare_published(library, given, count, &symbols);
+    if (error)
+        return error;
+    uint64_t disk = library->disk_limit.bytes;
+    object->padding = pm_lay_out_tables(
+        &library->registry, symbols, count, limit,
+        smaller(disk / OBJECT_SHARE, disk / ALL_OBJECTS_SHARE - library->object_padding));
+    error = pm_publish_symbols(library, symbols, count);
+    object->sequence = library->registry.sequence;
+    library->object_padding += error ? 0 : object->padding;
+    return error;
+}
+
+int perfmap_publish_object(struct perfmap *map, const struct perfmap_object *given,
+                           struct perfmap_published_object **out) {
+    struct perfmap_object object;
+    if (!given || read_sized(&object, sizeof object, &given->size) < 0)
+        return -EINVAL;
+    struct object_functions functions;
+    struct perfmap_published_object *published = NULL;
+    int error = pm_object_functions_read(&functions, &object);
+    if (!error) {
+        published = malloc(sizeof *published + functions.all.count * sizeof published->starts[0]);
+        if (published)
+            published->count = functions.all.count;
+        error = published ? publish(map, functions.symbols, published) : -ENOMEM;
+    }
+    pm_object_functions_free(&functions);
+    if (error || !out)
+        free(published);
+    else
+        *out = published;
+    return error;
+}
+
+static int retire(struct perfmap *map, const struct perfmap_published_object *object) {
+    SCOPED_CALL call = pm_enter(map);
+    if (call.error)
+        return call.error;
+    struct library *library = call.library;
+    uint64_t now_ns = monotonic_ns();
+    int result = 0;
+    for (size_t i = 0; i < object->count; i++) {
+        struct symbol *symbol = pm_index_get(&library->registry.symbols, object->starts[i]);
+        if (symbol && symbol->sequence <= object->sequence)
+            result = pm_registry_retire(&library->registry, symbol, now_ns) ?: result;
+    }
+    library->object_padding -= smaller(object->padding, library->object_padding);
+    pm_deliver(library, now_ns);
+    return result;
+}
+
+int perfmap_retire_object(struct perfmap *map, struct perfmap_published_object *object) {
+    int error = object ? retire(map, object) : 0;
+    free(object);
+    return error;
+}
