@@ -2,6 +2,7 @@
 
 #define CODE_SIZE_MAX (1 << 24)
 #define STATES_MAX 1024
+#define CACHE_LINE 64
 #define VISITS_PER_BYTE 8
 
 /* An instruction's first byte is marked with the number of its state. */
@@ -15,10 +16,24 @@ enum mark {
     TENTATIVE = 0x8000,
 };
 
+/* Most marks are passed over, so they are compared several at a time. */
+#define LANES 8
+typedef uint16_t mark_vector __attribute__((vector_size(2 * LANES), aligned(2), may_alias));
+typedef uint8_t lane_flags __attribute__((vector_size(LANES)));
+
+/* Of a comparison's result: the index of its first true lane, or LANES. */
+static inline uint32_t first_lane(mark_vector result) {
+    uint64_t flags = (uint64_t) __builtin_convertvector(result, lane_flags);
+    return flags ? (uint32_t)__builtin_ctzll(flags) / 8 : LANES;
+}
+
 void flow_open(struct flow *flow, const void *code, size_t size) {
     *flow = (struct flow){.code = code, .size = (uint32_t)size, .budget = size * VISITS_PER_BYTE};
-    flow->marks = size <= CODE_SIZE_MAX ? calloc(size + 1, sizeof *flow->marks) : NULL;
+    flow->marks = size <= CODE_SIZE_MAX ? calloc(size + LANES, sizeof *flow->marks) : NULL;
     flow->failed = !flow->marks;
+    /* Another processor has just written the code, and it is read out of order. */
+    for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+        __builtin_prefetch(flow->code + offset);
 }
 
 void flow_close(struct flow *flow) {
@@ -203,8 +218,11 @@ void flow_complete(struct flow *flow, uint32_t start, uint32_t end, const struct
     for (flow->cursor = 0; !flow->failed && flow->cursor < flow->size;) {
         uint32_t offset = flow->cursor;
         /* The mark behind the code stops this. */
-        while (flow->marks[offset] != UNREACHED && flow->marks[offset] < TENTATIVE)
-            offset++;
+        for (uint32_t lane = LANES; lane == LANES; offset += lane) {
+            mark_vector marks = *(const mark_vector *)&flow->marks[offset];
+            lane = first_lane(
+                (mark_vector)((marks == (uint16_t)UNREACHED) | (marks >= (uint16_t)TENTATIVE)));
+        }
         flow->cursor = offset + processor.alignment;
         uint16_t mark = flow->marks[offset];
         bool is_assumed = mark == UNREACHED && assumed && offset >= start && offset < end;
@@ -236,11 +254,12 @@ const struct state *flow_state_at(const struct flow *flow, uint32_t offset, uint
     if (flow->failed)
         return NULL;
     uint16_t mark = flow->marks[offset];
-    const uint16_t *marks = flow->marks;
-    do
-        offset++;
-    while (offset < flow->size &&
-           (marks[offset] == mark || marks[offset] == INSIDE || marks[offset] == PADDING));
-    *end = offset;
+    offset++;
+    for (uint32_t lane = LANES; lane == LANES && offset < flow->size; offset += lane) {
+        mark_vector marks = *(const mark_vector *)&flow->marks[offset];
+        lane = first_lane((mark_vector)((marks != mark) & (marks != (uint16_t)INSIDE) &
+                                        (marks != (uint16_t)PADDING)));
+    }
+    *end = offset < flow->size ? offset : flow->size;
     return is_reached(mark) ? state_of(flow, mark) : NULL;
 }

@@ -46,9 +46,12 @@ void method_frame_describe(const uint8_t *code, size_t size, const struct method
                            struct steps *steps) {
     struct flow flow;
     flow_open(&flow, code, size);
-    flow_enter(&flow, layout->verified_entry, state_called());
-    flow_enter(&flow, layout->osr_entry, state_called());
-    flow_enter(&flow, 0, state_called());
+    /* Only stubs depend on this, and its change would cost a second pass through much code. */
+    struct state entry = state_called();
+    entry.has_called = true;
+    flow_enter(&flow, layout->verified_entry, entry);
+    flow_enter(&flow, layout->osr_entry, entry);
+    flow_enter(&flow, 0, entry);
     if (layout->frame_size > 0)
         follow_with_frame(&flow, layout);
     else /* the intrinsics of method handles, which only jump */
