@@ -28,3 +28,5 @@ target_include_directories(perfmap_formats PUBLIC include)
 
 install(TARGETS perfmap perfmap_static EXPORT stubscope-targets)
 install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY rust DESTINATION ${CMAKE_INSTALL_DATADIR}/stubscope
+        FILES_MATCHING PATTERN Cargo.toml PATTERN *.rs REGEX "rust/(tests|target)" EXCLUDE)

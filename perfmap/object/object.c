@@ -18,13 +18,11 @@ struct perfmap_published_object {
     uintptr_t starts[];
 };
 
-static int publish(struct perfmap *map, const struct perfmap_symbol *given,
-                   struct perfmap_published_object *object) {
-    size_t count = object->count;
-    for (size_t i = 0; i < count; i++)
-        object->starts[i] = (uintptr_t)given[i].code;
+/* With `pads`, the symbols are in order, and their unwind tables are laid out for perf. */
+static int publish(struct perfmap *map, const struct perfmap_symbol *given, size_t count, bool pads,
+                   struct perfmap_published_object **out) {
     /* A mapping over a library would hide it from perf. */
-    uintptr_t limit = count ? pm_next_library(object->starts[0]) : 0;
+    uintptr_t limit = pads && count ? pm_next_library((uintptr_t)given->code) : 0;
     pm_unwinders_prepare(given, count);
     SCOPED_CALL call = pm_enter(map);
     struct library *library = call.library;
@@ -32,13 +30,26 @@ static int publish(struct perfmap *map, const struct perfmap_symbol *given,
     int error = call.error ?: pm_prepare_published(library, given, count, &symbols);
     if (error)
         return error;
+    struct perfmap_published_object *object = malloc(sizeof *object + count * sizeof(uintptr_t));
+    if (!object) {
+        pm_discard_symbols(library, symbols, count);
+        return -ENOMEM;
+    }
+    *object = (struct perfmap_published_object){.count = count};
+    for (size_t i = 0; i < count; i++)
+        object->starts[i] = (uintptr_t)given[i].code;
     uint64_t disk = library->disk_limit.bytes;
-    object->padding = pm_lay_out_tables(
-        &library->registry, symbols, count, limit,
-        smaller(disk / OBJECT_SHARE, disk / ALL_OBJECTS_SHARE - library->object_padding));
+    if (pads)
+        object->padding = pm_lay_out_tables(
+            &library->registry, symbols, count, limit,
+            smaller(disk / OBJECT_SHARE, disk / ALL_OBJECTS_SHARE - library->object_padding));
     error = pm_publish_symbols(library, symbols, count);
     object->sequence = library->registry.sequence;
     library->object_padding += error ? 0 : object->padding;
+    if (error || !out)
+        free(object);
+    else
+        *out = object;
     return error;
 }
 
@@ -48,20 +59,15 @@ int perfmap_publish_object(struct perfmap *map, const struct perfmap_object *giv
     if (!given || read_sized(&object, sizeof object, &given->size) < 0)
         return -EINVAL;
     struct object_functions functions;
-    struct perfmap_published_object *published = NULL;
-    int error = pm_object_functions_read(&functions, &object);
-    if (!error) {
-        published = malloc(sizeof *published + functions.all.count * sizeof published->starts[0]);
-        if (published)
-            published->count = functions.all.count;
-        error = published ? publish(map, functions.symbols, published) : -ENOMEM;
-    }
+    int error = pm_object_functions_read(&functions, &object)
+                    ?: publish(map, functions.symbols, functions.all.count, true, out);
     pm_object_functions_free(&functions);
-    if (error || !out)
-        free(published);
-    else
-        *out = published;
     return error;
+}
+
+int perfmap_publish_as_object(struct perfmap *map, const struct perfmap_symbol *symbols,
+                              size_t count, struct perfmap_published_object **out) {
+    return publish(map, symbols, count, false, out);
 }
 
 static int retire(struct perfmap *map, const struct perfmap_published_object *object) {

@@ -291,6 +291,11 @@ struct perfmap_published_object;
 PERFMAP_API int perfmap_publish_object(struct perfmap *map, const struct perfmap_object *object,
                                        struct perfmap_published_object **out);
 
+/* As perfmap_publish_batch, for an owner that must not retire a later symbol at one of its
+ * addresses. */
+PERFMAP_API int perfmap_publish_as_object(struct perfmap *map, const struct perfmap_symbol *symbols,
+                                          size_t count, struct perfmap_published_object **out);
+
 /* Retires those of its functions that nothing has retired, moved or replaced since, and frees
  * `object`, also on failure. Accepts NULL. Call it before the last handle is closed. */
 PERFMAP_API int perfmap_retire_object(struct perfmap *map, struct perfmap_published_object *object);
