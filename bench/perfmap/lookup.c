@@ -32,7 +32,7 @@ static void publish_ranges(struct perfmap *map) {
     }
 }
 
-static void compare_lookups(struct perfmap *map, const char *work, size_t name_size) {
+static void compare_lookups(struct perfmap *map) {
     double ours[ROUNDS], theirs[ROUNDS];
     char name[NAME_SIZE] = "";
     for (size_t round = 0; round < ROUNDS; round++) {
@@ -45,27 +45,26 @@ static void compare_lookups(struct perfmap *map, const char *work, size_t name_s
         for (size_t i = 0; i < QUERIES; i++) {
             const struct perfmap_range *found =
                 bsearch(queries[i], ranges, SYMBOLS, sizeof *ranges, compare);
-            if (found && name_size)
+            if (found)
                 memcpy(name, names[found - ranges], sizeof name);
             their_sum += found ? found->size + name[LAST_DIGIT] : 0;
         }
         double middle = now_ns();
         for (size_t i = 0; i < QUERIES; i++) {
             struct perfmap_range found;
-            if (perfmap_lookup(map, queries[i], &found, name, name_size) == 0)
+            if (perfmap_lookup(map, queries[i], &found, name, sizeof name) == 0)
                 our_sum += found.size + name[LAST_DIGIT];
         }
         ours[round] = (now_ns() - middle) / QUERIES;
         theirs[round] = (middle - start) / QUERIES;
         must(our_sum == their_sum ? 0 : -EDOM);
     }
-    print_speed(work, median(ours), "bsearch", median(theirs));
+    print_speed("lookup, with the name", median(ours), "bsearch", median(theirs));
 }
 
 void bench_lookup(void) {
     struct perfmap *map = open_with(PERFMAP_SINKS_NONE, PERFMAP_CACHE_UNSET);
     publish_ranges(map);
-    compare_lookups(map, "lookup among a million", 0);
-    compare_lookups(map, "lookup, with the name", NAME_SIZE);
+    compare_lookups(map);
     close_and_clean(map);
 }

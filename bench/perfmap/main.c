@@ -10,7 +10,7 @@ static const struct {
     void (*run)(void);
 } parts[] = {
     {"publish", bench_publish}, {"install", bench_install}, {"lookup", bench_lookup},
-    {"memory", bench_memory},   {"cycles", bench_cycles},
+    {"memory", bench_memory},   {"cycles", bench_cycles},   {"open", bench_open},
 };
 
 int main(int argc, char **argv) {

@@ -42,6 +42,7 @@ double time_asmjit(const void *code, size_t count);
 void bench_publish(void);
 void bench_install(void);
 void bench_lookup(void);
+void bench_open(void);
 void bench_memory(void);
 void bench_cycles(void);
 

@@ -3,9 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/fs.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -33,13 +31,6 @@ static void lay_out(struct image *image, bool is_file, size_t code_capacity, siz
     image->size = offset;
 }
 
-/* Where a file system copies on write, a store could need new space long after the first. */
-static void disable_copy_on_write(int fd) {
-    int flags = 0;
-    if (ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0)
-        ioctl(fd, FS_IOC_SETFLAGS, &(int){flags | FS_NOCOW_FL});
-}
-
 static int make_file(struct image *image, const char *path) {
     if (image->size > pm_file_size_limit())
         return -EFBIG;
@@ -47,7 +38,7 @@ static int make_file(struct image *image, const char *path) {
     if (error)
         return error;
     pm_file_mark_used(&image->file);
-    disable_copy_on_write(image->file.fd);
+    pm_file_disable_copy_on_write(&image->file);
     error = ftruncate(image->file.fd, (off_t)image->size) < 0 ? -errno : 0;
     return pm_file_end_draft(&image->file, error ? error : pm_image_write_headers(image));
 }

@@ -17,14 +17,17 @@ enum {
     SMALL_WRITE = 1 << 10,
     PARKING_DISTANCE = 1 << 30,
     LARGEST_RESERVE = 1 << 20,
-    RESERVES_IN_DISK_LIMIT = 256,
-    CHECK_INTERVAL_NS = 10 * 1000 * 1000
+    RESERVES_IN_DISK_LIMIT = 256
 };
 
 static uint64_t largest_reserve;
 
 void pm_log_fit_disk_limit(uint64_t bytes) {
     largest_reserve = smaller(bytes / RESERVES_IN_DISK_LIMIT, LARGEST_RESERVE);
+}
+
+uint64_t pm_log_reserve(const struct log_file *log) {
+    return smaller(log->size / 2, largest_reserve);
 }
 
 static int open_log(struct log_file *log, const char *path, int flags, struct stat *status) {
@@ -86,14 +89,12 @@ int pm_log_end_draft(struct log_file *log, struct log_file *old, int error) {
     return error;
 }
 
-int pm_log_map_marker(struct log_file *log, bool must_be_code) {
+int pm_log_map_marker(struct log_file *log) {
     pm_file_mark_used(&log->file);
     /* perf inject replays a jitdump once for each marker. */
     if (log->size != log->own_bytes && pm_process_maps_as_code(log->file.path))
         return 0;
     void *marker = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, log->file.fd, 0);
-    if (marker == MAP_FAILED && !must_be_code)
-        marker = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, log->file.fd, 0);
     if (marker == MAP_FAILED)
         return -errno;
     log->marker = marker;
@@ -159,7 +160,7 @@ static bool is_unchanged(const struct log_file *log) {
 /* Large writes are quicker into blocks that exist. Not under RLIMIT_FSIZE, where fallocate on
  * tmpfs raises SIGXFSZ. */
 static void preallocate(struct log_file *log, size_t size) {
-    uint64_t ahead = smaller(log->size / 2, largest_reserve);
+    uint64_t ahead = pm_log_reserve(log);
     if (size < SMALL_WRITE || log->size + size <= log->reserved || ahead < 4 * size ||
         pm_file_size_limit() != RLIM_INFINITY || pm_file_check_space(&log->file, ahead) < 0)
         return;
@@ -169,7 +170,7 @@ static void preallocate(struct log_file *log, size_t size) {
 
 /* The full check, which costs more than the write, also finds a removal or a change in place. */
 int pm_log_prepare(struct log_file *log, uint64_t now_ns) {
-    if (now_ns - log->checked_ns < CHECK_INTERVAL_NS && is_unchanged(log))
+    if (!log_check_is_due(log, now_ns) && is_unchanged(log))
         return 0;
     log->checked_ns = now_ns;
     int error = pm_log_check(log);
@@ -251,6 +252,17 @@ int pm_log_append_parts(struct log_file *log, const struct iovec *parts, size_t 
 int pm_log_append(struct log_file *log, const struct buffer *bytes, uint64_t now_ns) {
     struct iovec part = {bytes->bytes, bytes->size};
     return bytes->failed ? -ENOMEM : pm_log_append_parts(log, &part, part.iov_len > 0, now_ns);
+}
+
+int pm_log_grow(struct log_file *log, uint64_t size) {
+    uint64_t more = size - smaller(size, log->size);
+    int error = pm_file_check_space(&log->file, more);
+    if (error)
+        return error;
+    error = pm_file_write_zeros(&log->file, more, AT_THE_END);
+    if (!error)
+        log->own_bytes = log->size += more;
+    return error;
 }
 
 /* Clears O_APPEND for a moment. Opening a second descriptor would fail in a host that is out of

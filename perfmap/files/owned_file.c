@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/fs.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <stubscope/journal.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -133,6 +135,12 @@ void pm_file_close(struct owned_file *file) {
 
 void pm_file_mark_used(const struct owned_file *file) {
     flock(file->fd, LOCK_SH | LOCK_NB);
+}
+
+void pm_file_disable_copy_on_write(const struct owned_file *file) {
+    int flags = 0;
+    if (ioctl(file->fd, FS_IOC_GETFLAGS, &flags) == 0)
+        ioctl(file->fd, FS_IOC_SETFLAGS, &(int){flags | FS_NOCOW_FL});
 }
 
 int pm_file_check_space(struct owned_file *file, uint64_t size) {

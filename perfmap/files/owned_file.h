@@ -37,6 +37,10 @@ void pm_file_close(struct owned_file *file);
  * leftover.h has the test. */
 void pm_file_mark_used(const struct owned_file *file);
 
+/* For an empty file that will be mapped. Where a file system copies on write, a store could need
+ * new space long after the first. */
+void pm_file_disable_copy_on_write(const struct owned_file *file);
+
 /* Call it before the file grows by `size`. Gives -ENOSPC if that would take the disk's last space,
  * which is left for the host's own writes. */
 int pm_file_check_space(struct owned_file *file, uint64_t size);

@@ -11,11 +11,14 @@
 #include "perfmap/files/folder.h"
 #include "perfmap/files/leftover.h"
 
+#define SWEEP_STAMP ".swept"
+
 /* A file that has just been made may not be locked yet. Each start does a bounded share. */
 enum {
     GRACE_SECONDS = 60,
     MOST_REMOVED = 2000,
-    MOST_SEEN = 20000
+    MOST_SEEN = 20000,
+    FEW_FILES = 32
 };
 
 struct candidate {
@@ -73,11 +76,12 @@ static void remove_with_folder(struct candidate *candidate) {
     }
 }
 
-/* What running processes use is not charged. */
-static void remove_excess(struct candidate *all, size_t count, struct budget budget) {
+/* What running processes use is not charged. False if some is left for the next start. */
+static bool remove_excess(struct candidate *all, size_t count, struct budget budget) {
     int64_t grace_ns = seconds_ago(GRACE_SECONDS);
     qsort(all, count, sizeof *all, newest_first);
-    for (size_t i = 0, removed = 0; i < count && removed < MOST_REMOVED; i++) {
+    size_t removed = 0;
+    for (size_t i = 0; i < count && removed < MOST_REMOVED; i++) {
         struct leftover *file = &all[i].file;
         file->path = all[i].path;
         if (file->name.kind != FILE_INJECTED && pm_leftover_is_used(file))
@@ -87,12 +91,25 @@ static void remove_excess(struct candidate *all, size_t count, struct budget bud
             removed++;
         }
     }
+    return removed < MOST_REMOVED;
+}
+
+/* A sweep looks at every file, so one of a large folder leaves a stamp that spares the next starts.
+ * What was made since then is too young to go. */
+static bool was_just_swept(int folder) {
+    struct stat stamp;
+    return fstatat(folder, SWEEP_STAMP, &stamp, AT_SYMLINK_NOFOLLOW) == 0 &&
+           clock_ns(CLOCK_REALTIME) - timespec_ns(stamp.st_mtim) < GRACE_SECONDS * NS_PER_SECOND;
 }
 
 void pm_folder_sweep(const char *path, const struct sweep_limits *limits) {
     DIR *folder = opendir(path);
     if (!folder)
         return;
+    if (was_just_swept(dirfd(folder))) {
+        closedir(folder);
+        return;
+    }
     const struct budget whole = {
         seconds_ago(limits->seconds), *limits, {.bytes = limits->bytes, .files = SIZE_MAX}};
     struct budget left = whole;
@@ -106,7 +123,11 @@ void pm_folder_sweep(const char *path, const struct sweep_limits *limits) {
             buffer_add(&list, &found, sizeof found);
         }
     }
-    if (!all_fit && list.size)
-        remove_excess((struct candidate *)list.bytes, list.size / sizeof found, whole);
+    size_t count = list.size / sizeof found;
+    bool finished =
+        all_fit || !count || remove_excess((struct candidate *)list.bytes, count, whole);
+    unlinkat(dirfd(folder), SWEEP_STAMP, 0);
+    if (finished && count > FEW_FILES)
+        close(openat(dirfd(folder), SWEEP_STAMP, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     closedir(folder);
 }

@@ -202,7 +202,7 @@ static int start(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]) {
     offsets = pm_process_time_offsets("/proc/self");
     bool is_new = !dump.size;
     /* perf inject fails on a marker whose file has no header. */
-    error = (is_new ? write_header(sinks) : 0) ?: pm_log_map_marker(&dump, true);
+    error = (is_new ? write_header(sinks) : 0) ?: pm_log_map_marker(&dump);
     if (error && is_new)
         unlink(path);
     return error ?: pm_sink_replay(sinks, write_change);
@@ -213,7 +213,7 @@ static int drop_history(struct sinks *sinks) {
     int error = pm_log_draft(&dump, dump.file.path, &old) ?: write_header(sinks);
     error = pm_log_end_draft(&dump, &old, error ?: pm_sink_replay(sinks, write_change));
     pm_log_close(&old);
-    return error ?: pm_log_map_marker(&dump, true);
+    return error ?: pm_log_map_marker(&dump);
 }
 
 const struct sink pm_jitdump_sink = {

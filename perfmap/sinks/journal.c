@@ -2,6 +2,7 @@
 #include "perfmap/base/clock.h"
 #include "perfmap/debug/source.h"
 #include "perfmap/debug/unwind.h"
+#include "perfmap/files/journal_file.h"
 #include "perfmap/files/process.h"
 #include "perfmap/sinks/sink.h"
 
@@ -10,7 +11,7 @@ enum {
     CODE_MAX = 512 << 10
 };
 
-static struct log_file journal;
+static struct journal_file journal;
 static uint32_t last_image;
 
 /* `head` begins with a struct perfmap_journal_record, whose size this fills in. */
@@ -123,7 +124,7 @@ static int write_change(struct sinks *sinks, const struct change *change) {
             add_record(&sinks->bytes, &retire, sizeof retire, "", 0);
         }
     }
-    return pm_log_append(&journal, &sinks->bytes, change->now_ns);
+    return pm_journal_file_append(&journal, &sinks->bytes, change->now_ns);
 }
 
 static int write_header(const struct sinks *sinks) {
@@ -139,14 +140,11 @@ static int write_header(const struct sinks *sinks) {
         .snapshot_ns = monotonic_ns(),
     };
     pm_process_describe(&header);
-    return pm_log_append_parts(&journal, &(struct iovec){&header, sizeof header}, 1,
-                               header.snapshot_ns);
+    return pm_journal_file_begin(&journal, &header);
 }
 
-static void write_end(struct log_file *log, enum perfmap_journal_end_reason reason) {
-    struct perfmap_journal_end end = {
-        {sizeof end, PERFMAP_JOURNAL_END, 0, monotonic_ns()}, reason, 0};
-    pm_file_write_all(&log->file, &end, sizeof end, AT_THE_END);
+int pm_journal_add(const struct buffer *records, uint64_t now_ns) {
+    return pm_journal_file_append(&journal, records, now_ns);
 }
 
 static int write_records(struct buffer *bytes, const struct address_index *records) {
@@ -155,26 +153,33 @@ static int write_records(struct buffer *bytes, const struct address_index *recor
         buffer_add(bytes, record, record->head.size);
         if (bytes->size < SNAPSHOT_WRITE)
             continue;
-        int error = pm_log_append(&journal, bytes, monotonic_ns());
+        int error = pm_journal_file_append(&journal, bytes, monotonic_ns());
         if (error)
             return error;
         bytes->size = 0;
     }
-    return pm_log_append(&journal, bytes, monotonic_ns());
+    return pm_journal_file_append(&journal, bytes, monotonic_ns());
 }
 
 static int write_snapshot(struct sinks *sinks, const char *path) {
-    struct log_file old;
+    struct journal_file old = journal;
+    journal = (struct journal_file){.log = old.log};
     last_image = 0;
-    int error = pm_log_draft(&journal, path, &old) ?: write_header(sinks);
+    int error = pm_log_draft(&journal.log, path, &old.log) ?: write_header(sinks);
     error = error ?: pm_sink_replay(sinks, write_change);
     error = error ?: write_records(&sinks->bytes, &sinks->interpreters->ranges);
     error = error ?: write_records(&sinks->bytes, &sinks->interpreters->functions);
-    error = pm_log_end_draft(&journal, &old, error);
-    error = error ?: pm_log_map_marker(&journal, false);
-    if (pm_file_check(&old.file, NULL) == 0)
-        write_end(&old, PERFMAP_JOURNAL_END_REPLACED);
-    pm_log_close(&old);
+    error = pm_log_end_draft(&journal.log, &old.log, error);
+    if (error) {
+        pm_journal_file_unmap(&journal);
+        old.log = journal.log;
+        journal = old;
+        return error;
+    }
+    error = pm_journal_file_announce(&journal);
+    pm_journal_file_end(&old, PERFMAP_JOURNAL_END_REPLACED);
+    pm_journal_file_unmap(&old);
+    pm_log_close(&old.log);
     return error;
 }
 
@@ -184,17 +189,19 @@ static int start(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]) {
 }
 
 static int drop_history(struct sinks *sinks) {
-    return write_snapshot(sinks, journal.file.path);
+    return write_snapshot(sinks, journal.log.file.path);
 }
 
-/* A fault is noted in the header, which needs no space on a full disk. */
 static void stop(struct sinks *sinks, bool failed) {
-    uint32_t flags = PERFMAP_JOURNAL_STOPPED;
-    if (failed && pm_file_check(&journal.file, NULL) == 0)
-        pm_log_overwrite(&journal, &flags, sizeof flags,
-                         offsetof(struct perfmap_journal_header, flags));
-    else if (!failed && !sinks->context->forked && pm_log_check(&journal) == 0)
-        write_end(&journal, PERFMAP_JOURNAL_END_CLOSED);
+    if (failed)
+        pm_journal_file_mark_stopped(&journal);
+    else if (!sinks->context->forked)
+        pm_journal_file_end(&journal, PERFMAP_JOURNAL_END_CLOSED);
+}
+
+static void before_close(struct sinks *sinks) {
+    (void)sinks;
+    pm_journal_file_unmap(&journal);
 }
 
 const struct sink pm_journal_sink = {
@@ -204,5 +211,6 @@ const struct sink pm_journal_sink = {
     .write = write_change,
     .stop = stop,
     .drop_history = drop_history,
-    .log = &journal,
+    .log = &journal.log,
+    .before_close = before_close,
 };

@@ -44,6 +44,8 @@ struct sink {
 extern const struct sink pm_journal_sink, pm_perf_map_sink, pm_jitdump_sink, pm_ring_sink,
     pm_gdb_sink;
 
+int pm_journal_add(const struct buffer *records, uint64_t now_ns);
+
 /* Calls `write` with a load for each live symbol, in address order. */
 int pm_sink_replay(struct sinks *sinks, sink_write_fn *write);
 

@@ -86,7 +86,7 @@ void pm_sinks_write(struct sinks *sinks, const struct change *change) {
 
 void pm_sinks_add_to_journal(struct sinks *sinks, const struct buffer *records, uint64_t now_ns) {
     if (sinks->running & PERFMAP_SINK_JOURNAL)
-        check(sinks, &pm_journal_sink, pm_log_append(pm_journal_sink.log, records, now_ns), NULL);
+        check(sinks, &pm_journal_sink, pm_journal_add(records, now_ns), NULL);
 }
 
 void pm_sinks_check(struct sinks *sinks) {

@@ -85,7 +85,7 @@ static struct file_tail read_tail(struct code_reader *reader) {
     return tail;
 }
 
-/* libperfmap never truncates a journal. It voids a map's line by changing its digits in place. */
+/* libperfmap never rewrites a journal. It voids a map's line by changing its digits in place. */
 static bool was_rewritten(struct code_reader *reader) {
     if (reader->format == CODE_FORMAT_JOURNAL || !reader->progress.offset)
         return false;

@@ -201,8 +201,8 @@ bool journal_read_header(int fd, struct perfmap_journal_header *header, GError *
         fail_with(error, ERROR_MALFORMED, "the header gives its size as %u bytes",
                   header->header_size);
     } else {
-        if (header->header_size < sizeof *header || size != sizeof *header)
-            memset((char *)header + shortest, 0, sizeof *header - shortest);
+        size_t known = MIN(header->header_size, (size_t)size);
+        memset((char *)header + known, 0, sizeof *header - known);
         header->boot_id[sizeof header->boot_id - 1] = '\0';
         header->command[sizeof header->command - 1] = '\0';
         return true;
@@ -259,10 +259,19 @@ static void advance(struct code_reader *reader, const struct perfmap_journal_rec
         progress->time = MAX(progress->time, MIN(head->time_ns, TIME_LATEST));
 }
 
+/* Asked before any record is read, since one that is being stored could be read in part. */
+static uint64_t end_of_records(const struct code_reader *reader) {
+    struct perfmap_journal_header header;
+    bool is_given = journal_read_header(reader->window.fd, &header, NULL) && header.size;
+    return is_given ? header.size : reader->file_size;
+}
+
 enum read_result read_journal(struct code_reader *reader, uint64_t stop, GError **error) {
     struct read_progress *progress = &reader->progress;
     if (!progress->offset && !begin_file(reader, error))
         return READ_FAILED;
+    uint64_t end = end_of_records(reader);
+    reader->file_size = MIN(reader->file_size, end);
     struct journal_record record = {.reader = reader};
     while ((record.offset = progress->offset) + sizeof record.head <= reader->file_size &&
            file_window_copy(&reader->window, record.offset, &record.head, sizeof record.head)) {
@@ -282,7 +291,7 @@ enum read_result read_journal(struct code_reader *reader, uint64_t stop, GError 
         if (progress->offset > stop)
             return READ_MORE;
     }
-    progress->cut_short = progress->offset < reader->file_size;
+    progress->cut_short = progress->offset < end;
     progress->sequence = MAX(progress->sequence, reader->journal.header.snapshot_sequence);
     return READ_CAUGHT_UP;
 }

@@ -189,7 +189,8 @@ static void take_mapping(struct runtime_tracker *tracker, const struct task_even
     runtime_set set = runtimes_of_file(tracker, event->text);
     bool is_dump = mapped_file_name(event->text).kind == FILE_JITDUMP;
     struct tracked_process *tracked = find_tracked(tracker, event->pid);
-    if (tracked && !tracked->process.journal_folder && pid_in_path(event->text, FILE_JOURNAL))
+    g_autofree char *path = lasting_path(event->text);
+    if (tracked && !tracked->process.journal_folder && pid_in_path(path, FILE_JOURNAL))
         tracked->process.journal_folder = reach_folder_of(tracker, event);
     if (!set && !is_dump)
         return;

@@ -2,7 +2,7 @@ add_library(perfmap_test_code OBJECT code.c)
 target_link_libraries(perfmap_test_code PUBLIC perfmap_static)
 
 unit_test(library
-  SOURCES fixture.c readers.c cache.c disk.c files.c forks.c map_lines.c random_sets.c
+  SOURCES fixture.c readers.c cache.c disk.c files.c forks.c journal.c map_lines.c random_sets.c
           unwinding.c thrower.cpp
   LIBRARIES perfmap_test_code)
 unit_test(threads THREADS SOURCES fixture.c readers.c LIBRARIES perfmap_test_code)

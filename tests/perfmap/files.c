@@ -127,7 +127,7 @@ TEST(a_file_size_limit_stops_the_sinks_and_leaves_whole_records) {
         assert_true(read_jitdump(jitdump_path()).count >= 1000);
         const struct perfmap_journal_header *header =
             (const void *)read_file(find_file("*.journal"), NULL);
-        assert_int_equal(header->flags, limits[i] ? PERFMAP_JOURNAL_STOPPED : 0);
+        assert_int_equal(header->flags, PERFMAP_JOURNAL_STOPPED);
         close_map();
         unlink(perf_map_path(getpid()));
         unlink(find_file("*.journal"));
@@ -235,6 +235,22 @@ TEST(files_in_use_and_injected_ones_do_not_push_out_those_of_an_ended_process) {
     leave_file("jit-9.dump", false);
     pm_folder_sweep(fixture.dir, &(struct sweep_limits){UINT64_MAX, 1 << 20, 1});
     assert_null(find_file("jit-8.dump"));
+}
+
+TEST(a_large_folder_is_swept_once_a_minute) {
+    static const struct sweep_limits limits = {3600, 1 << 30, 1000};
+    for (int pid = 1; pid <= 40; pid++) {
+        char name[32];
+        snprintf(name, sizeof name, "jit-%d.dump", pid);
+        leave_file(name, false);
+    }
+    pm_folder_sweep(fixture.dir, &limits);
+    leave_file("jit-99.dump", true);
+    pm_folder_sweep(fixture.dir, &limits);
+    assert_non_null(find_file("jit-99.dump"));
+    make_old(find_file(".swept"));
+    pm_folder_sweep(fixture.dir, &limits);
+    assert_null(find_file("jit-99.dump"));
 }
 
 TEST(the_jitdump_has_a_batchs_code_and_zeros_for_what_cannot_be_read) {

@@ -66,6 +66,9 @@ class Guest(Scenario):
         maps = Path(f"/proc/{guest.pid}/maps").read_text()
         self.assertEqual(len(re.findall(rf" r-xp .*/jit-{guest.pid}\.dump\n", maps)), 1)
         self.assertRegex(maps, r"\.journal\n")
+        # samply complains of an executable mapping that it can open and that is no program.
+        (marker,) = re.findall(r" r-xp .* (/.*\.journal.*)\n", maps)
+        self.assertFalse(Path(marker).exists())
         self.assertNotIn(" rwx", maps)
 
     def test_the_library_exports_only_its_interface(self):

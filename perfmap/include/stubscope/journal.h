@@ -6,7 +6,8 @@
  * stubscope-PID-ID.journal. After exit, look for that name in the folder. PID is as the producer
  * saw it, in its own namespace. A path that ends in " (deleted)" was replaced a moment ago, or
  * removed. A forked child shows its parent's journal until it has made its own; the symbols that
- * were live there at the time of the fork are the child's too.
+ * were live there at the time of the fork are the child's too. For perf's events, the journal's
+ * path with ".new (deleted)" added is mapped as code; that file is empty.
  *
  * Whose it is. A process is (boot_id, pid_namespace, pid, start_ticks): another value of any means
  * a reused pid. Journals of one process with the same exec_id hold side by side. One with another
@@ -16,9 +17,12 @@
  * Its clock. Times are nanoseconds of the producer's CLOCK_MONOTONIC. Subtract monotonic_offset_ns
  * to compare them with perf's samples or BPF's clock, which no time namespace shifts.
  *
- * Reading it. A header, then records, in the byte order of the producer. The file only grows. A
- * last record that is cut short is still being written, or never will be. Skip records of unknown
- * type, and find the first record by header_size: both may be added to within a version.
+ * Reading it. A header, then records, in the byte order of the producer. Records are only added. A
+ * last record that is cut short is still being written, or never will be; room for later records
+ * looks like one, and goes when the journal ends. While the producer runs, read the header's `size`
+ * first, and no record past it. Skip records of unknown type, and find the first record by
+ * header_size: both may be added to within a version. Never truncate a journal that is in use: its
+ * producer stores through a mapping.
  *
  * Sequence numbers. Each event (a load, a retirement, a later change of probe point) takes the next
  * number, from 1, and is in the journal before its USDT probe fires. A file opens with a snapshot:
@@ -59,7 +63,8 @@ enum perfmap_journal_flag {
     PERFMAP_JOURNAL_STOPPED = 1 << 0,
 };
 
-/* A header may end after `command`. A member whose source could not be read is zero. */
+/* A header may end after `command` or `reserved`. A member whose source could not be read is zero.
+ */
 struct perfmap_journal_header {
     char magic[8]; /* without a NUL */
     uint32_t version;
@@ -84,6 +89,9 @@ struct perfmap_journal_header {
     int64_t boottime_offset_ns; /* start_ticks includes it */
     uint32_t has_offsets;       /* 1 if those two could be read */
     uint32_t reserved;
+
+    /* Where the whole records end; it grows in place. If 0, the file has no room behind them. */
+    uint64_t size;
 };
 
 /* In the unused word of a jitdump's header: the stamps are the initial time namespace's. */

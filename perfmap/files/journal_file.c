@@ -1,0 +1,153 @@
+#include "perfmap/files/journal_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "perfmap/base/clock.h"
+
+enum {
+    LARGEST_STEP = 256 << 10,
+    /* Always free, so that the journal can end on a full disk. */
+    LAST_ROOM = sizeof(struct perfmap_journal_end) + sizeof(uint64_t)
+};
+
+/* The size and the type that begin the room: a record that the file is too short for. */
+static const struct perfmap_journal_record unwritten = {.size = PERFMAP_JOURNAL_RECORD_MAX};
+
+static void store_last(void *place, const void *word) {
+    uint64_t value;
+    memcpy(&value, word, sizeof value);
+    atomic_store_explicit((_Atomic uint64_t *)place, value, memory_order_release);
+}
+
+static uint8_t *room(const struct journal_file *file) {
+    return file->window + (file->used - file->window_start);
+}
+
+/* Whenever the process is killed, the file holds whole records and then the room. */
+static void put(struct journal_file *file, const struct perfmap_journal_record *record) {
+    uint8_t *place = room(file);
+    memcpy(place + sizeof(uint64_t), &record->sequence, record->size - sizeof(uint64_t));
+    memcpy(place + record->size, &unwritten, sizeof(uint64_t));
+    store_last(place, record);
+    file->used += record->size;
+}
+
+static void *map_part(const struct journal_file *file, uint64_t start, uint64_t end) {
+    void *part = mmap(NULL, end - start, PROT_READ | PROT_WRITE, MAP_SHARED, file->log.file.fd,
+                      (off_t)start);
+    return part == MAP_FAILED ? NULL : part;
+}
+
+static void unmap_window(const struct journal_file *file) {
+    if (file->window)
+        munmap(file->window, file->window_end - file->window_start);
+}
+
+/* Steps are aligned powers of two, which the page cache can hold in one piece each. */
+static int make_room(struct journal_file *file, size_t size) {
+    struct log_file *log = &file->log;
+    uint64_t page = (uint64_t)getpagesize(), step = LARGEST_STEP;
+    while (step > larger(page, pm_log_reserve(log)))
+        step /= 2;
+    uint64_t start = align_down(file->used, page);
+    uint64_t end = align_up(file->used + size + LAST_ROOM, step);
+    int error = pm_log_check(log) ?: pm_log_grow(log, end);
+    if (error)
+        return error;
+    uint8_t *window = map_part(file, start, end);
+    if (!window)
+        return -errno;
+    unmap_window(file);
+    file->window = window;
+    file->window_start = start;
+    file->window_end = end;
+    return 0;
+}
+
+int pm_journal_file_begin(struct journal_file *file, const struct perfmap_journal_header *header) {
+    pm_file_mark_used(&file->log.file);
+    pm_file_disable_copy_on_write(&file->log.file);
+    int error = make_room(file, sizeof *header);
+    if (error)
+        return error;
+    file->header = map_part(file, 0, sizeof *header);
+    if (!file->header)
+        return -errno;
+    *file->header = *header;
+    file->header->size = file->used = sizeof *header;
+    memcpy(room(file), &unwritten, sizeof(uint64_t));
+    return 0;
+}
+
+/* perf hears only of executable mappings, and samply complains if it can open one that is no
+ * program. So the marker is an empty draft that is gone already. A noexec mount takes none. */
+int pm_journal_file_announce(struct journal_file *file) {
+    struct owned_file empty = {0};
+    int error = pm_file_draft(&empty, file->log.file.path, O_RDONLY);
+    if (error)
+        return error;
+    unlink(empty.path);
+    void *marker = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, empty.fd, 0);
+    file->log.marker = marker == MAP_FAILED ? NULL : marker;
+    pm_file_close(&empty);
+    return 0;
+}
+
+/* Finds a removal or a truncation. Stores do not keep the file's time, by which it is cleaned. */
+static int check(struct log_file *log, uint64_t now_ns) {
+    log->checked_ns = now_ns;
+    int error = pm_log_check(log);
+    if (!error)
+        futimens(log->file.fd, NULL);
+    return error;
+}
+
+int pm_journal_file_append(struct journal_file *file, const struct buffer *records,
+                           uint64_t now_ns) {
+    if (records->failed)
+        return -ENOMEM;
+    int error = log_check_is_due(&file->log, now_ns) ? check(&file->log, now_ns) : 0;
+    for (size_t at = 0; at < records->size && !error;) {
+        const struct perfmap_journal_record *record = (const void *)(records->bytes + at);
+        at += record->size;
+        if (file->used + record->size + LAST_ROOM > file->window_end)
+            error = make_room(file, record->size);
+        if (!error)
+            put(file, record);
+    }
+    if (!error)
+        store_last(&file->header->size, &file->used);
+    return error;
+}
+
+static bool can_store(struct journal_file *file) {
+    struct stat status;
+    return file->header && pm_file_check(&file->log.file, &status) == 0 &&
+           (uint64_t)status.st_size >= file->window_end;
+}
+
+void pm_journal_file_end(struct journal_file *file, enum perfmap_journal_end_reason reason) {
+    struct perfmap_journal_end end = {
+        {sizeof end, PERFMAP_JOURNAL_END, 0, monotonic_ns()}, reason, 0};
+    if (!can_store(file))
+        return;
+    put(file, &end.record);
+    store_last(&file->header->size, &file->used);
+    (void)!ftruncate(file->log.file.fd, (off_t)file->used);
+}
+
+void pm_journal_file_mark_stopped(struct journal_file *file) {
+    if (can_store(file))
+        file->header->flags |= PERFMAP_JOURNAL_STOPPED;
+}
+
+void pm_journal_file_unmap(struct journal_file *file) {
+    unmap_window(file);
+    if (file->header)
+        munmap(file->header, sizeof *file->header);
+    *file = (struct journal_file){.log = file->log};
+}
