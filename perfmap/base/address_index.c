@@ -36,7 +36,7 @@ static void leaf_append(struct leaf *leaf, uintptr_t start, uint64_t packed) {
 static uintptr_t new_leaf(struct pool *pool, const struct entry_list *list, size_t from, size_t to,
                           size_t spare) {
     size_t capacity = smaller(to - from + spare, LEAF_MAX);
-    struct leaf *leaf = pool_allocate(pool, leaf_size(capacity));
+    struct leaf *leaf = pool_allocate_for(pool, POOL_LEAF, leaf_size(capacity));
     if (!leaf)
         return 0;
     *leaf = (struct leaf){.capacity = (uint16_t)capacity};
@@ -47,7 +47,7 @@ static uintptr_t new_leaf(struct pool *pool, const struct entry_list *list, size
 
 /* The narrowest node in which the two addresses fall into different slots. */
 static struct node *new_node(struct pool *pool, uintptr_t a, uintptr_t b) {
-    struct node *node = pool_allocate(pool, sizeof *node);
+    struct node *node = pool_allocate_for(pool, POOL_NODE, sizeof *node);
     if (node) {
         uintptr_t shift = align_down(63 - __builtin_clzll(a ^ b), DIGIT_BITS);
         *node = (struct node){.base = align_down(a >> shift, FANOUT) << shift, .shift = shift};

@@ -1,16 +1,20 @@
 /* Reading an address index. */
 #include "perfmap/base/index_layout.h"
 
+static inline struct index_item floor_in(const struct leaf *leaf, uintptr_t address) {
+    for (size_t i = count_up_to(leaf, address); i-- > 0;) {
+        uint64_t packed = LOAD(&leaf->entries[i].packed);
+        if (packed)
+            return (struct index_item){leaf->entries[i].start, value_of(packed),
+                                       packed >> VALUE_BITS};
+    }
+    return (struct index_item){0};
+}
+
 static struct index_item floor_under(uintptr_t link, uintptr_t address) {
-    if (link & IS_LEAF) {
-        const struct leaf *leaf = leaf_of(link);
-        for (size_t i = count_up_to(leaf, address); i-- > 0;) {
-            uint64_t packed = LOAD(&leaf->entries[i].packed);
-            if (packed)
-                return (struct index_item){leaf->entries[i].start, value_of(packed),
-                                           packed >> VALUE_BITS};
-        }
-    } else if (link && address >= ((const struct node *)link)->base) {
+    if (link & IS_LEAF)
+        return floor_in(leaf_of(link), address);
+    if (link && address >= ((const struct node *)link)->base) {
         const struct node *node = (const struct node *)link;
         for (size_t i = smaller((address - node->base) >> node->shift, FANOUT - 1) + 1; i-- > 0;) {
             struct index_item item = floor_under(LOAD(&node->children[i]), address);
@@ -22,7 +26,12 @@ static struct index_item floor_under(uintptr_t link, uintptr_t address) {
 }
 
 struct index_item pm_index_floor(const struct address_index *index, uintptr_t address) {
-    return floor_under(LOAD(&index->root), address);
+    /* The leaf that covers the address nearly always has the answer. */
+    uintptr_t root = LOAD(&index->root), link = root;
+    while (is_node(link) && covers((const struct node *)link, address))
+        link = LOAD(slot_of((struct node *)link, address));
+    struct index_item item = link & IS_LEAF ? floor_in(leaf_of(link), address) : (struct index_item){0};
+    return item.value ? item : floor_under(root, address);
 }
 
 void *pm_index_get(const struct address_index *index, uintptr_t start) {

@@ -4,6 +4,7 @@
 
 enum {
     FIRST_CHUNK = 16 << 10,
+    RUNS_IN_A_CHUNK = 16,
     HUGE_PAGE = 2 << 20
 };
 
@@ -35,7 +36,7 @@ static struct chunk *map_chunk(size_t size) {
     return (struct chunk *)mapped;
 }
 
-bool pm_pool_grow(struct pool *pool) {
+static bool grow(struct pool *pool) {
     size_t size =
         pool->chunk_bytes >= HUGE_PAGE / 4 ? HUGE_PAGE : larger(FIRST_CHUNK, pool->chunk_bytes);
     struct chunk *chunk = map_chunk(size);
@@ -44,8 +45,15 @@ bool pm_pool_grow(struct pool *pool) {
     *chunk = (struct chunk){pool->chunks, size};
     pool->chunks = chunk;
     pool->chunk_bytes += size;
-    pool->fresh = (uint8_t *)(chunk + 1);
-    pool->fresh_size = size - sizeof *chunk;
+    pool->rest = (struct fresh_memory){(uint8_t *)(chunk + 1), size - sizeof *chunk};
+    return true;
+}
+
+bool pm_pool_new_run(struct pool *pool, struct fresh_memory *run) {
+    if (pool->rest.size < POOL_LARGEST && !grow(pool))
+        return false;
+    run->size = smaller(pool->chunks->size / RUNS_IN_A_CHUNK, pool->rest.size);
+    run->start = take_fresh(&pool->rest, run->size);
     return true;
 }
 

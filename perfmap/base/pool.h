@@ -14,10 +14,23 @@ enum {
     POOL_LARGEST = 640
 };
 
+/* Blocks of one use lie together, so that a search touches few pages. */
+enum pool_use {
+    POOL_RECORD,
+    POOL_LEAF,
+    POOL_NODE,
+    POOL_USES
+};
+
+struct fresh_memory {
+    uint8_t *start;
+    size_t size;
+};
+
 struct pool {
     struct free_block *free_lists[POOL_LARGEST / POOL_GRAIN + 1];
-    uint8_t *fresh;
-    size_t fresh_size;
+    struct fresh_memory runs[POOL_USES];
+    struct fresh_memory rest; /* of the latest chunk */
     struct chunk *chunks;
     size_t chunk_bytes;
     struct buffer discarded; /* in this epoch */
@@ -30,7 +43,7 @@ struct free_block {
     struct free_block *next;
 };
 
-bool pm_pool_grow(struct pool *pool);
+bool pm_pool_new_run(struct pool *pool, struct fresh_memory *run);
 /* For a block that no reader can have seen. */
 void pm_pool_free(struct pool *pool, void *block, size_t size);
 /* For a block that has just been made unreachable. */
@@ -40,7 +53,13 @@ void pm_pool_collect(struct pool *pool);
 /* Blocks over POOL_LARGEST must have been freed or discarded. */
 void pm_pool_destroy(struct pool *pool);
 
-static inline void *pool_allocate(struct pool *pool, size_t size) {
+static inline void *take_fresh(struct fresh_memory *fresh, size_t size) {
+    fresh->size -= size;
+    fresh->start += size;
+    return fresh->start - size;
+}
+
+static inline void *pool_allocate_for(struct pool *pool, enum pool_use use, size_t size) {
     size = align_up(size, POOL_GRAIN);
     if (size > POOL_LARGEST)
         return malloc(size);
@@ -50,11 +69,12 @@ static inline void *pool_allocate(struct pool *pool, size_t size) {
         *list = reused->next;
         return reused;
     }
-    if (size > pool->fresh_size && !pm_pool_grow(pool))
-        return NULL;
-    pool->fresh_size -= size;
-    pool->fresh += size;
-    return pool->fresh - size;
+    struct fresh_memory *run = &pool->runs[use];
+    return size <= run->size || pm_pool_new_run(pool, run) ? take_fresh(run, size) : NULL;
+}
+
+static inline void *pool_allocate(struct pool *pool, size_t size) {
+    return pool_allocate_for(pool, POOL_RECORD, size);
 }
 
 /* Returns the ticket for pool_read_end. Both are safe in a signal handler. */

@@ -119,6 +119,22 @@ static void a_torn_write_waits_for_its_rest(G_GNUC_UNUSED void **state) {
     follow_byte_by_byte(CODE_FORMAT_JOURNAL, journal->data, journal->len);
 }
 
+static void a_journal_is_read_up_to_the_size_in_its_header(G_GNUC_UNUSED void **state) {
+    g_autoptr(GByteArray) journal = journal_new((struct perfmap_journal_header){.id = 1});
+    journal_load(journal, EVENT(1, 1, 0xa0), 16, "first");
+    ((struct perfmap_journal_header *)journal->data)->size = journal->len;
+    journal_load(journal, EVENT(2, 2, 0xb0), 16, "second");
+    g_auto(Reading) reading = read_all(CODE_FORMAT_JOURNAL, journal->data, journal->len);
+    assert_live(&reading, "[a0 10 first]");
+    assert_false(reading.progress->cut_short);
+    uint64_t more = journal->len + 64;
+    off_t place = offsetof(struct perfmap_journal_header, size);
+    assert_int_equal(pwrite(reading.fd, &more, sizeof more, place), sizeof more);
+    assert_true(code_reader_finish(reading.reader, NULL));
+    assert_live(&reading, "[a0 10 first][b0 10 second]");
+    assert_true(reading.progress->cut_short);
+}
+
 static void voiding_a_line_is_not_rewriting_the_map(G_GNUC_UNUSED void **state) {
     const char text[] = "a0 10 first\nb0 10 second\n";
     g_auto(Reading) map = read_all(CODE_FORMAT_PERF_MAP, text, strlen(text));
@@ -236,6 +252,7 @@ int main(void) {
         cmocka_unit_test(bad_lines_are_skipped_but_v8_names_go_on),
         cmocka_unit_test(a_line_past_the_limit_ends_the_map),
         cmocka_unit_test(a_torn_write_waits_for_its_rest),
+        cmocka_unit_test(a_journal_is_read_up_to_the_size_in_its_header),
         cmocka_unit_test(voiding_a_line_is_not_rewriting_the_map),
         cmocka_unit_test(a_dump_keeps_what_precedes_damage),
         cmocka_unit_test(a_later_journal_version_is_refused),
