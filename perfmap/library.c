@@ -87,7 +87,7 @@ struct call pm_lock(void) {
         return (struct call){.error = -EDEADLK};
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pm_file_forget_size_limit();
+    file_forget_size_limit();
     return (struct call){&the_library, 0, cancel_state};
 }
 

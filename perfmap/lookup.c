@@ -13,8 +13,10 @@ int perfmap_lookup(struct perfmap *map, const void *address, struct perfmap_rang
     const struct symbol *symbol = item.value;
     size_t size = item.short_size || !symbol ? item.short_size : symbol->size;
     bool found = symbol && (uintptr_t)address - item.start < size;
-    if (found && name_size)
+    if (found && name_size) {
+        __builtin_prefetch(symbol->name + 32); /* need not wait for the length */
         *(char *)mempcpy(name, symbol->name, smaller(symbol->name_length, name_size - 1)) = '\0';
+    }
     pool_read_end(&library->pool, ticket);
     if (found && range)
         *range = (struct perfmap_range){(const void *)item.start, size};

@@ -2,6 +2,9 @@
 #include "perfmap/base/index_layout.h"
 
 static inline struct index_item floor_in(const struct leaf *leaf, uintptr_t address) {
+    /* The entries need not wait for the count. */
+    __builtin_prefetch((const char *)leaf + 64);
+    __builtin_prefetch((const char *)leaf + 128);
     for (size_t i = count_up_to(leaf, address); i-- > 0;) {
         uint64_t packed = LOAD(&leaf->entries[i].packed);
         if (packed)
@@ -30,7 +33,8 @@ struct index_item pm_index_floor(const struct address_index *index, uintptr_t ad
     uintptr_t root = LOAD(&index->root), link = root;
     while (is_node(link) && covers((const struct node *)link, address))
         link = LOAD(slot_of((struct node *)link, address));
-    struct index_item item = link & IS_LEAF ? floor_in(leaf_of(link), address) : (struct index_item){0};
+    struct index_item item =
+        link & IS_LEAF ? floor_in(leaf_of(link), address) : (struct index_item){0};
     return item.value ? item : floor_under(root, address);
 }
 

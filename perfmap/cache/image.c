@@ -32,7 +32,7 @@ static void lay_out(struct image *image, bool is_file, size_t code_capacity, siz
 }
 
 static int make_file(struct image *image, const char *path) {
-    if (image->size > pm_file_size_limit())
+    if (image->size > file_size_limit())
         return -EFBIG;
     int error = pm_file_draft(&image->file, path, O_RDWR);
     if (error)

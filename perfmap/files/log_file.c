@@ -150,7 +150,7 @@ static void park(struct log_file *log) {
         log->parked_at = (uint64_t)position;
 }
 
-static bool is_unchanged(const struct log_file *log) {
+NEAR_SYSTEM_CALL bool is_unchanged(const struct log_file *log) {
     int unread = 0;
     return log->parked_at > log->size + PARKING_DISTANCE / 2 &&
            ioctl(log->file.fd, FIONREAD, &unread) == 0 &&
@@ -162,16 +162,14 @@ static bool is_unchanged(const struct log_file *log) {
 static void preallocate(struct log_file *log, size_t size) {
     uint64_t ahead = pm_log_reserve(log);
     if (size < SMALL_WRITE || log->size + size <= log->reserved || ahead < 4 * size ||
-        pm_file_size_limit() != RLIM_INFINITY || pm_file_check_space(&log->file, ahead) < 0)
+        file_size_limit() != RLIM_INFINITY || pm_file_check_space(&log->file, ahead) < 0)
         return;
     fallocate(log->file.fd, FALLOC_FL_KEEP_SIZE, (off_t)log->size, (off_t)ahead);
     log->reserved = log->size + ahead;
 }
 
 /* The full check, which costs more than the write, also finds a removal or a change in place. */
-int pm_log_prepare(struct log_file *log, uint64_t now_ns) {
-    if (!log_check_is_due(log, now_ns) && is_unchanged(log))
-        return 0;
+static int check_fully(struct log_file *log, uint64_t now_ns) {
     log->checked_ns = now_ns;
     int error = pm_log_check(log);
     if (!error && log->size >= SMALL_FILE && log->size == log->own_bytes && log->first_size)
@@ -179,9 +177,17 @@ int pm_log_prepare(struct log_file *log, uint64_t now_ns) {
     return error;
 }
 
+NEAR_SYSTEM_CALL int prepare(struct log_file *log, uint64_t now_ns) {
+    return !log_check_is_due(log, now_ns) && is_unchanged(log) ? 0 : check_fully(log, now_ns);
+}
+
+int pm_log_prepare(struct log_file *log, uint64_t now_ns) {
+    return prepare(log, now_ns);
+}
+
 static int write_part(const struct owned_file *file, struct iovec part, size_t *total) {
     while (part.iov_len) {
-        ssize_t written = pm_file_write(file, &part, 1, AT_THE_END);
+        ssize_t written = file_write(file, &part, 1, AT_THE_END);
         if (written == -EFAULT) {
             written = (ssize_t)smaller(part.iov_len, 4096 - (uintptr_t)part.iov_base % 4096);
             int error = pm_file_write_zeros(file, (size_t)written, AT_THE_END);
@@ -216,7 +222,7 @@ static int finish_short_write(struct log_file *log, const struct iovec *parts, s
     return error;
 }
 
-static int write_parts(struct log_file *log, const struct iovec *parts, size_t count) {
+NEAR_SYSTEM_CALL int write_parts(struct log_file *log, const struct iovec *parts, size_t count) {
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
         size += parts[i].iov_len;
@@ -225,7 +231,7 @@ static int write_parts(struct log_file *log, const struct iovec *parts, size_t c
     if (log->parked_at)
         preallocate(log, size);
     ssize_t written =
-        pm_file_write(&log->file, parts, count, log->parked_at ? (off_t)log->size : AT_THE_END);
+        file_write(&log->file, parts, count, log->parked_at ? (off_t)log->size : AT_THE_END);
     if (written != (ssize_t)size) {
         int error = finish_short_write(log, parts, count, written < 0 ? 0 : (size_t)written);
         if (error)
@@ -246,7 +252,7 @@ int pm_log_write(struct log_file *log, const struct buffer *bytes) {
 
 int pm_log_append_parts(struct log_file *log, const struct iovec *parts, size_t count,
                         uint64_t now_ns) {
-    return count ? pm_log_prepare(log, now_ns) ?: write_parts(log, parts, count) : 0;
+    return count ? prepare(log, now_ns) ?: write_parts(log, parts, count) : 0;
 }
 
 int pm_log_append(struct log_file *log, const struct buffer *bytes, uint64_t now_ns) {

@@ -10,8 +10,6 @@
 #include <stubscope/journal.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "perfmap/base/buffer.h"
@@ -20,10 +18,7 @@
 /* O_NONBLOCK, so that a FIFO in a file's place cannot stall the host. */
 #define SAFE_FLAGS (O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY)
 
-static struct {
-    bool known;
-    struct rlimit value;
-} size_limit;
+struct size_limit pm_size_limit;
 
 /* A host that has closed its standard output must not print into our file. */
 static int move_above_stderr(int fd) {
@@ -158,46 +153,13 @@ int pm_file_check_space(struct owned_file *file, uint64_t size) {
     return 0;
 }
 
-uint64_t pm_file_size_limit(void) {
-    /* libc would use prlimit, which takes twice as long. */
-    if (!size_limit.known && syscall(SYS_getrlimit, RLIMIT_FSIZE, &size_limit.value) < 0 &&
-        getrlimit(RLIMIT_FSIZE, &size_limit.value) < 0)
-        size_limit.value.rlim_cur = RLIM_INFINITY - 1;
-    size_limit.known = true;
-    return size_limit.value.rlim_cur;
-}
-
-void pm_file_forget_size_limit(void) {
-    size_limit.known = false;
-}
-
-/* Raw system calls, because sanitizers' wrappers would read parts that may be unreadable. */
-static ssize_t write_once(int fd, const struct iovec *parts, size_t count, off_t offset) {
-    ssize_t written;
-    do {
-        if (offset != AT_THE_END && count == 1)
-            written = syscall(SYS_pwrite64, fd, parts->iov_base, parts->iov_len, offset);
-        else if (offset != AT_THE_END)
-            written = syscall(SYS_pwritev, fd, parts, count, offset, 0);
-        else if (count == 1)
-            written = syscall(SYS_write, fd, parts->iov_base, parts->iov_len);
-        else
-            written = syscall(SYS_writev, fd, parts, count);
-    } while (written < 0 && errno == EINTR);
-    return written < 0 ? -errno : written;
-}
-
-ssize_t pm_file_write(const struct owned_file *file, const struct iovec *parts, size_t count,
-                      off_t offset) {
-    if (pm_file_size_limit() == RLIM_INFINITY)
-        return write_once(file->fd, parts, count, offset);
-
+ssize_t pm_file_write_limited(int fd, const struct iovec *parts, size_t count, off_t offset) {
     sigset_t too_large, blocked, pending;
     sigemptyset(&too_large);
     sigaddset(&too_large, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &too_large, &blocked);
     sigpending(&pending);
-    ssize_t written = write_once(file->fd, parts, count, offset);
+    ssize_t written = write_once(fd, parts, count, offset);
     if (written == -EFBIG && !sigismember(&pending, SIGXFSZ))
         sigtimedwait(&too_large, NULL, &(struct timespec){0});
     pthread_sigmask(SIG_SETMASK, &blocked, NULL);
@@ -208,7 +170,7 @@ int pm_file_write_all(const struct owned_file *file, const void *bytes, size_t s
     for (size_t done = 0; done < size;) {
         struct iovec rest = {(uint8_t *)bytes + done, size - done};
         ssize_t written =
-            pm_file_write(file, &rest, 1, offset == AT_THE_END ? offset : offset + (off_t)done);
+            file_write(file, &rest, 1, offset == AT_THE_END ? offset : offset + (off_t)done);
         if (written <= 0)
             return written ? (int)written : -EIO;
         done += (size_t)written;

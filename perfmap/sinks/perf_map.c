@@ -53,7 +53,8 @@ static int append_beside_other(struct buffer *lines, uint64_t *offset) {
 }
 
 /* Appends the lines of a run of loads, and turns each `map_line` into an offset in the file. */
-static int append(struct buffer *lines, const struct event *events, size_t count, uint64_t now_ns) {
+NEAR_SYSTEM_CALL int append(struct buffer *lines, const struct event *events, size_t count,
+                            uint64_t now_ns) {
     if (lines->failed || !lines->size)
         return lines->failed ? -ENOMEM : 0;
     int error = pm_log_prepare(&map, now_ns);
@@ -69,7 +70,7 @@ static int append(struct buffer *lines, const struct event *events, size_t count
 }
 
 /* Given an error, it appends nothing but still voids lines, which needs no space. */
-static int write_lines(struct sinks *sinks, const struct change *change, int error) {
+NEAR_SYSTEM_CALL int write_lines(struct sinks *sinks, const struct change *change, int error) {
     struct buffer *lines = &sinks->bytes;
     const struct event *events = change->events;
     for (size_t next = 0; next < change->count;) {
