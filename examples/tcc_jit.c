@@ -8,9 +8,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static TCCState *load(int output_type, const char *path) {
+static TCCState *load(int output_type, const char *options, const char *path) {
     TCCState *tcc = tcc_new();
-    if (!tcc || tcc_set_output_type(tcc, output_type) < 0 || tcc_add_file(tcc, path) < 0)
+    tcc_set_options(tcc, options);
+    if (tcc_set_output_type(tcc, output_type) < 0 || tcc_add_file(tcc, path) < 0)
         exit(1);
     return tcc;
 }
@@ -21,11 +22,11 @@ int main(int argc, char **argv) {
     int file = memfd_create("object", MFD_CLOEXEC);
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-    TCCState *compiler = load(TCC_OUTPUT_OBJ, argv[1]);
+    TCCState *compiler = load(TCC_OUTPUT_OBJ, "-xc", argv[1]);
     if (tcc_output_file(compiler, path) < 0)
         return 1;
     tcc_delete(compiler);
-    TCCState *loader = load(TCC_OUTPUT_MEMORY, path);
+    TCCState *loader = load(TCC_OUTPUT_MEMORY, "-xb", path);
     void *entry = tcc_relocate(loader, TCC_RELOCATE_AUTO) ? NULL : tcc_get_symbol(loader, "main");
     if (!entry)
         return fputs("cannot link the program, or it has no main\n", stderr), 1;

@@ -51,7 +51,7 @@ static int add_unwind(struct image *image, const struct symbol *symbol, size_t o
 static int add_lines(struct image *image, const struct symbol *symbol, size_t offset) {
     SCOPED_BUFFER info = {0};
     SCOPED_BUFFER lines = {0};
-    pm_dwarf_add_unit(&info, &lines, image->areas[SECTION_DEBUG_LINE].size, symbol, offset);
+    pm_dwarf_add_unit(&info, &lines, image->areas[SECTION_DEBUG_LINE].size, symbol, offset, false);
     int error =
         make_room(image, SECTION_DEBUG_INFO, &info) ?: make_room(image, SECTION_DEBUG_LINE, &lines);
     if (!error && info.size) {

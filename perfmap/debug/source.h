@@ -19,6 +19,10 @@ static inline size_t source_tables_size(const struct source *source) {
            source->inline_count * sizeof(struct perfmap_journal_inline);
 }
 
+static inline const struct perfmap_journal_inline *source_inlines(const struct source *source) {
+    return (const struct perfmap_journal_inline *)(source->lines + source->line_count);
+}
+
 static inline size_t source_size(const struct source *source) {
     return sizeof *source + source_tables_size(source) + source->strings_size;
 }

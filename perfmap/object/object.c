@@ -38,6 +38,8 @@ static int publish(struct perfmap *map, const struct perfmap_symbol *given, size
     *object = (struct perfmap_published_object){.count = count};
     for (size_t i = 0; i < count; i++)
         object->starts[i] = (uintptr_t)given[i].code;
+    for (size_t i = 0; i < count; i++)
+        symbols[i]->traits |= SYMBOL_NESTED_INLINES;
     uint64_t disk = library->disk_limit.bytes;
     if (pads)
         object->padding = pm_lay_out_tables(

@@ -34,7 +34,8 @@ static void add_symbol(const struct symbol *symbol, size_t section) {
     const struct unwind *unwind = symbol_unwind(symbol);
     if (unwind)
         buffer_add(&tables[EH_FRAME], unwind->loaded, unwind->loaded_size - sizeof(uint32_t));
-    pm_dwarf_add_unit(&tables[DEBUG_INFO], &tables[DEBUG_LINE], 0, symbol, symbol->start);
+    pm_dwarf_add_unit(&tables[DEBUG_INFO], &tables[DEBUG_LINE], 0, symbol, symbol->start,
+                      symbol->traits & SYMBOL_NESTED_INLINES);
 }
 
 void pm_gdb_object_write(struct buffer *out, const struct symbol *const *symbols, size_t count) {
@@ -48,7 +49,7 @@ void pm_gdb_object_write(struct buffer *out, const struct symbol *const *symbols
             buffer_string(&tables[STRTAB], section_names[i]);
     }
     buffer_add(&tables[SYMTAB], &(Elf64_Sym){0}, sizeof(Elf64_Sym));
-    buffer_add(&tables[DEBUG_ABBREV], pm_dwarf_abbrev, sizeof pm_dwarf_abbrev);
+    pm_dwarf_add_abbreviations(&tables[DEBUG_ABBREV]);
     for (size_t i = 0; i < count; i++)
         add_symbol(symbols[i], first_text + i);
     buffer_u32(&tables[EH_FRAME], 0);

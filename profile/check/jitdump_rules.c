@@ -119,12 +119,16 @@ static void check_unwind_overlap(struct dump_check *dump, const struct jitdump_l
     uint64_t start = load->address + load->size;
     uint64_t size = unwind_tables_offset(load->size) - load->size + record->unwinding.mapped_size;
     const struct code_symbol *neighbour = code_table_overlap(dump->code, start, size);
+    uint64_t padding = unwind_unread_bytes(dump->checker, record);
+    uint64_t unread = padding && padding < record->unwinding.mapped_size
+                          ? unwind_tables_offset(load->size) - load->size + padding
+                          : 0;
     if (neighbour)
         checker_report(dump->checker, RULE_UNWIND_COVERS, record->offset,
                        "the unwind tables overlap the code of the load at offset %" PRIu64,
                        record_offset_of(neighbour));
     else
-        add_range(dump->unwind_tables, record, start, size);
+        add_range(dump->unwind_tables, record, start + unread, size - unread);
 }
 
 static void check_load(struct dump_check *dump, const struct jitdump_record *record) {

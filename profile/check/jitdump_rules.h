@@ -25,3 +25,5 @@ void check_unwind_against_load(struct checker *checker, const struct jitdump_rec
 
 /* The offset from the start of the code at which perf puts .eh_frame. */
 uint64_t unwind_tables_offset(uint64_t code_size);
+/* How many bytes of the tables lie before all that perf reads. Later code may cover those. */
+uint64_t unwind_unread_bytes(struct checker *checker, const struct jitdump_record *record);

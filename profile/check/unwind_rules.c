@@ -46,6 +46,22 @@ bool check_unwind_record(struct checker *checker, const struct jitdump_record *r
     return true;
 }
 
+uint64_t unwind_unread_bytes(struct checker *checker, const struct jitdump_record *record) {
+    uint64_t frames_size = record->unwinding.size - record->unwinding.header_size;
+    struct eh_frame_hdr header;
+    struct eh_table_row row;
+    uint32_t cie_distance;
+    if (!read_header(checker, record->rest + frames_size, &header) || header.count != 1 ||
+        !file_window_copy(&checker->window, record->rest + frames_size + sizeof header, &row,
+                          sizeof row))
+        return 0;
+    uint64_t id_at = frames_size + row.fde + sizeof(uint32_t);
+    return id_at < frames_size && file_window_copy(&checker->window, record->rest + id_at,
+                                                   &cie_distance, sizeof cie_distance)
+               ? id_at - MIN(id_at, cie_distance)
+               : 0;
+}
+
 static void check_has_fde(struct checker *checker, const struct jitdump_record *record) {
     struct jitdump_unwinding *unwinding = jitdump_unwinding_read(&checker->window, record);
     if (!unwinding)

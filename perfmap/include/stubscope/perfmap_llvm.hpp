@@ -19,6 +19,7 @@
 #include <stubscope/perfmap.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <string>
@@ -172,6 +173,12 @@ struct LLVMDefaults {
     perfmap *map = nullptr;
     int error = perfmap_open(nullptr, &map);
     PerfmapListener listener{map};
+
+    /* Beside LLVM's own work, telling gdb costs nothing. */
+    LLVMDefaults() {
+        if (!error && !std::getenv("STUBSCOPE_SINKS"))
+            perfmap_enable_sinks(map, PERFMAP_SINK_GDB);
+    }
 
     static LLVMDefaults &get() {
         static auto *defaults = new LLVMDefaults;
