@@ -10,6 +10,7 @@
 
 enum {
     LARGEST_STEP = 256 << 10,
+    BURST_NS = 100 * 1000,
     /* Always free, so that the journal can end on a full disk. */
     LAST_ROOM = sizeof(struct perfmap_journal_end) + sizeof(uint64_t)
 };
@@ -97,12 +98,24 @@ int pm_journal_file_announce(struct journal_file *file) {
     return 0;
 }
 
-/* Finds a removal or a truncation. Stores do not keep the file's time, by which it is cleaned. */
-static int check(struct log_file *log, uint64_t now_ns) {
-    log->checked_ns = now_ns;
-    int error = pm_log_check(log);
+static bool can_store(struct journal_file *file) {
+    struct stat status;
+    return file->header && pm_file_check(&file->log.file, &status) == 0 &&
+           (uint64_t)status.st_size >= file->window_end;
+}
+
+/* A store into a truncated file raises SIGBUS, so only a burst of calls goes without a look at its
+ * size. Stores do not keep the file's time, by which it is cleaned up. */
+static int check(struct journal_file *file, uint64_t now_ns) {
+    if (now_ns - file->size_checked_ns < BURST_NS)
+        return 0;
+    file->size_checked_ns = now_ns;
+    if (!log_check_is_due(&file->log, now_ns) && can_store(file))
+        return 0;
+    file->log.checked_ns = now_ns;
+    int error = pm_log_check(&file->log);
     if (!error)
-        futimens(log->file.fd, NULL);
+        futimens(file->log.file.fd, NULL);
     return error;
 }
 
@@ -110,7 +123,7 @@ int pm_journal_file_append(struct journal_file *file, const struct buffer *recor
                            uint64_t now_ns) {
     if (records->failed)
         return -ENOMEM;
-    int error = log_check_is_due(&file->log, now_ns) ? check(&file->log, now_ns) : 0;
+    int error = check(file, now_ns);
     for (size_t at = 0; at < records->size && !error;) {
         const struct perfmap_journal_record *record = (const void *)(records->bytes + at);
         at += record->size;
@@ -122,12 +135,6 @@ int pm_journal_file_append(struct journal_file *file, const struct buffer *recor
     if (!error)
         store_last(&file->header->size, &file->used);
     return error;
-}
-
-static bool can_store(struct journal_file *file) {
-    struct stat status;
-    return file->header && pm_file_check(&file->log.file, &status) == 0 &&
-           (uint64_t)status.st_size >= file->window_end;
 }
 
 void pm_journal_file_end(struct journal_file *file, enum perfmap_journal_end_reason reason) {

@@ -12,6 +12,7 @@ struct journal_file {
     uint8_t *window; /* maps the file from window_start to window_end */
     uint64_t window_start, window_end;
     uint64_t used;
+    uint64_t size_checked_ns;
 };
 
 /* For a new draft in `log`. */

@@ -130,6 +130,12 @@ static void add_load(struct sinks *sinks, struct symbol *symbol) {
                      out->size - start + symbol->size);
 }
 
+/* The kernel's copy would wait for each function's first bytes in turn. This cannot fault. */
+__attribute__((always_inline)) static inline void prefetch_code(const struct symbol *symbol) {
+    for (size_t at = 0; at < smaller(symbol->size, 256); at += 64)
+        __builtin_prefetch((const char *)symbol->start + at);
+}
+
 /* The kernel reads the code, because a caller's may be unreadable. */
 static int write_loads(struct sinks *sinks, struct symbol *const *symbols, size_t count,
                        uint64_t now_ns) {
@@ -138,6 +144,7 @@ static int write_loads(struct sinks *sinks, struct symbol *const *symbols, size_
     out->size = 0;
     for (size_t i = 0; i < count; i++) {
         size_t start = out->size;
+        prefetch_code(symbols[i]);
         add_load(sinks, symbols[i]);
         parts[2 * i].iov_len = out->size - start;
         parts[2 * i + 1] = (struct iovec){(void *)symbols[i]->start, symbols[i]->size};

@@ -9,9 +9,9 @@
 #include "perfmap/files/log_file.h"
 #include "tests/perfmap/fixture.h"
 
-static void wait_until_a_check_is_due(void) {
-    for (uint64_t start = monotonic_ns(); monotonic_ns() - start < LOG_CHECK_INTERVAL_NS;)
-        usleep(1000);
+static void let_pass(uint64_t time_ns) {
+    for (uint64_t start = monotonic_ns(); monotonic_ns() - start < time_ns;)
+        usleep(100);
 }
 
 TEST(a_killed_process_leaves_every_call_that_had_returned) {
@@ -51,7 +51,7 @@ TEST(a_journal_that_was_emptied_between_calls_stops_its_sink) {
     open_sinks(PERFMAP_SINK_JOURNAL);
     publish_many(0, 100);
     must(truncate(find_file("*.journal"), 0));
-    wait_until_a_check_is_due();
+    let_pass(100000);
     publish_many(100, 1);
     assert_int_equal(stats().stopped_sinks, PERFMAP_SINK_JOURNAL);
     must(perfmap_enable_sinks(fixture.map, PERFMAP_SINK_JOURNAL));
@@ -64,7 +64,7 @@ TEST(a_journal_has_the_time_of_its_latest_records) {
     open_sinks(PERFMAP_SINK_JOURNAL);
     publish_many(0, 1);
     must(utimensat(AT_FDCWD, find_file("*.journal"), (struct timespec[2]){{0}}, 0));
-    wait_until_a_check_is_due();
+    let_pass(LOG_CHECK_INTERVAL_NS);
     publish_many(1, 1);
     struct stat status;
     must(stat(find_file("*.journal"), &status));
