@@ -18,8 +18,10 @@ target_link_libraries(agent_objects PUBLIC jdk_headers stubgen_static ${CMAKE_DL
 
 # With libperfmap inside, the agent is the one file that a container needs. A JVM unloads an agent
 # whose attach fails, though its callbacks and its signal handler may be in use: hence nodelete.
+# Debian wants a soname in each file of lib/.
 add_library(stubscope-jvmti MODULE)
 target_link_libraries(stubscope-jvmti PRIVATE agent_objects old_glibc)
-target_link_options(stubscope-jvmti PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete,-z,now)
+target_link_options(stubscope-jvmti PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete,-z,now
+  LINKER:-soname,$<TARGET_FILE_NAME:stubscope-jvmti>)
 run_path(stubscope-jvmti)
 install(TARGETS stubscope-jvmti LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -26,6 +26,7 @@ install(FILES ../README.md ../CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 set(CPACK_GENERATOR DEB)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/debian_documents.cmake)
 # The libraries run inside the processes that users profile, so their frames need names too.
 set(CPACK_STRIP_FILES OFF)
 set(CPACK_PACKAGE_CONTACT "Stubscope maintainers")

@@ -4,7 +4,8 @@ file(GLOB agent_sources CONFIGURE_DEPENDS agent/*.c)
 add_library(stubscope-v8 MODULE ${agent_sources})
 set_target_properties(stubscope-v8 PROPERTIES PREFIX "" SUFFIX .node C_VISIBILITY_PRESET hidden)
 target_link_libraries(stubscope-v8 PRIVATE perfmap_static old_glibc)
-target_link_options(stubscope-v8 PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete,-z,now)
+target_link_options(stubscope-v8 PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete,-z,now
+  LINKER:-soname,$<TARGET_FILE_NAME:stubscope-v8>)
 run_path(stubscope-v8)
 install(TARGETS stubscope-v8 LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 
@@ -16,7 +17,8 @@ function(add_loader platform source)
   set_target_properties(${target} PROPERTIES PREFIX "")
   target_compile_options(${target} PRIVATE
     -ffreestanding -fno-stack-protector -fno-sanitize=all ${ARGN})
-  target_link_options(${target} PRIVATE -nostdlib -fno-sanitize=all LINKER:-z,defs ${ARGN})
+  target_link_options(${target} PRIVATE -nostdlib -fno-sanitize=all LINKER:-z,defs ${ARGN}
+    LINKER:-soname,$<TARGET_FILE_NAME:${target}>)
   install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endfunction()
 

@@ -1,5 +1,7 @@
 """The .deb from CPack holds the whole product, and the product runs from it."""
 
+import re
+
 from support.scenario import BUILD, Scenario
 
 EXPECTED = (
@@ -25,9 +27,13 @@ EXPECTED = (
     "usr/lib/sysusers.d/stubscope.conf",
     "usr/lib/tmpfiles.d/stubscope.conf",
     "usr/share/bash-completion/completions/stubscope",
-    "usr/share/man/man1/stubscope.1",
+    "usr/share/man/man1/stubscope.1.gz",
+    "usr/share/doc/stubscope/changelog.gz",
     "usr/share/doc/stubscope/docs/reference/daemon.md",
 )
+
+# The licence and the maintainer's address are the owner's to give. The symbols stay on purpose.
+ACCEPTED_ERRORS = {"no-copyright-file", "malformed-contact", "unstripped-binary-or-object"}
 
 
 class Package(Scenario):
@@ -45,3 +51,9 @@ class Package(Scenario):
         [agent] = root.rglob("libstubscope-jvmti.so")
         self.assertIn(" .symtab ", self.run_command("readelf", "-SW", agent).stdout)
         self.run_command(root / "usr/bin/stubscoped", "--workload", "0.05")
+
+        self.need_tools("lintian")
+        lint = self.run_command("lintian", "--no-cfg", "--fail-on", "none", package).stdout
+        errors = re.findall(r"^E: stubscope: (\S+)", lint, re.MULTILINE)
+        self.assertIn("unstripped-binary-or-object", errors)
+        self.assertLessEqual(set(errors), ACCEPTED_ERRORS, lint)
