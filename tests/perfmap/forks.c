@@ -1,7 +1,9 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 
 #include "tests/perfmap/fixture.h"
 
@@ -40,6 +42,7 @@ TEST(workers_write_nothing_until_their_first_call) {
         must(perfmap_publish(fixture.map, "inherited", AT(16 * i), 16));
     for (int worker = 0; worker < 32; worker++) {
         bool publishes = worker % 16 == 0;
+        time_t began = time(NULL);
         pid_t child = fork();
         if (child == 0) {
             bool named = strcmp(name_at(AT(0)), "inherited") == 0;
@@ -55,7 +58,8 @@ TEST(workers_write_nothing_until_their_first_call) {
             assert_int_equal(read_journal(file_of(child, "-*.journal")).count, 10001);
         } else {
             assert_null(file_of(child, "[-.]*"));
-            assert_int_equal(access(perf_map_path(child), F_OK), -1);
+            struct stat map; /* an earlier process with this id may have left one */
+            assert_true(stat(perf_map_path(child), &map) != 0 || map.st_mtime < began);
         }
         expect_success(child);
     }
