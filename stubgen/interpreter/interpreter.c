@@ -145,7 +145,7 @@ static int find_lowest_stack_address(void **lowest) {
 
 static int set_stack_limit(struct stub_interpreter *interpreter) {
     /* Cached, because for the main thread glibc reads all of /proc/self/maps. */
-    static _Thread_local __attribute__((tls_model("initial-exec"))) void *lowest;
+    static _Thread_local void *lowest;
     int error = lowest ? 0 : find_lowest_stack_address(&lowest);
     if (error)
         return error;

@@ -29,6 +29,11 @@ class Linking(Scenario):
         too_new = {name for name, *version in versions if tuple(map(int, version)) > OLDEST}
         self.assertEqual(too_new, set(), "do without these, or see cmake/old_glibc")
 
+    def test_none_has_static_tls(self):
+        """musl's dlopen would refuse it, and glibc's once its small reserve is spent."""
+        for file in self.guests():
+            self.assertNotIn("STATIC_TLS", self.readelf(file, "-d"), file)
+
     def test_no_run_path_has_a_folder_that_others_may_write(self):
         """An empty entry is the working folder, and `attach` may copy an agent to /tmp."""
         for file in [*self.guests(), *BUILD.glob("bin/*")]:

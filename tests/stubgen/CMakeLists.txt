@@ -1,7 +1,7 @@
 add_library(stubgen_fixture STATIC fixture.c stepping.c ${CMAKE_SYSTEM_PROCESSOR}/machine.c)
 target_link_libraries(stubgen_fixture PUBLIC stubgen PkgConfig::CMOCKA)
 # Where each call is many times slower, the sweeps take a sample of their combinations.
-if(STUBSCOPE_SANITIZE OR CMAKE_CROSSCOMPILING)
+if(STUBSCOPE_SANITIZE OR CMAKE_CROSSCOMPILING OR CMAKE_BUILD_TYPE STREQUAL Debug)
   target_compile_definitions(stubgen_fixture PRIVATE SWEEP_STRIDE=23)
 endif()
 

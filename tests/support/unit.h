@@ -8,6 +8,10 @@
 
 #include <cmocka.h>
 
+#ifndef __GLIBC__
+#include "tests/support/musl.h"
+#endif
+
 /* scripts/test collects these lines, so that no skip goes unseen. */
 #define skip_because(reason)                                 \
     do {                                                     \

@@ -20,7 +20,7 @@ static bool may_take_stack(struct tracer *tracer) {
     tracer->second = second;
     struct stat log;
     return tracer->stacks <= STACKS_PER_SECOND && fstat(tracer->log, &log) == 0 &&
-           log.st_blocks * S_BLKSIZE < UNREAD_BYTES_MAX;
+           log.st_blocks * 512 < UNREAD_BYTES_MAX;
 }
 
 static tracer_set find_audience(jint slot, uint64_t duration_ns) {
