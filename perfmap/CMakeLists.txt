@@ -10,6 +10,7 @@ set_target_properties(perfmap PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/perfmap.version)
 target_link_libraries(perfmap PRIVATE old_glibc)
+target_link_libraries(perfmap_static INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 run_path(perfmap)
 # Bound at load, so that a first lookup from a signal handler never enters the loader.
 target_link_options(perfmap PRIVATE

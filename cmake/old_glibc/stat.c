@@ -6,18 +6,18 @@
 
 #define HIDDEN __attribute__((visibility("hidden")))
 
-HIDDEN int fstat(int fd, struct stat *status) {
-    return (int)syscall(SYS_fstat, fd, status);
+HIDDEN int fstat(int fd, struct stat *buf) {
+    return (int)syscall(SYS_fstat, fd, buf);
 }
 
-HIDDEN int fstatat(int folder, const char *path, struct stat *status, int flags) {
-    return (int)syscall(SYS_newfstatat, folder, path, status, flags);
+HIDDEN int fstatat(int fd, const char *file, struct stat *buf, int flag) {
+    return (int)syscall(SYS_newfstatat, fd, file, buf, flag);
 }
 
-HIDDEN int stat(const char *path, struct stat *status) {
-    return fstatat(AT_FDCWD, path, status, 0);
+HIDDEN int stat(const char *file, struct stat *buf) {
+    return fstatat(AT_FDCWD, file, buf, 0);
 }
 
-HIDDEN int lstat(const char *path, struct stat *status) {
-    return fstatat(AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW);
+HIDDEN int lstat(const char *file, struct stat *buf) {
+    return fstatat(AT_FDCWD, file, buf, AT_SYMLINK_NOFOLLOW);
 }

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "jvmti/attach/agent_file.h"
+#include "jvmti/attach/libjvm.h"
 #include "jvmti/attach/listener.h"
 #include "jvmti/attach/protocol.h"
 
@@ -146,6 +147,14 @@ static char **attach(pid_t pid, const struct jvm_attach_options *options, GError
     SCOPED_FD agent_fd = open(agent, O_RDONLY | O_CLOEXEC);
     if (agent_fd < 0) {
         fail_with(error, ERROR_SYSTEM, "cannot read %s: %s", agent, g_strerror(errno));
+        return NULL;
+    }
+    g_autofree char *missing = missing_glibc_version(target.libc_fd, agent_fd);
+    if (missing && !target.loaded_agent) {
+        fail_with(error, ERROR_SYSTEM,
+                  "JVM %d cannot load the agent: its glibc is too old, and lacks %s; run the "
+                  "program on a later one",
+                  pid, missing);
         return NULL;
     }
     return load_as_jvms_user(&target, agent, agent_fd, options, error);

@@ -25,7 +25,22 @@ const char *libjvm_misfit(int fd) {
     if (!file_contains(fd, "gHotSpotVMStructs"))
         return "it is not HotSpot; run the program on OpenJDK";
     if (!file_contains(fd, "libc.so.6"))
-        return "it does not use glibc; run the program on a JDK that does";
+        return "it does not use glibc; start it with the -agentpath of an agent that is built for "
+               "its C library";
+    return NULL;
+}
+
+char *missing_glibc_version(int libc_fd, int agent_fd) {
+    static const char prefix[] = "\0GLIBC_2.";
+    g_autoptr(GMappedFile) agent = g_mapped_file_new_from_fd(agent_fd, FALSE, NULL);
+    const char *at = agent && libc_fd >= 0 ? g_mapped_file_get_contents(agent) : NULL;
+    const char *end = at ? at + g_mapped_file_get_length(agent) : NULL;
+    while (at && (at = memmem(at, (size_t)(end - at), prefix, sizeof prefix - 1))) {
+        at++;
+        g_autofree char *version = g_strndup(at, MIN((size_t)(end - at), sizeof "GLIBC_2.99.99"));
+        if (!file_contains(libc_fd, version))
+            return g_steal_pointer(&version);
+    }
     return NULL;
 }
 

@@ -126,6 +126,9 @@ bool target_open(struct target *target, pid_t pid, GError **error) {
     const char *misfit = libjvm_misfit(target->libjvm_fd);
     if (misfit)
         return fail_with(error, ERROR_SYSTEM, "JVM %d cannot load the agent: %s", pid, misfit);
+    const struct process_mapping *libc =
+        find_mapping(mappings, "*/libc.so.6") ?: find_mapping(mappings, "*/libc-2.*.so");
+    target->libc_fd = libc ? process_open_mapped(pid, libc, NULL) : -1;
     target->libjvm_base = libjvm->start;
     const struct process_mapping *agent = find_mapping(mappings, "*" JVM_AGENT_NAME);
     target->loaded_agent = agent ? g_strdup(agent->path) : NULL;
@@ -143,6 +146,7 @@ void target_close(struct target *target) {
     close_descriptor(&target->cwd_fd);
     close_descriptor(&target->fd_folder);
     close_descriptor(&target->libjvm_fd);
+    close_descriptor(&target->libc_fd);
     g_free(target->loaded_agent);
 }
 

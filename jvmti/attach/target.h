@@ -16,7 +16,7 @@ struct target {
     pid_t pid;
     struct process_identity identity;
     /* Opened before we take the JVM's user id, which may not be allowed to. */
-    int pidfd, root_fd, cwd_fd, fd_folder, libjvm_fd;
+    int pidfd, root_fd, cwd_fd, fd_folder, libjvm_fd, libc_fd;
     uint64_t libjvm_base;
     char *loaded_agent;      /* the path of an agent that it has already, or NULL */
     bool handles_sigquit;    /* false under -Xrs, where SIGQUIT would kill it */
@@ -27,7 +27,7 @@ struct target {
 };
 
 #define TARGET_INIT \
-    { .pidfd = -1, .root_fd = -1, .cwd_fd = -1, .fd_folder = -1, .libjvm_fd = -1 }
+    { .pidfd = -1, .root_fd = -1, .cwd_fd = -1, .fd_folder = -1, .libjvm_fd = -1, .libc_fd = -1 }
 
 /* Succeeds only for a running JVM that allows attaching. Waits for one that is starting. */
 bool target_open(struct target *target, pid_t pid, GError **error);

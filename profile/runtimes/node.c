@@ -192,9 +192,8 @@ static void note_why_unnamed(const struct launched_process *process) {
                               "with " WITH_AGENT ", and let it see that file");
     else
         note_unnamed(process,
-                     "the agent did not start. It needs node 18, 20, 22 or 24 to 26, a glibc as "
-                     "new as ours, "
-                     "sight of %s/" V8_AGENT_NAME
+                     "the agent did not start. It needs node 18, 20, 22 or 24 to 26, glibc 2.28 or "
+                     "later, sight of %s/" V8_AGENT_NAME
                      ", and a STUBSCOPE_DIR or /var/tmp that it can write to; or start "
                      "node with " WITH_FLAGS,
                      folder);
