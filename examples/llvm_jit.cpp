@@ -29,7 +29,8 @@ static int run_orc(orc::ThreadSafeModule module, bool with_jitlink, int argc, ch
             session, [] { return std::make_unique<SectionMemoryManager>(); });
     };
     auto machine = check(orc::JITTargetMachineBuilder::detectHost());
-    machine.setRelocationModel(Reloc::PIC_).setCodeModel(CodeModel::Small);
+    if (with_jitlink)
+        machine.setRelocationModel(Reloc::PIC_).setCodeModel(CodeModel::Small);
     auto jit = check(orc::LLJITBuilder()
                          .setJITTargetMachineBuilder(machine)
                          .setObjectLinkingLayerCreator(linker)

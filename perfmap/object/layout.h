@@ -3,11 +3,11 @@
 
 #include "perfmap/registry.h"
 
-/* The first address from `address` on at which a program or a library is mapped. It takes the
- * loader's lock, so call it without ours. */
-uintptr_t pm_next_library(uintptr_t address);
+/* Adds the first address of the program and of each library. It takes the loader's lock, so call it
+ * without ours. */
+void pm_list_libraries(struct buffer *starts);
 
-/* For symbols by address that are not live yet. No table ends past `limit`. Returns the bytes of
- * padding that this adds to a jitdump, which are at most `budget`. */
+/* For symbols by address that are not live yet. Returns the bytes of padding that this adds to a
+ * jitdump, which are at most `budget`. */
 uint64_t pm_lay_out_tables(const struct registry *registry, struct symbol *const *symbols,
-                           size_t count, uintptr_t limit, uint64_t budget);
+                           size_t count, const struct buffer *libraries, uint64_t budget);

@@ -7,7 +7,7 @@
 
 /* The padding of one object, and that of all live ones, as parts of the disk limit. */
 enum {
-    OBJECT_SHARE = 32,
+    OBJECT_SHARE = 16,
     ALL_OBJECTS_SHARE = 8
 };
 
@@ -18,11 +18,13 @@ struct perfmap_published_object {
     uintptr_t starts[];
 };
 
-/* With `pads`, the symbols are in order, and their unwind tables are laid out for perf. */
-static int publish(struct perfmap *map, const struct perfmap_symbol *given, size_t count, bool pads,
-                   struct perfmap_published_object **out) {
-    /* A mapping over a library would hide it from perf. */
-    uintptr_t limit = pads && count ? pm_next_library((uintptr_t)given->code) : 0;
+/* With `from_elf`, the symbols are those of an ELF object: in order, and with nested inlined
+ * ranges. */
+static int publish(struct perfmap *map, const struct perfmap_symbol *given, size_t count,
+                   bool from_elf, struct perfmap_published_object **out) {
+    SCOPED_BUFFER libraries = {0};
+    if (from_elf)
+        pm_list_libraries(&libraries);
     pm_unwinders_prepare(given, count);
     SCOPED_CALL call = pm_enter(map);
     struct library *library = call.library;
@@ -38,12 +40,12 @@ static int publish(struct perfmap *map, const struct perfmap_symbol *given, size
     *object = (struct perfmap_published_object){.count = count};
     for (size_t i = 0; i < count; i++)
         object->starts[i] = (uintptr_t)given[i].code;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; from_elf && i < count; i++)
         symbols[i]->traits |= SYMBOL_NESTED_INLINES;
     uint64_t disk = library->disk_limit.bytes;
-    if (pads)
+    if (from_elf)
         object->padding = pm_lay_out_tables(
-            &library->registry, symbols, count, limit,
+            &library->registry, symbols, count, &libraries,
             smaller(disk / OBJECT_SHARE, disk / ALL_OBJECTS_SHARE - library->object_padding));
     error = pm_publish_symbols(library, symbols, count);
     object->sequence = library->registry.sequence;

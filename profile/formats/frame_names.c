@@ -9,6 +9,17 @@ function_id add_unnamed_in_file(struct profile *profile, const char *path) {
     return profile_add_function(profile, name, FRAME_UNNAMED);
 }
 
+/* LLVM's JITs publish linker names, and an overload may come at any time. */
+static char *demangle_published(const char *name) {
+    return is_mangled(name) ? demangle(name, WITH_PARAMETERS) : NULL;
+}
+
+function_id add_published_function(struct profile *profile, const char *name,
+                                   enum frame_kind kind) {
+    g_autofree char *demangled = demangle_published(name);
+    return profile_add_function(profile, demangled ?: name, kind);
+}
+
 static size_t unfolded_frames(struct profile *profile, const char *name, struct frame *frames) {
     g_auto(GStrv) parts = g_strsplit(name, INLINED_CALL_SEPARATOR, JOURNAL_FRAMES_MAX);
     size_t count = g_strv_length(parts);
@@ -23,8 +34,7 @@ size_t frames_of_published_name(struct profile *profile, const char *name, bool 
                                 struct frame *frames) {
     if (frame_name_lists_inlined_calls(name))
         return unfolded_frames(profile, name, frames);
-    /* LLVM's JITs publish linker names, and an overload may come at any time. */
-    g_autofree char *demangled = is_mangled(name) ? demangle(name, WITH_PARAMETERS) : NULL;
+    g_autofree char *demangled = demangle_published(name);
     name = demangled ?: name;
     *frames = (struct frame){
         .function = profile_add_function(profile, name, frame_kind_of_foreign(name, in_jvm))};

@@ -25,7 +25,7 @@ enum frame_kind generated_kind(const struct code_source *source, const struct co
 function_id add_generated_function(struct profile *profile, const struct code_source *source,
                                    const struct code_symbol *symbol, bool in_jvm) {
     if (code_format_has_journal_detail(source->format))
-        return profile_add_function(profile, symbol->symbol, journal_kind(symbol));
+        return add_published_function(profile, symbol->symbol, journal_kind(symbol));
     struct frame frames[JOURNAL_FRAMES_MAX];
     return frames[frames_of_published_name(profile, symbol->symbol, in_jvm, frames) - 1].function;
 }
@@ -36,7 +36,7 @@ static size_t journal_frames(struct profile *profile, const struct code_symbol *
     size_t count = journal_frames_at(symbol, address, found);
     for (size_t i = 0; i < count; i++) {
         enum frame_kind kind = i + 1 < count ? FRAME_INLINED : journal_kind(symbol);
-        frames[i] = (struct frame){profile_add_function(profile, found[i].name, kind),
+        frames[i] = (struct frame){add_published_function(profile, found[i].name, kind),
                                    found[i].line, profile_add_string(profile, found[i].file)};
     }
     return count;

@@ -51,11 +51,13 @@ class LLVMChecks(Compiler):
 
     def check_gdb(self, *command):
         commands = ("set breakpoint pending on", f"break chain.c:{LINES['leaf']}", "run", "bt")
+        commands += ("delete", "break _exit", "continue", "info address middle")
         output = self.run_command("gdb", "-nx", "-batch", *(f"-ex={c}" for c in commands), "--args", *command, "chain.bc")
         if "ptrace: Operation not permitted" in output.stderr:
             self.skipTest("this machine does not allow ptrace")
         frames = re.findall(r"^#\d+ +(?:0x\w+ in )?(\w+).*?(\d*)$", output.stdout, re.MULTILINE)
         self.assertEqual(frames[:5] + frames[-1:], [*STACK, ("main", "")], output.stdout)
+        self.assertIn('No symbol "middle"', output.stderr)
 
 
 class LLVM(LLVMChecks):

@@ -153,6 +153,19 @@ TEST(packed_functions_keep_their_tables_in_the_jitdump) {
     assert_int_equal(stats().unwind_left_out, 0);
 }
 
+TEST(padding_stops_at_other_code) {
+    const uint8_t *pages = map_code_pages(1 << 16);
+    const struct perfmap_section text = {.name = ".text", .address = pages};
+    struct perfmap_object object = object_in(OBJECTS "/dwarf5.o", &text, 1);
+    struct perfmap *map = open_with((struct perfmap_options){.sinks = PERFMAP_SINK_JITDUMP});
+    struct elf_file elf;
+    must(pm_elf_open(&elf, &object));
+    must(perfmap_publish(map, "neighbour", pages + pm_elf_section(&elf, ".text")->bytes.left, 64));
+    pm_elf_close(&elf);
+    must(perfmap_publish_object(map, &object, NULL));
+    assert_int_equal(stats().unwind_left_out, 3);
+}
+
 TEST(details_take_a_whole_eh_frame) {
     struct perfmap *map = open_sinks(PERFMAP_SINKS_NONE);
     struct perfmap_object object = object_in("/proc/self/exe", NULL, 0);

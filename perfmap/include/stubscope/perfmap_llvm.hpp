@@ -102,9 +102,10 @@ public:
         links[&link] = {input.getBuffer(), {}};
     }
 
-    /* JITLink merges and drops sections, so their functions say where they are. */
     void modifyPassConfig(Responsibility &link, llvm::jitlink::LinkGraph & /*graph*/,
                           llvm::jitlink::PassConfiguration &passes) override {
+        passes.PostPrunePasses.push_back(leave_room);
+        /* JITLink merges and drops sections, so their functions say where they are. */
         passes.PostFixupPasses.push_back([this, &link](llvm::jitlink::LinkGraph &graph) {
             std::lock_guard<std::mutex> lock(mutex);
             for (const llvm::jitlink::Symbol *symbol : graph.defined_symbols())
@@ -151,6 +152,23 @@ private:
         llvm::StringRef elf;
         std::map<std::string, const void *> functions;
     };
+
+    /* perf lays the unwind tables behind the code, where a library could begin. */
+    static llvm::Error leave_room(llvm::jitlink::LinkGraph &graph) {
+        const uint64_t room_for_one = 256;
+        llvm::jitlink::Section *code = nullptr;
+        uint64_t size = 0;
+        for (llvm::jitlink::Symbol *symbol : graph.defined_symbols()) {
+            if (symbol->hasName() && symbol->isCallable()) {
+                code = &symbol->getBlock().getSection();
+                size += room_for_one;
+            }
+        }
+        if (code)
+            graph.createZeroFillBlock(graph.createSection("$__PERFMAP", code->getMemProt()), size,
+                                      llvm::orc::ExecutorAddr(), 8, 0);
+        return llvm::Error::success();
+    }
 
     /* LLVM 20 changed the type of a symbol's name. */
     static std::string text(llvm::StringRef name) { return name.str(); }
