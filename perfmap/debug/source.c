@@ -7,33 +7,44 @@
 
 enum {
     SOURCE_MAX = 4 << 20,
-    REMEMBERED = 64
+    SLOTS = 128
 };
 
 /* The latest strings, to store repeats once. An older one is merely stored again. */
 struct strings {
     struct buffer bytes;
-    const char *given[REMEMBERED];
-    uint32_t remembered[REMEMBERED];
+    const char *given[SLOTS]; /* this and the next are by a hash of the pointer */
+    uint32_t given_offsets[SLOTS];
+    uint32_t offsets[SLOTS]; /* by a hash of the text; 0 is free */
     size_t count;
 };
 
-static uint32_t intern(struct strings *strings, const char *text) {
-    if (!text || !text[0] || strings->bytes.failed || strings->bytes.size > SOURCE_MAX)
+static uint32_t intern_text(struct strings *strings, const char *text) {
+    if (!text[0] || strings->bytes.failed || strings->bytes.size > SOURCE_MAX)
         return 0;
-    for (size_t i = 0; i < smaller(strings->count, REMEMBERED); i++)
-        if (strings->given[i] == text)
-            return strings->remembered[i];
-    for (size_t age = 1; age <= smaller(strings->count, REMEMBERED); age++) {
-        uint32_t offset = strings->remembered[(strings->count - age) % REMEMBERED];
-        if (strcmp((const char *)strings->bytes.bytes + offset, text) == 0)
-            return offset;
+    if (strings->count == SLOTS * 3 / 4) {
+        memset(strings->offsets, 0, sizeof strings->offsets);
+        strings->count = 0;
     }
-    uint32_t offset = (uint32_t)strings->bytes.size;
+    uint32_t hash = 0, *slot;
+    for (const char *at = text; *at; at++)
+        hash = hash * 33 + (uint8_t)*at;
+    while (*(slot = &strings->offsets[hash++ % SLOTS]))
+        if (strcmp((const char *)strings->bytes.bytes + *slot, text) == 0)
+            return *slot;
+    strings->count++;
+    *slot = (uint32_t)strings->bytes.size;
     buffer_string(&strings->bytes, text);
-    strings->given[strings->count % REMEMBERED] = text;
-    strings->remembered[strings->count++ % REMEMBERED] = offset;
-    return offset;
+    return *slot;
+}
+
+static uint32_t intern(struct strings *strings, const char *text) {
+    size_t slot = ((uintptr_t)text * 0x9e3779b97f4a7c15U >> 32) % SLOTS;
+    if (text && strings->given[slot] != text) {
+        strings->given[slot] = text;
+        strings->given_offsets[slot] = intern_text(strings, text);
+    }
+    return text ? strings->given_offsets[slot] : 0;
 }
 
 static int check(const struct perfmap_details *details, size_t code_size) {
