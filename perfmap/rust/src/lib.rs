@@ -26,7 +26,7 @@ use describe::Arena;
 pub use describe::{FrameRule, FrameStep, Kind, Line, Object, Section, Symbol, Unwinders};
 
 /// A member left out takes its environment variable, and without one the default.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Options<'a> {
     /// A list out of `journal,perfmap,jitdump,ring,gdb`, or `none`.
     pub sinks: Option<&'a str>,
