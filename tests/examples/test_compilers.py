@@ -25,7 +25,7 @@ class Compiler(RecordingScenario):
 
 class Tcc(Compiler):
     def test_record(self):
-        self.assert_recorded((self.example("tcc_jit", "libtcc-dev"), CHAIN), "main;outer;middle;step;leaf")
+        self.assert_recorded((self.example("tcc_jit", "libtcc-dev"), CHAIN), r"main;outer\(long\);middle;step;leaf")
 
 
 class LLVMChecks(Compiler):
@@ -35,7 +35,7 @@ class LLVMChecks(Compiler):
         self.run_command("clang", "-O2", "-g", "-fomit-frame-pointer", "-c", "-emit-llvm", CHAIN)
 
     def check_record(self, *command):
-        chain = ";".join(f"{name}:{line}" for name, line in STACK[:0:-1])
+        chain = ";".join(f"{name}:{line}" for name, line in STACK[:0:-1]).replace("outer", r"outer\(long\)")
         self.assert_recorded((*command, "chain.bc"), f"{chain};leaf:", "--lines")
 
     def check_perf(self, *command):
@@ -52,7 +52,7 @@ class LLVMChecks(Compiler):
     def check_gdb(self, *command):
         commands = ("set breakpoint pending on", f"break chain.c:{LINES['leaf']}", "run", "bt")
         commands += ("delete", "break _exit", "continue", "info address middle")
-        output = self.run_command("gdb", "-nx", "-batch", *(f"-ex={c}" for c in commands), "--args", *command, "chain.bc")
+        output = self.run_command("gdb", "-nx", "-batch", *(f"-ex={c}" for c in commands), "--args", *command, "chain.bc", status=None)
         if "ptrace: Operation not permitted" in output.stderr:
             self.skipTest("this machine does not allow ptrace")
         frames = re.findall(r"^#\d+ +(?:0x\w+ in )?(\w+).*?(\d*)$", output.stdout, re.MULTILINE)

@@ -21,6 +21,7 @@ CALLED long middle(long x) {
     return frame[x & 15];
 }
 
+long outer(long x) __asm__("_Z5outerl"); /* as C++ would name it */
 CALLED long outer(long x) {
     return middle(x) * x + sink; /* in outer */
 }
