@@ -1,6 +1,6 @@
 /*
- * Publishes all that one of LLVM's JITs compiles, and retires what it frees. Before the first module
- * is compiled, call one of these:
+ * Publishes all that one of LLVM's JITs compiles, and retires what it frees. Before the first
+ * module is compiled, call one of these:
  *
  *     stubscope::publish_code(*jit);     // an orc::LLJIT or LLLazyJIT
  *     stubscope::publish_code(layer);    // ORC's linking layer, with RuntimeDyld or JITLink
@@ -29,7 +29,7 @@ namespace stubscope {
 
 /* The published objects of a JIT, by the key with which it frees them. */
 class LLVMObjects {
-public:
+  public:
     explicit LLVMObjects(perfmap *handle) : map(handle) {}
 
     void publish(uint64_t key, llvm::StringRef elf, const std::vector<perfmap_section> &sections) {
@@ -60,7 +60,7 @@ public:
         objects.erase(from);
     }
 
-private:
+  private:
     perfmap *map;
     std::mutex mutex;
     std::map<uint64_t, std::vector<perfmap_published_object *>> objects;
@@ -68,7 +68,7 @@ private:
 
 /* For MCJIT, and for ORC with RuntimeDyld. It and its handle must outlive the JIT. */
 class PerfmapListener : public llvm::JITEventListener {
-public:
+  public:
     explicit PerfmapListener(perfmap *map) : objects(map) {}
 
     void notifyObjectLoaded(ObjectKey key, const llvm::object::ObjectFile &object,
@@ -81,9 +81,11 @@ public:
         objects.publish(key, object.getData(), sections);
     }
 
-    void notifyFreeingObject(ObjectKey key) override { objects.retire(key); }
+    void notifyFreeingObject(ObjectKey key) override {
+        objects.retire(key);
+    }
 
-private:
+  private:
     LLVMObjects objects;
 };
 
@@ -92,7 +94,7 @@ class PerfmapPlugin : public llvm::orc::ObjectLinkingLayer::Plugin {
     using Responsibility = llvm::orc::MaterializationResponsibility;
     using Key = llvm::orc::ResourceKey;
 
-public:
+  public:
     explicit PerfmapPlugin(perfmap *map) : objects(map) {}
 
     void notifyMaterializing(Responsibility &link, llvm::jitlink::LinkGraph & /*graph*/,
@@ -147,7 +149,7 @@ public:
         objects.transfer(from, to);
     }
 
-private:
+  private:
     struct Link {
         llvm::StringRef elf;
         std::map<std::string, const void *> functions;
@@ -171,8 +173,12 @@ private:
     }
 
     /* LLVM 20 changed the type of a symbol's name. */
-    static std::string text(llvm::StringRef name) { return name.str(); }
-    static std::string text(const llvm::orc::SymbolStringPtr &name) { return (*name).str(); }
+    static std::string text(llvm::StringRef name) {
+        return name.str();
+    }
+    static std::string text(const llvm::orc::SymbolStringPtr &name) {
+        return (*name).str();
+    }
 
     Link take(Responsibility &link) {
         std::lock_guard<std::mutex> lock(mutex);
