@@ -66,7 +66,9 @@ class PostgreSQL(Ratio):
         terms = " + ".join(f"i * {n} % {n + 7}" for n in range(2, 30))
         query = self.scratch / "query"
         part = f"select sum({terms}) from (select generate_series(1, {{}}) i) s"
-        query.write_text(f"{part.format(3000000)} union all {part.format(1000000)}")
+        # gdb's list has no times, so code is unnamed until the next read of it, and after the last.
+        pause = "select length(pg_sleep(0.25)::text)"
+        query.write_text(" union all ".join((pause, part.format(3000000), part.format(1000000), pause)))
 
         def record_query():
             with query.open() as text:
