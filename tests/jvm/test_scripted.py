@@ -27,7 +27,7 @@ class Scripted(JvmScenario, RecordingScenario):
 
     @on_every_jdk
     def test_three_to_one_from_the_first_sample(self):
-        report = self.record("--", "sh", "-c", self.script("Ratio", ROUNDS) + "; true")
+        report = self.record("-F", 3989, "--", "sh", "-c", self.script("Ratio", ROUNDS) + "; true")
         self.assert_named(report)
         self.assertGreater(report.weight(r"JavaMain.*Ratio\.main.*;Ratio\.first"), 0)
         three, one = report.weight(r"Ratio\.three"), report.weight(r"Ratio\.one")

@@ -67,7 +67,7 @@ class DotNet(Ratio):
 
 class Ratios(DotNet):
     def test_launched(self):
-        self.check(self.both_ways(*self.program, 1), HEAVY, LIGHT, 0.98)
+        self.check(self.both_ways(*self.program, 1, record=self.rate), HEAVY, LIGHT, 0.98)
 
     def test_attached_twice(self):
         process = self.start_program()
@@ -78,6 +78,8 @@ class Ratios(DotNet):
 
 
 class Socket(DotNet):
+    rate = ()
+
     def record_named(self, pid):
         report = self.record_running(pid, 0.2)
         self.assertGreater(report.weight(HEAVY), report.weight() / 2, report.stderr)

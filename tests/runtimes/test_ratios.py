@@ -7,13 +7,19 @@ SECONDS = 0.8
 
 
 class Ratio(RuntimeScenario):
+    # At the default rate, chance alone moves a share by two points, and at times by seven.
+    rate = ("-F", 3989)
+
+    def start_record(self, *arguments, **options):
+        return super().start_record(*self.rate, *arguments, **options)
+
     def check(self, report, heavy, light, whole):
         """`whole` is the least share of the two functions' samples that must reach the root."""
         in_heavy, in_light = report.weight(f";{heavy}"), report.weight(f";{light}")
         unnamed = report.leaves()["[unknown]"]
         cut = report.weight(rf";\[incomplete\](;.*)?;({heavy}|{light})")
         total = in_heavy + in_light
-        self.assertGreater(total, 200, report.stderr)
+        self.assertGreater(total, 600, report.stderr)
         print(
             f"{self.id()}: {in_heavy / total:.1%} in heavy, {unnamed / (total + unnamed):.1%} "
             f"unnamed, {1 - cut / total:.1%} whole"
@@ -47,7 +53,7 @@ class LuaJIT(Ratio):
     def test_traces_that_spill_and_are_flushed(self):
         report = self.record("--", "luajit", PROGRAMS / "spills.lua", SECONDS)
         in_traces = report.weight(r";[^;]*spills.lua:\d+")
-        self.assertGreater(in_traces, 200, report.stderr)
+        self.assertGreater(in_traces, 600, report.stderr)
         self.assertGreater(report.weight(r";main;.*;lua_pcall;[^;]*spills.lua"), 0.98 * in_traces)
         self.assertEqual(report.summary.ambiguous, 0)
 
