@@ -194,36 +194,37 @@ class PerfmapPlugin : public llvm::orc::ObjectLinkingLayer::Plugin {
 
 /* A handle and a listener that last as long as the process, since a JIT may be a static object. */
 struct LLVMDefaults {
-    perfmap *map = nullptr;
-    int error = perfmap_open(nullptr, &map);
-    PerfmapListener listener{map};
+    int error;
+    perfmap *map;
+    PerfmapListener *listener;
+};
 
-    /* Beside LLVM's own work, telling gdb costs nothing. */
-    LLVMDefaults() {
+inline const LLVMDefaults &llvm_defaults() {
+    static const LLVMDefaults defaults = [] {
+        perfmap *map = nullptr;
+        int error = perfmap_open(nullptr, &map);
+        /* Beside LLVM's own work, telling gdb costs little. */
         if (!error && !std::getenv("STUBSCOPE_SINKS"))
             perfmap_enable_sinks(map, PERFMAP_SINK_GDB);
-    }
-
-    static LLVMDefaults &get() {
-        static auto *defaults = new LLVMDefaults;
-        return *defaults;
-    }
-};
+        return LLVMDefaults{error, map, new PerfmapListener(map)};
+    }();
+    return defaults;
+}
 
 /* Each gives 0, the error of perfmap_open, or -ENOTSUP for a layer that is not one of LLVM's. */
 inline int publish_code(llvm::ExecutionEngine &engine) {
-    LLVMDefaults &defaults = LLVMDefaults::get();
+    const LLVMDefaults &defaults = llvm_defaults();
     if (!defaults.error)
-        engine.RegisterJITEventListener(&defaults.listener);
+        engine.RegisterJITEventListener(defaults.listener);
     return defaults.error;
 }
 
 inline int publish_code(llvm::orc::ObjectLayer &layer) {
-    LLVMDefaults &defaults = LLVMDefaults::get();
+    const LLVMDefaults &defaults = llvm_defaults();
     if (defaults.error)
         return defaults.error;
     if (auto *dyld = llvm::dyn_cast<llvm::orc::RTDyldObjectLinkingLayer>(&layer))
-        dyld->registerJITEventListener(defaults.listener);
+        dyld->registerJITEventListener(*defaults.listener);
     else if (auto *jitlink = llvm::dyn_cast<llvm::orc::ObjectLinkingLayer>(&layer))
         jitlink->addPlugin(std::make_unique<PerfmapPlugin>(defaults.map));
     else
