@@ -28,6 +28,8 @@ CALLS = {
     "target": "leaf",
 }
 EDGES = {(caller, callee) for caller, callees in CALLS.items() for callee in callees.split()}
+# But for the native frames of the JVM's start that hold untouched pages, where the kernel's copy ends.
+IS_CUT = re.compile(r"\[incomplete\](?!;Threads::create_vm;(?!.*call_stub)|;Cgroup\w+::)")
 CALLS_FLAGS = (
     f"-Djava.library.path={TEST_BIN}",
     "-XX:CompileCommand=quiet",
@@ -53,7 +55,7 @@ class StackScenario(JvmScenario, RecordingScenario):
 
     def assert_whole_and_true(self, report):
         stacks = Counter({s: n for s, n in report.stacks.items() if s[0] == "main"})
-        cut = Counter({s: n for s, n in stacks.items() if "[incomplete]" in s})
+        cut = Counter({s: n for s, n in stacks.items() if IS_CUT.search(";".join(s))})
         # A short run has too few samples for a share: one in a deoptimization would exceed it.
         self.assertLessEqual(sum(cut.values()), 3 + sum(stacks.values()) / 200, cut)
         seen = set()
