@@ -33,7 +33,10 @@ int perfmap_adopt_pages(struct perfmap *map, void *start, size_t size) {
     /* This fails where a page is not mapped. */
     if (msync(start, size, MS_ASYNC) < 0)
         return -EFAULT;
-    int error = pm_adoption_adopt(&call.library->cache, at, at + size);
+    /* The host may have put its old handler back. */
+    struct adoption *adoption = &call.library->cache.adoption;
+    int error = adoption->handler == PERFMAP_FAULTS_LIBRARY ? pm_faults_serve(adoption) : 0;
+    error = error ?: pm_adoption_adopt(&call.library->cache, at, at + size);
     pm_deliver(call.library, monotonic_ns());
     return error;
 }

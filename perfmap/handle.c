@@ -58,6 +58,7 @@ static void end_subscriptions(struct buffer *subscriptions, const struct perfmap
 static void tear_down(struct library *library) {
     pm_sinks_stop(&library->sinks);
     pm_adoption_destroy(&library->cache.adoption);
+    pm_faults_stop();
     free_symbols(library);
     pm_interpreters_destroy(&library->interpreters);
     pm_unwinders_destroy(&library->unwinders);

@@ -63,6 +63,7 @@ static void after_fork_in_child(void) {
     /* Lookups that other threads had under way will never end in the child. */
     the_library.pool.readers[0] = the_library.pool.readers[1] = 0;
     pm_cache_inherit(&the_library.cache);
+    pm_faults_inherit();
     pm_adoption_inherit(&the_library.cache.adoption);
     pm_family_in_child(&the_library.disk_limit.family);
     if (locked_for_fork)

@@ -91,8 +91,6 @@ static bool is_writable(uintptr_t page, struct own_mapping *mapping) {
 }
 
 static int check_handler(struct cache *cache, uintptr_t start, uintptr_t end) {
-    if (cache->adoption.handler == PERFMAP_FAULTS_LIBRARY)
-        return pm_faults_serve(&cache->adoption);
     struct own_mapping mapping = {0};
     for (uintptr_t at = start; !cache->adoption.handler && at < end; at = mapping.end) {
         if (!is_writable(at, &mapping))
@@ -177,7 +175,6 @@ int pm_adoption_release(struct adoption *adoption, uintptr_t address) {
 
 void pm_adoption_inherit(struct adoption *adoption) {
     adoption->image = NULL;
-    pm_faults_inherit();
     /* A release that another thread had under way will never end in the child. */
     INDEX_EACH (struct adopted_page *, page, &adoption->pages) {
         if (page->state == PAGE_MOVING) {
@@ -192,5 +189,4 @@ void pm_adoption_destroy(struct adoption *adoption) {
     INDEX_EACH (struct adopted_page *, page, &adoption->pages)
         if (page->state == PAGE_ADOPTED)
             release(adoption, page, &mapping);
-    pm_faults_stop();
 }
