@@ -28,7 +28,8 @@ endif()
 find_library(NONGNU_UNWINDER libunwind.so.8)
 # Each unwinder comes before libgcc, and so throws the program's exceptions.
 foreach(unwinder LLVM NONGNU)
-  if(${unwinder}_UNWINDER AND NOT STUBSCOPE_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  if(${unwinder}_UNWINDER AND STUBSCOPE_PROGRAMS AND NOT STUBSCOPE_SANITIZE
+     AND NOT CMAKE_CROSSCOMPILING)
     string(TOLOWER ${unwinder} name)
     unit_test(${name}_unwinder SOURCES fixture.c readers.c unwinding.c thrower.cpp
               LIBRARIES perfmap_test_code -Wl,--no-as-needed ${${unwinder}_UNWINDER})
