@@ -55,7 +55,9 @@ class LLVMChecks(Compiler):
         output = self.run_command("gdb", "-nx", "-batch", *(f"-ex={c}" for c in commands), "--args", *command, "chain.bc", status=None)
         if "ptrace: Operation not permitted" in output.stderr:
             self.skipTest("this machine does not allow ptrace")
-        frames = re.findall(r"^#\d+ +(?:0x\w+ in )?(\w+).*?(\d*)$", output.stdout, re.MULTILINE)
+        # MCJIT tells gdb of its objects too, and gdb does not demangle in a C file.
+        backtrace = output.stdout.replace("_Z5outerl", "outer")
+        frames = re.findall(r"^#\d+ +(?:0x\w+ in )?(\w+).*?(\d*)$", backtrace, re.MULTILINE)
         self.assertEqual(frames[:5] + frames[-1:], [*STACK, ("main", "")], output.stdout)
         self.assertIn('No symbol "middle"', output.stderr)
 
