@@ -103,6 +103,7 @@ class Supported(Runtimes):
     def test_record_a_running_jvm(self):
         jvm = Puppet(self, wrapper=self.wrapper)
         recorder = self.start_record("-p", jvm.pid)
+        self.wait_until_sampling(recorder)
         self.work_once_attached(jvm)
         self.assertEqual(jvm.finish(), [])
         self.assertTrue(self.finish_record(recorder).weight("Work.checksum"))
