@@ -13,7 +13,7 @@ OUTER_APART = ("-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Work::
 STUBS_AND_BYTECODES = (
     "StubRoutines::jbyte_disjoint_arraycopy*",
     "StubRoutines::updateBytesCRC32",
-    "Interpreter::iadd",
+    "Interpreter::goto",
 )
 
 
@@ -48,7 +48,7 @@ class Record(JvmScenario):
         self.assertEqual(list(self.dir.iterdir()), [])
 
     def test_stubs_tiers_and_inlined_methods(self):
-        # `iadd` runs for about 4 ms in all, which the default rate can miss.
+        # The interpreted loop runs for some tens of milliseconds in all.
         java = self.java("-Xbatch", *OUTER_APART, "Work", 1)
         stacks = self.record("--tiers", "-F", 4999, "--", *java)
         self.assert_all_seen(STUBS_AND_BYTECODES, {stack[-1] for stack in stacks})
@@ -65,7 +65,7 @@ class Record(JvmScenario):
         jvm = Puppet(self)
         print("add", 2**31 - 1, file=jvm.process.stdin, flush=True)
         stacks = self.record("-d", 0.3, "-p", jvm.pid)
-        self.assertIn("Interpreter::iadd", {stack[-1] for stack in stacks})
+        self.assertIn("Interpreter::goto", {stack[-1] for stack in stacks})
         self.assertTrue(any("Huge.add" in stack and "Puppet.main" in stack for stack in stacks))
 
     def test_the_users_own_agent_keeps_its_files(self):
