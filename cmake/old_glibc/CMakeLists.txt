@@ -8,8 +8,8 @@ if(NOT HAVE_GLIBC OR STUBSCOPE_SANITIZE)
   return()
 endif()
 
-add_library(old_glibc_stat STATIC stat.c)
-target_link_libraries(old_glibc INTERFACE old_glibc_stat)
+add_library(old_glibc_calls STATIC stat.c strtol.c)
+target_link_libraries(old_glibc INTERFACE old_glibc_calls)
 
 # glibc 2.34 moved these libraries' functions into libc, under new versions. A link against a
 # stand-in asks for the library, which every glibc still has, and for no version of the function.

@@ -29,6 +29,10 @@ class Linking(Scenario):
         too_new = {name for name, *version in versions if tuple(map(int, version)) > OLDEST}
         self.assertEqual(too_new, set(), "do without these, or see cmake/old_glibc")
 
+    def test_the_owner_of_a_file_is_asked_of_libc(self):
+        """Under fakeroot, a plain system call would find our own files to be another user's."""
+        self.assertIn(" __fxstat@", self.readelf(BUILD / "lib/libperfmap.so", "--dyn-syms"))
+
     def test_none_has_static_tls(self):
         """musl's dlopen would refuse it, and glibc's once its small reserve is spent."""
         for file in self.guests():
