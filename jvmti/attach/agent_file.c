@@ -44,7 +44,7 @@ static bool copy_to(const struct target *target, const char *path, int agent_fd,
 
 char *agent_file_provide(const struct target *target, const char *agent, int agent_fd,
                          struct temp_file *copy, GError **error) {
-    if (sees_same_file(target, agent, agent_fd))
+    if (agent_fd < 0 || sees_same_file(target, agent, agent_fd))
         return g_strdup(agent);
     /* Reusing an earlier copy's path makes dlopen return that copy, and map nothing new. */
     const char *loaded = target->loaded_agent;

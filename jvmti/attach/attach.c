@@ -150,7 +150,10 @@ static char **attach(pid_t pid, const struct jvm_attach_options *options, GError
         return NULL;
     }
     g_autofree char *missing = missing_glibc_version(target.libc_fd, agent_fd);
-    if (missing && !target.loaded_agent) {
+    /* The agent that it has was built for its C library. */
+    if (target.loaded_agent && (missing || libjvm_lacks_glibc(target.libjvm_fd)))
+        return load_as_jvms_user(&target, target.loaded_agent, -1, options, error);
+    if (missing) {
         fail_with(error, ERROR_SYSTEM,
                   "JVM %d cannot load the agent: its glibc is too old, and lacks %s; run the "
                   "program on a later one",

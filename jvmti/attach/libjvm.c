@@ -14,9 +14,13 @@ static bool read_header(int fd, Elf64_Ehdr *header) {
     return pread(fd, header, sizeof *header, 0) == sizeof *header;
 }
 
+bool libjvm_lacks_glibc(int fd) {
+    return fd >= 0 && !file_contains(fd, "libc.so.6");
+}
+
 /* OpenJ9 writes a core file at SIGQUIT. A JVM of another processor warns on its standard output,
  * and musl's loader would put its own functions in place of glibc's. */
-const char *libjvm_misfit(int fd) {
+const char *libjvm_misfit(int fd, bool has_agent) {
     Elf64_Ehdr header;
     if (!read_header(fd, &header))
         return NULL;
@@ -24,20 +28,20 @@ const char *libjvm_misfit(int fd) {
         return "it is built for another processor; run a Stubscope that is built for that";
     if (!file_contains(fd, "gHotSpotVMStructs"))
         return "it is not HotSpot; run the program on OpenJDK";
-    if (!file_contains(fd, "libc.so.6"))
+    if (!has_agent && libjvm_lacks_glibc(fd))
         return "it does not use glibc; start it with the -agentpath of an agent that is built for "
                "its C library";
     return NULL;
 }
 
 char *missing_glibc_version(int libc_fd, int agent_fd) {
-    static const char prefix[] = "\0GLIBC_2.";
+    static const char prefix[] = "\0GLIBC_";
     g_autoptr(GMappedFile) agent = g_mapped_file_new_from_fd(agent_fd, FALSE, NULL);
     const char *at = agent && libc_fd >= 0 ? g_mapped_file_get_contents(agent) : NULL;
     const char *end = at ? at + g_mapped_file_get_length(agent) : NULL;
     while (at && (at = memmem(at, (size_t)(end - at), prefix, sizeof prefix - 1))) {
         at++;
-        g_autofree char *version = g_strndup(at, MIN((size_t)(end - at), sizeof "GLIBC_2.99.99"));
+        g_autofree char *version = g_strndup(at, MIN((size_t)(end - at), NAME_MAX));
         if (!file_contains(libc_fd, version))
             return g_steal_pointer(&version);
     }
@@ -76,7 +80,7 @@ static bool has_fitting_libjvm(const char *bin_folder) {
             g_build_filename(bin_folder, "..", folders[i], "server/libjvm.so", NULL);
         SCOPED_FD fd = open_regular_file(AT_FDCWD, libjvm, NULL, NULL);
         if (fd >= 0)
-            return !libjvm_misfit(fd);
+            return !libjvm_misfit(fd, false);
     }
     return false;
 }

@@ -1,8 +1,14 @@
 /* What a JVM's files show of it. */
 #pragma once
 
-/* Why a JVM with this libjvm.so must not be given the agent. NULL if it may, or if `fd` is -1. */
-const char *libjvm_misfit(int fd);
+#include <stdbool.h>
+
+/* False if `fd` is -1. */
+bool libjvm_lacks_glibc(int fd);
+
+/* Why a JVM with this libjvm.so must not be attached to. NULL if it may, or if `fd` is -1. One that
+ * has an agent already may have any C library. */
+const char *libjvm_misfit(int fd, bool has_agent);
 
 /* A symbol version that the agent needs and this libc lacks, or NULL. */
 char *missing_glibc_version(int libc_fd, int agent_fd);

@@ -123,15 +123,15 @@ bool target_open(struct target *target, pid_t pid, GError **error) {
     if (!libjvm)
         return fail_with(error, ERROR_SYSTEM, "process %d is not a JVM", pid);
     target->libjvm_fd = process_open_mapped(pid, libjvm, NULL);
-    const char *misfit = libjvm_misfit(target->libjvm_fd);
+    const struct process_mapping *agent = find_mapping(mappings, "*" JVM_AGENT_NAME);
+    target->loaded_agent = agent ? g_strdup(agent->path) : NULL;
+    const char *misfit = libjvm_misfit(target->libjvm_fd, agent != NULL);
     if (misfit)
         return fail_with(error, ERROR_SYSTEM, "JVM %d cannot load the agent: %s", pid, misfit);
     const struct process_mapping *libc =
         find_mapping(mappings, "*/libc.so.6") ?: find_mapping(mappings, "*/libc-2.*.so");
     target->libc_fd = libc ? process_open_mapped(pid, libc, NULL) : -1;
     target->libjvm_base = libjvm->start;
-    const struct process_mapping *agent = find_mapping(mappings, "*" JVM_AGENT_NAME);
-    target->loaded_agent = agent ? g_strdup(agent->path) : NULL;
     /* Do not wait for a JVM that forbids attaching: under -Xrs it gives no sign of its start. */
     if ((vm_attach_disabled(target) != FLAG_ON && !wait_until_started(target, error)) ||
         !check_attach_is_enabled(target, error))

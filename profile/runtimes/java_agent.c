@@ -151,7 +151,7 @@ static char *reason_to_leave_alone(const struct attachment *attachment,
     const struct process_mapping *libjvm = find_mapping(mappings, "*/libjvm.so");
     SCOPED_FD libjvm_fd = libjvm ? process_open_mapped(attachment->pid, libjvm, NULL) : -1;
     /* First, since every other remedy would be in vain, and -agentpath might stop it. */
-    const char *misfit = libjvm_misfit(libjvm_fd);
+    const char *misfit = libjvm_misfit(libjvm_fd, jvm_has_agent(attachment->pid));
     if (misfit)
         return g_strdup(misfit);
     const char *saving = java_options_saving_state(options);

@@ -6,7 +6,7 @@ import shutil
 import zipfile
 from pathlib import Path
 
-from jdks import CLASSES, JvmScenario, Puppet, on_every_jdk, on_one_jdk, version_of
+from jdks import AGENT, CLASSES, JvmScenario, Puppet, on_every_jdk, on_one_jdk, version_of
 from support.both_ways import BothWaysScenario
 
 ROUNDS = 2500
@@ -162,14 +162,28 @@ class Misfits(JavaCommands):
         self.assertRegex(self.record("-d", 0.05, "-p", jvm.pid).stderr, "unnamed: .*another processor")
         self.assertEqual(jvm.finish(), [])
 
-    @on_one_jdk
-    def test_a_jvm_that_does_not_link_glibc_is_not_touched(self):
+    def rename_libc(self):
         libjvm = self.change("lib/server/libjvm.so")
         libjvm.write_bytes(libjvm.read_bytes().replace(b"libc.so.6", b"libk.so.6"))
         (libc,) = re.findall(r"libc\.so\.6 => (\S+)", self.run_command("ldd", "/bin/sh").stdout)
         libjvm.with_name("libk.so.6").symlink_to(libc)
-        report = self.both_ways(*self.ratio(), env={"LD_LIBRARY_PATH": str(libjvm.parent)})
-        self.assert_unnamed(report, "it does not use glibc")
+        return {"LD_LIBRARY_PATH": str(libjvm.parent)}
+
+    @on_one_jdk
+    def test_a_jvm_that_does_not_link_glibc_is_not_touched(self):
+        env = self.rename_libc()
+        self.assert_unnamed(self.both_ways(*self.ratio(), env=env), "it does not use glibc")
+
+    @on_one_jdk
+    def test_such_a_jvm_is_served_by_the_agent_that_it_has(self):
+        theirs = shutil.copy(AGENT, self.scratch)
+        jvm = Puppet(self, f"-agentpath:{theirs}", env=self.rename_libc())
+        self.stubscope("attach", "--probes", jvm.pid)
+        jvm.probe("Interpreter::iadd")
+        self.stubscope("detach", jvm.pid)
+        maps = Path(f"/proc/{jvm.pid}/maps").read_text()
+        self.assertEqual(set(re.findall(r"\S*jvmti\.so", maps)), {theirs})
+        self.assertEqual(jvm.finish(), [])
 
 
 class Maven(JavaCommands):
