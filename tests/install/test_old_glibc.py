@@ -1,7 +1,9 @@
 """Programs in a container whose only C library is the glibc of the sysroot $TEST_GLIBC."""
 
+import functools
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -25,6 +27,14 @@ os.execv(sys.argv[2], sys.argv[2:])
 """
 
 
+@functools.cache
+def fetch_once(version):
+    """A download that hangs must end well before scripts/compat takes the scenario for hung."""
+    fetch = ("timeout", "-k", "5", "45", SOURCE / "scripts/fetch", version)
+    folder = subprocess.run(fetch, stdout=subprocess.PIPE, text=True, check=False).stdout.strip()
+    return folder and Path(folder)
+
+
 class Container(RecordingScenario):
     def setUp(self):
         super().setUp()
@@ -37,10 +47,7 @@ class Container(RecordingScenario):
         (self.root / "home").mkdir()
 
     def fetch(self, version):
-        fetched = self.run_command(SOURCE / "scripts/fetch", version, status=None)
-        if fetched.returncode != 0:
-            self.skipTest(fetched.stderr.splitlines()[-1])
-        return Path(fetched.stdout.strip())
+        return fetch_once(version) or self.skipTest(f"scripts/fetch cannot get {version}")
 
     def container(self, *shown):
         """The words before a command that sees these of our folders, at the same paths."""
