@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -37,9 +38,9 @@ static void put(struct journal_file *file, const struct perfmap_journal_record *
     file->used += record->size;
 }
 
-static void *map_part(const struct journal_file *file, uint64_t start, uint64_t end) {
-    void *part = mmap(NULL, end - start, PROT_READ | PROT_WRITE, MAP_SHARED, file->log.file.fd,
-                      (off_t)start);
+static void *map_part(const struct journal_file *file, uint64_t start, uint64_t end, int sharing) {
+    void *part =
+        mmap(NULL, end - start, PROT_READ | PROT_WRITE, sharing, file->log.file.fd, (off_t)start);
     return part == MAP_FAILED ? NULL : part;
 }
 
@@ -55,29 +56,65 @@ static int make_room(struct journal_file *file, size_t size) {
     while (step > larger(page, pm_log_reserve(log)))
         step /= 2;
     uint64_t start = align_down(file->used, page);
-    uint64_t end = align_up(file->used + size + LAST_ROOM, step);
+    uint64_t end = align_up(file->used + size, step);
     int error = pm_log_check(log) ?: pm_log_grow(log, end);
     if (error)
         return error;
-    uint8_t *window = map_part(file, start, end);
+    uint8_t *window = map_part(file, start, end, MAP_SHARED);
     if (!window)
         return -errno;
     unmap_window(file);
     file->window = window;
-    file->window_start = start;
+    file->window_start = file->writable_end = start;
     file->window_end = end;
     return 0;
 }
 
+/* A store raises SIGBUS if the file was truncated, or if the page was written out and now needs
+ * space that is not there, as on btrfs or after a reflink. So the kernel stores first, and gets an
+ * error instead. This ors the word with 0; MADV_POPULATE_WRITE would need Linux 5.14. */
+static bool is_writable(void *word) {
+    return syscall(SYS_futex, word, FUTEX_WAKE_OP_PRIVATE, 0, 0, word,
+                   FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0)) >= 0 ||
+           errno != EFAULT;
+}
+
+static int why_unwritable(struct journal_file *file) {
+    return pm_log_check(&file->log) ?: -ENOSPC;
+}
+
+/* Makes the next `size` bytes of the room safe to store into. */
+static int fault_in(struct journal_file *file, size_t size) {
+    uint64_t page = (uint64_t)getpagesize(), end = file->used + size;
+    file->writable_end = larger(file->writable_end, align_down(file->used, page));
+    for (; file->writable_end < end; file->writable_end += page)
+        if (!is_writable(file->window + (file->writable_end - file->window_start)))
+            return why_unwritable(file);
+    return 0;
+}
+
+static int prepare(struct journal_file *file, size_t size) {
+    size += LAST_ROOM;
+    if (file->used + size <= file->writable_end)
+        return 0;
+    return (file->used + size > file->window_end ? make_room(file, size) : 0)
+               ?: fault_in(file, size);
+}
+
 int pm_journal_file_begin(struct journal_file *file, const struct perfmap_journal_header *header) {
     pm_file_mark_used(&file->log.file);
+    file->header = map_part(file, 0, sizeof *header, MAP_SHARED);
+    if (!file->header) {
+        /* Readers still find it by a mapping. */
+        file->header = map_part(file, 0, sizeof *header, MAP_PRIVATE);
+        struct iovec part = {(void *)header, sizeof *header};
+        return file->header ? pm_log_append_parts(&file->log, &part, 1, header->snapshot_ns)
+                            : -errno;
+    }
     pm_file_disable_copy_on_write(&file->log.file);
-    int error = make_room(file, sizeof *header);
+    int error = prepare(file, sizeof *header);
     if (error)
         return error;
-    file->header = map_part(file, 0, sizeof *header);
-    if (!file->header)
-        return -errno;
     *file->header = *header;
     file->header->size = file->used = sizeof *header;
     memcpy(room(file), &unwritten, sizeof(uint64_t));
@@ -85,50 +122,46 @@ int pm_journal_file_begin(struct journal_file *file, const struct perfmap_journa
 }
 
 /* perf hears only of executable mappings, and samply complains if it can open one that is no
- * program. So the marker is an empty draft that is gone already. A noexec mount takes none. */
+ * program. So the marker is an empty draft that goes at once, though not before the mapping, for
+ * which NFS would rename it. A noexec mount takes none. */
 int pm_journal_file_announce(struct journal_file *file) {
     struct owned_file empty = {0};
     int error = pm_file_draft(&empty, file->log.file.path, O_RDONLY);
     if (error)
         return error;
-    unlink(empty.path);
     void *marker = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, empty.fd, 0);
     file->log.marker = marker == MAP_FAILED ? NULL : marker;
+    unlink(empty.path);
     pm_file_close(&empty);
     return 0;
 }
 
-static bool can_store(struct journal_file *file) {
-    struct stat status;
-    return file->header && pm_file_check(&file->log.file, &status) == 0 &&
-           (uint64_t)status.st_size >= file->window_end;
-}
-
-/* A store into a truncated file raises SIGBUS, so only a burst of calls goes without a look at its
- * size. Stores do not keep the file's time, by which it is cleaned up. */
+/* Pages are taken to stay writable only during a burst of calls. Stores do not keep the file's
+ * time, by which it is cleaned up. */
 static int check(struct journal_file *file, uint64_t now_ns) {
-    if (now_ns - file->size_checked_ns < BURST_NS)
+    if (now_ns - file->burst_began_ns < BURST_NS)
         return 0;
-    file->size_checked_ns = now_ns;
-    if (!log_check_is_due(&file->log, now_ns) && can_store(file))
-        return 0;
-    file->log.checked_ns = now_ns;
-    int error = pm_log_check(&file->log);
-    if (!error)
+    file->burst_began_ns = now_ns;
+    file->writable_end = 0;
+    if (log_check_is_due(&file->log, now_ns)) {
+        file->log.checked_ns = now_ns;
+        int error = pm_log_check(&file->log);
+        if (error)
+            return error;
         futimens(file->log.file.fd, NULL);
-    return error;
+    }
+    return is_writable(file->header) ? 0 : why_unwritable(file);
 }
 
 int pm_journal_file_append(struct journal_file *file, const struct buffer *records,
                            uint64_t now_ns) {
-    if (records->failed)
-        return -ENOMEM;
-    int error = check(file, now_ns);
+    if (!file->window)
+        return pm_log_append(&file->log, records, now_ns);
+    int error = records->failed ? -ENOMEM : check(file, now_ns);
     for (size_t at = 0; at < records->size && !error;) {
         const struct perfmap_journal_record *record = (const void *)(records->bytes + at);
         at += record->size;
-        if (file->used + record->size + LAST_ROOM > file->window_end)
-            error = make_room(file, record->size);
+        error = prepare(file, record->size);
         if (!error)
             put(file, record);
     }
@@ -140,16 +173,26 @@ int pm_journal_file_append(struct journal_file *file, const struct buffer *recor
 void pm_journal_file_end(struct journal_file *file, enum perfmap_journal_end_reason reason) {
     struct perfmap_journal_end end = {
         {sizeof end, PERFMAP_JOURNAL_END, 0, monotonic_ns()}, reason, 0};
-    if (!can_store(file))
+    struct stat status;
+    if (pm_file_check(&file->log.file, &status) < 0 || (uint64_t)status.st_size < file->log.size)
         return;
-    put(file, &end.record);
-    store_last(&file->header->size, &file->used);
-    (void)!ftruncate(file->log.file.fd, (off_t)file->used);
+    file->writable_end = 0;
+    if (!file->window) {
+        pm_file_write_all(&file->log.file, &end, sizeof end, AT_THE_END);
+    } else if (is_writable(file->header) && fault_in(file, LAST_ROOM) == 0) {
+        put(file, &end.record);
+        store_last(&file->header->size, &file->used);
+        (void)!ftruncate(file->log.file.fd, (off_t)file->used);
+    }
 }
 
 void pm_journal_file_mark_stopped(struct journal_file *file) {
-    if (can_store(file))
-        file->header->flags |= PERFMAP_JOURNAL_STOPPED;
+    uint32_t flags = PERFMAP_JOURNAL_STOPPED;
+    if (file->window && is_writable(file->header))
+        file->header->flags = flags;
+    else if (!file->window && pm_file_check(&file->log.file, NULL) == 0)
+        pm_log_overwrite(&file->log, &flags, sizeof flags,
+                         offsetof(struct perfmap_journal_header, flags));
 }
 
 void pm_journal_file_unmap(struct journal_file *file) {

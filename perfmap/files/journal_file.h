@@ -1,5 +1,5 @@
 /* The journal's file. It is ours alone, so records are stored through a mapping, into room that
- * was written as zeros first: a full disk then fails that write, and never a store. */
+ * was written as zeros first. Where the folder takes no shared mapping, they are written. */
 #pragma once
 
 #include <stubscope/journal.h>
@@ -9,10 +9,11 @@
 struct journal_file {
     struct log_file log; /* its size includes the room */
     struct perfmap_journal_header *header;
-    uint8_t *window; /* maps the file from window_start to window_end */
+    uint8_t *window; /* maps the file from window_start to window_end; NULL if it cannot */
     uint64_t window_start, window_end;
     uint64_t used;
-    uint64_t size_checked_ns;
+    uint64_t writable_end; /* stores up to here take no page fault */
+    uint64_t burst_began_ns;
 };
 
 /* For a new draft in `log`. */
@@ -21,7 +22,7 @@ int pm_journal_file_begin(struct journal_file *file, const struct perfmap_journa
 int pm_journal_file_announce(struct journal_file *file);
 int pm_journal_file_append(struct journal_file *file, const struct buffer *records,
                            uint64_t now_ns);
-/* These two need no space on the disk. Nothing may be appended after either. */
+/* Nothing may be appended after either of these two. */
 void pm_journal_file_end(struct journal_file *file, enum perfmap_journal_end_reason reason);
 void pm_journal_file_mark_stopped(struct journal_file *file);
 /* Leaves `log` open. */

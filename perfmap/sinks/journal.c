@@ -176,11 +176,10 @@ static int write_snapshot(struct sinks *sinks, const char *path) {
         journal = old;
         return error;
     }
-    error = pm_journal_file_announce(&journal);
     pm_journal_file_end(&old, PERFMAP_JOURNAL_END_REPLACED);
     pm_journal_file_unmap(&old);
     pm_log_close(&old.log);
-    return error;
+    return pm_journal_file_announce(&journal);
 }
 
 static int start(struct sinks *sinks, char path[PERFMAP_PATH_SIZE]) {

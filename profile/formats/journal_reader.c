@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <stubscope/perfmap.h>
 #include <unistd.h>
@@ -263,6 +264,7 @@ static void advance(struct code_reader *reader, const struct perfmap_journal_rec
 static uint64_t end_of_records(const struct code_reader *reader) {
     struct perfmap_journal_header header;
     bool is_given = journal_read_header(reader->window.fd, &header, NULL) && header.size;
+    atomic_thread_fence(memory_order_acquire); /* a system call does not order loads */
     return is_given ? header.size : reader->file_size;
 }
 

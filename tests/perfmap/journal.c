@@ -1,7 +1,10 @@
 /* The journal, which is stored through a mapping. */
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stubscope/journal.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -69,4 +72,66 @@ TEST(a_journal_has_the_time_of_its_latest_records) {
     struct stat status;
     must(stat(find_file("*.journal"), &status));
     assert_true(status.st_mtime > 0);
+}
+
+/* With a hole, a page that was written needs space again, as after a snapshot or a reflink. */
+static bool stops_on_a_full_disk(void) {
+    open_sinks(PERFMAP_SINK_JOURNAL);
+    publish_many(0, 5000);
+    int journal = open(find_file("*.journal"), O_WRONLY),
+        filler = open("filler", O_CREAT | O_RDWR, 0600);
+    must(fallocate(journal, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 64 << 10, 1 << 20));
+    while (write(filler, (char[4096]){0}, 4096) > 0) {
+    }
+    let_pass(100000);
+    publish_many(5000, 5000);
+    const struct perfmap_journal_header *header =
+        (const void *)read_file(find_file("*.journal"), NULL);
+    return stats().last_error == -ENOSPC && header->flags == PERFMAP_JOURNAL_STOPPED;
+}
+
+TEST(a_store_that_needs_space_on_a_full_disk_stops_the_sink) {
+    pid_t child = fork();
+    if (child == 0) {
+        if (unshare(CLONE_NEWNS) < 0 || mount("", "/", "", MS_REC | MS_PRIVATE, NULL) < 0 ||
+            mount("none", fixture.dir, "tmpfs", 0, "size=2m") < 0 || chdir(fixture.dir) < 0)
+            _exit(77);
+        signal(SIGBUS, SIG_DFL);
+        _exit(!stops_on_a_full_disk());
+    }
+    int status;
+    waitpid(child, &status, 0);
+    if (WEXITSTATUS(status) == 77)
+        skip_because("a mount namespace needs root");
+    assert_int_equal(status, 0);
+}
+
+static bool refuses_shared_mappings;
+
+/* The linker's --wrap gives these their names. */
+void *real_mmap(void *, size_t, int, int, int, off_t) __asm__("__real_mmap");
+void *wrapped_mmap(void *, size_t, int, int, int, off_t) __asm__("__wrap_mmap");
+
+void *wrapped_mmap(void *address, size_t size, int access, int flags, int fd, off_t offset) {
+    if (!refuses_shared_mappings || !(flags & MAP_SHARED) || fd < 0)
+        return real_mmap(address, size, access, flags, fd, offset);
+    errno = ENODEV;
+    return MAP_FAILED;
+}
+
+TEST(a_folder_that_refuses_shared_mappings_gets_a_whole_journal) {
+    refuses_shared_mappings = true;
+    open_with((struct perfmap_options){.sinks = PERFMAP_SINK_JOURNAL, .disk_limit = 1 << 20});
+    for (int round = 0; round < 20; round++)
+        publish_many(0, 500);
+    refuses_shared_mappings = false;
+    assert_int_equal(stats().errors, 0);
+    close_map();
+    size_t size;
+    const char *bytes = read_file(find_file("*.journal"), &size);
+    const struct perfmap_journal_header *header = (const void *)bytes;
+    const struct perfmap_journal_end *behind = (const void *)(bytes + size);
+    assert_true(header->size == 0 && header->snapshot_sequence > 0);
+    assert_int_equal(behind[-1].reason, PERFMAP_JOURNAL_END_CLOSED);
+    assert_int_equal(read_journal(find_file("*.journal")).count, 500);
 }

@@ -86,15 +86,16 @@ struct entries read_journal(const char *path) {
     size_t size;
     const struct perfmap_journal_header *header = (const void *)read_file(path, &size);
     assert_memory_equal(header->magic, PERFMAP_JOURNAL_MAGIC, 8);
-    assert_in_range(header->size, header->header_size, size);
+    size_t whole = header->size ?: size;
+    assert_in_range(whole, header->header_size, size);
     /* A reader that does not know the header's size comes to a record that is cut short. */
-    size_t end = header->size;
+    size_t end = whole;
     while (end < size && number_at(end, 4) <= size - end) {
         assert_true(number_at(end, 4) >= sizeof(struct perfmap_journal_record));
         end += number_at(end, 4);
     }
     assert_true(end == size || number_at(end, 4) == PERFMAP_JOURNAL_RECORD_MAX);
-    size = header->size;
+    size = whole;
     uint64_t sequence = header->snapshot_sequence;
     for (size_t at = header->header_size; at < size;) {
         const struct perfmap_journal_record *record = (const void *)(contents + at);
