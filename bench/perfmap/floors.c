@@ -6,12 +6,15 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "bench/perfmap/measure.h"
 
 enum {
-    STEP = 256 << 10
+    STEP = 256 << 10,
+    LINE_SIZE = 41,
+    LOAD_SIZE = 81 /* a jitdump's record, without the code */
 };
 
 static char zeros[STEP];
@@ -27,20 +30,46 @@ static int new_file(int flags) {
     return fd;
 }
 
-double time_bare_appends(size_t count, size_t batch, size_t record_size) {
-    int fd = new_file(O_APPEND), unread;
+struct bare_log {
+    int fd;
+    off_t size, reserved;
+};
+
+static void append(struct bare_log *log, const struct iovec *parts, size_t count, size_t size,
+                   struct bare_work work) {
+    int unread;
+    if (work.guarded)
+        must_call(ioctl(log->fd, FIONREAD, &unread));
+    for (; work.batch > 1 && log->reserved < log->size + (off_t)size; log->reserved += STEP)
+        fallocate(log->fd, FALLOC_FL_KEEP_SIZE, log->reserved, STEP);
+    must_call(count == 1 ? syscall(SYS_pwrite64, log->fd, parts->iov_base, size, log->size)
+                         : syscall(SYS_pwritev, log->fd, parts, count, log->size, 0));
+    log->size += (off_t)size;
+}
+
+double time_bare_appends(const struct perfmap_symbol *symbols, size_t count,
+                         struct bare_work work) {
+    struct bare_log map = {.fd = new_file(O_APPEND)}, dump = {.fd = new_file(O_APPEND)};
+    struct iovec parts[2 * BATCH], lines = {zeros, work.batch * LINE_SIZE};
+    const char *code = symbols->code;
     struct rlimit limit;
-    size_t size = batch * record_size, reserved = 0;
     double start = now_ns();
-    for (size_t end = 0; end < count * record_size; end += size) {
-        must_call(ioctl(fd, FIONREAD, &unread));
-        must_call(syscall(SYS_getrlimit, RLIMIT_FSIZE, &limit));
-        for (; batch > 1 && reserved < end + size; reserved += STEP)
-            fallocate(fd, FALLOC_FL_KEEP_SIZE, (off_t)reserved, STEP);
-        must_call(syscall(SYS_pwrite64, fd, zeros, size, end));
+    for (size_t done = 0; done < count; done += work.batch) {
+        if (work.guarded)
+            must_call(syscall(SYS_getrlimit, RLIMIT_FSIZE, &limit));
+        if (work.sinks & PERFMAP_SINK_PERFMAP)
+            append(&map, &lines, 1, lines.iov_len, work);
+        if (!(work.sinks & PERFMAP_SINK_JITDUMP))
+            continue;
+        for (size_t i = 0; i < work.batch; i++, code += CODE_STRIDE) {
+            parts[2 * i] = (struct iovec){zeros, LOAD_SIZE};
+            parts[2 * i + 1] = (struct iovec){(void *)code, CODE_SIZE};
+        }
+        append(&dump, parts, 2 * work.batch, work.batch * (LOAD_SIZE + CODE_SIZE), work);
     }
     double each = (now_ns() - start) / (double)count;
-    close(fd);
+    close(map.fd);
+    close(dump.fd);
     return each;
 }
 

@@ -32,7 +32,7 @@ void bench_install(void) {
         shared_pages[round] = time_bare_pages(COUNT, CODE_STRIDE, PERFMAP_CACHE_ANONYMOUS);
     }
     print_speed("batched install, image", median(image), "AsmJit", median(theirs));
-    print_floor(median(file_pages), median(theirs));
+    print_floor("the kernel's part alone", median(file_pages), median(theirs));
     print_speed("batched install, anonymous", median(anonymous), "AsmJit", median(theirs));
-    print_floor(median(shared_pages), median(theirs));
+    print_floor("the kernel's part alone", median(shared_pages), median(theirs));
 }

@@ -82,7 +82,6 @@ void print_speed(const char *work, double ours, const char *peer, double theirs)
            theirs / ours);
 }
 
-void print_floor(double floor, double theirs) {
-    printf("%-30s %7.1f ns   %29s   %5.2f\n", "  the kernel's part alone", floor, "",
-           theirs / floor);
+void print_floor(const char *part, double floor, double theirs) {
+    printf("  %-28s %7.1f ns   %29s   %5.2f\n", part, floor, "", theirs / floor);
 }

@@ -29,10 +29,16 @@ const char *perf_map_path(void);
 struct perfmap_symbol *make_symbols(size_t count);
 double median(double samples[ROUNDS]);
 void print_speed(const char *work, double ours, const char *peer, double theirs);
-void print_floor(double floor, double theirs);
+void print_floor(const char *part, double floor, double theirs);
 
-/* Nanoseconds for each record: the two guards and the write of each batch. */
-double time_bare_appends(size_t count, size_t batch, size_t record_size);
+struct bare_work {
+    uint32_t sinks;
+    size_t batch;
+    bool guarded; /* with the checks of each descriptor and of the file size limit */
+};
+
+/* Nanoseconds for each symbol: the system calls of the perf map and the jitdump. */
+double time_bare_appends(const struct perfmap_symbol *symbols, size_t count, struct bare_work work);
 /* Nanoseconds for each function: getting and filling new pages of a cache. */
 double time_bare_pages(size_t count, size_t bytes_each, enum perfmap_code_cache cache);
 

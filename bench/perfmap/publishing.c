@@ -9,8 +9,6 @@
 
 enum {
     COUNT = 1024 * BATCH,
-    LINE_SIZE = 41,
-    JITDUMP_SIZE = 281,
     MAP = PERFMAP_SINK_PERFMAP,
     DUMP = PERFMAP_SINK_JITDUMP
 };
@@ -74,31 +72,38 @@ void bench_publish(void) {
         uint32_t sink;
         size_t batch;
         uint32_t peer;
-        size_t record_size;
     } cases[] = {
-        {"default sinks, one at a time", PERFMAP_SINKS_DEFAULT, 1, MAP | DUMP, 0},
-        {"journal, one at a time", PERFMAP_SINK_JOURNAL, 1, MAP, 0},
-        {"perf map, one at a time", MAP, 1, MAP, LINE_SIZE},
-        {"jitdump, one at a time", DUMP, 1, DUMP, JITDUMP_SIZE},
-        {"ring, one at a time", PERFMAP_SINK_RING, 1, MAP, 0},
-        {"gdb, one at a time", PERFMAP_SINK_GDB, 1, MAP, 0},
-        {"perf map, batches of 64", MAP, BATCH, MAP, LINE_SIZE},
-        {"jitdump, batches of 64", DUMP, BATCH, DUMP, JITDUMP_SIZE},
-        {"no sink, batches of 64", PERFMAP_SINKS_NONE, BATCH, MAP, 0},
+        {"default sinks, one at a time", PERFMAP_SINKS_DEFAULT, 1, MAP | DUMP},
+        {"journal, one at a time", PERFMAP_SINK_JOURNAL, 1, MAP},
+        {"perf map, one at a time", MAP, 1, MAP},
+        {"jitdump, one at a time", DUMP, 1, DUMP},
+        {"ring, one at a time", PERFMAP_SINK_RING, 1, MAP},
+        {"gdb, one at a time", PERFMAP_SINK_GDB, 1, MAP},
+        {"perf map, batches of 64", MAP, BATCH, MAP},
+        {"jitdump, batches of 64", DUMP, BATCH, DUMP},
+        {"no sink, batches of 64", PERFMAP_SINKS_NONE, BATCH, MAP},
     };
     static const char *const peers[] = {
         [MAP] = "stdio perf map", [DUMP] = "stdio jitdump", [MAP | DUMP] = "stdio, both"};
     const struct perfmap_symbol *symbols = make_symbols(COUNT);
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        double ours[ROUNDS], theirs[ROUNDS], bare[ROUNDS];
+        double ours[ROUNDS], theirs[ROUNDS], guarded[ROUNDS], bare[ROUNDS];
+        uint32_t written = cases[i].sink & (MAP | DUMP);
+        size_t batch = cases[i].batch;
         for (size_t round = 0; round < ROUNDS; round++) {
             theirs[round] = time_stdio(symbols, cases[i].peer);
-            ours[round] = time_sink(symbols, cases[i].sink, cases[i].batch);
-            if (cases[i].record_size)
-                bare[round] = time_bare_appends(COUNT, cases[i].batch, cases[i].record_size);
+            ours[round] = time_sink(symbols, cases[i].sink, batch);
+            if (!written)
+                continue;
+            guarded[round] =
+                time_bare_appends(symbols, COUNT, (struct bare_work){written, batch, true});
+            bare[round] =
+                time_bare_appends(symbols, COUNT, (struct bare_work){written, batch, false});
         }
         print_speed(cases[i].work, median(ours), peers[cases[i].peer], median(theirs));
-        if (cases[i].record_size)
-            print_floor(median(bare), median(theirs));
+        if (written) {
+            print_floor("the kernel's part alone", median(guarded), median(theirs));
+            print_floor("its writes alone", median(bare), median(theirs));
+        }
     }
 }

@@ -50,13 +50,13 @@ static void unmap_window(const struct journal_file *file) {
 }
 
 /* Steps are aligned powers of two, which the page cache can hold in one piece each. */
-static int make_room(struct journal_file *file, size_t size) {
+static int make_room(struct journal_file *file, uint64_t least_end) {
     struct log_file *log = &file->log;
     uint64_t page = (uint64_t)getpagesize(), step = LARGEST_STEP;
     while (step > larger(page, pm_log_reserve(log)))
         step /= 2;
     uint64_t start = align_down(file->used, page);
-    uint64_t end = align_up(file->used + size, step);
+    uint64_t end = align_up(least_end, step);
     int error = pm_log_check(log) ?: pm_log_grow(log, end);
     if (error)
         return error;
@@ -65,8 +65,8 @@ static int make_room(struct journal_file *file, size_t size) {
         return -errno;
     unmap_window(file);
     file->window = window;
-    file->window_start = file->writable_end = start;
-    file->window_end = end;
+    file->window_start = start;
+    file->window_end = file->writable_end = end;
     return 0;
 }
 
@@ -83,9 +83,9 @@ static int why_unwritable(struct journal_file *file) {
     return pm_log_check(&file->log) ?: -ENOSPC;
 }
 
-/* Makes the next `size` bytes of the room safe to store into. */
-static int fault_in(struct journal_file *file, size_t size) {
-    uint64_t page = (uint64_t)getpagesize(), end = file->used + size;
+/* Makes the room safe to store into, up to `end`. */
+static int fault_in(struct journal_file *file, uint64_t end) {
+    uint64_t page = (uint64_t)getpagesize();
     file->writable_end = larger(file->writable_end, align_down(file->used, page));
     for (; file->writable_end < end; file->writable_end += page)
         if (!is_writable(file->window + (file->writable_end - file->window_start)))
@@ -93,12 +93,11 @@ static int fault_in(struct journal_file *file, size_t size) {
     return 0;
 }
 
+/* Room that has just been written needs no fault, so a long burst takes none. */
 static int prepare(struct journal_file *file, size_t size) {
-    size += LAST_ROOM;
-    if (file->used + size <= file->writable_end)
-        return 0;
-    return (file->used + size > file->window_end ? make_room(file, size) : 0)
-               ?: fault_in(file, size);
+    uint64_t end = file->used + size + LAST_ROOM;
+    int error = fault_in(file, smaller(end, file->window_end));
+    return error || end <= file->window_end ? error : make_room(file, end);
 }
 
 int pm_journal_file_begin(struct journal_file *file, const struct perfmap_journal_header *header) {
@@ -139,11 +138,13 @@ int pm_journal_file_announce(struct journal_file *file) {
 /* Pages are taken to stay writable only during a burst of calls. Stores do not keep the file's
  * time, by which it is cleaned up. */
 static int check(struct journal_file *file, uint64_t now_ns) {
-    if (now_ns - file->burst_began_ns < BURST_NS)
+    bool in_burst = now_ns - file->appended_ns < BURST_NS;
+    bool is_due = log_check_is_due(&file->log, now_ns);
+    file->appended_ns = now_ns;
+    if (in_burst && !is_due)
         return 0;
-    file->burst_began_ns = now_ns;
     file->writable_end = 0;
-    if (log_check_is_due(&file->log, now_ns)) {
+    if (is_due) {
         file->log.checked_ns = now_ns;
         int error = pm_log_check(&file->log);
         if (error)
@@ -161,7 +162,8 @@ int pm_journal_file_append(struct journal_file *file, const struct buffer *recor
     for (size_t at = 0; at < records->size && !error;) {
         const struct perfmap_journal_record *record = (const void *)(records->bytes + at);
         at += record->size;
-        error = prepare(file, record->size);
+        if (file->used + record->size + LAST_ROOM > file->writable_end)
+            error = prepare(file, record->size);
         if (!error)
             put(file, record);
     }
@@ -179,7 +181,7 @@ void pm_journal_file_end(struct journal_file *file, enum perfmap_journal_end_rea
     file->writable_end = 0;
     if (!file->window) {
         pm_file_write_all(&file->log.file, &end, sizeof end, AT_THE_END);
-    } else if (is_writable(file->header) && fault_in(file, LAST_ROOM) == 0) {
+    } else if (is_writable(file->header) && fault_in(file, file->used + LAST_ROOM) == 0) {
         put(file, &end.record);
         store_last(&file->header->size, &file->used);
         (void)!ftruncate(file->log.file.fd, (off_t)file->used);

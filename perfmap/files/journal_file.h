@@ -12,8 +12,8 @@ struct journal_file {
     uint8_t *window; /* maps the file from window_start to window_end; NULL if it cannot */
     uint64_t window_start, window_end;
     uint64_t used;
-    uint64_t writable_end; /* stores up to here take no page fault */
-    uint64_t burst_began_ns;
+    uint64_t writable_end; /* stores up to here are known to be safe */
+    uint64_t appended_ns;
 };
 
 /* For a new draft in `log`. */
