@@ -35,9 +35,9 @@ set(CPACK_PACKAGE_DESCRIPTION
 a profiler and a host service that know generated code by name.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "linux-perf, bpftrace, gdb, bash-completion")
-file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/*)
+# CPack could write this file, but would warn of each agent and loader.
+configure_file(shlibs.in shlibs)
+file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/* ${CMAKE_CURRENT_BINARY_DIR}/shlibs)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

@@ -39,7 +39,8 @@ ACCEPTED_ERRORS = {"no-copyright-file", "malformed-contact", "unstripped-binary-
 class Package(Scenario):
     def test_contents(self):
         self.need_tools("cpack", "dpkg-deb", "dpkg-shlibdeps", "file")
-        self.run_command("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.scratch)
+        cpack = self.run_command("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.scratch)
+        self.assertNotIn("Warning", cpack.stderr)
         [package] = self.scratch.glob("stubscope_*.deb")
         root = self.scratch / "root"
         self.run_command("dpkg-deb", "--raw-extract", package, root)
