@@ -181,7 +181,7 @@ static void no_name_outlives_damage(void **state) {
     publish(naming, *state, journal);
     assert_named(AT(15, 0x1000), "A");
     assert_unknown(AT(35, 0x1000), CAUSE_PUBLISHED_DAMAGED);
-    assert_warned(naming, "the record at offset 288 gives its size as 4 bytes");
+    assert_warned(naming, "the record at offset 296 gives its size as 4 bytes");
 }
 
 static void no_name_reaches_into_a_version_that_was_missed(void **state) {
