@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <stubscope/journal.h>
 #include <sys/file.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -322,4 +323,25 @@ static void the_disk_has_no_room_for_a_second_jitdump(void) {
 
 TEST(a_jitdump_that_cannot_be_replaced_stays_counted_and_in_use) {
     on_own_disk("size=8m", the_disk_has_no_room_for_a_second_jitdump);
+}
+
+/* With a hole, a page that was written needs space again, as after a snapshot or a reflink. */
+static void the_journals_room_needs_space_again(void) {
+    open_sinks(PERFMAP_SINK_JOURNAL);
+    publish_many(0, 5000);
+    int journal = open(find_file("*.journal"), O_RDWR);
+    REQUIRE(fallocate(journal, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 64 << 10, 1 << 20) == 0);
+    int filler = open("/tmp/filler", O_CREAT | O_WRONLY, 0600);
+    while (write(filler, (char[4096]){0}, 4096) > 0)
+        continue;
+    usleep(100); /* ends the burst */
+    signal(SIGBUS, SIG_DFL);
+    publish_many(5000, 5000);
+    struct perfmap_journal_header header;
+    REQUIRE(read(journal, &header, sizeof header) == sizeof header);
+    REQUIRE(stats().last_error == -ENOSPC && header.flags == PERFMAP_JOURNAL_STOPPED);
+}
+
+TEST(a_store_that_needs_space_on_a_full_disk_stops_the_journal) {
+    on_own_disk("size=2m", the_journals_room_needs_space_again);
 }

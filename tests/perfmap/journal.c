@@ -1,10 +1,8 @@
 /* The journal, which is stored through a mapping. */
 #include <fcntl.h>
-#include <sched.h>
 #include <signal.h>
 #include <stubscope/journal.h>
 #include <sys/mman.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -72,38 +70,6 @@ TEST(a_journal_has_the_time_of_its_latest_records) {
     struct stat status;
     must(stat(find_file("*.journal"), &status));
     assert_true(status.st_mtime > 0);
-}
-
-/* With a hole, a page that was written needs space again, as after a snapshot or a reflink. */
-static bool stops_on_a_full_disk(void) {
-    open_sinks(PERFMAP_SINK_JOURNAL);
-    publish_many(0, 5000);
-    int journal = open(find_file("*.journal"), O_WRONLY),
-        filler = open("filler", O_CREAT | O_RDWR, 0600);
-    must(fallocate(journal, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 64 << 10, 1 << 20));
-    while (write(filler, (char[4096]){0}, 4096) > 0) {
-    }
-    let_pass(100000);
-    publish_many(5000, 5000);
-    const struct perfmap_journal_header *header =
-        (const void *)read_file(find_file("*.journal"), NULL);
-    return stats().last_error == -ENOSPC && header->flags == PERFMAP_JOURNAL_STOPPED;
-}
-
-TEST(a_store_that_needs_space_on_a_full_disk_stops_the_sink) {
-    pid_t child = fork();
-    if (child == 0) {
-        if (unshare(CLONE_NEWNS) < 0 || mount("", "/", "", MS_REC | MS_PRIVATE, NULL) < 0 ||
-            mount("none", fixture.dir, "tmpfs", 0, "size=2m") < 0 || chdir(fixture.dir) < 0)
-            _exit(77);
-        signal(SIGBUS, SIG_DFL);
-        _exit(!stops_on_a_full_disk());
-    }
-    int status;
-    waitpid(child, &status, 0);
-    if (WEXITSTATUS(status) == 77)
-        skip_because("a mount namespace needs root");
-    assert_int_equal(status, 0);
 }
 
 static bool refuses_shared_mappings;
