@@ -1,6 +1,10 @@
 // Runs a program's main with one of LLVM's JITs, which one line makes visible:
 //     clang -O2 -g -c -emit-llvm program.c && llvm_jit rtdyld|jitlink|mcjit program.bc
+#include <llvm/ExecutionEngine/JITLink/EHFrameSupport.h>
 #include <llvm/ExecutionEngine/MCJIT.h>
+#if LLVM_VERSION_MAJOR == 19
+#include <llvm/ExecutionEngine/Orc/EHFrameRegistrationPlugin.h>
+#endif
 #include <llvm/ExecutionEngine/SectionMemoryManager.h>
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Support/SourceMgr.h>
@@ -23,10 +27,15 @@ static int run_mcjit(std::unique_ptr<Module> module, int argc, char **argv) {
 static int run_orc(orc::ThreadSafeModule module, bool with_jitlink, int argc, char **argv) {
     auto linker = [&](orc::ExecutionSession &session,
                       const Triple & /*target*/) -> std::unique_ptr<orc::ObjectLayer> {
-        if (with_jitlink)
-            return std::make_unique<orc::ObjectLinkingLayer>(session);
-        return std::make_unique<orc::RTDyldObjectLinkingLayer>(
-            session, [] { return std::make_unique<SectionMemoryManager>(); });
+        if (!with_jitlink)
+            return std::make_unique<orc::RTDyldObjectLinkingLayer>(
+                session, [] { return std::make_unique<SectionMemoryManager>(); });
+        auto layer = std::make_unique<orc::ObjectLinkingLayer>(session);
+#if LLVM_VERSION_MAJOR < 20 // for C++ exceptions; later, LLJIT does this itself
+        layer->addPlugin(std::make_unique<orc::EHFrameRegistrationPlugin>(
+            session, std::make_unique<jitlink::InProcessEHFrameRegistrar>()));
+#endif
+        return layer;
     };
     auto machine = check(orc::JITTargetMachineBuilder::detectHost());
     if (with_jitlink)

@@ -31,8 +31,7 @@ struct library {
     struct unwinders unwinders;
     struct disk_limit disk_limit;
     struct buffer subscriptions;
-    uint64_t object_padding; /* in the jitdump, for the live objects */
-    struct buffer batch;     /* the symbols of the call in progress */
+    struct buffer batch; /* the symbols of the call in progress */
 };
 
 /* One call into the library. Unless `error` is set, it holds the lock until its scope ends. */

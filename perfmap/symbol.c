@@ -107,7 +107,7 @@ int pm_symbol_moved(struct pool *pool, const struct symbol *symbol, uintptr_t st
     moved->time_ns = 0;
     moved->extras = NULL;
     moved->slot = 0;
-    moved->traits = SYMBOL_MOVED | (symbol->traits & SYMBOL_NESTED_INLINES);
+    moved->traits = SYMBOL_MOVED | (symbol->traits & SYMBOL_FROM_ELF);
     int error = symbol->extras ? copy_extras(moved, symbol) : 0;
     if (error)
         pm_symbol_discard(pool, moved);

@@ -11,7 +11,7 @@ enum symbol_trait {
     SYMBOL_ALIASED = 1 << 2, /* probes use a second ELF symbol, in the next slot */
     SYMBOL_UNWIND_LEFT_OUT = 1 << 3,
     SYMBOL_MOVED = 1 << 4,
-    SYMBOL_NESTED_INLINES = 1 << 5, /* each inlined range is followed by those inside it */
+    SYMBOL_FROM_ELF = 1 << 5, /* its inlined ranges nest, and it has no gap for perf's tables */
 };
 
 /* Roughly what a symbol takes beside its code, in memory or in the files. */

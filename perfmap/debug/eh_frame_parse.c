@@ -47,7 +47,9 @@ static bool read_augmentation(struct cursor *data, const char *letters,
 static bool read_cie(struct cursor cie, struct augmentation *augmentation,
                      struct unwind_rules *rules) {
     uint8_t version = cursor_u8(&cie);
-    const char *letters = cursor_text(&cie);
+    /* Any number of FDEs may read it, so its letters have a limit. */
+    const char *letters =
+        cursor_string(&cie, cie.left ? strnlen((const char *)cie.at, smaller(cie.left, 8)) + 1 : 1);
     if (cie.overrun || (version != 1 && version != 3 && version != 4))
         return false;
     cursor_skip(&cie, version == 4, 2); /* the sizes of an address and a segment */

@@ -161,15 +161,32 @@ static size_t begin_fde(struct buffer *out, size_t cie) {
 }
 
 /* Profilers run no personality routine, so files go without. */
+static void add_file_cie(struct buffer *out, const struct unwind_rules *rules, uint8_t encoding) {
+    size_t cie = out->size;
+    begin_cie(out, rules, "zR");
+    buffer_add(out, (uint8_t[]){1, encoding}, 2);
+    end_entry(out, cie, rules->initial, rules->initial_size);
+}
+
 size_t pm_unwind_add_relative(struct buffer *out, const struct unwind_rules *rules,
                               int64_t distance, size_t code_size) {
     size_t cie = out->size;
-    begin_cie(out, rules, "zR");
-    buffer_add(out, (uint8_t[]){1, DW_EH_PE_pcrel | DW_EH_PE_sdata4}, 2);
-    end_entry(out, cie, rules->initial, rules->initial_size);
+    add_file_cie(out, rules, DW_EH_PE_pcrel | DW_EH_PE_sdata4);
     size_t fde = begin_fde(out, cie);
     buffer_u32(out, (uint32_t)(distance - (int64_t)(out->size - cie)));
     buffer_u32(out, (uint32_t)code_size);
+    buffer_u8(out, 0);
+    end_entry(out, fde, rules->program, rules->program_size);
+    return fde - cie;
+}
+
+size_t pm_unwind_add_absolute(struct buffer *out, const struct unwind_rules *rules, uintptr_t start,
+                              size_t code_size) {
+    size_t cie = out->size;
+    add_file_cie(out, rules, DW_EH_PE_absptr);
+    size_t fde = begin_fde(out, cie);
+    buffer_u64(out, start);
+    buffer_u64(out, code_size);
     buffer_u8(out, 0);
     end_entry(out, fde, rules->program, rules->program_size);
     return fde - cie;

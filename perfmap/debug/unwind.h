@@ -27,7 +27,6 @@ enum pointer_encoding {
 struct unwind {
     struct unwind_rules rules; /* its instructions lie in `loaded` */
     size_t file_size;          /* of what pm_unwind_add_relative writes */
-    size_t jitdump_distance; /* from the end of the code to what perf reads; see object/layout.c */
     bool registered;
     struct llvm_frame *llvm_frame;
     struct nongnu_frame *nongnu_frame;
@@ -83,6 +82,9 @@ void pm_unwind_place(struct unwind *unwind, uintptr_t start, size_t size);
  * negative). Returns the FDE's offset from the CIE. */
 size_t pm_unwind_add_relative(struct buffer *out, const struct unwind_rules *rules,
                               int64_t distance, size_t code_size);
+/* The same for code at `start`, wherever they lie. */
+size_t pm_unwind_add_absolute(struct buffer *out, const struct unwind_rules *rules, uintptr_t start,
+                              size_t code_size);
 void pm_unwind_add_table_header(struct buffer *out, int64_t eh_frame_distance, uint32_t rows);
 
 /* False for rules that a journal cannot hold, which no compiler writes. */

@@ -6,6 +6,8 @@
 #define JITDUMP_MAGIC 0x4A695444u
 #define JITDUMP_FLAG_ARCH_CLOCK 1u
 #define JITDUMP_VERSION 1
+/* A load that is no code. With it, libperfmap has perf map the next load's unwind tables. */
+#define JITDUMP_SHADOW_NAME "[unwind tables]"
 
 struct jitdump_header {
     uint32_t magic;

@@ -63,6 +63,17 @@ bool pm_elf_symbol(const struct elf_file *elf, size_t index, struct elf_symbol *
     return out->name;
 }
 
+/* Names may share their bytes, so a small damaged object could make sorting them take hours. */
+static bool has_plausible_names(const struct elf_file *elf, size_t file_size) {
+    uint64_t total = 0, limit = 8 * (uint64_t)file_size;
+    for (size_t i = 0; i < elf->section_count && total <= limit; i++)
+        total += strlen(elf->sections[i].name);
+    struct elf_symbol symbol;
+    for (size_t i = 0; total <= limit && pm_elf_symbol(elf, i, &symbol); i++)
+        total += strlen(symbol.name);
+    return total <= limit;
+}
+
 /* A section or a symbol, by which a caller may place a section. */
 struct anchor {
     const char *name;
@@ -128,8 +139,8 @@ int pm_elf_open(struct elf_file *elf, const struct perfmap_object *object) {
     *elf = (struct elf_file){0};
     int error = object->elf ? read_sections(elf, (struct cursor){object->elf, object->elf_size, 0})
                             : -EINVAL;
-    if (error)
-        return error;
+    if (error || !has_plausible_names(elf, object->elf_size))
+        return error ?: -ENOEXEC;
     elf->bias = elf->is_relocatable ? 0 : object->bias;
     for (size_t i = 0; i < elf->section_count; i++) {
         Elf64_Shdr *header = &elf->sections[i].header;

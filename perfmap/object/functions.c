@@ -68,7 +68,10 @@ static int read_frames(struct object_functions *out, bool is_debug_frame, uint32
                                  .size = section->bytes.left,
                                  .address = section->header.sh_addr,
                                  .is_debug_frame = is_debug_frame};
+    uint64_t copied = 0; /* each function gets a copy of its CIE */
     for (struct eh_function frame; !error && pm_eh_frame_next(&walk, &frame);) {
+        if ((copied += frame.rules.initial_size) > 16 * (uint64_t)walk.size)
+            return -ENOEXEC;
         frame.start += is_debug_frame ? out->elf.bias : 0;
         struct object_function *function =
             bsearch(&(struct object_function){.start = frame.start}, out->all.items, out->all.count,
@@ -80,13 +83,20 @@ static int read_frames(struct object_functions *out, bool is_debug_frame, uint32
     return error ?: walk.is_damaged ? -ENOEXEC : 0;
 }
 
+/* Each function gets its own copy of the strings. */
+static bool spend_on(struct dwarf *dwarf, const char *text) {
+    return dwarf_spend(dwarf, text ? strlen(text) / 4 : 0);
+}
+
 static bool add_line(struct object_functions *out, struct object_function *function,
                      uint64_t address, uint32_t line, const char *file) {
-    if (function->details.line_count) {
-        const struct perfmap_line *last = &out->lines.items[out->lines.count - 1];
-        if (last->line == line && last->file == file)
-            return true;
-    }
+    const struct perfmap_line *last =
+        function->details.line_count ? &out->lines.items[out->lines.count - 1] : NULL;
+    bool is_same_file = last && last->file == file;
+    if (is_same_file && last->line == line)
+        return true;
+    if (!is_same_file && !spend_on(&out->dwarf, file))
+        return false;
     function->details.line_count++;
     return VECTOR_APPEND(out->lines,
                          (struct perfmap_line){(uint32_t)(address - function->start), line, file});
@@ -118,6 +128,8 @@ static bool add_part(struct object_functions *out, struct object_function *funct
                      const struct source_range *call) {
     if (start == end || (!owner->depth && !call))
         return true;
+    if (!spend_on(&out->dwarf, owner->callee) || (call && !spend_on(&out->dwarf, call->file)))
+        return false;
     function->details.inline_count++;
     return VECTOR_APPEND(out->inlines,
                          (struct perfmap_inline){(uint32_t)(start - function->start),
@@ -149,13 +161,19 @@ static bool add_inlines(struct object_functions *out, struct object_function *fu
 
 static int make_symbols(struct object_functions *out, struct perfmap_symbol common) {
     size_t line = 0, call = 0;
+    size_t room =
+        PERFMAP_NAME_MAX - (common.group ? strnlen(common.group, PERFMAP_NAME_MAX / 2) + 2 : 0);
     for (size_t i = 0; i < out->all.count; i++) {
         struct object_function *function = &out->all.items[i];
+        /* Templates make names of any length, and one must not cost the others theirs. */
+        if (strlen(function->name) > room &&
+            !(function->name = function->cut_name = strndup(function->name, room)))
+            return -ENOMEM;
         struct source_range whole = {.start = function->start,
                                      .end = function->start + function->size,
                                      .callee = function->name};
         if (!add_lines(out, function, &line) || !add_inlines(out, function, &whole, &call))
-            return -ENOMEM;
+            return out->dwarf.error ?: -ENOMEM;
     }
     if (!(out->symbols = calloc(out->all.count, sizeof *out->symbols)))
         return -ENOMEM;
@@ -186,13 +204,15 @@ int pm_object_functions_read(struct object_functions *out, const struct perfmap_
         return error;
     struct perfmap_symbol common = {
         .group = object->group, .kind = object->kind, .flags = object->flags};
-    return read_frames(out, false, &common.flags) ?: read_frames(out, true, &common.flags) ?: pm_dwarf_read(&out->dwarf, &out->elf)
-           ?: make_symbols(out, common);
+    error = read_frames(out, false, &common.flags) ?: read_frames(out, true, &common.flags);
+    return error ?: pm_dwarf_read(&out->dwarf, &out->elf) ?: make_symbols(out, common);
 }
 
 void pm_object_functions_free(struct object_functions *functions) {
-    for (size_t i = 0; i < functions->all.count; i++)
+    for (size_t i = 0; i < functions->all.count; i++) {
         pm_unwind_free(functions->all.items[i].unwind);
+        free(functions->all.items[i].cut_name);
+    }
     free(functions->symbols);
     VECTOR_FREE(functions->all);
     VECTOR_FREE(functions->lines);

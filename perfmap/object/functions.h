@@ -7,6 +7,7 @@
 struct object_function {
     uint64_t start, size;
     const char *name;
+    char *cut_name; /* what `name` then points to */
     uint8_t binding;
     struct unwind *unwind; /* may be NULL */
     struct perfmap_details details;

@@ -3,28 +3,15 @@
 #include "perfmap/base/sized.h"
 #include "perfmap/library.h"
 #include "perfmap/object/functions.h"
-#include "perfmap/object/layout.h"
-
-/* The padding of one object, and that of all live ones, as parts of the disk limit. */
-enum {
-    OBJECT_SHARE = 16,
-    ALL_OBJECTS_SHARE = 8
-};
 
 struct perfmap_published_object {
     uint64_t sequence; /* a later symbol at one of these addresses is another's */
-    uint64_t padding;
     size_t count;
     uintptr_t starts[];
 };
 
-/* With `from_elf`, the symbols are those of an ELF object: in order, and with nested inlined
- * ranges. */
 static int publish(struct perfmap *map, const struct perfmap_symbol *given, size_t count,
-                   bool from_elf, struct perfmap_published_object **out) {
-    SCOPED_BUFFER libraries = {0};
-    if (from_elf)
-        pm_list_libraries(&libraries);
+                   uint8_t traits, struct perfmap_published_object **out) {
     pm_unwinders_prepare(given, count);
     SCOPED_CALL call = pm_enter(map);
     struct library *library = call.library;
@@ -38,18 +25,12 @@ static int publish(struct perfmap *map, const struct perfmap_symbol *given, size
         return -ENOMEM;
     }
     *object = (struct perfmap_published_object){.count = count};
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         object->starts[i] = (uintptr_t)given[i].code;
-    for (size_t i = 0; from_elf && i < count; i++)
-        symbols[i]->traits |= SYMBOL_NESTED_INLINES;
-    uint64_t disk = library->disk_limit.bytes;
-    if (from_elf)
-        object->padding = pm_lay_out_tables(
-            &library->registry, symbols, count, &libraries,
-            smaller(disk / OBJECT_SHARE, disk / ALL_OBJECTS_SHARE - library->object_padding));
+        symbols[i]->traits |= traits;
+    }
     error = pm_publish_symbols(library, symbols, count);
     object->sequence = library->registry.sequence;
-    library->object_padding += error ? 0 : object->padding;
     if (error || !out)
         free(object);
     else
@@ -64,14 +45,14 @@ int perfmap_publish_object(struct perfmap *map, const struct perfmap_object *giv
         return -EINVAL;
     struct object_functions functions;
     int error = pm_object_functions_read(&functions, &object)
-                    ?: publish(map, functions.symbols, functions.all.count, true, out);
+                    ?: publish(map, functions.symbols, functions.all.count, SYMBOL_FROM_ELF, out);
     pm_object_functions_free(&functions);
     return error;
 }
 
 int perfmap_publish_as_object(struct perfmap *map, const struct perfmap_symbol *symbols,
                               size_t count, struct perfmap_published_object **out) {
-    return publish(map, symbols, count, false, out);
+    return publish(map, symbols, count, 0, out);
 }
 
 static int retire(struct perfmap *map, const struct perfmap_published_object *object) {
@@ -86,7 +67,6 @@ static int retire(struct perfmap *map, const struct perfmap_published_object *ob
         if (symbol && symbol->sequence <= object->sequence)
             result = pm_registry_retire(&library->registry, symbol, now_ns) ?: result;
     }
-    library->object_padding -= smaller(object->padding, library->object_padding);
     pm_deliver(library, now_ns);
     return result;
 }

@@ -35,7 +35,7 @@ static void add_symbol(const struct symbol *symbol, size_t section) {
     if (unwind)
         buffer_add(&tables[EH_FRAME], unwind->loaded, unwind->loaded_size - sizeof(uint32_t));
     pm_dwarf_add_unit(&tables[DEBUG_INFO], &tables[DEBUG_LINE], 0, symbol, symbol->start,
-                      symbol->traits & SYMBOL_NESTED_INLINES);
+                      symbol->traits & SYMBOL_FROM_ELF);
 }
 
 void pm_gdb_object_write(struct buffer *out, const struct symbol *const *symbols, size_t count) {

@@ -15,6 +15,11 @@ enum {
     LOADS_IN_A_WRITE = 256
 };
 
+/* Above compressed heaps, and below where Linux puts programs and libraries. */
+#define SHADOWS_START (UINT64_C(32) << 32)
+#define SHADOWS_END (SHADOWS_START + (UINT64_C(1) << 32))
+#define SIGN_BIT (UINT32_C(1) << 31)
+
 static struct log_file dump;
 static struct time_offsets offsets;
 
@@ -53,35 +58,71 @@ static void add_lines(struct buffer *out, const struct symbol *symbol, uint64_t 
     end_record(out, start);
 }
 
+/*
+ * perf maps a function's tables behind its code, where a compiler has put the next function. But
+ * libdw reads them from the file that perf makes, and libunwind from the lowest mapping of that
+ * file. So the load maps the code alone, and a second one, its shadow, maps the whole file at a low
+ * address, which exists only in perf.
+ */
+static bool has_shadow(const struct symbol *symbol) {
+    return symbol->traits & SYMBOL_FROM_ELF && symbol_unwind(symbol) &&
+           symbol->start >= SHADOWS_END;
+}
+
+/* It goes before the load, whose file then replaces its own, as they have one index. A move would
+ * be shorter, but crashes perf 7.2. */
+static void add_shadow(struct sinks *sinks, const struct symbol *symbol, struct jitdump_load load,
+                       uint64_t time_ns) {
+    static uint32_t used;
+    uint64_t size = align_up(symbol->size + 2 * unwind_gap(symbol_unwind(symbol)), 16);
+    /* The id keeps the writers in one process apart. */
+    uint64_t address = SHADOWS_START + (sinks->context->id * 16 + used) % SIGN_BIT;
+    used += (uint32_t)size + 16;
+    /* libunwind cuts the distance from the tables to the code to 32 bits, with a sign. */
+    load.vma = load.address = address ^ ((symbol->start - address - size) & SIGN_BIT);
+    load.size = 1;
+
+    struct buffer *out = &sinks->bytes;
+    struct jitdump_unwinding_info info = {EH_FRAME_HDR_SIZE, EH_FRAME_HDR_SIZE, size};
+    size_t start = begin_record(out, JITDUMP_UNWINDING_INFO, time_ns);
+    buffer_add(out, &info, sizeof info);
+    pm_unwind_add_table_header(out, 0, 0);
+    end_record(out, start);
+    start = begin_record(out, JITDUMP_LOAD, time_ns);
+    buffer_add(out, &load, sizeof load);
+    buffer_string(out, JITDUMP_SHADOW_NAME);
+    buffer_u8(out, 0); /* its code */
+    buffer_patch_u32(out, start + offsetof(struct jitdump_prefix, size), out->size - start);
+}
+
 /* perf lays .eh_frame behind the code and .eh_frame_hdr behind that, whatever its manual says. */
 static void add_unwind(struct buffer *out, const struct symbol *symbol, uint64_t time_ns) {
-    const struct unwind *unwind = symbol_unwind(symbol);
+    const struct unwind_rules *rules = &symbol_unwind(symbol)->rules;
     int64_t code_size = (int64_t)align_up(symbol->size, 8);
-    int64_t distance = (int64_t)unwind->jitdump_distance;
-    int64_t frame_size = distance + (int64_t)(unwind->file_size + sizeof(uint32_t));
-    size_t start = begin_record(out, JITDUMP_UNWINDING_INFO, time_ns);
-    buffer_u64(out, distance + unwind_jitdump_size(unwind));
-    buffer_u64(out, EH_FRAME_HDR_SIZE + sizeof(struct eh_table_row));
-    buffer_u64(out, distance + unwind_jitdump_size(unwind)); /* how much of it perf maps */
-    int64_t fde = (int64_t)pm_unwind_add_relative(out, &unwind->rules, -code_size, symbol->size);
-    if (distance) { /* That copy is for those who read the record from its start. */
-        buffer_zeros(out, distance - unwind->file_size);
-        pm_unwind_add_relative(out, &unwind->rules, -code_size - distance, symbol->size);
-    }
+    uint32_t row_count = has_shadow(symbol) ? 2 : 1;
+    size_t start = begin_record(out, JITDUMP_UNWINDING_INFO, time_ns), info_at = out->size;
+    buffer_zeros(out, sizeof(struct jitdump_unwinding_info));
+    size_t frames = out->size;
+    size_t fde = frames + pm_unwind_add_relative(out, rules, -code_size, symbol->size);
+    size_t absolute_fde = out->size;
+    if (has_shadow(symbol))
+        absolute_fde += pm_unwind_add_absolute(out, rules, symbol->start, symbol->size);
     buffer_u32(out, 0);
-    pm_unwind_add_table_header(out, -frame_size, 1);
-    struct eh_table_row row = {(int32_t)(-frame_size - code_size),
-                               (int32_t)(distance + fde - frame_size)};
-    buffer_add(out, &row, sizeof row);
+    size_t header = out->size;
+    pm_unwind_add_table_header(out, (int64_t)(frames - header), row_count);
+    /* Seen from the shadow, the code lies behind the header, where the second row begins. */
+    struct eh_table_row rows[] = {{(int32_t)(frames - header - code_size), (int32_t)(fde - header)},
+                                  {0, (int32_t)(absolute_fde - header)}};
+    buffer_add(out, rows, row_count * sizeof *rows);
+    size_t size = out->size - frames;
+    struct jitdump_unwinding_info info = {size, out->size - header, has_shadow(symbol) ? 0 : size};
+    if (!out->failed)
+        memcpy(out->bytes + info_at, &info, sizeof info);
     end_record(out, start);
 }
 
-static uintptr_t unwind_start(const struct symbol *symbol) {
-    return symbol->start + align_up(symbol->size, 8) + symbol_unwind(symbol)->jitdump_distance;
-}
-
 static uintptr_t unwind_end(const struct symbol *symbol) {
-    return unwind_start(symbol) + unwind_jitdump_size(symbol_unwind(symbol));
+    return symbol->start + align_up(symbol->size, 8) + unwind_jitdump_size(symbol_unwind(symbol));
 }
 
 static void count_left_out(struct sinks *sinks, struct symbol *symbol) {
@@ -94,16 +135,15 @@ static void add_details(struct sinks *sinks, struct symbol *symbol, uint64_t tim
         add_lines(&sinks->bytes, symbol, time_ns);
     if (!symbol_unwind(symbol))
         return;
-    uintptr_t from =
-        symbol_unwind(symbol)->jitdump_distance ? unwind_start(symbol) : symbol_end(symbol);
-    if (pm_registry_overlap(sinks->registry, from, unwind_end(symbol)))
+    if (!has_shadow(symbol) &&
+        pm_registry_overlap(sinks->registry, symbol_end(symbol), unwind_end(symbol)))
         count_left_out(sinks, symbol);
     else
         add_unwind(&sinks->bytes, symbol, time_ns);
     /* In perf, this load cuts off the unwind information of an earlier one just before it. */
     struct symbol *before = pm_index_floor(&sinks->registry->symbols, symbol->start - 1).value;
-    if (before && symbol_unwind(before) && unwind_end(before) > symbol->start &&
-        unwind_start(before) < symbol_end(symbol))
+    if (before && symbol_unwind(before) && !has_shadow(before) &&
+        unwind_end(before) > symbol->start)
         count_left_out(sinks, before);
 }
 
@@ -112,9 +152,6 @@ static void add_load(struct sinks *sinks, struct symbol *symbol) {
     /* For perf, a forked child has no code before it exists. */
     uint64_t born_ns = sinks->context->parent_id ? sinks->context->opened_ns : 0;
     uint64_t time_ns = stamp(larger(symbol->time_ns, born_ns));
-    if (symbol->extras)
-        add_details(sinks, symbol, time_ns);
-    size_t start = begin_record(out, JITDUMP_LOAD, time_ns);
     struct jitdump_load load = {
         .pid = (uint32_t)sinks->context->pid,
         .tid = (uint32_t)sinks->context->pid,
@@ -124,6 +161,11 @@ static void add_load(struct sinks *sinks, struct symbol *symbol) {
         /* It names a file of perf's, so it must differ from those of other writers. */
         .index = (sinks->context->id >> 44 | 1) << 40 | symbol->sequence,
     };
+    if (has_shadow(symbol))
+        add_shadow(sinks, symbol, load, time_ns);
+    if (symbol->extras)
+        add_details(sinks, symbol, time_ns);
+    size_t start = begin_record(out, JITDUMP_LOAD, time_ns);
     buffer_add(out, &load, sizeof load);
     buffer_name(out, symbol->name, symbol->name_length);
     buffer_patch_u32(out, start + offsetof(struct jitdump_prefix, size),

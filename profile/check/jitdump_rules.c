@@ -12,6 +12,7 @@ struct dump_check {
     GHashTable *indices;              /* code_index to the offset of its first load */
     struct pending_lines lines;
     struct jitdump_record unwinding; /* waits for its load; offset 0 if there is none */
+    bool has_shadow;                 /* the next load has */
     uint64_t ended_at;               /* the offset of a record at which consumers stop, or 0 */
 };
 
@@ -119,16 +120,12 @@ static void check_unwind_overlap(struct dump_check *dump, const struct jitdump_l
     uint64_t start = load->address + load->size;
     uint64_t size = unwind_tables_offset(load->size) - load->size + record->unwinding.mapped_size;
     const struct code_symbol *neighbour = code_table_overlap(dump->code, start, size);
-    uint64_t padding = unwind_unread_bytes(dump->checker, record);
-    uint64_t unread = padding && padding < record->unwinding.mapped_size
-                          ? unwind_tables_offset(load->size) - load->size + padding
-                          : 0;
     if (neighbour)
         checker_report(dump->checker, RULE_UNWIND_COVERS, record->offset,
                        "the unwind tables overlap the code of the load at offset %" PRIu64,
                        record_offset_of(neighbour));
     else
-        add_range(dump->unwind_tables, record, start + unread, size - unread);
+        add_range(dump->unwind_tables, record, start, size);
 }
 
 static void check_load(struct dump_check *dump, const struct jitdump_record *record) {
@@ -146,8 +143,6 @@ static void check_load(struct dump_check *dump, const struct jitdump_record *rec
             check_unwind_overlap(dump, load);
         }
     }
-    dump->lines = (struct pending_lines){0};
-    dump->unwinding.offset = 0;
 }
 
 static void report_unattached(struct checker *checker, uint64_t offset, const char *what) {
@@ -168,7 +163,11 @@ static void check_record(struct dump_check *dump, const struct jitdump_record *r
     struct checker *checker = dump->checker;
     switch (record->prefix.type) {
     case JITDUMP_LOAD:
-        check_load(dump, record);
+        dump->has_shadow = jitdump_is_shadow(record);
+        if (!dump->has_shadow)
+            check_load(dump, record);
+        dump->lines = (struct pending_lines){0};
+        dump->unwinding.offset = 0;
         break;
     case JITDUMP_MOVE:
         check_move(dump, record);
@@ -179,8 +178,9 @@ static void check_record(struct dump_check *dump, const struct jitdump_record *r
         break;
     case JITDUMP_UNWINDING_INFO:
         report_unattached(checker, dump->unwinding.offset, "unwind");
-        dump->unwinding =
-            check_unwind_record(checker, record) ? *record : (struct jitdump_record){0};
+        dump->unwinding = check_unwind_record(checker, record, dump->has_shadow)
+                              ? *record
+                              : (struct jitdump_record){0};
         break;
     case JITDUMP_CLOSE:
         dump->ended_at = record->offset;

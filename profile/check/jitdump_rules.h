@@ -19,11 +19,10 @@ void check_lines_against_load(struct checker *checker, const struct pending_line
                               const struct jitdump_load *load);
 
 /* False if the record's sizes contradict each other. */
-bool check_unwind_record(struct checker *checker, const struct jitdump_record *record);
+bool check_unwind_record(struct checker *checker, const struct jitdump_record *record,
+                         bool has_shadow);
 void check_unwind_against_load(struct checker *checker, const struct jitdump_record *record,
                                const struct jitdump_load *load);
 
 /* The offset from the start of the code at which perf puts .eh_frame. */
 uint64_t unwind_tables_offset(uint64_t code_size);
-/* How many bytes of the tables lie before all that perf reads. Later code may cover those. */
-uint64_t unwind_unread_bytes(struct checker *checker, const struct jitdump_record *record);

@@ -25,7 +25,8 @@ static bool read_header(struct checker *checker, uint64_t offset, struct eh_fram
            header->table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4);
 }
 
-bool check_unwind_record(struct checker *checker, const struct jitdump_record *record) {
+bool check_unwind_record(struct checker *checker, const struct jitdump_record *record,
+                         bool has_shadow) {
     const struct jitdump_unwinding_info *info = &record->unwinding;
     uint64_t room = record->offset + record->prefix.size - record->rest;
     if (info->size > room || info->header_size > info->size) {
@@ -39,27 +40,11 @@ bool check_unwind_record(struct checker *checker, const struct jitdump_record *r
         checker_report(checker, RULE_UNWIND_NO_HEADER, record->offset,
                        "the unwind record's header size is 0");
     /* A header alone is how V8 says "use the frame pointer". */
-    if (info->size > info->header_size && info->mapped_size < info->size)
+    if (info->size > info->header_size && info->mapped_size < info->size && !has_shadow)
         checker_report(checker, RULE_UNWIND_UNMAPPED, record->offset,
                        "mapped_size is %" PRIu64 ", and the unwind tables have %" PRIu64 " bytes",
                        info->mapped_size, info->size);
     return true;
-}
-
-uint64_t unwind_unread_bytes(struct checker *checker, const struct jitdump_record *record) {
-    uint64_t frames_size = record->unwinding.size - record->unwinding.header_size;
-    struct eh_frame_hdr header;
-    struct eh_table_row row;
-    uint32_t cie_distance;
-    if (!read_header(checker, record->rest + frames_size, &header) || header.count != 1 ||
-        !file_window_copy(&checker->window, record->rest + frames_size + sizeof header, &row,
-                          sizeof row))
-        return 0;
-    uint64_t id_at = frames_size + row.fde + sizeof(uint32_t);
-    return id_at < frames_size && file_window_copy(&checker->window, record->rest + id_at,
-                                                   &cie_distance, sizeof cie_distance)
-               ? id_at - MIN(id_at, cie_distance)
-               : 0;
 }
 
 static void check_has_fde(struct checker *checker, const struct jitdump_record *record) {

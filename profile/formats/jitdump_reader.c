@@ -175,7 +175,7 @@ enum read_result read_jitdump(struct code_reader *reader, uint64_t stop, GError 
             apply_lines(reader, &record);
         else if (record.prefix.type == JITDUMP_UNWINDING_INFO && reader->reads_stacks)
             apply_unwinding(reader, &record);
-        else if (record.prefix.type == JITDUMP_LOAD)
+        else if (record.prefix.type == JITDUMP_LOAD && !jitdump_is_shadow(&record))
             apply_load(reader, &record);
         else if (record.prefix.type == JITDUMP_MOVE)
             apply_move(reader, &record);

@@ -99,3 +99,7 @@ bool jitdump_time_is_monotonic(uint64_t time) {
     const uint64_t thirty_years = UINT64_C(1000000000) * 3600 * 24 * 365 * 30;
     return time && time < thirty_years;
 }
+
+bool jitdump_is_shadow(const struct jitdump_record *record) {
+    return record->load.size == 1 && strcmp(record->name, JITDUMP_SHADOW_NAME) == 0;
+}

@@ -51,3 +51,6 @@ const char *jitdump_take_line(struct cursor *record, struct jitdump_debug_entry 
 
 /* False for a stamp that no CLOCK_MONOTONIC shows: zero, or decades since the boot. */
 bool jitdump_time_is_monotonic(uint64_t time);
+
+/* For a load. */
+bool jitdump_is_shadow(const struct jitdump_record *record);

@@ -47,7 +47,7 @@ class LLVMChecks(Compiler):
         whole = [stack for stack in stacks if re.search(chain, stack, re.DOTALL)]
         self.assertGreater(len(whole), max(10, 0.9 * len(stacks)), stacks[:2])
         (dump,) = self.dir.glob("jit-*.dump")
-        self.assertIn(" 0 problems", self.stubscope("check", dump).stdout)
+        self.assertIn(" 4 entries, 0 overlaps, 0 problems, 0 notes", self.stubscope("check", dump).stdout)
 
     def check_gdb(self, *command):
         commands = ("set breakpoint pending on", f"break chain.c:{LINES['leaf']}", "run", "bt")
@@ -63,7 +63,7 @@ class LLVMChecks(Compiler):
 
 
 class LLVM(LLVMChecks):
-    """Each JIT under one tool. test_llvm_version.py tries each under all."""
+    """Each JIT under one tool. test_llvm_version.py pairs them otherwise."""
 
     def test_rtdyld_under_perf(self):
         self.check_perf(self.example("llvm_jit", "llvm-14-dev"), "rtdyld")

@@ -9,6 +9,8 @@ function(sample_object name)
 endfunction()
 sample_object(dwarf5 -gdwarf-5 -fexceptions)
 sample_object(sections -gdwarf-4 -ffunction-sections -fno-asynchronous-unwind-tables -fno-unwind-tables)
+string(REPEAT n 17000 long_name)
+sample_object(long_name -O1 -ffunction-sections -Dsample_guarded=${long_name})
 add_custom_target(sample_objects DEPENDS ${sample_objects})
 
 set_source_files_properties(sample.c PROPERTIES COMPILE_OPTIONS -fexceptions)

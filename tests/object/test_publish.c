@@ -1,11 +1,12 @@
 #include <link.h>
 
+#include "perfmap/files/jitdump_format.h"
 #include "perfmap/object/functions.h"
 #include "tests/object/sample.h"
 #include "tests/perfmap/fixture.h"
 #include "tests/perfmap/thrower.h"
 
-static uint8_t bytes[32 << 20];
+static _Alignas(8) uint8_t bytes[32 << 20];
 
 static struct perfmap_object object_in(const char *path, const struct perfmap_section *sections,
                                        size_t count) {
@@ -144,16 +145,7 @@ TEST(this_program_as_a_loaded_image_still_runs_its_cleanups) {
     assert_int_equal(stats().live_symbols, 0);
 }
 
-TEST(packed_functions_keep_their_tables_in_the_jitdump) {
-    const struct perfmap_section text = {.name = ".text", .address = map_code_pages(1 << 16)};
-    struct perfmap_object object = object_in(OBJECTS "/dwarf5.o", &text, 1);
-    struct perfmap *map = open_with((struct perfmap_options){.sinks = PERFMAP_SINK_JITDUMP});
-    must(perfmap_publish_object(map, &object, NULL));
-    assert_int_equal(read_jitdump(find_file("jit-*.dump")).unwind_records, 3);
-    assert_int_equal(stats().unwind_left_out, 0);
-}
-
-TEST(padding_stops_at_other_code) {
+TEST(packed_functions_keep_their_tables_in_the_jitdump_beside_other_code) {
     const uint8_t *pages = map_code_pages(1 << 16);
     const struct perfmap_section text = {.name = ".text", .address = pages};
     struct perfmap_object object = object_in(OBJECTS "/dwarf5.o", &text, 1);
@@ -163,7 +155,42 @@ TEST(padding_stops_at_other_code) {
     must(perfmap_publish(map, "neighbour", pages + pm_elf_section(&elf, ".text")->bytes.left, 64));
     pm_elf_close(&elf);
     must(perfmap_publish_object(map, &object, NULL));
-    assert_int_equal(stats().unwind_left_out, 3);
+    assert_int_equal(stats().unwind_left_out, 0);
+    struct entries loads = read_jitdump(find_file("jit-*.dump"));
+    assert_int_equal(loads.count, 1 + 2 * 3);
+    for (size_t i = 1; i < loads.count; i += 2) {
+        assert_string_equal(loads.all[i].name, JITDUMP_SHADOW_NAME);
+        assert_true(loads.all[i].start < loads.all[i + 1].start);
+    }
+}
+
+TEST(a_long_name_is_cut_but_not_when_everything_has_it) {
+    struct perfmap *map = open_sinks(PERFMAP_SINKS_NONE);
+    char name[sizeof ".text." + 17000] = ".text.", cut[sizeof name];
+    memset(name + strlen(name), 'n', 17000);
+    const struct perfmap_section sections[] = {{.name = name, .address = AT(0)},
+                                               {.name = "hidden", .address = AT(4096)}};
+    struct perfmap_object object = object_in(OBJECTS "/long_name.o", sections, 2);
+    object.group = "Sample";
+    must(perfmap_publish_object(map, &object, NULL));
+    assert_string_equal(name_at(AT(4096)), "Sample::hidden");
+    must(perfmap_lookup(map, AT(0), &(struct perfmap_range){0}, cut, sizeof cut));
+    assert_int_equal(strlen(cut), PERFMAP_NAME_MAX);
+
+    struct elf_file elf;
+    must(pm_elf_open(&elf, &object));
+    Elf64_Shdr *headers = (Elf64_Shdr *)(bytes + ((Elf64_Ehdr *)bytes)->e_shoff);
+    uint32_t longest = 0;
+    for (size_t i = 0; i < elf.section_count; i++)
+        longest = strlen(elf.sections[i].name) > 17000 ? headers[i].sh_name : longest;
+    for (size_t i = 0; i < elf.section_count; i++)
+        headers[i].sh_name = longest;
+    Elf64_Sym *symbols = (Elf64_Sym *)(bytes + elf.symbols->header.sh_offset);
+    headers[elf.symbols - elf.sections].sh_link = ((Elf64_Ehdr *)bytes)->e_shstrndx;
+    for (size_t i = 0; i < elf.symbol_count; i++)
+        symbols[i].st_name = longest;
+    pm_elf_close(&elf);
+    assert_int_equal(perfmap_publish_object(map, &object, NULL), -ENOEXEC);
 }
 
 TEST(details_take_a_whole_eh_frame) {

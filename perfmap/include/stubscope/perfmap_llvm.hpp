@@ -106,7 +106,6 @@ class PerfmapPlugin : public llvm::orc::ObjectLinkingLayer::Plugin {
 
     void modifyPassConfig(Responsibility &link, llvm::jitlink::LinkGraph & /*graph*/,
                           llvm::jitlink::PassConfiguration &passes) override {
-        passes.PostPrunePasses.push_back(leave_room);
         /* JITLink merges and drops sections, so their functions say where they are. */
         passes.PostFixupPasses.push_back([this, &link](llvm::jitlink::LinkGraph &graph) {
             std::lock_guard<std::mutex> lock(mutex);
@@ -154,23 +153,6 @@ class PerfmapPlugin : public llvm::orc::ObjectLinkingLayer::Plugin {
         llvm::StringRef elf;
         std::map<std::string, const void *> functions;
     };
-
-    /* perf lays the unwind tables behind the code, where a library could begin. */
-    static llvm::Error leave_room(llvm::jitlink::LinkGraph &graph) {
-        const uint64_t room_for_one = 256;
-        llvm::jitlink::Section *code = nullptr;
-        uint64_t size = 0;
-        for (llvm::jitlink::Symbol *symbol : graph.defined_symbols()) {
-            if (symbol->hasName() && symbol->isCallable()) {
-                code = &symbol->getBlock().getSection();
-                size += room_for_one;
-            }
-        }
-        if (code)
-            graph.createZeroFillBlock(graph.createSection("$__PERFMAP", code->getMemProt()), size,
-                                      llvm::orc::ExecutorAddr(), 8, 0);
-        return llvm::Error::success();
-    }
 
     /* LLVM 20 changed the type of a symbol's name. */
     static std::string text(llvm::StringRef name) {
