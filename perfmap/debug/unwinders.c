@@ -118,29 +118,7 @@ static void withdraw(struct unwinders *unwinders, struct frame_group *group) {
     unwinders->last_delayed = group;
 }
 
-static struct frame_group *pending_group(struct unwinders *unwinders, uintptr_t region) {
-    struct frame_group *pending = unwinders->pending;
-    if (pending && pending->region == region && pending->count < pending->capacity)
-        return pending;
-    pm_unwinders_commit(unwinders);
-    struct frame_group *old = pm_index_get(&unwinders->groups, region);
-    size_t count = old ? old->count : 0, capacity = count + SPARE_FDES;
-    pending = malloc(sizeof *pending);
-    const uint8_t **fdes = malloc((capacity + 1) * sizeof *fdes);
-    if (!pending || !fdes ||
-        (!old && pm_index_insert(&unwinders->groups, region, 1, pending) < 0)) {
-        free(pending);
-        free(fdes);
-        return NULL;
-    }
-    *pending =
-        (struct frame_group){.region = region, .count = count, .capacity = capacity, .fdes = fdes};
-    if (old)
-        memcpy(pending->fdes, old->fdes, count * sizeof pending->fdes[0]);
-    return unwinders->pending = pending;
-}
-
-void pm_unwinders_commit(struct unwinders *unwinders) {
+static void register_pending(struct unwinders *unwinders) {
     struct frame_group *pending = unwinders->pending;
     if (!pending)
         return;
@@ -161,6 +139,33 @@ void pm_unwinders_commit(struct unwinders *unwinders) {
     }
 }
 
+static struct frame_group *pending_group(struct unwinders *unwinders, uintptr_t region) {
+    struct frame_group *pending = unwinders->pending;
+    if (pending && pending->region == region && pending->count < pending->capacity)
+        return pending;
+    register_pending(unwinders);
+    struct frame_group *old = pm_index_get(&unwinders->groups, region);
+    size_t count = old ? old->count : 0, capacity = count + SPARE_FDES;
+    pending = malloc(sizeof *pending);
+    const uint8_t **fdes = malloc((capacity + 1) * sizeof *fdes);
+    if (!pending || !fdes ||
+        (!old && pm_index_insert(&unwinders->groups, region, 1, pending) < 0)) {
+        free(pending);
+        free(fdes);
+        return NULL;
+    }
+    *pending =
+        (struct frame_group){.region = region, .count = count, .capacity = capacity, .fdes = fdes};
+    if (old)
+        memcpy(pending->fdes, old->fdes, count * sizeof pending->fdes[0]);
+    return unwinders->pending = pending;
+}
+
+void pm_unwinders_commit(struct unwinders *unwinders) {
+    register_pending(unwinders);
+    pm_llvm_unwinder_commit();
+}
+
 int pm_unwinders_add(struct unwinders *unwinders, const struct symbol *symbol) {
     struct unwind *unwind = symbol_unwind(symbol);
     pm_unwind_place(unwind, symbol->start, symbol->size);
@@ -177,8 +182,7 @@ int pm_unwinders_add(struct unwinders *unwinders, const struct symbol *symbol) {
             return -ENOMEM;
         libgcc.add(fde_of(unwind), object, NULL, NULL);
     }
-    /* The caller's memory may get other code at any time, so its frames cannot outstay it. */
-    int error = symbol->traits & SYMBOL_INSTALLED ? pm_llvm_unwinder_add(unwind) : 0;
+    int error = pm_llvm_unwinder_add(unwind, symbol);
     if (!unwind->llvm_frame && host_has_another_unwinder())
         __register_frame(fde_of(unwind));
     unwind->registered = true;

@@ -22,11 +22,11 @@ void pm_unwinders_remove(struct unwinders *unwinders, const struct symbol *symbo
 void pm_unwinders_commit(struct unwinders *unwinders);
 void pm_unwinders_destroy(struct unwinders *unwinders);
 
-/* Where the host lacks that unwinder, these add nothing, and leave their member of `unwind` NULL.
- */
+/* Where the host lacks that unwinder, these leave their member of `unwind` NULL. */
 int pm_nongnu_unwinder_add(struct unwind *unwind, const struct symbol *symbol);
 void pm_nongnu_unwinder_remove(struct unwind *unwind);
-int pm_llvm_unwinder_add(struct unwind *unwind);
+int pm_llvm_unwinder_add(struct unwind *unwind, const struct symbol *symbol);
 void pm_llvm_unwinder_remove(struct unwind *unwind);
-/* Call it before the addresses of retired code are unmapped. */
+void pm_llvm_unwinder_commit(void);
+/* Call it before the addresses of retired, installed code are unmapped. */
 void pm_llvm_unwinder_flush(void);
