@@ -5,7 +5,8 @@
 #include "perfmap/object/functions.h"
 
 struct perfmap_published_object {
-    uint64_t sequence; /* a later symbol at one of these addresses is another's */
+    /* Of its events. An earlier or later symbol at one of these addresses is another's. */
+    uint64_t first_sequence, last_sequence;
     size_t count;
     uintptr_t starts[];
 };
@@ -29,8 +30,9 @@ static int publish(struct perfmap *map, const struct perfmap_symbol *given, size
         object->starts[i] = (uintptr_t)given[i].code;
         symbols[i]->traits |= traits;
     }
+    object->first_sequence = library->registry.sequence + 1;
     error = pm_publish_symbols(library, symbols, count);
-    object->sequence = library->registry.sequence;
+    object->last_sequence = library->registry.sequence;
     if (error || !out)
         free(object);
     else
@@ -64,7 +66,8 @@ static int retire(struct perfmap *map, const struct perfmap_published_object *ob
     int result = 0;
     for (size_t i = 0; i < object->count; i++) {
         struct symbol *symbol = pm_index_get(&library->registry.symbols, object->starts[i]);
-        if (symbol && symbol->sequence <= object->sequence)
+        if (symbol && symbol->sequence >= object->first_sequence &&
+            symbol->sequence <= object->last_sequence)
             result = pm_registry_retire(&library->registry, symbol, now_ns) ?: result;
     }
     pm_deliver(library, now_ns);

@@ -1,5 +1,6 @@
 """libperfmap from C++, from Rust, and beside PCRE2's JIT."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -24,8 +25,11 @@ class Hosts(Scenario):
         self.run_command(self.dir / "handles", self.make_object())
 
     def test_rust(self):
-        if not shutil.which("cargo"):
-            self.skipTest("cargo is not installed")
+        # rustup's cargo may have no toolchain behind it.
+        found = shutil.which("cargo") and self.run_command("cargo", "--version", status=None).stdout
+        version = re.match(r"cargo 1\.(\d+)", found or "")
+        if not version or int(version[1]) < 63:
+            self.skipTest("cargo 1.63 or later is not installed")
         ignore = shutil.ignore_patterns("target", "Cargo.lock")
         crate = shutil.copytree(SOURCE / "perfmap/rust", self.dir / "crate", ignore=ignore)
         env = {"LIBRARY_PATH": LIB, "LD_LIBRARY_PATH": LIB, "OBJECT": self.make_object()}

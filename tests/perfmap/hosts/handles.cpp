@@ -20,6 +20,8 @@ static void replace_a_name() {
     stubscope::Published name = map.publish("old", code, 16);
     name = map.publish("new", code, 16);
     assert(name && !name.error() && name_at(map, code) == "new");
+    map.publish("empty", code, 0).reset();
+    assert(name_at(map, code) == "new");
     name.reset();
     assert(name_at(map, code).empty());
 }
