@@ -80,6 +80,8 @@ void pm_deliver(struct library *library, uint64_t now_ns) {
     struct registry *registry = &library->registry;
     struct change change = {(const struct event *)registry->events.bytes,
                             registry->events.size / sizeof(struct event), now_ns};
+    if (library->cache.adoption.pages.root)
+        pm_adoption_check_loads(&library->cache);
     for (size_t i = 0; i < change.count; i++)
         update_frames_and_pages(library, &change.events[i]);
     pm_unwinders_commit(&library->unwinders);

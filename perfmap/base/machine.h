@@ -6,11 +6,18 @@
 #if defined(__x86_64__)
 #define ELF_MACHINE EM_X86_64
 #define RETURN_INSTRUCTION "\xc3"
+/* What uprobes and debuggers write: an instruction of this size whose masked bits are these. */
+#define BREAKPOINT_SIZE 1
+#define BREAKPOINT_MASK 0xffU
+#define BREAKPOINT_BITS 0xccU
 /* The call has pushed this much. */
 #define ENTRY_FRAME_SIZE 8
 #elif defined(__aarch64__)
 #define ELF_MACHINE EM_AARCH64
 #define RETURN_INSTRUCTION "\xc0\x03\x5f\xd6"
+#define BREAKPOINT_SIZE 4
+#define BREAKPOINT_MASK 0xffe0001fU
+#define BREAKPOINT_BITS 0xd4200000U
 #define ENTRY_FRAME_SIZE 0
 #else
 #error "libperfmap supports x86-64 and AArch64"

@@ -32,6 +32,8 @@ struct adoption {
 int pm_adoption_adopt(struct cache *cache, uintptr_t start, uintptr_t end);
 /* Safe in a signal handler. */
 int pm_adoption_release(struct adoption *adoption, uintptr_t address);
+/* Releases the pages under the queued loads that no longer hold what their image does. */
+void pm_adoption_check_loads(struct cache *cache);
 
 static inline struct adopted_page *adopted_page_at(const struct adoption *adoption,
                                                    uintptr_t address) {

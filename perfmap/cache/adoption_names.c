@@ -34,7 +34,10 @@ static void name_part(struct cache *cache, struct symbol *symbol, uintptr_t star
          start < end && (piece = first_piece(&cache->adoption, start, end)).copy.image;
          start = piece.start + piece.copy.size) {
         struct image *image = piece.copy.image;
-        int error = piece.start == symbol->start && !(symbol->flags & PERFMAP_NO_ADOPTED_PROBE)
+        bool takes_probes = piece.start == symbol->start &&
+                            !(symbol->flags & PERFMAP_NO_ADOPTED_PROBE) &&
+                            adopted_page_at(&cache->adoption, piece.start)->state == PAGE_ADOPTED;
+        int error = takes_probes
                         ? pm_image_add_entry(image, symbol, piece.copy.offset, piece.copy.size)
                         : pm_image_add_label(image, symbol, piece.copy.offset, piece.copy.size);
         pm_image_publish_sizes(image);

@@ -1,14 +1,8 @@
 /* What this process has mapped at an address. Safe in a signal handler. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "perfmap/files/proc_maps.h"
 
-struct own_mapping {
-    uintptr_t start, end;
-    uint64_t offset; /* of `start` in its file; 0 if anonymous */
-    bool writable, executable;
-};
-
-/* Keeps *mapping if that holds the address already. False if /proc lists none, or is absent. */
-bool pm_own_mapping_at(uintptr_t address, struct own_mapping *mapping);
+/* Keeps *mapping if that holds the address already. It gets no path. False if /proc lists none, or
+ * is absent. */
+bool pm_own_mapping_at(uintptr_t address, struct process_mapping *mapping);

@@ -8,6 +8,8 @@
 struct process_mapping pm_proc_maps_parse(char *at) {
     struct process_mapping mapping = {.start = strtoull(at, &at, 16)};
     mapping.end = strtoull(at + 1, &at, 16);
+    mapping.readable = at[1] == 'r';
+    mapping.writable = at[2] == 'w';
     mapping.executable = at[3] == 'x';
     mapping.offset = strtoull(at + strlen(" rwxp"), &at, 16);
     unsigned major_number = (unsigned)strtoul(at, &at, 16);

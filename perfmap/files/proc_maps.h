@@ -13,7 +13,7 @@ struct process_mapping {
     uint64_t offset;
     dev_t device;
     uint64_t inode;
-    bool executable;
+    bool readable, writable, executable;
     bool deleted;
     char *path; /* "" if anonymous; without " (deleted)" */
 };

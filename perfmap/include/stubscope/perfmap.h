@@ -488,7 +488,8 @@ enum perfmap_fault_handler {
     PERFMAP_FAULTS_CALLER = 2,
 };
 
-/* Says whose SIGSEGV handler serves writes to adopted pages, until the last handle is closed. */
+/* Says whose SIGSEGV handler serves writes to adopted pages, until the last handle is closed. It
+ * gives -EBUSY once four closes have each left the library's beneath another handler. */
 PERFMAP_API int perfmap_handle_faults(struct perfmap *map, enum perfmap_fault_handler handler);
 
 /*
@@ -497,9 +498,10 @@ PERFMAP_API int perfmap_handle_faults(struct perfmap *map, enum perfmap_fault_ha
  * points. Pages already adopted are skipped, and so are released ones.
  *
  * The pages become read-only, and a write to one raises SIGSEGV, so writable pages give -EPERM
- * before perfmap_handle_faults. Release a page before you mprotect it or let a system call write to
- * it. Where no image can be made, the pages stay as they were, and the error is returned. Closing
- * the last handle releases them all; no thread may write to one meanwhile.
+ * before perfmap_handle_faults. Shared pages and a file's give -ENOTSUP. Release a page before a
+ * system call writes to it, or a probed instruction is rewritten. Where no image can be made, the
+ * pages stay as they were, and the error is returned. Closing the last handle releases them all; no
+ * thread may write to one meanwhile.
  */
 PERFMAP_API int perfmap_adopt_pages(struct perfmap *map, void *start, size_t size);
 
