@@ -2,6 +2,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(perfmap_objects OBJECT ${sources})
 target_include_directories(perfmap_objects PUBLIC include)
 set_target_properties(perfmap_objects PROPERTIES C_VISIBILITY_PRESET hidden)
+# Bound at load, also in the static library: a signal handler has no stack to spare for the loader.
+target_compile_options(perfmap_objects PRIVATE -fno-plt)
 
 add_library(perfmap SHARED $<TARGET_OBJECTS:perfmap_objects>)
 add_library(perfmap_static STATIC $<TARGET_OBJECTS:perfmap_objects>)
@@ -12,7 +14,6 @@ set_target_properties(perfmap PROPERTIES
 target_link_libraries(perfmap PRIVATE old_glibc)
 target_link_libraries(perfmap_static INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 run_path(perfmap)
-# Bound at load, so that a first lookup from a signal handler never enters the loader.
 target_link_options(perfmap PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/perfmap.version LINKER:-z,now,-z,nodelete)
 foreach(library perfmap perfmap_static)
