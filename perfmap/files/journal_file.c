@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <linux/magic.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "perfmap/base/clock.h"
@@ -100,9 +102,21 @@ static int prepare(struct journal_file *file, size_t size) {
     return error || end <= file->window_end ? error : make_room(file, end);
 }
 
+/* FUSE and network file systems pass stores on late, and some then append them to the file. */
+static bool is_local(const struct journal_file *file) {
+    static const uint32_t types[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+                                     F2FS_SUPER_MAGIC, TMPFS_MAGIC,     OVERLAYFS_SUPER_MAGIC};
+    struct statfs disk = {0};
+    fstatfs(file->log.file.fd, &disk);
+    for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+        if ((uint32_t)disk.f_type == types[i])
+            return true;
+    return false;
+}
+
 int pm_journal_file_begin(struct journal_file *file, const struct perfmap_journal_header *header) {
     pm_file_mark_used(&file->log.file);
-    file->header = map_part(file, 0, sizeof *header, MAP_SHARED);
+    file->header = is_local(file) ? map_part(file, 0, sizeof *header, MAP_SHARED) : NULL;
     if (!file->header) {
         /* Readers still find it by a mapping. */
         file->header = map_part(file, 0, sizeof *header, MAP_PRIVATE);

@@ -1,5 +1,5 @@
 /* The journal's file. It is ours alone, so records are stored through a mapping, into room that
- * was written as zeros first. Where the folder takes no shared mapping, they are written. */
+ * was written as zeros first. Where that cannot be relied on, they are written. */
 #pragma once
 
 #include <stubscope/journal.h>
@@ -9,7 +9,8 @@
 struct journal_file {
     struct log_file log; /* its size includes the room */
     struct perfmap_journal_header *header;
-    uint8_t *window; /* maps the file from window_start to window_end; NULL if it cannot */
+    uint8_t
+        *window; /* maps the file from window_start to window_end; NULL if records are written */
     uint64_t window_start, window_end;
     uint64_t used;
     uint64_t writable_end; /* stores up to here are known to be safe */

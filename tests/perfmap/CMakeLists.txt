@@ -4,7 +4,7 @@ target_link_libraries(perfmap_test_code PUBLIC perfmap_static)
 unit_test(library
   SOURCES fixture.c readers.c cache.c disk.c files.c forks.c journal.c map_lines.c random_sets.c
           unwinding.c thrower.cpp
-  LIBRARIES perfmap_test_code -Wl,--wrap=mmap)
+  LIBRARIES perfmap_test_code)
 unit_test(threads THREADS SOURCES fixture.c readers.c LIBRARIES perfmap_test_code)
 unit_test(adoption SOURCES fixture.c readers.c LIBRARIES perfmap_test_code)
 fuzz_test(details SEEDS ${CMAKE_CURRENT_SOURCE_DIR}/seeds LIBRARIES perfmap_static)

@@ -345,3 +345,23 @@ static void the_journals_room_needs_space_again(void) {
 TEST(a_store_that_needs_space_on_a_full_disk_stops_the_journal) {
     on_own_disk("size=2m", the_journals_room_needs_space_again);
 }
+
+/* The library knows as little of ramfs as of FUSE. */
+static void the_folder_is_of_another_kind(void) {
+    REQUIRE(mount("none", fixture.dir, "ramfs", 0, NULL) == 0);
+    open_with((struct perfmap_options){.sinks = PERFMAP_SINK_JOURNAL, .disk_limit = 1 << 20});
+    for (int round = 0; round < 20; round++)
+        publish_many(0, 500);
+    REQUIRE(stats().errors == 0 && read_journal(find_file("*.journal")).count == 500);
+    close_map();
+    size_t size;
+    const char *bytes = read_file(find_file("*.journal"), &size);
+    const struct perfmap_journal_header *header = (const void *)bytes;
+    const struct perfmap_journal_end *behind = (const void *)(bytes + size);
+    REQUIRE(header->size == 0 && header->snapshot_sequence > 0);
+    REQUIRE(behind[-1].reason == PERFMAP_JOURNAL_END_CLOSED);
+}
+
+TEST(a_journal_is_written_where_a_mapping_cannot_be_relied_on) {
+    on_own_disk("size=2m", the_folder_is_of_another_kind);
+}

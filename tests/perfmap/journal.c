@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stubscope/journal.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -70,34 +69,4 @@ TEST(a_journal_has_the_time_of_its_latest_records) {
     struct stat status;
     must(stat(find_file("*.journal"), &status));
     assert_true(status.st_mtime > 0);
-}
-
-static bool refuses_shared_mappings;
-
-/* The linker's --wrap gives these their names. */
-void *real_mmap(void *, size_t, int, int, int, off_t) __asm__("__real_mmap");
-void *wrapped_mmap(void *, size_t, int, int, int, off_t) __asm__("__wrap_mmap");
-
-void *wrapped_mmap(void *address, size_t size, int access, int flags, int fd, off_t offset) {
-    if (!refuses_shared_mappings || !(flags & MAP_SHARED) || fd < 0)
-        return real_mmap(address, size, access, flags, fd, offset);
-    errno = ENODEV;
-    return MAP_FAILED;
-}
-
-TEST(a_folder_that_refuses_shared_mappings_gets_a_whole_journal) {
-    refuses_shared_mappings = true;
-    open_with((struct perfmap_options){.sinks = PERFMAP_SINK_JOURNAL, .disk_limit = 1 << 20});
-    for (int round = 0; round < 20; round++)
-        publish_many(0, 500);
-    refuses_shared_mappings = false;
-    assert_int_equal(stats().errors, 0);
-    close_map();
-    size_t size;
-    const char *bytes = read_file(find_file("*.journal"), &size);
-    const struct perfmap_journal_header *header = (const void *)bytes;
-    const struct perfmap_journal_end *behind = (const void *)(bytes + size);
-    assert_true(header->size == 0 && header->snapshot_sequence > 0);
-    assert_int_equal(behind[-1].reason, PERFMAP_JOURNAL_END_CLOSED);
-    assert_int_equal(read_journal(find_file("*.journal")).count, 500);
 }
