@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "perfmap/files/descriptor.h"
 #include "profile/runtimes/names.h"
 
 #define SOURCE_SIZE_MAX (32 << 20)
@@ -130,14 +131,14 @@ static bool read_file(const char *path, const char *top, bool is_given,
     int fd = open_regular_file(AT_FDCWD, path, &status, NULL);
     if (fd < 0)
         return false;
-    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
-    g_autofree char *real = g_file_read_link(link, NULL);
+    struct descriptor_path link = descriptor_path(fd);
+    g_autofree char *real = g_file_read_link(link.text, NULL);
     bool is_own = origin->is_live && status.st_uid == origin->user;
     bool is_allowed = real && g_str_has_prefix(real, top) && has_source_ending(real) &&
                       status.st_size <= SOURCE_SIZE_MAX &&
                       (is_given || origin->digest ||
                        (!origin->is_stored && (is_own || is_public(real, &status, top))));
-    if (is_allowed && g_file_get_contents(link, &found->text, &found->size, NULL))
+    if (is_allowed && g_file_get_contents(link.text, &found->text, &found->size, NULL))
         found->changed = origin->digest
                              ? digest_of(found) != origin->digest
                              : origin->loaded_by &&

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/temporary.h"
+#include "perfmap/files/descriptor.h"
 #include "profile/formats/elf/debug_file.h"
 #include "profile/formats/elf/debug_names.h"
 #include "profile/formats/elf/demangle.h"
@@ -166,8 +167,7 @@ static void index_units(struct debug_info *info) {
 
 static bool read_index(struct debug_info *info, int fd, const struct debug_search *search,
                        GError **error) {
-    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
-    g_autofree char *path = g_file_read_link(link, NULL);
+    g_autofree char *path = g_file_read_link(descriptor_path(fd).text, NULL);
     info->folder = g_path_get_dirname(path && *path == '/' ? path : "/");
     info->context.sections = debug_sections_map(fd, error);
     if (!info->context.sections)
