@@ -1,5 +1,5 @@
 pkg_check_modules(PROFILE_LIBRARIES REQUIRED IMPORTED_TARGET
-                  libdeflate libelf libdw libzstd minizip zlib)
+                  libdeflate libelf libdw libsystemd libzstd minizip zlib)
 find_library(IBERTY iberty REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
