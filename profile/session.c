@@ -148,6 +148,7 @@ bool session_flush(struct session *session, uint64_t until, struct profile *next
     profile->info.has_times = true;
     profile->info.duration_ns = ended - MIN(ended, session->window_began);
     profile->info.sampled_live = true;
+    profile->info.host = g_strdup(g_get_host_name());
     sampler_describe(session->sampler, profile);
     if (!unsampled_describe(session->unsampled, profile) && session->recording->samples == 0)
         profile_note(profile, "nothing ran for long enough to be sampled; a sleeping or waiting "

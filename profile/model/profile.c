@@ -24,6 +24,17 @@ static gboolean equal_locations(gconstpointer left, gconstpointer right) {
            memcmp(a->frames, b->frames, a->frame_count * sizeof *a->frames) == 0;
 }
 
+/* Their strings are interned. */
+static guint hash_labels(gconstpointer key) {
+    const struct process_labels *labels = key;
+    return g_direct_hash(labels->name) * 961 + g_direct_hash(labels->unit) * 31 +
+           g_direct_hash(labels->container);
+}
+
+static gboolean equal_labels(gconstpointer left, gconstpointer right) {
+    return memcmp(left, right, sizeof(struct process_labels)) == 0;
+}
+
 struct profile *profile_new(void) {
     struct profile *profile = g_new(struct profile, 1);
     *profile = (struct profile){
@@ -32,11 +43,14 @@ struct profile *profile_new(void) {
         .locations = g_ptr_array_new_with_free_func(g_free),
         .functions = g_array_new(FALSE, FALSE, sizeof(struct function)),
         .versions = code_versions_new(),
+        .labels = g_ptr_array_new_with_free_func(g_free),
         .process_names = g_hash_table_new(NULL, NULL),
         .source_origins = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .strings = g_string_chunk_new(STRING_CHUNK_SIZE),
         .location_ids = g_hash_table_new(hash_location, equal_locations),
+        .labels_ids = g_hash_table_new(hash_labels, equal_labels),
     };
+    profile_add_labels(profile, (struct process_labels){0});
     stack_table_init(&profile->stacks);
     for (enum frame_kind kind = 0; kind < FRAME_KINDS; kind++)
         profile->function_ids[kind] = g_hash_table_new(g_str_hash, g_str_equal);
@@ -49,12 +63,15 @@ void profile_free(struct profile *profile) {
     profile_free(profile->base);
     g_free(profile->info.title);
     g_free(profile->info.event);
+    g_free(profile->info.host);
     g_ptr_array_unref(profile->notes);
     g_array_unref(profile->samples);
     stack_table_clear(&profile->stacks);
     g_ptr_array_unref(profile->locations);
     g_array_unref(profile->functions);
     g_array_unref(profile->versions);
+    g_ptr_array_unref(profile->labels);
+    g_hash_table_unref(profile->labels_ids);
     g_hash_table_unref(profile->process_names);
     g_hash_table_unref(profile->source_origins);
     g_string_chunk_free(profile->strings);
@@ -117,6 +134,32 @@ void profile_name_process(struct profile *profile, pid_t pid, const char *name) 
         return;
     g_autofree char *text = printable(name);
     g_hash_table_insert(profile->process_names, key, (gpointer)profile_add_string(profile, text));
+}
+
+static const char *add_label(struct profile *profile, const char *label) {
+    g_autofree char *text = label && *label ? printable(label) : NULL;
+    return profile_add_string(profile, text);
+}
+
+labels_id profile_add_labels(struct profile *profile, struct process_labels labels) {
+    labels =
+        (struct process_labels){add_label(profile, labels.name), add_label(profile, labels.unit),
+                                add_label(profile, labels.container)};
+    gpointer known;
+    if (g_hash_table_lookup_extended(profile->labels_ids, &labels, NULL, &known))
+        return GPOINTER_TO_UINT(known);
+    struct process_labels *stored = g_memdup2(&labels, sizeof labels);
+    g_hash_table_insert(profile->labels_ids, stored, GUINT_TO_POINTER(profile->labels->len));
+    g_ptr_array_add(profile->labels, stored);
+    return profile->labels->len - 1;
+}
+
+struct process_labels profile_labels(const struct profile *profile,
+                                     const struct profile_sample *sample) {
+    struct process_labels labels = *(struct process_labels *)profile->labels->pdata[sample->labels];
+    if (!labels.name)
+        labels.name = g_hash_table_lookup(profile->process_names, GINT_TO_POINTER(sample->pid));
+    return labels;
 }
 
 stack_id profile_push(struct profile *profile, stack_id caller, location_id location) {

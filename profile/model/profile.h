@@ -20,6 +20,7 @@ enum weight_unit {
 struct profile_info {
     char *title; /* the command, or the input's name */
     char *event; /* such as "cpu-clock" */
+    char *host;  /* the name of the machine that was sampled */
     enum weight_unit unit;
     uint64_t sample_ns; /* with WEIGHT_SAMPLES: the processor time that each stands for */
     uint64_t lost_samples;
@@ -36,6 +37,15 @@ struct profile_info {
     bool sampled_live;   /* by `record`, and not read from another tool's file */
 };
 
+/* What a sample's process was called and where it ran. A pid does not tell that, since a long
+ * recording sees each pid many times. Each may be NULL. */
+struct process_labels {
+    const char *name;
+    const char *unit;      /* of systemd, such as "nginx.service" */
+    const char *container; /* the first 12 digits of its id, or its name */
+};
+typedef uint32_t labels_id; /* 0 has none */
+
 /* What the input does not say is 0. */
 struct profile_sample {
     uint64_t time; /* on the recording's clock */
@@ -43,6 +53,7 @@ struct profile_sample {
     stack_id stack;
     pid_t pid;
     pid_t tid;
+    labels_id labels;
     uint8_t unnamed_function; /* an enum cause, if some interpreted frame's function is unknown */
     bool is_incomplete;       /* its stack hangs under INCOMPLETE_FRAME_NAME */
     bool is_waiting;          /* the thread was on no processor, from `time` for `weight` ns */
@@ -79,11 +90,13 @@ typedef struct profile {
     GPtrArray *locations;
     GArray *functions;
     GArray *versions;           /* of struct code_version: a version_id less one is the index */
+    GPtrArray *labels;          /* of struct process_labels, by id */
     GHashTable *process_names;  /* by pid; the names are among `strings` */
     GHashTable *source_origins; /* by a frame's file */
 
     GStringChunk *strings;
     GHashTable *location_ids;
+    GHashTable *labels_ids;
     GHashTable *function_ids[FRAME_KINDS];
 } Profile;
 
@@ -107,6 +120,12 @@ location_id profile_add_named(struct profile *profile, const char *name, enum fr
 
 /* The latest name counts. Does nothing for NULL or "". */
 void profile_name_process(struct profile *profile, pid_t pid, const char *name);
+
+/* Takes any bytes, as profile_add_function does. "" counts as NULL. */
+labels_id profile_add_labels(struct profile *profile, struct process_labels labels);
+/* Without a name of its own, a sample has that of its pid. */
+struct process_labels profile_labels(const struct profile *profile,
+                                     const struct profile_sample *sample);
 
 /* Builds a stack, from EMPTY_STACK inwards. */
 stack_id profile_push(struct profile *profile, stack_id caller, location_id location);
