@@ -1,0 +1,222 @@
+"""A virtual machine with systemd as process 1 and our build installed. It has no network.
+
+Its kernel and emulator are `scripts/fetch linux-6.1`, and its disk is made of the host's programs.
+"""
+
+import atexit
+import base64
+import functools
+import re
+import shlex
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from support.scenario import BUILD, IS_ROOT, PATIENCE_SECONDS, SOURCE, TEST_BIN, Scenario
+
+PROGRAMS = """base64 cat chmod chown chroot cp date dd find grep id kill ln ls mkdir mount mv rm sed
+    setpriv sh sleep stat stty tail tar touch true umount unshare journalctl systemctl
+    systemd-analyze systemd-notify systemd-run systemd-sysusers systemd-tmpfiles""".split()
+WORKLOADS = ("daemon-producer", "text_spin")
+SYSTEMD_PROGRAMS = ("systemd", "systemd-executor", "systemd-journald")
+# Libraries that are opened by name, so that ldd does not list them.
+LATE_LIBRARIES = ("libcurl*.so.4",)
+JDK = Path("/usr/lib/jvm/java-17-openjdk-amd64")
+# Spins in Ratio.three and Ratio.one until it is stopped.
+JAVA = "java -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp /opt/jvm-classes Ratio 2000000000"
+END = b"\0exit "
+FILES = {
+    "etc/passwd": "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n",
+    "etc/group": "root:x:0:\nnogroup:x:65534:\n",
+    "etc/hostname": "guest\n",
+    "etc/hosts": "127.0.0.1 localhost guest\n",
+    "etc/machine-id": "1" * 32 + "\n",
+    "etc/systemd/system/shell.service": """[Unit]
+Wants=systemd-journald.service
+After=systemd-journald.service
+[Service]
+ExecStart=sh -c 'exec <>/dev/ttyS1 >&0; stty raw -echo; echo ready; cat | sh'
+""",
+}
+
+
+def output_of(*command):
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def copy_into(root, path):
+    copy = root / Path(path).relative_to("/")
+    if not copy.exists():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, copy)
+
+
+def copy_systemd(root):
+    """Its targets and its journal, without the services that want devices or a network."""
+    units = Path("/lib/systemd/system")
+    for pattern in ("*.target", "*.slice", "systemd-journald.s*", "systemd-journald-dev-log.socket"):
+        for path in units.glob(pattern):
+            if not path.is_symlink():
+                copy_into(root, path)
+    programs = [Path("/lib/systemd", name) for name in SYSTEMD_PROGRAMS]
+    return [path for path in programs if path.exists()]
+
+
+def fill_root(root):
+    for name in "dev etc proc root run sys tmp var/lib var/log var/tmp".split():
+        (root / name).mkdir(parents=True)
+    for name in "bin", "lib", "lib64", "sbin":
+        (root / "usr" / name).mkdir(parents=True)
+        (root / name).symlink_to(f"usr/{name}")
+    for name in "tmp", "var/tmp":
+        (root / name).chmod(0o1777)
+    for name, text in FILES.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+
+    output_of("cmake", "--install", BUILD, "--prefix", root / "usr")
+    shutil.copytree(SOURCE / "packaging/debian", root / "root/debian")
+    shutil.copytree(TEST_BIN / "jvm-classes", root / "opt/jvm-classes")
+    for name in WORKLOADS:
+        shutil.copy(TEST_BIN / name, root / "usr/bin")
+    unneeded = shutil.ignore_patterns("jmods", "docs", "man", "legal", "src.zip", "*awt*", "*nocoops*")
+    shutil.copytree(
+        JDK, root / JDK.relative_to("/"), ignore=unneeded, ignore_dangling_symlinks=True
+    )
+    (root / "usr/bin/java").symlink_to(JDK / "bin/java")
+
+    programs = [shutil.which(name, path="/usr/bin:/usr/sbin:/bin") for name in PROGRAMS]
+    programs += copy_systemd(root)
+    for pattern in LATE_LIBRARIES:
+        programs += Path("/usr/lib/x86_64-linux-gnu").glob(pattern)
+    ours = [*root.glob("usr/bin/stubscope*"), JDK / "lib/server/libjvm.so"]
+    libraries = re.findall(r"\s(/(?:usr/)?lib\S+) \(", output_of("ldd", *programs, *ours))
+    for path in *programs, *libraries, "/usr/lib/os-release":
+        copy_into(root, path)
+
+
+class Machine:
+    def __init__(self, kernel):
+        self.log = tempfile.TemporaryFile()
+        ours, theirs = socket.socketpair()
+        ours.settimeout(PATIENCE_SECONDS)
+        self.line = ours.makefile("rwb")
+        with theirs, tempfile.TemporaryDirectory(prefix="stubscope-test-", dir="/var/tmp") as folder:
+            root, disk = Path(folder, "root"), Path(folder, "disk")
+            fill_root(root)
+            as_root = () if IS_ROOT else ("unshare", "--map-root-user")
+            output_of(*as_root, "/sbin/mke2fs", "-t", "ext4", "-d", root, disk, "2G")
+            self.boot(kernel, disk, theirs.fileno())
+            theirs.close()
+            self.read_until(b"ready")
+        self.run("root/debian/postinst configure")
+
+    def boot(self, kernel, disk, line):
+        options = "root=/dev/nvme0n1 rootwait rw init=/lib/systemd/systemd console=ttyS0 panic=-1"
+        # The last four save time, or spare checks of timing that a loaded host would fail.
+        options += " systemd.unit=shell.service quiet mitigations=off no_timer_check tsc=reliable"
+        emulator = subprocess.Popen(
+            [
+                *("qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "1536", "-nodefaults"),
+                *("-L", kernel.parent / "root/usr/share/seabios"),
+                *("-L", kernel.parent / "root/usr/share/qemu"),
+                *("-display", "none", "-no-reboot", "-kernel", kernel, "-append", options),
+                *("-drive", f"file={disk},format=raw,if=none,id=disk,cache=unsafe"),
+                *("-device", "nvme,drive=disk,serial=0", "-serial", "stdio"),
+                *("-chardev", f"socket,id=line,fd={line}", "-serial", "chardev:line"),
+            ],
+            pass_fds=[line],
+            stdin=subprocess.DEVNULL,
+            stdout=self.log,
+            stderr=self.log,
+        )
+        atexit.register(emulator.wait)
+        atexit.register(emulator.kill)
+
+    def read_until(self, mark):
+        """Returns what came before the mark, and the rest of its line."""
+        lines = []
+        try:
+            for line in self.line:
+                lines.append(line)
+                if mark in line:
+                    return b"".join(lines).split(mark)
+        except OSError:
+            pass
+        self.log.seek(0)
+        console = (self.log.read() + b"".join(lines)).decode(errors="replace")
+        raise AssertionError(f"the machine does not answer:\n{console}")
+
+    def attempt(self, script):
+        """Runs shell text as root, and returns its exit status and all its output."""
+        command = f"sh -ec {shlex.quote(script)} </dev/null 2>&1; printf '\\0exit %d\\n' $?\n"
+        self.line.write(command.encode())
+        self.line.flush()
+        output, status = self.read_until(END)
+        return int(status), output.decode(errors="replace")
+
+    def fail(self, what):
+        journal = self.attempt("journalctl --no-pager --lines 60")[1]
+        raise AssertionError(f"{what}\nThe journal ends:\n{journal}")
+
+    def run(self, script):
+        status, output = self.attempt(script)
+        if status != 0:
+            self.fail(f"'{script}' ended with {status}:\n{output}")
+        return output
+
+    def wait_for(self, script):
+        """Repeats shell text until it succeeds, and returns its output."""
+        deadline = time.monotonic() + PATIENCE_SECONDS * 3 / 4
+        while (result := self.attempt(script))[0] != 0:
+            if time.monotonic() > deadline:
+                self.fail(f"gave up waiting for '{script}':\n{result[1]}")
+            time.sleep(0.3)
+        return result[1]
+
+    def write(self, path, text):
+        self.run(f"mkdir -p {Path(path).parent}; printf %s {shlex.quote(text)} >{path}")
+
+    def read(self, path):
+        return base64.b64decode(self.run(f"base64 {path}"))
+
+    def show(self, unit, name):
+        return self.run(f"systemctl show --value --property {name} {unit}").strip()
+
+    def override(self, unit, text):
+        self.write(f"/etc/systemd/system/{unit}.d/override.conf", text)
+        self.run("systemctl daemon-reload")
+
+    def stall(self, service):
+        """Stops its main process, and waits until the watchdog has had that replaced."""
+        pid = self.show(service, "MainPID")
+        # Only now is the time cut, so that no slow machine can make the watchdog fire by itself.
+        notify = f"NOTIFY_SOCKET=/run/systemd/notify systemd-notify --no-block --pid={pid}"
+        self.run(f"kill -STOP {pid}; {notify} WATCHDOG_USEC=100000")
+        self.wait_for(f"journalctl -u {service} | grep \"Failed with result 'watchdog'\"")
+        self.wait_for(f"test ! -e /proc/{pid}; systemctl is-active {service}")
+
+
+the_machine = functools.cache(Machine)
+
+
+class MachineScenario(Scenario):
+    """All tests of a run share `self.machine`, so each stops what it starts."""
+
+    def setUp(self):
+        super().setUp()
+        emulator = shutil.which("qemu-system-x86_64")
+        kernel = emulator and Path(emulator).parents[1] / "vmlinuz"
+        if not (kernel and kernel.exists()):
+            self.skipTest("only `scripts/compat linux-6.1` has the virtual machine")
+        self.machine = the_machine(kernel)
+
+    def start_unit(self, name, command, *properties):
+        """Runs a command as NAME.service until the test ends, and returns its pid."""
+        settings = "".join(f" --property {shlex.quote(setting)}" for setting in properties)
+        self.addCleanup(self.machine.attempt, f"systemctl stop {name}")
+        self.machine.run(f"systemd-run --collect --service-type exec --unit {name}{settings} {command}")
+        return int(self.machine.show(name, "MainPID"))

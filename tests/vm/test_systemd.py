@@ -1,0 +1,3 @@
+"""Every scenario of the virtual machine, in one file so that they share one boot."""
+
+from daemon_units import DaemonUnits  # noqa: F401
