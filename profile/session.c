@@ -2,14 +2,16 @@
 
 #include "base/proc_files.h"
 #include "base/temporary.h"
+#include "profile/membership.h"
 #include "profile/pipeline.h"
-#include "profile/runtimes/runtime_tracker.h"
-#include "profile/sampling/attach.h"
+#include "profile/process/cgroup_owners.h"
 #include "profile/sampling/refusal.h"
 #include "profile/sampling/unsampled.h"
 
 /* Short, to reach the files of a short-lived process while it lives. */
 #define POLL_MILLISECONDS 20
+/* At a low rate, a process that is gone by then has hardly a sample. */
+#define LONGEST_POLL_MILLISECONDS 100
 /* Reading the list of processors takes as long as several samples do. */
 #define PROCESSORS_CHECK_NS (NS_PER_SECOND / 2)
 
@@ -19,6 +21,7 @@ struct session {
     uint64_t window_began;
     uint64_t stopped; /* 0 while it samples */
     uint64_t processors_checked;
+    struct sampling_options options;
 
     struct sample_queue *samples;
     struct sampler *sampler;
@@ -27,6 +30,9 @@ struct session {
     struct pipeline *pipeline;
     struct runtime_tracker *runtimes;
     struct unsampled *unsampled;
+    struct scope *scope; /* NULL under a command */
+    struct membership membership;
+    GArray *sampled; /* struct sample, in brief: those of one poll */
 };
 
 struct session *session_start(struct sampling_options options, struct profile *profile,
@@ -52,7 +58,11 @@ struct session *session_start(struct sampling_options options, struct profile *p
         .processes = process_table_new(&(struct recording_info){.clock = recording_clock_live()}),
         .runtimes = runtime_tracker_new(),
         .unsampled = unsampled,
+        .options = options,
+        .sampled = g_array_new(FALSE, FALSE, sizeof(struct sample)),
     };
+    session->membership =
+        (struct membership){.processes = session->processes, .runtimes = session->runtimes};
     session->pipeline = pipeline_new(samples, session->processes);
     return session;
 }
@@ -70,15 +80,13 @@ void session_free(struct session *session) {
     session_remove_files(session);
     recording_free(session->recording);
     unsampled_free(session->unsampled);
+    g_clear_pointer(&session->scope, scope_free);
+    g_array_unref(session->sampled);
     g_free(session);
 }
 
 void session_prepare_launch(struct session *session, struct launch *launch) {
     runtime_tracker_prepare_launch(session->runtimes, launch);
-}
-
-void session_prepare_process(struct session *session, pid_t pid) {
-    runtime_tracker_prepare_family(session->runtimes, pid);
 }
 
 bool session_add_child(struct session *session, pid_t pid, GError **error) {
@@ -87,27 +95,66 @@ bool session_add_child(struct session *session, pid_t pid, GError **error) {
     return cause == 0 || explain_refusal(cause, pid, error);
 }
 
-bool session_add_process(struct session *session, pid_t pid, GError **error) {
-    session->window_began = session->window_began ?: clock_now_ns();
-    return attach_to_family(session->sampler, pid, session->recording, session->profile, error);
+bool session_add_targets(struct session *session, const struct targets *targets, bool publishes,
+                         char **published, GError **error) {
+    session->membership.scope = session->scope = scope_new(targets, error);
+    if (!session->scope)
+        return false;
+    session->profile->info.title = scope_title(session->scope);
+    const GArray *roots = scope_roots(session->scope);
+    for (guint i = 0; publishes && i < roots->len; i++)
+        runtime_tracker_prepare_family(session->runtimes, g_array_index(roots, pid_t, i));
+    if (publishes)
+        runtime_tracker_prepare_later(session->runtimes,
+                                      targets->kind == TARGET_ALL
+                                          ? (const char *const *)(published ?: (char *[]){NULL})
+                                          : NULL);
+    session->window_began = clock_now_ns();
+    return scope_start(session->scope, session->sampler, session->recording, session->profile,
+                       error);
+}
+
+bool session_targets_ended(const struct session *session) {
+    return session->scope && scope_has_ended(session->scope);
+}
+
+/* After the events, which tell of their processes. */
+static void count_samples(struct session *session, uint64_t now) {
+    for (guint i = 0; i < session->sampled->len; i++) {
+        const struct sample *sample = &g_array_index(session->sampled, struct sample, i);
+        cgroup_owners_add_sample(process_table_cgroups(session->processes), sample->cgroup,
+                                 sample->time);
+        if (sample->time <= now)
+            membership_notice(&session->membership, sample->pid, session->profile);
+        runtime_tracker_count_sample(session->runtimes, sample, session->processes);
+    }
+    g_array_set_size(session->sampled, 0);
 }
 
 /* Returns the time up to which all events have been applied: whatever led to an event from before
  * the buffers were read is in one of them. */
 static uint64_t take_records(struct session *session) {
+    if (session->scope && !session->stopped &&
+        scope_follow(session->scope, session->sampler, session->profile))
+        session->membership.compared = 0;
+    process_table_follow_clock(session->processes);
+    if (!session->stopped)
+        membership_begin_poll(&session->membership);
     uint64_t now = clock_now_ns();
     sampler_collect(session->sampler);
     for (const struct record *record; (record = sampler_next(session->sampler));) {
         if (record->type == RECORD_SAMPLE && record->sample.state == THREAD_RUNNING)
-            runtime_tracker_count_sample(session->runtimes, &record->sample, session->processes);
+            g_array_append_val(session->sampled, record->sample);
         recording_add(session->recording, record);
     }
     for (const struct task_event *event;
          (event = recording_next_event(session->recording, session->stopped ? TIME_NEVER : now));) {
-        bool process_ended = process_table_apply(session->processes, event);
-        runtime_tracker_take_event(session->runtimes, event, process_ended, session->profile);
-        unsampled_take_event(session->unsampled, event);
+        membership_apply(&session->membership, event, session->profile);
+        if (session->options.start != START_ON_PROCESSORS)
+            unsampled_take_event(session->unsampled, event);
     }
+    count_samples(session, now);
+    membership_end_poll(&session->membership, now, session->profile);
     if (session->stopped || now - session->processors_checked >= PROCESSORS_CHECK_NS) {
         unsampled_check_processors(session->unsampled);
         session->processors_checked = now;
@@ -121,7 +168,9 @@ int session_poll(struct session *session) {
     uint64_t now = take_records(session);
     /* A command that is about to end must be noticed sooner. */
     uint64_t age_ms = (now - session->began) / 1000000;
-    int pause = (int)MIN(1 + age_ms / 10, POLL_MILLISECONDS);
+    unsigned longest =
+        CLAMP(2000 / session->options.frequency, POLL_MILLISECONDS, LONGEST_POLL_MILLISECONDS);
+    int pause = (int)MIN(1 + age_ms / 10, longest);
     session->profile->info.start_time = session->window_began;
     return pipeline_work(session->pipeline, session->profile, now) ? 0 : pause;
 }
@@ -150,11 +199,17 @@ bool session_flush(struct session *session, uint64_t until, struct profile *next
     profile->info.sampled_live = true;
     profile->info.host = g_strdup(g_get_host_name());
     sampler_describe(session->sampler, profile);
-    if (!unsampled_describe(session->unsampled, profile) && session->recording->samples == 0)
+    bool was_missing = session->scope && scope_describe(session->scope, profile);
+    if (!unsampled_describe(session->unsampled, profile) && !was_missing &&
+        session->recording->samples == 0)
         profile_note(profile, "nothing ran for long enough to be sampled; a sleeping or waiting "
                               "thread takes no samples without --wall");
     bool named =
         pipeline_flush(session->pipeline, profile, session->stopped ? until : ended, error);
+    if (next) {
+        runtime_tracker_flush(session->runtimes, ended, profile);
+        cgroup_owners_evict(process_table_cgroups(session->processes), ended);
+    }
     session->window_began = ended;
     session->profile = next ?: profile;
     sampler_begin(session->sampler, session->profile);

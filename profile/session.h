@@ -5,8 +5,16 @@
 #include "profile/model/profile.h"
 #include "profile/runtimes/launch.h"
 #include "profile/sampling/sampler.h"
+#include "profile/sampling/targets.h"
 
 typedef struct session Session;
+
+/* For the sampling options. */
+static inline enum sampling_start start_for(const struct targets *targets) {
+    if (targets->kind == TARGET_NONE)
+        return START_AT_EXEC;
+    return targets->kind == TARGET_PROCESSES ? START_AT_ONCE : START_ON_PROCESSORS;
+}
 
 /* Samples and notes go to `profile` until the first flush. NULL if sampling is not allowed. */
 struct session *session_start(struct sampling_options options, struct profile *profile,
@@ -18,15 +26,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
 /* That removal alone, for a program that must exit in the middle of any other call. */
 void session_remove_files(struct session *session);
 
-/* Each makes runtimes publish their code: those that a command will start, or those that a process
- * and its descendants run. The launch must outlive the session. */
+/* Makes the runtimes that a command will start publish their code. The launch must outlive the
+ * session. */
 void session_prepare_launch(struct session *session, struct launch *launch);
-void session_prepare_process(struct session *session, pid_t pid);
-
-/* What to sample, with all that it starts: a child that has yet to exec, with START_AT_EXEC; or a
- * running process and its descendants, with START_AT_ONCE. */
+/* Samples a child that has yet to exec, with all that it starts. */
 bool session_add_child(struct session *session, pid_t pid, GError **error);
-bool session_add_process(struct session *session, pid_t pid, GError **error);
+
+/* In place of those two: samples what already runs, and gives the profile its title. With
+ * `publishes`, runtimes are made to publish; of the whole machine's, only those named in
+ * `published`, which may be NULL. The targets must outlive the session. */
+bool session_add_targets(struct session *session, const struct targets *targets, bool publishes,
+                         char **published, GError **error);
+/* Whether all given processes have exited. */
+bool session_targets_ended(const struct session *session);
 
 /* Takes in what has happened, and names the samples that are due. Returns how many milliseconds may
  * pass before the next call. */

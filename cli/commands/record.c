@@ -7,6 +7,7 @@
 #include "base/out_of_memory.h"
 #include "cli/output.h"
 #include "cli/report.h"
+#include "cli/targets.h"
 #include "profile/record/recorder.h"
 #include "profile/record/runner.h"
 #include "profile/runtimes/runtime.h"
@@ -71,18 +72,17 @@ static void show_waiting(void) {
 }
 
 static enum exit_status run(int count, char **operands) {
-    if ((count > 0) == (common_options.pid != 0))
-        return fail_usage("record needs either -p PID or -- COMMAND");
+    enum exit_status status = check_targets(count > 0, wall, recording.published);
+    if (status != STATUS_OK)
+        return status;
     if (recording.published && leave_runtimes_alone)
         return fail_usage("give either --publish or --no-publish");
-    if (recording.published && count == 0)
-        return fail_usage("--publish needs a command: a runtime reads its switch when it starts");
-    enum exit_status status = prepare_report(NULL);
+    status = prepare_report(NULL);
     if (status != STATUS_OK)
         return status;
 
     recording.command = count > 0 ? operands : NULL;
-    recording.pid = common_options.pid;
+    recording.targets = chosen_targets;
     recording.duration_seconds = common_options.duration_seconds;
     recording.wall = wall;
     recording.leave_runtimes_alone = leave_runtimes_alone;
@@ -106,13 +106,13 @@ static enum exit_status run(int count, char **operands) {
 
 const struct command command_record = {
     .name = "record",
-    .operands = "(-p PID | -- COMMAND...)",
-    .summary = "Sample a command or a running process, and write a report",
+    .operands = "(-p PID | --cgroup PATH | --unit NAME | --all | -- COMMAND...)",
+    .summary = "Sample a command or what already runs, and write a report",
     .max_operands = ANY_NUMBER,
     .operands_end_options = true,
     .options =
         (const GOptionEntry[]){
-            OPTION_PID("Sample this process, with its threads and children"),
+            OPTIONS_TARGETS,
             {"frequency", 'F', 0, G_OPTION_ARG_CALLBACK, (gpointer)store_frequency,
              "Samples a second of processor time (" G_STRINGIFY(DEFAULT_FREQUENCY) ")", "HZ"},
             {"wall", 0, 0, G_OPTION_ARG_NONE, &wall,

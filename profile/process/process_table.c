@@ -7,6 +7,7 @@
 #include "base/paths.h"
 #include "profile/code/find.h"
 #include "profile/code/follow.h"
+#include "profile/process/cgroup_owners.h"
 #include "profile/process/remapped_text.h"
 #include "profile/process/root_cache.h"
 #include "profile/process/threads.h"
@@ -19,12 +20,15 @@
 /* A compiler that make runs again and again should be read once. */
 #define IDLE_BINARY_NS (60 * NS_PER_SECOND)
 #define DAMAGE_KEPT_MAX 100
+/* A smaller difference may come from our being preempted between the readings of two clocks. */
+#define CLOCK_STEP_NS 1000000
 
 struct process_table {
     struct recording_info recording;
     GPtrArray *processes;
     GHashTable *latest_by_pid;
     struct threads *threads;
+    struct cgroup_owners *cgroups;
     GPtrArray *binaries;
     GHashTable *binary_by_identity;
     struct root_cache roots;
@@ -40,6 +44,7 @@ struct process_table *process_table_new(const struct recording_info *recording) 
         .processes = g_ptr_array_new_with_free_func((GDestroyNotify)recorded_process_free),
         .latest_by_pid = g_hash_table_new(NULL, NULL),
         .threads = threads_new(),
+        .cgroups = cgroup_owners_new(),
         .binaries = g_ptr_array_new_with_free_func((GDestroyNotify)binary_free),
         .binary_by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .damage = g_ptr_array_new_with_free_func(g_free),
@@ -52,6 +57,7 @@ void process_table_free(struct process_table *table) {
     g_ptr_array_unref(table->processes);
     g_hash_table_unref(table->latest_by_pid);
     threads_free(table->threads);
+    cgroup_owners_free(table->cgroups);
     g_ptr_array_unref(table->binaries);
     g_hash_table_unref(table->binary_by_identity);
     root_cache_clear(&table->roots);
@@ -82,6 +88,10 @@ struct recorded_process *process_table_find(const struct process_table *table, p
 
 struct threads *process_table_threads(const struct process_table *table) {
     return table->threads;
+}
+
+struct cgroup_owners *process_table_cgroups(const struct process_table *table) {
+    return table->cgroups;
 }
 
 static struct gdb_list *gdb_list_of(const struct recorded_process *process) {
@@ -280,6 +290,25 @@ bool process_table_apply(struct process_table *table, const struct task_event *e
     else if (event->type == TASK_RENAME && strcmp(event->text, "perf-exec") == 0)
         table->started_by_perf = table->started_by_perf ?: event->pid;
     return process_ended;
+}
+
+void process_table_add_running(struct process_table *table, pid_t pid) {
+    struct recorded_process *process = begin_process(table, pid, 0);
+    process->began = process->previous ? process->previous->ended : 0;
+    identify(table, process->code);
+}
+
+void process_table_end(struct process_table *table, const struct task_event *exit) {
+    threads_end_process(table->threads, *exit);
+    apply_exit(table, exit);
+}
+
+void process_table_follow_clock(struct process_table *table) {
+    uint64_t before = clock_now_ns();
+    struct recording_clock now = recording_clock_live();
+    if (clock_now_ns() - before < CLOCK_STEP_NS / 2 &&
+        ABS(now.realtime_lead - table->recording.clock.realtime_lead) > CLOCK_STEP_NS)
+        table->recording.clock = now;
 }
 
 static bool has_timed_names(const struct recorded_process *process) {

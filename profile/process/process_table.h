@@ -15,6 +15,14 @@ const struct recording_info *process_table_recording(const struct process_table 
 
 /* Events come in time order. Returns whether this was the exit of a process's last thread. */
 bool process_table_apply(struct process_table *table, const struct task_event *event);
+/* For a process that began before any event told of it. Events at time 0 then describe it. */
+void process_table_add_running(struct process_table *table, pid_t pid);
+/* Applies the exit to each thread of its process. */
+void process_table_end(struct process_table *table, const struct task_event *exit);
+
+/* In a live recording, call this before new events: the time of day may have been set, or the
+ * machine have slept. */
+void process_table_follow_clock(struct process_table *table);
 
 /* Of struct recorded_process: those that are not yet evicted. */
 const GPtrArray *process_table_processes(const struct process_table *table);
@@ -23,6 +31,7 @@ const GPtrArray *process_table_processes(const struct process_table *table);
 struct recorded_process *process_table_find(const struct process_table *table, pid_t pid,
                                             uint64_t time);
 struct threads *process_table_threads(const struct process_table *table);
+struct cgroup_owners *process_table_cgroups(const struct process_table *table);
 
 /* In a live recording, call this every few milliseconds: it closes published files that were
  * replaced or removed, and keeps their names. Returns whether any table of names has changed. */

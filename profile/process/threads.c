@@ -84,6 +84,15 @@ bool threads_apply(struct threads *threads, const struct task_event *event) {
     return false;
 }
 
+void threads_end_process(struct threads *threads, struct task_event exit) {
+    GHashTable *live = g_hash_table_lookup(threads->live, GINT_TO_POINTER(exit.pid));
+    g_autoptr(GList) tids = live ? g_hash_table_get_keys(live) : NULL;
+    for (const GList *each = tids; each; each = each->next) {
+        exit.tid = GPOINTER_TO_INT(each->data);
+        threads_apply(threads, &exit);
+    }
+}
+
 static struct timed_name *name_at(const struct threads *threads, pid_t tid, uint64_t time) {
     const GArray *names = g_hash_table_lookup(threads->names, GINT_TO_POINTER(tid));
     if (!names)

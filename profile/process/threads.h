@@ -12,6 +12,8 @@ void threads_free(struct threads *threads);
 
 /* Events come in time order. Returns whether this was the exit of a process's last thread. */
 bool threads_apply(struct threads *threads, const struct task_event *event);
+/* Applies the exit to each thread of its process. */
+void threads_end_process(struct threads *threads, struct task_event exit);
 
 /* NULL if no event named the thread. */
 const char *threads_name_at(const struct threads *threads, pid_t tid, uint64_t time);

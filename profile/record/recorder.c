@@ -85,27 +85,19 @@ static bool start_command(struct recorder *recorder, GError **error) {
            runner_release(runner, launch->arguments[0], error);
 }
 
-static bool join_process(struct recorder *recorder, GError **error) {
-    pid_t pid = recorder->options->pid;
-    if (!watch_for_exit(recorder, pid, error))
-        return false;
-    g_autofree char *name = thread_name(pid, pid);
-    recorder->profile->info.title = g_strdup_printf("%s (pid %d)", name ?: "", pid);
-    if (!recorder->options->leave_runtimes_alone)
-        session_prepare_process(recorder->session, pid);
-    return session_add_process(recorder->session, pid, error);
-}
-
 static bool start(struct recorder *recorder, GError **error) {
     const struct recorder_options *options = recorder->options;
     if (!prepare_this_process(recorder, error))
         return false;
-    struct sampling_options sampling = {
-        options->frequency, options->command ? START_AT_EXEC : START_AT_ONCE, options->wall};
+    struct sampling_options sampling = {options->frequency, start_for(&options->targets),
+                                        options->wall};
     recorder->session = session_start(sampling, recorder->profile, error);
     if (!recorder->session)
         return false;
-    return options->command ? start_command(recorder, error) : join_process(recorder, error);
+    return options->command
+               ? start_command(recorder, error)
+               : session_add_targets(recorder->session, &options->targets,
+                                     !options->leave_runtimes_alone, options->published, error);
 }
 
 static double seconds_so_far(const struct recorder *recorder) {
@@ -128,7 +120,8 @@ static struct ending sample_until_the_end(struct recorder *recorder) {
             runner_reap(&recorder->runner);
         bool exited =
             poll(recorder->wakeups, WAKEUPS, timeout) > 0 && recorder->wakeups[WAKEUP_EXIT].revents;
-        if (stop_signals_read(recorder->wakeups[WAKEUP_SIGNAL].fd, &ending) || exited)
+        if (stop_signals_read(recorder->wakeups[WAKEUP_SIGNAL].fd, &ending) || exited ||
+            session_targets_ended(recorder->session))
             return ending;
         if (duration > 0 && seconds_so_far(recorder) >= duration)
             return (struct ending){.signal = SIGTERM};

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "profile/model/profile.h"
+#include "profile/sampling/targets.h"
 
 enum recording_stage {
     STAGE_SAMPLING,
@@ -11,8 +12,8 @@ enum recording_stage {
 };
 
 struct recorder_options {
-    char **command; /* or NULL, with a pid */
-    pid_t pid;
+    char **command; /* or NULL, with targets */
+    struct targets targets;
     unsigned frequency;
     double duration_seconds; /* 0 for no limit */
     bool wall;

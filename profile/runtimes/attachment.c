@@ -35,14 +35,26 @@ void attachment_wait(struct attachment *attachment) {
         g_thread_join(g_steal_pointer(&attachment->thread));
 }
 
+static void give_notes(struct attachment *attachment, struct profile *profile) {
+    for (guint i = 0; i < attachment->notes->len; i++)
+        profile_note(profile, "%s", (const char *)attachment->notes->pdata[i]);
+    g_ptr_array_set_size(attachment->notes, 0);
+}
+
+void attachment_describe(struct attachment *attachment, struct profile *profile) {
+    if (attachment->attached && attachment->runtime->explain_attach)
+        attachment->runtime->explain_attach(attachment);
+    give_notes(attachment, profile);
+}
+
 void attachment_finish(struct attachment *attachment, struct temporary_files *files,
                        struct profile *profile) {
     attachment->ending = true;
     attachment_wait(attachment);
+    attachment_describe(attachment, profile);
     if (attachment->attached && attachment->runtime->detach)
         attachment->runtime->detach(attachment, files);
-    for (guint i = 0; i < attachment->notes->len; i++)
-        profile_note(profile, "%s", (const char *)attachment->notes->pdata[i]);
+    give_notes(attachment, profile);
     g_ptr_array_unref(attachment->notes);
     g_free(attachment);
 }

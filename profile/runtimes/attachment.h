@@ -15,7 +15,7 @@ struct runtime;
 struct attachment {
     pid_t pid;
     const struct launch *launch; /* NULL with -p */
-    bool was_running;            /* before the recording began, which then waits for `attach` */
+    bool was_running;            /* before the recording knew of it */
     atomic_bool ending;          /* the recording is over: `attach` must wait for nothing more */
     uint64_t began;
     /* `attach` may read its arguments and environment. The rest is for `detach`. */
@@ -38,6 +38,8 @@ struct attachment *attachment_start(const struct runtime *runtime,
                                     const struct launched_process *process, bool was_running);
 /* Until `attach` has returned. */
 void attachment_wait(struct attachment *attachment);
+/* Once it has: gives the notes so far to the profile, and says why the process is unnamed. */
+void attachment_describe(struct attachment *attachment, struct profile *profile);
 /* Detaches, gives the notes to the profile, and frees it. */
 void attachment_finish(struct attachment *attachment, struct temporary_files *files,
                        struct profile *profile);

@@ -110,5 +110,6 @@ const struct runtime runtime_java = {
     .keeps_frame_pointers = keeps_frame_pointers,
     .before_launch = java_before_launch,
     .attach = java_attach,
+    .explain_attach = java_explain_attach,
     .detach = java_detach,
 };

@@ -218,14 +218,19 @@ bool java_attach(struct attachment *attachment) {
     return true;
 }
 
-void java_detach(struct attachment *attachment, struct temporary_files *files) {
-    g_autofree struct java_attachment *java = attachment->java;
-    g_autofree char *remedy = java->remedy;
+void java_explain_attach(const struct attachment *attachment) {
+    const struct java_attachment *java = attachment->java;
     const struct launched_process *process = attachment->process;
     /* One that was not looked at in time may have had the user's own agent. */
     bool had_own_agent = !java->lease && process_published(process);
-    if (remedy && !had_own_agent && (attachment->was_running || process_matters(process)))
-        note_unnamed(process, "%s", remedy);
+    if (java->remedy && !had_own_agent && (attachment->was_running || process_matters(process)))
+        note_unnamed(process, "%s", java->remedy);
+}
+
+void java_detach(struct attachment *attachment, struct temporary_files *files) {
+    g_autofree struct java_attachment *java = attachment->java;
+    g_free(java->remedy);
+    const struct launched_process *process = attachment->process;
     g_autoptr(GError) error = NULL;
     enum lease_end end = java->lease ? jvm_lease_end(java->lease, &error) : LEASE_RELEASED;
     if (error && java->owns_files)

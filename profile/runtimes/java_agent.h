@@ -6,4 +6,5 @@
 /* The hooks of struct runtime. */
 void java_before_launch(struct launch *launch);
 bool java_attach(struct attachment *attachment);
+void java_explain_attach(const struct attachment *attachment);
 void java_detach(struct attachment *attachment, struct temporary_files *files);

@@ -19,7 +19,7 @@ struct launched_process {
     bool inherited_names;        /* it was forked from one that had published */
     bool registered_code;        /* with gdb */
     bool memory_forbidden;       /* so we cannot tell that */
-    const char *runtime_file;    /* the first that matched a runtime's `files`; or NULL */
+    char *runtime_file;          /* the first that matched a runtime's `files`; or NULL */
     const struct launch *launch; /* NULL with -p */
     char **arguments;            /* NULL if it ended before we could look */
     char **environment;          /* likewise */
@@ -69,6 +69,8 @@ struct runtime {
      * returns true, `detach` is called once all names are read, even if the process has ended. */
     bool (*attach)(struct attachment *attachment);
     void (*detach)(struct attachment *attachment, struct temporary_files *files);
+    /* Before that, and for each window: calls note_unnamed if the attach did not help. */
+    void (*explain_attach)(const struct attachment *attachment);
 
     /* With -p, for note_unnamed, if a process publishes nothing. */
     const char *not_publishing;

@@ -1,5 +1,6 @@
 #include "profile/runtimes/runtime_tracker.h"
 
+#include "base/clock.h"
 #include "base/paths.h"
 #include "profile/code/find.h"
 #include "profile/runtimes/runtime.h"
@@ -11,39 +12,44 @@ typedef unsigned runtime_set;
 struct tracked_process {
     struct launched_process process;
     runtime_set runtimes;
-    bool was_running;    /* before the recording began */
+    bool was_running;    /* before the recording knew of it */
     bool was_publishing; /* by then */
+    bool in_window;      /* it has a sample in the open one */
+    uint64_t ended;      /* 0 while it runs */
+    GPtrArray *attachments;
 };
 
 struct runtime_tracker {
     bool prepared;
     const struct launch *launch; /* NULL with -p */
+    runtime_set left_alone;      /* not to be attached to */
     struct temporary_files *files;
     struct unnamed_processes *unnamed;
-    GPtrArray *attachments;
-    guint returned_count;  /* of the first attachments, whose hooks have all returned */
-    GPtrArray *attached;   /* their tracked processes, also those that have ended */
+    GQueue attaching;      /* the attachments whose hooks may not have returned, oldest first */
     GHashTable *processes; /* by pid: the live processes that run a runtime or have a jitdump */
+    GQueue ended;          /* those that have ended, but still have attachments */
     GHashTable *by_path;   /* runtime_set by path, since the same files come again and again */
 };
 
-static void tracked_clear(gpointer data) {
-    struct tracked_process *tracked = data;
+static void tracked_free(struct runtime_tracker *tracker, struct tracked_process *tracked,
+                         struct profile *profile) {
+    /* In a container, the next process may well have the same pid and the same folder. */
+    temporary_files_set_end(tracker->files, tracked->ended ?: TIME_NEVER);
+    for (guint i = 0; i < tracked->attachments->len; i++)
+        attachment_finish(tracked->attachments->pdata[i], tracker->files, profile);
+    temporary_files_set_end(tracker->files, TIME_NEVER);
+    g_ptr_array_unref(tracked->attachments);
     g_strfreev(tracked->process.arguments);
     g_strfreev(tracked->process.environment);
-}
-
-static void tracked_release(gpointer tracked) {
-    g_rc_box_release_full(tracked, tracked_clear);
+    g_free(tracked->process.runtime_file);
+    g_free(tracked);
 }
 
 struct runtime_tracker *runtime_tracker_new(void) {
     struct runtime_tracker *tracker = g_new0(struct runtime_tracker, 1);
     tracker->files = temporary_files_new();
     tracker->unnamed = unnamed_processes_new();
-    tracker->attachments = g_ptr_array_new();
-    tracker->attached = g_ptr_array_new_with_free_func(tracked_release);
-    tracker->processes = g_hash_table_new_full(NULL, NULL, NULL, tracked_release);
+    tracker->processes = g_hash_table_new(NULL, NULL);
     tracker->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return tracker;
 }
@@ -69,7 +75,8 @@ static struct tracked_process *track(struct runtime_tracker *tracker, pid_t pid,
                                      const struct tracked_process *parent) {
     struct process_identity identity;
     bool is_alive = process_identify(pid, &identity, NULL);
-    struct tracked_process *tracked = g_rc_box_new0(struct tracked_process);
+    struct tracked_process *tracked = g_new0(struct tracked_process, 1);
+    tracked->attachments = g_ptr_array_new();
     tracked->runtimes = parent ? parent->runtimes : 0;
     tracked->process = (struct launched_process){
         .pid = pid,
@@ -77,7 +84,7 @@ static struct tracked_process *track(struct runtime_tracker *tracker, pid_t pid,
         .launch = tracker->launch,
         .unnamed = tracker->unnamed,
         .inherited_names = parent && process_published(&parent->process),
-        .runtime_file = parent ? parent->process.runtime_file : NULL,
+        .runtime_file = parent ? g_strdup(parent->process.runtime_file) : NULL,
         .arguments =
             parent ? g_strdupv(parent->process.arguments) : process_strings(pid, "cmdline"),
         .environment =
@@ -94,11 +101,12 @@ static struct tracked_process *track(struct runtime_tracker *tracker, pid_t pid,
 static void add_runtimes(struct runtime_tracker *tracker, struct tracked_process *tracked,
                          runtime_set set) {
     for (size_t i = 0; runtimes[i]; i++) {
-        if (!((set & ~tracked->runtimes) >> i & 1) || !runtimes[i]->attach)
+        if (!((set & ~tracked->runtimes & ~tracker->left_alone) >> i & 1) || !runtimes[i]->attach)
             continue;
-        g_ptr_array_add(tracker->attached, g_rc_box_acquire(tracked));
-        g_ptr_array_add(tracker->attachments,
-                        attachment_start(runtimes[i], &tracked->process, tracked->was_running));
+        struct attachment *attachment =
+            attachment_start(runtimes[i], &tracked->process, tracked->was_running);
+        g_ptr_array_add(tracked->attachments, attachment);
+        g_queue_push_tail(&tracker->attaching, attachment);
     }
     tracked->runtimes |= set;
 }
@@ -135,7 +143,9 @@ static bool is_publishing(pid_t pid) {
     return code || !process_is_running(pid);
 }
 
-static void prepare_process(struct runtime_tracker *tracker, pid_t pid) {
+void runtime_tracker_add_running(struct runtime_tracker *tracker, pid_t pid) {
+    if (!tracker->prepared || find_tracked(tracker, pid))
+        return;
     g_autoptr(GArray) mappings = process_mappings(pid, NULL);
     runtime_set set = 0;
     for (guint i = 0; mappings && i < mappings->len; i++) {
@@ -147,36 +157,64 @@ static void prepare_process(struct runtime_tracker *tracker, pid_t pid) {
         return;
     struct tracked_process *tracked = track(tracker, pid, NULL);
     tracked->was_running = true;
-    add_runtimes(tracker, tracked, set);
-    for (guint i = 0; i < tracker->attachments->len; i++)
-        attachment_wait(tracker->attachments->pdata[i]);
     tracked->was_publishing = is_publishing(pid);
+    add_runtimes(tracker, tracked, set);
 }
 
 void runtime_tracker_prepare_family(struct runtime_tracker *tracker, pid_t pid) {
     tracker->prepared = true;
     g_autoptr(GArray) family = family_of(pid);
-    for (guint i = 0; i < family->len; i++)
-        prepare_process(tracker, g_array_index(family, pid_t, i));
+    for (guint i = 0; i < family->len; i++) {
+        runtime_tracker_add_running(tracker, g_array_index(family, pid_t, i));
+        while (tracker->attaching.head)
+            attachment_wait(g_queue_pop_head(&tracker->attaching));
+    }
+}
+
+void runtime_tracker_prepare_later(struct runtime_tracker *tracker, const char *const *attached) {
+    tracker->prepared = true;
+    for (size_t i = 0; attached && runtimes[i]; i++)
+        if (runtimes[i]->attach && !g_strv_contains(attached, runtimes[i]->name))
+            tracker->left_alone |= 1U << i;
+}
+
+static void explain_unnamed(const struct runtime_tracker *tracker,
+                            const struct tracked_process *tracked) {
+    const struct launched_process *process = &tracked->process;
+    bool is_unnamed = !tracked->was_publishing && ran_unpublished_code(process);
+    for (size_t i = 0; runtimes[i] && is_unnamed; i++) {
+        if (!(tracked->runtimes >> i & 1))
+            continue;
+        const char *remedy = runtimes[i]->remedy ? runtimes[i]->remedy(process) : NULL;
+        if (tracker->left_alone >> i & 1 && !process->journal_folder)
+            note_unnamed(process, "--all attaches to it only with --publish %s", runtimes[i]->name);
+        else if (remedy)
+            note_unnamed(process, "%s", remedy);
+    }
+    if (!tracker->launch)
+        note_not_publishing(tracked);
 }
 
 static void call_after_process(struct runtime_tracker *tracker,
                                const struct tracked_process *tracked, struct profile *profile) {
-    const struct launched_process *process = &tracked->process;
-    for (size_t i = 0; runtimes[i] && !tracked->was_publishing && ran_unpublished_code(process);
-         i++) {
-        bool has_remedy = tracked->runtimes >> i & 1 && runtimes[i]->remedy;
-        const char *remedy = has_remedy ? runtimes[i]->remedy(process) : NULL;
-        if (remedy)
-            note_unnamed(process, "%s", remedy);
-    }
-    if (tracker->launch) {
-        for (size_t i = 0; runtimes[i]; i++)
-            if (tracked->runtimes >> i & 1 && runtimes[i]->after_process)
-                runtimes[i]->after_process(process, tracker->files, profile);
-    } else {
-        note_not_publishing(tracked);
-    }
+    explain_unnamed(tracker, tracked);
+    for (size_t i = 0; tracker->launch && runtimes[i]; i++)
+        if (tracked->runtimes >> i & 1 && runtimes[i]->after_process)
+            runtimes[i]->after_process(&tracked->process, tracker->files, profile);
+}
+
+/* After an exec, the files of its pid are another program's. */
+static void end_tracked(struct runtime_tracker *tracker, struct tracked_process *tracked,
+                        const struct task_event *event, struct profile *profile) {
+    g_hash_table_remove(tracker->processes, GINT_TO_POINTER(event->pid));
+    tracked->ended = event->type == TASK_EXIT ? clock_now_ns() : event->time;
+    temporary_files_set_end(tracker->files, tracked->ended);
+    call_after_process(tracker, tracked, profile);
+    temporary_files_set_end(tracker->files, TIME_NEVER);
+    if (tracked->attachments->len > 0)
+        g_queue_push_tail(&tracker->ended, tracked);
+    else
+        tracked_free(tracker, tracked, profile);
 }
 
 static const char *reach_folder_of(struct runtime_tracker *tracker,
@@ -196,7 +234,7 @@ static void take_mapping(struct runtime_tracker *tracker, const struct task_even
     if (!tracked)
         tracked = track(tracker, event->pid, NULL);
     if (set && !tracked->process.runtime_file)
-        tracked->process.runtime_file = g_intern_string(event->text);
+        tracked->process.runtime_file = g_strdup(event->text);
     add_runtimes(tracker, tracked, set);
     /* The first jitdump is the runtime's. A later one belongs to a library with its own JIT. */
     if (is_dump && !tracked->process.dump_folder)
@@ -207,14 +245,11 @@ void runtime_tracker_take_event(struct runtime_tracker *tracker, const struct ta
                                 bool process_ended, struct profile *profile) {
     if (!tracker->prepared)
         return;
-    const struct tracked_process *tracked = find_tracked(tracker, event->pid);
+    struct tracked_process *tracked = find_tracked(tracker, event->pid);
     if (event->type == TASK_MAP) {
         take_mapping(tracker, event);
     } else if (tracked && (process_ended || event->type == TASK_EXEC)) {
-        temporary_files_set_end(tracker->files, process_ended ? TIME_NEVER : event->time);
-        call_after_process(tracker, tracked, profile);
-        temporary_files_set_end(tracker->files, TIME_NEVER);
-        g_hash_table_remove(tracker->processes, GINT_TO_POINTER(event->pid));
+        end_tracked(tracker, tracked, event, profile);
     } else if (!tracked && event->type == TASK_FORK) {
         const struct tracked_process *parent = find_tracked(tracker, event->parent.pid);
         if (parent)
@@ -235,30 +270,79 @@ void runtime_tracker_count_sample(struct runtime_tracker *tracker, const struct 
         process ? process_code_newest(process->code, CODE_FORMAT_GDB_LIST) : NULL;
     tracked->process.registered_code |= list && list->list_state.had_code;
     tracked->process.memory_forbidden |= list && list->list_state.forbidden;
+    tracked->in_window = true;
     tracked->process.samples++;
     tracked->process.generated_samples += mapping && !mapping->binary;
 }
 
+static bool has_returned(const struct attachment *attachment) {
+    return !attachment->thread || attachment->returned;
+}
+
 uint64_t runtime_tracker_attaching_since(struct runtime_tracker *tracker) {
-    for (; tracker->returned_count < tracker->attachments->len; tracker->returned_count++) {
-        struct attachment *attachment = tracker->attachments->pdata[tracker->returned_count];
-        if (attachment->thread && !attachment->returned)
-            return attachment->began;
-        attachment_wait(attachment);
+    for (GList *each = tracker->attaching.head, *next; each; each = next) {
+        next = each->next;
+        if (!has_returned(each->data))
+            continue;
+        attachment_wait(each->data);
+        g_queue_delete_link(&tracker->attaching, each);
     }
-    return TIME_NEVER;
+    const struct attachment *oldest = g_queue_peek_head(&tracker->attaching);
+    return oldest ? oldest->began : TIME_NEVER;
+}
+
+/* As of the last call of runtime_tracker_attaching_since. */
+static bool is_being_attached(struct runtime_tracker *tracker,
+                              const struct tracked_process *tracked) {
+    for (guint i = 0; i < tracked->attachments->len; i++)
+        if (g_queue_find(&tracker->attaching, tracked->attachments->pdata[i]))
+            return true;
+    return false;
+}
+
+static void add_folders(GHashTable *folders, const struct tracked_process *tracked) {
+    g_hash_table_add(folders, (gpointer)tracked->process.tmp_folder);
+    g_hash_table_add(folders, (gpointer)tracked->process.dump_folder);
+    g_hash_table_add(folders, (gpointer)tracked->process.journal_folder);
+}
+
+void runtime_tracker_flush(struct runtime_tracker *tracker, uint64_t time,
+                           struct profile *profile) {
+    g_autoptr(GHashTable) folders = g_hash_table_new(NULL, NULL);
+    for (guint left = tracker->ended.length; left > 0; left--) {
+        struct tracked_process *tracked = g_queue_pop_head(&tracker->ended);
+        if (tracked->ended < time && !is_being_attached(tracker, tracked)) {
+            tracked_free(tracker, tracked, profile);
+        } else {
+            add_folders(folders, tracked);
+            g_queue_push_tail(&tracker->ended, tracked);
+        }
+    }
+    g_autoptr(GList) live = g_hash_table_get_values(tracker->processes);
+    for (const GList *each = live; each; each = each->next) {
+        struct tracked_process *tracked = each->data;
+        add_folders(folders, tracked);
+        if (!tracked->in_window || is_being_attached(tracker, tracked))
+            continue;
+        tracked->in_window = false;
+        explain_unnamed(tracker, tracked);
+        for (guint i = 0; i < tracked->attachments->len; i++)
+            attachment_describe(tracked->attachments->pdata[i], profile);
+    }
+    unnamed_processes_describe(tracker->unnamed, profile);
+    temporary_files_remove_older(tracker->files, time, folders);
+    g_hash_table_remove_all(tracker->by_path);
 }
 
 void runtime_tracker_finish(struct runtime_tracker *tracker, struct profile *profile) {
-    GHashTableIter each;
-    gpointer tracked;
-    g_hash_table_iter_init(&each, tracker->processes);
-    while (g_hash_table_iter_next(&each, NULL, &tracked))
-        call_after_process(tracker, tracked, profile);
-    for (guint i = 0; i < tracker->attachments->len; i++)
-        attachment_finish(tracker->attachments->pdata[i], tracker->files, profile);
-    g_ptr_array_unref(tracker->attachments);
-    g_ptr_array_unref(tracker->attached);
+    g_queue_clear(&tracker->attaching);
+    g_autoptr(GList) live = g_hash_table_get_values(tracker->processes);
+    for (const GList *each = live; each; each = each->next) {
+        call_after_process(tracker, each->data, profile);
+        g_queue_push_tail(&tracker->ended, each->data);
+    }
+    while (tracker->ended.head)
+        tracked_free(tracker, g_queue_pop_head(&tracker->ended), profile);
     unnamed_processes_finish(tracker->unnamed, profile);
     temporary_files_remove(tracker->files);
     for (size_t i = 0; runtimes[i]; i++)

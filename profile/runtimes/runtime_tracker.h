@@ -15,6 +15,15 @@ void runtime_tracker_finish(struct runtime_tracker *tracker, struct profile *pro
 /* Each makes runtimes publish their code. The launch must outlive the tracker. */
 void runtime_tracker_prepare_launch(struct runtime_tracker *tracker, struct launch *launch);
 void runtime_tracker_prepare_family(struct runtime_tracker *tracker, pid_t pid);
+/* For the processes that events and runtime_tracker_add_running will tell of. It attaches to the
+ * runtimes of these names, or with NULL to all. */
+void runtime_tracker_prepare_later(struct runtime_tracker *tracker, const char *const *attached);
+/* Does not wait for the attach. */
+void runtime_tracker_add_running(struct runtime_tracker *tracker, pid_t pid);
+
+/* Ends a window, of which all samples up to the time are named: gives its notes, and does away with
+ * what is left of the processes that had ended by then. */
+void runtime_tracker_flush(struct runtime_tracker *tracker, uint64_t time, struct profile *profile);
 
 /* The start of the oldest attach that is under way, or TIME_NEVER. */
 uint64_t runtime_tracker_attaching_since(struct runtime_tracker *tracker);

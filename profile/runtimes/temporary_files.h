@@ -1,4 +1,4 @@
-/* Files that runtimes wrote only because we asked them to, and that we remove at the end. */
+/* Files that runtimes wrote only because we asked them to, and that we remove once read. */
 #pragma once
 
 #include <glib.h>
@@ -12,6 +12,11 @@ struct temporary_files *temporary_files_new(void);
 
 /* Removes the files, and frees the list. */
 void temporary_files_remove(struct temporary_files *files);
+
+/* Removes those that were added before a time of base/clock.h, and lets go of the folders that
+ * neither the rest nor the set need. */
+void temporary_files_remove_older(struct temporary_files *files, uint64_t time,
+                                  GHashTable *folders_in_use);
 
 /* A path to the process's `folder` that stays valid after its mount namespace is gone. The list
  * owns the string. */

@@ -36,7 +36,7 @@ void unnamed_processes_add(struct unnamed_processes *list, const char *name, pid
     *group = (struct group){group->remedy, group->count, g_strdup(name), pid, samples};
 }
 
-void unnamed_processes_finish(struct unnamed_processes *list, struct profile *profile) {
+void unnamed_processes_describe(struct unnamed_processes *list, struct profile *profile) {
     for (guint i = 0; i < list->groups->len; i++) {
         struct group *group = &g_array_index(list->groups, struct group, i);
         g_autofree char *more =
@@ -46,6 +46,11 @@ void unnamed_processes_finish(struct unnamed_processes *list, struct profile *pr
         g_free(group->name);
         g_free(group->remedy);
     }
+    g_array_set_size(list->groups, 0);
+}
+
+void unnamed_processes_finish(struct unnamed_processes *list, struct profile *profile) {
+    unnamed_processes_describe(list, profile);
     g_array_unref(list->groups);
     g_free(list);
 }

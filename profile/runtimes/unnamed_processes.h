@@ -9,3 +9,5 @@ void unnamed_processes_finish(struct unnamed_processes *list, struct profile *pr
 
 void unnamed_processes_add(struct unnamed_processes *list, const char *name, pid_t pid,
                            uint64_t samples, const char *remedy);
+/* Gives the notes so far, and begins afresh. */
+void unnamed_processes_describe(struct unnamed_processes *list, struct profile *profile);

@@ -19,34 +19,48 @@ struct attachment {
     GHashTable *processes; /* the pids of those with a sampled thread */
 };
 
-static void add_event(struct attachment *attachment, struct task_event event) {
-    recording_add(attachment->recording, &(struct record){.type = RECORD_TASK, .task = event});
+static void add_event(struct recording *recording, struct task_event event) {
+    recording_add(recording, &(struct record){.type = RECORD_TASK, .task = event});
 }
 
-static void add_mapping(struct attachment *attachment, pid_t pid,
+static void add_mapping(struct recording *recording, pid_t pid,
                         const struct process_mapping *mapping) {
     g_autofree char *path = g_strconcat(*mapping->path ? mapping->path : "//anon",
                                         mapping->deleted ? DELETED_SUFFIX : "", NULL);
-    add_event(attachment, (struct task_event){.type = TASK_MAP,
-                                              .pid = pid,
-                                              .tid = pid,
-                                              .text = path,
-                                              .map = {.start = mapping->start,
-                                                      .length = mapping->end - mapping->start,
-                                                      .offset = mapping->offset,
-                                                      .inode = mapping->inode}});
+    add_event(recording, (struct task_event){.type = TASK_MAP,
+                                             .pid = pid,
+                                             .tid = pid,
+                                             .text = path,
+                                             .map = {.start = mapping->start,
+                                                     .length = mapping->end - mapping->start,
+                                                     .offset = mapping->offset,
+                                                     .inode = mapping->inode}});
 }
 
-static void add_mappings(struct attachment *attachment, pid_t pid) {
+static void add_mappings(struct recording *recording, pid_t pid) {
     g_autoptr(GArray) mappings = process_mappings(pid, NULL);
     for (guint i = 0; mappings && i < mappings->len; i++) {
         const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
         if (mapping->executable)
-            add_mapping(attachment, pid, mapping);
+            add_mapping(recording, pid, mapping);
     }
     g_autoptr(GArray) copies = remapped_text_in(pid, mappings);
     for (guint i = 0; i < copies->len; i++)
-        add_mapping(attachment, pid, &g_array_index(copies, struct process_mapping, i));
+        add_mapping(recording, pid, &g_array_index(copies, struct process_mapping, i));
+}
+
+static void add_name(struct recording *recording, pid_t pid, pid_t tid) {
+    g_autofree char *name = thread_name(pid, tid);
+    if (name)
+        add_event(recording,
+                  (struct task_event){.type = TASK_RENAME, .pid = pid, .tid = tid, .text = name});
+}
+
+void describe_process(pid_t pid, struct recording *recording) {
+    g_autoptr(GArray) threads = threads_of(pid);
+    for (guint i = 0; i < threads->len; i++)
+        add_name(recording, pid, g_array_index(threads, pid_t, i));
+    add_mappings(recording, pid);
 }
 
 static bool attach_threads(struct attachment *attachment, pid_t pid, GError **error) {
@@ -65,10 +79,7 @@ static bool attach_threads(struct attachment *attachment, pid_t pid, GError **er
         }
         if (cause != 0)
             return explain_refusal(cause, pid, error);
-        g_autofree char *name = thread_name(pid, tid);
-        if (name)
-            add_event(attachment, (struct task_event){
-                                      .type = TASK_RENAME, .pid = pid, .tid = tid, .text = name});
+        add_name(attachment->recording, pid, tid);
         g_hash_table_add(attachment->processes, GINT_TO_POINTER(pid));
     }
     return true;
@@ -96,6 +107,6 @@ bool attach_to_family(struct sampler *sampler, pid_t pid, struct recording *reco
     gpointer process;
     g_hash_table_iter_init(&each, processes);
     while (g_hash_table_iter_next(&each, &process, NULL))
-        add_mappings(&attachment, GPOINTER_TO_INT(process));
+        add_mappings(recording, GPOINTER_TO_INT(process));
     return true;
 }

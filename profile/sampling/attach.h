@@ -8,3 +8,6 @@
  * Descendants that may not be sampled become a note. */
 bool attach_to_family(struct sampler *sampler, pid_t pid, struct recording *recording,
                       struct profile *profile, GError **error);
+
+/* Adds such events for one process that is sampled already. */
+void describe_process(pid_t pid, struct recording *recording);

@@ -55,9 +55,10 @@ static bool is_duplicate_sample(GHashTable *sampled_by, const struct record *rec
 
 static void take_sample(const struct sample *sample, gpointer context) {
     struct drainer *drainer = context;
-    const struct record brief = {
-        RECORD_SAMPLE, .sample = {sample->time, .pid = sample->pid, .tid = sample->tid,
-                                  .state = sample->state, .registers.pc = sample->registers.pc}};
+    const struct record brief = {RECORD_SAMPLE,
+                                 .sample = {sample->time, .pid = sample->pid, .tid = sample->tid,
+                                            .cgroup = sample->cgroup, .state = sample->state,
+                                            .registers.pc = sample->registers.pc}};
     if (sample_queue_push(drainer->samples, sample))
         g_array_append_val(drainer->backlog, brief);
     else

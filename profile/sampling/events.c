@@ -7,6 +7,10 @@
 #define TRAILER_FIELDS                                                             \
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+/* Those behind the stack, which our own recordings never have. */
+#define FIELDS_BEFORE_CGROUP                                                    \
+    (PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION | \
+     PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_PHYS_ADDR)
 
 /* Newer than some kernels' headers. */
 #define BRANCH_COUNTERS (UINT64_C(1) << 19)
@@ -163,6 +167,8 @@ static void decode_sample(const struct perf_event_attr *attr, uint16_t misc, str
         take_registers(attr->sample_regs_user, body, &sample->registers);
     if (fields & PERF_SAMPLE_STACK_USER)
         take_stack(body, sample);
+    if (!(fields & FIELDS_BEFORE_CGROUP))
+        sample->cgroup = optional_word(body, fields, PERF_SAMPLE_CGROUP);
 }
 
 /* Records other than samples end in some of a sample's fields. Cuts them off; returns the time. */

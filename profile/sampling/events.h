@@ -51,7 +51,8 @@ struct sample {
     uint64_t period;
     pid_t pid;
     pid_t tid;
-    uint32_t event; /* which of a recording's events took it */
+    uint64_t cgroup; /* its id, or 0 */
+    uint32_t event;  /* which of a recording's events took it */
     /* Unless it ran, the thread waited for the period that ends at the time. Waits of which no
      * stack was taken have no addresses. */
     enum thread_state state;

@@ -8,6 +8,10 @@
 #include "base/proc_files.h"
 
 static bool explain_denial(int cause, pid_t pid, GError **error) {
+    if (pid == EVERY_PROCESS)
+        return fail_with(error, ERROR_SYSTEM,
+                         "may not sample a cgroup, a unit or the whole machine; run as root, or "
+                         "record your own processes with -p");
     if (pid != 0)
         return fail_with(error, ERROR_SYSTEM,
                          "may not sample process %d, which is another user's or has privileges; "

@@ -39,6 +39,7 @@ struct sampler {
     const GArray *records;
     guint position; /* in those */
     uint64_t lost;  /* by the kernel */
+    uint64_t lost_by_closed;
     uint64_t dropped;
     uint64_t lost_described;
     uint64_t throttles;
@@ -71,7 +72,8 @@ static struct perf_event_attr sampling_attr(struct sampling_options options) {
         attr.sample_type |= PERF_SAMPLE_ID;
     /* Linux 7.3 refuses the kernel's half of a chain to whoever may not sample the kernel. */
     attr.exclude_callchain_kernel = true;
-    attr.inherit = true;
+    attr.inherit = options.start != START_ON_PROCESSORS;
+    attr.exclude_idle = !attr.inherit;
     attr.enable_on_exec = options.start == START_AT_EXEC;
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.sample_id_all = true;
     return attr;
@@ -102,6 +104,10 @@ static void adopt_optional_features(struct sampler *sampler) {
     with_kernel.exclude_kernel = with_kernel.exclude_callchain_kernel = false;
     adopt_if_allowed(sampler, with_kernel);
 
+    struct perf_event_attr with_cgroup = sampler->attr;
+    with_cgroup.sample_type |= PERF_SAMPLE_CGROUP;
+    adopt_if_allowed(sampler, with_cgroup);
+
     struct perf_event_attr counting_losses = sampler->attr;
     counting_losses.read_format = PERF_FORMAT_LOST;
     adopt_if_allowed(sampler, counting_losses);
@@ -109,6 +115,14 @@ static void adopt_optional_features(struct sampler *sampler) {
 
 static int processor_number(const struct sampler *sampler, guint index) {
     return g_array_index(sampler->processors, int, index);
+}
+
+/* The event is never enabled. */
+static bool may_sample_processors(const struct sampler *sampler) {
+    int fd = open_perf_event(plain_attr(PERF_COUNT_SW_DUMMY), EVERY_PROCESS,
+                             processor_number(sampler, 0));
+    close_if_open(fd);
+    return fd >= 0;
 }
 
 static void close_buffers(struct sampler *sampler) {
@@ -198,6 +212,11 @@ struct sampler *sampler_new(struct sampling_options options, struct sample_queue
         explain_refusal(errno, 0, error);
         return NULL;
     }
+    /* Now, although a unit may not start for days. */
+    if (options.start == START_ON_PROCESSORS && !may_sample_processors(sampler)) {
+        explain_refusal(errno, EVERY_PROCESS, error);
+        return NULL;
+    }
     adopt_optional_features(sampler);
     if (make_buffers(sampler, frequency, error))
         sampler->drainer =
@@ -241,6 +260,23 @@ int sampler_add_thread(struct sampler *sampler, pid_t pid, pid_t tid) {
     return cause;
 }
 
+int sampler_add_processors(struct sampler *sampler, int cgroup) {
+    for (guint i = 0; i < sampler->processors->len; i++) {
+        int processor = processor_number(sampler, i);
+        int fd = cgroup < 0 ? open_perf_event(sampler->attr, EVERY_PROCESS, processor)
+                            : open_cgroup_event(sampler->attr, cgroup, processor);
+        if (fd < 0 && errno == ENODEV) /* it has gone offline */
+            continue;
+        if (fd < 0)
+            return errno;
+        g_array_append_val(sampler->event_fds, fd);
+        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, sampler->buffers[i].event_fd) != 0 ||
+            ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
+            return errno;
+    }
+    return 0;
+}
+
 void sampler_collect(struct sampler *sampler) {
     sampler->records = drainer_collect(sampler->drainer, &sampler->dropped);
     sampler->position = 0;
@@ -263,7 +299,7 @@ const struct record *sampler_next(struct sampler *sampler) {
 static void read_lost_counts(struct sampler *sampler) {
     if (!(sampler->attr.read_format & PERF_FORMAT_LOST) || sampler->event_fds->len == 0)
         return;
-    sampler->lost = 0;
+    sampler->lost = sampler->lost_by_closed;
     for (guint i = 0; i < sampler->event_fds->len; i++) {
         struct {
             uint64_t value;
@@ -280,14 +316,19 @@ void sampler_flush(struct sampler *sampler, uint64_t time) {
         drainer_flush_waits(sampler->drainer, time);
 }
 
+void sampler_close_events(struct sampler *sampler) {
+    for (guint i = 0; i < sampler->event_fds->len; i++)
+        ioctl(g_array_index(sampler->event_fds, int, i), PERF_EVENT_IOC_DISABLE, 0);
+    read_lost_counts(sampler);
+    sampler->lost_by_closed = sampler->lost;
+    close_all(sampler->event_fds);
+}
+
 void sampler_stop(struct sampler *sampler) {
     /* First, while each wait's end is still reported. */
     if (sampler->probes)
         drainer_end_waits(sampler->drainer);
-    for (guint i = 0; i < sampler->event_fds->len; i++)
-        ioctl(g_array_index(sampler->event_fds, int, i), PERF_EVENT_IOC_DISABLE, 0);
-    read_lost_counts(sampler);
-    close_all(sampler->event_fds);
+    sampler_close_events(sampler);
 }
 
 void sampler_begin(const struct sampler *sampler, struct profile *profile) {

@@ -1,4 +1,4 @@
-/* Samples threads, and all that they start, through perf_event_open. */
+/* Samples threads with all that they start, or processors, through perf_event_open. */
 #pragma once
 
 #include <glib.h>
@@ -9,6 +9,7 @@
 enum sampling_start {
     START_AT_EXEC,
     START_AT_ONCE,
+    START_ON_PROCESSORS,
 };
 
 struct sampling_options {
@@ -30,9 +31,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_free)
  * parent is still sampled once. */
 int sampler_add_thread(struct sampler *sampler, pid_t pid, pid_t tid);
 
+/* Likewise, for whatever runs in a cgroup, given by a descriptor of its folder; or with -1, for all
+ * that runs. */
+int sampler_add_processors(struct sampler *sampler, int cgroup);
+/* Undoes both. */
+void sampler_close_events(struct sampler *sampler);
+
 /* Fetches what the kernel has written since the last call. */
 void sampler_collect(struct sampler *sampler);
-/* The next of those records, or NULL. Of a sample it has only the time, thread, state and pc. */
+/* The next of those records, or NULL. Of a sample it has only the time, thread, cgroup, state and
+ * pc. */
 const struct record *sampler_next(struct sampler *sampler);
 
 /* Makes samples of the waits that go on, up to the time. */

@@ -3,15 +3,21 @@
 #include "profile/sampling/unsampled.h"
 
 #include "base/proc_files.h"
+#include "profile/process/threads.h"
 
 /* Both records come from one system call, and only preemption puts them further apart. */
 #define SAME_CALL_NS 100000
 
+struct exec {
+    pid_t tid;
+    uint64_t time;
+    char name[THREAD_NAME_SIZE];
+};
+
 struct unsampled {
-    GHashTable *execs; /* struct task_event by pid, until its first mapping */
+    GHashTable *execs; /* struct exec by pid, until its first mapping */
     /* Sets of names. Lost records could account for those that are only likely. */
     GHashTable *privileged, *likely_privileged;
-    GStringChunk *names;
     GHashTable *sampled_processors, *new_processors; /* sets of numbers */
 };
 
@@ -28,9 +34,8 @@ struct unsampled *unsampled_new(void) {
     struct unsampled *unsampled = g_new(struct unsampled, 1);
     *unsampled = (struct unsampled){
         .execs = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .privileged = g_hash_table_new(g_str_hash, g_str_equal),
-        .likely_privileged = g_hash_table_new(g_str_hash, g_str_equal),
-        .names = g_string_chunk_new(256),
+        .privileged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .likely_privileged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .sampled_processors = g_hash_table_new(NULL, NULL),
         .new_processors = g_hash_table_new(NULL, NULL),
     };
@@ -42,7 +47,6 @@ void unsampled_free(struct unsampled *unsampled) {
     g_hash_table_unref(unsampled->execs);
     g_hash_table_unref(unsampled->privileged);
     g_hash_table_unref(unsampled->likely_privileged);
-    g_string_chunk_free(unsampled->names);
     g_hash_table_unref(unsampled->sampled_processors);
     g_hash_table_unref(unsampled->new_processors);
     g_free(unsampled);
@@ -50,17 +54,17 @@ void unsampled_free(struct unsampled *unsampled) {
 
 void unsampled_take_event(struct unsampled *unsampled, const struct task_event *event) {
     gpointer pid = GINT_TO_POINTER(event->pid);
-    const struct task_event *exec = g_hash_table_lookup(unsampled->execs, pid);
+    const struct exec *exec = g_hash_table_lookup(unsampled->execs, pid);
     if (exec && event->type == TASK_EXIT && event->tid == exec->tid) {
-        g_hash_table_add(unsampled->likely_privileged, (gpointer)exec->text);
+        g_hash_table_add(unsampled->likely_privileged, g_strdup(exec->name));
         if (event->time - exec->time < SAME_CALL_NS)
-            g_hash_table_add(unsampled->privileged, (gpointer)exec->text);
+            g_hash_table_add(unsampled->privileged, g_strdup(exec->name));
     }
     g_hash_table_remove(unsampled->execs, pid);
     if (event->type != TASK_EXEC)
         return;
-    struct task_event *kept = g_memdup2(event, sizeof *event);
-    kept->text = g_string_chunk_insert_const(unsampled->names, event->text);
+    struct exec *kept = g_memdup2(&(struct exec){event->tid, .time = event->time}, sizeof *kept);
+    g_strlcpy(kept->name, event->text, sizeof kept->name);
     g_hash_table_insert(unsampled->execs, pid, kept);
 }
 
@@ -68,7 +72,7 @@ void unsampled_check_processors(struct unsampled *unsampled) {
     add_processors(unsampled->new_processors, unsampled->sampled_processors);
 }
 
-bool unsampled_describe(const struct unsampled *unsampled, struct profile *profile) {
+bool unsampled_describe(struct unsampled *unsampled, struct profile *profile) {
     bool has_all_records =
         profile->info.lost_samples == 0 && g_hash_table_size(unsampled->new_processors) == 0;
     g_autofree char **programs = (char **)g_hash_table_get_keys_as_array(
@@ -89,5 +93,7 @@ bool unsampled_describe(const struct unsampled *unsampled, struct profile *profi
                      "processor%s%s came online during the recording, and whatever ran there was "
                      "not sampled; record again",
                      processors->next ? "s" : "", numbers->str);
+    g_hash_table_remove_all(unsampled->privileged);
+    g_hash_table_remove_all(unsampled->likely_privileged);
     return *programs || processors;
 }

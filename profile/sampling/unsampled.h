@@ -12,5 +12,6 @@ void unsampled_free(struct unsampled *unsampled);
 void unsampled_take_event(struct unsampled *unsampled, const struct task_event *event);
 void unsampled_check_processors(struct unsampled *unsampled);
 
-/* Call once the profile has its lost samples. Returns whether there was anything to note. */
-bool unsampled_describe(const struct unsampled *unsampled, struct profile *profile);
+/* Call once the profile has its lost samples. Returns whether there was anything to note since the
+ * last call. */
+bool unsampled_describe(struct unsampled *unsampled, struct profile *profile);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "profile/process/cgroup_owners.h"
+#include "profile/process/threads.h"
 #include "profile/symbols/interpreted_frames.h"
 #include "profile/symbols/source_origins.h"
 #include "profile/symbols/summary.h"
@@ -67,6 +69,7 @@ const struct unwound_sample *stack_builder_unwind(struct stack_builder *builder,
     unwound->period = sample->period;
     unwound->pid = sample->pid;
     unwound->tid = sample->tid;
+    unwound->cgroup = sample->cgroup;
     unwound->state = sample->state;
     unwind(builder->unwinder, sample,
            process_table_find(builder->processes, sample->pid, sample->time), &unwound->stack);
@@ -170,6 +173,17 @@ static bool is_start_of_thread(const struct profile *profile, location_id id) {
            strstr(location->module, "/libc.so");
 }
 
+static labels_id labels_of(struct stack_builder *builder, const struct unwound_sample *sample) {
+    const struct process_table *processes = builder->processes;
+    if (!process_table_recording(processes)->clock.live)
+        return 0;
+    struct cgroup_owner owner =
+        cgroup_owners_find(process_table_cgroups(processes), sample->cgroup);
+    const char *name = threads_name_at(process_table_threads(processes), sample->pid, sample->time);
+    return profile_add_labels(builder->profile,
+                              (struct process_labels){name, owner.unit, owner.container});
+}
+
 bool stack_builder_add_unwound(struct stack_builder *builder, const struct unwound_sample *sample) {
     struct profile *profile = builder->profile;
     const struct call_stack *stack = &sample->stack;
@@ -211,6 +225,7 @@ bool stack_builder_add_unwound(struct stack_builder *builder, const struct unwou
                                     .stack = intern_stack(builder, sample->tid),
                                     .pid = sample->pid,
                                     .tid = sample->tid,
+                                    .labels = labels_of(builder, sample),
                                     .unnamed_function = (uint8_t)unnamed,
                                     .is_incomplete = is_incomplete,
                                     .is_waiting = is_waiting,

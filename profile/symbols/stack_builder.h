@@ -9,6 +9,7 @@ struct unwound_sample {
     uint64_t period;
     pid_t pid;
     pid_t tid;
+    uint64_t cgroup;
     enum thread_state state;
     struct call_stack stack;
 };

@@ -61,7 +61,10 @@ static struct session *start(const char *folder, struct profile *profile,
         (struct sampling_options){.frequency = 999, .start = START_AT_ONCE}, profile, &refusal);
     if (!session)
         skip_because(refusal->message);
-    assert_true(session_add_process(session, child, NULL));
+    static struct targets targets = {.kind = TARGET_PROCESSES};
+    targets.pids = targets.pids ?: g_array_new(FALSE, FALSE, sizeof child);
+    g_array_append_val(g_array_set_size(targets.pids, 0), child);
+    assert_true(session_add_targets(session, &targets, false, NULL, NULL));
     return session;
 }
 

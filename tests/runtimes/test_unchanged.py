@@ -40,7 +40,7 @@ class Commands(RuntimeScenario):
     def test_publish_takes_a_known_runtime_and_a_command(self):
         for arguments, message in (
             (["--publish", "perl", "--", "true"], "no runtime 'perl'; there are .*python"),
-            (["--publish", "python", "-p", 1], "--publish needs a command"),
+            (["--publish", "python", "-p", 1], "--publish python needs a command"),
             (["--publish", "python", "--no-publish", "--", "true"], "either"),
         ):
             result = self.stubscope("record", "-o", self.output, *arguments, status=2)
