@@ -22,8 +22,7 @@ void metrics_add_window(struct metrics *metrics, const struct window_counts *win
     metrics->unnamed += window->unnamed;
     metrics->incomplete_share = share_of_samples(window, window->incomplete);
     metrics->unnamed_share = share_of_samples(window, window->unnamed);
-    metrics->backlog = window->backlog;
-    metrics->push_failing = window->push_failure != NULL;
+    metrics->push = window->push;
     if (window->write_failure)
         metrics->unsaved_windows++;
     else
@@ -65,8 +64,12 @@ static GString *format_metrics(const struct metrics *metrics) {
         {"unnamed_samples_total", "Samples in code without a name.", (double)metrics->unnamed},
         {"incomplete_ratio", "The incomplete share of the last window.", metrics->incomplete_share},
         {"unnamed_ratio", "The unnamed share of the last window.", metrics->unnamed_share},
-        {"push_backlog_windows", "Windows that wait to be pushed.", (double)metrics->backlog},
-        {"push_failing", "1 if the last push failed.", metrics->push_failing},
+        {"push_backlog_windows", "Windows that wait to be pushed.", (double)metrics->push.backlog},
+        {"push_sent_windows_total", "Windows that the server took.", (double)metrics->push.sent},
+        {"push_dropped_windows_total", "Windows that will never be pushed.",
+         (double)metrics->push.dropped},
+        {"push_failures_total", "Pushes that failed, to be repeated.",
+         (double)metrics->push.failures},
         {"cpu_seconds_total", "The recorder's own processor time.", own_processor_seconds()},
         {"resident_memory_bytes", "The recorder's own memory.", own_resident_bytes()},
     };

@@ -10,8 +10,7 @@ struct metrics {
     uint64_t samples, lost, incomplete, unnamed;
     /* Of the last window. */
     double incomplete_share, unnamed_share;
-    uint64_t backlog;
-    bool push_failing;
+    struct push_status push;
     int64_t saved_at; /* in seconds since 1970 */
 };
 

@@ -52,9 +52,9 @@ static void notify_window(const struct window_counts *window, uint64_t number) {
                     100 * share_of_samples(window, window->unnamed));
     if (window->write_failure)
         g_string_append_printf(line, "; not saved: %s", window->write_failure);
-    if (window->push_failure)
-        g_string_append_printf(line, "; %" PRIu64 " to push: %s", window->backlog,
-                               window->push_failure);
+    if (*window->push.problem)
+        g_string_append_printf(line, "; %" PRIu64 " to push: %s", window->push.backlog,
+                               window->push.problem);
     /* A server's words with a line break would be further orders to systemd. */
     g_autofree char *one_line = printable(line->str);
     sd_notifyf(false, "STATUS=%s", one_line);

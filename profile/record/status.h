@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "profile/push/pusher.h"
+
 struct status_options {
     const char *folder;  /* of the windows, which tells this recording's metrics from another's */
     const char *metrics; /* --metrics: the text file; or NULL */
@@ -14,8 +16,7 @@ struct status_options {
 struct window_counts {
     uint64_t samples, lost, incomplete, unnamed;
     const char *write_failure; /* why the window is not on disk; or NULL */
-    uint64_t backlog;          /* windows that wait to be pushed */
-    const char *push_failure;  /* why the last push failed; or NULL */
+    struct push_status push;
 };
 
 typedef struct status Status;

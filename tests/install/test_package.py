@@ -22,6 +22,8 @@ EXPECTED = (
     "usr/lib/systemd/system/stubscoped.service",
     "usr/lib/systemd/system/stubscoped.socket",
     "usr/lib/systemd/system/stubscope-clean.timer",
+    "usr/lib/systemd/system/stubscope-record.service",
+    "usr/lib/systemd/system/stubscope-record@.service",
     "usr/lib/sysusers.d/stubscope.conf",
     "usr/lib/tmpfiles.d/stubscope.conf",
     "usr/share/bash-completion/completions/stubscope",
