@@ -58,17 +58,17 @@ class RecordingScenario(Scenario):
         result = self.stubscope("flame", data, "-o", self.output, *arguments, **options)
         return Report(self.output, result.stdout, result.stderr)
 
+    def open_events(self, recorder):
+        """How many it has once it sleeps, and 0 until then."""
+        self.assertIsNone(recorder.poll())
+        process = Path(f"/proc/{recorder.pid}")
+        try:
+            files = [os.readlink(link) for link in (process / "fd").iterdir()]
+            state = (process / "stat").read_text().rsplit(")", 1)[1].split()[0]
+        except FileNotFoundError:
+            return 0
+        return files.count("anon_inode:[perf_event]") if state == "S" else 0
+
     def wait_until_sampling(self, recorder):
-        """It is, once it sleeps with more events open than those that own its rings."""
-
-        def sampling():
-            self.assertIsNone(recorder.poll())
-            process = Path(f"/proc/{recorder.pid}")
-            try:
-                files = [os.readlink(link) for link in (process / "fd").iterdir()]
-                state = (process / "stat").read_text().rsplit(")", 1)[1].split()[0]
-            except FileNotFoundError:
-                return False
-            return files.count("anon_inode:[perf_event]") > os.cpu_count() and state == "S"
-
-        self.wait_until(sampling, "the recording has begun")
+        """It is, once it has more events open than those that own its rings."""
+        self.wait_until(lambda: self.open_events(recorder) > os.cpu_count(), "the recording has begun")
