@@ -21,6 +21,7 @@ add_executable(without_perf_events programs/without_perf_events.c)
 
 unit_test(samples LIBRARIES stubscope_profile)
 unit_test(waits LIBRARIES stubscope_profile)
+unit_test(status LIBRARIES stubscope_profile)
 unit_test(process_table LIBRARIES symbolizer_naming)
 unit_test(session THREADS LIBRARIES symbolizer_naming perfmap_static)
 add_dependencies(record.session small_interpreter)
