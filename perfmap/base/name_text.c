@@ -48,9 +48,10 @@ static size_t printable_utf8(const uint8_t *bytes, size_t left) {
     }
     bool surrogate = code >= 0xd800 && code < 0xe000;
     bool separator = code == 0x2028 || code == 0x2029;
+    bool reorders_text = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
     bool forbidden_in_xml = (code | 1) == 0xffff;
     bool valid = code >= smallest[length] && code <= 0x10ffff && !surrogate;
-    return valid && !separator && !forbidden_in_xml ? length : 0;
+    return valid && !separator && !reorders_text && !forbidden_in_xml ? length : 0;
 }
 
 /* Readers trim spaces, and would take a backslash and an x for an escape. */
