@@ -72,12 +72,17 @@ static bool check_end(gzFile file, const char *name, struct profile *profile, GE
     return false;
 }
 
+bool is_folder_of_windows(const char *path) {
+    g_autofree char *first_part = g_build_filename(path, "data.0", NULL);
+    return strcmp(path, "-") != 0 && g_file_test(path, G_FILE_TEST_IS_DIR) &&
+           access(first_part, F_OK) != 0;
+}
+
 struct profile *read_profile(const char *path, const char *event, GError **error) {
     bool is_standard_input = strcmp(path, "-") == 0;
     /* `perf record --threads` writes a folder. */
     g_autofree char *in_folder = g_build_filename(path, "data", NULL);
-    g_autofree char *first_part = g_strconcat(in_folder, ".0", NULL);
-    if (!is_standard_input && access(first_part, F_OK) == 0)
+    if (!is_standard_input && g_file_test(path, G_FILE_TEST_IS_DIR))
         path = in_folder;
     const char *name = is_standard_input ? "standard input" : path;
     int fd = is_standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)

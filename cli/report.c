@@ -8,11 +8,11 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "cli/input.h"
 #include "profile/report/numbers.h"
 #include "profile/report/report.h"
 #include "profile/report/writers.h"
+#include "profile/windows/merge.h"
 
 struct report_options report_options;
 
@@ -20,13 +20,52 @@ static struct profile *base;
 
 gboolean store_range_option(const char *option, const char *value, G_GNUC_UNUSED gpointer unused,
                             GError **error) {
-    struct selection *range = &report_options.selection;
-    bool is_end = strcmp(option, "--to") == 0;
-    if (!parse_seconds(value, is_end ? &range->to : &range->from))
+    struct period *period = &report_options.selection.period;
+    if (!parse_moment(value, strcmp(option, "--to") == 0 ? &period->to : &period->from))
         return fail_with(error, ERROR_MALFORMED,
-                         "%s takes seconds from the profile's start, not '%s'", option, value);
-    return range->to > range->from || (!is_end && range->to == 0) ||
+                         "%s takes seconds from the profile's start, or a time such as 14:05 or "
+                         "2027-01-31T14:05:30, not '%s'",
+                         option, value);
+    return period->to.kind != MOMENT_ELAPSED || period->from.kind > MOMENT_ELAPSED ||
+           period->to.ns > period->from.ns ||
            fail_with(error, ERROR_MALFORMED, "--to must be later than --from, and than 0");
+}
+
+/* A page or a picture of a long range is as good with a share of its samples. */
+static uint64_t window_budget(void) {
+    for (char **path = report_options.outputs; path && *path; path++)
+        if (!is_drawn_report(*path))
+            return 0;
+    return PAGE_BUDGET_BYTES;
+}
+
+/* Reading a folder applies the period, which is then cleared. */
+static struct profile *read_period(const char *path, struct period *period, GError **error) {
+    if (!is_folder_of_windows(path))
+        return read_profile(path, report_options.event, error);
+    struct profile *profile = merge_windows(path, *period, window_budget(), error);
+    *period = (struct period){0};
+    return profile;
+}
+
+struct profile *read_input(const char *path, GError **error) {
+    return read_period(path, &report_options.selection.period, error);
+}
+
+/* It is a path, or another range of the input. Times of day are about a folder's windows, and not
+ * about a file that they are compared with. */
+static bool read_base(const char *input, GError **error) {
+    struct selection selection = report_options.selection;
+    const char *path = report_options.base;
+    struct period other;
+    if (input && strcmp(input, "-") != 0 && access(path, F_OK) != 0 && parse_period(path, &other)) {
+        path = input;
+        selection.period = other;
+    } else if (input && is_folder_of_windows(input) && !is_folder_of_windows(path)) {
+        selection.period = (struct period){0};
+    }
+    base = read_period(path, &selection.period, error);
+    return base && select_samples(base, &selection, "the base", error);
 }
 
 /* The first of profile.html, profile-2.html and so on that is free, for g_free. */
@@ -67,13 +106,9 @@ enum exit_status prepare_report(const char *input) {
             !(equals && g_file_test(equals + 1, G_FILE_TEST_IS_DIR)))
             return fail_usage("--source-path %s names no folder", *path);
     }
-    if (!report_options.base)
-        return STATUS_OK;
     g_autoptr(GError) error = NULL;
-    base = read_profile(report_options.base, report_options.event, &error);
-    if (!base || !select_samples(base, &report_options.selection, "the base", &error))
-        return fail("%s", error->message);
-    return STATUS_OK;
+    return !report_options.base || read_base(input, &error) ? STATUS_OK
+                                                            : fail("%s", error->message);
 }
 
 static void note_base(struct profile *profile) {

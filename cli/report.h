@@ -30,15 +30,15 @@ gboolean store_range_option(const char *option, const char *value, gpointer unus
     {"title", 0, 0, G_OPTION_ARG_FILENAME, &report_options.title,                            \
      "The report's heading", "TEXT"},                                                        \
     {"diff", 0, 0, G_OPTION_ARG_FILENAME, &report_options.base,                              \
-     "Compare with an earlier profile", "BASE"},                                             \
+     "Compare with an earlier profile, or with a folder's range such as 13:05-13:10", "BASE"},                                             \
     {"tiers", 0, 0, G_OPTION_ARG_NONE, &report_options.naming.tiers,                         \
      "Keep a function's tiers and inlined copies apart", NULL},                              \
     {"lines", 0, 0, G_OPTION_ARG_NONE, &report_options.naming.lines,                         \
      "End each frame in :LINE", NULL},                                                       \
     {"from", 0, 0, G_OPTION_ARG_CALLBACK, (gpointer)store_range_option,                      \
-     "Leave out what came earlier, counted from the start", "SECONDS"},                      \
+     "Leave out what came earlier: seconds from the start, 14:05 or 2027-01-31T14:05", "TIME"},                      \
     {"to", 0, 0, G_OPTION_ARG_CALLBACK, (gpointer)store_range_option,                        \
-     "Leave out what came later", "SECONDS"},                                                \
+     "Leave out what came later", "TIME"},                                                \
     {"thread", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &report_options.selection.threads,         \
      "Only these threads: an id, a name with * and ?, or application, compiler, "            \
      "collector or runtime. May repeat", "THREAD"},                                          \
@@ -58,6 +58,9 @@ gboolean store_range_option(const char *option, const char *value, gpointer unus
 /* Call before any long work: checks the options and the outputs' places, and reads the base of
  * --diff. Says what is wrong. `input` is NULL for a recording. */
 enum exit_status prepare_report(const char *input);
+
+/* A file, or the windows of a folder from --from to --to. */
+struct profile *read_input(const char *path, GError **error);
 
 /* Writes the reports, then on standard error the closing summary (samples taken, lost, unnamed and
  * ambiguous) and the profile's notes, which is where the remedies belong. */

@@ -8,15 +8,17 @@
 #include "cli/output.h"
 #include "cli/report.h"
 #include "cli/targets.h"
+#include "cli/window_options.h"
 #include "profile/record/recorder.h"
 #include "profile/record/runner.h"
 #include "profile/runtimes/runtime.h"
 
 /* Not 1,000, so that sampling does not fall in step with the program's own timers. */
 #define DEFAULT_FREQUENCY 999
+#define WINDOWS_FREQUENCY 19
 #define PROGRESS_INTERVAL_SECONDS 0.5
 
-static struct recorder_options recording = {.frequency = DEFAULT_FREQUENCY};
+static struct recorder_options recording;
 static gboolean wall, leave_runtimes_alone;
 
 static gboolean store_frequency(const char *option, const char *value, G_GNUC_UNUSED gpointer data,
@@ -77,26 +79,34 @@ static enum exit_status run(int count, char **operands) {
         return status;
     if (recording.published && leave_runtimes_alone)
         return fail_usage("give either --publish or --no-publish");
-    status = prepare_report(NULL);
+    status = prepare_windows();
+    recording.windows = window_options.every_ns ? &window_options : NULL;
+    if (status == STATUS_OK && !recording.windows)
+        status = prepare_report(NULL);
     if (status != STATUS_OK)
         return status;
 
     recording.command = count > 0 ? operands : NULL;
     recording.targets = chosen_targets;
     recording.duration_seconds = common_options.duration_seconds;
+    recording.frequency = recording.frequency
+                              ?: recording.windows ? WINDOWS_FREQUENCY
+                                                   : DEFAULT_FREQUENCY;
     recording.wall = wall;
     recording.leave_runtimes_alone = leave_runtimes_alone;
     /* A command may be showing a prompt, which a progress line would cover. */
-    recording.progress = recording.command ? NULL : show_progress;
+    recording.progress = recording.command || recording.windows ? NULL : show_progress;
     recording.waiting = show_waiting;
     on_out_of_memory(abandon_recording);
-    g_autoptr(Profile) profile = profile_new();
+    g_autoptr(Profile) profile = recording.windows ? NULL : profile_new();
     g_autoptr(GError) error = NULL;
     int command_status;
     bool recorded = record_profile(&recording, profile, &command_status, &error);
     show_line("");
     if (!recorded)
         return fail("%s", error->message);
+    if (recording.windows)
+        return (enum exit_status)command_status;
     /* A pipe's reader may have ended with the same Ctrl-C as the command. */
     signal(SIGPIPE, SIG_IGN);
     report_options.irreplaceable = true;
@@ -122,6 +132,7 @@ const struct command command_record = {
              "Turn on a runtime's switch that can change how it behaves", "RUNTIME"},
             {"no-publish", 0, 0, G_OPTION_ARG_NONE, &leave_runtimes_alone,
              "Do not make runtimes publish their code", NULL},
+            OPTIONS_WINDOWS,
             OPTIONS_REPORT,
             G_OPTION_ENTRY_NULL,
         },

@@ -13,8 +13,10 @@ struct stored_location {
 
 static guint hash_location(gconstpointer key) {
     const struct location *location = key;
-    return (guint)(location->address ^ location->address >> 32) * 31 +
-           location->frames->function * 65599;
+    guint hash = (guint)(location->address ^ location->address >> 32) + location->tier;
+    for (uint32_t i = 0; i < location->frame_count; i++)
+        hash = (hash * 65599 + location->frames[i].function) * 65599 + location->frames[i].line;
+    return hash;
 }
 
 static gboolean equal_locations(gconstpointer left, gconstpointer right) {
@@ -39,6 +41,7 @@ struct profile *profile_new(void) {
     struct profile *profile = g_new(struct profile, 1);
     *profile = (struct profile){
         .notes = g_ptr_array_new_with_free_func(g_free),
+        .gaps = g_array_new(FALSE, FALSE, sizeof(struct interval)),
         .samples = g_array_new(FALSE, FALSE, sizeof(struct profile_sample)),
         .locations = g_ptr_array_new_with_free_func(g_free),
         .functions = g_array_new(FALSE, FALSE, sizeof(struct function)),
@@ -65,6 +68,7 @@ void profile_free(struct profile *profile) {
     g_free(profile->info.event);
     g_free(profile->info.host);
     g_ptr_array_unref(profile->notes);
+    g_array_unref(profile->gaps);
     g_array_unref(profile->samples);
     stack_table_clear(&profile->stacks);
     g_ptr_array_unref(profile->locations);
@@ -192,6 +196,31 @@ void profile_drop_code(struct profile *profile) {
         g_clear_pointer(&profile_version(profile, id)->code, g_bytes_unref);
 }
 
+void profile_drop_addresses(struct profile *profile) {
+    profile->info.without_source = true;
+    g_array_set_size(profile->versions, 0);
+    g_autoptr(GPtrArray) locations = profile->locations;
+    profile->locations = g_ptr_array_new_with_free_func(g_free);
+    g_hash_table_remove_all(profile->location_ids);
+
+    struct stack_table stacks = profile->stacks;
+    stack_table_init(&profile->stacks);
+    g_autofree stack_id *new_id = g_new0(stack_id, stacks.stacks->len);
+    for (stack_id id = 1; id < stacks.stacks->len; id++) {
+        const struct stack *stack = stack_table_at(&stacks, id);
+        struct location *top = locations->pdata[stack->top];
+        top->address = 0;
+        top->version = NO_VERSION;
+        new_id[id] =
+            profile_push(profile, new_id[stack->caller], profile_add_location(profile, top));
+    }
+    stack_table_clear(&stacks);
+    for (guint i = 0; i < profile->samples->len; i++) {
+        stack_id *stack = &g_array_index(profile->samples, struct profile_sample, i).stack;
+        *stack = new_id[*stack];
+    }
+}
+
 void profile_note(struct profile *profile, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -200,6 +229,14 @@ void profile_note(struct profile *profile, const char *format, ...) {
     g_autofree char *text = printable(note);
     if (!g_ptr_array_find_with_equal_func(profile->notes, text, g_str_equal, NULL))
         g_ptr_array_add(profile->notes, g_steal_pointer(&text));
+}
+
+char *kind_of_note(const char *note) {
+    GString *kind = g_string_new(NULL);
+    for (const char *at = strstr(note, ": ") ?: note; *at; at++)
+        if (!g_ascii_isdigit(*at))
+            g_string_append_c(kind, *at);
+    return g_string_free(kind, FALSE);
 }
 
 static int heavier_first(gconstpointer left, gconstpointer right) {

@@ -16,6 +16,11 @@ enum weight_unit {
     WEIGHT_EVENTS,      /* likewise, for cycles and other counters */
 };
 
+/* From a time up to another, which is not in it. */
+struct interval {
+    uint64_t from, to;
+};
+
 /* Whoever fills the profile sets what it knows. The profile g_frees the strings. */
 struct profile_info {
     char *title; /* the command, or the input's name */
@@ -27,7 +32,9 @@ struct profile_info {
     uint64_t start_unix_ns;
     uint64_t start_time; /* that moment on the recording's clock */
     uint64_t duration_ns;
+    unsigned thinning;   /* above 1, each sample that was read stands for this many */
     bool has_times;      /* its samples do */
+    bool is_windowed;    /* by `record --every`, so a page shows times of day */
     bool wall;           /* weights are elapsed time, so waiting counts too */
     char **source_path;  /* the user's folders of source files; not owned, and may be NULL */
     bool without_source; /* reports quote none */
@@ -83,6 +90,7 @@ typedef struct profile {
     struct profile_info info;
     struct profile_totals totals;
     GPtrArray *notes;     /* of char */
+    GArray *gaps;         /* of struct interval, on the recording's clock: it was not recorded */
     struct profile *base; /* where the input was a comparison, its other side; owned */
 
     GArray *samples;           /* of struct profile_sample, in no order */
@@ -136,9 +144,15 @@ void profile_add_sample(struct profile *profile, struct profile_sample sample);
 /* For reports that are to be shared: they get no source text and no instructions. */
 void profile_drop_code(struct profile *profile);
 
+/* Keeps functions, lines and tiers, but no address, compilation or code. The same stack is then
+ * the same in every process and after every recompilation. Ids of locations and stacks change. */
+void profile_drop_addresses(struct profile *profile);
+
 /* A line for the closing summary and the page: what is wrong, and what to do. A repeated note is
  * kept once. */
 void profile_note(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* What the notes of one cause share, whatever their figures and places; for g_free. */
+char *kind_of_note(const char *note);
 
 static inline const struct function *profile_function(const struct profile *profile,
                                                       function_id function) {

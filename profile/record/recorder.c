@@ -25,7 +25,8 @@ enum wakeup {
 
 struct recorder {
     const struct recorder_options *options;
-    struct profile *profile;
+    struct profile *profile; /* with windows, the open one */
+    struct windowing *windowing;
     struct session *session;
     struct launch *launch;
     struct runner runner;
@@ -49,6 +50,7 @@ void abandon_recording(void) {
 static void recorder_clear(struct recorder *recorder) {
     abandon_recording();
     g_clear_pointer(&recorder->session, session_free);
+    g_clear_pointer(&recorder->windowing, windowing_free);
     g_clear_pointer(&recorder->launch, launch_free);
     for (enum wakeup wakeup = 0; wakeup < WAKEUPS; wakeup++)
         close_if_open(recorder->wakeups[wakeup].fd);
@@ -89,6 +91,11 @@ static bool start(struct recorder *recorder, GError **error) {
     const struct recorder_options *options = recorder->options;
     if (!prepare_this_process(recorder, error))
         return false;
+    if (options->windows) {
+        if (!(recorder->windowing = windowing_new(options->windows, error)))
+            return false;
+        recorder->profile = windowing_profile(recorder->windowing);
+    }
     struct sampling_options sampling = {options->frequency, start_for(&options->targets),
                                         options->wall};
     recorder->session = session_start(sampling, recorder->profile, error);
@@ -114,7 +121,13 @@ static struct ending sample_until_the_end(struct recorder *recorder) {
     double duration = recorder->options->duration_seconds;
     recorder->began = clock_now_ns();
     for (struct ending ending = {0};;) {
+        int until_window = G_MAXINT;
+        if (recorder->windowing) {
+            until_window = windowing_poll(recorder->windowing, recorder->session);
+            recorder->profile = windowing_profile(recorder->windowing);
+        }
         int timeout = session_poll(recorder->session);
+        timeout = MIN(timeout, until_window);
         show_progress(recorder, STAGE_SAMPLING);
         if (recorder->options->command)
             runner_reap(&recorder->runner);
@@ -138,12 +151,16 @@ bool record_profile(const struct recorder_options *options, struct profile *prof
     unfinished = &recorder;
     if (!start(&recorder, error))
         return false;
+    if (recorder.windowing && !windowing_begin(recorder.windowing, options->command, error))
+        return false;
     struct ending ending = sample_until_the_end(&recorder);
     session_stop(recorder.session);
     if (options->command && ending.signal && !ending.from_terminal)
         g_usleep(LAST_NAMES_US);
-    *exit_status =
-        options->command ? runner_finish(&recorder.runner, ending, options->waiting, profile) : 0;
+    *exit_status = options->command
+                       ? runner_finish(&recorder.runner, ending, options->waiting, recorder.profile)
+                       : 0;
     show_progress(&recorder, STAGE_NAMING);
-    return session_flush(recorder.session, TIME_NEVER, NULL, error);
+    return recorder.windowing ? windowing_finish(recorder.windowing, recorder.session, error)
+                              : session_flush(recorder.session, TIME_NEVER, NULL, error);
 }

@@ -11,7 +11,7 @@ endfunction()
 
 read_page_files(page page.html)
 read_page_files(style page.css source.css)
-read_page_files(script text.js data.js profile.js samples.js views.js search.js colours.js graph.js
+read_page_files(script text.js clock.js data.js profile.js samples.js views.js search.js colours.js graph.js
                 timeline.js strip.js table.js source.js function.js summary.js app.js)
 string(REPLACE "/* STYLE */" "${style}" page "${page}")
 string(REPLACE "/* SCRIPT */" "${script}" page "${page}")

@@ -4,14 +4,20 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/text.h"
+#include "profile/formats/pprof/wire.h"
 #include "profile/model/noise.h"
 #include "profile/model/thread_role.h"
 #include "profile/report/listing.h"
 #include "profile/report/palette.h"
 #include "profile/report/writers.h"
+#include "profile/view/period.h"
 
 #define NS_PER_TICK 1000000
+/* Clocks change on a quarter of an hour. */
+#define QUARTER_NS (900 * NS_PER_SECOND)
+#define MAX_CLOCK_NS (QUARTER_NS * 4 * 24 * 3660)
 
 /* A style is what a colour stands for: a kind of frame, with compiled code split by tier. */
 #define TIER_STYLES (TIER_OPTIMIZING - TIER_INTERPRETER)
@@ -20,6 +26,7 @@
 struct track {
     pid_t pid;
     pid_t tid;
+    labels_id labels;
     int32_t thread; /* a function, or -1 where stacks begin with none */
     uint16_t role;
     uint16_t is_waiting;
@@ -31,20 +38,14 @@ static unsigned style_of(enum frame_kind kind, enum tier tier) {
     return kind > FRAME_COMPILED ? kind + TIER_STYLES : kind;
 }
 
-static void put_number(GString *out, uint64_t number) {
-    for (; number >= 0x80; number >>= 7)
-        g_string_append_c(out, (char)(number | 0x80));
-    g_string_append_c(out, (char)number);
-}
-
 /* Ids count up in the order of first use, so a new one is a small step from the newest. */
 static void put_id(GString *out, uint32_t id, uint32_t *newest) {
-    put_number(out, id > *newest ? 2 * (uint64_t)(id - *newest) - 1 : 2 * (uint64_t)id);
+    wire_put_varint(out, id > *newest ? 2 * (uint64_t)(id - *newest) - 1 : 2 * (uint64_t)id);
     *newest = MAX(*newest, id);
 }
 
 static void put_text(GString *out, const char *text) {
-    put_number(out, strlen(text));
+    wire_put_varint(out, strlen(text));
     g_string_append(out, text);
 }
 
@@ -79,6 +80,38 @@ static json_t *describe_page(bool has_base) {
     return json_pack("{so so sb}", "styles", styles, "roles", roles, "hasBase", has_base);
 }
 
+static int64_t tick_of(const struct profile *profile, uint64_t time) {
+    uint64_t start = profile->info.start_time;
+    return profile->info.has_times && time > start ? (int64_t)((time - start) / NS_PER_TICK) : 0;
+}
+
+/* Times of day are those of --from, wherever the page is read. Each row has a tick, and what to add
+ * from there on for the local milliseconds since 1970. */
+static json_t *describe_clock(const struct profile_info *info) {
+    json_t *rows = json_array();
+    uint64_t start = info->start_unix_ns, end = start + MIN(info->duration_ns, MAX_CLOCK_NS);
+    int64_t offset = INT64_MAX;
+    for (uint64_t time = start; info->is_windowed && time < end;
+         time += QUARTER_NS - time % QUARTER_NS) {
+        if (zone_offset(time) == offset)
+            continue;
+        offset = zone_offset(time);
+        json_array_append_new(rows, json_pack("[II]", (json_int_t)((time - start) / NS_PER_TICK),
+                                              (json_int_t)(start / NS_PER_TICK) + offset * 1000));
+    }
+    return rows;
+}
+
+static json_t *describe_gaps(const struct profile *profile) {
+    json_t *rows = json_array();
+    for (guint i = 0; i < profile->gaps->len; i++) {
+        struct interval gap = g_array_index(profile->gaps, struct interval, i);
+        json_array_append_new(rows, json_pack("[II]", (json_int_t)tick_of(profile, gap.from),
+                                              (json_int_t)tick_of(profile, gap.to)));
+    }
+    return rows;
+}
+
 static json_t *describe_profile(const struct profile *profile) {
     static const char *const units[] = {[WEIGHT_SAMPLES] = "samples",
                                         [WEIGHT_NANOSECONDS] = "nanoseconds",
@@ -89,13 +122,14 @@ static json_t *describe_profile(const struct profile *profile) {
     for (guint i = 0; i < profile->notes->len; i++)
         json_array_append_new(notes, json_string(profile->notes->pdata[i]));
     g_autofree char *title = report_title(profile);
-    return json_pack("{ss so ss sf sf sf sf sf sf sf sf sf sb sb so}", "title", title, "event",
-                     text_of(info->event), "unit", units[info->unit], "weight", totals->weight,
-                     "samples", totals->samples, "unnamed", totals->unnamed_weight, "ambiguous",
-                     totals->ambiguous_weight, "incomplete", totals->incomplete_weight, "lost",
-                     (double)info->lost_samples, "duration", (double)info->duration_ns, "period",
-                     (double)info->sample_ns, "effective", effective_samples(profile), "hasTimes",
-                     info->has_times, "wall", info->wall, "notes", notes);
+    return json_pack(
+        "{ss so ss sf sf sf sf sf sf sf sf sf sb sb so so so so}", "title", title, "event",
+        text_of(info->event), "unit", units[info->unit], "weight", totals->weight, "samples",
+        totals->samples, "unnamed", totals->unnamed_weight, "ambiguous", totals->ambiguous_weight,
+        "incomplete", totals->incomplete_weight, "lost", (double)info->lost_samples, "duration",
+        (double)info->duration_ns, "period", (double)info->sample_ns, "effective",
+        effective_samples(profile), "hasTimes", info->has_times, "wall", info->wall, "notes", notes,
+        "host", text_of(info->host), "clock", describe_clock(info), "gaps", describe_gaps(profile));
 }
 
 /* A line each, as none has a control character. */
@@ -106,11 +140,6 @@ static void put_names(GString *out, const struct profile *profile) {
     put_text(out, lines->str);
 }
 
-static int64_t tick_of(const struct profile *profile, uint64_t time) {
-    uint64_t start = profile->info.start_time;
-    return profile->info.has_times && time > start ? (int64_t)((time - start) / NS_PER_TICK) : 0;
-}
-
 /* Rows of style, function, pid, is_osr, since and until, up to a style of 0. Each time is 1 more
  * than its tick, or 0 outside the recording. */
 static void put_compilations(GString *out, const struct profile *profile) {
@@ -119,26 +148,28 @@ static void put_compilations(GString *out, const struct profile *profile) {
         const struct code_version *version = profile_version(profile, id);
         if (profile_function(profile, version->function)->kind != FRAME_COMPILED)
             continue;
-        put_number(out, style_of(FRAME_COMPILED, version->tier));
+        wire_put_varint(out, style_of(FRAME_COMPILED, version->tier));
         put_id(out, version->function, &newest);
-        put_number(out, (uint32_t)version->pid);
-        put_number(out, version->is_osr);
-        put_number(out, version->since ? tick_of(profile, version->since) + 1 : 0);
-        put_number(out, version->until == TIME_NEVER ? 0 : tick_of(profile, version->until) + 1);
+        wire_put_varint(out, (uint32_t)version->pid);
+        wire_put_varint(out, version->is_osr);
+        wire_put_varint(out, version->since ? tick_of(profile, version->since) + 1 : 0);
+        wire_put_varint(out,
+                        version->until == TIME_NEVER ? 0 : tick_of(profile, version->until) + 1);
     }
-    put_number(out, 0);
+    wire_put_varint(out, 0);
 }
 
 static void put_locations(GString *out, const struct profile *profile) {
     uint32_t newest = 0;
-    put_number(out, profile->locations->len);
+    wire_put_varint(out, profile->locations->len);
     for (location_id id = 0; id < profile->locations->len; id++) {
         const struct location *location = profile_location(profile, id);
-        put_number(out, location->frame_count);
+        wire_put_varint(out, location->frame_count);
         for (size_t i = location->frame_count; i-- > 0;) {
             function_id function = location->frames[i].function;
             put_id(out, function, &newest);
-            put_number(out, style_of(profile_function(profile, function)->kind, location->tier));
+            wire_put_varint(out,
+                            style_of(profile_function(profile, function)->kind, location->tier));
         }
     }
 }
@@ -151,15 +182,15 @@ static void put_stacks(GString *out, const struct profile *profile) {
     g_autoptr(GString) tops = g_string_new(NULL);
     g_autofree location_id *last_callee = g_new0(location_id, profile->locations->len);
     uint32_t newest = 0;
-    put_number(out, stacks->stacks->len);
+    wire_put_varint(out, stacks->stacks->len);
     for (stack_id id = 1; id < stacks->stacks->len; id++) {
         const struct stack *stack = stack_table_at(stacks, id);
         location_id *guess =
             &last_callee[stack->caller ? stack_table_at(stacks, stack->caller)->top : 0];
         bool has_caller = stack->caller != id - 1, has_top = stack->top != *guess;
-        put_number(out, has_caller + 2U * has_top);
+        wire_put_varint(out, has_caller + 2U * has_top);
         if (has_caller)
-            put_number(callers, stack->caller);
+            wire_put_varint(callers, stack->caller);
         if (has_top)
             put_id(tops, stack->top, &newest);
         *guess = stack->top;
@@ -181,10 +212,12 @@ static json_t *describe_track(const struct profile *profile, const struct track 
     const char *thread =
         track->thread < 0 ? "" : profile_function(profile, (function_id)track->thread)->name;
     g_autofree char *pool = thread_pool_name(thread);
-    const char *process = g_hash_table_lookup(profile->process_names, GINT_TO_POINTER(track->pid));
-    return json_pack("{si si ss ss so si sb}", "pid", track->pid, "tid", track->tid, "thread",
-                     thread, "pool", pool, "process", text_of(process), "role", track->role,
-                     "waiting", track->is_waiting);
+    struct process_labels labels = profile_labels(
+        profile, &(struct profile_sample){.pid = track->pid, .labels = track->labels});
+    return json_pack("{si si ss ss ss ss ss si sb}", "pid", track->pid, "tid", track->tid, "thread",
+                     thread, "pool", pool, "process", labels.name ?: "", "unit", labels.unit ?: "",
+                     "container", labels.container ?: "", "role", track->role, "waiting",
+                     track->is_waiting);
 }
 
 /* Each sample's track, and then the tracks. */
@@ -195,22 +228,26 @@ static void put_tracks(GString *out, const struct profile *profile) {
     json_t *tracks = json_array();
     for (guint i = 0; i < profile->samples->len; i++) {
         const struct profile_sample *sample = profile_sample(profile, i);
-        struct track track = {sample->pid, sample->tid, threads[sample->stack],
-                              (uint16_t)roles[sample->stack], sample->is_waiting};
+        struct track track = {sample->pid,
+                              sample->tid,
+                              sample->labels,
+                              threads[sample->stack],
+                              (uint16_t)roles[sample->stack],
+                              sample->is_waiting};
         gpointer id;
         if (!g_hash_table_lookup_extended(ids, &track, NULL, &id)) {
             id = GUINT_TO_POINTER(g_hash_table_size(ids));
             g_hash_table_insert(ids, g_memdup2(&track, sizeof track), id);
             json_array_append_new(tracks, describe_track(profile, &track));
         }
-        put_number(out, GPOINTER_TO_UINT(id));
+        wire_put_varint(out, GPOINTER_TO_UINT(id));
     }
     put_json(out, tracks);
 }
 
 static void put_samples(GString *out, const struct profile *profile) {
     guint count = profile->samples->len;
-    put_number(out, count);
+    wire_put_varint(out, count);
     put_tracks(out, profile);
     uint32_t newest = 0;
     for (guint i = 0; i < count; i++)
@@ -220,7 +257,7 @@ static void put_samples(GString *out, const struct profile *profile) {
     int64_t last = 0;
     for (guint i = 0; i < count; i++) {
         int64_t tick = tick_of(profile, profile_sample(profile, i)->time), step = tick - last;
-        put_number(out, (uint64_t)(step < 0 ? -2 * step - 1 : 2 * step));
+        wire_put_varint(out, (uint64_t)(step < 0 ? -2 * step - 1 : 2 * step));
         last = tick;
     }
 
@@ -229,7 +266,7 @@ static void put_samples(GString *out, const struct profile *profile) {
         double weight = profile_sample(profile, i)->weight;
         bool repeats = i > 0 && weight == profile_sample(profile, i - 1)->weight;
         bool is_integer = weight >= 0 && weight < 0x1p52 && weight == (double)(uint64_t)weight;
-        put_number(out, repeats ? 0 : is_integer ? (uint64_t)weight + 2 : 1);
+        wire_put_varint(out, repeats ? 0 : is_integer ? (uint64_t)weight + 2 : 1);
         if (!repeats && !is_integer)
             g_string_append_len(out, (const char *)&weight, sizeof weight);
     }

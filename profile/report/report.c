@@ -42,6 +42,14 @@ static report_writer *writer_for(const char *path, GError **error) {
     return NULL;
 }
 
+bool is_report_path(const char *path) {
+    return strcmp(path, REPORT_STANDARD_OUTPUT) == 0 || writer_for(path, NULL);
+}
+
+bool is_drawn_report(const char *path) {
+    return writer_for(path, NULL) == write_html || writer_for(path, NULL) == write_svg;
+}
+
 static bool cannot_write(const char *path, const char *reason, GError **error) {
     return fail_with(error, ERROR_SYSTEM, "cannot write %s: %s", path, reason);
 }

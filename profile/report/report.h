@@ -6,6 +6,12 @@
 /* The path that means folded stacks on standard output. */
 #define REPORT_STANDARD_OUTPUT "-"
 
+/* Whether it is that, or has a report's ending. */
+bool is_report_path(const char *path);
+
+/* Whether the report is a page or a picture, in which no single sample can be seen. */
+bool is_drawn_report(const char *path);
+
 /* Call before long work. ERROR_UNSUPPORTED means a wrong ending, which is wrong usage;
  * ERROR_SYSTEM, that the file cannot be written. Leaves nothing behind. */
 bool report_check_path(const char *path, GError **error);

@@ -4,11 +4,15 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "profile/model/thread_role.h"
 
 #define CHOICES_LISTED 20
+#define SHORT_ID_DIGITS 12
 
 enum filter {
+    FILTER_UNIT,
+    FILTER_CONTAINER,
     FILTER_PROCESS,
     FILTER_THREAD,
     FILTER_TIME,
@@ -18,14 +22,11 @@ enum filter {
 struct selector {
     const struct profile *profile;
     const struct selection *selection;
-    uint64_t from, to;       /* nanoseconds after the start */
+    struct interval range;   /* in nanoseconds after the start */
+    enum filter *by_labels;  /* the first that refuses them, or FILTERS */
     int32_t *threads;        /* by stack */
     enum thread_role *roles; /* likewise */
 };
-
-static uint64_t nanoseconds(double seconds) {
-    return (uint64_t)MIN(seconds * NS_PER_SECOND + 0.5, 0x1p63);
-}
 
 static bool matches(char **patterns, pid_t id, const char *name) {
     for (; *patterns; patterns++) {
@@ -41,19 +42,44 @@ static const char *process_name(const struct profile *profile, pid_t pid) {
     return g_hash_table_lookup(profile->process_names, GINT_TO_POINTER(pid));
 }
 
+static bool matches_unit(char **patterns, const char *unit) {
+    g_autofree char *short_name = g_strdup(unit ?: "");
+    return matches(patterns, 0, unit) ||
+           (cut_suffix(short_name, ".service") && matches(patterns, 0, short_name));
+}
+
+static bool matches_container(char **patterns, const char *container) {
+    for (char **id = patterns; container && strlen(container) == SHORT_ID_DIGITS && *id; id++)
+        if (g_str_has_prefix(*id, container))
+            return true;
+    return matches(patterns, 0, container);
+}
+
+static enum filter *filter_labels(const struct profile *profile, const struct selection *wanted) {
+    enum filter *refusals = g_new(enum filter, profile->labels->len);
+    for (labels_id id = 0; id < profile->labels->len; id++) {
+        const struct process_labels *labels = profile->labels->pdata[id];
+        refusals[id] =
+            wanted->units && !matches_unit(wanted->units, labels->unit) ? FILTER_UNIT
+            : wanted->containers && !matches_container(wanted->containers, labels->container)
+                ? FILTER_CONTAINER
+                : FILTERS;
+    }
+    return refusals;
+}
+
 static const char *thread_name(const struct selector *selector, stack_id stack) {
     int32_t thread = selector->threads[stack];
     return thread < 0 ? NULL : profile_function(selector->profile, (function_id)thread)->symbol;
 }
 
 /* A wait lasts as long as its weight, so a part of it may be in the range. */
-static bool clip_to_range(const struct selector *selector, struct profile_sample *sample) {
-    uint64_t start = selector->profile->info.start_time;
+static bool clip_to_range(struct interval range, uint64_t start, struct profile_sample *sample) {
     uint64_t time = sample->time - MIN(sample->time, start);
-    if (!sample->is_waiting || time >= selector->to)
-        return time >= selector->from && time < selector->to;
-    uint64_t first = MAX(time, selector->from);
-    sample->weight = MIN(sample->weight, (double)(selector->to - time)) - (double)(first - time);
+    if (!sample->is_waiting || time >= range.to)
+        return time >= range.from && time < range.to;
+    uint64_t first = MAX(time, range.from);
+    sample->weight = MIN(sample->weight, (double)(range.to - time)) - (double)(first - time);
     sample->time += first - time;
     return sample->weight > 0;
 }
@@ -61,29 +87,41 @@ static bool clip_to_range(const struct selector *selector, struct profile_sample
 /* The first that refuses the sample, or FILTERS. */
 static enum filter apply_filters(const struct selector *selector, struct profile_sample *sample) {
     char **processes = selector->selection->processes, **threads = selector->selection->threads;
-    if (processes && !matches(processes, sample->pid, process_name(selector->profile, sample->pid)))
+    if (selector->by_labels[sample->labels] != FILTERS)
+        return selector->by_labels[sample->labels];
+    if (processes &&
+        !matches(processes, sample->pid, profile_labels(selector->profile, sample).name))
         return FILTER_PROCESS;
     if (threads && !matches(threads, sample->tid, thread_name(selector, sample->stack)) &&
         !g_strv_contains((const char **)threads, thread_role_name(selector->roles[sample->stack])))
         return FILTER_THREAD;
-    return clip_to_range(selector, sample) ? FILTERS : FILTER_TIME;
+    return clip_to_range(selector->range, selector->profile->info.start_time, sample) ? FILTERS
+                                                                                      : FILTER_TIME;
 }
 
-/* The threads or processes of the samples that came as far as that filter, for g_free. */
+static char *choice_of(const struct selector *selector, const struct profile_sample *sample,
+                       enum filter filter) {
+    struct process_labels labels = profile_labels(selector->profile, sample);
+    const char *thread = thread_name(selector, sample->stack);
+    if (filter == FILTER_THREAD)
+        return thread ? thread_pool_name(thread) : NULL;
+    if (filter != FILTER_PROCESS)
+        return g_strdup(filter == FILTER_UNIT ? labels.unit : labels.container);
+    return !sample->pid  ? NULL
+           : labels.name ? g_strdup_printf("%d (%s)", sample->pid, labels.name)
+                         : g_strdup_printf("%d", sample->pid);
+}
+
+/* What the samples have that came as far as that filter, for g_free. */
 static char *list_choices(const struct selector *selector, enum filter filter) {
     const struct profile *profile = selector->profile;
     g_autoptr(GPtrArray) choices = g_ptr_array_new_null_terminated(0, g_free, TRUE);
     for (guint i = 0; i < profile->samples->len && choices->len <= CHOICES_LISTED; i++) {
         struct profile_sample sample = *profile_sample(profile, i);
-        const char *thread = thread_name(selector, sample.stack);
-        if (apply_filters(selector, &sample) != filter ||
-            (filter == FILTER_THREAD ? !thread : !sample.pid))
-            continue;
-        const char *process = process_name(profile, sample.pid);
-        g_autofree char *choice = filter == FILTER_THREAD ? thread_pool_name(thread)
-                                  : process ? g_strdup_printf("%d (%s)", sample.pid, process)
-                                            : g_strdup_printf("%d", sample.pid);
-        if (!g_ptr_array_find_with_equal_func(choices, choice, g_str_equal, NULL))
+        g_autofree char *choice = apply_filters(selector, &sample) == filter
+                                      ? choice_of(selector, &sample, filter)
+                                      : NULL;
+        if (choice && !g_ptr_array_find_with_equal_func(choices, choice, g_str_equal, NULL))
             g_ptr_array_add(choices, g_strdup(choices->len < CHOICES_LISTED ? choice : "and more"));
     }
     return choices->len ? g_strjoinv(", ", (char **)choices->pdata) : g_strdup("none by name");
@@ -96,8 +134,9 @@ static bool explain_no_match(const struct selector *selector, enum filter filter
                          "%s has no such sample between --from and --to; it lasts %.3f s", name,
                          (double)selector->profile->info.duration_ns / NS_PER_SECOND);
     g_autofree char *choices = list_choices(selector, filter);
+    static const char *const options[] = {"--unit", "--container", "--process", "--thread"};
     return fail_with(error, ERROR_UNSUPPORTED, "nothing in %s matches %s; it has %s", name,
-                     filter == FILTER_THREAD ? "--thread" : "--process", choices);
+                     options[filter], choices);
 }
 
 /* Writers walk the table of stacks, so those without samples go too. */
@@ -145,10 +184,29 @@ static void narrow_times(struct profile_info *info, uint64_t from, uint64_t to) 
     info->start_unix_ns += info->start_unix_ns ? from : 0;
 }
 
+/* In nanoseconds after the start. */
+static bool find_range(const struct profile_info *info, struct period period, const char *name,
+                       struct interval *range, GError **error) {
+    uint64_t start = info->start_unix_ns;
+    if (!start && MAX(period.from.kind, period.to.kind) > MOMENT_ELAPSED)
+        return fail_with(error, ERROR_UNSUPPORTED,
+                         "%s has no date, so --from and --to take seconds from its start", name);
+    if (!resolve_period(period, (struct interval){start, start + info->duration_ns},
+                        clock_ns(CLOCK_REALTIME), range, error))
+        return false;
+    range->from -= MIN(range->from, start);
+    range->to -= MIN(range->to, start);
+    return true;
+}
+
 bool select_samples(struct profile *profile, const struct selection *selection, const char *name,
                     GError **error) {
-    bool has_range = selection->from > 0 || selection->to > 0;
-    if (!has_range && !selection->threads && !selection->processes)
+    struct interval range = {0};
+    if (!find_range(&profile->info, selection->period, name, &range, error))
+        return false;
+    bool has_range = range.from > 0 || selection->period.to.kind != MOMENT_NONE;
+    if (!has_range && !selection->threads && !selection->processes && !selection->units &&
+        !selection->containers)
         return true;
     if (has_range && !profile->info.has_times)
         return fail_with(error, ERROR_UNSUPPORTED,
@@ -157,14 +215,8 @@ bool select_samples(struct profile *profile, const struct selection *selection, 
                          name);
     g_autofree int32_t *threads = threads_of_stacks(profile);
     g_autofree enum thread_role *roles = roles_of_stacks(profile);
-    struct selector selector = {
-        profile,
-        selection,
-        nanoseconds(selection->from),
-        selection->to > 0 ? nanoseconds(selection->to) : TIME_NEVER,
-        threads,
-        roles,
-    };
+    g_autofree enum filter *by_labels = filter_labels(profile, selection);
+    struct selector selector = {profile, selection, range, by_labels, threads, roles};
     g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(struct profile_sample));
     enum filter furthest = 0;
     for (guint i = 0; i < profile->samples->len; i++) {
@@ -182,12 +234,22 @@ bool select_samples(struct profile *profile, const struct selection *selection, 
     double whole = profile->totals.weight;
     keep_samples(profile, kept);
     hide_other_versions(profile, selection->processes);
-    narrow_times(&profile->info, selector.from, selector.to);
+    narrow_times(&profile->info, range.from, range.to);
     if (profile->totals.weight < whole)
         profile_note(profile, "the selection is %.1f%% of the profile%s",
                      100 * profile->totals.weight / whole,
                      profile->notes->len ? "; the notes above are about all of it" : "");
     return true;
+}
+
+void keep_interval(struct profile *profile, struct interval interval) {
+    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(struct profile_sample));
+    for (guint i = 0; i < profile->samples->len; i++) {
+        struct profile_sample sample = *profile_sample(profile, i);
+        if (clip_to_range(interval, 0, &sample))
+            g_array_append_val(kept, sample);
+    }
+    keep_samples(profile, kept);
 }
 
 void group_pools(struct profile *profile) {

@@ -18,7 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!is_pprof(data, size) || !is_read || profile->samples->len > MOST_SAMPLES_WRITTEN ||
         (profile->base && profile->base->samples->len > MOST_SAMPLES_WRITTEN))
         return 0;
-    struct selection selection = {.from = 0.001, .threads = (char *[]){(char *)"*a*", NULL}};
+    struct selection selection = {.period.from = {MOMENT_ELAPSED, 1000000},
+                                  .threads = (char *[]){(char *)"*a*", NULL}};
     if (size % 2)
         select_samples(profile, &selection, "input", NULL);
     name_functions(profile, profile->base, (struct naming){.lines = size % 3 == 0});

@@ -181,7 +181,8 @@ static void files_add_up_by_their_dates(G_GNUC_UNUSED void **state) {
     assert_int_equal(all->info.duration_ns, 70 * SECOND);
     assert_int_equal(all->info.lost_samples, 6);
     assert_int_equal(all->samples->len, 12);
-    assert_true(select_samples(all, &(struct selection){.from = 60}, "all", NULL));
+    assert_true(select_samples(
+        all, &(struct selection){.period.from = {MOMENT_ELAPSED, 60 * SECOND}}, "all", NULL));
     assert_true(all->totals.weight == late->totals.weight);
 
     late->info.unit = WEIGHT_EVENTS;
@@ -205,7 +206,8 @@ static void code_that_lives_on_is_one_version(G_GNUC_UNUSED void **state) {
 
 static void a_range_takes_its_part_of_a_wait(G_GNUC_UNUSED void **state) {
     g_autoptr(Profile) profile = example(1000);
-    assert_true(select_samples(profile, &(struct selection){.from = 5, .to = 7.5}, "it", NULL));
+    struct period period = {{MOMENT_ELAPSED, 5 * SECOND}, {MOMENT_ELAPSED, 15 * SECOND / 2}};
+    assert_true(select_samples(profile, &(struct selection){.period = period}, "it", NULL));
     assert_int_equal(profile->samples->len, 1);
     assert_int_equal(profile_sample(profile, 0)->time, START + 5 * SECOND);
     assert_true(profile->totals.weight == 2.5e9);

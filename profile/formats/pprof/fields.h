@@ -25,6 +25,7 @@ enum pprof_field {
     PROFILE_VERSION = 102,
     PROFILE_BASE_RECORDING = 103,
     PROFILE_BASE_PROCESS = 104,
+    PROFILE_GAP = 105,
 
     VALUE_TYPE_TYPE = 1,
     VALUE_TYPE_UNIT = 2,
@@ -76,6 +77,11 @@ enum pprof_field {
     RECORDING_STACKS_UNWOUND = 9,
     RECORDING_SAMPLED_LIVE = 10,
     RECORDING_DURATION = 11,
+    RECORDING_HOST = 12,
+    RECORDING_IS_WINDOWED = 13,
+
+    GAP_FROM = 1, /* on the recording's clock */
+    GAP_TO = 2,
 
     PROCESS_PID = 1,
     PROCESS_NAME = 2,
@@ -100,6 +106,10 @@ enum pprof_field {
 #define LABEL_THREAD "thread"
 #define LABEL_PID "pid"
 #define LABEL_TID "tid"
+#define LABEL_PROCESS "process"
+#define LABEL_UNIT "unit"
+#define LABEL_CONTAINER "container"
+#define LABEL_HOST "host"
 #define LABEL_STATE "state"
 #define STATE_WAITING "waiting"
 

@@ -17,7 +17,7 @@ static bool is_profile_field(const struct wire_field *field) {
     switch (field->id) {
     case PROFILE_SAMPLE_TYPE ... PROFILE_STRING_TABLE:
     case PROFILE_PERIOD_TYPE:
-    case PROFILE_RECORDING ... PROFILE_BASE_PROCESS:
+    case PROFILE_RECORDING ... PROFILE_GAP:
         return field->type == WIRE_BYTES;
     case PROFILE_COMMENT:
         return true;
@@ -72,6 +72,8 @@ struct description {
 static void describe_own(struct pprof_tables *tables, struct wire own, struct profile_info *info) {
     info->title = (char *)pprof_text(tables, own, RECORDING_TITLE);
     info->event = (char *)pprof_text(tables, own, RECORDING_EVENT);
+    info->host = (char *)pprof_text(tables, own, RECORDING_HOST);
+    info->is_windowed = wire_number(own, RECORDING_IS_WINDOWED);
     info->unit = pprof_choice(tables, own, RECORDING_UNIT, WEIGHT_EVENTS + 1);
     info->sample_ns = wire_number(own, RECORDING_SAMPLE_NS);
     info->lost_samples = wire_number(own, RECORDING_LOST_SAMPLES);
@@ -150,14 +152,18 @@ static bool join_info(struct profile_info *all, const struct profile_info *file,
     if (is_first) {
         g_free(all->title);
         g_free(all->event);
+        g_free(all->host);
         *all = *file;
+        all->host = g_strdup(file->host);
         all->title = g_strdup(file->title);
         all->event = g_strdup(file->event);
         return true;
     }
-    if (all->unit != file->unit || all->sample_ns != file->sample_ns || all->wall != file->wall ||
+    if (all->unit != file->unit || !all->sample_ns != !file->sample_ns || all->wall != file->wall ||
         g_strcmp0(all->event, file->event) != 0)
         return false;
+    if (g_strcmp0(all->host, file->host) != 0)
+        g_clear_pointer(&all->host, g_free);
     uint64_t end = MAX(all->start_time + all->duration_ns, file->start_time + file->duration_ns);
     all->start_time = MIN(all->start_time, file->start_time);
     all->start_unix_ns = MIN(all->start_unix_ns, file->start_unix_ns);
@@ -173,6 +179,15 @@ static void add_processes(struct pprof_tables *tables, enum pprof_field id) {
     for (struct wire_field field; wire_find_field(&rest, id, &field);)
         profile_name_process(tables->profile, (pid_t)wire_number(field.bytes, PROCESS_PID),
                              pprof_text(tables, field.bytes, PROCESS_NAME));
+}
+
+static void add_gaps(struct pprof_tables *tables) {
+    struct wire rest = tables->fields;
+    for (struct wire_field field; wire_find_field(&rest, PROFILE_GAP, &field);) {
+        struct interval gap = {wire_number(field.bytes, GAP_FROM) + tables->time_shift,
+                               wire_number(field.bytes, GAP_TO) + tables->time_shift};
+        g_array_append_val(tables->profile->gaps, gap);
+    }
 }
 
 static void add_notes(struct pprof_tables *tables) {
@@ -205,9 +220,9 @@ static bool add_base(struct wire bytes, struct description file, const char *nam
 }
 
 static bool add_file(struct pprof_tables *tables, const char *name, const char *event,
-                     GError **error) {
+                     unsigned thinning, GError **error) {
     struct profile *profile = tables->profile;
-    struct description file = {.columns.count = NO_COLUMN};
+    struct description file = {.columns = {.count = NO_COLUMN, .part_factor = 1}};
     if (!describe(tables, name, event, &file, error))
         return false;
     if (tables->is_damaged)
@@ -217,12 +232,45 @@ static bool add_file(struct pprof_tables *tables, const char *name, const char *
     info->start_time += tables->time_shift;
     if (!join_info(&profile->info, info, profile->samples->len == 0 && !profile->info.duration_ns))
         return fail_with(error, ERROR_UNSUPPORTED,
-                         "%s has another event or frequency than the profiles before it", name);
+                         "%s has another event than the profiles before it; choose a range that "
+                         "ends or begins there",
+                         name);
+    if (info->unit == WEIGHT_SAMPLES && info->sample_ns) {
+        file.columns.thinning = thinning;
+        file.columns.part_factor = (double)info->sample_ns / (double)profile->info.sample_ns;
+    }
+    if (file.columns.part_factor != 1)
+        profile_note(profile,
+                     "the frequency changes, so samples are weighed to count as at %.0f Hz",
+                     1e9 / (double)profile->info.sample_ns);
+    add_gaps(tables);
     add_notes(tables);
     add_processes(tables, PROFILE_PROCESS);
     pprof_add_versions(tables);
     return pprof_add_samples(tables, &file.columns, info->start_time, name, error) &&
            (!tables->has_base || add_base(tables->fields, file, name, profile, error));
+}
+
+bool pprof_add(GBytes *bytes, const char *name, const char *event, unsigned thinning,
+               struct profile *profile, GError **error) {
+    size_t size;
+    const uint8_t *start = g_bytes_get_data(bytes, &size);
+    struct wire file = {start, start + size};
+    __attribute__((cleanup(pprof_tables_clear))) struct pprof_tables tables =
+        pprof_tables_new(file, profile);
+    guint samples_before = profile->samples->len;
+    if (!add_file(&tables, name, event, thinning, error))
+        return false;
+    bool is_cut = tables.fields.end != file.end;
+    if (tables.is_damaged || (is_cut && profile->samples->len == samples_before))
+        return fail_with(error, ERROR_MALFORMED, "%s is a pprof file that is %s", name,
+                         is_cut ? "cut short" : "damaged");
+    if (is_cut)
+        profile_note(profile,
+                     "%s breaks off after %zu bytes of pprof; the report has the stacks "
+                     "before that",
+                     name, wire_size(tables.fields));
+    return true;
 }
 
 bool pprof_read(FILE *stream, const char *name, const char *event, struct profile *profile,
@@ -237,20 +285,6 @@ bool pprof_read(FILE *stream, const char *name, const char *event, struct profil
         size = fread(bytes->data + before, 1, READ_BYTES, stream);
         g_byte_array_set_size(bytes, before + (guint)size);
     }
-    struct wire file = {bytes->data, bytes->data + bytes->len};
-    __attribute__((cleanup(pprof_tables_clear))) struct pprof_tables tables =
-        pprof_tables_new(file, profile);
-    guint samples_before = profile->samples->len;
-    if (!add_file(&tables, name, event, error))
-        return false;
-    bool is_cut = tables.fields.end != file.end;
-    if (tables.is_damaged || (is_cut && profile->samples->len == samples_before))
-        return fail_with(error, ERROR_MALFORMED, "%s is a pprof file that is %s", name,
-                         is_cut ? "cut short" : "damaged");
-    if (is_cut)
-        profile_note(profile,
-                     "%s breaks off after %zu bytes of pprof; the report has the stacks "
-                     "before that",
-                     name, wire_size(tables.fields));
-    return true;
+    g_autoptr(GBytes) whole = g_bytes_new_static(bytes->data, bytes->len);
+    return pprof_add(whole, name, event, 1, profile, error);
 }

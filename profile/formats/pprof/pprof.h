@@ -12,3 +12,8 @@ bool is_pprof(const void *head, size_t size);
  * those since 1970, where the file has a date. `event` picks a type of sample, and may be NULL. */
 bool pprof_read(FILE *stream, const char *name, const char *event, struct profile *profile,
                 GError **error);
+
+/* The same from memory. With `thinning` above 1, one sample is drawn from each run of so many, and
+ * takes their weight. That holds only for our own counts of samples. */
+bool pprof_add(GBytes *bytes, const char *name, const char *event, unsigned thinning,
+               struct profile *profile, GError **error);

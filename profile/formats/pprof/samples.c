@@ -15,14 +15,25 @@ struct level {
     bool is_incomplete;
 };
 
+/* Samples in a row, for which one of them will stand. */
+struct run {
+    unsigned length;
+    struct wire message;
+    struct profile_sample drawn; /* its time, and the weight of all */
+};
+
 struct reader {
     struct pprof_tables *tables;
     GArray *numbers;
     /* The sample before. Most share many callers with it, which then need no lookup. */
     GArray *levels;
     const char *thread;
+    struct process_labels labels;
+    labels_id labels_id;
     uint64_t summed;
     bool has_negatives;
+    struct run run;
+    GRand *random;
 };
 
 static enum frame_kind kind_at(const struct profile *profile, location_id location) {
@@ -30,9 +41,11 @@ static enum frame_kind kind_at(const struct profile *profile, location_id locati
 }
 
 /* Returns the thread's name, or NULL. */
-static const char *read_labels(struct pprof_tables *tables, struct wire message,
+static const char *read_labels(struct reader *reader, struct wire message,
                                struct profile_sample *sample) {
     static const char *const thread_keys[] = {LABEL_THREAD, "thread name", "thread_name", NULL};
+    struct pprof_tables *tables = reader->tables;
+    struct process_labels labels = {0};
     const char *thread = NULL;
     for (struct wire_field label; wire_find_field(&message, SAMPLE_LABEL, &label);) {
         const char *key = pprof_text(tables, label.bytes, LABEL_KEY) ?: "";
@@ -43,9 +56,18 @@ static const char *read_labels(struct pprof_tables *tables, struct wire message,
         else if (strcmp(key, LABEL_STATE) == 0)
             sample->is_waiting =
                 !g_strcmp0(pprof_text(tables, label.bytes, LABEL_STR), STATE_WAITING);
+        else if (strcmp(key, LABEL_PROCESS) == 0)
+            labels.name = pprof_text(tables, label.bytes, LABEL_STR);
+        else if (strcmp(key, LABEL_UNIT) == 0)
+            labels.unit = pprof_text(tables, label.bytes, LABEL_STR);
+        else if (strcmp(key, LABEL_CONTAINER) == 0)
+            labels.container = pprof_text(tables, label.bytes, LABEL_STR);
         else if (g_strv_contains(thread_keys, key))
             thread = pprof_text(tables, label.bytes, LABEL_STR);
     }
+    if (memcmp(&labels, &reader->labels, sizeof labels) != 0)
+        reader->labels_id = profile_add_labels(tables->profile, reader->labels = labels);
+    sample->labels = reader->labels_id;
     return thread;
 }
 
@@ -82,11 +104,24 @@ static struct level read_stack(struct reader *reader, const char *thread) {
     return caller;
 }
 
-static void add_parts(struct pprof_tables *tables, struct wire parts,
-                      struct profile_sample sample) {
+/* All but its time and weight. Returns the limit that it is past, or NULL. */
+static const char *read_sample(struct reader *reader, struct wire message,
+                               struct profile_sample *sample) {
+    if (!wire_numbers(message, SAMPLE_LOCATION_ID, reader->numbers, MAX_STACK_DEPTH))
+        return "a stack is broken, or has over 100,000 frames";
+    sample->unnamed_function =
+        (uint8_t)pprof_choice(reader->tables, message, SAMPLE_UNNAMED_FUNCTION, CAUSE_COUNT);
+    struct level top = read_stack(reader, read_labels(reader, message, sample));
+    sample->stack = top.stack;
+    sample->is_incomplete = top.is_incomplete;
+    return NULL;
+}
+
+static void add_parts(struct pprof_tables *tables, struct wire parts, struct profile_sample sample,
+                      double factor) {
     for (uint64_t step, bits; wire_next_varint(&parts, &step) && wire_next_varint(&parts, &bits);) {
         sample.time += step;
-        sample.weight = weight_from_bits(bits);
+        sample.weight = weight_from_bits(bits) * factor;
         if (sample.weight >= 0)
             profile_add_sample(tables->profile, sample);
         else
@@ -131,19 +166,12 @@ static const char *add_sample(struct reader *reader, struct wire message,
     bool has_parts = tables->own.at && wire_find_field(&rest, SAMPLE_PARTS, &parts);
     if (in_base != columns->of_base || (!has_parts && sum <= 0))
         return NULL;
-    if (!wire_numbers(message, SAMPLE_LOCATION_ID, numbers, MAX_STACK_DEPTH))
-        return "a stack is broken, or has over 100,000 frames";
-
-    struct profile_sample sample = {
-        .time = start,
-        .unnamed_function =
-            (uint8_t)pprof_choice(tables, message, SAMPLE_UNNAMED_FUNCTION, CAUSE_COUNT),
-    };
-    struct level top = read_stack(reader, read_labels(tables, message, &sample));
-    sample.stack = top.stack;
-    sample.is_incomplete = top.is_incomplete;
+    struct profile_sample sample = {.time = start};
+    const char *limit = read_sample(reader, message, &sample);
+    if (limit)
+        return limit;
     if (has_parts)
-        add_parts(tables, parts.bytes, sample);
+        add_parts(tables, parts.bytes, sample, columns->part_factor);
     else if (count > 1 && (reader->summed += (uint64_t)count) > MAX_SUMMED_SAMPLES)
         return "it sums over 10,000,000 samples; '--event samples' reads their counts alone";
     else
@@ -151,18 +179,58 @@ static const char *add_sample(struct reader *reader, struct wire message,
     return tables->profile->totals.weight > 0x1p63 ? "its total weight is over 2^63" : NULL;
 }
 
+static void end_run(struct reader *reader) {
+    struct run run = reader->run;
+    reader->run = (struct run){0};
+    if (run.length == 0)
+        return;
+    if (run.drawn.weight > 0 && !read_sample(reader, run.message, &run.drawn))
+        profile_add_sample(reader->tables->profile, run.drawn);
+    else
+        reader->tables->is_damaged = true;
+}
+
+/* Neighbours in our files share their callers, so each part of the tree keeps its weight to within
+ * a run. Only the stacks that are drawn are read, which is what saves the time. */
+static void add_to_run(struct reader *reader, struct wire message,
+                       const struct pprof_columns *columns, uint64_t time) {
+    struct wire rest = message;
+    struct wire_field parts;
+    if (!wire_find_field(&rest, SAMPLE_PARTS, &parts))
+        return;
+    struct run *run = &reader->run;
+    for (uint64_t step, bits;
+         wire_next_varint(&parts.bytes, &step) && wire_next_varint(&parts.bytes, &bits);) {
+        time += step;
+        run->drawn.weight += weight_from_bits(bits) * columns->part_factor;
+        if (g_rand_int(reader->random) % ++run->length == 0) {
+            run->message = message;
+            run->drawn.time = time;
+        }
+        if (run->length == columns->thinning)
+            end_run(reader);
+    }
+}
+
 bool pprof_add_samples(struct pprof_tables *tables, const struct pprof_columns *columns,
                        uint64_t start, const char *name, GError **error) {
     g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     g_autoptr(GArray) levels = g_array_new(FALSE, FALSE, sizeof(struct level));
-    struct reader reader = {.tables = tables, .numbers = numbers, .levels = levels};
+    g_autoptr(GRand) random = g_rand_new_with_seed((guint32)(start ^ start >> 32));
+    struct reader reader = {
+        .tables = tables, .numbers = numbers, .levels = levels, .random = random};
     struct wire rest = tables->fields;
     for (struct wire_field field;
          !tables->is_damaged && wire_find_field(&rest, PROFILE_SAMPLE, &field);) {
-        const char *limit = add_sample(&reader, field.bytes, columns, start);
+        const char *limit = NULL;
+        if (columns->thinning > 1)
+            add_to_run(&reader, field.bytes, columns, start);
+        else
+            limit = add_sample(&reader, field.bytes, columns, start);
         if (limit)
             return fail_with(error, ERROR_LIMIT, "cannot read %s: %s", name, limit);
     }
+    end_run(&reader);
     if (reader.has_negatives && !columns->of_base)
         profile_note(tables->profile,
                      "%s has negative samples, which are left out; to compare two profiles, give "

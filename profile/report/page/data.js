@@ -81,14 +81,14 @@ class Reader {
   }
 
   // Times are in milliseconds from the start.
-  samples() {
+  samples({ duration }) {
     const count = this.number();
     return {
       count,
       track: this.column(Int32Array, count, () => this.number()),
       tracks: this.json(),
       stack: this.column(Int32Array, count, () => this.id()),
-      time: this.column(Uint32Array, count, (_, last) => {
+      time: this.column(duration < 4e15 ? Uint32Array : Float64Array, count, (_, last) => {
         const step = this.number();
         return step & 1 ? last - (step + 1) / 2 : last + step / 2;
       }),
@@ -102,7 +102,7 @@ class Reader {
   recording() {
     const [info, names, compilations, locations] =
       [this.json(), this.text().split("\n").slice(0, -1), this.compilations(), this.locations()];
-    return { info, names, compilations, locations, stacks: this.stacks(locations.first.length), samples: this.samples() };
+    return { info, names, compilations, locations, stacks: this.stacks(locations.first.length), samples: this.samples(info) };
   }
 }
 

@@ -87,7 +87,7 @@ class FunctionView {
       columns.add(layers[styleAt[i]], time[i], weight[i], tracks[track[i]].waiting, selection.from, selection.to);
     }
     columns.draw(canvas, layers);
-    byId("history-axis").replaceChildren(...axisLabels(span, canvas.clientWidth));
+    byId("history-axis").replaceChildren(...axisLabels(span, canvas.clientWidth, this.profile.clock));
   }
 
   showCompilations(frame, span) {

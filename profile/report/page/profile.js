@@ -31,6 +31,7 @@ class Profile {
       ({ frame: framesOfFunctions[0][id], style, pid, isOsr, since, until }));
     const { time, info } = this.now;
     this.duration = Math.max(largest(time) + 1, Math.ceil(info.duration / 1e6));
+    this.clock = info.clock.length ? new Clock(info.clock, this.duration) : null;
   }
 
   // A box's style, counted on from the last style if it is the base's.

@@ -1,6 +1,7 @@
 // Time and threads: a lane of activity for each thread, the JIT's compilations, and the filters.
 
 const MOST_LANES = 60;
+const MOST_PROCESSES = 200;
 
 class Strip {
   // `update` changes the page's state.
@@ -15,15 +16,57 @@ class Strip {
       ...activities.map((activity) => this.makeChip("activity", activity, `var(--${activity})`)),
     ];
 
-    const processes = grouped(tracks, (track) => track.pid);
-    for (const [pid, [{ process }]] of processes) byId("process").append(new Option(`${process || "process"} ${pid}`, pid));
-    byId("process").hidden = processes.size < 2;
+    this.listProcesses();
     byId("process").onchange = (event) => update({ process: event.target.value, threads: "" });
     byId("pools").hidden = this.threadCount === new Set(tracks.map((track) => track.pool)).size;
     byId("strip").hidden = !info.hasTimes && this.threadCount < 2 && !this.chips.length;
     byId("strip").classList.toggle("untimed", !info.hasTimes);
-    for (const id of ["from", "to"]) byId(id).onchange = (event) => update({ [id]: event.target.value });
+    for (const id of ["from", "to"]) byId(id).onchange = (event) => update({ [id]: this.typedSeconds(id, event.target.value) });
+    if (profile.clock) this.useTimesOfDay();
     byId("timeline").onpointerdown = (event) => this.drag(event);
+  }
+
+  // Gives each track its `groups`, which are what the state's `process` may be. A pid may be reused.
+  listProcesses() {
+    const { tracks, track, weight, count } = this.profile.now;
+    const weights = new Float64Array(tracks.length);
+    for (let i = 0; i < count; i++) weights[track[i]] += weight[i];
+    const byPid = grouped(tracks, (each) => each.pid);
+    const shared = new Set(tracks.filter((each) => each.process !== byPid.get(each.pid)[0].process).map((each) => each.pid));
+    tracks.forEach((each, i) => {
+      const { pid, process, unit, container } = each;
+      each.everWeight = weights[i];
+      each.groups = [unit && `unit ${unit}`, container && `container ${container}`, shared.has(pid) ? `${pid} ${process}` : `${pid}`];
+    });
+    [0, 1, 2].forEach((kind) => {
+      const groups = [...grouped(tracks, (each) => each.groups[kind])].filter(([key, members]) => key && members.length < tracks.length);
+      const weighed = groups.map(([key, members]) => ({ key, ...members[0], all: sum(members.map((each) => each.everWeight)) }));
+      for (const { key, pid, process } of weighed.sort((a, b) => b.all - a.all).slice(0, MOST_PROCESSES)) {
+        byId("process").append(new Option(kind < 2 ? key : `${process || "process"} ${pid}`, key));
+      }
+    });
+    byId("process").hidden = byId("process").length < 2;
+  }
+
+  useTimesOfDay() {
+    byId("times").title = "Drag over the lanes, or type times of day";
+    byId("times").classList.add(this.profile.clock.needsDate ? "dated" : "clocked");
+    byId("seconds").hidden = true;
+    for (const id of ["from", "to"]) Object.assign(byId(id), { type: "text", ariaLabel: `${id}, as a time of day` });
+    byId("from").placeholder = this.shownTime("0");
+  }
+
+  // The state has seconds from the start, and the inputs may have times of day.
+  shownTime(text) {
+    const { clock, duration } = this.profile;
+    return clock && text ? clock.text(clamp(Math.round(1000 * text) || 0, 0, duration)) : text;
+  }
+
+  typedSeconds(id, text) {
+    const { clock } = this.profile;
+    if (!clock) return text;
+    const time = clock.parse(text, id === "to" ? 1000 * this.state.from + 1 : 0);
+    return time === undefined ? "" : String(time / 1000);
   }
 
   makeChip(key, value, colour) {
@@ -37,7 +80,7 @@ class Strip {
   // Gives each track its lane: its pool, or else its thread.
   assignLanes(pooled, process) {
     const { tracks } = this.profile.now;
-    const visible = tracks.filter((track) => !process || String(track.pid) === process);
+    const visible = tracks.filter((track) => !process || track.groups.includes(process));
     const byName = grouped(visible, (track) => (pooled ? track.pool : track.thread));
     for (const [name, members] of byName) {
       const count = new Set(members.map((track) => track.tid)).size;
@@ -76,12 +119,13 @@ class Strip {
   filter({ process, threads, role, activity }) {
     const { roles, now } = this.profile;
     const lanes = threads.split("\n");
-    const isChosen = (track) => (!process || String(track.pid) === process) && (!threads || lanes.includes(track.lane));
+    const isChosen = (track) => (!process || track.groups.includes(process)) && (!threads || lanes.includes(track.lane));
     const chosen = now.tracks.filter(isChosen);
     const nameOf = (track) => (this.pooled ? track.pool : track.thread);
-    const [names, programs] = [new Set(chosen.map(nameOf)), new Set(chosen.map((track) => track.process))];
+    const programOf = (track) => (/^\d/.test(process) ? track.process : `${track.unit} ${track.container}`.trim());
+    const [names, programs] = [new Set(chosen.map(nameOf)), new Set(chosen.map(programOf))];
     const isAlike = (track) =>
-      (!process || !track.process || programs.has(track.process)) && (!threads || names.has(nameOf(track)));
+      (!process || !track.process || programs.has(programOf(track))) && (!threads || names.has(nameOf(track)));
     return (track, side = now) =>
       (side === now ? isChosen(track) : isAlike(track)) &&
       (!role || roles[track.role] === role) && (!activity || track.waiting === (activity === "waiting"));
@@ -89,13 +133,7 @@ class Strip {
 
   // Call before `filter`.
   arrange(pooled, process) {
-    const { tracks, track, weight, count } = this.profile.now;
     if (this.lanes && pooled === this.pooled && process === this.process) return;
-    if (!this.lanes) {
-      const weights = new Float64Array(tracks.length);
-      for (let i = 0; i < count; i++) weights[track[i]] += weight[i];
-      tracks.forEach((each, i) => (each.everWeight = weights[i]));
-    }
     Object.assign(this, { pooled, process });
     this.assignLanes(pooled, process);
   }
@@ -123,9 +161,9 @@ class Strip {
     setPressed(byId("pools"), this.pooled);
     setPressed(byId("magnify"), state.span);
     byId("magnify").disabled = !state.span && !state.from && !state.to;
-    byId("from").value = state.from;
-    byId("to").value = state.to;
-    byId("to").placeholder = this.profile.duration / 1000;
+    byId("from").value = this.shownTime(state.from);
+    byId("to").value = this.shownTime(state.to);
+    byId("to").placeholder = this.shownTime(String(this.profile.duration / 1000));
     this.draw();
     this.showRange(state.from || state.to ? range : null);
   }
@@ -145,7 +183,8 @@ class Strip {
     if (!info.hasTimes || !width || key === this.drawn) return;
     this.drawn = key;
     byId("timeline").style.setProperty("--width", `${width}px`);
-    byId("axis").replaceChildren(...axisLabels(span, width));
+    byId("axis").replaceChildren(...axisLabels(span, width, profile.clock));
+    this.drawGaps();
 
     const columns = new Columns(span, width);
     const fills = [...profile.roles.map((_, role) => `role-${role}`), "waiting"].map(themeColour);
@@ -167,9 +206,17 @@ class Strip {
     this.drawCompilations(columns);
   }
 
+  drawGaps() {
+    const [from, to] = this.span;
+    const place = (time) => `${100 * clamp((time - from) / (to - from), 0, 1)}%`;
+    const gaps = this.profile.now.info.gaps.filter(([first, last]) => last > from && first < to);
+    byId("gaps").replaceChildren(...gaps.map(([first, last]) => element("span", { style: `left: ${place(first)}; right: calc(100% - ${place(last)})` })));
+  }
+
   drawCompilations(columns) {
     const { compilations, styles } = this.profile;
-    const dated = compilations.filter(({ since, pid }) => since >= 0 && (!this.process || String(pid) === this.process));
+    const pids = new Set(this.lanes.flatMap((lane) => lane.members.map((track) => track.pid)));
+    const dated = compilations.filter(({ since, pid }) => since >= 0 && (!this.process || pids.has(pid)));
     byId("compilations").hidden = !dated.length;
     if (!dated.length) return;
     const layers = styles.map((style) => columns.layer(styleFill(style, -14)));
@@ -193,7 +240,7 @@ class Strip {
     timeline.setPointerCapture(down.pointerId);
     timeline.onpointermove = (event) => {
       this.showRange(rangeTo(event));
-      [byId("from").value, byId("to").value] = texts(rangeTo(event));
+      [byId("from").value, byId("to").value] = texts(rangeTo(event)).map((text) => this.shownTime(text));
     };
     timeline.onpointerup = timeline.onpointercancel = (event) => {
       timeline.onpointermove = timeline.onpointerup = timeline.onpointercancel = null;

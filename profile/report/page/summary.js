@@ -11,6 +11,7 @@ function showHeading({ now: { info }, base }) {
   else if (info.unit === "events") fact(weightText(info.weight, info));
   else if (info.event) fact(info.event);
   if (info.duration) fact(`${duration(info.duration)} elapsed`);
+  if (info.host) fact(`on ${info.host}`);
   if (info.lost) fact(`${NUMBER.format(info.lost)} lost`, "warning");
   for (const fault of ["unnamed", "ambiguous", "incomplete"].filter((name) => info[name])) {
     fact(`${percent(ratio(info[fault], info.weight))} ${fault}`, "warning");

@@ -59,7 +59,7 @@ function points(change) {
 }
 
 function duration(nanoseconds) {
-  const [size, unit] = [[1e9, "s"], [1e6, "ms"]].find(([least]) => nanoseconds >= least) ?? [1e3, "µs"];
+  const [size, unit] = [[3600e9, "h"], [1e9, "s"], [1e6, "ms"]].find(([least]) => nanoseconds >= least) ?? [1e3, "µs"];
   return nanoseconds ? `${(nanoseconds / size).toFixed(2)} ${unit}` : "0";
 }
 

@@ -47,14 +47,17 @@ class Columns {
   }
 }
 
-function axisLabels([from, to], width) {
-  const least = Math.max((70 * (to - from)) / Math.max(width, 70), 1);
+function elapsedMarks([from, to], least) {
   const power = 10 ** Math.floor(Math.log10(least));
   const step = [1, 2, 5, 10].map((factor) => factor * power).find((size) => size >= least);
-  const labels = [];
-  for (let time = Math.ceil(from / step) * step; time < to - least / 2; time += step) {
-    labels.push(element("span", { style: `left: ${(100 * (time - from)) / (to - from)}%` }, seconds(time)));
-  }
-  return labels;
+  const marks = [];
+  for (let time = Math.ceil(from / step) * step; time < to; time += step) marks.push([time, seconds(time)]);
+  return marks;
 }
 
+function axisLabels([from, to], width, clock) {
+  const least = Math.max((70 * (to - from)) / Math.max(width, 70), 1);
+  return (clock ? clock.marks([from, to], least) : elapsedMarks([from, to], least))
+    .filter(([time]) => time < to - least / 2)
+    .map(([time, text]) => element("span", { style: `left: ${(100 * (time - from)) / (to - from)}%` }, text));
+}

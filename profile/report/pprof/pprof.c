@@ -60,8 +60,15 @@ static void put_recording(struct encoder *encoder, const struct profile *profile
     put_number(encoder, RECORDING_STACKS_UNWOUND, info->stacks_unwound);
     put_number(encoder, RECORDING_SAMPLED_LIVE, info->sampled_live);
     put_number(encoder, RECORDING_DURATION, info->duration_ns);
+    put_text(encoder, RECORDING_HOST, info->host);
+    put_number(encoder, RECORDING_IS_WINDOWED, info->is_windowed);
     end_message(encoder, side == SIDE_BASE ? PROFILE_BASE_RECORDING : PROFILE_RECORDING);
 
+    for (guint i = 0; side == SIDE_PROFILE && i < profile->gaps->len; i++) {
+        put_number(encoder, GAP_FROM, g_array_index(profile->gaps, struct interval, i).from);
+        put_number(encoder, GAP_TO, g_array_index(profile->gaps, struct interval, i).to);
+        end_message(encoder, PROFILE_GAP);
+    }
     GHashTableIter each;
     g_hash_table_iter_init(&each, profile->process_names);
     for (gpointer pid, name; g_hash_table_iter_next(&each, &pid, &name);) {
@@ -97,7 +104,7 @@ struct ranked_sample {
 static int compare_groups(const struct ranked_sample *left, const struct ranked_sample *right) {
     const struct profile_sample *a = left->sample, *b = right->sample;
     return COMPARE(left->rank, right->rank) ?: COMPARE(a->pid, b->pid) ?: COMPARE(a->tid, b->tid)
-           ?: a->is_waiting - b->is_waiting ?: a->unnamed_function - b->unnamed_function;
+           ?: COMPARE(a->labels, b->labels) ?: a->is_waiting - b->is_waiting ?: a->unnamed_function - b->unnamed_function;
 }
 
 static int by_group_and_time(gconstpointer left, gconstpointer right) {
@@ -129,6 +136,11 @@ static void put_stack_and_labels(struct written_code *code, const struct profile
     put_label(encoder, LABEL_THREAD, thread->kind == FRAME_THREAD ? thread->name : NULL, 0);
     put_label(encoder, LABEL_PID, NULL, sample->pid);
     put_label(encoder, LABEL_TID, NULL, sample->tid);
+    struct process_labels labels = profile_labels(code->profile, sample);
+    put_label(encoder, LABEL_PROCESS, labels.name, 0);
+    put_label(encoder, LABEL_UNIT, labels.unit, 0);
+    put_label(encoder, LABEL_CONTAINER, labels.container, 0);
+    put_label(encoder, LABEL_HOST, code->profile->info.host, 0);
     put_label(encoder, LABEL_STATE, sample->is_waiting ? STATE_WAITING : NULL, 0);
     put_number(encoder, SAMPLE_UNNAMED_FUNCTION, sample->unnamed_function);
 }

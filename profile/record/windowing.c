@@ -1,0 +1,157 @@
+#include "profile/record/windowing.h"
+
+#include <inttypes.h>
+
+#include "base/notice.h"
+#include "profile/pipeline.h"
+#include "profile/record/status.h"
+
+#define NS_PER_MS 1000000
+/* Just before the session would put a later sample into the open window. */
+#define FLUSH_DELAY_NS (NAMING_DELAY_NS - 50 * NS_PER_MS)
+/* The two clocks are slewed alike. They part only when the date is set, or after a suspend. */
+#define CLOCK_STEP_NS (100 * NS_PER_MS)
+#define MAX_NOTES_SHOWN 100
+
+struct windowing {
+    const struct window_options *options;
+    struct store *store;
+    struct pusher *pusher;
+    struct status *status;
+
+    struct profile *profile;
+    uint64_t lead;   /* of the date over our clock */
+    uint64_t began;  /* the open window */
+    uint64_t polled; /* the last time at which `lead` held */
+
+    GHashTable *notes_shown;
+    bool is_failing;
+    uint64_t windows, samples, lost;
+};
+
+/* Unless it is within a step of `known`. A delay between the two readings is no step. */
+static uint64_t measure_lead(uint64_t known) {
+    uint64_t before, date, after;
+    do {
+        before = clock_now_ns();
+        date = clock_ns(CLOCK_REALTIME);
+        after = clock_now_ns();
+    } while (after - before > NS_PER_MS);
+    return ABS((int64_t)(date - after - known)) < CLOCK_STEP_NS ? known : date - after;
+}
+
+struct windowing *windowing_new(const struct window_options *options, GError **error) {
+    g_autoptr(Windowing) windowing = g_new(struct windowing, 1);
+    *windowing = (struct windowing){
+        .options = options,
+        .store = store_open(options->folder, options->limits, error),
+        .profile = profile_new(),
+        .notes_shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
+    if (!windowing->store)
+        return NULL;
+    return g_steal_pointer(&windowing);
+}
+
+void windowing_free(struct windowing *windowing) {
+    g_clear_pointer(&windowing->status, status_free);
+    g_clear_pointer(&windowing->store, store_close);
+    profile_free(windowing->profile);
+    g_hash_table_unref(windowing->notes_shown);
+    g_free(windowing);
+}
+
+struct profile *windowing_profile(const struct windowing *windowing) {
+    return windowing->profile;
+}
+
+bool windowing_begin(struct windowing *windowing, bool runs_command, GError **error) {
+    const struct window_options *options = windowing->options;
+    windowing->lead = measure_lead(0);
+    windowing->began = windowing->polled = clock_now_ns();
+    windowing->status = status_start(
+        (struct status_options){options->folder, options->metrics, runs_command}, error);
+    return windowing->status != NULL;
+}
+
+/* Each window holds its own notes. A log needs each kind once. */
+static void show_new_notes(struct windowing *windowing) {
+    const GPtrArray *notes = windowing->profile->notes;
+    for (guint i = 0; i < notes->len; i++)
+        if (g_hash_table_size(windowing->notes_shown) < MAX_NOTES_SHOWN &&
+            g_hash_table_add(windowing->notes_shown, kind_of_note(notes->pdata[i])))
+            notice("%s", (const char *)notes->pdata[i]);
+}
+
+static void count_window(struct windowing *windowing, const GError *failure) {
+    const struct profile *profile = windowing->profile;
+    struct window_counts counts = {
+        .samples = (uint64_t)profile->totals.samples,
+        .lost = profile->info.lost_samples,
+        .incomplete = (uint64_t)profile->totals.incomplete,
+        .unnamed = (uint64_t)profile->totals.unnamed,
+        .write_failure = failure ? failure->message : NULL,
+    };
+    status_add_window(windowing->status, &counts);
+    windowing->windows++;
+    windowing->samples += counts.samples;
+    windowing->lost += counts.lost;
+}
+
+/* Returns why it is not saved, or NULL. */
+static GError *end_window(struct windowing *windowing, struct session *session, uint64_t until) {
+    struct profile *profile = windowing->profile, *next = profile_new();
+    next->info.title = g_strdup(profile->info.title);
+    g_autoptr(GError) flush_error = NULL;
+    if (!session_flush(session, until, next, &flush_error))
+        profile_note(profile, "samples were lost: %s", flush_error->message);
+    profile->info.is_windowed = true;
+    profile->info.start_unix_ns = profile->info.start_time + windowing->lead;
+    GError *failure = NULL;
+    store_add(windowing->store, profile, &failure);
+    show_new_notes(windowing);
+    count_window(windowing, failure);
+    profile_free(profile);
+    windowing->profile = next;
+    windowing->began = until;
+    return failure;
+}
+
+static void end_window_and_go_on(struct windowing *windowing, struct session *session,
+                                 uint64_t until) {
+    g_autoptr(GError) failure = end_window(windowing, session, until);
+    if (failure && !windowing->is_failing)
+        notice("%s; sampling goes on, and the latest windows wait in memory", failure->message);
+    else if (!failure && windowing->is_failing)
+        notice("windows are written to %s again", windowing->options->folder);
+    windowing->is_failing = failure != NULL;
+}
+
+int windowing_poll(struct windowing *windowing, struct session *session) {
+    status_alive(windowing->status);
+    uint64_t now = clock_now_ns(), lead = measure_lead(windowing->lead);
+    if (lead != windowing->lead)
+        end_window_and_go_on(windowing, session, windowing->polled);
+    windowing->lead = lead;
+    windowing->polled = now;
+
+    /* Windows end on round times of day. After a stall, one window covers several. */
+    uint64_t every = windowing->options->every_ns;
+    uint64_t overdue = (now - FLUSH_DELAY_NS + lead) % every, end = now - FLUSH_DELAY_NS - overdue;
+    if ((int64_t)(end - windowing->began) <= 0)
+        return (int)MIN((every - overdue) / NS_PER_MS + 1, G_MAXINT);
+    end_window_and_go_on(windowing, session, end);
+    return 0;
+}
+
+bool windowing_finish(struct windowing *windowing, struct session *session, GError **error) {
+    GError *failure = end_window(windowing, session, TIME_NEVER);
+    if (failure) {
+        g_propagate_error(error, failure);
+        return false;
+    }
+    notice("recorded %" PRIu64 " window%s in %s: %" PRIu64 " samples, %" PRIu64 " lost",
+           windowing->windows, windowing->windows == 1 ? "" : "s", windowing->options->folder,
+           windowing->samples, windowing->lost);
+    return true;
+}
