@@ -20,9 +20,11 @@
 
 /* Code goes unnamed for up to a pause after it came and before it went. So the pause is a small
  * share of the time for which nothing has changed, and a multiple of what a read costs. */
-#define PAUSE_MIN_NS 1000000
-#define PAUSE_MIN_IF_EMPTY_NS 4000000 /* as it stays in node, and in clang */
+#define PAUSE_MIN_NS 1000000 /* or the time between samples, if that is longer */
 #define PAUSE_MAX_NS 50000000
+/* While the list is empty, as it stays in node and in clang, both are so many shortest pauses. */
+#define EMPTY_PAUSE_MIN 4
+#define EMPTY_PAUSE_MAX 50
 #define QUIET_PER_PAUSE 400
 #define PAUSE_PER_COST 10
 
@@ -51,6 +53,7 @@ struct object {
 struct gdb_list {
     pid_t pid;
     GThread *thread;
+    uint64_t shortest_pause;
     atomic_bool stopped;
 
     /* ThreadSanitizer cannot see a GMutex. */
@@ -270,8 +273,10 @@ static gpointer keep_reading(gpointer data) {
         uint64_t began = thread_time();
         pthread_mutex_lock(&list->lock);
         read_once(list);
-        uint64_t least = g_hash_table_size(list->objects) ? PAUSE_MIN_NS : PAUSE_MIN_IF_EMPTY_NS;
+        bool is_empty = g_hash_table_size(list->objects) == 0;
         pthread_mutex_unlock(&list->lock);
+        uint64_t least = list->shortest_pause * (is_empty ? EMPTY_PAUSE_MIN : 1);
+        uint64_t most = is_empty ? list->shortest_pause * EMPTY_PAUSE_MAX : PAUSE_MAX_NS;
         /* One costly read, of a large new object, should not delay the next. */
         uint64_t cost = thread_time() - began, ended = clock_now_ns();
         least = MAX(least, MIN(cost, last_cost) * PAUSE_PER_COST);
@@ -280,7 +285,7 @@ static gpointer keep_reading(gpointer data) {
         LOCK_SCOPE(&list->wake_lock);
         for (uint64_t now; !list->stopped;) {
             uint64_t quiet = ended - MIN(ended, list->changed);
-            uint64_t due = ended + MAX(least, MIN(quiet / QUIET_PER_PAUSE, PAUSE_MAX_NS));
+            uint64_t due = ended + MAX(least, MIN(quiet / QUIET_PER_PAUSE, most));
             if ((now = clock_now_ns()) >= due)
                 break;
             uint64_t until = monotonic_ns() + (due - now);
@@ -298,10 +303,13 @@ void gdb_list_hasten(struct gdb_list *list) {
     pthread_cond_signal(&list->wake);
 }
 
-void gdb_list_watch(struct gdb_list *list) {
+void gdb_list_watch(struct gdb_list *list, uint64_t sample_period) {
     gdb_list_hasten(list);
+    if (list->thread)
+        return;
+    list->shortest_pause = MAX(sample_period, PAUSE_MIN_NS);
     /* Without one, the list is still read for each batch of samples. */
-    list->thread = list->thread ?: g_thread_try_new("gdb list", keep_reading, list, NULL);
+    list->thread = g_thread_try_new("gdb list", keep_reading, list, NULL);
 }
 
 void gdb_list_stop(struct gdb_list *list) {

@@ -17,7 +17,7 @@ void gdb_list_add_descriptor(struct gdb_list *list, uint64_t address);
 const GArray *gdb_list_descriptors(const struct gdb_list *list);
 
 /* Starts the thread, or hastens it. */
-void gdb_list_watch(struct gdb_list *list);
+void gdb_list_watch(struct gdb_list *list, uint64_t sample_period);
 /* Has the thread, if there is one, read often again, since the process may have new code. */
 void gdb_list_hasten(struct gdb_list *list);
 /* For a process that has ended. It does not wait. */

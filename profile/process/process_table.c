@@ -131,11 +131,11 @@ static void identify(struct process_table *table, struct process_code *code) {
     root_cache_get(&table->roots, code->pid, &code->root);
 }
 
-static void inherit_gdb_list(struct recorded_process *child, const struct gdb_list *list) {
+static void inherit_gdb_list(const struct process_table *table, struct recorded_process *child, const struct gdb_list *list) {
     const GArray *descriptors = gdb_list_descriptors(list);
     for (guint i = 0; i < descriptors->len; i++)
         process_code_add_descriptor(child->code, g_array_index(descriptors, uint64_t, i));
-    gdb_list_watch(gdb_list_of(child));
+    gdb_list_watch(gdb_list_of(child), table->recording.sample_period);
 }
 
 static void apply_fork(struct process_table *table, const struct task_event *event) {
@@ -155,7 +155,7 @@ static void apply_fork(struct process_table *table, const struct task_event *eve
     if (process->generates_code)
         identify(table, process->code);
     if (gdb_list_of(parent))
-        inherit_gdb_list(process, gdb_list_of(parent));
+        inherit_gdb_list(table, process, gdb_list_of(parent));
 }
 
 static void apply_exec(struct process_table *table, const struct task_event *event) {
@@ -220,7 +220,7 @@ static void notice_generator(struct process_table *table, struct recorded_proces
 }
 
 /* Reading begins with the JIT's file, since news of its first code would come too late. */
-static void watch_gdb_list(struct recorded_process *process, struct binary *binary,
+static void watch_gdb_list(const struct process_table *table, struct recorded_process *process, struct binary *binary,
                            const struct task_event *event) {
     uint64_t linked = binary ? binary_jit_descriptor(binary) : 0;
     if (linked) {
@@ -229,7 +229,7 @@ static void watch_gdb_list(struct recorded_process *process, struct binary *bina
     }
     /* Nothing else writes to the JVM agent's list, and its journal has the same code. */
     if (linked && !strstr(event->text, "stubscope-jvmti"))
-        gdb_list_watch(gdb_list_of(process));
+        gdb_list_watch(gdb_list_of(process), table->recording.sample_period);
     else if (!binary && gdb_list_of(process))
         gdb_list_hasten(gdb_list_of(process));
 }
@@ -268,7 +268,7 @@ static void apply_mapping(struct process_table *table, struct task_event event) 
     if (binary && promise)
         binary->is_runtime = true;
     if (table->recording.clock.live)
-        watch_gdb_list(process, binary, &event);
+        watch_gdb_list(table, process, binary, &event);
     table->removals += recorded_process_maps_file(process, event.map.start, event.map.length);
     remapped_text_map(process, &(struct mapping){
                                    .span = {event.map.start, event.map.length, .since = event.time},

@@ -6,6 +6,7 @@
 
 struct recording_info {
     struct recording_clock clock;
+    uint64_t sample_period; /* of a live one, in nanoseconds */
     /* For a saved recording: its kernel. With the address that a symbol had then (the kernel's
      * mapping names one, such as _text), names are right after a reboot too. */
     struct build_id kernel_build_id;
