@@ -29,17 +29,21 @@ struct spool {
     GArray *packed_sizes; /* size_t, for each block in the file */
     guint blocks_read;
     off_t bytes_read;
-    struct block newest;
-    struct block loaded;
     const struct block *reading; /* NULL before the first */
     size_t read_position;
     uint64_t earliest;
-    struct unwound_sample current; /* the last one added or read */
     bool repeats;
+    struct unwound_sample current; /* the last one added or read */
+    struct block newest;
+    struct block loaded;
 };
 
 struct spool *spool_new(void) {
-    struct spool *spool = g_new0(struct spool, 1);
+    /* Most spools stay small, so their blocks are left untouched. */
+    struct spool *spool = g_new(struct spool, 1);
+    memset(spool, 0, offsetof(struct spool, current));
+    spool->current.stack.depth = 0;
+    spool->newest.used = 0;
     spool->fd = -1;
     spool->earliest = TIME_NEVER;
     spool->packed_sizes = g_array_new(FALSE, FALSE, sizeof(size_t));

@@ -15,6 +15,7 @@ struct binary {
     const struct recording_info *recording;
     uint64_t last_used; /* when a process was last seen to have it */
     bool is_runtime;    /* of one that says something of its frame pointers */
+    bool is_ordinary;   /* its name was found to say nothing of a process that maps it */
     bool released;      /* an image whose file has gone, so that what was read of it must stay */
 
     struct elf_layout *layout;

@@ -1,6 +1,8 @@
 #include "profile/process/process_table.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -120,6 +122,9 @@ static struct recorded_process *begin_process(struct process_table *table, pid_t
 
 /* Looks the process up in /proc, if the one there is the one that was recorded. */
 static void identify(struct process_table *table, struct process_code *code) {
+    /* Most processes are gone by now, which this finds out the fastest. */
+    if (code->clock->live && kill(code->pid, 0) != 0 && errno == ESRCH)
+        return;
     struct process_identity identity;
     if (!process_identify(code->pid, &identity, NULL) ||
         identity.started > recording_clock_latest(code->clock, code->began) ||
@@ -234,6 +239,25 @@ static void watch_gdb_list(const struct process_table *table, struct recorded_pr
         gdb_list_hasten(gdb_list_of(process));
 }
 
+/* `binary` is NULL for memory. */
+static void notice_runtime(const struct process_table *table, struct recorded_process *process,
+                           const char *path, struct binary *binary) {
+    struct process_code *code = process->code;
+    bool is_php = is_php_file(path), is_jvm = is_jvm_library(path);
+    bool stamps_late = g_str_has_suffix(path, "/libperf-jvmti.so");
+    enum frame_pointers promise = frame_pointers_of_runtime(
+        path, code->identified ? code->pid : 0,
+        code->pid == table->started_by_perf ? table->recording.perf_arguments : NULL);
+    code->shared_with_forks |= is_php;
+    code->stamp_delay = stamps_late ? JVMTI_DELAY_NS : code->stamp_delay;
+    process->is_jvm |= is_jvm;
+    process->frame_pointers = process->frame_pointers ?: promise;
+    if (!binary)
+        return;
+    binary->is_runtime |= promise != FRAME_POINTERS_UNSURE;
+    binary->is_ordinary = !is_php && !is_jvm && !stamps_late && !promise;
+}
+
 static void apply_mapping(struct process_table *table, struct task_event event) {
     if (event.pid < 0 || !event.map.length || event.map.length > UINT64_MAX - event.map.start)
         return;
@@ -253,20 +277,12 @@ static void apply_mapping(struct process_table *table, struct task_event event) 
         notice_generator(table, process, &event, is_published);
     if (is_published)
         return;
-    process->code->shared_with_forks |= is_php_file(path);
-    process->is_jvm |= is_jvm_library(path);
-    if (g_str_has_suffix(path, "/libperf-jvmti.so"))
-        process->code->stamp_delay = JVMTI_DELAY_NS;
     /* A 32-bit process has another vDSO than ours. */
     if (strcmp(path, VDSO_PATH) == 0 && event.map.start <= UINT32_MAX)
         event.text = "[vdso32]";
     struct binary *binary = is_memory ? NULL : binary_for(table, process->code->root, &event);
-    enum frame_pointers promise = frame_pointers_of_runtime(
-        path, process->code->identified ? event.pid : 0,
-        event.pid == table->started_by_perf ? table->recording.perf_arguments : NULL);
-    process->frame_pointers = process->frame_pointers ?: promise;
-    if (binary && promise)
-        binary->is_runtime = true;
+    if (!binary || !binary->is_ordinary)
+        notice_runtime(table, process, path, binary);
     if (table->recording.clock.live)
         watch_gdb_list(table, process, binary, &event);
     table->removals += recorded_process_maps_file(process, event.map.start, event.map.length);

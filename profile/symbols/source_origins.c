@@ -25,13 +25,16 @@ void add_source_origins(struct profile *profile, location_id first,
     /* A container's paths mean other files than ours. */
     if (!process || process->code->root != AT_FDCWD)
         return;
+    struct source_origin origin = {0};
+    bool is_known = false;
     for (location_id id = first; id < profile->locations->len; id++) {
         const struct location *location = profile_location(profile, id);
         for (uint32_t i = 0; i < location->frame_count; i++) {
             const char *file = location->frames[i].file;
             if (!file || g_hash_table_contains(profile->source_origins, file))
                 continue;
-            struct source_origin origin = origin_of(process->code);
+            origin = is_known ? origin : origin_of(process->code);
+            is_known = true;
             g_hash_table_insert(profile->source_origins, (gpointer)file,
                                 g_memdup2(&origin, sizeof origin));
         }
