@@ -49,12 +49,25 @@ static void take_notes(struct merge *merge, const struct window *window) {
     g_ptr_array_set_size(notes, 0);
 }
 
-static bool add_window(struct merge *merge, const struct window *window, GError **error) {
+struct unpacking {
+    const char *folder;
+    const struct window *window;
+    GError *failure;
+};
+
+static gpointer unpack(gpointer data) {
+    struct unpacking *job = data;
+    return unpack_window(job->folder, job->window, &job->failure);
+}
+
+/* Takes the bytes, or the failure to get them. */
+static bool add_window(struct merge *merge, struct unpacking job, GBytes *unpacked, GError **error) {
+    const struct window *window = job.window;
     struct profile *profile = merge->profile;
     guint samples = profile->samples->len;
     struct profile_totals totals = profile->totals;
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(GBytes) bytes = unpack_window(merge->folder, window, &failure);
+    g_autoptr(GError) failure = job.failure;
+    g_autoptr(GBytes) bytes = unpacked;
     if (bytes && pprof_add(bytes, window->name, NULL, merge->thinning, profile, &failure)) {
         merge->merged++;
         merge->is_cut |= window->start < merge->range.from || window->end > merge->range.to;
@@ -71,6 +84,25 @@ static bool add_window(struct merge *merge, const struct window *window, GError 
         return false;
     }
     return true;
+}
+
+/* Each is unpacked on a thread while the one before is added. */
+static bool add_windows(struct merge *merge, const GArray *windows, GError **error) {
+    struct unpacking last = {0};
+    GBytes *bytes = NULL;
+    bool is_added = true;
+    for (guint i = 0; is_added && i < windows->len; i++) {
+        struct unpacking next = {merge->folder, &g_array_index(windows, struct window, i), NULL};
+        GThread *thread = g_thread_new("unpack", unpack, &next);
+        is_added = !last.window || add_window(merge, last, bytes, error);
+        bytes = g_thread_join(thread);
+        last = next;
+    }
+    if (is_added)
+        return !last.window || add_window(merge, last, bytes, error);
+    g_clear_error(&last.failure);
+    g_bytes_unref(bytes);
+    return false;
 }
 
 static void note_gaps(struct profile *profile) {
@@ -152,9 +184,8 @@ static bool merge_folder(struct merge *merge, struct period period, uint64_t bud
     merge->range = (struct interval){MAX(asked.from, span.from), MIN(asked.to, span.to)};
     merge->covered = merge->range.from;
     merge->thinning = budget ? (unsigned)(size / budget) + 1 : 1;
-    for (guint i = 0; i < windows->len; i++)
-        if (!add_window(merge, &g_array_index(windows, struct window, i), error))
-            return false;
+    if (!add_windows(merge, windows, error))
+        return false;
     if (merge->merged > 0)
         return true;
     if (merge->damage)

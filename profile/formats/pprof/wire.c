@@ -1,6 +1,10 @@
 #include "profile/formats/pprof/wire.h"
 
-static inline bool next_varint(struct wire *wire, uint64_t *value) {
+G_ALWAYS_INLINE static inline bool next_varint(struct wire *wire, uint64_t *value) {
+    if (G_LIKELY(wire->at < wire->end && *wire->at < 0x80)) {
+        *value = *wire->at++;
+        return true;
+    }
     uint64_t sum = 0;
     const uint8_t *at = wire->at;
     for (unsigned shift = 0; at < wire->end && shift < 64; shift += 7) {
@@ -18,7 +22,7 @@ bool wire_next_varint(struct wire *wire, uint64_t *value) {
     return next_varint(wire, value);
 }
 
-static inline bool next_field(struct wire *message, struct wire_field *field) {
+G_ALWAYS_INLINE static inline bool next_field(struct wire *message, struct wire_field *field) {
     struct wire rest = *message;
     uint64_t tag, size = 0;
     if (!next_varint(&rest, &tag) || tag >> 3 == 0)
@@ -52,9 +56,15 @@ bool wire_next_field(struct wire *message, struct wire_field *field) {
 }
 
 bool wire_find_field(struct wire *message, enum pprof_field id, struct wire_field *field) {
-    while (next_field(message, field))
-        if (field->id == id)
+    /* Copies stay in registers. */
+    struct wire rest = *message;
+    for (struct wire_field next; next_field(&rest, &next);) {
+        if (next.id == id) {
+            *message = rest;
+            *field = next;
             return true;
+        }
+    }
     return false;
 }
 
@@ -65,8 +75,10 @@ bool wire_is_whole(struct wire message) {
 }
 
 uint64_t wire_number(struct wire message, enum pprof_field id) {
-    struct wire_field field;
-    return wire_find_field(&message, id, &field) ? field.number : 0;
+    for (struct wire_field field; next_field(&message, &field);)
+        if (field.id == id)
+            return field.number;
+    return 0;
 }
 
 bool wire_numbers(struct wire message, enum pprof_field id, GArray *numbers, size_t most) {

@@ -10,7 +10,7 @@ class Clock {
   // `rows` has, for each time at which the clocks change, what to add from there on.
   constructor(rows, length) {
     this.parts = rows.map(([from, lead], i) => ({ from, to: rows[i + 1]?.[0] ?? length + 1, lead }));
-    this.needsDate = length > DAY;
+    this.needsDate = length >= DAY;
   }
 
   // As 2027-01-31T14:05:30.000Z, though it is local.
