@@ -55,7 +55,8 @@ struct session *session_start(struct sampling_options options, struct profile *p
         .samples = samples,
         .sampler = sampler,
         .recording = recording_new(),
-        .processes = process_table_new(&(struct recording_info){.clock = recording_clock_live(), .sample_period = NS_PER_SECOND / options.frequency}),
+        .processes = process_table_new(&(struct recording_info){
+            .clock = recording_clock_live(), .sample_period = NS_PER_SECOND / options.frequency}),
         .runtimes = runtime_tracker_new(),
         .unsampled = unsampled,
         .options = options,

@@ -136,7 +136,8 @@ static void identify(struct process_table *table, struct process_code *code) {
     root_cache_get(&table->roots, code->pid, &code->root);
 }
 
-static void inherit_gdb_list(const struct process_table *table, struct recorded_process *child, const struct gdb_list *list) {
+static void inherit_gdb_list(const struct process_table *table, struct recorded_process *child,
+                             const struct gdb_list *list) {
     const GArray *descriptors = gdb_list_descriptors(list);
     for (guint i = 0; i < descriptors->len; i++)
         process_code_add_descriptor(child->code, g_array_index(descriptors, uint64_t, i));
@@ -225,8 +226,8 @@ static void notice_generator(struct process_table *table, struct recorded_proces
 }
 
 /* Reading begins with the JIT's file, since news of its first code would come too late. */
-static void watch_gdb_list(const struct process_table *table, struct recorded_process *process, struct binary *binary,
-                           const struct task_event *event) {
+static void watch_gdb_list(const struct process_table *table, struct recorded_process *process,
+                           struct binary *binary, const struct task_event *event) {
     uint64_t linked = binary ? binary_jit_descriptor(binary) : 0;
     if (linked) {
         uint64_t mapped = elf_layout_address(binary_layout(binary), event->map.offset);

@@ -33,10 +33,10 @@ static const char *parse_time_of_day(const char *text, struct moment *moment) {
         SECOND,
         ZONE
     };
-    g_autoptr(GRegex) regex =
-        g_regex_new("^(?:(\\d{4})-(\\d\\d)-(\\d\\d)[T ])?([01]?\\d|2[0-3]|24(?=:00)):([0-5]\\d)"
-                    "(?::([0-5]\\d(?:\\.\\d+)?)(?(1)(Z|[+-][01]\\d:?[0-5]\\d(?!:))?))?",
-                    G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) regex = g_regex_new(
+        "^(?:(\\d{4})-(\\d\\d)-(\\d\\d)[T ])?([01]?\\d|2[0-3]|24(?=:00(?!:(?!00)))):([0-5]\\d)"
+        "(?::([0-5]\\d(?:\\.\\d+)?)(?(1)(Z|[+-][01]\\d:?[0-5]\\d(?!:))?))?",
+        G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(regex, text, 0, &match))
         return NULL;

@@ -61,7 +61,8 @@ static gpointer unpack(gpointer data) {
 }
 
 /* Takes the bytes, or the failure to get them. */
-static bool add_window(struct merge *merge, struct unpacking job, GBytes *unpacked, GError **error) {
+static bool add_window(struct merge *merge, struct unpacking job, GBytes *unpacked,
+                       GError **error) {
     const struct window *window = job.window;
     struct profile *profile = merge->profile;
     guint samples = profile->samples->len;

@@ -1,19 +1,8 @@
 /* What reports call a function, whose work a stack is, and what counts as noise. */
 #include "profile/model/noise.h"
 #include "profile/model/thread_role.h"
-#include "profile/report/writers.h"
 #include "profile/view/names.h"
 #include "tests/support/text_profile.h"
-
-static void assert_written(const struct profile *profile, const struct profile *base,
-                           const char *expected) {
-    g_autofree char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    write_folded(out, profile, base);
-    fclose(out);
-    assert_string_equal(text, expected);
-}
 
 /* What is written must also read back as it is. */
 static void assert_names(const char *text, struct naming naming, const char *expected) {

@@ -27,6 +27,7 @@ TEST(every_name_is_one_line_and_differs_from_the_others) {
         {"new\\x0aline", "new\\x5cx0aline"},
         {"Lpkg/A;::run", "Lpkg/A;::run"},
         {"caf\xc3\xa9 \xff\xc3", "caf\xc3\xa9 \\xff\\xc3"},
+        {"\xe2\x80\xae\xe2\x80\xac", "\\xe2\\x80\\xae\\xe2\\x80\\xac"},
         {"\xe2\x80\xa8\xef\xbf\xbf", "\\xe2\\x80\\xa8\\xef\\xbf\\xbf"},
     };
     open_sinks(0);

@@ -252,6 +252,21 @@ test("one function is one frame, with its tiers over time", "timed.html", async 
   assert.deepEqual(await textsOf("#tiers td"), ["baseline at 0.2 s, retired at 0.4 s", "optimized at 0.4 s"]);
 });
 
+test("a night of windows, in which the clocks go back", "night.html", async () => {
+  assert.deepEqual(await textsOf("#axis span"), ["22:00", "23:00", "10-25", "01:00", "02:00", "02:00", "03:00", "04:00"]);
+  const [lane, gap] = [await boundsOf("#lanes canvas"), await boundsOf("#gaps span")];
+  assert.deepEqual([gap.left, gap.right].map((x) => Math.round((80 * (x - lane.x)) / lane.width)), [30, 40]);
+  assert.deepEqual(await textsOf("#process option"), ["All processes", "unit shop.service", "container 0123456789ab", "java 7", "tar 7"]);
+  await page.select("#process", "7 tar");
+  assert.deepEqual(await names(), ["deflate"]);
+  await page.select("#process", "unit shop.service");
+  assert.deepEqual(await names(), ["serve", "retry"]);
+  await page.type("#from", "3:05\n");
+  await page.type("#to", "03:10\n");
+  assert.deepEqual([await names(), await page.$eval("#from", (input) => input.value)], [["retry"], "03:05:00"]);
+  assert.match(await textOf("#status"), /300 samples/);
+});
+
 test("a comparison", "diff.html", async () => {
   const [rises, falls] = await textsOf("#top tbody");
   assert.match(rises, /^Rises: 2 beyond noise \+30.00 ▲ 0.00→30.00% \S+ ▲ \S+ StubRoutines::copy new ?stub/);

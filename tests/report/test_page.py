@@ -48,6 +48,9 @@ class Page(Scenario):
         self.stubscope("flame", "timed.pb.gz", "-o", "timed.html")
         self.stubscope("flame", "timed.pb.gz", "--from", "0.3", "--to", "0.6", "-o", "part.html")
 
+        self.run_command(TEST_BIN / "made-up-night")
+        self.stubscope("flame", "night", "-o", "night.html", env={"TZ": "CET-1CEST,M3.5.0,M10.5.0/3"})
+
         wide = "".join(f"main;group{i % 100};function{i} 1\n" for i in range(50_000))
         flame(self, wide + "main;" + "recurse;" * 20_000 + "bottom 12500\n", output="large.html")
 

@@ -6,7 +6,7 @@
 #include "profile/report/writers.h"
 #include "profile/view/names.h"
 #include "profile/view/select.h"
-#include "tests/support/unit.h"
+#include "tests/support/text_profile.h"
 
 #define SECOND UINT64_C(1000000000)
 #define START (500 * SECOND)
@@ -267,12 +267,7 @@ static void assert_folded(const char *event, const char *expected, double sample
     g_autoptr(GString) bytes = foreign(3, 2);
     g_autoptr(Profile) profile = profile_new();
     assert_true(is_pprof(bytes->str, bytes->len) && read_into(profile, bytes, event, NULL));
-    g_autofree char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    write_folded(out, profile, NULL);
-    fclose(out);
-    assert_string_equal(text, expected);
+    assert_written(profile, NULL, expected);
     assert_true(profile->totals.samples == samples);
 }
 

@@ -122,7 +122,8 @@ unsigned pprof_choice(struct pprof_tables *tables, struct wire message, enum ppr
 static enum frame_kind kind_called(const char *name, size_t length) {
     enum frame_kind kind = 0;
     while (kind < FRAME_KINDS &&
-           (*name != *frame_kind_name(kind) || strncmp(name, frame_kind_name(kind), length) != 0 || frame_kind_name(kind)[length]))
+           (*name != *frame_kind_name(kind) || strncmp(name, frame_kind_name(kind), length) != 0 ||
+            frame_kind_name(kind)[length]))
         kind++;
     return kind;
 }

@@ -1,0 +1,7 @@
+unit_test(period LIBRARIES stubscope_profile)
+unit_test(folder THREADS LIBRARIES stubscope_profile)
+add_executable(made-up-night made_up_night.c)
+target_link_libraries(made-up-night PRIVATE stubscope_profile)
+add_library(stepped_clock MODULE stepped_clock.c)
+set_target_properties(stepped_clock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+scenario(windows WAITS)

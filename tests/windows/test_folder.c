@@ -1,0 +1,206 @@
+/* Made-up windows go into a folder, and come back as one profile. */
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "profile/view/select.h"
+#include "profile/windows/folder.h"
+#include "profile/windows/merge.h"
+#include "tests/support/text_profile.h"
+#include "tests/windows/made_up.h"
+
+#define FOLDER "windows"
+#define NO_LIMITS ((struct store_limits){TIME_NEVER, TIME_NEVER})
+
+static const struct process_labels shop = {"java", "shop.service", NULL};
+static const struct process_labels backup = {"tar", NULL, "0123456789ab"};
+
+static void remove_folder(const char *path) {
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        g_autofree char *inner = g_build_filename(path, name, NULL);
+        assert_int_equal(unlink(inner), 0);
+    }
+    rmdir(path);
+}
+
+static int clean_up(G_GNUC_UNUSED void **state) {
+    remove_folder(FOLDER);
+    return 0;
+}
+
+static bool add_minute(struct store *store, uint64_t minute, struct process_labels labels) {
+    g_autoptr(Profile) window = made_up_window(60 * minute, 60 * minute + 60);
+    add_work(window, 60 * minute, 60 * minute + 60, labels, "work");
+    profile_note(window, "%lu unnamed: no symbols", minute);
+    g_autoptr(GError) error = NULL;
+    return store_add(store, window, &error);
+}
+
+static char *path_of(uint64_t minute) {
+    uint64_t start = EVENING + minute * 60 * SECOND;
+    return g_build_filename(FOLDER, window_between(start, start + 60 * SECOND).name, NULL);
+}
+
+static void assert_minutes(const char *expected) {
+    g_autoptr(GArray) windows = list_windows(FOLDER, NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < windows->len; i++)
+        g_string_append_printf(text, "%s%lu", i ? " " : "",
+                               (g_array_index(windows, struct window, i).start - EVENING) / 60 /
+                                   SECOND);
+    assert_string_equal(text->str, expected);
+}
+
+static struct profile *merged(uint64_t budget) {
+    struct profile *profile = merge_windows(FOLDER, (struct period){0}, budget, NULL);
+    assert_non_null(profile);
+    return profile;
+}
+
+static void old_windows_go_and_nothing_else(G_GNUC_UNUSED void **state) {
+    g_autoptr(Store) store =
+        store_open(FOLDER, (struct store_limits){120 * SECOND, TIME_NEVER}, NULL);
+    static const char *const others[] = {
+        FOLDER "/slow.pb.gz",
+        FOLDER "/stubscope-20200101T000000.000Z-20200101T000100.000Z.pb.gz.keep",
+        FOLDER "/stubscope-20200230T000000.000Z-20200230T000100.000Z.pb.gz",
+        FOLDER "/stubscope-20200101T000000.000Z-20200101T000100.000Z.pb.gz",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(others) - 1; i++)
+        assert_true(g_file_set_contents(others[i], "", 0, NULL));
+    assert_int_equal(symlink("slow.pb.gz", others[3]), 0);
+    for (uint64_t minute = 0; minute < 4; minute++)
+        assert_true(add_minute(store, minute, shop));
+    assert_minutes("2 3");
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        assert_int_equal(access(others[i], F_OK), 0);
+}
+
+static void the_size_cap_spares_the_window_just_written(G_GNUC_UNUSED void **state) {
+    struct store *store = store_open(FOLDER, NO_LIMITS, NULL);
+    assert_true(add_minute(store, 5, shop));
+    store_close(store);
+    g_autoptr(GArray) windows = list_windows(FOLDER, NULL);
+    uint64_t size = g_array_index(windows, struct window, 0).size;
+    store = store_open(FOLDER, (struct store_limits){TIME_NEVER, size * 5 / 2}, NULL);
+    assert_true(add_minute(store, 6, shop) && add_minute(store, 7, shop));
+    assert_minutes("6 7");
+    assert_true(add_minute(store, 1, shop));
+    assert_minutes("1 7");
+    store_close(store);
+}
+
+static void a_folder_is_private_has_one_writer_and_comes_back(G_GNUC_UNUSED void **state) {
+    g_autoptr(Store) store = store_open(FOLDER, NO_LIMITS, NULL);
+    remove_folder(FOLDER);
+    assert_true(add_minute(store, 0, shop));
+    g_autoptr(GError) error = NULL;
+    assert_null(store_open(FOLDER, NO_LIMITS, &error));
+    assert_non_null(strstr(error->message, "another recording"));
+    g_autofree char *path = path_of(0);
+    struct stat folder, file;
+    assert_true(stat(FOLDER, &folder) == 0 && stat(path, &file) == 0);
+    assert_int_equal((folder.st_mode | file.st_mode) & 077, 0);
+}
+
+static void a_minute_that_comes_twice_is_kept_twice(G_GNUC_UNUSED void **state) {
+    g_autoptr(Store) store = store_open(FOLDER, NO_LIMITS, NULL);
+    assert_true(add_minute(store, 0, shop) && add_minute(store, 0, backup));
+    g_autoptr(Profile) profile = merged(0);
+    assert_written(profile, NULL, "java;work 60\ntar;work 60\n");
+}
+
+static void windows_wait_until_they_can_be_written(G_GNUC_UNUSED void **state) {
+    g_autoptr(Store) store = store_open(FOLDER, NO_LIMITS, NULL);
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, usual.rlim_max});
+    bool is_written = add_minute(store, 0, shop) || add_minute(store, 1, shop);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    assert_false(is_written);
+    assert_minutes("");
+    assert_true(add_minute(store, 2, shop));
+    assert_minutes("0 1 2");
+}
+
+static void a_reused_pid_keeps_its_labels_apart(G_GNUC_UNUSED void **state) {
+    g_autoptr(Store) store = store_open(FOLDER, NO_LIMITS, NULL);
+    assert_true(add_minute(store, 0, shop) && add_minute(store, 1, backup));
+    char *units[] = {(char *)"shop", NULL}, *processes[] = {(char *)"java", NULL};
+    const struct selection selections[] = {{.units = units}, {.processes = processes}};
+    for (size_t i = 0; i < G_N_ELEMENTS(selections); i++) {
+        g_autoptr(Profile) profile = merged(0);
+        assert_string_equal(profile->info.host, "web-1");
+        assert_int_equal(profile->locations->len, 3);
+        assert_true(select_samples(profile, &selections[i], "it", NULL));
+        assert_written(profile, NULL, "java;work 60\n");
+    }
+}
+
+static void missing_and_damaged_windows_are_gaps(G_GNUC_UNUSED void **state) {
+    g_autoptr(Store) store = store_open(FOLDER, NO_LIMITS, NULL);
+    for (uint64_t minute = 0; minute < 6; minute++)
+        assert_true(minute == 1 || add_minute(store, minute, shop));
+    g_autofree char *cut = path_of(3), *empty = path_of(4);
+    assert_true(truncate(cut, 100) == 0 && truncate(empty, 0) == 0);
+    struct period period = {{MOMENT_ELAPSED, 30 * SECOND}, {MOMENT_DATE, EVENING + 310 * SECOND}};
+    g_autoptr(Profile) profile = merge_windows(FOLDER, period, 0, NULL);
+    assert_written(profile, NULL, "java;work 100\n");
+    const struct interval gaps[] = {{EVENING + 60 * SECOND, EVENING + 120 * SECOND},
+                                    {EVENING + 180 * SECOND, EVENING + 300 * SECOND}};
+    assert_int_equal(profile->gaps->len, 2);
+    assert_memory_equal(profile->gaps->data, gaps, sizeof gaps);
+    /* The range, the gaps, the damage, and the windows' one kind of note. */
+    assert_int_equal(profile->notes->len, 4);
+    assert_true(g_str_has_prefix(profile->notes->pdata[2], "2 damaged"));
+}
+
+static void another_frequency_keeps_its_share_of_the_time(G_GNUC_UNUSED void **state) {
+    g_autoptr(Store) store = store_open(FOLDER, NO_LIMITS, NULL);
+    g_autoptr(Profile) faster = made_up_window(60, 120);
+    faster->info.sample_ns /= 4;
+    add_work(faster, 60, 120, backup, "work");
+    assert_true(add_minute(store, 0, shop) && store_add(store, faster, NULL));
+    g_autoptr(Profile) profile = merged(0);
+    assert_written(profile, NULL, "java;work 60\ntar;work 15\n");
+}
+
+static void thinning_keeps_the_total_and_each_share_within_a_run(G_GNUC_UNUSED void **state) {
+    g_autoptr(Store) store = store_open(FOLDER, NO_LIMITS, NULL);
+    g_autoptr(Profile) window = made_up_window(0, 4000);
+    add_work(window, 0, 3001, shop, "serve");
+    add_work(window, 3001, 4000, backup, "deflate");
+    assert_true(store_add(store, window, NULL));
+    g_autoptr(GArray) windows = list_windows(FOLDER, NULL);
+    g_autoptr(Profile) profile = merged(g_array_index(windows, struct window, 0).size / 6);
+    unsigned run = profile->info.thinning;
+    assert_true(run > 6 && profile->totals.samples == 4000);
+    assert_int_equal(profile->samples->len, (4000 + run - 1) / run);
+    char *containers[] = {(char *)"0123456789abcdef", NULL};
+    assert_true(select_samples(profile, &(struct selection){.containers = containers}, "it", NULL));
+    assert_in_range((unsigned)profile->totals.samples, 999 - run, 999 + run);
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, clean_up)
+
+int main(void) {
+    char scratch[] = "/var/tmp/stubscope-test-XXXXXX";
+    if (!mkdtemp(scratch) || chdir(scratch) != 0)
+        return 1;
+    umask(0);
+    const struct CMUnitTest tests[] = {
+        TEST(old_windows_go_and_nothing_else),
+        TEST(the_size_cap_spares_the_window_just_written),
+        TEST(a_folder_is_private_has_one_writer_and_comes_back),
+        TEST(a_minute_that_comes_twice_is_kept_twice),
+        TEST(windows_wait_until_they_can_be_written),
+        TEST(a_reused_pid_keeps_its_labels_apart),
+        TEST(missing_and_damaged_windows_are_gaps),
+        TEST(another_frequency_keeps_its_share_of_the_time),
+        TEST(thinning_keeps_the_total_and_each_share_within_a_run),
+    };
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    rmdir(scratch);
+    return failures;
+}

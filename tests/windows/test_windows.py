@@ -1,0 +1,118 @@
+"""`record --every`, and `flame` on its folder."""
+
+import shutil
+import signal
+from datetime import datetime
+
+from support.scenario import STUBSCOPE, TEST_BIN, Scenario
+
+EUROPE = {"TZ": "CET-1CEST,M3.5.0,M10.5.0/3"}
+
+
+def times_of(window):
+    stamps = window.name.removesuffix(".pb.gz").split("-")[1:]
+    return [datetime.strptime(stamp, "%Y%m%dT%H%M%S.%fZ") for stamp in stamps]
+
+
+def stacks_in(folded):
+    return {stack: int(count) for stack, count in (line.rsplit(" ", 1) for line in folded.splitlines())}
+
+
+class Recording(Scenario):
+    def setUp(self):
+        super().setUp()
+        self.need_sampling()
+
+    def windows(self):
+        return sorted(self.scratch.glob("out/*.pb.gz"))
+
+    def record_sleeper(self, **options):
+        sleeper = self.start("sleep", "1000")
+        return self.start(STUBSCOPE, "record", "--every", "0.1", "-o", "out", "-p", sleeper.pid, **options)
+
+    def test_windows_meet_hold_each_sample_once_and_outlive_the_program(self):
+        program = shutil.copy(TEST_BIN / "sampled_work", self.scratch)
+        # The shell waits, so that windows end while the session goes on.
+        script = f"{program} shares; rm {program}; read line"
+        recorder = self.start(STUBSCOPE, "record", "--every", "0.1", "-F", "999", "-o", "out", "--", "sh", "-c", script)
+        self.wait_until(lambda: len(self.windows()) > 3 and not shutil.which(program), "windows are written")
+        _, summary = recorder.communicate("\n")
+        self.assertEqual(recorder.returncode, 0, summary)
+
+        times = [times_of(window) for window in self.windows()]
+        self.assertEqual([end for _, end in times[:-1]], [start for start, _ in times[1:]])
+        self.assertEqual({end.microsecond % 100_000 for _, end in times[:-1]}, {0})
+        stacks = stacks_in(self.stubscope("flame", "out", "-o", "-").stdout)
+        self.assertIn(f"recorded {len(times)} windows in out: {sum(stacks.values())} samples", summary)
+        # It spins there for 300 ms of processor time.
+        self.assertGreater(sum(count for stack, count in stacks.items() if "spin_long" in stack), 100)
+
+    def test_a_crash_leaves_whole_windows_and_frees_the_folder(self):
+        recorder = self.record_sleeper()
+        self.wait_until(self.windows, "a window is written")
+        again = ("record", "--every", "60", "-o", "out", "--", "touch", "ran")
+        self.assertIn("another recording writes there", self.stubscope(*again, status=1).stderr)
+        self.assertFalse((self.scratch / "ran").exists())
+        recorder.kill()
+        recorder.wait()
+        self.stubscope(*again)
+        self.assertEqual(sorted((self.scratch / "out").iterdir()), self.windows())
+        notes = self.stubscope("flame", "out", "-o", "all.txt").stderr
+        self.assertIn(f"{len(self.windows())} windows", notes)
+
+    def test_windows_follow_a_date_that_is_set(self):
+        recorder = self.record_sleeper(env={"LD_PRELOAD": TEST_BIN / "libstepped_clock.so"})
+        first = self.wait_until(self.windows, "a window is written")[0]
+        (self.scratch / "step").touch()
+        self.wait_until(lambda: self.windows()[0] != first, "a window has the new date")
+        recorder.send_signal(signal.SIGTERM)
+        self.assertEqual(recorder.wait(), 0)
+        # The first window of the new date begins where the last of the old one ends.
+        step = times_of(self.windows()[-1])[1] - times_of(self.windows()[0])[0]
+        self.assertAlmostEqual(step.total_seconds(), 3600, delta=0.1)
+
+
+class LookingBack(Scenario):
+    def setUp(self):
+        super().setUp()
+        self.env.update(EUROPE)
+        self.run_command(TEST_BIN / "made-up-night")
+
+    def folded(self, *options, source="night"):
+        return self.stubscope("flame", source, "-o", "-", *options).stdout
+
+    def test_times_of_day_and_labels_pick_samples_of_a_folder_and_of_its_report(self):
+        self.stubscope("flame", "night", "-o", "night.pb.gz")
+        for source in ("night", "night.pb.gz"):
+            def folded(*options):
+                return self.folded(*options, source=source)
+            self.assertEqual(folded("--from", "23:25", "--to", "00:05"), "java;serve 2400\ntar;deflate 300\n")
+            self.assertEqual(folded("--from", "02:55", "--to", "03:01"), "java;retry 60\njava;serve 300\n")
+            self.assertEqual(folded("--to", "23:01", "--unit", "shop"), "java;serve 3660\n")
+            self.assertEqual(folded("--container", "0123456789abcdef"), "tar;deflate 1800\n")
+            self.assertEqual(
+                folded("--from", "03:05", "--to", "03:10", "--diff", "22:05-22:07"),
+                "java;retry 0 300\njava;serve 120 0\n",
+            )
+
+    def test_what_is_not_there_is_explained(self):
+        (self.scratch / "empty").mkdir()
+        for arguments, message in (
+            (("night", "--from", "01:05", "--to", "01:10"), "no window from 2026-10-25 01:05:00 to 01:10:00 CEST"),
+            (("night", "--unit", "web"), "matches --unit; it has shop.service"),
+            (("empty",), "a folder with no window"),
+        ):
+            self.assertIn(message, self.stubscope("flame", *arguments, status=1).stderr)
+
+    def test_wrong_usage_starts_nothing(self):
+        for options, message in (
+            ("--every 60", "needs one -o FOLDER"),
+            ("--every 60 -o out.html", "needs one -o FOLDER"),
+            ("--every 0 -o out", "takes seconds"),
+            ("--every 60 -o out --keep 7", "takes an age"),
+            ("--every 60 -o out --max-size lots", "takes a size"),
+            ("--every 60 -o out --thread main", "windows hold every sample"),
+            ("--keep 1d", "need --every"),
+        ):
+            self.assertIn(message, self.stubscope("record", *options.split(), "--", "touch", "out", status=2).stderr)
+        self.assertFalse((self.scratch / "out").exists())
