@@ -32,24 +32,24 @@ gboolean store_range_option(const char *option, const char *value, G_GNUC_UNUSED
 }
 
 /* A page or a picture of a long range is as good with a share of its samples. */
-static uint64_t window_budget(void) {
+static guint window_budget(void) {
     for (char **path = report_options.outputs; path && *path; path++)
         if (!is_drawn_report(*path))
             return 0;
-    return PAGE_BUDGET_BYTES;
+    return PAGE_SAMPLES;
 }
 
 /* Reading a folder applies the period, which is then cleared. */
-static struct profile *read_period(const char *path, struct period *period, GError **error) {
+static struct profile *read_period(const char *path, struct selection *selection, GError **error) {
     if (!is_folder_of_windows(path))
         return read_profile(path, report_options.event, error);
-    struct profile *profile = merge_windows(path, *period, window_budget(), error);
-    *period = (struct period){0};
+    struct profile *profile = merge_windows(path, selection, window_budget(), error);
+    selection->period = (struct period){0};
     return profile;
 }
 
 struct profile *read_input(const char *path, GError **error) {
-    return read_period(path, &report_options.selection.period, error);
+    return read_period(path, &report_options.selection, error);
 }
 
 /* It is a path, or another range of the input. Times of day are about a folder's windows, and not
@@ -64,7 +64,7 @@ static bool read_base(const char *input, GError **error) {
     } else if (input && is_folder_of_windows(input) && !is_folder_of_windows(path)) {
         selection.period = (struct period){0};
     }
-    base = read_period(path, &selection.period, error);
+    base = read_period(path, &selection, error);
     return base && select_samples(base, &selection, "the base", error);
 }
 

@@ -32,7 +32,7 @@ struct profile_info {
     uint64_t start_unix_ns;
     uint64_t start_time; /* that moment on the recording's clock */
     uint64_t duration_ns;
-    unsigned thinning;   /* above 1, each sample that was read stands for this many */
+    unsigned thinning;   /* above 1, a sample stands for up to this many */
     bool has_times;      /* its samples do */
     bool is_windowed;    /* by `record --every`, so a page shows times of day */
     bool wall;           /* weights are elapsed time, so waiting counts too */

@@ -1,7 +1,9 @@
 #include "profile/record/windowing.h"
 
 #include <inttypes.h>
+#include <signal.h>
 
+#include "base/error.h"
 #include "base/notice.h"
 #include "profile/pipeline.h"
 #include "profile/record/status.h"
@@ -67,6 +69,7 @@ struct profile *windowing_profile(const struct windowing *windowing) {
 
 bool windowing_begin(struct windowing *windowing, bool runs_command, GError **error) {
     const struct window_options *options = windowing->options;
+    signal(SIGPIPE, SIG_IGN); /* the reader of our messages may not last as long */
     windowing->lead = measure_lead(0);
     windowing->began = windowing->polled = clock_now_ns();
     windowing->status = status_start(
@@ -145,10 +148,11 @@ int windowing_poll(struct windowing *windowing, struct session *session) {
 }
 
 bool windowing_finish(struct windowing *windowing, struct session *session, GError **error) {
-    GError *failure = end_window(windowing, session, TIME_NEVER);
+    g_autoptr(GError) failure = end_window(windowing, session, TIME_NEVER);
     if (failure) {
-        g_propagate_error(error, failure);
-        return false;
+        const char *elsewhere = store_save_elsewhere(windowing->store);
+        return fail_with(error, ERROR_SYSTEM, "%s; the last windows are %s%s", failure->message,
+                         elsewhere ? "saved in " : "lost", elsewhere ?: "");
     }
     notice("recorded %" PRIu64 " window%s in %s: %" PRIu64 " samples, %" PRIu64 " lost",
            windowing->windows, windowing->windows == 1 ? "" : "s", windowing->options->folder,

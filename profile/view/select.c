@@ -1,5 +1,6 @@
 #include "profile/view/select.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -23,7 +24,6 @@ struct selector {
     const struct profile *profile;
     const struct selection *selection;
     struct interval range;   /* in nanoseconds after the start */
-    enum filter *by_labels;  /* the first that refuses them, or FILTERS */
     int32_t *threads;        /* by stack */
     enum thread_role *roles; /* likewise */
 };
@@ -43,9 +43,10 @@ static const char *process_name(const struct profile *profile, pid_t pid) {
 }
 
 static bool matches_unit(char **patterns, const char *unit) {
-    g_autofree char *short_name = g_strdup(unit ?: "");
+    char name[NAME_MAX + 1];
+    g_strlcpy(name, unit ?: "", sizeof name);
     return matches(patterns, 0, unit) ||
-           (cut_suffix(short_name, ".service") && matches(patterns, 0, short_name));
+           (cut_suffix(name, ".service") && matches(patterns, 0, name));
 }
 
 static bool matches_container(char **patterns, const char *container) {
@@ -55,17 +56,19 @@ static bool matches_container(char **patterns, const char *container) {
     return matches(patterns, 0, container);
 }
 
-static enum filter *filter_labels(const struct profile *profile, const struct selection *wanted) {
-    enum filter *refusals = g_new(enum filter, profile->labels->len);
-    for (labels_id id = 0; id < profile->labels->len; id++) {
-        const struct process_labels *labels = profile->labels->pdata[id];
-        refusals[id] =
-            wanted->units && !matches_unit(wanted->units, labels->unit) ? FILTER_UNIT
-            : wanted->containers && !matches_container(wanted->containers, labels->container)
-                ? FILTER_CONTAINER
-                : FILTERS;
-    }
-    return refusals;
+/* The first that refuses it, or FILTERS. */
+static enum filter filter_process(const struct selection *selection, struct process_labels labels,
+                                  pid_t pid) {
+    if (selection->units && !matches_unit(selection->units, labels.unit))
+        return FILTER_UNIT;
+    if (selection->containers && !matches_container(selection->containers, labels.container))
+        return FILTER_CONTAINER;
+    return selection->processes && !matches(selection->processes, pid, labels.name) ? FILTER_PROCESS
+                                                                                    : FILTERS;
+}
+
+bool selects_process(const struct selection *selection, struct process_labels labels, pid_t pid) {
+    return filter_process(selection, labels, pid) == FILTERS;
 }
 
 static const char *thread_name(const struct selector *selector, stack_id stack) {
@@ -86,12 +89,11 @@ static bool clip_to_range(struct interval range, uint64_t start, struct profile_
 
 /* The first that refuses the sample, or FILTERS. */
 static enum filter apply_filters(const struct selector *selector, struct profile_sample *sample) {
-    char **processes = selector->selection->processes, **threads = selector->selection->threads;
-    if (selector->by_labels[sample->labels] != FILTERS)
-        return selector->by_labels[sample->labels];
-    if (processes &&
-        !matches(processes, sample->pid, profile_labels(selector->profile, sample).name))
-        return FILTER_PROCESS;
+    char **threads = selector->selection->threads;
+    enum filter filter =
+        filter_process(selector->selection, profile_labels(selector->profile, sample), sample->pid);
+    if (filter != FILTERS)
+        return filter;
     if (threads && !matches(threads, sample->tid, thread_name(selector, sample->stack)) &&
         !g_strv_contains((const char **)threads, thread_role_name(selector->roles[sample->stack])))
         return FILTER_THREAD;
@@ -215,8 +217,7 @@ bool select_samples(struct profile *profile, const struct selection *selection, 
                          name);
     g_autofree int32_t *threads = threads_of_stacks(profile);
     g_autofree enum thread_role *roles = roles_of_stacks(profile);
-    g_autofree enum filter *by_labels = filter_labels(profile, selection);
-    struct selector selector = {profile, selection, range, by_labels, threads, roles};
+    struct selector selector = {profile, selection, range, threads, roles};
     g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(struct profile_sample));
     enum filter furthest = 0;
     for (guint i = 0; i < profile->samples->len; i++) {

@@ -17,6 +17,9 @@ struct selection {
 bool select_samples(struct profile *profile, const struct selection *selection, const char *name,
                     GError **error);
 
+/* Whether its units, containers and processes let a process through. */
+bool selects_process(const struct selection *selection, struct process_labels labels, pid_t pid);
+
 /* Drops the samples outside it, with no note. It is on the recording's clock. */
 void keep_interval(struct profile *profile, struct interval interval);
 

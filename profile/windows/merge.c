@@ -1,11 +1,8 @@
 #include "profile/windows/merge.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
 #include "base/error.h"
 #include "profile/formats/pprof/pprof.h"
-#include "profile/view/select.h"
 #include "profile/windows/folder.h"
 
 #define MAX_WINDOW_NOTES 10
@@ -13,7 +10,9 @@
 struct merge {
     const char *folder;
     struct profile *profile;
-    unsigned thinning;
+    const struct selection *selection;
+    guint budget;
+    uint64_t size; /* of the windows in the range */
     struct interval range;
     uint64_t covered; /* up to when there are windows, or a gap is known */
     bool is_cut;      /* a window reaches out of the range */
@@ -69,7 +68,13 @@ static bool add_window(struct merge *merge, struct unpacking job, GBytes *unpack
     struct profile_totals totals = profile->totals;
     g_autoptr(GError) failure = job.failure;
     g_autoptr(GBytes) bytes = unpacked;
-    if (bytes && pprof_add(bytes, window->name, NULL, merge->thinning, profile, &failure)) {
+    const struct selection *selection = merge->selection;
+    struct thinning thinning = {
+        (guint)(merge->budget * window->size / MAX(merge->size, 1)) + 1,
+        selection->units || selection->containers || selection->processes ? selects_process : NULL,
+        selection};
+    if (bytes &&
+        pprof_add(bytes, window->name, NULL, merge->budget ? &thinning : NULL, profile, &failure)) {
         merge->merged++;
         merge->is_cut |= window->start < merge->range.from || window->end > merge->range.to;
         cover(merge, (struct interval){window->start, window->end});
@@ -128,18 +133,17 @@ static void describe(struct merge *merge) {
     info->title = g_strconcat(when, title ? ": " : NULL, title, NULL);
     info->start_time = info->start_unix_ns = merge->range.from;
     info->duration_ns = merge->range.to - merge->range.from;
-    info->thinning = merge->thinning;
     profile_note(profile, "%u window%s, from %s", merge->merged, merge->merged == 1 ? "" : "s",
                  when);
     note_gaps(profile);
     if (merge->damage)
         profile_note(profile, "%u damaged and left out; the first: %s", merge->damaged,
                      merge->damage->message);
-    if (merge->thinning > 1)
+    if (info->thinning > 1)
         profile_note(profile,
-                     "one sample in %u, drawn at random, stands for the others; a shorter range, "
+                     "samples were drawn at random, each to stand for up to %u; a shorter range, "
                      "or a .txt, .folded or .pb.gz, has them all",
-                     merge->thinning);
+                     info->thinning);
     for (guint i = 0; i < merge->old_notes->len; i++)
         profile_note(profile, "%s", (const char *)merge->old_notes->pdata[i]);
 }
@@ -168,8 +172,7 @@ static uint64_t keep_overlapping(GArray *windows, struct interval range) {
     return size;
 }
 
-static bool merge_folder(struct merge *merge, struct period period, uint64_t budget,
-                         GError **error) {
+static bool merge_folder(struct merge *merge, GError **error) {
     g_autoptr(GArray) windows = list_windows(merge->folder, error);
     if (!windows)
         return false;
@@ -179,12 +182,11 @@ static bool merge_folder(struct merge *merge, struct period period, uint64_t bud
                          "as each ends",
                          merge->folder);
     struct interval span = span_of(windows), asked;
-    if (!resolve_period(period, span, clock_ns(CLOCK_REALTIME), &asked, error))
+    if (!resolve_period(merge->selection->period, span, clock_ns(CLOCK_REALTIME), &asked, error))
         return false;
-    uint64_t size = keep_overlapping(windows, asked);
+    merge->size = keep_overlapping(windows, asked);
     merge->range = (struct interval){MAX(asked.from, span.from), MIN(asked.to, span.to)};
     merge->covered = merge->range.from;
-    merge->thinning = budget ? (unsigned)(size / budget) + 1 : 1;
     if (!add_windows(merge, windows, error))
         return false;
     if (merge->merged > 0)
@@ -198,20 +200,21 @@ static bool merge_folder(struct merge *merge, struct period period, uint64_t bud
                      merge->folder, wanted, all);
 }
 
-struct profile *merge_windows(const char *folder, struct period period, uint64_t budget,
+struct profile *merge_windows(const char *folder, const struct selection *selection, guint budget,
                               GError **error) {
     __attribute__((cleanup(merge_clear))) struct merge merge = {
         .folder = folder,
+        .selection = selection,
+        .budget = budget,
         .profile = profile_new(),
         .kinds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .old_notes = g_ptr_array_new_with_free_func(g_free),
     };
-    if (!merge_folder(&merge, period, budget, error))
+    if (!merge_folder(&merge, error))
         return NULL;
     cover(&merge, (struct interval){merge.range.to, merge.range.to});
     if (merge.is_cut || merge.damaged)
         keep_interval(merge.profile, merge.range);
-    merge.thinning = merge.profile->info.wall ? 1 : merge.thinning;
     describe(&merge);
     return g_steal_pointer(&merge.profile);
 }

@@ -1,12 +1,13 @@
 /* Reads the windows of a period as one profile. */
 #pragma once
 
-#include "profile/view/period.h"
+#include "profile/view/select.h"
 
-/* What a page can take, in bytes of windows: some 400,000 samples with deep stacks. */
-#define PAGE_BUDGET_BYTES (16 << 20)
+/* What a day's page is made of in a few seconds. */
+#define PAGE_SAMPLES 150000
 
-/* If the windows are larger than `budget`, a fair share of the samples stands for all; 0 keeps
- * every one. A window that is missing or damaged is a gap. */
-struct profile *merge_windows(const char *folder, struct period period, uint64_t budget,
+/* Applies the selection's period, and leaves the rest of it to the caller. Unless `budget` is 0,
+ * about that many of the selected processes' samples stand for all. A window that is missing or
+ * damaged is a gap. */
+struct profile *merge_windows(const char *folder, const struct selection *selection, guint budget,
                               GError **error);

@@ -146,16 +146,12 @@ static struct unsaved *encode(struct profile *profile) {
     return unsaved;
 }
 
-bool store_add(struct store *store, struct profile *profile, GError **error) {
-    while (store->unsaved_bytes > MAX_UNSAVED_BYTES)
-        forget_oldest_unsaved(store);
-    struct unsaved *next = encode(profile);
-    g_queue_push_tail(&store->unsaved, next);
-    store->unsaved_bytes += next->window.size;
+static bool save(struct store *store, GError **error) {
     if (!hold_folder(store))
         return cannot_write(store, error);
 
-    struct window newest;
+    struct unsaved *next;
+    struct window newest = {0};
     uint64_t added = 0;
     while ((next = g_queue_peek_head(&store->unsaved))) {
         newest = next->window;
@@ -170,4 +166,25 @@ bool store_add(struct store *store, struct profile *profile, GError **error) {
     fsync(store->folder);
     remove_oldest(store, &newest, added);
     return !next;
+}
+
+bool store_add(struct store *store, struct profile *profile, GError **error) {
+    while (store->unsaved_bytes > MAX_UNSAVED_BYTES)
+        forget_oldest_unsaved(store);
+    struct unsaved *next = encode(profile);
+    g_queue_push_tail(&store->unsaved, next);
+    store->unsaved_bytes += next->window.size;
+    return save(store, error);
+}
+
+const char *store_save_elsewhere(struct store *store) {
+    g_free(store->path);
+    store->path = g_build_filename(temporary_folder(), "stubscope-windows-XXXXXX", NULL);
+    store->limits = (struct store_limits){TIME_NEVER, UINT64_MAX};
+    if (!g_mkdtemp(store->path))
+        return NULL;
+    if (save(store, NULL))
+        return store->path;
+    rmdir(store->path);
+    return NULL;
 }

@@ -19,3 +19,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
  * and removes our oldest windows as the limits say. After a failure, a few windows wait in memory
  * for the next call. */
 bool store_add(struct store *store, struct profile *profile, GError **error);
+
+/* At the end: writes those that still wait into a new temporary folder. Returns it, or NULL. */
+const char *store_save_elsewhere(struct store *store);

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "profile/view/select.h"
 #include "profile/windows/folder.h"
 #include "profile/windows/merge.h"
 #include "tests/support/text_profile.h"
@@ -52,8 +51,8 @@ static void assert_minutes(const char *expected) {
     assert_string_equal(text->str, expected);
 }
 
-static struct profile *merged(uint64_t budget) {
-    struct profile *profile = merge_windows(FOLDER, (struct period){0}, budget, NULL);
+static struct profile *merged(void) {
+    struct profile *profile = merge_windows(FOLDER, &(struct selection){0}, 0, NULL);
     assert_non_null(profile);
     return profile;
 }
@@ -107,7 +106,7 @@ static void a_folder_is_private_has_one_writer_and_comes_back(G_GNUC_UNUSED void
 static void a_minute_that_comes_twice_is_kept_twice(G_GNUC_UNUSED void **state) {
     g_autoptr(Store) store = store_open(FOLDER, NO_LIMITS, NULL);
     assert_true(add_minute(store, 0, shop) && add_minute(store, 0, backup));
-    g_autoptr(Profile) profile = merged(0);
+    g_autoptr(Profile) profile = merged();
     assert_written(profile, NULL, "java;work 60\ntar;work 60\n");
 }
 
@@ -130,7 +129,7 @@ static void a_reused_pid_keeps_its_labels_apart(G_GNUC_UNUSED void **state) {
     char *units[] = {(char *)"shop", NULL}, *processes[] = {(char *)"java", NULL};
     const struct selection selections[] = {{.units = units}, {.processes = processes}};
     for (size_t i = 0; i < G_N_ELEMENTS(selections); i++) {
-        g_autoptr(Profile) profile = merged(0);
+        g_autoptr(Profile) profile = merged();
         assert_string_equal(profile->info.host, "web-1");
         assert_int_equal(profile->locations->len, 3);
         assert_true(select_samples(profile, &selections[i], "it", NULL));
@@ -145,7 +144,8 @@ static void missing_and_damaged_windows_are_gaps(G_GNUC_UNUSED void **state) {
     g_autofree char *cut = path_of(3), *empty = path_of(4);
     assert_true(truncate(cut, 100) == 0 && truncate(empty, 0) == 0);
     struct period period = {{MOMENT_ELAPSED, 30 * SECOND}, {MOMENT_DATE, EVENING + 310 * SECOND}};
-    g_autoptr(Profile) profile = merge_windows(FOLDER, period, 0, NULL);
+    g_autoptr(Profile) profile =
+        merge_windows(FOLDER, &(struct selection){.period = period}, 0, NULL);
     assert_written(profile, NULL, "java;work 100\n");
     const struct interval gaps[] = {{EVENING + 60 * SECOND, EVENING + 120 * SECOND},
                                     {EVENING + 180 * SECOND, EVENING + 300 * SECOND}};
@@ -162,24 +162,28 @@ static void another_frequency_keeps_its_share_of_the_time(G_GNUC_UNUSED void **s
     faster->info.sample_ns /= 4;
     add_work(faster, 60, 120, backup, "work");
     assert_true(add_minute(store, 0, shop) && store_add(store, faster, NULL));
-    g_autoptr(Profile) profile = merged(0);
+    g_autoptr(Profile) profile = merged();
     assert_written(profile, NULL, "java;work 60\ntar;work 15\n");
 }
 
-static void thinning_keeps_the_total_and_each_share_within_a_run(G_GNUC_UNUSED void **state) {
+static void thinning_is_fair_and_spares_what_is_selected(G_GNUC_UNUSED void **state) {
     g_autoptr(Store) store = store_open(FOLDER, NO_LIMITS, NULL);
     g_autoptr(Profile) window = made_up_window(0, 4000);
     add_work(window, 0, 3001, shop, "serve");
-    add_work(window, 3001, 4000, backup, "deflate");
+    add_work(window, 3001, 3997, backup, "deflate");
+    add_work(window, 3997, 4000, backup, "read");
     assert_true(store_add(store, window, NULL));
-    g_autoptr(GArray) windows = list_windows(FOLDER, NULL);
-    g_autoptr(Profile) profile = merged(g_array_index(windows, struct window, 0).size / 6);
-    unsigned run = profile->info.thinning;
-    assert_true(run > 6 && profile->totals.samples == 4000);
-    assert_int_equal(profile->samples->len, (4000 + run - 1) / run);
-    char *containers[] = {(char *)"0123456789abcdef", NULL};
-    assert_true(select_samples(profile, &(struct selection){.containers = containers}, "it", NULL));
-    assert_in_range((unsigned)profile->totals.samples, 999 - run, 999 + run);
+    struct selection backups = {.containers = (char *[]){(char *)"0123456789abcdef", NULL}};
+
+    g_autoptr(Profile) all = merge_windows(FOLDER, &(struct selection){0}, 1000, NULL);
+    assert_true(all->info.thinning == 4 && all->samples->len == 1000 &&
+                all->totals.samples == 4000);
+    assert_true(select_samples(all, &backups, "it", NULL));
+    assert_in_range((unsigned)all->totals.samples, 999 - 4, 999 + 4);
+
+    g_autoptr(Profile) part = merge_windows(FOLDER, &backups, 1000, NULL);
+    assert_true(part->totals.samples == 4000 && select_samples(part, &backups, "it", NULL));
+    assert_written(part, NULL, "tar;deflate 996\ntar;read 3\n");
 }
 
 #define TEST(name) cmocka_unit_test_teardown(name, clean_up)
@@ -198,7 +202,7 @@ int main(void) {
         TEST(a_reused_pid_keeps_its_labels_apart),
         TEST(missing_and_damaged_windows_are_gaps),
         TEST(another_frequency_keeps_its_share_of_the_time),
-        TEST(thinning_keeps_the_total_and_each_share_within_a_run),
+        TEST(thinning_is_fair_and_spares_what_is_selected),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     rmdir(scratch);

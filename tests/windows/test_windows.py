@@ -1,8 +1,12 @@
 """`record --every`, and `flame` on its folder."""
 
+import os
 import shutil
 import signal
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
+from select import select
 
 from support.scenario import STUBSCOPE, TEST_BIN, Scenario
 
@@ -70,6 +74,29 @@ class Recording(Scenario):
         # The first window of the new date begins where the last of the old one ends.
         step = times_of(self.windows()[-1])[1] - times_of(self.windows()[0])[0]
         self.assertAlmostEqual(step.total_seconds(), 3600, delta=0.1)
+
+    def test_a_nearly_full_disk_stops_the_growth_and_a_full_one_loses_nothing(self):
+        self.need_root("mounting a small disk")
+        (self.scratch / "out").mkdir()
+        script = "mount -t tmpfs -o size=1m none out && head -c 900K /dev/zero >out/other && exec \"$@\""
+        record = (STUBSCOPE, "record", "--every", "0.1", "-o", "out", "-p", self.start("sleep", "1000").pid)
+        recorder = self.start("unshare", "-m", "sh", "-c", script, "-", *record, env={"TMPDIR": self.scratch})
+        folder = Path(f"/proc/{recorder.pid}/cwd/out")
+        first = self.wait_until(lambda: min(folder.glob("*.pb.gz"), default=None), "a window is written")
+        self.wait_until(lambda: not first.exists(), "it makes room for another")
+
+        def fill():
+            with suppress(OSError), open(folder / "other", "ab") as other:
+                other.write(bytes(1 << 20))
+            return select([recorder.stderr], [], [], 0)[0] and b"No space left" in os.read(recorder.stderr.fileno(), 1 << 16)
+
+        self.wait_until(fill, "the disk is full")
+        recorder.terminate()
+        _, message = recorder.communicate()
+        self.assertEqual(recorder.returncode, 1, message)
+        [saved] = self.scratch.glob("stubscope-windows-*")
+        self.assertIn(f"the last windows are saved in {saved}", message)
+        self.assertGreater(len(list(saved.iterdir())), 1)
 
 
 class LookingBack(Scenario):

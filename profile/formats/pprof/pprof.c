@@ -220,7 +220,7 @@ static bool add_base(struct wire bytes, struct description file, const char *nam
 }
 
 static bool add_file(struct pprof_tables *tables, const char *name, const char *event,
-                     unsigned thinning, GError **error) {
+                     const struct thinning *thinning, GError **error) {
     struct profile *profile = tables->profile;
     struct description file = {.columns = {.count = NO_COLUMN, .part_factor = 1}};
     if (!describe(tables, name, event, &file, error))
@@ -251,7 +251,7 @@ static bool add_file(struct pprof_tables *tables, const char *name, const char *
            (!tables->has_base || add_base(tables->fields, file, name, profile, error));
 }
 
-bool pprof_add(GBytes *bytes, const char *name, const char *event, unsigned thinning,
+bool pprof_add(GBytes *bytes, const char *name, const char *event, const struct thinning *thinning,
                struct profile *profile, GError **error) {
     size_t size;
     const uint8_t *start = g_bytes_get_data(bytes, &size);
@@ -286,5 +286,5 @@ bool pprof_read(FILE *stream, const char *name, const char *event, struct profil
         g_byte_array_set_size(bytes, before + (guint)size);
     }
     g_autoptr(GBytes) whole = g_bytes_new_static(bytes->data, bytes->len);
-    return pprof_add(whole, name, event, 1, profile, error);
+    return pprof_add(whole, name, event, NULL, profile, error);
 }

@@ -5,6 +5,8 @@
 
 #include "profile/model/profile.h"
 
+struct selection;
+
 /* The format has no magic number, so give it a few hundred bytes of the unpacked file. */
 bool is_pprof(const void *head, size_t size);
 
@@ -13,7 +15,14 @@ bool is_pprof(const void *head, size_t size);
 bool pprof_read(FILE *stream, const char *name, const char *event, struct profile *profile,
                 GError **error);
 
-/* The same from memory. With `thinning` above 1, one sample is drawn from each run of so many, and
- * takes their weight. That holds only for our own counts of samples. */
-bool pprof_add(GBytes *bytes, const char *name, const char *event, unsigned thinning,
+/* For our own counts of samples: one is drawn from each run of them, and takes the run's weight. */
+struct thinning {
+    guint most; /* to keep of the wanted processes' samples; not 0 */
+    /* NULL wants all. The others keep their sum, in a few samples. */
+    bool (*wants)(const struct selection *selection, struct process_labels labels, pid_t pid);
+    const struct selection *selection;
+};
+
+/* The same from memory. `thinning` may be NULL. */
+bool pprof_add(GBytes *bytes, const char *name, const char *event, const struct thinning *thinning,
                struct profile *profile, GError **error);

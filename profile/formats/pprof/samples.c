@@ -7,19 +7,13 @@
 
 /* A few bytes can claim any count, and each sample takes memory. */
 #define MAX_SUMMED_SAMPLES 10000000
+#define MOST_UNWANTED 8
 
 /* One level of a stack, from the root. */
 struct level {
     uint64_t location; /* in the file */
     stack_id stack;
     bool is_incomplete;
-};
-
-/* Samples in a row, for which one of them will stand. */
-struct run {
-    unsigned length;
-    struct wire message;
-    struct profile_sample drawn; /* its time, and the weight of all */
 };
 
 struct reader {
@@ -32,8 +26,6 @@ struct reader {
     labels_id labels_id;
     uint64_t summed;
     bool has_negatives;
-    struct run run;
-    GRand *random;
 };
 
 static enum frame_kind kind_at(const struct profile *profile, location_id location) {
@@ -179,58 +171,81 @@ static const char *add_sample(struct reader *reader, struct wire message,
     return tables->profile->totals.weight > 0x1p63 ? "its total weight is over 2^63" : NULL;
 }
 
-static void end_run(struct reader *reader) {
-    struct run run = reader->run;
-    reader->run = (struct run){0};
-    if (run.length == 0)
-        return;
-    if (run.drawn.weight > 0 && !read_sample(reader, run.message, &run.drawn))
-        profile_add_sample(reader->tables->profile, run.drawn);
-    else
-        reader->tables->is_damaged = true;
+/* One of the samples that a message sums. */
+struct part {
+    struct wire message;
+    uint64_t time;
+    double weight;
+};
+
+/* Neighbours in our files share their callers, so each branch of the tree keeps its weight to
+ * within a run. Only the stacks that are drawn are read, which is what saves the time. */
+static void draw_from(struct reader *reader, const GArray *parts, guint most, GRand *random) {
+    struct profile *profile = reader->tables->profile;
+    guint length = (parts->len + most - 1) / most;
+    for (guint first = 0, end; first < parts->len; first = end) {
+        end = MIN(first + length, parts->len);
+        const struct part *drawn =
+            &g_array_index(parts, struct part, g_rand_int_range(random, (int)first, (int)end));
+        struct profile_sample sample = {.time = drawn->time};
+        for (guint i = first; i < end; i++)
+            sample.weight += g_array_index(parts, struct part, i).weight;
+        if (sample.weight >= 0 && !read_sample(reader, drawn->message, &sample))
+            profile_add_sample(profile, sample);
+        else
+            reader->tables->is_damaged = true;
+    }
 }
 
-/* Neighbours in our files share their callers, so each part of the tree keeps its weight to within
- * a run. Only the stacks that are drawn are read, which is what saves the time. */
-static void add_to_run(struct reader *reader, struct wire message,
-                       const struct pprof_columns *columns, uint64_t time) {
-    struct wire rest = message;
-    struct wire_field parts;
-    if (!wire_find_field(&rest, SAMPLE_PARTS, &parts))
-        return;
-    struct run *run = &reader->run;
-    for (uint64_t step, bits;
-         wire_next_varint(&parts.bytes, &step) && wire_next_varint(&parts.bytes, &bits);) {
-        time += step;
-        run->drawn.weight += weight_from_bits(bits) * columns->part_factor;
-        if (g_rand_int(reader->random) % ++run->length == 0) {
-            run->message = message;
-            run->drawn.time = time;
+static bool is_wanted(struct reader *reader, struct wire message, const struct thinning *thinning) {
+    if (!thinning->wants)
+        return true;
+    struct profile_sample sample = {0};
+    read_labels(reader, message, &sample);
+    return thinning->wants(thinning->selection, reader->labels, sample.pid);
+}
+
+static void add_thinned(struct reader *reader, const struct pprof_columns *columns,
+                        uint64_t start) {
+    g_autoptr(GArray) wanted = g_array_new(FALSE, FALSE, sizeof(struct part));
+    g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(struct part));
+    struct wire rest = reader->tables->fields;
+    for (struct wire_field field, list; wire_find_field(&rest, PROFILE_SAMPLE, &field);) {
+        struct part part = {field.bytes, .time = start};
+        GArray *parts = is_wanted(reader, part.message, columns->thinning) ? wanted : others;
+        if (!wire_find_field(&field.bytes, SAMPLE_PARTS, &list))
+            continue;
+        for (uint64_t step, bits;
+             wire_next_varint(&list.bytes, &step) && wire_next_varint(&list.bytes, &bits);) {
+            part.time += step;
+            part.weight = weight_from_bits(bits) * columns->part_factor;
+            g_array_append_val(parts, part);
         }
-        if (run->length == columns->thinning)
-            end_run(reader);
     }
+    g_autoptr(GRand) random = g_rand_new_with_seed((guint32)(start ^ start >> 32));
+    guint most = columns->thinning->most;
+    struct profile_info *info = &reader->tables->profile->info;
+    info->thinning = MAX(info->thinning, (wanted->len + most - 1) / most);
+    draw_from(reader, wanted, most, random);
+    draw_from(reader, others, MOST_UNWANTED, random);
 }
 
 bool pprof_add_samples(struct pprof_tables *tables, const struct pprof_columns *columns,
                        uint64_t start, const char *name, GError **error) {
     g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     g_autoptr(GArray) levels = g_array_new(FALSE, FALSE, sizeof(struct level));
-    g_autoptr(GRand) random = g_rand_new_with_seed((guint32)(start ^ start >> 32));
-    struct reader reader = {
-        .tables = tables, .numbers = numbers, .levels = levels, .random = random};
+    struct reader reader = {.tables = tables, .numbers = numbers, .levels = levels};
+    if (columns->thinning) {
+        add_thinned(&reader, columns, start);
+        return true;
+    }
     struct wire rest = tables->fields;
     for (struct wire_field field;
          !tables->is_damaged && wire_find_field(&rest, PROFILE_SAMPLE, &field);) {
-        const char *limit = NULL;
-        if (columns->thinning > 1)
-            add_to_run(&reader, field.bytes, columns, start);
-        else
-            limit = add_sample(&reader, field.bytes, columns, start);
+        const char *limit = add_sample(&reader, field.bytes, columns, start);
         if (limit)
             return fail_with(error, ERROR_LIMIT, "cannot read %s: %s", name, limit);
     }
-    end_run(&reader);
     if (reader.has_negatives && !columns->of_base)
         profile_note(tables->profile,
                      "%s has negative samples, which are left out; to compare two profiles, give "
