@@ -446,12 +446,14 @@ GBytes *code_match_instructions(const struct code_match *match, uint64_t time) {
     enum code_format format = match->source->format;
     size_t size = symbol->span.size, count = 0;
     g_autofree uint8_t *bytes = g_malloc(size);
-    if (code_format_has_journal_detail(format))
+    if (format == CODE_FORMAT_GDB_LIST)
         count = journal_read_instructions(symbol, symbol->span.address, bytes, size);
     if (format == CODE_FORMAT_JITDUMP)
         count = jitdump_read_code(match->source->reader, symbol, symbol->span.address, bytes, size);
-    if (format == CODE_FORMAT_JOURNAL && !count)
-        count = read_from_twin(match->source->code, symbol, time, bytes);
+    if (format == CODE_FORMAT_JOURNAL)
+        count = journal_read_code(match->source->reader, symbol, bytes)
+                    ? size
+                    : read_from_twin(match->source->code, symbol, time, bytes);
     return count == size ? g_bytes_new_take(g_steal_pointer(&bytes), size) : NULL;
 }
 

@@ -1,6 +1,6 @@
 /* A detail is the probe name with a NUL, empty where it equals the symbol; the adopted place; the
- * size of the stored rules, and those; the same for instructions; then, with a source record, its
- * counts and its tables. */
+ * size of the stored rules, and those; the same for instructions, or for their place; then, with a
+ * source record, its counts and its tables. */
 #include "profile/formats/journal_detail.h"
 
 #include <string.h>
@@ -101,6 +101,21 @@ size_t journal_read_instructions(const struct code_symbol *symbol, uint64_t addr
     size = MIN(size, kept.left);
     cursor_copy(&kept, bytes, size);
     return size;
+}
+
+void journal_set_code_place(struct code_table *table, const struct code_symbol *symbol,
+                            struct code_place place) {
+    struct detail detail = unpack(symbol);
+    detail.instructions = (struct cursor){(const uint8_t *)&place, sizeof place, false};
+    amend(table, symbol, symbol->image, &detail);
+}
+
+struct code_place journal_code_place(const struct code_symbol *symbol) {
+    struct cursor kept = unpack(symbol).instructions;
+    struct code_place place = {0};
+    if (kept.left)
+        cursor_copy(&kept, &place, sizeof place);
+    return place;
 }
 
 void journal_set_source(struct code_table *table, const struct code_symbol *symbol,

@@ -25,12 +25,21 @@ void journal_set_rules(struct code_table *table, const struct code_symbol *symbo
                        struct cursor rules);
 bool journal_unwind_rules(const struct code_symbol *symbol, struct unwind_rules *rules);
 
-/* All of the symbol's bytes. */
+/* For gdb's list: all of the symbol's bytes. */
 void journal_set_instructions(struct code_table *table, const struct code_symbol *symbol,
                               const uint8_t *bytes);
 /* Returns how many bytes it had at an address of the symbol. */
 size_t journal_read_instructions(const struct code_symbol *symbol, uint64_t address, uint8_t *bytes,
                                  size_t size);
+
+/* A journal's stay in the file, since they are much of it and few are ever needed. */
+struct code_place {
+    uint64_t file; /* the reader's count of them; 0 if there are no instructions */
+    uint64_t offset;
+};
+void journal_set_code_place(struct code_table *table, const struct code_symbol *symbol,
+                            struct code_place place);
+struct code_place journal_code_place(const struct code_symbol *symbol);
 
 struct source_counts {
     uint32_t lines;

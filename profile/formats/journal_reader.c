@@ -93,10 +93,19 @@ static bool apply_code(const struct journal_record *record) {
     const struct code_symbol *symbol = code_table_live_at(record->reader->table, code.address);
     if (!symbol || !record->reader->reads_stacks)
         return true;
-    const uint8_t *bytes = journal_record_bytes(record, sizeof code, symbol->span.size);
-    if (bytes)
-        journal_set_instructions(record->reader->table, symbol, bytes);
-    return bytes;
+    if (sizeof code + symbol->span.size > record->head.size)
+        return false;
+    journal_set_code_place(
+        record->reader->table, symbol,
+        (struct code_place){record->reader->files, record->offset + sizeof code});
+    return true;
+}
+
+bool journal_read_code(const struct code_reader *reader, const struct code_symbol *symbol,
+                       uint8_t *bytes) {
+    struct code_place place = journal_code_place(symbol);
+    return place.file == reader->files && pread(reader->window.fd, bytes, symbol->span.size,
+                                                (off_t)place.offset) == (ssize_t)symbol->span.size;
 }
 
 static const struct journal_image *image_numbered(const struct code_reader *reader,
@@ -156,6 +165,12 @@ static bool should_apply(const struct journal_record *record) {
     return !journal->applied || record->head.sequence > journal->applied;
 }
 
+/* A snapshot of just what the table has live tells where its instructions are now. */
+static bool repeats_table(const struct journal_record *record) {
+    const struct code_reader *reader = record->reader;
+    return !reader->fork.to && reader->journal.applied == reader->journal.header.snapshot_sequence;
+}
+
 /* False for a damaged record. */
 static bool apply(const struct journal_record *record) {
     switch (record->head.type) {
@@ -170,7 +185,7 @@ static bool apply(const struct journal_record *record) {
     case PERFMAP_JOURNAL_UNWIND:
         return !should_apply(record) || apply_unwind(record);
     case PERFMAP_JOURNAL_CODE:
-        return !should_apply(record) || apply_code(record);
+        return !(should_apply(record) || repeats_table(record)) || apply_code(record);
     case PERFMAP_JOURNAL_PUBLISHED:
         record->reader->journal.published_at = record->head.time_ns;
         return true;

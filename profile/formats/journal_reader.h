@@ -46,3 +46,7 @@ size_t journal_frames_at(const struct code_symbol *symbol, uint64_t address,
 
 /* The function of one of the symbol's inlined ranges; NULL behind the last. */
 const char *journal_inlined_name(const struct code_symbol *symbol, uint32_t index);
+
+/* All of the symbol's instructions, if the reader's present file has them. */
+bool journal_read_code(const struct code_reader *reader, const struct code_symbol *symbol,
+                       uint8_t *bytes);

@@ -432,13 +432,17 @@ void process_table_evict(struct process_table *table, uint64_t time, GHashTable 
             keep_with_relatives(kept, parents, process);
     }
     evict_processes(table, kept);
+    /* A child runs what its parent had at the fork. Children come after their parents. */
     for (guint i = 0; i < table->processes->len; i++) {
         struct recorded_process *process = table->processes->pdata[i];
-        /* A child runs what its parent had at the fork. */
-        if (!g_hash_table_contains(parents, process) &&
-            !g_hash_table_contains(waiting_pids, GINT_TO_POINTER(process->code->pid)))
-            process_code_forget(process->code, time, FORGET_NAMES);
+        bool is_waiting = g_hash_table_contains(waiting_pids, GINT_TO_POINTER(process->code->pid));
+        process->needed_from = is_waiting ? 0 : time;
+        if (process->parent)
+            process->parent->needed_from = MIN(process->parent->needed_from,
+                                               process->began - MIN(process->began, NS_PER_SECOND));
     }
+    for (guint i = 0; i < table->processes->len; i++)
+        recorded_process_forget(table->processes->pdata[i]);
     threads_evict(table->threads, time, waiting_pids);
     evict_files(table, time);
 }

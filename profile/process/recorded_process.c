@@ -53,6 +53,22 @@ void recorded_process_map(struct recorded_process *process, const struct mapping
     add_piece(mappings, mapping, start, end, time);
 }
 
+/* Memory stays on record, since a perf map may still list the code that was there. */
+static bool free_if_old(struct span *span, void *process) {
+    bool is_old = ((struct mapping *)span)->binary &&
+                  span->until < ((const struct recorded_process *)process)->needed_from;
+    if (is_old)
+        g_free(span);
+    return is_old;
+}
+
+void recorded_process_forget(struct recorded_process *process) {
+    if (!process->needed_from)
+        return;
+    process_code_forget(process->code, process->needed_from, FORGET_NAMES);
+    span_set_remove_if(&process->mappings.ended, free_if_old, process);
+}
+
 bool recorded_process_maps_file(const struct recorded_process *process, uint64_t address,
                                 uint64_t size) {
     const struct span *span;

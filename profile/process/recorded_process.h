@@ -22,6 +22,7 @@ struct recorded_process {
     struct recorded_process *parent;   /* whose memory it got at `began`, or NULL */
     struct recorded_process *previous; /* under the same pid, or NULL */
     struct recorded_process *became;   /* by exec, or NULL */
+    uint64_t needed_from;              /* nobody will ask what it had before this time */
     struct timeline mappings;
     struct process_code *code; /* with its pid, its identity and its root */
 
@@ -38,6 +39,9 @@ void recorded_process_free(struct recorded_process *process);
 
 /* A new mapping cuts away what it covers of older ones. It begins at its span's `since`. */
 void recorded_process_map(struct recorded_process *process, const struct mapping *mapping);
+
+/* Frees the code and the mappings of files that had ended by `needed_from`. */
+void recorded_process_forget(struct recorded_process *process);
 
 /* Whether some of the range is now mapped from a file, other than an image. */
 bool recorded_process_maps_file(const struct recorded_process *process, uint64_t address,
