@@ -136,6 +136,7 @@ static char **load_as_jvms_user(const struct target *target, const char *agent, 
 static char **attach(pid_t pid, const struct jvm_attach_options *options, GError **error) {
     __attribute__((cleanup(target_close))) struct target target = TARGET_INIT;
     target.cancelled = options->cancelled;
+    target.patient = options->patient;
     /* A recording that Ctrl-C has ended still cleans up. */
     target.ignores_signals = options->detach && options->temporary;
     if (!target_open(&target, pid, error))

@@ -16,6 +16,7 @@ struct jvm_attach_options {
     const char *dir;   /* as the JVM sees it; NULL leaves the choice to the JVM's environment */
     const char *sinks; /* "journal,perfmap"; likewise */
     bool temporary;    /* for the holder of a lease */
+    bool patient;      /* nobody waits for us, so the JVM may take minutes to start */
     bool detach;       /* stop the agent; with `temporary`, only if every load was so */
     /* If not NULL, the agent serves a trace of methods and does nothing else. Receives the socket.
      */

@@ -7,6 +7,8 @@
 
 /* How long a JVM may take to finish starting, and then to open its socket. */
 #define TIMEOUT_SECONDS 10
+/* Touching all of a large heap, as -XX:+AlwaysPreTouch does, takes longer. */
+#define PATIENT_START_SECONDS 300
 
 static inline gint64 deadline_in(int seconds) {
     return g_get_monotonic_time() + (gint64)seconds * G_USEC_PER_SEC;
@@ -24,6 +26,7 @@ struct target {
 
     const atomic_bool *cancelled; /* may be NULL */
     bool ignores_signals;
+    bool patient;
 };
 
 #define TARGET_INIT \

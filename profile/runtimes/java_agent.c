@@ -169,6 +169,7 @@ static void load_agent(struct attachment *attachment, bool was_publishing) {
     const struct jvm_attach_options request = {
         .sinks = user_chose_sinks(attachment->launch) ? NULL : JVM_TEMPORARY_SINKS,
         .temporary = true,
+        .patient = !attachment->process->delays_recording,
         .cancelled = &attachment->ending,
     };
     g_autoptr(GError) error = NULL;

@@ -19,6 +19,7 @@ struct launched_process {
     bool inherited_names;        /* it was forked from one that had published */
     bool registered_code;        /* with gdb */
     bool memory_forbidden;       /* so we cannot tell that */
+    bool delays_recording;       /* which begins only when its attaches have returned */
     char *runtime_file;          /* the first that matched a runtime's `files`; or NULL */
     const struct launch *launch; /* NULL with -p */
     char **arguments;            /* NULL if it ended before we could look */

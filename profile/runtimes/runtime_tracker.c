@@ -21,6 +21,7 @@ struct tracked_process {
 
 struct runtime_tracker {
     bool prepared;
+    bool is_preparing;           /* a family, and waits for each attach */
     const struct launch *launch; /* NULL with -p */
     runtime_set left_alone;      /* not to be attached to */
     struct temporary_files *files;
@@ -83,6 +84,7 @@ static struct tracked_process *track(struct runtime_tracker *tracker, pid_t pid,
         .inner_pid = is_alive ? identity.inner_pid : pid,
         .launch = tracker->launch,
         .unnamed = tracker->unnamed,
+        .delays_recording = tracker->is_preparing,
         .inherited_names = parent && process_published(&parent->process),
         .runtime_file = parent ? g_strdup(parent->process.runtime_file) : NULL,
         .arguments =
@@ -163,12 +165,14 @@ void runtime_tracker_add_running(struct runtime_tracker *tracker, pid_t pid) {
 
 void runtime_tracker_prepare_family(struct runtime_tracker *tracker, pid_t pid) {
     tracker->prepared = true;
+    tracker->is_preparing = true;
     g_autoptr(GArray) family = family_of(pid);
     for (guint i = 0; i < family->len; i++) {
         runtime_tracker_add_running(tracker, g_array_index(family, pid_t, i));
         while (tracker->attaching.head)
             attachment_wait(g_queue_pop_head(&tracker->attaching));
     }
+    tracker->is_preparing = false;
 }
 
 void runtime_tracker_prepare_later(struct runtime_tracker *tracker, const char *const *attached) {
