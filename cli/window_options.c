@@ -63,9 +63,11 @@ static bool has_view_options(const struct report_options *report) {
 
 enum exit_status prepare_windows(void) {
     struct store_limits *limits = &window_options.limits;
+    if (push_options_lack_url(&window_options.push))
+        return fail_usage("the options for pushing need --push URL");
     if (!window_options.every_ns)
-        return limits->age_ns || limits->bytes || window_options.metrics
-                   ? fail_usage("--keep, --max-size and --metrics need --every")
+        return limits->age_ns || limits->bytes || window_options.metrics || window_options.push.url
+                   ? fail_usage("--keep, --max-size, --metrics and --push need --every")
                    : STATUS_OK;
     char **outputs = report_options.outputs;
     if (!outputs || outputs[1] || is_report_path(*outputs))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/push_options.h"
 #include "profile/record/windowing.h"
 
 extern struct window_options window_options;

@@ -1,5 +1,6 @@
 pkg_check_modules(PROFILE_LIBRARIES REQUIRED IMPORTED_TARGET
                   libdeflate libelf libdw libsystemd libzstd minizip zlib)
+pkg_check_modules(CURL REQUIRED libcurl>=7.87) # its headers alone: --push loads it
 find_library(IBERTY iberty REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
@@ -7,7 +8,7 @@ add_library(stubscope_profile STATIC ${sources})
 target_link_libraries(stubscope_profile
   PUBLIC stubscope_base
   PRIVATE PkgConfig::PROFILE_LIBRARIES PkgConfig::JANSSON ${IBERTY} stubscope_attach stubscope_bpf)
-target_include_directories(stubscope_profile PUBLIC ../stubgen/include)
+target_include_directories(stubscope_profile PUBLIC ../stubgen/include PRIVATE ${CURL_INCLUDE_DIRS})
 # A build has one decoder, its own processor's. No one library serves both: Zydis is for x86 alone,
 # and Capstone 4 cannot decode the GFNI, VPCLMULQDQ and some AVX-512 forms of the CRC routines.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

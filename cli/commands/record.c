@@ -133,6 +133,7 @@ const struct command command_record = {
             {"no-publish", 0, 0, G_OPTION_ARG_NONE, &leave_runtimes_alone,
              "Do not make runtimes publish their code", NULL},
             OPTIONS_WINDOWS,
+            OPTIONS_PUSH(window_options.push),
             OPTIONS_REPORT,
             G_OPTION_ENTRY_NULL,
         },

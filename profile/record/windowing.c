@@ -52,10 +52,16 @@ struct windowing *windowing_new(const struct window_options *options, GError **e
     };
     if (!windowing->store)
         return NULL;
+    if (options->push.url) {
+        windowing->pusher = pusher_new(&options->push, options->folder, error);
+        if (!windowing->pusher)
+            return NULL;
+    }
     return g_steal_pointer(&windowing);
 }
 
 void windowing_free(struct windowing *windowing) {
+    pusher_free(windowing->pusher);
     g_clear_pointer(&windowing->status, status_free);
     g_clear_pointer(&windowing->store, store_close);
     profile_free(windowing->profile);
@@ -94,6 +100,7 @@ static void count_window(struct windowing *windowing, const GError *failure) {
         .incomplete = (uint64_t)profile->totals.incomplete,
         .unnamed = (uint64_t)profile->totals.unnamed,
         .write_failure = failure ? failure->message : NULL,
+        .push = pusher_status(windowing->pusher),
     };
     status_add_window(windowing->status, &counts);
     windowing->windows++;
@@ -114,6 +121,7 @@ static GError *end_window(struct windowing *windowing, struct session *session, 
     store_add(windowing->store, profile, &failure);
     show_new_notes(windowing);
     count_window(windowing, failure);
+    pusher_wake(windowing->pusher);
     profile_free(profile);
     windowing->profile = next;
     windowing->began = until;

@@ -15,7 +15,7 @@ struct window_options {
 
 typedef struct windowing Windowing;
 
-/* Takes the folder. It may start a thread, so block the stop signals first. */
+/* Takes the folder. */
 struct windowing *windowing_new(const struct window_options *options, GError **error);
 /* After the session, which still refers to the last window. */
 void windowing_free(struct windowing *windowing);

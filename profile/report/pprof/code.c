@@ -116,3 +116,15 @@ uint64_t put_location(struct written_code *code, location_id id) {
     end_message(encoder, PROFILE_LOCATION);
     return code->locations[id] = encoder->locations;
 }
+
+stack_id put_stack(struct written_code *code, stack_id stack) {
+    struct encoder *encoder = code->encoder;
+    const struct stack_table *stacks = &code->profile->stacks;
+    stack_id root = stack;
+    for (stack_id id = root; id != EMPTY_STACK; id = stack_table_at(stacks, id)->caller)
+        put_location(code, stack_table_at(stacks, root = id)->top);
+    for (stack_id id = stack; id != EMPTY_STACK; id = stack_table_at(stacks, id)->caller)
+        wire_put_varint(encoder->inner, code->locations[stack_table_at(stacks, id)->top]);
+    end_inner(encoder, SAMPLE_LOCATION_ID);
+    return root;
+}

@@ -28,3 +28,6 @@ void written_code_clear(struct written_code *code);
 void put_mappings(struct encoder *encoder);
 void put_versions(struct written_code *code);
 uint64_t put_location(struct written_code *code, location_id id);
+
+/* Begins a sample with its locations. Returns the stack of its root alone. */
+stack_id put_stack(struct written_code *code, stack_id stack);

@@ -74,3 +74,19 @@ void end_message(struct encoder *encoder, enum pprof_field field) {
     if (encoder->profile->len >= CHUNK_BYTES)
         compress_pending(encoder, Z_NO_FLUSH);
 }
+
+void put_label(struct encoder *encoder, const char *key, const char *text, pid_t number) {
+    if (!text && !number)
+        return;
+    wire_put_number(encoder->inner, LABEL_KEY, encoder_string(encoder, key));
+    wire_put_number(encoder->inner, LABEL_STR, encoder_string(encoder, text));
+    wire_put_number(encoder->inner, LABEL_NUM, (uint64_t)number);
+    end_inner(encoder, SAMPLE_LABEL);
+}
+
+void put_value_type(struct encoder *encoder, enum pprof_field field, const char *type,
+                    const char *unit) {
+    put_text(encoder, VALUE_TYPE_TYPE, type);
+    put_text(encoder, VALUE_TYPE_UNIT, unit);
+    end_message(encoder, field);
+}

@@ -28,5 +28,11 @@ uint64_t encoder_string(struct encoder *encoder, const char *text);
 void put_number(struct encoder *encoder, enum pprof_field field, uint64_t value);
 void put_text(struct encoder *encoder, enum pprof_field field, const char *text);
 void end_inner(struct encoder *encoder, enum pprof_field field);
+/* To a sample; nothing without a text or a number. */
+void put_label(struct encoder *encoder, const char *key, const char *text, pid_t number);
 
 void end_message(struct encoder *encoder, enum pprof_field field);
+
+/* A whole message. */
+void put_value_type(struct encoder *encoder, enum pprof_field field, const char *type,
+                    const char *unit);

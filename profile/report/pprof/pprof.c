@@ -13,13 +13,6 @@ struct values {
     double scale[SIDES];
 };
 
-static void put_value_type(struct encoder *encoder, enum pprof_field field, const char *type,
-                           const char *unit) {
-    put_text(encoder, VALUE_TYPE_TYPE, type);
-    put_text(encoder, VALUE_TYPE_UNIT, unit);
-    end_message(encoder, field);
-}
-
 /* Clocks are "cpu" or "wall" in "nanoseconds", since Pyroscope and Parca know those pairs. */
 static void put_description(struct encoder *encoder, const struct profile *profile,
                             const struct values *values) {
@@ -112,25 +105,9 @@ static int by_group_and_time(gconstpointer left, gconstpointer right) {
     return compare_groups(a, b) ?: COMPARE(a->sample->time, b->sample->time);
 }
 
-static void put_label(struct encoder *encoder, const char *key, const char *text, pid_t number) {
-    if (!text && !number)
-        return;
-    wire_put_number(encoder->inner, LABEL_KEY, encoder_string(encoder, key));
-    wire_put_number(encoder->inner, LABEL_STR, encoder_string(encoder, text));
-    wire_put_number(encoder->inner, LABEL_NUM, (uint64_t)number);
-    end_inner(encoder, SAMPLE_LABEL);
-}
-
 static void put_stack_and_labels(struct written_code *code, const struct profile_sample *sample) {
     struct encoder *encoder = code->encoder;
-    const struct stack_table *stacks = &code->profile->stacks;
-    stack_id root = sample->stack;
-    for (stack_id id = root; id != EMPTY_STACK; id = stack_table_at(stacks, id)->caller)
-        put_location(code, stack_table_at(stacks, root = id)->top);
-    for (stack_id id = sample->stack; id != EMPTY_STACK; id = stack_table_at(stacks, id)->caller)
-        wire_put_varint(encoder->inner, code->locations[stack_table_at(stacks, id)->top]);
-    end_inner(encoder, SAMPLE_LOCATION_ID);
-
+    stack_id root = put_stack(code, sample->stack);
     const struct function *thread =
         profile_function(code->profile, profile_top(code->profile, root)->frames->function);
     put_label(encoder, LABEL_THREAD, thread->kind == FRAME_THREAD ? thread->name : NULL, 0);
