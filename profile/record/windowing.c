@@ -115,7 +115,7 @@ static GError *end_window(struct windowing *windowing, struct session *session, 
     g_autoptr(GError) flush_error = NULL;
     if (!session_flush(session, until, next, &flush_error))
         profile_note(profile, "samples were lost: %s", flush_error->message);
-    profile->info.is_windowed = true;
+    profile->info.is_windowed = profile->info.stacks_unwound = true;
     profile->info.start_unix_ns = profile->info.start_time + windowing->lead;
     GError *failure = NULL;
     store_add(windowing->store, profile, &failure);

@@ -13,10 +13,16 @@
 #include "base/temporary.h"
 #include "base/text.h"
 #include "profile/report/writers.h"
+#include "profile/view/period.h"
 
 char *report_title(const struct profile *profile) {
-    const char *title = profile->info.title;
-    return printable(title ? title : "Profile");
+    const struct profile_info *info = &profile->info;
+    char *title = printable(info->title ?: "Profile");
+    if (!info->is_windowed)
+        return title;
+    g_autofree char *bare = title;
+    g_autofree char *when = interval_text((struct interval){info->start_unix_ns, info->start_unix_ns + info->duration_ns});
+    return g_strconcat(when, ": ", bare, NULL);
 }
 
 double base_scale(const struct profile *profile, const struct profile *base) {

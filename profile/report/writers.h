@@ -16,7 +16,7 @@ report_writer write_text;
 /* The start of that. */
 report_writer write_top_ten;
 
-/* The profile's title as text, for g_free. */
+/* The profile's title as text, after the times of its windows; for g_free. */
 char *report_title(const struct profile *profile);
 
 /* What to multiply the base's weights by where a format sets them beside the profile's: 1, unless

@@ -129,8 +129,7 @@ static void describe(struct merge *merge) {
     struct profile *profile = merge->profile;
     struct profile_info *info = &profile->info;
     g_autofree char *when = interval_text(merge->range);
-    g_autofree char *title = info->title;
-    info->title = g_strconcat(when, title ? ": " : NULL, title, NULL);
+    info->title = info->title ?: g_path_get_basename(merge->folder);
     info->start_time = info->start_unix_ns = merge->range.from;
     info->duration_ns = merge->range.to - merge->range.from;
     profile_note(profile, "%u window%s, from %s", merge->merged, merge->merged == 1 ? "" : "s",

@@ -121,6 +121,9 @@ class LookingBack(Scenario):
                 folded("--from", "03:05", "--to", "03:10", "--diff", "22:05-22:07"),
                 "java;retry 0 300\njava;serve 120 0\n",
             )
+            self.stubscope("flame", source, "--from", "23:55", "--to", "0:05", "-o", "part.txt")
+            heading = (self.scratch / "part.txt").read_text().splitlines()[0]
+            self.assertEqual(heading, "2026-10-24 23:55:00 to 2026-10-25 00:05:00 CEST: night")
 
     def test_what_is_not_there_is_explained(self):
         (self.scratch / "empty").mkdir()

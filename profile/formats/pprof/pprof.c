@@ -162,6 +162,8 @@ static bool join_info(struct profile_info *all, const struct profile_info *file,
     if (all->unit != file->unit || !all->sample_ns != !file->sample_ns || all->wall != file->wall ||
         g_strcmp0(all->event, file->event) != 0)
         return false;
+    if (g_strcmp0(all->title, file->title) != 0)
+        g_clear_pointer(&all->title, g_free);
     if (g_strcmp0(all->host, file->host) != 0)
         g_clear_pointer(&all->host, g_free);
     uint64_t end = MAX(all->start_time + all->duration_ns, file->start_time + file->duration_ns);

@@ -17,7 +17,8 @@ function showHeading({ now: { info }, base }) {
     fact(`${percent(ratio(info[fault], info.weight))} ${fault}`, "warning");
   }
   if (!info.samples) fact("nothing was sampled", "warning");
-  if (base) fact(`against ${elided(withoutFolder(base.info.title), 30)} (${counted(base.info.samples, "sample")})`, "base");
+  const shortTitle = ({ title, clock }) => (clock.length ? title.split(": ")[0] : elided(withoutFolder(title), 30));
+  if (base) fact(`against ${shortTitle(base.info)} (${counted(base.info.samples, "sample")})`, "base");
 
   byId("show-about").textContent = info.notes.length ? counted(info.notes.length, "note") : "About";
   byId("about-title").textContent = info.title;
