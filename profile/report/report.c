@@ -21,7 +21,8 @@ char *report_title(const struct profile *profile) {
     if (!info->is_windowed)
         return title;
     g_autofree char *bare = title;
-    g_autofree char *when = interval_text((struct interval){info->start_unix_ns, info->start_unix_ns + info->duration_ns});
+    g_autofree char *when = interval_text(
+        (struct interval){info->start_unix_ns, info->start_unix_ns + info->duration_ns});
     return g_strconcat(when, ": ", bare, NULL);
 }
 
