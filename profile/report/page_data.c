@@ -89,9 +89,9 @@ static int64_t tick_of(const struct profile *profile, uint64_t time) {
  * from there on for the local milliseconds since 1970. */
 static json_t *describe_clock(const struct profile_info *info) {
     json_t *rows = json_array();
-    uint64_t start = info->start_unix_ns, end = start + MIN(info->duration_ns, MAX_CLOCK_NS);
+    uint64_t start = info->start_unix_ns, length = MIN(info->duration_ns, MAX_CLOCK_NS);
     int64_t offset = INT64_MAX;
-    for (uint64_t time = start; info->is_windowed && time < end;
+    for (uint64_t time = start; info->is_windowed && time - start < length;
          time += QUARTER_NS - time % QUARTER_NS) {
         if (zone_offset(time) == offset)
             continue;

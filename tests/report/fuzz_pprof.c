@@ -8,13 +8,13 @@
 #define MOST_SAMPLES_WRITTEN 10000
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    g_autofree char *bytes = g_memdup2(data, size);
-    FILE *stream = size ? fmemopen(bytes, size, "r") : NULL;
-    if (!stream)
+    if (size == 0)
         return 0;
+    g_autoptr(GBytes) bytes = g_bytes_new(data, size);
     g_autoptr(Profile) profile = profile_new();
-    bool is_read = pprof_read(stream, "input", NULL, profile, NULL);
-    fclose(stream);
+    struct selection units = {.units = (char *[]){(char *)"*a*", NULL}};
+    struct thinning thinning = {2, selects_process, &units};
+    bool is_read = pprof_add(bytes, "input", NULL, size % 5 ? NULL : &thinning, profile, NULL);
     if (!is_pprof(data, size) || !is_read || profile->samples->len > MOST_SAMPLES_WRITTEN ||
         (profile->base && profile->base->samples->len > MOST_SAMPLES_WRITTEN))
         return 0;

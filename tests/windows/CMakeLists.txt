@@ -1,5 +1,5 @@
 unit_test(period LIBRARIES stubscope_profile)
-unit_test(folder THREADS LIBRARIES stubscope_profile)
+unit_test(folder LIBRARIES stubscope_profile)
 add_executable(made-up-night made_up_night.c)
 target_link_libraries(made-up-night PRIVATE stubscope_profile)
 add_library(stepped_clock MODULE stepped_clock.c)

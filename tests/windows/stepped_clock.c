@@ -3,9 +3,9 @@
 #include <time.h>
 #include <unistd.h>
 
-int clock_gettime(clockid_t clock, struct timespec *time) {
-    int result = (int)syscall(SYS_clock_gettime, clock, time);
-    if (clock == CLOCK_REALTIME && access("step", F_OK) == 0)
-        time->tv_sec -= 3600;
+int clock_gettime(clockid_t clock_id, struct timespec *tp) {
+    int result = (int)syscall(SYS_clock_gettime, clock_id, tp);
+    if (clock_id == CLOCK_REALTIME && access("step", F_OK) == 0)
+        tp->tv_sec -= 3600;
     return result;
 }

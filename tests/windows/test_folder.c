@@ -98,7 +98,7 @@ static void a_folder_is_private_has_one_writer_and_comes_back(G_GNUC_UNUSED void
     assert_null(store_open(FOLDER, NO_LIMITS, &error));
     assert_non_null(strstr(error->message, "another recording"));
     g_autofree char *path = path_of(0);
-    struct stat folder, file;
+    struct stat folder = {0}, file = {0};
     assert_true(stat(FOLDER, &folder) == 0 && stat(path, &file) == 0);
     assert_int_equal((folder.st_mode | file.st_mode) & 077, 0);
 }

@@ -34,7 +34,7 @@ class Recording(Scenario):
         sleeper = self.start("sleep", "1000")
         return self.start(STUBSCOPE, "record", "--every", "0.1", "-o", "out", "-p", sleeper.pid, **options)
 
-    def test_windows_meet_hold_each_sample_once_and_outlive_the_program(self):
+    def test_windows_meet_add_up_and_outlive_the_program(self):
         program = shutil.copy(TEST_BIN / "sampled_work", self.scratch)
         # The shell waits, so that windows end while the session goes on.
         script = f"{program} shares; rm {program}; read line"
