@@ -209,7 +209,6 @@ static void a_late_journal_begins_with_what_holds(void **state) {
 }
 
 static void move_until_history_drops(uint64_t drops) {
-    publish("moves", ID + 1000);
     for (uint64_t i = 0; stats().history_drops < drops; i++) {
         assert_in_range(i, 0, 100000);
         assert_int_equal(perfmap_move_function(map, ID + 1000 + i, ID + 1001 + i), 0);
@@ -242,6 +241,27 @@ static void at_the_disk_limit_a_missed_file_leaves_no_old_name(void **state) {
     assert_string_equal(name_at(code, ID + 16, missed), "stays");
     assert_true(process_code_interpreter_at(code, CODE)->ended == TIME_NEVER);
     assert_in_range(process_code_interpreter_at(code, CODE + 256)->ended, early, missed);
+}
+
+static void instructions_are_read_from_whichever_file_is_the_journal(void **state) {
+    skip_under_qemu("has no openat2");
+    open_map(*state, PERFMAP_SINK_JOURNAL, SMALL_DISK);
+    static const uint8_t bytes[] = "not really instructions";
+    publish("moves", ID + 1000);
+    const struct perfmap_symbol symbol = {
+        .name = "f", .code = bytes, .size = sizeof bytes, .flags = PERFMAP_JOURNAL_INSTRUCTIONS};
+    assert_int_equal(perfmap_publish_batch(map, &symbol, 1), 0);
+    g_autoptr(ProcessCode) code = code_of(getpid());
+    for (int drops = 0; drops < 2; drops++) {
+        move_until_history_drops(drops);
+        process_code_refresh(code);
+        uint64_t now = monotonic_ns();
+        struct code_match match =
+            process_code_find(code, (struct code_query){(uintptr_t)bytes, .time = now});
+        g_autoptr(GBytes) found = code_match_instructions(&match, now);
+        assert_non_null(found);
+        assert_memory_equal(g_bytes_get_data(found, NULL), bytes, sizeof bytes);
+    }
 }
 
 static void assert_inherits(const char *folder, bool child_syncs) {
@@ -452,6 +472,7 @@ int main(void) {
         TEST(a_range_is_replaced_for_all_times_or_ended_from_now_on),
         TEST(a_late_journal_begins_with_what_holds),
         TEST(at_the_disk_limit_a_missed_file_leaves_no_old_name),
+        TEST(instructions_are_read_from_whichever_file_is_the_journal),
         TEST(a_child_inherits_through_its_parents_journal),
         TEST(a_child_inherits_through_its_own_journal),
         TEST(rules_for_tools_load_no_libgcc),

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "base/cgroups.h"
 #include "base/clock.h"
 #include "base/mappings.h"
 #include "profile/process/threads.h"
@@ -179,12 +180,60 @@ static void a_code_cache_that_grows_keeps_its_mapping(G_GNUC_UNUSED void **state
     recorded_process_free(process);
 }
 
+static void a_parent_forgets_all_but_what_its_children_inherited(G_GNUC_UNUSED void **state) {
+    g_autoptr(Naming) naming = naming_new(LIVE);
+    const uint64_t second = NS_PER_SECOND;
+    for (uint64_t turn = 1; turn <= 100; turn++) {
+        process_table_apply(naming->processes,
+                            &(struct task_event){TASK_MAP, PID, PID, turn * second, "/plugin.so",
+                                                 .map = {0x1000, 0x1000, .offset = turn}});
+        if (turn == 90)
+            process_table_apply(naming->processes,
+                                &(struct task_event){TASK_FORK, PID + 1, PID + 1, turn * second + 1,
+                                                     .parent = {PID, PID}});
+    }
+    g_autoptr(GHashTable) waiting = g_hash_table_new(NULL, NULL);
+    process_table_evict(naming->processes, 100 * second, waiting);
+    const struct recorded_process *child =
+        process_table_find(naming->processes, PID + 1, TIME_LATEST);
+    assert_int_equal(recorded_process_mapping(child, 0x1000, 100 * second)->offset, 90);
+    assert_in_range(child->parent->mappings.ended.count, 10, 12);
+}
+
+#define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+
+static void a_cgroup_tells_its_unit_and_its_container(G_GNUC_UNUSED void **state) {
+    static const char *const cases[][3] = {
+        {"/", "", ""},
+        {"/system.slice/nginx.service", "nginx.service", ""},
+        {"/system.slice/_cpu.service/worker", "cpu.service", ""},
+        {"/system.slice/system-getty.slice/getty@tty1.service", "getty@tty1.service", ""},
+        {"/user.slice/user@1000.service/app.slice/dbus.service", "user@1000.service", ""},
+        {"/system.slice/docker-" ID ".scope/system.slice/cron.service", "", "0123456789ab"},
+        {"/docker/" ID, "", "0123456789ab"},
+        {"/kubepods.slice/kubepods-pod1.slice/cri-containerd-" ID ".scope", "", "0123456789ab"},
+        {"/containerd.service/pod1.slice:cri-containerd:" ID, "containerd.service", "0123456789ab"},
+        {"/machine.slice/libpod-conmon-" ID ".scope", "libpod-conmon-" ID ".scope", ""},
+        {"/lxc.payload.web/init.scope", "", "web"},
+        {"/jobs/" ID "0", "", ""},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct cgroup_owner owner = cgroup_owner(cases[i][0]);
+        assert_string_equal(owner.unit ?: "", cases[i][1]);
+        assert_string_equal(owner.container ?: "", cases[i][2]);
+        g_free(owner.unit);
+        g_free(owner.container);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_process_ends_with_its_last_thread),
         cmocka_unit_test(a_thread_counts_that_attaching_found_before_its_fork_came),
         cmocka_unit_test(a_name_that_attaching_found_outlasts_a_fork_from_an_unnamed_thread),
         cmocka_unit_test(mappings_are_read_while_each_thread_soon_ends),
+        cmocka_unit_test(a_parent_forgets_all_but_what_its_children_inherited),
+        cmocka_unit_test(a_cgroup_tells_its_unit_and_its_container),
         cmocka_unit_test(a_code_cache_that_grows_keeps_its_mapping),
         cmocka_unit_test(a_thread_counts_whose_id_was_left_without_an_exit),
         cmocka_unit_test(a_waiting_sample_keeps_its_name_when_its_tid_is_reused),

@@ -2,11 +2,12 @@
 
 import os
 import signal
+from pathlib import Path
 
 from support import cgroups
-from support.recording import RecordingScenario
-from support.scenario import NOBODY, as_user
-from workloads import ENOUGH, WORK
+from support.recording import RecordingScenario, open_files
+from support.scenario import NOBODY, STUBSCOPE, as_user
+from workloads import ENOUGH, JIT_FUNCTION, REUSING_JIT, WORK, assert_named_right
 
 
 class Targets(RecordingScenario):
@@ -51,11 +52,7 @@ class Processes(Targets):
 class Cgroups(Targets):
     def setUp(self):
         super().setUp()
-        self.need_root("making a cgroup")
-        if not cgroups.cgroup_root():
-            self.skipTest("there is no writable tree of cgroups of version 2")
-        self.slice = cgroups.new_slice()
-        self.addCleanup(cgroups.remove, self.slice)
+        self.slice = self.new_slice()
 
     def test_whatever_runs_there_and_nothing_else(self):
         below = self.slice / "below"
@@ -64,7 +61,7 @@ class Cgroups(Targets):
         moved_out = self.start_ready(WORK, "ready", "await", "renaming", **cgroups.inside(below))
         recorder = self.start_sampling("--cgroup", self.slice.name)
         cgroups.move(moved_in.pid, below)
-        cgroups.move(moved_out.pid, self.outside())
+        cgroups.move(moved_out.pid, self.new_slice())
         print(file=moved_in.stdin, flush=True)
         moved_in.stdout.readline()
         moved_out.communicate()
@@ -80,10 +77,30 @@ class Cgroups(Targets):
             self.assertGreater(report.weight(stack), ENOUGH / 2, stack)
         self.assertEqual(report.weight("^first name|^second:name"), 0)
 
-    def outside(self):
-        other = cgroups.new_slice()
-        self.addCleanup(cgroups.remove, other)
-        return other
+    def test_a_container_is_named_and_labelled_and_leaves_nothing_open(self):
+        folder = self.scratch / "windows"
+        recorder = self.start(STUBSCOPE, "record", "--cgroup", self.slice, "-F", 999, "--every", 0.1, "-o", folder)
+        self.wait_until_sampling(recorder)
+        script = 'exec 3<"$0" && mount -t tmpfs none /tmp && exec /proc/self/fd/3 await'
+        container = self.start_ready(
+            *("unshare", "--pid", "--mount-proc", "--kill-child", "sh", "-c", script, REUSING_JIT),
+            env={"STUBSCOPE_DIR": "/tmp", "STUBSCOPE_SINKS": "jitdump"},
+            **cgroups.inside(self.slice / f"docker-{'c0ffee42' * 8}.scope"),
+        )
+        holds_dump = lambda: any("jit-1.dump" in path for path in open_files(recorder.pid))
+        self.wait_until(holds_dump, "it has found the jitdump")
+        container.communicate()
+        self.run_command(WORK, "thread", **cgroups.inside(self.slice / "work.service"))
+        self.wait_until(lambda: not holds_dump(), "it has closed the jitdump")
+        recorder.send_signal(signal.SIGINT)
+        self.assertEqual(recorder.wait(), 0)
+
+        in_container = self.flame(folder, "--container", "c0ffee42c0ff")
+        assert_named_right(self, in_container, JIT_FUNCTION)
+        self.assertEqual(in_container.weight("^worker;"), 0)
+        in_unit = self.flame(folder, "--unit", "work.service", "--process", "sampled_work")
+        self.assertGreater(in_unit.weight("^worker;"), ENOUGH / 2)
+        self.assertEqual(in_unit.weight("^turn_"), 0)
 
     def test_a_unit_that_starts_later_and_restarts(self):
         name = f"test-{self.scratch.name}"
@@ -107,7 +124,7 @@ class Cgroups(Targets):
     def test_refusals(self):
         missing = self.stubscope("record", "--cgroup", self.slice / "missing", status=1)
         self.assertIn("missing is no cgroup of processes", missing.stderr)
-        if int(open("/proc/sys/kernel/perf_event_paranoid").read()) in (1, 2):
+        if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) in (1, 2):
             program = self.private_build() / "bin/stubscope"
             command = (program, "record", "-o", "-", "--cgroup", self.slice)
             refused = self.run_command(*command, status=1, **as_user(NOBODY))

@@ -1,16 +1,26 @@
 """Runs `stubscope record` and `stubscope flame`, and reads their folded stacks and summary."""
 
+import contextlib
 import os
 import re
 from collections import Counter, namedtuple
 from pathlib import Path
 
+from support import cgroups
 from support.scenario import PATIENCE_SECONDS, STUBSCOPE, Scenario
 
 Summary = namedtuple("Summary", "samples lost unnamed ambiguous")
 SUMMARY = re.compile(r"([\d,]+) samples?, ([\d,]+) lost, ([\d,]+) unnamed .*?, ([\d,]+) ambiguous")
 RUNTIMES_VARIABLES = """NODE_OPTIONS ERL_FLAGS PYTHONPERFSUPPORT DOTNET_PerfMapEnabled LUA_INIT RUBYOPT
     RUBY_YJIT_ENABLE PHP_INI_SCAN_DIR JITDUMPDIR""".split()
+
+
+def open_files(pid):
+    paths = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            paths.append(os.readlink(link))
+    return paths
 
 
 class Report:
@@ -61,13 +71,17 @@ class RecordingScenario(Scenario):
     def open_events(self, recorder):
         """How many it has once it sleeps, and 0 until then."""
         self.assertIsNone(recorder.poll())
-        process = Path(f"/proc/{recorder.pid}")
-        try:
-            files = [os.readlink(link) for link in (process / "fd").iterdir()]
-            state = (process / "stat").read_text().rsplit(")", 1)[1].split()[0]
-        except FileNotFoundError:
-            return 0
-        return files.count("anon_inode:[perf_event]") if state == "S" else 0
+        count = open_files(recorder.pid).count("anon_inode:[perf_event]")
+        state = Path(f"/proc/{recorder.pid}/stat").read_text().rsplit(")", 1)[1].split()[0]
+        return count if state == "S" else 0
+
+    def new_slice(self):
+        self.need_root("making a cgroup")
+        if not cgroups.cgroup_root():
+            self.skipTest("there is no writable tree of cgroups of version 2")
+        cgroup = cgroups.new_slice()
+        self.addCleanup(cgroups.remove, cgroup)
+        return cgroup
 
     def wait_until_sampling(self, recorder):
         """It is, once it has more events open than those that own its rings."""
