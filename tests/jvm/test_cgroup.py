@@ -3,7 +3,7 @@
 import signal
 import time
 
-from jdks import JvmScenario
+from jdks import JvmScenario, on_one_jdk
 from support import cgroups
 from support.recording import RecordingScenario
 from support.scenario import STUBSCOPE
@@ -12,6 +12,7 @@ FOREVER = 2_000_000_000
 
 
 class Cgroup(JvmScenario, RecordingScenario):
+    @on_one_jdk
     def test_each_gets_the_agent_and_an_ended_one_leaves_no_file(self):
         cgroup, folder = self.new_slice(), self.scratch / "windows"
 

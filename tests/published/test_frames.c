@@ -209,6 +209,7 @@ static void a_late_journal_begins_with_what_holds(void **state) {
 }
 
 static void move_until_history_drops(uint64_t drops) {
+    publish("moves", ID + 1000);
     for (uint64_t i = 0; stats().history_drops < drops; i++) {
         assert_in_range(i, 0, 100000);
         assert_int_equal(perfmap_move_function(map, ID + 1000 + i, ID + 1001 + i), 0);
@@ -247,7 +248,6 @@ static void instructions_are_read_from_whichever_file_is_the_journal(void **stat
     skip_under_qemu("has no openat2");
     open_map(*state, PERFMAP_SINK_JOURNAL, SMALL_DISK);
     static const uint8_t bytes[] = "not really instructions";
-    publish("moves", ID + 1000);
     const struct perfmap_symbol symbol = {
         .name = "f", .code = bytes, .size = sizeof bytes, .flags = PERFMAP_JOURNAL_INSTRUCTIONS};
     assert_int_equal(perfmap_publish_batch(map, &symbol, 1), 0);
