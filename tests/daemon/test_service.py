@@ -1,4 +1,4 @@
-"""The units, as far as they can be tried without systemd as process 1."""
+"""The units, as far as they can be tried without systemd as process 1; tests/vm has the rest."""
 
 import os
 import re

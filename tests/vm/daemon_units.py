@@ -2,7 +2,7 @@
 
 import json
 
-from machine import MachineScenario
+from machine import AS_NOBODY, MachineScenario
 
 
 class DaemonUnits(MachineScenario):
@@ -31,8 +31,8 @@ class DaemonUnits(MachineScenario):
     def test_the_timer_removes_old_files_of_any_user(self):
         machine = self.machine
         folder = "/var/tmp/stubscope-65534"
-        publish = "echo install answer | setpriv --reuid 65534 --regid 65534 --clear-groups daemon-producer"
-        old = machine.run(f"{publish} >/dev/null; touch -d '8 days ago' {folder}/*; ls {folder}").split()
+        publish = f"echo install answer | {AS_NOBODY} daemon-producer >/dev/null"
+        old = machine.run(f"{publish}; touch -d '8 days ago' {folder}/*; ls {folder}").split()
         machine.run(publish)
         new = set(machine.run(f"ls {folder}").split()) - set(old)
         self.assertTrue(old and new)

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from support.scenario import BUILD, IS_ROOT, PATIENCE_SECONDS, SOURCE, TEST_BIN, Scenario
 
-PROGRAMS = """base64 cat chmod chown chroot cp date dd find grep id kill ln ls mkdir mount mv rm sed
+PROGRAMS = """base64 cat chmod chown chroot cp date dd find grep head id kill ln ls mkdir mount mv rm sed
     setpriv sh sleep stat stty tail tar touch true umount unshare journalctl systemctl
     systemd-analyze systemd-notify systemd-run systemd-sysusers systemd-tmpfiles""".split()
 WORKLOADS = ("daemon-producer", "text_spin")
@@ -27,6 +27,7 @@ LATE_LIBRARIES = ("libcurl*.so.4",)
 JDK = Path("/usr/lib/jvm/java-17-openjdk-amd64")
 # Spins in Ratio.three and Ratio.one until it is stopped.
 JAVA = "java -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp /opt/jvm-classes Ratio 2000000000"
+AS_NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 END = b"\0exit "
 FILES = {
     "etc/passwd": "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n",
@@ -71,6 +72,7 @@ def fill_root(root):
     for name in "bin", "lib", "lib64", "sbin":
         (root / "usr" / name).mkdir(parents=True)
         (root / name).symlink_to(f"usr/{name}")
+    (root / "var/run").symlink_to("../run")
     for name in "tmp", "var/tmp":
         (root / name).chmod(0o1777)
     for name, text in FILES.items():
@@ -116,8 +118,9 @@ class Machine:
 
     def boot(self, kernel, disk, line):
         options = "root=/dev/nvme0n1 rootwait rw init=/lib/systemd/systemd console=ttyS0 panic=-1"
-        # The last four save time, or spare checks of timing that a loaded host would fail.
-        options += " systemd.unit=shell.service quiet mitigations=off no_timer_check tsc=reliable"
+        options += " systemd.unit=shell.service quiet mitigations=off cryptomgr.notests"
+        # A loaded host would fail the kernel's checks of its clocks.
+        options += " no_timer_check tsc=reliable"
         emulator = subprocess.Popen(
             [
                 *("qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "1536", "-nodefaults"),
@@ -159,7 +162,7 @@ class Machine:
         return int(status), output.decode(errors="replace")
 
     def fail(self, what):
-        journal = self.attempt("journalctl --no-pager --lines 60")[1]
+        journal = self.attempt("journalctl --no-pager --lines 40")[1]
         raise AssertionError(f"{what}\nThe journal ends:\n{journal}")
 
     def run(self, script):
