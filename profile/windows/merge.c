@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "profile/formats/pprof/pprof.h"
+#include "profile/formats/pprof/tables.h"
 #include "profile/windows/folder.h"
 
 #define MAX_WINDOW_NOTES 10
@@ -49,32 +50,41 @@ static void take_notes(struct merge *merge, const struct window *window) {
 }
 
 struct unpacking {
-    const char *folder;
+    const struct merge *merge;
     const struct window *window;
+    GBytes *bytes; /* NULL after a failure */
+    struct pprof_tables tables;
     GError *failure;
 };
 
 static gpointer unpack(gpointer data) {
     struct unpacking *job = data;
-    return unpack_window(job->folder, job->window, &job->failure);
+    job->bytes = unpack_window(job->merge->folder, job->window, &job->failure);
+    if (job->bytes)
+        job->tables = pprof_tables_new(wire_of(job->bytes), job->merge->profile);
+    return NULL;
 }
 
-/* Takes the bytes, or the failure to get them. */
-static bool add_window(struct merge *merge, struct unpacking job, GBytes *unpacked,
-                       GError **error) {
-    const struct window *window = job.window;
+static void unpacking_clear(struct unpacking *job) {
+    if (job->bytes)
+        pprof_tables_clear(&job->tables);
+    g_bytes_unref(job->bytes);
+    g_clear_error(&job->failure);
+}
+
+static bool add_window(struct merge *merge, struct unpacking *job, GError **error) {
+    const struct window *window = job->window;
     struct profile *profile = merge->profile;
     guint samples = profile->samples->len;
     struct profile_totals totals = profile->totals;
-    g_autoptr(GError) failure = job.failure;
-    g_autoptr(GBytes) bytes = unpacked;
+    g_autoptr(GError) failure = g_steal_pointer(&job->failure);
     const struct selection *selection = merge->selection;
     struct thinning thinning = {
         (guint)(merge->budget * window->size / MAX(merge->size, 1)) + 1,
         selection->units || selection->containers || selection->processes ? selects_process : NULL,
         selection};
-    if (bytes &&
-        pprof_add(bytes, window->name, NULL, merge->budget ? &thinning : NULL, profile, &failure)) {
+    if (job->bytes && pprof_add_tables(&job->tables, window->name, NULL,
+                                       merge->budget ? &thinning : NULL, &failure)) {
         merge->merged++;
         merge->is_cut |= window->start < merge->range.from || window->end > merge->range.to;
         cover(merge, (struct interval){window->start, window->end});
@@ -94,21 +104,18 @@ static bool add_window(struct merge *merge, struct unpacking job, GBytes *unpack
 
 /* Each is unpacked on a thread while the one before is added. */
 static bool add_windows(struct merge *merge, const GArray *windows, GError **error) {
-    struct unpacking last = {0};
-    GBytes *bytes = NULL;
-    bool is_added = true;
-    for (guint i = 0; is_added && i < windows->len; i++) {
-        struct unpacking next = {merge->folder, &g_array_index(windows, struct window, i), NULL};
+    __attribute__((cleanup(unpacking_clear))) struct unpacking last = {0};
+    for (guint i = 0; i < windows->len; i++) {
+        struct unpacking next = {merge, .window = &g_array_index(windows, struct window, i)};
         GThread *thread = g_thread_new("unpack", unpack, &next);
-        is_added = !last.window || add_window(merge, last, bytes, error);
-        bytes = g_thread_join(thread);
+        bool is_added = !last.window || add_window(merge, &last, error);
+        unpacking_clear(&last);
+        g_thread_join(thread);
         last = next;
+        if (!is_added)
+            return false;
     }
-    if (is_added)
-        return !last.window || add_window(merge, last, bytes, error);
-    g_clear_error(&last.failure);
-    g_bytes_unref(bytes);
-    return false;
+    return !last.window || add_window(merge, &last, error);
 }
 
 static void note_gaps(struct profile *profile) {

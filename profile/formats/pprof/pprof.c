@@ -253,26 +253,28 @@ static bool add_file(struct pprof_tables *tables, const char *name, const char *
            (!tables->has_base || add_base(tables->fields, file, name, profile, error));
 }
 
-bool pprof_add(GBytes *bytes, const char *name, const char *event, const struct thinning *thinning,
-               struct profile *profile, GError **error) {
-    size_t size;
-    const uint8_t *start = g_bytes_get_data(bytes, &size);
-    struct wire file = {start, start + size};
-    __attribute__((cleanup(pprof_tables_clear))) struct pprof_tables tables =
-        pprof_tables_new(file, profile);
+bool pprof_add_tables(struct pprof_tables *tables, const char *name, const char *event,
+                      const struct thinning *thinning, GError **error) {
+    struct profile *profile = tables->profile;
     guint samples_before = profile->samples->len;
-    if (!add_file(&tables, name, event, thinning, error))
+    if (!add_file(tables, name, event, thinning, error))
         return false;
-    bool is_cut = tables.fields.end != file.end;
-    if (tables.is_damaged || (is_cut && profile->samples->len == samples_before))
+    if (tables->is_damaged || (tables->is_cut && profile->samples->len == samples_before))
         return fail_with(error, ERROR_MALFORMED, "%s is a pprof file that is %s", name,
-                         is_cut ? "cut short" : "damaged");
-    if (is_cut)
+                         tables->is_cut ? "cut short" : "damaged");
+    if (tables->is_cut)
         profile_note(profile,
                      "%s breaks off after %zu bytes of pprof; the report has the stacks "
                      "before that",
-                     name, wire_size(tables.fields));
+                     name, wire_size(tables->fields));
     return true;
+}
+
+bool pprof_add(GBytes *bytes, const char *name, const char *event, const struct thinning *thinning,
+               struct profile *profile, GError **error) {
+    __attribute__((cleanup(pprof_tables_clear))) struct pprof_tables tables =
+        pprof_tables_new(wire_of(bytes), profile);
+    return pprof_add_tables(&tables, name, event, thinning, error);
 }
 
 bool pprof_read(FILE *stream, const char *name, const char *event, struct profile *profile,

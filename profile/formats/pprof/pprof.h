@@ -5,6 +5,7 @@
 
 #include "profile/model/profile.h"
 
+struct pprof_tables;
 struct selection;
 
 /* The format has no magic number, so give it a few hundred bytes of the unpacked file. */
@@ -26,3 +27,7 @@ struct thinning {
 /* The same from memory. `thinning` may be NULL. */
 bool pprof_add(GBytes *bytes, const char *name, const char *event, const struct thinning *thinning,
                struct profile *profile, GError **error);
+
+/* The same for a file whose tables have been found already. */
+bool pprof_add_tables(struct pprof_tables *tables, const char *name, const char *event,
+                      const struct thinning *thinning, GError **error);

@@ -68,6 +68,7 @@ struct pprof_tables pprof_tables_new(struct wire file, struct profile *profile) 
         }
     }
     tables.fields.end = file.at;
+    tables.is_cut = file.at != file.end;
     sort_by_id(tables.mappings);
     sort_by_id(tables.functions);
     sort_by_id(tables.locations);
@@ -93,19 +94,25 @@ static struct entry *find_entry(struct pprof_tables *tables, GArray *table, uint
     return NULL;
 }
 
-const char *pprof_string(struct pprof_tables *tables, uint64_t index) {
+/* NULL for the empty string. */
+static struct string *string_at(struct pprof_tables *tables, uint64_t index) {
     if (index >= tables->strings->len) {
         tables->is_damaged = true;
         return NULL;
     }
     struct string *string = &g_array_index(tables->strings, struct string, index);
-    if (!string->added && wire_size(string->bytes) > 0) {
+    return wire_size(string->bytes) > 0 ? string : NULL;
+}
+
+const char *pprof_string(struct pprof_tables *tables, uint64_t index) {
+    struct string *string = string_at(tables, index);
+    if (string && !string->added) {
         g_autofree char *bytes =
             g_strndup((const char *)string->bytes.at, wire_size(string->bytes));
         g_autofree char *text = printable(bytes);
         string->added = profile_add_string(tables->profile, text);
     }
-    return string->added;
+    return string ? string->added : NULL;
 }
 
 const char *pprof_text(struct pprof_tables *tables, struct wire message, enum pprof_field field) {
@@ -136,14 +143,21 @@ static enum frame_kind kind_of_mapping(const char *file) {
                                              : kind_called(file + 1, strlen(file) - 2);
 }
 
+/* For g_free, or NULL. Most names are known from an earlier file, so they skip the table of
+ * strings. */
+static char *copy_text(struct pprof_tables *tables, struct wire message, enum pprof_field field) {
+    const struct string *string = string_at(tables, wire_number(message, field));
+    return string ? g_strndup((const char *)string->bytes.at, wire_size(string->bytes)) : NULL;
+}
+
 static function_id add_function(struct pprof_tables *tables, struct wire message,
                                 enum frame_kind given) {
     const char *own_kind = pprof_text(tables, message, FUNCTION_KIND);
     enum frame_kind kind = own_kind ? kind_called(own_kind, strlen(own_kind)) : given;
     /* Our system name is the symbol that reports are made from. Another tool's may be mangled. */
-    const char *name =
-        pprof_text(tables, message, own_kind ? FUNCTION_SYSTEM_NAME : FUNCTION_NAME)
-            ?: pprof_text(tables, message, own_kind ? FUNCTION_NAME : FUNCTION_SYSTEM_NAME);
+    g_autofree char *name =
+        copy_text(tables, message, own_kind ? FUNCTION_SYSTEM_NAME : FUNCTION_NAME)
+            ?: copy_text(tables, message, own_kind ? FUNCTION_NAME : FUNCTION_SYSTEM_NAME);
     if (!name)
         return profile_add_function(tables->profile, UNKNOWN_FRAME_NAME, FRAME_UNNAMED);
     return profile_add_function(tables->profile, name,

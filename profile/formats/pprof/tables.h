@@ -11,6 +11,7 @@ struct pprof_tables {
     struct wire own;     /* its PROFILE_RECORDING; `at` is NULL in another tool's file */
     uint64_t time_shift; /* from its clock to the profile's */
     bool is_damaged;     /* something referred to what it lacks, and got a placeholder */
+    bool is_cut;         /* the file goes on after `fields` */
     bool has_base;       /* it is a comparison */
 
     GArray *strings;
@@ -20,6 +21,7 @@ struct pprof_tables {
     GArray *versions;
 };
 
+/* Does not yet touch the profile, so any thread may call it. */
 struct pprof_tables pprof_tables_new(struct wire file, struct profile *profile);
 void pprof_tables_clear(struct pprof_tables *tables);
 

@@ -23,6 +23,12 @@ static inline size_t wire_size(struct wire wire) {
     return (size_t)(wire.end - wire.at);
 }
 
+static inline struct wire wire_of(GBytes *bytes) {
+    size_t size;
+    const uint8_t *start = g_bytes_get_data(bytes, &size);
+    return (struct wire){start, start + size};
+}
+
 struct wire_field {
     uint64_t id;
     enum wire_type type;
