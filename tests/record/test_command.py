@@ -114,8 +114,8 @@ class Refusals(RecordingScenario):
         out = ("-o", self.output)
         self.assertIn("No such file", self.refusal("-o", "missing/out.folded", *touch))
         self.assertIn(".html", self.refusal("-o", "out.png", *touch, status=2))
-        self.assertIn("-p PID or", self.refusal(*out, status=2))
-        self.assertIn("-p PID or", self.refusal(*out, "-p", os.getpid(), *touch, status=2))
+        self.assertIn("--all or -- COMMAND", self.refusal(*out, status=2))
+        self.assertIn("--all or -- COMMAND", self.refusal(*out, "-p", os.getpid(), *touch, status=2))
         for option in (("-F", "0"), ("-F", "fast"), ("--duration", "-1"), ("--duration", "nan")):
             self.assertIn(f"'{option[1]}'", self.refusal(*out, *option, *touch, status=2))
         self.assertIn("max_sample_rate", self.refusal(*out, "-F", 10**9, *touch))
