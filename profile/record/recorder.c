@@ -151,8 +151,8 @@ bool record_profile(const struct recorder_options *options, struct profile *prof
     unfinished = &recorder;
     if (!start(&recorder, error))
         return false;
-    if (recorder.windowing && !windowing_begin(recorder.windowing, options->command, error))
-        return false;
+    if (recorder.windowing)
+        windowing_begin(recorder.windowing, options->command);
     struct ending ending = sample_until_the_end(&recorder);
     session_stop(recorder.session);
     if (options->command && ending.signal && !ending.from_terminal)

@@ -19,19 +19,21 @@ struct status {
     uint64_t last_ping;
 };
 
-struct status *status_start(struct status_options options, GError **error) {
+struct status *status_new(const char *folder, const char *metrics_path, GError **error) {
     g_autoptr(Status) status = g_new0(struct status, 1);
-    status->metrics.folder = g_canonicalize_filename(options.folder, NULL);
-    status->metrics_path = options.metrics;
-    if (options.metrics && !metrics_write(&status->metrics, options.metrics, error))
+    status->metrics.folder = g_canonicalize_filename(folder, NULL);
+    status->metrics_path = metrics_path;
+    if (metrics_path && !metrics_write(&status->metrics, metrics_path, error))
         return NULL;
-    status->notifies = !options.runs_command;
-    uint64_t timeout_us;
-    if (status->notifies && sd_watchdog_enabled(false, &timeout_us) > 0)
-        status->ping_interval = timeout_us * 1000 / PINGS_PER_TIMEOUT;
-    if (status->notifies)
-        sd_notify(false, "READY=1\nSTATUS=Sampling the first window");
     return g_steal_pointer(&status);
+}
+
+void status_ready(struct status *status) {
+    status->notifies = true;
+    uint64_t timeout_us;
+    if (sd_watchdog_enabled(false, &timeout_us) > 0)
+        status->ping_interval = timeout_us * 1000 / PINGS_PER_TIMEOUT;
+    sd_notify(false, "READY=1\nSTATUS=Sampling the first window");
 }
 
 void status_alive(struct status *status) {

@@ -7,12 +7,6 @@
 
 #include "profile/push/pusher.h"
 
-struct status_options {
-    const char *folder;  /* of the windows, which tells this recording's metrics from another's */
-    const char *metrics; /* --metrics: the text file; or NULL */
-    bool runs_command;   /* then systemd's socket is the command's to use */
-};
-
 struct window_counts {
     uint64_t samples, lost, incomplete, unnamed;
     const char *write_failure; /* why the window is not on disk; or NULL */
@@ -21,8 +15,11 @@ struct window_counts {
 
 typedef struct status Status;
 
-/* Call it once sampling has begun. NULL if the text file cannot be written. */
-struct status *status_start(struct status_options options, GError **error);
+/* The windows' folder tells this recording's metrics from another's. `metrics_path` may be NULL.
+ * Fails if that file cannot be written. */
+struct status *status_new(const char *folder, const char *metrics_path, GError **error);
+/* Says that sampling has begun. Until then systemd is told nothing. */
+void status_ready(struct status *status);
 /* Call it at each poll, for the watchdog. */
 void status_alive(struct status *status);
 void status_add_window(struct status *status, const struct window_counts *window);

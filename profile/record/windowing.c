@@ -52,6 +52,9 @@ struct windowing *windowing_new(const struct window_options *options, GError **e
     };
     if (!windowing->store)
         return NULL;
+    windowing->status = status_new(options->folder, options->metrics, error);
+    if (!windowing->status)
+        return NULL;
     if (options->push.url) {
         windowing->pusher = pusher_new(&options->push, options->folder, error);
         if (!windowing->pusher)
@@ -73,14 +76,12 @@ struct profile *windowing_profile(const struct windowing *windowing) {
     return windowing->profile;
 }
 
-bool windowing_begin(struct windowing *windowing, bool runs_command, GError **error) {
-    const struct window_options *options = windowing->options;
+void windowing_begin(struct windowing *windowing, bool runs_command) {
     signal(SIGPIPE, SIG_IGN); /* the reader of our messages may not last as long */
     windowing->lead = measure_lead(0);
     windowing->began = windowing->polled = clock_now_ns();
-    windowing->status = status_start(
-        (struct status_options){options->folder, options->metrics, runs_command}, error);
-    return windowing->status != NULL;
+    if (!runs_command) /* systemd's socket is a command's to use */
+        status_ready(windowing->status);
 }
 
 /* Each window holds its own notes. A log needs each kind once. */

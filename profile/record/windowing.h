@@ -25,7 +25,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Windowing, windowing_free)
 struct profile *windowing_profile(const struct windowing *windowing);
 
 /* Call it once sampling has begun. */
-bool windowing_begin(struct windowing *windowing, bool runs_command, GError **error);
+void windowing_begin(struct windowing *windowing, bool runs_command);
 
 /* Call it before each session_poll. Ends the open window if that is due. A failure to save it is
  * reported, and sampling goes on. Returns the milliseconds until the next is due. */

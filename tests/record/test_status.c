@@ -63,8 +63,7 @@ static const struct window_counts bad = {
 };
 
 static void metrics_add_up(G_GNUC_UNUSED void **state) {
-    g_autoptr(Status) status =
-        status_start((struct status_options){.folder = "/a \"b\" \n/", .metrics = metrics}, NULL);
+    g_autoptr(Status) status = status_new("/a \"b\" \n/", metrics, NULL);
     assert_true(metric("windows_total") == 0);
     status_add_window(status, &(struct window_counts){.write_failure = "the disk is full"});
     assert_true(metric("unnamed_ratio") == 0);
@@ -97,14 +96,14 @@ static void metrics_add_up(G_GNUC_UNUSED void **state) {
 
 static void metrics_replace_only_a_regular_file(G_GNUC_UNUSED void **state) {
     g_autoptr(GError) error = NULL;
-    assert_null(
-        status_start((struct status_options){.folder = "/a", .metrics = socket_path}, &error));
+    assert_null(status_new("/a", socket_path, &error));
     assert_non_null(strstr(error->message, "not a regular file"));
     assert_string_equal(next_message(), "");
 }
 
 static void systemd_hears_one_line_a_window(G_GNUC_UNUSED void **state) {
-    g_autoptr(Status) status = status_start((struct status_options){.folder = "/a"}, NULL);
+    g_autoptr(Status) status = status_new("/a", NULL, NULL);
+    status_ready(status);
     assert_true(g_str_has_prefix(next_message(), "READY=1\n"));
     status_alive(status);
     assert_string_equal(next_message(), "WATCHDOG=1");
@@ -117,9 +116,8 @@ static void systemd_hears_one_line_a_window(G_GNUC_UNUSED void **state) {
                         "not saved: the disk is full; 7 to push: 503\\x0aSTOPPING=1");
 }
 
-static void a_command_speaks_for_itself(G_GNUC_UNUSED void **state) {
-    g_autoptr(Status) status =
-        status_start((struct status_options){.folder = "/a", .runs_command = true}, NULL);
+static void systemd_hears_nothing_until_ready(G_GNUC_UNUSED void **state) {
+    g_autoptr(Status) status = status_new("/a", NULL, NULL);
     status_alive(status);
     status_add_window(status, &good);
     assert_string_equal(next_message(), "");
@@ -130,7 +128,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(metrics_add_up, set_up, tear_down),
         cmocka_unit_test_setup_teardown(metrics_replace_only_a_regular_file, set_up, tear_down),
         cmocka_unit_test_setup_teardown(systemd_hears_one_line_a_window, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_command_speaks_for_itself, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(systemd_hears_nothing_until_ready, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
