@@ -39,7 +39,7 @@ static char *agent_options(const struct jvm_attach_options *options, const char 
 /* A JVM answers on its socket some time before it can run an agent. */
 static bool load_once_started(const struct target *target, const char *path, const char *options,
                               GError **error) {
-    gint64 deadline = deadline_in(TIMEOUT_SECONDS);
+    gint64 deadline = start_deadline(target);
     do {
         g_autoptr(GError) refusal = NULL;
         SCOPED_FD connection = listener_connect(target, &refusal);

@@ -135,7 +135,7 @@ static bool new_socket_was_deleted(const struct listener *listener) {
 
 static bool wait_for_connection(struct listener *listener, GError **error) {
     const struct target *target = listener->target;
-    gint64 deadline = deadline_in(TIMEOUT_SECONDS);
+    gint64 deadline = start_deadline(target);
     for (bool requested = false; listener->connection < 0 && !try_connecting(listener);) {
         if (new_socket_was_deleted(listener)) {
             unlinkat(listener->tmp_fd, listener->trigger, 0);

@@ -90,7 +90,7 @@ static bool check_attach_is_enabled(const struct target *target, GError **error)
 
 /* Under -Xrs a JVM takes no signal, and listens from its start instead. */
 static bool wait_until_started(struct target *target, GError **error) {
-    gint64 deadline = deadline_in(target->patient ? PATIENT_START_SECONDS : TIMEOUT_SECONDS);
+    gint64 deadline = start_deadline(target);
     while (!hotspot_handles_sigquit(target->pid) && !target_is_listening(target)) {
         if (g_get_monotonic_time() > deadline)
             return fail_with(error, ERROR_SYSTEM,

@@ -32,6 +32,10 @@ struct target {
 #define TARGET_INIT \
     { .pidfd = -1, .root_fd = -1, .cwd_fd = -1, .fd_folder = -1, .libjvm_fd = -1 }
 
+static inline gint64 start_deadline(const struct target *target) {
+    return deadline_in(target->patient ? PATIENT_START_SECONDS : TIMEOUT_SECONDS);
+}
+
 /* Succeeds only for a running JVM that allows attaching. Waits for one that is starting. */
 bool target_open(struct target *target, pid_t pid, GError **error);
 void target_close(struct target *target);
