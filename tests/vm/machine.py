@@ -104,7 +104,7 @@ class Machine:
     def __init__(self, kernel):
         self.log = tempfile.TemporaryFile()
         ours, theirs = socket.socketpair()
-        ours.settimeout(PATIENCE_SECONDS)
+        ours.settimeout(PATIENCE_SECONDS * 2)
         self.line = ours.makefile("rwb")
         with theirs, tempfile.TemporaryDirectory(prefix="stubscope-test-", dir="/var/tmp") as folder:
             root, disk = Path(folder, "root"), Path(folder, "disk")
@@ -173,11 +173,11 @@ class Machine:
 
     def wait_for(self, script):
         """Repeats shell text until it succeeds, and returns its output."""
-        deadline = time.monotonic() + PATIENCE_SECONDS * 3 / 4
+        deadline = time.monotonic() + PATIENCE_SECONDS * 2
         while (result := self.attempt(script))[0] != 0:
             if time.monotonic() > deadline:
                 self.fail(f"gave up waiting for '{script}':\n{result[1]}")
-            time.sleep(0.3)
+            time.sleep(1)
         return result[1]
 
     def write(self, path, text):

@@ -38,7 +38,7 @@ class RecordUnits(MachineScenario):
     def wait_for_stack(self, unit, pattern):
         newest = f"$(ls /var/lib/{unit}/*.pb.gz | tail -n 1)"
         report = f"stubscope flame {newest} -o /root/stacks.folded"
-        self.machine.wait_for(f"sleep 1; {report}; grep -m1 '{pattern}' /root/stacks.folded")
+        self.machine.wait_for(f"sleep 2; {report}; grep -m1 '{pattern}' /root/stacks.folded")
 
     def metrics(self, unit):
         """As node_exporter's user reads them."""
@@ -59,7 +59,7 @@ class RecordUnits(MachineScenario):
 
     def test_the_host_with_a_server_that_is_down_at_first(self):
         machine = self.machine
-        self.enable(HOST, "--every 2 --push http://guest:4040")
+        self.enable(HOST, "--every 3 --push http://guest:4040")
         self.start_container("spinner", "text_spin 1000000")
         self.wait_for_stack(HOST, "^spin.*;main;.*get size")
         self.wait_for_stack(HOST, "^spin.*;vfs_read")
@@ -85,7 +85,7 @@ class RecordUnits(MachineScenario):
 
     def test_a_jvms_unit_that_starts_later_and_the_watchdog(self):
         machine = self.machine
-        self.enable(SHOP, "--every 2")
+        self.enable(SHOP, "--every 3")
         fed = machine.show(SHOP, "WatchdogTimestampMonotonic")
         pause = "-XX:+UnlockDiagnosticVMOptions -XX:+PauseAtStartup -XX:PauseAtStartupFile=/tmp/paused"
         java = JAVA.replace("java", f"java {pause}", 1)

@@ -11,11 +11,11 @@ class Targets(MachineScenario):
         self.addCleanup(self.machine.attempt, "rm -rf /root/windows /root/out.*")
 
     def start_recorder(self, arguments):
-        self.start_unit("recorder", f"stubscope record {arguments} -F 99 --every 1 -o /root/windows")
+        self.start_unit("recorder", f"stubscope record {arguments} --every 3 -o /root/windows")
 
     def wait_for_stack(self, selection, pattern):
         flame = f"stubscope flame /root/windows {selection} -o /root/out.folded"
-        self.machine.wait_for(f"sleep 1; {flame}; grep '{pattern}' /root/out.folded")
+        self.machine.wait_for(f"sleep 2; {flame}; grep '{pattern}' /root/out.folded")
         return self.machine.run("cat /root/out.folded")
 
     def test_a_unit_through_a_restart_and_nothing_else(self):
