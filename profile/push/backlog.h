@@ -1,17 +1,17 @@
 /* The windows of a folder that are still to be pushed. The file .pushed there has a line for each
- * step: a window's name, and how many of its requests are done. A name alone could not mark the
+ * step: a window's name, and a mark for each of its requests. A name alone could not keep the
  * place, since a clock that is set back gives new windows earlier names. */
 #pragma once
 
 #include "profile/windows/folder.h"
 
-#define ALL_REQUESTS G_MAXINT
+#define ALL_DONE "done"
 
 struct backlog {
     GArray *waiting; /* of struct window, the oldest last */
     char *folder;
     char *log_path;
-    GHashTable *done; /* how many requests, by the window's name */
+    GHashTable *done; /* marks, by the window's name */
     guint log_lines;
     bool is_log_behind;
 };
@@ -25,6 +25,6 @@ guint backlog_refresh(struct backlog *backlog);
 /* NULL if none waits. */
 const struct window *backlog_oldest(const struct backlog *backlog);
 
-/* Both are about the oldest window, which ALL_REQUESTS takes off the backlog. */
-guint backlog_requests_done(const struct backlog *backlog);
-void backlog_advance(struct backlog *backlog, guint requests_done);
+/* Both are about the oldest window. Its marks are "" at first, and ALL_DONE takes it off. */
+const char *backlog_marks(const struct backlog *backlog);
+void backlog_set_marks(struct backlog *backlog, const char *marks);

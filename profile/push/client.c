@@ -17,6 +17,7 @@
 #define PUSH_PATH "/push.v1.PusherService/Push"
 #define CONNECT_SECONDS 10L
 #define POST_SECONDS 60L
+#define POLL_MS 200
 #define MAX_TENANT_BYTES 150
 #define MAX_CREDENTIALS_BYTES 16384
 #define MAX_ANSWER_BYTES 4096
@@ -24,9 +25,10 @@
 /* libcurl brings some thirty libraries, which every other command would wait for at its start. */
 /* clang-format off */
 #define CURL_FUNCTIONS(X)                                                                    \
-    X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror)             \
-    X(easy_cleanup) X(slist_append) X(slist_free_all) X(url) X(url_set) X(url_get)           \
-    X(url_cleanup) X(free)
+    X(easy_init) X(easy_setopt) X(easy_duphandle) X(easy_getinfo) X(easy_strerror)           \
+    X(easy_cleanup) X(multi_init) X(multi_add_handle) X(multi_perform) X(multi_poll)         \
+    X(multi_info_read) X(multi_remove_handle) X(multi_cleanup) X(slist_append)               \
+    X(slist_free_all) X(url) X(url_set) X(url_get) X(url_cleanup) X(free)
 /* clang-format on */
 #define DECLARE(name) typeof(curl_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
 static struct { CURL_FUNCTIONS(DECLARE) } curl;
@@ -42,8 +44,14 @@ static bool load_curl(GError **error) {
 struct client {
     const struct push_options *options;
     _Atomic int64_t *deadline;
-    CURL *handle;
+    CURL *handle; /* each post is a copy of it */
+    CURLM *posts;
     char *url;
+};
+
+struct post {
+    CURL *handle;
+    CURLcode result;
     GString *answer;
     char failure[CURL_ERROR_SIZE];
 };
@@ -109,6 +117,8 @@ static const char *set_url(struct client *client) {
         return "--push-credentials needs an https:// URL, or they would travel in the clear";
     if (is_loopback(host))
         curl.easy_setopt(client->handle, CURLOPT_NOPROXY, "*");
+    curl.easy_setopt(client->handle, CURLOPT_PIPEWAIT,
+                     (long)has_tls); /* HTTP/2 needs one handshake */
     cut_suffix(base, "/");
     cut_suffix(base, PUSH_PATH);
     client->url = g_strconcat(base, PUSH_PATH, NULL);
@@ -150,22 +160,17 @@ static size_t keep_answer(char *bytes, G_GNUC_UNUSED size_t one, size_t size, GS
     return size;
 }
 
-static int is_past_deadline(struct client *client, G_GNUC_UNUSED curl_off_t to_get,
-                            G_GNUC_UNUSED curl_off_t got, G_GNUC_UNUSED curl_off_t to_send,
-                            G_GNUC_UNUSED curl_off_t sent) {
-    return g_get_monotonic_time() > *client->deadline;
-}
-
 /* Unless told otherwise, libcurl verifies the certificate and its name, and follows no redirect. */
 struct client *client_new(const struct push_options *options, _Atomic int64_t *deadline,
                           GError **error) {
     if (!load_curl(error))
         return NULL;
     CURL *handle = curl.easy_init();
-    if (!handle)
+    CURLM *posts = curl.multi_init();
+    if (!handle || !posts)
         g_error("out of memory");
     g_autoptr(Client) client = g_new(struct client, 1);
-    *client = (struct client){options, deadline, handle, .answer = g_string_new(NULL)};
+    *client = (struct client){options, deadline, handle, posts, NULL};
     if (!check_options(client, error))
         return NULL;
     if (options->ca_file) {
@@ -177,29 +182,31 @@ struct client *client_new(const struct push_options *options, _Atomic int64_t *d
     curl.easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L); /* waits for no name server at the end */
     curl.easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
     curl.easy_setopt(handle, CURLOPT_TIMEOUT, POST_SECONDS);
-    curl.easy_setopt(handle, CURLOPT_ERRORBUFFER, client->failure);
     curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, keep_answer);
-    curl.easy_setopt(handle, CURLOPT_WRITEDATA, client->answer);
-    curl.easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, is_past_deadline);
-    curl.easy_setopt(handle, CURLOPT_XFERINFODATA, client);
-    curl.easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
     return g_steal_pointer(&client);
 }
 
 void client_free(struct client *client) {
     curl.easy_cleanup(client->handle);
-    g_string_free(client->answer, TRUE);
+    curl.multi_cleanup(client->posts);
     g_free(client->url);
     g_free(client);
 }
 
 /* Only Pyroscope's own words count as "taken", or as "never" for what a profile holds. Others at
  * its address, such as a login page or a proxy, can be put right while the windows wait. */
-static struct answer judge(const struct client *client, long status) {
-    json_t *body = json_loadb(client->answer->str, client->answer->len, 0, NULL);
+static struct answer judge(const struct client *client, const struct post *post,
+                           const char *credentials) {
+    long status = 0;
+    curl_off_t retry_after = 0;
+    curl.easy_getinfo(post->handle, CURLINFO_RESPONSE_CODE, &status);
+    curl.easy_getinfo(post->handle, CURLINFO_RETRY_AFTER, &retry_after);
+    json_t *body = json_loadb(post->answer->str, post->answer->len, 0, NULL);
     const char *code = json_string_value(json_object_get(body, "code"));
     const char *reason = code ? json_string_value(json_object_get(body, "message")) : NULL;
-    struct answer answer = {.verdict = VERDICT_LATER};
+    if (reason && credentials && strstr(reason, strchr(credentials, ' ') + 1))
+        reason = "its text quotes the credentials";
+    struct answer answer = {VERDICT_LATER, .retry_after = retry_after};
     if (status == 200 && json_is_object(body) && json_object_size(body) == 0)
         answer.verdict = VERDICT_TAKEN;
     else if (status == 413 || (status == 400 && g_strcmp0(code, "invalid_argument") == 0))
@@ -226,33 +233,65 @@ static struct curl_slist *add_header(struct curl_slist *headers, const char *nam
     return headers;
 }
 
-struct answer client_post(struct client *client, const char *json) {
+static struct answer no_answer(const struct client *client, const struct post *post) {
+    /* libcurl quotes a proxy's URL that it cannot use, with the password. */
+    const char *reason = post->result == CURLE_AGAIN  ? "the recording has ended"
+                         : strchr(post->failure, '@') ? "check the URL in https_proxy or http_proxy"
+                         : *post->failure             ? post->failure
+                                                      : curl.easy_strerror(post->result);
+    return (struct answer){
+        VERDICT_LATER, .problem = g_strdup_printf("no answer from %s: %s", client->url, reason)};
+}
+
+static void start_post(struct client *client, struct post *post, struct curl_slist *headers,
+                       const char *body) {
+    *post = (struct post){curl.easy_duphandle(client->handle), CURLE_AGAIN, g_string_new(NULL), ""};
+    if (!post->handle)
+        g_error("out of memory");
+    curl.easy_setopt(post->handle, CURLOPT_HTTPHEADER, headers);
+    curl.easy_setopt(post->handle, CURLOPT_POSTFIELDS, body);
+    curl.easy_setopt(post->handle, CURLOPT_WRITEDATA, post->answer);
+    curl.easy_setopt(post->handle, CURLOPT_ERRORBUFFER, post->failure);
+    curl.easy_setopt(post->handle, CURLOPT_PRIVATE, &post->result);
+    curl.multi_add_handle(client->posts, post->handle);
+}
+
+static void wait_for_posts(struct client *client) {
+    int left;
+    while (curl.multi_perform(client->posts, &left) == CURLM_OK && left > 0 &&
+           g_get_monotonic_time() < *client->deadline)
+        curl.multi_poll(client->posts, NULL, 0, POLL_MS, NULL);
+    for (const CURLMsg *done; (done = curl.multi_info_read(client->posts, &left));) {
+        CURLcode *result;
+        curl.easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &result);
+        *result = done->data.result;
+    }
+}
+
+void client_post(struct client *client, guint count, const char **bodies, struct answer *answers) {
     /* Read each time, since tokens are rotated. */
     const char *path = client->options->credentials_file;
     g_autoptr(GError) error = NULL;
     g_autofree char *credentials = path ? read_credentials(path, &error) : NULL;
-    if (error)
-        return (struct answer){VERDICT_LATER, .problem = g_strdup(error->message)};
+    if (error) {
+        for (guint i = 0; i < count; i++)
+            answers[i] = (struct answer){VERDICT_LATER, .problem = g_strdup(error->message)};
+        return;
+    }
     struct curl_slist *headers = add_header(NULL, "Content-Type", "application/json");
     headers = add_header(headers, "X-Scope-OrgID", client->options->tenant);
     headers = add_header(headers, "Authorization", credentials);
-    curl.easy_setopt(client->handle, CURLOPT_HTTPHEADER, headers);
-    curl.easy_setopt(client->handle, CURLOPT_POSTFIELDS, json);
-    g_string_truncate(client->answer, 0);
-    CURLcode result = curl.easy_perform(client->handle);
-    curl.slist_free_all(headers);
-    if (result != CURLE_OK) {
-        const char *reason = result == CURLE_ABORTED_BY_CALLBACK ? "the recording has ended"
-                             : *client->failure                  ? client->failure
-                                                                 : curl.easy_strerror(result);
-        return (struct answer){VERDICT_LATER, .problem = g_strdup_printf("no answer from %s: %s",
-                                                                         client->url, reason)};
+    struct post posts[MAX_POSTS];
+    for (guint i = 0; i < count; i++)
+        start_post(client, &posts[i], headers, bodies[i]);
+    wait_for_posts(client);
+    for (guint i = 0; i < count; i++) {
+        struct post *post = &posts[i];
+        answers[i] =
+            post->result == CURLE_OK ? judge(client, post, credentials) : no_answer(client, post);
+        curl.multi_remove_handle(client->posts, post->handle);
+        curl.easy_cleanup(post->handle);
+        g_string_free(post->answer, TRUE);
     }
-    long status = 0;
-    curl_off_t retry_after = 0;
-    curl.easy_getinfo(client->handle, CURLINFO_RESPONSE_CODE, &status);
-    curl.easy_getinfo(client->handle, CURLINFO_RETRY_AFTER, &retry_after);
-    struct answer answer = judge(client, status);
-    answer.retry_after = retry_after;
-    return answer;
+    curl.slist_free_all(headers);
 }

@@ -5,6 +5,8 @@
 
 #include "profile/push/pusher.h"
 
+#define MAX_POSTS 8
+
 enum verdict {
     VERDICT_TAKEN,
     VERDICT_LATER,
@@ -26,4 +28,5 @@ struct client *client_new(const struct push_options *options, _Atomic int64_t *d
 void client_free(struct client *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 
-struct answer client_post(struct client *client, const char *json);
+/* Posts up to MAX_POSTS bodies at once, and gives each its answer. */
+void client_post(struct client *client, guint count, const char **bodies, struct answer *answers);

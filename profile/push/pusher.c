@@ -16,7 +16,12 @@
 #define MAX_DELAY G_TIME_SPAN_MINUTE
 #define MAX_RETRY_AFTER_SECONDS 600
 #define TIME_AT_THE_END (5 * G_TIME_SPAN_SECOND)
+#define TIME_FOR_LAST_ANSWERS (3 * G_TIME_SPAN_SECOND)
 #define NO_DEADLINE G_MAXINT64
+/* Unpacked, that is about half of the burst that the server allows. */
+#define BATCH_BYTES (256 << 10)
+
+static const char mark_of[] = {[VERDICT_TAKEN] = '+', [VERDICT_LATER] = '.', [VERDICT_NEVER] = '-'};
 
 struct pusher {
     const struct push_options *options;
@@ -36,6 +41,7 @@ struct pusher {
     int64_t delay;        /* the longest wait after the last failure; 0 after a success */
     int64_t next_attempt; /* by g_get_monotonic_time, as are the other times */
     bool is_dropping;
+    bool is_catching_up;
 };
 
 static void show_status(struct pusher *pusher) {
@@ -65,8 +71,9 @@ static void give_up(struct pusher *pusher, const char *problem) {
 
 /* The wait is random, so that a fleet does not come back all at once. */
 static void try_later(struct pusher *pusher, const char *problem, int64_t retry_after) {
-    if (!pusher->delay)
+    if (!pusher->is_catching_up)
         notice("cannot push for now, so windows wait in %s: %s", pusher->backlog.folder, problem);
+    pusher->is_catching_up = true;
     pusher->delay = CLAMP(2 * pusher->delay, FIRST_DELAY, MAX_DELAY);
     int64_t wait = g_random_int_range((gint32)pusher->delay / 2, (gint32)pusher->delay);
     int64_t asked = CLAMP(retry_after, 0, MAX_RETRY_AFTER_SECONDS) * G_TIME_SPAN_SECOND;
@@ -85,41 +92,83 @@ static GPtrArray *requests_of_oldest(const struct pusher *pusher, GError **error
     return is_read ? push_requests(profile, pusher->options->labels) : NULL;
 }
 
+/* Several at once, since the server holds each answer until its next flush, twice a second.
+ * Returns false if some must be tried again. */
+static bool push_batch(struct pusher *pusher, const GPtrArray *requests, char *marks) {
+    const char *bodies[MAX_POSTS];
+    guint places[MAX_POSTS], count = 0;
+    for (guint i = 0, size = 0; i < requests->len && count < MAX_POSTS && size < BATCH_BYTES; i++) {
+        if (marks[i] == mark_of[VERDICT_LATER]) {
+            places[count] = i;
+            size += (guint)strlen(bodies[count++] = requests->pdata[i]);
+        }
+    }
+    struct answer answers[MAX_POSTS];
+    client_post(pusher->client, count, bodies, answers);
+    const struct answer *later = NULL;
+    for (guint i = 0; i < count; i++) {
+        const struct answer *answer = &answers[i];
+        marks[places[i]] = mark_of[answer->verdict];
+        if (answer->verdict != VERDICT_LATER)
+            pusher->delay = 0;
+        else if (!later || answer->retry_after > later->retry_after)
+            later = answer;
+        if (answer->verdict == VERDICT_NEVER)
+            give_up(pusher, answer->problem);
+    }
+    if (later)
+        try_later(pusher, later->problem, later->retry_after);
+    for (guint i = 0; i < count; i++)
+        g_free(answers[i].problem);
+    return !later;
+}
+
+static void finish_oldest(struct pusher *pusher, bool is_whole) {
+    backlog_set_marks(&pusher->backlog, ALL_DONE);
+    pusher->status.sent += is_whole;
+    pusher->status.dropped += !is_whole;
+    if (!is_whole)
+        return;
+    pusher->is_dropping = false;
+    set_problem(pusher, "");
+    if (pusher->is_catching_up && !backlog_oldest(&pusher->backlog)) {
+        notice("the server answers again, and no window waits");
+        pusher->is_catching_up = false;
+    }
+}
+
+/* A request that the end cuts off would be repeated by the next recording. */
+static bool has_time(const struct pusher *pusher) {
+    return g_get_monotonic_time() < pusher->deadline - TIME_FOR_LAST_ANSWERS;
+}
+
 /* Returns false if it must be tried again. */
 static bool push_oldest(struct pusher *pusher) {
     struct backlog *backlog = &pusher->backlog;
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) requests = requests_of_oldest(pusher, &error);
     if (g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_MFILE) ||
-        g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NFILE)) {
+        g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NFILE) ||
+        g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOMEM)) {
         try_later(pusher, error->message, 0);
         return false;
     }
-    bool is_whole = requests != NULL;
-    if (!requests && !g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT))
-        give_up(pusher, error->message);
-    for (guint i = backlog_requests_done(backlog); requests && i < requests->len; i++) {
-        struct answer answer = client_post(pusher->client, requests->pdata[i]);
-        g_autofree char *problem = answer.problem;
-        if (answer.verdict == VERDICT_LATER) {
-            try_later(pusher, problem, answer.retry_after);
-            return false;
-        }
-        if (pusher->delay)
-            notice("the server answers again, and gets the windows that wait");
-        pusher->delay = 0;
-        if (answer.verdict == VERDICT_NEVER) {
-            give_up(pusher, problem);
-            is_whole = false;
-        } else if (is_whole) {
-            pusher->is_dropping = false;
-            set_problem(pusher, "");
-        }
-        backlog_advance(backlog, i + 1);
+    if (!requests) {
+        if (!g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT))
+            give_up(pusher, error->message);
+        finish_oldest(pusher, false);
+        return true;
     }
-    backlog_advance(backlog, ALL_REQUESTS);
-    pusher->status.sent += is_whole;
-    pusher->status.dropped += !is_whole;
+    g_autofree char *marks = g_strnfill(requests->len, mark_of[VERDICT_LATER]);
+    memcpy(marks, backlog_marks(backlog), strnlen(backlog_marks(backlog), requests->len));
+    while (strchr(marks, mark_of[VERDICT_LATER])) {
+        bool may_go_on = has_time(pusher) && push_batch(pusher, requests, marks);
+        if (strchr(marks, mark_of[VERDICT_LATER]) && strcmp(marks, backlog_marks(backlog)) != 0)
+            backlog_set_marks(backlog, marks);
+        if (!may_go_on)
+            return false;
+    }
+    finish_oldest(pusher, !strchr(marks, mark_of[VERDICT_NEVER]));
     return true;
 }
 
@@ -154,8 +203,7 @@ static gpointer run(gpointer data) {
         show_status(pusher);
     }
     backlog_refresh(&pusher->backlog);
-    while (backlog_oldest(&pusher->backlog) && g_get_monotonic_time() < pusher->deadline &&
-           push_oldest(pusher))
+    while (backlog_oldest(&pusher->backlog) && has_time(pusher) && push_oldest(pusher))
         continue;
     guint left = pusher->backlog.waiting->len;
     if (left > 0)
@@ -207,7 +255,7 @@ void pusher_free(struct pusher *pusher) {
     if (!pusher)
         return;
     if (pusher->thread) {
-        pusher->deadline = g_get_monotonic_time() + TIME_AT_THE_END;
+        pusher->deadline = g_get_monotonic_time() + TIME_AT_THE_END + TIME_FOR_LAST_ANSWERS;
         pusher_wake(pusher);
         g_thread_join(pusher->thread);
     }

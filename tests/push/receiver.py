@@ -105,6 +105,8 @@ class Receiver(ThreadingHTTPServer):
     """Its port is closed until `listen`. Requests get the replies of `script` first, where None is
     the server's own; then `outage`, if that is set. None is answered while `gate` is clear."""
 
+    request_queue_size = 64
+
     def __init__(self, certificate=None):
         super().__init__(("127.0.0.1", 0), Handler, bind_and_activate=False)
         self.socket.bind(self.server_address)
@@ -115,7 +117,7 @@ class Receiver(ThreadingHTTPServer):
             context.load_cert_chain(*certificate)
             self.socket = context.wrap_socket(self.socket, server_side=True)
         self.requests, self.profiles, self.script, self.outage = [], [], [], None
-        self.gate = threading.Event()
+        self.lock, self.gate = threading.Lock(), threading.Event()
         self.gate.set()
         self.thread = threading.Thread(target=self.serve_forever, args=[0.01])
 
@@ -130,8 +132,9 @@ class Receiver(ThreadingHTTPServer):
         self.server_close()
 
     def answer(self, request, body):
-        reply = self.script.pop(0) if self.script else self.outage
-        self.requests.append(request)
+        with self.lock:
+            reply = self.script.pop(0) if self.script else self.outage
+            self.requests.append(request)
         self.gate.wait()
         if reply:
             return reply

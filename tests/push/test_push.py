@@ -60,6 +60,19 @@ class Content(Pushing):
         self.assertEqual(self.push(receiver, 5), "")
         self.assertEqual(Counter({stack: n for (_, stack), n in receiver.samples().items()}), Counter(many + long))
 
+    def test_a_slow_server_gets_a_windows_services_at_once(self):
+        self.window(0, [(f"t;f{i}", 1, {"process": f"p{i}"}) for i in range(20)])
+        self.window(1)
+        receiver = self.receiver()
+        receiver.gate.clear()
+        receiver.script = [None, DOWN, Reply(413), DOWN]
+        pusher = self.start_pusher(receiver.url)
+        self.wait_until(lambda: len(receiver.requests) == 8, "eight requests wait")
+        receiver.gate.set()
+        self.wait_until(lambda: self.ask(pusher) == (0, 1, ""), "one window is sent whole, and one in part")
+        stacks = receiver.stacks()
+        self.assertEqual((len(receiver.requests), len(stacks), len(set(stacks)), stacks[-1]), (23, 20, 20, "t;m1"))
+
     def test_a_recording_sends_what_its_folder_holds(self):
         self.need_sampling()
         receiver = self.receiver()
@@ -151,13 +164,19 @@ class Failures(Pushing):
         second = self.receiver()
         self.push(second, 3)
         self.push(second, 3)
-        self.assertEqual(receiver.stacks() + second.stacks(), ["t;m5", "t;a", "t;m1", "t;b", "t;c"])
+        self.assertCountEqual(receiver.stacks() + second.stacks(), ["t;m5", "t;a", "t;m1", "t;b", "t;c"])
+        self.assertEqual(second.stacks()[0], "t;m1")
 
     def test_the_log_does_not_grow(self):
         receiver = self.receiver()
-        self.window(0, [("t;f", 1, {"process": f"p{i}"}) for i in range(250)])
-        self.push(receiver, 250)
-        self.assertLess(len((self.folder / ".pushed").read_text().splitlines()), 110)
+        windows = [self.window(i / 60) for i in range(110)]
+        pusher = self.start_pusher(receiver.url)
+        self.wait_until(lambda: len(receiver.profiles) == 110, "the windows have arrived")
+        for window in windows:
+            window.unlink()
+        last = self.window(5)
+        self.ask(pusher, "wake")
+        self.wait_until(lambda: (self.folder / ".pushed").read_text() == f"{last.name} done\n", "it has one line")
 
 
 class Secrets(Pushing):
@@ -195,6 +214,29 @@ class Secrets(Pushing):
             receiver.outage = None
             self.wait_until(lambda: len(receiver.profiles) > minute, "the window has arrived")
         self.assertNotIn("expired", self.finish(pusher))
+
+    def test_no_message_quotes_what_the_server_echoes(self):
+        (self.scratch / "secret").write_text("hunter2")
+        self.window(0)
+        receiver = self.receiver()
+        receiver.outage = refusal(500, "internal", "cannot look up Bearer hunter2")
+        self.assertRegex(self.failure(receiver, "--push-credentials", "secret"), "500 [^ ]+ [^ ]+ its text quotes the credentials\n")
+
+    def test_proxies(self):
+        receiver, proxy = self.receiver(), self.receiver()
+        self.env["http_proxy"] = proxy.url
+        self.window(0)
+        self.push(receiver, 1)
+        self.assertEqual(proxy.requests, [])
+        proxy.url = f"http://[::ffff:127.0.0.1]:{receiver.port}"  # not known for loopback
+        self.window(1)
+        self.push(proxy, 1)
+        self.assertEqual((receiver.stacks(), proxy.stacks()), (["t;m0"], ["t;m1"]))
+        self.env["http_proxy"] = f"htp://ann:hunter2@127.0.0.1:{proxy.port}"
+        self.window(2)
+        stderr = self.failure(proxy)
+        self.assertIn("http_proxy", stderr)
+        self.assertNotIn("hunter2", stderr)
 
     def test_bad_options_send_nothing_and_quote_no_secret(self):
         self.window(0)
