@@ -45,7 +45,7 @@ struct client {
     const struct push_options *options;
     _Atomic int64_t *deadline;
     CURL *handle; /* each post is a copy of it */
-    CURLM *posts;
+    CURLM *posts; /* made late, since a recorded command would inherit its sockets */
     char *url;
 };
 
@@ -166,11 +166,10 @@ struct client *client_new(const struct push_options *options, _Atomic int64_t *d
     if (!load_curl(error))
         return NULL;
     CURL *handle = curl.easy_init();
-    CURLM *posts = curl.multi_init();
-    if (!handle || !posts)
+    if (!handle)
         g_error("out of memory");
     g_autoptr(Client) client = g_new(struct client, 1);
-    *client = (struct client){options, deadline, handle, posts, NULL};
+    *client = (struct client){.options = options, .deadline = deadline, .handle = handle};
     if (!check_options(client, error))
         return NULL;
     if (options->ca_file) {
@@ -246,7 +245,8 @@ static struct answer no_answer(const struct client *client, const struct post *p
 static void start_post(struct client *client, struct post *post, struct curl_slist *headers,
                        const char *body) {
     *post = (struct post){curl.easy_duphandle(client->handle), CURLE_AGAIN, g_string_new(NULL), ""};
-    if (!post->handle)
+    client->posts = client->posts ?: curl.multi_init();
+    if (!post->handle || !client->posts)
         g_error("out of memory");
     curl.easy_setopt(post->handle, CURLOPT_HTTPHEADER, headers);
     curl.easy_setopt(post->handle, CURLOPT_POSTFIELDS, body);

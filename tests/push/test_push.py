@@ -78,13 +78,14 @@ class Content(Pushing):
         receiver = self.receiver()
         receiver.gate.clear()
         recorder = self.start(STUBSCOPE, "record", "--every", "0.1", "-F", "499", "-o", self.folder,
-                              "--push", receiver.url, "--", "sh", "-c", "while [ ! -e end ]; do :; done")  # fmt: skip
+                              "--push", receiver.url, "--", "sh", "-c", "ls -l /proc/self/fd/ >fds; while [ ! -e end ]; do :; done")  # fmt: skip
         self.wait_until(lambda: receiver.requests, "a request hangs")
         before = len(list(self.folder.glob("*.pb.gz")))
         self.wait_until(lambda: len(list(self.folder.glob("*.pb.gz"))) > before + 1, "sampling has gone on")
         receiver.gate.set()
         (self.scratch / "end").touch()
         self.finish(recorder)
+        self.assertNotIn("socket:", (self.scratch / "fds").read_text())
         self.push(receiver, 1)  # whatever a slow machine had no time for
         sent = Counter()
         for (_, stack), count in receiver.samples().items():
