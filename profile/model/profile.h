@@ -192,3 +192,8 @@ static inline double profile_sample_count(const struct profile *profile,
                                           const struct profile_sample *sample) {
     return profile->info.unit == WEIGHT_SAMPLES ? sample->weight : 1;
 }
+
+/* What turns weights into nanoseconds; 1 if they are that already, or stand for no known time. */
+static inline double profile_time_scale(const struct profile *profile) {
+    return profile->info.unit == WEIGHT_SAMPLES ? (double)MAX(profile->info.sample_ns, 1) : 1;
+}

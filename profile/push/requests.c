@@ -115,7 +115,7 @@ static void put_row(struct written_code *code, const struct row *row) {
     put_label(encoder, LABEL_CONTAINER, row->labels.container, 0);
     put_label(encoder, LABEL_STATE, row->is_waiting ? STATE_WAITING : NULL, 0);
     wire_put_varint(encoder->inner, (uint64_t)row->count);
-    wire_put_varint(encoder->inner, (uint64_t)row->weight * MAX(code->profile->info.sample_ns, 1));
+    wire_put_varint(encoder->inner, (uint64_t)(row->weight * profile_time_scale(code->profile)));
     end_inner(encoder, SAMPLE_VALUE);
     end_message(encoder, PROFILE_SAMPLE);
 }

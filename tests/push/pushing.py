@@ -1,6 +1,7 @@
 """Made-up windows, and the pusher that sends them to a receiver."""
 
 import gzip
+import struct
 import time
 from collections import namedtuple
 
@@ -31,13 +32,14 @@ def window_pprof(start, samples, wall):
 
     kind = message((1, text("wall" if wall else "cpu")), (2, text("nanoseconds")))
     top = [(1, message((1, text("samples")), (2, text("count")))), (1, kind), (11, kind), (12, PERIOD)]
-    recording = message((4, PERIOD), (8, int(wall)), (11, 60 * 10**9), (12, text("web-1")))
+    recording = message((3, int(wall)), (4, PERIOD), (8, int(wall)), (11, 60 * 10**9), (12, text("web-1")))
     top += [(9, start * 10**9), (10, 60 * 10**9), (100, recording)]
+    weight = int.from_bytes(struct.pack(">d", PERIOD if wall else 1), "little")
     for stack, count, labels in samples:
         thread, *frames = stack.split(";")
         ids = b"".join(varint(functions.setdefault(name, len(functions) + 1)) for name in reversed(frames))
         tags = [(3, message((1, text(k)), (2, text(v)))) for k, v in {"thread": thread, **labels}.items()]
-        parts = (varint(0) + varint(0xF03F)) * count  # each weighs 1.0
+        parts = (varint(0) + varint(weight)) * count
         top.append((2, message((1, ids), (2, varint(count) + varint(count * PERIOD)), *tags, (100, parts))))
     for name, id in functions.items():
         top += [(5, message((1, id), (2, text(name)))), (4, message((1, id), (4, message((1, id)))))]

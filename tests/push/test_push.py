@@ -50,6 +50,7 @@ class Content(Pushing):
         labels = series("shop", __name__="wall", host="h", process="app", state="waiting")
         self.assertEqual(receiver.samples(), {(labels, "t;read"): 2})
         self.assertEqual(receiver.profiles[0].type, "wall:wall:nanoseconds:wall:nanoseconds")
+        self.assertEqual(receiver.profiles[0].nanoseconds, 2 * PERIOD)
         self.assertEqual(receiver.requests[0].path, "/behind/proxy" + PATH)
 
     def test_a_window_past_the_servers_limits_arrives_whole(self):

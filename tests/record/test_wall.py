@@ -1,5 +1,6 @@
 """`record --wall`, against programs that time their own waits."""
 
+import gzip
 import os
 import re
 import resource
@@ -7,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 from jvm.jdks import JvmScenario
+from push.receiver import fields, varints
 from support.recording import RecordingScenario
 from support.scenario import NOBODY, TEST_BIN, as_user
 
@@ -88,6 +90,9 @@ class Native(WallScenario):
         stack = "^sleeper;.*start_thread;sleep_forever;.*pause"
         waited = report.weight(stack)
         self.assertGreater(waited, 0.3 * SECOND)
+        # Other readers of pprof take the time from each sample's last value.
+        values = (list(varints(fields(row)[2][0])) for row in fields(gzip.decompress(stored.read_bytes()))[2])
+        self.assertEqual(sum(each[-1][0] for each in values), report.weight(""))
         # It was found some time after the start, so only the end of the recording is known.
         early = self.flame(stored, "--to", waited / SECOND).weight(stack)
         later = self.flame(stored, "--to", waited / SECOND - 0.01).weight(stack)

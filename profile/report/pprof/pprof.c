@@ -186,7 +186,7 @@ void write_pprof(FILE *out, const struct profile *profile, const struct profile 
     const struct profile_info *info = &profile->info;
     bool counts_samples = info->unit == WEIGHT_SAMPLES && !info->sample_ns;
     bool in_millionths = counts_samples && (has_fractions(profile) || has_fractions(base));
-    double scale = in_millionths ? FRACTION_SCALE : (double)MAX(info->sample_ns, 1);
+    double scale = in_millionths ? FRACTION_SCALE : profile_time_scale(profile);
     struct values values = {
         .has_count = !base && !counts_samples,
         .in_millionths = in_millionths,
