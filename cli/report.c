@@ -57,7 +57,7 @@ struct profile *read_input(const char *path, GError **error) {
 static bool read_base(const char *input, GError **error) {
     struct selection selection = report_options.selection;
     const char *path = report_options.base;
-    struct period other;
+    struct period other = {.day = selection.period.from};
     if (input && strcmp(input, "-") != 0 && access(path, F_OK) != 0 && parse_period(path, &other)) {
         path = input;
         selection.period = other;

@@ -16,7 +16,6 @@
 
 struct window_options window_options;
 
-/* With no unit, "--keep 7" could mean days as well as seconds. */
 static bool parse_age(const char *text, uint64_t *age_ns) {
     static const struct {
         const char *suffix;
@@ -35,6 +34,7 @@ static bool parse_age(const char *text, uint64_t *age_ns) {
     return false;
 }
 
+/* Limits need a unit: "--keep 7" or "--max-size 500" would remove nearly all windows. */
 gboolean store_window_option(const char *option, const char *value, G_GNUC_UNUSED gpointer unused,
                              GError **error) {
     if (strcmp(option, "--keep") == 0)
@@ -42,7 +42,8 @@ gboolean store_window_option(const char *option, const char *value, G_GNUC_UNUSE
                fail_with(error, ERROR_MALFORMED,
                          "--keep takes an age such as 90s, 30m, 12h or 7d, not '%s'", value);
     if (strcmp(option, "--max-size") == 0)
-        return parse_byte_size(value, &window_options.limits.bytes) ||
+        return (parse_byte_size(value, &window_options.limits.bytes) &&
+                g_ascii_isalpha(value[strlen(value) - 1])) ||
                fail_with(error, ERROR_MALFORMED,
                          "--max-size takes a size such as 200M or 5G, not '%s'", value);
     double seconds;

@@ -28,8 +28,6 @@ int main(int count, char **arguments) {
         return 1;
     profile_drop_addresses(profile);
     g_autoptr(GArray) all = g_array_copy(profile->samples);
-    g_autoptr(GHashTable) names = profile->process_names;
-    profile->process_names = g_hash_table_new(NULL, NULL);
     struct profile_info *info = &profile->info;
     info->is_windowed = true;
     info->sample_ns = NS_PER_SECOND / FREQUENCY;
@@ -40,16 +38,15 @@ int main(int count, char **arguments) {
             rename_threads(profile, (unsigned)++lap);
         info->start_time = info->start_unix_ns = FIRST_MIDNIGHT + i * WINDOW_NS;
         g_array_set_size(profile->samples, 0);
+        g_hash_table_remove_all(profile->process_names);
         for (uint64_t k = 0; k < SAMPLES; k++, dealt++) {
             /* A prime step, as the recording is in the order of its stacks. */
             struct profile_sample sample =
                 g_array_index(all, struct profile_sample, dealt * 1000003 % all->len);
             sample.time = info->start_time + k * WINDOW_NS / SAMPLES;
-            struct process_labels labels = profile_labels(profile, &sample);
-            labels.name = labels.name ?: g_hash_table_lookup(names, GINT_TO_POINTER(sample.pid));
-            sample.labels = profile_add_labels(profile, labels);
             sample.pid += (pid_t)lap * 100000;
             sample.tid += (pid_t)lap * 100000;
+            profile_name_process(profile, sample.pid, profile_labels(profile, &sample).name);
             profile_add_sample(profile, sample);
         }
         struct window window = window_between(info->start_time, info->start_time + WINDOW_NS);

@@ -35,8 +35,8 @@ static double period_of_rows(const struct profile *profile) {
 
 double effective_samples(const struct profile *profile) {
     double total = profile->totals.weight, squares = 0;
-    if (profile->info.unit == WEIGHT_SAMPLES)
-        return total / period_of_rows(profile) / MAX(profile->info.thinning, 1);
+    if (profile->info.unit == WEIGHT_SAMPLES && profile->info.thinning <= 1)
+        return total / period_of_rows(profile);
     for (guint i = 0; i < profile->samples->len; i++)
         squares += profile_sample(profile, i)->weight * profile_sample(profile, i)->weight;
     return squares > 0 ? total * total / squares : 0;

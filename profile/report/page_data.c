@@ -122,14 +122,15 @@ static json_t *describe_profile(const struct profile *profile) {
     for (guint i = 0; i < profile->notes->len; i++)
         json_array_append_new(notes, json_string(profile->notes->pdata[i]));
     g_autofree char *title = report_title(profile);
-    return json_pack(
-        "{ss so ss sf sf sf sf sf sf sf sf sf sb sb so so so so}", "title", title, "event",
-        text_of(info->event), "unit", units[info->unit], "weight", totals->weight, "samples",
-        totals->samples, "unnamed", totals->unnamed_weight, "ambiguous", totals->ambiguous_weight,
-        "incomplete", totals->incomplete_weight, "lost", (double)info->lost_samples, "duration",
-        (double)info->duration_ns, "period", (double)info->sample_ns, "effective",
-        effective_samples(profile), "hasTimes", info->has_times, "wall", info->wall, "notes", notes,
-        "host", text_of(info->host), "clock", describe_clock(info), "gaps", describe_gaps(profile));
+    return json_pack("{ss so ss sf sf sf sf sf sf sf sf sf sb sb so so so so sb}", "title", title,
+                     "event", text_of(info->event), "unit", units[info->unit], "weight",
+                     totals->weight, "samples", totals->samples, "unnamed", totals->unnamed_weight,
+                     "ambiguous", totals->ambiguous_weight, "incomplete", totals->incomplete_weight,
+                     "lost", (double)info->lost_samples, "duration", (double)info->duration_ns,
+                     "period", (double)info->sample_ns, "effective", effective_samples(profile),
+                     "hasTimes", info->has_times, "wall", info->wall, "notes", notes, "host",
+                     text_of(info->host), "clock", describe_clock(info), "gaps",
+                     describe_gaps(profile), "isThinned", info->thinning > 1);
 }
 
 /* A line each, as none has a control character. */

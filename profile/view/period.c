@@ -127,17 +127,33 @@ static bool resolve(struct moment moment, struct interval span, uint64_t near, b
     return true;
 }
 
+static uint64_t end_of_day(uint64_t time) {
+    struct tm local = local_time(time);
+    struct tm next = {.tm_year = local.tm_year,
+                      .tm_mon = local.tm_mon,
+                      .tm_mday = local.tm_mday + 1,
+                      .tm_isdst = -1};
+    return (uint64_t)mktime(&next) * NS_PER_SECOND - 1;
+}
+
 bool resolve_period(struct period period, struct interval span, uint64_t now,
                     struct interval *resolved, GError **error) {
-    /* Who asks for a minute that is not yet written does not mean yesterday's. */
-    uint64_t latest = CLAMP(now, span.to, span.to + HOUR_NS);
+    /* Who asks for a minute that is not written, or not yet, does not mean yesterday's. */
+    uint64_t latest = now - span.to < DAY_NS / 2 ? now : span.to - 1, day = 0;
+    if (!resolve(period.day, span, latest, false, &day, error))
+        return false;
+    latest = day ? MIN(latest, end_of_day(day)) : latest;
+
     bool has_start = period.from.kind != MOMENT_NONE;
     *resolved = (struct interval){0, TIME_NEVER};
-    return resolve(period.from, span, latest, false, &resolved->from, error) &&
-           resolve(period.to, span, has_start ? resolved->from : latest, has_start, &resolved->to,
-                   error) &&
-           (resolved->to > resolved->from ||
-            fail_with(error, ERROR_UNSUPPORTED, "a range must end later than it begins"));
+    if (!resolve(period.from, span, latest, false, &resolved->from, error) ||
+        !resolve(period.to, span, has_start ? resolved->from : latest + 1, has_start, &resolved->to,
+                 error))
+        return false;
+    if (!has_start && resolved->to <= span.from)
+        return resolve(period.to, span, span.from, true, &resolved->to, error);
+    return resolved->to > resolved->from ||
+           fail_with(error, ERROR_UNSUPPORTED, "a range must end later than it begins");
 }
 
 char *interval_text(struct interval interval) {

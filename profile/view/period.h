@@ -19,6 +19,7 @@ struct moment {
 /* Zero is all of a profile. */
 struct period {
     struct moment from, to;
+    struct moment day; /* for a base: the start of the range that it is compared with */
 };
 
 bool parse_moment(const char *text, struct moment *moment);
@@ -26,8 +27,8 @@ bool parse_moment(const char *text, struct moment *moment);
 bool parse_period(const char *text, struct period *period);
 
 /* For a recording of that `span`, and with all in nanoseconds since 1970. A time of day in `from`
- * is the latest such before `now`, or before the recording was long over; in `to`, the first after
- * `from`. An end that the period leaves open is 0 or TIME_NEVER. */
+ * is the latest such before `now`, or in a recording that is long over, and not after `day`. In
+ * `to`, it is the first after `from`. An end that the period leaves open is 0 or TIME_NEVER. */
 bool resolve_period(struct period period, struct interval span, uint64_t now,
                     struct interval *resolved, GError **error);
 

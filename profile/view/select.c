@@ -67,8 +67,16 @@ static enum filter filter_process(const struct selection *selection, struct proc
                                                                                     : FILTERS;
 }
 
-bool selects_process(const struct selection *selection, struct process_labels labels, pid_t pid) {
-    return filter_process(selection, labels, pid) == FILTERS;
+static bool has_role(char **threads, enum thread_role role) {
+    return g_strv_contains((const char **)threads, thread_role_name(role));
+}
+
+bool may_select(const struct selection *selection, struct process_labels labels, pid_t pid,
+                pid_t tid, const char *thread) {
+    bool may_match = !selection->threads || matches(selection->threads, tid, thread);
+    for (enum thread_role role = 0; !may_match && role < THREAD_ROLES; role++)
+        may_match = has_role(selection->threads, role);
+    return may_match && filter_process(selection, labels, pid) == FILTERS;
 }
 
 static const char *thread_name(const struct selector *selector, stack_id stack) {
@@ -95,7 +103,7 @@ static enum filter apply_filters(const struct selector *selector, struct profile
     if (filter != FILTERS)
         return filter;
     if (threads && !matches(threads, sample->tid, thread_name(selector, sample->stack)) &&
-        !g_strv_contains((const char **)threads, thread_role_name(selector->roles[sample->stack])))
+        !has_role(threads, selector->roles[sample->stack]))
         return FILTER_THREAD;
     return clip_to_range(selector->range, selector->profile->info.start_time, sample) ? FILTERS
                                                                                       : FILTER_TIME;

@@ -17,8 +17,9 @@ struct selection {
 bool select_samples(struct profile *profile, const struct selection *selection, const char *name,
                     GError **error);
 
-/* Whether its units, containers and processes let a process through. */
-bool selects_process(const struct selection *selection, struct process_labels labels, pid_t pid);
+/* False if it has no sample of that thread, whatever the time and the stack. */
+bool may_select(const struct selection *selection, struct process_labels labels, pid_t pid,
+                pid_t tid, const char *thread);
 
 /* Drops the samples outside it, with no note. It is on the recording's clock. */
 void keep_interval(struct profile *profile, struct interval interval);

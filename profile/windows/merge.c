@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "profile/formats/pprof/pprof.h"
-#include "profile/formats/pprof/tables.h"
+#include "profile/formats/pprof/thinning.h"
 #include "profile/windows/folder.h"
 
 #define MAX_WINDOW_NOTES 10
@@ -13,7 +13,8 @@ struct merge {
     struct profile *profile;
     const struct selection *selection;
     guint budget;
-    uint64_t size; /* of the windows in the range */
+    guint count;   /* of the windows in the range */
+    uint64_t size; /* likewise */
     struct interval range;
     uint64_t covered; /* up to when there are windows, or a gap is known */
     bool is_cut;      /* a window reaches out of the range */
@@ -72,21 +73,26 @@ static void unpacking_clear(struct unpacking *job) {
     g_clear_error(&job->failure);
 }
 
+/* A file's size tells of its stacks, not of its samples: that of a spinning thread is small. */
+static guint budget_of(const struct merge *merge, const struct window *window) {
+    uint64_t by_size = merge->budget * window->size / MAX(merge->size, 1);
+    return (guint)MAX(by_size, merge->budget / merge->count) + 1;
+}
+
 static bool add_window(struct merge *merge, struct unpacking *job, GError **error) {
     const struct window *window = job->window;
     struct profile *profile = merge->profile;
     guint samples = profile->samples->len;
     struct profile_totals totals = profile->totals;
     g_autoptr(GError) failure = g_steal_pointer(&job->failure);
-    const struct selection *selection = merge->selection;
-    struct thinning thinning = {
-        (guint)(merge->budget * window->size / MAX(merge->size, 1)) + 1,
-        selection->units || selection->containers || selection->processes ? selects_process : NULL,
-        selection};
+    bool is_cut = window->start < merge->range.from || window->end > merge->range.to;
+    struct thinning thinning = {budget_of(merge, window),
+                                is_cut ? merge->range : (struct interval){0, TIME_NEVER},
+                                may_select, merge->selection};
     if (job->bytes && pprof_add_tables(&job->tables, window->name, NULL,
                                        merge->budget ? &thinning : NULL, &failure)) {
         merge->merged++;
-        merge->is_cut |= window->start < merge->range.from || window->end > merge->range.to;
+        merge->is_cut |= is_cut;
         cover(merge, (struct interval){window->start, window->end});
         take_notes(merge, window);
     } else if (g_error_matches(failure, ERROR_DOMAIN, ERROR_MALFORMED) ||
@@ -191,6 +197,7 @@ static bool merge_folder(struct merge *merge, GError **error) {
     if (!resolve_period(merge->selection->period, span, clock_ns(CLOCK_REALTIME), &asked, error))
         return false;
     merge->size = keep_overlapping(windows, asked);
+    merge->count = windows->len;
     merge->range = (struct interval){MAX(asked.from, span.from), MIN(asked.to, span.to)};
     merge->covered = merge->range.from;
     if (!add_windows(merge, windows, error))

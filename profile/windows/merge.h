@@ -7,7 +7,7 @@
 #define PAGE_SAMPLES 150000
 
 /* Applies the selection's period, and leaves the rest of it to the caller. Unless `budget` is 0,
- * about that many of the selected processes' samples stand for all. A window that is missing or
+ * about that many of the selected samples stand for all. A window that is missing or
  * damaged is a gap. */
 struct profile *merge_windows(const char *folder, const struct selection *selection, guint budget,
                               GError **error);

@@ -27,7 +27,8 @@ struct store {
     char *path;
     int folder; /* holds the lock */
     struct store_limits limits;
-    GQueue unsaved; /* the oldest first */
+    uint64_t frozen_bytes; /* what the folder took when the disk became nearly full, or 0 */
+    GQueue unsaved;        /* the oldest first */
     uint64_t unsaved_bytes;
 };
 
@@ -110,7 +111,7 @@ static bool name_draft(const struct store *store, struct window *window) {
 
 /* On a disk that is nearly full, the folder stops growing. It does not shrink for what others
  * write, since its windows may tell who did. */
-static void remove_oldest(const struct store *store, const struct window *newest, uint64_t added) {
+static void remove_oldest(struct store *store, const struct window *newest, bool has_grown) {
     g_autoptr(GArray) windows = list_windows(store->path, NULL);
     uint64_t total = 0;
     uid_t user = geteuid();
@@ -118,9 +119,10 @@ static void remove_oldest(const struct store *store, const struct window *newest
         const struct window *window = &g_array_index(windows, struct window, i);
         total += window->owner == user ? window->size : 0;
     }
+    store->frozen_bytes = disk_has_room(store->folder, 0) ? 0 : store->frozen_bytes ?: total;
     uint64_t most = store->limits.bytes;
-    if (!disk_has_room(store->folder, 0))
-        most = MIN(most, total - MIN(total, added));
+    if (has_grown && store->frozen_bytes)
+        most = MIN(most, store->frozen_bytes);
     for (guint i = 0; windows && i < windows->len; i++) {
         const struct window *window = &g_array_index(windows, struct window, i);
         bool is_old = newest->end - MIN(newest->end, window->end) >= store->limits.age_ns;
@@ -152,7 +154,6 @@ static bool save(struct store *store, GError **error) {
 
     struct unsaved *next;
     struct window newest = {0};
-    uint64_t added = 0;
     while ((next = g_queue_peek_head(&store->unsaved))) {
         newest = next->window;
         if (!write_draft(store, next) || !name_draft(store, &newest)) {
@@ -160,17 +161,21 @@ static bool save(struct store *store, GError **error) {
             unlinkat(store->folder, DRAFT_NAME, 0);
             break;
         }
-        added += next->window.size;
         forget_oldest_unsaved(store);
     }
     fsync(store->folder);
-    remove_oldest(store, &newest, added);
+    remove_oldest(store, &newest, !next);
     return !next;
 }
 
 bool store_add(struct store *store, struct profile *profile, GError **error) {
     while (store->unsaved_bytes > MAX_UNSAVED_BYTES)
         forget_oldest_unsaved(store);
+    if (store->frozen_bytes)
+        profile_note(profile,
+                     "the disk of %s is nearly full, so new windows replace the oldest; free some "
+                     "space to keep more",
+                     store->path);
     struct unsaved *next = encode(profile);
     g_queue_push_tail(&store->unsaved, next);
     store->unsaved_bytes += next->window.size;

@@ -1,8 +1,10 @@
 /* Made-up windows go into a folder, and come back as one profile. */
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "profile/model/noise.h"
 #include "profile/windows/folder.h"
 #include "profile/windows/merge.h"
 #include "tests/support/text_profile.h"
@@ -13,6 +15,14 @@
 
 static const struct process_labels shop = {"java", "shop.service", NULL};
 static const struct process_labels backup = {"tar", NULL, "0123456789ab"};
+
+static bool is_nearly_full;
+
+/* In place of libc's. */
+int fstatvfs(G_GNUC_UNUSED int fildes, struct statvfs *buf) {
+    *buf = (struct statvfs){.f_frsize = 1, .f_blocks = 800, .f_bavail = is_nearly_full ? 9 : 700};
+    return 0;
+}
 
 static void remove_folder(const char *path) {
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
@@ -25,6 +35,7 @@ static void remove_folder(const char *path) {
 
 static int clean_up(G_GNUC_UNUSED void **state) {
     remove_folder(FOLDER);
+    is_nearly_full = false;
     return 0;
 }
 
@@ -90,6 +101,19 @@ static void the_size_cap_spares_the_window_just_written(G_GNUC_UNUSED void **sta
     store_close(store);
 }
 
+static void on_a_nearly_full_disk_the_folder_keeps_its_size(G_GNUC_UNUSED void **state) {
+    g_autoptr(Store) store = store_open(FOLDER, NO_LIMITS, NULL);
+    for (uint64_t minute = 0; minute < 40; minute++) {
+        is_nearly_full = minute >= 9;
+        /* Their sizes differ, so a new one may need the room of two. */
+        assert_true(add_minute(store, minute, minute % 3 ? shop : backup));
+    }
+    g_autoptr(GArray) windows = list_windows(FOLDER, NULL);
+    assert_in_range(windows->len, 7, 10);
+    g_autoptr(Profile) profile = merged();
+    assert_non_null(strstr(profile->notes->pdata[2], "nearly full"));
+}
+
 static void a_folder_is_private_has_one_writer_and_comes_back(G_GNUC_UNUSED void **state) {
     g_autoptr(Store) store = store_open(FOLDER, NO_LIMITS, NULL);
     remove_folder(FOLDER);
@@ -143,7 +167,8 @@ static void missing_and_damaged_windows_are_gaps(G_GNUC_UNUSED void **state) {
         assert_true(minute == 1 || add_minute(store, minute, shop));
     g_autofree char *cut = path_of(3), *empty = path_of(4);
     assert_true(truncate(cut, 100) == 0 && truncate(empty, 0) == 0);
-    struct period period = {{MOMENT_ELAPSED, 30 * SECOND}, {MOMENT_DATE, EVENING + 310 * SECOND}};
+    struct period period = {.from = {MOMENT_ELAPSED, 30 * SECOND},
+                            .to = {MOMENT_DATE, EVENING + 310 * SECOND}};
     g_autoptr(Profile) profile =
         merge_windows(FOLDER, &(struct selection){.period = period}, 0, NULL);
     assert_written(profile, NULL, "java;work 100\n");
@@ -166,24 +191,62 @@ static void another_frequency_keeps_its_share_of_the_time(G_GNUC_UNUSED void **s
     assert_written(profile, NULL, "java;work 60\ntar;work 15\n");
 }
 
-static void thinning_is_fair_and_spares_what_is_selected(G_GNUC_UNUSED void **state) {
+static void add_long_window(void) {
     g_autoptr(Store) store = store_open(FOLDER, NO_LIMITS, NULL);
     g_autoptr(Profile) window = made_up_window(0, 4000);
-    add_work(window, 0, 3001, shop, "serve");
+    add_work(window, 0, 3000, shop, "serve");
+    add_work(window, 3000, 3001, (struct process_labels){"cron", "cron.service", NULL}, "wake");
     add_work(window, 3001, 3997, backup, "deflate");
     add_work(window, 3997, 4000, backup, "read");
     assert_true(store_add(store, window, NULL));
-    struct selection backups = {.containers = (char *[]){(char *)"0123456789abcdef", NULL}};
+}
 
-    g_autoptr(Profile) all = merge_windows(FOLDER, &(struct selection){0}, 1000, NULL);
-    assert_true(all->info.thinning == 4 && all->samples->len == 1000 &&
-                all->totals.samples == 4000);
-    assert_true(select_samples(all, &backups, "it", NULL));
-    assert_in_range((unsigned)all->totals.samples, 999 - 4, 999 + 4);
+static void thinning_keeps_the_sum_of_each_program(G_GNUC_UNUSED void **state) {
+    add_long_window();
+    char *names[] = {(char *)"java", (char *)"cron", (char *)"tar"};
+    const unsigned sums[] = {3000, 1, 999};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autoptr(Profile) all = merge_windows(FOLDER, &(struct selection){0}, 1000, NULL);
+        assert_true(all->info.thinning == 4 && all->samples->len == 1001);
+        assert_in_range((unsigned)effective_samples(all), 1000, 1001);
+        struct selection one = {.processes = (char *[]){names[i], NULL}};
+        assert_true(select_samples(all, &one, "it", NULL));
+        assert_int_equal(all->totals.samples, sums[i]);
+    }
+}
 
-    g_autoptr(Profile) part = merge_windows(FOLDER, &backups, 1000, NULL);
-    assert_true(part->totals.samples == 4000 && select_samples(part, &backups, "it", NULL));
-    assert_written(part, NULL, "tar;deflate 996\ntar;read 3\n");
+static void thinning_spares_a_small_selection(G_GNUC_UNUSED void **state) {
+    add_long_window();
+    const struct selection selections[] = {
+        {.containers = (char *[]){(char *)"0123456789abcdef", NULL}},
+        {.threads = (char *[]){(char *)"t?r", NULL}},
+        {.period.from = {MOMENT_ELAPSED, 3001 * SECOND}},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(selections); i++) {
+        struct selection selection = selections[i];
+        g_autoptr(Profile) part = merge_windows(FOLDER, &selection, 1000, NULL);
+        selection.period = (struct period){0};
+        assert_true(part->info.thinning == 1 && select_samples(part, &selection, "it", NULL));
+        assert_written(part, NULL, "tar;deflate 996\ntar;read 3\n");
+    }
+    struct selection mistyped = {.units = (char *[]){(char *)"corn", NULL}};
+    g_autoptr(Profile) none = merge_windows(FOLDER, &mistyped, 1000, NULL);
+    g_autoptr(GError) error = NULL;
+    assert_false(select_samples(none, &mistyped, "it", &error));
+    assert_non_null(strstr(error->message, "cron.service"));
+}
+
+static void a_small_file_is_thinned_no_more_than_its_neighbour(G_GNUC_UNUSED void **state) {
+    g_autoptr(Store) store = store_open(FOLDER, NO_LIMITS, NULL);
+    g_autoptr(Profile) varied = made_up_window(0, 900), spinning = made_up_window(900, 1800);
+    for (uint64_t time = 0; time < 900; time++) {
+        g_autofree char *function = g_strdup_printf("f%lu", time);
+        add_work(varied, time, time + 1, shop, function);
+    }
+    add_work(spinning, 900, 1800, shop, "spin");
+    assert_true(store_add(store, varied, NULL) && store_add(store, spinning, NULL));
+    g_autoptr(Profile) profile = merge_windows(FOLDER, &(struct selection){0}, 1800, NULL);
+    assert_int_equal(profile->samples->len, 1800);
 }
 
 #define TEST(name) cmocka_unit_test_teardown(name, clean_up)
@@ -196,13 +259,16 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(old_windows_go_and_nothing_else),
         TEST(the_size_cap_spares_the_window_just_written),
+        TEST(on_a_nearly_full_disk_the_folder_keeps_its_size),
         TEST(a_folder_is_private_has_one_writer_and_comes_back),
         TEST(a_minute_that_comes_twice_is_kept_twice),
         TEST(windows_wait_until_they_can_be_written),
         TEST(a_reused_pid_keeps_its_labels_apart),
         TEST(missing_and_damaged_windows_are_gaps),
         TEST(another_frequency_keeps_its_share_of_the_time),
-        TEST(thinning_is_fair_and_spares_what_is_selected),
+        TEST(thinning_keeps_the_sum_of_each_program),
+        TEST(thinning_spares_a_small_selection),
+        TEST(a_small_file_is_thinned_no_more_than_its_neighbour),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     rmdir(scratch);

@@ -16,7 +16,7 @@ static uint64_t utc(const char *text) {
 
 /* Of three days of windows that end at `end`. `expected` may be an error's message. */
 static void assert_range(const char *end, uint64_t age, const char *text, const char *expected) {
-    struct period period;
+    struct period period = {0};
     struct interval span = {utc(end) - 3 * DAY_NS, utc(end)}, range;
     g_autoptr(GError) error = NULL;
     assert_true(parse_period(text, &period));
@@ -33,11 +33,38 @@ static void a_time_of_day_is_the_latest_such(G_GNUC_UNUSED void **state) {
     assert_range(end, 0, "23:55-00:05", "2026-12-31 23:55:00 to 2027-01-01 00:05:00 CET");
     assert_range(end, 0, "23:55-24:00", "2026-12-31 23:55:00 to 2027-01-01 00:00:00 CET");
     assert_range(end, 30 * DAY_NS, "09:05-09:10", "2027-01-01 09:05:00 to 09:10:00 CET");
+    assert_range(end, 30 * DAY_NS, "14:00-14:10", "2026-12-31 14:00:00 to 14:10:00 CET");
 }
 
 static void a_minute_that_is_not_yet_written_is_not_yesterdays(G_GNUC_UNUSED void **state) {
     assert_range("2027-01-01 13:00:00", 400 * NS_PER_SECOND, "14:05-14:10",
                  "2027-01-01 14:05:00 to 14:10:00 CET");
+    assert_range("2027-01-01 10:00:00", DAY_NS / 4, "14:05-14:10",
+                 "2027-01-01 14:05:00 to 14:10:00 CET");
+}
+
+static void a_base_is_of_the_day_that_it_is_compared_with(G_GNUC_UNUSED void **state) {
+    struct interval span = {utc("2026-12-29 13:00:00"), utc("2027-01-01 13:00:00")}, range;
+    static const char *const cases[][3] = {
+        {"2026-12-30T14:05", "13:00-14:00", "2026-12-30 12:00:00"},
+        {"2026-12-30T00:05", "23:00-23:30", "2026-12-30 22:00:00"},
+        {"14:05", "13:00-14:00", "2026-12-31 12:00:00"},
+        {"00:05", "23:00-23:30", "2026-12-31 22:00:00"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct period base;
+        assert_true(parse_moment(cases[i][0], &base.day) && parse_period(cases[i][1], &base) &&
+                    resolve_period(base, span, span.to, &range, NULL));
+        assert_int_equal(range.from, utc(cases[i][2]));
+    }
+}
+
+static void an_end_alone_may_be_after_a_short_recording(G_GNUC_UNUSED void **state) {
+    struct interval span = {utc("2027-01-01 12:00:00"), utc("2027-01-01 13:00:00")}, range;
+    struct period period = {0};
+    assert_true(parse_moment("18:00", &period.to) &&
+                resolve_period(period, span, span.to, &range, NULL));
+    assert_int_equal(range.to, utc("2027-01-01 17:00:00"));
 }
 
 static void a_date_picks_the_day(G_GNUC_UNUSED void **state) {
@@ -86,6 +113,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_time_of_day_is_the_latest_such),
         cmocka_unit_test(a_minute_that_is_not_yet_written_is_not_yesterdays),
+        cmocka_unit_test(a_base_is_of_the_day_that_it_is_compared_with),
+        cmocka_unit_test(an_end_alone_may_be_after_a_short_recording),
         cmocka_unit_test(a_date_picks_the_day),
         cmocka_unit_test(the_clocks_change),
         cmocka_unit_test(what_is_no_time_is_refused),

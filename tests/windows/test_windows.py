@@ -1,13 +1,16 @@
 """`record --every`, and `flame` on its folder."""
 
+import gzip
 import os
 import shutil
 import signal
 from contextlib import suppress
 from datetime import datetime
+from itertools import accumulate
 from pathlib import Path
 from select import select
 
+from push.receiver import fields, varints
 from support.scenario import STUBSCOPE, TEST_BIN, Scenario
 
 EUROPE = {"TZ": "CET-1CEST,M3.5.0,M10.5.0/3"}
@@ -16,6 +19,16 @@ EUROPE = {"TZ": "CET-1CEST,M3.5.0,M10.5.0/3"}
 def times_of(window):
     stamps = window.name.removesuffix(".pb.gz").split("-")[1:]
     return [datetime.strptime(stamp, "%Y%m%dT%H%M%S.%fZ") for stamp in stamps]
+
+
+def threads_and_times(window):
+    """Of each sample, in nanoseconds. The numbers are those of profile/formats/pprof/fields.h."""
+    top = fields(gzip.decompress(window.read_bytes()))
+    [start] = fields(top[100][0])[6]
+    for sample in map(fields, top[2]):
+        [tid] = (label[3][0] for label in map(fields, sample[3]) if top[6][label[1][0]] == b"tid")
+        steps = [step for step, _ in varints(sample[100][0])][::2]
+        yield from ((tid, (start + time) % 2**64) for time in accumulate(steps))
 
 
 def stacks_in(folded):
@@ -34,22 +47,25 @@ class Recording(Scenario):
         sleeper = self.start("sleep", "1000")
         return self.start(STUBSCOPE, "record", "--every", "0.1", "-o", "out", "-p", sleeper.pid, **options)
 
-    def test_windows_meet_add_up_and_outlive_the_program(self):
+    def test_windows_have_each_sample_once_and_outlive_the_program(self):
         program = shutil.copy(TEST_BIN / "sampled_work", self.scratch)
-        # The shell waits, so that windows end while the session goes on.
-        script = f"{program} shares; rm {program}; read line"
-        recorder = self.start(STUBSCOPE, "record", "--every", "0.1", "-F", "999", "-o", "out", "--", "sh", "-c", script)
+        # It spins for 1.6 s of processor time, so windows are cut while it runs. A window has two
+        # samples, so one that is lost or repeated at each cut shows.
+        script = f"{program} shares shares shares shares; rm {program}; read line"
+        recorder = self.start(STUBSCOPE, "record", "--every", "0.01", "-F", "200", "-o", "out", "--", "sh", "-c", script)
         self.wait_until(lambda: len(self.windows()) > 3 and not shutil.which(program), "windows are written")
         _, summary = recorder.communicate("\n")
         self.assertEqual(recorder.returncode, 0, summary)
 
         times = [times_of(window) for window in self.windows()]
         self.assertEqual([end for _, end in times[:-1]], [start for start, _ in times[1:]])
-        self.assertEqual({end.microsecond % 100_000 for _, end in times[:-1]}, {0})
+        self.assertEqual({end.microsecond % 10_000 for _, end in times[:-1]}, {0})
         stacks = stacks_in(self.stubscope("flame", "out", "-o", "-").stdout)
-        self.assertIn(f"recorded {len(times)} windows in out: {sum(stacks.values())} samples", summary)
-        # It spins there for 300 ms of processor time.
-        self.assertGreater(sum(count for stack, count in stacks.items() if "spin_long" in stack), 100)
+        self.assertIn(f"recorded {len(times)} windows in out: {sum(stacks.values())} samples, 0 lost", summary)
+        samples = [sample for window in self.windows() for sample in threads_and_times(window)]
+        self.assertEqual((len(samples), len(set(samples))), (sum(stacks.values()),) * 2)
+        spun = sum(count for stack, count in stacks.items() if "spin_" in stack)
+        self.assertAlmostEqual(spun, 1.6 * 200, delta=80)
 
     def test_a_crash_leaves_whole_windows_and_frees_the_folder(self):
         recorder = self.record_sleeper()
@@ -140,7 +156,7 @@ class LookingBack(Scenario):
             ("--every 60 -o out.html", "needs one -o FOLDER"),
             ("--every 0 -o out", "takes seconds"),
             ("--every 60 -o out --keep 7", "takes an age"),
-            ("--every 60 -o out --max-size lots", "takes a size"),
+            ("--every 60 -o out --max-size 500", "takes a size"),
             ("--every 60 -o out --thread main", "windows hold every sample"),
             ("--keep 1d", "need --every"),
         ):

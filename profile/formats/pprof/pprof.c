@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "profile/formats/pprof/samples.h"
+#include "profile/formats/pprof/thinning.h"
 #include "profile/formats/text/event_choice.h"
 
 enum {
@@ -109,7 +110,7 @@ static bool describe(struct pprof_tables *tables, const char *name, const char *
     struct pprof_columns *columns = &file->columns;
     const char *preferred = NULL;
     columns->total = 0;
-    struct wire rest = tables->fields;
+    struct wire rest = pprof_other_fields(tables);
     for (struct wire_field field; wire_next_field(&rest, &field);) {
         if (field.id == PROFILE_SAMPLE_TYPE && columns->total < MAX_SAMPLE_TYPES)
             types[columns->total++] = read_type(tables, field.bytes);
@@ -177,14 +178,14 @@ static bool join_info(struct profile_info *all, const struct profile_info *file,
 }
 
 static void add_processes(struct pprof_tables *tables, enum pprof_field id) {
-    struct wire rest = tables->fields;
+    struct wire rest = pprof_other_fields(tables);
     for (struct wire_field field; wire_find_field(&rest, id, &field);)
         profile_name_process(tables->profile, (pid_t)wire_number(field.bytes, PROCESS_PID),
                              pprof_text(tables, field.bytes, PROCESS_NAME));
 }
 
 static void add_gaps(struct pprof_tables *tables) {
-    struct wire rest = tables->fields;
+    struct wire rest = pprof_other_fields(tables);
     for (struct wire_field field; wire_find_field(&rest, PROFILE_GAP, &field);) {
         struct interval gap = {wire_number(field.bytes, GAP_FROM) + tables->time_shift,
                                wire_number(field.bytes, GAP_TO) + tables->time_shift};
@@ -193,7 +194,7 @@ static void add_gaps(struct pprof_tables *tables) {
 }
 
 static void add_notes(struct pprof_tables *tables) {
-    struct wire rest = tables->fields;
+    struct wire rest = pprof_other_fields(tables);
     for (struct wire_field field; wire_find_field(&rest, PROFILE_COMMENT, &field);) {
         const char *text;
         for (uint64_t index; wire_next_varint(&field.bytes, &index);)
@@ -237,10 +238,9 @@ static bool add_file(struct pprof_tables *tables, const char *name, const char *
                          "%s has another event than the profiles before it; choose a range that "
                          "ends or begins there",
                          name);
-    if (info->unit == WEIGHT_SAMPLES && info->sample_ns) {
-        file.columns.thinning = thinning;
+    bool has_frequency = info->unit == WEIGHT_SAMPLES && info->sample_ns;
+    if (has_frequency)
         file.columns.part_factor = (double)info->sample_ns / (double)profile->info.sample_ns;
-    }
     if (file.columns.part_factor != 1)
         profile_note(profile,
                      "the frequency changes, so samples are weighed to count as at %.0f Hz",
@@ -249,6 +249,10 @@ static bool add_file(struct pprof_tables *tables, const char *name, const char *
     add_notes(tables);
     add_processes(tables, PROFILE_PROCESS);
     pprof_add_versions(tables);
+    if (thinning && has_frequency) {
+        pprof_add_thinned(tables, thinning, info->start_time, file.columns.part_factor);
+        return true;
+    }
     return pprof_add_samples(tables, &file.columns, info->start_time, name, error) &&
            (!tables->has_base || add_base(tables->fields, file, name, profile, error));
 }

@@ -6,7 +6,7 @@
 #include "profile/model/profile.h"
 
 struct pprof_tables;
-struct selection;
+struct thinning;
 
 /* The format has no magic number, so give it a few hundred bytes of the unpacked file. */
 bool is_pprof(const void *head, size_t size);
@@ -15,14 +15,6 @@ bool is_pprof(const void *head, size_t size);
  * those since 1970, where the file has a date. `event` picks a type of sample, and may be NULL. */
 bool pprof_read(FILE *stream, const char *name, const char *event, struct profile *profile,
                 GError **error);
-
-/* For our own counts of samples: one is drawn from each run of them, and takes the run's weight. */
-struct thinning {
-    guint most; /* to keep of the wanted processes' samples; not 0 */
-    /* NULL wants all. The others keep their sum, in a few samples. */
-    bool (*wants)(const struct selection *selection, struct process_labels labels, pid_t pid);
-    const struct selection *selection;
-};
 
 /* The same from memory. `thinning` may be NULL. */
 bool pprof_add(GBytes *bytes, const char *name, const char *event, const struct thinning *thinning,

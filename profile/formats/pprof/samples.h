@@ -1,7 +1,6 @@
 /* Adds a file's samples to the profile. */
 #pragma once
 
-#include "profile/formats/pprof/pprof.h"
 #include "profile/formats/pprof/tables.h"
 
 #define NO_COLUMN G_MAXUINT
@@ -13,9 +12,8 @@ struct pprof_columns {
     guint count;   /* how many samples it sums, or NO_COLUMN */
     double factor; /* these two bring it to the profile's unit */
     double divisor;
-    double part_factor;              /* likewise for the parts of our own samples */
-    const struct thinning *thinning; /* or NULL */
-    bool of_base;                    /* read only a comparison's base, whose values are negative */
+    double part_factor; /* likewise for the parts of our own samples */
+    bool of_base;       /* read only a comparison's base, whose values are negative */
 };
 
 /* `start` is the file's, on the profile's clock. Sets `has_base` in the tables. */

@@ -49,13 +49,16 @@ struct pprof_tables pprof_tables_new(struct wire file, struct profile *profile) 
     struct pprof_tables tables = {
         .profile = profile,
         .fields.at = file.at,
+        .others = g_byte_array_sized_new(1),
+        .samples = g_array_new(FALSE, FALSE, sizeof(struct wire)),
         .strings = g_array_new(FALSE, FALSE, sizeof(struct string)),
         .mappings = g_array_new(FALSE, FALSE, sizeof(struct entry)),
         .functions = g_array_new(FALSE, FALSE, sizeof(struct entry)),
         .locations = g_array_new(FALSE, FALSE, sizeof(struct entry)),
         .versions = g_array_new(FALSE, FALSE, sizeof(struct entry)),
     };
-    for (struct wire_field field; wire_next_field(&file, &field);) {
+    const uint8_t *start = file.at;
+    for (struct wire_field field; wire_next_field(&file, &field); start = file.at) {
         GArray *table = table_for(&tables, field.id);
         if (table) {
             struct entry entry = {wire_number(field.bytes, ENTRY_ID), .message = field.bytes};
@@ -63,8 +66,12 @@ struct pprof_tables pprof_tables_new(struct wire file, struct profile *profile) 
             g_array_append_val(table, entry);
         } else if (field.id == PROFILE_STRING_TABLE) {
             g_array_append_vals(tables.strings, &(struct string){.bytes = field.bytes}, 1);
+        } else if (field.id == PROFILE_SAMPLE) {
+            g_array_append_val(tables.samples, field.bytes);
         } else if (field.id == PROFILE_RECORDING) {
             tables.own = field.bytes;
+        } else {
+            g_byte_array_append(tables.others, start, (guint)(file.at - start));
         }
     }
     tables.fields.end = file.at;
@@ -76,6 +83,8 @@ struct pprof_tables pprof_tables_new(struct wire file, struct profile *profile) 
 }
 
 void pprof_tables_clear(struct pprof_tables *tables) {
+    g_byte_array_unref(tables->others);
+    g_array_unref(tables->samples);
     g_array_unref(tables->strings);
     g_array_unref(tables->mappings);
     g_array_unref(tables->functions);

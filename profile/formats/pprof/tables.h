@@ -14,6 +14,8 @@ struct pprof_tables {
     bool is_cut;         /* the file goes on after `fields` */
     bool has_base;       /* it is a comparison */
 
+    GByteArray *others; /* the fields that are in none of these */
+    GArray *samples;    /* of struct wire */
     GArray *strings;
     GArray *mappings;
     GArray *functions;
@@ -24,6 +26,10 @@ struct pprof_tables {
 /* Does not yet touch the profile, so any thread may call it. */
 struct pprof_tables pprof_tables_new(struct wire file, struct profile *profile);
 void pprof_tables_clear(struct pprof_tables *tables);
+
+static inline struct wire pprof_other_fields(const struct pprof_tables *tables) {
+    return (struct wire){tables->others->data, tables->others->data + tables->others->len};
+}
 
 /* Printable, and from profile_add_string. NULL for the empty string. */
 const char *pprof_string(struct pprof_tables *tables, uint64_t index);

@@ -161,7 +161,7 @@ class Selection extends Weights {
       const squares = info.hasTimes ? this.addSamples(side, from, to, byTrack) : this.addSamples(side, 0, Infinity, byTrack);
       tracks.forEach((track, i) => (track.weight = byTrack[i]));
       side.whole = this.total(side.root);
-      side.samples = info.unit === "samples" ? side.whole * ratio(info.effective, info.weight) : ratio(side.whole ** 2, squares);
+      side.samples = info.unit === "samples" && !info.isThinned ? side.whole * ratio(info.effective, info.weight) : ratio(side.whole ** 2, squares);
     }
   }
 

@@ -6,6 +6,7 @@ function showHeading({ now: { info }, base }) {
   byId("title").textContent = withoutFolder(info.title);
   const fact = (text, className = "") => byId("facts").append(element("span", { className }, text));
   fact(counted(info.samples, "sample"));
+  if (info.isThinned) fact("estimated from a share of them", "warning");
   if (info.wall) fact("running and waiting");
   else if (info.unit === "nanoseconds") fact(`${duration(info.weight)} of ${info.event || "processor time"}`);
   else if (info.unit === "events") fact(weightText(info.weight, info));
@@ -73,8 +74,9 @@ function definitions(pairs) {
 function detailsOf(view, node, zoom) {
   const { profile, weights, inverted } = view;
   const { now, base } = profile;
-  const tally = now.info.unit !== "samples" && !inverted && weights.tally(node.boxes);
-  const samples = tally ? ` · ${counted(tally.samples, "sample")}` : "";
+  const { unit, isThinned } = now.info;
+  const tally = (unit !== "samples" || isThinned) && !inverted && weights.tally(node.boxes);
+  const samples = !tally ? "" : isThinned ? `, estimated from ${NUMBER.format(tally.samples)}` : ` · ${counted(tally.samples, "sample")}`;
   const details = [[inverted && node.depth === 1 ? "Self" : "Total", amountText(node.now, now) + samples]];
   if (!inverted && node.parent) details.push(["Self", amountText(weights.selfOf(node.boxes), now)]);
   if (tally && now.info.wall) details.push(["Waiting", amountText(tally.waiting, now)]);
