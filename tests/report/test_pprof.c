@@ -206,7 +206,8 @@ static void code_that_lives_on_is_one_version(G_GNUC_UNUSED void **state) {
 
 static void a_range_takes_its_part_of_a_wait(G_GNUC_UNUSED void **state) {
     g_autoptr(Profile) profile = example(1000);
-    struct period period = {{MOMENT_ELAPSED, 5 * SECOND}, {MOMENT_ELAPSED, 15 * SECOND / 2}};
+    struct period period = {.from = {MOMENT_ELAPSED, 5 * SECOND},
+                            .to = {MOMENT_ELAPSED, 15 * SECOND / 2}};
     assert_true(select_samples(profile, &(struct selection){.period = period}, "it", NULL));
     assert_int_equal(profile->samples->len, 1);
     assert_int_equal(profile_sample(profile, 0)->time, START + 5 * SECOND);
