@@ -13,8 +13,8 @@ struct merge {
     struct profile *profile;
     const struct selection *selection;
     guint budget;
-    guint count;   /* of the windows in the range */
-    uint64_t size; /* likewise */
+    GArray *windows; /* in the range */
+    uint64_t size;   /* of those */
     struct interval range;
     uint64_t covered; /* up to when there are windows, or a gap is known */
     bool is_cut;      /* a window reaches out of the range */
@@ -22,10 +22,17 @@ struct merge {
     GError *damage;       /* the first */
     GHashTable *kinds;    /* of the notes */
     GPtrArray *old_notes; /* the first of each kind */
+
+    GMutex lock;
+    GCond turn;
+    int taken;
+    guint added;
+    GError *failure;
 };
 
 static void merge_clear(struct merge *merge) {
     profile_free(merge->profile);
+    g_clear_pointer(&merge->windows, g_array_unref);
     g_clear_error(&merge->damage);
     g_hash_table_unref(merge->kinds);
     g_ptr_array_unref(merge->old_notes);
@@ -50,78 +57,66 @@ static void take_notes(struct merge *merge, const struct window *window) {
     g_ptr_array_set_size(notes, 0);
 }
 
-struct unpacking {
-    const struct merge *merge;
-    const struct window *window;
-    GBytes *bytes; /* NULL after a failure */
-    struct pprof_tables tables;
-    GError *failure;
-};
-
-static gpointer unpack(gpointer data) {
-    struct unpacking *job = data;
-    job->bytes = unpack_window(job->merge->folder, job->window, &job->failure);
-    if (job->bytes)
-        job->tables = pprof_tables_new(wire_of(job->bytes), job->merge->profile);
-    return NULL;
-}
-
-static void unpacking_clear(struct unpacking *job) {
-    if (job->bytes)
-        pprof_tables_clear(&job->tables);
-    g_bytes_unref(job->bytes);
-    g_clear_error(&job->failure);
-}
-
 /* A file's size tells of its stacks, not of its samples: that of a spinning thread is small. */
 static guint budget_of(const struct merge *merge, const struct window *window) {
     uint64_t by_size = merge->budget * window->size / MAX(merge->size, 1);
-    return (guint)MAX(by_size, merge->budget / merge->count) + 1;
+    return (guint)MAX(by_size, merge->budget / merge->windows->len) + 1;
 }
 
-static bool add_window(struct merge *merge, struct unpacking *job, GError **error) {
-    const struct window *window = job->window;
+static bool add_window(struct merge *merge, const struct window *window,
+                       struct pprof_tables *tables, GError **error) {
     struct profile *profile = merge->profile;
     guint samples = profile->samples->len;
     struct profile_totals totals = profile->totals;
-    g_autoptr(GError) failure = g_steal_pointer(&job->failure);
     bool is_cut = window->start < merge->range.from || window->end > merge->range.to;
     struct thinning thinning = {budget_of(merge, window),
                                 is_cut ? merge->range : (struct interval){0, TIME_NEVER},
                                 may_select, merge->selection};
-    if (job->bytes && pprof_add_tables(&job->tables, window->name, NULL,
-                                       merge->budget ? &thinning : NULL, &failure)) {
-        merge->merged++;
-        merge->is_cut |= is_cut;
-        cover(merge, (struct interval){window->start, window->end});
-        take_notes(merge, window);
-    } else if (g_error_matches(failure, ERROR_DOMAIN, ERROR_MALFORMED) ||
-               g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_IO)) {
+    if (!pprof_add_tables(tables, window->name, NULL, merge->budget ? &thinning : NULL, error)) {
         g_array_set_size(profile->samples, samples);
         profile->totals = totals;
-        merge->damaged++;
-        merge->damage = merge->damage ?: g_steal_pointer(&failure);
-    } else if (!g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOENT)) {
-        g_propagate_error(error, g_steal_pointer(&failure));
         return false;
     }
+    merge->merged++;
+    merge->is_cut |= is_cut;
+    cover(merge, (struct interval){window->start, window->end});
+    take_notes(merge, window);
     return true;
 }
 
-/* Each is unpacked on a thread while the one before is added. */
-static bool add_windows(struct merge *merge, const GArray *windows, GError **error) {
-    __attribute__((cleanup(unpacking_clear))) struct unpacking last = {0};
-    for (guint i = 0; i < windows->len; i++) {
-        struct unpacking next = {merge, .window = &g_array_index(windows, struct window, i)};
-        GThread *thread = g_thread_new("unpack", unpack, &next);
-        bool is_added = !last.window || add_window(merge, &last, error);
-        unpacking_clear(&last);
-        g_thread_join(thread);
-        last = next;
-        if (!is_added)
-            return false;
+static void take_failure(struct merge *merge, const GError *failure) {
+    if (g_error_matches(failure, ERROR_DOMAIN, ERROR_MALFORMED) ||
+        g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_IO)) {
+        merge->damaged++;
+        merge->damage = merge->damage ?: g_error_copy(failure);
+    } else if (!g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOENT)) {
+        merge->failure = merge->failure ?: g_error_copy(failure);
     }
-    return !last.window || add_window(merge, &last, error);
+}
+
+/* Two threads run this. One unpacks a window while the other adds the one before. */
+static gpointer add_windows(gpointer data) {
+    struct merge *merge = data;
+    for (guint index; (index = (guint)g_atomic_int_add(&merge->taken, 1)) < merge->windows->len;) {
+        const struct window *window = &g_array_index(merge->windows, struct window, index);
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(GBytes) bytes = unpack_window(merge->folder, window, &failure);
+        __attribute__((cleanup(pprof_tables_clear))) struct pprof_tables tables =
+            pprof_tables_new(bytes ? wire_of(bytes) : (struct wire){0}, merge->profile);
+
+        g_mutex_lock(&merge->lock);
+        while (merge->added != index)
+            g_cond_wait(&merge->turn, &merge->lock);
+        if (!bytes || !add_window(merge, window, &tables, &failure))
+            take_failure(merge, failure);
+        merge->added++;
+        bool has_failed = merge->failure != NULL;
+        g_cond_signal(&merge->turn);
+        g_mutex_unlock(&merge->lock);
+        if (has_failed)
+            break;
+    }
+    return NULL;
 }
 
 static void note_gaps(struct profile *profile) {
@@ -185,7 +180,7 @@ static uint64_t keep_overlapping(GArray *windows, struct interval range) {
 }
 
 static bool merge_folder(struct merge *merge, GError **error) {
-    g_autoptr(GArray) windows = list_windows(merge->folder, error);
+    GArray *windows = merge->windows = list_windows(merge->folder, error);
     if (!windows)
         return false;
     if (windows->len == 0)
@@ -197,11 +192,19 @@ static bool merge_folder(struct merge *merge, GError **error) {
     if (!resolve_period(merge->selection->period, span, clock_ns(CLOCK_REALTIME), &asked, error))
         return false;
     merge->size = keep_overlapping(windows, asked);
-    merge->count = windows->len;
     merge->range = (struct interval){MAX(asked.from, span.from), MIN(asked.to, span.to)};
     merge->covered = merge->range.from;
-    if (!add_windows(merge, windows, error))
+    g_mutex_init(&merge->lock);
+    g_cond_init(&merge->turn);
+    GThread *other = g_thread_new("merge", add_windows, merge);
+    add_windows(merge);
+    g_thread_join(other);
+    g_mutex_clear(&merge->lock);
+    g_cond_clear(&merge->turn);
+    if (merge->failure) {
+        g_propagate_error(error, merge->failure);
         return false;
+    }
     if (merge->merged > 0)
         return true;
     if (merge->damage)
