@@ -49,6 +49,11 @@ static struct profile *read_period(const char *path, struct selection *selection
 }
 
 struct profile *read_input(const char *path, GError **error) {
+    if (report_options.event && is_folder_of_windows(path)) {
+        fail_with(error, ERROR_UNSUPPORTED,
+                  "the windows in %s have one event, so leave out --event", path);
+        return NULL;
+    }
     return read_period(path, &report_options.selection, error);
 }
 

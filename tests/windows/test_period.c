@@ -44,7 +44,7 @@ static void a_minute_that_is_not_yet_written_is_not_yesterdays(G_GNUC_UNUSED voi
 }
 
 static void a_base_is_of_the_day_that_it_is_compared_with(G_GNUC_UNUSED void **state) {
-    struct interval span = {utc("2026-12-29 13:00:00"), utc("2027-01-01 13:00:00")}, range;
+    struct interval span = {utc("2026-12-29 13:00:00"), utc("2027-01-01 13:00:00")}, range = {0};
     static const char *const cases[][3] = {
         {"2026-12-30T14:05", "13:00-14:00", "2026-12-30 12:00:00"},
         {"2026-12-30T00:05", "23:00-23:30", "2026-12-30 22:00:00"},
@@ -60,7 +60,7 @@ static void a_base_is_of_the_day_that_it_is_compared_with(G_GNUC_UNUSED void **s
 }
 
 static void an_end_alone_may_be_after_a_short_recording(G_GNUC_UNUSED void **state) {
-    struct interval span = {utc("2027-01-01 12:00:00"), utc("2027-01-01 13:00:00")}, range;
+    struct interval span = {utc("2027-01-01 12:00:00"), utc("2027-01-01 13:00:00")}, range = {0};
     struct period period = {0};
     assert_true(parse_moment("18:00", &period.to) &&
                 resolve_period(period, span, span.to, &range, NULL));

@@ -146,6 +146,7 @@ class LookingBack(Scenario):
         for arguments, message in (
             (("night", "--from", "01:05", "--to", "01:10"), "no window from 2026-10-25 01:05:00 to 01:10:00 CEST"),
             (("night", "--unit", "web"), "matches --unit; it has shop.service"),
+            (("night", "--event", "cycles"), "leave out --event"),
             (("empty",), "a folder with no window"),
         ):
             self.assertIn(message, self.stubscope("flame", *arguments, status=1).stderr)

@@ -6,7 +6,7 @@ function showHeading({ now: { info }, base }) {
   byId("title").textContent = withoutFolder(info.title);
   const fact = (text, className = "") => byId("facts").append(element("span", { className }, text));
   fact(counted(info.samples, "sample"));
-  if (info.isThinned) fact("estimated from a share of them", "warning");
+  if (info.isThinned) fact("estimated", "warning");
   if (info.wall) fact("running and waiting");
   else if (info.unit === "nanoseconds") fact(`${duration(info.weight)} of ${info.event || "processor time"}`);
   else if (info.unit === "events") fact(weightText(info.weight, info));
