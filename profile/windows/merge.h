@@ -4,7 +4,7 @@
 #include "profile/view/select.h"
 
 /* What a day's page is made of in a few seconds. */
-#define PAGE_SAMPLES 150000
+#define PAGE_SAMPLES 100000
 
 /* Applies the selection's period, and leaves the rest of it to the caller. Unless `budget` is 0,
  * about that many of the selected samples stand for all. A window that is missing or
