@@ -1,6 +1,9 @@
 /* Usage: make-day FOLDER <PPROF. Deals a recording's samples out to a day's windows, as many to
  * each as two busy processors give at 19 Hz. Each time that they run out, the threads get new names
  * and ids, so that no stack is saved by being repeated. */
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "profile/formats/pprof/pprof.h"
 #include "profile/report/writers.h"
@@ -33,6 +36,7 @@ int main(int count, char **arguments) {
     info->sample_ns = NS_PER_SECOND / FREQUENCY;
     info->duration_ns = WINDOW_NS;
     info->lost_samples = 0;
+    pid_t child = fork(); /* each writes every second window */
     for (uint64_t i = 0, dealt = 0, lap = 0; i < WINDOWS; i++) {
         if (dealt / all->len > lap)
             rename_threads(profile, (unsigned)++lap);
@@ -49,6 +53,8 @@ int main(int count, char **arguments) {
             profile_name_process(profile, sample.pid, profile_labels(profile, &sample).name);
             profile_add_sample(profile, sample);
         }
+        if (i % 2 == (child == 0))
+            continue;
         struct window window = window_between(info->start_time, info->start_time + WINDOW_NS);
         g_autofree char *path = g_build_filename(arguments[1], window.name, NULL);
         FILE *out = fopen(path, "w");
@@ -57,5 +63,6 @@ int main(int count, char **arguments) {
         write_pprof(out, profile, NULL);
         fclose(out);
     }
-    return 0;
+    int status = 0;
+    return child && (wait(&status) < 0 || status);
 }
