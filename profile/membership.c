@@ -22,9 +22,12 @@ static void apply(struct membership *membership, const struct task_event *event,
     runtime_tracker_take_event(membership->runtimes, event, process_ended, profile);
 }
 
+/* With an exec to come, /proc shows the next program. systemd's children rename themselves first.
+ */
 void membership_notice(struct membership *membership, pid_t pid, struct profile *profile) {
     if (live_process(membership, pid) || !process_is_running(pid) || !members_of(membership) ||
-        !g_hash_table_contains(membership->members, GINT_TO_POINTER(pid)))
+        !g_hash_table_contains(membership->members, GINT_TO_POINTER(pid)) ||
+        recording_has_exec_to_come(membership->recording, pid))
         return;
     process_table_add_running(membership->processes, pid);
     runtime_tracker_add_running(membership->runtimes, pid);

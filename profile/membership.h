@@ -6,10 +6,11 @@
 #include "profile/runtimes/runtime_tracker.h"
 #include "profile/sampling/scope.h"
 
-/* Zero but for the first two is a start. */
+/* Zero but for the first three is a start. */
 struct membership {
     struct process_table *processes;
     struct runtime_tracker *runtimes;
+    const struct recording *recording;
     const struct scope *scope; /* NULL under a command */
 
     GHashTable *members; /* as scope_members gave them, if this poll has had to ask */

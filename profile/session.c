@@ -1,5 +1,7 @@
 #include "profile/session.h"
 
+#include <malloc.h>
+
 #include "base/proc_files.h"
 #include "base/temporary.h"
 #include "profile/membership.h"
@@ -11,7 +13,8 @@
 /* Short, to reach the files of a short-lived process while it lives. */
 #define POLL_MILLISECONDS 20
 /* At a low rate, a process that is gone by then has hardly a sample. */
-#define LONGEST_POLL_MILLISECONDS 100
+#define LONGEST_POLL_MILLISECONDS 200
+#define SAMPLES_PER_POLL 4
 /* Reading the list of processors takes as long as several samples do. */
 #define PROCESSORS_CHECK_NS (NS_PER_SECOND / 2)
 
@@ -62,8 +65,9 @@ struct session *session_start(struct sampling_options options, struct profile *p
         .options = options,
         .sampled = g_array_new(FALSE, FALSE, sizeof(struct sample)),
     };
-    session->membership =
-        (struct membership){.processes = session->processes, .runtimes = session->runtimes};
+    session->membership = (struct membership){.processes = session->processes,
+                                              .runtimes = session->runtimes,
+                                              .recording = session->recording};
     session->pipeline = pipeline_new(samples, session->processes);
     return session;
 }
@@ -169,8 +173,8 @@ int session_poll(struct session *session) {
     uint64_t now = take_records(session);
     /* A command that is about to end must be noticed sooner. */
     uint64_t age_ms = (now - session->began) / 1000000;
-    unsigned longest =
-        CLAMP(2000 / session->options.frequency, POLL_MILLISECONDS, LONGEST_POLL_MILLISECONDS);
+    unsigned longest = CLAMP(SAMPLES_PER_POLL * 1000 / session->options.frequency,
+                             POLL_MILLISECONDS, LONGEST_POLL_MILLISECONDS);
     int pause = (int)MIN(1 + age_ms / 10, longest);
     session->profile->info.start_time = session->window_began;
     return pipeline_work(session->pipeline, session->profile, now) ? 0 : pause;
@@ -210,6 +214,7 @@ bool session_flush(struct session *session, uint64_t until, struct profile *next
     if (next) {
         runtime_tracker_flush(session->runtimes, ended, profile);
         cgroup_owners_evict(process_table_cgroups(session->processes), ended);
+        malloc_trim(0); /* or one busy window would set our size for good */
     }
     session->window_began = ended;
     session->profile = next ?: profile;

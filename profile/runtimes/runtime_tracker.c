@@ -12,7 +12,7 @@ typedef unsigned runtime_set;
 struct tracked_process {
     struct launched_process process;
     runtime_set runtimes;
-    bool was_running;    /* before the recording knew of it */
+    uint64_t found;      /* in /proc, if it ran before the recording knew of it; else 0 */
     bool was_publishing; /* by then */
     bool in_window;      /* it has a sample in the open one */
     uint64_t ended;      /* 0 while it runs */
@@ -106,7 +106,7 @@ static void add_runtimes(struct runtime_tracker *tracker, struct tracked_process
         if (!((set & ~tracked->runtimes & ~tracker->left_alone) >> i & 1) || !runtimes[i]->attach)
             continue;
         struct attachment *attachment =
-            attachment_start(runtimes[i], &tracked->process, tracked->was_running);
+            attachment_start(runtimes[i], &tracked->process, tracked->found != 0);
         g_ptr_array_add(tracked->attachments, attachment);
         g_queue_push_tail(&tracker->attaching, attachment);
     }
@@ -115,8 +115,8 @@ static void add_runtimes(struct runtime_tracker *tracker, struct tracked_process
 
 static void note_not_publishing(const struct tracked_process *tracked) {
     const struct launched_process *process = &tracked->process;
-    if (tracked->was_running ? tracked->was_publishing
-                             : !process_matters(process) || process_published(process))
+    if (tracked->found ? tracked->was_publishing
+                       : !process_matters(process) || process_published(process))
         return;
     for (size_t i = 0; runtimes[i]; i++) {
         const struct runtime *runtime = runtimes[i];
@@ -148,6 +148,7 @@ static bool is_publishing(pid_t pid) {
 void runtime_tracker_add_running(struct runtime_tracker *tracker, pid_t pid) {
     if (!tracker->prepared || find_tracked(tracker, pid))
         return;
+    uint64_t found = clock_now_ns();
     g_autoptr(GArray) mappings = process_mappings(pid, NULL);
     runtime_set set = 0;
     for (guint i = 0; mappings && i < mappings->len; i++) {
@@ -158,7 +159,7 @@ void runtime_tracker_add_running(struct runtime_tracker *tracker, pid_t pid) {
     if (!set)
         return;
     struct tracked_process *tracked = track(tracker, pid, NULL);
-    tracked->was_running = true;
+    tracked->found = found;
     tracked->was_publishing = is_publishing(pid);
     add_runtimes(tracker, tracked, set);
 }
@@ -252,7 +253,8 @@ void runtime_tracker_take_event(struct runtime_tracker *tracker, const struct ta
     struct tracked_process *tracked = find_tracked(tracker, event->pid);
     if (event->type == TASK_MAP) {
         take_mapping(tracker, event);
-    } else if (tracked && (process_ended || event->type == TASK_EXEC)) {
+    } else if (tracked &&
+               (process_ended || (event->type == TASK_EXEC && event->time > tracked->found))) {
         end_tracked(tracker, tracked, event, profile);
     } else if (!tracked && event->type == TASK_FORK) {
         const struct tracked_process *parent = find_tracked(tracker, event->parent.pid);

@@ -58,3 +58,12 @@ struct task_event *recording_next_event(struct recording *recording, uint64_t un
     recording->events_taken++;
     return event;
 }
+
+bool recording_has_exec_to_come(const struct recording *recording, pid_t pid) {
+    for (guint i = recording->events_taken; i < recording->events->len; i++) {
+        const struct task_event *event = &g_array_index(recording->events, struct task_event, i);
+        if (event->type == TASK_EXEC && event->pid == pid)
+            return true;
+    }
+    return false;
+}

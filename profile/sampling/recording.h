@@ -25,3 +25,4 @@ void recording_add(struct recording *recording, const struct record *record);
 /* The earliest task event not yet taken, unless it is later than `until`; or NULL. It lasts until
  * the next record is added. */
 struct task_event *recording_next_event(struct recording *recording, uint64_t until);
+bool recording_has_exec_to_come(const struct recording *recording, pid_t pid);

@@ -12,8 +12,9 @@
 #include "profile/sampling/attach.h"
 #include "profile/sampling/refusal.h"
 
-/* A unit that has run is looked for at its last place at each poll, and elsewhere this often. */
-#define UNIT_SEARCH_NS NS_PER_SECOND
+/* A unit is looked for at its last place at each poll. A search through the slices, of which a
+ * Kubernetes node has hundreds, is followed by a pause of this many times its length, up to 1 s. */
+#define SEARCH_PAUSE_FACTOR 500
 
 struct scope {
     const struct targets *targets;
@@ -23,7 +24,7 @@ struct scope {
     const char *tree;
     char *unit;
     char *folder; /* of the cgroup; NULL until a unit is first found */
-    uint64_t searched;
+    uint64_t next_search;
     uint64_t sampled_id; /* 0 while none is */
     bool was_there;
 };
@@ -59,11 +60,16 @@ static bool find_cgroup(struct scope *scope, GError **error) {
     g_autofree char *as_given = g_canonicalize_filename(name, NULL);
     scope->folder = g_strdup(g_str_has_prefix(as_given, scope->tree) ? as_given : below_root);
     g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
-    return cgroup_add_processes(scope->folder, pids) ||
-           fail_with(error, ERROR_SYSTEM,
-                     "%s is no cgroup of processes in %s; give a path as in the last line of "
-                     "/proc/PID/cgroup",
-                     name, scope->tree);
+    if (!cgroup_add_processes(scope->folder, pids))
+        return fail_with(error, ERROR_SYSTEM,
+                         "%s is no cgroup of processes in %s; give a path as in the last line of "
+                         "/proc/PID/cgroup",
+                         name, scope->tree);
+    /* "." or "/$UNSET" must not attach to every JVM. A container's own root has this file. */
+    g_autofree char *type = g_build_filename(scope->folder, "cgroup.type", NULL);
+    return g_file_test(type, G_FILE_TEST_EXISTS) ||
+           fail_with(error, ERROR_MALFORMED,
+                     "the cgroup %s is the whole machine; to sample that, use --all", name);
 }
 
 static bool name_unit(struct scope *scope, GError **error) {
@@ -135,10 +141,11 @@ static uint64_t current_id(struct scope *scope) {
     struct stat status;
     if (scope->folder && stat(scope->folder, &status) == 0)
         return status.st_ino;
-    if (!scope->unit || (scope->folder && clock_now_ns() - scope->searched < UNIT_SEARCH_NS))
+    uint64_t now = clock_now_ns();
+    if (!scope->unit || now < scope->next_search)
         return 0;
-    scope->searched = clock_now_ns();
     char *found = cgroup_of_unit(scope->tree, scope->unit);
+    scope->next_search = now + MIN((clock_now_ns() - now) * SEARCH_PAUSE_FACTOR, NS_PER_SECOND);
     if (!found)
         return 0;
     g_free(scope->folder);

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/mappings.h"
 #include "profile/process/threads.h"
+#include "profile/sampling/scope.h"
 #include "tests/symbolizer/naming.h"
 
 /* Above any pid_max, so that no real process's files are found. */
@@ -226,6 +227,21 @@ static void a_cgroup_tells_its_unit_and_its_container(G_GNUC_UNUSED void **state
     }
 }
 
+/* A scope samples nothing until it is started. */
+static void the_root_cgroup_is_refused(G_GNUC_UNUSED void **state) {
+    const char *root = cgroup_root(NULL);
+    char events[PATH_MAX];
+    g_snprintf(events, sizeof events, "%s/cgroup.events", root ?: "");
+    if (!root || access(events, F_OK) == 0)
+        skip_because("the machine's root cgroup of version 2 is not mounted here");
+    const char *const names[] = {"/", ".", root};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autoptr(GError) error = NULL;
+        assert_null(scope_new(&(struct targets){TARGET_CGROUP, .name = (char *)names[i]}, &error));
+        assert_non_null(strstr(error->message, "use --all"));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_process_ends_with_its_last_thread),
@@ -234,6 +250,7 @@ int main(void) {
         cmocka_unit_test(mappings_are_read_while_each_thread_soon_ends),
         cmocka_unit_test(a_parent_forgets_all_but_what_its_children_inherited),
         cmocka_unit_test(a_cgroup_tells_its_unit_and_its_container),
+        cmocka_unit_test(the_root_cgroup_is_refused),
         cmocka_unit_test(a_code_cache_that_grows_keeps_its_mapping),
         cmocka_unit_test(a_thread_counts_whose_id_was_left_without_an_exit),
         cmocka_unit_test(a_waiting_sample_keeps_its_name_when_its_tid_is_reused),
