@@ -8,6 +8,11 @@
 #define SYMBOLS_WAIT_US 1000
 /* A sample may come from its buffer a little after a later one from another's. */
 #define DISORDER_NS (NS_PER_SECOND / 2)
+/* A batch costs much the same with a few samples as with a hundred, so at a low rate it waits for
+ * this many periods, unless its stacks are many. */
+#define BATCH_PERIODS 200
+#define LONGEST_BATCH_NS (10 * NS_PER_SECOND)
+#define BATCH_BYTES (STACK_BUDGET / 16)
 
 struct pipeline {
     struct process_table *processes;
@@ -151,9 +156,14 @@ static bool name_spooled(struct pipeline *pipeline, struct profile *profile) {
 /* A refresh empties the caches of rules and names, so there is one for each batch, and another only
  * when room is needed. Returns whether there was one. */
 static bool refresh_if_due(struct pipeline *pipeline, uint64_t now) {
-    bool batch_is_due = now - pipeline->waiting_since >= NAMING_DELAY_NS;
+    uint64_t age = now - pipeline->waiting_since;
+    uint64_t period = process_table_recording(pipeline->processes)->sample_period;
+    bool batch_is_due =
+        age >= NAMING_DELAY_NS && (age >= MIN(BATCH_PERIODS * period, LONGEST_BATCH_NS) ||
+                                   sample_queue_bytes(pipeline->fresh) >= BATCH_BYTES);
     if (batch_is_due && !pipeline->being_named) {
         evict_before(pipeline, now - NAMING_DELAY_NS);
+        sample_queue_trim(pipeline->fresh); /* it is now at its fullest */
         pipeline->being_named = pipeline->waiting;
         pipeline->waiting = g_steal_pointer(&pipeline->unwound);
         pipeline->waiting_since = now;

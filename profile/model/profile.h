@@ -34,7 +34,7 @@ struct profile_info {
     uint64_t duration_ns;
     unsigned thinning;   /* above 1, a sample stands for up to this many */
     bool has_times;      /* its samples do */
-    bool is_windowed;    /* by `record --every`, so a page shows times of day */
+    bool is_windowed;    /* by `record --every`, so it has times of day, and keeps no code */
     bool wall;           /* weights are elapsed time, so waiting counts too */
     char **source_path;  /* the user's folders of source files; not owned, and may be NULL */
     bool without_source; /* reports quote none */

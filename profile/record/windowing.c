@@ -42,12 +42,18 @@ static uint64_t measure_lead(uint64_t known) {
     return ABS((int64_t)(date - after - known)) < CLOCK_STEP_NS ? known : date - after;
 }
 
+static struct profile *new_window(void) {
+    struct profile *profile = profile_new();
+    profile->info.is_windowed = profile->info.stacks_unwound = true;
+    return profile;
+}
+
 struct windowing *windowing_new(const struct window_options *options, GError **error) {
     g_autoptr(Windowing) windowing = g_new(struct windowing, 1);
     *windowing = (struct windowing){
         .options = options,
         .store = store_open(options->folder, options->limits, error),
-        .profile = profile_new(),
+        .profile = new_window(),
         .notes_shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     if (!windowing->store)
@@ -111,12 +117,11 @@ static void count_window(struct windowing *windowing, const GError *failure) {
 
 /* Returns why it is not saved, or NULL. */
 static GError *end_window(struct windowing *windowing, struct session *session, uint64_t until) {
-    struct profile *profile = windowing->profile, *next = profile_new();
+    struct profile *profile = windowing->profile, *next = new_window();
     next->info.title = g_strdup(profile->info.title);
     g_autoptr(GError) flush_error = NULL;
     if (!session_flush(session, until, next, &flush_error))
         profile_note(profile, "samples were lost: %s", flush_error->message);
-    profile->info.is_windowed = profile->info.stacks_unwound = true;
     profile->info.start_unix_ns = profile->info.start_time + windowing->lead;
     GError *failure = NULL;
     store_add(windowing->store, profile, &failure);

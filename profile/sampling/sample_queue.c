@@ -66,6 +66,14 @@ void sample_queue_free(struct sample_queue *queue) {
     g_free(queue);
 }
 
+void sample_queue_trim(struct sample_queue *queue) {
+    pthread_mutex_lock(&queue->lock);
+    struct chunk *spare = g_steal_pointer(&queue->spare);
+    queue->spare_count = 0;
+    pthread_mutex_unlock(&queue->lock);
+    unmap_chunks(spare);
+}
+
 void sample_queue_enlarge(struct sample_queue *queue, size_t samples) {
     pthread_mutex_lock(&queue->lock);
     queue->extra_chunks = samples / (CHUNK_SIZE / RECORD_MAX_SIZE - 1);

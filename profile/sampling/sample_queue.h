@@ -11,6 +11,9 @@
 struct sample_queue *sample_queue_new(void);
 void sample_queue_free(struct sample_queue *queue);
 
+/* Frees the memory that it has kept for reuse. */
+void sample_queue_trim(struct sample_queue *queue);
+
 /* Lets it hold so many of the largest samples besides. */
 void sample_queue_enlarge(struct sample_queue *queue, size_t samples);
 

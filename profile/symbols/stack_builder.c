@@ -192,7 +192,7 @@ bool stack_builder_add_unwound(struct stack_builder *builder, const struct unwou
     enum cause unnamed = CAUSE_NONE;
     location_id first_new = profile->locations->len;
     bool is_located = locate_user_frames(builder, sample, &unnamed);
-    if (first_new < profile->locations->len)
+    if (first_new < profile->locations->len && !profile->info.is_windowed)
         add_source_origins(profile, first_new,
                            process_table_find(builder->processes, sample->pid, sample->time));
     if (!is_located || !locate_kernel_frames(builder, stack))

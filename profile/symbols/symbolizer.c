@@ -364,12 +364,27 @@ static void locate_instructions(struct symbolizer *symbolizer, struct recorded_p
         symbolizer_locate(symbolizer, process, time, start + at);
 }
 
+static bool have_same_lines(const struct location *a, const struct location *b) {
+    bool are_same = a->frame_count == b->frame_count;
+    for (uint32_t i = 0; are_same && i < a->frame_count; i++)
+        are_same = a->frames[i].function == b->frames[i].function &&
+                   a->frames[i].line == b->frames[i].line;
+    return are_same;
+}
+
 location_id symbolizer_locate_running(struct symbolizer *symbolizer,
                                       struct recorded_process *process, uint64_t time,
                                       uint64_t address, location_id location) {
     const struct location *next = profile_location(symbolizer->profile, location);
     if (!next->version)
         return location;
+    /* A window keeps no addresses, so decoding is worth its cost only where the line changes. */
+    if (symbolizer->profile->info.is_windowed) {
+        location_id byte_before = symbolizer_locate(symbolizer, process, time, address - 1);
+        if (byte_before == LOCATION_PENDING ||
+            have_same_lines(next, profile_location(symbolizer->profile, byte_before)))
+            return location;
+    }
     struct code_version *version = profile_version(symbolizer->profile, next->version);
     uint64_t offset = next->address - version->address;
     if (versions_ask_for_code(symbolizer->versions, next->version))

@@ -199,6 +199,8 @@ static bool add_compilation(const struct span *span, void *context) {
 
 void versions_add_compilations(struct versions *versions, const struct process_table *processes,
                                bool retired_only) {
+    if (versions->profile->info.is_windowed)
+        return;
     const GPtrArray *all = process_table_processes(processes);
     for (guint i = 0; i < all->len; i++) {
         const struct recorded_process *process = all->pdata[i];
@@ -231,8 +233,9 @@ bool versions_ask_for_code(struct versions *versions, version_id id) {
 bool versions_turns_hot(struct versions *versions, version_id id) {
     struct entry *entry = versions->entries->pdata[id - 1];
     uint64_t size = entry->key.size;
-    if (++entry->samples != 8 + size / 64 || size > WHOLE_VERSION_MAX ||
-        versions->hot_code > HOT_CODE_MAX || !profile_version(versions->profile, id)->code)
+    if (versions->profile->info.is_windowed || ++entry->samples != 8 + size / 64 ||
+        size > WHOLE_VERSION_MAX || versions->hot_code > HOT_CODE_MAX ||
+        !profile_version(versions->profile, id)->code)
         return false;
     versions->hot_code += size;
     return true;
