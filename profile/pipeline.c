@@ -77,13 +77,12 @@ static const struct unwound_sample *next_sample(struct pipeline *pipeline, struc
     return spool ? spool_next(spool, pipeline->read_error ? NULL : &pipeline->read_error) : NULL;
 }
 
-static void evict_before(struct pipeline *pipeline, uint64_t time) {
+static void evict_before(struct pipeline *pipeline, uint64_t time, GHashTable *waiting_pids) {
     const struct sample *oldest = sample_queue_peek(pipeline->fresh);
     time = MIN(time, oldest ? oldest->time : TIME_NEVER);
     time = MIN(time, MIN(spool_earliest(pipeline->unwound), spool_earliest(pipeline->waiting)));
     stack_builder_keep_compilations(pipeline->builder);
-    process_table_evict(pipeline->processes, time - MIN(time, DISORDER_NS),
-                        pipeline->deferred_pids);
+    process_table_evict(pipeline->processes, time - MIN(time, DISORDER_NS), waiting_pids);
 }
 
 /* Whether the stack ends in code that a buffered jitdump may yet describe. */
@@ -162,7 +161,7 @@ static bool refresh_if_due(struct pipeline *pipeline, uint64_t now) {
         age >= NAMING_DELAY_NS && (age >= MIN(BATCH_PERIODS * period, LONGEST_BATCH_NS) ||
                                    sample_queue_bytes(pipeline->fresh) >= BATCH_BYTES);
     if (batch_is_due && !pipeline->being_named) {
-        evict_before(pipeline, now - NAMING_DELAY_NS);
+        evict_before(pipeline, now - NAMING_DELAY_NS, pipeline->deferred_pids);
         sample_queue_trim(pipeline->fresh); /* it is now at its fullest */
         pipeline->being_named = pipeline->waiting;
         pipeline->waiting = g_steal_pointer(&pipeline->unwound);
@@ -239,8 +238,10 @@ bool pipeline_flush(struct pipeline *pipeline, struct profile *profile, uint64_t
     }
     stack_builder_summarize(pipeline->builder);
     pipeline->profile = NULL;
+    /* What is held now is later. A busy process always has some, and must forget all the same. */
+    g_autoptr(GHashTable) none = g_hash_table_new(NULL, NULL);
     if (until != TIME_NEVER)
-        evict_before(pipeline, until);
+        evict_before(pipeline, until, none);
     if (!pipeline->read_error)
         return true;
     g_propagate_error(error, g_steal_pointer(&pipeline->read_error));

@@ -209,6 +209,24 @@ static void a_sample_that_waits_for_symbols_is_named_once(G_GNUC_UNUSED void **s
     }
 }
 
+static void a_process_that_is_busy_at_a_windows_end_forgets(G_GNUC_UNUSED void **state) {
+    const pid_t pid = 5000000; /* above any pid_max */
+    const uint64_t end = 100 * NS_PER_SECOND;
+    g_autoptr(Naming) naming = naming_new(LIVE);
+    for (uint64_t time = NS_PER_SECOND; time <= end; time += NS_PER_SECOND)
+        process_table_apply(naming->processes,
+                            &(struct task_event){TASK_MAP, pid, pid, time, "/plugin.so",
+                                                 .map = {0x1000, 0x1000, .offset = time}});
+    struct sample_queue *queue = sample_queue_new();
+    sample_queue_push(queue, &(struct sample){end + 1, .pid = pid, .tid = pid});
+    g_autoptr(Profile) profile = profile_new();
+    struct pipeline *pipeline = pipeline_new(queue, naming->processes);
+    assert_true(pipeline_flush(pipeline, profile, end, NULL));
+    assert_int_equal(process_table_find(naming->processes, pid, end)->mappings.ended.count, 1);
+    pipeline_free(pipeline);
+    sample_queue_free(queue);
+}
+
 /* The dump's end is cut off and written later, as by a runtime that buffers it. */
 static void a_stack_waits_for_rules_that_a_jitdump_brings_late(void **state) {
     skip_under_qemu("lists another program in /proc/self");
@@ -272,6 +290,7 @@ int main(void) {
         TEST(windows_have_each_sample_once),
         TEST(a_stack_waits_for_rules_that_a_jitdump_brings_late),
         cmocka_unit_test(a_sample_that_waits_for_symbols_is_named_once),
+        cmocka_unit_test(a_process_that_is_busy_at_a_windows_end_forgets),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
