@@ -22,7 +22,8 @@
  * share of the time for which nothing has changed, and a multiple of what a read costs. */
 #define PAUSE_MIN_NS 1000000 /* or the time between samples, if that is longer */
 #define PAUSE_MAX_NS 50000000
-/* While the list is empty, as it stays in node and in clang, both are so many shortest pauses. */
+/* While the list is empty, as it stays in node and in clang, both are so many shortest pauses,
+ * and the share grows with those too. */
 #define EMPTY_PAUSE_MIN 4
 #define EMPTY_PAUSE_MAX 50
 #define QUIET_PER_PAUSE 400
@@ -277,6 +278,7 @@ static gpointer keep_reading(gpointer data) {
         pthread_mutex_unlock(&list->lock);
         uint64_t least = list->shortest_pause * (is_empty ? EMPTY_PAUSE_MIN : 1);
         uint64_t most = is_empty ? list->shortest_pause * EMPTY_PAUSE_MAX : PAUSE_MAX_NS;
+        uint64_t slowness = is_empty ? list->shortest_pause / PAUSE_MIN_NS : 1;
         /* One costly read, of a large new object, should not delay the next. */
         uint64_t cost = thread_time() - began, ended = clock_now_ns();
         least = MAX(least, MIN(cost, last_cost) * PAUSE_PER_COST);
@@ -285,7 +287,7 @@ static gpointer keep_reading(gpointer data) {
         LOCK_SCOPE(&list->wake_lock);
         for (uint64_t now; !list->stopped;) {
             uint64_t quiet = ended - MIN(ended, list->changed);
-            uint64_t due = ended + MAX(least, MIN(quiet / QUIET_PER_PAUSE, most));
+            uint64_t due = ended + MAX(least, MIN(quiet / QUIET_PER_PAUSE * slowness, most));
             if ((now = clock_now_ns()) >= due)
                 break;
             uint64_t until = monotonic_ns() + (due - now);

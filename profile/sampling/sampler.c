@@ -133,10 +133,17 @@ static void close_buffers(struct sampler *sampler) {
     }
 }
 
-static bool open_buffer_events(struct sampler *sampler, size_t size) {
+static size_t samples_in(unsigned milliseconds, unsigned frequency) {
+    return (size_t)frequency * milliseconds / 1000 + 1;
+}
+
+static bool open_buffer_events(struct sampler *sampler, size_t size, unsigned frequency) {
     struct perf_event_attr attr = plain_attr(PERF_COUNT_SW_DUMMY);
     attr.watermark = true;
-    attr.wakeup_watermark = (uint32_t)(size / 4);
+    /* At a low rate, the session's polls mostly come first, and spare the drainer its wakeups. */
+    bool half_is_ample = !sampler->probes &&
+                         size / 2 >= samples_in(2 * AMPLE_BUFFER_MS, frequency) * RECORD_MAX_SIZE;
+    attr.wakeup_watermark = (uint32_t)(size / (half_is_ample ? 2 : 4));
     for (guint i = 0; i < sampler->processors->len; i++) {
         sampler->buffers[i].event_fd = open_perf_event(attr, 0, processor_number(sampler, i));
         if (sampler->buffers[i].event_fd < 0)
@@ -150,10 +157,6 @@ static bool map_buffers(struct sampler *sampler, size_t size) {
         if (!perf_buffer_map(&sampler->buffers[i].buffer, sampler->buffers[i].event_fd, size))
             return false;
     return true;
-}
-
-static size_t samples_in(unsigned milliseconds, unsigned frequency) {
-    return (size_t)frequency * milliseconds / 1000 + 1;
 }
 
 static size_t wanted_buffer_size(const struct sampler *sampler, unsigned frequency) {
@@ -176,7 +179,7 @@ static bool make_buffers(struct sampler *sampler, unsigned frequency, GError **e
     size_t smallest = MAX(SMALLEST_BUFFER_SIZE, (size_t)getpagesize());
     for (size_t size = wanted_buffer_size(sampler, frequency); size >= smallest; size /= 2) {
         close_buffers(sampler);
-        if (!open_buffer_events(sampler, size))
+        if (!open_buffer_events(sampler, size, frequency))
             return explain_refusal(errno, 0, error);
         if (map_buffers(sampler, size)) {
             sampler->attr.sample_stack_user = stack_copy_size(size, frequency);
