@@ -13,6 +13,9 @@
 #include "jvmti/attach/vm_flags.h"
 
 #define PAUSE_MILLISECONDS 5
+/* A JVM that has not started after a second may take minutes, and each look costs. */
+#define QUICK_LOOKS (1000 / PAUSE_MILLISECONDS)
+#define LONG_PAUSE_US 100000
 
 const struct process_mapping *find_mapping(const GArray *mappings, const char *pattern) {
     for (guint i = 0; mappings && i < mappings->len; i++) {
@@ -91,7 +94,10 @@ static bool check_attach_is_enabled(const struct target *target, GError **error)
 /* Under -Xrs a JVM takes no signal, and listens from its start instead. */
 static bool wait_until_started(struct target *target, GError **error) {
     gint64 deadline = start_deadline(target);
-    while (!hotspot_handles_sigquit(target->pid) && !target_is_listening(target)) {
+    for (int looks = 0; !hotspot_handles_sigquit(target->pid) && !target_is_listening(target);
+         looks++) {
+        if (looks > QUICK_LOOKS)
+            g_usleep(LONG_PAUSE_US);
         if (g_get_monotonic_time() > deadline)
             return fail_with(error, ERROR_SYSTEM,
                              "process %d has loaded libjvm.so, but runs no started JVM",
