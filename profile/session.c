@@ -206,7 +206,7 @@ bool session_flush(struct session *session, uint64_t until, struct profile *next
     sampler_describe(session->sampler, profile);
     bool was_missing = session->scope && scope_describe(session->scope, profile);
     if (!unsampled_describe(session->unsampled, profile) && !was_missing &&
-        session->recording->samples == 0)
+        session->recording->samples == 0 && !profile->info.is_windowed)
         profile_note(profile, "nothing ran for long enough to be sampled; a sleeping or waiting "
                               "thread takes no samples without --wall");
     bool named =

@@ -119,6 +119,7 @@ static void count_window(struct windowing *windowing, const GError *failure) {
 static GError *end_window(struct windowing *windowing, struct session *session, uint64_t until) {
     struct profile *profile = windowing->profile, *next = new_window();
     next->info.title = g_strdup(profile->info.title);
+    profile->info.is_windowed = profile->info.stacks_unwound = true;
     g_autoptr(GError) flush_error = NULL;
     if (!session_flush(session, until, next, &flush_error))
         profile_note(profile, "samples were lost: %s", flush_error->message);

@@ -74,7 +74,7 @@ class Recording(Scenario):
         self.assertIn("another recording writes there", self.stubscope(*again, status=1).stderr)
         self.assertFalse((self.scratch / "ran").exists())
         recorder.kill()
-        recorder.wait()
+        self.assertNotIn("nothing ran", recorder.communicate()[1])
         self.stubscope(*again)
         self.assertEqual(sorted((self.scratch / "out").iterdir()), self.windows())
         notes = self.stubscope("flame", "out", "-o", "all.txt").stderr
