@@ -32,10 +32,11 @@ class DaemonUnits(MachineScenario):
         machine = self.machine
         folder = "/var/tmp/stubscope-65534"
         publish = f"echo install answer | {AS_NOBODY} daemon-producer >/dev/null"
-        old = machine.run(f"{publish}; touch -d '8 days ago' {folder}/*; ls {folder}").split()
-        machine.run(publish)
-        new = set(machine.run(f"ls {folder}").split()) - set(old)
+        old = set(machine.run(f"{publish}; ls {folder}").split())
+        new = set(machine.run(f"{publish}; ls {folder}").split()) - old
         self.assertTrue(old and new)
+        # Only now, since a program that starts to publish would remove them itself.
+        machine.run(f"cd {folder}; touch -d '8 days ago' {' '.join(old)}")
 
         # As after a machine was off at the time: the timer makes up for it, here without its delay.
         machine.override("stubscope-clean.timer", "[Timer]\nRandomizedDelaySec=0\n")
@@ -43,5 +44,5 @@ class DaemonUnits(MachineScenario):
         machine.write(stamp, "")
         self.addCleanup(machine.attempt, "systemctl stop stubscope-clean.timer")
         machine.run(f"touch -d '2 days ago' {stamp}; systemctl start stubscope-clean.timer")
-        machine.wait_for("journalctl -u stubscope-clean | grep Finished")
+        machine.wait_for(f"journalctl -u stubscope-clean | grep 'removed {len(old)} file'")
         self.assertEqual(set(machine.run(f"ls {folder}").split()), new)

@@ -1,10 +1,11 @@
 """A virtual machine with systemd as process 1 and our build installed. It has no network.
 
 Its kernel and emulator are `scripts/fetch linux-6.1`, and its disk is made of the host's programs.
+Its clock counts instructions, so a slow or busy host makes nothing late in it. Its console, with
+the whole journal, goes to our output.
 """
 
 import atexit
-import base64
 import functools
 import re
 import shlex
@@ -12,14 +13,13 @@ import shutil
 import socket
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 from support.scenario import BUILD, IS_ROOT, PATIENCE_SECONDS, SOURCE, TEST_BIN, Scenario
 
-PROGRAMS = """base64 cat chmod chown chroot cp date dd find grep head id kill ln ls mkdir mount mv rm sed
-    setpriv sh sleep stat stty tail tar touch true umount unshare journalctl systemctl
-    systemd-analyze systemd-notify systemd-run systemd-sysusers systemd-tmpfiles""".split()
+PROGRAMS = """cat cp find grep head ls mkdir mount rm rmdir sed setpriv sh sleep stat stty touch
+    umount unshare journalctl systemctl systemd-analyze systemd-notify systemd-run
+    systemd-sysusers systemd-tmpfiles""".split()
 WORKLOADS = ("daemon-producer", "text_spin")
 SYSTEMD_PROGRAMS = ("systemd", "systemd-executor", "systemd-journald")
 # Libraries that are opened by name, so that ldd does not list them.
@@ -29,6 +29,7 @@ JDK = Path("/usr/lib/jvm/java-17-openjdk-amd64")
 JAVA = "java -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp /opt/jvm-classes Ratio 2000000000"
 AS_NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 END = b"\0exit "
+GUEST_PATIENCE_SECONDS = 60
 FILES = {
     "etc/passwd": "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n",
     "etc/group": "root:x:0:\nnogroup:x:65534:\n",
@@ -102,7 +103,6 @@ def fill_root(root):
 
 class Machine:
     def __init__(self, kernel):
-        self.log = tempfile.TemporaryFile()
         ours, theirs = socket.socketpair()
         ours.settimeout(PATIENCE_SECONDS * 2)
         self.line = ours.makefile("rwb")
@@ -119,11 +119,12 @@ class Machine:
     def boot(self, kernel, disk, line):
         options = "root=/dev/nvme0n1 rootwait rw init=/lib/systemd/systemd console=ttyS0 panic=-1"
         options += " systemd.unit=shell.service quiet mitigations=off cryptomgr.notests"
-        # A loaded host would fail the kernel's checks of its clocks.
-        options += " no_timer_check tsc=reliable"
+        options += " no_timer_check tsc=reliable systemd.journald.forward_to_console=1"
+        # The emulator translates code anew for each address at which it runs.
+        options += " norandmaps"
         emulator = subprocess.Popen(
             [
-                *("qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "1536", "-nodefaults"),
+                *("qemu-system-x86_64", "-accel", "tcg", "-icount", "1", "-m", "1024", "-nodefaults"),
                 *("-L", kernel.parent / "root/usr/share/seabios"),
                 *("-L", kernel.parent / "root/usr/share/qemu"),
                 *("-display", "none", "-no-reboot", "-kernel", kernel, "-append", options),
@@ -133,8 +134,6 @@ class Machine:
             ],
             pass_fds=[line],
             stdin=subprocess.DEVNULL,
-            stdout=self.log,
-            stderr=self.log,
         )
         atexit.register(emulator.wait)
         atexit.register(emulator.kill)
@@ -142,61 +141,55 @@ class Machine:
     def read_until(self, mark):
         """Returns what came before the mark, and the rest of its line."""
         lines = []
-        try:
-            for line in self.line:
-                lines.append(line)
-                if mark in line:
-                    return b"".join(lines).split(mark)
-        except OSError:
-            pass
-        self.log.seek(0)
-        console = (self.log.read() + b"".join(lines)).decode(errors="replace")
-        raise AssertionError(f"the machine does not answer:\n{console}")
+        for line in self.line:
+            lines.append(line)
+            if mark in line:
+                return b"".join(lines).split(mark)
+        raise AssertionError(f"the machine has stopped, after {lines}")
 
     def attempt(self, script):
         """Runs shell text as root, and returns its exit status and all its output."""
-        command = f"sh -ec {shlex.quote(script)} </dev/null 2>&1; printf '\\0exit %d\\n' $?\n"
-        self.line.write(command.encode())
+        end = r"s=$?; read now idle </proc/uptime; printf '\0exit %d %s\n' $s $now"
+        self.line.write(f"(set -e; eval {shlex.quote(script)}) </dev/null 2>&1; {end}\n".encode())
         self.line.flush()
-        output, status = self.read_until(END)
-        return int(status), output.decode(errors="replace")
-
-    def fail(self, what):
-        journal = self.attempt("journalctl --no-pager --lines 40")[1]
-        raise AssertionError(f"{what}\nThe journal ends:\n{journal}")
+        output, rest = self.read_until(END)
+        status, self.uptime = map(float, rest.split())
+        print(f"[{self.uptime:12f}] $ {script}: status {status:.0f}", flush=True)
+        return status, output.decode(errors="replace")
 
     def run(self, script):
         status, output = self.attempt(script)
-        if status != 0:
-            self.fail(f"'{script}' ended with {status}:\n{output}")
+        assert status == 0, f"'{script}' failed:\n{output}"
         return output
 
     def wait_for(self, script):
         """Repeats shell text until it succeeds, and returns its output."""
-        deadline = time.monotonic() + PATIENCE_SECONDS * 2
-        while (result := self.attempt(script))[0] != 0:
-            if time.monotonic() > deadline:
-                self.fail(f"gave up waiting for '{script}':\n{result[1]}")
-            time.sleep(1)
-        return result[1]
+        status, output = self.attempt(script)
+        deadline = self.uptime + GUEST_PATIENCE_SECONDS
+        while status != 0:
+            assert self.uptime < deadline, f"gave up waiting for '{script}':\n{output}"
+            status, output = self.attempt(f"sleep 0.5; {script}")
+        return output
+
+    def wait_for_stack(self, windows, pattern):
+        """Returns all stacks that `flame WINDOWS` has by then."""
+        flame = f"stubscope flame {windows} -o /root/stacks.folded"
+        self.wait_for(f"{flame}; grep -q '{pattern}' /root/stacks.folded")
+        return self.run("cat /root/stacks.folded")
 
     def write(self, path, text):
         self.run(f"mkdir -p {Path(path).parent}; printf %s {shlex.quote(text)} >{path}")
-
-    def read(self, path):
-        return base64.b64decode(self.run(f"base64 {path}"))
 
     def show(self, unit, name):
         return self.run(f"systemctl show --value --property {name} {unit}").strip()
 
     def override(self, unit, text):
+        """Of a unit that is not loaded."""
         self.write(f"/etc/systemd/system/{unit}.d/override.conf", text)
-        self.run("systemctl daemon-reload")
 
     def stall(self, service):
         """Stops its main process, and waits until the watchdog has had that replaced."""
         pid = self.show(service, "MainPID")
-        # Only now is the time cut, so that no slow machine can make the watchdog fire by itself.
         notify = f"NOTIFY_SOCKET=/run/systemd/notify systemd-notify --no-block --pid={pid}"
         self.run(f"kill -STOP {pid}; {notify} WATCHDOG_USEC=100000")
         self.wait_for(f"journalctl -u {service} | grep \"Failed with result 'watchdog'\"")
@@ -218,8 +211,7 @@ class MachineScenario(Scenario):
         self.machine = the_machine(kernel)
 
     def start_unit(self, name, command, *properties):
-        """Runs a command as NAME.service until the test ends, and returns its pid."""
+        """Runs a command as NAME.service until the test ends."""
         settings = "".join(f" --property {shlex.quote(setting)}" for setting in properties)
         self.addCleanup(self.machine.attempt, f"systemctl stop {name}")
         self.machine.run(f"systemd-run --collect --service-type exec --unit {name}{settings} {command}")
-        return int(self.machine.show(name, "MainPID"))

@@ -32,13 +32,11 @@ class RecordUnits(MachineScenario):
             name,
             f"unshare --pid --fork {AS_NOBODY} {command}",
             *("RootDirectory=/box", "BindReadOnlyPaths=/usr", "MountAPIVFS=yes", "PrivateTmp=yes"),
-            *("KillSignal=SIGKILL", "CPUQuota=50%"),
+            "KillSignal=SIGKILL",
         )
 
-    def wait_for_stack(self, unit, pattern):
-        newest = f"$(ls /var/lib/{unit}/*.pb.gz | tail -n 1)"
-        report = f"stubscope flame {newest} -o /root/stacks.folded"
-        self.machine.wait_for(f"sleep 2; {report}; grep -m1 '{pattern}' /root/stacks.folded")
+    def windows(self, unit):
+        return set(self.machine.run(f"ls /var/lib/{unit}").split())
 
     def metrics(self, unit):
         """As node_exporter's user reads them."""
@@ -59,10 +57,12 @@ class RecordUnits(MachineScenario):
 
     def test_the_host_with_a_server_that_is_down_at_first(self):
         machine = self.machine
-        self.enable(HOST, "--every 3 --push http://guest:4040")
+        self.enable(HOST, "--every 2 --push http://guest:4040")
+        machine.wait_for(f"ls /var/lib/{HOST}/*.pb.gz")  # a window of an idle machine
         self.start_container("spinner", "text_spin 1000000")
-        self.wait_for_stack(HOST, "^spin.*;main;.*get size")
-        self.wait_for_stack(HOST, "^spin.*;vfs_read")
+        for frame in "main;.*get size", "vfs_read":
+            stacks = machine.wait_for_stack(f"/var/lib/{HOST}", f"^spin.*;{frame}")
+        self.assertNotIn("swapper", stacks)
         machine.run("systemctl stop spinner")
         modes = machine.run(f"stat -c '%U %a' /var/lib/{HOST} /var/lib/{HOST}/*.pb.gz")
         self.assertEqual(set(modes.splitlines()), {"root 700", "root 600"})
@@ -79,39 +79,49 @@ class RecordUnits(MachineScenario):
         for name, text in STORE_UNITS.items():
             machine.write(f"/etc/systemd/system/{name}", text)
         self.addCleanup(machine.attempt, "systemctl stop store.socket")
-        # As an upgrade does; it also cuts the backoff short.
+        before = self.windows(HOST)
+        # An upgrade restarts it, which saves the open window and cuts the backoff short.
         machine.run("systemctl start store.socket; /root/debian/postinst configure")
-        machine.wait_for(f"grep 'sent_windows_total{{.* [1-9]' /run/{HOST}/{HOST}.prom")
+        self.assertLess(before, self.windows(HOST))
+        machine.wait_for(f"journalctl -u {HOST} | grep 'no window waits'")
 
     def test_a_jvms_unit_that_starts_later_and_the_watchdog(self):
         machine = self.machine
-        self.enable(SHOP, "--every 3")
+        folder = f"/var/lib/{SHOP}"
+        machine.override(f"{SHOP}.service", "[Service]\nRestartSec=0\n")
+        self.enable(SHOP, "--every 1")
         fed = machine.show(SHOP, "WatchdogTimestampMonotonic")
         pause = "-XX:+UnlockDiagnosticVMOptions -XX:+PauseAtStartup -XX:PauseAtStartupFile=/tmp/paused"
         java = JAVA.replace("java", f"java {pause}", 1)
-        pid = self.start_unit("web-shop", java, "User=nobody", "PrivateTmp=yes", "ProtectSystem=strict")
+        self.start_unit("web-shop", java, "User=nobody", "PrivateTmp=yes", "ProtectSystem=strict")
+        pid = machine.show("web-shop", "MainPID")
         machine.wait_for(f"test -e /proc/{pid}/root/tmp/paused")
         # It starts as slowly as with a large heap, for which `attach` would not wait.
-        machine.run(f"sleep 12; rm /proc/{pid}/root/tmp/paused")
+        machine.run(f"sleep 11; rm /proc/{pid}/root/tmp/paused")
         stack = "Ratio.main.*;Ratio.three.*;Ratio.spin"
-        self.wait_for_stack(SHOP, stack)
+        machine.wait_for_stack(folder, stack)
         self.assertEqual(self.metrics(SHOP)["unsaved_windows_total"], 0)
         machine.wait_for(f"test $(systemctl show -P WatchdogTimestampMonotonic {SHOP}) != {fed}")
         self.assertEqual(machine.show(SHOP, "NRestarts"), "0")
 
         machine.stall(SHOP)
-        machine.run(f"rm /var/lib/{SHOP}/*.pb.gz")
-        self.wait_for_stack(SHOP, stack)
+        machine.run(f"rm {folder}/*.pb.gz")
+        machine.wait_for_stack(folder, stack)
 
-        machine.run("/root/debian/prerm remove")
+        before = self.windows(SHOP)
+        machine.run("/root/debian/prerm remove; /root/debian/postrm remove")
+        self.assertLess(before, self.windows(SHOP))
         self.assertEqual(machine.show(SHOP, "UnitFileState"), "disabled")
         self.assertEqual(machine.show(SHOP, "ActiveState"), "inactive")
-        self.assertEqual(machine.show("web-shop", "MainPID"), str(pid))
+        self.assertEqual(machine.show("web-shop", "MainPID"), pid)
         machine.wait_for(f"cd /proc/{pid}/root; ! find tmp var/tmp -type f | grep stubscope")
+        machine.run(f"systemctl stop web-shop; touch {folder}/mine.pb.gz; /root/debian/postrm purge")
+        self.assertEqual(machine.run(f"ls -A {folder}"), "mine.pb.gz\n")
 
-    def test_a_wrong_option_is_not_tried_again(self):
+    def test_a_wrong_option_fails_the_unit_for_good_but_not_an_upgrade(self):
         unit = "stubscope-record@typo"
+        self.enable(unit, "")
         self.machine.write(f"/etc/default/{unit}", "OPTIONS=--keep=soon\n")
-        self.assertNotEqual(self.machine.attempt(f"systemctl start {unit}")[0], 0)
+        self.machine.run("/root/debian/postinst configure")
         self.assertEqual(self.machine.show(unit, "ActiveState"), "failed")
         self.machine.wait_for(f"journalctl -u {unit} | grep soon")
