@@ -112,7 +112,7 @@ class Cgroups(Targets):
             service = self.start_ready(WORK, "ready", "await", step, **cgroups.inside(unit))
             self.wait_until_sampling(recorder)
             service.communicate()
-            unit.rmdir()
+            cgroups.remove(unit)
         report = self.end(recorder)
         self.assertGreater(report.weight("^worker;.*spin_in_thread"), ENOUGH / 2)
         self.assertGreater(report.weight("main;.*spin_long"), ENOUGH)
