@@ -124,7 +124,7 @@ class Machine:
         options += " norandmaps"
         emulator = subprocess.Popen(
             [
-                *("qemu-system-x86_64", "-accel", "tcg", "-icount", "1", "-m", "1024", "-nodefaults"),
+                *("qemu-system-x86_64", "-accel", "tcg", "-icount", "2", "-m", "1024", "-nodefaults"),
                 *("-L", kernel.parent / "root/usr/share/seabios"),
                 *("-L", kernel.parent / "root/usr/share/qemu"),
                 *("-display", "none", "-no-reboot", "-kernel", kernel, "-append", options),
@@ -168,7 +168,7 @@ class Machine:
         deadline = self.uptime + GUEST_PATIENCE_SECONDS
         while status != 0:
             assert self.uptime < deadline, f"gave up waiting for '{script}':\n{output}"
-            status, output = self.attempt(f"sleep 0.5; {script}")
+            status, output = self.attempt(f"sleep 1; {script}")
         return output
 
     def wait_for_stack(self, windows, pattern):

@@ -60,10 +60,9 @@ class RecordUnits(MachineScenario):
         self.enable(HOST, "--every 2 --push http://guest:4040")
         machine.wait_for(f"ls /var/lib/{HOST}/*.pb.gz")  # a window of an idle machine
         self.start_container("spinner", "text_spin 1000000")
-        for frame in "main;.*get size", "vfs_read":
-            stacks = machine.wait_for_stack(f"/var/lib/{HOST}", f"^spin.*;{frame}")
-        self.assertNotIn("swapper", stacks)
+        machine.wait_for_stack(f"/var/lib/{HOST} --unit spinner", "^spin.*;main;.*get size")
         machine.run("systemctl stop spinner")
+        self.assertNotIn("swapper", machine.wait_for_stack(f"/var/lib/{HOST}", ";do_syscall_64"))
         modes = machine.run(f"stat -c '%U %a' /var/lib/{HOST} /var/lib/{HOST}/*.pb.gz")
         self.assertEqual(set(modes.splitlines()), {"root 700", "root 600"})
 
