@@ -35,6 +35,8 @@ set(CPACK_PACKAGE_DESCRIPTION
 a profiler and a host service that know generated code by name.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4 (>= 7.87)") # loaded at run time
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "linux-perf, bpftrace, gdb, bash-completion")
 # CPack could write this file, but would warn of each agent and loader.
 configure_file(shlibs.in shlibs)

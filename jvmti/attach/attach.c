@@ -40,7 +40,7 @@ static char *agent_options(const struct jvm_attach_options *options, const char 
 /* A JVM answers on its socket some time before it can run an agent. */
 static bool load_once_started(const struct target *target, const char *path, const char *options,
                               GError **error) {
-    gint64 deadline = deadline_in(TIMEOUT_SECONDS);
+    gint64 deadline = start_deadline(target);
     do {
         g_autoptr(GError) refusal = NULL;
         SCOPED_FD connection = listener_connect(target, &refusal);
@@ -137,6 +137,7 @@ static char **load_as_jvms_user(const struct target *target, const char *agent, 
 static char **attach(pid_t pid, const struct jvm_attach_options *options, GError **error) {
     __attribute__((cleanup(target_close))) struct target target = TARGET_INIT;
     target.cancelled = options->cancelled;
+    target.patient = options->patient;
     /* A recording that Ctrl-C has ended still cleans up. */
     target.ignores_signals = options->detach && options->temporary;
     if (!target_open(&target, pid, error))

@@ -7,6 +7,8 @@
 
 /* How long a JVM may take to finish starting, and then to open its socket. */
 #define TIMEOUT_SECONDS 10
+/* Touching all of a large heap, as -XX:+AlwaysPreTouch does, takes longer. */
+#define PATIENT_START_SECONDS 300
 
 static inline gint64 deadline_in(int seconds) {
     return g_get_monotonic_time() + (gint64)seconds * G_USEC_PER_SEC;
@@ -24,10 +26,15 @@ struct target {
 
     const atomic_bool *cancelled; /* may be NULL */
     bool ignores_signals;
+    bool patient;
 };
 
 #define TARGET_INIT \
     { .pidfd = -1, .root_fd = -1, .cwd_fd = -1, .fd_folder = -1, .libjvm_fd = -1, .libc_fd = -1 }
+
+static inline gint64 start_deadline(const struct target *target) {
+    return deadline_in(target->patient ? PATIENT_START_SECONDS : TIMEOUT_SECONDS);
+}
 
 /* Succeeds only for a running JVM that allows attaching. Waits for one that is starting. */
 bool target_open(struct target *target, pid_t pid, GError **error);

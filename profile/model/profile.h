@@ -16,17 +16,25 @@ enum weight_unit {
     WEIGHT_EVENTS,      /* likewise, for cycles and other counters */
 };
 
+/* From a time up to another, which is not in it. */
+struct interval {
+    uint64_t from, to;
+};
+
 /* Whoever fills the profile sets what it knows. The profile g_frees the strings. */
 struct profile_info {
     char *title; /* the command, or the input's name */
     char *event; /* such as "cpu-clock" */
+    char *host;  /* the name of the machine that was sampled */
     enum weight_unit unit;
     uint64_t sample_ns; /* with WEIGHT_SAMPLES: the processor time that each stands for */
     uint64_t lost_samples;
     uint64_t start_unix_ns;
     uint64_t start_time; /* that moment on the recording's clock */
     uint64_t duration_ns;
+    unsigned thinning;   /* above 1, a sample stands for up to this many */
     bool has_times;      /* its samples do */
+    bool is_windowed;    /* by `record --every`, so it has times of day, and keeps no code */
     bool wall;           /* weights are elapsed time, so waiting counts too */
     char **source_path;  /* the user's folders of source files; not owned, and may be NULL */
     bool without_source; /* reports quote none */
@@ -36,6 +44,15 @@ struct profile_info {
     bool sampled_live;   /* by `record`, and not read from another tool's file */
 };
 
+/* What a sample's process was called and where it ran. A pid does not tell that, since a long
+ * recording sees each pid many times. Each may be NULL. */
+struct process_labels {
+    const char *name;
+    const char *unit;      /* of systemd, such as "nginx.service" */
+    const char *container; /* the first 12 digits of its id, or its name */
+};
+typedef uint32_t labels_id; /* 0 has none */
+
 /* What the input does not say is 0. */
 struct profile_sample {
     uint64_t time; /* on the recording's clock */
@@ -43,6 +60,7 @@ struct profile_sample {
     stack_id stack;
     pid_t pid;
     pid_t tid;
+    labels_id labels;
     uint8_t unnamed_function; /* an enum cause, if some interpreted frame's function is unknown */
     bool is_incomplete;       /* its stack hangs under INCOMPLETE_FRAME_NAME */
     bool is_waiting;          /* the thread was on no processor, from `time` for `weight` ns */
@@ -72,6 +90,7 @@ typedef struct profile {
     struct profile_info info;
     struct profile_totals totals;
     GPtrArray *notes;     /* of char */
+    GArray *gaps;         /* of struct interval, on the recording's clock: it was not recorded */
     struct profile *base; /* where the input was a comparison, its other side; owned */
 
     GArray *samples;           /* of struct profile_sample, in no order */
@@ -79,11 +98,13 @@ typedef struct profile {
     GPtrArray *locations;
     GArray *functions;
     GArray *versions;           /* of struct code_version: a version_id less one is the index */
+    GPtrArray *labels;          /* of struct process_labels, by id */
     GHashTable *process_names;  /* by pid; the names are among `strings` */
     GHashTable *source_origins; /* by a frame's file */
 
     GStringChunk *strings;
     GHashTable *location_ids;
+    GHashTable *labels_ids;
     GHashTable *function_ids[FRAME_KINDS];
 } Profile;
 
@@ -108,6 +129,12 @@ location_id profile_add_named(struct profile *profile, const char *name, enum fr
 /* The latest name counts. Does nothing for NULL or "". */
 void profile_name_process(struct profile *profile, pid_t pid, const char *name);
 
+/* Takes any bytes, as profile_add_function does. "" counts as NULL. */
+labels_id profile_add_labels(struct profile *profile, struct process_labels labels);
+/* Without a name of its own, a sample has that of its pid. */
+struct process_labels profile_labels(const struct profile *profile,
+                                     const struct profile_sample *sample);
+
 /* Builds a stack, from EMPTY_STACK inwards. */
 stack_id profile_push(struct profile *profile, stack_id caller, location_id location);
 
@@ -117,9 +144,15 @@ void profile_add_sample(struct profile *profile, struct profile_sample sample);
 /* For reports that are to be shared: they get no source text and no instructions. */
 void profile_drop_code(struct profile *profile);
 
+/* Keeps functions, lines and tiers, but no address, compilation or code. The same stack is then
+ * the same in every process and after every recompilation. Ids of locations and stacks change. */
+void profile_drop_addresses(struct profile *profile);
+
 /* A line for the closing summary and the page: what is wrong, and what to do. A repeated note is
  * kept once. */
 void profile_note(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* What the notes of one cause share, whatever their figures and places; for g_free. */
+char *kind_of_note(const char *note);
 
 static inline const struct function *profile_function(const struct profile *profile,
                                                       function_id function) {
@@ -158,4 +191,9 @@ static inline const struct profile_sample *profile_sample(const struct profile *
 static inline double profile_sample_count(const struct profile *profile,
                                           const struct profile_sample *sample) {
     return profile->info.unit == WEIGHT_SAMPLES ? sample->weight : 1;
+}
+
+/* What turns weights into nanoseconds; 1 if they are that already, or stand for no known time. */
+static inline double profile_time_scale(const struct profile *profile) {
+    return profile->info.unit == WEIGHT_SAMPLES ? (double)MAX(profile->info.sample_ns, 1) : 1;
 }

@@ -1,12 +1,15 @@
 #include "profile/process/process_table.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/paths.h"
 #include "profile/code/find.h"
 #include "profile/code/follow.h"
+#include "profile/process/cgroup_owners.h"
 #include "profile/process/remapped_text.h"
 #include "profile/process/root_cache.h"
 #include "profile/process/threads.h"
@@ -19,12 +22,15 @@
 /* A compiler that make runs again and again should be read once. */
 #define IDLE_BINARY_NS (60 * NS_PER_SECOND)
 #define DAMAGE_KEPT_MAX 100
+/* A smaller difference may come from our being preempted between the readings of two clocks. */
+#define CLOCK_STEP_NS 1000000
 
 struct process_table {
     struct recording_info recording;
     GPtrArray *processes;
     GHashTable *latest_by_pid;
     struct threads *threads;
+    struct cgroup_owners *cgroups;
     GPtrArray *binaries;
     GHashTable *binary_by_identity;
     struct root_cache roots;
@@ -40,6 +46,7 @@ struct process_table *process_table_new(const struct recording_info *recording) 
         .processes = g_ptr_array_new_with_free_func((GDestroyNotify)recorded_process_free),
         .latest_by_pid = g_hash_table_new(NULL, NULL),
         .threads = threads_new(),
+        .cgroups = cgroup_owners_new(),
         .binaries = g_ptr_array_new_with_free_func((GDestroyNotify)binary_free),
         .binary_by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .damage = g_ptr_array_new_with_free_func(g_free),
@@ -52,6 +59,7 @@ void process_table_free(struct process_table *table) {
     g_ptr_array_unref(table->processes);
     g_hash_table_unref(table->latest_by_pid);
     threads_free(table->threads);
+    cgroup_owners_free(table->cgroups);
     g_ptr_array_unref(table->binaries);
     g_hash_table_unref(table->binary_by_identity);
     root_cache_clear(&table->roots);
@@ -84,6 +92,10 @@ struct threads *process_table_threads(const struct process_table *table) {
     return table->threads;
 }
 
+struct cgroup_owners *process_table_cgroups(const struct process_table *table) {
+    return table->cgroups;
+}
+
 static struct gdb_list *gdb_list_of(const struct recorded_process *process) {
     const struct code_source *source = process_code_newest(process->code, CODE_FORMAT_GDB_LIST);
     return source ? source->list : NULL;
@@ -110,6 +122,9 @@ static struct recorded_process *begin_process(struct process_table *table, pid_t
 
 /* Looks the process up in /proc, if the one there is the one that was recorded. */
 static void identify(struct process_table *table, struct process_code *code) {
+    /* Most processes are gone by now, which this finds out the fastest. */
+    if (code->clock->live && kill(code->pid, 0) != 0 && errno == ESRCH)
+        return;
     struct process_identity identity;
     if (!process_identify(code->pid, &identity, NULL) ||
         identity.started > recording_clock_latest(code->clock, code->began) ||
@@ -121,11 +136,12 @@ static void identify(struct process_table *table, struct process_code *code) {
     root_cache_get(&table->roots, code->pid, &code->root);
 }
 
-static void inherit_gdb_list(struct recorded_process *child, const struct gdb_list *list) {
+static void inherit_gdb_list(const struct process_table *table, struct recorded_process *child,
+                             const struct gdb_list *list) {
     const GArray *descriptors = gdb_list_descriptors(list);
     for (guint i = 0; i < descriptors->len; i++)
         process_code_add_descriptor(child->code, g_array_index(descriptors, uint64_t, i));
-    gdb_list_watch(gdb_list_of(child));
+    gdb_list_watch(gdb_list_of(child), table->recording.sample_period);
 }
 
 static void apply_fork(struct process_table *table, const struct task_event *event) {
@@ -145,7 +161,7 @@ static void apply_fork(struct process_table *table, const struct task_event *eve
     if (process->generates_code)
         identify(table, process->code);
     if (gdb_list_of(parent))
-        inherit_gdb_list(process, gdb_list_of(parent));
+        inherit_gdb_list(table, process, gdb_list_of(parent));
 }
 
 static void apply_exec(struct process_table *table, const struct task_event *event) {
@@ -210,8 +226,8 @@ static void notice_generator(struct process_table *table, struct recorded_proces
 }
 
 /* Reading begins with the JIT's file, since news of its first code would come too late. */
-static void watch_gdb_list(struct recorded_process *process, struct binary *binary,
-                           const struct task_event *event) {
+static void watch_gdb_list(const struct process_table *table, struct recorded_process *process,
+                           struct binary *binary, const struct task_event *event) {
     uint64_t linked = binary ? binary_jit_descriptor(binary) : 0;
     if (linked) {
         uint64_t mapped = elf_layout_address(binary_layout(binary), event->map.offset);
@@ -219,9 +235,28 @@ static void watch_gdb_list(struct recorded_process *process, struct binary *bina
     }
     /* Nothing else writes to the JVM agent's list, and its journal has the same code. */
     if (linked && !strstr(event->text, "stubscope-jvmti"))
-        gdb_list_watch(gdb_list_of(process));
+        gdb_list_watch(gdb_list_of(process), table->recording.sample_period);
     else if (!binary && gdb_list_of(process))
         gdb_list_hasten(gdb_list_of(process));
+}
+
+/* `binary` is NULL for memory. */
+static void notice_runtime(const struct process_table *table, struct recorded_process *process,
+                           const char *path, struct binary *binary) {
+    struct process_code *code = process->code;
+    bool is_php = is_php_file(path), is_jvm = is_jvm_library(path);
+    bool stamps_late = g_str_has_suffix(path, "/libperf-jvmti.so");
+    enum frame_pointers promise = frame_pointers_of_runtime(
+        path, code->identified ? code->pid : 0,
+        code->pid == table->started_by_perf ? table->recording.perf_arguments : NULL);
+    code->shared_with_forks |= is_php;
+    code->stamp_delay = stamps_late ? JVMTI_DELAY_NS : code->stamp_delay;
+    process->is_jvm |= is_jvm;
+    process->frame_pointers = process->frame_pointers ?: promise;
+    if (!binary)
+        return;
+    binary->is_runtime |= promise != FRAME_POINTERS_UNSURE;
+    binary->is_ordinary = !is_php && !is_jvm && !stamps_late && !promise;
 }
 
 static void apply_mapping(struct process_table *table, struct task_event event) {
@@ -243,22 +278,14 @@ static void apply_mapping(struct process_table *table, struct task_event event) 
         notice_generator(table, process, &event, is_published);
     if (is_published)
         return;
-    process->code->shared_with_forks |= is_php_file(path);
-    process->is_jvm |= is_jvm_library(path);
-    if (g_str_has_suffix(path, "/libperf-jvmti.so"))
-        process->code->stamp_delay = JVMTI_DELAY_NS;
     /* A 32-bit process has another vDSO than ours. */
     if (strcmp(path, VDSO_PATH) == 0 && event.map.start <= UINT32_MAX)
         event.text = "[vdso32]";
     struct binary *binary = is_memory ? NULL : binary_for(table, process->code->root, &event);
-    enum frame_pointers promise = frame_pointers_of_runtime(
-        path, process->code->identified ? event.pid : 0,
-        event.pid == table->started_by_perf ? table->recording.perf_arguments : NULL);
-    process->frame_pointers = process->frame_pointers ?: promise;
-    if (binary && promise)
-        binary->is_runtime = true;
+    if (!binary || !binary->is_ordinary)
+        notice_runtime(table, process, path, binary);
     if (table->recording.clock.live)
-        watch_gdb_list(process, binary, &event);
+        watch_gdb_list(table, process, binary, &event);
     table->removals += recorded_process_maps_file(process, event.map.start, event.map.length);
     remapped_text_map(process, &(struct mapping){
                                    .span = {event.map.start, event.map.length, .since = event.time},
@@ -280,6 +307,25 @@ bool process_table_apply(struct process_table *table, const struct task_event *e
     else if (event->type == TASK_RENAME && strcmp(event->text, "perf-exec") == 0)
         table->started_by_perf = table->started_by_perf ?: event->pid;
     return process_ended;
+}
+
+void process_table_add_running(struct process_table *table, pid_t pid) {
+    struct recorded_process *process = begin_process(table, pid, 0);
+    process->began = process->previous ? process->previous->ended : 0;
+    identify(table, process->code);
+}
+
+void process_table_end(struct process_table *table, const struct task_event *exit) {
+    threads_end_process(table->threads, *exit);
+    apply_exit(table, exit);
+}
+
+void process_table_follow_clock(struct process_table *table) {
+    uint64_t before = clock_now_ns();
+    struct recording_clock now = recording_clock_live();
+    if (clock_now_ns() - before < CLOCK_STEP_NS / 2 &&
+        ABS(now.realtime_lead - table->recording.clock.realtime_lead) > CLOCK_STEP_NS)
+        table->recording.clock = now;
 }
 
 static bool has_timed_names(const struct recorded_process *process) {
@@ -386,13 +432,17 @@ void process_table_evict(struct process_table *table, uint64_t time, GHashTable 
             keep_with_relatives(kept, parents, process);
     }
     evict_processes(table, kept);
+    /* A child runs what its parent had at the fork. Children come after their parents. */
     for (guint i = 0; i < table->processes->len; i++) {
         struct recorded_process *process = table->processes->pdata[i];
-        /* A child runs what its parent had at the fork. */
-        if (!g_hash_table_contains(parents, process) &&
-            !g_hash_table_contains(waiting_pids, GINT_TO_POINTER(process->code->pid)))
-            process_code_forget(process->code, time, FORGET_NAMES);
+        bool is_waiting = g_hash_table_contains(waiting_pids, GINT_TO_POINTER(process->code->pid));
+        process->needed_from = is_waiting ? 0 : time;
+        if (process->parent)
+            process->parent->needed_from = MIN(process->parent->needed_from,
+                                               process->began - MIN(process->began, NS_PER_SECOND));
     }
+    for (guint i = 0; i < table->processes->len; i++)
+        recorded_process_forget(table->processes->pdata[i]);
     threads_evict(table->threads, time, waiting_pids);
     evict_files(table, time);
 }

@@ -13,10 +13,17 @@
 #include "base/temporary.h"
 #include "base/text.h"
 #include "profile/report/writers.h"
+#include "profile/view/period.h"
 
 char *report_title(const struct profile *profile) {
-    const char *title = profile->info.title;
-    return printable(title ? title : "Profile");
+    const struct profile_info *info = &profile->info;
+    char *title = printable(info->title ?: "Profile");
+    if (!info->is_windowed)
+        return title;
+    g_autofree char *bare = title;
+    g_autofree char *when = interval_text(
+        (struct interval){info->start_unix_ns, info->start_unix_ns + info->duration_ns});
+    return g_strconcat(when, ": ", bare, NULL);
 }
 
 double base_scale(const struct profile *profile, const struct profile *base) {
@@ -40,6 +47,14 @@ static report_writer *writer_for(const char *path, GError **error) {
     fail_with(error, ERROR_UNSUPPORTED,
               "'%s' must end in .html, .svg, .txt, .folded or .pb.gz, which says the format", path);
     return NULL;
+}
+
+bool is_report_path(const char *path) {
+    return strcmp(path, REPORT_STANDARD_OUTPUT) == 0 || writer_for(path, NULL);
+}
+
+bool is_drawn_report(const char *path) {
+    return writer_for(path, NULL) == write_html || writer_for(path, NULL) == write_svg;
 }
 
 static bool cannot_write(const char *path, const char *reason, GError **error) {

@@ -169,6 +169,7 @@ static void load_agent(struct attachment *attachment, bool was_publishing) {
     const struct jvm_attach_options request = {
         .sinks = user_chose_sinks(attachment->launch) ? NULL : JVM_TEMPORARY_SINKS,
         .temporary = true,
+        .patient = !attachment->process->delays_recording,
         .cancelled = &attachment->ending,
     };
     g_autoptr(GError) error = NULL;
@@ -218,14 +219,19 @@ bool java_attach(struct attachment *attachment) {
     return true;
 }
 
-void java_detach(struct attachment *attachment, struct temporary_files *files) {
-    g_autofree struct java_attachment *java = attachment->java;
-    g_autofree char *remedy = java->remedy;
+void java_explain_attach(const struct attachment *attachment) {
+    const struct java_attachment *java = attachment->java;
     const struct launched_process *process = attachment->process;
     /* One that was not looked at in time may have had the user's own agent. */
     bool had_own_agent = !java->lease && process_published(process);
-    if (remedy && !had_own_agent && (attachment->was_running || process_matters(process)))
-        note_unnamed(process, "%s", remedy);
+    if (java->remedy && !had_own_agent && (attachment->was_running || process_matters(process)))
+        note_unnamed(process, "%s", java->remedy);
+}
+
+void java_detach(struct attachment *attachment, struct temporary_files *files) {
+    g_autofree struct java_attachment *java = attachment->java;
+    g_free(java->remedy);
+    const struct launched_process *process = attachment->process;
     g_autoptr(GError) error = NULL;
     enum lease_end end = java->lease ? jvm_lease_end(java->lease, &error) : LEASE_RELEASED;
     if (error && java->owns_files)

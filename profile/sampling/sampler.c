@@ -39,6 +39,7 @@ struct sampler {
     const GArray *records;
     guint position; /* in those */
     uint64_t lost;  /* by the kernel */
+    uint64_t lost_by_closed;
     uint64_t dropped;
     uint64_t lost_described;
     uint64_t throttles;
@@ -71,7 +72,8 @@ static struct perf_event_attr sampling_attr(struct sampling_options options) {
         attr.sample_type |= PERF_SAMPLE_ID;
     /* Linux 7.3 refuses the kernel's half of a chain to whoever may not sample the kernel. */
     attr.exclude_callchain_kernel = true;
-    attr.inherit = true;
+    attr.inherit = options.start != START_ON_PROCESSORS;
+    attr.exclude_idle = !attr.inherit;
     attr.enable_on_exec = options.start == START_AT_EXEC;
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.sample_id_all = true;
     return attr;
@@ -102,6 +104,10 @@ static void adopt_optional_features(struct sampler *sampler) {
     with_kernel.exclude_kernel = with_kernel.exclude_callchain_kernel = false;
     adopt_if_allowed(sampler, with_kernel);
 
+    struct perf_event_attr with_cgroup = sampler->attr;
+    with_cgroup.sample_type |= PERF_SAMPLE_CGROUP;
+    adopt_if_allowed(sampler, with_cgroup);
+
     struct perf_event_attr counting_losses = sampler->attr;
     counting_losses.read_format = PERF_FORMAT_LOST;
     adopt_if_allowed(sampler, counting_losses);
@@ -109,6 +115,14 @@ static void adopt_optional_features(struct sampler *sampler) {
 
 static int processor_number(const struct sampler *sampler, guint index) {
     return g_array_index(sampler->processors, int, index);
+}
+
+/* The event is never enabled. */
+static bool may_sample_processors(const struct sampler *sampler) {
+    int fd = open_perf_event(plain_attr(PERF_COUNT_SW_DUMMY), EVERY_PROCESS,
+                             processor_number(sampler, 0));
+    close_if_open(fd);
+    return fd >= 0;
 }
 
 static void close_buffers(struct sampler *sampler) {
@@ -119,10 +133,17 @@ static void close_buffers(struct sampler *sampler) {
     }
 }
 
-static bool open_buffer_events(struct sampler *sampler, size_t size) {
+static size_t samples_in(unsigned milliseconds, unsigned frequency) {
+    return (size_t)frequency * milliseconds / 1000 + 1;
+}
+
+static bool open_buffer_events(struct sampler *sampler, size_t size, unsigned frequency) {
     struct perf_event_attr attr = plain_attr(PERF_COUNT_SW_DUMMY);
     attr.watermark = true;
-    attr.wakeup_watermark = (uint32_t)(size / 4);
+    /* At a low rate, the session's polls mostly come first, and spare the drainer its wakeups. */
+    bool half_is_ample = !sampler->probes &&
+                         size / 2 >= samples_in(2 * AMPLE_BUFFER_MS, frequency) * RECORD_MAX_SIZE;
+    attr.wakeup_watermark = (uint32_t)(size / (half_is_ample ? 2 : 4));
     for (guint i = 0; i < sampler->processors->len; i++) {
         sampler->buffers[i].event_fd = open_perf_event(attr, 0, processor_number(sampler, i));
         if (sampler->buffers[i].event_fd < 0)
@@ -136,10 +157,6 @@ static bool map_buffers(struct sampler *sampler, size_t size) {
         if (!perf_buffer_map(&sampler->buffers[i].buffer, sampler->buffers[i].event_fd, size))
             return false;
     return true;
-}
-
-static size_t samples_in(unsigned milliseconds, unsigned frequency) {
-    return (size_t)frequency * milliseconds / 1000 + 1;
 }
 
 static size_t wanted_buffer_size(const struct sampler *sampler, unsigned frequency) {
@@ -162,7 +179,7 @@ static bool make_buffers(struct sampler *sampler, unsigned frequency, GError **e
     size_t smallest = MAX(SMALLEST_BUFFER_SIZE, (size_t)getpagesize());
     for (size_t size = wanted_buffer_size(sampler, frequency); size >= smallest; size /= 2) {
         close_buffers(sampler);
-        if (!open_buffer_events(sampler, size))
+        if (!open_buffer_events(sampler, size, frequency))
             return explain_refusal(errno, 0, error);
         if (map_buffers(sampler, size)) {
             sampler->attr.sample_stack_user = stack_copy_size(size, frequency);
@@ -196,6 +213,11 @@ struct sampler *sampler_new(struct sampling_options options, struct sample_queue
         return NULL;
     if (!adopt_if_allowed(sampler, sampling_attr(options))) {
         explain_refusal(errno, 0, error);
+        return NULL;
+    }
+    /* Now, although a unit may not start for days. */
+    if (options.start == START_ON_PROCESSORS && !may_sample_processors(sampler)) {
+        explain_refusal(errno, EVERY_PROCESS, error);
         return NULL;
     }
     adopt_optional_features(sampler);
@@ -241,6 +263,23 @@ int sampler_add_thread(struct sampler *sampler, pid_t pid, pid_t tid) {
     return cause;
 }
 
+int sampler_add_processors(struct sampler *sampler, int cgroup) {
+    for (guint i = 0; i < sampler->processors->len; i++) {
+        int processor = processor_number(sampler, i);
+        int fd = cgroup < 0 ? open_perf_event(sampler->attr, EVERY_PROCESS, processor)
+                            : open_cgroup_event(sampler->attr, cgroup, processor);
+        if (fd < 0 && errno == ENODEV) /* it has gone offline */
+            continue;
+        if (fd < 0)
+            return errno;
+        g_array_append_val(sampler->event_fds, fd);
+        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, sampler->buffers[i].event_fd) != 0 ||
+            ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
+            return errno;
+    }
+    return 0;
+}
+
 void sampler_collect(struct sampler *sampler) {
     sampler->records = drainer_collect(sampler->drainer, &sampler->dropped);
     sampler->position = 0;
@@ -263,7 +302,7 @@ const struct record *sampler_next(struct sampler *sampler) {
 static void read_lost_counts(struct sampler *sampler) {
     if (!(sampler->attr.read_format & PERF_FORMAT_LOST) || sampler->event_fds->len == 0)
         return;
-    sampler->lost = 0;
+    sampler->lost = sampler->lost_by_closed;
     for (guint i = 0; i < sampler->event_fds->len; i++) {
         struct {
             uint64_t value;
@@ -280,14 +319,19 @@ void sampler_flush(struct sampler *sampler, uint64_t time) {
         drainer_flush_waits(sampler->drainer, time);
 }
 
+void sampler_close_events(struct sampler *sampler) {
+    for (guint i = 0; i < sampler->event_fds->len; i++)
+        ioctl(g_array_index(sampler->event_fds, int, i), PERF_EVENT_IOC_DISABLE, 0);
+    read_lost_counts(sampler);
+    sampler->lost_by_closed = sampler->lost;
+    close_all(sampler->event_fds);
+}
+
 void sampler_stop(struct sampler *sampler) {
     /* First, while each wait's end is still reported. */
     if (sampler->probes)
         drainer_end_waits(sampler->drainer);
-    for (guint i = 0; i < sampler->event_fds->len; i++)
-        ioctl(g_array_index(sampler->event_fds, int, i), PERF_EVENT_IOC_DISABLE, 0);
-    read_lost_counts(sampler);
-    close_all(sampler->event_fds);
+    sampler_close_events(sampler);
 }
 
 void sampler_begin(const struct sampler *sampler, struct profile *profile) {

@@ -6,17 +6,20 @@ function showHeading({ now: { info }, base }) {
   byId("title").textContent = withoutFolder(info.title);
   const fact = (text, className = "") => byId("facts").append(element("span", { className }, text));
   fact(counted(info.samples, "sample"));
+  if (info.isThinned) fact("estimated", "warning");
   if (info.wall) fact("running and waiting");
   else if (info.unit === "nanoseconds") fact(`${duration(info.weight)} of ${info.event || "processor time"}`);
   else if (info.unit === "events") fact(weightText(info.weight, info));
   else if (info.event) fact(info.event);
   if (info.duration) fact(`${duration(info.duration)} elapsed`);
+  if (info.host) fact(`on ${info.host}`);
   if (info.lost) fact(`${NUMBER.format(info.lost)} lost`, "warning");
   for (const fault of ["unnamed", "ambiguous", "incomplete"].filter((name) => info[name])) {
     fact(`${percent(ratio(info[fault], info.weight))} ${fault}`, "warning");
   }
   if (!info.samples) fact("nothing was sampled", "warning");
-  if (base) fact(`against ${elided(withoutFolder(base.info.title), 30)} (${counted(base.info.samples, "sample")})`, "base");
+  const shortTitle = ({ title, clock }) => (clock.length ? title.split(": ")[0] : elided(withoutFolder(title), 30));
+  if (base) fact(`against ${shortTitle(base.info)} (${counted(base.info.samples, "sample")})`, "base");
 
   byId("show-about").textContent = info.notes.length ? counted(info.notes.length, "note") : "About";
   byId("about-title").textContent = info.title;
@@ -71,8 +74,9 @@ function definitions(pairs) {
 function detailsOf(view, node, zoom) {
   const { profile, weights, inverted } = view;
   const { now, base } = profile;
-  const tally = now.info.unit !== "samples" && !inverted && weights.tally(node.boxes);
-  const samples = tally ? ` · ${counted(tally.samples, "sample")}` : "";
+  const { unit, isThinned } = now.info;
+  const tally = (unit !== "samples" || isThinned) && !inverted && weights.tally(node.boxes);
+  const samples = !tally ? "" : isThinned ? `, estimated from ${NUMBER.format(tally.samples)}` : ` · ${counted(tally.samples, "sample")}`;
   const details = [[inverted && node.depth === 1 ? "Self" : "Total", amountText(node.now, now) + samples]];
   if (!inverted && node.parent) details.push(["Self", amountText(weights.selfOf(node.boxes), now)]);
   if (tally && now.info.wall) details.push(["Waiting", amountText(tally.waiting, now)]);

@@ -13,13 +13,6 @@ struct values {
     double scale[SIDES];
 };
 
-static void put_value_type(struct encoder *encoder, enum pprof_field field, const char *type,
-                           const char *unit) {
-    put_text(encoder, VALUE_TYPE_TYPE, type);
-    put_text(encoder, VALUE_TYPE_UNIT, unit);
-    end_message(encoder, field);
-}
-
 /* Clocks are "cpu" or "wall" in "nanoseconds", since Pyroscope and Parca know those pairs. */
 static void put_description(struct encoder *encoder, const struct profile *profile,
                             const struct values *values) {
@@ -60,8 +53,15 @@ static void put_recording(struct encoder *encoder, const struct profile *profile
     put_number(encoder, RECORDING_STACKS_UNWOUND, info->stacks_unwound);
     put_number(encoder, RECORDING_SAMPLED_LIVE, info->sampled_live);
     put_number(encoder, RECORDING_DURATION, info->duration_ns);
+    put_text(encoder, RECORDING_HOST, info->host);
+    put_number(encoder, RECORDING_IS_WINDOWED, info->is_windowed);
     end_message(encoder, side == SIDE_BASE ? PROFILE_BASE_RECORDING : PROFILE_RECORDING);
 
+    for (guint i = 0; side == SIDE_PROFILE && i < profile->gaps->len; i++) {
+        put_number(encoder, GAP_FROM, g_array_index(profile->gaps, struct interval, i).from);
+        put_number(encoder, GAP_TO, g_array_index(profile->gaps, struct interval, i).to);
+        end_message(encoder, PROFILE_GAP);
+    }
     GHashTableIter each;
     g_hash_table_iter_init(&each, profile->process_names);
     for (gpointer pid, name; g_hash_table_iter_next(&each, &pid, &name);) {
@@ -97,7 +97,7 @@ struct ranked_sample {
 static int compare_groups(const struct ranked_sample *left, const struct ranked_sample *right) {
     const struct profile_sample *a = left->sample, *b = right->sample;
     return COMPARE(left->rank, right->rank) ?: COMPARE(a->pid, b->pid) ?: COMPARE(a->tid, b->tid)
-           ?: a->is_waiting - b->is_waiting ?: a->unnamed_function - b->unnamed_function;
+           ?: COMPARE(a->labels, b->labels) ?: a->is_waiting - b->is_waiting ?: a->unnamed_function - b->unnamed_function;
 }
 
 static int by_group_and_time(gconstpointer left, gconstpointer right) {
@@ -105,30 +105,19 @@ static int by_group_and_time(gconstpointer left, gconstpointer right) {
     return compare_groups(a, b) ?: COMPARE(a->sample->time, b->sample->time);
 }
 
-static void put_label(struct encoder *encoder, const char *key, const char *text, pid_t number) {
-    if (!text && !number)
-        return;
-    wire_put_number(encoder->inner, LABEL_KEY, encoder_string(encoder, key));
-    wire_put_number(encoder->inner, LABEL_STR, encoder_string(encoder, text));
-    wire_put_number(encoder->inner, LABEL_NUM, (uint64_t)number);
-    end_inner(encoder, SAMPLE_LABEL);
-}
-
 static void put_stack_and_labels(struct written_code *code, const struct profile_sample *sample) {
     struct encoder *encoder = code->encoder;
-    const struct stack_table *stacks = &code->profile->stacks;
-    stack_id root = sample->stack;
-    for (stack_id id = root; id != EMPTY_STACK; id = stack_table_at(stacks, id)->caller)
-        put_location(code, stack_table_at(stacks, root = id)->top);
-    for (stack_id id = sample->stack; id != EMPTY_STACK; id = stack_table_at(stacks, id)->caller)
-        wire_put_varint(encoder->inner, code->locations[stack_table_at(stacks, id)->top]);
-    end_inner(encoder, SAMPLE_LOCATION_ID);
-
+    stack_id root = put_stack(code, sample->stack);
     const struct function *thread =
         profile_function(code->profile, profile_top(code->profile, root)->frames->function);
     put_label(encoder, LABEL_THREAD, thread->kind == FRAME_THREAD ? thread->name : NULL, 0);
     put_label(encoder, LABEL_PID, NULL, sample->pid);
     put_label(encoder, LABEL_TID, NULL, sample->tid);
+    struct process_labels labels = profile_labels(code->profile, sample);
+    put_label(encoder, LABEL_PROCESS, labels.name, 0);
+    put_label(encoder, LABEL_UNIT, labels.unit, 0);
+    put_label(encoder, LABEL_CONTAINER, labels.container, 0);
+    put_label(encoder, LABEL_HOST, code->profile->info.host, 0);
     put_label(encoder, LABEL_STATE, sample->is_waiting ? STATE_WAITING : NULL, 0);
     put_number(encoder, SAMPLE_UNNAMED_FUNCTION, sample->unnamed_function);
 }
@@ -197,7 +186,7 @@ void write_pprof(FILE *out, const struct profile *profile, const struct profile 
     const struct profile_info *info = &profile->info;
     bool counts_samples = info->unit == WEIGHT_SAMPLES && !info->sample_ns;
     bool in_millionths = counts_samples && (has_fractions(profile) || has_fractions(base));
-    double scale = in_millionths ? FRACTION_SCALE : (double)MAX(info->sample_ns, 1);
+    double scale = in_millionths ? FRACTION_SCALE : profile_time_scale(profile);
     struct values values = {
         .has_count = !base && !counts_samples,
         .in_millionths = in_millionths,
