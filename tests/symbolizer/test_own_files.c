@@ -279,7 +279,9 @@ static void after_a_fault_reused_addresses_get_no_old_name(void **state) {
     setrlimit(RLIMIT_FSIZE,
               &(struct rlimit){sizeof(struct perfmap_journal_header), usual.rlim_max});
     g_autofree char *long_name = g_strnfill(1000, 'n');
-    int result = perfmap_publish(map, long_name, memory, 64);
+    int result = 0;
+    for (int i = 0; i < 1000 && !result; i++) /* until the journal has to grow */
+        result = perfmap_publish(map, long_name, memory + (i < 999 ? 0x1000 : 0), 64);
     setrlimit(RLIMIT_FSIZE, &usual);
     assert_int_equal(result, 0);
     assert_named(AT(early, memory), "early");

@@ -179,7 +179,7 @@ class Inputs(Scenario):
         self.assertIn("not text", self.refusal(b"\x7fELF\2\1\1\0\0\0"))
         self.assertIn("no whole sample", self.refusal("\t 401000 main (/bin/app)\n"))
         self.assertIn("fields ip and sym", self.refusal("             app\n" * 3))
-        for path, cause in (("absent", "No such file"), (".", "Is a directory")):
+        for path, cause in (("absent", "No such file"), (".", "a folder with no window")):
             self.assertIn(cause, self.stubscope("flame", path, "-o", "-", status=1).stderr)
 
     def test_limits(self):
