@@ -1,5 +1,6 @@
 /* What Debian's cmocka, Zydis and gcc's unwinder take from glibc, and musl lacks. */
 #include <link.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -38,6 +39,11 @@ void __longjmp_chk(sigjmp_buf place, int value) {
 }
 
 char __libc_single_threaded;
+
+/* Without this name, libgcc thinks that there are no threads, and takes no lock. */
+int __pthread_key_create(pthread_key_t *key, void (*destructor)(void *)) {
+    return pthread_key_create(key, destructor);
+}
 
 /* libgcc has these itself, under a version that musl does not look at. */
 unsigned __cpu_model[4];
