@@ -243,5 +243,12 @@ class Archives(JavaCommands):
         env = {"JAVA_TOOL_OPTIONS": f"-XX:AOTCacheOutput=a.aot {fork}"}
         script = ("sh", "-c", f"exec {shlex.join(map(str, self.ratio(classes=self.jar)))} >/dev/null")
         self.assert_unnamed(self.both_ways(*script, varying=("a.aot*",), env=env), "AOTCacheOutput")
-        use = self.ratio("-XX:AOTMode=on", "-XX:AOTCache=a.aot", classes=self.jar)
-        self.assert_named(self.both_ways(*use))
+        flags = ("-XX:AOTMode=on", "-XX:AOTCache=a.aot")
+        self.both_ways(*self.ratio(*flags, classes=self.jar))
+        # The cache's classes make an attach take about as long as that run, so this one waits.
+        endless = self.java(*flags, "Ratio", 2**31 - 1, classes=self.jar)
+        recorder = self.start_record("--", *endless, cwd=self.work)
+        journals = lambda: b"".join(path.read_bytes() for path in self.dir.glob("*.journal"))
+        self.wait_until(lambda: b"Ratio.three [tier 4" in journals(), "its code is published")
+        recorder.terminate()
+        self.assert_named(self.finish_record(recorder))
