@@ -61,25 +61,30 @@ bool disk_has_room(int fd, size_t size) {
     return disk_keeps_reserve(fd, size, NULL);
 }
 
-bool write_temporary_file(int fd, const void *bytes, size_t size, GError **error) {
-    if (!disk_has_room(fd, size))
-        return cannot_write("the disk is nearly full", error);
+int write_whole(int fd, const void *bytes, size_t size) {
     static GMutex signal_lock; /* the action is the same for all threads */
     g_mutex_lock(&signal_lock);
     struct sigaction old_action;
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &old_action);
-    size_t done = 0;
-    while (done < size) {
+    int cause = 0;
+    for (size_t done = 0; done < size;) {
         ssize_t written = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
         if (written < 0) {
-            cannot_write(g_strerror(errno), error);
+            cause = errno;
             break;
         }
         done += (size_t)written;
     }
     sigaction(SIGXFSZ, &old_action, NULL);
     g_mutex_unlock(&signal_lock);
-    return done == size;
+    return cause;
+}
+
+bool write_temporary_file(int fd, const void *bytes, size_t size, GError **error) {
+    if (!disk_has_room(fd, size))
+        return cannot_write("the disk is nearly full", error);
+    int cause = write_whole(fd, bytes, size);
+    return cause == 0 || cannot_write(g_strerror(cause), error);
 }
 
 bool check_temporary_folder(GError **error) {

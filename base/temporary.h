@@ -17,7 +17,10 @@ int open_temporary_file(GError **error);
 /* Whether the file's disk can take that many more bytes, and keep a reserve for others. */
 bool disk_has_room(int fd, size_t size);
 
-/* Writes all the bytes at the file's position. Fails if the disk has no room. */
+/* Writes all the bytes at the file's position, and raises no SIGXFSZ. Returns 0 or an errno. */
+int write_whole(int fd, const void *bytes, size_t size);
+
+/* The same, but fails if the disk has no room. */
 bool write_temporary_file(int fd, const void *bytes, size_t size, GError **error);
 
 /* Whether a temporary file can be written. Call it before work that cannot be repeated. */

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -90,14 +89,8 @@ static bool write_draft(const struct store *store, const struct unsaved *unsaved
     int draft = open_draft(store);
     if (draft < 0)
         return false;
-    struct sigaction old_action;
-    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &old_action);
-    size_t done = 0, size = unsaved->window.size;
-    for (ssize_t part;
-         done < size && (part = write(draft, unsaved->bytes + done, size - done)) > 0;)
-        done += (size_t)part;
-    sigaction(SIGXFSZ, &old_action, NULL);
-    bool is_written = done == size && fsync(draft) == 0;
+    errno = write_whole(draft, unsaved->bytes, unsaved->window.size);
+    bool is_written = errno == 0 && fsync(draft) == 0;
     return close(draft) == 0 && is_written;
 }
 
