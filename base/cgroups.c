@@ -10,7 +10,6 @@
 #include "base/proc_files.h"
 
 #define CONTAINER_ID_DIGITS 64
-#define CONTAINER_ID_SHOWN 12
 #define LXC_PREFIX "lxc.payload."
 
 const char *cgroup_root(GError **error) {

@@ -19,6 +19,9 @@ bool cgroup_add_processes(const char *folder, GHashTable *pids);
 
 bool has_unit_suffix(const char *name);
 
+/* A container's label has this many digits of its id. */
+#define CONTAINER_ID_SHOWN 12
+
 /* What a cgroup's path says of its processes. Each is for g_free, and may be NULL. */
 struct cgroup_owner {
     char *unit;

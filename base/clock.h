@@ -7,6 +7,8 @@
 
 #include "perfmap/base/clock.h"
 
+#define NS_PER_MS 1000000
+
 /* The conversions treat it as 0. */
 #define CLOCK_OFFSET_UNKNOWN INT64_MIN
 

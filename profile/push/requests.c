@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "profile/report/pprof/code.h"
@@ -17,7 +18,6 @@
 #define MAX_LABEL_BYTES 1024
 
 #define LABEL_SERVICE "service_name"
-#define NS_PER_MS 1000000
 
 static bool has_label(char **labels, const char *name, size_t length) {
     for (; labels && *labels; labels++)

@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <signal.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/notice.h"
 #include "profile/pipeline.h"
 #include "profile/record/status.h"
 
-#define NS_PER_MS 1000000
 /* Just before the session would put a later sample into the open window. */
 #define FLUSH_DELAY_NS (NAMING_DELAY_NS - 50 * NS_PER_MS)
 /* The two clocks are slewed alike. They part only when the date is set, or after a suspend. */

@@ -3,13 +3,13 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/cgroups.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "profile/model/thread_role.h"
 
 #define CHOICES_LISTED 20
-#define SHORT_ID_DIGITS 12
 
 enum filter {
     FILTER_UNIT,
@@ -50,7 +50,7 @@ static bool matches_unit(char **patterns, const char *unit) {
 }
 
 static bool matches_container(char **patterns, const char *container) {
-    for (char **id = patterns; container && strlen(container) == SHORT_ID_DIGITS && *id; id++)
+    for (char **id = patterns; container && strlen(container) == CONTAINER_ID_SHOWN && *id; id++)
         if (g_str_has_prefix(*id, container))
             return true;
     return matches(patterns, 0, container);

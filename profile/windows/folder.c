@@ -13,7 +13,6 @@
 
 #define PREFIX "stubscope-"
 #define STAMP_SIZE sizeof "20270101T140500.000Z"
-#define NS_PER_MS 1000000
 #define GZIP_SIZE_BYTES 4
 #define DEFLATE_MAX_RATIO 1032
 
