@@ -51,12 +51,21 @@ class HotSpot(JvmScenario, TraceScenario):
         command = self.java("-Xbatch", "-XX:+UseSerialGC", *flags, classes=CLASSES)
         return Producer(self, wrapper=command, program="Calls")
 
-    def wait_for(self, jvm, *symbols):
-        def published():
-            items = json_lines(self.stubscope("list", "-p", jvm.pid, "--json").stdout)
-            return set(symbols) <= {item["symbol"] for item in items}
+    def are_published(self, jvm, symbols):
+        items = json_lines(self.stubscope("list", "-p", jvm.pid, "--json").stdout)
+        return set(symbols) <= {item["symbol"] for item in items}
 
-        self.wait_until(published, f"{symbols} are published")
+    def call_until_published(self, jvm, symbols):
+        """Threads lose each other's updates of the JVM's counters, so no number of calls is sure."""
+        calls = []
+
+        def call():
+            jvm.do("call 500")
+            calls.append(4 * 500)
+            return self.are_published(jvm, symbols)
+
+        self.wait_until(call, f"{symbols} are published")
+        return sum(calls)
 
     @on_every_jdk
     def test_methods_across_recompilation(self):
@@ -69,14 +78,13 @@ class HotSpot(JvmScenario, TraceScenario):
         self.stubscope("attach", jvm.pid)
         tier_3 = ["Calls.shared [tier 3]", "Calls.own [tier 3]"]
         tier_4 = [name.replace("3", "4") for name in tier_3]
-        self.wait_for(jvm, *tier_3)
+        self.wait_until(lambda: self.are_published(jvm, tier_3), "tier 3 is published")
 
         throughout = Trace(self, jvm.pid, "Calls.shared [tier ?]")
         early = Trace(self, jvm.pid, "Calls.own [tier 3]")
         jvm.do("call 50")
         self.assertEqual(early.finish(), {"Calls.own [tier 3]": 200})
-        jvm.do("call 1000")
-        self.wait_for(jvm, *tier_4)
+        between = self.call_until_published(jvm, tier_4)
         throughout.catch_up()
         late = Trace(self, jvm.pid, "Calls.own [tier 4]")
         jvm.do("call 300")
@@ -86,7 +94,7 @@ class HotSpot(JvmScenario, TraceScenario):
         self.assertEqual(set(counts), {tier_3[0], tier_4[0]})
         self.assertGreater(counts[tier_3[0]], 200)
         self.assertGreaterEqual(counts[tier_4[0]], 1200)
-        self.assertLessEqual(sum(counts.values()), 4 * 1350)
+        self.assertLessEqual(sum(counts.values()), 200 + between + 1200)
         self.assertGreater(throughout.rows[tier_4[0]]["uncounted_ns"], 0)
 
     @on_every_jdk

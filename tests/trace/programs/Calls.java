@@ -9,13 +9,14 @@ public class Calls {
     static long sink;
     int field;
 
-    // JDK 8 leaves a method of under 15 bytes at tier 1.
+    // JDK 8 leaves a method of under 15 bytes at tier 1. One without a branch has nothing to
+    // profile, and may reach tier 4 long before its threshold.
     static int shared(int n) {
-        return (n * 31 + 17) * (n + 19) ^ n;
+        return n % 2 == 0 ? (n * 31 + 17) * (n + 19) : n;
     }
 
     int own(int n) {
-        return (n + field) * (n - field) ^ n;
+        return n % 2 == 0 ? (n + field) * (n - field) : n;
     }
 
     static void repeat(String what, int count) {
