@@ -192,7 +192,7 @@ int pm_function_move(struct interpreters *all, uint64_t from, uint64_t to, uint6
 
 void pm_interpreters_limit_times(struct interpreters *all, uint64_t latest_ns) {
     struct address_index *indexes[] = {&all->ranges, &all->functions};
-    for (size_t i = 0; i < ARRAY_SIZE(indexes); i++)
+    for (size_t i = 0; i < COUNT_OF(indexes); i++)
         INDEX_EACH (union interpreter_record *, record, indexes[i])
             if (record->head.time_ns > latest_ns) /* a store would copy the parent's page */
                 record->head.time_ns = latest_ns;

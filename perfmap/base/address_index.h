@@ -6,6 +6,7 @@
 #pragma once
 
 #include "perfmap/base/pool.h"
+#include "perfmap/base/vector.h"
 
 struct address_index {
     struct pool *pool;
@@ -56,7 +57,7 @@ static inline void *index_next(struct index_walk *walk) {
     if (walk->next == walk->count) {
         walk->next = 0;
         walk->count = pm_index_scan(walk->index, &walk->from, walk->last, walk->values,
-                                    ARRAY_SIZE(walk->values));
+                                    COUNT_OF(walk->values));
     }
     return walk->count ? walk->values[walk->next++] : NULL;
 }

@@ -8,7 +8,6 @@
 
 #include "perfmap/base/name_text.h"
 
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define SCOPED_BUFFER __attribute__((cleanup(pm_buffer_free))) struct buffer
 
 struct buffer {

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "perfmap/base/machine.h"
+#include "perfmap/base/vector.h"
 #include "perfmap/cache/image.h"
 #include "perfmap/debug/dwarf_lines.h"
 #include "perfmap/debug/unwind.h"
@@ -107,7 +108,7 @@ void pm_image_publish_sizes(struct image *image) {
         SECTION_DEBUG_INFO, SECTION_STRTAB,   SECTION_SYMTAB,
     };
     struct headers *headers = (struct headers *)image->writable;
-    for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+    for (size_t i = 0; i < COUNT_OF(order); i++)
         store(&headers->sections[order[i]].sh_size, image->areas[order[i]].size);
     store(&headers->eh_frame_hdr.p_memsz, image->areas[SECTION_EH_FRAME_HDR].size);
     store(&headers->eh_frame_hdr.p_filesz, image->areas[SECTION_EH_FRAME_HDR].size);

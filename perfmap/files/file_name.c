@@ -8,6 +8,7 @@
 #include <stubscope/journal.h>
 
 #include "perfmap/base/buffer.h"
+#include "perfmap/base/vector.h"
 
 /* P stands for the pid, I for the id and N for the number. */
 static const struct {
@@ -61,7 +62,7 @@ static bool read_as(const char *text, struct file_name *name) {
 
 struct file_name pm_file_name_parse(const char *path) {
     const char *slash = strrchr(path, '/');
-    for (enum file_kind kind = FILE_JOURNAL; kind < ARRAY_SIZE(kinds); kind++) {
+    for (enum file_kind kind = FILE_JOURNAL; kind < COUNT_OF(kinds); kind++) {
         struct file_name name = {.kind = kind};
         if (read_as(slash ? slash + 1 : path, &name))
             return name;

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "perfmap/base/clock.h"
+#include "perfmap/base/vector.h"
 
 enum {
     LARGEST_STEP = 256 << 10,
@@ -108,7 +109,7 @@ static bool is_local(const struct journal_file *file) {
                                      F2FS_SUPER_MAGIC, TMPFS_MAGIC,     OVERLAYFS_SUPER_MAGIC};
     struct statfs disk = {0};
     fstatfs(file->log.file.fd, &disk);
-    for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+    for (size_t i = 0; i < COUNT_OF(types); i++)
         if ((uint32_t)disk.f_type == types[i])
             return true;
     return false;

@@ -1,6 +1,7 @@
 #include "perfmap/sinks/gdb_object.h"
 
 #include "perfmap/base/machine.h"
+#include "perfmap/base/vector.h"
 #include "perfmap/debug/dwarf_lines.h"
 #include "perfmap/debug/unwind.h"
 
@@ -43,7 +44,7 @@ void pm_gdb_object_write(struct buffer *out, const struct symbol *const *symbols
     for (size_t i = 0; i < count; i++)
         first_text = symbols[i]->extras ? FIRST_TEXT : first_text;
     Elf64_Shdr sections[FIRST_TEXT + 1] = {0};
-    for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
         sections[i].sh_name = (Elf64_Word)tables[STRTAB].size;
         if (i < first_text || i == FIRST_TEXT)
             buffer_string(&tables[STRTAB], section_names[i]);

@@ -6,7 +6,7 @@ int pm_sink_replay(struct sinks *sinks, sink_write_fn *write) {
     struct change change = {events, 0, monotonic_ns()};
     INDEX_EACH (struct symbol *, symbol, &sinks->registry->symbols) {
         events[change.count++] = load_event(symbol);
-        if (change.count < ARRAY_SIZE(events))
+        if (change.count < COUNT_OF(events))
             continue;
         int error = write(sinks, &change);
         if (error)

@@ -10,7 +10,7 @@ static const struct sink *const all[] = {
 };
 
 #define EACH_SINK(sink, bits)                                                           \
-    for (size_t position = 0; position < ARRAY_SIZE(all); position++)                   \
+    for (size_t position = 0; position < COUNT_OF(all); position++)                     \
         for (const struct sink *(sink) = all[position]; (sink) && (sink)->bit & (bits); \
              (sink) = NULL)
 
