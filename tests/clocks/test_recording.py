@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from namespaces import AHEAD, BEHIND, FRACTION, need_time_namespaces, shifted, spelled
-from support.recording import RecordingScenario
+from support.recording import RecordingScenario, wait_until_held
 from support.scenario import STUBSCOPE, TEST_BIN
 from support.tools import perf_inject, perf_record, perf_samples
 
@@ -65,6 +65,7 @@ class Recording(RecordingScenario):
                 with self.subTest(writer=writer, sinks=sinks, ours=ours, theirs=theirs):
                     command = ("--", *shifted(theirs), JIT, writer, ROUNDS)
                     recorder = self.record_in(ours, *command, env={"STUBSCOPE_SINKS": sinks})
+                    wait_until_held(self, recorder, ".journal", ".dump")
                     report = self.finish_record(recorder)
                     self.assert_right(report.stacks)
                     self.assertTrue(report.weight("__libc_start.*;main;via_"))

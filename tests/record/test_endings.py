@@ -181,7 +181,7 @@ class Descendants(RecordingScenario):
             (read go <go; (sleep 100 3>&- & echo $! >&3); echo ready >&3; exec sleep 100 3>&-) 2>&1 &
             echo $! >&3
             exec {STUBSCOPE} record -o {self.output} -- \\
-                sh -c 'trap "exit 7" TERM; sleep 100 & echo >go; wait'"""
+                sh -c 'sleep 100 & trap "exit 7" TERM; echo >go; wait'"""
         recorder = self.start("sh", "-c", script)
         lines = [recorder.stdout.readline() for _ in range(3)]
         strangers = [int(line) for line in lines if line != "ready\n"]

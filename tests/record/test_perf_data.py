@@ -210,13 +210,14 @@ class Agreement(PerfDataScenario):
     def test_deferred_call_chains(self):
         self.need_root("sampling the kernel")
         options = ("-e", "cpu-clock", "--call-graph", "fp,defer")
-        command = ("dd", "if=/dev/zero", "of=/dev/null", "count=300000")
+        command = ("dd", "if=/dev/zero", "of=/dev/null", "bs=64k", "count=100000")
         self.run_command(*RECORD, "-o", self.data, *options, "--", *command, status=None)
         if not self.data.exists() or 22 not in (r[1] for r in records_of(self.data.read_bytes())):
             self.skipTest("deferred call chains need Linux and perf 6.19")
         report = self.flame(self.data)
-        self.assertGreater(report.weight("vfs_read"), 0)
-        self.assertEqual(report.weight(r"\b_*(libc_)?read;.*vfs_read"), report.weight("vfs_read"))
+        # Not vfs_read, which the loader too reaches, by other functions.
+        self.assertGreater(report.weight("read_zero"), 0)
+        self.assertEqual(report.weight(r"\b_*(libc_)?read;.*read_zero"), report.weight("read_zero"))
 
     def test_a_program_rebuilt_since_is_not_named_from_the_new_file(self):
         program = shutil.copy(WORK, self.scratch)
@@ -303,12 +304,15 @@ class Damage(PerfDataScenario):
             self.assertIn(self.flame_of(content, None).returncode, (0, 1))
 
     def test_damage_in_a_compressed_record(self):
-        self.perf((*CLOCK, "-g", "-z", "-m", 2), WORK, "thread")
+        # However late perf reads, each processor's samples get a record of their own.
+        cpus = (pick(os.sched_getaffinity(0)) for pick in (min, max))
+        script = "; ".join(f"taskset -c {cpu} {WORK} thread" for cpu in cpus)
+        self.perf((*CLOCK, "-g", "-z", "-m", 2), "sh", "-c", script)
         whole, complete = self.data.read_bytes(), self.flame(self.data)
         blocks = [place for place, kind, _ in records_of(whole) if kind in COMPRESSED]
-        cut = self.flame_of(whole[: blocks[-1] + 20], 0).stderr
+        cut = self.flame_of(whole[: blocks[-1] + 12], 0).stderr
         self.assertIn("cut short", cut)
         place = blocks[-1]
-        damaged = self.flame_of(whole[: place + 8] + b"\xff" * 16 + whole[place + 24 :], 0).stderr
+        damaged = self.flame_of(whole[: place + 8] + b"\xff" * 8 + whole[place + 16 :], 0).stderr
         self.assertRegex(damaged, f"byte {place}: a .*damaged")
         self.assertTrue(0 < self.flame(self.data).weight() <= complete.weight())

@@ -15,6 +15,8 @@ from support.scenario import SOURCE, TEST_BIN
 PROGRAMS = Path(__file__).parent / "programs"
 MOVES_SAMPLES = platform.machine() == "x86_64"
 BASELINE, OPTIMIZING = 2, 4
+# Shares are compared, and the division's is as low as 63% on some processors.
+OFTEN = ("-F", 3989)
 
 
 class Listings:
@@ -99,7 +101,7 @@ class Node(Lines):
 
     def test_optimized_code(self):
         command = ("node", "--no-concurrent-recompilation", PROGRAMS / "divide.js")
-        self.check_division(self.record(*self.options, "--", *command), 7)
+        self.check_division(self.record(*OFTEN, *self.options, "--", *command), 7)
 
     def only_baseline(self):
         known = self.run_command("node", "--v8-options").stdout
@@ -108,7 +110,7 @@ class Node(Lines):
 
     def test_baseline_code(self):
         command = ("node", *self.only_baseline(), PROGRAMS / "divide.js")
-        report = self.record(*self.options, "--lines", "--", *command)
+        report = self.record(*OFTEN, *self.options, "--lines", "--", *command)
         self.assertEqual({each["tier"] for each in Listings(self.page).versions_of("turns")}, {BASELINE})
         self.assertGreater(report.weight(r"turns divide.js:5:7;quotient divide.js:2:3"), 20)
         self.assertEqual(report.weight(r"turns divide.js:5(:[^7])?;quotient"), 0)
@@ -135,7 +137,7 @@ class Node(Lines):
 class Native(Lines):
     def test_a_program_with_debug_information(self):
         options = ("-o", self.page, "--source-path", PROGRAMS)
-        report = self.record(*options, "-o", "all.pb.gz", "--", TEST_BIN / "report.divide")
+        report = self.record(*OFTEN, *options, "-o", "all.pb.gz", "--", TEST_BIN / "report.divide")
         self.flame("all.pb.gz", *options)
         listings = Listings(self.page)
         (main,) = listings.versions_of("main$")

@@ -23,6 +23,14 @@ def open_files(pid):
     return paths
 
 
+def wait_until_held(test, recorder, *endings):
+    """A busy machine may let a command run to its end before the recorder next looks."""
+    test.wait_until(
+        lambda: any(path.endswith(endings) for path in open_files(recorder.pid)),
+        f"record holds a file that ends in {endings}",
+    )
+
+
 class Report:
     """`stacks` has the weight of each tuple of frames, the thread's name first."""
 

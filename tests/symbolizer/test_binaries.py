@@ -31,13 +31,15 @@ class Binaries(RecordingScenario):
     def test_program_vdso_and_kernel_agree_with_perf(self):
         self.need_root("sampling the kernel")
         data = perf_record(self, self.program, options=("-g", "-c", "1000000"))
-        ours = self.flame(data)
+        ours = self.flame(data, "--mark-kinds")
         leaves = [sample.frames[0] for sample in perf_samples(self, data) if sample.frames]
-        in_kernel = [leaf.symbol for leaf in leaves if "kernel" in leaf.file]
+        # The kernel and libc each have a strcmp.
+        theirs = [leaf.symbol + "_[k]" * ("kernel" in leaf.file) for leaf in leaves]
+        in_kernel = [name for name in theirs if name.endswith("_[k]")]
         self.assertIn(FILL, ours)
         self.assertTrue(in_kernel)
         for name in {FILL, *in_kernel}:
-            share = sum(leaf.symbol == name for leaf in leaves) / len(leaves)
+            share = theirs.count(name) / len(leaves)
             self.assertAlmostEqual(ours[name] / sum(ours.values()), share, 2, name)
         # Some kernels' vDSO does its work in functions that have no symbol.
         in_vdso = sum(ours[name] for name in ours if re.match(r"__vdso|__kernel_cl|\[vdso", name))
@@ -64,11 +66,12 @@ class Binaries(RecordingScenario):
         # An overlay, since /usr/lib/debug may be missing and must not be made outside.
         script = f"""mkdir -p lower/{folder.removeprefix("/usr/lib/")}
             cp {debug} lower/debug/.build-id/{first}/{rest}.debug; cp {self.program} inside
-            mount -t overlay overlay -o lowerdir=/tmp/lower:/usr/lib /usr/lib; ./inside"""
-        self.assertGreater(self.record(*self.in_container(script))[FILL], 10)
+            mount -t overlay overlay -o lowerdir=/tmp/lower:/usr/lib /usr/lib; ./inside; cat"""
+        self.assertGreater(self.record(*self.in_container(script), held=[f"{rest}.debug"])[FILL], 10)
 
     def test_program_deleted_before_the_report(self):
-        self.assertGreater(self.record("sh", "-c", "./program; rm program")[FILL], 10)
+        leaves = self.record("sh", "-c", "./program; cat; rm program", held=["/program"])
+        self.assertGreater(leaves[FILL], 10)
 
     def test_program_rebuilt_after_the_recording(self):
         data = perf_record(self, self.program)

@@ -10,6 +10,7 @@ JIT = TEST_BIN / "symbolizer_jit"
 RIGHT = {"first": {"first"}, "second": {"second"}}
 EITHER = {"[ambiguous: retired code | second]"}
 SMALL_DISK = {"STUBSCOPE_DISK_LIMIT": 1 << 20}
+PUBLISHED = (".journal", ".dump", ".map")
 
 
 class Processes(RecordingScenario):
@@ -33,7 +34,7 @@ class Processes(RecordingScenario):
         ):
             with self.subTest(sink):
                 settings = {"STUBSCOPE_SINKS": sink, "STUBSCOPE_DIR": "/tmp"}
-                self.record(*self.in_container(f"{JIT} reuse"), env=settings)
+                self.record(*self.in_container(f"{JIT} reuse"), env=settings, held=PUBLISHED)
                 self.assertEqual(self.names(), expected)
 
     def test_a_child_and_its_parent_at_one_address(self):
@@ -41,7 +42,8 @@ class Processes(RecordingScenario):
         self.assertEqual(self.names(), {**RIGHT, "third": {"third"}})
 
     def test_record_keeps_the_history_that_the_disk_limit_drops(self):
-        self.record(JIT, "churn", env={**SMALL_DISK, "STUBSCOPE_SINKS": "journal,jitdump"})
+        settings = {**SMALL_DISK, "STUBSCOPE_SINKS": "journal,jitdump"}
+        self.record(JIT, "churn", env=settings, held=[".journal"])
         self.assertEqual(self.names(), RIGHT)
 
     def test_a_saved_recording_says_that_history_was_dropped(self):

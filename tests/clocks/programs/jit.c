@@ -1,6 +1,7 @@
 /* Usage: clocks-jit library|jitdump ROUNDS [CHILD'S OFFSET]
  * Gives one address a new name every few milliseconds, through libperfmap or in a jitdump of its
- * own. via_N always calls gen_N. With an offset, a child in a new time namespace goes on. */
+ * own. via_N always calls gen_N. With an offset, a child in a new time namespace goes on.
+ * It ends with its input. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,5 +83,6 @@ int main(int argc, char **argv) {
         callers[round % G_N_ELEMENTS(callers)]();
         publish((round + 1) % G_N_ELEMENTS(callers));
     }
+    getchar();
     return 0;
 }

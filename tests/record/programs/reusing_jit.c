@@ -1,7 +1,8 @@
 /* A JIT that puts function_0, function_1 and so on at one address in turn. Its own record of which
  * runs is its thread's name, turn_N. With "await", it first waits for the end of its input. With
  * "litter", it also publishes about 50 MB of code that never runs, and ends by printing the most
- * that its folder's disk has held. */
+ * that its folder's disk has held. Whenever its files were replaced, it says "replaced" and waits
+ * for a byte of input. */
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -35,6 +36,17 @@ static int64_t thread_nanoseconds(void) {
 __attribute__((noinline)) static void run_generated(void (*function)(unsigned)) {
     for (int64_t end = thread_nanoseconds() + NANOSECONDS_EACH; thread_nanoseconds() < end;)
         function(1000000);
+}
+
+static void pause_if_replaced(struct perfmap *perfmap) {
+    static uint64_t drops;
+    struct perfmap_stats stats = {.size = sizeof stats};
+    if (perfmap_get_stats(perfmap, &stats) != 0 || stats.history_drops == drops)
+        return;
+    drops = stats.history_drops;
+    puts("replaced");
+    fflush(stdout);
+    getchar();
 }
 
 /* Returns how much of the disk is in use. */
@@ -78,6 +90,8 @@ int main(int argc, char **argv) {
         perfmap_retire(perfmap, code);
         uint64_t used = litters ? litter(perfmap) : 0;
         most_used = used > most_used ? used : most_used;
+        if (litters)
+            pause_if_replaced(perfmap);
     }
     if (litters)
         printf("%ju\n", (uintmax_t)most_used);

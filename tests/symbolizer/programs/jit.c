@@ -1,6 +1,7 @@
 /* Usage: symbolizer_jit reuse|fork|churn
  * Runs generated loops, each from a caller of the same name: the caller says which name is right.
- */
+ * After the first, it waits for the end of its input. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <stubscope/perfmap.h>
@@ -61,6 +62,7 @@ int main(int argc, char **argv) {
     __builtin___clear_cache(code, code + sizeof count_down);
     publish("first");
     call_first();
+    getchar();
     if (strcmp(argv[1], "fork") == 0) {
         with_child();
         return 0;
