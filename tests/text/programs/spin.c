@@ -25,10 +25,11 @@ __attribute__((always_inline)) static inline void count_to(int end) {
         count_to(end);                          \
     }
 
-SPINNER(spin, "spin", 1000000)
-SPINNER(like_an_address, "add", 200000)
-SPINNER(cpp_template, "_ZN12_GLOBAL__N_13BoxIPFviPcEEclEv", 200001)
-SPINNER(rust_method, "_ZN4demo5Queue4push17h0123456789abcdefE", 200002)
+/* Each call outlasts the period of sampling, or the timer could fall in step and always miss it. */
+SPINNER(spin, "spin", 10000000)
+SPINNER(like_an_address, "add", 2000000)
+SPINNER(cpp_template, "_ZN12_GLOBAL__N_13BoxIPFviPcEEclEv", 2000001)
+SPINNER(rust_method, "_ZN4demo5Queue4push17h0123456789abcdefE", 2000002)
 
 /* It has no address in it, so a copy runs anywhere. */
 __attribute__((noinline, section("copied"))) static void count_down(volatile int *left) {
@@ -64,7 +65,7 @@ int main(int argc, char **argv) {
     fclose(map);
 
     int zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
-    static char buffer[1 << 22];
+    static char buffer[1 << 24];
     clock_t end = argc > 1 ? strtol(argv[1], NULL, 10) * (CLOCKS_PER_SEC / 1000) : 0;
     while (clock() < end && read(zeros, buffer, sizeof buffer) > 0) {
         spin();
@@ -72,8 +73,8 @@ int main(int argc, char **argv) {
         cpp_template();
         rust_method();
         for (size_t i = 0; i < sizeof counters / sizeof *counters; i++)
-            counters[i](&(int){200000});
-        for (int i = 0; i < 5000; i++)
+            counters[i](&(int){2000000});
+        for (int i = 0; i < 50000; i++)
             clock_gettime(CLOCK_MONOTONIC, &(struct timespec){0});
     }
     return 0;
