@@ -47,8 +47,10 @@ const back = () => page.evaluate(() => new Promise((resolve) => {
   history.back();
 }));
 
-// The point `across` the graph, from 0 to 1, in a row counted from the root's side.
-const pointAt = (across, row) => page.evaluate((share, fromRoot) => {
+// The point `across` the graph, from 0 to 1, in a row counted from the root's side. It waits for
+// the next frame, which brings the events of earlier scrolling and resizing: they would hide a tooltip.
+const pointAt = (across, row) => page.evaluate(async (share, fromRoot) => {
+  await new Promise(requestAnimationFrame);
   const { x, top, bottom, width } = document.querySelector("#graph canvas").getBoundingClientRect();
   const hangs = document.getElementById("inverted").getAttribute("aria-pressed") === "true";
   return [x + share * width, hangs ? top + fromRoot : bottom - fromRoot];
