@@ -108,6 +108,8 @@ static struct recording_clock recording_clock_of(const struct perf_file *file,
     } else {
         date_by_file(file, &clock);
     }
+    clock.saved_by = file->input->has_times ? file->input->times.written + FILE_CLOCK_TICK_NS / 1000
+                                            : g_get_real_time();
     return clock;
 }
 

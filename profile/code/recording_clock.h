@@ -19,6 +19,7 @@ struct recording_clock {
     int64_t began;
     int64_t ended;
     uint64_t last_sample; /* its time, on the events' clock */
+    int64_t saved_by;     /* microseconds since 1970 */
 };
 
 struct recording_clock recording_clock_live(void);

@@ -79,9 +79,10 @@ static int64_t replacement_time(const struct mapped_file *file,
 
 void mapped_file_init(struct mapped_file *file, const struct recording_clock *clock,
                       const struct task_event *event, int root) {
+    enum file_kind kind = pm_file_name_parse(event->text).kind;
     *file = (struct mapped_file){
         .path = g_strdup(event->text),
-        .is_image = pm_file_name_parse(event->text).kind == FILE_IMAGE,
+        .is_image = kind == FILE_IMAGE,
         .pid = event->pid,
         .root = root,
         .inode = event->map.inode,
@@ -89,6 +90,9 @@ void mapped_file_init(struct mapped_file *file, const struct recording_clock *cl
         .mapped_by = recording_clock_latest(clock, event->time),
         .held = -1,
     };
+    /* `perf inject` writes these after the recording, and then its own copy of that. */
+    if (kind == FILE_INJECTED)
+        file->mapped_by = MAX(file->mapped_by, clock->saved_by);
     if (event->map.identified_late && !file->is_image && root == AT_FDCWD)
         file->replaced = replacement_time(file, clock);
     if (!clock->live || *file->path != '/')

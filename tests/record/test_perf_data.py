@@ -11,6 +11,7 @@ from pathlib import Path
 from perf_files import COMPRESSED, FINISHED_ROUND, record, recompressed, records_of, with_lbr_stacks
 from support.recording import RecordingScenario, Report
 from support.scenario import STUBSCOPE
+from support.tools import perf_inject
 from workloads import CHURN, JIT_FUNCTION, NODE_FUNCTION, REUSING_JIT, WORK
 from workloads import assert_named_right, judge
 
@@ -232,6 +233,14 @@ class GeneratedCode(PerfDataScenario):
     def test_reused_addresses_need_no_inject_step(self):
         self.perf((*CLOCK, "-k", "mono", "-g"), REUSING_JIT, env=JITDUMP)
         assert_named_right(self, self.flame(self.data), JIT_FUNCTION)
+
+    def test_an_injected_recording_without_build_ids(self):
+        self.perf((*CLOCK, "-k", "mono", "-g", "-B"), REUSING_JIT, env=JITDUMP)
+        injected = perf_inject(self, self.data)
+        assert_named_right(self, self.flame(injected), JIT_FUNCTION)
+        # As if another recording of that pid had been injected since.
+        os.utime(injected, (self.data.stat().st_mtime - 1,) * 2)
+        self.assertIn("has changed since the recording", self.flame(injected).stderr)
 
     def test_reused_addresses_in_compressed_dwarf_stacks(self):
         options = ("-k", "mono", "--call-graph", "dwarf,1024", "-z")
