@@ -11,11 +11,13 @@
 #include "jvmti/agent/probes.h"
 #include "jvmti/agent/publisher.h"
 #include "jvmti/agent/thread_names.h"
+#include "perfmap/base/clock.h"
 #include "perfmap/base/vector.h"
 
 /* Never disposed of, since the JVM may be about to call back with it. */
 static jvmtiEnv *event_env;
 static bool wants_probes_at_start;
+static uint64_t loaded_ns;
 static enum {
     STOPPED,
     RUNNING,
@@ -36,7 +38,9 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
     SCOPED_GATE(is_open);
     if (!is_open)
         return;
+    history_begin(loaded_ns);
     replay(jvmti);
+    history_end();
     if (wants_probes_at_start)
         probes_enable();
 }
@@ -90,6 +94,7 @@ static bool begin(JavaVM *vm, const struct agent_options *options, bool is_runni
     if (!event_env && !open_jvm(vm))
         return false;
     state = RUNNING;
+    loaded_ns = monotonic_ns();
     classes_open(event_env, vm, is_running);
     callback_gate_open();
     jvmtiError error = subscribe(event_env);
@@ -103,7 +108,7 @@ static bool begin(JavaVM *vm, const struct agent_options *options, bool is_runni
         return true;
     /* Only a recording has use for the past. */
     if (options->temporary)
-        history_begin();
+        history_begin(0);
     replay(event_env);
     history_end();
     return true;

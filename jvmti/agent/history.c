@@ -44,12 +44,12 @@ static bool sweeper_may_have_freed(void) {
     return true;
 }
 
-void history_begin(void) {
+void history_begin(uint64_t loaded_ns) {
     /* Not every version of Shenandoah counts its collections. */
     if (vm_flag_is_on("UseShenandoahGC") || !vm_find_field("Universe", "_collectedHeap", &heap) ||
         !vm_find_field("CollectedHeap", "_total_collections", &collections))
         return;
-    started_ns = start_of_process();
+    started_ns = loaded_ns ?: start_of_process();
     may_have_swept = !history_of_classes() || sweeper_may_have_freed();
 }
 
