@@ -57,17 +57,17 @@ class Interpreted(JvmScenario, RecordingScenario):
         self.assertGreater(report.weight(";Interpreted.divide;Interpreter::ldiv(;|$)"), 0)
 
     def test_each_kind_of_method_and_call(self):
-        java = self.program("split", "deep", "calls", "indirect")
+        java = self.program("split", "deep", "empty", "locked", "native", "calls", "indirect")
         report = self.record(*FAST, "--", *self.with_agent_from_start(java))
         self.assert_whole(report)
         self.assert_split(report)
         deep = report.weight(f";{MAIN}(;Interpreted.descend){{500}};Interpreted.repeat;")
         self.assertGreater(deep, 0.9 * report.weight("Interpreted.descend"))
         for pattern in (
-            "calls;Interpreted.empty;Interpreter::method_entry_point_(zerolocals|empty)$",
-            "calls;Interpreted.locked;Interpreter::method_entry_point_zerolocals_synchronized$",
-            "calls;java.lang.Object.hashCode;Interpreter::method_entry_point_native$",
-            "calls;java.lang.Object.hashCode;JVM_IHashCode",
+            "emptyCalls;Interpreted.empty;Interpreter::method_entry_point_(zerolocals|empty)$",
+            "lockedCalls;Interpreted.locked;Interpreter::method_entry_point_zerolocals_synchronized$",
+            "nativeCalls;java.lang.Object.hashCode;Interpreter::method_entry_point_native$",
+            "nativeCalls;java.lang.Object.hashCode;JVM_IHashCode",
             "calls;Interpreted.fail;java.lang.IllegalStateException.<init>[^;]*;",
             r"repeat;Interpreted\$\$Lambda[^;]*\.run;Interpreted.split;",
             r";java.lang.invoke.[^;]*\.invokeStatic[^;]*;Interpreted.divide;",
@@ -91,7 +91,8 @@ class Interpreted(JvmScenario, RecordingScenario):
         # Its thread has the name of the class that runs.
         right = report.weight(r"^(Hot\d+);.*;\1\.applyAsLong;")
         self.assertEqual(right, report.weight(r"\.applyAsLong;"))
-        self.assertGreater(right, 0.8 * report.weight("^Hot"))
+        # Loading is a fixed amount of work, so its share depends on the processor.
+        self.assertGreater(right, 0.85 * report.weight(r"^Hot(?!.*;Churn\$Loader)"))
 
     def test_unloaded_methods_are_retired(self):
         command = self.java(agent("sinks=journal"), "-Xcheck:jni", "Interpreted", "load")

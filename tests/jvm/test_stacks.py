@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
+from zipfile import ZipFile
 
-from jdks import JvmScenario, agent, on_every_jdk
+from jdks import C1_ALONE, JvmScenario, agent, on_every_jdk
 from support.recording import RecordingScenario
 from support.scenario import TEST_BIN
 from support.tools import perf_record
@@ -28,8 +29,15 @@ CALLS = {
     "target": "leaf",
 }
 EDGES = {(caller, callee) for caller, callees in CALLS.items() for callee in callees.split()}
-# But for the native frames of the JVM's start that hold untouched pages, where the kernel's copy ends.
-IS_CUT = re.compile(r"\[incomplete\](?!;Threads::create_vm;(?!.*call_stub)|;Cgroup\w+::)")
+NO_CALLER = (
+    # Native frames of the JVM's start hold untouched pages, where the kernel's copy ends.
+    r"Threads::create_vm;(?!.*call_stub)|Cgroup\w+::",
+    # These stubs overwrite their return address before they leave. What they call still counts.
+    r"(OptoRuntime::ExceptionBlob|Runtime1::handle_exception_from_callee_blob)$",
+)
+IS_CUT = re.compile(rf"\[incomplete\];(?!{'|'.join(NO_CALLER)})")
+# A loop that C2 has compiled before its method makes C1's code deoptimize in every call.
+NO_LOOPS_FOR_C2 = "-XX:Tier4BackEdgeThreshold=2000000000"
 CALLS_FLAGS = (
     f"-Djava.library.path={TEST_BIN}",
     "-XX:CompileCommand=quiet",
@@ -49,7 +57,8 @@ class StackScenario(JvmScenario, RecordingScenario):
         return self.java(*CALLS_FLAGS, *flags, "Calls", milliseconds)
 
     def record_calls(self, *flags):
-        recorder = self.start_record("--tiers", "--", *self.with_agent_from_start(self.calls(*flags)))
+        java = self.with_agent_from_start(self.calls(NO_LOOPS_FOR_C2, *flags))
+        recorder = self.start_record("--tiers", "--", *java)
         print(file=recorder.stdin, flush=True)
         return self.finish_record(recorder)
 
@@ -79,10 +88,21 @@ class Stacks(StackScenario):
         # All the while, the frame of this compiled method was deoptimized.
         self.assertGreater(report.weight(r"main;Calls\.victim \[tier \d\];Calls\.invalidate"), 0)
 
+    def test_code_that_ran_long_before_the_first_event(self):
+        self.need_jdk(11, "compiler until its agents have started")
+        with ZipFile(self.scratch / "slow.jar", "w") as jar:
+            jar.writestr("META-INF/MANIFEST.MF", "Premain-Class: SlowAgent\n")
+        frees_nothing = ("-Xmn64m", "-XX:ReservedCodeCacheSize=1g")
+        # With the variable, that agent's start comes before ours.
+        java = self.with_agent_from_start(self.java("-Xbatch", C1_ALONE, *frees_nothing, "SlowAgent"))
+        report = self.record("--tiers", "--", *java, env={"JAVA_TOOL_OPTIONS": "-javaagent:slow.jar"})
+        self.assertGreater(report.weight(r"SlowAgent\.premain.*;Work\.outer \[tier 1"), 0)
+
     def test_gdb_walks_through_compiled_code(self):
         self.need_tools("gdb")
         flags = (agent("sinks=gdb"), "-Xbatch", "-XX:CompileCommand=compileonly,Calls::*")
-        jvm = self.start(*self.calls(*flags, milliseconds=200_000))
+        # A caller that is compiled later could be running before it is published.
+        jvm = self.start(*self.calls(*flags, "-XX:-UseOnStackReplacement", milliseconds=200_000))
         self.assertEqual(jvm.stdout.readline(), "ready\n")
         print(file=jvm.stdin, flush=True)
         commands = ("handle SIGSEGV SIGILL nostop noprint", "break Java_Calls_down", "continue", "bt")
@@ -121,7 +141,7 @@ class WithoutAgent(StackScenario):
         def calls_under_main(flag):
             options = ("-F", 999, "--all-user", "--call-graph", "dwarf,32768")
             data = perf_record(self, *self.calls(flag, milliseconds=100), options=options, input="\n")
-            return self.flame(data).weight(";JavaMain;.*;Java_Calls_down;")
+            return self.flame(data).weight(r";JavaMain;.*;\[unknown\];\[unknown\]")
 
         self.assertGreater(calls_under_main("-XX:+PreserveFramePointer"), 0)
         self.assertEqual(calls_under_main("-XX:-PreserveFramePointer"), 0)
@@ -132,9 +152,10 @@ class Audit(StackScenario):
 
     @on_every_jdk
     def test_steps_agree_with_the_jvm_and_instructions_with_zydis(self):
-        audit = f"-agentpath:{TEST_BIN}/libjvm_audit.so"
+        audit = f"-agentpath:{TEST_BIN}/libjvm_audit.so=audit"
         result = self.run_command(*self.calls(audit, milliseconds=200), input="\n")
-        rows = [line.split("\t") for line in result.stdout.splitlines() if line.count("\t") == 5]
+        lines = (self.scratch / "audit").read_text().split("\n")[:-1]  # the exit may cut the last
+        rows = [line.split("\t") for line in lines]
         self.assertEqual([row for row in rows if row[4] != "0"], [], result.stderr)
         self.assertGreater(sum(int(row[3]) for row in rows), 100, "call sites")
         dispatch = [row for row in rows if re.fullmatch(".table_stub", row[5])]

@@ -25,7 +25,8 @@ class Stacks(RecordingScenario):
 
 class Native(Stacks):
     def test_libc_and_zlib_without_frame_pointers(self):
-        report = self.record("--", TEST_BIN / "native_tables", "libraries", "libraries")
+        # At the default rate, two samples in the dynamic loader's untouched pages would be 0.5%.
+        report = self.record("-F", 3989, "--", TEST_BIN / "native_tables", "libraries", "libraries")
         self.assert_whole(report)
         self.assertGreater(report.weight(START + "use_libraries;compress.*;deflate"), ENOUGH)
 

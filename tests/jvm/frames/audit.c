@@ -1,6 +1,6 @@
 /*
  * An agent that checks the frames of all of a JVM's code: as it is made, and again at the exit,
- * when it has been patched. For each blob it prints
+ * when it has been patched. For each blob, it writes to the file that its option names
  *     KIND  BYTES  UNKNOWN-BYTES  CALL-SITES  FAULTS  NAME
  * All of a blob counts as unknown if its first byte is.
  * A fault is an instruction that Zydis reads otherwise, or a call site that the JVM knows of at
@@ -18,6 +18,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct steps steps;
+static FILE *out;
 
 static bool is_whole_frame(struct frame_rules rules, int32_t size) {
     return rules.address.reg == PERFMAP_REG_SP && rules.address.value == size &&
@@ -41,7 +42,7 @@ static void report(const char *kind, const char *name, const uint8_t *code, size
     }
     if (rules_at(&steps, 0).sp.rule == PERFMAP_FRAME_LOST)
         unknown = size;
-    printf("%s\t%zu\t%zu\t%zu\t%zu\t%s\n", kind, size, unknown, call_sites, faults, name);
+    fprintf(out, "%s\t%zu\t%zu\t%zu\t%zu\t%s\n", kind, size, unknown, call_sites, faults, name);
 }
 
 static void JNICALL on_stub(jvmtiEnv *jvmti, const char *name, const void *start, jint size) {
@@ -106,18 +107,19 @@ static void JNICALL on_exit_of_vm(jvmtiEnv *jvmti, JNIEnv *jni) {
     (void)jni;
     (*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
     (*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD);
-    fflush(stdout);
+    fflush(out);
 }
 
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
-    (void)options, (void)reserved;
+    (void)reserved;
     const jvmtiCapabilities capabilities = {.can_generate_compiled_method_load_events = 1};
     const jvmtiEventCallbacks callbacks = {
         .VMDeath = on_exit_of_vm, .DynamicCodeGenerated = on_stub, .CompiledMethodLoad = on_method};
     const jvmtiEvent events[] = {JVMTI_EVENT_VM_DEATH, JVMTI_EVENT_DYNAMIC_CODE_GENERATED,
                                  JVMTI_EVENT_COMPILED_METHOD_LOAD};
     jvmtiEnv *jvmti;
-    if ((*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_0) != JNI_OK)
+    out = fopen(options, "we");
+    if (!out || (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_0) != JNI_OK)
         return JNI_ERR;
     vm_structs_open(vm);
     code_heap_open();

@@ -70,14 +70,29 @@ public class Interpreted {
         throw new IllegalStateException();
     }
 
-    /** Nearly all of its time goes into entering and leaving methods. */
-    static void calls() {
+    // Nearly all the time of these four goes into entering and leaving methods. In one loop, the
+    // cheap calls would get hardly any samples.
+    static void emptyCalls() {
         for (int i = 0; i < 10; i++) {
-            // JDK 8's entry of an empty method has only a few instructions.
             empty(); empty(); empty(); empty(); empty(); empty();
-            locked();
-            sink += (long) Math.sin(i) + Thread.currentThread().hashCode();
         }
+    }
+
+    static void lockedCalls() {
+        for (int i = 0; i < 10; i++) {
+            locked(); locked(); locked();
+        }
+    }
+
+    static void nativeCalls() {
+        for (int i = 0; i < 10; i++) {
+            input.hashCode(); input.hashCode(); input.hashCode();
+        }
+    }
+
+    static void calls() {
+        for (int i = 0; i < 10; i++)
+            sink += (long) Math.sin(i) + Thread.currentThread().hashCode();
         new CRC32().update(Work.from, 0, 500);
         try {
             fail();
@@ -199,7 +214,10 @@ public class Interpreted {
             case "pause": pause(); break;
             case "split": repeat(400, Interpreted::split); break;
             case "deep": descend(500, Interpreted::divide); break;
-            case "calls": repeat(200, Interpreted::calls); break;
+            case "empty": repeat(60, Interpreted::emptyCalls); break;
+            case "locked": repeat(50, Interpreted::lockedCalls); break;
+            case "native": repeat(50, Interpreted::nativeCalls); break;
+            case "calls": repeat(40, Interpreted::calls); break;
             case "indirect": indirect(); break;
             case "obsolete": Left.outlive(); break;
             case "turns": takeTurns(); break;
