@@ -377,7 +377,7 @@ void classes_open(jvmtiEnv *jvmti, JavaVM *vm, bool is_running) {
     pthread_mutex_unlock(&lock);
 }
 
-static bool is_live(void) {
+bool jvm_is_live(void) {
     jvmtiPhase phase;
     return !(*event_env)->GetPhase(event_env, &phase) && phase == JVMTI_PHASE_LIVE;
 }
@@ -388,7 +388,7 @@ void classes_start(void) {
     JNIEnv *jni = is_readable ? current_jni() : NULL;
     bool has_frame = jni && (*jni)->PushLocalFrame(jni, LOCAL_REFERENCES) == JNI_OK;
     /* Of a JVM with no tables at all, the interpreter's message has told. */
-    if ((!has_frame || !publish_loaded(jni)) && code_heap_is_known() && is_live())
+    if ((!has_frame || !publish_loaded(jni)) && code_heap_is_known() && jvm_is_live())
         log_message("this JVM's tables (gHotSpotVMStructs) do not describe its classes, so "
                     "interpreted frames show no method");
     if (has_frame)

@@ -18,6 +18,9 @@ void classes_start(void);
 /* After classes_open. NULL in a thread that is not the JVM's. */
 JNIEnv *current_jni(void);
 
+/* After classes_open. False once the JVM has begun to exit: JVMTI then refuses most calls. */
+bool jvm_is_live(void);
+
 /* Once no callback runs. */
 void classes_close(void);
 

@@ -111,7 +111,11 @@ static bool begin(JavaVM *vm, const struct agent_options *options, bool is_runni
         history_begin(0);
     replay(event_env);
     history_end();
-    return true;
+    if (jvm_is_live())
+        return true;
+    /* profile/runtimes/java_agent.c looks for these words. */
+    log_message("it ended before its code was published");
+    return false;
 }
 
 bool events_start(JavaVM *vm, const struct agent_options *options, bool is_running) {

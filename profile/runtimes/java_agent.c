@@ -19,14 +19,12 @@
 
 #define ALLOWING_FLAG "-XX:+EnableDynamicAgentLoading"
 #define OR_PUBLISH ", or record with --publish java"
-#define TOO_SHORT                                                               \
-    "it, or the recording, ended before the agent was in place; start it with " \
-    "-agentpath:$(stubscope agent java)"
 
 struct java_attachment {
     struct jvm_lease *lease; /* NULL if it ended too soon */
     bool owns_files;
-    char *remedy; /* if it has no agent */
+    bool was_cut_short; /* its end or the recording's came during the attach */
+    char *remedy;       /* if it has no agent */
 };
 
 static bool user_chose_sinks(const struct launch *launch) {
@@ -72,6 +70,14 @@ static bool started_with_our_argument(const struct attachment *attachment) {
     const struct launch *launch = attachment->launch;
     return launch && launch->pid == attachment->pid && launch->arguments[1] &&
            strstr(launch->arguments[1], JVM_AGENT_NAME "=temporary");
+}
+
+static char *too_short(const struct java_options *options) {
+    return g_strconcat("it, or the recording, ended before the agent was in place; ",
+                       may_start_with_agent(options)
+                           ? "start it with -agentpath:$(stubscope agent java)"
+                           : "record a longer run",
+                       NULL);
 }
 
 /* False if the JVM or the recording ends first. */
@@ -165,7 +171,8 @@ static char *reason_to_leave_alone(const struct attachment *attachment,
     return g_strdup(side_effect(attachment->process, options, mappings, libjvm_fd));
 }
 
-static void load_agent(struct attachment *attachment, bool was_publishing) {
+static void load_agent(struct attachment *attachment, const struct java_options *options,
+                       bool was_publishing) {
     const struct jvm_attach_options request = {
         .sinks = user_chose_sinks(attachment->launch) ? NULL : JVM_TEMPORARY_SINKS,
         .temporary = true,
@@ -178,10 +185,12 @@ static void load_agent(struct attachment *attachment, bool was_publishing) {
         attachment_note(attachment, "%s", *message);
     if (messages || was_publishing)
         return;
-    if (attachment->ending || (!attachment->was_running && jvm_is_ending(attachment->pid)))
-        attachment->java->remedy = g_strdup(TOO_SHORT);
-    else
-        attachment->java->remedy = g_strconcat("cannot load the agent: ", error->message, NULL);
+    struct java_attachment *java = attachment->java;
+    java->was_cut_short = attachment->ending || strstr(error->message, "it ended before") ||
+                          (!attachment->was_running && jvm_is_ending(attachment->pid));
+    java->remedy = java->was_cut_short
+                       ? too_short(options)
+                       : g_strconcat("cannot load the agent: ", error->message, NULL);
 }
 
 /* As launchers ask it to. Behind a class or a jar, the word is the program's. */
@@ -201,12 +210,13 @@ bool java_attach(struct attachment *attachment) {
         java->owns_files = true;
         return true;
     }
-    if (!attachment->was_running && !wait_until_it_matters(attachment)) {
-        java->remedy = g_strdup(TOO_SHORT);
-        return true;
-    }
     g_autoptr(JavaOptions) options =
         java_options_read(process->pid, process->arguments, process->environment);
+    if (!attachment->was_running && !wait_until_it_matters(attachment)) {
+        if (!only_prints_version(process))
+            java->remedy = reason_to_leave_alone(attachment, options) ?: too_short(options);
+        return true;
+    }
     java->lease = jvm_lease_take(process->pid);
     bool is_publishing = jvm_is_publishing(process->pid);
     if (!attachment->was_running &&
@@ -215,7 +225,7 @@ bool java_attach(struct attachment *attachment) {
     java->remedy = is_publishing ? NULL : reason_to_leave_alone(attachment, options);
     java->owns_files = !is_publishing && !java->remedy;
     if (!java->remedy)
-        load_agent(attachment, is_publishing);
+        load_agent(attachment, options, is_publishing);
     return true;
 }
 
@@ -224,7 +234,10 @@ void java_explain_attach(const struct attachment *attachment) {
     const struct launched_process *process = attachment->process;
     /* One that was not looked at in time may have had the user's own agent. */
     bool had_own_agent = !java->lease && process_published(process);
-    if (java->remedy && !had_own_agent && (attachment->was_running || process_matters(process)))
+    /* Its few samples would otherwise be blamed on the runtime alone. */
+    bool is_half_named = java->was_cut_short && process->journal_folder;
+    if (java->remedy && !had_own_agent &&
+        (attachment->was_running || is_half_named || process_matters(process)))
         note_unnamed(process, "%s", java->remedy);
 }
 

@@ -1,11 +1,13 @@
 """Runs each test on every JDK under /usr/lib/jvm, or on the one in the folder $TEST_JDK."""
 
+import contextlib
 import functools
 import os
 import re
 import subprocess
 from pathlib import Path
 
+from support.recording import open_files
 from support.scenario import BUILD, PATIENCE_SECONDS, TEST_BIN, Scenario, json_lines
 
 AGENT = BUILD / "lib/libstubscope-jvmti.so"
@@ -115,6 +117,19 @@ class JvmScenario(Scenario):
         if "interpreter: /lib" in headers:
             return java
         return (java[0], agent(f"sinks={sinks}"), *java[1:])
+
+    def wait_until_attached(self, recorder, program):
+        """Until it has attached to the JVM with that argument, has chosen not to, or has ended. Its
+        thread "attach" takes a lease on the JVM, which is a descriptor, and ends when it is done."""
+
+        def is_done():
+            with contextlib.suppress(OSError):
+                leases = [Path(path) for path in open_files(recorder.pid) if path.endswith("/ns")]
+                commands = [lease.with_name("cmdline").read_text() for lease in leases if lease.exists()]
+                threads = [name.read_text() for name in Path(f"/proc/{recorder.pid}").glob("task/*/comm")]
+                return any(re.search(program, command) for command in commands) and "attach\n" not in threads
+
+        self.wait_until(lambda: is_done() or recorder.poll() is not None, "the attach has ended")
 
     def java(self, *arguments, classes=CLASSES):
         # Without its counters, a JVM leaves no folder in /tmp.

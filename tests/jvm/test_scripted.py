@@ -10,15 +10,19 @@ from pathlib import Path
 
 from jdks import CLASSES, JvmScenario, Puppet, on_every_jdk, on_one_jdk, version_of
 from support.recording import RecordingScenario
-from support.scenario import NOBODY
+from support.scenario import NOBODY, TEST_BIN
 
-ROUNDS = 4000
+RATIO = ("Ratio", 4000, "wait")
 LOAD, FUNCTION = 1, 9
 
 
 class Scripted(JvmScenario, RecordingScenario):
     def script(self, *arguments, **options):
         return shlex.join(map(str, self.java(*arguments, **options)))
+
+    def finish_record(self, recorder, status=0):
+        self.wait_until_attached(recorder, "Ratio")
+        return super().finish_record(recorder, status)
 
     def assert_named(self, report):
         self.assertGreater(report.weight(r"JavaMain.*Ratio\.main;Ratio\.three"), 0, report.stderr)
@@ -27,7 +31,7 @@ class Scripted(JvmScenario, RecordingScenario):
 
     @on_every_jdk
     def test_three_to_one_from_the_first_sample(self):
-        report = self.record("-F", 3989, "--", "sh", "-c", self.script("Ratio", ROUNDS) + "; true")
+        report = self.record("-F", 3989, "--", "sh", "-c", self.script(*RATIO) + "; true")
         self.assert_named(report)
         self.assertGreater(report.weight(r"JavaMain.*Ratio\.main.*;Ratio\.first"), 0)
         three, one = report.weight(r"Ratio\.three"), report.weight(r"Ratio\.one")
@@ -37,6 +41,18 @@ class Scripted(JvmScenario, RecordingScenario):
         self.assertLess(unnamed, report.summary.samples / 100, report.stderr)
         self.assertEqual(report.weight(r"incomplete.*Ratio\."), 0, report.stderr)
         self.assertLessEqual(report.stderr.count("has been loaded dynamically"), 1)
+
+    @on_every_jdk
+    def test_a_jvm_that_ends_during_the_attach(self):
+        ender = f"-agentpath:{TEST_BIN}/libjvm_end_in_attach.so"
+        remedies = {(): "start it with -agentpath"}
+        if version_of(self.jdk) == 25:  # an archive at its end rules out -agentpath
+            remedies[("-XX:-AutoCreateSharedArchive",)] = "record a longer run"
+        for flags, remedy in remedies.items():
+            script = self.script(ender, *flags, *RATIO) + "; true"
+            report = self.record("-F", 99, "--", "sh", "-c", script)
+            self.assertIn(f"ended before the agent was in place; {remedy}", report.stderr)
+            self.assertEqual(list(self.dir.iterdir()), [])
 
     @on_one_jdk
     def test_a_jvm_that_outlives_the_command_is_detached(self):
@@ -50,10 +66,12 @@ class Scripted(JvmScenario, RecordingScenario):
 
     @on_one_jdk
     def test_a_jvm_that_is_born_under_a_running_process(self):
-        shell = self.start("sh", "-c", f"read go; {self.script('Ratio', ROUNDS)}; true")
+        shell = self.start("sh", "-c", f"read go; {self.script(*RATIO)}; true")
         recorder = self.start_record("-p", shell.pid)
         self.wait_until_sampling(recorder)
-        shell.communicate("\n")
+        print(file=shell.stdin, flush=True)
+        self.wait_until_attached(recorder, "Ratio")
+        shell.communicate()
         self.assert_named(self.finish_record(recorder))
 
     @on_one_jdk
@@ -64,7 +82,7 @@ class Scripted(JvmScenario, RecordingScenario):
         build.chmod(0o700)
         self.dir.chmod(0o1777)
         become = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
-        java = self.java("Ratio", ROUNDS, classes=shutil.copytree(CLASSES, self.scratch / "classes"))
+        java = self.java(*RATIO, classes=shutil.copytree(CLASSES, self.scratch / "classes"))
         self.assert_named(self.record("--", *become, *java, program=build / "bin/stubscope"))
 
 
@@ -110,22 +128,27 @@ class History(JvmScenario, RecordingScenario):
     @on_every_jdk
     def test_nothing_is_dated_back_over_reused_addresses(self):
         """The recorder is stopped until classes have been unloaded and their memory used again."""
-        java = self.java("-XX:ReservedCodeCacheSize=4m", "-Xmx32m", "Churn", 120)
+        java = self.java("-XX:ReservedCodeCacheSize=4m", "-Xmx32m", "Churn", 80_000)
         script = f"echo $$; read go; exec {shlex.join(map(str, java))}"
         recorder = self.start_record("-F", 199, "--", "sh", "-c", script)
         tasks = Path(f"/proc/{int(recorder.stdout.readline())}/task")
 
-        def is_far_along():
+        def classes_run():
             try:
-                return any("Hot10050" <= comm.read_text() < "Hou" for comm in tasks.glob("*/comm"))
+                names = "".join(comm.read_text() for comm in tasks.glob("*/comm"))
             except OSError:
-                return False
+                return 0
+            return max(map(int, re.findall(r"Hot(\d+)", names)), default=10_000) - 10_000
 
         recorder.send_signal(signal.SIGSTOP)
         self.addCleanup(recorder.send_signal, signal.SIGCONT)
         print(file=recorder.stdin, flush=True)
-        self.wait_until(is_far_along, "50 classes have run")
+        self.wait_until(lambda: classes_run() >= 50, "50 classes have run")
         recorder.send_signal(signal.SIGCONT)
+        self.wait_until_attached(recorder, "Churn")
+        attached_at = self.wait_until(classes_run, "a class runs")
+        self.wait_until(lambda: classes_run() >= attached_at + 40, "40 more have run")
+        recorder.terminate()
         stacks = self.finish_record(recorder).stacks
         named = {(s[0], f.split(".")[0]) for s in stacks for f in s[1:] if f.startswith("Hot1")}
         self.assertNotEqual(named, set())

@@ -24,8 +24,15 @@ class JavaCommands(JvmScenario, BothWaysScenario):
         super().setUp()
         self.env.update(JAVA_HOME=str(self.jdk), PATH=f"{self.jdk}/bin:{self.env['PATH']}")
 
+    def start(self, *command, **options):
+        """A JVM that waits for the end of its input gets it only once record has dealt with it."""
+        process = super().start(*command, **options)
+        if command[1] == "record":
+            self.wait_until_attached(process, "Ratio|@/dev/stdin")
+        return process
+
     def ratio(self, *flags, **options):
-        return self.java(*flags, "Ratio", ROUNDS, **options)
+        return self.java(*flags, "Ratio", ROUNDS, "wait", **options)
 
     def script(self, *flags, before="", after=""):
         return ("sh", "-c", f"{before}{shlex.join(map(str, self.ratio(*flags)))}{after}")
@@ -58,7 +65,8 @@ class Commands(JavaCommands):
     def test_javac_itself_has_the_agent_also_in_tmp(self):
         (self.work / "Hello.java").write_text(HELLO)
         folder = "/tmp" if self.has_our_glibc() else self.work
-        report = self.both_ways("javac", self.work / "Hello.java", cwd=folder)
+        waits = () if self.has_our_glibc() else ("@/dev/stdin",)  # for the attach
+        report = self.both_ways("javac", *waits, self.work / "Hello.java", cwd=folder)
         self.assertGreater(report.weight(r"JavaMain.*com\.sun\.tools\.javac"), 0, report.stderr)
         self.assert_quiet(report)
 
@@ -100,7 +108,7 @@ class Commands(JavaCommands):
     def test_javac_and_jar(self):
         (self.work / "Hello.java").write_text(HELLO)
         jar = "jar" if version_of(self.jdk) < 26 else "java -m jdk.jartool"
-        script = f"javac Hello.java && {jar} cfe a.jar Hello Hello.class && java -jar a.jar 1 2"
+        script = f"javac @/dev/stdin Hello.java && {jar} cfe a.jar Hello Hello.class && java -jar a.jar 1 2"
         report = self.both_ways("sh", "-c", script, varying=("a.jar",))
         self.assertGreater(report.weight(r"JavaMain.*com\.sun\.tools\.javac"), 0, report.stderr)
 
@@ -244,11 +252,4 @@ class Archives(JavaCommands):
         script = ("sh", "-c", f"exec {shlex.join(map(str, self.ratio(classes=self.jar)))} >/dev/null")
         self.assert_unnamed(self.both_ways(*script, varying=("a.aot*",), env=env), "AOTCacheOutput")
         flags = ("-XX:AOTMode=on", "-XX:AOTCache=a.aot")
-        self.both_ways(*self.ratio(*flags, classes=self.jar))
-        # The cache's classes make an attach take about as long as that run, so this one waits.
-        endless = self.java(*flags, "Ratio", 2**31 - 1, classes=self.jar)
-        recorder = self.start_record("--", *endless, cwd=self.work)
-        journals = lambda: b"".join(path.read_bytes() for path in self.dir.glob("*.journal"))
-        self.wait_until(lambda: b"Ratio.three [tier 4" in journals(), "its code is published")
-        recorder.terminate()
-        self.assert_named(self.finish_record(recorder))
+        self.assert_named(self.both_ways(*self.ratio(*flags, classes=self.jar)))

@@ -1,6 +1,7 @@
 import java.lang.management.ManagementFactory;
 
-/** Works three times as long in one method as in another. Then prints the JVM's arguments. */
+/** Works three times as long in one method as in another. With a second argument, it then waits for
+ *  the end of its input. Last, it prints the JVM's arguments. */
 public class Ratio {
     static long sink;
 
@@ -24,12 +25,14 @@ public class Ratio {
             sink = spin(sink);
     }
 
-    public static void main(String[] arguments) {
+    public static void main(String[] arguments) throws Exception {
         first();
         for (int round = Integer.parseInt(arguments[0]); round > 0; round--) {
             three();
             one();
         }
+        if (arguments.length > 1)
+            System.in.read();
         System.out.println(ManagementFactory.getRuntimeMXBean().getInputArguments());
     }
 }
