@@ -58,7 +58,7 @@ class Bpftrace:
     def __init__(self, test, pid, program, *parameters, **start_options):
         test.need_tools("bpftrace")
         test.need_root("bpftrace")
-        self.test = test
+        self.test, self.pid = test, pid
         # Timers start after every other probe; BEGIN runs before them.
         announce = 'interval:ms:20 /!@announced/ { @announced = 1; printf("attached"); }'
         self.process = test.start(
@@ -75,7 +75,8 @@ class Bpftrace:
         """Detaches, and returns the maps by name. What the program printed is in `printed`."""
         with ThreadPoolExecutor() as pool:
             output = pool.submit(self.process.stdout.read)
-            self.process.send_signal(signal.SIGINT)
+            if Path(f"/proc/{self.pid}").exists():  # or else it is ending by itself
+                self.process.send_signal(signal.SIGINT)
             # bpftrace 0.17 loses a signal that comes between two of its waits for events. But one
             # that comes while it prints its maps kills it, so repeat only while it is waiting.
             while not wait([output], timeout=1).done:
