@@ -77,6 +77,15 @@ class Puppet:
         self.test.assertEqual((self.process.returncode, output), (0, ""), errors)
         return [line for line in errors.splitlines() if line.startswith("stubscope-jvmti: ")]
 
+    def wait_until_idle(self):
+        """Until its threads, those in the background too, have done what they were woken for."""
+
+        def all_sleep():
+            with contextlib.suppress(OSError):
+                return all(") S " in stat.read_text() for stat in Path(f"/proc/{self.pid}").glob("task/*/stat"))
+
+        self.test.wait_until(all_sleep, "the JVM is idle")
+
     def symbols(self):
         return json_lines(self.test.stubscope("list", "-p", self.pid, "--json").stdout)
 

@@ -23,6 +23,7 @@ class Attach(JvmScenario):
         log = self.scratch / "compilations"
         jvm = Puppet(self, "-Xbatch", *LOG_COMPILATIONS, f"-XX:LogFile={log}")
         jvm.do("inline", 20_000)
+        jvm.wait_until_idle()
         before = log.read_text()
         self.assertRegex(before, "Work::outer .* made not entrant")
         self.assertEqual(self.stubscope("attach", jvm.pid).stderr, "")

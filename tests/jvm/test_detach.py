@@ -4,7 +4,7 @@ import signal
 from pathlib import Path
 
 from jdks import JvmScenario, Puppet, agent, on_every_jdk, on_one_jdk
-from support.recording import RecordingScenario
+from support.recording import RecordingScenario, open_files
 from support.scenario import perf_map_of
 from support.tools import Bpftrace
 
@@ -13,9 +13,8 @@ class Detach(JvmScenario, RecordingScenario):
     def assert_no_files(self, jvm):
         self.assertEqual(list(self.dir.iterdir()), [])
         self.assertFalse(perf_map_of(jvm.pid).exists())
-        process = Path(f"/proc/{jvm.pid}")
-        self.assertNotIn(str(self.dir), (process / "maps").read_text())
-        self.assertNotIn(str(self.dir), str([fd.resolve() for fd in (process / "fd").iterdir()]))
+        self.assertNotIn(str(self.dir), Path(f"/proc/{jvm.pid}/maps").read_text())
+        self.assertNotIn(str(self.dir), str(open_files(jvm.pid)))
 
     @on_every_jdk
     def test_undoes_an_attach_with_probes_and_allows_another(self):
@@ -34,9 +33,11 @@ class Detach(JvmScenario, RecordingScenario):
     def test_while_a_probe_fires(self):
         self.need_root("bpftrace")
         jvm = Puppet(self, "-Xint", agent("probes"))
-        tracer = Bpftrace(self, jvm.pid, f"{jvm.probe('Interpreter::iadd')} {{ @hits = count(); }}")
+        action = '{ @hits = count(); if (!@fired) { @fired = 1; printf("fired"); } }'
+        tracer = Bpftrace(self, jvm.pid, f"{jvm.probe('Interpreter::iadd')} {action}")
         additions = 5_000_000
         print("add", additions, file=jvm.process.stdin, flush=True)
+        self.assertIn("fired", tracer.process.stdout.readline())
         self.stubscope("detach", jvm.pid)
         self.assertEqual(jvm.answer(), "done")
         self.assertEqual(jvm.finish(), [])
@@ -62,6 +63,7 @@ class Detach(JvmScenario, RecordingScenario):
         first.send_signal(signal.SIGINT)
         self.finish_record(first)
         jvm.do("inline", 100_000)
+        jvm.wait_for("Work.outer [tier")
         second.send_signal(signal.SIGINT)
         self.assertGreater(self.finish_record(second).weight(r"Puppet\.main.*Work\.outer"), 0)
         self.assert_no_files(jvm)

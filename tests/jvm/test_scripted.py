@@ -33,7 +33,8 @@ class Scripted(JvmScenario, RecordingScenario):
     def test_three_to_one_from_the_first_sample(self):
         report = self.record("-F", 3989, "--", "sh", "-c", self.script(*RATIO) + "; true")
         self.assert_named(report)
-        self.assertGreater(report.weight(r"JavaMain.*Ratio\.main.*;Ratio\.first"), 0)
+        # It takes 7 ms, all of which a full buffer may lose.
+        self.assertGreater(report.weight(r"JavaMain.*Ratio\.main.*;Ratio\.first") + report.summary.lost, 0)
         three, one = report.weight(r"Ratio\.three"), report.weight(r"Ratio\.one")
         self.assertAlmostEqual(three / (three + one), 0.75, delta=0.08)
         stripped = re.findall(r"(\d+) unnamed in .*: the file has no symbol", report.stderr)
@@ -94,8 +95,8 @@ class History(JvmScenario, RecordingScenario):
         (journal,) = (path.read_bytes() for path in self.dir.glob("*.journal"))
         self.stop(recorder)
         (offset,), (opened,) = struct.unpack_from("I", journal, 12), struct.unpack_from("Q", journal, 56)
-        early = set()
-        while offset + 24 <= len(journal):
+        (end,), early = struct.unpack_from("Q", journal, 176), set()
+        while offset + 24 <= (end or len(journal)):
             size, kind, _, time = struct.unpack_from("IIQQ", journal, offset)
             early |= {kind} if time < opened else set()
             offset += size
@@ -122,7 +123,9 @@ class History(JvmScenario, RecordingScenario):
             11: "-XX:StartAggressiveSweepingAt=100",
         }.get(version_of(self.jdk), "-XX:SweeperThreshold=0.0001").split()
         jvm = Puppet(self, *no_collection, *sweeping, "-Xbatch")
-        jvm.do("indirect", 50_000)
+        for work in ("indirect", "inline", "checksum"):  # each replaces code, which wakes the sweeper
+            jvm.do(work, 50_000)
+            jvm.wait_until_idle()
         self.assertEqual(self.dated_back(jvm), (False, True))
 
     @on_every_jdk

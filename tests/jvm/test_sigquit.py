@@ -219,6 +219,7 @@ class Sigquit(JvmScenario):
         os.waitpid(attach.pid, os.WUNTRACED)
         release()
         self.wait_until(socket_of(jvm).exists, "the JVM listens")
+        jvm.wait_until_idle()  # it drops a signal that comes while its listener starts
         socket_of(jvm).unlink()
         attach.send_signal(signal.SIGCONT)
         errors = attach.communicate()[1]

@@ -96,9 +96,7 @@ class Images(TraceScenario):
         target.do("call", "before", 3)
         target.do("exec")
         target.do("install", "after")
-        journals = lambda: {name for name in trace.descriptors() if name.endswith(".journal")}
-        mapped = Path(f"/proc/{target.pid}/maps").read_text()
-        self.wait_until(lambda: all(name in mapped for name in journals()), "trace has changed over")
+        self.wait_until(lambda: trace.reads_journal_of(target.pid), "trace has changed over")
         trace.catch_up()
         target.do("call", "after", 4)
         self.assertEqual(trace.finish(), {"before": 3, "after": 4})
@@ -221,9 +219,7 @@ class Anonymous(TraceScenario):
         trace = Trace(self, target.pid, "*")
         for command in ("call before 3", "exec", "publish 0 after"):
             target.do(command)
-        mapped = Path(f"/proc/{target.pid}/maps").read_text()
-        journals = lambda: {name for name in trace.descriptors() if name.endswith(".journal")}
-        self.wait_until(lambda: all(name in mapped for name in journals()), "trace has changed over")
+        self.wait_until(lambda: trace.reads_journal_of(target.pid), "trace has changed over")
         trace.catch_up()
         target.do("call after 4")
         self.assertEqual(trace.finish(), {"before": 3, "after": 4})

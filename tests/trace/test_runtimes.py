@@ -11,7 +11,7 @@ from support.tools import node_version
 from tracing import Trace, TraceScenario
 
 sys.path.append(str(SOURCE / "tests/jvm"))
-from jdks import JvmScenario, on_every_jdk
+from jdks import JvmScenario, on_every_jdk, version_of
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 CLASSES = TEST_BIN / "trace-classes"
@@ -51,21 +51,12 @@ class HotSpot(JvmScenario, TraceScenario):
         command = self.java("-Xbatch", "-XX:+UseSerialGC", *flags, classes=CLASSES)
         return Producer(self, wrapper=command, program="Calls")
 
-    def are_published(self, jvm, symbols):
-        items = json_lines(self.stubscope("list", "-p", jvm.pid, "--json").stdout)
-        return set(symbols) <= {item["symbol"] for item in items}
+    def wait_for(self, jvm, symbols):
+        def are_published():
+            items = json_lines(self.stubscope("list", "-p", jvm.pid, "--json").stdout)
+            return set(symbols) <= {item["symbol"] for item in items}
 
-    def call_until_published(self, jvm, symbols):
-        """Threads lose each other's updates of the JVM's counters, so no number of calls is sure."""
-        calls = []
-
-        def call():
-            jvm.do("call 500")
-            calls.append(4 * 500)
-            return self.are_published(jvm, symbols)
-
-        self.wait_until(call, f"{symbols} are published")
-        return sum(calls)
+        self.wait_until(are_published, f"{symbols} are published")
 
     @on_every_jdk
     def test_methods_across_recompilation(self):
@@ -74,17 +65,20 @@ class HotSpot(JvmScenario, TraceScenario):
             *("-XX:Tier4InvocationThreshold=2000", "-XX:-UseDynamicNumberOfCompilerThreads"),
             "-XX:+IgnoreUnrecognizedVMOptions",  # JDK 8 lacks the last
         )
-        jvm.do("call 200")
+        # Threads that race lose updates of the JVM's counters. And one that has entered a copy just
+        # as that is replaced enters the new one too, so that both count the call.
+        jvm.do("warm 200")
         self.stubscope("attach", jvm.pid)
         tier_3 = ["Calls.shared [tier 3]", "Calls.own [tier 3]"]
         tier_4 = [name.replace("3", "4") for name in tier_3]
-        self.wait_until(lambda: self.are_published(jvm, tier_3), "tier 3 is published")
+        self.wait_for(jvm, tier_3)
 
         throughout = Trace(self, jvm.pid, "Calls.shared [tier ?]")
         early = Trace(self, jvm.pid, "Calls.own [tier 3]")
         jvm.do("call 50")
         self.assertEqual(early.finish(), {"Calls.own [tier 3]": 200})
-        between = self.call_until_published(jvm, tier_4)
+        jvm.do("warm 1000")
+        self.wait_for(jvm, tier_4)
         throughout.catch_up()
         late = Trace(self, jvm.pid, "Calls.own [tier 4]")
         jvm.do("call 300")
@@ -94,13 +88,14 @@ class HotSpot(JvmScenario, TraceScenario):
         self.assertEqual(set(counts), {tier_3[0], tier_4[0]})
         self.assertGreater(counts[tier_3[0]], 200)
         self.assertGreaterEqual(counts[tier_4[0]], 1200)
-        self.assertLessEqual(sum(counts.values()), 200 + between + 1200)
+        self.assertLessEqual(sum(counts.values()), 4 * 1350)
         self.assertGreater(throughout.rows[tier_4[0]]["uncounted_ns"], 0)
 
     @on_every_jdk
     def test_pages_move_only_with_probes(self):
         self.need_uprobes()
-        jvm = self.start_jvm()
+        # JDK 8's interpreter skips the stub while a safepoint begins, and biased locking makes some.
+        jvm = self.start_jvm(*["-XX:-UseBiasedLocking"] * (version_of(self.jdk) < 17))
         jvm.do("checksum 1")
 
         def count(*arguments):

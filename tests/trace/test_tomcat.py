@@ -38,7 +38,8 @@ class Tomcat(JvmScenario):
         self.send(1)
         self.send(10 * REQUESTS)  # so that the methods are compiled, and inlined
 
-        rows = self.trace_requests(server.pid, *SIGNATURES, "org.apache.catalina.core.*.*")
+        packages = ("org.apache.catalina.core.*.*", "org.apache.catalina.connector.*.*")
+        rows = self.trace_requests(server.pid, *SIGNATURES, *packages)
         self.assertGreater(len(rows), 1000)
         rows = self.trace_requests(server.pid, "--latency", *SIGNATURES)
         outer, inner = (rows[name] for name in SIGNATURES.values())

@@ -33,6 +33,11 @@ class Trace:
                 pass
         return targets
 
+    def reads_journal_of(self, pid):
+        """The present one. After an exec it has the old one for a while, and then perhaps none."""
+        mapped = Path(f"/proc/{pid}/maps").read_text()
+        return any(name.endswith(".journal") and name in mapped for name in self.descriptors())
+
     def catch_up(self):
         """Returns once it has dealt with all that was published before."""
 

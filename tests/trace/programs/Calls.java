@@ -2,7 +2,7 @@ import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.util.zip.CRC32;
 
-/** Obeys "WHAT COUNT" on four threads, and answers each line with "ok". */
+/** Obeys "WHAT COUNT" on four threads, and answers each line with "ok". For "warm", they take turns. */
 public class Calls {
     static final Calls instance = new Calls();
     static final byte[] bytes = new byte[100];
@@ -38,6 +38,8 @@ public class Calls {
             for (int i = 0; i < threads.length; i++) {
                 threads[i] = new Thread(() -> repeat(words[0], Integer.parseInt(words[1])));
                 threads[i].start();
+                if (words[0].equals("warm"))
+                    threads[i].join();
             }
             for (Thread thread : threads)
                 thread.join();
