@@ -74,7 +74,7 @@ static int make_room(struct journal_file *file, uint64_t least_end) {
 }
 
 /* A store raises SIGBUS if the file was truncated, or if the page was written out and now needs
- * space that is not there, as on btrfs or after a reflink. So the kernel stores first, and gets an
+ * space that is not there, as after a reflink. So the kernel stores first, and gets an
  * error instead. This ors the word with 0; MADV_POPULATE_WRITE would need Linux 5.14. */
 static bool is_writable(void *word) {
     return syscall(SYS_futex, word, FUTEX_WAKE_OP_PRIVATE, 0, 0, word,
@@ -103,21 +103,22 @@ static int prepare(struct journal_file *file, size_t size) {
     return error || end <= file->window_end ? error : make_room(file, end);
 }
 
-/* FUSE and network file systems pass stores on late, and some then append them to the file. */
-static bool is_local(const struct journal_file *file) {
-    static const uint32_t types[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
-                                     F2FS_SUPER_MAGIC, TMPFS_MAGIC,     OVERLAYFS_SUPER_MAGIC};
+/* FUSE and network file systems pass stores on late, and some then append them to the file. On
+ * btrfs, also under an overlay, a store needs new space whenever its page has been written out. */
+static bool takes_stores(const struct journal_file *file) {
+    static const uint32_t types[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
+                                     TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC};
     struct statfs disk = {0};
     fstatfs(file->log.file.fd, &disk);
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if ((uint32_t)disk.f_type == types[i])
-            return true;
+            return !pm_file_disable_copy_on_write(&file->log.file);
     return false;
 }
 
 int pm_journal_file_begin(struct journal_file *file, const struct perfmap_journal_header *header) {
     pm_file_mark_used(&file->log.file);
-    file->header = is_local(file) ? map_part(file, 0, sizeof *header, MAP_SHARED) : NULL;
+    file->header = takes_stores(file) ? map_part(file, 0, sizeof *header, MAP_SHARED) : NULL;
     if (!file->header) {
         /* Readers still find it by a mapping. */
         file->header = map_part(file, 0, sizeof *header, MAP_PRIVATE);
@@ -125,7 +126,6 @@ int pm_journal_file_begin(struct journal_file *file, const struct perfmap_journa
         return file->header ? pm_log_append_parts(&file->log, &part, 1, header->snapshot_ns)
                             : -errno;
     }
-    pm_file_disable_copy_on_write(&file->log.file);
     int error = prepare(file, sizeof *header);
     if (error)
         return error;

@@ -132,10 +132,11 @@ void pm_file_mark_used(const struct owned_file *file) {
     flock(file->fd, LOCK_SH | LOCK_NB);
 }
 
-void pm_file_disable_copy_on_write(const struct owned_file *file) {
+bool pm_file_disable_copy_on_write(const struct owned_file *file) {
     int flags = 0;
     if (ioctl(file->fd, FS_IOC_GETFLAGS, &flags) == 0)
         ioctl(file->fd, FS_IOC_SETFLAGS, &(int){flags | FS_NOCOW_FL});
+    return ioctl(file->fd, FS_IOC_GETFLAGS, &flags) == 0 && flags & FS_NOCOW_FL;
 }
 
 int pm_file_check_space(struct owned_file *file, uint64_t size) {

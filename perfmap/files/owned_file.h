@@ -42,8 +42,8 @@ void pm_file_close(struct owned_file *file);
 void pm_file_mark_used(const struct owned_file *file);
 
 /* For an empty file that will be mapped. Where a file system copies on write, a store could need
- * new space long after the first. */
-void pm_file_disable_copy_on_write(const struct owned_file *file);
+ * new space long after the first. True on such a one. */
+bool pm_file_disable_copy_on_write(const struct owned_file *file);
 
 /* Call it before the file grows by `size`. Gives -ENOSPC if that would take the disk's last space,
  * which is left for the host's own writes. */
