@@ -3,6 +3,6 @@
 
 #include "perfmap/files/proc_maps.h"
 
-/* Keeps *mapping if that holds the address already. It gets no path. False if /proc lists none, or
- * is absent. */
+/* Keeps *mapping if that holds the address already. It gets no path, and maybe no device. False if
+ * /proc lists none, or is absent. */
 bool pm_own_mapping_at(uintptr_t address, struct process_mapping *mapping);
