@@ -224,9 +224,9 @@ class Collector(DaemonScenario):
         script = """
             "$0"/stubscoped --sinks none 2>"$1" & until grep -q serving "$1"; do sleep 0.02; done
             for name in first second; do
+                "$0"/stubscope ps >/dev/null # waits for the helper's jobs, which take pids too
                 echo 499 >/proc/sys/kernel/ns_last_pid
                 "$0"/daemon-producer <<<"publish 0 $name" >/dev/null
-                "$0"/stubscope ps >/dev/null
             done
             "$0"/stubscope ps --json; "$0"/stubscope list -p 500 --json"""
         self.log.touch()

@@ -168,6 +168,7 @@ class Containers(DaemonScenario):
 
     def test_links_in_place_of_the_host_files_are_not_followed(self):
         self.start_daemon()
+        self.items("ps")  # so that its scan is over, and cannot find the producer before the links
         producer = self.contained()
         folder = self.folder_for(NOBODY)
         symfs_of(producer.pid).symlink_to(folder)
@@ -193,6 +194,7 @@ class Containers(DaemonScenario):
         producer = self.contained()
         producer.do("install", "code")
         self.wait_until(lambda: list(symfs_of(producer.pid).rglob("*.elf")), "it is copied")
+        self.process_row(producer.pid)  # so that no inspection is left, which would close it
         [image] = Path(f"/proc/{producer.pid}/root/tmp/code").glob("*.elf")
         image.unlink()
         self.assertTrue(self.removed_files_of_daemon())
