@@ -41,8 +41,13 @@ void unnamed_processes_describe(struct unnamed_processes *list, struct profile *
         struct group *group = &g_array_index(list->groups, struct group, i);
         g_autofree char *more =
             group->count > 1 ? g_strdup_printf(" and %u more", group->count - 1) : NULL;
+        guint last = profile->notes->len;
         profile_note(profile, "%s (pid %d)%s went unnamed: %s", group->name, group->pid, more ?: "",
                      group->remedy);
+        /* Ahead of the notes on its samples, whose remedies are only general. */
+        if (profile->notes->len > last)
+            g_ptr_array_insert(profile->notes, (gint)i,
+                               g_ptr_array_steal_index(profile->notes, last));
         g_free(group->name);
         g_free(group->remedy);
     }

@@ -17,6 +17,7 @@ class Remedy(Ratio):
         self.need_tools(command[0])
         summary = self.record("--", *command).stderr
         (remedy,) = re.findall(r"\(pid \d+\) went unnamed: (.*)", summary)
+        self.assertRegex(summary, r"stubscope: wrote .*\n.* went unnamed: ")
         self.assertNotIn("stubscope record", summary)
         settings = dict(re.findall(r"([A-Z]\w+)=(\S*[^\s,])", remedy))
         report = self.record("--", *TELLING, *command, env=settings, cwd=self.work)
