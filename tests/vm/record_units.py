@@ -51,6 +51,7 @@ class RecordUnits(MachineScenario):
         for unit in HOST, SHOP:
             self.assertEqual(machine.show(unit, "UnitFileState"), "disabled")
             self.assertEqual(machine.show(unit, "ActiveState"), "inactive")
+            self.assertEqual(machine.show(unit, "MemoryMax"), str(1 << 30))
         files = f"{HOST}.service {SHOP}.service"
         self.assertEqual(machine.run(f"systemd-analyze verify --man=no {files}"), "")
         machine.run(f"systemd-analyze security --threshold=45 {files} >/dev/null")
