@@ -1,6 +1,6 @@
 /* Usage: symbolizer_jit reuse|fork|churn
  * Runs generated loops, each from a caller of the same name: the caller says which name is right.
- * After the first, it waits for the end of its input. */
+ * It waits for the end of its input before it churns or ends. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,6 +50,7 @@ static void with_child(void) {
 
 static void churn(void) {
     struct perfmap_stats stats = {.size = sizeof stats};
+    getchar();
     while (perfmap_get_stats(map, &stats) == 0 && stats.history_drops < 3)
         publish("churn");
 }
@@ -62,7 +63,6 @@ int main(int argc, char **argv) {
     __builtin___clear_cache(code, code + sizeof count_down);
     publish("first");
     call_first();
-    getchar();
     if (strcmp(argv[1], "fork") == 0) {
         with_child();
         return 0;
@@ -71,5 +71,6 @@ int main(int argc, char **argv) {
         churn();
     publish("second");
     call_second();
+    getchar();
     return 0;
 }
