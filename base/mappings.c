@@ -42,6 +42,15 @@ const struct process_mapping *mapping_covering(const GArray *mappings, uint64_t 
                    compare_with_mapping);
 }
 
+const struct process_mapping *find_mapping(const GArray *mappings, const char *pattern) {
+    for (guint i = 0; mappings && i < mappings->len; i++) {
+        const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
+        if (g_pattern_match_simple(pattern, mapping->path))
+            return mapping;
+    }
+    return NULL;
+}
+
 char *process_descriptor_for(pid_t pid, const struct process_mapping *mapping) {
     g_autofree char *folder = process_path(process_live_thread(pid), "fd");
     g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);

@@ -14,6 +14,9 @@ GArray *process_mappings(pid_t pid, GError **error);
 /* The one of those that holds the address, or NULL. `mappings` may be NULL. */
 const struct process_mapping *mapping_covering(const GArray *mappings, uint64_t address);
 
+/* The first mapping whose path matches the pattern, or NULL. `mappings` may be NULL. */
+const struct process_mapping *find_mapping(const GArray *mappings, const char *pattern);
+
 /* The path in /proc/PID/fd of a descriptor for the mapping's device and inode, or NULL. */
 char *process_descriptor_for(pid_t pid, const struct process_mapping *mapping);
 

@@ -17,15 +17,6 @@
 #define QUICK_LOOKS (1000 / PAUSE_MILLISECONDS)
 #define LONG_PAUSE_US 100000
 
-const struct process_mapping *find_mapping(const GArray *mappings, const char *pattern) {
-    for (guint i = 0; mappings && i < mappings->len; i++) {
-        const struct process_mapping *mapping = &g_array_index(mappings, struct process_mapping, i);
-        if (g_pattern_match_simple(pattern, mapping->path))
-            return mapping;
-    }
-    return NULL;
-}
-
 static int open_proc_folder(pid_t pid, const char *name, int flags) {
     g_autofree char *path = process_path(pid, name);
     return open(path, flags | O_DIRECTORY | O_CLOEXEC);

@@ -40,9 +40,6 @@ static inline gint64 start_deadline(const struct target *target) {
 bool target_open(struct target *target, pid_t pid, GError **error);
 void target_close(struct target *target);
 
-/* The first mapping whose path matches the pattern, or NULL. `mappings` may be NULL. */
-const struct process_mapping *find_mapping(const GArray *mappings, const char *pattern);
-
 /* Whether the JVM has bound its attach socket, even if the socket's file is gone. */
 bool target_is_listening(const struct target *target);
 

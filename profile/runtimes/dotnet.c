@@ -95,14 +95,6 @@ static bool is_publishing(const struct attachment *attachment) {
     return false;
 }
 
-static bool maps_file(pid_t pid, const char *ending) {
-    g_autoptr(GArray) mappings = process_mappings(pid, NULL);
-    for (guint i = 0; mappings && i < mappings->len; i++)
-        if (g_str_has_suffix(g_array_index(mappings, struct process_mapping, i).path, ending))
-            return true;
-    return false;
-}
-
 static bool has_finalizer(pid_t pid) {
     g_autoptr(GArray) threads = threads_of(pid);
     struct process_identity thread;
@@ -127,7 +119,8 @@ static bool wait_until_started(struct attachment *attachment, struct dotnet_info
         if (reply != DOTNET_DONE && reply != DOTNET_NO_SOCKET)
             return false;
         bool is_late = g_get_real_time() > deadline;
-        if (*info->entry_file && (maps_file(attachment->pid, info->entry_file) ||
+        g_autoptr(GArray) mappings = process_mappings(attachment->pid, NULL);
+        if (*info->entry_file && (find_mapping(mappings, info->entry_file) ||
                                   (is_late && has_finalizer(attachment->pid))))
             return true;
         if (attachment->ending || !process_is_running(attachment->pid) || is_late)

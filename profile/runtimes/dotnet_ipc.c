@@ -136,7 +136,7 @@ enum dotnet_reply dotnet_ask_info(pid_t pid, struct dotnet_info *info, GError **
     g_autofree char *assembly = take_string(&fields), *version = take_string(&fields);
     *info = (struct dotnet_info){0};
     if (assembly && *assembly)
-        g_snprintf(info->entry_file, sizeof info->entry_file, "/%s.dll", assembly);
+        g_snprintf(info->entry_file, sizeof info->entry_file, "*/%s.dll", assembly);
     unsigned *const parts[] = {&info->major, &info->minor, &info->patch};
     char *next = version;
     for (size_t i = 0; next && *next && i < G_N_ELEMENTS(parts); i++)

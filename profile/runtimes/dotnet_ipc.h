@@ -15,7 +15,7 @@ enum dotnet_reply {
 
 struct dotnet_info {
     unsigned major, minor, patch;
-    char entry_file[NAME_MAX + 2]; /* as "/app.dll"; empty while it has no entry assembly */
+    char entry_file[NAME_MAX + 3]; /* a pattern; empty while it has no entry assembly */
 };
 
 /* Each sets an error unless it is done. */
