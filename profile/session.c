@@ -188,6 +188,7 @@ void session_stop(struct session *session) {
     sampler_stop(session->sampler);
     session->stopped = clock_now_ns();
     take_records(session);
+    runtime_tracker_await_names(session->runtimes);
 }
 
 bool session_flush(struct session *session, uint64_t until, struct profile *next, GError **error) {

@@ -46,7 +46,7 @@ int session_poll(struct session *session);
 
 uint64_t session_sample_count(const struct session *session);
 
-/* Takes no more samples. */
+/* Takes no more samples, and gives runtimes the time to publish the names of the last. */
 void session_stop(struct session *session);
 
 /* Ends a window: completes the profile with all samples up to the time, and sends later ones to

@@ -2,6 +2,8 @@
 #pragma once
 
 #define V8_AGENT_NAME "stubscope-v8.node"
+/* It writes new names in batches, this far apart. */
+#define V8_AGENT_DELAY_NS 25000000L
 
 /*
  * ld.so expands ${PLATFORM}, and so gives a 32-bit program an empty library of its own class. ASan

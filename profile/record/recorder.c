@@ -14,9 +14,6 @@
 #include "profile/sampling/refusal.h"
 #include "profile/session.h"
 
-/* node's agent writes names up to 25 ms late, and the signal that we send would lose those. */
-#define LAST_NAMES_US 75000
-
 enum wakeup {
     WAKEUP_SIGNAL,
     WAKEUP_EXIT,
@@ -155,8 +152,6 @@ bool record_profile(const struct recorder_options *options, struct profile *prof
         windowing_begin(recorder.windowing, options->command);
     struct ending ending = sample_until_the_end(&recorder);
     session_stop(recorder.session);
-    if (options->command && ending.signal && !ending.from_terminal)
-        g_usleep(LAST_NAMES_US);
     *exit_status = options->command
                        ? runner_finish(&recorder.runner, ending, options->waiting, recorder.profile)
                        : 0;

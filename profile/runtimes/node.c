@@ -226,6 +226,7 @@ const struct runtime runtime_node = {
     /* A renamed node, such as a single executable application, is known by the agent. */
     .files = "node nodejs libnode.so* " V8_AGENT_NAME,
     .frame_pointers = FRAME_POINTERS_KEPT,
+    .names_late_ns = 3 * V8_AGENT_DELAY_NS, /* its thread may have to wait for a processor */
     .before_launch = before_launch,
     .not_publishing =
         "node is not publishing its code; start it with " WITH_AGENT ", or under stubscope record",

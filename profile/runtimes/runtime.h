@@ -62,6 +62,9 @@ struct runtime {
     /* Whether an option makes those FRAME_POINTERS_KEPT. Either list may be NULL. */
     bool (*keeps_frame_pointers)(char **arguments, char **environment);
 
+    /* How long code may run before its name is written. A signal meanwhile can lose the name. */
+    uint64_t names_late_ns;
+
     /* For any command, which may start the runtime later: turns publishing on. */
     void (*before_launch)(struct launch *launch);
 

@@ -282,6 +282,16 @@ void runtime_tracker_count_sample(struct runtime_tracker *tracker, const struct 
     tracked->process.generated_samples += mapping && !mapping->binary;
 }
 
+void runtime_tracker_await_names(const struct runtime_tracker *tracker) {
+    uint64_t longest = 0;
+    g_autoptr(GList) live = g_hash_table_get_values(tracker->processes);
+    for (const GList *each = live; each; each = each->next)
+        for (size_t i = 0; runtimes[i]; i++)
+            if (((const struct tracked_process *)each->data)->runtimes >> i & 1)
+                longest = MAX(longest, runtimes[i]->names_late_ns);
+    g_usleep(longest / 1000);
+}
+
 static bool has_returned(const struct attachment *attachment) {
     return !attachment->thread || attachment->returned;
 }

@@ -25,6 +25,9 @@ void runtime_tracker_add_running(struct runtime_tracker *tracker, pid_t pid);
  * what is left of the processes that had ended by then. */
 void runtime_tracker_flush(struct runtime_tracker *tracker, uint64_t time, struct profile *profile);
 
+/* Sleeps while a process that still runs may owe the names of code that it has run. */
+void runtime_tracker_await_names(const struct runtime_tracker *tracker);
+
 /* The start of the oldest attach that is under way, or TIME_NEVER. */
 uint64_t runtime_tracker_attaching_since(struct runtime_tracker *tracker);
 

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "v8/agent/sweep.h"
+#include "v8/files.h"
 
-#define DELAY_NS 25000000
 #define BATCH_MAX 512
 
 static struct perfmap *map;
@@ -83,7 +83,7 @@ static void *run_flusher(void *unused) {
         if (was_idle)
             pthread_cond_wait(&has_work, &lock);
         release_lock();
-        nanosleep(&(struct timespec){.tv_nsec = DELAY_NS}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = V8_AGENT_DELAY_NS}, NULL);
     }
     return unused;
 }
