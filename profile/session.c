@@ -123,17 +123,23 @@ bool session_targets_ended(const struct session *session) {
     return session->scope && scope_has_ended(session->scope);
 }
 
-/* After the events, which tell of their processes. */
-static void count_samples(struct session *session, uint64_t now) {
-    for (guint i = 0; i < session->sampled->len; i++) {
-        const struct sample *sample = &g_array_index(session->sampled, struct sample, i);
+static int latest_first(gconstpointer one, gconstpointer other) {
+    const struct sample *a = one, *b = other;
+    return (a->time < b->time) - (a->time > b->time);
+}
+
+/* After the events that tell of their processes, but before those processes' ends. */
+static void count_samples(struct session *session, uint64_t until, uint64_t now) {
+    for (GArray *left = session->sampled; left->len > 0; g_array_set_size(left, left->len - 1)) {
+        const struct sample *sample = &g_array_index(left, struct sample, left->len - 1);
+        if (sample->time >= until)
+            break;
         cgroup_owners_add_sample(process_table_cgroups(session->processes), sample->cgroup,
                                  sample->time);
         if (sample->time <= now)
             membership_notice(&session->membership, sample->pid, session->profile);
         runtime_tracker_count_sample(session->runtimes, sample, session->processes);
     }
-    g_array_set_size(session->sampled, 0);
 }
 
 /* Returns the time up to which all events have been applied: whatever led to an event from before
@@ -152,13 +158,16 @@ static uint64_t take_records(struct session *session) {
             g_array_append_val(session->sampled, record->sample);
         recording_add(session->recording, record);
     }
+    g_array_sort(session->sampled, latest_first);
     for (const struct task_event *event;
          (event = recording_next_event(session->recording, session->stopped ? TIME_NEVER : now));) {
+        if (event->type == TASK_EXIT)
+            count_samples(session, event->time, now);
         membership_apply(&session->membership, event, session->profile);
         if (session->options.start != START_ON_PROCESSORS)
             unsampled_take_event(session->unsampled, event);
     }
-    count_samples(session, now);
+    count_samples(session, TIME_NEVER, now);
     membership_end_poll(&session->membership, now, session->profile);
     if (session->stopped || now - session->processors_checked >= PROCESSORS_CHECK_NS) {
         unsampled_check_processors(session->unsampled);

@@ -135,8 +135,10 @@ class LuaJIT(RuntimeScenario):
             self.assertRegex(report.stdout, r"^5000050000\tnil\ttrue.*\n$")
 
     def test_the_summary_tells_of_one_that_ignores_the_variable(self):
-        report = self.record("--", "luajit", "-E", PROGRAMS / "ratio.lua", BRIEFLY)
-        self.assert_remedy(report, "without -E")
+        command = ("luajit", "-E", PROGRAMS / "ratio.lua", BRIEFLY)
+        self.assert_remedy(self.record("--", *command), "without -E")
+        unseen_until_its_end = ("sh", "-c", 'kill -STOP $PPID; "$@"; kill -CONT $PPID', "sh")
+        self.assert_remedy(self.record("--", *unseen_until_its_end, *command), "without -E")
 
 
 class Ruby(RuntimeScenario):
