@@ -33,7 +33,9 @@ struct scan {
     struct path pending[PENDING_MAX];
     size_t pending_count;
     int steps;
-    bool is_partial; /* some of the code was not looked at */
+    bool avoids_calls;
+    bool met_return_at_call; /* with the stack pointer that a call before it had */
+    bool is_partial;         /* some of the code was not looked at */
     uint32_t seen[SEEN_SLOTS];
     enum control_flow jump; /* the best way out short of a return, with its row; or FLOW_STOP */
     struct row row;
@@ -192,7 +194,7 @@ static bool follow(struct scan *scan, struct path *path, struct row *row) {
         struct instruction instruction = fetch(&scan->window, path->pc);
         enum control_flow flow = instruction.flow;
         scan->is_partial |= scan->window.size == 0;
-        if (flow == FLOW_STOP ||
+        if (flow == FLOW_STOP || (flow == FLOW_CALL && scan->avoids_calls) ||
             (flow == FLOW_PADDING && path->just_called && instruction.size > 1))
             break;
         path->just_called = false;
@@ -205,8 +207,10 @@ static bool follow(struct scan *scan, struct path *path, struct row *row) {
             path->registers[REGISTER_SP] = rule_value(NO_REGISTER, scan->steps << 20);
         if (path->has_popped_record && flow != FLOW_NEXT)
             break;
-        if (flow == FLOW_RETURN)
+        if (flow == FLOW_RETURN) {
+            scan->met_return_at_call |= rule_equal(path->registers[REGISTER_SP], path->sp_at_call);
             return row_at_return(path, row);
+        }
         if (flow == FLOW_INDIRECT || flow == FLOW_TAIL_CALL) {
             note_indirect_jump(scan, path, flow);
             return false;
@@ -226,24 +230,34 @@ static bool follow(struct scan *scan, struct path *path, struct row *row) {
     return path->has_popped_record;
 }
 
+static bool find_return(struct scan *scan, struct row *row) {
+    scan->window.moment = scan->request->moment;
+    struct path path = {.pc = scan->request->pc};
+    for (uint8_t column = 0; column < REGISTER_COUNT; column++)
+        path.registers[column] = rule_value(column, 0);
+    if (scan->request->after_call)
+        note_call(&path);
+    for (; !follow(scan, &path, row); path = scan->pending[--scan->pending_count])
+        if (scan->pending_count == 0)
+            return false;
+    return true;
+}
+
 bool scan_for_row(const struct scan_request *request, struct row *row) {
     g_autofree struct scan *scan = g_new0(struct scan, 1);
     scan->request = request;
-    scan->window.moment = request->moment;
-    struct path path = {.pc = request->pc};
-    for (uint8_t column = 0; column < REGISTER_COUNT; column++)
-        path.registers[column] = rule_value(column, 0);
-    if (request->after_call)
-        note_call(&path);
-    for (; !follow(scan, &path, row); path = scan->pending[--scan->pending_count]) {
-        if (scan->pending_count > 0)
-            continue;
-        *row = scan->row;
-        bool saw_all = !scan->is_partial && scan->steps < STEPS_MAX;
-        return scan->jump == FLOW_TAIL_CALL ||
-               (scan->jump == FLOW_INDIRECT && saw_all && request->keeps_frame_pointers);
-    }
-    return true;
+    if (find_return(scan, row))
+        return true;
+    *row = scan->row;
+    bool saw_all = !scan->is_partial && scan->steps < STEPS_MAX;
+    if (scan->jump == FLOW_TAIL_CALL ||
+        (scan->jump == FLOW_INDIRECT && saw_all && request->keeps_frame_pointers))
+        return true;
+    if (!scan->met_return_at_call || request->after_call)
+        return false;
+    /* Erlang's slow paths call without a frame, and keep the paths that join them from going on. */
+    *scan = (struct scan){request, .avoids_calls = true};
+    return find_return(scan, row);
 }
 
 bool runs_straight_to(struct moment moment, uint64_t from, uint64_t to) {

@@ -94,7 +94,7 @@ class Erlang(Ratio):
         self.assertEqual(report.weight(r"escript:run/\d;ratio:driver/2;ratio:heavy/2"), rooted)
 
     def test_by_default(self):
-        self.run_ratio(whole=lambda release: 0.85 if release >= 29 else 0)
+        self.run_ratio(whole=lambda release: 0.98 if release >= 29 else 0)
 
     def test_with_frame_pointers(self):
         self.run_ratio("--publish", "erlang", whole=lambda release: 0.98 if release >= 25 else 0)

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "profile/runtimes/temporary_files.h"
 #include "profile/unwind/machine.h"
+#include "profile/unwind/scan.h"
 #include "tests/symbolizer/naming.h"
 #include "tests/unwind/fixture.h"
 
@@ -300,6 +301,20 @@ static void samples_without_the_users_registers_or_stack(G_GNUC_UNUSED void **st
                  .kernel_depth = 1, .registers = in('a', 0));
 }
 
+#ifdef __x86_64__
+void calls_without_a_frame(void);
+__asm__(".text; calls_without_a_frame: jno 1f; call calls_without_a_frame; 1: ret");
+
+static void a_return_is_found_past_a_slow_path_that_calls(G_GNUC_UNUSED void **state) {
+    fixture_map_libraries(&fixture);
+    struct moment now = {process_table_find(fixture.processes, getpid(), TIME_LATEST), TIME_LATEST};
+    struct row row;
+    assert_true(
+        scan_for_row(&(struct scan_request){now, .pc = (uintptr_t)calls_without_a_frame}, &row));
+    assert_true(rule_equal(row.cfa, rule_value(REGISTER_SP, 8)));
+}
+#endif
+
 #define TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void) {
@@ -320,6 +335,9 @@ int main(void) {
         TEST(the_lack_of_a_chain_is_no_root),
         TEST(a_chain_alone_is_shown_as_it_is),
         TEST(samples_without_the_users_registers_or_stack),
+#ifdef __x86_64__
+        TEST(a_return_is_found_past_a_slow_path_that_calls),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
