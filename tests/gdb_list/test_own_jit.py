@@ -1,5 +1,6 @@
 """Code that is registered only with gdb is named from outside, and never wrongly."""
 
+import os
 import re
 
 from support.recording import RecordingScenario
@@ -10,6 +11,13 @@ OBJECTS = TEST_BIN / "jit-objects"
 
 
 class Jit(RecordingScenario):
+    def setUp(self):
+        super().setUp()
+        # The list is polled. On one processor, whatever holds its reader up holds the JIT up too.
+        processors = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, [max(processors)])
+        self.addCleanup(os.sched_setaffinity, 0, processors)
+
     def record_steps(self, *steps, form="relocatable"):
         return self.record("--", JIT, OBJECTS / form, *steps)
 
@@ -67,7 +75,7 @@ class Jit(RecordingScenario):
         self.assertCountEqual(re.findall(r"first_\w+", listed), ["first_three", "first_one", "first_entry"])
         resolved = self.stubscope("resolve", "-p", jit.pid, f"{int(address, 16) + 1:x}").stdout
         self.assertIn("first_entry+0x1", resolved)
-        self.assert_named(self.record("-p", jit.pid, "-d", "0.4"), "first")
+        self.assert_named(self.record_running(jit.pid, 0.4), "first")
 
     def test_memory_that_may_not_be_read(self):
         # As under Yama, the process can be sampled and seen in /proc, but not read.

@@ -49,7 +49,7 @@ class Alone(NodeScenario):
         script = f"{HOT}; console.log('hot'); for (;;) hot()"
         node = self.start("node", "--require", AGENT, "-e", script, cwd=work)
         node.stdout.readline()
-        report = self.record("-p", node.pid, "--duration", 0.3)
+        report = self.record_running(node.pid, 0.3)
         self.assertGreater(report.weight(frame("hot")), report.weight() * 0.8, report.stderr)
         self.assertRegex(perf_map_of(node.pid).read_text(), frame("hot"))
         self.assertIn("Builtin:ArrayPrototypePush\n", perf_map_of(node.pid).read_text())

@@ -1,5 +1,6 @@
 """.NET is named by its variable under a command, and through its diagnostics socket with -p."""
 
+import contextlib
 import json
 import os
 import re
@@ -41,25 +42,12 @@ class DotNet(Ratio):
         self.assertEqual(process.stdout.readline(), "started\n")
         return process
 
-    def record_running(self, pid, seconds):
-        """For that much of the process's processor time."""
-
-        def used():
-            fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-            return int(fields[11]) / os.sysconf("SC_CLK_TCK")
-
-        recorder = self.start_record("-p", pid)
-        self.wait_until_sampling(recorder)
-        end = used() + seconds
-        self.wait_until(lambda: used() >= end, "the process has run")
-        recorder.send_signal(signal.SIGINT)
-        return self.finish_record(recorder)
-
     def assert_not_publishing(self, pid):
         # .NET 8 keeps a jitdump open when it has stopped writing it.
         for file in Path(f"/proc/{pid}/fd").iterdir():
-            if re.search(r"/(jit|perf)-\d+\.", os.readlink(file)):
-                self.assertEqual((file.stat().st_nlink, file.stat().st_size), (0, 0))
+            with contextlib.suppress(FileNotFoundError):  # it is closing its end of our connection
+                if re.search(r"/(jit|perf)-\d+\.", os.readlink(file)):
+                    self.assertEqual((file.stat().st_nlink, file.stat().st_size), (0, 0))
         inner = Path(f"/proc/{pid}/status").read_text().split("NSpid:")[1].split("\n")[0].split()[-1]
         for pattern in (f"jit-{inner}.dump", f"perf*-{inner}.map"):
             self.assertEqual(list(Path(f"/proc/{pid}/root/tmp").glob(pattern)), [])

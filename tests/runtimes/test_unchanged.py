@@ -237,14 +237,14 @@ class PHP(RuntimeScenario):
         worker = int(master.stdout.readline())
         self.addCleanup(os.kill, worker, signal.SIGKILL)
         self.files_in_tmp(master.pid)
-        self.assertGreater(self.record("-p", worker, "--duration", 0.3).weight(r"\bheavy\b"), 0)
+        self.assertGreater(self.record_running(worker, BRIEFLY).weight(r"\bheavy\b"), 0)
 
     def test_under_p_only_a_jit_that_is_on_gets_advice(self):
         for options in ([], PHP_JIT):
             (self.work / "wait.php").write_text(f'<?php echo "\\n"; require "{RATIO_PHP}";')
             php = self.start("php", *options, self.work / "wait.php", 60)
             php.stdout.readline()
-            report = self.record("-p", php.pid, "--duration", BRIEFLY)
+            report = self.record_running(php.pid, BRIEFLY)
             self.stop(php)
             self.assertEqual("jit_debug=48" in report.stderr, self.has_jit and bool(options))
 
@@ -255,7 +255,7 @@ class PHP(RuntimeScenario):
         options = ["-dopcache.jit_debug=48", "-dopcache.jit_debug=0"]
         php = self.start("php", *PHP_JIT, *options, self.work / "wait.php", 60)
         php.stdout.readline()
-        self.assert_remedy(self.record("-p", php.pid, "-d", BRIEFLY), "the setting is off")
+        self.assert_remedy(self.record_running(php.pid, BRIEFLY), "the setting is off")
 
 
 class QEMU(RuntimeScenario):

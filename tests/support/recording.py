@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import signal
 from collections import Counter, namedtuple
 from pathlib import Path
 
@@ -94,3 +95,17 @@ class RecordingScenario(Scenario):
     def wait_until_sampling(self, recorder):
         """It is, once it has more events open than those that own its rings."""
         self.wait_until(lambda: self.open_events(recorder) > os.cpu_count(), "the recording has begun")
+
+    def record_running(self, pid, seconds):
+        """For that much of the process's processor time."""
+
+        def used():
+            fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+            return int(fields[11]) / os.sysconf("SC_CLK_TCK")
+
+        recorder = self.start_record("-p", pid)
+        self.wait_until_sampling(recorder)
+        end = used() + seconds
+        self.wait_until(lambda: used() >= end, "the process has run")
+        recorder.send_signal(signal.SIGINT)
+        return self.finish_record(recorder)
