@@ -68,7 +68,9 @@ class Surroundings(test_unchanged.NodeBothWays):
     def test_bpftrace_reads_the_agents_map(self):
         self.need_tools("bpftrace")
         self.need_root("bpftrace")
-        node = self.start("node", "-r", AGENT, "-e", f"{HOT}; console.log('hot'); for (;;) hot()")
+        script = f"{HOT}; console.log('hot'); for (;;) hot()"
+        # In seconds the loop would inline it, and a perf map has no inlined functions.
+        node = self.start("node", "-r", AGENT, "--no-turbo-inlining", "-e", script)
         node.stdout.readline()
         program = f"""profile:hz:499 /pid == {node.pid}/ {{
             @[ustack(1)] = count(); @seen++; if (@seen >= 60) {{ exit(); }} }}"""

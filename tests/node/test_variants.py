@@ -30,8 +30,8 @@ class Names(test_names.NodeScenario):
 
     def test_the_builtin_that_builds_a_baseline_frame_has_its_callers(self):
         script = f"""function leaf() {{}}
-            function caller() {{ for (let i = 0; i < 1e5; i++) leaf() }}
-            require({str(PROGRAMS / "spin.js")!r})(200, caller)"""
+            function caller() {{ for (let i = 0; i < 1e4; i++) {{ {"leaf();" * 10} }} }}
+            require({str(PROGRAMS / "spin.js")!r})(400, caller)"""
         tiers = ("--always-sparkplug", "--no-opt", *["--no-maglev"] * (node_version(self) > 18))
         report = self.record("-F", 3999, "--", "node", *tiers, "-e", script)
         builtin = ";Builtin.{1,2}BaselineOutOfLinePrologue"
