@@ -66,10 +66,12 @@ class PostgreSQL(Ratio):
         server = [*user, "postgres", "--single", "-D", data, "-c", "jit_above_cost=0", "postgres"]
         terms = " + ".join(f"i * {n} % {n + 7}" for n in range(2, 30))
         query = self.scratch / "query"
-        part = f"select sum({terms}) from (select generate_series(1, {{}}) i) s"
+        part = f"select sum({terms}) from (select generate_series(k, k + {{}}) i) s"
+        # They take turns, so that a change in the processor's speed meets both.
+        work = f"select sum(({part.format(30000)}) + ({part.format(10000)})) from generate_series(1, 100) k"
         # gdb's list has no times, so code is unnamed until the next read of it, and after the last.
         pause = "select length(pg_sleep(0.25)::text)"
-        query.write_text(" union all ".join((pause, part.format(3000000), part.format(1000000), pause)))
+        query.write_text(" union all ".join((pause, work, pause)))
 
         def record_query():
             with query.open() as text:
@@ -78,7 +80,6 @@ class PostgreSQL(Ratio):
         (remedy,) = re.findall(r"went unnamed: .*(ALTER SYSTEM[^;]*)", record_query().stderr)
         self.run_command(*server, input=remedy)
         report = record_query()
-        # Its functions have numbers for names. The two sums take far more time than the rest.
-        names = {name for name in report.leaves() if name.startswith("evalexpr_")}
-        heavy, light = sorted(names, key=lambda name: -report.weight(rf";{name}\b"))[:2]
+        # Its functions have numbers for names. The two sums have far more time of their own than the rest.
+        heavy, light, *_ = (name for name, _ in report.leaves().most_common() if "evalexpr_" in name)
         self.check(report, rf"{heavy}\b", rf"{light}\b", 0.98)

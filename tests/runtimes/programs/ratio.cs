@@ -8,20 +8,22 @@ static class Ratio {
     static extern long clock();
 
     [MethodImpl(MethodImplOptions.NoInlining)]
-    static long Heavy(long total) {
-        for (int i = 0; i < 300000; i++) total = total * total ^ i;
+    static long Heavy(long total, int turns) {
+        for (int i = 0; i < 3 * turns; i++) total = total * total ^ i;
         return total;
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
-    static long Light(long total) {
-        for (int i = 0; i < 100000; i++) total = total * total ^ i;
+    static long Light(long total, int turns) {
+        for (int i = 0; i < turns; i++) total = total * total ^ i;
         return total;
     }
 
     static void Main(string[] arguments) {
         Console.WriteLine("started");
         long total = 3, end = clock() + 1000000 * long.Parse(arguments[0]);
-        while (clock() < end) total = Light(Heavy(total));
+        // Rounds of one length could keep step with the timer.
+        for (int turns = 100000; clock() < end; turns = 50000 + turns * 7919 % 100003)
+            total = Light(Heavy(total, turns), turns);
     }
 }

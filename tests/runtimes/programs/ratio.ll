@@ -1,5 +1,8 @@
 ; heavy does three times the work of light, for 1.5 seconds of processor time.
+; A round is many samples long, or it could keep step with the timer.
+; gdb's list has no times, so main pauses while its code is unnamed: at its start and its end.
 declare i64 @clock()
+declare i32 @usleep(i32)
 
 define i64 @heavy(i64 %seed) noinline uwtable {
 start:
@@ -10,7 +13,7 @@ loop:
   %square = mul i64 %x, %x
   %mixed = xor i64 %square, %i
   %next = add i64 %i, 1
-  %more = icmp ult i64 %next, 300000
+  %more = icmp ult i64 %next, 3000000
   br i1 %more, label %loop, label %done
 done:
   ret i64 %mixed
@@ -25,7 +28,7 @@ loop:
   %square = mul i64 %x, %x
   %mixed = xor i64 %square, %i
   %next = add i64 %i, 1
-  %more = icmp ult i64 %next, 100000
+  %more = icmp ult i64 %next, 1000000
   br i1 %more, label %loop, label %done
 done:
   ret i64 %mixed
@@ -33,6 +36,7 @@ done:
 
 define i32 @main() uwtable {
 start:
+  call i32 @usleep(i32 250000)
   br label %loop
 loop:
   %seed = phi i64 [3, %start], [%second, %loop]
@@ -42,5 +46,6 @@ loop:
   %more = icmp ult i64 %used, 1500000
   br i1 %more, label %loop, label %done
 done:
+  call i32 @usleep(i32 250000)
   ret i32 0
 }
