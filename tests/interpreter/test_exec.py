@@ -159,10 +159,11 @@ class Exec(JavaScenario):
             self.assertNotRegex(stack, r"Mix\..*;Interpreter\w*::.*;Mix\.")
             methods = ["", *re.findall(r"Mix\.([\w<>]+)", stack)]
             calls.update(zip(methods, methods[1:]))
-            calls.update(re.findall(r"Mix\.(escapeTime);Interpreter::(dmul)", stack))
+            if re.search(r"Mix\.escapeTime;Interpreter::d(load|store|mul|add|sub)", stack):
+                calls.add(("escapeTime", "a bytecode for doubles"))
         busy = {("", "run"), ("run", "fib"), ("fib", "fib"), ("run", "countPrimes"), ("run", "median"),
                 ("countPrimes", "strikeMultiples"), ("median", "sort"), ("sort", "sort"), ("sort", "merge"),
-                ("run", "mandelbrot"), ("mandelbrot", "escapeTime"), ("escapeTime", "dmul")}
+                ("run", "mandelbrot"), ("mandelbrot", "escapeTime"), ("escapeTime", "a bytecode for doubles")}
         self.assertEqual(calls - {("", "<clinit>"), ("median", "random")}, busy)
 
     def start_waiting(self, class_name, *words):

@@ -72,7 +72,10 @@ class Probes(Scenario):
         while guest.poll() is None and 200_000 not in counts:
             listing = self.run_command("readelf", "-W", "--headers", "--symbols", image)
             self.assertEqual(listing.stderr, "")
-            counts.append(listing.stdout.count(" Storm::stub_"))
+            # The kernel copies the headers in no fixed order, so the symbol of a call that is under
+            # way may come with the old size of the names.
+            symbols = re.sub(r"<corrupt>\n\Z", "Storm::stub_", listing.stdout)
+            counts.append(symbols.count(" Storm::stub_"))
             total = re.search(r"contains (\d+) entries", listing.stdout)[1]
             self.assertEqual(counts[-1], int(total) - 1)
         result = json.loads(guest.stdout.read())

@@ -159,8 +159,11 @@ static void *publish_until_done(void *number) {
     return NULL;
 }
 
+/* A thread that is still starting may hold a lock of ASan's, which would stay held in the child. */
 static void fork_meanwhile(pthread_t first) {
     (void)first;
+    while (stats().live_symbols < 2)
+        usleep(100);
     for (uint32_t i = 0; i < 10; i++) {
         pid_t child = fork();
         if (child == 0)
