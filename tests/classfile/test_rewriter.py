@@ -23,8 +23,10 @@ SHAPES = {
     # Their messages name the variable, which tests the scopes.
     **dict.fromkeys(("nullParameter", "nullInFirstScope", "nullInSecondScope"), f"( (null {NULL} {NULL}"),
 }
+# Reflection lists the cases in any order, and in some C2 would throw without a stack trace.
 COMPILED = ("-Xcomp", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Shapes*::*",
-            "-XX:CompileCommand=compileonly,Monitors::*", "-Xlog:monitormismatch=info")
+            "-XX:CompileCommand=compileonly,Monitors::*", "-Xlog:monitormismatch=info",
+            "-XX:-OmitStackTraceInFastThrow")
 
 
 class Rewriter(HookedScenario):
