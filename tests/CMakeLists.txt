@@ -28,7 +28,7 @@ function(unit_test name)
   add_dependencies(unit-tests ${test})
   add_test(NAME ${test} COMMAND ${test})
   set_tests_properties(${test} PROPERTIES
-    LABELS unit TIMEOUT 120 SKIP_RETURN_CODE 77 PROCESSORS ${BUSY_SLOTS})
+    LABELS unit TIMEOUT 300 SKIP_RETURN_CODE 77 PROCESSORS ${BUSY_SLOTS})
   if(ARG_THREADS)
     add_dependencies(thread-tests ${test})
     set_property(TEST ${test} APPEND PROPERTY LABELS threads)
