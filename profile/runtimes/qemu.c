@@ -36,8 +36,7 @@ static void before_launch(struct launch *launch) {
 
 static void after_process(const struct launched_process *process, struct temporary_files *files,
                           G_GNUC_UNUSED struct profile *profile) {
-    bool is_system = process->arguments && process->arguments[0] &&
-                     file_name_matches(process->arguments[0], SYSTEM_EMULATORS);
+    bool is_system = file_name_matches(process->runtime_file, SYSTEM_EMULATORS);
     bool was_told = process_has_our_option(process, OPTION) ||
                     (!is_system && process_has_our_addition(process, VARIABLE));
     if (was_told && !user_asked_for(process, VARIABLE, "*" OPTION " " VARIABLE "=*"))

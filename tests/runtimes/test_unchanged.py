@@ -9,6 +9,7 @@ from versions import PHP_JIT, PROGRAMS, RuntimeScenario
 
 BRIEFLY = 0.15
 RATIO_PHP = PROGRAMS / "ratio.php"
+UNSEEN_UNTIL_ITS_END = ("sh", "-c", 'kill -STOP $PPID; "$@"; s=$?; kill -CONT $PPID; exit $s', "sh")
 
 
 class Commands(RuntimeScenario):
@@ -137,8 +138,7 @@ class LuaJIT(RuntimeScenario):
     def test_the_summary_tells_of_one_that_ignores_the_variable(self):
         command = ("luajit", "-E", PROGRAMS / "ratio.lua", BRIEFLY)
         self.assert_remedy(self.record("--", *command), "without -E")
-        unseen_until_its_end = ("sh", "-c", 'kill -STOP $PPID; "$@"; kill -CONT $PPID', "sh")
-        self.assert_remedy(self.record("--", *unseen_until_its_end, *command), "without -E")
+        self.assert_remedy(self.record("--", *UNSEEN_UNTIL_ITS_END, *command), "without -E")
 
 
 class Ruby(RuntimeScenario):
@@ -268,6 +268,7 @@ class QEMU(RuntimeScenario):
         if not shutil.which("qemu-system-x86_64"):
             self.skipTest("only scripts/compat has qemu-system-x86_64")
         self.both_ways(*self.pc_with_firmware(1), status=1)
-        command = self.pc_with_firmware(1000)
-        self.assert_remedy(self.record("--", "env", *command, status=1), "started with -perfmap")
+        command = self.pc_with_firmware(4000)
+        report = self.record("--", *UNSEEN_UNTIL_ITS_END, *command, status=1)
+        self.assert_remedy(report, "started with -perfmap")
         self.assert_remedy(self.record("--", *command, status=1, cwd="/tmp"), "the working folder")
