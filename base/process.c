@@ -50,9 +50,11 @@ pid_t process_live_thread(pid_t pid) {
     return pid;
 }
 
+/* By the folder's links, two and one for each: its listing ends early at a thread that exits. */
 static bool has_several_threads(pid_t pid) {
-    g_autoptr(GArray) threads = threads_of(pid);
-    return threads->len > 1;
+    g_autofree char *path = process_path(pid, "task");
+    struct stat folder;
+    return stat(path, &folder) == 0 && folder.st_nlink > 2 + 1;
 }
 
 char *process_read_live(pid_t pid, const char *name, GError **error) {
