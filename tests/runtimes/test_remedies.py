@@ -64,9 +64,10 @@ class PostgreSQL(Ratio):
             user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
         self.run_command(*user, "initdb", "--no-sync", "--auth=trust", "--locale=C", data)
         server = [*user, "postgres", "--single", "-D", data, "-c", "jit_above_cost=0", "postgres"]
-        terms = " + ".join(f"i * {n} % {n + 7}" for n in range(2, 30))
+        # Each root waits for the last. Of independent terms, one copy in a hundred ran at half speed.
+        roots = "sqrt(" * 20 + "i::float8" + " + 2)" * 20
         query = self.scratch / "query"
-        part = f"select sum({terms}) from (select generate_series(k, k + {{}}) i) s"
+        part = f"select sum({roots}) from (select generate_series(k, k + {{}}) i) s"
         # They take turns, so that a change in the processor's speed meets both.
         work = f"select sum(({part.format(30000)}) + ({part.format(10000)})) from generate_series(1, 100) k"
         # gdb's list has no times, so code is unnamed until the next read of it, and after the last.
@@ -83,3 +84,5 @@ class PostgreSQL(Ratio):
         # Its functions have numbers for names. The two sums have far more time of their own than the rest.
         heavy, light, *_ = (name for name, _ in report.leaves().most_common() if "evalexpr_" in name)
         self.check(report, rf"{heavy}\b", rf"{light}\b", 0.98)
+        # Most of their time is in callees, which would hide an unnamed share of their own.
+        self.assertLess(report.leaves()["[unknown]"], (report.leaves()[heavy] + report.leaves()[light]) / 100)
