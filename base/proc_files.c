@@ -83,9 +83,19 @@ GArray *all_processes(void) {
     return numbered_entries("/proc");
 }
 
+/* When a thread exits just as it is listed, the kernel skips the next. So two listings are merged.
+ */
 GArray *threads_of(pid_t pid) {
     g_autofree char *folder = process_path(pid, "task");
-    return numbered_entries(folder);
+    g_autoptr(GArray) earlier = numbered_entries(folder);
+    GArray *threads = numbered_entries(folder);
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < threads->len; i++)
+        g_hash_table_add(listed, GINT_TO_POINTER(g_array_index(threads, pid_t, i)));
+    for (guint i = 0; threads->len && i < earlier->len; i++)
+        if (!g_hash_table_contains(listed, GINT_TO_POINTER(g_array_index(earlier, pid_t, i))))
+            g_array_prepend_val(threads, g_array_index(earlier, pid_t, i));
+    return threads;
 }
 
 char *thread_name(pid_t pid, pid_t tid) {

@@ -30,7 +30,8 @@ static inline uint64_t own_pid_namespace(void) {
     return process_namespace(OWN_PROCESS, "pid");
 }
 
-/* Arrays of pid_t. A process that is gone has no threads. */
+/* Arrays of pid_t. A process that is gone has no threads. Some may have ended; the newest is last.
+ */
 GArray *all_processes(void);
 GArray *threads_of(pid_t pid);
 

@@ -50,7 +50,7 @@ pid_t process_live_thread(pid_t pid) {
     return pid;
 }
 
-/* By the folder's links, two and one for each: its listing ends early at a thread that exits. */
+/* By the folder's links, two and one for each: its listing can lack some as others exit. */
 static bool has_several_threads(pid_t pid) {
     g_autofree char *path = process_path(pid, "task");
     struct stat folder;

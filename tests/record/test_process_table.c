@@ -102,6 +102,54 @@ static void mappings_are_read_while_each_thread_soon_ends(G_GNUC_UNUSED void **s
     assert_int_equal(missed, 0);
 }
 
+struct waiter {
+    pthread_t thread;
+    pid_t tid;
+    pthread_barrier_t step;
+};
+
+static void *wait_for_end(void *data) {
+    struct waiter *waiter = data;
+    waiter->tid = gettid();
+    pthread_barrier_wait(&waiter->step);
+    pthread_barrier_wait(&waiter->step);
+    return NULL;
+}
+
+static void start_waiter(struct waiter *waiter) {
+    pthread_barrier_init(&waiter->step, NULL, 2);
+    assert_int_equal(pthread_create(&waiter->thread, NULL, wait_for_end, waiter), 0);
+    pthread_barrier_wait(&waiter->step);
+}
+
+static bool is_listed(const GArray *threads, const struct waiter *waiter) {
+    for (guint i = 0; i < threads->len; i++)
+        if (g_array_index(threads, pid_t, i) == waiter->tid)
+            return true;
+    return false;
+}
+
+static void a_thread_is_listed_while_the_one_before_it_ends(G_GNUC_UNUSED void **state) {
+    struct waiter waiters[2];
+    start_waiter(&waiters[0]);
+    for (int round = 0;; round++) {
+        struct waiter *older = &waiters[round % 2], *newer = &waiters[1 - round % 2];
+        start_waiter(newer);
+        pthread_barrier_wait(&older->step);
+        for (bool is_ending = true; is_ending;) {
+            g_autoptr(GArray) threads = threads_of(getpid());
+            assert_true(is_listed(threads, newer));
+            is_ending = is_listed(threads, older);
+        }
+        pthread_join(older->thread, NULL);
+        if (round == 500) {
+            pthread_barrier_wait(&newer->step);
+            pthread_join(newer->thread, NULL);
+            return;
+        }
+    }
+}
+
 /* A thread that calls exec takes its process's id, and its own has no exit. */
 static void a_thread_counts_whose_id_was_left_without_an_exit(G_GNUC_UNUSED void **state) {
     const struct task_event events[] = {
@@ -248,6 +296,7 @@ int main(void) {
         cmocka_unit_test(a_thread_counts_that_attaching_found_before_its_fork_came),
         cmocka_unit_test(a_name_that_attaching_found_outlasts_a_fork_from_an_unnamed_thread),
         cmocka_unit_test(mappings_are_read_while_each_thread_soon_ends),
+        cmocka_unit_test(a_thread_is_listed_while_the_one_before_it_ends),
         cmocka_unit_test(a_parent_forgets_all_but_what_its_children_inherited),
         cmocka_unit_test(a_cgroup_tells_its_unit_and_its_container),
         cmocka_unit_test(the_root_cgroup_is_refused),
