@@ -1,10 +1,10 @@
 """Drives `stubscope trace`, always on a process that the scenario started."""
 
-import os
 import signal
 from pathlib import Path
 
 from support.daemon import Producer
+from support.recording import open_files
 from support.scenario import PATIENCE_SECONDS, STUBSCOPE, TEST_BIN, Scenario, json_lines
 
 
@@ -25,13 +25,7 @@ class Trace:
 
     def descriptors(self):
         """What each is open on: anon_inode:bpf_link, anon_inode:[perf_event] and so on."""
-        targets = []
-        for path in Path(f"/proc/{self.process.pid}/fd").iterdir():
-            try:
-                targets.append(os.readlink(path))
-            except FileNotFoundError:
-                pass
-        return targets
+        return open_files(self.process.pid)
 
     def reads_journal_of(self, pid):
         """The present one. After an exec it has the old one for a while, and then perhaps none."""
