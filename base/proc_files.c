@@ -83,8 +83,7 @@ GArray *all_processes(void) {
     return numbered_entries("/proc");
 }
 
-/* When a thread exits just as it is listed, the kernel skips the next. So two listings are merged.
- */
+/* The kernel skips the thread behind one that exits as it is listed, so two lists are merged. */
 GArray *threads_of(pid_t pid) {
     g_autofree char *folder = process_path(pid, "task");
     g_autoptr(GArray) earlier = numbered_entries(folder);

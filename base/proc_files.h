@@ -30,9 +30,9 @@ static inline uint64_t own_pid_namespace(void) {
     return process_namespace(OWN_PROCESS, "pid");
 }
 
-/* Arrays of pid_t. A process that is gone has no threads. Some may have ended; the newest is last.
- */
+/* Arrays of pid_t. */
 GArray *all_processes(void);
+/* Some may have ended, and the newest is last. A process that is gone has none. */
 GArray *threads_of(pid_t pid);
 
 /* For g_free; NULL if the thread is gone. */
