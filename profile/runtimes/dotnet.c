@@ -119,7 +119,8 @@ static bool wait_until_started(struct attachment *attachment, struct dotnet_info
         if (reply != DOTNET_DONE && reply != DOTNET_NO_SOCKET)
             return false;
         bool is_late = g_get_real_time() > deadline;
-        g_autoptr(GArray) mappings = process_mappings(attachment->pid, NULL);
+        g_autoptr(GArray) mappings =
+            *info->entry_file ? process_mappings(attachment->pid, NULL) : NULL;
         if (*info->entry_file && (find_mapping(mappings, info->entry_file) ||
                                   (is_late && has_finalizer(attachment->pid))))
             return true;
