@@ -5,19 +5,18 @@
 #include "jvmti/agent/classes.h"
 #include "jvmti/agent/code_heap.h"
 #include "jvmti/agent/history.h"
+#include "jvmti/agent/load_time.h"
 #include "jvmti/agent/messages.h"
 #include "jvmti/agent/method_cache.h"
 #include "jvmti/agent/methods.h"
 #include "jvmti/agent/probes.h"
 #include "jvmti/agent/publisher.h"
 #include "jvmti/agent/thread_names.h"
-#include "perfmap/base/clock.h"
 #include "perfmap/base/vector.h"
 
 /* Never disposed of, since the JVM may be about to call back with it. */
 static jvmtiEnv *event_env;
 static bool wants_probes_at_start;
-static uint64_t loaded_ns;
 static enum {
     STOPPED,
     RUNNING,
@@ -38,7 +37,7 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
     SCOPED_GATE(is_open);
     if (!is_open)
         return;
-    history_begin(loaded_ns);
+    history_begin(load_time_began());
     replay(jvmti);
     history_end();
     if (wants_probes_at_start)
@@ -94,7 +93,6 @@ static bool begin(JavaVM *vm, const struct agent_options *options, bool is_runni
     if (!event_env && !open_jvm(vm))
         return false;
     state = RUNNING;
-    loaded_ns = monotonic_ns();
     classes_open(event_env, vm, is_running);
     callback_gate_open();
     jvmtiError error = subscribe(event_env);
@@ -113,8 +111,7 @@ static bool begin(JavaVM *vm, const struct agent_options *options, bool is_runni
     history_end();
     if (jvm_is_live())
         return true;
-    /* profile/runtimes/java_agent.c looks for these words. */
-    log_message("it ended before its code was published");
+    log_message(MESSAGE_ENDED);
     return false;
 }
 

@@ -13,6 +13,10 @@ void load_time_begin(uint64_t now) {
     began = now;
 }
 
+uint64_t load_time_began(void) {
+    return began;
+}
+
 void load_time_record_free(struct span code, uint64_t now) {
     for (uintptr_t i = code.start >> GRANULE_SHIFT; i << GRANULE_SHIFT < code.end; i++)
         freed_at[i % SLOTS] = now;

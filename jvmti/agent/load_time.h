@@ -14,6 +14,7 @@
 
 /* Nothing is known of the time before the agent started. */
 void load_time_begin(uint64_t now);
+uint64_t load_time_began(void);
 
 void load_time_record_free(struct span code, uint64_t now);
 uint64_t load_time_estimate(struct span code, uint64_t now);

@@ -10,6 +10,7 @@ bool messages_redirect(const char *path);
 void messages_restore(void);
 
 #define MESSAGE_PREFIX "stubscope-jvmti: "
+#define MESSAGE_ENDED "it ended before its code was published"
 
 /* Keeps messages off the standard error, which may be one of a recorded command's files. */
 void messages_mute(bool mute);

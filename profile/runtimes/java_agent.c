@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "jvmti/agent/messages.h"
 #include "jvmti/attach/lease.h"
 #include "jvmti/attach/libjvm.h"
 #include "jvmti/attach/target.h"
@@ -186,7 +187,7 @@ static void load_agent(struct attachment *attachment, const struct java_options 
     if (messages || was_publishing)
         return;
     struct java_attachment *java = attachment->java;
-    java->was_cut_short = attachment->ending || strstr(error->message, "it ended before") ||
+    java->was_cut_short = attachment->ending || strstr(error->message, MESSAGE_ENDED) ||
                           (!attachment->was_running && jvm_is_ending(attachment->pid));
     java->remedy = java->was_cut_short
                        ? too_short(options)
