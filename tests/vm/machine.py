@@ -1,8 +1,9 @@
 """A virtual machine with systemd as process 1 and our build installed. It has no network.
 
-Its kernel and emulator are `scripts/fetch linux-6.1`, and its disk is made of the host's programs.
-Its clock counts instructions, so a slow or busy host makes nothing late in it. Its console, with
-the whole journal, goes to our output.
+Its kernel and emulator are `scripts/fetch linux-6.1`, and its files are made of the host's programs.
+They are an initramfs, since an emulated disk can time out and be lost. Its clock counts
+instructions, so a slow or busy host makes nothing late in it. Its console, with the whole journal,
+goes to our output.
 """
 
 import atexit
@@ -15,7 +16,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from support.scenario import BUILD, IS_ROOT, PATIENCE_SECONDS, SOURCE, TEST_BIN, Scenario
+from support.scenario import BUILD, PATIENCE_SECONDS, SOURCE, TEST_BIN, Scenario
 
 PROGRAMS = """cat cp find grep head ls mkdir mount rm rmdir sed setpriv sh sleep stat stty touch
     umount unshare journalctl systemctl systemd-analyze systemd-notify systemd-run
@@ -45,8 +46,8 @@ ExecStart=sh -c 'exec <>/dev/ttyS1 >&0; stty raw -echo; echo ready; cat | sh'
 }
 
 
-def output_of(*command):
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+def output_of(*command, **options):
+    return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
 
 
 def copy_into(root, path):
@@ -107,29 +108,28 @@ class Machine:
         ours.settimeout(PATIENCE_SECONDS * 2)
         self.line = ours.makefile("rwb")
         with theirs, tempfile.TemporaryDirectory(prefix="stubscope-test-", dir="/var/tmp") as folder:
-            root, disk = Path(folder, "root"), Path(folder, "disk")
+            root, initramfs = Path(folder, "root"), Path(folder, "initramfs")
             fill_root(root)
-            as_root = () if IS_ROOT else ("unshare", "--map-root-user")
-            output_of(*as_root, "/sbin/mke2fs", "-t", "ext4", "-d", root, disk, "2G")
-            self.boot(kernel, disk, theirs.fileno())
+            names = output_of("find", ".", cwd=root)
+            output_of("cpio", "-o", "-H", "newc", "-R", "0:0", "-O", initramfs, cwd=root, input=names)
+            self.boot(kernel, initramfs, theirs.fileno())
             theirs.close()
             self.read_until(b"ready")
         self.run("root/debian/postinst configure")
 
-    def boot(self, kernel, disk, line):
-        options = "root=/dev/nvme0n1 rootwait rw init=/lib/systemd/systemd console=ttyS0 panic=-1"
+    def boot(self, kernel, initramfs, line):
+        options = "rdinit=/lib/systemd/systemd console=ttyS0 panic=-1"
         options += " systemd.unit=shell.service quiet mitigations=off cryptomgr.notests"
         options += " no_timer_check tsc=reliable systemd.journald.forward_to_console=1"
         # The emulator translates code anew for each address at which it runs.
         options += " norandmaps"
         emulator = subprocess.Popen(
             [
-                *("qemu-system-x86_64", "-accel", "tcg", "-icount", "2", "-m", "1024", "-nodefaults"),
+                *("qemu-system-x86_64", "-accel", "tcg", "-icount", "2", "-m", "2048", "-nodefaults"),
                 *("-L", kernel.parent / "root/usr/share/seabios"),
                 *("-L", kernel.parent / "root/usr/share/qemu"),
                 *("-display", "none", "-no-reboot", "-kernel", kernel, "-append", options),
-                *("-drive", f"file={disk},format=raw,if=none,id=disk,cache=unsafe"),
-                *("-device", "nvme,drive=disk,serial=0", "-serial", "stdio"),
+                *("-initrd", initramfs, "-serial", "stdio"),
                 *("-chardev", f"socket,id=line,fd={line}", "-serial", "chardev:line"),
             ],
             pass_fds=[line],
