@@ -62,8 +62,8 @@ int perfmap_lookup_function(struct perfmap *map, uint64_t id, struct perfmap_ran
     if (call.error)
         return call.error;
     const union interpreter_record *record =
-        pm_index_floor(&call.library->interpreters.functions, id).value;
-    if (!record || id - record->start >= record->size)
+        pm_function_overlap(&call.library->interpreters, id, 1);
+    if (!record)
         return -ENOENT;
     const struct perfmap_journal_function *function = &record->function;
     const char *text = (const char *)(function + 1) +

@@ -15,6 +15,11 @@ static union interpreter_record *overlap(const struct address_index *index, uint
     return record && record->start + record->size > start ? record : NULL;
 }
 
+const union interpreter_record *pm_function_overlap(const struct interpreters *all, uint64_t id,
+                                                    uint32_t id_count) {
+    return overlap(&all->functions, id, id_count);
+}
+
 /* No lookup reads these indexes, so a record is freed at once. */
 static void free_record(struct pool *pool, union interpreter_record *record) {
     pm_pool_free(pool, record, record->head.size);

@@ -32,6 +32,10 @@ int pm_functions_publish(struct interpreters *all, const struct perfmap_function
 int pm_function_retire(struct interpreters *all, uint64_t id, uint64_t time_ns);
 int pm_function_move(struct interpreters *all, uint64_t from, uint64_t to, uint64_t now_ns);
 
+/* The live function that starts last among those with one of these ids, or NULL. */
+const union interpreter_record *pm_function_overlap(const struct interpreters *all, uint64_t id,
+                                                    uint32_t id_count);
+
 /* Dates all that is later back to this time. */
 void pm_interpreters_limit_times(struct interpreters *all, uint64_t latest_ns);
 void pm_interpreters_destroy(struct interpreters *all);

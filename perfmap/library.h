@@ -2,7 +2,7 @@
  * What the handles of a process share, and the lock around it. Dependencies point down this list:
  *
  *   handle.c, publish.c, install.c, reserve.c, adopt.c, lookup.c, listeners.c, functions.c,
- *     object/: the public calls
+ *     overlap.c, object/: the calls from outside
  *   library.c: the lock and the fork handlers
  *   change.c, disk_limit.c: delivering events, and enforcing the disk limit after them
  *   sinks/

@@ -1,9 +1,12 @@
 # With libperfmap inside, the agent is the one file that a container needs. node unloads an addon
 # with the worker that loaded it, though V8 still calls it: hence nodelete.
 file(GLOB agent_sources CONFIGURE_DEPENDS agent/*.c)
-add_library(stubscope-v8 MODULE ${agent_sources})
-set_target_properties(stubscope-v8 PROPERTIES PREFIX "" SUFFIX .node C_VISIBILITY_PRESET hidden)
-target_link_libraries(stubscope-v8 PRIVATE perfmap_static old_glibc)
+add_library(v8_objects OBJECT ${agent_sources})
+set_target_properties(v8_objects PROPERTIES C_VISIBILITY_PRESET hidden)
+target_link_libraries(v8_objects PUBLIC perfmap_static)
+add_library(stubscope-v8 MODULE)
+set_target_properties(stubscope-v8 PROPERTIES PREFIX "" SUFFIX .node)
+target_link_libraries(stubscope-v8 PRIVATE v8_objects old_glibc)
 target_link_options(stubscope-v8 PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete,-z,now
   LINKER:-soname,$<TARGET_FILE_NAME:stubscope-v8>)
 run_path(stubscope-v8)

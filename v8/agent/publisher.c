@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "perfmap/overlap.h"
 #include "v8/agent/sweep.h"
 #include "v8/files.h"
 
@@ -128,20 +129,8 @@ void publisher_add_function(struct perfmap_function function, struct source sour
     take_lock();
     functions.items[functions.count] = function;
     functions.sources[functions.count++] = source;
-    uint64_t last = function.id + function.id_count - 1;
     finish_adding(functions.count == BATCH_MAX ||
-                  perfmap_lookup_function(map, function.id, NULL, NULL, 0) == 0 ||
-                  perfmap_lookup_function(map, last, NULL, NULL, 0) == 0);
-}
-
-static bool covers_symbol(const struct perfmap_symbol *symbol) {
-    const size_t step = 256; /* a smaller one that lies between two steps goes unnoticed */
-    for (size_t offset = 0; offset < symbol->size + step; offset += step) {
-        size_t inside = offset < symbol->size ? offset : symbol->size - 1;
-        if (perfmap_lookup(map, (const char *)symbol->code + inside, NULL, NULL, 0) == 0)
-            return true;
-    }
-    return false;
+                  pm_overlaps_function(map, function.id, function.id_count));
 }
 
 void publisher_add_symbol(struct perfmap_symbol symbol, struct source source) {
@@ -158,7 +147,7 @@ void publisher_add_symbol(struct perfmap_symbol symbol, struct source source) {
     symbol.details = &symbols.details[symbols.count];
     symbols.items[symbols.count] = symbol;
     symbols.sources[symbols.count++] = source;
-    finish_adding(symbols.count == BATCH_MAX || covers_symbol(&symbol));
+    finish_adding(symbols.count == BATCH_MAX || pm_overlaps_symbol(map, symbol.code, symbol.size));
 }
 
 void publisher_move_function(uintptr_t from, uintptr_t to, size_t size) {
