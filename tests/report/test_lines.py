@@ -10,7 +10,7 @@ from pathlib import Path
 from jvm.jdks import JvmScenario
 from node.nodes import AGENT
 from support.recording import RecordingScenario
-from support.scenario import SOURCE, TEST_BIN
+from support.scenario import SOURCE, STUBSCOPED, TEST_BIN
 
 PROGRAMS = Path(__file__).parent / "programs"
 MOVES_SAMPLES = platform.machine() == "x86_64"
@@ -161,6 +161,16 @@ class Native(Lines):
         self.assertGreater(len(versions), 50)
         self.assertEqual(len({each["name"] for each in versions}), len(versions))
         self.assertEqual({each["rows"].split()[-1] for each in versions if "rows" in each}, {"ret"})
+
+    def test_our_stubs_show_their_generators_lines(self):
+        options = ("-o", self.page, "--source-path", SOURCE)
+        self.record(*OFTEN, *options, "--", STUBSCOPED, "--workload", 1)
+        returns = {
+            frames[0][2]
+            for text, frames in Listings(self.page).places
+            if text == "ret" and frames[0][0].startswith("StubRoutines::atomic_")
+        }
+        self.assertEqual(returns, {"ASM(leaf_return);"})
 
     def test_a_source_path_must_be_a_folder(self):
         result = self.stubscope("record", "--source-path", "absent", "--", "true", status=2)
