@@ -1,6 +1,7 @@
 """The stacks of test_stacks.py in other kinds of JVM. scripts/compat runs these."""
 
 from jdks import version_of
+from support.scenario import SOURCE
 from test_stacks import StackScenario
 
 COLLECTORS = {"G1": 8, "Parallel": 8, "Serial": 8, "Z": 17, "Shenandoah": 17}  # and the oldest JDK
@@ -24,3 +25,15 @@ class Variants(StackScenario):
             if version_of(self.jdk) >= oldest:
                 with self.subTest(collector=name):
                     self.assert_whole_and_true(self.record_calls(f"-XX:+Use{name}GC"))
+
+    def test_upcalls_from_a_foreign_function(self):
+        self.need_jdk(22, "foreign functions")
+        source = SOURCE / "tests/jvm/programs/foreign/Upcalls.java"
+        self.run_command(self.jdk / "bin/javac", "-J-XX:-UsePerfData", "-d", self.scratch, source)
+        java = self.java("--enable-native-access=ALL-UNNAMED", "Upcalls", classes=self.scratch)
+        report = self.record("--", *self.with_agent_from_start(java))
+        self.assert_whole(report)
+        through = report.weight(r"JavaMain;.*;Upcalls\.main;.*qsort.*upcall_stub;.*Upcalls\.compare")
+        self.assertGreater(through, 20)
+        cut = report.weight(r"\[incomplete\].*Upcalls\.compare")
+        self.assertEqual(through + cut, report.weight(r"Upcalls\.compare"))

@@ -62,11 +62,16 @@ class StackScenario(JvmScenario, RecordingScenario):
         print(file=recorder.stdin, flush=True)
         return self.finish_record(recorder)
 
-    def assert_whole_and_true(self, report):
+    def assert_whole(self, report):
+        """Returns the main thread's stacks, and the few of them that are cut."""
         stacks = Counter({s: n for s, n in report.stacks.items() if s[0] == "main"})
         cut = Counter({s: n for s, n in stacks.items() if IS_CUT.search(";".join(s))})
         # A short run has too few samples for a share: one in a deoptimization would exceed it.
         self.assertLessEqual(sum(cut.values()), 3 + sum(stacks.values()) / 200, cut)
+        return stacks, cut
+
+    def assert_whole_and_true(self, report):
+        stacks, cut = self.assert_whole(report)
         seen = set()
         for stack in stacks:
             methods = methods_of(stack)
