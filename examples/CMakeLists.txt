@@ -19,6 +19,7 @@ find_library(TCC_LIBRARY tcc)
 if(TCC_LIBRARY)
   add_executable(tcc_jit tcc_jit.c)
   target_link_libraries(tcc_jit PRIVATE perfmap ${TCC_LIBRARY} ${CMAKE_DL_LIBS})
+  target_compile_options(tcc_jit PRIVATE -U_GNU_SOURCE) # as a reader compiles it
 endif()
 find_path(LLVM_HEADERS llvm/ExecutionEngine/MCJIT.h HINTS /usr/lib/llvm-14/include)
 find_library(LLVM_LIBRARY LLVM HINTS ${LLVM_HEADERS}/../lib)

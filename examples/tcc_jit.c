@@ -1,6 +1,7 @@
 /* Runs a C program with libtcc: `tcc_jit program.c`. libtcc tells nobody the sizes of its
  * functions, or of static ones at all. So compile to an object, load that, and hand it to
  * libperfmap. */
+#define _GNU_SOURCE
 #include <libtcc.h>
 #include <stdio.h>
 #include <stdlib.h>
