@@ -12,9 +12,11 @@ enum {
     DW_AT_low_pc = 0x11,
     DW_AT_high_pc = 0x12,
     DW_AT_language = 0x13,
+    DW_AT_inline = 0x20,
     DW_AT_call_file = 0x58,
     DW_AT_call_line = 0x59,
     DW_AT_linkage_name = 0x6e,
+    DW_INL_inlined = 1,
     DW_LANG_C_plus_plus = 0x04,
     DW_FORM_addr = 0x01,
     DW_FORM_data4 = 0x06,
@@ -31,6 +33,7 @@ enum {
     PARENT_UNIT_ABBREVIATION,
     FUNCTION_ABBREVIATION,
     CALL_ABBREVIATION,
+    INLINED_ABBREVIATION,
 };
 
 /* clang-format off */
@@ -43,9 +46,8 @@ const uint8_t pm_dwarf_abbrev[DWARF_ABBREV_SIZE] = {
     0, 0, 0,
 };
 
-#define NAME_AND_RANGE \
-    DW_AT_name, DW_FORM_string, DW_AT_linkage_name, DW_FORM_string, \
-    DW_AT_low_pc, DW_FORM_addr, DW_AT_high_pc, DW_FORM_data4
+#define NAME DW_AT_name, DW_FORM_string, DW_AT_linkage_name, DW_FORM_string
+#define NAME_AND_RANGE NAME, DW_AT_low_pc, DW_FORM_addr, DW_AT_high_pc, DW_FORM_data4
 
 static const uint8_t call_abbreviations[] = {
     PARENT_UNIT_ABBREVIATION, DW_TAG_compile_unit, /* children: */ 1,
@@ -57,6 +59,7 @@ static const uint8_t call_abbreviations[] = {
     FUNCTION_ABBREVIATION, DW_TAG_subprogram, 1, NAME_AND_RANGE, 0, 0,
     CALL_ABBREVIATION, DW_TAG_inlined_subroutine, 1, NAME_AND_RANGE,
     DW_AT_call_file, DW_FORM_udata, DW_AT_call_line, DW_FORM_udata, 0, 0,
+    INLINED_ABBREVIATION, DW_TAG_subprogram, 0, NAME, DW_AT_inline, DW_FORM_udata, 0, 0,
 };
 
 static const uint8_t line_parameters[] = {
@@ -136,11 +139,27 @@ static void add_line_program(struct buffer *out, const struct source *source, ui
     end_length(out, unit);
 }
 
-static void begin_function(struct buffer *out, uint8_t abbreviation, const char *name,
-                           uint64_t address, uint32_t size) {
+static void begin_entry(struct buffer *out, uint8_t abbreviation, const char *name) {
     buffer_u8(out, abbreviation);
     buffer_name(out, name, strlen(name));
     buffer_name(out, name, strlen(name));
+}
+
+/* gdb's index does not look inside functions, so `break` finds an inlined one only by these. */
+static void declare_inlined(struct buffer *out, const struct source *source) {
+    const struct perfmap_journal_inline *ranges = source_inlines(source);
+    uint32_t newest = 0; /* strings lie in the order of their first use */
+    for (size_t i = 0; i < source->inline_count; i++)
+        if (ranges[i].depth && ranges[i].name > newest) {
+            newest = ranges[i].name;
+            begin_entry(out, INLINED_ABBREVIATION, source_string(source, newest));
+            buffer_u8(out, DW_INL_inlined);
+        }
+}
+
+static void begin_function(struct buffer *out, uint8_t abbreviation, const char *name,
+                           uint64_t address, uint32_t size) {
+    begin_entry(out, abbreviation, name);
     buffer_u64(out, address);
     buffer_u32(out, size);
 }
@@ -151,6 +170,7 @@ static void add_calls(struct buffer *out, const struct symbol *symbol, uint64_t 
     const struct source *source = symbol_source(symbol);
     const struct perfmap_journal_inline *ranges = source_inlines(source);
     pm_buffer_uleb(out, DW_LANG_C_plus_plus); /* so that gdb demangles */
+    declare_inlined(out, source);
     begin_function(out, FUNCTION_ABBREVIATION, symbol->name, address, symbol->size);
     for (size_t i = 0; i < source->inline_count; i++) {
         uint32_t next_depth = i + 1 < source->inline_count ? ranges[i + 1].depth : 0;

@@ -50,7 +50,9 @@ class LLVMChecks(Compiler):
         self.assertIn(" 4 entries, 0 overlaps, 0 problems, 0 notes", self.stubscope("check", dump).stdout)
 
     def check_gdb(self, *command):
-        commands = ("set breakpoint pending on", f"break chain.c:{LINES['leaf']}", "run", "bt")
+        # The inlined function first: a breakpoint at a line would have gdb read the whole unit.
+        commands = ("set breakpoint pending on", "tbreak -qualified step", "run")
+        commands += (f"break chain.c:{LINES['leaf']}", "continue", "bt")
         commands += ("delete", "break _exit", "continue", "info address middle")
         output = self.run_command("gdb", "-nx", "-batch", *(f"-ex={c}" for c in commands), "--args", *command, "chain.bc", status=None)
         if "ptrace: Operation not permitted" in output.stderr:
