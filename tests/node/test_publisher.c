@@ -51,10 +51,17 @@ static int start_publisher(void **state) {
     return 0;
 }
 
+/* Nothing waits to be published by now, so the publisher's thread does not touch the map. */
+static int close_map(void **state) {
+    (void)state;
+    perfmap_close(map);
+    return 0;
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(code_replaces_any_that_it_overlaps_at_once),
         cmocka_unit_test(bytecode_replaces_any_that_it_overlaps_at_once),
     };
-    return cmocka_run_group_tests(tests, start_publisher, NULL);
+    return cmocka_run_group_tests(tests, start_publisher, close_map);
 }
