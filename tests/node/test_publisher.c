@@ -29,6 +29,21 @@ static void code_replaces_any_that_it_overlaps_at_once(void **state) {
     }
 }
 
+/* The perf map and the jitdump keep a retired name until new code is published there. */
+static void code_takes_the_place_of_a_retired_name_at_once(void **state) {
+    (void)state;
+    static char space[2 * NEW_SIZE];
+    assert_int_equal(perfmap_publish(map, "old", space, NEW_SIZE), 0);
+    publisher_move_symbol(space, space + NEW_SIZE, NEW_SIZE);
+    /* Where it was before it moved, on its start, and then on the rest of it. */
+    const char *places[] = {space, space + NEW_SIZE, space + NEW_SIZE + OLD_SIZE};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        struct perfmap_symbol symbol = {.name = strdup("new"), .code = places[i], .size = OLD_SIZE};
+        publisher_add_symbol(symbol, (struct source){0});
+        assert_true(publisher_has_symbol(places[i], OLD_SIZE));
+    }
+}
+
 static void bytecode_replaces_any_that_it_overlaps_at_once(void **state) {
     (void)state;
     for (size_t i = 0; i < COUNT_OF(offsets); i++) {
@@ -61,6 +76,7 @@ static int close_map(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(code_replaces_any_that_it_overlaps_at_once),
+        cmocka_unit_test(code_takes_the_place_of_a_retired_name_at_once),
         cmocka_unit_test(bytecode_replaces_any_that_it_overlaps_at_once),
     };
     return cmocka_run_group_tests(tests, start_publisher, close_map);

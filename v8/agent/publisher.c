@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "perfmap/base/coarse_ranges.h"
 #include "perfmap/overlap.h"
 #include "v8/agent/sweep.h"
 #include "v8/files.h"
@@ -14,6 +15,8 @@ static struct perfmap *map;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
 static bool may_delay;
+/* Where the perf map and the jitdump still name retired code, until new code is published there. */
+static struct coarse_ranges vacated;
 
 static struct {
     size_t count;
@@ -101,8 +104,17 @@ static void continue_in_child(void) {
     release_lock();
 }
 
+/* Whoever retires code holds our lock. */
+static void note_vacated(void *context, const struct perfmap_event *event) {
+    (void)context;
+    uintptr_t start = (uintptr_t)event->symbol.code;
+    if (event->type == PERFMAP_EVENT_RETIRE)
+        pm_coarse_ranges_add(&vacated, start, start + event->symbol.size);
+}
+
 void publisher_start(struct perfmap *handle) {
     map = handle;
+    perfmap_subscribe(map, note_vacated, NULL);
     pthread_atfork(take_lock, release_lock, continue_in_child);
     /* The thread must take none of the host's signals. */
     sigset_t all, before;
@@ -147,7 +159,10 @@ void publisher_add_symbol(struct perfmap_symbol symbol, struct source source) {
     symbol.details = &symbols.details[symbols.count];
     symbols.items[symbols.count] = symbol;
     symbols.sources[symbols.count++] = source;
-    finish_adding(symbols.count == BATCH_MAX || pm_overlaps_symbol(map, symbol.code, symbol.size));
+    uintptr_t start = (uintptr_t)symbol.code;
+    finish_adding(symbols.count == BATCH_MAX ||
+                  coarse_ranges_overlap(&vacated, start, start + symbol.size) ||
+                  pm_overlaps_symbol(map, symbol.code, symbol.size));
 }
 
 void publisher_move_function(uintptr_t from, uintptr_t to, size_t size) {
