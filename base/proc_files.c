@@ -6,6 +6,8 @@
 #include "base/error.h"
 #include "perfmap/files/process.h"
 
+#define EXEC_WAIT_MS 5000 /* it may have to read from a slow disk */
+
 static char *contents_of(const char *path, gsize *size) {
     char *contents;
     return g_file_get_contents(path, &contents, size, NULL) ? contents : NULL;
@@ -37,10 +39,24 @@ char *process_read_link(pid_t pid, const char *name) {
     return g_file_read_link(path, NULL);
 }
 
+/* An exec gives the process new memory first, and says where its code starts last. */
+static bool is_in_exec(pid_t pid) {
+    g_autofree char *line = process_read_text(pid, "stat", NULL);
+    const char *start_code = line ? pm_stat_field(line, STAT_START_CODE) : NULL;
+    return start_code && *start_code == '0' && *pm_stat_field(line, STAT_VIRTUAL_SIZE) != '0';
+}
+
 char **process_strings(pid_t pid, const char *name) {
     g_autofree char *path = process_path(pid, name);
     gsize size;
     g_autofree char *contents = contents_of(path, &size);
+    /* The kernel tells of a program's mapping during the exec, before there are any strings. */
+    if (contents && size == 0) {
+        for (int waited = 0; waited < EXEC_WAIT_MS && is_in_exec(pid); waited++)
+            g_usleep(1000);
+        g_free(contents);
+        contents = contents_of(path, &size);
+    }
     if (!contents || size == 0)
         return NULL;
     g_autoptr(GStrvBuilder) strings = g_strv_builder_new();

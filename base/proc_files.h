@@ -17,7 +17,8 @@ char *process_path(pid_t pid, const char *name);
 char *process_read_text(pid_t pid, const char *name, GError **error);
 char *process_read_link(pid_t pid, const char *name);
 
-/* The strings of "cmdline" or "environ", for g_strfreev; NULL if there are none to be had. */
+/* The strings of "cmdline" or "environ", for g_strfreev; NULL if there are none to be had. It
+ * waits for an exec that is under way. */
 char **process_strings(pid_t pid, const char *name);
 
 /* Where each link in its "fd" points, for g_strfreev. */

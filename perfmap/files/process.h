@@ -17,6 +17,8 @@ enum stat_field {
     STAT_STATE = 3,
     STAT_PARENT = 4,
     STAT_START_TIME = 22,
+    STAT_VIRTUAL_SIZE = 23,
+    STAT_START_CODE = 26,
     STAT_START_STACK = 28,
 };
 

@@ -150,6 +150,30 @@ static void a_thread_is_listed_while_the_one_before_it_ends(G_GNUC_UNUSED void *
     }
 }
 
+/* The kernel tells of the new name, as of the program's mapping, before it has set the strings.
+ * With many arguments it takes long enough to be seen. */
+static void a_process_that_is_in_its_exec_shows_its_strings(G_GNUC_UNUSED void **state) {
+    static const char *given[10000] = {"sleep", "1000"};
+    for (size_t i = 2; i + 1 < G_N_ELEMENTS(given); i++)
+        given[i] = "0";
+    for (int round = 0; round < 20; round++) {
+        pid_t pid = fork();
+        assert_true(pid >= 0);
+        if (pid == 0)
+            _exit(execve("/bin/sleep", (char **)given, (char **)(const char *[]){"A=1", NULL}));
+        for (bool is_renamed = false; !is_renamed;) {
+            assert_int_equal(waitpid(pid, NULL, WNOHANG), 0);
+            g_autofree char *name = thread_name(pid, pid);
+            is_renamed = g_strcmp0(name, "sleep") == 0;
+        }
+        g_auto(GStrv) strings = process_strings(pid, round % 2 ? "cmdline" : "environ");
+        kill(pid, SIGKILL);
+        waitpid(pid, NULL, 0);
+        assert_non_null(strings);
+        assert_string_equal(strings[0], round % 2 ? "sleep" : "A=1");
+    }
+}
+
 /* A thread that calls exec takes its process's id, and its own has no exit. */
 static void a_thread_counts_whose_id_was_left_without_an_exit(G_GNUC_UNUSED void **state) {
     const struct task_event events[] = {
@@ -297,6 +321,7 @@ int main(void) {
         cmocka_unit_test(a_name_that_attaching_found_outlasts_a_fork_from_an_unnamed_thread),
         cmocka_unit_test(mappings_are_read_while_each_thread_soon_ends),
         cmocka_unit_test(a_thread_is_listed_while_the_one_before_it_ends),
+        cmocka_unit_test(a_process_that_is_in_its_exec_shows_its_strings),
         cmocka_unit_test(a_parent_forgets_all_but_what_its_children_inherited),
         cmocka_unit_test(a_cgroup_tells_its_unit_and_its_container),
         cmocka_unit_test(the_root_cgroup_is_refused),
