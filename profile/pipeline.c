@@ -97,9 +97,15 @@ static bool rules_may_come(struct pipeline *pipeline, const struct unwound_sampl
     return process && process_code_find(process->code, query).pending;
 }
 
+/* Whether an attach that is under way may yet describe the code of that time. */
+static bool is_awaited(const struct pipeline *pipeline, uint64_t time) {
+    return time + DISORDER_NS >= pipeline->incomplete_from;
+}
+
 static bool hold(struct pipeline *pipeline, const struct sample *sample) {
     g_hash_table_add(pipeline->deferred_pids, GINT_TO_POINTER(sample->pid));
-    return sample_queue_push(pipeline->held, sample);
+    const struct sample cut = sample_queue_cut_at_root(pipeline->fresh, *sample);
+    return sample_queue_push(pipeline->held, &cut);
 }
 
 static void name_or_defer(struct pipeline *pipeline, const struct unwound_sample *sample,
@@ -114,21 +120,34 @@ static size_t stack_bytes(struct pipeline *pipeline) {
     return sample_queue_bytes(pipeline->fresh) + sample_queue_bytes(pipeline->held);
 }
 
+/* Before an attach, most of what fills the room lies beyond roots that nobody has seen yet. So the
+ * fresh samples go first then, and those that need the attach are held without that part. */
+static bool takes_room_from_held(struct pipeline *pipeline) {
+    size_t spared = pipeline->incomplete_from == TIME_NEVER ? 0 : STACK_BUDGET / 2;
+    return pipeline->making_room && sample_queue_bytes(pipeline->held) > spared;
+}
+
+static bool needs_attach(const struct pipeline *pipeline, const struct unwound_sample *sample) {
+    return is_awaited(pipeline, sample->time) &&
+           (sample->stack.end == STACK_NO_AGENT || sample->stack.end == STACK_NO_RULES);
+}
+
 /* Returns false if no stack is due. */
 static bool unwind_oldest(struct pipeline *pipeline, struct profile *profile) {
     pipeline->making_room = pipeline->making_room && stack_bytes(pipeline) > STACK_BUDGET / 2;
-    struct sample_queue *queue = pipeline->making_room && sample_queue_peek(pipeline->held)
-                                     ? pipeline->held
-                                     : pipeline->fresh;
+    struct sample_queue *queue = takes_room_from_held(pipeline) ? pipeline->held : pipeline->fresh;
     const struct sample *sample = sample_queue_peek(queue);
     bool has_waited = sample && sample->time + NAMING_DELAY_NS <= pipeline->refreshed &&
-                      sample->time + DISORDER_NS < pipeline->incomplete_from;
+                      !is_awaited(pipeline, sample->time);
     if (!has_waited && !(sample && pipeline->making_room && sample->time < pipeline->refreshed))
         return pipeline->making_room = false;
 
     const struct unwound_sample *unwound = stack_builder_unwind(pipeline->builder, sample);
     sample_queue_note_root(pipeline->fresh, sample, unwound->stack.root_sp);
-    if (pipeline->making_room || !rules_may_come(pipeline, unwound) || !hold(pipeline, sample)) {
+    bool may_improve = pipeline->making_room
+                           ? queue == pipeline->fresh && needs_attach(pipeline, unwound)
+                           : rules_may_come(pipeline, unwound);
+    if (!may_improve || !hold(pipeline, sample)) {
         if (has_waited && !stack_builder_would_block(pipeline->builder, unwound))
             name_or_defer(pipeline, unwound, profile);
         else

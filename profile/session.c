@@ -178,8 +178,9 @@ static uint64_t take_records(struct session *session) {
 
 int session_poll(struct session *session) {
     /* First, so that the events of an attach that has returned are taken too. */
-    pipeline_await(session->pipeline, runtime_tracker_attaching_since(session->runtimes));
+    runtime_tracker_join_attaches(session->runtimes);
     uint64_t now = take_records(session);
+    pipeline_await(session->pipeline, runtime_tracker_attaching_since(session->runtimes));
     /* A command that is about to end must be noticed sooner. */
     uint64_t age_ms = (now - session->began) / 1000000;
     unsigned longest = CLAMP(SAMPLES_PER_POLL * 1000 / session->options.frequency,

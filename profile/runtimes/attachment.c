@@ -11,12 +11,14 @@ static gpointer run_hook(gpointer data) {
 }
 
 struct attachment *attachment_start(const struct runtime *runtime,
-                                    const struct launched_process *process, bool was_running) {
+                                    const struct launched_process *process, bool was_running,
+                                    uint64_t code_from) {
     struct attachment *attachment = g_new(struct attachment, 1);
     *attachment = (struct attachment){
         .pid = process->pid,
         .launch = process->launch,
         .began = clock_now_ns(),
+        .code_from = code_from,
         .process = process,
         .was_running = was_running,
         .runtime = runtime,

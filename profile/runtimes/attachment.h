@@ -18,6 +18,7 @@ struct attachment {
     bool was_running;            /* before the recording knew of it */
     atomic_bool ending;          /* the recording is over: `attach` must wait for nothing more */
     uint64_t began;
+    uint64_t code_from; /* when the runtime came, or was found; the recorder may hear of it late */
     /* `attach` may read its arguments and environment. The rest is for `detach`. */
     const struct launched_process *process;
     struct java_attachment *java;
@@ -35,7 +36,8 @@ struct attachment {
 
 /* The process must outlive it. */
 struct attachment *attachment_start(const struct runtime *runtime,
-                                    const struct launched_process *process, bool was_running);
+                                    const struct launched_process *process, bool was_running,
+                                    uint64_t code_from);
 /* Until `attach` has returned. */
 void attachment_wait(struct attachment *attachment);
 /* Once it has: gives the notes so far to the profile, and says why the process is unnamed. */

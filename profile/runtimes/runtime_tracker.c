@@ -101,12 +101,12 @@ static struct tracked_process *track(struct runtime_tracker *tracker, pid_t pid,
 }
 
 static void add_runtimes(struct runtime_tracker *tracker, struct tracked_process *tracked,
-                         runtime_set set) {
+                         runtime_set set, uint64_t time) {
     for (size_t i = 0; runtimes[i]; i++) {
         if (!((set & ~tracked->runtimes & ~tracker->left_alone) >> i & 1) || !runtimes[i]->attach)
             continue;
         struct attachment *attachment =
-            attachment_start(runtimes[i], &tracked->process, tracked->found != 0);
+            attachment_start(runtimes[i], &tracked->process, tracked->found != 0, time);
         g_ptr_array_add(tracked->attachments, attachment);
         g_queue_push_tail(&tracker->attaching, attachment);
     }
@@ -161,7 +161,7 @@ void runtime_tracker_add_running(struct runtime_tracker *tracker, pid_t pid) {
     struct tracked_process *tracked = track(tracker, pid, NULL);
     tracked->found = found;
     tracked->was_publishing = is_publishing(pid);
-    add_runtimes(tracker, tracked, set);
+    add_runtimes(tracker, tracked, set, found);
 }
 
 void runtime_tracker_prepare_family(struct runtime_tracker *tracker, pid_t pid) {
@@ -241,7 +241,7 @@ static void take_mapping(struct runtime_tracker *tracker, const struct task_even
         tracked = track(tracker, event->pid, NULL);
     if (set && !tracked->process.runtime_file)
         tracked->process.runtime_file = g_strdup(event->text);
-    add_runtimes(tracker, tracked, set);
+    add_runtimes(tracker, tracked, set, event->time);
     /* The first jitdump is the runtime's. A later one belongs to a library with its own JIT. */
     if (is_dump && !tracked->process.dump_folder)
         tracked->process.dump_folder = reach_folder_of(tracker, event);
@@ -296,7 +296,7 @@ static bool has_returned(const struct attachment *attachment) {
     return !attachment->thread || attachment->returned;
 }
 
-uint64_t runtime_tracker_attaching_since(struct runtime_tracker *tracker) {
+void runtime_tracker_join_attaches(struct runtime_tracker *tracker) {
     for (GList *each = tracker->attaching.head, *next; each; each = next) {
         next = each->next;
         if (!has_returned(each->data))
@@ -304,11 +304,16 @@ uint64_t runtime_tracker_attaching_since(struct runtime_tracker *tracker) {
         attachment_wait(each->data);
         g_queue_delete_link(&tracker->attaching, each);
     }
-    const struct attachment *oldest = g_queue_peek_head(&tracker->attaching);
-    return oldest ? oldest->began : TIME_NEVER;
 }
 
-/* As of the last call of runtime_tracker_attaching_since. */
+uint64_t runtime_tracker_attaching_since(const struct runtime_tracker *tracker) {
+    uint64_t since = TIME_NEVER;
+    for (const GList *each = tracker->attaching.head; each; each = each->next)
+        since = MIN(since, ((const struct attachment *)each->data)->code_from);
+    return since;
+}
+
+/* As of the last call of runtime_tracker_join_attaches. */
 static bool is_being_attached(struct runtime_tracker *tracker,
                               const struct tracked_process *tracked) {
     for (guint i = 0; i < tracked->attachments->len; i++)

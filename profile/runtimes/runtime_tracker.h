@@ -28,8 +28,11 @@ void runtime_tracker_flush(struct runtime_tracker *tracker, uint64_t time, struc
 /* Sleeps while a process that still runs may owe the names of code that it has run. */
 void runtime_tracker_await_names(const struct runtime_tracker *tracker);
 
-/* The start of the oldest attach that is under way, or TIME_NEVER. */
-uint64_t runtime_tracker_attaching_since(struct runtime_tracker *tracker);
+/* Those that have returned are then no longer under way. */
+void runtime_tracker_join_attaches(struct runtime_tracker *tracker);
+
+/* From when the attaches that are under way may describe code, or TIME_NEVER. */
+uint64_t runtime_tracker_attaching_since(const struct runtime_tracker *tracker);
 
 /* Follow what was prepared. Events come in time order, and soon after they happen. */
 void runtime_tracker_take_event(struct runtime_tracker *tracker, const struct task_event *event,

@@ -139,7 +139,7 @@ void sample_queue_note_root(struct sample_queue *queue, const struct sample *sam
     pthread_mutex_unlock(&queue->lock);
 }
 
-static struct sample cut_at_root(const struct sample_queue *queue, struct sample sample) {
+struct sample sample_queue_cut_at_root(const struct sample_queue *queue, struct sample sample) {
     const struct root *root = &queue->roots[(unsigned)sample.tid % ROOT_SLOTS];
     uint64_t size = root->sp - sample.registers.values[REGISTER_SP] + ROOT_FRAME_SIZE;
     if (root->word_below && root->word_below == word_below(&sample, root->sp))
@@ -158,7 +158,7 @@ void sample_copy(struct sample *copy, const struct sample *sample) {
 
 bool sample_queue_push(struct sample_queue *queue, const struct sample *whole) {
     pthread_mutex_lock(&queue->lock);
-    const struct sample sample = cut_at_root(queue, *whole);
+    const struct sample sample = sample_queue_cut_at_root(queue, *whole);
     size_t size = entry_size(&sample);
     bool fits = (queue->last && sizeof(struct chunk) + queue->last->written + size <= CHUNK_SIZE) ||
                 add_chunk(queue);

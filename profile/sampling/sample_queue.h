@@ -25,6 +25,9 @@ bool sample_queue_push(struct sample_queue *queue, const struct sample *whole);
 void sample_queue_note_root(struct sample_queue *queue, const struct sample *sample,
                             uint64_t root_sp);
 
+/* The sample as a push would keep it now. For the thread that notes the roots. */
+struct sample sample_queue_cut_at_root(const struct sample_queue *queue, struct sample sample);
+
 /* The oldest sample, which lasts until it is popped; or NULL. */
 const struct sample *sample_queue_peek(struct sample_queue *queue);
 void sample_queue_pop(struct sample_queue *queue);

@@ -18,11 +18,11 @@ if(TARGET stubscope-jvmti)
 
   add_library(jvm_hide_tables MODULE programs/hide_tables.c)
   target_link_libraries(jvm_hide_tables PRIVATE jdk_headers ${CMAKE_DL_LIBS})
-  add_library(jvm_end_in_attach MODULE programs/end_in_attach.c)
-  target_link_libraries(jvm_end_in_attach PRIVATE jdk_headers)
+  add_library(jvm_in_attach MODULE programs/in_attach.c)
+  target_link_libraries(jvm_in_attach PRIVATE jdk_headers)
   add_library(jvm_graph_natives MODULE programs/graph_natives.c)
   target_link_libraries(jvm_graph_natives PRIVATE jdk_headers)
-  set_target_properties(jvm_hide_tables jvm_end_in_attach jvm_graph_natives PROPERTIES
+  set_target_properties(jvm_hide_tables jvm_in_attach jvm_graph_natives PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
   add_library(jvm_calls MODULE programs/calls.c)

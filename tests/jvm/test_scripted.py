@@ -13,6 +13,8 @@ from support.recording import RecordingScenario
 from support.scenario import NOBODY, TEST_BIN
 
 RATIO = ("Ratio", 4000, "wait")
+IN_ATTACH = f"-agentpath:{TEST_BIN}/libjvm_in_attach.so"
+BEFORE_THE_AGENT = r"Ratio\..*: (generated code has no unwind rules|a JVM did not describe)"
 LOAD, FUNCTION = 1, 9
 
 
@@ -43,14 +45,28 @@ class Scripted(JvmScenario, RecordingScenario):
         self.assertEqual(report.weight(r"incomplete.*Ratio\."), 0, report.stderr)
         self.assertLessEqual(report.stderr.count("has been loaded dynamically"), 1)
 
+    @on_one_jdk
+    def test_more_samples_wait_for_a_slow_attach_than_whole_copies_would_fit(self):
+        script = self.script(f"{IN_ATTACH}=delay", *RATIO) + "; true"
+        report = self.record("-F", 3989, "--", "sh", "-c", script)
+        self.assert_named(report)
+        self.assertNotRegex(report.stderr, BEFORE_THE_AGENT)
+
+    @on_one_jdk
+    def test_samples_wait_for_an_attach_that_begins_late(self):
+        java = self.script("Ratio", 1000, "wait")
+        stall = f"kill -STOP $PPID; (sleep 2; kill -CONT $PPID) & {java}; true"
+        report = self.record("-F", 199, "--", "sh", "-c", stall)
+        self.assertGreater(report.weight(r"JavaMain.*Ratio\.main;"), 0, report.stderr)
+        self.assertNotRegex(report.stderr, BEFORE_THE_AGENT)
+
     @on_every_jdk
     def test_a_jvm_that_ends_during_the_attach(self):
-        ender = f"-agentpath:{TEST_BIN}/libjvm_end_in_attach.so"
         remedies = {(): "start it with -agentpath"}
         if version_of(self.jdk) == 25:  # an archive at its end rules out -agentpath
             remedies[("-XX:-AutoCreateSharedArchive",)] = "record a longer run"
         for flags, remedy in remedies.items():
-            script = self.script(ender, *flags, *RATIO) + "; true"
+            script = self.script(f"{IN_ATTACH}=end", *flags, *RATIO) + "; true"
             report = self.record("-F", 99, "--", "sh", "-c", script)
             self.assertIn(f"ended before the agent was in place; {remedy}", report.stderr)
             self.assertEqual(list(self.dir.iterdir()), [])
