@@ -64,14 +64,36 @@ static void a_method_is_known_at_every_instruction(void **state) {
     assert_string_equal(frame_at(35), "sp+48 -8 -16");
 }
 
-static void a_patched_entry_spoils_only_the_prologue(void **state) {
+static void a_prologue_is_known_behind_a_patched_bang_or_nop(void **state) {
     (void)state;
     uint8_t patched[sizeof method];
     memcpy(patched, method, sizeof method);
     memcpy(patched, method + 25, 5);
     method_frame_describe(patched, sizeof patched, &layout, &steps);
     assert_string_equal(frame_at(0), "sp+8 -8 same");
-    assert_string_equal(frame_at(8), "unknown");
+    assert_string_equal(frame_at(7), "sp+8 -8 same");
+    assert_string_equal(frame_at(8), "sp+16 -8 -16");
+    assert_string_equal(frame_at(12), "sp+48 -8 -16");
+
+    static const uint8_t after_nop[] = {0x55, 0x90, 0x90}; /* 5 push rbp; nop; nop */
+    memcpy(patched + 5, after_nop, sizeof after_nop);
+    method_frame_describe(patched, sizeof patched, &layout, &steps);
+    assert_string_equal(frame_at(5), "sp+8 -8 same");
+    assert_string_equal(frame_at(6), "sp+16 -8 -16");
+}
+
+static void a_patch_over_the_building_of_the_frame_spoils_only_the_prologue(void **state) {
+    (void)state;
+    static const uint8_t prologue[] = {
+        0xe9, 0x00, 0x10, 0x00, 0x00, 0x00, 0x00, /* 0 a jump over sub rsp, 40 */
+        0x48, 0x89, 0x6c, 0x24, 0x20,             /* 7 mov [rsp+32], rbp */
+    };
+    uint8_t patched[sizeof method];
+    memcpy(patched, method, sizeof method);
+    memcpy(patched, prologue, sizeof prologue);
+    method_frame_describe(patched, sizeof patched, &layout, &steps);
+    assert_string_equal(frame_at(0), "sp+8 -8 same");
+    assert_string_equal(frame_at(7), "unknown");
     assert_string_equal(frame_at(12), "sp+48 -8 -16");
 }
 
@@ -203,7 +225,8 @@ int main(void) {
         cmocka_unit_test(a_method_is_known_at_every_instruction),
         cmocka_unit_test(a_method_that_belies_its_frame_size_is_unknown),
 #if defined(__x86_64__)
-        cmocka_unit_test(a_patched_entry_spoils_only_the_prologue),
+        cmocka_unit_test(a_prologue_is_known_behind_a_patched_bang_or_nop),
+        cmocka_unit_test(a_patch_over_the_building_of_the_frame_spoils_only_the_prologue),
         cmocka_unit_test(dead_code_spoils_only_itself),
         cmocka_unit_test(stale_bytes_behind_a_dispatch_stub_are_not_read),
         cmocka_unit_test(a_realigned_frame_is_found_by_its_saved_sp),
