@@ -4,7 +4,8 @@
  * If the stacks outgrow their budget, the oldest are unwound early, and their frames wait in a
  * spool. If a file that names a sample may still lag behind, as a perf map or a buffered jitdump
  * does, its frames are deferred until the next flush; and so is its stack, within the budget, if
- * the unwind rules may still come. Whatever no waiting sample needs is evicted. */
+ * that file or an attach may still bring the unwind rules. Whatever no waiting sample needs is
+ * evicted. */
 #pragma once
 
 #include "base/clock.h"
