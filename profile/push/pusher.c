@@ -23,6 +23,12 @@
 
 static const char mark_of[] = {[VERDICT_TAKEN] = '+', [VERDICT_LATER] = '.', [VERDICT_NEVER] = '-'};
 
+enum outcome {
+    OUTCOME_SENT,
+    OUTCOME_DROPPED,
+    OUTCOME_EMPTY, /* it needs no request, and so says nothing about the server */
+};
+
 struct pusher {
     const struct push_options *options;
     GThread *thread;
@@ -123,15 +129,15 @@ static bool push_batch(struct pusher *pusher, const GPtrArray *requests, char *m
     return !later;
 }
 
-static void finish_oldest(struct pusher *pusher, bool is_whole) {
+static void finish_oldest(struct pusher *pusher, enum outcome outcome) {
     backlog_set_marks(&pusher->backlog, ALL_DONE);
-    pusher->status.sent += is_whole;
-    pusher->status.dropped += !is_whole;
-    if (!is_whole)
-        return;
-    pusher->is_dropping = false;
-    set_problem(pusher, "");
-    if (pusher->is_catching_up && !backlog_oldest(&pusher->backlog)) {
+    pusher->status.dropped += outcome == OUTCOME_DROPPED;
+    if (outcome == OUTCOME_SENT) {
+        pusher->status.sent++;
+        pusher->is_dropping = false;
+        set_problem(pusher, "");
+    }
+    if (pusher->is_catching_up && !*pusher->status.problem && !backlog_oldest(&pusher->backlog)) {
         notice("the server answers again, and no window waits");
         pusher->is_catching_up = false;
     }
@@ -156,7 +162,11 @@ static bool push_oldest(struct pusher *pusher) {
     if (!requests) {
         if (!g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT))
             give_up(pusher, error->message);
-        finish_oldest(pusher, false);
+        finish_oldest(pusher, OUTCOME_DROPPED);
+        return true;
+    }
+    if (requests->len == 0) {
+        finish_oldest(pusher, OUTCOME_EMPTY);
         return true;
     }
     g_autofree char *marks = g_strnfill(requests->len, mark_of[VERDICT_LATER]);
@@ -168,7 +178,7 @@ static bool push_oldest(struct pusher *pusher) {
         if (!may_go_on)
             return false;
     }
-    finish_oldest(pusher, !strchr(marks, mark_of[VERDICT_NEVER]));
+    finish_oldest(pusher, strchr(marks, mark_of[VERDICT_NEVER]) ? OUTCOME_DROPPED : OUTCOME_SENT);
     return true;
 }
 

@@ -23,7 +23,8 @@ int main(int count, char **arguments) {
         if (strcmp(line, "wake\n") == 0)
             pusher_wake(pusher);
         struct push_status status = pusher_status(pusher);
-        printf("%" PRIu64 " %" PRIu64 " %s\n", status.backlog, status.dropped, status.problem);
+        printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %s\n", status.backlog, status.sent,
+               status.dropped, status.problem);
         fflush(stdout);
     }
     return 0;

@@ -9,7 +9,7 @@ from push.receiver import Receiver
 from support.scenario import PATIENCE_SECONDS, TEST_BIN, Scenario
 
 PERIOD = 52631578
-Status = namedtuple("Status", "backlog dropped problem")
+Status = namedtuple("Status", "backlog sent dropped problem")
 
 
 def varint(value):
@@ -66,8 +66,10 @@ class Pushing(Scenario):
         start = self.origin + round(60 * minute)
         stamps = (time.strftime("%Y%m%dT%H%M%S.000Z", time.gmtime(at)) for at in (start, start + 60))
         path = self.folder / f"stubscope-{'-'.join(stamps)}.pb.gz"
+        if samples is None:
+            samples = [(f"t;m{minute}", 1, {"process": "app"})]
         draft = self.scratch / "draft"
-        draft.write_bytes(window_pprof(start, samples or [(f"t;m{minute}", 1, {"process": "app"})], wall))
+        draft.write_bytes(window_pprof(start, samples, wall))
         return draft.rename(path)
 
     def start_pusher(self, url, *options):
@@ -77,8 +79,8 @@ class Pushing(Scenario):
 
     def ask(self, pusher, what="status"):
         print(what, file=pusher.stdin, flush=True)
-        backlog, dropped, problem = pusher.stdout.readline().rstrip("\n").split(" ", 2)
-        return Status(int(backlog), int(dropped), problem)
+        *counts, problem = pusher.stdout.readline().rstrip("\n").split(" ", 3)
+        return Status(*map(int, counts), problem)
 
     def wait_for_problem(self, pusher, text):
         self.wait_until(lambda: text in self.ask(pusher).problem, f"the pusher says {text}")

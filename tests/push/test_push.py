@@ -70,7 +70,7 @@ class Content(Pushing):
         pusher = self.start_pusher(receiver.url)
         self.wait_until(lambda: len(receiver.requests) == 8, "eight requests wait")
         receiver.gate.set()
-        self.wait_until(lambda: self.ask(pusher) == (0, 1, ""), "one window is sent whole, and one in part")
+        self.wait_until(lambda: self.ask(pusher) == (0, 1, 1, ""), "one window is sent whole, and one in part")
         stacks = receiver.stacks()
         self.assertEqual((len(receiver.requests), len(stacks), len(set(stacks)), stacks[-1]), (23, 20, 20, "t;m1"))
 
@@ -104,10 +104,26 @@ class Failures(Pushing):
         oldest.unlink()
         self.window(3), self.window(4)
         self.ask(pusher, "wake")
-        self.wait_until(lambda: self.ask(pusher)[:2] == (4, 1), "the backlog is counted")
+        self.wait_until(lambda: self.ask(pusher)[:3] == (4, 0, 1), "the backlog is counted")
         receiver.listen()
-        self.wait_until(lambda: self.ask(pusher) == (0, 1, ""), "the backlog is gone")
+        self.wait_until(lambda: self.ask(pusher) == (0, 4, 1, ""), "the backlog is gone")
         self.assertEqual(receiver.stacks(), ["t;m1", "t;m2", "t;m3", "t;m4"])
+        self.assertRegex(self.finish(pusher), r"^: cannot push for now.*\n: the server answers again.*\n$")
+
+    def test_a_window_without_samples_says_nothing_about_the_server(self):
+        receiver = self.receiver(listening=False)
+        _, busy, _ = self.window(0, []), self.window(1), self.window(2, [])
+        pusher = self.start_pusher(receiver.url)
+        self.wait_for_problem(pusher, "no answer")
+        self.assertEqual(self.ask(pusher)[:3], (2, 0, 0))
+        busy.unlink()
+        self.wait_until(lambda: self.ask(pusher, "wake").backlog == 0, "the idle window is done")
+        self.assertEqual(self.ask(pusher)[:3], (0, 0, 1))
+        self.assertIn("no answer", self.ask(pusher).problem)
+        self.window(3), self.window(4, [])
+        receiver.listen()
+        self.ask(pusher, "wake")
+        self.wait_until(lambda: self.ask(pusher) == (0, 1, 1, ""), "one window is sent")
         self.assertRegex(self.finish(pusher), r"^: cannot push for now.*\n: the server answers again.*\n$")
 
     def test_backoff_and_retry_after(self):
@@ -145,7 +161,7 @@ class Failures(Pushing):
         receiver = self.receiver()
         receiver.script = [None, None, Reply(413)]
         pusher = self.start_pusher(receiver.url)
-        self.wait_until(lambda: self.ask(pusher) == (0, 4, ""), "four are dropped")
+        self.wait_until(lambda: self.ask(pusher) == (0, 1, 4, ""), "four are dropped")
         self.assertRegex(self.finish(pusher), f"^: cannot push {too_old.name}.*outside of ingestion window\n$")
         self.assertEqual(receiver.stacks(), ["t;m2"])
         self.assertTrue(too_old.exists())
