@@ -44,7 +44,7 @@ struct pusher {
     struct client *client;
     struct backlog backlog;
     struct push_status status;
-    int64_t delay;        /* the longest wait after the last failure; 0 after a success */
+    int64_t delay;        /* the longest wait after the last failure; 0 after a final answer */
     int64_t next_attempt; /* by g_get_monotonic_time, as are the other times */
     bool is_dropping;
     bool is_catching_up;
@@ -137,7 +137,7 @@ static void finish_oldest(struct pusher *pusher, enum outcome outcome) {
         pusher->is_dropping = false;
         set_problem(pusher, "");
     }
-    if (pusher->is_catching_up && !*pusher->status.problem && !backlog_oldest(&pusher->backlog)) {
+    if (pusher->is_catching_up && pusher->delay == 0 && !backlog_oldest(&pusher->backlog)) {
         notice("the server answers again, and no window waits");
         pusher->is_catching_up = false;
     }

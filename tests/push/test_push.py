@@ -126,6 +126,17 @@ class Failures(Pushing):
         self.wait_until(lambda: self.ask(pusher) == (0, 1, 1, ""), "one window is sent")
         self.assertRegex(self.finish(pusher), r"^: cannot push for now.*\n: the server answers again.*\n$")
 
+    def test_an_outage_that_ends_in_a_refusal_does_not_hide_the_next(self):
+        self.window(0), self.window(1, [])
+        receiver = self.receiver()
+        receiver.script, receiver.outage = [DOWN, Reply(413)], DOWN
+        pusher = self.start_pusher(receiver.url)
+        self.wait_until(lambda: self.ask(pusher)[:3] == (0, 0, 1), "one window is refused")
+        self.window(2)
+        self.ask(pusher, "wake")
+        self.wait_for_problem(pusher, "503")
+        self.assertRegex(self.finish(pusher), r"\n: the server answers again.*\n: cannot push for now")
+
     def test_backoff_and_retry_after(self):
         self.window(0), self.window(1)
         receiver = self.receiver()
