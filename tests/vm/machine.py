@@ -9,6 +9,7 @@ goes to our output.
 import atexit
 import functools
 import re
+import select
 import shlex
 import shutil
 import socket
@@ -104,20 +105,19 @@ def fill_root(root):
 
 class Machine:
     def __init__(self, kernel):
-        ours, theirs = socket.socketpair()
-        ours.settimeout(PATIENCE_SECONDS * 2)
-        self.line = ours.makefile("rwb")
-        with theirs, tempfile.TemporaryDirectory(prefix="stubscope-test-", dir="/var/tmp") as folder:
+        self.line, line = socket.socketpair()
+        self.monitor, monitor = socket.socketpair()
+        with line, monitor, tempfile.TemporaryDirectory(prefix="stubscope-test-", dir="/var/tmp") as folder:
             root, initramfs = Path(folder, "root"), Path(folder, "initramfs")
             fill_root(root)
             names = output_of("find", ".", cwd=root)
             output_of("cpio", "-o", "-H", "newc", "-R", "0:0", "-O", initramfs, cwd=root, input=names)
-            self.boot(kernel, initramfs, theirs.fileno())
-            theirs.close()
+            self.boot(kernel, initramfs, line.fileno(), monitor.fileno())
+            line.close()
             self.read_until(b"ready")
         self.run("root/debian/postinst configure")
 
-    def boot(self, kernel, initramfs, line):
+    def boot(self, kernel, initramfs, line, monitor):
         options = "rdinit=/lib/systemd/systemd console=ttyS0 panic=-1"
         options += " systemd.unit=shell.service quiet mitigations=off cryptomgr.notests"
         options += " no_timer_check tsc=reliable systemd.journald.forward_to_console=1"
@@ -131,27 +131,38 @@ class Machine:
                 *("-display", "none", "-no-reboot", "-kernel", kernel, "-append", options),
                 *("-initrd", initramfs, "-serial", "stdio"),
                 *("-chardev", f"socket,id=line,fd={line}", "-serial", "chardev:line"),
+                *("-chardev", f"socket,id=monitor,fd={monitor}", "-mon", "monitor"),
             ],
-            pass_fds=[line],
+            pass_fds=[line, monitor],
             stdin=subprocess.DEVNULL,
         )
         atexit.register(emulator.wait)
         atexit.register(emulator.kill)
 
+    def receive(self):
+        """Returns nothing if the machine has stopped, or stays silent."""
+        for _ in range(2 * PATIENCE_SECONDS):
+            if select.select([self.line], [], [], 1)[0]:
+                return self.line.recv(1 << 16)
+            # With -icount, QEMU 7.2 can go to sleep without setting the guest's next timer.
+            # Any input wakes it, and its monitor ignores this one.
+            self.monitor.sendall(b"\0")
+        self.line.close()  # so that later tests fail at once
+        return b""
+
     def read_until(self, mark):
         """Returns what came before the mark, and the rest of its line."""
-        lines = []
-        for line in self.line:
-            lines.append(line)
-            if mark in line:
-                return b"".join(lines).split(mark)
-        raise AssertionError(f"the machine has stopped, after {lines}")
+        text = b""
+        while not (mark in text and text.endswith(b"\n")):
+            more = self.receive()
+            assert more, f"the machine has stopped, after {text}"
+            text += more
+        return text.split(mark)
 
     def attempt(self, script):
         """Runs shell text as root, and returns its exit status and all its output."""
         end = r"s=$?; read now idle </proc/uptime; printf '\0exit %d %s\n' $s $now"
-        self.line.write(f"(set -e; eval {shlex.quote(script)}) </dev/null 2>&1; {end}\n".encode())
-        self.line.flush()
+        self.line.sendall(f"(set -e; eval {shlex.quote(script)}) </dev/null 2>&1; {end}\n".encode())
         output, rest = self.read_until(END)
         status, self.uptime = map(float, rest.split())
         print(f"[{self.uptime:12f}] $ {script}: status {status:.0f}", flush=True)
