@@ -2,7 +2,9 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/cgroups.h"
@@ -14,6 +16,8 @@
 
 /* Above any pid_max, so that no real process's files are found. */
 #define PID 5000000
+#define POLLERS 400
+#define PIDFD_OF_THREAD O_EXCL
 #define TWO_CLOCK_TICKS_US 20000 /* files are dated to one */
 
 #define EXEC(pid, time, name) \
@@ -129,12 +133,24 @@ static bool is_listed(const GArray *threads, const struct waiter *waiter) {
     return false;
 }
 
+/* From Linux 6.9, the kernel wakes them while the thread is half removed, which then lasts. */
+static int poll_for_end(const struct waiter *waiter, const int *pollers) {
+    int pidfd = (int)syscall(SYS_pidfd_open, waiter->tid, PIDFD_OF_THREAD);
+    for (int i = 0; pidfd >= 0 && i < POLLERS; i++)
+        epoll_ctl(pollers[i], EPOLL_CTL_ADD, pidfd, &(struct epoll_event){.events = EPOLLIN});
+    return pidfd;
+}
+
 static void a_thread_is_listed_while_the_one_before_it_ends(G_GNUC_UNUSED void **state) {
+    int pollers[POLLERS];
+    for (int i = 0; i < POLLERS; i++)
+        pollers[i] = epoll_create1(EPOLL_CLOEXEC);
     struct waiter waiters[2];
     start_waiter(&waiters[0]);
     for (int round = 0;; round++) {
         struct waiter *older = &waiters[round % 2], *newer = &waiters[1 - round % 2];
         start_waiter(newer);
+        int pidfd = poll_for_end(older, pollers);
         pthread_barrier_wait(&older->step);
         for (bool is_ending = true; is_ending;) {
             g_autoptr(GArray) threads = threads_of(getpid());
@@ -142,12 +158,16 @@ static void a_thread_is_listed_while_the_one_before_it_ends(G_GNUC_UNUSED void *
             is_ending = is_listed(threads, older);
         }
         pthread_join(older->thread, NULL);
+        if (pidfd >= 0)
+            close(pidfd);
         if (round == 500) {
             pthread_barrier_wait(&newer->step);
             pthread_join(newer->thread, NULL);
-            return;
+            break;
         }
     }
+    for (int i = 0; i < POLLERS; i++)
+        close(pollers[i]);
 }
 
 /* The kernel tells of the new name, as of the program's mapping, before it has set the strings.
