@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/pidfd.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/cgroups.h"
@@ -135,7 +135,7 @@ static bool is_listed(const GArray *threads, const struct waiter *waiter) {
 
 /* From Linux 6.9, the kernel wakes them while the thread is half removed, which then lasts. */
 static int poll_for_end(const struct waiter *waiter, const int *pollers) {
-    int pidfd = (int)syscall(SYS_pidfd_open, waiter->tid, PIDFD_OF_THREAD);
+    int pidfd = pidfd_open(waiter->tid, PIDFD_OF_THREAD);
     for (int i = 0; pidfd >= 0 && i < POLLERS; i++)
         epoll_ctl(pollers[i], EPOLL_CTL_ADD, pidfd, &(struct epoll_event){.events = EPOLLIN});
     return pidfd;
