@@ -104,7 +104,7 @@ GArray *all_processes(void) {
 GArray *threads_of(pid_t pid) {
     g_autofree char *folder = process_path(pid, "task");
     g_autoptr(GArray) earlier = numbered_entries(folder);
-    /* One exit can outlast both lists. This reaps nothing, but waits for the lock that it holds. */
+    /* An exit can outlast both lists. It holds tasklist_lock, for which this waits. */
     waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT);
     GArray *threads = numbered_entries(folder);
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
